@@ -1,0 +1,24 @@
+"""What all contracts share: they are frozen, and their times carry an offset."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict
+
+
+def _with_offset(moment: datetime) -> datetime:
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+Moment = Annotated[datetime, AfterValidator(_with_offset)]
+"""A time that keeps its sender's offset. One sent without an offset is UTC."""
+
+
+class Contract(BaseModel):
+    """A frozen model. Validation errors leave out the input, which may be conversation text."""
+
+    model_config = ConfigDict(frozen=True, hide_input_in_errors=True, defer_build=True)
+
+    def but(self, **changes: Any) -> Self:
+        """A copy with some fields changed."""
+        return self.model_copy(update=changes)

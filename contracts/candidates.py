@@ -1,0 +1,99 @@
+"""What a reasoner proposes to remember, and what validation says of it."""
+
+from datetime import date
+from typing import Literal
+
+from afterturn.contracts.base import Contract
+from afterturn.contracts.events import Source
+
+Kind = Literal["fact", "event", "instruction", "task"]
+Label = Literal["identity", "preference", "style", "workflow", "context"]
+CheckName = Literal[
+    "entity", "object", "location", "time", "organisation", "completeness", "relation", "support"
+]
+
+WE = "we"
+"""The subject of what a team says of itself: "Our region is eu-west"."""
+
+
+class Statement(Contract):
+    """One thing worth remembering, as a sentence and, where it can be parsed, as a triple.
+
+    Two statements are about one topic when `subject` and `attribute` agree and, unless the attribute is
+    `single`, `value` too. Of two on one topic that differ in `value` or `negated`, the later one holds.
+    """
+
+    text: str
+    """A sentence that stands alone, in its source's language, with "I" resolved to the speaker."""
+    kind: Kind = "fact"
+    label: Label = "context"
+    subject: str = ""
+    """The entity it is about, as written: a name, a `Source.speaker`, or `WE`."""
+    attribute: str = ""
+    """The property of the subject, worded the same way whenever it is meant: "database", "like"."""
+    value: str = ""
+    single: bool = False
+    """True only when it is sure that the subject has one such value at a time."""
+    negated: bool = False
+    replaces: str = ""
+    """A value that the source says was given up: the Jenkins of "from Jenkins to Buildkite"."""
+    entities: list[str] = []
+    """The other named things it mentions."""
+    aliases: list[str] = []
+    """Other names that the source gives the subject."""
+    terms: list[str] = []
+    """Words that a question might use and the text does not."""
+    occurred_on: date | None = None
+    """The day it happened or is due, when the source says so. Never guessed."""
+
+
+class Citation(Contract):
+    message: str
+    """The `Source.id` of a message of the same session."""
+    quote: str
+    """The words of that message which bear the statement out."""
+
+
+class Candidate(Statement):
+    citations: list[Citation] = []
+
+
+class Window(Contract):
+    """What one extraction reads: consecutive messages of one session."""
+
+    context: list[Source] = []
+    """Earlier messages, already extracted. They explain the new ones."""
+    new: list[Source]
+
+
+class Claim(Contract):
+    """A candidate with the messages needed to judge it."""
+
+    candidate: Candidate
+    cited: list[Source]
+    context: list[Source] = []
+    """Messages shortly before the cited ones. They resolve references, and prove nothing alone."""
+
+
+class Finding(Contract):
+    """Why one check did not pass."""
+
+    check: CheckName
+    reason: str
+    by: str = "rules"
+    """`rules`, or the model's name."""
+
+
+class Verdict(Contract):
+    verdict: Literal["pass", "correct", "drop"]
+    candidate: Candidate
+    """As it may be stored: corrected, when the verdict is `correct`."""
+    findings: list[Finding] = []
+
+
+class Usage(Contract):
+    """What model calls cost, failed ones included."""
+
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0

@@ -1,0 +1,73 @@
+"""One error tree. Transient errors are worth another try; permanent ones never are.
+
+A message names the cause and the fix, and never holds conversation text: it goes to logs and the ledger.
+The hook imports this module, so it imports nothing.
+"""
+
+
+class AfterturnError(Exception):
+    """The base of every error that afterturn raises on purpose."""
+
+
+class TransientError(AfterturnError):
+    """The same work may succeed later. A job that meets one uses up an attempt."""
+
+
+class Conflict(TransientError):
+    """A file changed between a stage's plan and its commit."""
+
+
+class BadModelOutput(TransientError):
+    """The model answered with something unusable: empty, cut short, endless or of the wrong shape."""
+
+
+class WaitTimeout(TransientError, TimeoutError):
+    """Work was still pending when the caller's time ran out. It stays queued."""
+
+
+class Unavailable(TransientError):
+    """Something outside the job is down. The job is not at fault, so it waits and keeps its attempts."""
+
+    def __init__(self, message: str, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
+class ModelUnavailable(Unavailable):
+    """The provider is unreachable, overloaded, or refuses the key or the model's name."""
+
+
+class LockTimeout(Unavailable):
+    """Another process held the store's write lock for too long."""
+
+
+class DiskUnavailable(Unavailable):
+    """The disk is full, read-only or closed to this user."""
+
+
+class PermanentError(AfterturnError):
+    """Trying again cannot help. A job that meets one is dead-lettered at once."""
+
+
+class InvalidInput(PermanentError, ValueError):
+    """An event, a name, a setting or a file is malformed."""
+
+
+class LimitExceeded(InvalidInput):
+    """Input is past a stated limit."""
+
+
+class NotFound(PermanentError, LookupError):
+    """No store, memory, commit or job has that name."""
+
+
+class ModelRefused(PermanentError):
+    """The provider rejects this one request, for its size or content."""
+
+
+class StoreDamaged(PermanentError):
+    """A store's files contradict its journal, or are of a format that this version cannot read."""
+
+
+class DeadLettered(PermanentError):
+    """An event that the caller waited for ended as a dead letter."""

@@ -1,0 +1,52 @@
+"""A memory: a statement with its evidence, its two times and its place in a version chain."""
+
+from datetime import date
+from typing import Any, Literal
+
+from pydantic import Field
+
+from afterturn.contracts.base import Contract, Moment
+from afterturn.contracts.candidates import Finding, Statement
+
+Status = Literal["active", "superseded", "archived", "expired", "quarantined"]
+Origin = Literal["extracted", "remembered", "written"]
+"""From a conversation, from `remember`, or from a file that a person wrote."""
+
+
+class Evidence(Contract):
+    session: str
+    message: str
+    quote: str = ""
+    at: Moment | None = None
+    user: str | None = None
+    agent: str | None = None
+    file: str = ""
+    """The source trace that holds the message, relative to the memory's own file."""
+
+
+class Memory(Statement):
+    id: str
+    status: Status = "active"
+    key: str = ""
+    """The normalised topic. Empty when the statement can replace nothing."""
+    valid_from: Moment | None = None
+    """When it became true, by the messages' own times."""
+    valid_to: Moment | None = None
+    expires_on: date | None = None
+    learned_at: Moment | None = None
+    """When the store came to believe it, by the store's clock."""
+    retired_at: Moment | None = None
+    supersedes: list[str] = []
+    superseded_by: str | None = None
+    sources: list[Evidence] = []
+    origin: Origin = "extracted"
+    model: str | None = None
+    prompt: str | None = None
+    findings: list[Finding] = []
+    """What validation corrected. The other checks passed."""
+    reason: str | None = None
+    """Why it is not active, where the status alone does not say."""
+    extra: dict[str, Any] = Field(default={}, exclude=True)
+    """Frontmatter that a person added, kept through rewrites."""
+    path: str = ""
+    """Absolute in results; relative to the store in change sets and the index."""

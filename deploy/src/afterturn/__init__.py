@@ -1,0 +1,1 @@
+"""afterturn: a memory that production AI agents can trust."""

@@ -1,0 +1,1 @@
+"""The library: everything afterturn does, short of running as a process."""

@@ -1,0 +1,1 @@
+"""What afterturn knows about English and Chinese."""

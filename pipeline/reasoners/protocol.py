@@ -1,0 +1,35 @@
+"""What the stages ask of a reasoner."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from afterturn.contracts.candidates import Candidate, Claim, Usage, Verdict, Window
+from afterturn.contracts.memories import Memory
+
+
+class Known(Protocol):
+    """A read-only look at the memories that a store already holds."""
+
+    def search(self, query: str, limit: int) -> list[Memory]:
+        """Active memories, best first."""
+
+    def read(self, memory_id: str) -> Memory | None: ...
+
+
+class Reasoner(Protocol):
+    @property
+    def name(self) -> str:
+        """`builtin`, or the model as configured. Each memory records it."""
+
+    @property
+    def prompt_version(self) -> str:
+        """The version of the extraction prompts or rules. Each memory records it."""
+
+    def extract(self, window: Window, known: Known) -> list[Candidate]:
+        """Candidates in the order of their messages. Each should cite at least one new message."""
+
+    def judge(self, claims: Sequence[Claim]) -> list[Verdict]:
+        """The reasoner's own verdict on each claim, in order. The deterministic checks run apart."""
+
+    def take_usage(self) -> Usage:
+        """What was spent since this was last asked, whether or not the calls succeeded."""

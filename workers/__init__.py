@@ -1,0 +1,1 @@
+"""What runs as a process: Celery workers, the reconciler, the supervisor and the commands."""
