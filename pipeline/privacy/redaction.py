@@ -1,0 +1,81 @@
+"""Text and parsed JSON come back with each secret replaced and all else as it was."""
+
+from afterturn.pipeline.privacy.assignments import assigned_secrets
+from afterturn.pipeline.privacy.blocks import private_keys, private_spans
+from afterturn.pipeline.privacy.formats import known_formats
+from afterturn.pipeline.privacy.numbers import personal_numbers
+from afterturn.pipeline.privacy.prose import spoken_secrets
+from afterturn.pipeline.privacy.values import REDACTED, is_secret_value, names_secret
+
+_FINDERS = (private_spans, private_keys, known_formats, assigned_secrets, spoken_secrets, personal_numbers)
+# A replacement can uncover a secret that touched it. The cap keeps a long chain of those linear.
+_MAX_PASSES = 4
+
+
+def redact(text: str) -> str:
+    """Replace every secret and `<private>` span in `text` with `[REDACTED]`."""
+    for _ in range(_MAX_PASSES):
+        redacted = _redact_once(text)
+        if redacted == text:
+            break
+        text = redacted
+    return text
+
+
+def redact_json(value: object) -> object:
+    """Copy parsed JSON, redacting its strings and whatever stands under a secret-naming key."""
+    # A stack, not recursion: whatever depth the JSON parser accepted must work here too.
+    root: list[object] = []
+    pending: list[tuple[object, object, str]] = [([value], root, "")]
+
+    def copy(item: object, name: str) -> object:
+        if isinstance(item, dict | list | tuple):
+            empty: object = {} if isinstance(item, dict) else []
+            pending.append((item, empty, name))
+            return empty
+        return _redact_scalar(item, name)
+
+    while pending:
+        source, target, name = pending.pop()
+        if isinstance(source, dict) and isinstance(target, dict):
+            for key, item in source.items():
+                target[_free_key(key, target)] = copy(item, _name_of(key, source, name))
+        elif isinstance(source, list | tuple) and isinstance(target, list):
+            target.extend(copy(item, name) for item in source)
+    return root[0]
+
+
+def _redact_once(text: str) -> str:
+    # U+0130 is the one letter whose lower case is longer, which would shift every offset.
+    lowered = text.replace("\u0130", "i").lower()
+    pieces = []
+    position = 0
+    for start, end in sorted(span for find in _FINDERS for span in find(text, lowered)):
+        if start >= position:
+            pieces += [text[position:start], REDACTED]
+        position = max(position, end)
+    return "".join(pieces) + text[position:]
+
+
+def _name_of(key: object, mapping: dict[object, object], outer_name: str) -> str:
+    """What a value is called. In `{"name": "DB_PASSWORD", "value": ...}` its sibling says."""
+    if key != "value":
+        return str(key)
+    label = mapping.get("name", mapping.get("key"))
+    return label if isinstance(label, str) else outer_name
+
+
+def _free_key(key: object, taken: dict[object, object]) -> object:
+    """Keys can be secrets too; two redacted ones must not collapse into one entry."""
+    safe = redact(key) if isinstance(key, str) else key
+    return f"{safe} {len(taken)}" if safe in taken else safe
+
+
+def _redact_scalar(value: object, name: str) -> object:
+    if isinstance(value, bool) or not isinstance(value, str | int):
+        return value
+    text = str(value)
+    if names_secret(name) and is_secret_value(name, text):
+        return REDACTED
+    redacted = redact(text)
+    return value if redacted == text else redacted
