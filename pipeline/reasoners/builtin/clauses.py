@@ -1,0 +1,159 @@
+"""An English sentence as plain clauses: contractions spelled out, lead-ins and afterthoughts cut off.
+
+Nothing comes of a question, a supposition or the words of someone quoted.
+"""
+
+import re
+
+from afterturn.pipeline.language.verbs import AUXILIARIES, is_form
+from afterturn.pipeline.reasoners.builtin.grammar import parse
+
+_TYPOGRAPHY = str.maketrans({"’": "'", "‘": "'", "“": '"', "”": '"', "\u00a0": " "})
+_SPELLED_OUT = [
+    (re.compile(pattern), plain)
+    for pattern, plain in [
+        (r"(?<![\w`./-])i(?=$|[ '])|^i\b(?!\.)", "I"),
+        (r"\b[Ii]'?m\b", "I am"),
+        (r"\b[Ii]ve\b", "I have"),
+        (r"\b([Cc])an(?:'?t|not)\b", r"\1an not"),
+        (r"\b([Ww])on't\b", r"\1ill not"),
+        (r"\b((?i:do|does|did|is|are|was|were|has|have|had|should|must|could|would))n'?t\b", r"\1 not"),
+        (r"'re\b", " are"),
+        (r"'ve\b", " have"),
+        (r"'ll\b", " will"),
+        (r"'d\b", " would"),
+        (r"\b((?i:it|that|there|here|he|she|what|who|how|where))'s\b", r"\1 is"),
+        (r"\b([Mm]y (?:name|favou?rite \w+))'s\b(?! name)", r"\1 is"),
+        (r"\bhave got (?=an? |two |three |\d)", "have "),
+        (r"\bgonna\b", "going to"),
+        (r"\bwanna\b", "want to"),
+    ]
+]
+_NEEDS_SPELLING = re.compile(r"'|\bi\b|nt\b|\b[Ii](?:m|ve)\b|nna\b|nnot\b|have got")
+_DECORATION = re.compile(r"\*\*|[\u2600-\u27bf\ufe0f\U0001f300-\U0001faff]|\s[:;]-?[)(DP](?!\w)")
+_LEAD_IN = re.compile(
+    r"""(?:(?:fyi|btw|by\ the\ way|actually|also|and|but|so|plus|oh|ok|okay|yes|yeah|yep|yup|hey|hi|hello|wow
+      |anyway|anyways|honestly|unfortunately|luckily|thankfully|besides|however|lol|haha|hmm|um|ah|alright
+      |for\ the\ record|just\ so\ you\ know|as\ you\ know|for\ (?:future\ )?reference|for\ context|heads[ -]up
+      |(?:please\ )?(?:remember|note|keep\ in\ mind|bear\ in\ mind|do\ not\ forget)\ that|turns\ out
+      |(?:please\ )?(?:remember|keep\ in\ mind)(?=\ (?:I|we|my|our|the)\b)|guess\ what|speaking\ of\ which
+      |just(?=\ fyi))[\ ,:!]+
+    |(?:no|nope|well|sure|right|now|thanks|thank\ you|sorry|great|cool|certainly|of\ course|look|personally
+      |(?:quick\ )?(?:note|update|correction|reminder)|important|(?:please\ )?remember(?:\ this)?|p\.?s\.?|nb
+      |context|decision|one\ more\ thing|(?:good|big)\ news|as\ for\ me|again)\ ?[,:]\ *)""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_SUPPOSING = re.compile(
+    r"(?:if|what if|suppose|supposing|imagine|pretend|assume|assuming|let's (?:say|pretend|assume|imagine)"
+    r"|say|hypothetically|in theory|for example|for instance|e\.g|translate|i wish|maybe|perhaps"
+    r"|i (?:dreamt|dreamed|wonder))\b|.*\b(?:just kidding|jk)\b",
+    re.IGNORECASE,
+)
+_REPORTING = re.compile(
+    r"\b(?:said|says|wrote|writes|told \w+|claims?|claimed|asked|replied|reads|thinks?|according to)\b"
+    r'(?! (?:an?|the|my|some|about|for|books?|code)\b(?![^"]*"))',
+    re.IGNORECASE,
+)
+_SEAM = re.compile(
+    r"""`[^`]*`|"[^"]*"|\([^()]*\)
+    |(?P<hard>;\ |\ [-–—]{1,2}\ |—|(?<=[a-z])-\ |\.{3}\ ?|,\ (?=which\b))
+    |(?P<soft>,?\ (?:and|but|so|because|since|though|although|'?cause)\ |[,:]\ )""",
+    re.VERBOSE,
+)
+_OPENS_CLAUSE = re.compile(
+    r"(?:I|we|it|they|he|she|you|there is|(?:that|this) (?:is|was|has|will|would|\w+ed)|please|let's|let me"
+    r"|thanks|thank you|always|never|do not|can not|(?:can|could|would|will|do|did|are|have) you|what|how"
+    r"|any|is (?:it|there|that)|right$|especially|so|but|you know|making|giving|hoping|trying|(?:can|could) I)\b",
+    re.IGNORECASE,
+)
+_SHARES_SUBJECT = re.compile(
+    r"(?:also |now |still )?(?:am|do not|(?:live|work|use|prefer|like|love|hate|have|own|lead|manage|speak)s?|has"
+    r"|is) \S"
+)
+_DEPENDENT = re.compile(
+    r"(?:when|whenever|before|after|if|once|while|every time|each time|for|in|on|from now on|going forward"
+    r"|as|since|until|unless)\b",
+    re.IGNORECASE,
+)
+_ASKING = re.compile(
+    r"(?:what|why|how|who|where|which|when (?:is|do|did|does|are|was|will))\b", re.IGNORECASE
+)
+_TAIL = re.compile(r"(?:,? (?:too|as well|though|btw|lol|haha|please|thanks|by the way|fyi|tho))+$", re.I)
+
+
+def clauses(sentence: str) -> list[str]:
+    text = _plain(sentence)
+    asks = "?" in text[-3:]
+    text = without_lead_in(text.rstrip(".!?… ,;"))
+    if text.endswith(":") or (_SUPPOSING.match(text) and not re.search(r", (?:always|never) ", text)):
+        return []
+    parts = _split(text)
+    kept = []
+    for part in parts[:-1] if asks else parts:
+        if _REPORTING.search(part) and not re.match(r"(?i)(?:always|never|do not|when)", part):
+            break
+        part = _TAIL.sub("", without_lead_in(part)).strip(" ,")
+        if " " in part and not _ASKING.match(part):
+            kept.append(part)
+    return kept
+
+
+def _plain(sentence: str) -> str:
+    text = " ".join(_DECORATION.sub("", sentence.translate(_TYPOGRAPHY)).split())
+    if _NEEDS_SPELLING.search(text):
+        for pattern, plain in _SPELLED_OUT:
+            text = pattern.sub(plain, text)
+    return text
+
+
+def without_lead_in(text: str) -> str:
+    while lead := _LEAD_IN.match(text):
+        text = text[lead.end() :]
+    return text
+
+
+def _split(text: str) -> list[str]:
+    parts: list[str] = []
+    start, subject = 0, ""
+    for seam in _SEAM.finditer(text):
+        if not seam.lastgroup:
+            continue
+        left, right = subject + text[start : seam.start()], text[seam.end() :]
+        if seam["hard"] or _stands_apart(left, right):
+            subject = ""
+        elif seam[0].endswith(("and ", "but ", ", ")) and (shared := _shared_subject(left, right)):
+            subject = shared + " "
+        else:
+            continue
+        parts.append(left)
+        start = seam.end()
+    return [*parts, subject + text[start:]]
+
+
+def _stands_apart(left: str, right: str) -> bool:
+    left = without_lead_in(left)
+    if _DEPENDENT.match(left) and "," not in left:
+        return False
+    before = parse(left)
+    if _OPENS_CLAUSE.match(right):
+        # Neither "Ada and I met" nor "Last week, I moved" has a clause on its left; "Thanks Ada, I moved" is cut.
+        return before is not None or not re.search(
+            r"(?i)\b(?:my \w+|ago|last \w+|yesterday|today|tomorrow)$", left
+        )
+    head = re.split(r", | and ", without_lead_in(right), maxsplit=1)[0]
+    if before is None:
+        return bool(
+            re.match(r"(?i)(?:thanks|thank you|hey|hi|use)\b", left) and re.match(r"(?i)my |our ", head)
+        )
+    after = parse(head)
+    return bool(after and after.rest) or bool(re.match(r"(?:use|avoid|keep) ", head))
+
+
+def _shared_subject(left: str, right: str) -> str:
+    """The "I" of "I live in Paris and work at Acme"."""
+    if not _SHARES_SUBJECT.match(right) or not (clause := parse(without_lead_in(left))):
+        return ""
+    last = clause.rest[-1] if clause.rest else "to"
+    if "to" in clause.rest[:1] or last in AUXILIARIES or (clause.negated and is_form(last, "base")):
+        return ""
+    return " ".join(clause.subject)

@@ -1,0 +1,105 @@
+"""The statements that one English sentence makes."""
+
+import re
+from collections.abc import Iterator
+
+from afterturn.contracts.candidates import WE, Kind, Label, Statement
+from afterturn.contracts.events import Source
+from afterturn.pipeline.language.dates import find_dates
+from afterturn.pipeline.language.verbs import is_form
+from afterturn.pipeline.reasoners.builtin import directives
+from afterturn.pipeline.reasoners.builtin import vocabulary as words
+from afterturn.pipeline.reasoners.builtin.clauses import clauses
+from afterturn.pipeline.reasoners.builtin.dating import dated
+from afterturn.pipeline.reasoners.builtin.grammar import Clause, bare, names, parse
+from afterturn.pipeline.reasoners.builtin.triples import EMPLOYER, HOME, Triple, entity, triple
+from afterturn.pipeline.reasoners.builtin.voice import as_sentence, retell
+from afterturn.pipeline.reasoners.builtin.worth import is_worth_keeping
+
+_ALIAS = re.compile(
+    r",? \(?(?:also known as|also called|aka|a\.k\.a\.) ([^,()]{1,60})[,)]?| \(([A-Z][\w-]{1,15})\)"
+)
+_DROPPED_I = re.compile(r"(?:just|recently|finally) [a-z]+ ", re.IGNORECASE)
+_TERMS = {
+    HOME: ["home", "city", "where"],
+    EMPLOYER: ["job", "employer", "company"],
+    "age": ["age", "old"],
+    "like": ["preference", "like"],
+    "allergic to": ["allergy", "food"],
+}
+_IDENTITY = frozenset({HOME, EMPLOYER, "age", "name", "is", "is from", "born in", "allergic to", "work as"})
+_CALENDAR = re.compile(r"(?:\w+days?|January|February|March|April|May|June|July|August|\w+ember|October)\b")
+
+
+def statements(sentence: str, source: Source) -> Iterator[Statement]:
+    speaker, exclaimed = source.speaker, sentence.endswith("!")
+    for text in clauses(sentence):
+        if _DROPPED_I.match(text) and is_form(text.split()[1], "past"):
+            text = f"I {text[0].lower()}{text[1:]}"
+        order = (
+            directives.nickname(text, speaker)
+            or directives.reminder(text, speaker)
+            or directives.instruction(text, speaker, exclaimed)
+        )
+        found = dated(order, source, over=False) if order else _declared(text, source, exclaimed)
+        if found:
+            yield found.but(text=as_sentence(retell(found.text, speaker), speaker))
+
+
+def _declared(text: str, source: Source, exclaimed: bool) -> Statement | None:
+    alias = _ALIAS.search(text)
+    plain = text[: alias.start()] + text[alias.end() :] if alias else text
+    clause = parse(plain)
+    if not clause:
+        return None
+    if rule := directives.rule(clause, text):
+        return rule
+    mentions = find_dates(text, source.at, "past" if clause.over else "future")
+    ahead = any(mention.last >= source.at.date() for mention in mentions) and not clause.over
+    kind: Kind = "fact"
+    if directives.is_commitment(clause, plain, ahead):
+        kind = "task"
+        found = Triple(entity(clause.subject, source.speaker), "to do", clause.tail)
+    elif (alias and not clause.rest) or is_worth_keeping(clause, plain, bool(mentions), exclaimed):
+        found = triple(clause, source.speaker)
+        lasting = found.single or found.replaces or found.attribute in ("use", "like")
+        if not lasting and (clause.aspect == "past" or mentions) and (clause.over or ahead):
+            kind = "event"
+    else:
+        return None
+    of_subject = alias and plain[: alias.start()].lower().endswith(found.subject.lower())
+    mentioned = names((*clause.subject[1:], ",", *clause.rest))
+    statement = Statement(
+        text=text,
+        kind=kind,
+        label=_label(clause, found, kind),
+        subject=found.subject,
+        attribute=found.attribute,
+        value=retell(found.value, source.speaker)
+        if re.search(r"\b(?:I|my|me)\b", found.value)
+        else found.value,
+        single=found.single,
+        negated=found.negated,
+        replaces=found.replaces,
+        entities=[name for name in mentioned if name not in found.subject and not _CALENDAR.match(name)],
+        aliases=[alias[1] or alias[2]] if alias and of_subject else _own_names(clause, found),
+        terms=_TERMS.get(found.attribute, []),
+    )
+    return dated(statement, source, clause.over) if mentions else statement
+
+
+def _own_names(clause: Clause, found: Triple) -> list[str]:
+    introduced = clause.who == "my name" or (clause.who == "i" and found.attribute == "name")
+    return [found.value] if introduced and not found.negated else []
+
+
+def _label(clause: Clause, found: Triple, kind: Kind) -> Label:
+    if kind != "fact":
+        return "context"
+    if found.attribute == "like" or "favorite" in found.attribute:
+        return "preference"
+    personal = clause.who == "i" or clause.who.startswith("my ")
+    if personal and (found.attribute in _IDENTITY or found.attribute in words.PEOPLE):
+        return "identity"
+    habit = not words.RECURRING.isdisjoint(map(bare, clause.rest)) and not personal
+    return "workflow" if habit or (found.subject == WE and clause.base == "use") else "context"
