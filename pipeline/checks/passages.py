@@ -1,0 +1,131 @@
+"""A message as passages: its sentences, each an exact span, with whose words they are.
+
+Of a long message only the parts nearest to the claim are read, so the work on any message is bounded.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from afterturn.contracts.events import Source
+from afterturn.pipeline.checks.pasted import Span, pasted_spans
+from afterturn.pipeline.checks.terms import Term, terms
+
+QUOTE_CHARACTERS = 400
+_BLOCK_CHARACTERS = 1000
+_BLOCKS_READ = 6
+
+_END = re.compile(
+    r"(?<!\bMr)(?<!\bMs)(?<!\bMrs)(?<!\bDr)(?<!\b[A-Z])(?<!\be\.g)\.[\"”')]?(?=\s)|[!?](?=\s)|[。！？\n]"
+)
+_QUESTION = re.compile(r"(?:[?？]|吗[。]?)[!\"”') ]{0,4}$")
+_OPENS_QUESTION = re.compile(
+    r"(?:should|shall|do|does|did|is|are|can|could|would) (?:i|we|you|our|my)\b", re.I
+)
+_REQUEST = re.compile(
+    r"\b(?:can|could|would|will) you\b|\bplease\b|did I (?:tell|mention)|, right\?|请你|帮我", re.I
+)
+_FIRST_PERSON = frozenset("i me my mine myself we us our ours 我 我们".split())
+_SECOND_PERSON = frozenset("you your yours yourself ya 你 您".split())
+
+
+@dataclass(slots=True, frozen=True)
+class Sentence:
+    text: str
+    terms: list[Term]
+    keys: frozenset[str]
+    openings: frozenset[str]
+    """The first four letters of each key, to rule out derivations quickly."""
+    pasted: bool
+    question: bool
+    first_person: bool
+    second_person: bool
+
+
+@dataclass(slots=True, eq=False)
+class Passage:
+    source: Source
+    sentence: Sentence
+    cited: bool
+
+
+def passages(source: Source, probes: Sequence[str], *, cited: bool) -> list[Passage]:
+    """`probes` are the lower-case strings that make a part of a long message worth reading."""
+    texts = [source.content, *(f"{call.name} {call.arguments}" for call in source.tool_calls)]
+    return [
+        Passage(source, sentence, cited)
+        for text in texts
+        for sentence in (
+            _whole(text) if len(text) <= _BLOCK_CHARACTERS * _BLOCKS_READ else _nearest(text, probes)
+        )
+    ]
+
+
+def sentence_spans(text: str, start: int, end: int) -> Iterator[Span]:
+    """The sentences of a part of a text. One too long to quote is cut between words."""
+    for stop in (*(match.end() for match in _END.finditer(text, start, end)), end):
+        while stop - start > QUOTE_CHARACTERS:
+            limit = start + QUOTE_CHARACTERS
+            cut = max(text.rfind(", ", start, limit), text.rfind("，", start, limit))
+            if cut < start + QUOTE_CHARACTERS // 2:
+                cut = text.rfind(" ", start + QUOTE_CHARACTERS // 2, limit)
+            cut = cut + 1 if cut > 0 else limit
+            yield start, cut
+            start = cut
+        if stop > start:
+            yield start, stop
+        start = stop
+
+
+@lru_cache(maxsize=128)
+def _whole(text: str) -> list[Sentence]:
+    return _sentences(text, (0, len(text)), pasted_spans(text))
+
+
+def _nearest(text: str, probes: Sequence[str]) -> list[Sentence]:
+    def hits(start: int) -> int:
+        block = text[start : start + _BLOCK_CHARACTERS + QUOTE_CHARACTERS].lower()
+        return sum(probe in block for probe in probes)
+
+    def boundary(place: int) -> int:
+        """Moved on to where a sentence starts, so that none is read without its opening "never"."""
+        match = _END.search(text, place, place + QUOTE_CHARACTERS) if place else None
+        return match.end() if match else min(place, len(text))
+
+    best = sorted(range(0, len(text), _BLOCK_CHARACTERS), key=hits, reverse=True)[:_BLOCKS_READ]
+    pasted = pasted_spans(text)
+    blocks = [(boundary(start), boundary(start + _BLOCK_CHARACTERS)) for start in sorted(best)]
+    return [sentence for block in blocks for sentence in _sentences(text, block, pasted)]
+
+
+def _sentences(text: str, block: Span, pasted: list[Span]) -> list[Sentence]:
+    place, end = block
+    parts: list[tuple[int, int, bool]] = []
+    for first, last in pasted:
+        if last > place and first < end:
+            parts += [(place, max(first, place), False), (max(first, place), min(last, end), True)]
+            place = min(last, end)
+    parts.append((place, end, False))
+    found = [
+        _sentence(text[start:stop].strip(), is_pasted)
+        for first, last, is_pasted in parts
+        for start, stop in sentence_spans(text, first, last)
+    ]
+    return [sentence for sentence in found if sentence.terms]
+
+
+def _sentence(text: str, pasted: bool) -> Sentence:
+    found = terms(text)
+    words = {term.word for term in found}
+    asks = _QUESTION.search(text[-8:]) or _OPENS_QUESTION.match(text)
+    return Sentence(
+        text,
+        found,
+        frozenset([term.key for term in found]),
+        frozenset([term.key[:4] for term in found if term.weight]),
+        pasted,
+        question=bool(asks) and not _REQUEST.search(text),
+        first_person=not _FIRST_PERSON.isdisjoint(words),
+        second_person=not _SECOND_PERSON.isdisjoint(words),
+    )

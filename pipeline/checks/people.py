@@ -1,0 +1,95 @@
+"""The people of a conversation that a claim names: its speakers, and those they address."""
+
+import re
+from dataclasses import dataclass
+
+from afterturn.contracts.events import Role, Source
+from afterturn.pipeline.checks.passages import Passage, Sentence
+from afterturn.pipeline.checks.terms import SPECIFIC, Term, same_name
+from afterturn.pipeline.language.words import fold
+
+_BY_ROLE = re.compile(
+    r"(?P<user>\bthe user\b(?![-_])|^user\b(?![-_])|用户)|\bthe assistant\b|^assistant\b|助手", re.I
+)
+_GREETINGS = frozenset("hey hi hello thanks thank you wow congrats dear bye yeah sorry".split())
+
+
+@dataclass(frozen=True, slots=True)
+class Mention:
+    start: int
+    end: int
+    speaker: str | None
+    """A `Source.speaker`, or None for whoever has the role."""
+    role: Role
+
+    def spoke(self, source: Source) -> bool:
+        return source.role == self.role and self.speaker in (None, source.speaker)
+
+    def told_of(self, sentence: Sentence) -> bool:
+        """Whether someone else's sentence is about this person."""
+        if sentence.second_person and not sentence.first_person:
+            return True
+        name = fold(self.speaker or "").partition(" ")[0]
+        return any(
+            same_name(term.word, name) and not addressed(sentence, place)
+            for place, term in enumerate(sentence.terms)
+            if term.weight and term.word[:1] == name[:1]
+        )
+
+
+def mentions(text: str, words: list[Term], sources: list[Source], passages: list[Passage]) -> list[Mention]:
+    """In the order of the text."""
+    found = [
+        Mention(*match.span(), None, "user" if match["user"] else "assistant")
+        for match in _BY_ROLE.finditer(text)
+    ]
+    named = {source.speaker: source.role for source in sources if _is_named(source)}
+    for speaker, role in named.items():
+        spans = _spans(speaker, text) or [
+            (term.start, term.end)
+            for term in words
+            if text[term.start].isupper() and same_name(term.word, fold(speaker).partition(" ")[0])
+            if not any(term.word == fold(other) for other in named)
+        ]
+        found += [Mention(start, end, speaker, role) for start, end in spans]
+    if words and not any(mention.start == 0 for mention in found) and _only_addressed(words[0], passages):
+        end = words[0].start + len(words[0].word)
+        found.append(Mention(words[0].start, end, text[words[0].start : end], "user"))
+    return sorted(found, key=lambda mention: mention.start)
+
+
+def addressed(sentence: Sentence, place: int) -> bool:
+    """Whether the name at `place` is only called out: "Thanks, Mel!"."""
+    term = sentence.terms[place]
+    before = sentence.terms[place - 1] if place else None
+    after = sentence.terms[place + 1] if place + 1 < len(sentence.terms) else None
+    opens = before is None or before.clause != term.clause or before.word in _GREETINGS
+    closes = after is None or (after.clause != term.clause and after.word != "and")
+    return opens and closes and sentence.text[term.start].isupper()
+
+
+def _is_named(source: Source) -> bool:
+    return source.role != "tool" and bool(source.name or (source.role == "user" and source.user))
+
+
+def _spans(name: str, text: str) -> list[tuple[int, int]]:
+    found = re.finditer(
+        rf"(?<![A-Za-z0-9])(?:{re.escape(name)}|{re.escape(capitalised(name))})(?![A-Za-z0-9])", text
+    )
+    return [match.span() for match in found]
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def _only_addressed(name: Term, passages: list[Passage]) -> bool:
+    if name.weight < SPECIFIC:
+        return False
+    uses = [
+        place > 0 and addressed(passage.sentence, place) and passage.sentence.terms[0].word in _GREETINGS
+        for passage in passages
+        for place, term in enumerate(passage.sentence.terms)
+        if term.weight and term.word[0] == name.word[0] and same_name(term.word, name.word)
+    ]
+    return bool(uses) and all(uses)

@@ -1,0 +1,109 @@
+"""Entity identity: a claim about someone rests on words by or about that person."""
+
+import re
+
+from afterturn.contracts.events import THE_USER, Source
+from afterturn.pipeline.checks.case import DIRECT, Case, Fault
+from afterturn.pipeline.checks.people import Mention, capitalised
+from afterturn.pipeline.checks.terms import SPECIFIC, Term
+from afterturn.pipeline.language.words import has_cjk
+
+_MARGIN = 0.2
+"""How much more of a claim another speaker must bear out for it to be theirs."""
+_GENDERED = frozenset("he him his himself she her hers herself 他 她".split())
+_REPORTING = frozenset("say write tell accord claim read state quot repli report mention 说 写".split())
+_SELF = frozenset("i we my our me us 我 我们".split())
+
+
+def wrong_speaker(case: Case) -> Fault | None:
+    subject = case.subject
+    if subject is None:
+        return None
+    rivals = {one.speaker: one for one in case.cited if one.role != "tool" and not subject.spoke(one)}
+    if not rivals:
+        return None
+    shares = {speaker: _own_share(case, source) for speaker, source in rivals.items()}
+    best = max(shares, key=shares.__getitem__)
+    if any(person.spoke(rivals[best]) for person in case.people) and case.share_of(case.direct[:1]) > 0.9:
+        return None
+    own = [one for one in case.direct if subject.spoke(one.source) or not one.sentence.first_person]
+    if shares[best] < case.share_of(own) + _MARGIN:
+        return None
+    if rivals[best].role == "assistant" and rivals[best].name is None:
+        return Fault("support", "Only the assistant says so; no user or tool message bears it out.")
+    reason = f"{capitalised(best)} said this, not {case.text[subject.start : subject.end]}."
+    # Another person may need other pronouns, which the source does not give.
+    unclear = len(case.people) > 1 or any(term.word in _GENDERED for term in case.words)
+    if unclear or sum(share > shares[best] - _MARGIN for share in shares.values()) > 1:
+        return Fault("entity", reason)
+    return credited(case, subject.start, subject.end, rivals[best], reason)
+
+
+def credited(case: Case, start: int, end: int, source: Source, reason: str) -> Fault:
+    """A correction that makes the claim one about the speaker of `source`."""
+    name = "用户" if source.speaker == THE_USER and has_cjk(case.text) else source.speaker
+    fixed = case.rewritten(start, end, capitalised(name) if start == 0 and name == THE_USER else name)
+    return Fault("entity", reason, fixed.but(subject=source.speaker) if fixed.subject else fixed)
+
+
+def borrowed_words(case: Case) -> Fault | None:
+    """What a speaker quotes, or tells of someone else, is not true of the speaker."""
+    if not case.direct or not _about_speaker(case):
+        return None
+    best = case.direct[0]
+    if best.sentence.pasted and best.source.role != "tool" and _REPORTING.isdisjoint(case.keys):
+        own = [passage for passage in case.direct if not passage.sentence.pasted]
+        quoted_self = best.sentence.first_person and case.candidate.kind != "instruction"
+        if quoted_self and case.share_of(own) + _MARGIN < case.share_of([best]):
+            return Fault("entity", "The speaker is quoting someone else.")
+    end = case.subject.end if case.subject else 0
+    verb = next((term for term in case.terms if term.start >= end), None)
+    if verb is None or case.share_of([best]) < 0.75:
+        return None
+    said = best.sentence.terms
+    doers = [
+        _other_doer(case, best.sentence.text, said, at) for at, one in enumerate(said) if one.key == verb.key
+    ]
+    if doers and all(doers):
+        return Fault("entity", "The source says this of someone else.")
+    return None
+
+
+def _about_speaker(case: Case) -> bool:
+    return case.subject.start == 0 if case.subject else case.words[0].word in _SELF
+
+
+def _other_doer(case: Case, text: str, said: list[Term], place: int) -> bool:
+    """Whether the verb at `place` follows "my brother", "she" or a name which the claim leaves out."""
+    before = [term for term in said[:place] if term.clause == said[place].clause]
+    while before and not before[-1].weight and before[-1].word not in _SELF | {"he", "she", "他", "她"}:
+        if before.pop().word in ("and", "to", "a", "an", "the", "of", "for", "with", "in", "on", "at"):
+            return False
+    if not before or before[-1].key in case.keys or any(term.word in ("i", "we", "me") for term in before):
+        return False
+    doer = before[-1]
+    if doer.word in ("he", "she", "他", "她"):
+        return True
+    if has_cjk(doer.word):
+        return _CHINESE_RELATIVE.search(text, 0, doer.end) is not None
+    third_person = said[place].word.endswith(("s", "ed")) or said[place - 1].word in ("is", "has", "was")
+    owned = len(before) > 1 and before[-2].word in ("my", "our", "his", "her", "their", "a")
+    named = text[doer.start].isupper() and not doer.word.endswith(("ly", "ing", "ed"))
+    return doer.weight >= SPECIFIC and third_person and (owned or named)
+
+
+_CHINESE_RELATIVE = re.compile(
+    r"(?:[爸妈哥姐弟妹爷奶]|朋友|同事|同学|老板|老师|儿子|女儿|老公|老婆|丈夫|妻子)$"
+)
+
+
+def _own_share(case: Case, source: Source) -> float:
+    """How much of the claim this speaker says of themselves, or is told of themselves."""
+    rival = Mention(0, 0, source.speaker, source.role)
+    own = [
+        passage
+        for passage in case.passages
+        if passage.cited and rival.spoke(passage.source) and not passage.sentence.question
+        if passage.sentence.first_person or case.trust[passage] < DIRECT
+    ]
+    return case.share_of(own)

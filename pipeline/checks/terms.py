@@ -1,0 +1,193 @@
+"""A text as terms: each word with its place, its weight, and whether its clause denies or only supposes it."""
+
+import re
+from dataclasses import dataclass
+from functools import cache, lru_cache
+
+from afterturn.pipeline.checks import vocabulary
+from afterturn.pipeline.language.words import CJK, STOP_WORDS, fold, has_cjk, stem
+
+SPECIFIC = 1.0
+CHARACTER = 0.6
+"""One Chinese character, about half a word."""
+GENERAL = 0.3
+FRAMING = 0.1
+
+_DIGITS = dict(zip("零一二三四五六七八九两", [*range(10), 2], strict=True))
+_POWERS = {"十": 10, "百": 100, "千": 1000, "万": 10_000}
+_NEGATORS = frozenset(
+    """not no never neither nor none cannot without nobody dont doesnt didnt cant wont isnt stopped quit
+    avoid avoids avoiding unable instead rather 不 没 别 未 勿 不再 不要 没有 从不 不是 而不是 禁止""".split()
+)
+_AVERSIONS = frozenset(
+    "dislike dislikes disliked hate hates hated detest detests loathe loathes 讨厌".split()
+)
+_NOT_DENIAL = re.compile(
+    r"\s*(?:only|just|wait|believe|doubt|matter|problem|worries|wonder|help|get enough|forget|time no|see\b"
+    r"|to mention|agree more|be (?:more|happier|prouder)|[,.!]|[错少同断久来人的])",
+    re.I,
+)
+"""What follows a negator in a turn of phrase that denies nothing: "can't wait", "no doubt", 不错."""
+_CONJUNCTIONS = frozenset(
+    "but because although though while whereas so since which and 但是 但 不过 因为 所以 而且".split()
+)
+CONDITIONS = frozenset("if unless except suppose supposing assuming 如果 假如 要是 除非 除了".split())
+_DOUBTS = frozenset(
+    "might maybe perhaps probably possibly wish wonder wondering whether someday 可能 也许 或许".split()
+)
+_INTENTS = frozenset("""hope hoping want wanna considering planning plan 希望 想 打算 计划 考虑""".split())
+UNSURE = CONDITIONS | _DOUBTS | _INTENTS
+
+
+@dataclass(slots=True)
+class Term:
+    word: str
+    """Folded, without a clitic."""
+    key: str
+    """The same for every form of the word, and for a number however it is spelt."""
+    weight: float
+    start: int
+    end: int
+    clause: int
+    denied: int
+    """0, or its place among the weighty words after a negator, from 1."""
+    unsure: str
+    """The word that makes it a condition, a doubt or a wish, if one does."""
+
+    @property
+    def is_number(self) -> bool:
+        return self.key[0].isdigit()
+
+
+def terms(text: str) -> list[Term]:
+    found: list[Term] = []
+    clause = denied = 0
+    unsure = ""
+    comparing = False
+    for match in _pattern(has_cjk(text)).finditer(text):
+        word, key, weight, negator = _entry(match[0])
+        if not word or word in _CONJUNCTIONS:
+            clause, denied = clause + 1, 0
+            unsure = unsure if word == "and" else ""
+            if not word:
+                continue
+        elif word in UNSURE:
+            clause += word in CONDITIONS
+            unsure = unsure or word
+        comparing = comparing or key == "prefer"
+        start, end = match.span()
+        if word in _AVERSIONS:
+            denied = 1
+        found.append(Term(word, key, weight, start, end, clause, denied if weight else 0, unsure))
+        if (negator and not _NOT_DENIAL.match(text, end)) or (comparing and word == "over"):
+            denied = 1
+        elif denied and weight:
+            denied += 1
+    return found
+
+
+@lru_cache(maxsize=20_000)
+def _entry(written: str) -> tuple[str, str, float, bool]:
+    """A token's word, key and weight, and whether it negates. Punctuation has no word."""
+    if not written[0].isalnum():
+        return "", "", 0.0, False
+    word, _, clitic = fold(written).replace("’", "'").partition("'")
+    if clitic == "t":
+        return "not", "not", 0.0, True
+    if word in _AVERSIONS:
+        return word, "喜欢" if has_cjk(word) else "like", GENERAL, False
+    if number := _number(word):
+        return word, number, GENERAL if word in ("one", "first", "一") else SPECIFIC, False
+    key = key_of(word)
+    if word in _NEGATORS or word in _function_words():
+        return word, key, GENERAL if word == "like" else 0.0, word in _NEGATORS
+    return word, key, _weights().get(key, CHARACTER if has_cjk(word) else SPECIFIC), False
+
+
+def _number(word: str) -> str:
+    if word[:1].isdigit():
+        digits = re.sub(r",(?=\d{3})|\.0+$|[a-z]+$", "", word)
+        return (digits.lstrip("0") or "0") if digits.isdigit() else digits
+    parts = word.replace("-", " ").split()
+    if parts and all(part in vocabulary.NUMBERS for part in parts):
+        return str(sum(vocabulary.NUMBERS[part] for part in parts))
+    if word == "一" or not all(character in _DIGITS or character in _POWERS for character in word):
+        return ""
+    total = digit = 0
+    for character in word:
+        if character in _DIGITS:
+            digit = digit * 10 + _DIGITS[character]
+        elif character == "万":
+            total, digit = (total + digit or 1) * 10_000, 0
+        else:
+            total, digit = total + (digit or 1) * _POWERS[character], 0
+    return str(total + digit)
+
+
+def key_of(word: str) -> str:
+    return stem(_base_forms().get(word) or _base_forms().get(word.removesuffix("s")) or word)
+
+
+def synonyms(key: str) -> frozenset[str]:
+    return _relatives(vocabulary.SYNONYMS).get(key, frozenset())
+
+
+def opposites(key: str) -> frozenset[str]:
+    return _relatives(vocabulary.OPPOSITES).get(key, frozenset())
+
+
+def same_name(one: str, other: str) -> bool:
+    """Whether two folded words may name one person: Mel and Melanie, Bob and Robert."""
+    short, long = sorted((one, other), key=len)
+    if len(short) >= 2 and long.startswith(short) and short not in STOP_WORDS and long.isalpha():
+        return True
+    return one == other or key_of(other) in _relatives(vocabulary.NICKNAMES).get(key_of(one), ())
+
+
+@cache
+def _pattern(chinese: bool) -> re.Pattern[str]:
+    latin = (
+        (
+            r"\d{1,40}(?:[.,:]\d{1,9}){0,5}(?:(?:st|nd|rd|th)\b)?"
+            r"|(?i:(?:twen|thir|for|fif|six|seven|eigh|nine)ty[- ](?:one|two|three|four|five|six|seven|eight|nine)\b)"
+            r"|{letter}{{1,60}}(?:\+\+|#|['’][a-zA-Z]{{1,2}}\b)?|[,;()!?，；。！？—–]|[.:-](?=\s)"
+        )
+        .replace("{{", "{")
+        .replace("}}", "}")
+    )
+    if not chinese:
+        return re.compile(latin.replace("{letter}", r"[^\W_]"))
+    listed = f"{vocabulary.FUNCTION} {vocabulary.FRAMING} {vocabulary.GENERAL}".split()
+    known = {word for word in (*listed, *UNSURE, *_NEGATORS) if len(word) > 1 and has_cjk(word)}
+    longest_first = "|".join(sorted(known, key=lambda word: (-len(word), word)))
+    numerals = "".join([*_DIGITS, *_POWERS])
+    return re.compile(
+        f"{longest_first}|[{numerals}]{{1,12}}|[{CJK}]|" + latin.replace("{letter}", rf"[^\W_{CJK}]")
+    )
+
+
+@cache
+def _function_words() -> frozenset[str]:
+    return STOP_WORDS | frozenset(vocabulary.FUNCTION.split())
+
+
+@cache
+def _base_forms() -> dict[str, str]:
+    groups = [group.split() for group in vocabulary.IRREGULAR.split(",")]
+    return {form: group[0] for group in groups for form in group[1:]}
+
+
+@cache
+def _weights() -> dict[str, float]:
+    general = {key_of(word): GENERAL for word in vocabulary.GENERAL.split()}
+    return general | {key_of(word): FRAMING for word in vocabulary.FRAMING.split()}
+
+
+@cache
+def _relatives(table: str) -> dict[str, frozenset[str]]:
+    related: dict[str, frozenset[str]] = {}
+    for group in table.split(","):
+        keys = frozenset(map(key_of, group.split()))
+        for key in keys:
+            related[key] = related.get(key, frozenset()) | keys - {key}
+    return related

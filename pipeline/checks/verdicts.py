@@ -1,0 +1,55 @@
+"""A claim's verdict. Whatever is corrected is checked again from the start."""
+
+from collections.abc import Callable
+
+from afterturn.contracts.candidates import Claim, Finding, Verdict
+from afterturn.contracts.limits import MEMORY_CHARACTERS
+from afterturn.pipeline.checks import names, relations, speakers, stance, support, times
+from afterturn.pipeline.checks.case import Case, Fault
+from afterturn.pipeline.checks.citations import citations
+
+_CORRECTIONS = 4
+"""A claim that needs more is not the source's claim."""
+
+_RULES: list[Callable[[Case], Fault | None]] = [
+    support.babble,
+    speakers.wrong_speaker,
+    names.unknown_name,
+    names.unknown_number,
+    support.swapped_value,
+    support.unsupported,
+    support.invented_detail,
+    speakers.borrowed_words,
+    support.opposite,
+    stance.flipped,
+    stance.unasserted,
+    stance.unqualified,
+    relations.reversed_roles,
+    relations.crossed_values,
+    times.wrong_date,
+    times.relative_date,
+    times.wrong_day,
+]
+
+
+def check(claim: Claim) -> Verdict:
+    """Pass, correct or drop a candidate, with a finding for each check that it failed."""
+    given = claim.candidate
+    if all(source.role == "system" for source in claim.cited):
+        finding = Finding(check="support", reason="It cites no message that counts as evidence.")
+        return Verdict(verdict="drop", candidate=given, findings=[finding])
+    if len(given.text) > MEMORY_CHARACTERS:
+        finding = Finding(check="completeness", reason=f"It is longer than {MEMORY_CHARACTERS} characters.")
+        return Verdict(verdict="drop", candidate=given, findings=[finding])
+    findings: list[Finding] = []
+    while len(findings) <= _CORRECTIONS:
+        case = Case(claim)
+        fault = next(filter(None, (rule(case) for rule in _RULES)), None)
+        if fault is None:
+            checked = claim.candidate.but(citations=citations(case))
+            return Verdict(verdict="correct" if findings else "pass", candidate=checked, findings=findings)
+        findings.append(Finding(check=fault.check, reason=fault.reason))
+        if fault.corrected is None:
+            break
+        claim = claim.but(candidate=fault.corrected)
+    return Verdict(verdict="drop", candidate=given, findings=findings)
