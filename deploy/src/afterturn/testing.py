@@ -1,1 +1,25 @@
-"""Helpers for testing programs that use afterturn."""
+"""Helpers for testing programs that use afterturn, with no real model in reach."""
+
+from afterturn.pipeline.models.scripted.script import (
+    Hang,
+    Raw,
+    Reply,
+    Request,
+    Script,
+    ShownLine,
+    default_script,
+    in_turn,
+)
+from afterturn.pipeline.models.scripted.server import ScriptedModel
+
+__all__ = [
+    "Hang",
+    "Raw",
+    "Reply",
+    "Request",
+    "Script",
+    "ScriptedModel",
+    "ShownLine",
+    "default_script",
+    "in_turn",
+]

@@ -1,0 +1,126 @@
+"""One question ends in a typed answer or an error, within a bounded number of requests."""
+
+from functools import partial
+from typing import Generic
+
+from pydantic import ValidationError
+from pydantic_ai.messages import (
+    ModelMessage,
+    ModelRequest,
+    ModelResponse,
+    TextPart,
+    ToolCallPart,
+    ToolReturnPart,
+    UserPromptPart,
+)
+from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_attempt
+
+from afterturn.contracts.errors import BadModelOutput, ModelRefused
+from afterturn.pipeline.models.answers import read_answer
+from afterturn.pipeline.models.failures import FILTERED, ToolsRefused
+from afterturn.pipeline.models.questions import Question, Shape
+from afterturn.pipeline.models.requests import Requester
+
+_TRIES = 3
+_CALLS_PER_STEP = 8
+_ECHO_CHARACTERS = 400
+_TOOL_RESULT_CHARACTERS = 16_000
+
+
+class Dialogue(Generic[Shape]):
+    def __init__(self, question: Question[Shape], requester: Requester) -> None:
+        self._question = question
+        self._requester = requester
+        self._tools = question.tools if requester.connection.takes_tools else ()
+        self._tokens = question.output_tokens
+        self._steps_left = question.tool_steps
+        self._messages: list[ModelMessage] = []
+        self._reply = ""
+        self._say(question.text)
+
+    async def answer(self) -> Shape:
+        retrying = AsyncRetrying(
+            retry=retry_if_exception_type(BadModelOutput), stop=stop_after_attempt(_TRIES), reraise=True
+        )
+        try:
+            answer: Shape = await retrying(self._try)
+        except BadModelOutput as error:
+            raise BadModelOutput(
+                f"The model's answer was unusable {_TRIES} times; the last time {error}. "
+                "Check AFTERTURN_MODEL_URL, or set a more capable AFTERTURN_MODEL."
+            ) from None
+        review = self._question.review
+        objection = await self._requester.caller.run(partial(review, answer)) if review else None
+        if not objection:
+            return answer
+        self._object(objection)
+        try:
+            return await self._try()
+        except BadModelOutput:
+            return answer
+
+    async def _try(self) -> Shape:
+        response = await self._after_tools()
+        if response.finish_reason == "content_filter":
+            raise ModelRefused(FILTERED)
+        self._reply = "".join(part.content for part in response.parts if isinstance(part, TextPart))
+        try:
+            if response.finish_reason == "length":
+                self._tokens = self._question.output_tokens * 2
+                raise BadModelOutput("it was cut off at the length limit")
+            return read_answer(self._reply, self._question.output_type)
+        except BadModelOutput as error:
+            self._object(f"That answer cannot be used: {error}.")
+            raise
+
+    async def _after_tools(self) -> ModelResponse:
+        while True:
+            response = await self._send()
+            if not (response.tool_calls and self._tools and self._steps_left):
+                return response
+            self._steps_left -= 1
+            calls = response.tool_calls[:_CALLS_PER_STEP]
+            results = [
+                ToolReturnPart(call.tool_name, await self._use_tool(call), call.tool_call_id)
+                for call in calls
+            ]
+            last = [] if self._steps_left else [UserPromptPart("Call no more tools. Answer now.")]
+            self._messages += [
+                ModelResponse(calls),
+                ModelRequest([*results, *last], instructions=self._question.prompt.text),
+            ]
+
+    async def _send(self) -> ModelResponse:
+        try:
+            return await self._requester.send(self._messages, self._tools, self._tokens)
+        except ModelRefused as refusal:
+            if not self._tools:
+                raise
+            for_good = isinstance(refusal, ToolsRefused) and len(self._messages) == 1
+        # Not every server that cannot use tools says so.
+        self._tools = ()
+        del self._messages[1:]
+        response = await self._requester.send(self._messages, (), self._tokens)
+        if for_good:
+            self._requester.connection.takes_tools = False
+        return response
+
+    async def _use_tool(self, call: ToolCallPart) -> str:
+        tool = next((tool for tool in self._tools if tool.name == call.tool_name), None)
+        if tool is None:
+            return "There is no such tool."
+        try:
+            arguments = tool.arguments.model_validate_json(call.args_as_json_str())
+        except ValidationError:
+            return "The arguments do not fit the tool's schema."
+        result = await self._requester.caller.run(partial(tool.run, arguments))
+        return result[:_TOOL_RESULT_CHARACTERS]
+
+    def _object(self, objection: str) -> None:
+        # Chat templates want the roles to alternate, but a bad answer is not worth paying for twice.
+        echo = self._reply[:_ECHO_CHARACTERS].encode(errors="replace").decode().strip()
+        self._messages.append(ModelResponse([TextPart(f"{echo} …")]))
+        self._say(f"{objection} Give the whole answer again, as JSON only, in the shape asked for.")
+
+    def _say(self, text: str) -> None:
+        self._messages.append(ModelRequest([UserPromptPart(text)], instructions=self._question.prompt.text))

@@ -1,0 +1,82 @@
+"""A model that any thread of any process can ask for a typed answer. It fails only with our own errors."""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable, Sequence
+
+from afterturn.contracts.candidates import Usage
+from afterturn.contracts.errors import AfterturnError
+from afterturn.pipeline.models.dialogue import Dialogue
+from afterturn.pipeline.models.loop import Caller
+from afterturn.pipeline.models.providers import endpoint_of
+from afterturn.pipeline.models.questions import Prompt, Question, Shape, Tool
+from afterturn.pipeline.models.requests import Requester
+
+
+class Model:
+    """Cheap to make: connections belong to the process. Make one per job to count each job's usage.
+
+    `timeout` is in seconds, for one request. `before_call` runs on the asking thread before each request,
+    retries included, and stops the ask by raising.
+    """
+
+    def __init__(
+        self,
+        spec: str,
+        base_url: str | None = None,
+        timeout: float = 120,
+        before_call: Callable[[], None] | None = None,
+    ) -> None:
+        self.name = spec.strip()
+        self._endpoint = endpoint_of(spec, base_url, timeout)
+        self._before_call = before_call
+        self._spent: deque[Usage] = deque()
+
+    def ask(
+        self, prompt: Prompt, user_text: str, output_type: type[Shape], tools: Sequence[Tool] = ()
+    ) -> Shape:
+        return self.ask_all([Question(prompt, user_text, output_type, tools)])[0]
+
+    def ask_all(self, questions: Sequence[Question[Shape]], at_once: int = 4) -> list[Shape]:
+        """The answers in order, or the first failure."""
+        if not questions:
+            return []
+        caller = Caller()
+        connection = self._endpoint.connection()
+        requester = Requester(self._endpoint, connection, caller, self._before_call, self._spent.append)
+        return caller.wait_for(_answer_all(questions, requester, at_once))
+
+    def take_usage(self) -> Usage:
+        """What was spent since this was last asked. A request that failed counts as a call."""
+        spent = []
+        try:
+            while True:
+                spent.append(self._spent.popleft())
+        except IndexError:
+            return Usage(
+                calls=sum(usage.calls for usage in spent),
+                input_tokens=sum(usage.input_tokens for usage in spent),
+                output_tokens=sum(usage.output_tokens for usage in spent),
+            )
+
+
+async def _answer_all(
+    questions: Sequence[Question[Shape]], requester: Requester, at_once: int
+) -> list[Shape]:
+    waiting = deque(enumerate(questions))
+    answers: dict[int, Shape] = {}
+    failures: list[AfterturnError] = []
+
+    async def work() -> None:
+        # After a failure nothing new starts. What is under way finishes, so that its tokens are counted.
+        while waiting and not failures:
+            place, question = waiting.popleft()
+            try:
+                answers[place] = await Dialogue(question, requester).answer()
+            except AfterturnError as failure:
+                failures.append(failure)
+
+    await asyncio.gather(*(work() for _ in range(at_once)))
+    if failures:
+        raise failures[0]
+    return [answers[place] for place in range(len(questions))]

@@ -1,0 +1,80 @@
+"""Every HTTP request to a model is announced first, counted, and bounded in time."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from pydantic_ai.direct import model_request
+from pydantic_ai.messages import ModelMessage, ModelResponse
+from pydantic_ai.models import ModelRequestParameters
+from pydantic_ai.tools import ToolDefinition
+from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, stop_after_attempt
+from tenacity import wait_random_exponential as jitter
+
+from afterturn.contracts.candidates import Usage
+from afterturn.pipeline.models.failures import Outage, translate
+from afterturn.pipeline.models.loop import Caller
+from afterturn.pipeline.models.providers import Connection, Endpoint
+from afterturn.pipeline.models.questions import Tool
+
+_TRIES = 3
+_BRIEF_SECONDS = 2
+"""A longer wait belongs to the ledger."""
+
+
+@dataclass(frozen=True)
+class Requester:
+    endpoint: Endpoint
+    connection: Connection
+    caller: Caller
+    before_call: Callable[[], None] | None
+    spend: Callable[[Usage], None]
+
+    async def send(self, messages: list[ModelMessage], tools: Sequence[Tool], tokens: int) -> ModelResponse:
+        retrying = AsyncRetrying(
+            retry=retry_if_exception(_is_brief), stop=stop_after_attempt(_TRIES), wait=_pause, reraise=True
+        )
+        return await retrying(self._send_once, messages, tools, tokens)
+
+    async def _send_once(
+        self, messages: list[ModelMessage], tools: Sequence[Tool], tokens: int
+    ) -> ModelResponse:
+        parameters = ModelRequestParameters(function_tools=[_definition(tool) for tool in tools])
+        if self.before_call:
+            await self.caller.run(self.before_call)
+        self.spend(Usage(calls=1))
+        try:
+            async with asyncio.timeout(self.endpoint.timeout):
+                response = await model_request(
+                    self.connection.client,
+                    messages,
+                    model_settings={"max_tokens": tokens},
+                    model_request_parameters=parameters,
+                    instrument=False,
+                )
+        # The boundary with another process: on a malformed body the SDKs raise anything, and quote it.
+        except Exception as error:  # noqa: BLE001
+            failure = translate(error, self.endpoint, bool(tools))
+        else:
+            used = response.usage
+            self.spend(Usage(input_tokens=used.input_tokens or 0, output_tokens=used.output_tokens or 0))
+            return response
+        # Raised out here so that the SDK's exception is not even its context.
+        raise failure
+
+
+def _definition(tool: Tool) -> ToolDefinition:
+    schema = tool.arguments.model_json_schema()
+    return ToolDefinition(
+        name=tool.name, description=tool.description, parameters_json_schema=schema, strict=False
+    )
+
+
+def _is_brief(error: BaseException) -> bool:
+    return isinstance(error, Outage) and (error.retry_after or 0) <= _BRIEF_SECONDS
+
+
+def _pause(state: RetryCallState) -> float:
+    error = state.outcome.exception() if state.outcome else None
+    asked = error.retry_after if isinstance(error, Outage) else None
+    return jitter(multiplier=0.25)(state) if asked is None else asked

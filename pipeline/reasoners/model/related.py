@@ -1,0 +1,60 @@
+"""What the store already holds, shown to the model as data so that it words a topic the same way again."""
+
+from itertools import chain, zip_longest
+
+from pydantic import BaseModel
+
+from afterturn.contracts.memories import Memory
+from afterturn.pipeline.models.questions import Tool
+from afterturn.pipeline.reasoners.model.chunks import Chunk
+from afterturn.pipeline.reasoners.model.transcript import clipped, quoted, section
+from afterturn.pipeline.reasoners.protocol import Known
+
+_SEARCHES = 8
+_PER_SEARCH = 5
+_SHOWN = 12
+_QUERY_CHARACTERS = 1_500
+_TEXT_CHARACTERS = 200
+
+
+class Search(BaseModel):
+    query: str
+
+
+class Read(BaseModel):
+    id: str
+
+
+def related_to(chunk: Chunk, known: Known) -> str:
+    """Each stretch of the chunk is searched apart, so that one busy topic cannot crowd out the others."""
+    # A bare "yes" is about the line before it.
+    texts = [line.text for line in chunk.new + chunk.context[-1:] if line.source.role != "tool"]
+    texts = texts or [line.text for line in chunk.new]
+    step = -(-len(texts) // _SEARCHES)
+    queries = [clipped(" ".join(texts[i : i + step]), _QUERY_CHARACTERS) for i in range(0, len(texts), step)]
+    by_rank = chain.from_iterable(zip_longest(*(known.search(query, _PER_SEARCH) for query in queries)))
+    memories = {memory.id: memory for memory in by_rank if memory}
+    return section("known", [quoted(_brief(memory)) for memory in list(memories.values())[:_SHOWN]])
+
+
+def store_tools(known: Known) -> list[Tool]:
+    def search(arguments: Search) -> str:
+        found = known.search(arguments.query[:_QUERY_CHARACTERS], _SHOWN)
+        return quoted([{"id": memory.id, **_brief(memory)} for memory in found])
+
+    def read(arguments: Read) -> str:
+        memory = known.read(arguments.id)
+        if memory is None or memory.status == "quarantined":
+            return "There is no such memory."
+        hidden = {"path", "sources", "findings", "key", "model", "prompt"}
+        return quoted(memory.model_dump(mode="json", exclude=hidden, exclude_defaults=True))
+
+    return [
+        Tool("search_memories", "Search the stored memories by keywords.", Search, search),
+        Tool("read_memory", "Read a memory that a search found, in full.", Read, read),
+    ]
+
+
+def _brief(memory: Memory) -> dict[str, object]:
+    topic = memory.model_dump(include={"subject", "attribute", "single"}, exclude_defaults=True)
+    return {"text": clipped(memory.text, _TEXT_CHARACTERS), **topic}
