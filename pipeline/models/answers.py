@@ -24,8 +24,10 @@ from afterturn.pipeline.models.questions import Shape
 
 ANSWER_CHARACTERS = 200_000
 
-_THOUGHT_END = re.compile(r"</think(?:ing)?>", re.IGNORECASE)
-_THOUGHT_START = re.compile(r"\s*<think(?:ing)?>", re.IGNORECASE)
+# Some servers leave out the opening tag. In the middle of a sentence, the closing one is only quoted.
+_THOUGHT = re.compile(
+    r"\s*+<think(?:ing)?>.*?</think(?:ing)?>|.*?</think(?:ing)?>(?=[\r\n{\[]|$)", re.IGNORECASE | re.DOTALL
+)
 # An empty list counts only on a line of its own: in prose, "[ ]" is no answer.
 _JSON_START = re.compile(r'\{\s*+"|\[\s*+\{|^[ \t]*+\[\s*+\](?=[ \t\r]*+$)', re.MULTILINE)
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"?|(?P<open>[\[{])|(?P<close>[\]}])', re.DOTALL)
@@ -87,12 +89,14 @@ class Listing(Answer):
 
 
 def read_answer(reply: str, output_type: type[Shape]) -> Shape:
-    """The longest JSON value outside the model's reasoning, since shorter ones are examples and drafts."""
+    """The longest JSON value, since shorter ones are examples. Reasoning counts only if none follows it."""
     if len(reply) > ANSWER_CHARACTERS:
         raise BadModelOutput("it was endless")
     if not reply.strip():
         raise BadModelOutput("it was empty")
-    values = sorted(_json_values(_after_thought(reply)), key=len)
+    thought = _THOUGHT.match(reply)
+    values = list(_json_values(reply[thought.end() :])) if thought else []
+    values = sorted(values or _json_values(reply), key=len)
     for value in reversed(values):
         try:
             parsed = json.loads(value, strict=False)
@@ -102,14 +106,6 @@ def read_answer(reply: str, output_type: type[Shape]) -> Shape:
         with suppress(ValidationError):
             return output_type.model_validate(parsed)
     raise BadModelOutput("its JSON was malformed or of the wrong shape" if values else "it held no JSON")
-
-
-def _after_thought(reply: str) -> str:
-    # Some servers leave out the opening tag. A reply that opens with JSON only quotes the closing one.
-    ended = None if _JSON_START.match(reply.lstrip()) else _THOUGHT_END.search(reply)
-    if ended:
-        return reply[ended.end() :]
-    return "" if _THOUGHT_START.match(reply) else reply
 
 
 def _json_values(text: str) -> Iterator[str]:

@@ -9,6 +9,7 @@ from pydantic_ai.messages import (
     ModelRequest,
     ModelResponse,
     TextPart,
+    ThinkingPart,
     ToolCallPart,
     ToolReturnPart,
     UserPromptPart,
@@ -63,7 +64,10 @@ class Dialogue(Generic[Shape]):
         response = await self._after_tools()
         if response.finish_reason == "content_filter":
             raise ModelRefused(FILTERED)
-        self._reply = "".join(part.content for part in response.parts if isinstance(part, TextPart))
+        self._reply = _content(response, TextPart)
+        # Some servers file the whole answer under reasoning.
+        if "{" not in self._reply and "[" not in self._reply:
+            self._reply = _content(response, ThinkingPart) or self._reply
         try:
             if response.finish_reason == "length":
                 self._tokens = self._question.output_tokens * 2
@@ -124,3 +128,7 @@ class Dialogue(Generic[Shape]):
 
     def _say(self, text: str) -> None:
         self._messages.append(ModelRequest([UserPromptPart(text)], instructions=self._question.prompt.text))
+
+
+def _content(response: ModelResponse, kind: type[TextPart | ThinkingPart]) -> str:
+    return "".join(part.content for part in response.parts if isinstance(part, kind)).strip()

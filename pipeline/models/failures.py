@@ -1,5 +1,7 @@
 """A provider's failure becomes one of our errors, which names the fix and repeats nothing that was sent."""
 
+import re
+
 from pydantic_ai.exceptions import (
     ContentFilterError,
     ModelConnectionError,
@@ -19,7 +21,10 @@ from afterturn.contracts.errors import (
 from afterturn.pipeline.models.providers import Endpoint
 
 _REFUSALS = (400, 413, 422)
-_NO_CREDIT = ("credit balance", "insufficient_quota", "insufficient balance", "insufficient credit")
+# Some servers report these as HTTP 400, though they would refuse any request alike.
+_NO_CREDIT = re.compile(r"credit balance|insufficient (?:quota|balance|credit)|usage limits")
+_BAD_KEY = re.compile(r"api key not valid|(?:invalid|incorrect) api key")
+_BAD_NAME = re.compile(r"invalid model|not a valid model|unknown model|model not found")
 FILTERED = "The provider's content filter refused this request. Replay it with another model."
 
 
@@ -47,19 +52,26 @@ def translate(error: Exception, endpoint: Endpoint, with_tools: bool) -> Aftertu
 
 
 def _of_status(error: ModelHTTPError, endpoint: Endpoint, with_tools: bool) -> AfterturnError:
-    status, body, wait = error.status_code, str(error.body).lower(), error.retry_after
+    status, reason, wait = error.status_code, _reason(error.body), error.retry_after
     said = f"The model's server answered HTTP {status}"
-    if status == 402 or isinstance(error, ModelQuotaExceededError) or any(s in body for s in _NO_CREDIT):
+    if status == 402 or isinstance(error, ModelQuotaExceededError) or _NO_CREDIT.search(reason):
         return ModelUnavailable(f"{said}: the account is out of credit. Top it up.", wait)
-    if status in (401, 403):
+    if status in (401, 403) or _BAD_KEY.search(reason):
         return ModelUnavailable(f"{said}: it refuses the key. Check {endpoint.provider.key_variable}.", wait)
     if status == 413 or isinstance(error, ModelContextWindowExceededError):
         return ModelRefused(f"{said}: the request is too long. Use a context of 16,000 tokens or more.")
     # llama.cpp reports that it cannot use tools as a server error.
-    if with_tools and status in (*_REFUSALS, 500, 501) and "tool" in body:
+    if with_tools and status in (*_REFUSALS, 500, 501) and "tool" in reason:
         return ToolsRefused(f"{said}: it does not take tools. Use a model that does.")
-    if status in _REFUSALS:
+    if status in _REFUSALS and not _BAD_NAME.search(reason):
         return ModelRefused(f"{said}: it rejects this request. Its own log says why.")
     if status in (408, 409, 429) or status >= 500:
         return Outage(f"{said}: it is overloaded or failing. Work waits until it recovers.", wait)
     return ModelUnavailable(f"{said}. Check the name in AFTERTURN_MODEL, and AFTERTURN_MODEL_URL.", wait)
+
+
+def _reason(body: object) -> str:
+    """The server's own words. The rest of a body may echo the conversation, which could say anything."""
+    while isinstance(body, dict):
+        body = body.get("error") or body.get("message")
+    return body[:200].lower() if isinstance(body, str) else ""

@@ -1,7 +1,8 @@
 """A model that any thread of any process can ask for a typed answer. It fails only with our own errors."""
 
 import asyncio
-from collections import deque
+import os
+from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
 
 from afterturn.contracts.candidates import Usage
@@ -30,7 +31,8 @@ class Model:
         self.name = spec.strip()
         self._endpoint = endpoint_of(spec, base_url, timeout)
         self._before_call = before_call
-        self._spent: deque[Usage] = deque()
+        # By process, so that a forked child does not report its parent's spending again.
+        self._spent: defaultdict[int, deque[Usage]] = defaultdict(deque)
 
     def ask(
         self, prompt: Prompt, user_text: str, output_type: type[Shape], tools: Sequence[Tool] = ()
@@ -43,7 +45,8 @@ class Model:
             return []
         caller = Caller()
         connection = self._endpoint.connection()
-        requester = Requester(self._endpoint, connection, caller, self._before_call, self._spent.append)
+        spend = self._spent[os.getpid()].append
+        requester = Requester(self._endpoint, connection, caller, self._before_call, spend)
         return caller.wait_for(_answer_all(questions, requester, at_once))
 
     def take_usage(self) -> Usage:
@@ -51,7 +54,7 @@ class Model:
         spent = []
         try:
             while True:
-                spent.append(self._spent.popleft())
+                spent.append(self._spent[os.getpid()].popleft())
         except IndexError:
             return Usage(
                 calls=sum(usage.calls for usage in spent),

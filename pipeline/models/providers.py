@@ -1,5 +1,6 @@
 """A model's name and URL become a client, made once per process, with the SDK's own retries off."""
 
+import logging
 import os
 import re
 from collections.abc import Callable
@@ -51,7 +52,10 @@ class Endpoint:
 def _connect(endpoint: Endpoint, url: str | None, key: str, _process: int) -> Connection:
     # Connecting gives up first, so that a server that is down is not taken for a slow answer.
     connect_seconds = min(_CONNECT_SECONDS, endpoint.timeout / 2)
-    return Connection(endpoint.provider.client(endpoint.name, url, key, connect_seconds))
+    client = endpoint.provider.client(endpoint.name, url, key, connect_seconds)
+    # At debug level an SDK logs whole requests.
+    logging.getLogger(client.system).setLevel(logging.WARNING)
+    return Connection(client)
 
 
 def _openai(name: str, url: str | None, key: str, connect_seconds: float) -> Client:

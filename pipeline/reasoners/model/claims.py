@@ -7,7 +7,7 @@ from afterturn.contracts.events import Source
 from afterturn.pipeline.reasoners.model.chunks import size_of
 from afterturn.pipeline.reasoners.model.transcript import Line, clipped, quoted, rows_of, section, text_of
 
-_BATCH_BYTES = 16_000
+_BATCH_BYTES = 15_000
 _BATCH_CLAIMS = 25
 _CITED_CHARACTERS = 3_000
 _CONTEXT_CHARACTERS = 400
@@ -20,12 +20,14 @@ Passage = tuple[str, str, str]
 
 def batches_of(claims: dict[int, Claim]) -> Iterator[list[int]]:
     batch: list[int] = []
-    for place in claims:
-        grown = [claims[member] for member in (*batch, place)]
-        if batch and (len(grown) > _BATCH_CLAIMS or size_of(render_claims(grown)) > _BATCH_BYTES):
+    texts: set[str] = set()
+    for place, claim in claims.items():
+        own = {text for _, _, text in _evidence(claim) | _context(claim)} | {quoted(_judged(claim))}
+        if batch and (len(batch) == _BATCH_CLAIMS or sum(map(size_of, texts | own)) > _BATCH_BYTES):
             yield batch
-            batch = []
+            batch, texts = [], set()
         batch.append(place)
+        texts |= own
     if batch:
         yield batch
 
@@ -34,22 +36,28 @@ def render_claims(claims: Sequence[Claim]) -> str:
     evidence = [_evidence(claim) for claim in claims]
     cited = {passage: source for passages in evidence for passage, source in passages.items()}
     in_full = {passage[:2] for passage in cited}
-    context = {
-        (source.session, source.id, clipped(text_of(source), _CONTEXT_CHARACTERS)): source
-        for claim in claims
-        for source in claim.context[-_CONTEXT_MESSAGES:]
-        if text_of(source) and (source.session, source.id) not in in_full
-    }
+    context = {p: source for claim in claims for p, source in _context(claim).items() if p[:2] not in in_full}
     shown = sorted((context | cited).items(), key=lambda item: (item[1].session, item[1].place))
     lines = {passage: Line(number, source, passage[2]) for number, (passage, source) in enumerate(shown, 1)}
     rows = [
         quoted(
-            {"claim": number, "lines": sorted(lines[passage].number for passage in passages)}
-            | claim.candidate.model_dump(mode="json", include=_JUDGED, exclude_defaults=True)
+            {"claim": number, "lines": sorted(lines[passage].number for passage in passages)} | _judged(claim)
         )
         for number, (claim, passages) in enumerate(zip(claims, evidence, strict=True), 1)
     ]
     return section("transcript", rows_of(lines.values())) + section("claims", rows)
+
+
+def _judged(claim: Claim) -> dict[str, object]:
+    return claim.candidate.model_dump(mode="json", include=_JUDGED, exclude_defaults=True)
+
+
+def _context(claim: Claim) -> dict[Passage, Source]:
+    return {
+        (source.session, source.id, clipped(text_of(source), _CONTEXT_CHARACTERS)): source
+        for source in claim.context[-_CONTEXT_MESSAGES:]
+        if text_of(source)
+    }
 
 
 def _evidence(claim: Claim) -> dict[Passage, Source]:

@@ -38,6 +38,8 @@ def _is_translated(text: str, source: str) -> bool:
         return True
     used, available = set(words(text)), set(words(source))
     language = max(_FUNCTION_WORDS, key=lambda markers: len(markers & used))
+    # Foreign words that the text only copies are parts of names.
+    available -= used - language
     spoken = max(_FUNCTION_WORDS, key=lambda markers: (len(markers & available), markers is language))
     # Terse English has no function words at all.
     if not spoken & available:

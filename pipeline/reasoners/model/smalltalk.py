@@ -35,7 +35,8 @@ _ASSENT = _phrases(
     知道了, 没问题"""
 )
 _PROPOSAL = re.compile(
-    r"[?？吗]|\b(?:shall|should|suggest|recommend|propose|confirm|let.s|from now on)\b|建议|要不要|是否|确认|以后",
+    r"[?？吗]|\b(?:shall|should|suggest|recommend|propose|confirm|let.s|from now on)\b"
+    r"|建议|要不要|是否|确认|以后",
     re.IGNORECASE,
 )
 _MARKS = re.compile(r"[\W_]+")

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from afterturn.contracts.events import THE_USER, Source
+from afterturn.pipeline.language.dates import describe, find_dates
+from afterturn.pipeline.language.words import has_cjk
 
 _TOOL_OUTPUT_CHARACTERS = 4_000
 _ARGUMENT_CHARACTERS = 500
@@ -52,7 +54,18 @@ def rows_of(lines: Iterable[Line]) -> Iterator[str]:
         if line.source.at.date() != day:
             day = line.source.at.date()
             yield f"Said on {day:%A} {day.isoformat()}:"
-        yield f"{line.number} {_author(line.source)}: {quoted(line.text)}"
+        yield f"{line.number} {_author(line.source)}: {quoted(line.text)}{_dates(line)}"
+
+
+def _dates(line: Line) -> str:
+    """Models count days badly. The dates stand beside the text, so that it can still be quoted exactly."""
+    meanings = {}
+    for mention in [] if line.source.role == "tool" else find_dates(line.text, line.source.at):
+        said = line.text[mention.start : mention.end]
+        if mention.relative:
+            is_day = mention.first == mention.last
+            meanings[said] = mention.first.isoformat() if is_day else describe(mention, has_cjk(said))
+    return f" {quoted(meanings)}" if meanings else ""
 
 
 def _author(source: Source) -> str:
