@@ -4,7 +4,6 @@ import re
 
 from afterturn.pipeline.privacy.values import (
     NAME_ENDINGS,
-    REDACTED,
     Span,
     is_secret_value,
     looks_random,
@@ -18,7 +17,11 @@ _SEPARATOR = (
     r"(?:\*\*(?= ))?[ \t]{0,40}+| (?=[^\s-]))"
 )
 _QUOTED = r"(\\{0,7}+[\"'`])((?:(?!\1)(?:\\.|[^\n]))*+)"
-_BARE = r"(?:[^\s\"'`\\\u3000-\u9fff\uff00-\uffef]|\\(?![nrt\"'\\]))++"
+# A bare value stops before the next parameter of a query or connection string.
+_BARE = (
+    r"\[REDACTED\]|(?:(?![&;,][\w.-]{1,40}+[=:]|&&)[^\s\"'`\\\u3000-\u9fff\uff00-\uffef]|\\(?![nrt\"'\\]))++"
+)
+_HEADER_PAIR = r"(?:[\w-]{1,40}+ )?[\w.-]{1,128}+=[^\s=$<{]"
 _REST_OF_HEADER = r"(?:[^\r\n\"'`\\]|(?<==)\"[^\"\s]++\")++"
 _SCHEME = r"(?:bearer|basic|token|bot|apikey|negotiate|ntlm) ++"
 _CODE = r"[!(\[{&*]*+[A-Za-z_][\w.?:>-]*+[(\[<]|[(\[{]|!?[A-Za-z_]++(?:\??\.[A-Za-z_]\w*+)++!?$"
@@ -61,45 +64,39 @@ def _value(text: str, lowered: str, name: str, match: re.Match[str]) -> tuple[Sp
         found = not closes and is_secret_value(name, quoted[2])
         return (quoted.span(2) if found else None), (start if closes else quoted.end())
     is_header = name.lower().endswith(("cookie", "authorization")) and ":" in gap
-    if is_header and (rest := re.compile(_REST_OF_HEADER).match(text, start)) and _has_pairs(rest[0]):
+    has_pairs = is_header and re.compile(_HEADER_PAIR).match(text, start)
+    if has_pairs and (rest := re.compile(_REST_OF_HEADER).match(text, start)):
         return (start, start + len(rest[0].rstrip())), rest.end()
     if scheme := re.compile(_SCHEME).match(lowered, start):
         start = scheme.end()
     bare = re.compile(_BARE).match(text, start)
     if not bare:
         return None, start
-    value = _without_neighbours(bare[0])
+    closers = "".join(close for opener, close in ("()", "[]", "{}") if opener not in bare[0])
+    value = bare[0].rstrip(",;." + closers)
     end = start + len(value)
-    found = is_secret_value(name, value) and _is_literal(name, gap, value, text[end : end + 3])
-    return ((start, end) if found else None), end
-
-
-def _has_pairs(header: str) -> bool:
-    return re.match(r"(?:[\w-]++ )?[\w.-]++=[^\s=$<{]", header) is not None
-
-
-def _without_neighbours(word: str) -> str:
-    """Cut off the next parameter of a query or connection string, and closing punctuation."""
-    if word.startswith(REDACTED):
-        return REDACTED
-    neighbour = re.search(r"[&;,][\w.-]{1,40}+[=:]|&&", word[:512])
-    word = word[: neighbour.start()] if neighbour else word[:512] if len(word) < 512 else word
-    closers = "".join(close for opener, close in ("()", "[]", "{}") if opener not in word)
-    return word.rstrip(",;." + closers) or word
+    is_encoded = scheme and value.isalnum() and not value[1:].islower()
+    found = is_secret_value(name, value) and (
+        is_encoded or _is_literal(name, gap, value, text[end : end + 3])
+    )
+    return ((start, end) if found else None), bare.end()
 
 
 def _is_literal(name: str, gap: str, value: str, following: str) -> bool:
     """Whether an unquoted value is the secret itself, not code that fetches it or prose about it."""
-    if re.match(_CODE, value):
+    is_environment = gap == "=" and name.isupper()
+    if re.match(_CODE, value) and not (is_environment and looks_random(value) and value[-1] not in "()[]"):
         return False
-    if value.isidentifier() and value.lower().endswith(NAME_ENDINGS) and (gap != "=" or not name.isupper()):
+    if value.isidentifier() and value.lower().endswith(NAME_ENDINGS) and not is_environment:
         return False
     if looks_random(value):
         return not (value.isdigit() and len(value) < 3)
     if gap == "=":
-        return name.isupper() or not following.startswith((",", ")"))
+        return is_environment or not following.startswith((",", ")"))
     if gap == " ":
         return value not in ("flag", "option", "argument", "and", "or", "to", "is", "for", "with", "instead")
     # A lone word that ends its line, as in YAML or an INI file. Code ends in a mark, prose goes on.
+    if name.lower() in ("secret", "secrets"):
+        return False  # "The secret: practice"
     ends_line = following[:1] in ("", "\n", "\r", "\\", '"') or following.startswith(" #")
     return ends_line and (value.islower() or "pass" in name.lower()) and "_" not in value

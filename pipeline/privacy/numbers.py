@@ -5,7 +5,7 @@ import re
 from afterturn.pipeline.privacy.values import Span
 
 _DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
-_START = r"(?<![\w.-])"
+_START = r"(?:(?<![\w-])(?<!\d\.)|(?<=\\[nt]))"
 _END = r"(?![\w]|[.-]\d)"
 _CARD = (
     _START + r"[2-6]\d{3}(?:\d{9,15}|([ -])\d{6}\1\d{4,5}|([ -])\d{4}\2\d{4}\2\d{4}(?P<tail>\2\d{3})?)" + _END

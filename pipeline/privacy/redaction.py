@@ -77,5 +77,9 @@ def _redact_scalar(value: object, name: str) -> object:
     text = str(value)
     if names_secret(name) and is_secret_value(name, text):
         return REDACTED
+    if len(text) <= 20 and text[2:-1].isdigit():
+        # The key tells a passport number from a count, and an order number from a card.
+        named = f"{name[-32:]}: {text}"
+        return REDACTED if personal_numbers(named, named.replace("\u0130", "i").lower()) else value
     redacted = redact(text)
     return value if redacted == text else redacted

@@ -61,6 +61,8 @@ def is_secret_value(name: str, value: str) -> bool:
         return True
     if value.startswith(("/", "./", "~/", "http://", "https://")) and "+" not in value and "=" not in value:
         return False
+    if value.count(".") == 2 and value.lstrip("^~>=v").replace(".", "").isdigit():
+        return False  # The version of a package such as jsonwebtoken.
     # A lexer has tokens, a test run has passes and a keyboard has keys: these names prove little.
     if joined in ("token", "auth", "pass", "cookie", "cookies", "secrets", "credentials") or (
         joined.endswith("key") and not joined.removesuffix("key").endswith(_SECRET_KEY_KINDS)
@@ -90,7 +92,7 @@ def looks_random(value: str) -> bool:
     sample = value[:200]
     if any(character.isdigit() for character in sample) or any(mark in sample for mark in "!@#$%^&*+="):
         return True
-    humps = sum(left.islower() and right.isupper() for left, right in zip(sample, sample[1:], strict=False))
+    humps = sum(sample[at - 1].islower() and sample[at].isupper() for at in range(1, len(sample)))
     return humps >= 4 or (len(sample) >= 20 and sample.isalpha() and humps == 0)
 
 
