@@ -13,11 +13,15 @@ from afterturn.pipeline.language.tense import infer_tense
 # How far to look on each side of a match, in characters. A bound keeps long texts linear.
 _REACH = 120
 _SENTENCE_END = re.compile(r"[.!?](?:\s|$)|[\n。！？]")
-_YEARLY = re.compile(
-    r"\b(?:birthday|born|anniversary|annually|(?:every|each) year)\b|生日|出生|生于|纪念日|每年", re.I
+_BIRTH = re.compile(r"\bborn\b|出生|生于", re.I)
+_YEARLY = re.compile(r"\b(?:birthday|anniversary|annually|(?:every|each) year)\b|生日|纪念日|每年", re.I)
+# In "today is Friday" the weekday only says again which day is meant.
+_NAMES_THE_DAY = re.compile(
+    r"(?:(?:today|tomorrow|yesterday)(?: is| was|['’]s|,)? \(?|[今明昨]天[是，（]?)$", re.I
 )
 _WEEKLY = re.compile(
     r"\b(?:usually|always|never|often|normally|typically|weekly|(?:every|each) week)\b"
+    r"|\b(?:we|they) (?:don['’]t|do not)\b"
     r"|每|通常|经常|总是|一般|从不|平时",
     re.I,
 )
@@ -59,13 +63,16 @@ class Reading:
         """A weekday named alone. With no tense it is the coming one: "the demo is on Friday"."""
         if self.tense != "past" and _WEEKLY.search(self.before + self.after):
             return None
+        if _NAMES_THE_DAY.search(self.before):
+            return None
         monday = periods.week(self.today).first
         tense = self.tense or "future"
         return periods.choose(lambda n: periods.day(monday, 7 * n + index), self.today, tense, current=False)
 
     def yearless(self, in_year: Callable[[int], Period]) -> Period | None:
         """A day or month named without its year. A birthday has no year to guess."""
-        if _YEARLY.search(self.before + self.after):
+        sentence = self.before + self.after
+        if _BIRTH.search(sentence) or (self.tense != "past" and _YEARLY.search(sentence)):
             return None
 
         def choose(tense: Tense | None) -> Period:

@@ -14,7 +14,7 @@ _CHINESE_PARTS_OF_DAY = {"晚": "晚上", "早": "早上", "夜": "夜里"}
 
 _PREPOSITION = re.compile(
     r"\b(?:since|by|until|till|from|before|after|of|for|to|through|than|between|during|over|within|into"
-    r"|about|around|mid|(?:like|unlike))[\s-]+$",
+    r"|about|around|mid|unlike)[\s-]+$",
     re.I,
 )
 # In "she came by yesterday" and "the gig I went to last week" the small word belongs to the verb.
@@ -31,6 +31,9 @@ _SENTENCE_START = re.compile(r"(?:^|[.!?]\s|\n)[\s\"“(*-]*$")
 _CLAUSE_START = re.compile(r"(?:^|[.!?,;:]\s|\n|\b(?:and|but|because|that|so|think)\s)[\s\"“(]*$", re.I)
 _VERB = re.compile(r"\s+(?:is|was|will|has|had|would|marks|marked|works|went|felt)\b", re.I)
 _POSSESSIVE = re.compile(r"['’]s\b(?P<verb>(?= (?:a|an|the|my|our|not|been|going)\b))?", re.I)
+_OWNED = re.compile(
+    r"['’]s ((?:[\w-]+ )??[\w-]+)(?=[.,;!?]|$| (?:is|was|were|will|has|had|went|\w+ed|and|in|on|at|with)\b)"
+)
 
 
 def english(period: Period) -> tuple[str, str]:
@@ -87,6 +90,8 @@ def reword_english(before: str, said: str, after: str, period: Period) -> tuple[
             wording, taken_after = f"{noun} {'has' if after[2:].startswith(' been') else 'is'}", 2
         elif noun[0].isupper() or noun[0].isdigit():
             wording, taken_after = f"the {noun}", 2
+        elif owned := _OWNED.match(after):
+            wording, taken_after = f"the {owned[1]} {preposition} {name}", owned.end()
     elif (governing := _PREPOSITION.search(before)) and not (
         _PARTICLE.search(before) and _ADVERBIAL.match(said)
     ):

@@ -8,12 +8,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, datetime
 
-from afterturn.pipeline.language import date_wording, dates_en_calendar, dates_en_relative, dates_zh, periods
+from afterturn.pipeline.language import (
+    date_wording,
+    dates_en_calendar,
+    dates_en_counted,
+    dates_en_relative,
+    dates_zh,
+    periods,
+)
 from afterturn.pipeline.language.date_rules import Reading
 from afterturn.pipeline.language.dates_en_words import HAS_DIGIT, HAS_YEAR
 from afterturn.pipeline.language.periods import Grain, Period, Tense
 
-_RULES = (*dates_en_calendar.RULES, *dates_en_relative.RULES, *dates_zh.RULES)
+_RULES = (*dates_en_calendar.RULES, *dates_en_counted.RULES, *dates_en_relative.RULES, *dates_zh.RULES)
 _CUES = frozenset().union(*(rule.cues for rule in _RULES))
 # Lower-cases letters, turns digits to zeros and all else to spaces, in one pass.
 _FOLD = (

@@ -92,6 +92,8 @@ def _yearless_day(reading: Reading) -> Period | None:
         return None
     if not is_marked and (reading["ordinal"] or precedes(reading, "people|users|times|days|hours|years")):
         return None
+    if not is_marked and len(reading["month"]) == 3 and re.match(r" +\d\d:\d\d\b", reading.after):
+        return None  # A column of `ls -l` or of a system log.
     # With a year that is out of range, or on which the day does not exist, this is no date of this year.
     if re.match(r"\.?,? ?\d{4}\b", reading.after):
         return None
@@ -139,6 +141,7 @@ def _year(reading: Reading) -> Period | None:
     is_year = (
         reading["named"]
         or follows(reading, "in|since|during|early|late|mid|(?:end|start|beginning|middle|class) of")
+        or (is_likely and follows(reading, r"(?:from|between|in) (?:19|20)\d\d (?:to|and|or)"))
         or (is_likely and follows(reading, "by|until|till|before|after|from|around|circa|as of"))
     )
     if not is_year or (not reading["named"] and precedes(reading, _COUNTED)):
@@ -153,6 +156,13 @@ def _between(reading: Reading) -> Period | None:
     return Period(first, last, "vague") if first <= last and follows(reading, "between") else None
 
 
+def _days_of_one_month(reading: Reading) -> Period | None:
+    first = _in_year(reading, int(reading["year"])).first
+    last = first.replace(day=int(reading["until"]))
+    return Period(first, last, "vague") if first < last else None
+
+
+_DAYS = r"(?P<day>[0-3]?\d)(?:st|nd|rd|th)?[-–](?P<until>[0-3]?\d)(?:st|nd|rd|th)?"
 _FULL_DAY = rf"(?P<day>\d\d?) {MONTH} {YEAR}"
 
 RULES = (
@@ -173,6 +183,8 @@ RULES = (
     rule(rf"(?:the )?{SEASON} (?:of )?{YEAR}(?:[–/-]\d\d(?:\d\d)?)?", _season, [HAS_YEAR], relative=False),
     rule(rf"(?P<named>the year )?{YEAR}", _year, [HAS_YEAR], relative=False),
     rule(" and ".join(_FULL_DAY.replace(">", f"{n}>") for n in "12"), _between, ["between"], relative=False),
+    rule(rf"{MONTH}\.? {_DAYS}{_AND_YEAR}", _days_of_one_month, [HAS_YEAR], relative=False),
+    rule(rf"{_DAYS} {MONTH}{_AND_YEAR}", _days_of_one_month, [HAS_YEAR], relative=False),
     rule(_DAY_MONTH + _WHICH_YEAR, _in_relative_year, ["year"]),
     rule(_MONTH_DAY + _WHICH_YEAR, _in_relative_year, ["year"]),
     rule(MONTH + _WHICH_YEAR, _in_relative_year, ["year"]),

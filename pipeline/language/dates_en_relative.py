@@ -1,16 +1,19 @@
-"""English dates that count from the moment of speaking. Habits and durations are no dates."""
+"""English dates named from now: "yesterday", "last week", "on Friday". Habits are no dates."""
 
 import re
-from datetime import date, timedelta
+from datetime import date
 
 from afterturn.pipeline.language import periods
 from afterturn.pipeline.language.date_rules import Reading
 from afterturn.pipeline.language.dates_en_words import (
+    DAY_OFFSETS,
     MONTH,
     MONTHS,
+    OFFSETS,
     PART_OF_DAY,
     SEASON,
     SEASONS,
+    UNITS,
     WEEKDAY,
     WEEKDAYS,
     follows,
@@ -18,111 +21,18 @@ from afterturn.pipeline.language.dates_en_words import (
     precedes,
     rule,
 )
-from afterturn.pipeline.language.periods import Period, Tense, Unit
+from afterturn.pipeline.language.periods import Period
 
-_SMALL = """one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen
-seventeen eighteen nineteen""".split()
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split()
-_NUMBERS = (
-    {word: number for number, word in enumerate(_SMALL, 1)}
-    | {word: 10 * number for number, word in enumerate(_TENS, 2)}
-    | {"a": 1, "an": 1}
-)
-_ROUGH_NUMBERS = {"couple": 2, "few": 3, "several": 4}
-# Each is a number of some plainer unit.
-_UNITS: dict[str, tuple[Unit, int]] = {
-    "day": (periods.day, 1),
-    "night": (periods.day, 1),
-    "week": (periods.week, 1),
-    "weekend": (periods.weekend, 1),
-    "fortnight": (periods.week, 2),
-    "month": (periods.month, 1),
-    "year": (periods.year, 1),
-    "decade": (periods.year, 10),
-}
-_OFFSETS = {"last": -1, "past": -1, "this": 0, "coming": 1, "next": 1}
-_DAY_OFFSETS = {"yesterday": -1, "today": 0, "tonight": 0, "tomorrow": 1, "tmrw": 1}
-
-_COUNT = (
-    r"(?P<hedge>(?:about|roughly|almost|nearly|approximately|(?:just )?over|more than|less than) )?"
-    rf"(?:(?:a )?(?P<rough>couple|few|several)(?: of)?"
-    rf"|(?P<count>\d{{1,4}}|(?:{'|'.join(_TENS)})(?:-| )(?:{'|'.join(_SMALL[:9])})|{'|'.join(_NUMBERS)}))"
-)
-_SPAN = rf"{_COUNT} (?P<unit>{'|'.join(_UNITS)})s?"
-_UNIT_CUES = [unit + plural for unit in _UNITS for plural in ("", "s")]
 _WHICH = r"(?:(?:earlier|later) )?(?:this (?=past|coming|last|next))?(?P<which>last|past|this|coming|next)"
 _WHICH_CUES = ("last", "this", "next")
 _PART = f"(?: {PART_OF_DAY})?"
-_DETERMINERS = "the|a|an|my|your|his|our|their|its|every|each|any|very|one|other|first|second|third"
-
-
-def _count(reading: Reading) -> int:
-    if reading["rough"]:
-        return _ROUGH_NUMBERS[reading["rough"]]
-    return sum(_NUMBERS.get(word) or int(word) for word in reading["count"].replace("-", " ").split())
-
-
-def _counted(reading: Reading, sign: int, start: date) -> Period | None:
-    # The match is only the end of the number: "two hundred and five", "half a", "2 or 3", "1,500".
-    if follows(reading, r"half|(?:hundred|thousand)(?: and)?") or re.search(r"\d,$", reading.before):
-        return None
-    unit, size = _UNITS[reading["unit"]]
-    period = unit(start, sign * size * _count(reading))
-    return periods.around(period) if reading["rough"] or reading["hedge"] else period
-
-
-def _ago(reading: Reading) -> Period | None:
-    if reading["back"] and follows(reading, "go|goes|going|went|get|want|roll|look|set|pushed|moved"):
-        return None
-    return _counted(reading, -1, reading.today)
-
-
-def _hours_ago(reading: Reading) -> Period:
-    minutes = _count(reading) * (60 if reading["unit"] == "hour" else 1)
-    return periods.day((reading.said_at - timedelta(minutes=minutes)).date())
-
-
-def _from_now(reading: Reading) -> Period | None:
-    start = periods.day(reading.today, _DAY_OFFSETS.get(reading["start"], 0)).first
-    sign = -1 if reading["ago"] else 1
-    if reading["start"] != "now" and reading["unit"] == "week" and not reading["rough"]:
-        return periods.day(start, sign * 7 * _count(reading))
-    return _counted(reading, sign, start)
-
-
-def _in_a_while(reading: Reading) -> Period | None:
-    """ "We leave in three days" is a date; "we built it in three days" is a duration."""
-    if not follows(reading, "in") or reading.tense == "past":
-        return None
-    if re.search(r"\b(?:first|once|twice|times|most|can|could|not|never)\b|n['’]t\b", reading.before, re.I):
-        return None
-    is_coming = reading.tense == "future" or re.search(
-        r"(?:\b(?:is|are|starts|ends)|['’]s) in $", reading.before
-    )
-    return _counted(reading, 1, reading.today) if is_coming else None
-
-
-def _window(reading: Reading) -> Period | None:
-    """ "The past two weeks" ends today; "the last two weeks of term" does not."""
-    is_counted = reading["count"] or reading["rough"]
-    if precedes(reading, "of|before|after") or (reading["which"] == "next" and reading.tense == "past"):
-        return None
-    if not is_counted and reading["which"] != "past" and not follows(reading, "in|over|within|for|during"):
-        return None
-    unit, size = _UNITS[reading["unit"]]
-    offset = _OFFSETS[reading["which"]] * size * (_count(reading) if is_counted else 1)
-    if unit in (periods.month, periods.year):
-        month = periods.month(reading.today, offset * (12 if unit is periods.year else 1))
-        other = month.first.replace(day=min(reading.today.day, month.last.day))
-    else:
-        other = reading.today + timedelta(offset * (1 if unit is periods.day else 7))
-    return Period(min(other, reading.today), max(other, reading.today), "vague")
+_DETERMINERS = "the|a|an|my|your|his|our|their|its|every|each|any|very|other|first|second|third"
 
 
 def _named_day(reading: Reading) -> Period | None:
     if follows(reading, "usa|a|better|brighter|no"):
         return None
-    offset = _DAY_OFFSETS[reading["name"]]
+    offset = DAY_OFFSETS[reading["name"]]
     return periods.day(reading.today, offset * 2 if reading["beyond"] else offset)
 
 
@@ -142,7 +52,7 @@ def _adjacent(reading: Reading) -> Period | None:
         return None
     if reading["unit"] == "weekend" and reading["which"] in ("this", "coming"):
         return reading.this_weekend()
-    period = _UNITS[reading["unit"]][0](reading.today, _OFFSETS[reading["which"]])
+    period = UNITS[reading["unit"]][0](reading.today, OFFSETS[reading["which"]])
     return periods.day(period.first, WEEKDAYS[reading["weekday"]]) if reading["weekday"] else period
 
 
@@ -152,7 +62,7 @@ def _recurring(reading: Reading) -> Period | None:
         return None
     if reading["season"] == "spring" and precedes(reading, "boot|framework|app|bean|project"):
         return None
-    today, offset = reading.today, _OFFSETS[reading["which"]]
+    today, offset = reading.today, OFFSETS[reading["which"]]
 
     def nth(n: int) -> Period:
         if reading["weekday"]:
@@ -165,12 +75,13 @@ def _recurring(reading: Reading) -> Period | None:
         return nth(1)
     if offset:
         return periods.choose(nth, today, "past" if offset < 0 else "future", current=False)
-    tense: Tense | None = reading.tense or ("future" if reading["weekday"] else None)
-    return periods.choose(nth, today, tense)
+    if reading.tense or reading["weekday"] or reading["season"] == "winter":
+        return periods.choose(nth, today, reading.tense or ("future" if reading["weekday"] else None))
+    return nth(0)
 
 
 def _weekday(reading: Reading) -> Period | None:
-    is_placed = follows(reading, "on|by|since|until|till|before|after|from|for|due")
+    is_placed = follows(reading, "on|by|since|until|till|before|after|from|for|due|starts|starting|ends")
     if is_homonym(reading, "weekday") or not (is_placed or reading["weekday"].endswith("day")):
         return None
     if follows(
@@ -198,9 +109,9 @@ def _the_weekend(reading: Reading) -> Period | None:
 RULES = (
     rule(
         r"(?:(?P<beyond>(?:the )?day (?:before(?= yesterday)|after(?= tomorrow)) )|(?:earlier|later) )?"
-        rf"(?P<name>{'|'.join(_DAY_OFFSETS)}){_PART}",
+        rf"(?P<name>{'|'.join(DAY_OFFSETS)}){_PART}",
         _named_day,
-        _DAY_OFFSETS,
+        DAY_OFFSETS,
     ),
     rule(
         r"(?:(?:earlier|later) )?this (?:morning|afternoon|evening)|(?P<which>last) night",
@@ -210,21 +121,12 @@ RULES = (
     rule(
         r"the other (?:day|night)", lambda reading: periods.around(periods.day(reading.today, -3)), ["other"]
     ),
-    rule(rf"{_SPAN} (?:ago|(?P<back>back))", _ago, ["ago", "back"]),
-    rule(rf"{_COUNT} (?P<unit>hour|minute)s? ago", _hours_ago, ["ago"]),
-    rule(rf"{_SPAN} (?:from|(?P<ago>ago)) (?P<start>now|today|tomorrow|yesterday)", _from_now, _UNIT_CUES),
-    rule(rf"{_SPAN}(?:['’]s? time)?", _in_a_while, _UNIT_CUES),
-    rule(
-        rf"the (?P<which>last|past|next|coming) (?:{_COUNT} )?(?P<unit>day|week|month|year)s?(?<!the\snext\sday)(?<!the\slast\sday)",
-        _window,
-        _UNIT_CUES,
-    ),
     rule(rf"{_WHICH} (?P<unit>weekend|week|month|year)", _adjacent, _WHICH_CUES),
     rule(rf"{WEEKDAY},? (?:of )?{_WHICH} (?P<unit>week)", _adjacent, ["week"]),
     rule(rf"{_WHICH} (?P<unit>week),? on {WEEKDAY}", _adjacent, ["week"]),
     rule(
         r"the (?P<unit>weekend|week|month|year) (?:before last|after (?P<next>next))(?! (?:week|month|year))",
-        lambda reading: _UNITS[reading["unit"]][0](reading.today, 2 if reading["next"] else -2),
+        lambda reading: UNITS[reading["unit"]][0](reading.today, 2 if reading["next"] else -2),
         ["last", "next"],
     ),
     rule(rf"{_WHICH} (?:{WEEKDAY}{_PART}|{MONTH}|{SEASON})", _recurring, _WHICH_CUES),

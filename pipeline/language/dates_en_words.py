@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 
 from afterturn.pipeline.language import periods
 from afterturn.pipeline.language.date_rules import Reading, Rule
-from afterturn.pipeline.language.periods import Period
+from afterturn.pipeline.language.periods import Period, Unit
 
 MONTH_NAMES = "January February March April May June July August September October November December".split()
 MONTHS = {
@@ -23,6 +23,19 @@ SEASONS = {
     "autumn": periods.AUTUMN,
     "winter": periods.WINTER,
 }
+# Each is a number of some plainer unit.
+UNITS: dict[str, tuple[Unit, int]] = {
+    "day": (periods.day, 1),
+    "night": (periods.day, 1),
+    "week": (periods.week, 1),
+    "weekend": (periods.weekend, 1),
+    "fortnight": (periods.week, 2),
+    "month": (periods.month, 1),
+    "year": (periods.year, 1),
+    "decade": (periods.year, 10),
+}
+OFFSETS = {"last": -1, "past": -1, "this": 0, "coming": 1, "next": 1}
+DAY_OFFSETS = {"yesterday": -1, "today": 0, "tonight": 0, "tomorrow": 1, "tmrw": 1}
 # These are other words too, unless a capital or a year says otherwise.
 HOMONYMS = frozenset("may march mar dec sep sat sun wed mon".split())
 

@@ -31,14 +31,18 @@ _SMALL = r"(?:\d\d?|[二三]?十[一二三四五六七八九]?|[一二三四五�
 _WEEK = "(?:周|週|星期|礼拜|禮拜)"
 # 这周一起 is "together this week", 上周天气 "last week's weather", 周三次 "three times a week".
 _WEEKDAY = (
-    r"(?P<weekday>一(?![起直定共样般些切])|[二三四五六]|日(?![程报志常])|天(?![气天]))(?![次个個遍]|天(?!气))"
+    r"(?P<weekday>一(?![起直定共样般些切])|[二三四五六]|日(?![程报志常])|天(?![气天]))"
+    r"(?![次个個遍]|天(?!气))"
 )
 # 目前, 以后, 说明, 如今, 过去, 马上, 一下 and the like end in a character that also starts a date.
 _NEAR = (
     r"(?P<near>大前|大[后後]|(?<![目之以提当从面眼空先此年月天周])前|昨|(?<![如至当])今"
     r"|(?<![说证聪表发文透声])明|(?<![以之然最随此今前落先年月周])[后後]|(?<![过失])去(?=年))"
 )
-_STEP = r"(?P<step>上上|下下|(?<![马晚早线网以加路身])上|(?<![一以线剩留])下|[这這]|(?<![基版成日根原])本)一?[个個]?"
+_STEP = (
+    r"(?P<step>上上|下下|(?<![马晚早线网以加路身])上|(?<![一以线剩留])下|[这這]"
+    r"|(?<![基版成日根原])本)一?[个個]?"
+)
 _YEAR = rf"{_NUMBER}(?P<year>(?:1[5-9]|2[01])\d\d|[一二][〇零一二三四五六七八九]{{3}}) ?年"
 _DAY = rf"(?P<day>{_SMALL}) ?[日号號](?![线楼院])"
 _MONTH = rf"(?P<month>{_SMALL}) ?月份?(?: ?{_DAY}(?:那(?P<whole>一周|个周末))?)?"
@@ -71,10 +75,8 @@ def _dated(reading: Reading) -> Period | None:
 
 
 def _yearless(reading: Reading) -> Period | None:
-    if (
-        reading.before.rstrip().endswith(("年", "农历", "阴历"))
-        or re.match("[前后](?!后)|[亮饼]", reading.after)
-        and not reading["day"]
+    if reading.before.rstrip().endswith(("年", "农历", "阴历")) or (
+        re.match("[前后](?!后)|[亮饼]", reading.after) and not reading["day"]
     ):
         return None
     return reading.yearless(lambda year: _in_year(reading, year))

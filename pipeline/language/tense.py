@@ -36,8 +36,10 @@ def infer_tense(before: str, after: str) -> Tense | None:
 
 def _tense_of(before: str, after: str) -> Tense | None:
     for words in (before, after):
+        if re.search(r"\b(?:was|were) (?:scheduled|booked|planned)\b", words):
+            return None  # The planning is past; the date may not be.
         if _FUTURE.search(words):
-            return "past" if re.search(r"\b(?:was|were) (?:due|scheduled|booked)\b", words) else "future"
+            return "past" if re.search(r"\b(?:was|were) due\b", words) else "future"
         if _PAST.search(words):
             return "past"
     return None
