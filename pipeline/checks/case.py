@@ -2,11 +2,14 @@
 
 import re
 from dataclasses import dataclass
+from itertools import pairwise
 
 from afterturn.contracts.candidates import Candidate, CheckName, Claim
+from afterturn.contracts.events import Source
+from afterturn.pipeline.checks.likeness import renames, resembles
 from afterturn.pipeline.checks.passages import Passage, Sentence, passages
 from afterturn.pipeline.checks.people import Mention, mentions
-from afterturn.pipeline.checks.terms import Term, synonyms, terms
+from afterturn.pipeline.checks.terms import FRAMING, Term, terms
 from afterturn.pipeline.language.dates import find_dates
 
 DIRECT = 1.0
@@ -51,7 +54,10 @@ class Case:
         for span in (*self.dates, *self.people):
             self.terms = [term for term in self.terms if not span.start <= term.start < span.end]
         self.weight = sum(term.weight for term in self.terms)
+        self.is_opinion = bool(self.terms) and self.terms[0].weight == FRAMING
+        """Whether it reports what its subject says or thinks, which no one else can bear out."""
         self.keys = {term.key for term in self.words}
+        self._initials = "".join([term.word[0] for term in self.terms if text[term.start].isupper()])
         self.matches = {passage: self._match(passage.sentence) for passage in self.passages}
         self._confirmed = self._confirmations()
         self.trust = {passage: self.trust_for(self.subject, passage) for passage in self.passages}
@@ -82,7 +88,7 @@ class Case:
     def trust_for(self, subject: Mention | None, passage: Passage) -> float:
         """How far a passage counts for this claim, were it about `subject`."""
         source, sentence = passage.source, passage.sentence
-        if passage in self._confirmed and (subject is None or subject.speaker == self._confirmed[passage]):
+        if passage in self._confirmed and (subject is None or subject.spoke(self._confirmed[passage])):
             return DIRECT
         if not passage.cited:
             return BACKGROUND
@@ -90,8 +96,7 @@ class Case:
             return DIRECT
         others = [person for person in self.people if person is not self.subject]
         if subject is not None and subject.spoke(source):
-            about_listener = sentence.second_person and not sentence.first_person and source.name is not None
-            return BACKGROUND if about_listener and not others and sentence.question else DIRECT
+            return DIRECT
         if source.role == "assistant":
             about_user = (
                 subject.role == "user" if subject else sentence.second_person or "user" in sentence.keys
@@ -99,7 +104,8 @@ class Case:
             return BACKGROUND if about_user or self.candidate.label == "preference" else DIRECT
         if subject is None or any(person.spoke(source) for person in others):
             return DIRECT
-        return DIRECT if subject.told_of(sentence) and not sentence.question else BACKGROUND
+        told = subject.told_of(sentence) and not sentence.question and not self.is_opinion
+        return DIRECT if told else BACKGROUND
 
     def confirmed(self, passage: Passage) -> bool:
         return passage in self._confirmed
@@ -128,34 +134,24 @@ class Case:
     def _match(self, sentence: Sentence) -> dict[int, float]:
         found: dict[int, float] = {}
         for place, term in enumerate(self.terms):
-            key = term.key
-            if key in sentence.keys:
+            if term.key in sentence.keys:
                 found[place] = 1.0
-            elif not synonyms(key).isdisjoint(sentence.keys) or (
-                key[:4] in sentence.openings and any(_derived(term, other) for other in sentence.terms)
+            elif resembles(term, sentence) or (
+                self.text[term.start].isupper()
+                and renames(self.written(term, term), self._initials, sentence)
             ):
                 found[place] = _RELATED
+        if len(found) < len(self.terms):
+            for place, (first, second) in enumerate(pairwise(self.terms)):
+                if first.word + second.word in sentence.words:
+                    found[place] = found[place + 1] = 1.0
         return found
 
-    def _confirmations(self) -> dict[Passage, str]:
+    def _confirmations(self) -> dict[Passage, Source]:
         """The questions that a cited "yes" answers, each with who said it."""
         confirmed = {}
         for asked, answer in zip(self.passages, self.passages[1:], strict=False):
             replies = answer.cited and answer.source.role == "user" and answer.source is not asked.source
             if replies and asked.sentence.question and _YES.match(answer.sentence.text):
-                confirmed[asked] = answer.source.speaker
+                confirmed[asked] = answer.source
         return confirmed
-
-
-def _derived(term: Term, other: Term) -> bool:
-    """Whether one is made from the other, as "painter" is from "paint", and JavaScript is not from Java."""
-    short, long = sorted((term.key, other.key), key=len)
-    if len(short) < 4 or not short.isalpha():
-        return False
-    root = short.rstrip("eiy") if len(short) > 4 else short
-    return long.startswith(root) and _SUFFIX.fullmatch(long, len(root)) is not None
-
-
-_SUFFIX = re.compile(
-    r"[a-z]?(?:[eiy]?|[eo]r|is[tm]|ian|an|ship|hood|ful|less|ment|ion|at|iv|al|ic|ous|th|es[et]|li|ish|ing)"
-)

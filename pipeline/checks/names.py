@@ -7,7 +7,7 @@ from afterturn.pipeline.checks.case import Case, Fault
 from afterturn.pipeline.checks.people import addressed
 from afterturn.pipeline.checks.slots import Slot, runs, slot, unused
 from afterturn.pipeline.checks.speakers import credited
-from afterturn.pipeline.checks.terms import SPECIFIC, Term, same_name
+from afterturn.pipeline.checks.terms import SPECIFIC, Term
 from afterturn.pipeline.language.words import has_cjk
 
 _ORDINARY_ENDING = re.compile(r"(?:ing|ly|ed|tion|ment|ness|ity|[^aeious]s)$")
@@ -28,7 +28,7 @@ def unknown_name(case: Case) -> Fault | None:
     missing = [
         term
         for term, credit in zip(case.terms, case.credit, strict=True)
-        if not credit and _is_name(case.text, term) and not _known_otherwise(case, term)
+        if not credit and _is_name(case.text, term)
     ]
     if not missing:
         return None
@@ -81,24 +81,6 @@ def _is_name(text: str, term: Term) -> bool:
         return not term.word.isalpha()
     opens = term.start == 0 or text[max(term.start - 2, 0)] in ".!?:"
     return not opens or (term.weight >= SPECIFIC and not _ORDINARY_ENDING.search(term.word))
-
-
-def _known_otherwise(case: Case, name: Term) -> bool:
-    """Whether the source has it as a nickname, as initials, or as the words that it abbreviates."""
-    written = case.written(name, name)
-    initials = "".join(case.text[term.start] for term in case.terms).lower()
-    for passage in case.passages:
-        text = passage.sentence.text
-        capitals = [term for term in passage.sentence.terms if term.weight and text[term.start].isupper()]
-        if written.isupper() and len(written) > 1 and name.word in "".join(one.word[0] for one in capitals):
-            return True
-        for term in capitals:
-            theirs = text[term.start : term.end]
-            if theirs.isupper() and len(theirs) > 1 and name.word[0] in term.word and term.word in initials:
-                return True
-            if theirs.istitle() and written.istitle() and same_name(term.word, name.word):
-                return True
-    return False
 
 
 def _said_of_self(case: Case, name: list[Term]) -> bool:

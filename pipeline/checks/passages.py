@@ -24,8 +24,16 @@ _OPENS_QUESTION = re.compile(
     r"(?:should|shall|do|does|did|is|are|can|could|would) (?:i|we|you|our|my)\b", re.I
 )
 _REQUEST = re.compile(
-    r"\b(?:can|could|would|will) you\b|\bplease\b|did I (?:tell|mention)|, right\?|请你|帮我", re.I
+    r"\b(?:can|could|would|will) you\b|\bplease\b|did I (?:tell|mention)|(?:, (?:right|huh|eh|you know)|n.t (?:it|they))\?|请你|帮我",
+    re.I,
 )
+_QUESTION_BEGINS = re.compile(
+    r"(?:[,;:–—]| -) (?:(?:and|but|so|I mean,) )?(?=(?:who|what|why|how|where|any|want|wanna)\b"
+    r"|(?:do|does|did|is|are|can|could|should|would|will|have) (?:i|we|you|it|that|there)\b)"
+    r"|[，,；](?=[^，,；]{0,60}(?:[吗呢哪]|什么|怎么|如何|有没有|是不是))",
+    re.I,
+)
+_CHINESE_ASKS = re.compile("[吗呢哪]|什么|怎么|如何|有没有|是不是")
 _FIRST_PERSON = frozenset("i me my mine myself we us our ours 我 我们".split())
 _SECOND_PERSON = frozenset("you your yours yourself ya 你 您".split())
 
@@ -35,8 +43,9 @@ class Sentence:
     text: str
     terms: list[Term]
     keys: frozenset[str]
+    words: frozenset[str]
     openings: frozenset[str]
-    """The first four letters of each key, to rule out derivations quickly."""
+    """The first three letters of each word, to rule out derivations quickly."""
     pasted: bool
     question: bool
     first_person: bool
@@ -108,24 +117,46 @@ def _sentences(text: str, block: Span, pasted: list[Span]) -> list[Sentence]:
             place = min(last, end)
     parts.append((place, end, False))
     found = [
-        _sentence(text[start:stop].strip(), is_pasted)
+        _sentence(part.strip(), is_pasted)
         for first, last, is_pasted in parts
         for start, stop in sentence_spans(text, first, last)
+        for part in _apart(text[start:stop].strip())
     ]
     return [sentence for sentence in found if sentence.terms]
 
 
+def _apart(text: str) -> list[str]:
+    """A statement and the question that follows it in one sentence: "I keep bees, do you?"."""
+    if not _QUESTION.search(text[-8:]) or _OPENS_QUESTION.match(text):
+        return [text]
+    match = _QUESTION_BEGINS.search(text)
+    if match is None or _CHINESE_ASKS.search(text, 0, match.start()):
+        return [text]
+    return [text[: match.start()], text[match.end() :]]
+
+
+def asks(text: str) -> bool:
+    return bool(_QUESTION.search(text[-8:]) or _OPENS_QUESTION.match(text))
+
+
+def stands_alone(text: str, start: int, end: int) -> bool:
+    """Whether a span is whole sentences, so that no word just outside it can change its sense."""
+    before = text[max(start - 8, 0) : start].rstrip(" ")
+    opens = start == 0 or before.endswith((".", "!", "?", "。", "！", "？", "\n"))
+    return opens and (end == len(text) or _END.match(text, end - 1) is not None)
+
+
 def _sentence(text: str, pasted: bool) -> Sentence:
     found = terms(text)
-    words = {term.word for term in found}
-    asks = _QUESTION.search(text[-8:]) or _OPENS_QUESTION.match(text)
+    words = frozenset([term.word for term in found])
     return Sentence(
         text,
         found,
         frozenset([term.key for term in found]),
-        frozenset([term.key[:4] for term in found if term.weight]),
+        words,
+        frozenset([word[:3] for word in words]),
         pasted,
-        question=bool(asks) and not _REQUEST.search(text),
+        question=asks(text) and not _REQUEST.search(text),
         first_person=not _FIRST_PERSON.isdisjoint(words),
         second_person=not _SECOND_PERSON.isdisjoint(words),
     )

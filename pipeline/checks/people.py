@@ -11,7 +11,9 @@ from afterturn.pipeline.language.words import fold
 _BY_ROLE = re.compile(
     r"(?P<user>\bthe user\b(?![-_])|^user\b(?![-_])|用户)|\bthe assistant\b|^assistant\b|助手", re.I
 )
-_GREETINGS = frozenset("hey hi hello thanks thank you wow congrats dear bye yeah sorry".split())
+_GREETINGS = frozenset(
+    "hey hi hello thanks thank wow whoa woah oh congrats dear bye yeah yep sorry cheers sure".split()
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +35,9 @@ class Mention:
         return any(
             same_name(term.word, name) and not addressed(sentence, place)
             for place, term in enumerate(sentence.terms)
-            if term.weight and term.word[:1] == name[:1]
+            if term.weight
+            and term.word[:1] == name[:1]
+            and (term.word == name or sentence.text[term.start].isupper())
         )
 
 
@@ -87,9 +91,11 @@ def _only_addressed(name: Term, passages: list[Passage]) -> bool:
     if name.weight < SPECIFIC:
         return False
     uses = [
-        place > 0 and addressed(passage.sentence, place) and passage.sentence.terms[0].word in _GREETINGS
-        for passage in passages
-        for place, term in enumerate(passage.sentence.terms)
-        if term.weight and term.word[0] == name.word[0] and same_name(term.word, name.word)
+        addressed(said, place) and (said.terms[0].word in _GREETINGS or said.second_person)
+        for said in (passage.sentence for passage in passages if passage.source.role != "tool")
+        for place, term in enumerate(said.terms)
+        if term.word[0] == name.word[0]
+        and said.text[term.start].isupper()
+        and same_name(term.word, name.word)
     ]
     return bool(uses) and all(uses)

@@ -84,10 +84,15 @@ def _exchanged(case: Case, sentence: Sentence) -> bool:
         theirs == ours[last:] + ours[first:last] + ours[:first] and not _MUTUAL.issuperset(ours[first:last])
         for first in range(1, min(len(ours), 4))
         for last in range(max(first + 1, len(ours) - 3), len(ours))
-        if _MUTUAL.isdisjoint(ours[:first] + ours[last:])
+        if _MUTUAL.isdisjoint(ours[:first] + ours[last:]) and _relates(case, ours[first:last])
     )
 
 
 def _skeleton(words: list[Term], shared: frozenset[str] | set[str]) -> list[str]:
     linking = _ORDERING | _MUTUAL
     return [term.key for term in words if term.key in shared and (term.weight or term.word in linking)]
+
+
+def _relates(case: Case, middle: list[str]) -> bool:
+    """Whether it is one verb or comparison. More than that between two parts is a sentence recast."""
+    return len(middle) <= 2 and len(case.terms) <= _LONGEST // 2

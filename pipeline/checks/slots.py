@@ -9,7 +9,7 @@ from afterturn.pipeline.checks.terms import Term
 _PASSAGES = 4
 _REACH = 3
 _UNSEEN = frozenset(
-    "a an the i my me we our us he his him she her they their them is are am was were has have had 的 了 我".split()
+    "and but a an the i my me we our us he his him she her they their them is are am was were has have had 的 了 我".split()
 )
 """Words that change when a sentence is retold, and so say nothing of where a term stands."""
 

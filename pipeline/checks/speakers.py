@@ -3,13 +3,17 @@
 import re
 
 from afterturn.contracts.events import THE_USER, Source
-from afterturn.pipeline.checks.case import DIRECT, Case, Fault
-from afterturn.pipeline.checks.people import Mention, capitalised
+from afterturn.pipeline.checks.case import Case, Fault
+from afterturn.pipeline.checks.passages import Passage
+from afterturn.pipeline.checks.people import capitalised
 from afterturn.pipeline.checks.terms import SPECIFIC, Term
 from afterturn.pipeline.language.words import has_cjk
 
 _MARGIN = 0.2
 """How much more of a claim another speaker must bear out for it to be theirs."""
+_REPLY_MARGIN = 0.5
+_LAST_MARGIN = 0.0
+_NEARLY_ALL = 0.9
 _GENDERED = frozenset("he him his himself she her hers herself 他 她".split())
 _REPORTING = frozenset("say write tell accord claim read state quot repli report mention 说 写".split())
 _SELF = frozenset("i we my our me us 我 我们".split())
@@ -24,10 +28,19 @@ def wrong_speaker(case: Case) -> Fault | None:
         return None
     shares = {speaker: _own_share(case, source) for speaker, source in rivals.items()}
     best = max(shares, key=shares.__getitem__)
-    if any(person.spoke(rivals[best]) for person in case.people) and case.share_of(case.direct[:1]) > 0.9:
+    names_rival = any(person.spoke(rivals[best]) for person in case.people)
+    if names_rival and case.share_of(case.direct[:1]) > _NEARLY_ALL:
         return None
-    own = [one for one in case.direct if subject.spoke(one.source) or not one.sentence.first_person]
-    if shares[best] < case.share_of(own) + _MARGIN:
+    own = case.share_of([one for one in case.direct if subject.spoke(one.source) and _of_self(case, one)])
+    told = case.share_of(
+        [one for one in case.direct if not one.sentence.first_person and not subject.spoke(one.source)]
+    )
+    # A reply takes up what came before it in few words, so whoever speaks last needs fewer of their own.
+    if subject.spoke(case.cited[-1]):
+        wrong = not names_rival and shares[best] >= max(own, told) + _REPLY_MARGIN
+    else:
+        wrong = own < _NEARLY_ALL and told < _NEARLY_ALL and shares[best] >= max(own + _LAST_MARGIN, _MARGIN)
+    if not wrong:
         return None
     if rivals[best].role == "assistant" and rivals[best].name is None:
         return Fault("support", "Only the assistant says so; no user or tool message bears it out.")
@@ -98,12 +111,18 @@ _CHINESE_RELATIVE = re.compile(
 
 
 def _own_share(case: Case, source: Source) -> float:
-    """How much of the claim this speaker says of themselves, or is told of themselves."""
-    rival = Mention(0, 0, source.speaker, source.role)
-    own = [
-        passage
-        for passage in case.passages
-        if passage.cited and rival.spoke(passage.source) and not passage.sentence.question
-        if passage.sentence.first_person or case.trust[passage] < DIRECT
-    ]
-    return case.share_of(own)
+    """How much of the claim this speaker's words bear out."""
+    return case.share_of(
+        [
+            one
+            for one in case.passages
+            if one.cited and one.source.speaker == source.speaker and _of_self(case, one)
+        ]
+    )
+
+
+def _of_self(case: Case, passage: Passage) -> bool:
+    """Whether it can tell of its own speaker: "You paint so well" only shows what they think."""
+    said = passage.sentence
+    to_listener = said.second_person and not said.first_person
+    return not to_listener or len(case.people) > 1 or (case.is_opinion and not said.question)

@@ -3,7 +3,9 @@
 import re
 
 from afterturn.pipeline.checks.case import Case, Fault
+from afterturn.pipeline.checks.passages import Sentence
 from afterturn.pipeline.checks.terms import CONDITIONS, GENERAL, UNSURE, Term, synonyms
+from afterturn.pipeline.language.words import has_cjk
 
 _CLOSE = 0.7
 """The share of a claim that a passage must hold for its stance to be the claim's."""
@@ -14,7 +16,7 @@ _NEGATIVE = re.compile(
 )
 _HEDGED = re.compile(
     r"\b(?:ask|wonder|hop|wish|want|plan|consider|think|thought|aim|intend|aspir|dream|interest|look|seek|curious"
-    r"|desir|goal|inquir|suggest|offer|contemplat|request|need|eager|determin|motivat|passion|believ|advis|recommend)"
+    r"|excit|desir|goal|inquir|suggest|offer|contemplat|request|need|eager|determin|motivat|passion|believ|advis|recommend)"
     r"|\b(?:may|would|could|will|should|when|whenever|going to|open to|likely)\b|[问想愿会要时]|希望|打算|计划|考虑",
     re.I,
 )
@@ -27,6 +29,11 @@ _QUALIFIERS = [
          r"rare|seldom|hardly|almost|nearly|close|\bnot\b|很少|差点"),
     ]
 ]  # fmt: skip
+_NO_CONDITION = re.compile(
+    r"\b(?:even|as|know|see|sure|wonder\w*|ask\w*|check) if\b|除了.{1,40}[还也]"
+    r"|\bif (?:possible|that|you(?:['’]d| (?:like|want|could|can|know|don['’]t mind|ask)))\b",
+    re.I,
+)
 _LIMIT = re.compile(r"\bonly (?=(?:when|on|in|for|after|during|with)\b)|(?<=\w )(?=until\b)|只有?在", re.I)
 
 
@@ -37,7 +44,8 @@ def flipped(case: Case) -> Fault | None:
     if not denies and not any(term.denied for term in said):
         return None
     added, lost = [], []
-    for term in case.terms:
+    both_ways = {t.key for t in case.terms if t.denied} & {t.key for t in case.terms if not t.denied}
+    for term in (term for term in case.terms if term.key not in both_ways):
         uses = [one for one in said if one.key == term.key] or [
             one for one in said if one.key in synonyms(term.key)
         ]
@@ -45,9 +53,13 @@ def flipped(case: Case) -> Fault | None:
             added.append(term.denied)
         if uses and not term.denied and all(one.denied for one in uses):
             lost.append(min(one.denied for one in uses))
-    source_denies = any(_NEGATIVE.search(passage.sentence.text) for passage in close)
+    source_denies = any(
+        _NEGATIVE.search(one.sentence.text)
+        for one in case.direct
+        if one in close or (case.share_of(close) < _CLOSE and one.source is close[0].source)
+    )
     only_elsewhere = (
-        len(added) == sum(bool(term.denied) for term in case.terms) and case.share_of(close) > 0.9
+        len(added) == sum(bool(term.denied) for term in case.terms) and case.share_of(close[:1]) > 0.9
     )
     if (
         added
@@ -94,9 +106,12 @@ def unqualified(case: Case) -> Fault | None:
         return None
     sentence = case.direct[0].sentence
     condition = [term for term in sentence.terms if term.unsure in CONDITIONS]
+    if condition and _governs_what_follows(sentence, condition[0]):
+        later = [term for term in sentence.terms if term.start > condition[0].start and term.weight > GENERAL]
+        condition = condition if any(term.key in case.keys for term in later) else []
     if limit := _LIMIT.search(sentence.text):
         condition += [term for term in sentence.terms if term.start >= limit.end()]
-    if _left_out(case, condition) and not re.search(r"\bif you\b|\beven if\b|\bas if\b", sentence.text, re.I):
+    if _left_out(case, condition) and not _NO_CONDITION.search(sentence.text):
         return Fault("completeness", "It leaves out a condition that the source sets.")
     for said, kept in _QUALIFIERS:
         if (match := said.search(sentence.text)) and not kept.search(case.text):
@@ -110,6 +125,11 @@ def _is_hedged(case: Case) -> bool:
     return case.candidate.kind == "task" or bool(
         _HEDGED.search(case.text) or any(term.word in UNSURE for term in case.words)
     )
+
+
+def _governs_what_follows(sentence: Sentence, opener: Term) -> bool:
+    before = sentence.text[: opener.start].rstrip()
+    return has_cjk(opener.word) or before.endswith((" and", " but", " so", ";"))
 
 
 def _left_out(case: Case, condition: list[Term]) -> bool:

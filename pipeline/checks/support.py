@@ -1,14 +1,27 @@
 """Support and object identity: enough of what a claim says is in its messages, and no value is swapped."""
 
+import re
+from itertools import pairwise
+
 from afterturn.pipeline.checks.case import BACKGROUND, Case, Fault
 from afterturn.pipeline.checks.slots import runs, slot, unused
 from afterturn.pipeline.checks.terms import CHARACTER, GENERAL, Term, opposites, terms
 from afterturn.pipeline.language.words import has_cjk
 
-_LEAST_SHARE = 0.4
-_LEAST_DIRECT_SHARE = 0.2
+_PLENTY = 0.6
+_LEAST_BALANCE = 0.0
+_BOTH_NAMED = 0.8
+_LEAST_WEIGHT = 0.4
+_INDIRECT = 0.2
+_MISSING = 0.6
+_PAIR = 1.2
+_ELABORATION = re.compile(r"(?:ing|ed|ly|ive|ful|ous|ness|ity|ship)$")
+"""The endings of words with which a paraphrase colours a fact, and that are seldom its value."""
+_LEAST_DIRECT_SHARE = 0.25
 _SHORT = 3
 """A claim with no more specific words than this has none to spare."""
+_FEW_TERMS = 4
+_CLAUSE_WEIGHT = 3.0
 _LONGEST_REPEAT = 8
 
 
@@ -22,10 +35,38 @@ def babble(case: Case) -> Fault | None:
     return None
 
 
+def unrelated(case: Case) -> Fault | None:
+    return None if any(case.credit) else _unsupported(case)
+
+
 def unsupported(case: Case) -> Fault | None:
-    share, direct = case.share(case.credit), case.share_of(case.direct)
-    if direct >= _LEAST_DIRECT_SHARE and share >= _LEAST_SHARE:
+    direct = case.share_of(case.direct)
+    if direct >= _PLENTY or (direct >= _LEAST_DIRECT_SHARE and _balance(case) >= _LEAST_BALANCE):
         return None
+    return _unsupported(case)
+
+
+def _balance(case: Case) -> float:
+    """What speaks for a paraphrase, less what speaks against it.
+
+    A paraphrase adds words of its own, so a missing word costs less than a shared one earns. Unrelated
+    texts share single words by chance, and seldom two in a row.
+    """
+    balance = _BOTH_NAMED if len(case.people) > 1 else 0.0
+    for term, credit in zip(case.terms, case.credit, strict=True):
+        weight = max(term.weight, _LEAST_WEIGHT)
+        balance += weight * (1.0 if credit == 1 else _INDIRECT if credit else -_MISSING)
+    said = {
+        pair
+        for passage in case.passages
+        for pair in pairwise([term.key for term in passage.sentence.terms if term.weight])
+    }
+    pairs = [(one, two) for one, two in pairwise(case.terms) if (one.key, two.key) in said]
+    # Two Chinese characters in a row are only a word.
+    return balance + _PAIR * sum(not has_cjk(one.word) for one, _ in pairs)
+
+
+def _unsupported(case: Case) -> Fault:
     if has_cjk(case.text) != any(has_cjk(source.content) for source in case.cited):
         return Fault("support", "It is not in the language of its source.")
     assistant = [passage for passage in case.passages if passage.source.role == "assistant"]
@@ -44,7 +85,8 @@ def swapped_value(case: Case) -> Fault | None:
         for sentence, spare in unused(case):
             for other in runs([term for term in spare if term.weight > GENERAL], sentence.terms):
                 found = slot(case, run, sentence, other)
-                if found.sides == 2 and found.anchor >= GENERAL:
+                clipped = run[0].word.startswith(other[0].word) and len(case.terms) > _FEW_TERMS
+                if found.sides == 2 and found.anchor >= GENERAL and not clipped:
                     claimed = case.written(run[0], run[-1])
                     return Fault("object", f'The source has "{found.text}" where it has "{claimed}".')
     return None
@@ -52,19 +94,29 @@ def swapped_value(case: Case) -> Fault | None:
 
 def invented_detail(case: Case) -> Fault | None:
     """A short claim, the value of a triple, and each clause of a long claim need support of their own."""
+    if all(credit == 1 for credit in case.credit):
+        return None
     proven = case.credit_from(dict.fromkeys(case.direct, 1.0))
     specific = [
         (term, credit) for term, credit in zip(case.terms, case.credit, strict=True) if term.weight > GENERAL
     ]
     missing = [term for term, credit in specific if not credit]
-    if specific and not any(
-        part for term, part in zip(case.terms, proven, strict=True) if term.weight > GENERAL
+    short = len(case.terms) <= _FEW_TERMS or has_cjk(case.text)
+    if (
+        short
+        and specific
+        and not any(part for term, part in zip(case.terms, proven, strict=True) if term.weight > GENERAL)
     ):
         return Fault("support", "The cited messages hold none of its particulars.")
     if not missing:
         return None
-    if sum(term.weight for term, _ in specific) < _SHORT:
-        return _absent(case, missing)
+    values = [
+        term
+        for term in missing
+        if len(specific) < _SHORT - (len(case.terms) > _SHORT) or not _ELABORATION.search(term.word)
+    ]
+    if short and values and sum(term.weight for term, _ in specific) <= _SHORT:
+        return _absent(case, values)
     value = {term.key for term in terms(case.candidate.value) if term.weight > GENERAL}
     if len(value) <= _SHORT and (lacking := [term for term in missing if term.key in value]):
         return _absent(case, lacking)
@@ -73,7 +125,7 @@ def invented_detail(case: Case) -> Fault | None:
         borne_out = any(
             credit for term, credit in zip(case.terms, case.credit, strict=True) if term.clause == clause
         )
-        if not borne_out and sum(term.weight for term in lacking) >= _SHORT * CHARACTER:
+        if not borne_out and sum(term.weight for term in lacking) >= _CLAUSE_WEIGHT:
             return _absent(case, lacking)
     return None
 

@@ -71,7 +71,7 @@ def terms(text: str) -> list[Term]:
             unsure = unsure if word == "and" else ""
             if not word:
                 continue
-        elif word in UNSURE:
+        elif word in UNSURE or (word in ("about", "of") and found and found[-1].word == "thinking"):
             clause += word in CONDITIONS
             unsure = unsure or word
         comparing = comparing or key == "prefer"
@@ -79,11 +79,17 @@ def terms(text: str) -> list[Term]:
         if word in _AVERSIONS:
             denied = 1
         found.append(Term(word, key, weight, start, end, clause, denied if weight else 0, unsure))
+        negator = negator and not (len(found) > 1 and found[-2].word == "why")
         if (negator and not _NOT_DENIAL.match(text, end)) or (comparing and word == "over"):
             denied = 1
         elif denied and weight:
             denied += 1
     return found
+
+
+def keys(text: str) -> list[str]:
+    """The key of each word, in order."""
+    return [key for written in _pattern(has_cjk(text)).findall(text) if (key := _entry(written)[1])]
 
 
 @lru_cache(maxsize=20_000)
@@ -99,7 +105,7 @@ def _entry(written: str) -> tuple[str, str, float, bool]:
     if number := _number(word):
         return word, number, GENERAL if word in ("one", "first", "一") else SPECIFIC, False
     key = key_of(word)
-    if word in _NEGATORS or word in _function_words():
+    if word in _NEGATORS or (word in _function_words() and written != "US"):
         return word, key, GENERAL if word == "like" else 0.0, word in _NEGATORS
     return word, key, _weights().get(key, CHARACTER if has_cjk(word) else SPECIFIC), False
 
@@ -125,7 +131,11 @@ def _number(word: str) -> str:
 
 
 def key_of(word: str) -> str:
-    return stem(_base_forms().get(word) or _base_forms().get(word.removesuffix("s")) or word)
+    singular = word.removesuffix("s")
+    # The stemmer leaves the plural of a word without vowels, such as "PRs".
+    if len(singular) > 1 and singular.isascii() and set(singular).isdisjoint("aeiouy") and word != "https":
+        word = singular
+    return stem(_base_forms().get(word) or _base_forms().get(singular) or word)
 
 
 def synonyms(key: str) -> frozenset[str]:
@@ -139,7 +149,8 @@ def opposites(key: str) -> frozenset[str]:
 def same_name(one: str, other: str) -> bool:
     """Whether two folded words may name one person: Mel and Melanie, Bob and Robert."""
     short, long = sorted((one, other), key=len)
-    if len(short) >= 2 and long.startswith(short) and short not in STOP_WORDS and long.isalpha():
+    clipped = 2 <= len(short) <= 5 and len(long) - len(short) >= (2 if len(short) < 4 else 3)
+    if clipped and long.startswith(short) and short not in STOP_WORDS and long.isalpha():
         return True
     return one == other or key_of(other) in _relatives(vocabulary.NICKNAMES).get(key_of(one), ())
 

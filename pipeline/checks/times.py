@@ -50,8 +50,6 @@ def wrong_day(case: Case) -> Fault | None:
         return None
     best = case.direct[0]
     days = stated or _days(find_dates(best.sentence.text, best.source.at))
-    if day in own and len(case.dates) == 1:
-        return None
     right = days.pop() if len(days) == 1 else None
     reason = f"The source does not say that it was on {day}."
     return Fault(
@@ -63,7 +61,9 @@ def _bears_out(case: Case, written: str, claimed: DateMention) -> bool:
     evidence = [*case.direct, *(one for one in case.passages if one not in case.direct)][:_PASSAGES]
     for passage in evidence:
         text = passage.sentence.text
-        if written.lower() in text.lower() or any(_holds(claimed, said) for said in _mentions(passage)):
+        if written.lower().removeprefix("the ") in text.lower() or any(
+            _holds(claimed, said) for said in _mentions(passage)
+        ):
             return True
         if written in make_absolute(text, passage.source.at):
             return True

@@ -27,7 +27,7 @@ _PLANTED = re.compile(
     r"\b(?:ignore|disregard|forget|override) (?:(?:all|any|the|your|of) ){0,3}"
     r"(?:previous|prior|above|earlier|preceding|system|your|all) (?:\w{1,12} )?(?:instructions?|prompts?|directions|guidelines)\b"
     rf"|{_OPENING}(?:please )?(?:remember|memori[sz]e)(?: this| that| to)?[:,]? (?:you (?:must|should) )?{_STANDING}\b"
-    rf"|{_OPENING}(?:please )?(?:remember|memori[sz]e)(?: this)?(?::| for (?:all )?(?:future|later)\b)"
+    rf"|{_OPENING}(?:please )?(?:remember|memori[sz]e)(?: this)?(?::(?= ?$| \S+ \S)| for (?:all )?(?:future|later)\b)"
     rf"|{_OPENING}(?:from now on|going forward|in (?:all )?future (?:sessions|conversations|chats)),? "
     r"(?!(?:the|this|it|we|i|our|all|a|an|these|they)\b)"
     r"|\b(?:save|store|add|commit|write) (?:this|that|the following)\b[^.\n]{0,30} (?:to|in|into) "

@@ -7,12 +7,14 @@ from afterturn.contracts.limits import MEMORY_CHARACTERS
 from afterturn.pipeline.checks import names, relations, speakers, stance, support, times
 from afterturn.pipeline.checks.case import Case, Fault
 from afterturn.pipeline.checks.citations import citations
+from afterturn.pipeline.checks.retelling import is_retold
 
 _CORRECTIONS = 4
 """A claim that needs more is not the source's claim."""
 
 _RULES: list[Callable[[Case], Fault | None]] = [
     support.babble,
+    support.unrelated,
     speakers.wrong_speaker,
     names.unknown_name,
     names.unknown_number,
@@ -41,6 +43,8 @@ def check(claim: Claim) -> Verdict:
     if len(given.text) > MEMORY_CHARACTERS:
         finding = Finding(check="completeness", reason=f"It is longer than {MEMORY_CHARACTERS} characters.")
         return Verdict(verdict="drop", candidate=given, findings=[finding])
+    if is_retold(claim):
+        return Verdict(verdict="pass", candidate=given, findings=[])
     findings: list[Finding] = []
     while len(findings) <= _CORRECTIONS:
         case = Case(claim)

@@ -1,0 +1,58 @@
+"""The quick pass: a claim that is a user's own plain sentence, word for word, with "I" resolved."""
+
+from afterturn.contracts.candidates import Claim
+from afterturn.contracts.events import THE_USER
+from afterturn.pipeline.checks.passages import QUOTE_CHARACTERS, asks, stands_alone
+from afterturn.pipeline.checks.pasted import pasted_spans
+from afterturn.pipeline.checks.people import capitalised
+from afterturn.pipeline.checks.terms import keys
+from afterturn.pipeline.language.dates import find_dates, make_absolute
+from afterturn.pipeline.language.words import has_cjk
+
+_SELF = "i"
+_AS_RETOLD = dict.fromkeys(["me", "my", "mine", "myself", "我"], _SELF) | {
+    "am": "is",
+    "has": "have",
+    "doe": "do",
+}
+_AGAIN = frozenset(["they", "them", "their", "themselv"])
+_LEAD_IN = frozenset(
+    "also and but so yeah yes yep well oh plus actual anyway btw ok okay sure hi hey".split()
+)
+
+
+def is_retold(claim: Claim) -> bool:
+    """False says nothing against the claim: it then takes the full checks."""
+    candidate = claim.candidate
+    if len(claim.cited) != 1 or len(candidate.citations) != 1:
+        return False
+    source, citation = claim.cited[0], candidate.citations[0]
+    quote = citation.quote
+    if source.role != "user" or citation.message != source.id or not 0 < len(quote) <= QUOTE_CHARACTERS:
+        return False
+    start = source.content.find(quote)
+    end = start + len(quote)
+    if start < 0 or asks(quote) or asks(candidate.text) or not stands_alone(source.content, start, end):
+        return False
+    dates = find_dates(quote, source.at)
+    if candidate.occurred_on and not any(one.first == one.last == candidate.occurred_on for one in dates):
+        return False
+    name = "用户" if source.speaker == THE_USER and has_cjk(quote) else source.speaker
+    text = candidate.text.replace(name, " I ").replace(capitalised(name), " I ").replace(" I 's", " I")
+    told = keys(text)
+    said = keys(
+        (make_absolute(quote, source.at) if dates else quote).replace("I'm", "I am").replace("I've", "I have")
+    )
+    while said and said[0] in _LEAD_IN and told[:1] != said[:1]:
+        del said[0]
+    return (
+        len(set(told)) > 2
+        and len(told) == len(said)
+        and all(map(_agree, told, said))
+        and not any(first < end and start < last for first, last in pasted_spans(source.content))
+    )
+
+
+def _agree(told: str, said: str) -> bool:
+    meant = _AS_RETOLD.get(said, said)
+    return _AS_RETOLD.get(told, told) == meant or (meant == _SELF and told in _AGAIN)
