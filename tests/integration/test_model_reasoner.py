@@ -9,6 +9,7 @@ from afterturn.contracts.candidates import Candidate, Citation, Claim, Finding, 
 from afterturn.contracts.errors import BadModelOutput
 from afterturn.contracts.events import Source, ToolCall
 from afterturn.contracts.memories import Memory
+from afterturn.pipeline.checks import check
 from afterturn.pipeline.models.model import Model
 from afterturn.pipeline.reasoners.model import ModelReasoner
 from afterturn.testing import Raw, Reply, ScriptedModel, default_script, in_turn
@@ -283,6 +284,25 @@ def test_the_model_sees_related_memories_and_can_search_and_read(reasoner, serve
     assert '"id":"db"' in found
     assert '"value":"MySQL"' in read
     assert held == gone
+
+
+def test_the_prompts_own_examples_are_sound_answers(reasoner, server):
+    server.script = lambda request: next(row for row in request.system.splitlines() if row.startswith("{"))
+    said = {"name": "Ana", "content": "we finally moved CI from Jenkins to Buildkite yesterday"}
+    (candidate,) = extract(reasoner, said)
+    verdict = check(Claim(candidate=candidate, cited=sources(said)))
+    assert (verdict.verdict, verdict.findings) == ("pass", [])
+    verdicts = reasoner.judge([claim("Ana moved."), claim("Ana lives in Lisbon.")])
+    assert [verdict.candidate.text for verdict in verdicts] == ["Ana moved.", "Ana lives in Porto."]
+
+
+def test_an_invented_memory_reaches_the_checks_which_drop_it(reasoner, server):
+    server.script = lambda _: [{"text": "The user owns a yacht.", "lines": [2], "quote": "my yacht"}]
+    said = [assistant("The build finished in four minutes."), "ok thanks"]
+    (candidate,) = extract(reasoner, *said)
+    verdict = check(Claim(candidate=candidate, cited=sources(*said)[1:]))
+    assert verdict.verdict == "drop"
+    assert verdict.findings
 
 
 def test_guidance_follows_the_static_prompt(model, server):
