@@ -10,7 +10,8 @@ _LINE_CHARACTERS = 4_000
 """A longer line is data, not typing."""
 _BULLET = re.compile(r"\s*(?:(?:[-*+•–]|\d{1,2}[.)])\s+|\d{1,2}、|•)?(?:\[[ x]\]\s+)?")
 _NOT_PROSE = re.compile(
-    r"""[>|#$%{}<@]|//|/\*|\[(?!REDACTED)|\d{4}-\d\d-\d\d[T ]\d\d:|\d\d:\d\d:\d\d|Traceback|File\ "|at\ \S+\ ?\(
+    r"""[>|#$%{}<@]|//|/\*|\[(?!REDACTED)|\d{4}-\d\d-\d\d[T ]\d\d:|\d\d:\d\d:\d\d
+    |Traceback|File\ "|at\ \S+\ ?\(
     |(?:DEBUG|INFO|WARN|WARNING|ERROR|FATAL|FAILED|npm\ ERR)\b|\w*(?:[Ee]rror|Exception|[Ww]arning|fatal):
     |(?:def|class|import|export|const|let|var|return)\ \w+(?:\ ?[=(:.]|$)|[\w.]+\ ?=""",
     re.VERBOSE,

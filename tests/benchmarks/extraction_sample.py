@@ -73,7 +73,8 @@ def main():
         messages = sum(len(each.new) for each in windows)
         print(
             f"{path.parent.name}: {messages} messages, {len(found)} memories, "
-            f"{100 * len(found) / messages:.1f} per 100 messages, {1000 * spent / messages:.2f} CPU ms a message"
+            f"{100 * len(found) / messages:.1f} per 100 messages, "
+            f"{1000 * spent / messages:.2f} CPU ms a message"
         )
         made += found
     sample = random.Random(options.seed).sample(made, min(options.sample, len(made)))

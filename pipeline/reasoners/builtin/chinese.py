@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from afterturn.contracts.candidates import Statement
 from afterturn.contracts.events import THE_USER, Source
-from afterturn.pipeline.reasoners.builtin.chinese_patterns import TIME, read
+from afterturn.pipeline.reasoners.builtin.chinese_patterns import PEOPLE, TIME, read
 from afterturn.pipeline.reasoners.builtin.dating import dated
 
 _CLAUSE = re.compile(r"(?:《[^《》]*》|“[^“”]*”|(?<=\d),(?=\d)|[^，,；;])+")
@@ -24,13 +24,19 @@ _POINTS = re.compile(
 )
 _ADDRESSES = re.compile(r"[你您]")
 _CONTINUES = re.compile(
-    r"(?:也|还|又|并且?|现在)(?:很|非常|特别|比较|不)?(?:喜欢|爱|讨厌|住在|在|养|负责)|住在|今年\d+岁|对.+过敏"
+    r"(?:也|还|又|并且?|现在)?(?:很|非常|特别|比较|不)?(?:喜欢|讨厌|住在|在.+工作|养了|负责)|住在|今年\d+岁|对.+过敏"
 )
 _ELABORATES = re.compile(r"(?:尤其是|特别是|比如说?|例如|叫做?|名叫|名字叫|名为).{2,30}")
 _SETS_SCOPE = re.compile(
     rf"{TIME}|以后|今后|从现在[起开]始?|每次.{{1,12}}|.{{1,12}}(?:之?前|之?后|时|的时候)"
 )
 _PARTICLES = re.compile(r"[啊呀啦哦呢吧哈嘛~～。！!？?. ]+$")
+_VAGUE = re.compile(
+    r"(?:一[个些部本首道家件种场篇门次]|很多|不少|许多|几[个份本])(?:.{1,6}的|新)?.{0,2}$|新的..$|地方$|一家公司|感受$|其他"
+)
+_TURNING = re.compile("买|学会|申请|通过|获得|报名|发布|上线|部署|签|辞|离职|找到|结婚|毕业|退休|升职|完成")
+_FLEETING = re.compile("先|出去|一些|散步|吃|看电影|睡|休息|了$")
+_OWN_PEOPLE = re.compile(f"^我(?={PEOPLE})")
 _ME = re.compile(r"(?<![自忘])我(?![们国])")
 
 
@@ -46,22 +52,39 @@ def statements(sentence: str, source: Source) -> Iterator[Statement]:
         about_speaker = clause.startswith("我") and not clause.startswith(("我们", "我的"))
         if not found or (found.kind != "instruction" and _ADDRESSES.search(clause)):
             continue
-        if not detail and _is_unspecific(clause) and found.kind != "instruction":
+        if found.value == source.speaker or (not detail and _says_too_little(found)):
             continue
-        text = _ME.sub(lambda _: name, found.text + detail) + "。"
-        over = found.kind != "task" and bool(re.search("[了过]", clause))
-        yield dated(found.but(text=text, value=_ME.sub(lambda _: name, found.value)), source, over)
+        text = _OWN_PEOPLE.sub("我的", found.text) + detail + "。"
+        found = dated(found.but(text=text), source)
+        yield found.but(text=_retold(found.text, name), value=_retold(found.value, name))
 
 
-def _is_unspecific(clause: str) -> bool:
-    """ "看了一部电影" says too little without the film's name."""
-    vague = r"(?:一[个些部本首道家件种场篇]|很多|不少|许多)(?:新的?|[很非].{1,5}的|不错的|有趣的)?.{0,2}$"
-    return bool(re.search(vague, clause)) and not re.search("[养有]", clause[:5])
+def _retold(text: str, name: str) -> str:
+    """A name in Latin letters must not run into a number or a word beside it."""
+
+    def named(me: re.Match[str]) -> str:
+        before, after = text[me.start() - 1 : me.start()], text[me.end() : me.end() + 1]
+        gaps = [
+            " " if name.isascii() and side.isascii() and side.isalnum() else "" for side in (before, after)
+        ]
+        return name.join(gaps)
+
+    return _ME.sub(named, text)
+
+
+def _says_too_little(found: Statement) -> bool:
+    """A film needs its name, an outing its date, and a plan must reach past this evening."""
+    clause = found.text
+    if found.kind == "instruction" or "《" in clause or found.attribute == "有":
+        return False
+    if found.kind == "event" and not (re.search(TIME, clause) or _TURNING.search(clause)):
+        return True
+    return bool(_VAGUE.search(clause) or (found.attribute == "计划" and _FLEETING.search(clause)))
 
 
 def _clauses(sentence: str) -> Iterator[tuple[str, str]]:
     """Each clause that asserts something, with the elaboration that follows it."""
-    parts = [_without_lead_in(part.strip()) for part in _CLAUSE.findall(sentence)]
+    parts = [_without_lead_in(part.strip()) for part in _CLAUSE.findall(sentence.replace("但是", "，"))]
     if sentence.endswith(("？", "?")):
         parts = parts[:-1]
     scope = ""

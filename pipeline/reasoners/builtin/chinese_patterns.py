@@ -1,4 +1,4 @@
-"""A Chinese clause as a statement, by the patterns of its verb. Each wording of one relation gives one topic."""
+"""A Chinese clause as a statement, by its verb. Each wording of one relation gives one topic."""
 
 import re
 from typing import Any
@@ -10,11 +10,18 @@ TIME = (
     r"|(?:周|星期)[一二三四五六日天末]|最近|前几天|这几天|这段时间|(?:\d{4}年)?\d{1,2}月(?:\d{1,2}[日号])?"
     r"|[\d一两二三四五六七八九十半]{1,3}个?[天周月年]前)(?:早上|上午|中午|下午|晚上)?"
 )
-_ADVERBS = r"(?:现在|目前|已经|一直|平时|平常|通常|一般|其实|确实|真的|比较|非常|特别|十分|从小|个人|刚刚|[也还都很挺超就又刚更]){0,4}"
-_PEOPLE = "女儿|儿子|孩子|妻子|老婆|丈夫|老公|[男女]朋友|妈妈|爸爸|母亲|父亲|哥哥|姐姐|弟弟|妹妹|朋友|同事|室友|猫|狗"
+_ADVERBS = (
+    r"(?:现在|目前|已经|一直|平时|平常|通常|一般|其实|确实|真的|比较|非常|特别|十分"
+    r"|从小|个人|刚刚|[也还都很挺超就又刚更]){0,4}"
+)
+PEOPLE = (
+    "女儿|儿子|孩子|妻子|老婆|丈夫|老公|[男女]朋友|妈妈|爸爸|母亲|父亲"
+    "|哥哥|姐姐|弟弟|妹妹|朋友|同事|室友|猫|狗"
+)
 _OPENING = re.compile(
-    rf"(?P<before>{TIME}|现在|目前|平时)?(?P<who>我们(?:团队|公司)?|我的?(?:{_PEOPLE}|老板)(?:[小阿].)?|我(?:和.{{1,5}}?(?=一起|去))?"
-    rf"|[小老阿][李王张刘陈杨赵黄周吴明红]|[李王张刘陈杨赵黄周吴徐孙胡朱林何郭马罗][一-鿿]{{1,2}}?(?=住在|搬|喜欢|负责|在|是)|[A-Z][a-z]+ ?)"
+    rf"(?P<before>{TIME}|现在|目前|平时)?(?P<who>我们(?:团队|公司)?|我的?(?:{PEOPLE}|老板)(?:[小阿].)?|我(?:和.{{1,5}}?(?=一起|去))?"
+    rf"|[小老阿][李王张刘陈杨赵黄周吴明红]|[李王张刘陈杨赵黄周吴徐孙胡朱林何郭马罗]"
+    rf"[一-鿿]{{1,2}}?(?=住在|搬|喜欢|负责|在|是)|[A-Z][a-z]+ ?)"
     rf"{_ADVERBS}(?P<after>{TIME})?{_ADVERBS}(?P<said>.+)"
 )
 _SETTINGS = (
@@ -22,11 +29,12 @@ _SETTINGS = (
     "|管理器|工具|环境|电话|手机号|名字|生日|职业|专业|工作|老板|经理|家乡|首都|总部|作者|CI|ci"
 )
 _SLOT = re.compile(
-    r"(?:(?P<owner>我们|我)的?|(?P<named>[^的]{2,20})的)?(?P<slot>.{1,16}?) ?(?:现在|目前|已经?)?(?:从(?P<old>.{1,30}?))?"
+    r"(?:(?P<owner>我们|我)的?|(?P<named>[^的]{2,20})的)?"
+    r"(?P<slot>.{1,16}?) ?(?:现在|目前|已经?)?(?:从(?P<old>.{1,30}?))?"
     r"(?P<verb>不再是|不是|用的是|(?<![但还总就可只都也真于])是|(?:换|改|变)[成为到用]了?|(?:迁移|切换|升级|迁)[到成为]了?)(?P<value>.+)"
 )
 _ORDER = re.compile(
-    r"(?P<scope>.{0,20}?)(?P<force>必须|务必|一律|一定要|禁止|严禁|不准|不允许|不得(?!不)|永远不要|千万[别不]要?|不要再?|(?<![特分区告类级个性识差])别再?|始终|统一|都要)(?P<act>.{2,})"
+    r"(?P<scope>.{0,20}?)(?P<force>必须|务必|一律|一定要|禁止|严禁|不准|不允许|不得(?!不)|永远不要|千万[别不]要?|不要再?|(?<![特分区告类级个性识差])别再?|始终|统一|都要|(?<=回[答复])要)(?P<act>.{2,})"
 )
 _FROM_NOW = re.compile(r"请?(?:以后|今后|从现在[起开]始?|从今天[起开]始?|每次|每[天周月]|默认|总是)")
 _USE = re.compile(
@@ -39,59 +47,63 @@ _WORK = re.compile(
     "部署|发布|上线|备份|测试|生产|代码|提交|合并|服务|数据库|接口|例会|站会|项目|集群|日志|版本|端口"
 )
 _LATIN = re.compile(r"《[^《》]+》|[A-Za-z][\w.+#-]*", re.ASCII)
-_RELATIONS: list[tuple[re.Pattern[str], dict[str, Any]]] = [
-    (re.compile(pattern), fields)
-    for pattern, fields in [
-        (
-            r"(?:名字?)?叫(?P<value>[^了你].{0,15})",
-            {"attribute": "名字", "single": True, "label": "identity"},
-        ),
-        (
-            r"(?P<no>不再?)?(?:居?住在|定居在?|(?:从(?P<replaces>.+?))?搬家?[到去来]了?)(?P<value>.+?)(?:住|生活)?了?",
-            {"attribute": "居住地", "single": True, "label": "identity", "terms": ["住", "城市"]},
-        ),
-        (
-            r"(?:(?P<no>不再?)?在(?=.+(?:工作|上班|任职)了?$)|就职于|入职了?|跳槽[到去]了?|加入了(?=.*(?:公司|[A-Za-z])|..$))(?P<value>.{2,}?)(?:工作|上班|任职)?了?",
-            {"attribute": "工作单位", "single": True, "label": "identity", "terms": ["工作", "公司"]},
-        ),
-        (
-            r"(?P<value>[\d一二三四五六七八九十]{1,3})岁了?",
-            {"attribute": "年龄", "single": True, "label": "identity"},
-        ),
-        (r"来自(?P<value>.+)", {"attribute": "家乡", "label": "identity"}),
-        (r"对(?P<value>.+?)(?P<no>不)?过敏", {"attribute": "过敏", "label": "identity"}),
-        (
-            r"(?:(?P<no>不再?太?|没那么)?最?(?:喜欢上?|热爱|喜爱|偏好|偏爱|爱好|爱(?=[吃喝看听玩]))|(?P<hates>讨厌))(?:的是|是)?(?P<value>[^的].*?)了?",
-            {"attribute": "喜欢", "label": "preference", "terms": ["爱好", "偏好"]},
-        ),
-        (
-            r"对(?P<value>.+?)(?:也|都|很|非常|比较|特别|挺|一直)*(?P<no>不|没有?)?[感有]?兴趣",
-            {"attribute": "喜欢", "label": "preference", "terms": ["爱好"]},
-        ),
-        (
-            r"(?:决定)?(?:(?P<no>不再?)?(?:使用|改用|采用|用)|从(?P<replaces>.+?)(?:换|迁移|切换)[到成])了?(?:的是)? ?(?P<value>[A-Za-z].*?)了?",
-            {"attribute": "使用", "label": "workflow"},
-        ),
-        (
-            r"是(?:一[名个位]|个)?(?P<value>.*(?:[师员生家者人手长监理迷]|主管|编辑|会计|护士))",
-            {"attribute": "是", "label": "identity"},
-        ),
-        (r"(?P<no>不再?)?负责(?P<value>.+?)了?", {"attribute": "负责"}),
-        (r"(?P<no>不能?)(?:吃|喝)(?P<value>.+)", {"attribute": "吃", "label": "preference"}),
-        (rf"(?:养了|养着|有(?=.*(?:{_PEOPLE})$))(?P<value>[一两三四\d][个只条].+)", {"attribute": "有"}),
-        (
-            r"(?:正?在|开始)(?P<value>(?:学|练|读|看《|追|准备|研究|写|做|找|尝试|减肥|健身).+)",
-            {"attribute": "在做"},
-        ),
-        (r"(?:每[天周月年晚]|经常|常常|习惯)(?P<value>.{3,})", {"attribute": "习惯"}),
-        (r"(?:打算|计划|决定|准备(?=去|[下明]))(?P<value>.{3,})", {"attribute": "计划"}),
-        (
-            r"(?P<value>(?:一起)?(?:去|参加|参观|买|看|读|学会?|做|尝试做?|完成|申请|通过|获得|收到|报名?|发布|上线|部署|签|辞|找到|开始|吃)[了过].{2,}"
-            r"|(?:一起)?去.{2,8}了.*|(?:结婚|毕业|辞职|离职|退休|升职|上线|发布)了)",
-            {"attribute": "经历", "kind": "event"},
-        ),
-    ]
+_WORDINGS: list[tuple[str, dict[str, Any]]] = [
+    (
+        r"(?:名字?)?叫(?P<value>[^了你].{0,15})",
+        {"attribute": "名字", "single": True, "label": "identity"},
+    ),
+    (
+        r"(?P<no>不再?)?(?:居?住在|在(?=.{2,8}(?:住|生活)$)|定居在?|(?:从.+?)?搬家?[到去来]了?)(?P<value>.+?)(?:住|生活)?了?",
+        {"attribute": "居住地", "single": True, "label": "identity", "terms": ["住", "城市"]},
+    ),
+    (
+        r"(?:(?P<no>不再?)?在(?=.+(?:工作|上班|任职)了?$)|就职于|入职了?|跳槽[到去]了?|加入了(?=.*(?:公司|[A-Za-z])|..$))(?P<value>.{2,}?)(?:工作|上班|任职)?了?",
+        {"attribute": "工作单位", "single": True, "label": "identity", "terms": ["工作", "公司"]},
+    ),
+    (
+        r"(?P<value>[\d一二三四五六七八九十]{1,3})岁了?",
+        {"attribute": "年龄", "single": True, "label": "identity"},
+    ),
+    (r"来自(?P<value>.+)", {"attribute": "家乡", "label": "identity"}),
+    (r"对(?P<value>.+?)(?P<no>不)?过敏", {"attribute": "过敏", "label": "identity"}),
+    (
+        r"(?:(?P<no>不再?太?|没那么)?最?(?:喜欢上?|热爱|喜爱|偏好|偏爱|爱好|爱(?=[吃喝看听玩]))|(?P<hates>讨厌))(?:的是|是)?(?P<value>[^的].*?)了?",
+        {"attribute": "喜欢", "label": "preference", "terms": ["爱好", "偏好"]},
+    ),
+    (
+        r"对(?P<value>.+?)(?:也|都|很|非常|比较|特别|挺|一直)*(?P<no>不|没有?)?[感有]?兴趣",
+        {"attribute": "喜欢", "label": "preference", "terms": ["爱好"]},
+    ),
+    (
+        r"(?:决定)?(?:(?P<no>不再?)?(?:使用|改用|采用|用)|从(?P<replaces>.+?)(?:换|迁移|切换)[到成])"
+        r"了?(?:的是)? ?(?P<value>[A-Za-z].*?)了?",
+        {"attribute": "使用", "label": "workflow"},
+    ),
+    (
+        r"是(?:一[名个位]|个)?(?P<value>.*(?:[师员生家者人手长监理迷]|主管|编辑|会计|护士))",
+        {"attribute": "是", "label": "identity"},
+    ),
+    (r"(?P<no>不再?)?负责(?P<value>.+?)了?", {"attribute": "负责"}),
+    (r"(?P<no>不能?)(?:吃|喝)(?P<value>.+)", {"attribute": "吃", "label": "preference"}),
+    (rf"(?:养了|养着|有(?=.*(?:{PEOPLE})$))(?P<value>[一两三四\d][个只条].+)", {"attribute": "有"}),
+    (
+        r"(?:正?在|开始)(?P<value>(?:学|练|读|看《|追|准备|研究|写|做|找|尝试|减肥|健身).+)",
+        {"attribute": "在做"},
+    ),
+    (r"(?P<value>(?:每[天周月年晚]|经常|常常|习惯).{3,})", {"attribute": "习惯"}),
+    (r"(?:打算|计划|决定|准备(?=去|[下明]))(?P<value>.{3,})", {"attribute": "计划"}),
+    (
+        r"(?P<value>(?:一起)?(?:去|参加|参观|买|看|读|学会?|做|尝试做?|完成|申请|通过|获得|收到|报名?|发布|上线|部署|签|辞|找到|开始|吃)[了过].{2,}"
+        r"|(?:一起)?去.{2,8}了.*|(?:结婚|毕业|辞职|离职|退休|升职|上线|发布)了)",
+        {"attribute": "经历", "kind": "event"},
+    ),
 ]
+_RELATIONS = [(re.compile(pattern), fields) for pattern, fields in _WORDINGS]
+_ROLE = re.compile(f"(.+?) ?(?:来?做|作为|当) ?(.{{0,6}}(?:{_SETTINGS}))")
+_SYSTEM = re.compile(
+    r"(?:我们的?)?(.{2,16}?)((?:运行|部署|托管|安排|定|(?<=服务器)|(?<=集群)|(?<=数据库))在"
+    r"|监听|使用|依赖|每[天周月])(.{2,})"
+)
 _PLANNED = re.compile(r"(?:要|得|需要|会|将|打算|计划|准备|想去)(.{2,})")
 _AHEAD = re.compile(r"[明后下]|周|星期|\d")
 
@@ -100,21 +112,22 @@ def read(clause: str, speaker: str) -> Statement | None:
     """The statement's text is the clause itself, still in the first person."""
     if len(clause) < 3:
         return None
-    found = _directive(clause, speaker) or _personal(clause, speaker) or _equation(clause, speaker)
-    if (
-        not found
-        and _WORK.search(clause)
-        and (
-            fact := re.fullmatch(
-                r"(.{2,16}?)((?:运行|部署|托管|安排|定)在|监听|使用|依赖|每[天周月])(.{2,})", clause
-            )
-        )
-    ):
-        if not re.search("[我请帮把]", fact[1].removeprefix("我们")):
-            found = Statement(text=clause, subject=fact[1].strip(), attribute=fact[2], value=fact[3].strip())
+    found = (
+        _directive(clause, speaker)
+        or _personal(clause, speaker)
+        or _equation(clause, speaker)
+        or _system(clause)
+    )
     return found and found.but(
         entities=[name.strip("《》") for name in dict.fromkeys(_LATIN.findall(clause))]
     )
+
+
+def _system(clause: str) -> Statement | None:
+    fact = _SYSTEM.fullmatch(clause)
+    if not fact or not _WORK.search(clause) or re.search("[我请帮把]", fact[1]):
+        return None
+    return Statement(text=clause, subject=fact[1].strip(), attribute=fact[2], value=fact[3].strip())
 
 
 def _directive(clause: str, speaker: str) -> Statement | None:
@@ -144,7 +157,7 @@ def _directive(clause: str, speaker: str) -> Statement | None:
         return None
     scope, act = (order["scope"].lstrip("请"), order["act"]) if order else ("", act)
     use = _USE.fullmatch(act)
-    if not order and not (concrete and (use or lasting)):
+    if not order and not (concrete and (lasting or (use and not re.search("一[个段份篇]|帮|给我", act)))):
         return None
     return Statement(
         text=clause,
@@ -186,6 +199,9 @@ def _personal(clause: str, speaker: str) -> Statement | None:
             replaces=(parts.get("replaces") or "").strip(),
             **fields,
         )
+        if statement.attribute == "使用" and (role := _ROLE.fullmatch(value)):
+            value = role[1]
+            statement = statement.but(attribute=role[2], value=value, single=True)
         if negated:
             return statement.but(negated=True, single=False, replaces=value if statement.single else "")
         return statement.but(aliases=[value]) if statement.attribute == "名字" else statement

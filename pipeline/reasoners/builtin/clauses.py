@@ -4,10 +4,15 @@ Nothing comes of a question, a supposition or the words of someone quoted.
 """
 
 import re
+from itertools import islice
 
-from afterturn.pipeline.language.verbs import AUXILIARIES, is_form
+from afterturn.pipeline.language.verbs import AUXILIARIES, is_form, verb
+from afterturn.pipeline.language.words import STOP_WORDS
 from afterturn.pipeline.reasoners.builtin.grammar import parse
+from afterturn.pipeline.reasoners.builtin.vocabulary import DETERMINERS
 
+_SEAMS = 20
+"""Each seam costs a parse, and a sentence with more of them is a list."""
 _TYPOGRAPHY = str.maketrans({"’": "'", "‘": "'", "“": '"', "”": '"', "\u00a0": " "})
 _SPELLED_OUT = [
     (re.compile(pattern), plain)
@@ -25,11 +30,12 @@ _SPELLED_OUT = [
         (r"\b((?i:it|that|there|here|he|she|what|who|how|where))'s\b", r"\1 is"),
         (r"\b([Mm]y (?:name|favou?rite \w+))'s\b(?! name)", r"\1 is"),
         (r"\bhave got (?=an? |two |three |\d)", "have "),
+        (r"\b(?:have )?gotta\b", "have to"),
         (r"\bgonna\b", "going to"),
         (r"\bwanna\b", "want to"),
     ]
 ]
-_NEEDS_SPELLING = re.compile(r"'|\bi\b|nt\b|\b[Ii](?:m|ve)\b|nna\b|nnot\b|have got")
+_NEEDS_SPELLING = re.compile(r"'|\bi\b|nt\b|\b[Ii](?:m|ve)\b|nna\b|gotta|nnot\b|have got")
 _DECORATION = re.compile(r"\*\*|[\u2600-\u27bf\ufe0f\U0001f300-\U0001faff]|\s[:;]-?[)(DP](?!\w)")
 _LEAD_IN = re.compile(
     r"""(?:(?:fyi|btw|by\ the\ way|actually|also|and|but|so|plus|oh|ok|okay|yes|yeah|yep|yup|hey|hi|hello|wow
@@ -37,7 +43,8 @@ _LEAD_IN = re.compile(
       |for\ the\ record|just\ so\ you\ know|as\ you\ know|for\ (?:future\ )?reference|for\ context|heads[ -]up
       |(?:please\ )?(?:remember|note|keep\ in\ mind|bear\ in\ mind|do\ not\ forget)\ that|turns\ out
       |(?:please\ )?(?:remember|keep\ in\ mind)(?=\ (?:I|we|my|our|the)\b)|guess\ what|speaking\ of\ which
-      |just(?=\ fyi))[\ ,:!]+
+      |on\ (?:a|an|the|another)\ (?:\w+\ )?(?:note|side)|since\ we\ (?:last\ )?(?:spoke|talked|chatted)
+      |speaking\ of\ [^,]{1,40}(?=,)|as\ I\ (?:said|mentioned)|I\ am\ afraid(?=\ I\ )|just(?=\ fyi))[\ ,:!]+
     |(?:no|nope|well|sure|right|now|thanks|thank\ you|sorry|great|cool|certainly|of\ course|look|personally
       |(?:quick\ )?(?:note|update|correction|reminder)|important|(?:please\ )?remember(?:\ this)?|p\.?s\.?|nb
       |context|decision|one\ more\ thing|(?:good|big)\ news|as\ for\ me|again)\ ?[,:]\ *)""",
@@ -54,6 +61,8 @@ _REPORTING = re.compile(
     r'(?! (?:an?|the|my|some|about|for|books?|code)\b(?![^"]*"))',
     re.IGNORECASE,
 )
+_SPEAKER_LABEL = re.compile(r"[\w.-]+(?: [\w.-]+){0,2}: .*\b(?:I|[Mm]y|me)\b")
+"""A line of someone's transcript: "Bob: I live in Rome"."""
 _SEAM = re.compile(
     r"""`[^`]*`|"[^"]*"|\([^()]*\)
     |(?P<hard>;\ |\ [-–—]{1,2}\ |—|(?<=[a-z])-\ |\.{3}\ ?|,\ (?=which\b))
@@ -63,11 +72,13 @@ _SEAM = re.compile(
 _OPENS_CLAUSE = re.compile(
     r"(?:I|we|it|they|he|she|you|there is|(?:that|this) (?:is|was|has|will|would|\w+ed)|please|let's|let me"
     r"|thanks|thank you|always|never|do not|can not|(?:can|could|would|will|do|did|are|have) you|what|how"
-    r"|any|is (?:it|there|that)|right$|especially|so|but|you know|making|giving|hoping|trying|(?:can|could) I)\b",
+    r"|as I|any|is (?:it|there|that)|right$|especially|so|but|you know"
+    r"|making|giving|hoping|trying|(?:can|could) I)\b",
     re.IGNORECASE,
 )
 _SHARES_SUBJECT = re.compile(
-    r"(?:also |now |still )?(?:am|do not|(?:live|work|use|prefer|like|love|hate|have|own|lead|manage|speak)s?|has"
+    r"(?:also |now |still )?(?:am|do not"
+    r"|(?:live|work|use|prefer|like|love|hate|have|own|lead|manage|speak)s?|has"
     r"|is) \S"
 )
 _DEPENDENT = re.compile(
@@ -78,14 +89,21 @@ _DEPENDENT = re.compile(
 _ASKING = re.compile(
     r"(?:what|why|how|who|where|which|when (?:is|do|did|does|are|was|will))\b", re.IGNORECASE
 )
-_TAIL = re.compile(r"(?:,? (?:too|as well|though|btw|lol|haha|please|thanks|by the way|fyi|tho))+$", re.I)
+_TAIL = re.compile(
+    r"(?:,? (?:too|as well|for example|for sure|though|btw|lol|haha|please|thanks|by the way|fyi|tho))+$",
+    re.I,
+)
 
 
 def clauses(sentence: str) -> list[str]:
     text = _plain(sentence)
     asks = "?" in text[-3:]
     text = without_lead_in(text.rstrip(".!?… ,;"))
-    if text.endswith(":") or (_SUPPOSING.match(text) and not re.search(r", (?:always|never) ", text)):
+    if (
+        text.endswith(":")
+        or _SPEAKER_LABEL.match(text)
+        or (_SUPPOSING.match(text) and not re.search(r", (?:always|never) ", text))
+    ):
         return []
     parts = _split(text)
     kept = []
@@ -100,6 +118,12 @@ def clauses(sentence: str) -> list[str]:
 
 def _plain(sentence: str) -> str:
     text = " ".join(_DECORATION.sub("", sentence.translate(_TYPOGRAPHY)).split())
+    if text.isupper():
+        text = text.lower()
+    elif text.istitle() and text.startswith(("I ", "We ")):
+        text = " ".join(
+            low if (low := word.lower()) in STOP_WORDS or verb(low) else word for word in text.split()
+        )
     if _NEEDS_SPELLING.search(text):
         for pattern, plain in _SPELLED_OUT:
             text = pattern.sub(plain, text)
@@ -115,7 +139,7 @@ def without_lead_in(text: str) -> str:
 def _split(text: str) -> list[str]:
     parts: list[str] = []
     start, subject = 0, ""
-    for seam in _SEAM.finditer(text):
+    for seam in islice(_SEAM.finditer(text), _SEAMS):
         if not seam.lastgroup:
             continue
         left, right = subject + text[start : seam.start()], text[seam.end() :]
@@ -136,7 +160,7 @@ def _stands_apart(left: str, right: str) -> bool:
         return False
     before = parse(left)
     if _OPENS_CLAUSE.match(right):
-        # Neither "Ada and I met" nor "Last week, I moved" has a clause on its left; "Thanks Ada, I moved" is cut.
+        # Neither "Ada and I met" nor "Last week, I moved" is cut; "Thanks Ada, I moved" is.
         return before is not None or not re.search(
             r"(?i)\b(?:my \w+|ago|last \w+|yesterday|today|tomorrow)$", left
         )
@@ -146,6 +170,13 @@ def _stands_apart(left: str, right: str) -> bool:
             re.match(r"(?i)(?:thanks|thank you|hey|hi|use)\b", left) and re.match(r"(?i)my |our ", head)
         )
     after = parse(head)
+    if (
+        after
+        and after.aspect == "past"
+        and after.subject[0].islower()
+        and after.subject[0] not in DETERMINERS
+    ):
+        return False  # "a quick and easy roasted salad"
     return bool(after and after.rest) or bool(re.match(r"(?:use|avoid|keep) ", head))
 
 

@@ -1,16 +1,29 @@
 """A statement's dates, fixed against its message's own time so that they stay true on any later day."""
 
+import re
+
 from afterturn.contracts.candidates import Statement
 from afterturn.contracts.events import Source
-from afterturn.pipeline.language.dates import find_dates, make_absolute
+from afterturn.pipeline.language.dates import describe, find_dates, make_absolute
+from afterturn.pipeline.language.words import has_cjk
+
+_INTENTION = re.compile(r"\b(?:agreed|decided|promised|planned|offered) to\b")
 
 
-def dated(statement: Statement, source: Source, over: bool) -> Statement:
-    """`over` says that the sentence speaks of the past, which settles which Friday "on Friday" is."""
-    mentions = find_dates(statement.text, source.at, "past" if over else "future")
+def dated(statement: Statement, source: Source) -> Statement:
+    mentions = find_dates(statement.text, source.at)
     if not mentions or statement.kind == "instruction":
         return statement
+    # "We agreed to freeze deploys in December" is past in its verb and may be future in its date.
+    if _INTENTION.search(statement.text) and mentions != find_dates(statement.text, source.at, "future"):
+        return statement
     days = {mention.first for mention in mentions if mention.grain == "day"}
+    value = make_absolute(statement.value, source.at)
+    if statement.kind == "event" and not find_dates(value, source.at):
+        # Two marathons a year apart are two events, not one told twice.
+        value = f"{value} {describe(mentions[0], chinese=has_cjk(statement.text))}".strip()
     return statement.but(
-        text=make_absolute(statement.text, source.at), occurred_on=days.pop() if len(days) == 1 else None
+        text=make_absolute(statement.text, source.at),
+        value=value,
+        occurred_on=days.pop() if len(days) == 1 else None,
     )

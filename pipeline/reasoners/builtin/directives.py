@@ -6,33 +6,47 @@ from afterturn.contracts.candidates import WE, Label, Statement
 from afterturn.pipeline.language.verbs import is_form
 from afterturn.pipeline.reasoners.builtin import vocabulary as words
 from afterturn.pipeline.reasoners.builtin.grammar import Clause, bare, is_name, names, split_words
-from afterturn.pipeline.reasoners.builtin.triples import Triple, given_up, noun, trimmed, usage
-from afterturn.pipeline.reasoners.builtin.worth import points_elsewhere, substance
+from afterturn.pipeline.reasoners.builtin.references import points_elsewhere, substance
+from afterturn.pipeline.reasoners.builtin.slots import noun
+from afterturn.pipeline.reasoners.builtin.triples import Triple, given_up, trimmed, usage
 
 _IMPERATIVE = re.compile(
-    r"""(?P<scope>(?:from\ now\ on|going\ forward|in\ (?:the\ )?future|by\ default|as\ a\ rule),?\ 
+    r"""(?P<scope>(?:from\ now\ on|going\ forward|in\ (?:the\ )?future|by\ default|as\ a\ rule),?[ ]
       |(?:when|whenever|before|after|if|every\ time|each\ time|for|in)\ [^,]{2,80},\ )?
-    (?:(?:please|pls|just|you\ (?:should|must|need\ to)|I\ (?:want|need|would\ like)\ you\ to|let's)\ )*
+    (?:(?:please|pls|just|you\ (?:should|must|need\ to)|let's)\ )*
     (?P<ever>(?:always|never(?:\ ever)?|do\ not(?:\ ever)?|not|only|stop)\ )?
     (?:(?:make\ sure|be\ sure|remember)\ (?:to|you)\ (?P<always>always\ |never\ )?)?
-    (?P<verb>[a-z-]+)\ (?P<rest>.+)""",
+    (?P<verb>[a-z-]+)\ ?(?P<rest>(?<=\ ).+|)""",
     re.VERBOSE | re.IGNORECASE,
 )
+_ROUNDABOUT = [
+    (re.compile(pattern, re.IGNORECASE), plain)
+    for pattern, plain in [
+        (r"^(?:please|pls|I (?:want|need|would like) you to) ", ""),
+        (r"^I would (?:rather|prefer) you (?:did |do )?not ", "do not "),
+        (
+            r"^no (?=(?:more )?(?:emojis?|semicolons|comments|bullet points|markdown|tabs)$)(?:more )?",
+            "do not use ",
+        ),
+    ]
+]
 _STANDING = re.compile(
     r"\b(?:from now on|going forward|in (?:the )?future|by default|whenever|at all times|(?:every|each) time"
-    r"|(?:before|after|when) (?:\w+ing|every|each|any|you)|(?:in|for|on) (?:all|every|each|this (?:repo|project)))\b",
+    r"|(?:before|after|when) (?:\w+ing|every|each|any)|before you"
+    r"|(?:in|for|on) (?:all|every|each|this (?:repo|project)))\b",
     re.IGNORECASE,
 )
 _JUST_NOW = re.compile(
     r"\b(?:for now|right now|this time|yet|today|just now|for this(?! project| repo))\b", re.I
 )
 _PEP = frozenset(
-    """worry forget give hesitate let stay believe hope feel enjoy have get go take thank look sound love like
-    see know think mind lose doubt quit miss want need wait try hear remember underestimate dream care""".split()
+    """worry forget give hesitate let stay believe hope feel enjoy have get go take thank look sound
+    love like see know think mind lose doubt quit miss want need wait try hear remember
+    underestimate dream care""".split()
 )
 _MANNER = re.compile(
     r"\b(?:repl(?:y|ies)|answers?|respond|responses?|tone|emojis?|concise|brief|verbose|terse|bullet|english"
-    r"|spelling|apologi[sz]e|explain|explanations|formal|tabs|spaces|quotes|indent|comments)\b",
+    r"|spelling|apologi[sz](?:e|ing)|explain|explanations|formal|tabs|spaces|quotes|indent|comments)\b",
     re.IGNORECASE,
 )
 _CALL_ME = re.compile(
@@ -40,7 +54,8 @@ _CALL_ME = re.compile(
     re.I,
 )
 _TODO = re.compile(
-    r"(?:(?:to-?do|action item): ?|(?:please )?(?=remind (?:me|us) (?:to|about|on|tomorrow|at|next|in)\b))(.+)",
+    r"(?:(?:to-?do|action item): ?|(?:please )?"
+    r"(?=remind (?:me|us) (?:to|about|on|tomorrow|at|next|in)\b))(.+)",
     re.I,
 )
 _INTENT = re.compile(r"to (?!be\b)([a-z]+) \S")
@@ -67,6 +82,8 @@ def nickname(text: str, speaker: str) -> Statement | None:
 
 
 def instruction(text: str, speaker: str, exclaimed: bool) -> Statement | None:
+    for wording, plain in _ROUNDABOUT:
+        text = wording.sub(plain, text)
     order = _IMPERATIVE.fullmatch(text)
     if not order or _JUST_NOW.search(text):
         return None
@@ -79,14 +96,24 @@ def instruction(text: str, speaker: str, exclaimed: bool) -> Statement | None:
     elif not (is_form(action, "base") or action == "be" or (ever and "-" in action)):
         return None
     said = {bare(word) for word in rest}
-    if (action in _PEP and not said & words.WORK) or said & words.GUSH or not substance(rest):
+    if (
+        (action in _PEP and not said & words.WORK and not said & words.PRODUCTS)
+        or said & words.GUSH
+        or not substance(rest or (action,))
+    ):
+        return None
+    if rest[:1] == ("us",):
+        return None
+    if not rest and ever not in ("always", "never") and not _MANNER.search(text):
+        return None
+    if action in ("explain", "show", "tell", "fix", "find", "help") and not (ever or order["scope"]):
         return None
     if points_elsewhere(" ".join(rest[:3])) and not _STANDING.search(" ".join(rest[:4])):
         return None
     if not _is_standing(text, action, ever, rest, exclaimed):
         return None
     phrase, replaces = given_up(trimmed(order["rest"]))
-    if action in ("use", "avoid", "prefer", "stick"):
+    if action in ("use", "avoid", "prefer", "stick") or (action == "go" and phrase.startswith("with ")):
         phrase, _, other = phrase.removeprefix("using ").partition(" over ")
         found, replaces = usage(speaker, re.sub(r"^(?:to|with) ", "", phrase)), replaces or noun(other)
     else:
@@ -95,7 +122,7 @@ def instruction(text: str, speaker: str, exclaimed: bool) -> Statement | None:
     scope = order["scope"] or ""
     label: Label = "style" if _MANNER.search(text) else "workflow"
     return Statement(
-        text=re.sub(r"^(?:please|pls) ", "", text, flags=re.IGNORECASE),
+        text=text,
         kind="instruction",
         label=label,
         subject=speaker,
@@ -121,11 +148,21 @@ def _is_standing(text: str, action: str, ever: str, rest: tuple[str, ...], excla
         or _STANDING.search(text)
         or said & words.RECURRING
     ):
-        return not is_form(rest[0], "third") or concrete
+        return True
+    if (
+        ever == "do not"
+        and concrete
+        and action in ("add", "touch", "edit", "modify", "commit", "push", "include", "write")
+    ):
+        return not points_elsewhere(text) and "my" not in said
+    if not rest:
+        return ever in ("stop", "do not")
     if points_elsewhere(text) or (rest[0] in ("my", "the", "a", "an", "your") and not said & words.PRODUCTS):
         return False
+    if action == "go":
+        return rest[0] == "with" and not said.isdisjoint(words.PRODUCTS)
     if action in ("use", "avoid", "prefer", "stick", "indent"):
-        return said.isdisjoint({"my", "the"}) or concrete
+        return said.isdisjoint({"my", "the", "each"}) or concrete
     if action in ("reply", "answer", "respond", "be", "keep", "write", "speak"):
         return bool(_MANNER.search(text)) or (rest[0] == "in" and len(rest) == 2) or "short" in said
     return ever in ("do not", "stop", "only") and concrete and said.isdisjoint({"my", "the"})
@@ -134,7 +171,10 @@ def _is_standing(text: str, action: str, ever: str, rest: tuple[str, ...], excla
 def rule(clause: Clause, text: str) -> Statement | None:
     """ "PRs must have two reviews", "We should never deploy on Fridays"."""
     said = {bare(word) for word in split_words(text)}
-    firm = clause.modal == "must" or (clause.modal == "should" and said & {"always", "never", "all", "every"})
+    general = clause.who.endswith("s") and clause.who.split()[0] not in words.DETERMINERS
+    firm = clause.modal == "must" or (
+        clause.modal == "should" and (general or said & {"always", "never", "all", "every"})
+    )
     if not firm or clause.who == "i" or said & (words.GUSH | words.ADDRESSEE) or points_elsewhere(text):
         return None
     if not (said & words.WORK or said & words.PRODUCTS or any(map(is_name, clause.rest))) or "been" in said:
@@ -167,7 +207,9 @@ def is_commitment(clause: Clause, text: str, ahead: bool) -> bool:
         return False
     if clause.base in ("need", "have") and _INTENT.match(clause.tail):
         # "I need to change my flight on May 20" asks for help now; a deadline makes it a task.
-        return bool(said & {"by", "before", "tomorrow", "tonight", "next", "this"})
+        return bool(said & {"by", "before"}) or bool(
+            re.search(r"(?<!the )\b(?:tomorrow|tonight|next|this)\b", text)
+        )
     if clause.modal in ("will", "must", "should") or "due" in clause.rest[:1]:
         return clause.base not in words.MENTAL_VERBS
     return clause.base in ("go", "plan") and bool(_INTENT.match(clause.tail))

@@ -12,7 +12,9 @@ from afterturn.pipeline.reasoners.builtin import vocabulary as words
 from afterturn.pipeline.reasoners.builtin.clauses import clauses
 from afterturn.pipeline.reasoners.builtin.dating import dated
 from afterturn.pipeline.reasoners.builtin.grammar import Clause, bare, names, parse
-from afterturn.pipeline.reasoners.builtin.triples import EMPLOYER, HOME, Triple, entity, triple
+from afterturn.pipeline.reasoners.builtin.references import is_unfit
+from afterturn.pipeline.reasoners.builtin.slots import entity
+from afterturn.pipeline.reasoners.builtin.triples import EMPLOYER, HOME, Triple, triple
 from afterturn.pipeline.reasoners.builtin.voice import as_sentence, retell
 from afterturn.pipeline.reasoners.builtin.worth import is_worth_keeping
 
@@ -20,6 +22,12 @@ _ALIAS = re.compile(
     r",? \(?(?:also known as|also called|aka|a\.k\.a\.) ([^,()]{1,60})[,)]?| \(([A-Z][\w-]{1,15})\)"
 )
 _DROPPED_I = re.compile(r"(?:just|recently|finally) [a-z]+ ", re.IGNORECASE)
+_OWN_REFERENCE = re.compile(
+    r"^the (?=(?:\w+ )?(?:reservation|booking|order|confirmation|account|user|member) "
+    r"(?:id|number|code)s? (?:is|are) )",
+    re.IGNORECASE,
+)
+"""A customer's "the order number" is their own."""
 _TERMS = {
     HOME: ["home", "city", "where"],
     EMPLOYER: ["job", "employer", "company"],
@@ -28,7 +36,6 @@ _TERMS = {
     "allergic to": ["allergy", "food"],
 }
 _IDENTITY = frozenset({HOME, EMPLOYER, "age", "name", "is", "is from", "born in", "allergic to", "work as"})
-_CALENDAR = re.compile(r"(?:\w+days?|January|February|March|April|May|June|July|August|\w+ember|October)\b")
 
 
 def statements(sentence: str, source: Source) -> Iterator[Statement]:
@@ -36,12 +43,13 @@ def statements(sentence: str, source: Source) -> Iterator[Statement]:
     for text in clauses(sentence):
         if _DROPPED_I.match(text) and is_form(text.split()[1], "past"):
             text = f"I {text[0].lower()}{text[1:]}"
+        text = _OWN_REFERENCE.sub("my ", text)
         order = (
             directives.nickname(text, speaker)
             or directives.reminder(text, speaker)
             or directives.instruction(text, speaker, exclaimed)
         )
-        found = dated(order, source, over=False) if order else _declared(text, source, exclaimed)
+        found = dated(order, source) if order else _declared(text, source, exclaimed)
         if found:
             yield found.but(text=as_sentence(retell(found.text, speaker), speaker))
 
@@ -54,13 +62,17 @@ def _declared(text: str, source: Source, exclaimed: bool) -> Statement | None:
         return None
     if rule := directives.rule(clause, text):
         return rule
-    mentions = find_dates(text, source.at, "past" if clause.over else "future")
+    if is_unfit(clause, plain):
+        return None
+    mentions = find_dates(text, source.at)
     ahead = any(mention.last >= source.at.date() for mention in mentions) and not clause.over
+    if clause.who == "i" and clause.base == "be" and clause.tail == source.speaker:
+        return None
     kind: Kind = "fact"
     if directives.is_commitment(clause, plain, ahead):
         kind = "task"
-        found = Triple(entity(clause.subject, source.speaker), "to do", clause.tail)
-    elif (alias and not clause.rest) or is_worth_keeping(clause, plain, bool(mentions), exclaimed):
+        found = _duty(clause, source.speaker)
+    elif is_worth_keeping(clause, bool(mentions), exclaimed):
         found = triple(clause, source.speaker)
         lasting = found.single or found.replaces or found.attribute in ("use", "like")
         if not lasting and (clause.aspect == "past" or mentions) and (clause.over or ahead):
@@ -81,16 +93,24 @@ def _declared(text: str, source: Source, exclaimed: bool) -> Statement | None:
         single=found.single,
         negated=found.negated,
         replaces=found.replaces,
-        entities=[name for name in mentioned if name not in found.subject and not _CALENDAR.match(name)],
+        entities=[name for name in mentioned if name not in found.subject and not words.CALENDAR.match(name)],
         aliases=[alias[1] or alias[2]] if alias and of_subject else _own_names(clause, found),
         terms=_TERMS.get(found.attribute, []),
     )
-    return dated(statement, source, clause.over) if mentions else statement
+    return dated(statement, source) if mentions else statement
+
+
+def _duty(clause: Clause, speaker: str) -> Triple:
+    subject = entity(clause.subject, speaker)
+    if clause.rest[0] == "due":
+        return Triple(subject, "due", " ".join(clause.rest[1:]), single=True)
+    return Triple(
+        subject, "to do", clause.tail[3:] if clause.rest[0] == "to" else f"{clause.base} {clause.tail}"
+    )
 
 
 def _own_names(clause: Clause, found: Triple) -> list[str]:
-    introduced = clause.who == "my name" or (clause.who == "i" and found.attribute == "name")
-    return [found.value] if introduced and not found.negated else []
+    return [found.value] if clause.who == "my name" and not found.negated else []
 
 
 def _label(clause: Clause, found: Triple, kind: Kind) -> Label:

@@ -2,10 +2,9 @@
 
 import re
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Literal
 
-from afterturn.pipeline.language.verbs import AUXILIARIES, BE, MODALS, is_form, verb
+from afterturn.pipeline.language.verbs import AUXILIARIES, BE, MODALS, UNMARKED_PASTS, is_form, verb
 from afterturn.pipeline.reasoners.builtin.vocabulary import (
     ADJECTIVES,
     ADVERBS,
@@ -28,6 +27,12 @@ _FRONTED = re.compile(
     r"|(?:yesterday|today|tomorrow|(?:last|next|this|on|in|since|as of|for|at) [\w -]{1,30}), )",
     re.IGNORECASE,
 )
+_AFTER_PLURALS = frozenset(
+    "run go happen live use need take require expire start stay ship belong get".split()
+)
+"""Verbs that show the word before them to be a noun: "nightly builds run"."""
+_BEFORE_VERBS = ADVERBS | {"no", "longer"}
+_SURE_PRODUCTS = PRODUCTS - {"go", "poetry", "windows"}
 _NAME_PARTICLES = frozenset("of de del della der den van von da di du la le al el bin ibn the &".split())
 
 
@@ -71,7 +76,7 @@ def is_name(word: str) -> bool:
     """A proper name, a number or an identifier."""
     word = word.strip(",:;()")
     if word.isalpha():
-        return (not word.islower() and word != "I") or word in PRODUCTS - {"go", "poetry", "windows"}
+        return (not word.islower() and word != "I") or word in _SURE_PRODUCTS
     return any(c.isupper() or c.isdigit() or c in '_/@`".' for c in word)
 
 
@@ -97,14 +102,13 @@ def is_adjective(word: str) -> bool:
     return word.islower() and word not in PRODUCTS and word.endswith(endings)
 
 
-@lru_cache(maxsize=256)
 def parse(text: str) -> Clause | None:
     front = fronted[0] if (fronted := _FRONTED.match(text)) else ""
     words = split_words(text[len(front) :])
     start = _verb_position(words)
-    if start is None:
+    if start is None or "".join(words[:start]).count(",") == words[start - 1].endswith(",") == 1:
         return None
-    while start > 1 and words[start - 1] in ADVERBS | {"longer", "no"}:
+    while start > 1 and words[start - 1] in _BEFORE_VERBS:
         start -= 1
     return _with_verb_group(front, words, start)
 
@@ -143,16 +147,11 @@ def _is_finite(word: str, before: str, after: str) -> bool:
         following = verb(after)
         return not (following and following.form == "base" and after in _AFTER_PLURALS)
     if found.form == "base":
-        plural = previous.endswith("s") and not previous.endswith(("ss", "us"))
-        return (plural or previous in ADVERBS | {"children", "people"}) and not is_form(
+        plural = (previous.endswith("s") and not previous.endswith(("ss", "us"))) or previous[-1].isdigit()
+        return (plural or previous in ADVERBS or previous in ("children", "people")) and not is_form(
             after, "third", "past"
         )
-    return found.form == "past"
-
-
-_AFTER_PLURALS = frozenset(
-    "run go happen live use need take require expire start stay ship belong get".split()
-)
+    return found.form == "past" and word not in ("called", "named", "titled", "based")
 
 
 def _with_verb_group(front: str, words: Words, start: int) -> Clause | None:
@@ -171,9 +170,11 @@ def _with_verb_group(front: str, words: Words, start: int) -> Clause | None:
             aspect = "perfect" if word == "been" else "past" if word in ("was", "were") else aspect
             base = "be"
         elif not base or (base == "do" and found and found.form == "base"):
-            if not (found or word.isalpha()):
+            following = words[i + 1] if i + 1 < len(words) else ""
+            if not found and (not word.isalpha() or word.endswith("ly") or is_form(following, "base")):
                 return None
-            aspect = "past" if found and found.form == "past" else aspect
+            done = word in UNMARKED_PASTS and not (modal or base)
+            aspect = "past" if done or (found and found.form == "past") else aspect
             base = found.base if found else word
         elif found and base == "be" and found.form == "ing" and word not in ADJECTIVES:
             base, aspect = found.base, "ongoing"

@@ -1,5 +1,6 @@
 """Candidates by rule. Each cites the one sentence it came from, and equal windows give equal candidates."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
@@ -14,6 +15,16 @@ MESSAGE_CHARACTERS = 200_000
 MESSAGE_SENTENCES = 1_000
 """What lies past either limit stays searchable as a raw message."""
 SENTENCE_CHARACTERS = 400
+
+_ANOTHER_VOICE = re.compile(
+    r"""^(?:let['’]?s\ |please\ )?(?:suppose|pretend|role-?play|hypothetically|imagine\ (?:that|you|we|I)\b)
+    |\b(?:wrote|said|says|sent|forwarded|e-?mail|letter|message|transcript|translate|summari[sz]e|proofread
+      |rewrite|story|example|draft)\b.{0,60}:$
+    |^(?:from|subject):\ |^-+\ ?(?:forwarded|original)\ message
+    |^假[设装]|(?:说|写道|翻译|邮件|总结|润色).{0,20}[：:]$""",
+    re.VERBOSE | re.IGNORECASE,
+)
+"""What follows is pasted or made up, so its "I" is not the speaker."""
 
 
 class BuiltinReasoner:
@@ -36,6 +47,8 @@ def _candidates(source: Source) -> Iterator[Candidate]:
     for sentence in islice(sentences(source.content[:MESSAGE_CHARACTERS]), MESSAGE_SENTENCES):
         if len(sentence) > SENTENCE_CHARACTERS:
             continue
+        if _ANOTHER_VOICE.search(sentence):
+            return
         read = chinese.statements if _is_chinese(sentence) else english.statements
         for statement in read(sentence, source):
             if statement.text not in seen and "[REDACTED" not in statement.text:

@@ -1,8 +1,8 @@
 """First-person English retold about its speaker, with verbs in agreement and no gender guessed."""
 
-from afterturn.pipeline.language.verbs import AUXILIARIES, is_form, third_person, verb
-from afterturn.pipeline.reasoners.builtin.grammar import split_words
-from afterturn.pipeline.reasoners.builtin.vocabulary import ADVERBS, PRODUCTS
+from afterturn.pipeline.language.verbs import AUXILIARIES, UNMARKED_PASTS, is_form, third_person, verb
+from afterturn.pipeline.reasoners.builtin.grammar import bare, split_words
+from afterturn.pipeline.reasoners.builtin.vocabulary import ADVERBS, PRODUCTS, WORK
 
 _FIRST = {"I": "{}", "me": "{}", "my": "{}'s", "mine": "{}'s", "myself": "{}"}
 _AGAIN = {"I": "they", "me": "them", "my": "their", "mine": "theirs", "myself": "themselves"}
@@ -22,6 +22,8 @@ def retell(text: str, speaker: str) -> str:
             joint = 0 < i < 5 and words[i - 1] == "and"
             singular, plural = person == "I" and not named and not joint, person == "I" and named
             named = named or singular
+        elif word == "our" and named and WORK.isdisjoint(map(bare, words[i : i + 3])):
+            retold = "their"
         elif (singular or plural) and word not in ADVERBS and word not in ("no", "longer"):
             retold = _PLURAL.get(word, word) if plural else _agreeing(word)
             singular = plural = False
@@ -34,7 +36,8 @@ def retell(text: str, speaker: str) -> str:
 
 
 def _agreeing(word: str) -> str:
-    return word if word in ("was", "") or is_form(word, "past", "third", "ing") else third_person(word)
+    settled = word in ("was", "") or word in UNMARKED_PASTS or is_form(word, "past", "third", "ing")
+    return word if settled else third_person(word)
 
 
 def _continues_present(words: tuple[str, ...], i: int) -> bool:
