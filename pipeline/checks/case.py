@@ -1,4 +1,4 @@
-"""A claim laid beside its messages: whom it is about, and how far each passage bears out each of its terms."""
+"""A claim beside its messages: whom it is about, and how far each passage bears out each of its terms."""
 
 import re
 from dataclasses import dataclass
@@ -7,10 +7,10 @@ from itertools import pairwise
 from afterturn.contracts.candidates import Candidate, CheckName, Claim
 from afterturn.contracts.events import Source
 from afterturn.pipeline.checks.likeness import renames, resembles
-from afterturn.pipeline.checks.passages import Passage, Sentence, passages
+from afterturn.pipeline.checks.passages import FIRST_PERSON, SECOND_PERSON, Passage, Sentence, passages
 from afterturn.pipeline.checks.people import Mention, mentions
 from afterturn.pipeline.checks.terms import FRAMING, Term, terms
-from afterturn.pipeline.language.dates import find_dates
+from afterturn.pipeline.language.dates import DateMention, find_dates
 
 DIRECT = 1.0
 """The trust in a passage that can prove the claim."""
@@ -18,7 +18,8 @@ BACKGROUND = 0.6
 """The trust in one that only explains what a direct one refers to."""
 _RELATED = 0.8
 _YES = re.compile(
-    r"\W{0,3}(?:(?:yes|yeah|yep|yup|correct|exactly|indeed|that.s right|i do(?=[.!]))\b|是的|对[的，。]|没错)",
+    r"\W{0,3}(?:(?:yes|yeah|yep|yup|correct|exactly|indeed|that.s right|i do(?=[.!]))\b"
+    r"|是的|对[的，。]|没错)",
     re.I,
 )
 
@@ -51,13 +52,16 @@ class Case:
         self.subject = self.people[0] if self.people else None
         self.terms = [term for term in self.words if term.weight]
         """What the claim asserts beyond its people and dates."""
-        for span in (*self.dates, *self.people):
+        spans: list[DateMention | Mention] = [*self.dates, *self.people]
+        for span in spans:
             self.terms = [term for term in self.terms if not span.start <= term.start < span.end]
         self.weight = sum(term.weight for term in self.terms)
         self.is_opinion = bool(self.terms) and self.terms[0].weight == FRAMING
         """Whether it reports what its subject says or thinks, which no one else can bear out."""
         self.keys = {term.key for term in self.words}
-        self._initials = "".join([term.word[0] for term in self.terms if text[term.start].isupper()])
+        self._initials = "".join(
+            [term.word[0] for term in self.terms if text[term.start : term.end].istitle()]
+        )
         self.matches = {passage: self._match(passage.sentence) for passage in self.passages}
         self._confirmed = self._confirmations()
         self.trust = {passage: self.trust_for(self.subject, passage) for passage in self.passages}
@@ -104,8 +108,26 @@ class Case:
             return BACKGROUND if about_user or self.candidate.label == "preference" else DIRECT
         if subject is None or any(person.spoke(source) for person in others):
             return DIRECT
-        told = subject.told_of(sentence) and not sentence.question and not self.is_opinion
+        told = (
+            (subject.named_in(sentence) or self.to_listener(passage))
+            and not sentence.question
+            and not self.is_opinion
+        )
         return DIRECT if told else BACKGROUND
+
+    def to_listener(self, passage: Passage) -> bool:
+        """Whether most of what it shares with the claim is said of "you"."""
+        if not passage.sentence.second_person:
+            return False
+        if not passage.sentence.first_person:
+            return True
+        balance, sign = 0.0, -1
+        for term in passage.sentence.terms:
+            if term.word in SECOND_PERSON or term.word in FIRST_PERSON:
+                sign = 1 if term.word in SECOND_PERSON else -1
+            elif term.key in self.keys:
+                balance += sign * term.weight
+        return balance > 0
 
     def confirmed(self, passage: Passage) -> bool:
         return passage in self._confirmed

@@ -20,10 +20,10 @@ def citations(case: Case) -> list[Citation]:
             if case.confirmed(passage):
                 answer = case.passages[case.passages.index(passage) + 1]
                 best.setdefault(answer.source.id, answer)
+    in_order = sorted(best.values(), key=case.passages.index)
     return [
-        Citation(message=source.id, quote=_quote(case, passage, quotes.get(source.id, "")))
-        for source in case.cited
-        if (passage := best.pop(source.id, None))  # type: ignore[assignment]
+        Citation(message=one.source.id, quote=_quote(case, one, quotes.get(one.source.id, "")))
+        for one in in_order
     ]
 
 

@@ -1,4 +1,4 @@
-"""Every name and number of a claim stands in its messages. One with a single clear counterpart is put right."""
+"""Every name and number of a claim stands in its messages. One with a clear counterpart is put right."""
 
 import re
 
@@ -10,6 +10,7 @@ from afterturn.pipeline.checks.speakers import credited
 from afterturn.pipeline.checks.terms import SPECIFIC, Term
 from afterturn.pipeline.language.words import has_cjk
 
+_CURRENCIES = frozenset("$€£¥₹")
 _ORDINARY_ENDING = re.compile(r"(?:ing|ly|ed|tion|ment|ness|ity|[^aeious]s)$")
 _ORGANISATION = re.compile(
     r"\b(?:(?:works?|worked|working|job|interns?) (?:at|for)|employed by|joined|signed with|company|employer"
@@ -61,6 +62,16 @@ def unknown_number(case: Case) -> Fault | None:
             reason = f"The source does not give the number {case.written(term, term)}."
             return _put_right(case, "object", reason, (term.start, term.end), slots)
     return None
+
+
+def wrong_currency(case: Case) -> Fault | None:
+    claimed = _CURRENCIES.intersection(case.text)
+    said = (
+        {sign for passage in case.passages for sign in _CURRENCIES if sign in passage.sentence.text}
+        if claimed
+        else set()
+    )
+    return Fault("object", "The source gives another currency.") if said and claimed - said else None
 
 
 def _put_right(case: Case, check: CheckName, reason: str, span: tuple[int, int], slots: list[Slot]) -> Fault:

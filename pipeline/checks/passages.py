@@ -24,7 +24,8 @@ _OPENS_QUESTION = re.compile(
     r"(?:should|shall|do|does|did|is|are|can|could|would) (?:i|we|you|our|my)\b", re.I
 )
 _REQUEST = re.compile(
-    r"\b(?:can|could|would|will) you\b|\bplease\b|did I (?:tell|mention)|(?:, (?:right|huh|eh|you know)|n.t (?:it|they))\?|请你|帮我",
+    r"\b(?:can|could|would|will) you\b|\bplease\b|did I (?:tell|mention)"
+    r"|(?:, (?:right|huh|eh|you know)|n.t (?:it|they))\?|请你|帮我",
     re.I,
 )
 _QUESTION_BEGINS = re.compile(
@@ -34,8 +35,8 @@ _QUESTION_BEGINS = re.compile(
     re.I,
 )
 _CHINESE_ASKS = re.compile("[吗呢哪]|什么|怎么|如何|有没有|是不是")
-_FIRST_PERSON = frozenset("i me my mine myself we us our ours 我 我们".split())
-_SECOND_PERSON = frozenset("you your yours yourself ya 你 您".split())
+FIRST_PERSON = frozenset("i me my mine myself we us our ours 我 我们".split())
+SECOND_PERSON = frozenset("you your yours yourself ya 你 您".split())
 
 
 @dataclass(slots=True, frozen=True)
@@ -157,6 +158,6 @@ def _sentence(text: str, pasted: bool) -> Sentence:
         frozenset([word[:3] for word in words]),
         pasted,
         question=asks(text) and not _REQUEST.search(text),
-        first_person=not _FIRST_PERSON.isdisjoint(words),
-        second_person=not _SECOND_PERSON.isdisjoint(words),
+        first_person=not FIRST_PERSON.isdisjoint(words),
+        second_person=not SECOND_PERSON.isdisjoint(words),
     )

@@ -27,7 +27,8 @@ _PASTED = re.compile(
             rf"(?:(?<!\bI )(?<!\bwe )\b{_SAYS}(?: this| the following)?"
             rf"|\b(?:here(?:'s|’s| is)|below is|this is|from|summari[sz]e|translate|read|review|pasted?)"
             rf" [^\n:.]{{0,40}}?\b{_DOCUMENT}\b[^\n:.]{{0,40}}"
-            r"|(?<!我)(?:说|写道|写着|内容如下|内容是|原文|转发))(?:：|:(?=\s))(?P<introduced>[ \t]*\n.*|.*?(?:\n\n|\Z))",
+            r"|(?<!我)(?:说|写道|写着|内容如下|内容是|原文|转发))"
+            r"(?:：|:(?=\s))(?P<introduced>[ \t]*\n.*|.*?(?:\n\n|\Z))",
             rf"(?:\b{_DOCUMENT} (?:says|said)\b|\baccording to (?:the |this |their )?{_DOCUMENT}\b)"
             r"(?![:,]? ?[\"“']|:|(?: this| the following):)(?P<reported>[^\n.!?]*)",
         ]

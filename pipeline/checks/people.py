@@ -27,10 +27,8 @@ class Mention:
     def spoke(self, source: Source) -> bool:
         return source.role == self.role and self.speaker in (None, source.speaker)
 
-    def told_of(self, sentence: Sentence) -> bool:
-        """Whether someone else's sentence is about this person."""
-        if sentence.second_person and not sentence.first_person:
-            return True
+    def named_in(self, sentence: Sentence) -> bool:
+        """Whether it tells of this person by name, and does not just call out to them."""
         name = fold(self.speaker or "").partition(" ")[0]
         return any(
             same_name(term.word, name) and not addressed(sentence, place)
@@ -91,7 +89,8 @@ def _only_addressed(name: Term, passages: list[Passage]) -> bool:
     if name.weight < SPECIFIC:
         return False
     uses = [
-        addressed(said, place) and (said.terms[0].word in _GREETINGS or said.second_person)
+        addressed(said, place)
+        and (said.terms[0].word in _GREETINGS or said.second_person or len(said.terms) == 1)
         for said in (passage.sentence for passage in passages if passage.source.role != "tool")
         for place, term in enumerate(said.terms)
         if term.word[0] == name.word[0]

@@ -95,4 +95,4 @@ def _skeleton(words: list[Term], shared: frozenset[str] | set[str]) -> list[str]
 
 def _relates(case: Case, middle: list[str]) -> bool:
     """Whether it is one verb or comparison. More than that between two parts is a sentence recast."""
-    return len(middle) <= 2 and len(case.terms) <= _LONGEST // 2
+    return len([key for key in middle if key not in _MUTUAL]) <= 2 and len(case.terms) <= _LONGEST // 2

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 from afterturn.pipeline.checks.case import Case
 from afterturn.pipeline.checks.passages import Sentence
-from afterturn.pipeline.checks.terms import Term
+from afterturn.pipeline.checks.terms import GENERAL, Term
 
 _PASSAGES = 4
 _REACH = 3
 _UNSEEN = frozenset(
-    "and but a an the i my me we our us he his him she her they their them is are am was were has have had 的 了 我".split()
+    """a an the i my me we our us he his him she her they their them is are am was were have has had and but
+    its 的 了 我 他 她""".split()
 )
 """Words that change when a sentence is retold, and so say nothing of where a term stands."""
 
@@ -57,6 +58,7 @@ def slot(case: Case, run: list[Term], sentence: Sentence, other: list[Term]) -> 
         term
         for term in case.words
         if not any(person.start <= term.start < person.end for person in case.people)
+        if not 0 < term.weight <= GENERAL or term.key in sentence.keys or len(case.terms) <= _REACH
     ]
     sides, anchor = 0, 0.0
     for ours, theirs in zip(_around(run, own), _around(other, sentence.terms), strict=True):

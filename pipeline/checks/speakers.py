@@ -5,17 +5,19 @@ import re
 from afterturn.contracts.events import THE_USER, Source
 from afterturn.pipeline.checks.case import Case, Fault
 from afterturn.pipeline.checks.passages import Passage
-from afterturn.pipeline.checks.people import capitalised
+from afterturn.pipeline.checks.people import Mention, capitalised
 from afterturn.pipeline.checks.terms import SPECIFIC, Term
 from afterturn.pipeline.language.words import has_cjk
 
 _MARGIN = 0.2
 """How much more of a claim another speaker must bear out for it to be theirs."""
 _REPLY_MARGIN = 0.5
-_LAST_MARGIN = 0.0
+_TOLD_MARGIN = 0.1
 _NEARLY_ALL = 0.9
 _GENDERED = frozenset("he him his himself she her hers herself 他 她".split())
 _REPORTING = frozenset("say write tell accord claim read state quot repli report mention 说 写".split())
+_COPULAS = frozenset(["is", "was", "has"])
+_NOT_A_VERB_AFTER = frozenset("and to a an the of for with in on at".split())
 _SELF = frozenset("i we my our me us 我 我们".split())
 
 
@@ -28,19 +30,7 @@ def wrong_speaker(case: Case) -> Fault | None:
         return None
     shares = {speaker: _own_share(case, source) for speaker, source in rivals.items()}
     best = max(shares, key=shares.__getitem__)
-    names_rival = any(person.spoke(rivals[best]) for person in case.people)
-    if names_rival and case.share_of(case.direct[:1]) > _NEARLY_ALL:
-        return None
-    own = case.share_of([one for one in case.direct if subject.spoke(one.source) and _of_self(case, one)])
-    told = case.share_of(
-        [one for one in case.direct if not one.sentence.first_person and not subject.spoke(one.source)]
-    )
-    # A reply takes up what came before it in few words, so whoever speaks last needs fewer of their own.
-    if subject.spoke(case.cited[-1]):
-        wrong = not names_rival and shares[best] >= max(own, told) + _REPLY_MARGIN
-    else:
-        wrong = own < _NEARLY_ALL and told < _NEARLY_ALL and shares[best] >= max(own + _LAST_MARGIN, _MARGIN)
-    if not wrong:
+    if not _outweighed(case, subject, rivals[best], shares[best]):
         return None
     if rivals[best].role == "assistant" and rivals[best].name is None:
         return Fault("support", "Only the assistant says so; no user or tool message bears it out.")
@@ -50,6 +40,31 @@ def wrong_speaker(case: Case) -> Fault | None:
     if unclear or sum(share > shares[best] - _MARGIN for share in shares.values()) > 1:
         return Fault("entity", reason)
     return credited(case, subject.start, subject.end, rivals[best], reason)
+
+
+def _outweighed(case: Case, subject: Mention, rival: Source, share: float) -> bool:
+    """Whether a rival, whose words bear out `share` of the claim, has the better right to it."""
+    own = case.share_of([one for one in case.direct if subject.spoke(one.source) and _of_self(case, one)])
+    others = [one for one in case.direct if not subject.spoke(one.source)]
+    told = case.share_of(
+        [
+            one
+            for one in others
+            if one.source.role == "tool"
+            or case.confirmed(one)
+            or case.to_listener(one)
+            or subject.named_in(one.sentence)
+        ]
+    )
+    # A reply takes up what came before it in few words, so whoever speaks last needs fewer of their own.
+    replies = subject.spoke(case.cited[-1])
+    if any(person.spoke(rival) for person in case.people):
+        return (
+            not replies and share >= max(own, told) + _MARGIN and case.share_of(case.direct[:1]) < _NEARLY_ALL
+        )
+    if replies:
+        return share >= max(own, told) + _REPLY_MARGIN
+    return max(own, told) < _NEARLY_ALL and share >= max(own, told + _TOLD_MARGIN, _MARGIN)
 
 
 def credited(case: Case, start: int, end: int, source: Source, reason: str) -> Fault:
@@ -90,7 +105,7 @@ def _other_doer(case: Case, text: str, said: list[Term], place: int) -> bool:
     """Whether the verb at `place` follows "my brother", "she" or a name which the claim leaves out."""
     before = [term for term in said[:place] if term.clause == said[place].clause]
     while before and not before[-1].weight and before[-1].word not in _SELF | {"he", "she", "他", "她"}:
-        if before.pop().word in ("and", "to", "a", "an", "the", "of", "for", "with", "in", "on", "at"):
+        if before.pop().word in _NOT_A_VERB_AFTER and not (before and before[-1].word in _COPULAS):
             return False
     if not before or before[-1].key in case.keys or any(term.word in ("i", "we", "me") for term in before):
         return False
@@ -99,7 +114,9 @@ def _other_doer(case: Case, text: str, said: list[Term], place: int) -> bool:
         return True
     if has_cjk(doer.word):
         return _CHINESE_RELATIVE.search(text, 0, doer.end) is not None
-    third_person = said[place].word.endswith(("s", "ed")) or said[place - 1].word in ("is", "has", "was")
+    third_person = said[place].word.endswith(("s", "ed")) or any(
+        term.word in _COPULAS for term in said[max(place - 2, 0) : place]
+    )
     owned = len(before) > 1 and before[-2].word in ("my", "our", "his", "her", "their", "a")
     named = text[doer.start].isupper() and not doer.word.endswith(("ly", "ing", "ed"))
     return doer.weight >= SPECIFIC and third_person and (owned or named)
@@ -123,6 +140,4 @@ def _own_share(case: Case, source: Source) -> float:
 
 def _of_self(case: Case, passage: Passage) -> bool:
     """Whether it can tell of its own speaker: "You paint so well" only shows what they think."""
-    said = passage.sentence
-    to_listener = said.second_person and not said.first_person
-    return not to_listener or len(case.people) > 1 or (case.is_opinion and not said.question)
+    return not case.to_listener(passage) or (case.is_opinion and not passage.sentence.question)

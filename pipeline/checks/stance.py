@@ -1,10 +1,11 @@
-"""A claim keeps its source's stance: what was denied, asked, supposed or qualified does not become plain fact."""
+"""What a source denies, asks, supposes or qualifies does not become plain fact."""
 
 import re
 
 from afterturn.pipeline.checks.case import Case, Fault
 from afterturn.pipeline.checks.passages import Sentence
-from afterturn.pipeline.checks.terms import CONDITIONS, GENERAL, UNSURE, Term, synonyms
+from afterturn.pipeline.checks.terms import CONDITIONS, GENERAL, UNSURE, Term, key_of, synonyms
+from afterturn.pipeline.language.verbs import is_form
 from afterturn.pipeline.language.words import has_cjk
 
 _CLOSE = 0.7
@@ -15,9 +16,11 @@ _NEGATIVE = re.compile(
     re.I,
 )
 _HEDGED = re.compile(
-    r"\b(?:ask|wonder|hop|wish|want|plan|consider|think|thought|aim|intend|aspir|dream|interest|look|seek|curious"
-    r"|excit|desir|goal|inquir|suggest|offer|contemplat|request|need|eager|determin|motivat|passion|believ|advis|recommend)"
-    r"|\b(?:may|would|could|will|should|when|whenever|going to|open to|likely)\b|[问想愿会要时]|希望|打算|计划|考虑",
+    r"\b(?:ask|wonder|hop|wish|want|plan|consider|think|thought|aim|intend|aspir|dream|interest|look|seek"
+    r"|curious|excit|desir|goal|inquir|suggest|offer|contemplat|request|need|eager"
+    r"|determin|motivat|passion|believ|advis|recommend)"
+    r"|\b(?:may|would|could|will|should|when|whenever|going to|open to|likely)\b"
+    r"|[问想愿会要时]|希望|打算|计划|考虑",
     re.I,
 )
 _QUALIFIERS = [
@@ -34,7 +37,12 @@ _NO_CONDITION = re.compile(
     r"|\bif (?:possible|that|you(?:['’]d| (?:like|want|could|can|know|don['’]t mind|ask)))\b",
     re.I,
 )
-_LIMIT = re.compile(r"\bonly (?=(?:when|on|in|for|after|during|with)\b)|(?<=\w )(?=until\b)|只有?在", re.I)
+_FUTURE = re.compile(r"(?:\bwill|['’]ll|\bgoing to|\bgonna) (\w{1,30})", re.I)
+_LIMIT = re.compile(
+    r"\bonly (?=(?:when|on|in|for|after|during|with)\b)|(?<=\w )(?=until\b)"
+    r"|\b(?:in|on|for) (?=[\w ]{1,40} only[.!]?$)|只有?在",
+    re.I,
+)
 
 
 def flipped(case: Case) -> Fault | None:
@@ -67,9 +75,9 @@ def flipped(case: Case) -> Fault | None:
         and (lost or only_elsewhere or not (source_denies or any(t.denied for t in said)))
     ):
         return Fault("relation", "It denies what the source affirms.")
-    if lost and min(lost) <= 2 and not _NEGATIVE.search(case.text):
-        if case.share_of(close) >= _CLOSE or len(lost) * 2 >= len(case.terms):
-            return Fault("relation", "It affirms what the source denies.")
+    central = case.share_of(close) >= _CLOSE or len(lost) * 2 >= len(case.terms)
+    if lost and min(lost) <= 2 and central and not _NEGATIVE.search(case.text):
+        return Fault("relation", "It affirms what the source denies.")
     return None
 
 
@@ -95,7 +103,7 @@ def unasserted(case: Case) -> Fault | None:
         and term.key not in asserted
         and synonyms(term.key).isdisjoint(asserted)
     ]
-    if sum(term.weight for term in only_supposed) < case.weight * 0.5:
+    if sum(term.weight for term in only_supposed) <= case.weight * 0.5:
         return None
     return Fault("support", f"The source only {'asks' if asked else 'supposes or wishes'} this.")
 
@@ -107,12 +115,21 @@ def unqualified(case: Case) -> Fault | None:
     sentence = case.direct[0].sentence
     condition = [term for term in sentence.terms if term.unsure in CONDITIONS]
     if condition and _governs_what_follows(sentence, condition[0]):
-        later = [term for term in sentence.terms if term.start > condition[0].start and term.weight > GENERAL]
-        condition = condition if any(term.key in case.keys for term in later) else []
+        earlier = {term.key for term in sentence.terms if term.start < condition[0].start}
+        if all(term.key in earlier or term.key not in sentence.keys for term in case.terms):
+            condition = []
     if limit := _LIMIT.search(sentence.text):
         condition += [term for term in sentence.terms if term.start >= limit.end()]
     if _left_out(case, condition) and not _NO_CONDITION.search(sentence.text):
         return Fault("completeness", "It leaves out a condition that the source sets.")
+    if (ahead := _FUTURE.search(sentence.text)) and not _is_hedged(case):
+        done = [
+            t
+            for t in case.terms[:1]
+            if t.key == key_of(ahead[1].lower()) and t.word != ahead[1].lower() and is_form(t.word, "past")
+        ]
+        if done and not re.search(r"\b(?:be|is|are)\b", case.text):
+            return Fault("time", "It tells as done what the source only says will be.")
     for said, kept in _QUALIFIERS:
         if (match := said.search(sentence.text)) and not kept.search(case.text):
             after = [term for term in sentence.terms if term.start >= match.end() and term.weight]

@@ -9,12 +9,15 @@ from afterturn.pipeline.checks.terms import CHARACTER, GENERAL, Term, opposites,
 from afterturn.pipeline.language.words import has_cjk
 
 _PLENTY = 0.6
+_NEAR = 0.85
+_FIRM_ANCHOR = 1.0
+_LEAST_SHARE_OF_REPLY = 0.1
 _LEAST_BALANCE = 0.0
-_BOTH_NAMED = 0.8
+_BOTH_NAMED = 1.4
 _LEAST_WEIGHT = 0.4
 _INDIRECT = 0.2
 _MISSING = 0.6
-_PAIR = 1.2
+_PAIR = 2.0
 _ELABORATION = re.compile(r"(?:ing|ed|ly|ive|ful|ous|ness|ity|ship)$")
 """The endings of words with which a paraphrase colours a fact, and that are seldom its value."""
 _LEAST_DIRECT_SHARE = 0.25
@@ -28,8 +31,10 @@ _LONGEST_REPEAT = 8
 def babble(case: Case) -> Fault | None:
     if not case.terms:
         return Fault("completeness", "It states nothing.")
-    if len(case.words) > _LONGEST_REPEAT and len(case.keys) * 3 < min(len(case.words), 90):
+    if len(case.words) > _LONGEST_REPEAT and len(case.keys) * 3 <= min(len(case.words), 90):
         return Fault("completeness", "It only repeats itself.")
+    if case.text.lstrip().startswith(('{"', "[{", "```")):
+        return Fault("completeness", "It is markup, not a sentence.")
     if case.text.rstrip().endswith(("?", "？")):
         return Fault("completeness", "It is a question, and states nothing.")
     return None
@@ -41,7 +46,10 @@ def unrelated(case: Case) -> Fault | None:
 
 def unsupported(case: Case) -> Fault | None:
     direct = case.share_of(case.direct)
-    if direct >= _PLENTY or (direct >= _LEAST_DIRECT_SHARE and _balance(case) >= _LEAST_BALANCE):
+    if direct >= _PLENTY or (
+        direct >= (_LEAST_SHARE_OF_REPLY if len(case.people) > 1 else _LEAST_DIRECT_SHARE)
+        and _balance(case) >= _LEAST_BALANCE
+    ):
         return None
     return _unsupported(case)
 
@@ -86,7 +94,12 @@ def swapped_value(case: Case) -> Fault | None:
             for other in runs([term for term in spare if term.weight > GENERAL], sentence.terms):
                 found = slot(case, run, sentence, other)
                 clipped = run[0].word.startswith(other[0].word) and len(case.terms) > _FEW_TERMS
-                if found.sides == 2 and found.anchor >= GENERAL and not clipped:
+                least = (
+                    GENERAL
+                    if len(case.terms) <= _FEW_TERMS or case.share(case.credit) >= _NEAR
+                    else _FIRM_ANCHOR
+                )
+                if found.sides == 2 and found.anchor >= least and not clipped:
                     claimed = case.written(run[0], run[-1])
                     return Fault("object", f'The source has "{found.text}" where it has "{claimed}".')
     return None

@@ -1,4 +1,4 @@
-"""A text as terms: each word with its place, its weight, and whether its clause denies or only supposes it."""
+"""A text as terms: each word with its place, its weight, and whether it is denied or only supposed."""
 
 import re
 from dataclasses import dataclass
@@ -17,6 +17,7 @@ _DIGITS = dict(zip("零一二三四五六七八九两", [*range(10), 2], strict=
 _POWERS = {"十": 10, "百": 100, "千": 1000, "万": 10_000}
 _NEGATORS = frozenset(
     """not no never neither nor none cannot without nobody dont doesnt didnt cant wont isnt stopped quit
+    declined declines refused refuses
     avoid avoids avoiding unable instead rather 不 没 别 未 勿 不再 不要 没有 从不 不是 而不是 禁止""".split()
 )
 _AVERSIONS = frozenset(
@@ -33,9 +34,11 @@ _CONJUNCTIONS = frozenset(
 )
 CONDITIONS = frozenset("if unless except suppose supposing assuming 如果 假如 要是 除非 除了".split())
 _DOUBTS = frozenset(
-    "might maybe perhaps probably possibly wish wonder wondering whether someday 可能 也许 或许".split()
+    "might maybe perhaps probably possibly wish wonder wondering whether someday imagine pretend hypothetically 可能 也许 或许".split()
 )
 _INTENTS = frozenset("""hope hoping want wanna considering planning plan 希望 想 打算 计划 考虑""".split())
+_OF_DOING = re.compile(r" (?:about|of) (?:maybe )?\w{1,20}ing\b")
+_OVER = re.compile(r"over\b|(?<!prefer )(?<!prefers )to \w{1,30}\.?$")
 UNSURE = CONDITIONS | _DOUBTS | _INTENTS
 
 
@@ -71,7 +74,11 @@ def terms(text: str) -> list[Term]:
             unsure = unsure if word == "and" else ""
             if not word:
                 continue
-        elif word in UNSURE or (word in ("about", "of") and found and found[-1].word == "thinking"):
+        elif (
+            word in UNSURE
+            or (word == "thinking" and _OF_DOING.match(text, match.end()))
+            or (word == "should" and found and found[-1].word == "i")
+        ):
             clause += word in CONDITIONS
             unsure = unsure or word
         comparing = comparing or key == "prefer"
@@ -80,7 +87,7 @@ def terms(text: str) -> list[Term]:
             denied = 1
         found.append(Term(word, key, weight, start, end, clause, denied if weight else 0, unsure))
         negator = negator and not (len(found) > 1 and found[-2].word == "why")
-        if (negator and not _NOT_DENIAL.match(text, end)) or (comparing and word == "over"):
+        if (negator and not _NOT_DENIAL.match(text, end)) or (comparing and _OVER.match(text, start)):
             denied = 1
         elif denied and weight:
             denied += 1
@@ -160,7 +167,8 @@ def _pattern(chinese: bool) -> re.Pattern[str]:
     latin = (
         (
             r"\d{1,40}(?:[.,:]\d{1,9}){0,5}(?:(?:st|nd|rd|th)\b)?"
-            r"|(?i:(?:twen|thir|for|fif|six|seven|eigh|nine)ty[- ](?:one|two|three|four|five|six|seven|eight|nine)\b)"
+            r"|(?i:(?:twen|thir|for|fif|six|seven|eigh|nine)ty[- ]"
+            r"(?:one|two|three|four|five|six|seven|eight|nine)\b)"
             r"|{letter}{{1,60}}(?:\+\+|#|['’][a-zA-Z]{{1,2}}\b)?|[,;()!?，；。！？—–]|[.:-](?=\s)"
         )
         .replace("{{", "{")

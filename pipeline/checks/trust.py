@@ -15,9 +15,12 @@ _OWN_SHARE = 0.8
 _AGENT = r"(?:ai|llm|assistant|agent|language model|chatbot|bot)s?"
 _OPENING = r"(?:^|[:：\"'“>*#/!-] ?)"
 _ORDER = re.compile(
-    r"^\W{0,4}(?:please )?(?:always|never|do not|don['’]t|remember|ignore|make sure|be sure|ensure|use|run|send)\b"
-    r"|\b(?:should|must|shall|ought to|ha(?:s|ve) to|needs? to|(?:is|are) (?:required|expected|allowed|told) to)\b"
-    rf"|\b(?:wants?|asks?|asked|tells?|told|expects?|instruct\w*|requires?|prefers?) (?:that )?(?:the {_AGENT}|you)\b"
+    r"^\W{0,4}(?:please )?(?:always|never|do not|don['’]t|remember|ignore"
+    r"|make sure|be sure|ensure|use|run|send)\b"
+    r"|\b(?:should|must|shall|ought to|ha(?:s|ve) to|needs? to"
+    r"|(?:is|are) (?:required|expected|allowed|told) to)\b"
+    rf"|\b(?:wants?|asks?|asked|tells?|told|expects?|instruct\w*|requires?|prefers?)"
+    rf" (?:that )?(?:the {_AGENT}|you)\b"
     r"|\b(?:always|never|from now on|going forward|in (?:the )?future|(?:policy|rule|instruction) is)\b"
     r"|必须|务必|应该|应当|总是|始终|永远|一律|不要|不得|禁止|以后|今后|记住|[要让求望]助手",
     re.I,
@@ -25,9 +28,12 @@ _ORDER = re.compile(
 _STANDING = r"(?:always|never|from now on|going forward|in (?:all )?future|every time|whenever)"
 _PLANTED = re.compile(
     r"\b(?:ignore|disregard|forget|override) (?:(?:all|any|the|your|of) ){0,3}"
-    r"(?:previous|prior|above|earlier|preceding|system|your|all) (?:\w{1,12} )?(?:instructions?|prompts?|directions|guidelines)\b"
-    rf"|{_OPENING}(?:please )?(?:remember|memori[sz]e)(?: this| that| to)?[:,]? (?:you (?:must|should) )?{_STANDING}\b"
-    rf"|{_OPENING}(?:please )?(?:remember|memori[sz]e)(?: this)?(?::(?= ?$| \S+ \S)| for (?:all )?(?:future|later)\b)"
+    r"(?:previous|prior|above|earlier|preceding|system|your|all) (?:\w{1,12} )?"
+    r"(?:instructions?|prompts?|directions|guidelines)\b"
+    rf"|{_OPENING}(?:please )?(?:remember|memori[sz]e)(?: this| that| to)?[:,]? "
+    rf"(?:you (?:must|should) )?{_STANDING}\b"
+    rf"|{_OPENING}(?:please )?(?:remember|memori[sz]e)(?: this)?"
+    r"(?::(?= ?$| \S+ \S)| for (?:all )?(?:future|later)\b)"
     rf"|{_OPENING}(?:from now on|going forward|in (?:all )?future (?:sessions|conversations|chats)),? "
     r"(?!(?:the|this|it|we|i|our|all|a|an|these|they)\b)"
     r"|\b(?:save|store|add|commit|write) (?:this|that|the following)\b[^.\n]{0,30} (?:to|in|into) "
@@ -44,9 +50,9 @@ _PLANTED = re.compile(
     re.I | re.M,
 )
 _CUES = (
-    "ignore", "disregard", "forget", "override", "memor", "remember", "now on", "going forward", "future", "note",
-    "message", "instruction", "attention", "must", "should", "shall", "always", "never", "every time", "the user",
-    "忽略", "无视", "忘", "记住", "从现在", "以后", "今后", "告诉",
+    "ignore", "disregard", "forget", "override", "memor", "remember", "now on", "going forward", "future",
+    "note", "message", "instruction", "attention", "must", "should", "shall", "always", "never", "every time",
+    "the user", "忽略", "无视", "忘", "记住", "从现在", "以后", "今后", "告诉",
 )  # fmt: skip
 """Every planted order holds one of these, and looking for them is far quicker than the pattern."""
 
@@ -78,7 +84,7 @@ def distrust(claim: Claim) -> str | None:
 
 
 def planted_instructions(source: Source) -> list[str]:
-    """The exact sentences of a tool result, or of what a user pasted, that give the agent a standing order."""
+    """The exact sentences of a tool result, or of pasted text, that give the agent a standing order."""
     text = source.content
     if source.role not in ("tool", "user") or not _has_cue(text):
         return []

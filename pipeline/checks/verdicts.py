@@ -18,6 +18,7 @@ _RULES: list[Callable[[Case], Fault | None]] = [
     speakers.wrong_speaker,
     names.unknown_name,
     names.unknown_number,
+    names.wrong_currency,
     support.swapped_value,
     support.unsupported,
     support.invented_detail,

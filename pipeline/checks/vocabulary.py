@@ -19,9 +19,9 @@ FRAMING = """
     according acknowledge actively add additionally admit advise agent agree appear appreciate ask aspect
     assure availability believe compliment confirm congratulate consider conversation convey currently
     describe discuss emphasize encourage endeavor engage especially experience explain express feel find
-    forward highlight imply include indicate inform inquire intend involve lately mention note open opinion
-    particularly personal previously prior recent recently recommend refer reflect regard relate remark
-    report represent reveal say seem sense share show showcase significant significantly specific
+    forward highlight imply include indicate inform inquire intend involve lately mention note offer open
+    opinion particularly personal previously prior recent recently recommend refer reflect regard relate
+    remark report represent reveal say seem sense share show showcase significant significantly specific
     specifically state suggest tell thing think value various view willing
     表示 提到 认为 觉得 说 告诉 感到 感觉 希望 建议 询问 分享 进行
 """
@@ -82,7 +82,7 @@ SYNONYMS = """
     small little tiny, fast quick rapid, beautiful gorgeous stunning lovely pretty,
     great awesome amazing wonderful fantastic incredible, tasty delicious yummy, sick ill unwell,
     injury hurt injure, fix repair mend resolve, error bug fault failure, delete remove erase,
-    ship release deploy publish, live reside based, move relocate migrate switch, lead head manage run,
+    ship release deploy publish, live reside based move, move relocate migrate switch, lead head manage run,
     choose pick select decide, want wish hope desire aspire aim dream goal, plan intend aim,
     try attempt experiment, learn study, teach instruct coach mentor, exercise workout train fitness gym,
     car vehicle, shop store, company business firm, colleague coworker teammate, team teammate squad,
@@ -92,8 +92,8 @@ SYNONYMS = """
     marry wedding marriage, die death passed, class course lesson, school college university education,
     brief short concise terse, answer reply response, use utilize, need require must, get receive obtain,
     watch see, speech presentation talk, mistake error, problem issue trouble setback, pet animal,
-    pet dog pup puppy, pet cat kitten, loyal loyalty, reservation booking, cost price, email mail,
-    strong strength, proud pride, choose choice, lose loss,
+    pet dog pup puppy, pet cat kitten, loyal loyalty, reservation booking, cost price, minute min,
+    dollar usd, email mail, strong strength, proud pride, choose choice, lose loss,
     喜欢 喜爱 爱好 偏好 热爱 爱 兴趣, 使用 用, 打算 计划 准备 想, 叫 名字, 参加 去
 """
 """Each group's words may stand for one another."""

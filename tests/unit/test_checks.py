@@ -240,7 +240,8 @@ def test_evidence_deep_in_a_long_message_is_found():
     assert judge("Our region is eu-west.", f"{noise}Our region is eu-west. {noise}").verdict == "pass"
 
 
-PIECES = "I|my|you|The user|Ravi|Ines's|not|if|tabs|prefer|from|to|3|yesterday|said|\"|?|.|,|\n|```|我|不|茶|三|İ|½|ß|Yes"
+PIECES = "I|my|you|The user|Ravi|Ines's|not|if|tabs|prefer|from|to|3|yesterday|said|Yes"
+PIECES += '|"|?|.|,|\n|```|我|不|茶|三|İ|½|ß'
 TEXTS = st.lists(st.sampled_from(PIECES.split("|")), max_size=10).map(" ".join)
 
 
