@@ -19,6 +19,7 @@ _VAGUE = (words.ABSTRACT - {"week", "day", "days"}) | {
     "place",
     "people",
 }
+_UNNAMED = frozenset({"who", "what", "that"})
 _LIGHT_VERBS = frozenset(
     "have get make take do go see find give put keep come be bring turn show stay spend hit use".split()
 )
@@ -45,6 +46,9 @@ def about_oneself(clause: Clause, dated: bool) -> bool:
     if not named and not _VAGUE.isdisjoint(map(bare, thing[-2:] if bare(thing[-1]) in EMPTY else thing[-1:])):
         return False
     if rest[-1].endswith("]") or "together" in rest or ("we" in rest and not technical):
+        return False
+    # "I managed to find it" is about the trying, and "a book that I enjoy" names no book.
+    if (clause.base == "manage" and rest[0] == "to") or (not named and not _UNNAMED.isdisjoint(rest[1:3])):
         return False
     if rest[0] == "the" and bare(thing[-1] if len(thing) == 1 else rest[1]) in words.ABSTRACT:
         return False

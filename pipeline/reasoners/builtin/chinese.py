@@ -18,6 +18,7 @@ _ASKS = re.compile(
 )
 _SUPPOSES = re.compile(r"如果|假如|假设|要是|万一|倘若|假装|的话$|梦[见到]")
 _REPORTS = re.compile(r"(?<![小来传解听再虽])说(?![明话服])|写道|表示|声称|告诉我|认为|[：:] ?[“\"]")
+_WHILE = re.compile(r"(?<![小准按及])时(?:候)?$")
 _UNSURE = re.compile(r"可能|也许|或许|大概|好像|似乎|希望|觉得|感觉|感到|相信|不知道|不确定")
 _POINTS = re.compile(
     r"[它她]|(?<![其吉])他|那|这(?!个?(?:周|星期|月|礼拜|项目|仓库|季度)|几天|段时间|些天)|其中|里面|此|该[^是]|一样|类似"
@@ -95,7 +96,12 @@ def _clauses(sentence: str) -> Iterator[tuple[str, str]]:
         if _SETS_SCOPE.fullmatch(part) and "我" not in part:
             scope = part
             continue
-        if not (_ASKS.search(plain.rstrip("。！")) or _UNSURE.search(plain) or _POINTS.search(plain)):
+        if not (
+            _WHILE.search(plain)
+            or _ASKS.search(plain.rstrip("。！"))
+            or _UNSURE.search(plain)
+            or _POINTS.search(plain)
+        ):
             adds = _ELABORATES.fullmatch(following) and not re.search(r"[那这它你吗呢]", following)
             yield scope + _PARTICLES.sub("", part), "，" + _PARTICLES.sub("", following) if adds else ""
         scope = ""

@@ -145,6 +145,8 @@ def _split(text: str) -> list[str]:
         left, right = subject + text[start : seam.start()], text[seam.end() :]
         if seam["hard"] or _stands_apart(left, right):
             subject = ""
+        elif seam[0] == ", " and right.startswith("like "):
+            continue  # It gives examples: "I hate bugs, like spiders".
         elif seam[0].endswith(("and ", "but ", ", ")) and (shared := _shared_subject(left, right)):
             subject = shared + " "
         else:

@@ -13,6 +13,7 @@ _NOT_POINTING = re.compile(
     r"|(?<=[a-z]{3}) that(?= (?:I|we|is|are|was|has|have|\w+ed|[a-z]+s) \w| (?-i:[A-Z]))|\"[^\"]*\"|`[^`]*`",
     re.IGNORECASE,
 )
+_OF_WHAT_IS_AT_HAND = re.compile(rf"\b(?:for|of|on) the (?:{'|'.join(sorted(words.AT_HAND))})$")
 _BARE_ONE = re.compile(
     r"\b(?:one|some|a few|more|any)(?:$|,| (?:in|on|at|for|with|last|I|recently|yesterday)\b)"
 )
@@ -60,6 +61,8 @@ def is_unfit(clause: Clause, text: str) -> bool:
     if any(
         len(part) == 2 and part[0].lower() == "the" and part[1] in words.AT_HAND for part in _near(clause)
     ):
+        return True
+    if clause.who.startswith("the other ") or _OF_WHAT_IS_AT_HAND.search(clause.who):
         return True
     if points_elsewhere(text, own_subject=clause.who not in ("i", "we") and clause.who not in words.POINTERS):
         return True

@@ -59,8 +59,9 @@ OF_THE_MOMENT = _set(
     moment situation preference hurry rush look"""
 )
 """Nouns of the conversation at hand."""
-AT_HAND = _set("answer code file fix function line output page result script test text thing value")
-"""After a bare "the", these mean whichever one is on the screen."""
+AT_HAND = _set("""answer booking code departure file fix flight function line output page result script
+    test text thing trip value""")
+"""After a bare "the", these mean whichever one is being discussed."""
 MENTAL_VERBS = _set(
     """agree appreciate admire apologise apologize ask assume believe bet care consider doubt expect
     feel figured forget guess hear hope imagine know look mean mention miss need notice promise

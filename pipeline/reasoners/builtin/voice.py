@@ -21,7 +21,7 @@ def retell(text: str, speaker: str) -> str:
             retold = _AGAIN[person] if named else _FIRST[person].format(speaker)
             joint = 0 < i < 5 and words[i - 1] == "and"
             singular, plural = person == "I" and not named and not joint, person == "I" and named
-            named = named or singular
+            named = named or person == "I"
         elif word == "our" and named and WORK.isdisjoint(map(bare, words[i : i + 3])):
             retold = "their"
         elif (singular or plural) and word not in ADVERBS and word not in ("no", "longer"):

@@ -54,6 +54,7 @@ def _about_the_team(clause: Clause, dated: bool) -> bool:
     said = {bare(word) for word in (*clause.group, *clause.rest)}
     if (
         "we" in said
+        or clause.rest[:2] == ("about", "to")
         or said & words.OF_THE_MOMENT
         or (said & words.GUSH - {"key", "hard"})
         or "together" in said
@@ -127,6 +128,14 @@ def _about_another(clause: Clause, dated: bool, exclaimed: bool) -> bool:
             return True
         lasting = not clause.over or dated or clause.base in words.TURNING_VERBS
         return lasting and len(subject) < 5 and bool(substance(clause.rest)) and rest[0] != "my"
+    # "Bob is the man" praises him; a role would be of something, or a word of work.
+    if (
+        clause.base == "be"
+        and rest[:1] == ["the"]
+        and len(rest) == 2
+        and not (specific or rest[1] in words.WORK)
+    ):
+        return False
     if exclaimed and not technical:
         return False
     if specific or technical:
