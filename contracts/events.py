@@ -70,6 +70,8 @@ class Source(Message):
     """The intake job that stored it."""
     timed: bool = True
     """False when the sender gave no time, so that `at` is when the event was accepted."""
+    aside: bool = False
+    """Said to afterturn itself, as by `remember`. It is no part of the host's transcript."""
 
     @property
     def speaker(self) -> str:

@@ -9,6 +9,7 @@ import Stemmer
 CJK = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff"
 _CJK_RUN = re.compile(f"[{CJK}]+")
 _WORD = re.compile(f"[{CJK}]+|[^\\W_{CJK}]+")
+_TOKEN = re.compile(r"(?:(?<!\w)-(?=\d))?[^\W_]+(?:\.\d+)*[+#%]*|[<>$€£¥]")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 
 STOP_WORDS = frozenset(
@@ -52,3 +53,8 @@ def stem(word: str) -> str:
 def content_stems(text: str) -> list[str]:
     """The stems of the words that carry meaning."""
     return [stem(word) for word in words(text) if word not in STOP_WORDS]
+
+
+def tokens(text: str) -> list[str]:
+    """Folded words that keep the signs which tell values apart: C++ from C#, 1.5 from 15, -3 from 3."""
+    return _TOKEN.findall(fold(text))

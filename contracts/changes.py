@@ -1,0 +1,99 @@
+"""Change sets, and the commits that they become."""
+
+import base64
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, PlainSerializer
+
+from afterturn.contracts.base import Contract, Moment
+from afterturn.contracts.candidates import Candidate, Finding
+from afterturn.contracts.events import Source, SourceOutcome
+from afterturn.contracts.memories import Memory
+
+
+def _readable(data: bytes) -> str | dict[str, str]:
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        return {"base64": base64.b64encode(data).decode()}
+
+
+def _raw(stored: object) -> object:
+    return base64.b64decode(stored["base64"]) if isinstance(stored, dict) else stored
+
+
+Content = Annotated[bytes, BeforeValidator(_raw), PlainSerializer(_readable, when_used="json")]
+"""A file's bytes. In history they stand as text wherever they are text, so that `grep` finds them."""
+
+
+class Dropped(Contract):
+    """A candidate that validation refused, and why."""
+
+    candidate: Candidate
+    session: str
+    findings: list[Finding]
+
+
+class ChangeSet(Contract):
+    """All that one commit is to do."""
+
+    stage: str
+    jobs: list[str] = []
+    """The jobs it covers. Running one of them again changes nothing."""
+    summary: str = ""
+    memories: list[Memory] = []
+    """Each is written whole to its `path`."""
+    files: dict[str, bytes | None] = {}
+    """Other files to write or, with None, to remove."""
+    expected: dict[str, str | None] = {}
+    """The content hash that the plan assumed for a path. A path not listed is expected not to exist."""
+    sources: list[Source | SourceOutcome] = []
+    dropped: list[Dropped] = []
+    model: str | None = None
+    prompt: str | None = None
+
+
+class Change(Contract):
+    """One file before and after a commit. None means that it did not exist."""
+
+    path: str
+    before: Content | None = None
+    after: Content | None = None
+
+
+class Append(Contract):
+    """Lines that a commit added to a source trace. Their text stands only there."""
+
+    path: str
+    offset: int
+    length: int
+    hash: str
+
+
+class Record(Contract):
+    """The part of a commit that may hold text and names, and that erasure can therefore rewrite."""
+
+    version: Literal[1] = 1
+    number: int
+    id: str
+    salt: str
+    summary: str = ""
+    changes: list[Change] = []
+    appends: list[Append] = []
+    dropped: list[Dropped] = []
+    model: str | None = None
+    prompt: str | None = None
+
+
+class Entry(Contract):
+    """A line of the journal: opaque ids and salted hashes only, chained to the line before."""
+
+    number: int
+    id: str
+    at: Moment
+    stage: str
+    jobs: list[str] = []
+    record: str
+    """The hash of its record, which holds a random salt."""
+    previous: str
+    hash: str = ""

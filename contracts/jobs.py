@@ -1,0 +1,58 @@
+"""Jobs: ids and numbers only. Text stays in the outbox and the store."""
+
+from enum import StrEnum
+from typing import Literal
+
+from afterturn.contracts.base import Contract
+
+
+class Stage(StrEnum):
+    INTAKE = "intake"
+    EXTRACT = "extract"
+    VALIDATE = "validate"
+
+
+State = Literal["waiting", "queued", "running", "done", "skipped", "dead"]
+
+
+class Job(Contract):
+    version: Literal[1] = 1
+    id: str
+    stage: Stage
+    store: str
+    event: str | None = None
+    """The key of the published event that it serves. None for the pipeline's own work."""
+    backfill: bool = False
+    delivery: str | None = None
+    """The outbox file that brought the event."""
+    session: str | None = None
+    """An opaque key for the session."""
+    first: int = 0
+    last: int = 0
+    """The places of its messages in the session; for intake, its line in the delivery."""
+    size: int = 0
+    """Characters to read, by which batches are bounded."""
+    turn: int | None = None
+    """Its rank in the order of arrival, which a later stage's job inherits."""
+    state: State = "waiting"
+    attempts: int = 0
+    reason: str | None = None
+    count: int = 0
+    """What it made: messages stored, candidates proposed, or candidates kept."""
+    input_tokens: int = 0
+    output_tokens: int = 0
+    calls: int = 0
+    created: float = 0
+    due: float = 0
+    started: float | None = None
+    finished: float | None = None
+
+
+class Ending(Contract):
+    """How a job ended without failing, and the jobs that follow from it."""
+
+    job: str
+    skipped: str | None = None
+    """The reason, when there was nothing to do."""
+    count: int = 0
+    following: list[Job] = []

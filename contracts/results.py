@@ -1,0 +1,78 @@
+"""What commands and clients return."""
+
+from typing import Literal
+
+from afterturn.contracts.base import Contract, Moment
+from afterturn.contracts.memories import Evidence
+
+
+class Item(Contract):
+    type: Literal["memory", "message", "skill"]
+    id: str
+    text: str
+    score: float
+    sources: list[Evidence] = []
+
+
+class Recall(Contract):
+    context: str
+    """The block to put in a prompt."""
+    answer: str | None = None
+    items: list[Item] = []
+
+
+class Commit(Contract):
+    id: str
+    at: Moment
+    stage: str
+    paths: list[str]
+    summary: str = ""
+    model: str | None = None
+    prompt: str | None = None
+
+
+class Worker(Contract):
+    stage: str
+    pid: int
+
+
+class EventCounts(Contract):
+    accepted: int = 0
+    done: int = 0
+    pending: int = 0
+    dead: int = 0
+
+
+class Status(Contract):
+    up: bool
+    workers: list[Worker]
+    services: list[Worker] = []
+    """The processes that are no stage's, such as the reconciler."""
+    events: EventCounts
+    jobs: dict[str, dict[str, int]] = {}
+    """By stage, then by state."""
+    problems: list[str] = []
+    """What keeps work from going on, in plain words."""
+
+
+class Ingested(Contract):
+    events: int = 0
+    messages: int = 0
+    duplicates: int = 0
+    rejected: int = 0
+    dead: int = 0
+
+
+class Verification(Contract):
+    store: str
+    commits: int = 0
+    memories: int = 0
+    messages: int = 0
+    damage: list[str] = []
+    edits: list[str] = []
+    """Files that a person changed and no commit has adopted yet. They are no damage."""
+
+
+class Verifications(Contract):
+    ok: bool
+    stores: list[Verification]

@@ -1,0 +1,78 @@
+"""Writes that outlast a crash, and one error for a disk that refuses them. Standard library only."""
+
+import errno
+import os
+
+from afterturn.contracts.errors import DiskUnavailable
+
+_REFUSALS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES, errno.EIO)
+_SQLITE_REFUSALS = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN", "SQLITE_READONLY")
+
+AnyPath = str | os.PathLike[str]
+
+
+def write_file(path: AnyPath, data: bytes, *, append: bool = False, durable: bool = True) -> None:
+    flags = os.O_WRONLY | os.O_CREAT | (os.O_APPEND if append else os.O_TRUNC)
+    descriptor = os.open(path, flags, 0o600)
+    try:
+        rest = memoryview(data)
+        while rest:
+            rest = rest[os.write(descriptor, rest) :]
+        if durable:
+            os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def sync(path: AnyPath) -> None:
+    """Make a file's bytes, or a folder's names, durable."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def replace_file(path: AnyPath, data: bytes, *, durable: bool = True) -> None:
+    """Readers see the old content or the new, never a part."""
+    folder = os.path.dirname(path)
+    draft = os.path.join(folder, f".draft-{os.urandom(6).hex()}")
+    try:
+        write_file(draft, data, durable=durable)
+        os.replace(draft, path)
+    except OSError:
+        if os.path.exists(draft):
+            os.unlink(draft)
+        raise
+    if durable:
+        sync(folder)
+
+
+def read_file(path: AnyPath) -> bytes | None:
+    try:
+        with open(path, "rb") as file:
+            return file.read()
+    except FileNotFoundError:
+        return None
+
+
+class writing_to:
+    """Turns a refusal by the disk, whether to us or to SQLite, into `DiskUnavailable`."""
+
+    def __init__(self, folder: AnyPath) -> None:
+        self._folder = folder
+
+    def __enter__(self) -> None:
+        return None
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, OSError) and error.errno in _REFUSALS:
+            cause = error.strerror
+        elif getattr(error, "sqlite_errorname", "").startswith(_SQLITE_REFUSALS):
+            cause = str(error)
+        else:
+            return
+        raise DiskUnavailable(
+            f"cannot write to {os.fspath(self._folder)}: {cause}. Nothing was damaged. "
+            "If the disk is full, free some space; otherwise check the folder's permissions"
+        ) from error

@@ -1,0 +1,70 @@
+"""OS file locks. The kernel frees one when its holder dies, and never while the holder is only paused.
+
+Each acquisition opens the file anew, so threads exclude each other too. A forked child keeps its parent's
+locks: never fork while holding one that the child should not have.
+"""
+
+import fcntl
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Self
+
+
+class FileLock:
+    """A lock that is held. Closing it frees it."""
+
+    def __init__(self, path: Path, descriptor: int) -> None:
+        self.path = path
+        self.descriptor = descriptor
+
+    def sign(self) -> None:
+        """Name this process as the holder."""
+        with suppress(OSError):  # On a full disk the lock holds all the same.
+            os.pwrite(self.descriptor, b"%-10d" % os.getpid(), 0)
+
+    def beat(self) -> None:
+        """Show a sign of life, which others read as the file's modification time."""
+        os.utime(self.descriptor)
+
+    def close(self) -> None:
+        os.close(self.descriptor)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+
+def acquire(path: Path, timeout: float = 0, *, shared: bool = False) -> FileLock | None:
+    """The lock, or None if it stayed taken for `timeout` seconds."""
+    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+    deadline = time.monotonic() + timeout
+    pause = 0.0005
+    while True:
+        try:
+            fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
+        except BlockingIOError:
+            if time.monotonic() >= deadline:
+                os.close(descriptor)
+                return None
+            time.sleep(pause)
+            pause = min(pause * 1.5, 0.005)
+        else:
+            return FileLock(path, descriptor)
+
+
+def holder(path: Path) -> int | None:
+    """The pid that signed a lock which is held exclusively (0 if none has yet), else None."""
+    try:
+        file = path.open("rb")
+    except FileNotFoundError:
+        return None
+    with file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return int(file.read(10).strip() or 0)
+    return None

@@ -1,0 +1,1 @@
+"""Recall: read-only, without the write lock, and without any worker."""

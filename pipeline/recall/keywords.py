@@ -1,0 +1,34 @@
+"""Keyword search over the index."""
+
+from afterturn.contracts.events import Source
+from afterturn.contracts.memories import Memory
+from afterturn.pipeline.language.words import content_stems
+from afterturn.pipeline.store.catalog import Catalog
+
+_MOST_TERMS = 64
+
+
+def _match(query: str) -> str:
+    """Each word in quotes, so that nothing in a query is taken for FTS5 syntax."""
+    return " OR ".join(f'"{stem}"' for stem in list(dict.fromkeys(content_stems(query)))[:_MOST_TERMS])
+
+
+def search_memories(catalog: Catalog, query: str, limit: int) -> list[tuple[Memory, float]]:
+    sql = (
+        "SELECT body, -rank FROM memory_words JOIN memories ON number = memory_words.rowid "
+        "WHERE memory_words MATCH ? AND status = 'active' ORDER BY rank LIMIT ?"
+    )
+    found = catalog.query(sql, match, limit) if (match := _match(query)) else ()
+    return [(Memory.model_validate_json(body), score) for body, score in found]
+
+
+def search_messages(catalog: Catalog, query: str, limit: int) -> list[tuple[Source, float]]:
+    """Messages behind a memory that no longer holds are left out."""
+    sql = (
+        "SELECT body, -rank FROM message_words JOIN messages ON number = message_words.rowid "
+        "WHERE message_words MATCH ? AND NOT EXISTS (SELECT 1 FROM evidence JOIN memories ON memories.number = "
+        "memory WHERE evidence.session = messages.session AND message = messages.id AND status != 'active') "
+        "ORDER BY rank LIMIT ?"
+    )
+    found = catalog.query(sql, match, limit) if (match := _match(query)) else ()
+    return [(Source.model_validate_json(body), score) for body, score in found]

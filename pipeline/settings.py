@@ -1,0 +1,101 @@
+"""Settings: `AFTERTURN_*` variables first, then `afterturn.toml` in the home, then these defaults."""
+
+import os
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field, ValidationError, field_validator
+from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
+
+from afterturn.contracts.errors import InvalidInput
+from afterturn.pipeline.home import file_settings, find_home, store_name
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="AFTERTURN_", env_ignore_empty=True, extra="forbid", frozen=True, hide_input_in_errors=True
+    )
+
+    home: Path = Path()
+    store: str = "default"
+    redis_url: str | None = Field(None, repr=False)
+    broker: Literal["auto", "filesystem"] = "auto"
+    """`filesystem` passes over a `redis-server` on PATH."""
+    model: str | None = None
+    model_url: str | None = Field(None, repr=False)
+    model_timeout: float = Field(120, gt=0)
+    """Seconds for one model request."""
+    model_concurrency: int = Field(8, ge=1, le=256)
+    """Jobs that each model-backed stage runs at once."""
+    embedder: str | None = None
+    token: str | None = Field(None, repr=False)
+    url: str | None = None
+    autostart: bool = True
+    max_attempts: int = Field(5, ge=1)
+    """Failed runs of a job, on its own, before it is dead-lettered."""
+    retry_seconds: float = Field(0.5, ge=0)
+    """The wait after a job's first failure. It doubles with each further one."""
+    job_seconds: float = Field(900, gt=0)
+    """The longest that one batch of jobs may run."""
+    lock_seconds: float = Field(30, gt=0)
+    """The longest wait for a store's write lock."""
+    stall_seconds: float = Field(15, ge=1)
+    """How long a process may show no sign of life before it is restarted."""
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+
+    @field_validator("store")
+    @classmethod
+    def _named_store(cls, name: str) -> str:
+        return store_name(name)
+
+    @field_validator("broker", "log_level", mode="before")
+    @classmethod
+    def _any_case(cls, word: object) -> object:
+        return word.lower() if isinstance(word, str) else word
+
+    @field_validator("model")
+    @classmethod
+    def _known_provider(cls, spec: str | None) -> str | None:
+        if not spec:
+            return None
+        provider, _, name = spec.strip().partition(":")
+        if provider.lower() not in ("openai", "anthropic") or not name:
+            raise ValueError("it must be openai:NAME or anthropic:NAME")
+        return f"{provider.lower()}:{name}"
+
+    @field_validator("redis_url")
+    @classmethod
+    def _redis_scheme(cls, url: str | None) -> str | None:
+        if not url:
+            return None
+        # redis-py and kombu spell a socket's scheme differently; users bring either.
+        if url.startswith("unix://"):
+            return "redis+socket://" + url.removeprefix("unix://").replace("?db=", "?virtual_host=")
+        if not url.startswith(("redis://", "rediss://", "redis+socket://")):
+            raise ValueError("it must start with redis://, rediss:// or unix://")
+        return url
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return env_settings, init_settings
+
+
+def load_settings(home: str | os.PathLike[str] | None = None) -> Settings:
+    folder = Path(home).expanduser().absolute() if home else Path(find_home())
+    try:
+        return Settings(**file_settings(folder)).model_copy(update={"home": folder})  # type: ignore[arg-type]
+    except ValidationError as error:
+        first = error.errors()[0]
+        name = str(first["loc"][0])
+        cause = "there is no such setting" if first["type"] == "extra_forbidden" else first["msg"]
+        raise InvalidInput(
+            f"AFTERTURN_{name.upper()} (`{name}` in {folder / 'afterturn.toml'}): "
+            + cause.removeprefix("Value error, ")
+        ) from None

@@ -1,0 +1,79 @@
+"""What a person does to memories directly. Each is one commit, and needs no worker."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import get_args
+
+from afterturn.contracts.candidates import Candidate, Citation, Kind, Window
+from afterturn.contracts.errors import InvalidInput, LimitExceeded, NotFound
+from afterturn.contracts.events import Source
+from afterturn.contracts.limits import MEMORY_CHARACTERS
+from afterturn.contracts.memories import Memory
+from afterturn.pipeline.client import fields
+from afterturn.pipeline.ids import random_id
+from afterturn.pipeline.recall.known import KnownMemories
+from afterturn.pipeline.store.draft import Draft, commit_draft
+from afterturn.pipeline.store.edits import notice_edits
+from afterturn.pipeline.store.store import Store
+from afterturn.pipeline.store.supersession import observed, place
+
+
+def remember(store: Store, text: str, *, kind: Kind | None, session: str | None, user: str | None) -> Memory:
+    """The words are kept as a source too, so this memory has evidence like any other."""
+    if not isinstance(text, str) or not (text := fields.admissible(text[: 2 * MEMORY_CHARACTERS]).strip()):
+        raise InvalidInput("there is no text to remember")
+    if len(text) > MEMORY_CHARACTERS:
+        raise LimitExceeded(f"the text is past the limit of {MEMORY_CHARACTERS:,} characters; use `ingest`")
+    if kind not in (None, *get_args(Kind)):
+        raise InvalidInput("kind must be fact, event, instruction or task")
+    source = Source(
+        role="user",
+        content=text.replace("\r\n", "\n").replace("\r", "\n"),
+        id=f"remembered-{random_id()}",
+        at=datetime.now().astimezone(),
+        session=fields.name(session, "session") or "remembered",
+        user=fields.name(user, "user"),
+    )
+    candidate = parse_statement(store, source)
+    memory = observed(candidate.but(kind=kind or candidate.kind), [source]).but(origin="remembered")
+
+    def plan(draft: Draft) -> Memory:
+        draft.sources.append(source.but(place=draft.catalog.next_place(source.session), aside=True))
+        return place(draft, memory)
+
+    return commit_draft(store, plan, stage="remember")
+
+
+def parse_statement(store: Store, source: Source) -> Candidate:
+    """The source's own words, with the kind and topic that the rules see in them, if they see just one."""
+    from afterturn.pipeline.reasoners.builtin import BuiltinReasoner  # Readers need not pay for the import.
+
+    found = BuiltinReasoner().extract(Window(new=[source]), KnownMemories(store))
+    parsed = found[0] if len(found) == 1 else Candidate(text="")
+    return parsed.but(text=source.content, citations=[Citation(message=source.id, quote=source.content)])
+
+
+def forget(store: Store, memory_id: str) -> Memory:
+    notice_edits(store)
+
+    def plan(draft: Draft) -> Memory:
+        memory = find(store, memory_id)
+        if memory.status == "archived":
+            return memory
+        return draft.put(
+            memory.but(status="archived", reason="forgotten", retired_at=memory.retired_at or draft.now)
+        )
+
+    return commit_draft(store, plan, stage="forget")
+
+
+def find(store: Store, memory_id: str) -> Memory:
+    memory_id = fields.storable(str(memory_id)).strip()
+    if memory := store.catalog.memory(memory_id) or store.catalog.memory(memory_id.lower()):
+        return memory
+    raise NotFound(f"store {store.name} has no memory with that id; `afterturn list --all` shows the ids")
+
+
+def listed(store: Store, *, everything: bool) -> Iterator[Memory]:
+    notice_edits(store)
+    return store.catalog.memories("? OR status = 'active' ORDER BY valid_from, number", everything)

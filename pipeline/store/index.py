@@ -1,0 +1,171 @@
+"""The index follows the journal and the files. It holds nothing of its own, so deleting it loses nothing.
+
+Anyone may bring it up to date, without the store's lock: SQLite keeps two from doing so at once.
+"""
+
+import os
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from afterturn.contracts.changes import Entry, Record
+from afterturn.contracts.errors import LockTimeout, StoreDamaged
+from afterturn.pipeline import locks
+from afterturn.pipeline.database import connect, transaction
+from afterturn.pipeline.disk import writing_to
+from afterturn.pipeline.ids import content_hash
+from afterturn.pipeline.store import journal, rows, traces
+from afterturn.pipeline.store.layout import Layout, is_memory_path
+
+VERSION = 1
+
+
+class Index:
+    def __init__(self, layout: Layout, timeout: float) -> None:
+        self._layout = layout
+        self._timeout = timeout
+        self._connection: sqlite3.Connection | None = None
+        self._inode = 0
+
+    @property
+    def db(self) -> sqlite3.Connection:
+        if self._connection is None:
+            with writing_to(self._layout.private):
+                self._connection = self._open()
+            self._inode = self._layout.index.stat().st_ino
+        return self._connection
+
+    def close(self) -> None:
+        if self._connection is not None:
+            self._connection.close()
+            self._connection = None
+
+    def discard(self) -> None:
+        self.close()
+        for suffix in ("", "-wal", "-shm"):
+            Path(f"{self._layout.index}{suffix}").unlink(missing_ok=True)
+
+    @contextmanager
+    def writing(self) -> Iterator[sqlite3.Connection]:
+        with transaction(self.db, self._layout.index):
+            yield self.db
+
+    def catch_up(self) -> None:
+        """Take in the commits that it lacks. When there are none, this costs two stats and a query."""
+        if self._connection is not None and _inode(self._layout.index) != self._inode:
+            self.close()
+        size = self._layout.journal.stat().st_size if self._layout.journal.exists() else -1
+        position = self.db.execute("SELECT offset, number FROM position").fetchone()
+        if position and position["offset"] == size:
+            return
+        if position and position["offset"] < size and self._under_way(position["number"] + 1):
+            return
+        try:
+            self._follow()
+        except StoreDamaged:
+            if not position:
+                raise
+            # The journal is not the one that was indexed: restored from a backup, say.
+            self.discard()
+            self._follow()
+
+    def reread(self, paths: Iterable[str]) -> None:
+        """Take in memory files that changed outside a commit."""
+        with self.writing() as db:
+            rows.read_files(db, self._layout, paths)
+
+    def stale_paths(self) -> list[str]:
+        """Memory files that were added, changed or deleted since they were last read."""
+        stamps = self._layout.memory_files()
+        gone_or_changed = [
+            path
+            for path, stamp in self.db.execute("SELECT path, stamp FROM files")
+            if stamps.pop(path, 0) != stamp
+        ]
+        return gone_or_changed + sorted(stamps)
+
+    def _under_way(self, number: int) -> bool:
+        return self._layout.pending.exists() and not self._layout.record(number).exists()
+
+    def _follow(self) -> None:
+        with self.writing() as db:
+            position = db.execute("SELECT offset, number, hash FROM position").fetchone()
+            offset, number, chained = position or (0, 0, journal.ORIGIN)
+            paths: dict[str, None] = {}
+            for entry, end in journal.entries(self._layout, offset):
+                if entry.previous != chained:
+                    raise StoreDamaged(
+                        f"{self._layout.journal} breaks its chain at commit {entry.number}; restore it from a backup"
+                    )
+                if self._under_way(entry.number) and end == self._layout.journal.stat().st_size:
+                    break
+                record = journal.record(self._layout, entry.number)
+                self._add_commit(db, entry, record)
+                paths.update((change.path, None) for change in (record.changes if record else ()))
+                offset, number, chained = end, entry.number, entry.hash
+            if offset > self._layout.journal.stat().st_size:
+                raise StoreDamaged(f"{self._layout.journal} has lost its end")
+            if not position:
+                paths.update(dict.fromkeys(sorted(self._layout.memory_files())))
+            rows.read_files(db, self._layout, filter(is_memory_path, paths))
+            db.execute(
+                "REPLACE INTO position (rowid, offset, number, hash) VALUES (1, ?, ?, ?)",
+                (offset, number, chained),
+            )
+
+    def _add_commit(self, db: sqlite3.Connection, entry: Entry, record: Record | None) -> None:
+        changes = record.changes if record else []
+        db.execute(
+            "INSERT INTO commits VALUES (?, ?, ?, ?, ?)",
+            (entry.number, entry.id, entry.at.isoformat(), entry.stage, len(changes)),
+        )
+        db.executemany("REPLACE INTO covered VALUES (?, ?)", [(job, entry.number) for job in entry.jobs])
+        for change in changes:
+            if change.after is None:
+                db.execute("DELETE FROM committed WHERE path = ?", (change.path,))
+            else:
+                state = (change.path, content_hash(change.after), entry.number)
+                db.execute("REPLACE INTO committed VALUES (?, ?, ?)", state)
+        for append in record.appends if record else ():
+            rows.add_trace(db, traces.parse(traces.appended(self._layout, append)))
+
+    def _open(self) -> sqlite3.Connection:
+        if connection := self._open_current():
+            return connection
+        lock = locks.acquire(self._layout.private / "index.lock", self._timeout)
+        if lock is None:
+            raise LockTimeout(f"another process is still creating {self._layout.index}")
+        with lock:
+            if connection := self._open_current():
+                return connection
+            self.discard()
+            connection = connect(self._layout.index, self._timeout)
+            schema = Path(__file__).with_suffix(".sql").read_text()
+            connection.executescript(
+                "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
+                f"BEGIN; {schema} PRAGMA user_version = {VERSION}; COMMIT"
+            )
+            return connection
+
+    def _open_current(self) -> sqlite3.Connection | None:
+        """None if the index is missing, of another version, or no database at all."""
+        if not self._layout.index.exists():
+            return None
+        connection = connect(self._layout.index, self._timeout)
+        try:
+            if connection.execute("PRAGMA user_version").fetchone()[0] == VERSION:
+                connection.execute("PRAGMA synchronous = NORMAL")
+                return connection
+        except sqlite3.DatabaseError as error:
+            if not error.sqlite_errorname.startswith(("SQLITE_NOTADB", "SQLITE_CORRUPT")):
+                raise
+        connection.close()
+        return None
+
+
+def _inode(path: Path) -> int | None:
+    try:
+        return os.stat(path).st_ino
+    except FileNotFoundError:
+        return None

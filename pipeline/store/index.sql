@@ -1,0 +1,58 @@
+-- All of this is derived from the store's files. Raise VERSION in index.py with any change.
+
+CREATE TABLE position (offset INTEGER NOT NULL, number INTEGER NOT NULL, hash TEXT NOT NULL);
+CREATE TABLE commits (
+    number INTEGER PRIMARY KEY, id TEXT NOT NULL, at TEXT NOT NULL, stage TEXT NOT NULL, changes INTEGER NOT NULL
+);
+CREATE INDEX commits_by_id ON commits (id);
+CREATE TABLE covered (job TEXT PRIMARY KEY, number INTEGER NOT NULL) WITHOUT ROWID;
+
+-- Each file as the journal last left it. One that differs on disk was edited by a person.
+CREATE TABLE committed (path TEXT PRIMARY KEY, hash TEXT NOT NULL, number INTEGER NOT NULL) WITHOUT ROWID;
+-- Each memory file as it was last read, and why it could not be understood.
+CREATE TABLE files (path TEXT PRIMARY KEY, hash TEXT NOT NULL, stamp TEXT, fault TEXT) WITHOUT ROWID;
+CREATE INDEX broken_files ON files (path) WHERE fault IS NOT NULL;
+
+CREATE TABLE messages (
+    number INTEGER PRIMARY KEY,
+    session TEXT NOT NULL,  -- the session's key
+    id TEXT NOT NULL,
+    place INTEGER NOT NULL,
+    role TEXT NOT NULL,
+    event TEXT NOT NULL,
+    fingerprint TEXT NOT NULL,  -- empty for an aside, which alignment passes over
+    body TEXT NOT NULL,
+    UNIQUE (session, id)
+);
+CREATE INDEX messages_in_order ON messages (session, place, role, fingerprint);
+CREATE INDEX messages_by_event ON messages (event);
+CREATE TABLE outcomes (session TEXT NOT NULL, event TEXT NOT NULL, body TEXT NOT NULL);
+CREATE INDEX outcomes_by_session ON outcomes (session);
+
+CREATE TABLE memories (
+    number INTEGER PRIMARY KEY,
+    id TEXT NOT NULL UNIQUE,
+    path TEXT NOT NULL UNIQUE,
+    kind TEXT NOT NULL,
+    status TEXT NOT NULL,
+    key TEXT NOT NULL,
+    subject TEXT NOT NULL,
+    value TEXT NOT NULL,
+    wording TEXT NOT NULL,
+    valid_from REAL NOT NULL,
+    valid_to REAL,
+    text TEXT NOT NULL,
+    body TEXT NOT NULL
+);
+CREATE INDEX memories_by_key ON memories (key, valid_to);
+CREATE INDEX memories_by_subject ON memories (subject, value);
+CREATE INDEX memories_by_wording ON memories (wording);
+CREATE INDEX active_memories ON memories (kind = 'instruction', valid_from) WHERE status = 'active';
+CREATE TABLE evidence (
+    session TEXT NOT NULL, message TEXT NOT NULL, memory INTEGER NOT NULL, PRIMARY KEY (session, message, memory)
+) WITHOUT ROWID;
+CREATE INDEX evidence_by_memory ON evidence (memory);
+
+-- Words arrive folded, stemmed and, for Chinese, paired, so the tokenizer only splits at spaces.
+CREATE VIRTUAL TABLE message_words USING fts5 (words, tokenize = 'ascii');
+CREATE VIRTUAL TABLE memory_words USING fts5 (words, tokenize = 'ascii');

@@ -1,0 +1,68 @@
+"""The journal: append-only, hash-chained, and the audit log. A commit exists once its line is whole."""
+
+from collections.abc import Iterator
+
+from pydantic import ValidationError
+
+from afterturn.contracts.changes import Entry, Record
+from afterturn.contracts.errors import StoreDamaged
+from afterturn.pipeline.disk import read_file
+from afterturn.pipeline.ids import digest
+from afterturn.pipeline.store.layout import Layout
+
+ORIGIN = "0" * 64
+"""What the first entry is chained to."""
+
+
+def chain_hash(entry: Entry) -> str:
+    return digest(entry.model_dump(mode="json", exclude_defaults=True, exclude={"hash"}), length=64)
+
+
+def line(entry: Entry) -> bytes:
+    return entry.model_dump_json(exclude_defaults=True).encode() + b"\n"
+
+
+def entries(layout: Layout, offset: int = 0) -> Iterator[tuple[Entry, int]]:
+    """Each entry from a byte offset on, with the offset after it. A torn last line is no entry."""
+    try:
+        file = layout.journal.open("rb")
+    except FileNotFoundError:
+        raise StoreDamaged(f"{layout.journal} is missing; restore it from a backup") from None
+    with file:
+        file.seek(offset)
+        for text in file:
+            if not text.endswith(b"\n"):
+                return
+            entry = _parse(layout, text, offset)
+            offset += len(text)
+            yield entry, offset
+
+
+def head(layout: Layout) -> tuple[Entry | None, int]:
+    """The last entry and the offset after it, at a cost that does not grow with the journal."""
+    with layout.journal.open("rb") as file:
+        size, span = file.seek(0, 2), 4096
+        while True:
+            start = file.seek(max(0, size - span))
+            whole = file.read(size - start).split(b"\n")
+            end = size - len(whole.pop())
+            if len(whole) > 1 or start == 0:
+                return (_parse(layout, whole[-1], end - len(whole[-1]) - 1), end) if whole else (None, 0)
+            span *= 8
+
+
+def record(layout: Layout, number: int) -> Record | None:
+    """A finished commit's record. None while the commit is under way, or if the record is lost."""
+    try:
+        return Record.model_validate_json(read_file(layout.record(number)) or b"")
+    except ValidationError:
+        return None
+
+
+def _parse(layout: Layout, text: bytes, offset: int) -> Entry:
+    try:
+        return Entry.model_validate_json(text)
+    except ValidationError:
+        raise StoreDamaged(
+            f"{layout.journal} is unreadable at byte {offset}; restore it from a backup"
+        ) from None

@@ -1,0 +1,95 @@
+"""Where each thing lies in a store. All references are relative, so a store can be copied or moved."""
+
+import os
+import re
+from functools import lru_cache
+from pathlib import Path
+
+from afterturn.contracts.errors import StoreDamaged
+from afterturn.pipeline.disk import replace_file, sync
+from afterturn.pipeline.ids import digest
+from afterturn.pipeline.language.words import fold
+
+FORMAT = 1
+
+
+def slug(text: str, length: int = 48) -> str:
+    """Letters and digits only, so that no text can steer a path. Short enough for any file system."""
+    return "-".join(re.findall(r"[^\W_]+", fold(text[: 4 * length])))[:length].strip("-")
+
+
+@lru_cache(maxsize=1024)
+def session_key(session: str) -> str:
+    return digest(session, length=16)
+
+
+def source_path(session: str) -> str:
+    return f"sources/{slug(session, 32) or 'session'}-{session_key(session)}.jsonl"
+
+
+def memory_path(kind: str, text: str, memory_id: str) -> str:
+    return f"memories/{kind}/{slug(text) or 'memory'}-{memory_id[-6:]}.md"
+
+
+def is_memory_path(path: str) -> bool:
+    return path.startswith("memories/") and path.lower().endswith(".md") and "/." not in path
+
+
+class Layout:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.cues = root / "MEMORY.md"
+        self.private = root / ".afterturn"
+        self.format = self.private / "format"
+        self.lock = self.private / "lock"
+        self.journal = self.private / "journal.jsonl"
+        self.pending = self.private / "pending.json"
+        self.history = self.private / "history"
+        self.staging = self.private / "staging"
+        self.index = self.private / "index.sqlite"
+
+    def record(self, number: int) -> Path:
+        return self.history / f"{number // 1000:05d}" / f"{number:08d}.json"
+
+    def prepare(self) -> None:
+        """Create what is missing: all of a new store, or `.afterturn/` in one cloned from Git."""
+        if self.format.exists():
+            found = self.format.read_text().strip()
+            if found != str(FORMAT):
+                raise StoreDamaged(
+                    f"{self.format} names format {found[:20]!r}, and this afterturn reads format {FORMAT}; "
+                    "upgrade afterturn"
+                )
+            return
+        for folder in (self.root, self.private, self.history, self.staging):
+            folder.mkdir(0o700, exist_ok=True)
+        if not (self.root / ".gitignore").exists():
+            replace_file(self.root / ".gitignore", b"/sources/\n/.afterturn/\n")
+        self.journal.touch(0o600)
+        replace_file(self.format, b"%d\n" % FORMAT)
+        sync(self.root.parent)
+
+    def memory_files(self) -> dict[str, str]:
+        """The stamp of every memory file, by path."""
+        found, folders = {}, ["memories"]
+        while folders:
+            folder = folders.pop()
+            try:
+                with os.scandir(self.root / folder) as entries:
+                    for entry in entries:
+                        path = f"{folder}/{entry.name}"
+                        if entry.is_dir(follow_symlinks=False):
+                            folders.append(path)
+                        elif is_memory_path(path) and (stamped := self.stamp(path)):
+                            found[path] = stamped
+            except FileNotFoundError:
+                continue
+        return found
+
+    def stamp(self, path: str) -> str | None:
+        """Changes whenever the file does, and costs no read. None if there is no such file."""
+        try:
+            status = os.stat(f"{self.root}/{path}")
+        except OSError:
+            return None
+        return f"{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_size}"

@@ -1,0 +1,136 @@
+"""A memory as a Markdown file: YAML frontmatter, then its text. People may write and edit these."""
+
+import json
+import re
+from typing import Any, get_args
+
+from pydantic import ValidationError
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
+
+from afterturn.contracts.candidates import Kind
+from afterturn.contracts.errors import InvalidInput
+from afterturn.contracts.memories import Memory
+from afterturn.pipeline.client.fields import storable
+from afterturn.pipeline.ids import digest
+
+FILE_BYTES = 1 << 20
+
+_FIRST = ("id", "kind", "status", "label", "key")
+_FIELDS = Memory.model_fields.keys() - {"text", "path", "extra"}
+_WORD_FIELDS = ("kind", "status", "label", "origin")
+_LIST_FIELDS = ("entities", "aliases", "terms", "supersedes")
+_TABLES = ("sources", "findings")
+_NULLS = ("", "~", "null", "Null", "NULL")
+_FRONTMATTER = re.compile(r"---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
+# JSON strings are YAML strings, except for the characters that YAML refuses or takes for line ends.
+_UNPRINTABLE = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
+_RENDERED_LINE = re.compile(r'(  - |    |)([a-z_]+):(?: ([a-z]+)| (".*"|\[".*"\]))?')
+_encode = json.JSONEncoder(ensure_ascii=False).encode
+
+
+def render(memory: Memory) -> bytes:
+    fields = memory.model_dump(mode="json", exclude_defaults=True, exclude={"text", "path", "origin"})
+    lines = []
+    ordered: dict[str, Any] = (
+        {name: getattr(memory, name) for name in _FIRST} | fields | {"origin": memory.origin}
+    )
+    for name, value in ordered.items():
+        if name in _WORD_FIELDS:
+            lines.append(f"{name}: {value}")
+        elif name in _TABLES:
+            lines.append(f"{name}:")
+            for item in value:
+                lines += [f"  {' ' if n else '-'} {key}: {_encode(item[key])}" for n, key in enumerate(item)]
+        elif value != "":
+            lines.append(f"{name}: {_encode(value)}")
+    lines += [f"{_encode(name)}: {_encode(value)}" for name, value in memory.extra.items()]
+    head = _UNPRINTABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", "\n".join(lines))
+    return f"---\n{head}\n---\n{memory.text}\n".encode()
+
+
+def parse(data: bytes, path: str) -> Memory:
+    """What a file leaves out follows from its path, so a line of text is a whole memory."""
+    if len(data) > FILE_BYTES:
+        raise InvalidInput(f"it is past the limit of {FILE_BYTES >> 20} MiB")
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise InvalidInput("it is not UTF-8 text; save it as UTF-8") from None
+    if "\0" in text:
+        raise InvalidInput("it holds NUL bytes; save it as UTF-8")
+    text = text.replace("\r\n", "\n").replace("\r", "\n").lstrip()
+    head: dict[str, Any] = {}
+    if text.startswith("---"):
+        if not (found := _FRONTMATTER.match(text)):
+            raise InvalidInput("its frontmatter has no closing --- line")
+        head, text = _as_rendered(found[1]) or _frontmatter(found[1]), text[found.end() :]
+    if not text.strip():
+        raise InvalidInput("it has no text")
+    folder = path.split("/")[1].lower().removesuffix("s")
+    fields = {
+        "id": id_from_path(path),
+        "origin": "written",
+        "kind": folder if folder in get_args(Kind) else "fact",
+    }
+    extra = {}
+    for written, value in head.items():
+        name = str(written).strip().lower().replace("-", "_").replace(" ", "_")
+        if name not in _FIELDS:
+            extra[str(written)] = value
+        elif value not in _NULLS or (name == "value" and value):
+            fields[name] = _as_meant(name, value)
+    try:
+        return Memory.model_validate({**fields, "text": storable(text.strip()), "path": path, "extra": extra})
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InvalidInput(f"`{'.'.join(map(str, first['loc']))}`: {first['msg']}") from None
+
+
+def id_from_path(path: str) -> str:
+    return digest(path, length=12)
+
+
+def _as_rendered(text: str) -> dict[str, Any] | None:
+    """Frontmatter that is still just as `render` writes it, read fifty times faster than as YAML."""
+    head: dict[str, Any] = {}
+    items: list[dict[str, Any]] = []
+    for line in text.split("\n")[:-1]:
+        if not (found := _RENDERED_LINE.fullmatch(line)):
+            return None
+        indent, name, word, quoted = found.groups()
+        if indent == "  - ":
+            items.append({})
+        if indent and not items:
+            return None
+        holder = items[-1] if indent else head
+        if name in holder:
+            return None
+        if not indent:
+            items = []
+        try:
+            holder[name] = word or (json.loads(quoted) if quoted else items if name in _TABLES else "")
+        except ValueError:
+            return None
+    return head
+
+
+def _frontmatter(text: str) -> dict[str, Any]:
+    try:
+        # Every scalar stays a string, and the contract gives it its type: `no` and `12:30` are text.
+        head = YAML(typ="base").load(text) or {}
+    except (YAMLError, RecursionError, TypeError) as error:
+        mark = getattr(error, "problem_mark", None)
+        where = f" at line {mark.line + 2}" if mark else ""
+        raise InvalidInput(f"its frontmatter is not valid YAML{where}") from None
+    if not isinstance(head, dict):
+        raise InvalidInput("its frontmatter is not a list of `name: value` lines")
+    return head
+
+
+def _as_meant(name: str, value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    if name in _LIST_FIELDS:
+        return [part.strip() for part in value.split(",")]
+    return value.strip().lower() if name in _WORD_FIELDS else value

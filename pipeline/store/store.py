@@ -1,0 +1,136 @@
+"""One store: any number of readers, and one writer at a time, whose every change is a whole commit."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from afterturn.contracts.changes import Change, ChangeSet, Entry
+from afterturn.contracts.errors import Conflict, DiskUnavailable, InvalidInput, LockTimeout
+from afterturn.contracts.memories import Memory
+from afterturn.pipeline import locks
+from afterturn.pipeline.disk import read_file, writing_to
+from afterturn.pipeline.ids import content_hash
+from afterturn.pipeline.store import journal, memory_file, traces
+from afterturn.pipeline.store.catalog import Catalog
+from afterturn.pipeline.store.commit import commit, recover
+from afterturn.pipeline.store.cues import write_cues
+from afterturn.pipeline.store.index import Index
+from afterturn.pipeline.store.layout import Layout
+
+
+class Store:
+    """Not to be shared between threads: get one from `Stores`."""
+
+    def __init__(self, root: Path, lock_seconds: float = 30) -> None:
+        self.name = root.name
+        self.layout = Layout(root)
+        self.index = Index(self.layout, lock_seconds)
+        self.catalog = Catalog(self.index)
+        self._lock_seconds = lock_seconds
+
+    def exists(self) -> bool:
+        return self.layout.root.is_dir()
+
+    def refresh(self) -> None:
+        """Make the catalog current for reading. It never waits for a writer."""
+        with writing_to(self.layout.root):
+            self.layout.prepare()
+            if self.layout.pending.exists() and (lock := locks.acquire(self.layout.lock)):
+                with lock:
+                    recover(self.layout)
+            self.index.catch_up()
+
+    @contextmanager
+    def writing(self) -> Iterator["Writer"]:
+        """Hold the store's lock. Creates the store, and ends any commit that a crash left under way."""
+        with writing_to(self.layout.root):
+            self.layout.prepare()
+            lock = locks.acquire(self.layout.lock, self._lock_seconds)
+            if lock is None:
+                raise LockTimeout(
+                    f"process {locks.holder(self.layout.lock)} has held the lock of store {self.name} for "
+                    f"over {self._lock_seconds:g} s; if it is paused, resume or end it"
+                )
+            with lock:
+                lock.sign()
+                crashed = self.layout.pending.exists()
+                recover(self.layout)
+                self.index.catch_up()
+                if crashed:
+                    write_cues(self.layout, self.catalog)
+                yield Writer(self)
+
+    def located(self, memory: Memory) -> Memory:
+        """As results show it, with an absolute path."""
+        return memory.but(path=f"{self.layout.root}/{memory.path}")
+
+
+class Writer:
+    """What the holder of the lock may do."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._layout = store.layout
+        self._catalog = store.catalog
+
+    def commit(self, plan: ChangeSet) -> Entry | None:
+        """None if there was nothing to do. On `Conflict` nothing of the plan is applied: plan again."""
+        if covered := self._catalog.covered(plan.jobs):
+            if covered == set(plan.jobs):
+                return None
+            raise Conflict("another commit covered some of these jobs")
+        written = {memory.path for memory in plan.memories}
+        paths = [*written, *plan.files]
+        for path in paths:
+            if not path.startswith(("memories/", "skills/")) or "/../" in f"{path}/":
+                raise InvalidInput("a commit may write only under memories/ and skills/")
+        current = {path: read_file(f"{self._layout.root}/{path}") for path in {*paths, *plan.expected}}
+        self._adopt(current)
+        if any(_hash(data) != plan.expected.get(path) for path, data in current.items()):
+            raise Conflict("a file changed after the plan was made")
+        after = {m.path: memory_file.render(_with_own_fields(m, current[m.path])) for m in plan.memories}
+        changes = [
+            Change(path=path, before=current[path], after=data)
+            for path, data in {**plan.files, **after}.items()
+            if data != current[path]
+        ]
+        if not (changes or plan.sources or plan.dropped):
+            return None
+        return self._apply(plan, changes)
+
+    def adopt_edits(self, paths: Iterable[str]) -> Entry | None:
+        """Make what people did to these files a commit of its own."""
+        return self._adopt({path: read_file(f"{self._layout.root}/{path}") for path in paths})
+
+    def _adopt(self, current: dict[str, bytes | None]) -> Entry | None:
+        changes = []
+        for path, data in current.items():
+            row = self._catalog.query("SELECT hash, number FROM committed WHERE path = ?", path).fetchone()
+            if _hash(data) != (row and row["hash"]):
+                record = row and journal.record(self._layout, row["number"])
+                before = next((c.after for c in record.changes if c.path == path), None) if record else None
+                changes.append(Change(path=path, before=before, after=data))
+        return self._apply(ChangeSet(stage="edit", summary="Edited by hand"), changes) if changes else None
+
+    def _apply(self, plan: ChangeSet, changes: list[Change]) -> Entry:
+        entry, _ = commit(self._layout, plan, changes, traces.render(plan.sources))
+        # The commit stands whatever happens now. What is derived catches up when there is room again.
+        with suppress(DiskUnavailable), writing_to(self._layout.root):
+            self._store.index.catch_up()
+            if changes or entry.number == 1:
+                write_cues(self._layout, self._catalog)
+        return entry
+
+
+def _hash(data: bytes | None) -> str | None:
+    return None if data is None else content_hash(data)
+
+
+def _with_own_fields(memory: Memory, before: bytes | None) -> Memory:
+    """The index leaves out frontmatter that a person added, so a rewrite takes it from the file."""
+    if before is None:
+        return memory
+    try:
+        return memory.but(extra=memory_file.parse(before, memory.path).extra)
+    except InvalidInput:
+        return memory

@@ -1,0 +1,34 @@
+"""Normal forms, by which statements that are worded differently are known to be about one thing."""
+
+from afterturn.contracts.candidates import Statement
+from afterturn.pipeline.ids import digest
+from afterturn.pipeline.language.words import stem, tokens
+
+_ARTICLES = frozenset(("the", "a", "an"))
+
+
+def normal(text: str) -> str:
+    found = tokens(text)
+    # "Plan A" and "Vitamin A" keep their last word.
+    return " ".join(stem(word) for n, word in enumerate(found, 1) if word not in _ARTICLES or n == len(found))
+
+
+def normal_name(name: str) -> str:
+    """Not stemmed: Robert and Roberts are two people."""
+    found = tokens(name)
+    return " ".join(found[1:] if len(found) > 1 and found[0] == "the" else found)
+
+
+def topic_key(statement: Statement) -> str:
+    """It includes the subject, so that what holds for one person never replaces what holds for another."""
+    if not (statement.subject and statement.attribute and statement.value):
+        return ""
+    parts = [normal_name(statement.subject), normal(statement.attribute)]
+    if not statement.single:
+        parts.append(normal(statement.value))
+    return "/".join(parts)
+
+
+def wording(text: str) -> str:
+    """The same for texts that differ only in case, spacing and punctuation."""
+    return digest(tokens(text), length=16)
