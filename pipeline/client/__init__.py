@@ -1,0 +1,1 @@
+"""Publishing and reading, as hooks and programs do it."""

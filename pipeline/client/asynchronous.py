@@ -1,0 +1,88 @@
+"""The client for asyncio: the same operations, each on a thread, so that no fsync holds up the event loop."""
+
+import asyncio
+import functools
+import os
+from collections.abc import Callable, Coroutine
+from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
+
+from afterturn.pipeline.client.client import Client, Receipt, StoreClient
+
+P = ParamSpec("P")
+Plain = TypeVar("Plain")
+Result = TypeVar("Result")
+
+
+class _Face(Generic[Plain]):
+    def __init__(self, plain: Plain) -> None:
+        self.plain = plain
+
+
+def _threaded(
+    method: Callable[Concatenate[Plain, P], Result],
+) -> Callable[Concatenate[_Face[Plain], P], Coroutine[Any, Any, Result]]:
+    async def call(face: _Face[Plain], /, *args: P.args, **kwargs: P.kwargs) -> Result:
+        return await asyncio.to_thread(method, face.plain, *args, **kwargs)
+
+    functools.update_wrapper(call, method)
+    return call
+
+
+class AsyncReceipt(_Face[Receipt]):
+    def __init__(self, receipt: Receipt) -> None:
+        super().__init__(receipt)
+        self.id, self.event, self.store, self.session = (
+            receipt.id,
+            receipt.event,
+            receipt.store,
+            receipt.session,
+        )
+
+    async def wait(self, timeout: float | None = None) -> Self:
+        await asyncio.to_thread(self.plain.wait, timeout)
+        return self
+
+
+def _publishing(
+    method: Callable[Concatenate[StoreClient, P], Receipt],
+) -> Callable[Concatenate[_Face[StoreClient], P], Coroutine[Any, Any, AsyncReceipt]]:
+    def publish(store: StoreClient, /, *args: P.args, **kwargs: P.kwargs) -> AsyncReceipt:
+        return AsyncReceipt(method(store, *args, **kwargs))
+
+    functools.update_wrapper(publish, method)
+    return _threaded(publish)
+
+
+class AsyncStoreClient(_Face[StoreClient]):
+    turn_end = _publishing(StoreClient.turn_end)
+    compaction = _publishing(StoreClient.compaction)
+    idle = _publishing(StoreClient.idle)
+    ingest = _publishing(StoreClient.ingest)
+    remember = _threaded(StoreClient.remember)
+    forget = _threaded(StoreClient.forget)
+    list = _threaded(StoreClient.list)
+    recall = _threaded(StoreClient.recall)
+    log = _threaded(StoreClient.log)
+    verify = _threaded(StoreClient.verify)
+
+    @property
+    def name(self) -> str:
+        return self.plain.name
+
+
+class AsyncClient(_Face[Client]):
+    def __init__(self, home: str | os.PathLike[str] | None = None) -> None:
+        super().__init__(Client(home))
+
+    def store(self, name: str | None = None) -> AsyncStoreClient:
+        return AsyncStoreClient(self.plain.store(name))
+
+    status = _threaded(Client.status)
+    wait = _threaded(Client.wait)
+    close = _threaded(Client.close)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *error: object) -> None:
+        await self.close()

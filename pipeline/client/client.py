@@ -1,0 +1,150 @@
+"""The Python client. Publishing returns once the event is on disk; reading needs no worker."""
+
+import builtins
+import os
+import weakref
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Any, Self, TypedDict, Unpack
+
+from afterturn.contracts.candidates import Kind
+from afterturn.contracts.errors import DeadLettered
+from afterturn.contracts.memories import Memory
+from afterturn.contracts.results import Commit, Recall, Status, Verification
+from afterturn.pipeline.client.envelope import Envelope, seal
+from afterturn.pipeline.client.files import Conversation
+from afterturn.pipeline.client.lease import Lease
+from afterturn.pipeline.client.outbox import Outbox
+from afterturn.pipeline.client.watch import Watch
+from afterturn.pipeline.home import store_name
+from afterturn.pipeline.ledger import tally
+from afterturn.pipeline.recall.recall import recall
+from afterturn.pipeline.settings import load_settings
+from afterturn.pipeline.store import curation, history
+from afterturn.pipeline.store.stores import Stores
+from afterturn.pipeline.store.verify import verify
+
+Messages = Sequence[Mapping[str, Any]]
+
+
+class EventFields(TypedDict, total=False):
+    id: str | None
+    session: str | None
+    at: str | datetime | None
+    agent: str | None
+    user: str | None
+    outcome: Mapping[str, Any] | None
+
+
+class Client:
+    """Safe to share between threads. Workers that a `wait` had to start run until it is closed."""
+
+    def __init__(self, home: str | os.PathLike[str] | None = None) -> None:
+        self.settings = load_settings(home)
+        self.stores = Stores(self.settings)
+        self.outbox = Outbox(self.settings.home)
+        self.lease = Lease(self.settings)
+        weakref.finalize(self, self.lease.close)
+
+    def store(self, name: str | None = None) -> "StoreClient":
+        return StoreClient(self, self.settings.store if name is None else store_name(name))
+
+    def status(self, store: str | None = None) -> Status:
+        with Watch(self.settings) as watch:
+            return watch.status(store and store_name(store))
+
+    def wait(self, timeout: float | None = None, store: str | None = None) -> None:
+        """Return when nothing is pending."""
+        with Watch(self.settings) as watch:
+            watch.wait_for_all(self.lease, store and store_name(store), timeout)
+
+    def close(self) -> None:
+        self.lease.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+
+class Receipt:
+    """Proof that an event was accepted: it is on disk, and will reach a visible end."""
+
+    def __init__(self, client: Client, delivery: str, envelope: Envelope) -> None:
+        self.id = delivery
+        self.event = envelope.key
+        self.store = envelope.store
+        self.session = envelope.session
+        self._client = client
+
+    def wait(self, timeout: float | None = None) -> Self:
+        """Return when the event is done and can be recalled. Raises `WaitTimeout` or `DeadLettered`."""
+        with Watch(self._client.settings) as watch:
+            watch.wait_for([self.id], self._client.lease, timeout)
+            if dead := tally.dead_of(watch.ledger, [self.id]):
+                raise DeadLettered(f"job {dead[0].id} was dead-lettered in {dead[0].stage}: {dead[0].reason}")
+        return self
+
+    def __repr__(self) -> str:
+        return f"Receipt(id={self.id!r})"
+
+
+class StoreClient:
+    def __init__(self, client: Client, name: str) -> None:
+        self.name = name
+        self._client = client
+        self._stores = client.stores
+
+    def turn_end(self, messages: Messages, **fields: Unpack[EventFields]) -> Receipt:
+        """The turn's messages, or the whole transcript so far."""
+        return self._publish("turn_end", messages, fields)
+
+    def compaction(self, messages: Messages, **fields: Unpack[EventFields]) -> Receipt:
+        """All that the host is about to discard."""
+        return self._publish("compaction", messages, fields)
+
+    def idle(self, messages: Messages | None = None, **fields: Unpack[EventFields]) -> Receipt:
+        return self._publish("idle", messages, fields)
+
+    def ingest(self, messages: Messages, **fields: Unpack[EventFields]) -> Receipt:
+        """A past conversation of any length. It waits behind live work."""
+        if not isinstance(messages, builtins.list | tuple) or not messages:
+            return self._publish("turn_end", messages, fields)
+        conversation = Conversation({**fields, "store": self.name})
+        parts = [part for message in messages for part in conversation.add(message)] + [*conversation.rest()]
+        return Receipt(self._client, self._client.outbox.put(parts, backfill=True), parts[0])
+
+    def remember(
+        self, text: str, *, kind: Kind | None = None, session: str | None = None, user: str | None = None
+    ) -> Memory:
+        """Store one memory, in these words, at once."""
+        store = self._stores.for_writing(self.name)
+        return store.located(curation.remember(store, text, kind=kind, session=session, user=user))
+
+    def forget(self, memory_id: str) -> Memory:
+        """Archive a memory. Neither it nor the words behind it are recalled again."""
+        store = self._stores.existing(self.name)
+        return store.located(curation.forget(store, memory_id))
+
+    def list(self, *, all: bool = False) -> builtins.list[Memory]:
+        """Active memories, oldest first; with `all`, those of every status."""
+        store = self._stores.find(self.name)
+        return [store.located(memory) for memory in curation.listed(store, everything=all)] if store else []
+
+    def recall(self, query: str, *, limit: int = 10, budget: int = 4000) -> Recall:
+        return recall(self._stores.find(self.name), query, limit=limit, budget=budget)
+
+    def log(self, *, all: bool = False, limit: int | None = None) -> builtins.list[Commit]:
+        """Newest first. With `all`, also the commits that changed no memory."""
+        store = self._stores.find(self.name)
+        return [*history.log(store, everything=all, limit=limit)] if store else []
+
+    def verify(self) -> Verification:
+        return verify(self._stores.unread(self.name))
+
+    def _publish(self, kind: str, messages: Messages | None, fields: EventFields) -> Receipt:
+        if unknown := fields.keys() - EventFields.__annotations__.keys():
+            raise TypeError(f"an event has no field {min(unknown)!r}")
+        envelope = seal({**fields, "kind": kind, "messages": messages}, self.name)
+        return Receipt(self._client, self._client.outbox.put([envelope]), envelope)

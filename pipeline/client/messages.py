@@ -1,0 +1,130 @@
+"""OpenAI chat messages and Anthropic content blocks, redacted and brought into the shape of `Message`."""
+
+import json
+
+from afterturn.contracts.errors import InvalidInput
+from afterturn.contracts.limits import TOOL_OUTPUT_CHARACTERS
+from afterturn.pipeline.client.fields import Json, admissible, check_depth, moment, name, storable, table
+from afterturn.pipeline.privacy import redact_json
+
+_ROLES = {
+    "system": "system",
+    "developer": "system",
+    "user": "user",
+    "human": "user",
+    "assistant": "assistant",
+    "ai": "assistant",
+    "tool": "tool",
+    "function": "tool",
+}
+_THOUGHTS = ("thinking", "redacted_thinking", "reasoning")
+
+
+def read_message(sent: object, what: str) -> list[Json]:
+    """One message, or several where Anthropic's format packs tool results into a user's message."""
+    message = table(sent, what)
+    role = _ROLES.get(str(message.get("role")).strip().lower())
+    if role is None:
+        raise InvalidInput(f"{what} needs a role: system, user, assistant or tool")
+    content = message.get("content")
+    blocks = content if isinstance(content, list) else []
+    sent_calls = message.get("tool_calls") or []
+    if not isinstance(sent_calls, list):
+        raise InvalidInput(f"{what}: tool_calls must be a list")
+    if message.get("function_call"):
+        sent_calls = [*sent_calls, message["function_call"]]
+    calls = [_call(call, what) for call in [*sent_calls, *_of_type(blocks, "tool_use")]]
+    if "content" not in message and not calls:
+        raise InvalidInput(f"{what} has no content")
+
+    found = [_result(block, "tool_use_id", what) for block in _of_type(blocks, "tool_result")]
+    if role == "tool" and not found:
+        found.append(_result(message, "tool_call_id", what))
+    elif (text := admissible(_text(content, what))) or calls or not found:
+        speaker = name(message.get("name"), f"{what}: name")
+        found.append({"role": role, "content": text, "name": speaker, "tool_calls": calls})
+
+    sent_id = name(message.get("id"), f"{what}: id")
+    at = moment(message.get("at"), f"{what}: at")
+    for number, part in enumerate(found, 1):
+        part["id"] = sent_id if sent_id is None or number == len(found) else f"{sent_id}#{number}"
+        part["at"] = at and at.isoformat()
+    return [{key: value for key, value in part.items() if value} for part in found]
+
+
+def _of_type(blocks: list[object], kind: str) -> list[Json]:
+    return [block for block in blocks if isinstance(block, dict) and str(block.get("type")).endswith(kind)]
+
+
+def _text(content: object, what: str) -> str:
+    if content is None or isinstance(content, str):
+        return content or ""
+    if not isinstance(content, list):
+        raise InvalidInput(f"{what}: content must be a string, a list of blocks or null")
+    return "\n".join(text for block in content if (text := _block_text(block, what)))
+
+
+def _block_text(block: object, what: str) -> str:
+    if isinstance(block, str):
+        return block
+    fields = table(block, f"{what}: each content block")
+    kind = str(fields.get("type", "block"))
+    if kind in _THOUGHTS or kind.endswith(("tool_use", "tool_result")):
+        return ""
+    text = fields.get("text", fields.get("refusal"))
+    # Images, audio and files leave a note that they were there, and none of their bytes.
+    return text if isinstance(text, str) else f"[{kind[:40]}]"
+
+
+def _call(sent: object, what: str) -> Json:
+    call = table(sent, f"{what}: each tool call")
+    function = table(call.get("function") or call.get("custom") or call, f"{what}: a tool call's function")
+    tool = name(function.get("name"), f"{what}: a tool call's name")
+    if tool is None:
+        raise InvalidInput(f"{what}: a tool call has no name")
+    arguments = function.get("arguments", function.get("input", function.get("args")))
+    return {
+        "id": name(call.get("id"), f"{what}: a tool call's id"),
+        "name": tool,
+        "arguments": _json(arguments),
+    }
+
+
+def _json(value: object) -> str:
+    """Redacted value by value, so that what was JSON stays JSON."""
+    if value is None:
+        return ""
+    parsed = value
+    if isinstance(value, str):
+        try:
+            parsed = json.loads(value)
+            check_depth(parsed)
+        except (ValueError, RecursionError):
+            return admissible(value)
+    redacted = redact_json(parsed)
+    if isinstance(value, str) and redacted == parsed:
+        return storable(value)
+    return storable(json.dumps(redacted, ensure_ascii=False))
+
+
+def _result(result: Json, call_field: str, what: str) -> Json:
+    content = result.get("content")
+    is_text = content is None or isinstance(content, str)
+    is_blocks = isinstance(content, list) and all(isinstance(b, dict) and "type" in b for b in content)
+    # Redacted before it is clipped: a cut could part a secret from what gives it away.
+    text = admissible(_text(content, what)) if is_text or is_blocks else _json(content)
+    return {
+        "role": "tool",
+        "content": _clipped(text),
+        "name": name(result.get("name"), f"{what}: name"),
+        "tool_call_id": name(result.get(call_field), f"{what}: {call_field}"),
+        "is_error": result.get("is_error") is True,
+    }
+
+
+def _clipped(text: str) -> str:
+    excess = len(text) - TOOL_OUTPUT_CHARACTERS
+    if excess <= 0:
+        return text
+    head = TOOL_OUTPUT_CHARACTERS * 3 // 5
+    return f"{text[:head]}\n[… {excess:,} characters left out …]\n{text[head + excess :]}"

@@ -1,0 +1,102 @@
+"""Watching the pipeline from outside: its status, and waiting for its work."""
+
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+from typing import Self
+
+from afterturn.contracts.errors import WaitTimeout
+from afterturn.contracts.jobs import Stage
+from afterturn.contracts.results import Status, Worker
+from afterturn.pipeline.client.lease import Lease
+from afterturn.pipeline.client.outbox import Outbox
+from afterturn.pipeline.ledger import tally
+from afterturn.pipeline.ledger.ledger import Ledger
+from afterturn.pipeline.presence import NEEDED, RECONCILER, Presence
+from afterturn.pipeline.settings import Settings
+
+_ENSURE_SECONDS = 0.5
+
+
+class Watch:
+    def __init__(self, settings: Settings) -> None:
+        self.ledger = Ledger(settings)
+        self.outbox = Outbox(settings.home)
+        self._presence = Presence(settings.home)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.ledger.close()
+
+    def status(self, store: str | None = None) -> Status:
+        events = tally.count_events(self.ledger, self.outbox, store)
+        missing = self._presence.missing()
+        problems = self.obstacles()
+        if missing and events.pending:
+            absent = (
+                "no worker runs" if len(missing) == len(NEEDED) else f"nothing runs for {', '.join(missing)}"
+            )
+            problems.insert(0, f"{events.pending} pending, and {absent}; start `afterturn up`")
+        if events.dead:
+            problems.append(f"{events.dead} dead-lettered; `afterturn dead list` says why")
+        running = [Worker(stage=p.role, pid=p.pid) for p in self._presence.processes() if p.pid]
+        stages = {stage.value for stage in Stage}
+        return Status(
+            up=not missing,
+            workers=[worker for worker in running if worker.stage in stages],
+            services=[worker for worker in running if worker.stage not in stages],
+            events=events,
+            jobs=tally.count_jobs(self.ledger, store),
+            problems=problems,
+        )
+
+    def obstacles(self) -> list[str]:
+        trouble = RECONCILER not in self._presence.missing() and self._presence.broker_trouble()
+        return ([trouble] if trouble else []) + tally.obstacles(self.ledger)
+
+    def wait_for_all(
+        self, lease: Lease, store: str | None, timeout: float | None, tick: Callable[[], None] | None = None
+    ) -> None:
+        self.wait_until(
+            lambda: not tally.anything_pending(self.ledger, self.outbox, store), lease, timeout, tick
+        )
+
+    def wait_for(
+        self,
+        deliveries: Sequence[str],
+        lease: Lease,
+        timeout: float | None,
+        tick: Callable[[], None] | None = None,
+    ) -> None:
+        left = deque(deliveries)
+
+        def finished() -> bool:
+            while left and not tally.pending_of(self.ledger, self.outbox, left[0]):
+                left.popleft()
+            return not left
+
+        self.wait_until(finished, lease, timeout, tick)
+
+    def wait_until(
+        self,
+        finished: Callable[[], bool],
+        lease: Lease,
+        timeout: float | None,
+        tick: Callable[[], None] | None = None,
+    ) -> None:
+        """`tick` is called about twice a second."""
+        started, ensured = time.monotonic(), 0.0
+        while not finished():
+            now = time.monotonic()
+            if timeout is not None and now - started >= timeout:
+                causes = "".join(f"; {obstacle}" for obstacle in self.obstacles())
+                raise WaitTimeout(f"work is still pending after {timeout:g} s, and stays queued{causes}")
+            if now - ensured >= _ENSURE_SECONDS:
+                ensured = now
+                lease.ensure()
+                if tick:
+                    tick()
+            # Quick work is seen at once, and long work is not slowed by being looked at.
+            time.sleep(min(0.002 + (now - started) / 50, 0.1))

@@ -1,0 +1,47 @@
+CREATE TABLE node (id TEXT NOT NULL);
+INSERT INTO node VALUES (lower(hex(randomblob(6))));
+
+CREATE TABLE events (key TEXT PRIMARY KEY, store TEXT NOT NULL, accepted REAL NOT NULL) WITHOUT ROWID;
+CREATE INDEX events_by_store ON events (store);
+
+-- The columns are those of `Job`, and:
+--   open   1 until the job has ended
+--   alone  1 once it was in a batch that failed, so that it can take no other job down
+--   batch  the id under which it was last released to the broker
+CREATE TABLE jobs (
+    number INTEGER PRIMARY KEY AUTOINCREMENT,
+    id TEXT NOT NULL UNIQUE,
+    stage TEXT NOT NULL,
+    store TEXT NOT NULL,
+    event TEXT,
+    backfill INTEGER NOT NULL,
+    delivery TEXT,
+    session TEXT,
+    first INTEGER NOT NULL,
+    last INTEGER NOT NULL,
+    size INTEGER NOT NULL,
+    turn INTEGER NOT NULL,
+    created REAL NOT NULL,
+    due REAL NOT NULL DEFAULT 0,
+    state TEXT NOT NULL DEFAULT 'waiting',
+    open INTEGER NOT NULL DEFAULT 1,
+    alone INTEGER NOT NULL DEFAULT 0,
+    batch TEXT,
+    attempts INTEGER NOT NULL DEFAULT 0,
+    reason TEXT,
+    count INTEGER NOT NULL DEFAULT 0,
+    calls INTEGER NOT NULL DEFAULT 0,
+    input_tokens INTEGER NOT NULL DEFAULT 0,
+    output_tokens INTEGER NOT NULL DEFAULT 0,
+    started REAL,
+    finished REAL
+);
+CREATE INDEX waiting_jobs ON jobs (stage, store, backfill, turn) WHERE state = 'waiting';
+CREATE INDEX released_jobs ON jobs (batch) WHERE batch IS NOT NULL;
+CREATE INDEX open_jobs ON jobs (store, session, turn) WHERE open = 1;
+CREATE INDEX dead_jobs ON jobs (store) WHERE state = 'dead';
+CREATE INDEX jobs_by_event ON jobs (event);
+CREATE INDEX jobs_by_delivery ON jobs (delivery) WHERE stage = 'intake';
+
+-- A stage that waits for something outside its jobs, such as the model's provider.
+CREATE TABLE holds (stage TEXT PRIMARY KEY, until REAL NOT NULL, failures INTEGER NOT NULL, reason TEXT NOT NULL);

@@ -1,0 +1,124 @@
+"""Which jobs go to the broker next.
+
+Only as many batches are released as workers can start at once, so the order is decided here and not in a
+queue: live work before backfill, stores in turn, and each session's turns in order.
+"""
+
+import itertools
+import json
+import sqlite3
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from afterturn.contracts.jobs import Stage
+from afterturn.pipeline.ids import random_id
+from afterturn.pipeline.ledger.ledger import Ledger
+
+_BATCH_JOBS = 256
+_BATCH_CHARACTERS = 1_000_000
+_MODEL_BATCH_JOBS = 64
+_MODEL_BATCH_CHARACTERS = 10_000
+
+# Steps from store to store through the index, at a cost that does not grow with their backlogs.
+_WAITING_STORES = """
+WITH RECURSIVE walk (store) AS (
+    SELECT min(store) FROM jobs WHERE state = 'waiting' AND stage = :stage
+    UNION ALL
+    SELECT (SELECT min(store) FROM jobs WHERE state = 'waiting' AND stage = :stage AND store > walk.store)
+    FROM walk WHERE store IS NOT NULL
+)
+SELECT store, (SELECT min(backfill) FROM jobs WHERE state = 'waiting' AND stage = :stage AND store = walk.store)
+FROM walk WHERE store IS NOT NULL
+"""
+_COLUMNS = "SELECT number, session, size, alone, due FROM jobs AS job"
+_WAITING = "state = 'waiting' AND stage = :stage AND store = :store"
+# An earlier turn of the session holds a job back, unless it can go into the same batch.
+_IN_TURN = """
+AND NOT EXISTS (
+    SELECT 1 FROM jobs INDEXED BY open_jobs
+    WHERE open = 1 AND store = job.store AND session = job.session AND turn < job.turn
+    AND stage IN ('extract', 'validate')
+    AND NOT (stage = 'validate' AND state = 'waiting' AND due <= :now AND backfill <= job.backfill)
+)
+"""
+
+
+@dataclass(frozen=True)
+class Batch:
+    id: str
+    stage: Stage
+    store: str
+    running: bool = False
+
+
+def outstanding(ledger: Ledger) -> list[Batch]:
+    """The batches that are queued or running."""
+    found = ledger.db.execute(
+        "SELECT batch, stage, store, state FROM jobs INDEXED BY released_jobs WHERE batch IS NOT NULL GROUP BY batch"
+    )
+    return [Batch(batch, Stage(stage), store, state == "running") for batch, stage, store, state in found]
+
+
+class Releaser:
+    def __init__(self, ledger: Ledger, *, uses_model: bool) -> None:
+        self._ledger = ledger
+        self._uses_model = uses_model
+        self._turns = itertools.count(1)
+        self._served: dict[tuple[Stage, str], int] = {}
+
+    def release(self, stage: Stage, capacity: int, released: list[Batch]) -> list[Batch]:
+        """Mark further batches as queued, until the stage has `capacity` of them."""
+        out = [batch for batch in released if batch.stage == stage]
+        hold = self._ledger.db.execute("SELECT until FROM holds WHERE stage = ?", (stage.value,)).fetchone()
+        if hold:
+            # After an outage one batch tries first.
+            capacity = min(capacity, int(hold["until"] <= time.time()))
+        before = len(out)
+        while len(out) < capacity and (batch := self._next(stage, out)):
+            out.append(batch)
+        return out[before:]
+
+    def _next(self, stage: Stage, out: list[Batch]) -> Batch | None:
+        waiting = self._ledger.db.execute(_WAITING_STORES, {"stage": stage.value}).fetchall()
+        waiting.sort(key=lambda row: (row[1], self._served.get((stage, row[0]), 0)))
+        for store, _ in waiting:
+            if stage == Stage.INTAKE and any(batch.store == store for batch in out):
+                continue
+            if numbers := list(self._bounded(stage, self._runnable(stage, store))):
+                batch = Batch(random_id(16), stage, store)
+                with self._ledger.writing():
+                    self._ledger.db.execute(
+                        "UPDATE jobs SET state = 'queued', batch = ? WHERE +state = 'waiting' "
+                        "AND number IN (SELECT value FROM json_each(?))",
+                        (batch.id, json.dumps(numbers)),
+                    )
+                self._served[stage, store] = next(self._turns)
+                return batch
+        return None
+
+    def _runnable(self, stage: Stage, store: str) -> list[sqlite3.Row]:
+        now = time.time()
+        values = {"stage": stage.value, "store": store, "now": now, "limit": _BATCH_JOBS}
+        if stage == Stage.INTAKE:
+            # Strictly as they arrived, since an event's place is found by aligning it with those before.
+            sql = f"{_COLUMNS} INDEXED BY open_jobs WHERE open = 1 AND session IS NULL AND {_WAITING} ORDER BY turn"
+            found = self._ledger.db.execute(f"{sql} LIMIT :limit", values).fetchall()
+            return list(itertools.takewhile(lambda row: row["due"] <= now, found))
+        in_turn = _IN_TURN if stage == Stage.VALIDATE else ""
+        sql = f"{_COLUMNS} INDEXED BY waiting_jobs WHERE {_WAITING} AND due <= :now {in_turn}"
+        return self._ledger.db.execute(f"{sql} ORDER BY backfill, turn LIMIT :limit", values).fetchall()
+
+    def _bounded(self, stage: Stage, jobs: list[sqlite3.Row]) -> Iterator[int]:
+        most, characters = _BATCH_JOBS, _BATCH_CHARACTERS
+        if self._uses_model and stage != Stage.INTAKE:
+            # About one call's worth, of one session, so that a backlog spreads over the calls in flight.
+            most, characters = _MODEL_BATCH_JOBS, _MODEL_BATCH_CHARACTERS
+            jobs = [job for job in jobs if job["session"] == jobs[0]["session"]]
+        for count, job in enumerate(jobs[:most]):
+            characters -= job["size"]
+            if count and (job["alone"] or characters < 0):
+                return
+            yield job["number"]
+            if job["alone"]:
+                return

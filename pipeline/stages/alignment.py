@@ -1,0 +1,70 @@
+"""Which of an event's messages a session already holds, when they come without ids.
+
+Hosts send a turn, the whole transcript so far, or a window on it. In each case what is history comes
+first. Content alone cannot tell history from a thing said again, so a match must also be anchored: to the
+end of what is held, or to the start of the event.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+
+class Mark(NamedTuple):
+    """What alignment sees of a message."""
+
+    role: str
+    fingerprint: str
+
+
+def align(held: Sequence[Mark], sent: Sequence[Mark]) -> list[bool]:
+    """For each sent message, whether it is held already. System messages take no part."""
+    if not held or not sent:
+        return [False] * len(sent)
+    history = max(_overlap(held, sent), _shared_opening(held, sent))
+    # A host may have put something new among the history, such as a summary of what it dropped.
+    stock = Counter(held)
+    known = []
+    for mark in sent[:history]:
+        known.append(stock[mark] > 0)
+        stock[mark] -= 1
+    return known + [False] * (len(sent) - history)
+
+
+def _overlap(held: Sequence[Mark], sent: Sequence[Mark]) -> int:
+    """How far into the event the end of the session lies."""
+    lengths = _match_lengths(held[::-1], sent[::-1])[::-1]
+    length, end = max((length, -end) for end, length in enumerate(lengths, 1))
+    end = -end
+    # The same call with the same result in a later turn is no overlap: a user's words must be part of it.
+    anchored = length == end or (length >= 2 and _has_user(sent[end - length : end]))
+    return end if anchored else 0
+
+
+def _shared_opening(held: Sequence[Mark], sent: Sequence[Mark]) -> int:
+    """How much of the event's start is held, if that is all of it or whole turns before a new branch."""
+    length = max(_match_lengths(sent, held))
+    if length == len(sent):
+        return length
+    turns = sum(mark.role == "user" for mark in sent[:length])
+    branches = length >= 2 and (turns >= 2 or (turns == 1 and _has_user(sent[length:])))
+    return length if branches else 0
+
+
+def _has_user(marks: Sequence[Mark]) -> bool:
+    return any(mark.role == "user" for mark in marks)
+
+
+def _match_lengths(pattern: Sequence[Mark], text: Sequence[Mark]) -> list[int]:
+    """For each place in `text`, how much of `pattern` starts there: the Z algorithm, in linear time."""
+    joined = [*pattern[: len(text)], None, *text]
+    lengths = [0] * len(joined)
+    left = right = 0
+    for place in range(1, len(joined)):
+        length = min(right - place, lengths[place - left]) if place < right else 0
+        while place + length < len(joined) and joined[length] == joined[place + length]:
+            length += 1
+        lengths[place] = length
+        if place + length > right:
+            left, right = place, place + length
+    return lengths[-len(text) :]

@@ -1,0 +1,22 @@
+"""What every stage is given."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from afterturn.contracts.jobs import Ending, Job
+from afterturn.pipeline.client.outbox import Outbox
+from afterturn.pipeline.reasoners.protocol import Reasoner
+from afterturn.pipeline.settings import Settings
+from afterturn.pipeline.store.store import Store
+
+
+@dataclass(frozen=True)
+class Context:
+    settings: Settings
+    outbox: Outbox
+    store: Store
+    reasoner: Reasoner
+
+
+StageFunction = Callable[[Context, Sequence[Job]], list[Ending]]
+"""Runs a batch of one store's jobs. It returns an ending for each, or raises and has changed nothing."""

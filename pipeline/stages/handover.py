@@ -1,0 +1,36 @@
+"""Candidates on their way from extraction to validation. They are text, so they wait in the store.
+
+They are not fsynced: what a power cut takes is extracted again.
+"""
+
+from pydantic import ValidationError
+
+from afterturn.contracts.base import Contract
+from afterturn.contracts.candidates import Candidate
+from afterturn.contracts.jobs import Job
+from afterturn.pipeline.disk import read_file, write_file, writing_to
+from afterturn.pipeline.store.store import Store
+
+
+class Proposal(Contract):
+    candidates: list[Candidate]
+    model: str
+    prompt: str
+
+
+def hand_over(store: Store, job: Job, proposal: Proposal) -> None:
+    with writing_to(store.layout.staging):
+        store.layout.staging.mkdir(0o700, exist_ok=True)
+        data = proposal.model_dump_json(exclude_defaults=True).encode()
+        write_file(store.layout.staging / f"{job.id}.json", data, durable=False)
+
+
+def take_over(store: Store, job: Job) -> Proposal | None:
+    try:
+        return Proposal.model_validate_json(read_file(store.layout.staging / f"{job.id}.json") or b"")
+    except ValidationError:
+        return None
+
+
+def clear(store: Store, job: Job) -> None:
+    (store.layout.staging / f"{job.id}.json").unlink(missing_ok=True)

@@ -1,0 +1,90 @@
+"""Intake: an event's new messages join their session's source trace, and are queued for extraction."""
+
+from collections.abc import Iterator, Sequence
+
+from pydantic import ValidationError
+
+from afterturn.contracts.changes import ChangeSet
+from afterturn.contracts.errors import InvalidInput
+from afterturn.contracts.events import Event, Source, SourceOutcome
+from afterturn.contracts.jobs import Ending, Job, Stage
+from afterturn.pipeline.ids import digest
+from afterturn.pipeline.stages.context import Context
+from afterturn.pipeline.stages.sessions import Session
+from afterturn.pipeline.store.layout import session_key
+
+_JOB_CHARACTERS = 40_000
+_COMMIT_BYTES = 32 << 20
+
+
+def intake(context: Context, jobs: Sequence[Job]) -> list[Ending]:
+    endings: list[Ending] = []
+    events: list[tuple[Job, Event]] = []
+    delivery, lines, size = None, list[bytes](), 0
+    for job in jobs:
+        if job.delivery != delivery:
+            # The ledger does not know how large events are, so large ones make several commits.
+            if size > _COMMIT_BYTES:
+                endings += _take_in(context, events)
+                events, size = [], 0
+            delivery, lines = job.delivery, context.outbox.lines(job.delivery or "")
+        try:
+            events.append((job, Event.model_validate_json(lines[job.first])))
+        except (IndexError, ValidationError):
+            raise InvalidInput(
+                f"the outbox file {job.delivery} is missing or damaged; send it again"
+            ) from None
+        size += len(lines[job.first])
+    return endings + _take_in(context, events)
+
+
+def _take_in(context: Context, events: list[tuple[Job, Event]]) -> list[Ending]:
+    catalog = context.store.catalog
+    endings = []
+    added: list[Source | SourceOutcome] = []
+    sessions: dict[str, Session] = {}
+    with context.store.writing() as writer:
+        covered = catalog.covered(job.id for job, _ in events)
+        for job, event in events:
+            outcome = None
+            if job.id in covered:
+                # The commit stood, and its worker died before the ledger heard of it.
+                new = [s for s in catalog.sources("event = ? ORDER BY place", event.key) if s.job == job.id]
+            else:
+                if event.session not in sessions:
+                    sessions[event.session] = Session(catalog, event.session)
+                new = sessions[event.session].take(event, job.id)
+                outcome = sessions[event.session].outcome(event)
+                added += [*new, outcome] if outcome else new
+            skipped = (
+                None if new or outcome else "all its messages are held" if event.messages else "no messages"
+            )
+            endings.append(
+                Ending(job=job.id, skipped=skipped, count=len(new), following=list(_extractions(job, new)))
+            )
+        messages = sum(isinstance(item, Source) for item in added)
+        fresh = [job.id for job, _ in events if job.id not in covered]
+        writer.commit(
+            ChangeSet(stage=Stage.INTAKE, jobs=fresh, sources=added, summary=f"{messages} new messages")
+        )
+    return endings
+
+
+def _extractions(job: Job, new: list[Source]) -> Iterator[Job]:
+    """A long transcript makes several jobs, so that a failure repeats little."""
+    first, size = 0, 0
+    for count, source in enumerate(new, 1):
+        size += len(source.content)
+        if size >= _JOB_CHARACTERS or count == len(new):
+            yield Job(
+                id=digest(job.id, first, length=20),
+                stage=Stage.EXTRACT,
+                store=job.store,
+                event=job.event,
+                backfill=job.backfill,
+                session=session_key(source.session),
+                first=new[first].place,
+                last=source.place,
+                size=size,
+            )
+            first, size = count, 0

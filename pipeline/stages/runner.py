@@ -1,0 +1,105 @@
+"""Running one released batch: claim it, count the attempt, run its stage, and record how it ended."""
+
+import time
+import traceback
+from collections.abc import Sequence
+from pathlib import Path
+
+import structlog
+
+from afterturn.contracts.errors import AfterturnError, TransientError
+from afterturn.contracts.jobs import Ending, Job, Stage
+from afterturn.pipeline import locks
+from afterturn.pipeline.client.outbox import Outbox
+from afterturn.pipeline.disk import writing_to
+from afterturn.pipeline.ledger.ledger import Ledger
+from afterturn.pipeline.presence import Presence, Pulse
+from afterturn.pipeline.reasoners.choice import choose_reasoner
+from afterturn.pipeline.settings import Settings
+from afterturn.pipeline.stages.context import Context, StageFunction
+from afterturn.pipeline.stages.extract import extract
+from afterturn.pipeline.stages.intake import intake
+from afterturn.pipeline.stages.validate import validate
+from afterturn.pipeline.store.stores import Stores
+from afterturn.pipeline.wake import wake
+
+STAGES: dict[Stage, StageFunction] = {Stage.INTAKE: intake, Stage.EXTRACT: extract, Stage.VALIDATE: validate}
+
+log = structlog.get_logger()
+
+
+class Runner:
+    """One for each worker process, made after the fork."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._ledger = Ledger(settings)
+        self._outbox = Outbox(settings.home)
+        self._stores = Stores(settings)
+        self._presence = Presence(settings.home)
+        self._pulse = Pulse()
+
+    def run(self, batch: str) -> None:
+        """The claim is an OS lock: while it is held the batch is alive, and no second delivery can run it."""
+        if (claim := locks.acquire(self._presence.claim(batch))) is None:
+            return
+        with claim, self._pulse.beating(claim):
+            try:
+                claim.sign()
+                if jobs := self._ledger.start(batch):
+                    self._run(batch, jobs)
+            finally:
+                claim.path.unlink(missing_ok=True)
+        wake(self._settings.home)
+
+    def _run(self, batch: str, jobs: list[Job]) -> None:
+        stage, started = jobs[0].stage, time.monotonic()
+        reasoner = choose_reasoner(self._settings)
+        try:
+            store = self._stores.for_writing(jobs[0].store)
+            with writing_to(store.layout.root):
+                endings = STAGES[stage](Context(self._settings, self._outbox, store, reasoner), jobs)
+        except Exception as error:  # noqa: BLE001 (the worker's boundary: every job must reach the ledger)
+            failure = error if isinstance(error, AfterturnError) else _unexpected(error)
+            self._ledger.fail(batch, failure, reasoner.take_usage())
+            for job in jobs:
+                _bound(job).warning("job failed", error=type(failure).__name__, reason=str(failure))
+            return
+        self._ledger.finish(batch, endings, reasoner.take_usage())
+        wake(self._settings.home)
+        if stage == Stage.INTAKE:
+            for delivery in {job.delivery for job in jobs if job.delivery}:
+                if self._ledger.taken_in(delivery):
+                    self._outbox.remove(delivery)
+        _log_endings(jobs, endings, time.monotonic() - started)
+
+
+def _bound(job: Job) -> structlog.typing.FilteringBoundLogger:
+    bound: structlog.typing.FilteringBoundLogger = log.bind(
+        stage=job.stage.value, store=job.store, job=job.id, event_key=job.event
+    )
+    return bound
+
+
+def _log_endings(jobs: Sequence[Job], endings: Sequence[Ending], seconds: float) -> None:
+    by_id = {job.id: job for job in jobs}
+    for ending in endings:
+        # Under backlog, a line for each job would cost as much as the jobs do.
+        bound = _bound(by_id[ending.job])
+        write = bound.info if len(jobs) == 1 else bound.debug
+        write("job skipped" if ending.skipped else "job done", reason=ending.skipped, count=ending.count)
+    if len(jobs) > 1:
+        log.info(
+            "batch done",
+            stage=jobs[0].stage.value,
+            store=jobs[0].store,
+            jobs=len(jobs),
+            ms=round(seconds * 1000),
+        )
+
+
+def _unexpected(error: Exception) -> TransientError:
+    """Its kind and place only: the message of a foreign exception may quote a conversation."""
+    frames = traceback.extract_tb(error.__traceback__)[-4:]
+    places = " < ".join(f"{Path(frame.filename).name}:{frame.lineno}" for frame in reversed(frames))
+    return TransientError(f"unexpected {type(error).__name__} at {places}")
