@@ -1,0 +1,42 @@
+"""The real ledger and stages, run in this process without a broker, for tests about what they do."""
+
+from afterturn.contracts.jobs import Stage
+from afterturn.pipeline.client.outbox import Outbox
+from afterturn.pipeline.ledger.ledger import Ledger
+from afterturn.pipeline.ledger.release import Releaser
+from afterturn.pipeline.settings import load_settings
+from afterturn.pipeline.stages.runner import Runner
+
+
+def drain(stages=tuple(Stage), *, allow_failures=False):
+    """Run all that is due. Settings are read anew, so a test may change them between drains."""
+    settings = load_settings()
+    ledger, outbox, runner = Ledger(settings), Outbox(settings.home), Runner(settings)
+    releaser = Releaser(ledger, uses_model=settings.model is not None)
+    while True:
+        ledger.register(outbox, outbox.deliveries())
+        batch = next((batch for stage in stages for batch in releaser.release(stage, 1, [])), None)
+        if batch is None:
+            break
+        runner.run(batch.id)
+    failed = ledger.jobs("state = 'dead' OR (open = 1 AND reason NOT NULL)")
+    ledger.close()
+    assert allow_failures or not failed, [job.reason for job in failed]
+
+
+def user(text, **fields):
+    return {"role": "user", "content": text, **fields}
+
+
+def assistant(text, **fields):
+    return {"role": "assistant", "content": text, **fields}
+
+
+def tell(store, text, at=None, session=None, **fields):
+    """One turn in a session of its own, run to its end."""
+    store.turn_end([user(text)], at=at, session=session or f"{at}-{text}"[:200], **fields)
+    drain()
+
+
+def texts(store, **options):
+    return [memory.text for memory in store.list(**options)]

@@ -1,0 +1,1 @@
+"""The `afterturn` command: a thin face on the client."""

@@ -1,0 +1,66 @@
+"""`afterturn demo`: the whole loop through real workers, in a scratch home that is removed afterwards."""
+
+import os
+import tempfile
+
+import click
+
+from afterturn.pipeline.client.client import Client, StoreClient
+from afterturn.workers.cli.output import counted, print_table, say
+
+_TURNS = (
+    ("2026-01-12T09:00:00Z", "Our CI is Jenkins. Always run the tests before you push."),
+    ("2026-01-12T09:05:00Z", "Thanks! Could you look at the build log?"),
+    ("2026-01-13T14:00:00Z", "I prefer short commit messages. <private>My door code is 4711.</private>"),
+    ("2026-03-10T11:00:00Z", "We shipped version 2.0 yesterday."),
+    ("2026-06-02T16:00:00Z", "Our CI moved to Buildkite."),
+)
+
+
+@click.command()
+def demo() -> None:
+    """Show the whole loop in a scratch home."""
+    # The demo spends no tokens and touches no shared broker, whatever this shell has set.
+    for name in [name for name in os.environ if name.startswith("AFTERTURN_") and name != "AFTERTURN_BROKER"]:
+        del os.environ[name]
+    with tempfile.TemporaryDirectory(prefix="afterturn-demo-") as home, Client(home) as client:
+        store = client.store("demo")
+        _converse(client, store)
+        _show_memories(store)
+        _step("Before its next turn, the agent recalls: Which CI do we use?")
+        say(store.recall("Which CI do we use?").context)
+        _step("Every change is a commit, and the store can be checked")
+        checked = store.verify()
+        say(
+            "\n".join(checked.damage)
+            or f"{counted(checked.commits, 'commit')}; journal, files and index agree."
+        )
+    raise SystemExit(1 if checked.damage else 0)
+
+
+def _step(title: str) -> None:
+    click.secho(f"\n{title}", bold=True, fg="cyan")
+
+
+def _converse(client: Client, store: StoreClient) -> None:
+    _step("An agent's hook publishes each turn, and returns at once")
+    for at, text in _TURNS:
+        say(f"{at[:10]}  Ada: {text}")
+        store.turn_end([{"role": "user", "name": "Ada", "content": text}], session=at[:10], at=at)
+    _step("Celery workers take the turns in, extract memories and validate them")
+    client.wait(timeout=120)
+    status = client.status()
+    say(", ".join(f"{process.stage} (pid {process.pid})" for process in status.workers + status.services))
+    say(f"{status.events.done} of {counted(status.events.accepted, 'event')} done")
+
+
+def _show_memories(store: StoreClient) -> None:
+    _step("What was kept: no small talk, nothing private, and the old CI closed but not lost")
+    memories = store.list(all=True)
+    print_table(["kind", "status", "memory"], [(m.kind, m.status, m.text) for m in memories], "Nothing.")
+    _step("Each memory is a Markdown file that cites its source")
+    with open(memories[-1].path, encoding="utf-8") as file:
+        say(file.read().rstrip())
+
+
+COMMANDS = (demo,)

@@ -1,0 +1,107 @@
+"""Commands about the pipeline's work."""
+
+from collections.abc import Sequence
+from typing import get_args
+
+import click
+
+from afterturn.contracts.errors import NotFound
+from afterturn.contracts.jobs import Job, State
+from afterturn.contracts.results import Status
+from afterturn.pipeline.client.client import Client
+from afterturn.pipeline.client.watch import Watch
+from afterturn.pipeline.home import store_name
+from afterturn.workers.cli.output import counted, json_option, print_json, print_table, say, warn
+from afterturn.workers.cli.progress import obstacle_teller
+
+only_store = click.option(
+    "--store", metavar="NAME", callback=lambda _, __, name: name and store_name(name), help="Only this store."
+)
+
+
+@click.command()
+@only_store
+@json_option
+def status(store: str | None, as_json: bool) -> None:
+    """Show what runs, and how far the events have got."""
+    _print_status(Client().status(store), as_json)
+
+
+@click.command()
+@click.option("--timeout", type=click.FloatRange(0), metavar="SECONDS", help="Give up, with exit status 1.")
+@only_store
+@json_option
+def wait(timeout: float | None, store: str | None, as_json: bool) -> None:
+    """Return when nothing is pending. Runs workers meanwhile, if none are up."""
+    with Client() as client, Watch(client.settings) as watch:
+        watch.wait_for_all(client.lease, store, timeout, obstacle_teller(watch))
+    result = client.status(store)
+    if as_json:
+        print_json(result)
+    for problem in result.problems:
+        warn(problem)
+
+
+def _print_status(result: Status, as_json: bool) -> None:
+    if as_json:
+        print_json(result)
+        return
+    running = ", ".join(f"{process.stage} ({process.pid})" for process in result.workers + result.services)
+    say(f"Pipeline: {'up' if result.up else 'down'}" + (f"; running: {running}" if running else ""))
+    events = result.events
+    say(
+        f"Events: {events.accepted:,} accepted, {events.done:,} done, {events.pending:,} pending, {events.dead:,} dead"
+    )
+    if result.jobs:
+        say()
+        rows = [
+            [stage, *(counts.get(state, 0) for state in get_args(State))]
+            for stage, counts in result.jobs.items()
+        ]
+        print_table(["jobs", *get_args(State)], rows, "")
+    for problem in result.problems:
+        say(f"\n! {problem}")
+
+
+@click.group()
+def dead() -> None:
+    """Jobs that failed for good."""
+
+
+@dead.command("list")
+@only_store
+@json_option
+def list_dead(store: str | None, as_json: bool) -> None:
+    """Show dead letters with their cause."""
+    with Watch(Client().settings) as watch:
+        jobs = _dead(watch, store)
+    if as_json:
+        print_json(jobs)
+    else:
+        rows = [(job.id, job.store, job.stage, job.attempts, job.reason) for job in jobs]
+        print_table(["job", "store", "stage", "attempts", "cause"], rows, "No dead letters.")
+
+
+@dead.command()
+@click.argument("job_ids", metavar="[JOB]...", nargs=-1)
+@only_store
+@click.option("--no-wait", is_flag=True, help="Only queue.")
+def retry(job_ids: Sequence[str], store: str | None, no_wait: bool) -> None:
+    """Run dead letters again: those named, else all."""
+    with Client() as client, Watch(client.settings) as watch:
+        known = [job.id for job in _dead(watch, store)]
+        if unknown := set(job_ids) - set(known):
+            raise NotFound(f"{min(unknown)} is no dead letter; `afterturn dead list` shows them")
+        say(f"{counted(watch.ledger.revive(job_ids or known), 'job')} queued again")
+        if not no_wait:
+            watch.wait_for_all(client.lease, store, None, obstacle_teller(watch))
+            if again := {job.id for job in _dead(watch, store)}.intersection(job_ids or known):
+                warn(f"{counted(len(again), 'job')} failed again")
+                raise SystemExit(1)
+
+
+def _dead(watch: Watch, store: str | None) -> list[Job]:
+    return watch.ledger.jobs("state = 'dead' AND (?1 IS NULL OR store = ?1) ORDER BY +number", store)
+
+
+COMMANDS = (status, wait, dead)

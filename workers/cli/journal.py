@@ -1,0 +1,59 @@
+"""Commands about a store's history and health."""
+
+import click
+
+from afterturn.contracts.results import Verifications
+from afterturn.pipeline.client.client import Client
+from afterturn.pipeline.store.edits import adopt_edits
+from afterturn.workers.cli.output import json_option, print_json, print_table, say, store_option
+
+
+@click.command()
+@click.option("--all", "everything", is_flag=True, help="Also the commits that changed no memory.")
+@click.option("--limit", "-n", type=click.IntRange(1), help="Only the newest.")
+@store_option
+@json_option
+def log(everything: bool, limit: int | None, store: str | None, as_json: bool) -> None:
+    """Show the journal, newest first."""
+    commits = Client().store(store).log(all=everything, limit=limit)
+    if as_json:
+        print_json(commits)
+    else:
+        rows = [(c.id, c.at.isoformat(timespec="seconds"), c.stage, len(c.paths), c.summary) for c in commits]
+        print_table(["commit", "at", "stage", "files", "summary"], rows, "No commits.")
+
+
+@click.command()
+@click.option("--store", metavar="NAME", help="Default: every store.")
+@json_option
+def verify(store: str | None, as_json: bool) -> None:
+    """Check files, journal and index. Exit status 1 on damage."""
+    client = Client()
+    checked = [client.store(name).verify() for name in ([store] if store else client.stores.names())]
+    result = Verifications(ok=not any(one.damage for one in checked), stores=checked)
+    if as_json:
+        print_json(result)
+    else:
+        for one in checked:
+            held = f"commits: {one.commits:,}, memories: {one.memories:,}, messages: {one.messages:,}"
+            say(f"{one.store}: DAMAGED" if one.damage else f"{one.store}: whole ({held})")
+            for line in [*one.damage, *(f"{path} was edited by hand" for path in one.edits)]:
+                say(f"  {line}")
+        if not checked:
+            say("No stores yet.")
+    raise SystemExit(0 if result.ok else 1)
+
+
+@click.command()
+@store_option
+def reindex(store: str | None) -> None:
+    """Rebuild a store's index from its files."""
+    client = Client()
+    chosen = client.stores.unread(client.store(store).name)
+    chosen.index.discard()
+    chosen.refresh()
+    adopt_edits(chosen)
+    say(f"Rebuilt the index of {chosen.name}.")
+
+
+COMMANDS = (log, verify, reindex)

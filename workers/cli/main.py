@@ -1,0 +1,31 @@
+"""The command group. Exit status: 0 done, 1 failed, 2 wrong usage or input."""
+
+from typing import Any
+
+import click
+
+from afterturn.contracts.errors import AfterturnError, InvalidInput, NotFound
+from afterturn.workers.cli import demo, ingest, jobs, journal, memories, processes, recall
+from afterturn.workers.cli.output import warn
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except AfterturnError as error:
+            warn(str(error))
+            ctx.exit(2 if isinstance(error, InvalidInput | NotFound) else 1)
+
+
+@click.group(
+    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
+)
+@click.version_option(package_name="afterturn")
+def main() -> None:
+    """A memory that AI agents can trust. Start with `afterturn demo`."""
+
+
+for module in (demo, ingest, jobs, journal, memories, processes, recall):
+    for command in module.COMMANDS:
+        main.add_command(command)

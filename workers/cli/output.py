@@ -1,0 +1,46 @@
+"""What commands share: their common options, and printing in which users' text stays text."""
+
+import json
+from collections.abc import Iterable, Sequence
+
+import click
+from pydantic import BaseModel
+
+store_option = click.option(
+    "--store", metavar="NAME", help="The store. Default: AFTERTURN_STORE, else `default`."
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print only JSON.")
+
+# Control characters could move the cursor or recolour the terminal.
+_VISIBLE = {code: "�" for code in [*range(32), *range(127, 160)] if chr(code) not in "\n\t"}
+
+
+def print_json(result: BaseModel | Iterable[BaseModel]) -> None:
+    if isinstance(result, BaseModel):
+        click.echo(json.dumps(result.model_dump(mode="json"), ensure_ascii=False).encode())
+    else:
+        click.echo(json.dumps([item.model_dump(mode="json") for item in result], ensure_ascii=False).encode())
+
+
+def say(text: str = "") -> None:
+    click.echo(text.translate(_VISIBLE))
+
+
+def warn(text: str) -> None:
+    click.echo(f"afterturn: {text}".translate(_VISIBLE), err=True)
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], empty: str) -> None:
+    """One line a row, with the last column as long as it is, so that `grep` and `cut` work."""
+    cells = [[" ".join(str(cell).split()) for cell in row] for row in rows]
+    if not cells:
+        say(empty)
+        return
+    widths = [max(len(row[column]) for row in [headings, *cells]) for column in range(len(headings) - 1)]
+    lines = ["  ".join([*map(str.ljust, row, widths), row[-1]]).rstrip() for row in [headings, *cells]]
+    click.secho(lines[0], bold=True)
+    say("\n".join(lines[1:]))
+
+
+def counted(number: int, noun: str, plural: str | None = None) -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

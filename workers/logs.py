@@ -1,0 +1,50 @@
+"""Logs go to standard error: JSON Lines, or plain lines on a terminal. They hold ids, never text."""
+
+import logging
+import sys
+
+import structlog
+
+from afterturn.pipeline.settings import Settings
+
+
+class _Lines:
+    """One write a line, so that processes do not mix theirs. A full disk costs the line and nothing else."""
+
+    def msg(self, line: str) -> None:
+        try:
+            sys.stderr.write(line + "\n")
+            sys.stderr.flush()
+        except OSError:
+            return
+
+    debug = info = warning = error = critical = msg
+
+
+def configure_logs(settings: Settings) -> None:
+    shared: list[structlog.typing.Processor] = [
+        structlog.processors.add_log_level,
+        structlog.processors.TimeStamper("iso"),
+    ]
+    renderer = structlog.dev.ConsoleRenderer() if sys.stderr.isatty() else structlog.processors.JSONRenderer()
+    structlog.configure(
+        processors=[*shared, renderer],
+        wrapper_class=structlog.make_filtering_bound_logger(settings.log_level),
+        logger_factory=lambda *_: _Lines(),
+        cache_logger_on_first_use=True,
+    )
+    # Other libraries are heard from their warnings up: below that, some log the bodies of requests.
+    handler = logging.StreamHandler()
+    handler.setFormatter(
+        structlog.stdlib.ProcessorFormatter(
+            foreign_pre_chain=[*shared, _exception_kind],
+            processors=[structlog.stdlib.ProcessorFormatter.remove_processors_meta, renderer],
+        )
+    )
+    logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
+
+
+def _exception_kind(_: object, __: str, line: structlog.typing.EventDict) -> structlog.typing.EventDict:
+    if raised := line.pop("exc_info", None):
+        line["error"] = getattr(raised[0], "__name__", None)
+    return line

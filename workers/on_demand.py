@@ -1,0 +1,39 @@
+"""The supervisor that a command or a client starts for itself. It runs whatever the home lacks."""
+
+import os
+
+from afterturn.contracts.jobs import Stage
+from afterturn.pipeline import locks
+from afterturn.pipeline.presence import Presence
+from afterturn.pipeline.settings import load_settings
+
+
+def main() -> None:
+    settings = load_settings()
+    presence = Presence(settings.home)
+    if (only := locks.acquire(presence.on_demand, 0.05)) is None:
+        return
+    only.sign()
+    os.chdir(settings.home)
+
+    # Imported by the one that won the lock, and not by those started in the same instant.
+    from afterturn.workers.broker import choose_broker
+    from afterturn.workers.logs import configure_logs
+    from afterturn.workers.roles import service_roles, stage_role
+    from afterturn.workers.supervisor import Supervisor
+
+    def finished() -> bool:
+        # The lock stays taken until this process ends, so a newcomer waits and then starts its own.
+        return locks.holder(presence.up) is not None or locks.acquire(presence.users) is not None
+
+    configure_logs(settings)
+    broker = choose_broker(settings)
+    roles = service_roles(settings, broker) + [
+        stage_role(settings, broker, stage, only=True) for stage in Stage
+    ]
+    Supervisor(settings, broker, roles, [only]).run(finished)
+
+
+if __name__ == "__main__":
+    main()
+    os._exit(0)  # A command is waiting, and tearing the interpreter down takes a tenth of a second.

@@ -1,0 +1,57 @@
+"""The kinds of process that make up a pipeline."""
+
+import gc
+import importlib
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from afterturn.contracts.jobs import Stage
+from afterturn.pipeline.ledger.ledger import Ledger
+from afterturn.pipeline.presence import BROKER, RECONCILER
+from afterturn.pipeline.reasoners.choice import choose_reasoner
+from afterturn.pipeline.settings import Settings
+from afterturn.workers.broker import Broker
+from afterturn.workers.children import Beat
+from afterturn.workers.reconciler import Reconciler
+from afterturn.workers.worker import concurrency, run_worker
+
+_CELERY_MODULES = ("apps.worker", "worker.consumer", "concurrency.prefork", "worker.components", "app.amqp")
+
+
+@dataclass(frozen=True)
+class Role:
+    name: str
+    body: Callable[[Beat], None]
+    capacity: int = 1
+    only: bool = True
+    """Whether to start it only if the home has no such process yet."""
+
+
+def service_roles(settings: Settings, broker: Broker) -> list[Role]:
+    """What every pipeline has one of."""
+    roles = [Role(RECONCILER, lambda beat: Reconciler(settings, broker).run(beat))]
+    if server := broker.server:
+        roles.insert(0, Role(BROKER, lambda _: os.execv(server[0], server)))
+    return roles
+
+
+def stage_role(settings: Settings, broker: Broker, stage: Stage, *, only: bool) -> Role:
+    ledger = Ledger(settings)
+    node = ledger.node
+    ledger.close()
+    return Role(
+        stage.value, partial(run_worker, settings, broker, node, stage), concurrency(settings, stage), only
+    )
+
+
+def preload(settings: Settings, broker: Broker) -> None:
+    """Import what the children will need, once, before they are forked."""
+    for module in _CELERY_MODULES:
+        importlib.import_module(f"celery.{module}")
+    importlib.import_module("kombu.transport.filesystem" if broker.folder else "kombu.transport.redis")
+    choose_reasoner(settings)
+    # The collector would otherwise write to every page, and so end the sharing.
+    gc.collect()
+    gc.freeze()

@@ -1,0 +1,46 @@
+"""One stage's Celery worker."""
+
+import os
+import socket
+import threading
+import time
+from collections.abc import Callable
+
+from celery import signals
+
+from afterturn.contracts.jobs import Stage
+from afterturn.pipeline.settings import Settings
+from afterturn.workers.app import make_app, queue_name
+from afterturn.workers.broker import Broker
+
+_RULES_CONCURRENCY = 2
+_BEAT_SECONDS = 1
+
+
+def concurrency(settings: Settings, stage: Stage) -> int:
+    """At least two without a model, so that one store whose lock is held does not stop the others."""
+    return settings.model_concurrency if settings.model and stage != Stage.INTAKE else _RULES_CONCURRENCY
+
+
+def run_worker(settings: Settings, broker: Broker, node: str, stage: Stage, beat: Callable[[], None]) -> None:
+    def keep_beating() -> None:
+        while True:
+            beat()
+            time.sleep(_BEAT_SECONDS)
+
+    # On a thread, because Celery's own timers stand still while it waits for the broker to come back.
+    threading.Thread(target=keep_beating, daemon=True).start()
+    # Any receiver of this signal keeps Celery from setting up logging of its own.
+    signals.setup_logging.connect(lambda **_: None, weak=False)
+    os.environ["C_FORCE_ROOT"] = "1"
+    make_app(settings, broker).Worker(
+        hostname=f"{stage.value}-{os.getpid()}@{socket.gethostname()}",
+        queues=[queue_name(node, stage)],
+        # Prefork, because only a process can be stopped at a time limit.
+        pool_cls="prefork",
+        concurrency=concurrency(settings, stage),
+        without_gossip=True,
+        without_mingle=True,
+        without_heartbeat=True,
+        quiet=True,
+    ).start()
