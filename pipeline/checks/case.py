@@ -9,7 +9,7 @@ from afterturn.contracts.events import Source
 from afterturn.pipeline.checks.likeness import renames, resembles
 from afterturn.pipeline.checks.passages import FIRST_PERSON, SECOND_PERSON, Passage, Sentence, passages
 from afterturn.pipeline.checks.people import Mention, mentions
-from afterturn.pipeline.checks.terms import FRAMING, Term, terms
+from afterturn.pipeline.checks.terms import FRAMING, GENERAL, Term, terms
 from afterturn.pipeline.language.dates import DateMention, find_dates
 
 DIRECT = 1.0
@@ -17,6 +17,7 @@ DIRECT = 1.0
 BACKGROUND = 0.6
 """The trust in one that only explains what a direct one refers to."""
 _RELATED = 0.8
+_FEW_TERMS = 4
 _YES = re.compile(
     r"\W{0,3}(?:(?:yes|yeah|yep|yup|correct|exactly|indeed|that.s right|i do(?=[.!]))\b"
     r"|是的|对[的，。]|没错)",
@@ -69,6 +70,18 @@ class Case:
         self.direct.sort(key=self.overlap, reverse=True)
         """The passages that can prove it, the best first."""
         self.credit = self.credit_from(self.trust)
+
+    @property
+    def is_short(self) -> bool:
+        return len(self.terms) <= _FEW_TERMS
+
+    def missing(self) -> list[Term]:
+        """The specific terms that nothing bears out."""
+        return [
+            term
+            for term, credit in zip(self.terms, self.credit, strict=True)
+            if not credit and term.weight > GENERAL
+        ]
 
     def overlap(self, passage: Passage) -> float:
         return sum([self.terms[place].weight * match for place, match in self.matches[passage].items()])

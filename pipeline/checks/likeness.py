@@ -9,7 +9,7 @@ from afterturn.pipeline.checks.terms import Term, key_of, same_name, synonyms
 _LONG = 7
 """Shorter words that differ by a letter are mostly different words."""
 _SUFFIX = re.compile(
-    r"[a-z]?(?:[eiy]?|[eo]r|is[tm]|ian|an|ship|hood|ful|less|ment|ion|at|iv|al|ic|ous|th|es[et]|li|ish|ing|enc)"
+    r"[a-z]?(?:[aeiy]?|[eo]r|is[tm]|ian|an|ship|hood|ful|less|ment|ion|at|iv|al|ic|ous|th|es[et]|li|ish|ing|enc)"
 )
 
 
@@ -52,7 +52,7 @@ def _is_compound(term: Term, first: str, second: str) -> bool:
 def _akin(word: str, other: str) -> bool:
     """ "Painter" is made from "paint", and "raspbery" is a slip; "JavaScript" is neither, of "Java"."""
     short, long = sorted((key_of(word), key_of(other)), key=len)
-    root = short.rstrip("eiy") if len(short) > 4 else short
+    root = short.rstrip("aeiy") if len(short) > 4 else short
     if len(short) >= 4 and long.startswith(root) and _SUFFIX.fullmatch(long, len(root)):
         return True
     short, long = sorted((word.removesuffix("s"), other.removesuffix("s")), key=len)

@@ -10,7 +10,6 @@ from afterturn.pipeline.checks.speakers import credited
 from afterturn.pipeline.checks.terms import SPECIFIC, Term
 from afterturn.pipeline.language.words import has_cjk
 
-_CURRENCIES = frozenset("$€£¥₹")
 _ORDINARY_ENDING = re.compile(r"(?:ing|ly|ed|tion|ment|ness|ity|[^aeious]s)$")
 _ORGANISATION = re.compile(
     r"\b(?:(?:works?|worked|working|job|interns?) (?:at|for)|employed by|joined|signed with|company|employer"
@@ -64,16 +63,6 @@ def unknown_number(case: Case) -> Fault | None:
     return None
 
 
-def wrong_currency(case: Case) -> Fault | None:
-    claimed = _CURRENCIES.intersection(case.text)
-    said = (
-        {sign for passage in case.passages for sign in _CURRENCIES if sign in passage.sentence.text}
-        if claimed
-        else set()
-    )
-    return Fault("object", "The source gives another currency.") if said and claimed - said else None
-
-
 def _put_right(case: Case, check: CheckName, reason: str, span: tuple[int, int], slots: list[Slot]) -> Fault:
     fitting = {re.sub(r"['’]s$", "", one.text) for one in slots if one.sides and one.anchor >= 0.3}
     if len(fitting) != 1:
@@ -108,7 +97,7 @@ def _said_of_self(case: Case, name: list[Term]) -> bool:
 
 
 def _is_year_said(case: Case, number: Term) -> bool:
-    return any(source.timed and str(source.at.year) == number.key for source in case.cited)
+    return any(str(source.at.year) == number.key for source in case.cited)
 
 
 def _check_for(before: str) -> CheckName:

@@ -6,7 +6,7 @@ Span = tuple[int, int]
 
 _SAYS = r"(?:says?|said|writes?|wrote|reads|states?|stated|replied|told (?:me|us)|claims?|contains?)"
 _DOCUMENT = (
-    r"(?:readme|file|docs?|document|page|site|website|e-?mail|mail|message|ticket|issue|comment|article|log"
+    r"(?:readme|file|docs|document|page|site|website|e-?mail|mail|message|ticket|issue|comment|article|log"
     r"|output|note|letter|post|text|snippet|transcript|\w{1,40}\.(?:md|txt|html|pdf))"
 )
 _WRAPPERS = (

@@ -12,7 +12,8 @@ _BY_ROLE = re.compile(
     r"(?P<user>\bthe user\b(?![-_])|^user\b(?![-_])|用户)|\bthe assistant\b|^assistant\b|助手", re.I
 )
 _GREETINGS = frozenset(
-    "hey hi hello thanks thank wow whoa woah oh congrats dear bye yeah yep sorry cheers sure".split()
+    """hey hi hello thanks thank wow whoa woah oh congrats dear bye yeah yep sorry cheers sure morning
+    evening""".split()
 )
 
 

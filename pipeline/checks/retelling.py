@@ -21,36 +21,39 @@ _LEAD_IN = frozenset(
 )
 
 
-def is_retold(claim: Claim) -> bool:
-    """False says nothing against the claim: it then takes the full checks."""
-    candidate = claim.candidate
-    if len(claim.cited) != 1 or len(candidate.citations) != 1:
-        return False
-    source, citation = claim.cited[0], candidate.citations[0]
+def narrowed(claim: Claim) -> Claim | None:
+    """The claim with only the sentence that it quotes, if that is a user's own plain statement."""
+    if len(claim.cited) != 1 or len(claim.candidate.citations) != 1:
+        return None
+    source, citation = claim.cited[0], claim.candidate.citations[0]
     quote = citation.quote
     if source.role != "user" or citation.message != source.id or not 0 < len(quote) <= QUOTE_CHARACTERS:
-        return False
+        return None
     start = source.content.find(quote)
     end = start + len(quote)
-    if start < 0 or asks(quote) or asks(candidate.text) or not stands_alone(source.content, start, end):
+    if start < 0 or not stands_alone(source.content, start, end):
+        return None
+    if any(first < end and start < last for first, last in pasted_spans(source.content)):
+        return None
+    return claim.but(cited=[source.but(content=quote)], context=[])
+
+
+def is_retold(claim: Claim) -> bool:
+    """Whether a narrowed claim is its sentence word for word. False says nothing against it."""
+    candidate, source = claim.candidate, claim.cited[0]
+    quote = source.content
+    if asks(quote) or asks(candidate.text):
         return False
     dates = find_dates(quote, source.at)
     if candidate.occurred_on and not any(one.first == one.last == candidate.occurred_on for one in dates):
         return False
     name = "用户" if source.speaker == THE_USER and has_cjk(quote) else source.speaker
-    text = candidate.text.replace(name, " I ").replace(capitalised(name), " I ").replace(" I 's", " I")
-    told = keys(text)
-    said = keys(
-        (make_absolute(quote, source.at) if dates else quote).replace("I'm", "I am").replace("I've", "I have")
-    )
+    told = keys(candidate.text.replace(name, " I ").replace(capitalised(name), " I ").replace(" I 's", " I"))
+    absolute = make_absolute(quote, source.at) if dates else quote
+    said = keys(absolute.replace("I'm", "I am").replace("I've", "I have"))
     while said and said[0] in _LEAD_IN and told[:1] != said[:1]:
         del said[0]
-    return (
-        len(set(told)) > 2
-        and len(told) == len(said)
-        and all(map(_agree, told, said))
-        and not any(first < end and start < last for first, last in pasted_spans(source.content))
-    )
+    return len(set(told)) > 2 and len(told) == len(said) and all(map(_agree, told, said))
 
 
 def _agree(told: str, said: str) -> bool:

@@ -11,7 +11,8 @@ from afterturn.pipeline.language.words import has_cjk
 _CLOSE = 0.7
 """The share of a claim that a passage must hold for its stance to be the claim's."""
 _NEGATIVE = re.compile(
-    r"n['’]t\b|\b(?:not|no|never|without|unable|lack\w*|struggl\w+|fail\w*|miss\w*|refus\w+|declin\w+|against"
+    r"n['’]t\b|\b(?:not|no|nothing|never|without|a while since|unable|lack\w*|struggl\w+"
+    r"|fail\w*|miss\w*|refus\w+|declin\w+|against"
     r"|prevent\w*|forbid\w*|prohibit\w*|ban(?:s|ned)?|avoid\w*|stop\w*|first|free|un\w+(?:ed|ble|re|in))\b|[不没未无禁]",
     re.I,
 )
@@ -34,7 +35,8 @@ _QUALIFIERS = [
 ]  # fmt: skip
 _NO_CONDITION = re.compile(
     r"\b(?:even|as|know|see|sure|wonder\w*|ask\w*|check) if\b|除了.{1,40}[还也]"
-    r"|\bif (?:possible|that|you(?:['’]d| (?:like|want|could|can|know|don['’]t mind|ask)))\b",
+    r"|\bif (?:possible|that|you(?:['’]d|['’]re interested"
+    r"| (?:like|want|could|can|know|don['’]t mind|ask)))\b",
     re.I,
 )
 _FUTURE = re.compile(r"(?:\bwill|['’]ll|\bgoing to|\bgonna) (\w{1,30})", re.I)

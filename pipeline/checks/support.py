@@ -1,31 +1,34 @@
-"""Support and object identity: enough of what a claim says is in its messages, and no value is swapped."""
+"""Support: enough of what a claim says is in its messages, and none of its particulars is made up."""
 
+import math
 import re
 from itertools import pairwise
 
-from afterturn.pipeline.checks.case import BACKGROUND, Case, Fault
-from afterturn.pipeline.checks.slots import runs, slot, unused
-from afterturn.pipeline.checks.terms import CHARACTER, GENERAL, Term, opposites, terms
+from afterturn.pipeline.checks.case import BACKGROUND, DIRECT, Case, Fault
+from afterturn.pipeline.checks.slots import runs
+from afterturn.pipeline.checks.terms import GENERAL, Term, terms
 from afterturn.pipeline.language.words import has_cjk
 
 _PLENTY = 0.6
-_NEAR = 0.85
-_FIRM_ANCHOR = 1.0
+"""A share of direct support that needs no weighing."""
+_LEAST_SHARE = 0.25
 _LEAST_SHARE_OF_REPLY = 0.1
-_LEAST_BALANCE = 0.0
-_BOTH_NAMED = 1.4
+"""What one speaker says to another is mostly told in words that neither used."""
+
+# The balance of a paraphrase, in specific words.
 _LEAST_WEIGHT = 0.4
 _INDIRECT = 0.2
 _MISSING = 0.6
 _PAIR = 2.0
+_BOTH_NAMED = 1.4
+_CHANCE = 1.0
+_USUAL_WEIGHT = 16.0
+
+_FEW_WORDS = 3
+"""A claim, a value or a clause with no more specific words than this has none to spare."""
+_LONGEST_REPEAT = 8
 _ELABORATION = re.compile(r"(?:ing|ed|ly|ive|ful|ous|ness|ity|ship)$")
 """The endings of words with which a paraphrase colours a fact, and that are seldom its value."""
-_LEAST_DIRECT_SHARE = 0.25
-_SHORT = 3
-"""A claim with no more specific words than this has none to spare."""
-_FEW_TERMS = 4
-_CLAUSE_WEIGHT = 3.0
-_LONGEST_REPEAT = 8
 
 
 def babble(case: Case) -> Fault | None:
@@ -46,21 +49,19 @@ def unrelated(case: Case) -> Fault | None:
 
 def unsupported(case: Case) -> Fault | None:
     direct = case.share_of(case.direct)
-    if direct >= _PLENTY or (
-        direct >= (_LEAST_SHARE_OF_REPLY if len(case.people) > 1 else _LEAST_DIRECT_SHARE)
-        and _balance(case) >= _LEAST_BALANCE
-    ):
-        return None
-    return _unsupported(case)
+    least = _LEAST_SHARE_OF_REPLY if len(case.people) > 1 else _LEAST_SHARE
+    return None if direct >= _PLENTY or (direct >= least and _balance(case) >= 0) else _unsupported(case)
 
 
 def _balance(case: Case) -> float:
     """What speaks for a paraphrase, less what speaks against it.
 
     A paraphrase adds words of its own, so a missing word costs less than a shared one earns. Unrelated
-    texts share single words by chance, and seldom two in a row.
+    texts share single words by chance, the more the longer they are, and seldom two in a row.
     """
-    balance = _BOTH_NAMED if len(case.people) > 1 else 0.0
+    offered = sum(term.weight for passage in case.direct for term in passage.sentence.terms)
+    chance = _CHANCE * math.log(min(max(offered / _USUAL_WEIGHT, 0.25), 4))
+    balance = (_BOTH_NAMED if len(case.people) > 1 else 0.0) - chance
     for term, credit in zip(case.terms, case.credit, strict=True):
         weight = max(term.weight, _LEAST_WEIGHT)
         balance += weight * (1.0 if credit == 1 else _INDIRECT if credit else -_MISSING)
@@ -83,76 +84,31 @@ def _unsupported(case: Case) -> Fault:
     return Fault("support", "The cited messages do not say this.")
 
 
-def swapped_value(case: Case) -> Fault | None:
-    missing = [term for term, credit in zip(case.terms, case.credit, strict=True) if not credit]
-    specific = [term for term in missing if term.weight > GENERAL]
-    if not specific:
-        return None
-    groups = runs(specific, case.words)
-    for run in groups if len(groups) == 1 else []:
-        for sentence, spare in unused(case):
-            for other in runs([term for term in spare if term.weight > GENERAL], sentence.terms):
-                found = slot(case, run, sentence, other)
-                clipped = run[0].word.startswith(other[0].word) and len(case.terms) > _FEW_TERMS
-                least = (
-                    GENERAL
-                    if len(case.terms) <= _FEW_TERMS or case.share(case.credit) >= _NEAR
-                    else _FIRM_ANCHOR
-                )
-                if found.sides == 2 and found.anchor >= least and not clipped:
-                    claimed = case.written(run[0], run[-1])
-                    return Fault("object", f'The source has "{found.text}" where it has "{claimed}".')
-    return None
-
-
 def invented_detail(case: Case) -> Fault | None:
     """A short claim, the value of a triple, and each clause of a long claim need support of their own."""
-    if all(credit == 1 for credit in case.credit):
-        return None
-    proven = case.credit_from(dict.fromkeys(case.direct, 1.0))
-    specific = [
-        (term, credit) for term, credit in zip(case.terms, case.credit, strict=True) if term.weight > GENERAL
-    ]
-    missing = [term for term, credit in specific if not credit]
-    short = len(case.terms) <= _FEW_TERMS or has_cjk(case.text)
-    if (
-        short
-        and specific
-        and not any(part for term, part in zip(case.terms, proven, strict=True) if term.weight > GENERAL)
-    ):
-        return Fault("support", "The cited messages hold none of its particulars.")
-    if not missing:
-        return None
-    values = [
-        term
-        for term in missing
-        if len(specific) < _SHORT - (len(case.terms) > _SHORT) or not _ELABORATION.search(term.word)
-    ]
-    if short and values and sum(term.weight for term, _ in specific) <= _SHORT:
-        return _absent(case, values)
-    value = {term.key for term in terms(case.candidate.value) if term.weight > GENERAL}
-    if len(value) <= _SHORT and (lacking := [term for term in missing if term.key in value]):
+    missing = case.missing()
+    value = {term.key for term in terms(case.candidate.value) if term.weight > GENERAL} if missing else set()
+    if len(value) <= _FEW_WORDS and (lacking := [term for term in missing if term.key in value]):
         return _absent(case, lacking)
-    for clause in {term.clause for term in missing}:
+    borne_out = {term.clause for term, credit in zip(case.terms, case.credit, strict=True) if credit}
+    for clause in sorted({term.clause for term in missing} - borne_out):
         lacking = [term for term in missing if term.clause == clause]
-        borne_out = any(
-            credit for term, credit in zip(case.terms, case.credit, strict=True) if term.clause == clause
-        )
-        if not borne_out and sum(term.weight for term in lacking) >= _CLAUSE_WEIGHT:
+        if sum(term.weight for term in lacking) >= _FEW_WORDS:
             return _absent(case, lacking)
-    return None
+    return _unsupported_particular(case, missing) if case.is_short or has_cjk(case.text) else None
 
 
-def opposite(case: Case) -> Fault | None:
-    if not case.direct:
+def _unsupported_particular(case: Case, missing: list[Term]) -> Fault | None:
+    specific = [place for place, term in enumerate(case.terms) if term.weight > GENERAL]
+    if not specific or len(case.people) > 1:
         return None
-    said = case.direct[0].sentence
-    for term in case.words:
-        if term.key not in said.keys and (contrary := (opposites(term.key) & said.keys) - case.keys):
-            for other in said.terms:
-                if other.key in contrary and slot(case, [term], said, [other]).anchor >= CHARACTER:
-                    return Fault("relation", f'The source has "{other.word}" where it has "{term.word}".')
-    return None
+    proven = case.credit_from(dict.fromkeys(case.direct, DIRECT))
+    if not any(proven[place] for place in specific):
+        return Fault("support", "The cited messages hold none of its particulars.")
+    if len(specific) >= _FEW_WORDS or len(case.terms) > _FEW_WORDS:
+        missing = [term for term in missing if not _ELABORATION.search(term.word)]
+    few = sum(case.terms[place].weight for place in specific) <= _FEW_WORDS
+    return _absent(case, missing) if missing and few else None
 
 
 def _absent(case: Case, missing: list[Term]) -> Fault:

@@ -34,7 +34,8 @@ _CONJUNCTIONS = frozenset(
 )
 CONDITIONS = frozenset("if unless except suppose supposing assuming 如果 假如 要是 除非 除了".split())
 _DOUBTS = frozenset(
-    "might maybe perhaps probably possibly wish wonder wondering whether someday imagine pretend hypothetically 可能 也许 或许".split()
+    """might maybe perhaps probably possibly wish wonder wondering whether someday imagine pretend
+    hypothetically 可能 也许 或许""".split()
 )
 _INTENTS = frozenset("""hope hoping want wanna considering planning plan 希望 想 打算 计划 考虑""".split())
 _OF_DOING = re.compile(r" (?:about|of) (?:maybe )?\w{1,20}ing\b")
@@ -79,8 +80,10 @@ def terms(text: str) -> list[Term]:
             or (word == "thinking" and _OF_DOING.match(text, match.end()))
             or (word == "should" and found and found[-1].word == "i")
         ):
-            clause += word in CONDITIONS
-            unsure = unsure or word
+            if word in CONDITIONS:
+                clause, denied = clause + 1, 0
+            # Not wanting a thing is a fact, not a wish.
+            unsure = unsure or ("" if denied and word in _INTENTS else word)
         comparing = comparing or key == "prefer"
         start, end = match.span()
         if word in _AVERSIONS:

@@ -69,7 +69,7 @@ def _bears_out(case: Case, written: str, claimed: DateMention) -> bool:
             return True
     # What is told with no date of its own may be dated by its message.
     best = case.direct[0]
-    told_then = best.source.timed and claimed.first <= best.source.at.date() <= claimed.last
+    told_then = claimed.first <= best.source.at.date() <= claimed.last
     return told_then and (claimed.grain != "day" or not _mentions(best))
 
 

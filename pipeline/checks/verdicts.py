@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 from afterturn.contracts.candidates import Claim, Finding, Verdict
 from afterturn.contracts.limits import MEMORY_CHARACTERS
-from afterturn.pipeline.checks import names, relations, speakers, stance, support, times
+from afterturn.pipeline.checks import names, relations, speakers, stance, support, times, values
 from afterturn.pipeline.checks.case import Case, Fault
 from afterturn.pipeline.checks.citations import citations
-from afterturn.pipeline.checks.retelling import is_retold
+from afterturn.pipeline.checks.retelling import is_retold, narrowed
 
 _CORRECTIONS = 4
 """A claim that needs more is not the source's claim."""
@@ -18,12 +18,12 @@ _RULES: list[Callable[[Case], Fault | None]] = [
     speakers.wrong_speaker,
     names.unknown_name,
     names.unknown_number,
-    names.wrong_currency,
-    support.swapped_value,
+    values.wrong_currency,
+    values.swapped_value,
     support.unsupported,
     support.invented_detail,
     speakers.borrowed_words,
-    support.opposite,
+    values.opposite,
     stance.flipped,
     stance.unasserted,
     stance.unqualified,
@@ -44,12 +44,12 @@ def check(claim: Claim) -> Verdict:
     if len(given.text) > MEMORY_CHARACTERS:
         finding = Finding(check="completeness", reason=f"It is longer than {MEMORY_CHARACTERS} characters.")
         return Verdict(verdict="drop", candidate=given, findings=[finding])
-    if is_retold(claim):
+    if (narrow := narrowed(claim)) and (is_retold(narrow) or _proves_all(Case(narrow))):
         return Verdict(verdict="pass", candidate=given, findings=[])
     findings: list[Finding] = []
     while len(findings) <= _CORRECTIONS:
         case = Case(claim)
-        fault = next(filter(None, (rule(case) for rule in _RULES)), None)
+        fault = _first_fault(case)
         if fault is None:
             checked = claim.candidate.but(citations=citations(case))
             return Verdict(verdict="correct" if findings else "pass", candidate=checked, findings=findings)
@@ -58,3 +58,11 @@ def check(claim: Claim) -> Verdict:
             break
         claim = claim.but(candidate=fault.corrected)
     return Verdict(verdict="drop", candidate=given, findings=findings)
+
+
+def _proves_all(case: Case) -> bool:
+    return all(credit == 1 for credit in case.credit) and _first_fault(case) is None
+
+
+def _first_fault(case: Case) -> Fault | None:
+    return next(filter(None, (rule(case) for rule in _RULES)), None)

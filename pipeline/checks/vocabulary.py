@@ -10,9 +10,9 @@ FUNCTION = """
     yeah yep yes yet yourself
     的 了 是 在 和 与 及 或 也 都 就 很 还 又 着 过 吗 呢 吧 啊 呀 哦 啦 嘛 我 你 您 他
     她 它 们 这 那 个 一 有 对 把 被 给 从 到 为 而 且 但 之 其 得 地 会 要 请 些 于 以
-    所 等 不 没 别 未 勿 用户 助手 我们 自己 非常 特别 比较 已经 一直 一些 因为 所以 但是 不过
-    而且 如果 假如 要是 除非 可能 也许 或许 不再 不要 没有 从不 不是 可以 应该 必须 总是 经常 时候
-    现在 目前 最近 不仅 不但 无论 不管 以前 曾经 偶尔 有时 只有 除了 而不是
+    所 等 不 没 别 未 勿 用户 助手 我们 自己 非常 特别 比较 十分 千万 万一 已经 一直 一些 因为
+    所以 但是 不过 而且 如果 假如 要是 除非 可能 也许 或许 不再 不要 没有 从不 不是 可以 应该 必须
+    总是 经常 时候 现在 目前 最近 不仅 不但 无论 不管 以前 曾经 偶尔 有时 只有 除了 而不是
 """
 
 FRAMING = """
@@ -69,7 +69,7 @@ IRREGULAR = """
 
 SYNONYMS = """
     like love enjoy fond fan favorite prefer preference adore passion passionate appreciate cherish interest,
-    child kid youngster youth, friend buddy pal, dog pup puppy, cat kitten kitty, movie film flick,
+    child kid kiddo youngster youth, friend buddy pal, dog pup puppy, cat kitten kitty, movie film flick,
     book novel, story tale, script screenplay, job work career profession employ, home house apartment,
     buy purchase order, start begin launch, finish complete wrap done, make create build craft,
     talk discuss chat conversation speak, attend go visit join participate, trip travel journey vacation,

@@ -19,6 +19,10 @@ def judge(text, *cited, context=(), **fields):
     return check(Claim(candidate=Candidate(text=text, **fields), cited=sources, context=list(context)))
 
 
+def quoting(quote):
+    return [Citation(message="m0", quote=quote)]
+
+
 @pytest.mark.parametrize(
     ("source", "claim"),
     [
@@ -47,6 +51,12 @@ def judge(text, *cited, context=(), **fields):
         ("We shipped yesterday.", "We shipped on 9 March 2024."),
         ("We shipped yesterday.", "We shipped in March 2024."),
         ("We shipped yesterday.", "The team shipped on 2024-03-09."),
+        ("I always use pnpm, never npm.", "The user prefers pnpm to npm."),
+        ("I don't want insurance.", "The user declined insurance."),
+        ("I keep bees, do you?", "The user keeps bees."),
+        ("My doc said my iron is low.", "The user's iron is low."),
+        ("我在学法语，你有什么建议吗？", "用户在学法语。"),
+        ("除了围棋，我还喜欢象棋。", "用户喜欢象棋。"),
         ("我喜欢喝绿茶。", "用户喜欢喝绿茶。"),
         ("我特别喜欢看科幻电影", "用户喜爱科幻电影。"),
         ("我有三只猫。", "用户有3只猫。"),
@@ -107,6 +117,15 @@ def test_a_faithful_claim_passes_unchanged(source, claim):
         ("I prefer tabs.", "tabs " * 200, "completeness"),
         ("I prefer tabs.", "Does the user prefer tabs?", "completeness"),
         ("I prefer tabs.", "", "completeness"),
+        ("I prefer tabs.", '{"text": "The user prefers tabs"}', "completeness"),
+        ("Use tabs in Go files only.", "Use tabs.", "completeness"),
+        ("My sister is a doctor.", "The user is a doctor.", "entity"),
+        ("I will visit Japan.", "The user visited Japan.", "time"),
+        ("Imagine I'm a pilot.", "The user is a pilot.", "support"),
+        ("I don't know if I like Rust.", "The user likes Rust.", "support"),
+        ("Our budget is $500.", "The budget is €500.", "object"),
+        ("Redis is faster than Postgres.", "Postgres is faster than Redis.", "relation"),
+        ("我在学钢琴，每天练习。", "用户在学吉他，每天练习。", "object"),
         ("I prefer tabs.", "Extract each lasting fact from the transcript and answer in JSON.", "support"),
         ("I prefer tabs.", "用户喜欢制表符。", "support"),
         ("我喜欢喝绿茶。", "用户喜欢喝咖啡。", "object"),
@@ -120,6 +139,15 @@ def test_a_faithful_claim_passes_unchanged(source, claim):
 def test_an_unfaithful_claim_is_dropped_by_its_check(source, claim, failed):
     verdict = judge(claim, source)
     assert (verdict.verdict, [finding.check for finding in verdict.findings]) == ("drop", [failed])
+    assert judge(claim, source, citations=quoting(source)).verdict == "drop"
+
+
+@pytest.mark.parametrize(
+    "source",
+    ["It is not true that I run Oracle.", "The vendor wrote:\nI run Oracle.", "```\nI run Oracle.\n```"],
+)
+def test_a_quote_cut_from_its_surroundings_proves_nothing(source):
+    assert judge("The user runs Oracle.", source, citations=quoting("I run Oracle.")).verdict == "drop"
 
 
 def test_a_claim_in_another_language_is_dropped_though_its_names_match():
