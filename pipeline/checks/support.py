@@ -100,10 +100,11 @@ def invented_detail(case: Case) -> Fault | None:
 
 def _unsupported_particular(case: Case, missing: list[Term]) -> Fault | None:
     specific = [place for place, term in enumerate(case.terms) if term.weight > GENERAL]
-    if not specific or len(case.people) > 1:
+    if len(case.people) > 1:
         return None
     proven = case.credit_from(dict.fromkeys(case.direct, DIRECT))
-    if not any(proven[place] for place in specific):
+    guessed = max(case.credit) < 1 and not all(case.credit)
+    if guessed or (specific and not any(proven[place] for place in specific)):
         return Fault("support", "The cited messages hold none of its particulars.")
     if len(specific) >= _FEW_WORDS or len(case.terms) > _FEW_WORDS:
         missing = [term for term in missing if not _ELABORATION.search(term.word)]

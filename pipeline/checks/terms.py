@@ -98,8 +98,9 @@ def terms(text: str) -> list[Term]:
 
 
 def keys(text: str) -> list[str]:
-    """The key of each word, in order."""
-    return [key for written in _pattern(has_cjk(text)).findall(text) if (key := _entry(written)[1])]
+    """The key of each word, in order. "Dislike" has the key of "like", and so stands as it is."""
+    entries = map(_entry, _pattern(has_cjk(text)).findall(text))
+    return [word if word in _AVERSIONS else key for word, key, _, _ in entries if word]
 
 
 @lru_cache(maxsize=20_000)

@@ -72,6 +72,7 @@ def test_a_faithful_claim_passes_unchanged(source, claim):
     ("source", "claim", "failed"),
     [
         ("ok thanks", "The user owns a sailing boat.", "support"),
+        ("ok thanks", "The user is grateful and happy.", "support"),
         ("I prefer tabs.", "The user prefers spaces.", "object"),
         ("Our database is postgres.", "Our database is mysql.", "object"),
         ("We use postgres as our main database.", "The main database is mysql.", "support"),
