@@ -137,7 +137,7 @@ def _split(draft: Draft, rival: Memory, new: Memory, later: list[Memory]) -> Mem
     ]
     if not again:
         return rival
-    second = draft.put(_named(rival.but(sources=again, valid_from=again[0].at, supersedes=[])))
+    second = draft.put(_named(rival.but(sources=again, valid_from=again[0].at, supersedes=[]), rival.id))
     if closer := draft.get(rival.superseded_by or ""):
         draft.put(closer.but(supersedes=[second.id if old == rival.id else old for old in closer.supersedes]))
     later.append(second)
@@ -217,10 +217,10 @@ def _different_users(one: Memory, other: Memory) -> bool:
     return bool(ours and theirs) and None not in ours | theirs and ours.isdisjoint(theirs)
 
 
-def _named(memory: Memory) -> Memory:
+def _named(memory: Memory, *parted_from: str) -> Memory:
     """Its id follows from its words and first source, so that a replay makes the same one."""
     first = memory.sources[0]
-    memory_id = digest(first.session, first.message, memory.text, length=12)
+    memory_id = digest(first.session, first.message, memory.text, *parted_from, length=12)
     return memory.but(id=memory_id, path=memory_path(memory.kind, memory.text, memory_id))
 
 
