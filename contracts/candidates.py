@@ -3,6 +3,8 @@
 from datetime import date
 from typing import Literal
 
+from pydantic import Field
+
 from afterturn.contracts.base import Contract
 from afterturn.contracts.events import Source
 
@@ -37,11 +39,11 @@ class Statement(Contract):
     negated: bool = False
     replaces: str = ""
     """A value that the source says was given up: the Jenkins of "from Jenkins to Buildkite"."""
-    entities: list[str] = []
+    entities: list[str] = Field(default_factory=list)
     """The other named things it mentions."""
-    aliases: list[str] = []
+    aliases: list[str] = Field(default_factory=list)
     """Other names that the source gives the subject."""
-    terms: list[str] = []
+    terms: list[str] = Field(default_factory=list)
     """Words that a question might use and the text does not."""
     occurred_on: date | None = None
     """The day it happened or is due, when the source says so. Never guessed."""
@@ -55,13 +57,13 @@ class Citation(Contract):
 
 
 class Candidate(Statement):
-    citations: list[Citation] = []
+    citations: list[Citation] = Field(default_factory=list)
 
 
 class Window(Contract):
     """What one extraction reads: consecutive messages of one session."""
 
-    context: list[Source] = []
+    context: list[Source] = Field(default_factory=list)
     """Earlier messages, already extracted. They explain the new ones."""
     new: list[Source]
 
@@ -71,7 +73,7 @@ class Claim(Contract):
 
     candidate: Candidate
     cited: list[Source]
-    context: list[Source] = []
+    context: list[Source] = Field(default_factory=list)
     """Messages shortly before the cited ones. They resolve references, and prove nothing alone."""
 
 
@@ -88,7 +90,7 @@ class Verdict(Contract):
     verdict: Literal["pass", "correct", "drop"]
     candidate: Candidate
     """As it may be stored: corrected, when the verdict is `correct`."""
-    findings: list[Finding] = []
+    findings: list[Finding] = Field(default_factory=list)
 
 
 class Usage(Contract):

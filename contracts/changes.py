@@ -3,7 +3,7 @@
 import base64
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, PlainSerializer
+from pydantic import BeforeValidator, Field, PlainSerializer
 
 from afterturn.contracts.base import Contract, Moment
 from afterturn.contracts.candidates import Candidate, Finding
@@ -38,17 +38,17 @@ class ChangeSet(Contract):
     """All that one commit is to do."""
 
     stage: str
-    jobs: list[str] = []
+    jobs: list[str] = Field(default_factory=list)
     """The jobs it covers. Running one of them again changes nothing."""
     summary: str = ""
-    memories: list[Memory] = []
+    memories: list[Memory] = Field(default_factory=list)
     """Each is written whole to its `path`."""
-    files: dict[str, bytes | None] = {}
+    files: dict[str, bytes | None] = Field(default_factory=dict)
     """Other files to write or, with None, to remove."""
-    expected: dict[str, str | None] = {}
+    expected: dict[str, str | None] = Field(default_factory=dict)
     """The content hash that the plan assumed for a path. A path not listed is expected not to exist."""
-    sources: list[Source | SourceOutcome] = []
-    dropped: list[Dropped] = []
+    sources: list[Source | SourceOutcome] = Field(default_factory=list)
+    dropped: list[Dropped] = Field(default_factory=list)
     model: str | None = None
     prompt: str | None = None
 
@@ -78,9 +78,9 @@ class Record(Contract):
     id: str
     salt: str
     summary: str = ""
-    changes: list[Change] = []
-    appends: list[Append] = []
-    dropped: list[Dropped] = []
+    changes: list[Change] = Field(default_factory=list)
+    appends: list[Append] = Field(default_factory=list)
+    dropped: list[Dropped] = Field(default_factory=list)
     model: str | None = None
     prompt: str | None = None
 
@@ -92,7 +92,7 @@ class Entry(Contract):
     id: str
     at: Moment
     stage: str
-    jobs: list[str] = []
+    jobs: list[str] = Field(default_factory=list)
     record: str
     """The hash of its record, which holds a random salt."""
     previous: str

@@ -5,6 +5,8 @@ By then they are redacted and in one shape, whichever provider's format they wer
 
 from typing import Literal
 
+from pydantic import Field
+
 from afterturn.contracts.base import Contract, Moment
 
 Role = Literal["system", "user", "assistant", "tool"]
@@ -27,14 +29,14 @@ class Message(Contract):
     name: str | None = None
     """The speaker; for a tool result, the tool."""
     at: Moment | None = None
-    tool_calls: list[ToolCall] = []
+    tool_calls: list[ToolCall] = Field(default_factory=list)
     tool_call_id: str | None = None
     is_error: bool = False
 
 
 class Outcome(Contract):
     score: float | None = None
-    skills: list[str] = []
+    skills: list[str] = Field(default_factory=list)
 
 
 class Event(Contract):
@@ -50,7 +52,7 @@ class Event(Contract):
     accepted_at: Moment
     agent: str | None = None
     user: str | None = None
-    messages: list[Message] = []
+    messages: list[Message] = Field(default_factory=list)
     outcome: Outcome | None = None
 
 

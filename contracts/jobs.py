@@ -3,6 +3,8 @@
 from enum import StrEnum
 from typing import Literal
 
+from pydantic import Field
+
 from afterturn.contracts.base import Contract
 
 
@@ -55,4 +57,4 @@ class Ending(Contract):
     skipped: str | None = None
     """The reason, when there was nothing to do."""
     count: int = 0
-    following: list[Job] = []
+    following: list[Job] = Field(default_factory=list)

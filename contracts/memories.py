@@ -36,17 +36,17 @@ class Memory(Statement):
     learned_at: Moment | None = None
     """When the store came to believe it, by the store's clock."""
     retired_at: Moment | None = None
-    supersedes: list[str] = []
+    supersedes: list[str] = Field(default_factory=list)
     superseded_by: str | None = None
-    sources: list[Evidence] = []
+    sources: list[Evidence] = Field(default_factory=list)
     origin: Origin = "extracted"
     model: str | None = None
     prompt: str | None = None
-    findings: list[Finding] = []
+    findings: list[Finding] = Field(default_factory=list)
     """What validation corrected. The other checks passed."""
     reason: str | None = None
     """Why it is not active, where the status alone does not say."""
-    extra: dict[str, Any] = Field(default={}, exclude=True)
+    extra: dict[str, Any] = Field(default_factory=dict, exclude=True)
     """Frontmatter that a person added, kept through rewrites."""
     path: str = ""
     """Absolute in results; relative to the store in change sets and the index."""

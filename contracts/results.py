@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from afterturn.contracts.base import Contract, Moment
 from afterturn.contracts.memories import Evidence
 
@@ -11,14 +13,14 @@ class Item(Contract):
     id: str
     text: str
     score: float
-    sources: list[Evidence] = []
+    sources: list[Evidence] = Field(default_factory=list)
 
 
 class Recall(Contract):
     context: str
     """The block to put in a prompt."""
     answer: str | None = None
-    items: list[Item] = []
+    items: list[Item] = Field(default_factory=list)
 
 
 class Commit(Contract):
@@ -46,12 +48,12 @@ class EventCounts(Contract):
 class Status(Contract):
     up: bool
     workers: list[Worker]
-    services: list[Worker] = []
+    services: list[Worker] = Field(default_factory=list)
     """The processes that are no stage's, such as the reconciler."""
     events: EventCounts
-    jobs: dict[str, dict[str, int]] = {}
+    jobs: dict[str, dict[str, int]] = Field(default_factory=dict)
     """By stage, then by state."""
-    problems: list[str] = []
+    problems: list[str] = Field(default_factory=list)
     """What keeps work from going on, in plain words."""
 
 
@@ -68,8 +70,8 @@ class Verification(Contract):
     commits: int = 0
     memories: int = 0
     messages: int = 0
-    damage: list[str] = []
-    edits: list[str] = []
+    damage: list[str] = Field(default_factory=list)
+    edits: list[str] = Field(default_factory=list)
     """Files that a person changed and no commit has adopted yet. They are no damage."""
 
 
