@@ -22,8 +22,11 @@ def make_folder(home: str | os.PathLike[str], name: str) -> str:
     """A folder of the home, both private to their user."""
     path = os.path.join(home, name)
     if not os.path.isdir(path):
-        os.makedirs(home, 0o700, exist_ok=True)
-        os.makedirs(path, 0o700, exist_ok=True)
+        try:
+            os.makedirs(home, 0o700, exist_ok=True)
+            os.makedirs(path, 0o700, exist_ok=True)
+        except (FileExistsError, NotADirectoryError):
+            raise InvalidInput(f"a file is in the way of the folder {path}; check AFTERTURN_HOME") from None
     return path
 
 
@@ -51,10 +54,15 @@ def file_settings(home: str | os.PathLike[str]) -> dict[str, object]:
         raise InvalidInput(f"{path} is not UTF-8 text; save it as UTF-8") from None
     except (tomllib.TOMLDecodeError, OSError) as error:
         raise InvalidInput(f"{path} cannot be read: {error}") from None
-    return {key.lower().replace("-", "_").removeprefix("afterturn_"): value for key, value in table.items()}
+    # An empty value is unset, as an empty variable is.
+    return {
+        key.lower().replace("-", "_").removeprefix("afterturn_"): value
+        for key, value in table.items()
+        if value != ""
+    }
 
 
 def setting(home: str, name: str) -> str | None:
     """One setting for a process that cannot afford `Settings`."""
     value = os.environ.get(f"AFTERTURN_{name.upper()}") or file_settings(home).get(name)
-    return None if value is None or value == "" else str(value)
+    return None if value is None else str(value)

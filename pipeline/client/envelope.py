@@ -91,7 +91,7 @@ def _outcome(sent: object) -> Json | None:
     outcome = table(sent, "outcome")
     score, skills = outcome.get("score"), outcome.get("skills") or []
     if score is not None and not (isinstance(score, int | float) and 0 <= score <= 1):
-        raise InvalidInput("outcome.score must be a number from 0 to 1")
+        raise InvalidInput("outcome.score must be a number from 0 to 1, without quotes")
     if not isinstance(skills, list | tuple):
         raise InvalidInput("outcome.skills must be a list of names")
     names = [named for skill in skills if (named := name(skill, "each of outcome.skills"))]

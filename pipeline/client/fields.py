@@ -36,7 +36,12 @@ def name(value: object, what: str) -> str | None:
         raise InvalidInput(f"{what} must be a string")
     if len(text := str(value)) > NAME_CHARACTERS:
         raise LimitExceeded(f"{what} is past the limit of {NAME_CHARACTERS:,} characters")
-    return storable(text)
+    if text.isascii():
+        return storable(text)
+    import unicodedata
+
+    # Keyboards compose accents in two ways, which must not make two people or two sessions.
+    return unicodedata.normalize("NFC", storable(text))
 
 
 def moment(value: object, what: str) -> datetime | None:

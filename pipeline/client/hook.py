@@ -1,5 +1,6 @@
 """`afterturn-hook`: a new process on every turn, so it uses the standard library only and never waits."""
 
+import os
 import sys
 
 from afterturn.contracts.errors import AfterturnError, InvalidInput
@@ -21,10 +22,15 @@ Exit status: 0 all accepted, 1 the outbox cannot be written, 2 wrong usage or a 
 """
 
 
-def main() -> int:
+def main() -> None:
+    # Nothing is buffered, and tearing the interpreter down would add a tenth to the agent's wait.
+    os._exit(run())
+
+
+def run() -> int:
     words = [part for word in sys.argv[1:] for part in (word.split("=", 1) if word[:2] == "--" else [word])]
     if "--help" in words or "-h" in words:
-        print(USAGE, end="")
+        _tell(USAGE, 1)
         return 0
     as_json = "--json" in words
     try:
@@ -34,10 +40,23 @@ def main() -> int:
             case ["publish", "--store", store]:
                 return publish(store, as_json)
     except AfterturnError as error:
-        print(f"afterturn-hook: {error}", file=sys.stderr)
+        _tell(f"afterturn-hook: {error}\n")
         return 2 if isinstance(error, InvalidInput) else 1
-    print(USAGE, end="", file=sys.stderr)
+    except OSError as error:
+        _tell(f"afterturn-hook: {error.filename or 'standard input'}: {error.strerror}\n")
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    _tell(USAGE)
     return 2
+
+
+def _tell(text: str, descriptor: int = 2) -> None:
+    """A caller that has stopped listening must not cost an event."""
+    try:  # noqa: SIM105 (contextlib is too dear for the hook)
+        os.write(descriptor, text.encode(errors="replace"))
+    except OSError:
+        pass
 
 
 def publish(store: str | None, as_json: bool) -> int:
@@ -53,12 +72,12 @@ def publish(store: str | None, as_json: bool) -> int:
                         raise sent
                     envelope = seal(sent, default_store)
                 except InvalidInput as error:
-                    print(f"afterturn-hook: <stdin>, line {line}: {error}", file=sys.stderr)
+                    _tell(f"afterturn-hook: <stdin>, line {line}: {error}\n")
                     rejected += 1
                 else:
                     gatherer.add(envelope)
                     events, messages = events + 1, messages + envelope.messages
     gatherer.flush()
     if as_json:
-        print(f'{{"events": {events}, "messages": {messages}, "rejected": {rejected}}}')
+        _tell(f'{{"events": {events}, "messages": {messages}, "rejected": {rejected}}}\n', 1)
     return 2 if rejected else 0

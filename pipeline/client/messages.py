@@ -5,7 +5,9 @@ import json
 from afterturn.contracts.errors import InvalidInput
 from afterturn.contracts.limits import TOOL_OUTPUT_CHARACTERS
 from afterturn.pipeline.client.fields import Json, admissible, check_depth, moment, name, storable, table
-from afterturn.pipeline.privacy import redact_json
+from afterturn.pipeline.marker import strip_recall
+from afterturn.pipeline.privacy import REDACTED, redact, redact_json
+from afterturn.pipeline.privacy.blocks import private_keys, private_spans
 
 _ROLES = {
     "system": "system",
@@ -18,6 +20,12 @@ _ROLES = {
     "function": "tool",
 }
 _THOUGHTS = ("thinking", "redacted_thinking", "reasoning")
+_BLOCKS = ("text", "image", "image_url", "audio", "file", "document")
+_PAYLOADS = ("text", "source", "data", "image_url", "input_audio", "file", "file_data")
+_HEAD = TOOL_OUTPUT_CHARACTERS * 3 // 5
+_TAIL = TOOL_OUTPUT_CHARACTERS - _HEAD
+_MARGIN = 8_000
+_REDACTED_WHOLE = TOOL_OUTPUT_CHARACTERS + 2 * _MARGIN
 
 
 def read_message(sent: object, what: str) -> list[Json]:
@@ -94,37 +102,69 @@ def _json(value: object) -> str:
     """Redacted value by value, so that what was JSON stays JSON."""
     if value is None:
         return ""
-    parsed = value
-    if isinstance(value, str):
-        try:
-            parsed = json.loads(value)
-            check_depth(parsed)
-        except (ValueError, RecursionError):
-            return admissible(value)
+    text = value if isinstance(value, str) else _dumped(value)
+    try:
+        parsed = json.loads(text)
+        check_depth(parsed)
+    except (ValueError, RecursionError):
+        return admissible(text)
     redacted = redact_json(parsed)
-    if isinstance(value, str) and redacted == parsed:
-        return storable(value)
-    return storable(json.dumps(redacted, ensure_ascii=False))
+    return storable(text if redacted == parsed else _dumped(redacted))
 
 
 def _result(result: Json, call_field: str, what: str) -> Json:
-    content = result.get("content")
-    is_text = content is None or isinstance(content, str)
-    is_blocks = isinstance(content, list) and all(isinstance(b, dict) and "type" in b for b in content)
-    # Redacted before it is clipped: a cut could part a secret from what gives it away.
-    text = admissible(_text(content, what)) if is_text or is_blocks else _json(content)
     return {
         "role": "tool",
-        "content": _clipped(text),
+        "content": _output(result.get("content"), what),
         "name": name(result.get("name"), f"{what}: name"),
         "tool_call_id": name(result.get(call_field), f"{what}: {call_field}"),
         "is_error": result.get("is_error") is True,
     }
 
 
+def _output(content: object, what: str) -> str:
+    """Redacted before it is clipped: a cut could part a secret from what gives it away."""
+    is_text = content is None or isinstance(content, str)
+    is_blocks = isinstance(content, list) and bool(content) and all(map(_is_block, content))
+    text = _text(content, what) if is_text or is_blocks else _dumped(content)
+    if len(text) <= _REDACTED_WHOLE:
+        return _clipped(admissible(text) if is_text or is_blocks else _json(content))
+    text = _without_blocks(strip_recall(storable(text)))
+    if len(text) <= _REDACTED_WHOLE:
+        return _clipped(redact(text))
+    # Redacting megabytes would hold up the agent. Each end is redacted with a margin, which is then dropped.
+    head = redact(text[: _HEAD + _MARGIN])[:-_MARGIN][:_HEAD]
+    tail = redact(text[-_TAIL - _MARGIN :])[_MARGIN:][-_TAIL:]
+    return _joined(head, tail, len(text))
+
+
+def _is_block(item: object) -> bool:
+    """A tool's own records often have a `type` too, and must not be reduced to it."""
+    if not isinstance(item, dict):
+        return False
+    kind = str(item.get("type")).removeprefix("input_").removeprefix("output_")
+    return kind in _BLOCKS and not item.keys().isdisjoint(_PAYLOADS)
+
+
+def _without_blocks(text: str) -> str:
+    """Private spans and keys have any length, so no margin holds them: they are sought in all of it."""
+    for find in (private_spans, private_keys):
+        pieces, position = [], 0
+        for start, end in find(text, text.replace("\u0130", "i").lower()):
+            pieces += [text[position:start], REDACTED]
+            position = max(position, end)
+        text = "".join(pieces) + text[position:]
+    return text
+
+
 def _clipped(text: str) -> str:
-    excess = len(text) - TOOL_OUTPUT_CHARACTERS
-    if excess <= 0:
-        return text
-    head = TOOL_OUTPUT_CHARACTERS * 3 // 5
-    return f"{text[:head]}\n[… {excess:,} characters left out …]\n{text[head + excess :]}"
+    return text if len(text) <= TOOL_OUTPUT_CHARACTERS else _joined(text[:_HEAD], text[-_TAIL:], len(text))
+
+
+def _joined(head: str, tail: str, length: int) -> str:
+    return f"{head}\n[… {length - len(head) - len(tail):,} characters left out …]\n{tail}"
+
+
+def _dumped(value: object) -> str:
+    """A Python caller's dates, paths and the like stand as their text."""
+    return json.dumps(value, ensure_ascii=False, default=str)

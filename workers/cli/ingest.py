@@ -62,10 +62,15 @@ def _files(paths: Sequence[Path]) -> Iterator[Path]:
     for path in paths:
         if not path.is_dir():
             yield path
-        elif found := sorted(p for p in path.rglob("[!.]*") if p.suffix.lower() in _SUFFIXES and p.is_file()):
+        elif found := sorted(p for p in path.rglob("*") if _is_input(p, path)):
             yield from found
         else:
             raise click.UsageError(f"{path} holds no .json or .jsonl file")
+
+
+def _is_input(path: Path, folder: Path) -> bool:
+    hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
+    return not hidden and path.suffix.lower() in _SUFFIXES and path.is_file()
 
 
 def _read(

@@ -1,5 +1,7 @@
 """The command group. Exit status: 0 done, 1 failed, 2 wrong usage or input."""
 
+import io
+import sys
 from typing import Any
 
 import click
@@ -16,6 +18,11 @@ class _Commands(click.Group):
         except AfterturnError as error:
             warn(str(error))
             ctx.exit(2 if isinstance(error, InvalidInput | NotFound) else 1)
+        except BrokenPipeError:
+            raise  # click ends quietly, as `afterturn list | head` expects.
+        except OSError as error:
+            warn(str(error))
+            ctx.exit(1)
 
 
 @click.group(
@@ -24,6 +31,8 @@ class _Commands(click.Group):
 @click.version_option(package_name="afterturn")
 def main() -> None:
     """A memory that AI agents can trust. Start with `afterturn demo`."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # The terminal's encoding may lack a memory's letters.
 
 
 for module in (demo, ingest, jobs, journal, memories, processes, recall):

@@ -1,0 +1,77 @@
+"""The installed hook against a bare Python start, interleaved: `python -m tests.benchmarks.hook [BIN]`.
+
+BIN is the `bin` folder of the environment to measure, by default this one.
+"""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+ROUNDS = 40
+TARGET = 3
+
+SOURCE = '''\
+def fetch_orders(client, user_id, page=1):
+    """Return one page of orders. See https://example.com/docs/orders."""
+    token = client.session.get_token()
+    response = client.get(f"/users/{user_id}/orders", params={"page": page, "key": "created_at"})
+    return response.json()["items"]
+
+'''
+LOG = "2026-03-10 09:00:01 tests/test_orders.py::test_page_{0} PASSED in 0.{0:03d}s (request 77310{0:04d})\n"
+
+
+def turn(*calls):
+    messages = [{"role": "user", "content": "Our package manager is pnpm. Why do the order tests fail?"}]
+    for number, (tool, arguments, output) in enumerate(calls):
+        call = {"id": f"c{number}", "function": {"name": tool, "arguments": json.dumps(arguments)}}
+        messages.append({"role": "assistant", "content": None, "tool_calls": [call]})
+        messages.append({"role": "tool", "tool_call_id": f"c{number}", "content": output})
+    messages.append({"role": "assistant", "content": "Paging began at 0. I fixed it, and the tests pass."})
+    return json.dumps({"kind": "turn_end", "session": "s", "messages": messages}).encode()
+
+
+def log(lines):
+    return "".join(LOG.format(line % 1000) for line in range(lines))
+
+
+TURNS = {
+    "plain turn": turn(),
+    "three tool calls": turn(
+        ("read", {"path": "shop/orders.py"}, SOURCE * 12),
+        ("edit", {"path": "shop/orders.py", "old": "page=0", "new": "page=1"}, "Edited."),
+        ("bash", {"command": "pytest -v tests/test_orders.py"}, log(40)),
+    ),
+    "huge tool output": turn(("bash", {"command": "cat build.log"}, log(50_000))),
+}
+
+
+def seconds(command, sent, environment):
+    start = time.perf_counter()
+    subprocess.run(command, input=sent, env=environment, check=True)
+    return time.perf_counter() - start
+
+
+def main():
+    folder = Path(sys.argv[1]) if sys.argv[1:] else Path(sys.executable).parent
+    bare, hook = [folder / "python", "-c", "pass"], [folder / "afterturn-hook", "publish"]
+    for name, sent in TURNS.items():
+        with tempfile.TemporaryDirectory() as home:
+            environment = {"PATH": os.defpath, "AFTERTURN_HOME": home, "AFTERTURN_AUTOSTART": "0"}
+            pairs = [
+                (seconds(bare, b"", environment), seconds(hook, sent, environment)) for _ in range(ROUNDS)
+            ]
+        python, hooked = (statistics.median(times) * 1000 for times in zip(*pairs, strict=True))
+        print(
+            f"{name} ({len(sent):,} bytes): Python {python:.1f} ms, hook {hooked:.1f} ms, "
+            f"{hooked / python:.2f} times (target {TARGET})"
+        )
+
+
+if __name__ == "__main__":
+    main()
