@@ -148,7 +148,9 @@ def _is_block(item: object) -> bool:
 
 def _without_blocks(text: str) -> str:
     """Private spans and keys have any length, so no margin holds them: they are sought in all of it."""
-    for find in (private_spans, private_keys):
+    for sign, find in (("<", private_spans), ("----", private_keys)):
+        if sign not in text:
+            continue
         pieces, position = [], 0
         for start, end in find(text, text.replace("\u0130", "i").lower()):
             pieces += [text[position:start], REDACTED]

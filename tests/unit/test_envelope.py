@@ -97,3 +97,9 @@ def test_no_cut_parts_a_secret_from_its_name(cut, shift):
 def test_a_private_span_that_opens_in_the_part_left_out_hides_the_tail():
     kept = output(FILLER * 5_000 + "<private>" + "surprise party\n" * 5_000 + "</private> done")
     assert "surprise" not in kept and kept.endswith("[REDACTED] done")
+
+
+def test_a_private_key_longer_than_the_margin_is_hidden():
+    edge = "-----{} PRIVATE KEY-----\n"
+    kept = output(FILLER * 5_000 + edge.format("BEGIN") + "Qz7 Qz7\n" * 5_000 + edge.format("END") + "done")
+    assert "Qz7" not in kept and kept.endswith("done")
