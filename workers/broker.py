@@ -41,7 +41,7 @@ class Broker:
                 return False
 
     def clear(self, home: Path) -> None:
-        """Remove what a private server that has ended left outside the home."""
+        """Remove what a private server would leave outside the home."""
         if self.socket and not self.socket.is_relative_to(home):
             shutil.rmtree(self.socket.parent, ignore_errors=True)
 

@@ -96,6 +96,15 @@ def reap_group(child: Child) -> None:
             os.waitpid(-child.pid, 0)
 
 
+def paused_child() -> int | None:
+    """A child of this process that a signal has stopped, where the system can tell."""
+    if sys.platform == "linux":
+        with suppress(ChildProcessError):
+            if found := os.waitid(os.P_ALL, 0, os.WSTOPPED | os.WNOHANG | os.WNOWAIT):
+                return found.si_pid
+    return None
+
+
 def _prctl(option: int, value: int) -> None:
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(option, int(value), 0, 0, 0)

@@ -2,6 +2,7 @@
 
 import logging
 import sys
+import warnings
 
 import structlog
 
@@ -42,6 +43,13 @@ def configure_logs(settings: Settings) -> None:
         )
     )
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
+    logging.captureWarnings(True)
+    # Celery's advice is about settings that are chosen on purpose, and that a user cannot change.
+    warnings.filterwarnings("ignore", module=r"celery\.")
+    # It warns that a unix socket or a folder has no host name.
+    logging.getLogger("kombu.connection").setLevel(logging.ERROR)
+    # The pool's logger does not propagate.
+    logging.getLogger("multiprocessing").handlers = [handler]
 
 
 def _exception_kind(_: object, __: str, line: structlog.typing.EventDict) -> structlog.typing.EventDict:

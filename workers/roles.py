@@ -52,6 +52,11 @@ def preload(settings: Settings, broker: Broker) -> None:
         importlib.import_module(f"celery.{module}")
     importlib.import_module("kombu.transport.filesystem" if broker.folder else "kombu.transport.redis")
     choose_reasoner(settings)
+    if settings.model:
+        # The reasoner leaves these to its first call, which would cost every pool child seconds.
+        provider = settings.model.partition(":")[0]
+        for module in (f"pydantic_ai.models.{provider}", f"{provider}.resources"):
+            importlib.import_module(module)
     # The collector would otherwise write to every page, and so end the sharing.
     gc.collect()
     gc.freeze()

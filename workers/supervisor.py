@@ -145,13 +145,14 @@ class Supervisor:
         deadline = time.monotonic() + min(_DRAIN_SECONDS, self._settings.job_seconds)
         while any(self._own_claims()) and self._signals < 2 and time.monotonic() < deadline:
             time.sleep(0.02)
+        if BROKER in self._children:
+            # While the slot is still ours: after that, the socket may be a successor's.
+            self._broker.clear(self._settings.home)
         for child in reversed(self._children.values()):
             child.kill()
         for child in self._children.values():
             children.reap_group(child)
         children.reap()
-        if BROKER in self._children:
-            self._broker.clear(self._settings.home)
 
 
 def _touched(path: Path) -> float:

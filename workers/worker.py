@@ -1,10 +1,12 @@
 """One stage's Celery worker."""
 
 import os
+import signal
 import socket
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 
 from celery import signals
 
@@ -12,6 +14,7 @@ from afterturn.contracts.jobs import Stage
 from afterturn.pipeline.settings import Settings
 from afterturn.workers.app import make_app, queue_name
 from afterturn.workers.broker import Broker
+from afterturn.workers.children import paused_child
 
 _RULES_CONCURRENCY = 2
 _BEAT_SECONDS = 1
@@ -24,14 +27,24 @@ def concurrency(settings: Settings, stage: Stage) -> int:
 
 def run_worker(settings: Settings, broker: Broker, node: str, stage: Stage, beat: Callable[[], None]) -> None:
     def keep_beating() -> None:
+        paused, since = None, 0.0
         while True:
             beat()
+            # An idle child holds no claim by which the supervisor could see it stall, yet is given tasks.
+            if (pid := paused_child()) != paused:
+                paused, since = pid, time.monotonic()
+            elif pid and time.monotonic() - since >= settings.stall_seconds:
+                with suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGKILL)
             time.sleep(_BEAT_SECONDS)
 
     # On a thread, because Celery's own timers stand still while it waits for the broker to come back.
     threading.Thread(target=keep_beating, daemon=True).start()
     # Any receiver of this signal keeps Celery from setting up logging of its own.
     signals.setup_logging.connect(lambda **_: None, weak=False)
+    # Celery announces its shutdown there, past all logging.
+    with open(os.devnull, "wb") as nowhere:
+        os.dup2(nowhere.fileno(), 1)
     os.environ["C_FORCE_ROOT"] = "1"
     make_app(settings, broker).Worker(
         hostname=f"{stage.value}-{os.getpid()}@{socket.gethostname()}",

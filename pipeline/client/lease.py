@@ -81,6 +81,7 @@ class Lease:
     def _start(self) -> None:
         log = Path(make_folder(self._home, "logs")) / "pipeline.log"
         if self._failures >= _MOST_FAILED_STARTS:
+            self._failures = 0  # The cause may be mended before the next wait.
             raise Unavailable(f"the workers cannot start; {log} says why")
         if log.exists() and log.stat().st_size > _LOG_BYTES:
             log.replace(log.with_suffix(".log.1"))

@@ -12,6 +12,7 @@ from afterturn.pipeline.client.lease import Lease
 from afterturn.pipeline.client.outbox import Outbox
 from afterturn.pipeline.ledger import tally
 from afterturn.pipeline.ledger.ledger import Ledger
+from afterturn.pipeline.ledger.release import outstanding
 from afterturn.pipeline.presence import NEEDED, RECONCILER, Presence
 from afterturn.pipeline.settings import Settings
 
@@ -53,7 +54,9 @@ class Watch:
         )
 
     def obstacles(self) -> list[str]:
-        trouble = RECONCILER not in self._presence.missing() and self._presence.broker_trouble()
+        # The note stays until the next publish, though a send that timed out may have arrived after all.
+        publishing = RECONCILER not in self._presence.missing() and bool(outstanding(self.ledger))
+        trouble = publishing and self._presence.broker_trouble()
         return ([trouble] if trouble else []) + tally.obstacles(self.ledger)
 
     def wait_for_all(

@@ -114,7 +114,7 @@ class Ledger:
         now = time.time()
         with self.writing():
             self._charge(batch, usage)
-            if usage.calls:
+            if usage.calls or not self._settings.model:
                 self.db.execute(
                     "DELETE FROM holds WHERE stage IN (SELECT stage FROM jobs WHERE batch = ?)", (batch,)
                 )
