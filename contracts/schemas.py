@@ -1,0 +1,34 @@
+"""A store's `schema.yaml`: which entities and properties matter, and which hold one value."""
+
+from pydantic import ConfigDict, Field
+
+from afterturn.contracts.base import Contract
+
+
+class _Strict(Contract):
+    # People type this file, and a misspelt key must not pass in silence.
+    model_config = ConfigDict(extra="forbid")
+
+
+class Property(_Strict):
+    description: str = ""
+    single: bool | None = None
+    """Whether a new value replaces the old. None leaves that to the reasoner."""
+    aliases: list[str] = Field(default_factory=list)
+    """Other words for it, in speech or as a field of a tool's result."""
+
+
+class Entity(_Strict):
+    """One entity, or a kind of them."""
+
+    description: str = ""
+    aliases: list[str] = Field(default_factory=list)
+    id_fields: list[str] = Field(default_factory=list)
+    """The fields by which tools name one of its kind, such as `order_id`."""
+    properties: dict[str, Property] = Field(default_factory=dict)
+
+
+class Schema(_Strict):
+    entities: dict[str, Entity] = Field(default_factory=dict)
+    only: bool = False
+    """Drop facts about any other property. Instructions, events and tasks are always kept."""
