@@ -6,6 +6,7 @@ from itertools import islice
 
 from afterturn.contracts.candidates import Candidate, Citation, Claim, Usage, Verdict, Window
 from afterturn.contracts.events import Source
+from afterturn.contracts.schemas import Schema
 from afterturn.pipeline.language.sentences import sentences
 from afterturn.pipeline.language.words import has_cjk
 from afterturn.pipeline.reasoners.builtin import chinese, english
@@ -29,7 +30,10 @@ _ANOTHER_VOICE = re.compile(
 
 class BuiltinReasoner:
     name = "builtin"
-    prompt_version = "rules-1"
+    prompt_version = "rules-2"
+
+    def __init__(self, schema: Schema | None = None) -> None:
+        self._schema = schema or Schema()
 
     def extract(self, window: Window, known: Known) -> list[Candidate]:
         return [found for source in window.new if source.role == "user" for found in _candidates(source)]
