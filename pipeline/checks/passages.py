@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from afterturn.contracts.events import Source
+from afterturn.contracts.events import Source, ToolCall
 from afterturn.pipeline.checks.pasted import Span, pasted_spans
 from afterturn.pipeline.checks.terms import Term, terms
 
@@ -62,7 +62,7 @@ class Passage:
 
 def passages(source: Source, probes: Sequence[str], *, cited: bool) -> list[Passage]:
     """`probes` are the lower-case strings that make a part of a long message worth reading."""
-    texts = [source.content, *(f"{call.name} {call.arguments}" for call in source.tool_calls)]
+    texts = [source.content, *(_as_text(call) for call in source.tool_calls)]
     return [
         Passage(source, sentence, cited)
         for text in texts
@@ -70,6 +70,12 @@ def passages(source: Source, probes: Sequence[str], *, cited: bool) -> list[Pass
             _whole(text) if len(text) <= _BLOCK_CHARACTERS * _BLOCKS_READ else _nearest(text, probes)
         )
     ]
+
+
+def _as_text(call: ToolCall) -> str:
+    """`createTicket` says what `create_ticket` does."""
+    name = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", call.name) if call.arguments else call.name
+    return f"{name} {call.arguments}"
 
 
 def sentence_spans(text: str, start: int, end: int) -> Iterator[Span]:

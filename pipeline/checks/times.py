@@ -58,6 +58,11 @@ def wrong_day(case: Case) -> Fault | None:
 
 
 def _bears_out(case: Case, written: str, claimed: DateMention) -> bool:
+    # A call takes effect when its result comes back, whatever other dates the record holds.
+    if case.candidate.kind == "event" and any(source.tool_calls for source in case.cited):
+        days = (source.at.date() for source in case.cited if source.role == "tool")
+        if any(claimed.first == day == claimed.last for day in days):
+            return True
     evidence = [*case.direct, *(one for one in case.passages if one not in case.direct)][:_PASSAGES]
     for passage in evidence:
         text = passage.sentence.text

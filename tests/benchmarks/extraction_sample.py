@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 
 from afterturn.contracts.candidates import Window
-from afterturn.contracts.events import Source
+from afterturn.contracts.events import Source, ToolCall
 from afterturn.pipeline.reasoners.builtin import BuiltinReasoner
 
 
@@ -50,6 +50,10 @@ def window(event):
                 role=message["role"],
                 name=message.get("name"),
                 content=message.get("content") or "",
+                tool_call_id=message.get("tool_call_id"),
+                tool_calls=[
+                    ToolCall(id=call["id"], **call["function"]) for call in message.get("tool_calls") or []
+                ],
             )
             for place, message in enumerate(event.get("messages", []))
         ]
@@ -79,10 +83,10 @@ def main():
         made += found
     sample = random.Random(options.seed).sample(made, min(options.sample, len(made)))
     for number, (each, candidate) in enumerate(sample, 1):
-        citation = candidate.citations[0]
-        source = each.new[int(citation.message)]
         print(f"{number}. [{candidate.kind}] {candidate.text}")
-        print(f"     {source.speaker}, {source.at.date()}: {citation.quote}")
+        for citation in candidate.citations:
+            source = each.new[int(citation.message)]
+            print(f"     {source.speaker}, {source.at.date()}: {citation.quote}")
 
 
 if __name__ == "__main__":

@@ -91,7 +91,7 @@ def _clauses(sentence: str) -> Iterator[tuple[str, str]]:
     scope = ""
     for part, following in zip(parts, [*parts[1:], ""], strict=False):
         plain = re.sub(r"《[^《》]*》", "《》", part)
-        if _SUPPOSES.search(plain) or _REPORTS.search(plain.replace("说中文", "").replace("说英", "")):
+        if _SUPPOSES.search(plain) or _REPORTS.search(re.sub("说(?=中文|英|.[语文])", "", plain)):
             return
         if _SETS_SCOPE.fullmatch(part) and "我" not in part:
             scope = part

@@ -21,12 +21,12 @@ PEOPLE = (
 _OPENING = re.compile(
     rf"(?P<before>{TIME}|现在|目前|平时)?(?P<who>我们(?:团队|公司)?|我的?(?:{PEOPLE}|老板)(?:[小阿].)?|我(?:和.{{1,5}}?(?=一起|去))?"
     rf"|[小老阿][李王张刘陈杨赵黄周吴明红]|[李王张刘陈杨赵黄周吴徐孙胡朱林何郭马罗]"
-    rf"[一-鿿]{{1,2}}?(?=住在|搬|喜欢|负责|在|是)|[A-Z][a-z]+ ?)"
+    rf"[一-鿿]{{1,2}}?(?=住在|搬|喜欢|负责|在|是|向|[又也]叫|的(?:小名|昵称|外号))|[A-Z][a-z]+ ?)"
     rf"{_ADVERBS}(?P<after>{TIME})?{_ADVERBS}(?P<said>.+)"
 )
 _SETTINGS = (
     "数据库|端口号?|版本|区域|地区|时区|域名|地址|邮箱|分支|框架|语言|编辑器|服务器|缓存|队列|仓库|平台|系统|负责人|预算|日期|时间"
-    "|管理器|工具|环境|电话|手机号|名字|生日|职业|专业|工作|老板|经理|家乡|首都|总部|作者|CI|ci"
+    "|管理器|工具|环境|电话|手机号|名字|生日|职业|专业|工作|老板|经理|家乡|首都|总部|作者|站会|例会|周会|CI|ci"
 )
 _SLOT = re.compile(
     r"(?:(?P<owner>我们|我)的?|(?P<named>[^的]{2,20})的)?"
@@ -34,7 +34,7 @@ _SLOT = re.compile(
     r"(?P<verb>不再是|不是|用的是|(?<![但还总就可只都也真于])是|(?:换|改|变)[成为到用]了?|(?:迁移|切换|升级|迁)[到成为]了?)(?P<value>.+)"
 )
 _ORDER = re.compile(
-    r"(?P<scope>.{0,20}?)(?P<force>必须|务必|一律|一定要|禁止|严禁|不准|不允许|不得(?!不)|永远不要|千万[别不]要?|不要再?|(?<![特分区告类级个性识差])别再?|始终|统一|都要|(?<=回[答复])要)(?P<act>.{2,})"
+    r"(?P<scope>.{0,20}?)(?P<force>必须|务必|一律|一定要|禁止|严禁|不准|不允许|不得(?!不)|永远不要|千万[别不]要?|不要再?|(?<![特分区告类级个性识差])别再?|始终|统一|都要|(?<=回[答复])要|(?<=(?:提交|合并|发布|部署|上线)[前后])要)(?P<act>.{2,})"
 )
 _FROM_NOW = re.compile(r"请?(?:以后|今后|从现在[起开]始?|从今天[起开]始?|每次|每[天周月]|默认|总是)")
 _USE = re.compile(
@@ -48,6 +48,14 @@ _WORK = re.compile(
 )
 _LATIN = re.compile(r"《[^《》]+》|[A-Za-z][\w.+#-]*", re.ASCII)
 _WORDINGS: list[tuple[str, dict[str, Any]]] = [
+    (r"的(?:小名|昵称|外号|英文名)[是叫](?P<value>.{1,12})", {"attribute": "别名", "label": "identity"}),
+    (r"(?:直接)?向(?P<value>.{2,8})汇报", {"attribute": "汇报对象", "single": True}),
+    (r"(?P<no>不)?会[说讲](?P<value>.{1,12}[语文])", {"attribute": "会说", "label": "identity"}),
+    (r"开的?是?一辆(?P<value>.{2,12})", {"attribute": "车"}),
+    (
+        r"在(?P<value>[^家]{2,12}?)(?:做|当|担任).{0,8}(?:开发|工程师|经理|设计师?|运营|销售|老师|医生)",
+        {"attribute": "工作单位", "single": True, "label": "identity", "terms": ["工作", "公司"]},
+    ),
     (
         r"(?:名字?)?叫(?P<value>[^了你].{0,15})",
         {"attribute": "名字", "single": True, "label": "identity"},
@@ -135,7 +143,7 @@ def _directive(clause: str, speaker: str) -> Statement | None:
         r"(?:以后|你可以|可以|请|就)*(?:叫|称呼)我(?![去们来])(.{1,12}?)(?:就[好行]了?)?", clause
     ):
         return Statement(
-            text=f"称呼我为{name[1]}",
+            text=f"我也叫{name[1]}",
             label="identity",
             subject=speaker,
             attribute="昵称",
@@ -204,7 +212,9 @@ def _personal(clause: str, speaker: str) -> Statement | None:
             statement = statement.but(attribute=role[2], value=value, single=True)
         if negated:
             return statement.but(negated=True, single=False, replaces=value if statement.single else "")
-        return statement.but(aliases=[value]) if statement.attribute == "名字" else statement
+        if statement.attribute == "名字" and re.search("[又也]叫", clause):
+            statement = statement.but(attribute="别名", single=False)
+        return statement.but(aliases=[value]) if statement.attribute in ("名字", "别名") else statement
     return None
 
 
@@ -216,6 +226,8 @@ def _equation(clause: str, speaker: str) -> Statement | None:
     favourite = slot.startswith(("最喜欢的", "最爱的"))
     setting = re.search(f"(?:{_SETTINGS})$", slot)
     owned = found["owner"] and clause[len(found["owner"])] == "的"
+    if slot.endswith("会") and not re.search("点|:|周|星期", value):
+        return None
     if not (favourite or setting or owned) or not value or re.search("^[很太挺不为因]|非常|的$", value):
         return None
     if found["named"] and not (found["owner"] or setting):

@@ -7,7 +7,7 @@ from afterturn.contracts.candidates import WE, Kind, Label, Statement
 from afterturn.contracts.events import Source
 from afterturn.pipeline.language.dates import find_dates
 from afterturn.pipeline.language.verbs import is_form
-from afterturn.pipeline.reasoners.builtin import directives
+from afterturn.pipeline.reasoners.builtin import aliases, directives
 from afterturn.pipeline.reasoners.builtin import vocabulary as words
 from afterturn.pipeline.reasoners.builtin.clauses import clauses
 from afterturn.pipeline.reasoners.builtin.dating import dated
@@ -19,7 +19,7 @@ from afterturn.pipeline.reasoners.builtin.voice import as_sentence, retell
 from afterturn.pipeline.reasoners.builtin.worth import is_worth_keeping
 
 _ALIAS = re.compile(
-    r",? \(?(?:also known as|also called|aka|a\.k\.a\.) ([^,()]{1,60})[,)]?| \(([A-Z][\w-]{1,15})\)"
+    r",? \(?(?:also known as|also called|who goes by|aka|a\.k\.a\.) ([^,()]{1,60})[,)]?| \(([A-Z][\w-]{1,15})\)"
 )
 _DROPPED_I = re.compile(r"(?:just|recently|finally) [a-z]+ ", re.IGNORECASE)
 _OWN_REFERENCE = re.compile(
@@ -28,6 +28,7 @@ _OWN_REFERENCE = re.compile(
     re.IGNORECASE,
 )
 """A customer's "the order number" is their own."""
+_STANDING_WISH = re.compile(r"^I would (?:prefer|like)(?= to be (?:contacted|addressed|notified|reached) )")
 _TERMS = {
     HOME: ["home", "city", "where"],
     EMPLOYER: ["job", "employer", "company"],
@@ -44,8 +45,10 @@ def statements(sentence: str, source: Source) -> Iterator[Statement]:
         if _DROPPED_I.match(text) and is_form(text.split()[1], "past"):
             text = f"I {text[0].lower()}{text[1:]}"
         text = _OWN_REFERENCE.sub("my ", text)
+        text = _STANDING_WISH.sub("I prefer", text)
         order = (
             directives.nickname(text, speaker)
+            or aliases.naming(text)
             or directives.reminder(text, speaker)
             or directives.instruction(text, speaker, exclaimed)
         )
@@ -62,7 +65,7 @@ def _declared(text: str, source: Source, exclaimed: bool) -> Statement | None:
         return None
     if rule := directives.rule(clause, text):
         return rule
-    if is_unfit(clause, plain):
+    if is_unfit(clause, plain) or (clause.base == "be" and clause.rest[:2] == ("short", "for")):
         return None
     mentions = find_dates(text, source.at)
     ahead = any(mention.last >= source.at.date() for mention in mentions) and not clause.over

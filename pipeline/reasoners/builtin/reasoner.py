@@ -1,15 +1,17 @@
-"""Candidates by rule. Each cites the one sentence it came from, and equal windows give equal candidates."""
+"""Candidates by rule. Each cites the words it came from, and equal windows give equal candidates."""
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import islice
 
-from afterturn.contracts.candidates import Candidate, Citation, Claim, Usage, Verdict, Window
+from afterturn.contracts.candidates import Candidate, Citation, Claim, Statement, Usage, Verdict, Window
 from afterturn.contracts.events import Source
 from afterturn.contracts.schemas import Schema
 from afterturn.pipeline.language.sentences import sentences
 from afterturn.pipeline.language.words import has_cjk
-from afterturn.pipeline.reasoners.builtin import chinese, english
+from afterturn.pipeline.reasoners.builtin import chinese, english, traces
+from afterturn.pipeline.reasoners.builtin.antecedents import corrected, is_acknowledgement, with_name
 from afterturn.pipeline.reasoners.protocol import Known
 
 MESSAGE_CHARACTERS = 200_000
@@ -36,7 +38,7 @@ class BuiltinReasoner:
         self._schema = schema or Schema()
 
     def extract(self, window: Window, known: Known) -> list[Candidate]:
-        return [found for source in window.new if source.role == "user" for found in _candidates(source)]
+        return [*_spoken(window), *traces.candidates(window, self._schema)]
 
     def judge(self, claims: Sequence[Claim]) -> list[Verdict]:
         """Rules have no opinion beyond the deterministic checks."""
@@ -46,18 +48,57 @@ class BuiltinReasoner:
         return Usage()
 
 
-def _candidates(source: Source) -> Iterator[Candidate]:
-    seen: set[str] = set()
+@dataclass(frozen=True, slots=True)
+class _Said:
+    source: Source
+    sentence: str
+    statements: list[Statement]
+
+
+def _spoken(window: Window) -> Iterator[Candidate]:
+    before: _Said | None = None
+    context = window.context[-2:]
+    for place, source in enumerate([*context, *window.new]):
+        if source.role != "user":
+            if before and (source.role == "tool" or not is_acknowledgement(source.content, before.sentence)):
+                before = None
+            continue
+        found, before = _read(source, before if before and before.source.speaker == source.speaker else None)
+        if place >= len(context):
+            yield from found
+
+
+def _read(source: Source, before: _Said | None) -> tuple[list[Candidate], _Said | None]:
+    """A message's candidates, and its last sentence."""
+    found: dict[str, Candidate] = {}
     for sentence in islice(sentences(source.content[:MESSAGE_CHARACTERS]), MESSAGE_SENTENCES):
         if len(sentence) > SENTENCE_CHARACTERS:
+            before = None
             continue
         if _ANOTHER_VOICE.search(sentence):
-            return
+            return list(found.values()), None
         read = chinese.statements if _is_chinese(sentence) else english.statements
-        for statement in read(sentence, source):
-            if statement.text not in seen and "[REDACTED" not in statement.text:
-                seen.add(statement.text)
-                yield Candidate(**dict(statement), citations=[Citation(message=source.id, quote=sentence)])
+        citations = [Citation(message=source.id, quote=sentence)]
+        if before and (correction := corrected(sentence, before.statements)):
+            found.pop(before.statements[0].text, None)
+            statements, citations = [correction], _with_antecedent(before, citations[0], source)
+        elif before and (named := with_name(sentence, before.sentence)):
+            statements, citations = list(read(named, source)), _with_antecedent(before, citations[0], source)
+        else:
+            statements = list(read(sentence, source))
+        for statement in statements:
+            if statement.text not in found and "[REDACTED" not in statement.text:
+                found[statement.text] = Candidate(**dict(statement), citations=citations)
+        before = _Said(source, sentence, statements)
+    return list(found.values()), before
+
+
+def _with_antecedent(before: _Said, citation: Citation, source: Source) -> list[Citation]:
+    if before.source is not source:
+        return [Citation(message=before.source.id, quote=before.sentence), citation]
+    start = source.content.find(before.sentence)
+    end = source.content.find(citation.quote, start) + len(citation.quote)
+    return [citation.but(quote=source.content[start:end] or citation.quote)]
 
 
 def _is_chinese(sentence: str) -> bool:

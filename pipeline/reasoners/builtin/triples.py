@@ -63,6 +63,12 @@ _CLASSIFIER = re.compile(r"the ([a-z]+) of (?=\S)")
 _GATHERINGS = frozenset("discord facebook instagram linkedin reddit slack teams twitter zoom in".split())
 """One joins these without being hired."""
 _PLACES = frozenset("city town village country state province region county continent island".split())
+_OPPOSITES = [
+    pair.split("/")
+    for pair in """tabs/spaces,dark mode/light mode,dark theme/light theme,single quotes/double quotes,
+    window seats/aisle seats,window seat/aisle seat,metric/imperial,celsius/fahrenheit,mornings/evenings,
+    short answers/long answers""".replace("\n    ", "").split(",")
+]
 _AGE = re.compile(r"(\d{1,2})(?: years? old)?$|(\w+) years? old$")
 
 
@@ -106,6 +112,8 @@ def _equation(clause: Clause, subject: str, tail: str, speaker: str) -> Triple |
     slot = None if clause.who in ("i", "we") else slot_of(clause.subject, speaker)
     if (age := _AGE.match(tail)) and person and not (slot and slot[1].split()[-1] in words.SETTINGS):
         return Triple(subject, "age", age[1] or age[2], single=True)
+    if duty := re.fullmatch(r"(?:in charge of|responsible for) (.+)", tail):
+        return Triple(subject, "responsible for", noun(duty[1]))
     if slot and fills(slot, value):
         filler = re.sub(r"^(?:called|named|set to|at|on) ", "", tail)
         return Triple(*slot, noun(filler), single=holds_one(slot[1]) and not clause.over)
@@ -160,10 +168,20 @@ def _taste(clause: Clause, subject: str, tail: str) -> Triple | None:
         return Triple(subject, "like", noun(tail))
     if clause.base == "prefer":
         chosen, *other = re.split(r"(?<=\w) (?:over|to) ", tail, maxsplit=1) if tail[:3] != "to " else [tail]
-        return Triple(subject, "like", noun(chosen), replaces=noun(other[0]) if other else "")
+        return Triple(subject, "like", noun(chosen), replaces=noun(other[0] if other else _opposite(chosen)))
     if clause.base == "be" and (fan := re.fullmatch(r"(?:an? (?:\w+ )?fan of|into|fond of) (.+)", tail)):
         return Triple(subject, "like", noun(fan[1]))
     return None
+
+
+def _opposite(choice: str) -> str:
+    """Preferring one of two opposites gives up the other: "tabs in Go" gives up "spaces in Go"."""
+    choice = noun(choice)
+    for pair in _OPPOSITES:
+        for one, other in (pair, pair[::-1]):
+            if f"{choice} ".lower().startswith(f"{one} "):
+                return other + choice[len(one) :]
+    return ""
 
 
 def _use(clause: Clause, subject: str, tail: str) -> Triple | None:

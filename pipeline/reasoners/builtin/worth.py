@@ -12,6 +12,7 @@ _LEISURE = frozenset(
 _STIRRING = frozenset(
     "bring give make help keep remind mean look feel sound seem come get inspire show teach matter".split()
 )
+_NUMBERS = frozenset("one two three four five six seven eight nine ten twelve thirty sixty ninety".split())
 _OPENERS = (
     words.PREPOSITIONS
     | words.ADVERBS
@@ -39,6 +40,10 @@ def is_worth_keeping(clause: Clause, dated: bool, exclaimed: bool) -> bool:
 
 def _is_ability(clause: Clause) -> bool:
     return clause.modal == "can" and clause.base in ("eat", "drink", "stand", "speak", "drive", "swim")
+
+
+def _is_measure(clause: Clause) -> bool:
+    return clause.aspect == "present" and len(clause.rest) > 1 and clause.rest[-2] in _NUMBERS
 
 
 def _states_a_norm(clause: Clause) -> bool:
@@ -113,6 +118,7 @@ def _about_another(clause: Clause, dated: bool, exclaimed: bool) -> bool:
     if clause.base == "be" and (rest[:1] in (["like"], ["all"], ["about"])):
         return False
     specific = any(map(is_name, (*clause.subject[1:], *clause.rest))) or bool(plain & words.RECURRING)
+    specific = specific or (clause.base in ("last", "cost", "expire", "cover") and _is_measure(clause))
     if clause.aspect == "ongoing" and clause.base not in words.ONGOING_VERBS:
         return False
     if clause.base in ("fail", "crash", "break", "throw", "return") or rest[:1] in (
