@@ -19,6 +19,7 @@ from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_attempt
 from afterturn.contracts.errors import BadModelOutput, ModelRefused
 from afterturn.pipeline.models.answers import read_answer
 from afterturn.pipeline.models.failures import FILTERED, ToolsRefused
+from afterturn.pipeline.models.markers import inert
 from afterturn.pipeline.models.questions import Question, Shape
 from afterturn.pipeline.models.requests import Requester
 
@@ -122,7 +123,7 @@ class Dialogue(Generic[Shape]):
 
     def _object(self, objection: str) -> None:
         # Chat templates want the roles to alternate, but a bad answer is not worth paying for twice.
-        echo = self._reply[:_ECHO_CHARACTERS].encode(errors="replace").decode().strip()
+        echo = inert(self._reply[:_ECHO_CHARACTERS]).strip()
         self._messages.append(ModelResponse([TextPart(f"{echo} …")]))
         self._say(f"{objection} Give the whole answer again, as JSON only, in the shape asked for.")
 

@@ -25,11 +25,19 @@ _REFUSALS = (400, 413, 422)
 _NO_CREDIT = re.compile(r"credit balance|insufficient (?:quota|balance|credit)|usage limits")
 _BAD_KEY = re.compile(r"api key not valid|(?:invalid|incorrect) api key")
 _BAD_NAME = re.compile(r"invalid model|not a valid model|unknown model|model not found")
+_TOO_LONG = re.compile(
+    r"(?:maximum|exceeds?|exceeded|than)\b.{0,40}\b(?:context (?:length|size|window)|model length)"
+    r"|context (?:length|size|window).{0,20}exceeded|(?:prompt|input) is too long"
+)
 FILTERED = "The provider's content filter refused this request. Replay it with another model."
 
 
 class Outage(ModelUnavailable):
     """The kind of unavailability that may be over in a moment."""
+
+
+class Overflow(ModelRefused):
+    """The request does not fit the model's context. A shorter one may."""
 
 
 class ToolsRefused(ModelRefused):
@@ -42,7 +50,7 @@ def translate(error: Exception, endpoint: Endpoint, with_tools: bool) -> Aftertu
     if isinstance(error, TimeoutError) or (isinstance(error, ModelTimeoutError) and error.phase == "read"):
         return TransientError(
             f"The model gave no answer within {endpoint.timeout:g} s. "
-            "Check the server's load, or use a faster model."
+            "Raise AFTERTURN_MODEL_TIMEOUT, check the server's load, or use a faster model."
         )
     if isinstance(error, ModelConnectionError):
         return Outage("The model's server cannot be reached. Check that it runs, and AFTERTURN_MODEL_URL.")
@@ -58,8 +66,9 @@ def _of_status(error: ModelHTTPError, endpoint: Endpoint, with_tools: bool) -> A
         return ModelUnavailable(f"{said}: the account is out of credit. Top it up.", wait)
     if status in (401, 403) or _BAD_KEY.search(reason):
         return ModelUnavailable(f"{said}: it refuses the key. Check {endpoint.provider.key_variable}.", wait)
-    if status == 413 or isinstance(error, ModelContextWindowExceededError):
-        return ModelRefused(f"{said}: the request is too long. Use a context of 16,000 tokens or more.")
+    too_long = status in _REFUSALS and _TOO_LONG.search(reason)
+    if status == 413 or too_long or isinstance(error, ModelContextWindowExceededError):
+        return Overflow(f"{said}: the request is too long. Use a context of 16,000 tokens or more.")
     # llama.cpp reports that it cannot use tools as a server error.
     if with_tools and status in (*_REFUSALS, 500, 501) and "tool" in reason:
         return ToolsRefused(f"{said}: it does not take tools. Use a model that does.")

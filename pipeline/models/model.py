@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from afterturn.contracts.candidates import Usage
 from afterturn.contracts.errors import AfterturnError
 from afterturn.pipeline.models.dialogue import Dialogue
+from afterturn.pipeline.models.failures import Overflow
 from afterturn.pipeline.models.loop import Caller
 from afterturn.pipeline.models.providers import endpoint_of
 from afterturn.pipeline.models.questions import Prompt, Question, Shape, Tool
@@ -41,6 +42,15 @@ class Model:
 
     def ask_all(self, questions: Sequence[Question[Shape]], at_once: int = 4) -> list[Shape]:
         """The answers in order, or the first failure."""
+        answers = []
+        for answer in self.ask_each(questions, at_once):
+            if isinstance(answer, Overflow):
+                raise answer
+            answers.append(answer)
+        return answers
+
+    def ask_each(self, questions: Sequence[Question[Shape]], at_once: int = 4) -> list[Shape | Overflow]:
+        """Like `ask_all`, but a question that is too long costs the others nothing."""
         if not questions:
             return []
         caller = Caller()
@@ -65,9 +75,9 @@ class Model:
 
 async def _answer_all(
     questions: Sequence[Question[Shape]], requester: Requester, at_once: int
-) -> list[Shape]:
+) -> list[Shape | Overflow]:
     waiting = deque(enumerate(questions))
-    answers: dict[int, Shape] = {}
+    answers: dict[int, Shape | Overflow] = {}
     failures: list[AfterturnError] = []
 
     async def work() -> None:
@@ -76,6 +86,8 @@ async def _answer_all(
             place, question = waiting.popleft()
             try:
                 answers[place] = await Dialogue(question, requester).answer()
+            except Overflow as overflow:
+                answers[place] = overflow
             except AfterturnError as failure:
                 failures.append(failure)
 

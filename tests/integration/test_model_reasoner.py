@@ -1,12 +1,13 @@
 """Extraction and judgement against a scripted model, over real HTTP, in both protocols."""
 
+import json
 import threading
 from datetime import date
 
 import pytest
 
 from afterturn.contracts.candidates import Candidate, Citation, Claim, Finding, Window
-from afterturn.contracts.errors import BadModelOutput
+from afterturn.contracts.errors import BadModelOutput, ModelRefused
 from afterturn.contracts.events import Source, ToolCall
 from afterturn.contracts.memories import Memory
 from afterturn.pipeline.checks import check
@@ -370,3 +371,64 @@ def test_a_judge_that_gives_no_verdict_passes_nothing(reasoner, server):
     with pytest.raises(BadModelOutput):
         reasoner.judge([claim("CI is Jenkins")])
     assert len(server.requests) == 3
+
+
+MARKERS = ["<|endoftext|>", "<|im_start|>", "[INST]", "[/INST]", "</s>", "<<SYS>>", "[TOOL_CALLS]", "[gMASK]"]
+
+
+def test_tokenizer_markers_stay_text_and_are_quoted_as_said(reasoner, server):
+    said = f"Our parser strips {' and '.join(MARKERS)} from every file."
+    message = {"content": said, "name": "Ana [INST]"}
+    known = Memory.model_construct(id="k", text=said, subject="parser", attribute="", single=False)
+    # The first answer is unusable, and is shown to the model again.
+    server.script = in_turn(said)
+    (candidate,) = extract(reasoner, message, store=Store(known))
+    (verdict,) = reasoner.judge([claim(said)])
+    assert candidate.text == candidate.citations[0].quote == verdict.candidate.text == said
+    assert len(server.requests) == 3
+    sent = str([request.body for request in server.requests])
+    assert [marker for marker in MARKERS if marker in sent] == []
+
+
+def with_room_for(characters, refusal="the request exceeds the available context size, try increasing it"):
+    overflow = Raw(400, json.dumps({"error": {"type": "invalid_request_error", "message": refusal}}))
+    return lambda request: overflow if len(request.text) > characters else default_script(request)
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        "request (9000 tokens) exceeds the available context size (8192 tokens)",
+        "This model's maximum context length is 8192 tokens.",
+        "prompt is too long: 9000 tokens > 8192 maximum",
+    ],
+)
+def test_a_chunk_that_overflows_is_halved(reasoner, server, refusal):
+    said = [f"Shelf {n} holds the {'very ' * 40}old ledgers." for n in range(8)]
+    server.script = with_room_for(1_200, refusal)
+    assert [candidate.citations[0].quote for candidate in extract(reasoner, *said)] == said
+
+
+@pytest.mark.parametrize("sentence", ["Shelf {} holds ledgers. ", "第{}号书架放着账本。"])
+def test_one_message_that_overflows_is_read_in_parts(reasoner, server, sentence):
+    said = "".join(sentence.format(n) for n in range(200))
+    fits = with_room_for(1_500)
+    server.script = lambda request: answer if isinstance(answer := fits(request), Raw) else {"memories": []}
+    extract(reasoner, said)
+    read = [line.text for r in server.requests if len(r.text) <= 1_500 for line in r.new_lines]
+    assert all(part in said for part in read)
+    assert sorted("".join(read).replace(" ", "")) == sorted(said.replace(" ", ""))
+
+
+def test_claims_that_overflow_are_judged_in_halves(reasoner, server):
+    said = sources(*(f"Shelf {n} holds the {'very ' * 40}old ledgers." for n in range(7)))
+    server.script = with_room_for(1_300)
+    verdicts = reasoner.judge([claim(source.content, source) for source in said])
+    assert [verdict.candidate.text for verdict in verdicts] == [source.content for source in said]
+
+
+def test_a_context_too_small_for_anything_is_refused_soon(reasoner, server):
+    server.script = with_room_for(0)
+    with pytest.raises(ModelRefused, match="too long"):
+        extract(reasoner, *(f"Shelf {n} holds ledgers." for n in range(8)))
+    assert len(server.requests) <= 14

@@ -19,6 +19,7 @@ from afterturn.contracts.errors import (
     Unavailable,
 )
 from afterturn.pipeline.models.answers import Answer, Items, Listing
+from afterturn.pipeline.models.failures import Overflow
 from afterturn.pipeline.models.model import Model
 from afterturn.pipeline.models.questions import Prompt, Question, Tool
 from afterturn.testing import Hang, Raw, Reply, ScriptedModel, in_turn
@@ -170,7 +171,7 @@ def test_an_answer_cut_off_gets_more_room(model, server):
         (error_reply(400, "API key not valid."), ModelUnavailable, "_API_KEY", 1),
         (Raw(422, json.dumps({"detail": [{"input": "an invalid model"}]})), ModelRefused, "rejects", 1),
         (error_reply(400), ModelRefused, "rejects", 1),
-        (error_reply(413), ModelRefused, "too long", 1),
+        (error_reply(413), Overflow, "too long", 1),
         (error_reply(422), ModelRefused, "rejects", 1),
     ],
 )
@@ -206,7 +207,9 @@ def test_a_server_that_has_stopped_is_unavailable(provider):
 def test_a_hang_costs_the_job_an_attempt(provider, server):
     server.script = lambda _: Hang()
     model = Model(f"{provider}:scripted", server.url, timeout=0.6)
-    assert type(failure_of(model)) is TransientError
+    error = failure_of(model)
+    assert type(error) is TransientError
+    assert "AFTERTURN_MODEL_TIMEOUT" in str(error)
     assert model.take_usage() == Usage(calls=1)
 
 

@@ -13,6 +13,7 @@ from afterturn.pipeline.models.model import Model
 from afterturn.pipeline.models.questions import Prompt, Question
 from afterturn.pipeline.reasoners.model.claims import batches_of, render_claims
 from afterturn.pipeline.reasoners.model.drafts import Day, Phrase, Sentence
+from afterturn.pipeline.reasoners.model.fitting import answers_to
 
 _ROUNDS = 3
 
@@ -67,13 +68,19 @@ def verdicts_on(claims: Sequence[Claim], model: Model, prompt: Prompt) -> list[V
 
 
 def _rulings(claims: dict[int, Claim], model: Model, prompt: Prompt) -> Iterator[tuple[int, Ruling]]:
-    batches = list(batches_of(claims))
-    questions = [Question(prompt, render_claims([claims[p] for p in batch]), Rulings) for batch in batches]
-    for batch, answer in zip(batches, model.ask_all(questions), strict=True):
+    def question_of(batch: list[int]) -> Question[Rulings]:
+        return Question(prompt, render_claims([claims[place] for place in batch]), Rulings)
+
+    for batch, answer in answers_to(list(batches_of(claims)), question_of, _halves, model):
         # A model that counts from 0 would give each verdict to the wrong claim.
         first = 0 if {ruling.claim for ruling in answer.verdicts} == set(range(len(batch))) else 1
         places = dict(enumerate(batch, first))
         yield from ((places[ruling.claim], ruling) for ruling in answer.verdicts if ruling.claim in places)
+
+
+def _halves(batch: list[int]) -> list[list[int]]:
+    middle = len(batch) // 2
+    return [batch[:middle], batch[middle:]] if middle else []
 
 
 def _verdict(ruling: Ruling, candidate: Candidate, by: str) -> Verdict:

@@ -1,14 +1,16 @@
 """Extraction and judgement by a model. A model that fails raises: it never looks like nothing to remember."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 from afterturn.contracts.candidates import Candidate, Claim, Usage, Verdict, Window
 from afterturn.pipeline.models.model import Model
-from afterturn.pipeline.models.questions import Prompt, Question, version_of
-from afterturn.pipeline.reasoners.model.chunks import chunks_of
+from afterturn.pipeline.models.questions import Prompt, Question, Tool, version_of
+from afterturn.pipeline.reasoners.model.chunks import Chunk, chunks_of
 from afterturn.pipeline.reasoners.model.drafts import Drafts, candidate_of
+from afterturn.pipeline.reasoners.model.fitting import answers_to
 from afterturn.pipeline.reasoners.model.judgement import verdicts_on
 from afterturn.pipeline.reasoners.model.languages import object_to_translation
 from afterturn.pipeline.reasoners.model.related import related_to, store_tools
@@ -24,6 +26,23 @@ _DETAIL = Prompt.load(_PROMPTS / "detail.md", _PROMPTS / "memories.md")
 _JUDGE = Prompt.load(_PROMPTS / "judge.md")
 
 
+@dataclass(frozen=True)
+class _Reading:
+    """One pass over one chunk."""
+
+    chunk: Chunk
+    related: str
+    prompt: Prompt
+    tools: Sequence[Tool]
+
+    def question(self) -> Question[Drafts]:
+        review = partial(object_to_translation, self.chunk)
+        return Question(self.prompt, self.related + self.chunk.render(), Drafts, self.tools, review=review)
+
+    def halves(self) -> list["_Reading"]:
+        return [replace(self, chunk=half) for half in self.chunk.halves()]
+
+
 class ModelReasoner:
     """`guidance` says which entities and properties matter to the store."""
 
@@ -36,21 +55,20 @@ class ModelReasoner:
 
     def extract(self, window: Window, known: Known) -> list[Candidate]:
         chunks = [chunk for chunk in chunks_of(window) if not holds_nothing(chunk)]
-        shown = [(chunk, related_to(chunk, known) + chunk.render()) for chunk in chunks]
         passes = [(self._guided(_EXTRACT), store_tools(known))]
         if sum(message.role != "system" for message in window.new) >= DETAIL_FROM_MESSAGES:
             passes.append((self._guided(_DETAIL), []))
-        asked = [
-            (chunk, Question(prompt, text, Drafts, tools, review=partial(object_to_translation, chunk)))
-            for chunk, text in shown
+        readings = [
+            _Reading(chunk, related, prompt, tools)
+            for chunk in chunks
+            for related in [related_to(chunk, known)]
             for prompt, tools in passes
         ]
-        answers = self._model.ask_all([question for _, question in asked])
         candidates = without_repeats(
             candidate
-            for (chunk, _), answer in zip(asked, answers, strict=True)
+            for reading, answer in answers_to(readings, _Reading.question, _Reading.halves, self._model)
             for draft in answer.memories
-            if (candidate := candidate_of(draft, chunk))
+            if (candidate := candidate_of(draft, reading.chunk))
         )
         order = {message.id: place for place, message in enumerate(window.new)}
         return sorted(

@@ -1,18 +1,16 @@
 """Messages as a model sees them: one row each, quoted so that no text can pose as anything else."""
 
 import json
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from afterturn.contracts.events import THE_USER, Source
 from afterturn.pipeline.language.dates import describe, find_dates
 from afterturn.pipeline.language.words import has_cjk
+from afterturn.pipeline.models.markers import inert
 
 _TOOL_OUTPUT_CHARACTERS = 4_000
 _ARGUMENT_CHARACTERS = 500
-# What JSON leaves bare and a reader may still take for a tag, a chat template's marker or a line break.
-_MARKUP = re.compile("<(?=[/|｜A-Za-z])|[\x85\u2028\u2029\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
@@ -25,8 +23,7 @@ class Line:
 
 def quoted(value: object) -> str:
     """One row of JSON. A model that copies an escape into its own JSON gives the original back."""
-    row = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
-    return _MARKUP.sub(lambda found: f"\\u{ord(found[0]):04x}", row)
+    return inert(json.dumps(value, ensure_ascii=False, separators=(",", ":")))
 
 
 def clipped(text: str, limit: int) -> str:
