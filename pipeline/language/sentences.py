@@ -52,7 +52,7 @@ def _goes_on(line: str, end: int) -> bool:
 
 
 def _prose_lines(text: str) -> Iterator[str]:
-    closer = ""
+    closer, depth = "", 0
     for raw in text.splitlines():
         line = raw.strip().lstrip("\ufeff")
         if closer:
@@ -63,7 +63,11 @@ def _prose_lines(text: str) -> Iterator[str]:
             yield from _typed(line.partition(fence)[0])
         elif tag := _OPENING_TAG.match(line):
             closer = "" if f"</{tag[1]}>" in line else f"</{tag[1]}>"
+        elif line and (depth > 0 or ('{"' in line and line.count("{") > line.count("}"))):
+            # JSON that a terminal wrapped goes on until it closes, or until a blank line.
+            depth = max(depth + line.count("{") - line.count("}"), 0)
         else:
+            depth = 0
             yield from _typed(line)
 
 

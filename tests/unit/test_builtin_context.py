@@ -154,3 +154,12 @@ def test_other_names_become_aliases(said, subject, alias):
 )
 def test_preferring_one_opposite_gives_up_the_other(said, replaces):
     assert [found.replaces for found in talk(said)] == [replaces]
+
+
+def test_the_rest_of_a_wrapped_error_is_not_the_users_words():
+    pasted = 'Error: 400 {"message":"Bad body.\nEach request must have a JSON schema."}\nI use Neovim.'
+    assert [found.text for found in talk(pasted)] == ["Ada uses Neovim."]
+
+
+def test_a_step_of_a_procedure_is_no_fact():
+    assert talk("we move to the sidebar and add a button") == []

@@ -67,6 +67,9 @@ def _about_the_team(clause: Clause, dated: bool) -> bool:
         return False
     if (clause.aspect == "ongoing" and clause.base not in words.ONGOING_VERBS) or "can" in said:
         return False
+    # "Then we move to the next step" walks through a procedure.
+    if clause.base in ("move", "switch") and clause.aspect == "present" and not (dated or said & words.WORK):
+        return False
     if clause.base in ("decide", "agree") and clause.over:
         return len(substance(clause.rest)) > 1 or any(map(is_name, clause.rest))
     if said & words.WORK or said & words.PRODUCTS:
