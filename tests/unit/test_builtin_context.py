@@ -148,12 +148,11 @@ def test_other_names_become_aliases(said, subject, alias):
     assert (found.subject, found.aliases) == (subject, [alias])
 
 
-@pytest.mark.parametrize(
-    ("said", "replaces"),
-    [("I now prefer spaces", "tabs"), ("I prefer tabs in Go", "spaces in Go"), ("I prefer tea", "")],
-)
-def test_preferring_one_opposite_gives_up_the_other(said, replaces):
-    assert [found.replaces for found in talk(said)] == [replaces]
+def test_opposite_preferences_share_one_slot_for_each_occasion():
+    tabs, spaces, scoped, tea = talk("I prefer tabs. I now prefer spaces. I prefer tabs in Go. I prefer tea.")
+    assert tabs.attribute == spaces.attribute != scoped.attribute
+    assert [one.single for one in (tabs, spaces, tea)] == [True, True, False]
+    assert [one.replaces for one in talk("I hate tabs")] == ["tabs"]
 
 
 def test_the_rest_of_a_wrapped_error_is_not_the_users_words():

@@ -98,7 +98,7 @@ def _declared(text: str, source: Source, exclaimed: bool) -> Statement | None:
         replaces=found.replaces,
         entities=[name for name in mentioned if name not in found.subject and not words.CALENDAR.match(name)],
         aliases=[alias[1] or alias[2]] if alias and of_subject else _own_names(clause, found),
-        terms=_TERMS.get(found.attribute, []),
+        terms=_TERMS.get("like" if clause.base == "prefer" else found.attribute, []),
     )
     return dated(statement, source) if mentions else statement
 
@@ -119,7 +119,7 @@ def _own_names(clause: Clause, found: Triple) -> list[str]:
 def _label(clause: Clause, found: Triple, kind: Kind) -> Label:
     if kind != "fact":
         return "context"
-    if found.attribute == "like" or "favorite" in found.attribute:
+    if found.attribute == "like" or clause.base == "prefer" or "favorite" in found.attribute:
         return "preference"
     personal = clause.who == "i" or clause.who.startswith("my ")
     if personal and (found.attribute in _IDENTITY or found.attribute in words.PEOPLE):

@@ -163,24 +163,26 @@ def _change(clause: Clause, subject: str, tail: str, speaker: str) -> Triple | N
 
 def _taste(clause: Clause, subject: str, tail: str) -> Triple | None:
     if clause.base in words.LIKES | words.DISLIKES:
-        return Triple(subject, "like", noun(tail), negated=clause.base in words.DISLIKES)
+        hates, thing = clause.base in words.DISLIKES, noun(tail)
+        gives_up = hates != clause.negated and _dilemma(thing)
+        return Triple(subject, "like", thing, negated=hates, replaces=thing if gives_up else "")
     if clause.base == "stand" and clause.modal == "can":
         return Triple(subject, "like", noun(tail))
     if clause.base == "prefer":
         chosen, *other = re.split(r"(?<=\w) (?:over|to) ", tail, maxsplit=1) if tail[:3] != "to " else [tail]
-        return Triple(subject, "like", noun(chosen), replaces=noun(other[0] if other else _opposite(chosen)))
+        dilemma, replaces = _dilemma(noun(chosen)), noun(other[0]) if other else ""
+        return Triple(subject, dilemma or "like", noun(chosen), single=bool(dilemma), replaces=replaces)
     if clause.base == "be" and (fan := re.fullmatch(r"(?:an? (?:\w+ )?fan of|into|fond of) (.+)", tail)):
         return Triple(subject, "like", noun(fan[1]))
     return None
 
 
-def _opposite(choice: str) -> str:
-    """Preferring one of two opposites gives up the other: "tabs in Go" gives up "spaces in Go"."""
-    choice = noun(choice)
+def _dilemma(choice: str) -> str:
+    """The one-valued attribute that a choice between opposites fills: "tabs or spaces in Go"."""
     for pair in _OPPOSITES:
-        for one, other in (pair, pair[::-1]):
-            if f"{choice} ".lower().startswith(f"{one} "):
-                return other + choice[len(one) :]
+        for side in pair:
+            if f"{choice} ".lower().startswith(f"{side} "):
+                return " or ".join(pair) + choice[len(side) :]
     return ""
 
 
