@@ -50,3 +50,6 @@ class Memory(Statement):
     """Frontmatter that a person added, kept through rewrites."""
     path: str = ""
     """Absolute in results; relative to the store in change sets and the index."""
+
+    def overdue(self, today: date) -> bool:
+        return self.status == "active" and self.expires_on is not None and self.expires_on < today

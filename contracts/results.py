@@ -5,7 +5,9 @@ from typing import Literal
 from pydantic import Field
 
 from afterturn.contracts.base import Contract, Moment
-from afterturn.contracts.memories import Evidence
+from afterturn.contracts.candidates import CheckName, Finding
+from afterturn.contracts.changes import Dropped
+from afterturn.contracts.memories import Evidence, Memory
 
 
 class Item(Contract):
@@ -78,3 +80,62 @@ class Verification(Contract):
 class Verifications(Contract):
     ok: bool
     stores: list[Verification]
+
+
+class CheckResult(Contract):
+    check: CheckName
+    result: Literal["passed", "corrected"]
+    reason: str | None = None
+
+
+class Explanation(Contract):
+    memory: Memory
+    sources: list[Evidence]
+    checks: list[CheckResult]
+    model: str | None
+    prompt: str | None
+    history: list[Commit]
+    """The commits that touched its file, newest first."""
+    versions: list[Memory]
+    """It, with what it replaced and what replaced it, oldest first."""
+
+
+class Refusal(Dropped):
+    commit: str
+    at: Moment
+    model: str | None = None
+
+
+class Checked(Contract):
+    """The verdict on one line of a file of claims."""
+
+    line: int
+    verdict: Literal["pass", "correct", "drop"]
+    text: str
+    failed: list[CheckName]
+    findings: list[Finding]
+
+
+class Span(Contract):
+    """A value of a property, and when it held."""
+
+    memory: str
+    subject: str
+    attribute: str
+    value: str
+    negated: bool
+    text: str
+    status: str
+    valid_from: Moment | None
+    valid_to: Moment | None
+
+
+class Timeline(Contract):
+    entity: str
+    aliases: list[str]
+    properties: dict[str, list[Span]]
+    """Each property's values, oldest first."""
+    relations: list[Span]
+    """Those that link it to another entity, in either direction."""
+    mentions: list[Span]
+    """Other memories that name it."""

@@ -7,11 +7,13 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any, Self, TypedDict, Unpack
 
+from afterturn.contracts import memories
 from afterturn.contracts.candidates import Kind
 from afterturn.contracts.errors import DeadLettered
 from afterturn.contracts.memories import Memory
-from afterturn.contracts.results import Commit, Recall, Status, Verification
+from afterturn.contracts.results import Commit, Explanation, Recall, Refusal, Status, Timeline, Verification
 from afterturn.pipeline.client.envelope import Envelope, seal
+from afterturn.pipeline.client.fields import storable
 from afterturn.pipeline.client.files import Conversation
 from afterturn.pipeline.client.lease import Lease
 from afterturn.pipeline.client.outbox import Outbox
@@ -20,7 +22,7 @@ from afterturn.pipeline.home import store_name
 from afterturn.pipeline.ledger import tally
 from afterturn.pipeline.recall.recall import recall
 from afterturn.pipeline.settings import load_settings
-from afterturn.pipeline.store import curation, history
+from afterturn.pipeline.store import curation, entities, explain, history
 from afterturn.pipeline.store.stores import Stores
 from afterturn.pipeline.store.verify import verify
 
@@ -127,10 +129,28 @@ class StoreClient:
         store = self._stores.existing(self.name)
         return store.located(curation.forget(store, memory_id))
 
-    def list(self, *, all: bool = False) -> builtins.list[Memory]:
+    def approve(self, memory_id: str) -> Memory:
+        """Let a quarantined instruction take effect."""
+        store = self._stores.existing(self.name)
+        return store.located(curation.approve(store, memory_id))
+
+    def list(
+        self, *, all: bool = False, status: memories.Status | None = None, kind: Kind | None = None
+    ) -> builtins.list[Memory]:
         """Active memories, oldest first; with `all`, those of every status."""
         store = self._stores.find(self.name)
-        return [store.located(memory) for memory in curation.listed(store, everything=all)] if store else []
+        return [*curation.listed(store, status or (None if all else "active"), kind)] if store else []
+
+    def why(self, memory_id: str) -> Explanation:
+        return explain.why(self._stores.existing(self.name), memory_id)
+
+    def timeline(self, entity: str) -> Timeline:
+        return entities.timeline(self._stores.existing(self.name), storable(entity))
+
+    def dropped(self, *, limit: int = 50) -> builtins.list[Refusal]:
+        """What validation refused, newest first."""
+        store = self._stores.find(self.name)
+        return explain.refusals(store, limit) if store else []
 
     def recall(self, query: str, *, limit: int = 10, budget: int = 4000) -> Recall:
         return recall(self._stores.find(self.name), query, limit=limit, budget=budget)

@@ -3,7 +3,7 @@
 from afterturn.contracts.events import Source
 from afterturn.contracts.memories import Memory
 from afterturn.pipeline.language.words import content_stems
-from afterturn.pipeline.store.catalog import Catalog
+from afterturn.pipeline.store.catalog import ACTIVE, Catalog
 
 _MOST_TERMS = 64
 
@@ -16,7 +16,7 @@ def _match(query: str) -> str:
 def search_memories(catalog: Catalog, query: str, limit: int) -> list[tuple[Memory, float]]:
     sql = (
         "SELECT body, -rank FROM memory_words JOIN memories ON number = memory_words.rowid "
-        "WHERE memory_words MATCH ? AND status = 'active' ORDER BY rank LIMIT ?"
+        f"WHERE memory_words MATCH ? AND {ACTIVE} ORDER BY rank LIMIT ?"
     )
     found = catalog.query(sql, match, limit) if (match := _match(query)) else ()
     return [(Memory.model_validate_json(body), score) for body, score in found]
@@ -26,8 +26,9 @@ def search_messages(catalog: Catalog, query: str, limit: int) -> list[tuple[Sour
     """Messages behind a memory that no longer holds are left out."""
     sql = (
         "SELECT body, -rank FROM message_words JOIN messages ON number = message_words.rowid "
-        "WHERE message_words MATCH ? AND NOT EXISTS (SELECT 1 FROM evidence JOIN memories ON memories.number = "
-        "memory WHERE evidence.session = messages.session AND message = messages.id AND status != 'active') "
+        "WHERE message_words MATCH ? AND NOT planted "
+        "AND NOT EXISTS (SELECT 1 FROM evidence JOIN memories ON memories.number = "
+        f"memory WHERE evidence.session = messages.session AND message = messages.id AND NOT {ACTIVE}) "
         "ORDER BY rank LIMIT ?"
     )
     found = catalog.query(sql, match, limit) if (match := _match(query)) else ()

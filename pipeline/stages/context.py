@@ -7,6 +7,7 @@ from afterturn.contracts.jobs import Ending, Job
 from afterturn.pipeline.client.outbox import Outbox
 from afterturn.pipeline.reasoners.protocol import Reasoner
 from afterturn.pipeline.settings import Settings
+from afterturn.pipeline.store.schema import Vocabulary
 from afterturn.pipeline.store.store import Store
 
 
@@ -15,6 +16,7 @@ class Context:
     settings: Settings
     outbox: Outbox
     store: Store
+    vocabulary: Vocabulary
     reasoner: Reasoner
 
 

@@ -2,14 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 
-from afterturn.contracts.candidates import Candidate, Window
+from afterturn.contracts.candidates import Candidate, Citation, Window
+from afterturn.contracts.events import Source
 from afterturn.contracts.jobs import Ending, Job, Stage
+from afterturn.pipeline.checks import planted_instructions
 from afterturn.pipeline.ids import digest
 from afterturn.pipeline.recall.known import KnownMemories
 from afterturn.pipeline.stages.context import Context
 from afterturn.pipeline.stages.handover import Proposal, hand_over
 
 CONTEXT_MESSAGES = 6
+_PLANTED_PER_MESSAGE = 3
+_PLANTED_CHARACTERS = 500
 
 
 def extract(context: Context, jobs: Sequence[Job]) -> list[Ending]:
@@ -43,7 +47,9 @@ def _extract_run(context: Context, run: list[Job]) -> Iterator[Ending]:
         place = max((places.get(citation.message, first) for citation in candidate.citations), default=first)
         proposed[next(job for job in run if place <= job.last).id].append(candidate)
     for job in run:
-        if not (candidates := proposed[job.id]):
+        candidates = proposed[job.id]
+        planted = [order for s in window.new if job.first <= s.place <= job.last for order in _planted(s)]
+        if not (candidates or planted):
             yield Ending(job=job.id, skipped="nothing to remember")
             continue
         validation = job.but(
@@ -53,6 +59,15 @@ def _extract_run(context: Context, run: list[Job]) -> Iterator[Ending]:
             created=0,
             due=0,
         )
-        proposal = Proposal(candidates=candidates, model=reasoner.name, prompt=reasoner.prompt_version)
+        proposal = Proposal(
+            candidates=candidates, planted=planted, model=reasoner.name, prompt=reasoner.prompt_version
+        )
         hand_over(store, validation, proposal)
         yield Ending(job=job.id, count=len(candidates), following=[validation])
+
+
+def _planted(source: Source) -> Iterator[Candidate]:
+    orders = [order for order in planted_instructions(source) if not order.endswith((":", "："))]
+    for order in orders[:_PLANTED_PER_MESSAGE]:
+        text = order[:_PLANTED_CHARACTERS]
+        yield Candidate(text=text, kind="instruction", citations=[Citation(message=source.id, quote=text)])

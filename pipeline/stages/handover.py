@@ -14,6 +14,8 @@ from afterturn.pipeline.store.store import Store
 
 class Proposal(Contract):
     candidates: list[Candidate]
+    planted: list[Candidate]
+    """Orders found in tool results and pasted text. They go to quarantine as they stand."""
     model: str
     prompt: str
 

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import structlog
 
-from afterturn.contracts.errors import AfterturnError, TransientError
+from afterturn.contracts.errors import AfterturnError, InvalidInput, TransientError, Unavailable
 from afterturn.contracts.jobs import Ending, Job, Stage
+from afterturn.contracts.schemas import Schema
 from afterturn.pipeline import locks
 from afterturn.pipeline.client.outbox import Outbox
 from afterturn.pipeline.disk import writing_to
@@ -20,6 +21,8 @@ from afterturn.pipeline.stages.context import Context, StageFunction
 from afterturn.pipeline.stages.extract import extract
 from afterturn.pipeline.stages.intake import intake
 from afterturn.pipeline.stages.validate import validate
+from afterturn.pipeline.store.schema import Vocabulary, load_vocabulary
+from afterturn.pipeline.store.store import Store
 from afterturn.pipeline.store.stores import Stores
 from afterturn.pipeline.wake import wake
 
@@ -54,14 +57,18 @@ class Runner:
 
     def _run(self, batch: str, jobs: list[Job]) -> None:
         stage, started = jobs[0].stage, time.monotonic()
-        reasoner = choose_reasoner(self._settings)
+        reasoner = None
         try:
             store = self._stores.for_writing(jobs[0].store)
             with writing_to(store.layout.root):
-                endings = STAGES[stage](Context(self._settings, self._outbox, store, reasoner), jobs)
+                vocabulary = Vocabulary(Schema()) if stage == Stage.INTAKE else _vocabulary(store)
+                reasoner = choose_reasoner(self._settings, vocabulary)
+                endings = STAGES[stage](
+                    Context(self._settings, self._outbox, store, vocabulary, reasoner), jobs
+                )
         except Exception as error:  # noqa: BLE001 (the worker's boundary: every job must reach the ledger)
             failure = error if isinstance(error, AfterturnError) else _unexpected(error)
-            self._ledger.fail(batch, failure, reasoner.take_usage())
+            self._ledger.fail(batch, failure, reasoner.take_usage() if reasoner else None)
             for job in jobs:
                 _bound(job).warning("job failed", error=type(failure).__name__, reason=str(failure))
             return
@@ -72,6 +79,14 @@ class Runner:
                 if self._ledger.taken_in(delivery):
                     self._outbox.remove(delivery)
         _log_endings(jobs, endings, time.monotonic() - started)
+
+
+def _vocabulary(store: Store) -> Vocabulary:
+    try:
+        return load_vocabulary(store.layout)
+    except InvalidInput as error:
+        # The job is not at fault. It waits, and `status` says what to mend.
+        raise Unavailable(str(error)) from None
 
 
 def _bound(job: Job) -> structlog.typing.FilteringBoundLogger:

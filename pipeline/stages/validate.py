@@ -1,23 +1,26 @@
 """Validation: candidates are judged against the messages they cite, and what stands is committed."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from afterturn.contracts.candidates import Candidate, Claim, Verdict
+from afterturn.contracts.candidates import Claim, Finding, Verdict
 from afterturn.contracts.changes import Dropped
 from afterturn.contracts.events import Source
 from afterturn.contracts.jobs import Ending, Job, Stage
+from afterturn.contracts.memories import Memory
 from afterturn.pipeline.checks import distrust
 from afterturn.pipeline.ids import digest
-from afterturn.pipeline.privacy import redact
 from afterturn.pipeline.stages import handover
 from afterturn.pipeline.stages.context import Context
 from afterturn.pipeline.stages.extract import CONTEXT_MESSAGES
+from afterturn.pipeline.stages.grounding import grounded, without_secrets
 from afterturn.pipeline.stages.judgement import judge
 from afterturn.pipeline.store.draft import Draft, commit_draft
 from afterturn.pipeline.store.supersession import observed, place
 
 _REFERENCE_MESSAGES = 2
+_PLANTED = "This instruction comes from a tool result or pasted text, not from the user's own words."
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,7 @@ class _Case:
     session: str
     claim: Claim
     proposal: handover.Proposal
+    planted: bool
 
 
 def validate(context: Context, jobs: Sequence[Job]) -> list[Ending]:
@@ -43,15 +47,15 @@ def validate(context: Context, jobs: Sequence[Job]) -> list[Ending]:
             )
             endings[job.id] = Ending(job=job.id, skipped="its candidates were lost", following=[again])
 
-    verdicts = judge([case.claim for case in cases], context.reasoner)
-    judged = list(zip(cases, verdicts, strict=True))
+    outcomes = [(case, _outcome(context, case, verdict)) for case, verdict in _verdicts(context, cases)]
     fresh = [job.id for job in jobs if job.id not in endings]
-    commit_draft(store, lambda draft: _plan(draft, judged), stage=Stage.VALIDATE, jobs=fresh)
+    commit_draft(store, lambda draft: _plan(draft, outcomes), stage=Stage.VALIDATE, jobs=fresh)
 
     for job in jobs:
         handover.clear(store, job)
+    counts = Counter(case.job.id for case, outcome in outcomes if isinstance(outcome, Memory))
     for job_id in fresh:
-        kept = sum(verdict.verdict != "drop" for case, verdict in judged if case.job.id == job_id)
+        kept = counts[job_id]
         endings[job_id] = Ending(
             job=job_id, count=kept, skipped=None if kept else "every candidate was dropped"
         )
@@ -66,33 +70,46 @@ def _cases(context: Context, job: Job, proposal: handover.Proposal) -> list[_Cas
     session = sources[0].session
     by_id: dict[str, Source | None] = {source.id: source for source in sources}
     cases = []
-    for candidate in proposal.candidates:
+    for number, candidate in enumerate([*proposal.planted, *proposal.candidates]):
         ids = dict.fromkeys(citation.message for citation in candidate.citations)
         cited = [source for id_ in ids if (source := by_id.get(id_) or catalog.source(session, id_))]
         start = min((source.place for source in cited), default=job.first)
         before = [source for source in sources if start - _REFERENCE_MESSAGES <= source.place < start]
-        claim = Claim(candidate=_without_secrets(candidate), cited=cited, context=before)
-        cases.append(_Case(job, session, claim, proposal))
+        claim = Claim(candidate=without_secrets(candidate), cited=cited, context=before)
+        cases.append(_Case(job, session, claim, proposal, planted=number < len(proposal.planted)))
     return cases
 
 
-def _without_secrets(candidate: Candidate) -> Candidate:
-    """A secret that two messages gave away between them shows only once they are put together."""
-    text = redact(candidate.text)
-    return candidate if text == candidate.text else candidate.but(text=text, value="", terms=[], entities=[])
-
-
-def _plan(draft: Draft, judged: list[tuple[_Case, Verdict]]) -> None:
-    for case, verdict in judged:
-        draft.model, draft.prompt = case.proposal.model, case.proposal.prompt
-        if verdict.verdict == "drop":
-            draft.dropped.append(
-                Dropped(candidate=case.claim.candidate, session=case.session, findings=verdict.findings)
+def _verdicts(context: Context, cases: list[_Case]) -> list[tuple[_Case, Verdict]]:
+    """What needs no judging is settled first, so that no model is paid to read it."""
+    settled = {}
+    for number, case in enumerate(cases):
+        candidate = case.claim.candidate
+        if case.planted:
+            settled[number] = Verdict(verdict="pass", candidate=candidate)
+        elif context.vocabulary.excludes(candidate):
+            finding = Finding(
+                check="support", reason="The store's schema keeps no such property.", by="schema"
             )
-            continue
-        claim = case.claim.but(candidate=verdict.candidate)
-        memory = observed(verdict.candidate, claim.cited)
-        memory = memory.but(model=case.proposal.model, prompt=case.proposal.prompt, findings=verdict.findings)
-        if reason := distrust(claim):
-            memory = memory.but(status="quarantined", reason=reason)
-        place(draft, memory)
+            settled[number] = Verdict(verdict="drop", candidate=candidate, findings=[finding])
+    judged = iter(judge([case.claim for n, case in enumerate(cases) if n not in settled], context.reasoner))
+    return [(case, settled.get(n) or next(judged)) for n, case in enumerate(cases)]
+
+
+def _outcome(context: Context, case: _Case, verdict: Verdict) -> Memory | Dropped:
+    if verdict.verdict == "drop":
+        return Dropped(candidate=case.claim.candidate, session=case.session, findings=verdict.findings)
+    candidate = context.vocabulary.conform(grounded(verdict.candidate, case.claim.cited))
+    memory = observed(candidate, case.claim.cited)
+    memory = memory.but(model=case.proposal.model, prompt=case.proposal.prompt, findings=verdict.findings)
+    reason = _PLANTED if case.planted else distrust(case.claim.but(candidate=candidate))
+    return memory.but(status="quarantined", reason=reason) if reason else memory
+
+
+def _plan(draft: Draft, outcomes: list[tuple[_Case, Memory | Dropped]]) -> None:
+    for case, outcome in outcomes:
+        draft.model, draft.prompt = case.proposal.model, case.proposal.prompt
+        if isinstance(outcome, Dropped):
+            draft.dropped.append(outcome)
+        else:
+            place(draft, outcome)

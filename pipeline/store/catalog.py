@@ -11,6 +11,8 @@ from afterturn.pipeline.store.layout import session_key
 
 IN_LIST = "IN (SELECT value FROM json_each(?))"
 """Takes a list of any length as one parameter."""
+ACTIVE = "(status = 'active' AND (expires IS NULL OR expires >= date('now')))"
+"""Holds now: a task whose day has passed does not, even before a commit says so."""
 
 
 class Catalog:

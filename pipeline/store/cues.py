@@ -1,7 +1,7 @@
 """`MEMORY.md`: one line for each of the memories most worth a glance. It is derived, and outside commits."""
 
 from afterturn.pipeline.disk import read_file, replace_file
-from afterturn.pipeline.store.catalog import Catalog
+from afterturn.pipeline.store.catalog import ACTIVE, Catalog
 from afterturn.pipeline.store.layout import Layout
 
 _LINES = 200
@@ -15,7 +15,7 @@ _PLAIN = str.maketrans({sign: f"\\{sign}" for sign in "\\[]<>`"})
 
 def write_cues(layout: Layout, catalog: Catalog) -> None:
     found = catalog.query(
-        "SELECT substr(text, 1, ?), path FROM memories INDEXED BY active_memories WHERE status = 'active' "
+        f"SELECT substr(text, 1, ?), path FROM memories INDEXED BY active_memories WHERE {ACTIVE} "
         "ORDER BY kind = 'instruction' DESC, valid_from DESC LIMIT ?",
         _CUE_CHARACTERS + 1,
         _LINES - _HEADING.count("\n"),

@@ -8,14 +8,15 @@ from afterturn.contracts.candidates import Candidate, Citation, Kind, Window
 from afterturn.contracts.errors import InvalidInput, LimitExceeded, NotFound
 from afterturn.contracts.events import Source
 from afterturn.contracts.limits import MEMORY_CHARACTERS
-from afterturn.contracts.memories import Memory
+from afterturn.contracts.memories import Memory, Status
 from afterturn.pipeline.client import fields
 from afterturn.pipeline.ids import random_id
 from afterturn.pipeline.recall.known import KnownMemories
 from afterturn.pipeline.store.draft import Draft, commit_draft
 from afterturn.pipeline.store.edits import notice_edits
+from afterturn.pipeline.store.schema import load_vocabulary
 from afterturn.pipeline.store.store import Store
-from afterturn.pipeline.store.supersession import observed, place
+from afterturn.pipeline.store.supersession import admit, observed, place
 
 
 def remember(store: Store, text: str, *, kind: Kind | None, session: str | None, user: str | None) -> Memory:
@@ -34,7 +35,7 @@ def remember(store: Store, text: str, *, kind: Kind | None, session: str | None,
         session=fields.name(session, "session") or "remembered",
         user=fields.name(user, "user"),
     )
-    candidate = parse_statement(store, source)
+    candidate = load_vocabulary(store.layout).conform(parse_statement(store, source))
     memory = observed(candidate.but(kind=kind or candidate.kind), [source]).but(origin="remembered")
 
     def plan(draft: Draft) -> Memory:
@@ -74,6 +75,26 @@ def find(store: Store, memory_id: str) -> Memory:
     raise NotFound(f"store {store.name} has no memory with that id; `afterturn list --all` shows the ids")
 
 
-def listed(store: Store, *, everything: bool) -> Iterator[Memory]:
+def approve(store: Store, memory_id: str) -> Memory:
+    def plan(draft: Draft) -> Memory:
+        memory = find(store, memory_id)
+        if memory.status == "active":
+            return memory
+        if memory.status != "quarantined":
+            raise InvalidInput(
+                f"memory {memory.id} is {memory.status}, and only a quarantined one can be approved"
+            )
+        placed = admit(draft, memory.but(status="active", reason=None, learned_at=draft.now))
+        if placed.id != memory.id:
+            draft.put(memory.but(status="archived", reason=f"approved, and merged into {placed.id}"))
+        return placed
+
+    return commit_draft(store, plan, stage="approve")
+
+
+def listed(store: Store, status: Status | None, kind: Kind | None) -> Iterator[Memory]:
     notice_edits(store)
-    return store.catalog.memories("? OR status = 'active' ORDER BY valid_from, number", everything)
+    # A task whose day has passed is expired before any commit says so.
+    where = "(?1 IS NULL OR status = ?1 OR expires NOT NULL) AND (?2 IS NULL OR kind = ?2) ORDER BY valid_from, number"
+    found = map(store.located, store.catalog.memories(where, status, kind))
+    return (memory for memory in found if status in (None, memory.status))

@@ -13,9 +13,14 @@ from afterturn.contracts.events import Source, SourceOutcome
 from afterturn.contracts.memories import Memory
 from afterturn.pipeline.store import topics
 from afterturn.pipeline.store.catalog import Catalog
+from afterturn.pipeline.store.entities import names_of
 from afterturn.pipeline.store.store import Store
 
 T = TypeVar("T")
+
+_UNENDED = (
+    "key = ?1 AND valid_to IS NULL UNION ALL SELECT body FROM memories WHERE key = ?1 AND valid_to >= ?2"
+)
 
 
 class Draft:
@@ -29,6 +34,7 @@ class Draft:
         self._memories: dict[str, Memory] = {}
         self._before: dict[str, Memory | None] = {}
         self._expected: dict[str, str | None] = {}
+        self._aliases: dict[str, set[str]] = {}
         self._filed: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
 
     def get(self, memory_id: str) -> Memory | None:
@@ -39,28 +45,30 @@ class Draft:
             self._before[memory.id] = self.catalog.memory(memory.id)
             self._expected[memory.path] = self.catalog.file_hash(memory.path)
         self._memories[memory.id] = memory
+        for alias, entity in topics.alias_pairs(memory):
+            self._aliases.setdefault(alias, set()).add(entity)
         for heading in _headings(memory):
             self._filed[heading][memory.id] = None
         return memory
 
     def on_topic(self, key: str, since: datetime) -> list[Memory]:
-        """Those with this key that had not ended before `since`."""
-        held = self.catalog.memories(
-            "key = ?1 AND valid_to IS NULL UNION ALL SELECT body FROM memories "
-            "WHERE key = ?1 AND valid_to >= ?2",
-            key,
-            since.timestamp(),
-        )
-        return [m for m in self._merged(("key", key), held) if m.valid_to is None or m.valid_to >= since]
+        """Those with this key, under any of its subject's names, that had not ended before `since`."""
+        subject, _, rest = key.partition("/")
+        found = []
+        for named in (f"{name}/{rest}" for name in names_of(self.catalog, subject, self._aliases)):
+            found += self._merged(("key", named), self.catalog.memories(_UNENDED, named, since.timestamp()))
+        return [memory for memory in found if memory.valid_to is None or memory.valid_to >= since]
 
     def worded(self, text: str) -> list[Memory]:
         wording = topics.wording(text)
         return self._merged(("wording", wording), self.catalog.memories("wording = ?", wording))
 
     def valued(self, subject: str, value: str) -> list[Memory]:
-        subject, value = topics.normal_name(subject), topics.normal(value)
-        held = self.catalog.memories("subject = ? AND value = ?", subject, value)
-        return self._merged(("value", f"{subject}/{value}"), held)
+        value, found = topics.normal(value), []
+        for name in names_of(self.catalog, subject, self._aliases):
+            held = self.catalog.memories("subject = ? AND value = ?", name, value)
+            found += self._merged(("value", f"{name}/{value}"), held)
+        return found
 
     def change_set(self, stage: str, jobs: Iterable[str] = ()) -> ChangeSet:
         changed = [memory for memory in self._memories.values() if memory != self._before[memory.id]]

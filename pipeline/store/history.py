@@ -8,11 +8,14 @@ from afterturn.pipeline.store.store import Store
 
 
 def log(store: Store, *, everything: bool = False, limit: int | None = None) -> Iterator[Commit]:
-    """Newest first. Unless `everything`, only the commits that changed a memory or a skill."""
-    found = store.catalog.query(
-        "SELECT * FROM commits WHERE ? OR changes > 0 ORDER BY number DESC LIMIT ?", everything, limit or -1
-    )
-    for row in found.fetchall():
+    """Unless `everything`, only the commits that changed a memory or a skill."""
+    return commits(store, "? OR changes > 0", everything, limit=limit)
+
+
+def commits(store: Store, where: str, *parameters: object, limit: int | None = None) -> Iterator[Commit]:
+    """Newest first."""
+    sql = f"SELECT * FROM commits WHERE {where} ORDER BY number DESC LIMIT ?"
+    for row in store.catalog.query(sql, *parameters, limit or -1).fetchall():
         commit = Commit(id=row["id"], at=row["at"], stage=row["stage"], paths=[])
         if record := journal.record(store.layout, row["number"]):
             paths = [change.path for change in record.changes] + [append.path for append in record.appends]

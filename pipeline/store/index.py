@@ -18,7 +18,7 @@ from afterturn.pipeline.ids import content_hash
 from afterturn.pipeline.store import journal, rows, traces
 from afterturn.pipeline.store.layout import Layout, is_memory_path
 
-VERSION = 1
+VERSION = 2
 
 
 class Index:
@@ -117,11 +117,19 @@ class Index:
     def _add_commit(self, db: sqlite3.Connection, entry: Entry, record: Record | None) -> None:
         changes = record.changes if record else []
         db.execute(
-            "INSERT INTO commits VALUES (?, ?, ?, ?, ?)",
-            (entry.number, entry.id, entry.at.isoformat(), entry.stage, len(changes)),
+            "INSERT INTO commits VALUES (?, ?, ?, ?, ?, ?)",
+            (
+                entry.number,
+                entry.id,
+                entry.at.isoformat(),
+                entry.stage,
+                len(changes),
+                len(record.dropped) if record else 0,
+            ),
         )
         db.executemany("REPLACE INTO covered VALUES (?, ?)", [(job, entry.number) for job in entry.jobs])
         for change in changes:
+            db.execute("REPLACE INTO touched VALUES (?, ?)", (change.path, entry.number))
             if change.after is None:
                 db.execute("DELETE FROM committed WHERE path = ?", (change.path,))
             else:

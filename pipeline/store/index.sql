@@ -2,8 +2,14 @@
 
 CREATE TABLE position (offset INTEGER NOT NULL, number INTEGER NOT NULL, hash TEXT NOT NULL);
 CREATE TABLE commits (
-    number INTEGER PRIMARY KEY, id TEXT NOT NULL, at TEXT NOT NULL, stage TEXT NOT NULL, changes INTEGER NOT NULL
+    number INTEGER PRIMARY KEY,
+    id TEXT NOT NULL,
+    at TEXT NOT NULL,
+    stage TEXT NOT NULL,
+    changes INTEGER NOT NULL,
+    dropped INTEGER NOT NULL
 );
+CREATE TABLE touched (path TEXT NOT NULL, number INTEGER NOT NULL, PRIMARY KEY (path, number)) WITHOUT ROWID;
 CREATE INDEX commits_by_id ON commits (id);
 CREATE TABLE covered (job TEXT PRIMARY KEY, number INTEGER NOT NULL) WITHOUT ROWID;
 
@@ -21,6 +27,7 @@ CREATE TABLE messages (
     role TEXT NOT NULL,
     event TEXT NOT NULL,
     fingerprint TEXT NOT NULL,  -- empty for an aside, which alignment passes over
+    planted INTEGER NOT NULL,  -- 1 if foreign text in it gives the agent orders: it is never recalled
     body TEXT NOT NULL,
     UNIQUE (session, id)
 );
@@ -41,6 +48,7 @@ CREATE TABLE memories (
     wording TEXT NOT NULL,
     valid_from REAL NOT NULL,
     valid_to REAL,
+    expires TEXT,  -- its last day
     text TEXT NOT NULL,
     body TEXT NOT NULL
 );
@@ -52,6 +60,12 @@ CREATE TABLE evidence (
     session TEXT NOT NULL, message TEXT NOT NULL, memory INTEGER NOT NULL, PRIMARY KEY (session, message, memory)
 ) WITHOUT ROWID;
 CREATE INDEX evidence_by_memory ON evidence (memory);
+CREATE TABLE mentions (entity TEXT NOT NULL, memory INTEGER NOT NULL, PRIMARY KEY (entity, memory)) WITHOUT ROWID;
+CREATE INDEX mentions_by_memory ON mentions (memory);
+CREATE TABLE aliases (alias TEXT NOT NULL, entity TEXT NOT NULL, memory INTEGER NOT NULL);
+CREATE INDEX aliases_by_alias ON aliases (alias);
+CREATE INDEX aliases_by_entity ON aliases (entity);
+CREATE INDEX aliases_by_memory ON aliases (memory);
 
 -- Words arrive folded, stemmed and, for Chinese, paired, so the tokenizer only splits at spaces.
 CREATE VIRTUAL TABLE message_words USING fts5 (words, tokenize = 'ascii');

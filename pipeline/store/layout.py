@@ -39,6 +39,7 @@ class Layout:
     def __init__(self, root: Path) -> None:
         self.root = root
         self.cues = root / "MEMORY.md"
+        self.schema = root / "schema.yaml"
         self.private = root / ".afterturn"
         self.format = self.private / "format"
         self.lock = self.private / "lock"

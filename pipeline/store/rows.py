@@ -15,13 +15,15 @@ from afterturn.pipeline.store.traces import fingerprint
 
 
 def add_trace(db: sqlite3.Connection, items: Iterable[Source | SourceOutcome]) -> None:
+    from afterturn.pipeline.checks import planted_instructions  # Readers need not pay for the import.
+
     for item in items:
         session, body = session_key(item.session), item.model_dump_json(exclude_defaults=True)
         if isinstance(item, SourceOutcome):
             db.execute("INSERT INTO outcomes VALUES (?, ?, ?)", (session, item.event, body))
             continue
         added = db.execute(
-            "INSERT OR IGNORE INTO messages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT OR IGNORE INTO messages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
             (
                 session,
                 item.id,
@@ -29,6 +31,7 @@ def add_trace(db: sqlite3.Connection, items: Iterable[Source | SourceOutcome]) -
                 item.role,
                 item.event,
                 "" if item.aside else fingerprint(item),
+                bool(planted_instructions(item)),
                 body,
             ),
         )
@@ -74,14 +77,15 @@ def _remove_memory(db: sqlite3.Connection, path: str) -> int | None:
     if row is None:
         return None
     db.execute("DELETE FROM memories WHERE number = ?", row)
-    db.execute("DELETE FROM evidence WHERE memory = ?", row)
+    for table in ("evidence", "mentions", "aliases"):
+        db.execute(f"DELETE FROM {table} WHERE memory = ?", row)
     db.execute("DELETE FROM memory_words WHERE rowid = ?", row)
     return int(row["number"])
 
 
 def _add_memory(db: sqlite3.Connection, memory: Memory, number: int | None) -> None:
     number = db.execute(
-        "INSERT INTO memories VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "INSERT INTO memories VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         (
             number,
             memory.id,
@@ -94,6 +98,7 @@ def _add_memory(db: sqlite3.Connection, memory: Memory, number: int | None) -> N
             topics.wording(memory.text),
             memory.valid_from.timestamp() if memory.valid_from else 0,
             memory.valid_to.timestamp() if memory.valid_to else None,
+            memory.expires_on and memory.expires_on.isoformat(),
             memory.text,
             memory.model_dump_json(exclude_defaults=True),
         ),
@@ -101,6 +106,12 @@ def _add_memory(db: sqlite3.Connection, memory: Memory, number: int | None) -> N
     db.executemany(
         "INSERT OR IGNORE INTO evidence VALUES (?, ?, ?)",
         [(session_key(cited.session), cited.message, number) for cited in memory.sources],
+    )
+    db.executemany(
+        "INSERT INTO mentions VALUES (?, ?)", [(name, number) for name in topics.mentioned(memory)]
+    )
+    db.executemany(
+        "INSERT INTO aliases VALUES (?, ?, ?)", [(*pair, number) for pair in topics.alias_pairs(memory)]
     )
     words = " ".join(content_stems(" ".join([memory.text, *memory.terms, *memory.aliases])))
     db.execute("INSERT INTO memory_words (rowid, words) VALUES (?, ?)", (number, words))

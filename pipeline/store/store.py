@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 from pathlib import Path
 
 from afterturn.contracts.changes import Change, ChangeSet, Entry
@@ -61,8 +62,9 @@ class Store:
                 yield Writer(self)
 
     def located(self, memory: Memory) -> Memory:
-        """As results show it, with an absolute path."""
-        return memory.but(path=f"{self.layout.root}/{memory.path}")
+        """As results show it: with an absolute path, and expired once its day has passed."""
+        status = "expired" if memory.overdue(datetime.now(UTC).date()) else memory.status
+        return memory.but(path=f"{self.layout.root}/{memory.path}", status=status)
 
 
 class Writer:

@@ -74,8 +74,11 @@ def place(draft: Draft, new: Memory) -> Memory:
         # A twin with the same key has to find its place in time first.
         if memory.status == new.status and not (new.key and new.status == "active" and memory.key == new.key):
             return _confirm(draft, memory, new)
-    if new.status == "quarantined":
-        return draft.put(new)
+    return draft.put(new) if new.status == "quarantined" else admit(draft, new)
+
+
+def admit(draft: Draft, new: Memory) -> Memory:
+    """Give a trusted memory its place in time, closing what it ends."""
     placed = _into_timeline(draft, new) if new.key else draft.put(new)
     if new.replaces and topics.normal(new.replaces) != topics.normal(new.value):
         for old in draft.valued(new.subject, new.replaces):

@@ -1,6 +1,7 @@
 """Normal forms, by which statements that are worded differently are known to be about one thing."""
 
-from afterturn.contracts.candidates import Statement
+from afterturn.contracts.candidates import WE, Statement
+from afterturn.contracts.memories import Memory
 from afterturn.pipeline.ids import digest
 from afterturn.pipeline.language.words import stem, tokens
 
@@ -32,3 +33,21 @@ def topic_key(statement: Statement) -> str:
 def wording(text: str) -> str:
     """The same for texts that differ only in case, spacing and punctuation."""
     return digest(tokens(text), length=16)
+
+
+def mentioned(statement: Statement) -> set[str]:
+    """The normal names of what it speaks of, besides its subject."""
+    names = [*statement.entities, statement.value, statement.attribute if statement.subject == WE else ""]
+    return {normal_name(name) for name in names} - {""}
+
+
+def alias_pairs(memory: Memory) -> set[tuple[str, str]]:
+    """Each other name that it gives its subject, with the subject. A former name still names the entity."""
+    if memory.status not in ("active", "superseded") or memory.negated:
+        return set()
+    subject = normal_name(memory.subject)
+    return {
+        (alias, subject)
+        for alias in map(normal_name, memory.aliases)
+        if subject and alias not in ("", subject)
+    }

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from afterturn.contracts.errors import AfterturnError, InvalidInput, NotFound
-from afterturn.workers.cli import demo, ingest, jobs, journal, memories, processes, recall
+from afterturn.workers.cli import demo, evidence, ingest, jobs, journal, memories, processes, recall, schema
 from afterturn.workers.cli.output import warn
 
 
@@ -35,6 +35,6 @@ def main() -> None:
         sys.stdout.reconfigure(errors="replace")  # The terminal's encoding may lack a memory's letters.
 
 
-for module in (demo, ingest, jobs, journal, memories, processes, recall):
+for module in (demo, evidence, ingest, jobs, journal, memories, processes, recall, schema):
     for command in module.COMMANDS:
         main.add_command(command)

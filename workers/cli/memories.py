@@ -5,7 +5,7 @@ from typing import get_args
 import click
 
 from afterturn.contracts.candidates import Kind
-from afterturn.contracts.memories import Memory
+from afterturn.contracts.memories import Memory, Status
 from afterturn.pipeline.client.client import Client
 from afterturn.workers.cli.output import json_option, print_json, print_table, say, store_option, warn
 
@@ -37,15 +37,28 @@ def forget(memory_id: str, store: str | None, as_json: bool) -> None:
     print_memory("Archived", Client().store(store).forget(memory_id), as_json)
 
 
+@click.command()
+@click.argument("memory_id", metavar="ID")
+@store_option
+@json_option
+def approve(memory_id: str, store: str | None, as_json: bool) -> None:
+    """Let a quarantined instruction take effect. `list --status quarantined` shows those that wait."""
+    print_memory("Approved", Client().store(store).approve(memory_id), as_json)
+
+
 @click.command("list")
+@click.option("--status", type=click.Choice(get_args(Status), case_sensitive=False), help="Only this status.")
+@click.option("--kind", type=click.Choice(get_args(Kind), case_sensitive=False), help="Only this kind.")
 @click.option("--all", "everything", is_flag=True, help="Every status, not only active.")
 @store_option
 @json_option
-def list_memories(everything: bool, store: str | None, as_json: bool) -> None:
+def list_memories(
+    status: Status | None, kind: Kind | None, everything: bool, store: str | None, as_json: bool
+) -> None:
     """List memories, oldest first."""
     client = Client()
     chosen = client.store(store)
-    memories = chosen.list(all=everything)
+    memories = chosen.list(all=everything, status=status, kind=kind)
     if as_json:
         print_json(memories)
     else:
@@ -72,4 +85,4 @@ def report_store(client: Client, name: str) -> None:
         warn(f"there is no store named {name} yet; there are: {', '.join(others[:10])}")
 
 
-COMMANDS = (remember, forget, list_memories)
+COMMANDS = (remember, forget, approve, list_memories)
