@@ -84,9 +84,18 @@ def _numeric(reading: Reading) -> Period | None:
     return periods.day(date(int(reading["year"]), low, high))
 
 
+def _recurs(reading: Reading) -> bool:
+    """Whether it is said of every year, so that no year may be put to it."""
+    habit = r"\b(?:usually|always|often|never|annual\w*|yearly|(?:year|season) (?:starts|begins|ends|runs))\b"
+    yearly = re.search(r"\b(?:every|each) year\b", reading.before + reading.after, re.I)
+    return reading.tense != "past" and bool(yearly or re.search(habit, reading.before, re.I))
+
+
 def _yearless_day(reading: Reading) -> Period | None:
     is_marked = reading["suffix"] or reading["of"] or follows(reading, "on|by|since|until|from")
     if (is_homonym(reading, "month") and not is_marked) or follows(reading, "every|each"):
+        return None
+    if _recurs(reading):
         return None
     if reading["month"] == "may" and precedes(reading, "be|have|not|also|need"):
         return None
@@ -108,7 +117,7 @@ def _month_alone(reading: Reading) -> Period | None:
         return None
     if is_homonym(reading, "month") and (reading.after.strip(" ,") or not follows(reading, "in|since|until")):
         return None
-    if reading.tense != "past" and re.search(r"\b(?:usually|always|often|never)\b", reading.before, re.I):
+    if _recurs(reading):
         return None
     return reading.yearless(lambda year: _in_year(reading, year))
 

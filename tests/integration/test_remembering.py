@@ -227,3 +227,18 @@ def test_an_endless_answer_is_a_dead_letter_and_the_next_job_runs(client, store,
     store.turn_end([user("Our database is MySQL.")], session="b")
     drain(allow_failures=True)
     assert (texts(store), client.status().events.dead) == (["Our database is MySQL."], 1)
+
+
+@pytest.mark.parametrize("text", ["Our fiscal year starts in April.", "Our audit is on 3 May every year."])
+def test_a_date_of_every_year_gets_no_year(store, text):
+    tell(store, text, "2024-03-10")
+    assert texts(store) == [text]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["I'm interested in knowing what the fee is.", "I lost my umbrella again.", "I went to a place in Oslo."],
+)
+def test_what_is_passing_is_not_kept(store, text):
+    tell(store, text)
+    assert texts(store) == []

@@ -12,6 +12,7 @@ from afterturn.pipeline.language.sentences import sentences
 from afterturn.pipeline.language.words import has_cjk
 from afterturn.pipeline.reasoners.builtin import chinese, english, traces
 from afterturn.pipeline.reasoners.builtin.antecedents import corrected, is_acknowledgement, with_name
+from afterturn.pipeline.reasoners.builtin.passing import is_passing
 from afterturn.pipeline.reasoners.protocol import Known
 
 MESSAGE_CHARACTERS = 200_000
@@ -87,7 +88,11 @@ def _read(source: Source, before: _Said | None) -> tuple[list[Candidate], _Said 
         else:
             statements = list(read(sentence, source))
         for statement in statements:
-            if statement.text not in found and "[REDACTED" not in statement.text:
+            if (
+                statement.text not in found
+                and "[REDACTED" not in statement.text
+                and not is_passing(statement)
+            ):
                 found[statement.text] = Candidate(**dict(statement), citations=citations)
         before = _Said(source, sentence, statements)
     return list(found.values()), before

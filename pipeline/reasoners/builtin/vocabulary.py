@@ -59,7 +59,7 @@ OF_THE_MOMENT = _set(
     moment situation preference hurry rush look"""
 )
 """Nouns of the conversation at hand."""
-AT_HAND = _set("""answer booking code departure file fix flight function line output page result script
+AT_HAND = _set("""answer booking code departure file fix flight function line output page passenger result script
     test text thing trip value""")
 """After a bare "the", these mean whichever one is being discussed."""
 MENTAL_VERBS = _set(
