@@ -432,3 +432,13 @@ def test_a_context_too_small_for_anything_is_refused_soon(reasoner, server):
     with pytest.raises(ModelRefused, match="too long"):
         extract(reasoner, *(f"Shelf {n} holds ledgers." for n in range(8)))
     assert len(server.requests) <= 14
+
+
+@pytest.mark.parametrize(
+    ("said", "kept"), [("The shed needs a new padlock.", 0), ("Our shed still holds the red canoe.", 1)]
+)
+def test_a_known_memory_counts_again_only_if_restated(reasoner, server, said, kept):
+    text = "The shed holds a red canoe and two paddles."
+    known = Memory.model_construct(id="k", text=text, subject="shed", attribute="", single=False)
+    server.script = lambda _: {"memories": [{"text": text, "lines": [1]}]}
+    assert len(extract(reasoner, said, store=Store(known))) == kept

@@ -13,7 +13,7 @@ from afterturn.pipeline.reasoners.model.drafts import Drafts, candidate_of
 from afterturn.pipeline.reasoners.model.fitting import answers_to
 from afterturn.pipeline.reasoners.model.judgement import verdicts_on
 from afterturn.pipeline.reasoners.model.languages import object_to_translation
-from afterturn.pipeline.reasoners.model.related import related_to, store_tools
+from afterturn.pipeline.reasoners.model.related import only_copied, related_to, store_tools
 from afterturn.pipeline.reasoners.model.repeats import without_repeats
 from afterturn.pipeline.reasoners.model.smalltalk import holds_nothing
 from afterturn.pipeline.reasoners.protocol import Known
@@ -68,6 +68,7 @@ class ModelReasoner:
             candidate
             for reading, answer in answers_to(readings, _Reading.question, _Reading.halves, self._model)
             for draft in answer.memories
+            if not only_copied(draft.text, reading.related, reading.chunk)
             if (candidate := candidate_of(draft, reading.chunk))
         )
         order = {message.id: place for place, message in enumerate(window.new)}

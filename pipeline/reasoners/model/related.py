@@ -5,6 +5,7 @@ from itertools import chain, zip_longest
 from pydantic import BaseModel
 
 from afterturn.contracts.memories import Memory
+from afterturn.pipeline.language.words import content_stems
 from afterturn.pipeline.models.questions import Tool
 from afterturn.pipeline.reasoners.model.chunks import Chunk
 from afterturn.pipeline.reasoners.model.transcript import clipped, quoted, section
@@ -35,6 +36,15 @@ def related_to(chunk: Chunk, known: Known) -> str:
     by_rank = chain.from_iterable(zip_longest(*(known.search(query, _PER_SEARCH) for query in queries)))
     memories = {memory.id: memory for memory in by_rank if memory}
     return section("known", [quoted(_brief(memory)) for memory in list(memories.values())[:_SHOWN]])
+
+
+def only_copied(text: str, related: str, chunk: Chunk) -> bool:
+    """A weak model hands back a memory that it was shown, which would gain a source that never said it."""
+    if quoted(clipped(text, _TEXT_CHARACTERS)) not in related:
+        return False
+    stems = set(content_stems(text))
+    said = {stem for line in chunk.lines for stem in content_stems(f"{line.source.speaker} {line.text}")}
+    return 2 * len(stems & said) < len(stems)
 
 
 def store_tools(known: Known) -> list[Tool]:
