@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from afterturn.contracts.base import Contract, Moment
-from afterturn.contracts.candidates import CheckName, Finding
+from afterturn.contracts.candidates import CheckName, Finding, Kind, Usage
 from afterturn.contracts.changes import Dropped
 from afterturn.contracts.memories import Evidence, Memory
 
@@ -16,6 +16,15 @@ class Item(Contract):
     text: str
     score: float
     sources: list[Evidence] = Field(default_factory=list)
+    kind: Kind | None = None
+    speaker: str | None = None
+    at: Moment | None = None
+    """When it was last said."""
+    history: bool = False
+    """It no longer holds, and is here because the question is about the past."""
+    valid_to: Moment | None = None
+    channels: dict[str, float] = Field(default_factory=dict)
+    """What each channel gave to its score. Empty unless asked for."""
 
 
 class Recall(Contract):
@@ -23,6 +32,10 @@ class Recall(Contract):
     """The block to put in a prompt."""
     answer: str | None = None
     items: list[Item] = Field(default_factory=list)
+    rounds: int = 1
+    usage: Usage = Field(default_factory=Usage)
+    warnings: list[str] = Field(default_factory=list)
+    """What made it less than it should be, such as an embedder that is down."""
 
 
 class Commit(Contract):

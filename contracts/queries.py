@@ -1,0 +1,23 @@
+"""A question put to a store."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from afterturn.contracts.base import Contract, Moment
+
+
+class Query(Contract):
+    text: str
+    limit: int = Field(default=10, ge=1, le=1000)
+    budget: int = Field(default=4000, ge=0)
+    """Characters of context."""
+    as_of: Moment | None = None
+    """What was true then, by the messages' own times."""
+    known_at: Moment | None = None
+    """What the store believed then, by its own clock."""
+    effort: Literal["low", "high"] = "low"
+    answer: bool = False
+    user: str | None = None
+    """Leaves out what only other users said."""
+    explain: bool = False

@@ -1,0 +1,18 @@
+"""What recall needs of vectors. Without an embedder, nothing imports numpy."""
+
+from typing import Literal, Protocol
+
+Table = Literal["messages", "memories"]
+
+
+class Nearness(Protocol):
+    """The cosine similarity of one text to a store's rows, which are named by their `number` in the index."""
+
+    def top(self, table: Table, limit: int) -> dict[int, float]:
+        """The nearest rows, best first."""
+
+    def of(self, table: Table, numbers: list[int]) -> dict[int, float]:
+        """Rows that still wait for their vector are left out."""
+
+    def spread(self) -> tuple[float, float]:
+        """The mean and standard deviation over all rows."""
