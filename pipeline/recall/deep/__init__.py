@@ -1,0 +1,1 @@
+"""What recall does only when asked: further rounds of search, and a written answer."""

@@ -1,0 +1,87 @@
+"""Date arithmetic is done here, so that a model only has to copy it."""
+
+from collections.abc import Iterator, Mapping
+from datetime import date
+from itertools import combinations
+
+from afterturn.contracts.queries import Query
+from afterturn.contracts.results import Item
+from afterturn.pipeline.language import periods
+from afterturn.pipeline.language.dates import DateMention, describe, find_dates
+from afterturn.pipeline.privacy import redact
+from afterturn.pipeline.recall.deep.exhibits import Row, shown_text, today
+
+_MOST_MENTIONS = 4
+_MOST_DAYS = 16
+_MOST_PAIRED = 7
+
+
+def resolved(item: Item, query: Query) -> dict[str, str]:
+    """What each date in its text means, counted from the day it was said."""
+    text = shown_text(item)
+    return {text[found.start : found.end]: describe(found) for found in _mentions(item, query)}
+
+
+def gaps(shown: Mapping[str, Item], query: Query) -> list[Row]:
+    """From each date to today, and between those of the question and the best items."""
+    exact: dict[date, bool] = {}
+    origins: dict[date, list[str]] = {}
+    for day, is_exact, origin in _days(shown, query):
+        exact[day] = exact.get(day, True) and is_exact
+        origins.setdefault(day, []).append(origin)
+    now, days = today(query).date(), [*origins][:_MOST_DAYS]
+    rows: list[Row] = [
+        {"date": str(day), "of": origins[day], "is": _from_today(day, now, exact[day])} for day in days
+    ]
+    for first, last in combinations(sorted(days[:_MOST_PAIRED]), 2):
+        between = duration(first, last, exact[first] and exact[last])
+        rows.append({"from": str(first), "to": str(last), "is": between})
+    return rows
+
+
+def duration(first: date, last: date, exact: bool = True) -> str:
+    """In each unit that a question might ask for: "45 days = 6 weeks 3 days = 1 month 14 days"."""
+    days = (last - first).days
+    months = (last.year - first.year) * 12 + last.month - first.month - (last.day < first.day)
+    forms = [_counted(day=days) or "0 days"]
+    if 7 <= days < 366:
+        forms.append(_counted(week=days // 7, day=days % 7))
+    if months:
+        month = periods.month(first, months)
+        rest = (last - month.first.replace(day=min(first.day, month.last.day))).days
+        forms.append(_counted(year=months // 12, month=months % 12, day=rest))
+    return ("" if exact else "roughly ") + " = ".join(forms)
+
+
+def _counted(**units: int) -> str:
+    return " ".join(f"{count} {unit}{'s' * (count > 1)}" for unit, count in units.items() if count)
+
+
+def _from_today(day: date, now: date, exact: bool) -> str:
+    if day == now and exact:
+        return "today"
+    return f"{duration(min(day, now), max(day, now), exact)} {'before' if day < now else 'after'} today"
+
+
+def _mentions(item: Item, query: Query) -> list[DateMention]:
+    """Nobody knows what "yesterday" means in an item that bears no time."""
+    found = find_dates(shown_text(item), item.at or today(query))
+    return [mention for mention in found if item.at or not mention.relative][:_MOST_MENTIONS]
+
+
+def _days(shown: Mapping[str, Item], query: Query) -> Iterator[tuple[date, bool, str]]:
+    """A day, whether it is exact, and where it comes from. A period counts from its middle."""
+
+    def middle(mention: DateMention, origin: str) -> tuple[date, bool, str]:
+        day = mention.first + (mention.last - mention.first) // 2
+        return day, mention.first == mention.last, f"{origin}: {describe(mention)}"
+
+    for mention in find_dates(redact(query.text), today(query))[:_MOST_MENTIONS]:
+        yield middle(mention, "the question")
+    for label, item in shown.items():
+        for mention in _mentions(item, query):
+            yield middle(mention, label)
+        if item.at:
+            yield item.at.date(), True, f"{label} was said"
+        if item.history and item.valid_to:
+            yield item.valid_to.date(), True, f"{label} ended"
