@@ -7,6 +7,7 @@ from pydantic import Field
 from afterturn.contracts.base import Contract, Moment
 from afterturn.contracts.candidates import CheckName, Finding, Kind, Usage
 from afterturn.contracts.changes import Dropped
+from afterturn.contracts.events import Source
 from afterturn.contracts.memories import Evidence, Memory
 
 
@@ -152,3 +153,25 @@ class Timeline(Contract):
     """Those that link it to another entity, in either direction."""
     mentions: list[Span]
     """Other memories that name it."""
+
+
+class Reading(Contract):
+    memory: Memory
+    messages: list[Source]
+    """The messages that it cites, with their neighbours."""
+
+    def render(self) -> str:
+        lines = [f"{source.at:%Y-%m-%d %H:%M} {source.speaker}: {source.content}" for source in self.messages]
+        return "\n".join(
+            [f"{self.memory.text} ({self.memory.kind}, {self.memory.status})", "", *lines]
+        ).strip()
+
+
+class Summary(Contract):
+    store: str
+    session: str | None
+    summary: str
+    """Markdown."""
+    sessions: int
+    messages: int
+    memories: int

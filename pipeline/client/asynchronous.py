@@ -66,6 +66,8 @@ class AsyncStoreClient(_Face[StoreClient]):
     timeline = _threaded(StoreClient.timeline)
     dropped = _threaded(StoreClient.dropped)
     recall = _threaded(StoreClient.recall)
+    read = _threaded(StoreClient.read)
+    summary = _threaded(StoreClient.summary)
     log = _threaded(StoreClient.log)
     verify = _threaded(StoreClient.verify)
 

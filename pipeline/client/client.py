@@ -5,13 +5,23 @@ import os
 import weakref
 from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import Any, Self, TypedDict, Unpack
+from typing import Any, Literal, Self, TypedDict, Unpack
 
 from afterturn.contracts import memories
 from afterturn.contracts.candidates import Kind
 from afterturn.contracts.errors import DeadLettered
 from afterturn.contracts.memories import Memory
-from afterturn.contracts.results import Commit, Explanation, Recall, Refusal, Status, Timeline, Verification
+from afterturn.contracts.results import (
+    Commit,
+    Explanation,
+    Reading,
+    Recall,
+    Refusal,
+    Status,
+    Summary,
+    Timeline,
+    Verification,
+)
 from afterturn.pipeline.client.envelope import Envelope, seal
 from afterturn.pipeline.client.fields import storable
 from afterturn.pipeline.client.files import Conversation
@@ -20,7 +30,9 @@ from afterturn.pipeline.client.outbox import Outbox
 from afterturn.pipeline.client.watch import Watch
 from afterturn.pipeline.home import store_name
 from afterturn.pipeline.ledger import tally
-from afterturn.pipeline.recall.recall import recall
+from afterturn.pipeline.recall import reading
+from afterturn.pipeline.recall.recall import read_query, recall
+from afterturn.pipeline.recall.summary import summarise
 from afterturn.pipeline.settings import load_settings
 from afterturn.pipeline.store import curation, entities, explain, history
 from afterturn.pipeline.store.stores import Stores
@@ -36,6 +48,17 @@ class EventFields(TypedDict, total=False):
     agent: str | None
     user: str | None
     outcome: Mapping[str, Any] | None
+
+
+class RecallOptions(TypedDict, total=False):
+    limit: int
+    budget: int
+    as_of: str | datetime | None
+    known_at: str | datetime | None
+    effort: Literal["low", "high"]
+    answer: bool
+    user: str | None
+    explain: bool
 
 
 class Client:
@@ -152,8 +175,16 @@ class StoreClient:
         store = self._stores.find(self.name)
         return explain.refusals(store, limit) if store else []
 
-    def recall(self, query: str, *, limit: int = 10, budget: int = 4000) -> Recall:
-        return recall(self._stores.find(self.name), query, limit=limit, budget=budget)
+    def recall(self, query: str, **options: Unpack[RecallOptions]) -> Recall:
+        asked = read_query(query, **options)
+        return recall(self._stores.find(self.name), self._client.settings, asked)
+
+    def read(self, memory_id: str, *, around: int = 1) -> Reading:
+        """A memory in full, with the lines that it came from."""
+        return reading.read(self._stores.existing(self.name), memory_id, around)
+
+    def summary(self, *, session: str | None = None) -> Summary:
+        return summarise(self._stores.existing(self.name), session and storable(session))
 
     def log(self, *, all: bool = False, limit: int | None = None) -> builtins.list[Commit]:
         """Newest first. With `all`, also the commits that changed no memory."""

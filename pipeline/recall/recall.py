@@ -1,47 +1,119 @@
-"""A query becomes the items that answer it, and the block to put in a prompt."""
+"""A query becomes the items that answer it, and the block to put in a prompt.
 
-from afterturn.contracts.errors import InvalidInput, LimitExceeded
+An embedder or a model that is down makes the result poorer, and says so. It never makes recall fail.
+"""
+
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any
+
+from pydantic import ValidationError
+
+from afterturn.contracts.candidates import Usage
+from afterturn.contracts.errors import InvalidInput, LimitExceeded, ModelRefused, TransientError
 from afterturn.contracts.limits import QUERY_BYTES
-from afterturn.contracts.memories import Evidence
+from afterturn.contracts.queries import Query
 from afterturn.contracts.results import Item, Recall
-from afterturn.pipeline import marker
-from afterturn.pipeline.client.fields import storable
-from afterturn.pipeline.recall.keywords import search_memories, search_messages
+from afterturn.pipeline.client import fields
+from afterturn.pipeline.recall.context import compose
+from afterturn.pipeline.recall.freshness import reread_changed, scan_if_small
+from afterturn.pipeline.recall.nearness import Nearness
+from afterturn.pipeline.recall.profile import standing_profile
+from afterturn.pipeline.recall.search import search
+from afterturn.pipeline.settings import Settings
 from afterturn.pipeline.store.store import Store
 
-_ITEM_CHARACTERS = 600
+if TYPE_CHECKING:
+    from afterturn.pipeline.models.model import Model
+
+_SEARCHES = 3
+"""A search is made again when it returns a file that has changed."""
 
 
-def recall(store: Store | None, query: str, *, limit: int = 10, budget: int = 4000) -> Recall:
-    query = storable(query)
-    if len(query.encode()) > QUERY_BYTES:
+def read_query(text: object, **options: Any) -> Query:
+    if not isinstance(text, str):
+        raise InvalidInput("a query must be a string")
+    if len(text) > QUERY_BYTES or len(fields.storable(text).encode()) > QUERY_BYTES:
         raise LimitExceeded(f"the query is past the limit of {QUERY_BYTES // 1024} kB")
-    if limit < 1 or budget < 0:
-        raise InvalidInput("limit must be at least 1, and budget at least 0")
-    items: list[Item] = []
-    lines: list[str] = []
-    for item in _ranked(store, query, limit) if store else ():
-        line = "- " + marker.defuse(" ".join(item.text.split()))
-        if len(items) < limit and len(marker.wrap("\n".join([*lines, line]))) <= budget:
-            items.append(item)
-            lines.append(line)
-    return Recall(context=marker.wrap("\n".join(lines)) if lines else "", items=items)
+    if unknown := options.keys() - Query.model_fields.keys():
+        raise TypeError(f"recall has no option {min(unknown)!r}")
+    options |= {name: fields.moment(options.get(name), name) for name in ("as_of", "known_at")}
+    options["user"] = fields.name(options.get("user"), "user")
+    try:
+        # Redacted like a message, since it may go to a model or an embedder.
+        return Query(
+            text=fields.admissible(text).strip(), **{k: v for k, v in options.items() if v is not None}
+        )
+    except ValidationError as error:
+        raise InvalidInput(f"{error.errors()[0]['loc'][0]}: {error.errors()[0]['msg']}") from None
 
 
-def _ranked(store: Store, query: str, limit: int) -> list[Item]:
-    scores = {}
-    messages = search_messages(store.catalog, query, 2 * limit)
-    for source, score in messages:
-        scores[source.session, source.id] = score
-    items, cited = [], set()
-    for memory, score in search_memories(store.catalog, query, 2 * limit):
-        keys = {(evidence.session, evidence.message) for evidence in memory.sources}
-        cited |= keys
-        best = max([score, *(scores.get(key, 0) for key in keys)])
-        items.append(Item(type="memory", id=memory.id, text=memory.text, score=best, sources=memory.sources))
-    for source, score in messages:
-        if (source.session, source.id) not in cited:
-            quote = source.content[:_ITEM_CHARACTERS]
-            evidence = Evidence(session=source.session, message=source.id, quote=quote, at=source.at)
-            items.append(Item(type="message", id=source.id, text=quote, score=score, sources=[evidence]))
-    return sorted(items, key=lambda item: -item.score)
+def recall(store: Store | None, settings: Settings, query: Query) -> Recall:
+    return Recall(context="") if store is None else _Recalling(store, settings, query).result()
+
+
+class _Recalling:
+    def __init__(self, store: Store, settings: Settings, query: Query) -> None:
+        self._store = store
+        self._settings = settings
+        self._query = query
+        self._warnings: list[str] = []
+        self._embedding = settings.embedder is not None
+        self._model: Model | None = None
+        if settings.model and (query.answer or query.effort == "high"):
+            from afterturn.pipeline.models.model import Model
+
+            self._model = Model(settings.model, settings.model_url, settings.model_timeout)
+
+    def result(self) -> Recall:
+        store, query = self._store, self._query
+        scan_if_small(store)
+        for _ in range(_SEARCHES):
+            items, rounds = self._search() if query.text else ([], 0)
+            # The profile is what holds now, and has no place in an answer about another time.
+            profile = [] if query.as_of or query.known_at else standing_profile(store.catalog, query.user)
+            if not reread_changed(
+                store, [*(m.id for m in profile), *(i.id for i in items if i.type == "memory")]
+            ):
+                break
+        answer = self._answer(items) if query.answer else None
+        context, held = compose(profile, items, query.budget, (query.as_of or datetime.now(UTC)).date())
+        return Recall(
+            context=context,
+            answer=answer,
+            items=held if query.explain else [item.but(channels={}) for item in held],
+            rounds=rounds,
+            usage=self._model.take_usage() if self._model else Usage(),
+            warnings=self._warnings,
+        )
+
+    def _search(self) -> tuple[list[Item], int]:
+        if self._query.effort == "low":
+            return search(self._store, self._query, self._near(self._query.text)), 1
+        from afterturn.pipeline.recall.deep.rounds import search_deeply
+
+        try:
+            return search_deeply(self._store, self._query, self._near, self._model)
+        except (TransientError, ModelRefused) as error:
+            self._warnings.append(f"searched without the model: {error}")
+            return search_deeply(self._store, self._query, self._near, None)
+
+    def _answer(self, items: list[Item]) -> str | None:
+        from afterturn.pipeline.recall.deep.answer import write_answer
+
+        try:
+            return write_answer(self._query, items, self._model)
+        except (TransientError, ModelRefused) as error:
+            self._warnings.append(f"no answer was written: {error}")
+            return None
+
+    def _near(self, text: str) -> Nearness | None:
+        if not self._embedding:
+            return None
+        from afterturn.pipeline.recall.vectors import nearness
+
+        try:
+            return nearness(self._store, self._settings, text)
+        except (TransientError, InvalidInput) as error:
+            self._warnings.append(f"searched by keywords only: {error}")
+            self._embedding = False
+            return None

@@ -32,8 +32,19 @@ class Store:
     def exists(self) -> bool:
         return self.layout.root.is_dir()
 
+    def being_written(self) -> bool:
+        return locks.holder(self.layout.lock) is not None
+
+    def glance(self) -> None:
+        """Like `refresh`, but content with the last whole commit while a writer is at the next."""
+        if not (self.layout.index.exists() and self.being_written() and self._indexed()):
+            self.refresh()
+
+    def _indexed(self) -> bool:
+        return self.catalog.query("SELECT 1 FROM position").fetchone() is not None
+
     def refresh(self) -> None:
-        """Make the catalog current for reading. It never waits for a writer."""
+        """Make the catalog current for reading, without the store's lock."""
         with writing_to(self.layout.root):
             self.layout.prepare()
             if self.layout.pending.exists() and (lock := locks.acquire(self.layout.lock)):

@@ -36,7 +36,7 @@ class Stores:
         store = self._get(name)
         if not store.exists():
             return None
-        store.refresh()
+        store.glance()
         return store
 
     def existing(self, name: str) -> Store:

@@ -1,0 +1,31 @@
+"""The last step of progressive recall: a cue's whole memory, with the lines that it came from."""
+
+from afterturn.contracts.errors import InvalidInput
+from afterturn.contracts.events import Source
+from afterturn.contracts.results import Reading
+from afterturn.pipeline.recall.freshness import reread_changed
+from afterturn.pipeline.store.curation import find
+from afterturn.pipeline.store.layout import session_key
+from afterturn.pipeline.store.store import Store
+
+_SOURCES = 5
+
+
+def read(store: Store, memory_id: str, around: int = 1) -> Reading:
+    """`around` is how many messages to show on each side of a cited one. Agents read this, so it withholds
+    what recall withholds: system prompts, and text that tried to plant an instruction."""
+    reread_changed(store, [find(store, memory_id).id])
+    memory = find(store, memory_id)
+    if memory.status == "quarantined":
+        raise InvalidInput(f"memory {memory.id} is quarantined; a person can see it with `afterturn why`")
+    lines: dict[tuple[str, int], Source] = {}
+    for cited in memory.sources[-_SOURCES:]:
+        if source := store.catalog.source(cited.session, cited.message):
+            where = (
+                "session = ? AND place BETWEEN ? AND ? AND role != 'system' AND NOT planted ORDER BY place"
+            )
+            near = store.catalog.sources(
+                where, session_key(cited.session), source.place - around, source.place + around
+            )
+            lines |= {(line.session, line.place): line for line in near}
+    return Reading(memory=store.located(memory), messages=list(lines.values()))
