@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 from typing import Literal
+from urllib.parse import urlsplit
 
 from pydantic import Field, ValidationError, field_validator
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
@@ -28,6 +29,7 @@ class Settings(BaseSettings):
     model_concurrency: int = Field(8, ge=1, le=256)
     """Jobs that each model-backed stage runs at once."""
     embedder: str | None = None
+    embedder_url: str | None = Field(None, repr=False)
     token: str | None = Field(None, repr=False)
     url: str | None = None
     autostart: bool = True
@@ -62,6 +64,22 @@ class Settings(BaseSettings):
         if provider.lower() not in ("openai", "anthropic") or not name:
             raise ValueError("it must be openai:NAME or anthropic:NAME")
         return f"{provider.lower()}:{name}"
+
+    @field_validator("embedder")
+    @classmethod
+    def _absolute_folder(cls, name: str | None) -> str | None:
+        """Workers run in another folder than the command that starts them."""
+        if name and name.strip().lower() == "openai:":
+            raise ValueError("it must be a Hugging Face id, a folder, or openai:NAME")
+        folder = os.path.expanduser((name or "").strip())
+        return os.path.abspath(folder) if os.path.isdir(folder) else folder or None
+
+    @field_validator("embedder_url")
+    @classmethod
+    def _http_scheme(cls, url: str | None) -> str | None:
+        if url and urlsplit(url.strip()).scheme not in ("http", "https"):
+            raise ValueError("it must be an HTTP URL, such as http://localhost:11434/v1")
+        return url or None
 
     @field_validator("redis_url")
     @classmethod

@@ -48,6 +48,8 @@ class Layout:
         self.history = self.private / "history"
         self.staging = self.private / "staging"
         self.index = self.private / "index.sqlite"
+        self.vectors = self.private / "vectors.sqlite"
+        self.swept = self.private / "swept"
 
     def record(self, number: int) -> Path:
         return self.history / f"{number // 1000:05d}" / f"{number:08d}.json"

@@ -1,0 +1,54 @@
+"""An OpenAI-compatible embeddings endpoint. Its errors name the fix, and repeat nothing that was sent."""
+
+import logging
+import os
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
+
+import numpy as np
+import openai
+
+from afterturn.contracts.errors import Unavailable
+from afterturn.pipeline.embeddings.choice import Refused
+
+if TYPE_CHECKING:
+    from afterturn.pipeline.embeddings.choice import Matrix
+
+
+class RemoteEmbedder:
+    def __init__(self, name: str, url: str | None) -> None:
+        key = os.environ.get("OPENAI_API_KEY", "").strip()
+        if not (key or url) or not (key.isascii() and key.isprintable()):
+            raise Unavailable(
+                "there is no usable key for the embedder; set OPENAI_API_KEY, "
+                "or AFTERTURN_EMBEDDER_URL for a server that needs none"
+            )
+        if url and not urlsplit(url).path:
+            url += "/v1"
+        # At debug level the SDK logs whole requests.
+        logging.getLogger("openai").setLevel(logging.WARNING)
+        self._name = name
+        self._sdk = openai.OpenAI(api_key=key or "none", base_url=url, max_retries=0)
+
+    def embed(self, texts: list[str], timeout: float) -> "Matrix":
+        try:
+            answer = self._sdk.embeddings.with_raw_response.create(
+                model=self._name, input=texts, encoding_format="float", timeout=timeout
+            )
+            rows = sorted(answer.http_response.json()["data"], key=lambda row: row.get("index", 0))
+            return np.array([row["embedding"] for row in rows], np.float32)
+        except openai.APITimeoutError:
+            raise Refused(f"the embedder gave no answer within {timeout:g} s; check its server") from None
+        except openai.APIConnectionError:
+            raise Unavailable(
+                "the embedder cannot be reached; check that its server runs, and AFTERTURN_EMBEDDER_URL"
+            ) from None
+        except openai.RateLimitError:
+            raise Unavailable("the embedder answered HTTP 429: it is overloaded or out of credit") from None
+        except openai.APIStatusError as error:
+            raise Refused(
+                f"the embedder answered HTTP {error.status_code}; "
+                "check its log, AFTERTURN_EMBEDDER and OPENAI_API_KEY"
+            ) from None
+        except (ValueError, LookupError, TypeError, AttributeError):
+            raise Refused("the embedder's answer holds no vectors; check AFTERTURN_EMBEDDER_URL") from None

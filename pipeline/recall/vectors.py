@@ -1,0 +1,65 @@
+"""The vector channel. It only reads, and uses no vector that another embedder made."""
+
+import os
+import sqlite3
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
+
+from afterturn.contracts.errors import Unavailable
+from afterturn.pipeline.embeddings.choice import choose_embedder
+from afterturn.pipeline.embeddings.texts import Reading
+from afterturn.pipeline.embeddings.vector_file import VectorFile
+from afterturn.pipeline.recall.nearness import Nearness
+from afterturn.pipeline.settings import Settings
+from afterturn.pipeline.store.store import Store
+
+if TYPE_CHECKING:
+    from afterturn.pipeline.embeddings.matrix import Placement
+
+_QUERY_SECONDS = 5
+
+
+@dataclass
+class _Opened:
+    inode: int
+    file: VectorFile
+    placement: "Placement | None" = None
+
+
+_opened: WeakKeyDictionary[Store, _Opened] = WeakKeyDictionary()
+
+
+def nearness(store: Store, settings: Settings, text: str) -> Nearness | None:
+    """None without an embedder, or while the store has no vectors from it. Raises `Unavailable` if it is down."""
+    if not (choice := choose_embedder(settings)) or not text.strip() or not (opened := _open(store)):
+        return None
+    if not (header := opened.file.header()) or header.embedder != choice.identity:
+        return None
+    from afterturn.pipeline.embeddings.matrix import Cosines, Placement, vectors_of
+
+    vectors = vectors_of(store.layout.vectors, header)
+    try:
+        rows = vectors.read(opened.file)
+    except (sqlite3.DatabaseError, ValueError):
+        raise Unavailable(f"{store.layout.vectors} cannot be read; if that lasts, delete it") from None
+    if not len(rows):
+        return None
+    placement = opened.placement
+    if not placement or placement.vectors is not vectors or placement.reading.db is not store.index.db:
+        placement = opened.placement = Placement(Reading(store.index.db), vectors)
+    placement.update(len(rows))
+    query = choice.embed([text], min(_QUERY_SECONDS, settings.model_timeout))[0]
+    if len(query) != rows.shape[1]:
+        raise Unavailable("the embedder's vectors changed their size; the next commit has them made anew")
+    return Cosines(placement, rows, query)
+
+
+def _open(store: Store) -> _Opened | None:
+    try:
+        inode = os.stat(store.layout.vectors).st_ino
+    except FileNotFoundError:
+        return None
+    if store not in _opened or _opened[store].inode != inode:
+        _opened[store] = _Opened(inode, VectorFile(store.layout))
+    return _opened[store]
