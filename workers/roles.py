@@ -10,7 +10,7 @@ from functools import partial
 from afterturn.contracts.jobs import Stage
 from afterturn.pipeline.ledger.ledger import Ledger
 from afterturn.pipeline.presence import BROKER, RECONCILER
-from afterturn.pipeline.reasoners.choice import choose_reasoner
+from afterturn.pipeline.reasoners.choice import choose_model, choose_reasoner
 from afterturn.pipeline.settings import Settings
 from afterturn.workers.broker import Broker
 from afterturn.workers.children import Beat
@@ -51,7 +51,7 @@ def preload(settings: Settings, broker: Broker) -> None:
     for module in _CELERY_MODULES:
         importlib.import_module(f"celery.{module}")
     importlib.import_module("kombu.transport.filesystem" if broker.folder else "kombu.transport.redis")
-    choose_reasoner(settings)
+    choose_reasoner(choose_model(settings))
     if settings.model:
         # The reasoner leaves these to its first call, which would cost every pool child seconds.
         provider = settings.model.partition(":")[0]

@@ -1,20 +1,33 @@
-"""Which reasoner the settings ask for. A configured model is never replaced by the rules, even if it fails."""
+"""Which reasoner the settings ask for. A configured model is never replaced by the rules, even if it fails.
+
+Each is imported only when chosen: the providers' libraries cost 100 MB and two seconds.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 from afterturn.pipeline.reasoners.protocol import Reasoner
 from afterturn.pipeline.settings import Settings
 from afterturn.pipeline.store.schema import Vocabulary
 
+if TYPE_CHECKING:
+    from afterturn.pipeline.models.model import Model
 
-def choose_reasoner(settings: Settings, vocabulary: Vocabulary | None = None) -> Reasoner:
-    # Each is imported only when chosen: the providers' libraries cost 100 MB and two seconds.
+
+def choose_model(settings: Settings) -> Model | None:
     if settings.model is None:
+        return None
+    from afterturn.pipeline.models.model import Model
+
+    return Model(settings.model, settings.model_url, settings.model_timeout)
+
+
+def choose_reasoner(model: Model | None, vocabulary: Vocabulary | None = None) -> Reasoner:
+    if model is None:
         from afterturn.pipeline.reasoners.builtin import BuiltinReasoner
 
         return BuiltinReasoner(vocabulary.schema if vocabulary else None)
-    from afterturn.pipeline.models.model import Model
     from afterturn.pipeline.reasoners.model import ModelReasoner
 
-    return ModelReasoner(
-        Model(settings.model, settings.model_url, settings.model_timeout),
-        vocabulary.guidance() if vocabulary else "",
-    )
+    return ModelReasoner(model, vocabulary.guidance() if vocabulary else "")

@@ -4,7 +4,7 @@ An embedder or a model that is down makes the result poorer, and says so. It nev
 """
 
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -14,6 +14,7 @@ from afterturn.contracts.limits import QUERY_BYTES
 from afterturn.contracts.queries import Query
 from afterturn.contracts.results import Item, Recall
 from afterturn.pipeline.client import fields
+from afterturn.pipeline.reasoners.choice import choose_model
 from afterturn.pipeline.recall.context import compose
 from afterturn.pipeline.recall.freshness import reread_changed, scan_if_small
 from afterturn.pipeline.recall.nearness import Nearness
@@ -21,9 +22,6 @@ from afterturn.pipeline.recall.profile import standing_profile
 from afterturn.pipeline.recall.search import search
 from afterturn.pipeline.settings import Settings
 from afterturn.pipeline.store.store import Store
-
-if TYPE_CHECKING:
-    from afterturn.pipeline.models.model import Model
 
 _SEARCHES = 3
 """A search is made again when it returns a file that has changed."""
@@ -58,11 +56,7 @@ class _Recalling:
         self._query = query
         self._warnings: list[str] = []
         self._embedding = settings.embedder is not None
-        self._model: Model | None = None
-        if settings.model and (query.answer or query.effort == "high"):
-            from afterturn.pipeline.models.model import Model
-
-            self._model = Model(settings.model, settings.model_url, settings.model_timeout)
+        self._model = choose_model(settings) if query.answer or query.effort == "high" else None
 
     def result(self) -> Recall:
         store, query = self._store, self._query

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from afterturn.contracts.jobs import Ending, Job
 from afterturn.pipeline.client.outbox import Outbox
@@ -9,6 +10,9 @@ from afterturn.pipeline.reasoners.protocol import Reasoner
 from afterturn.pipeline.settings import Settings
 from afterturn.pipeline.store.schema import Vocabulary
 from afterturn.pipeline.store.store import Store
+
+if TYPE_CHECKING:
+    from afterturn.pipeline.models.model import Model
 
 
 @dataclass(frozen=True)
@@ -18,6 +22,8 @@ class Context:
     store: Store
     vocabulary: Vocabulary
     reasoner: Reasoner
+    model: "Model | None"
+    """The one behind the reasoner. What a stage asks of it directly is booked to the job too."""
 
 
 StageFunction = Callable[[Context, Sequence[Job]], list[Ending]]

@@ -15,7 +15,7 @@ from afterturn.pipeline.client.outbox import Outbox
 from afterturn.pipeline.disk import writing_to
 from afterturn.pipeline.ledger.ledger import Ledger
 from afterturn.pipeline.presence import Presence, Pulse
-from afterturn.pipeline.reasoners.choice import choose_reasoner
+from afterturn.pipeline.reasoners.choice import choose_model, choose_reasoner
 from afterturn.pipeline.settings import Settings
 from afterturn.pipeline.stages.context import Context, StageFunction
 from afterturn.pipeline.stages.extract import extract
@@ -62,9 +62,10 @@ class Runner:
             store = self._stores.for_writing(jobs[0].store)
             with writing_to(store.layout.root):
                 vocabulary = Vocabulary(Schema()) if stage == Stage.INTAKE else _vocabulary(store)
-                reasoner = choose_reasoner(self._settings, vocabulary)
+                model = choose_model(self._settings)
+                reasoner = choose_reasoner(model, vocabulary)
                 endings = STAGES[stage](
-                    Context(self._settings, self._outbox, store, vocabulary, reasoner), jobs
+                    Context(self._settings, self._outbox, store, vocabulary, reasoner, model), jobs
                 )
         except Exception as error:  # noqa: BLE001 (the worker's boundary: every job must reach the ledger)
             failure = error if isinstance(error, AfterturnError) else _unexpected(error)

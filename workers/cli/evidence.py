@@ -7,7 +7,7 @@ import click
 from afterturn.contracts.results import Span
 from afterturn.pipeline.client.client import Client
 from afterturn.pipeline.client.files import Rejection
-from afterturn.pipeline.reasoners.choice import choose_reasoner
+from afterturn.pipeline.reasoners.choice import choose_model, choose_reasoner
 from afterturn.workers.cli.output import json_option, print_json, print_table, say, store_option, warn
 
 
@@ -92,7 +92,7 @@ def check(file: str, store: str | None, as_json: bool) -> None:
 
     rejected = False
     with open(0 if file == "-" else file, "rb", closefd=file != "-") as stream:
-        for result in check_claims(stream, choose_reasoner(Client().settings)):
+        for result in check_claims(stream, choose_reasoner(choose_model(Client().settings))):
             if isinstance(result, Rejection):
                 warn(f"{file}, line {result.line}: {result.cause}")
                 rejected = True

@@ -113,8 +113,10 @@ def _wait(client: Client, deliveries: list[str], result: Ingested) -> Ingested:
         advance(1, 1)
         stored = tally.stored_of(watch.ledger, deliveries)
         dead = tally.dead_of(watch.ledger, deliveries)
-    if dead:
-        warn(f"{counted(len(dead), 'job')} dead-lettered ({dead[0].reason}); see `afterturn dead list`")
+    if causes := list(dict.fromkeys(str(job.reason) for job in dead)):
+        warn(
+            f"{counted(len(dead), 'job')} dead-lettered ({'; '.join(causes[:3])}); see `afterturn dead list`"
+        )
     return result.but(duplicates=result.messages - stored, dead=len({job.event for job in dead}))
 
 
