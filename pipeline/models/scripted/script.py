@@ -72,6 +72,11 @@ class Request:
         """What a `judge` request asks about. Each has its number under `claim`."""
         return [json.loads(row) for row in self.section("claims")]
 
+    @property
+    def items(self) -> list[dict[str, Any]]:
+        """What recall found, in a `suffice` or `answer` request. Each has an `id` and a `text`."""
+        return [json.loads(row) for row in self.section("items")]
+
 
 @dataclass(frozen=True)
 class Reply:
@@ -105,13 +110,19 @@ Script = Callable[[Request], Reply | Raw | Hang | str | dict[str, Any] | list[An
 
 
 def default_script(request: Request) -> dict[str, Any]:
-    """One memory for each new line of a user, in its own words. No details. Every claim passes."""
+    """One memory for each new line of a user, in its own words. No details. Every claim passes.
+
+    In recall, the first search is enough, and the answer is the first item with its citation.
+    """
     said = [line for line in request.new_lines if line.role == "user"]
     memories = [{"text": line.text, "lines": [line.number], "quote": line.text} for line in said]
     answers: dict[str, dict[str, Any]] = {
         "extract": {"memories": memories},
         "detail": {"memories": []},
         "judge": {"verdicts": [{"claim": claim["claim"], "verdict": "pass"} for claim in request.claims]},
+        "analyse": {"queries": []},
+        "suffice": {"enough": True},
+        "answer": {"answer": next((f"{item['text']} [{item['id']}]" for item in request.items), None)},
     }
     return answers[request.task]
 

@@ -1,10 +1,14 @@
 """Up to three rounds of search, which stop when they have enough."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from afterturn.contracts.queries import Query
 from afterturn.contracts.results import Item
+from afterturn.pipeline.privacy import redact
+from afterturn.pipeline.recall.deep import advice
+from afterturn.pipeline.recall.deep.following import follow, identity, once_each
 from afterturn.pipeline.recall.nearness import Nearness
 from afterturn.pipeline.recall.search import search
 from afterturn.pipeline.store.store import Store
@@ -12,9 +16,71 @@ from afterturn.pipeline.store.store import Store
 if TYPE_CHECKING:
     from afterturn.pipeline.models.model import Model
 
+NearTo = Callable[[str], Nearness | None]
+
+_ROUNDS = 3
+_QUERIES_A_ROUND = 3
+_QUERY_CHARACTERS = 400
+_LEAST_JUDGED = 20
+_RANK_OFFSET = 5
+
 
 def search_deeply(
-    store: Store, query: Query, near_to: Callable[[str], Nearness | None], model: "Model | None"
+    store: Store, query: Query, near_to: NearTo, model: "Model | None"
 ) -> tuple[list[Item], int]:
     """At most `query.limit` items, best first, and the rounds that it took."""
-    return search(store, query, near_to(query.text)), 1
+    if model is None:
+        items, rounds = follow(store, query, search(store, query, near_to(query.text)))
+    else:
+        items, rounds = _advised(store, query.but(limit=max(query.limit, _LEAST_JUDGED)), near_to, model)
+    return _descending(items[: query.limit]), rounds
+
+
+def _advised(store: Store, query: Query, near_to: NearTo, model: "Model") -> tuple[list[Item], int]:
+    searched = [redact(query.text)[:_QUERY_CHARACTERS]]
+
+    def search_for(texts: Iterable[str]) -> list[list[Item]]:
+        fresh = dict.fromkeys(text[:_QUERY_CHARACTERS] for text in texts if text)
+        new = [text for text in fresh if text not in searched][:_QUERIES_A_ROUND]
+        searched.extend(new)
+        return [search(store, query.but(text=text), near_to(text)) for text in new]
+
+    analysis = advice.analyse(query, model)
+    rankings = [follow(store, query, search(store, query, near_to(query.text)))[0]]
+    # The hypothesis is only embedded: its invented details are no keywords.
+    if analysis.hypothesis and (near := near_to(analysis.hypothesis[:_QUERY_CHARACTERS])):
+        rankings.append(search(store, query, near))
+    latest = search_for(analysis.queries)
+    useful: list[Item] = []
+    rounds = 1
+    while True:
+        rankings += latest
+        # What the last searches found comes early, or the earlier rounds would crowd it out.
+        newest = [item for ranking in latest for item in ranking[:2]] if rounds > 1 else []
+        items = once_each([*useful, *newest, *_fused(rankings)])
+        if not items:
+            return [], rounds
+        chosen, wanted = advice.judge(query, items, searched, model)
+        useful = once_each([*chosen, *useful])
+        if rounds == _ROUNDS or not (latest := search_for(wanted)):
+            return once_each([*useful, *_fused(rankings)]), rounds
+        rounds += 1
+
+
+def _fused(rankings: Sequence[list[Item]]) -> list[Item]:
+    """By reciprocal rank, since scores of different searches do not compare. The question's own counts twice."""
+    scores: defaultdict[tuple[str, ...], float] = defaultdict(float)
+    for ranking in [rankings[0], *rankings]:
+        for rank, item in enumerate(ranking):
+            scores[identity(item)] += 1 / (_RANK_OFFSET + rank)
+    return sorted(
+        (item for ranking in rankings for item in ranking), key=lambda item: -scores[identity(item)]
+    )
+
+
+def _descending(items: list[Item]) -> list[Item]:
+    """An item that was moved up scores no less than those it passed, so that scores agree with the order."""
+    lifted: list[Item] = []
+    for item in reversed(items):
+        lifted.append(item.but(score=lifted[-1].score) if lifted and lifted[-1].score > item.score else item)
+    return lifted[::-1]

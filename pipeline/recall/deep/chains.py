@@ -1,0 +1,68 @@
+"""Chains of facts that start at what a question names, ranked by how much of the question they account for."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from afterturn.pipeline.recall.deep.graph import Graph, Link
+from afterturn.pipeline.recall.deep.relations import senses
+
+_BEAM = 12
+_FEW_LINKS = 8
+"""An entity with more has too many to follow one on a guess."""
+# In units of one word of the question that a link accounts for.
+_FURTHER_WORD = 0.3
+_GUESS = -0.3
+_BACKWARD = -1.1
+_OUTDATED = -2.0
+
+
+@dataclass(frozen=True)
+class Chain:
+    entities: tuple[str, ...]
+    links: tuple[Link, ...]
+    left: Counter[str]
+    """The senses of the question that no link accounts for."""
+    score: float = 0
+    fitting: int = 0
+    """How many of its links the question's words bear out."""
+    narrow: bool = True
+    """Each link was one of a few that lead on from its entity."""
+
+
+def beginnings(graph: Graph, question: str) -> list[Chain]:
+    """A longer name is less likely to be in the question by chance, and one without capitals more."""
+    asked = senses(question)
+    capitalised = senses(" ".join(word for word in question.split()[1:] if not word.islower()))
+    return [
+        Chain((name,), (), asked - own, _FURTHER_WORD * own.total() + bool(own & capitalised))
+        for name in graph.named()
+        for own in [senses(name)]
+    ]
+
+
+def extend(graph: Graph, chains: list[Chain]) -> list[Chain]:
+    """The best chains that are one link longer."""
+    longer = [grown for chain in chains if chain.entities[-1] for grown in _grown(graph, chain)]
+    return sorted(longer, key=lambda chain: -chain.score)[:_BEAM]
+
+
+def _grown(graph: Graph, chain: Chain) -> Iterator[Chain]:
+    links = graph.links(chain.entities[-1])
+    few = sum(link.forward and not link.outdated for link in links) <= _FEW_LINKS
+    for link in links:
+        if any(link.memory.id == taken.memory.id for taken in chain.links):
+            continue
+        fit = link.senses & chain.left.keys()
+        if not (fit or (link.forward and few and chain.left)):
+            continue
+        gain = 1 + _FURTHER_WORD * (len(fit) - 1) if fit else _GUESS
+        gain += _OUTDATED * link.outdated + _BACKWARD * (not link.forward)
+        yield Chain(
+            (*chain.entities, link.to),
+            (*chain.links, link),
+            chain.left - Counter(fit),
+            chain.score + gain,
+            chain.fitting + bool(fit),
+            chain.narrow and few and (link.forward or len(links) <= _FEW_LINKS),
+        )

@@ -1,0 +1,73 @@
+"""The rounds that need no model: from what a question names, values are followed from fact to fact."""
+
+import math
+from collections.abc import Iterable
+from itertools import zip_longest
+
+from afterturn.contracts.queries import Query
+from afterturn.contracts.results import Item
+from afterturn.pipeline.recall.deep.chains import Chain, beginnings, extend
+from afterturn.pipeline.recall.deep.graph import Graph
+from afterturn.pipeline.recall.deep.relations import senses
+from afterturn.pipeline.store.store import Store
+
+_LINKS_A_ROUND = 2
+_LONGEST = 4
+
+
+def follow(store: Store, query: Query, found: list[Item]) -> tuple[list[Item], int]:
+    """What the first round found with the chains worked in, and the rounds used, that one included."""
+    unexplained = (senses(query.text) - senses(_words(found[0]) if found else "")).total()
+    if not unexplained:
+        return found, 1
+    graph = Graph(store, query)
+    chains, length = _walk(graph, beginnings(graph, query.text))
+    rounds = 1 + math.ceil(length / _LINKS_A_ROUND)
+    if not any(chain.fitting for chain in chains):
+        return found, rounds
+
+    def items_of(chosen: Iterable[Chain]) -> list[Item]:
+        """A chain's last link holds the answer, so it comes first."""
+        return once_each(graph.item(link, chain.score) for chain in chosen for link in reversed(chain.links))
+
+    best = chains[0]
+    leads = best.left.total() < unexplained and (best.narrow or best.fitting == len(best.links) > 1)
+    head = items_of([best]) if leads else found[:1]
+    # Where little is known of an entity, all that it leads to is likelier than what only shares a word.
+    close = items_of(chain for chain in chains if chain.narrow)
+    name = senses(best.entities[0])
+    naming = [item for item in found if name <= senses(_words(item))] if close else []
+    mixed = [item for row in zip_longest(close[::2], close[1::2], naming) for item in row if item]
+    further = items_of(chain for chain in chains if chain.fitting > 1)
+    return once_each([*head, *mixed, *found, *further]), rounds
+
+
+def _walk(graph: Graph, growing: list[Chain]) -> tuple[list[Chain], int]:
+    """The chains, best first, and how far it went. One that accounts for the whole question ends the walk."""
+    chains: list[Chain] = []
+    length = 0
+    while growing and growing[0].left and length < _LONGEST:
+        growing = extend(graph, growing)
+        chains += growing
+        length += 1
+    return sorted(chains, key=lambda chain: -chain.score), length
+
+
+def _words(item: Item) -> str:
+    return f"{item.speaker or ''} {item.text}"
+
+
+def identity(item: Item) -> tuple[str, ...]:
+    """A message's id is its own only within its session."""
+    return (item.sources[0].session, item.id) if item.type == "message" and item.sources else (item.id,)
+
+
+def once_each(items: Iterable[Item]) -> list[Item]:
+    """In order, without repeats, and without a message whose memory comes before it."""
+    kept: list[Item] = []
+    seen: set[tuple[str, ...]] = set()
+    for item in items:
+        if identity(item) not in seen:
+            kept.append(item)
+            seen |= {identity(item), *((source.session, source.message) for source in item.sources)}
+    return kept
