@@ -109,3 +109,11 @@ def verb(word: str) -> Verb | None:
 def is_form(word: str, *forms: Form) -> bool:
     found = verb(word)
     return found is not None and found.form in forms
+
+
+_FAMILIES = {form: family.split(":") for family in _IRREGULAR.split() for form in family.split(":")}
+
+
+def irregular_forms(word: str) -> list[str]:
+    """The forms of its verb that a stemmer would not bring together: go, went, gone."""
+    return _FAMILIES.get(word, [])

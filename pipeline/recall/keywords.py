@@ -1,6 +1,5 @@
 """Keyword search over the index."""
 
-from afterturn.contracts.events import Source
 from afterturn.contracts.memories import Memory
 from afterturn.pipeline.language.words import content_stems
 from afterturn.pipeline.store.catalog import ACTIVE, Catalog
@@ -20,16 +19,3 @@ def search_memories(catalog: Catalog, query: str, limit: int) -> list[tuple[Memo
     )
     found = catalog.query(sql, match, limit) if (match := _match(query)) else ()
     return [(Memory.model_validate_json(body), score) for body, score in found]
-
-
-def search_messages(catalog: Catalog, query: str, limit: int) -> list[tuple[Source, float]]:
-    """Messages behind a memory that no longer holds are left out."""
-    sql = (
-        "SELECT body, -rank FROM message_words JOIN messages ON number = message_words.rowid "
-        "WHERE message_words MATCH ? AND NOT planted "
-        "AND NOT EXISTS (SELECT 1 FROM evidence JOIN memories ON memories.number = "
-        f"memory WHERE evidence.session = messages.session AND message = messages.id AND NOT {ACTIVE}) "
-        "ORDER BY rank LIMIT ?"
-    )
-    found = catalog.query(sql, match, limit) if (match := _match(query)) else ()
-    return [(Source.model_validate_json(body), score) for body, score in found]

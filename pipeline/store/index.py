@@ -18,7 +18,7 @@ from afterturn.pipeline.ids import content_hash
 from afterturn.pipeline.store import journal, rows, traces
 from afterturn.pipeline.store.layout import Layout, is_memory_path
 
-VERSION = 2
+VERSION = 3
 
 
 class Index:
@@ -73,7 +73,7 @@ class Index:
     def reread(self, paths: Iterable[str]) -> None:
         """Take in memory files that changed outside a commit."""
         with self.writing() as db:
-            rows.read_files(db, self._layout, paths)
+            rows.read_files(db, self._layout, paths, by_hand=True)
 
     def stale_paths(self) -> list[str]:
         """Memory files that were added, changed or deleted since they were last read."""
@@ -130,13 +130,15 @@ class Index:
         db.executemany("REPLACE INTO covered VALUES (?, ?)", [(job, entry.number) for job in entry.jobs])
         for change in changes:
             db.execute("REPLACE INTO touched VALUES (?, ?)", (change.path, entry.number))
+            if entry.stage == "edit":
+                rows.note_edit(db, change)
             if change.after is None:
                 db.execute("DELETE FROM committed WHERE path = ?", (change.path,))
             else:
                 state = (change.path, content_hash(change.after), entry.number)
                 db.execute("REPLACE INTO committed VALUES (?, ?, ?)", state)
         for append in record.appends if record else ():
-            rows.add_trace(db, traces.parse(traces.appended(self._layout, append)))
+            rows.add_trace(db, traces.parse(traces.appended(self._layout, append)), entry.at)
 
     def _open(self) -> sqlite3.Connection:
         if connection := self._open_current():

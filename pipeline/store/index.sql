@@ -28,11 +28,23 @@ CREATE TABLE messages (
     event TEXT NOT NULL,
     fingerprint TEXT NOT NULL,  -- empty for an aside, which alignment passes over
     planted INTEGER NOT NULL,  -- 1 if foreign text in it gives the agent orders: it is never recalled
+    at REAL NOT NULL,
+    stored REAL NOT NULL,  -- when its commit was made
+    user TEXT,
+    speaker TEXT NOT NULL,  -- the stems of the name
+    size INTEGER NOT NULL,  -- how many of its words can be searched
+    asks INTEGER NOT NULL,  -- 1 if it holds a question
     body TEXT NOT NULL,
     UNIQUE (session, id)
 );
 CREATE INDEX messages_in_order ON messages (session, place, role, fingerprint);
 CREATE INDEX messages_by_event ON messages (event);
+CREATE INDEX messages_by_time ON messages (at);
+CREATE TABLE speakers (word TEXT PRIMARY KEY) WITHOUT ROWID;
+-- Words behind a memory that a person rewrote or deleted.
+CREATE TABLE withdrawn (
+    session TEXT NOT NULL, message TEXT NOT NULL, body TEXT NOT NULL, PRIMARY KEY (session, message, body)
+) WITHOUT ROWID;
 CREATE TABLE outcomes (session TEXT NOT NULL, event TEXT NOT NULL, body TEXT NOT NULL);
 CREATE INDEX outcomes_by_session ON outcomes (session);
 

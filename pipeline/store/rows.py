@@ -2,19 +2,30 @@
 
 import sqlite3
 from collections.abc import Iterable
+from contextlib import suppress
+from datetime import datetime
 
+from afterturn.contracts.changes import Change
 from afterturn.contracts.errors import InvalidInput
 from afterturn.contracts.events import Source, SourceOutcome
 from afterturn.contracts.memories import Memory
 from afterturn.pipeline.disk import read_file
 from afterturn.pipeline.ids import content_hash
-from afterturn.pipeline.language.words import content_stems
+from afterturn.pipeline.language.words import content_stems, has_cjk
 from afterturn.pipeline.store import memory_file, topics
-from afterturn.pipeline.store.layout import Layout, session_key
+from afterturn.pipeline.store.layout import Layout, is_memory_path, session_key
 from afterturn.pipeline.store.traces import fingerprint
 
 
-def add_trace(db: sqlite3.Connection, items: Iterable[Source | SourceOutcome]) -> None:
+def searchable(text: str) -> list[str]:
+    """Its stems, and each Chinese character alone, since many words have only one."""
+    stems = content_stems(text)
+    if not has_cjk(text):
+        return stems
+    return stems + [*dict.fromkeys(c for pair in stems if len(pair) == 2 and has_cjk(pair) for c in pair)]
+
+
+def add_trace(db: sqlite3.Connection, items: Iterable[Source | SourceOutcome], stored: datetime) -> None:
     from afterturn.pipeline.checks import planted_instructions  # Readers need not pay for the import.
 
     for item in items:
@@ -22,8 +33,11 @@ def add_trace(db: sqlite3.Connection, items: Iterable[Source | SourceOutcome]) -
         if isinstance(item, SourceOutcome):
             db.execute("INSERT INTO outcomes VALUES (?, ?, ?)", (session, item.event, body))
             continue
+        planted = bool(planted_instructions(item))
+        words = [] if planted or item.role == "system" else searchable(item.content)
+        speaker = content_stems(item.name or "")
         added = db.execute(
-            "INSERT OR IGNORE INTO messages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT OR IGNORE INTO messages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (
                 session,
                 item.id,
@@ -31,16 +45,43 @@ def add_trace(db: sqlite3.Connection, items: Iterable[Source | SourceOutcome]) -
                 item.role,
                 item.event,
                 "" if item.aside else fingerprint(item),
-                bool(planted_instructions(item)),
+                planted,
+                item.at.timestamp(),
+                stored.timestamp(),
+                item.user,
+                " ".join(speaker),
+                len(words),
+                "?" in item.content or "？" in item.content,
                 body,
             ),
         )
-        if added.rowcount and item.role != "system" and item.content:
-            words = " ".join(content_stems(f"{item.name or ''} {item.content}"))
-            db.execute("INSERT INTO message_words (rowid, words) VALUES (?, ?)", (added.lastrowid, words))
+        if added.rowcount and words:
+            row = (added.lastrowid, " ".join(speaker + words))
+            db.execute("INSERT INTO message_words (rowid, words) VALUES (?, ?)", row)
+            if item.role != "tool":
+                db.executemany("INSERT OR IGNORE INTO speakers VALUES (?)", [(word,) for word in speaker])
 
 
-def read_files(db: sqlite3.Connection, layout: Layout, paths: Iterable[str]) -> None:
+def note_edit(db: sqlite3.Connection, change: Change) -> None:
+    """A person's edit as the journal has it, so that a rebuilt index still knows what was withdrawn."""
+    if change.before is not None and is_memory_path(change.path):
+        with suppress(InvalidInput):
+            after = None if change.after is None else memory_file.parse(change.after, change.path)
+            _withdraw(db, memory_file.parse(change.before, change.path), after)
+
+
+def _withdraw(db: sqlite3.Connection, before: Memory, after: Memory | None) -> None:
+    if after is None or topics.wording(after.text) != topics.wording(before.text):
+        for cited in before.sources:
+            body = before.but(status="archived", sources=[cited]).model_dump_json(exclude_defaults=True)
+            db.execute(
+                "REPLACE INTO withdrawn VALUES (?, ?, ?)", (session_key(cited.session), cited.message, body)
+            )
+
+
+def read_files(
+    db: sqlite3.Connection, layout: Layout, paths: Iterable[str], *, by_hand: bool = False
+) -> None:
     for path in paths:
         # Stamped before it is read: an edit in between then shows as a change next time.
         stamp = layout.stamp(path)
@@ -52,6 +93,9 @@ def read_files(db: sqlite3.Connection, layout: Layout, paths: Iterable[str]) -> 
             fault = str(error)
         except OSError as error:
             fault = f"it cannot be read: {error.strerror}"
+        if by_hand and fault is None:
+            for (body,) in db.execute("SELECT body FROM memories WHERE path = ?", (path,)).fetchall():
+                _withdraw(db, Memory.model_validate_json(body), memory)
         number = _remove_memory(db, path)
         if memory is None and fault is None:
             db.execute("DELETE FROM files WHERE path = ?", (path,))
@@ -113,5 +157,5 @@ def _add_memory(db: sqlite3.Connection, memory: Memory, number: int | None) -> N
     db.executemany(
         "INSERT INTO aliases VALUES (?, ?, ?)", [(*pair, number) for pair in topics.alias_pairs(memory)]
     )
-    words = " ".join(content_stems(" ".join([memory.text, *memory.terms, *memory.aliases])))
+    words = " ".join(searchable(" ".join([memory.text, *memory.terms, *memory.aliases])))
     db.execute("INSERT INTO memory_words (rowid, words) VALUES (?, ?)", (number, words))

@@ -1,0 +1,45 @@
+"""Of two statements that both stand and give one thing different values, the newer comes first."""
+
+from dataclasses import dataclass
+from os.path import commonprefix
+
+from afterturn.contracts.results import Item
+from afterturn.pipeline.language.words import has_cjk, tokens, words
+
+_COMPARED = 24
+
+
+@dataclass(slots=True)
+class Found:
+    item: Item
+    terms: int
+    said: tuple[float, int]
+    """When, and then in what order it arrived."""
+    topic: tuple[str, str] | None = None
+
+
+def newer_first(ranked: list[Found]) -> list[Found]:
+    """An older one keeps its place if the question names something that only it holds."""
+    head = [(found, _wording(found.item.text)) for found in ranked[:_COMPARED]]
+    for n in range(len(head)):
+        for later in range(n + 1, len(head)):
+            (old, old_words), (new, new_words) = head[n], head[later]
+            if new.said <= old.said or old.terms & ~new.terms or new.item.history or old.item.history:
+                continue
+            if (old.topic and old.topic == new.topic) or _one_frame(old_words, new_words):
+                channels = new.item.channels | {"newer": old.item.score - new.item.score}
+                new.item = new.item.but(score=old.item.score, channels=channels)
+                head.insert(n, head.pop(later))
+    return [found for found, _ in head] + ranked[_COMPARED:]
+
+
+def _wording(text: str) -> list[str]:
+    return words(text) if has_cjk(text) else tokens(text)
+
+
+def _one_frame(one: list[str], other: list[str]) -> bool:
+    """Alike but for one stretch of words."""
+    if not (one and other) or (one[0] != other[0] and one[-1] != other[-1]):
+        return False
+    shared = len(commonprefix([one, other])) + len(commonprefix([one[::-1], other[::-1]]))
+    return shared >= 2 and 2 * shared >= min(len(one), len(other))

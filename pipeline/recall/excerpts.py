@@ -1,0 +1,70 @@
+"""The part of a message that may be shown: without what no longer holds, and cut to what matches best."""
+
+import re
+from collections.abc import Iterable
+
+from afterturn.contracts.memories import Memory
+from afterturn.pipeline.language.words import content_stems
+from afterturn.pipeline.recall.postings import Postings
+
+CHARACTERS = 300
+_MOST_PIECES = 400
+_BREAK = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n")
+_PIECE = re.compile(r"\S.{0,139}(?!\S)|\S{1,140}")
+
+
+def without(text: str, quotes: Iterable[str]) -> str:
+    """A quote that cannot be found might be any part of the text, so then nothing is left."""
+    spans = []
+    for quote in quotes:
+        if not quote or quote not in text:
+            return ""
+        spans += [found.span() for found in re.finditer(re.escape(quote), text)]
+    if not spans:
+        return text
+    breaks = [0, *(found.end() for found in _BREAK.finditer(text)), len(text)]
+    return "".join(
+        text[start:end]
+        for start, end in zip(breaks, breaks[1:], strict=False)
+        if not any(first < end and start < last for first, last in spans)
+    ).strip()
+
+
+def echoes(text: str, memory: Memory, *, in_reply: bool) -> list[str]:
+    """The sentences that say the memory again. In the reply to it, naming its value is enough."""
+    value = set(content_stems(memory.value))
+    said = set(content_stems(memory.text)) - set(content_stems(memory.subject))
+    found = []
+    for sentence in _BREAK.split(text):
+        words = set(content_stems(sentence))
+        share = len(said & words) / max(len(said), 1)
+        named = bool(value) and value <= words
+        if (named or share >= 0.5) if in_reply else (share >= 0.75 and value <= words):
+            found.append(sentence)
+    return found
+
+
+def excerpt(text: str, postings: Postings) -> str:
+    if len(text) <= CHARACTERS:
+        return text
+    breaks = [0, *(found.end() for found in _BREAK.finditer(text)), len(text)]
+    pieces = [
+        piece.span()
+        for start, end in zip(breaks, breaks[1:], strict=False)
+        for piece in _PIECE.finditer(text, start, end)
+    ][:_MOST_PIECES]
+    terms = [postings.terms_in(text[start:end]) for start, end in pieces]
+    best = (-1.0, False, 0, 0)
+    for n, (start, end) in enumerate(pieces):
+        held = 0
+        for later in range(n, len(pieces)):
+            if pieces[later][1] - start > CHARACTERS:
+                break
+            held, end = held | terms[later], pieces[later][1]
+        best = max(best, (postings.weight(held), bool(terms[n]), end - start, start))
+    _, _, length, start = best
+    return (
+        ("…" if start else "")
+        + text[start : start + length]
+        + ("…" if text[start + length :].strip() else "")
+    )

@@ -1,0 +1,105 @@
+"""Which rows hold which of a question's terms. The work for a term is bounded, however common it is.
+
+A set of terms is an integer with one bit for each.
+"""
+
+import heapq
+import json
+import math
+from collections.abc import Collection, Iterable
+
+from afterturn.pipeline.language.verbs import irregular_forms
+from afterturn.pipeline.language.words import stem
+from afterturn.pipeline.recall.nearness import Table
+from afterturn.pipeline.recall.question import Grade, Question
+from afterturn.pipeline.recall.scope import Scope
+from afterturn.pipeline.store.catalog import IN_LIST, Catalog
+from afterturn.pipeline.store.rows import searchable
+
+_WORDS: dict[Table, str] = {"messages": "message_words", "memories": "memory_words"}
+_ROWS_PER_TERM = 300
+_WORTH = {Grade.NAME: 0.6, Grade.LIGHT: 0.55, Grade.EVERYDAY: 1.0, Grade.TELLING: 1.0}
+
+
+class Postings:
+    def __init__(self, catalog: Catalog, question: Question, scope: Scope) -> None:
+        self._catalog, self._scope = catalog, scope
+        self.bits = {term: 1 << n for n, term in enumerate(question.terms)}
+        self._forms = {term: {term, *map(stem, irregular_forms(term))} for term in question.terms}
+        self.held: dict[Table, dict[int, int]] = {}
+        self._common: dict[Table, list[str]] = {}
+        counts, total = dict.fromkeys(question.terms, 0.0), 0
+        for table in _WORDS:
+            total += self._read(table, counts)
+        # The added rows keep a word that fills a tiny store from weighing nothing.
+        self._weights = {
+            self.bits[term]: _WORTH[grade] * math.log(1 + (total + 20) / (counts[term] + 1))
+            for term, grade in question.terms.items()
+        }
+        self._weights[0] = 0.0
+        self.graded = {
+            grade: sum(self.bits[term] for term in self.bits if question.terms[term] == grade)
+            for grade in Grade
+        }
+
+    def weight(self, terms: int) -> float:
+        if (known := self._weights.get(terms)) is None:
+            lowest = terms & -terms
+            known = self._weights[terms] = self._weights[lowest] + self.weight(terms ^ lowest)
+        return known
+
+    def terms_in(self, text: str) -> int:
+        return self._among(set(searchable(text)), self.bits)
+
+    def best(self, table: Table, limit: int, among: Collection[int] | None = None) -> list[int]:
+        """Of rows that match alike, the newer."""
+        held = self.held[table]
+        weights = {terms: self.weight(terms) for terms in set(held.values())}
+        numbers = held if among is None else held.keys() & among
+        return [number for _, number in heapq.nlargest(limit, [(weights[held[n]], n) for n in numbers])]
+
+    def complete(self, table: Table, numbers: Iterable[int]) -> None:
+        """Look in these rows for the common terms, of which only the newest rows were read."""
+        if common := self._common[table]:
+            held = self.held[table]
+            sql = f"SELECT rowid, words FROM {_WORDS[table]} WHERE rowid {IN_LIST}"
+            for number, words in self._catalog.query(sql, json.dumps([*numbers])):
+                held[number] = held.get(number, 0) | self._among(set(words.split()), common)
+
+    def _among(self, words: set[str], terms: Iterable[str]) -> int:
+        return sum(self.bits[term] for term in terms if not words.isdisjoint(self._forms[term]))
+
+    def _read(self, table: Table, counts: dict[str, float]) -> int:
+        held = self.held[table] = {}
+        size = int(self._catalog.query(f"SELECT coalesce(max(number), 0) FROM {table}").fetchone()[0])
+        common = {}
+        for term, bit in self.bits.items():
+            numbers = self._rows(table, [term])
+            for number in numbers:
+                held[number] = held.get(number, 0) | bit
+            if len(numbers) == _ROWS_PER_TERM:
+                # The whole store is taken to hold it as densely as the newest rows do.
+                common[term] = len(numbers) * size / (size - min(numbers) + 1)
+            counts[term] += common.get(term, len(numbers))
+        rarest = self._common[table] = sorted(common, key=common.__getitem__)
+        # An old row may stand out only by holding several common terms together.
+        for count in range(2, min(len(rarest), 4) + 1):
+            together = sum(self.bits[term] for term in rarest[:count])
+            numbers = self._rows(table, rarest[:count])
+            for number in numbers:
+                held[number] = held.get(number, 0) | together
+            if len(numbers) < _ROWS_PER_TERM:
+                break
+        return size
+
+    def _rows(self, table: Table, terms: list[str]) -> list[int]:
+        """Each word goes in quotes, so that nothing in a query is taken for FTS5 syntax."""
+        match = " AND ".join('("' + '" OR "'.join(self._forms[term]) + '")' for term in terms)
+        words, (condition, values) = _WORDS[table], self._scope.condition(table)
+        joined = f"CROSS JOIN {table} ON number = {words}.rowid" if condition else ""
+        sql = (
+            f"SELECT json_group_array(found) FROM (SELECT {words}.rowid AS found FROM {words} {joined} "
+            f"WHERE {words} MATCH ?{condition} ORDER BY {words}.rowid DESC LIMIT {_ROWS_PER_TERM})"
+        )
+        numbers: list[int] = json.loads(self._catalog.query(sql, match, *values).fetchone()[0])
+        return numbers

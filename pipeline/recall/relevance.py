@@ -1,0 +1,31 @@
+"""Whether a store holds anything on a question at all. A name or a usual word in common is not enough."""
+
+from afterturn.pipeline.recall.channels import Channels, Hit
+from afterturn.pipeline.recall.question import Grade
+
+_NEAR = 0.42
+_NEAR_WITH_NAME = 0.66
+"""A name in common brings two texts near, whatever they say."""
+
+
+def bears_on(channels: Channels, hit: Hit) -> bool:
+    graded = channels.postings.graded
+    subject = graded[Grade.EVERYDAY] | graded[Grade.TELLING]
+    if not subject:
+        # Nothing but names, days and light words: "What does Ada like?"
+        light = graded[Grade.LIGHT]
+        return bool(hit.terms & (light or graded[Grade.NAME]) or hit.channels.get("date"))
+    if hit.terms & graded[Grade.TELLING] or hit.channels.get("topic"):
+        return True
+    shared = (hit.terms & subject).bit_count()
+    if not shared:
+        return bool(hit.channels.get("date") and hit.channels.get("speaker"))
+    linked = hit.channels.get("entity") and channels.links.entities[hit.number] & subject
+    return shared > 1 or bool(linked) or 2 * shared >= subject.bit_count()
+
+
+def is_near(channels: Channels) -> bool:
+    if channels.near is None:
+        return False
+    nearest = [*channels.near.top("messages", 1).values(), *channels.near.top("memories", 1).values()]
+    return max(nearest, default=0.0) >= (_NEAR_WITH_NAME if channels.question.speakers else _NEAR)

@@ -1,0 +1,189 @@
+"""Hits become items: only what holds, or is marked as history, and each thing said in one place."""
+
+import json
+from dataclasses import replace
+
+from afterturn.contracts.events import Source
+from afterturn.contracts.memories import Evidence, Memory
+from afterturn.contracts.results import Item
+from afterturn.pipeline.recall.channels import Channels, Hit
+from afterturn.pipeline.recall.conflicts import Found
+from afterturn.pipeline.recall.excerpts import echoes, excerpt, without
+from afterturn.pipeline.recall.question import Grade
+from afterturn.pipeline.recall.scope import Standing
+from afterturn.pipeline.store.layout import session_key
+
+_MOST_SOURCES = 3
+_LONGEST_CHAIN = 64
+_CITING = (
+    "SELECT number, body FROM evidence JOIN memories ON number = memory WHERE session = ?1 AND message = ?2 "
+    "UNION ALL SELECT 0, body FROM withdrawn WHERE session = ?1 AND message = ?2"
+)
+_PROMPT = (
+    "SELECT id FROM messages WHERE session = ? AND place < ? AND role = 'user' ORDER BY place DESC LIMIT 1"
+)
+
+
+class Selection:
+    """Is offered hits best first."""
+
+    def __init__(self, channels: Channels, memory_hits: list[Hit]) -> None:
+        self.found: list[Found] = []
+        self._catalog, self._scope = channels.catalog, channels.scope
+        self._question, self._postings = channels.question, channels.postings
+        self._memory_hits = {hit.number: hit for hit in memory_hits}
+        self._shown: set[str] = set()
+        self._texts: set[str] = set()
+        self._told: dict[tuple[str, str], int] = {}
+        """For each message behind an item, the terms that its items hold."""
+        self._retired: list[Memory] | None = None
+
+    def offer(self, hit: Hit) -> None:
+        body = self._catalog.query(f"SELECT body FROM {hit.table} WHERE number = ?", hit.number).fetchone()
+        if body and hit.table == "messages":
+            self._offer_message(hit, Source.model_validate_json(body[0]))
+        elif body:
+            self._offer_memory(hit, Memory.model_validate_json(body[0]))
+
+    def _offer_memory(self, hit: Hit, memory: Memory, through: Source | None = None) -> None:
+        standing = self._scope.standing(memory)
+        if standing is Standing.HOLDS or self._is_asked_for(memory, standing):
+            self._show(hit, memory, through, history=standing is not Standing.HOLDS)
+        if standing is Standing.SUPERSEDED and (successor := self._successor(memory)):
+            self._show(replace(hit, channels={"successor": hit.score}), successor, None, history=False)
+
+    def _is_asked_for(self, memory: Memory, standing: Standing) -> bool:
+        question = self._question
+        if standing is Standing.EXPIRED:
+            return question.past or question.bygone
+        if standing is not Standing.SUPERSEDED:
+            return False
+        if question.periods and memory.valid_to and memory.valid_to.timestamp() < min(question.periods)[0]:
+            return False
+        named = self._postings.terms_in(memory.value)
+        return question.past or (question.bygone and question.timing and bool(named))
+
+    def _successor(self, memory: Memory) -> Memory | None:
+        for _ in range(_LONGEST_CHAIN):
+            if not (later := self._catalog.memory(memory.superseded_by or "")):
+                return None
+            memory, standing = later, self._scope.standing(later)
+            if standing is not Standing.SUPERSEDED:
+                return memory if standing is Standing.HOLDS else None
+        return None
+
+    def _show(self, hit: Hit, memory: Memory, through: Source | None, *, history: bool) -> None:
+        if memory.id in self._shown:
+            return
+        cited = [source for source in reversed(memory.sources) if self._scope.admits(source.user)]
+        cited = [source for source in cited if not source.at or source.at <= self._scope.now] or cited
+        keys = [(source.session, source.message) for source in cited]
+        told = [self._told[key] for key in keys if key in self._told]
+        if any(source.quote in text for source in cited[:1] for text in self._texts if told):
+            return
+        self._shown.add(memory.id)
+        for key in keys:
+            self._told[key] = self._told.get(key, 0) | hit.terms
+        at = cited[0].at if cited else memory.valid_from
+        arrival = self._catalog.arrival(*keys[0]) if keys else 0
+        if through:
+            cited.sort(key=lambda source: (source.session, source.message) != (through.session, through.id))
+        item = Item(
+            type="memory",
+            id=memory.id,
+            text=memory.text,
+            score=hit.score,
+            sources=cited[:_MOST_SOURCES],
+            kind=memory.kind,
+            at=at,
+            history=history,
+            valid_to=memory.valid_to if history else None,
+            channels=hit.channels,
+        )
+        topic = (
+            (memory.subject.casefold(), memory.attribute) if memory.key and memory.kind != "event" else None
+        )
+        self.found.append(Found(item, hit.terms, (at.timestamp() if at else 0, arrival), topic))
+
+    def _offer_message(self, hit: Hit, source: Source) -> None:
+        postings, key = self._postings, (source.session, source.id)
+        citing = self._citing(source.session, source.id)
+        if any(memory.status == "quarantined" for _, memory in citing):
+            return
+        wanted = hit.terms & ~postings.graded[Grade.NAME]
+        gone = []
+        for number, memory in sorted(citing, key=lambda cites: -self._own_score(cites[0])):
+            quotes = [cited.quote for cited in memory.sources if (cited.session, cited.message) == key]
+            own = self._memory_hits.get(number)
+            terms = postings.terms_in(" ".join([memory.text, *quotes])) | (own.terms if own else 0)
+            whole = 2 * sum(map(len, quotes)) > len(source.content)
+            if key not in self._told and not wanted & ~terms and (wanted or whole):
+                self._offer_memory(_joined(hit, own), memory, source)
+            if memory.id in self._shown or self._scope.standing(memory) is not Standing.HOLDS:
+                gone += quotes
+        if key in self._told and not wanted & ~self._told[key]:
+            return
+        if source.role != "user":
+            gone += self._echoes(source)
+        text = without(source.content, gone)
+        if gone and wanted:
+            left = postings.terms_in(text) & wanted
+            if not left & ~postings.graded[Grade.LIGHT]:
+                return
+            share = postings.weight(left) / postings.weight(wanted)
+            hit = replace(
+                hit, terms=left, channels={name: part * share for name, part in hit.channels.items()}
+            )
+        if not text or (text := excerpt(text, postings)) in self._texts:
+            return
+        self._texts.add(text)
+        self._told[key] = self._told.get(key, 0) | hit.terms
+        evidence = Evidence(
+            session=source.session,
+            message=source.id,
+            quote=text.strip("…"),
+            at=source.at,
+            user=source.user,
+            agent=source.agent,
+        )
+        item = Item(
+            type="message",
+            id=source.id,
+            text=text,
+            score=hit.score,
+            sources=[evidence],
+            speaker=source.speaker,
+            at=source.at,
+            channels=hit.channels,
+        )
+        self.found.append(Found(item, hit.terms, (source.at.timestamp(), hit.number)))
+
+    def _own_score(self, number: int) -> float:
+        return hit.score if (hit := self._memory_hits.get(number)) else 0.0
+
+    def _citing(self, session: str, message: str) -> list[tuple[int, Memory]]:
+        rows = self._catalog.query(_CITING, session_key(session), message)
+        return [(number, Memory.model_validate_json(body)) for number, body in rows]
+
+    def _echoes(self, source: Source) -> list[str]:
+        """Its sentences that repeat what no longer holds."""
+        if self._retired is None:
+            where = "number IN (SELECT value FROM json_each(?)) AND status != 'active'"
+            self._retired = [*self._catalog.memories(where, json.dumps([*self._memory_hits]))]
+        prompt = self._catalog.query(_PROMPT, session_key(source.session), source.place).fetchone()
+        answered = [memory for _, memory in self._citing(source.session, prompt[0])] if prompt else []
+        earlier = [memory for memory in self._retired if not memory.valid_to or source.at < memory.valid_to]
+        return [
+            sentence
+            for memory in answered + earlier
+            if self._scope.standing(memory) not in (Standing.HOLDS, Standing.UNSEEN)
+            for sentence in echoes(source.content, memory, in_reply=memory in answered)
+        ]
+
+
+def _joined(message: Hit, memory: Hit | None) -> Hit:
+    """The memory takes the message's place. The words that both hold count once."""
+    if memory is None:
+        return message
+    links = {name: memory.channels[name] for name in ("entity", "topic")}
+    return replace(message, terms=message.terms | memory.terms, channels=message.channels | links)
