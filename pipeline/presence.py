@@ -17,7 +17,8 @@ from afterturn.pipeline.locks import FileLock
 
 BROKER = "broker"
 RECONCILER = "reconciler"
-NEEDED = (RECONCILER, *(stage.value for stage in Stage))
+SWEEPER = "sweeper"
+NEEDED = (RECONCILER, SWEEPER, *(stage.value for stage in Stage))
 """The roles without which some work cannot go on."""
 
 _BEAT_SECONDS = 0.5
@@ -44,6 +45,7 @@ class Presence:
         self.users = self.run / "users.lock"
         """Shared by all who need that supervisor."""
         self.broker_fault = self.run / "broker-fault"
+        self.sweeper_report = self.run / "sweeper.json"
 
     def claim(self, batch: str) -> Path:
         return self.claims / batch

@@ -9,12 +9,13 @@ from functools import partial
 
 from afterturn.contracts.jobs import Stage
 from afterturn.pipeline.ledger.ledger import Ledger
-from afterturn.pipeline.presence import BROKER, RECONCILER
+from afterturn.pipeline.presence import BROKER, RECONCILER, SWEEPER
 from afterturn.pipeline.reasoners.choice import choose_model, choose_reasoner
 from afterturn.pipeline.settings import Settings
 from afterturn.workers.broker import Broker
 from afterturn.workers.children import Beat
 from afterturn.workers.reconciler import Reconciler
+from afterturn.workers.sweeper import run_sweeper
 from afterturn.workers.worker import concurrency, run_worker
 
 _CELERY_MODULES = ("apps.worker", "worker.consumer", "concurrency.prefork", "worker.components", "app.amqp")
@@ -31,7 +32,10 @@ class Role:
 
 def service_roles(settings: Settings, broker: Broker) -> list[Role]:
     """What every pipeline has one of."""
-    roles = [Role(RECONCILER, lambda beat: Reconciler(settings, broker).run(beat))]
+    roles = [
+        Role(RECONCILER, lambda beat: Reconciler(settings, broker).run(beat)),
+        Role(SWEEPER, partial(run_sweeper, settings)),
+    ]
     if server := broker.server:
         roles.insert(0, Role(BROKER, lambda _: os.execv(server[0], server)))
     return roles

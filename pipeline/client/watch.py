@@ -1,20 +1,23 @@
 """Watching the pipeline from outside: its status, and waiting for its work."""
 
+import logging
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Self
 
 from afterturn.contracts.errors import WaitTimeout
 from afterturn.contracts.jobs import Stage
 from afterturn.contracts.results import Status, Worker
 from afterturn.pipeline.client.lease import Lease
-from afterturn.pipeline.client.outbox import Outbox
+from afterturn.pipeline.client.outbox import Outbox, describe
+from afterturn.pipeline.embeddings.progress import Progress
 from afterturn.pipeline.ledger import tally
 from afterturn.pipeline.ledger.ledger import Ledger
 from afterturn.pipeline.ledger.release import outstanding
 from afterturn.pipeline.presence import NEEDED, RECONCILER, Presence
 from afterturn.pipeline.settings import Settings
+from afterturn.pipeline.store.stores import Stores
 
 _ENSURE_SECONDS = 0.5
 
@@ -24,6 +27,8 @@ class Watch:
         self.ledger = Ledger(settings)
         self.outbox = Outbox(settings.home)
         self._presence = Presence(settings.home)
+        self._stores = Stores(settings)
+        self._vectors = Progress(settings, self._presence)
 
     def __enter__(self) -> Self:
         return self
@@ -34,7 +39,7 @@ class Watch:
     def status(self, store: str | None = None) -> Status:
         events = tally.count_events(self.ledger, self.outbox, store)
         missing = self._presence.missing()
-        problems = self.obstacles()
+        problems = self._job_obstacles() + self._vectors.problems(store, past=True)
         if missing and events.pending:
             absent = (
                 "no worker runs" if len(missing) == len(NEEDED) else f"nothing runs for {', '.join(missing)}"
@@ -54,6 +59,9 @@ class Watch:
         )
 
     def obstacles(self) -> list[str]:
+        return self._job_obstacles() + self._vectors.problems()
+
+    def _job_obstacles(self) -> list[str]:
         # The note stays until the next publish, though a send that timed out may have arrived after all.
         publishing = RECONCILER not in self._presence.missing() and bool(outstanding(self.ledger))
         trouble = publishing and self._presence.broker_trouble()
@@ -62,8 +70,12 @@ class Watch:
     def wait_for_all(
         self, lease: Lease, store: str | None, timeout: float | None, tick: Callable[[], None] | None = None
     ) -> None:
-        self.wait_until(
-            lambda: not tally.anything_pending(self.ledger, self.outbox, store), lease, timeout, tick
+        self._wait_for_vectors_too(
+            lambda: not tally.anything_pending(self.ledger, self.outbox, store),
+            lambda: [store] if store else self._stores.names(),
+            lease,
+            timeout,
+            tick,
         )
 
     def wait_for(
@@ -80,7 +92,33 @@ class Watch:
                 left.popleft()
             return not left
 
+        self._wait_for_vectors_too(
+            finished, lambda: {describe(d)[2] for d in deliveries}, lease, timeout, tick
+        )
+
+    def _wait_for_vectors_too(
+        self,
+        jobs_finished: Callable[[], bool],
+        stores: Callable[[], Iterable[str]],
+        lease: Lease,
+        timeout: float | None,
+        tick: Callable[[], None] | None,
+    ) -> None:
+        """A failing embedder ends the wait, and is told of: by `tick`, else as a logged warning."""
+        targets: dict[str, int] | None = None
+
+        def finished() -> bool:
+            nonlocal targets
+            if targets is None and jobs_finished():
+                targets = self._vectors.targets(stores())
+            return targets is not None and self._vectors.reached(targets)
+
         self.wait_until(finished, lease, timeout, tick)
+        for problem in self._vectors.problems():
+            if tick:
+                tick()
+            else:
+                logging.getLogger("afterturn").warning(problem)
 
     def wait_until(
         self,

@@ -49,7 +49,7 @@ class LocalEmbedder:
         self._tokenizer.enable_truncation(_MOST_TOKENS)
 
     def embed(self, texts: list[str], timeout: float) -> "Matrix":
-        rows = {}
+        rows: dict[int, Matrix] = {}
         try:
             encoded = [self._tokenizer.encode(text) for text in texts]
             for places in _batches(encoded):
