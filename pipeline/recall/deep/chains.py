@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from afterturn.pipeline.recall.deep.graph import Graph, Link
 from afterturn.pipeline.recall.deep.relations import senses
 
-_BEAM = 12
+_BEAM = 10
 _FEW_LINKS = 8
 """An entity with more has too many to follow one on a guess."""
 # In units of one word of the question that a link accounts for.
 _FURTHER_WORD = 0.3
 _GUESS = -0.3
-_BACKWARD = -1.1
+_BACKWARD = -0.8
 _OUTDATED = -2.0
 
 
@@ -30,21 +30,24 @@ class Chain:
     """Each link was one of a few that lead on from its entity."""
 
 
-def beginnings(graph: Graph, question: str) -> list[Chain]:
+def beginnings(names: list[str], question: str) -> list[Chain]:
     """A longer name is less likely to be in the question by chance, and one without capitals more."""
     asked = senses(question)
     capitalised = senses(" ".join(word for word in question.split()[1:] if not word.islower()))
     return [
         Chain((name,), (), asked - own, _FURTHER_WORD * own.total() + bool(own & capitalised))
-        for name in graph.named()
-        for own in [senses(name)]
+        for name in names
+        for own in [senses(name) & asked]
     ]
 
 
 def extend(graph: Graph, chains: list[Chain]) -> list[Chain]:
     """The best chains that are one link longer."""
     longer = [grown for chain in chains if chain.entities[-1] for grown in _grown(graph, chain)]
-    return sorted(longer, key=lambda chain: -chain.score)[:_BEAM]
+    longer.sort(key=lambda chain: -chain.score)
+    # The many links of one well-known entity must not crowd out the rest.
+    kept = [chain for narrow in (True, False) for chain in [c for c in longer if c.narrow is narrow][:_BEAM]]
+    return sorted(kept, key=lambda chain: -chain.score)
 
 
 def _grown(graph: Graph, chain: Chain) -> Iterator[Chain]:

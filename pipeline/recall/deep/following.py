@@ -9,10 +9,12 @@ from afterturn.contracts.results import Item
 from afterturn.pipeline.recall.deep.chains import Chain, beginnings, extend
 from afterturn.pipeline.recall.deep.graph import Graph
 from afterturn.pipeline.recall.deep.relations import senses
+from afterturn.pipeline.recall.deep.starts import starts
 from afterturn.pipeline.store.store import Store
 
 _LINKS_A_ROUND = 2
 _LONGEST = 4
+_SEEDS = 3
 
 
 def follow(store: Store, query: Query, found: list[Item]) -> tuple[list[Item], int]:
@@ -21,9 +23,10 @@ def follow(store: Store, query: Query, found: list[Item]) -> tuple[list[Item], i
     if not unexplained:
         return found, 1
     graph = Graph(store, query)
-    chains, length = _walk(graph, beginnings(graph, query.text))
+    chains, length = _walk(graph, beginnings(starts(store.catalog, query, found[:_SEEDS]), query.text))
     rounds = 1 + math.ceil(length / _LINKS_A_ROUND)
-    if not any(chain.fitting for chain in chains):
+    # Where search found nothing, a chain has to account for most of the question: "like" alone does not.
+    if not chains or not (found or chains[0].left.total() < chains[0].fitting):
         return found, rounds
 
     def items_of(chosen: Iterable[Chain]) -> list[Item]:
@@ -63,11 +66,12 @@ def identity(item: Item) -> tuple[str, ...]:
 
 
 def once_each(items: Iterable[Item]) -> list[Item]:
-    """In order, without repeats, and without a message whose memory comes before it."""
-    kept: list[Item] = []
-    seen: set[tuple[str, ...]] = set()
+    """In order, without repeats, and without a message that is mostly the source of an earlier item."""
+    kept: dict[tuple[str, ...], Item] = {}
+    quotes: dict[tuple[str, ...], str] = {}
     for item in items:
-        if identity(item) not in seen:
-            kept.append(item)
-            seen |= {identity(item), *((source.session, source.message) for source in item.sources)}
-    return kept
+        quote = quotes.get(identity(item), "")
+        if not (quote in item.text and 2 * len(quote) > len(item.text)):
+            kept.setdefault(identity(item), item)
+            quotes |= {(source.session, source.message): source.quote for source in item.sources}
+    return [*kept.values()]
