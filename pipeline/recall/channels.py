@@ -2,8 +2,10 @@
 
 import json
 import math
-from collections import defaultdict
 from dataclasses import dataclass
+from functools import reduce
+from operator import or_
+from typing import Any
 
 from afterturn.pipeline.recall.links import Links
 from afterturn.pipeline.recall.nearness import Nearness, Table
@@ -12,20 +14,29 @@ from afterturn.pipeline.recall.question import DAY, Grade, Question
 from afterturn.pipeline.recall.scope import Scope
 from afterturn.pipeline.store.catalog import IN_LIST, Catalog
 
-_NEIGHBOURS = {-2: 0.3, -1: 0.3, 1: 0.3, 2: 0.15}
+_NEIGHBOURS = {-1: 0.3, -2: 0.3, 1: 0.3, 2: 0.15}
 """By distance, the share that a message gains of a term that only its neighbour holds."""
 _ANSWER = 0.65
 """The same, where the message before it asked something."""
 _SESSION = 0.3
 _SPEAKER = 0.45
 _DATE = 0.9
-_LENGTH = 0.14
+_DATE_ALONE = 2.0
+_WHEN = 0.5
+_MENTION = 1.0
+_ASKS = 0.05
+_LONG = 40
+_LENGTHS = [0.14 * math.log(max(size, 8) / 8) for size in range(_LONG + 1)]
+_SESSION_VECTOR = 0.2
 _VECTOR = 1.2
 _VECTOR_AROUND = 0.3
 _TOLD_WITHIN = 5 * DAY
 """What happened on a day is often told a few days later."""
 _ROLES = {"user": 1.0, "assistant": 0.85, "tool": 0.5}
 _LINK = 1.5
+_SHARES = ("message", "neighbours", "session", "vector", "substance", "speaker", "date", "when")
+_Said = tuple[int, int, float]
+"""A message's terms, whether it asks something, and its likeness to the question."""
 
 
 @dataclass(slots=True)
@@ -50,53 +61,74 @@ class Channels:
     near: Nearness | None
 
     def messages(self, breadth: int) -> list[Hit]:
-        postings, weight = self.postings, self.postings.weight
-        seeds = postings.best("messages", breadth) + self._of_the_periods(breadth // 2)
+        postings, weight, question = self.postings, self.postings.weight, self.question
+        rows = self._around_the_best(breadth)
+        numbers = [row[0] for row in rows]
+        postings.complete("messages", numbers)
+        held, likeness = postings.held["messages"], self._likeness("messages", numbers)
+        subject = ~postings.graded[Grade.NAME]
+        sessions: dict[str, dict[int, _Said]] = {}
+        for number, session, place, asks, *_ in rows:
+            sessions.setdefault(session, {})[place] = (
+                held.get(number, 0) & subject,
+                asks,
+                likeness.get(number, 0.0),
+            )
+        topical = {
+            session: _SESSION * weight(reduce(or_, [said[0] for said in places.values()]))
+            + _SESSION_VECTOR * max(said[2] for said in places.values())
+            for session, places in sessions.items()
+        }
+        named = {row[6] for row in rows}
+        named = {speaker for speaker in named if not question.speakers.isdisjoint(speaker.split())}
+        scored = []
+        for number, session, place, asks, role, at, speaker, size, dated in rows:
+            places = sessions[session]
+            terms, _, near = places[place]
+            around, seen = 0.0, terms
+            for distance, share in _NEIGHBOURS.items():
+                if other := places.get(place + distance):
+                    share = _ANSWER if distance == -1 and other[1] else share
+                    near += _VECTOR_AROUND * share * other[2]
+                    if other[0] & ~seen:
+                        around += share * weight(other[0] & ~seen)
+                        seen |= other[0]
+            own = weight(terms) + (_MENTION if speaker in named or held.get(number, 0) & ~subject else 0.0)
+            base = own + around + topical[session] + near
+            shares = (
+                own,
+                around,
+                topical[session],
+                near,
+                base * (_LENGTHS[min(size, _LONG)] - _ASKS * asks),
+                base * _SPEAKER if speaker in named else 0.0,
+                (base + _DATE_ALONE) * _DATE if question.periods and self._in_the_periods(at) else 0.0,
+                base * _WHEN if dated and question.timing else 0.0,
+            )
+            scored.append((sum(shares) * _ROLES[role], number, shares, _ROLES[role]))
+        scored.sort(reverse=True)
+        return [
+            Hit(
+                "messages",
+                number,
+                held.get(number, 0),
+                {name: part * trust for name, part in zip(_SHARES, shares, strict=True)},
+            )
+            for _, number, shares, trust in scored[:breadth]
+        ]
+
+    def _around_the_best(self, breadth: int) -> list[Any]:
+        seeds = self.postings.best("messages", breadth) + self._of_the_periods(breadth // 2)
         seeds += self.near.top("messages", breadth // 2) if self.near else ()
         condition, values = self.scope.condition("messages")
-        rows = self.catalog.query(
-            "SELECT number, session, place, role, at, speaker, size, asks FROM messages WHERE number IN ("
+        return self.catalog.query(
+            "SELECT number, session, place, asks, role, at, speaker, size, dated FROM messages WHERE number IN ("
             "SELECT other.number FROM messages AS seed JOIN messages AS other ON other.session = seed.session "
             f"AND other.place BETWEEN seed.place - 1 AND seed.place + 2 WHERE seed.number {IN_LIST}"
             f") AND size{condition}",
             json.dumps(seeds),
             *values,
         ).fetchall()
-        numbers = [row[0] for row in rows]
-        postings.complete("messages", numbers)
-        held, likeness = postings.held["messages"], self._likeness("messages", numbers)
-        subject = ~postings.graded[Grade.NAME]
-        sessions: defaultdict[str, int] = defaultdict(int)
-        places = {}
-        for number, session, place, _, _, speaker, _, asks in rows:
-            terms = held.get(number, 0) & subject
-            sessions[session] |= terms
-            places[session, place] = (terms, asks, speaker, likeness.get(number, 0.0))
-        hits = []
-        for number, session, place, role, at, speaker, size, _ in rows:
-            terms = held.get(number, 0)
-            around = near_around = 0.0
-            for distance, share in _NEIGHBOURS.items():
-                if other := places.get((session, place + distance)):
-                    share = _ANSWER if distance == -1 and other[1] else share
-                    around += share * weight(other[0] & ~terms)
-                    near_around = max(near_around, share * other[3])
-            channels = {
-                "message": weight(terms),
-                "neighbours": min(around, 0.7 * weight(sessions[session] & ~terms)),
-                "session": _SESSION * weight(sessions[session]),
-                "vector": likeness.get(number, 0.0) + _VECTOR_AROUND * near_around,
-            }
-            base = sum(channels.values())
-            channels["length"] = base * _LENGTH * math.log(min(size, 40) / 8) if size > 8 else 0.0
-            if self.question.speakers and not self.question.speakers.isdisjoint(speaker.split()):
-                channels["speaker"] = base * _SPEAKER
-            if self.question.periods and self._in_the_periods(at):
-                channels["date"] = (base + 2) * _DATE
-            if role != "user":
-                channels = {name: share * _ROLES[role] for name, share in channels.items()}
-            hits.append(Hit("messages", number, terms, channels))
-        return hits
 
     def memories(self, breadth: int) -> list[Hit]:
         postings, links = self.postings, self.links

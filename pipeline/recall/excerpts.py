@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import pairwise
 
 from afterturn.contracts.memories import Memory
 from afterturn.pipeline.language.words import content_stems
@@ -25,7 +26,7 @@ def without(text: str, quotes: Iterable[str]) -> str:
     breaks = [0, *(found.end() for found in _BREAK.finditer(text)), len(text)]
     return "".join(
         text[start:end]
-        for start, end in zip(breaks, breaks[1:], strict=False)
+        for start, end in pairwise(breaks)
         if not any(first < end and start < last for first, last in spans)
     ).strip()
 
@@ -48,11 +49,9 @@ def excerpt(text: str, postings: Postings) -> str:
     if len(text) <= CHARACTERS:
         return text
     breaks = [0, *(found.end() for found in _BREAK.finditer(text)), len(text)]
-    pieces = [
-        piece.span()
-        for start, end in zip(breaks, breaks[1:], strict=False)
-        for piece in _PIECE.finditer(text, start, end)
-    ][:_MOST_PIECES]
+    pieces = [piece.span() for start, end in pairwise(breaks) for piece in _PIECE.finditer(text, start, end)][
+        :_MOST_PIECES
+    ]
     terms = [postings.terms_in(text[start:end]) for start, end in pieces]
     best = (-1.0, False, 0, 0)
     for n, (start, end) in enumerate(pieces):

@@ -3,9 +3,9 @@
 A set of terms is an integer with one bit for each.
 """
 
-import heapq
 import json
 import math
+import re
 from collections.abc import Collection, Iterable
 
 from afterturn.pipeline.language.verbs import irregular_forms
@@ -19,15 +19,31 @@ from afterturn.pipeline.store.rows import searchable
 _WORDS: dict[Table, str] = {"messages": "message_words", "memories": "memory_words"}
 _ROWS_PER_TERM = 300
 _WORTH = {Grade.NAME: 0.6, Grade.LIGHT: 0.55, Grade.EVERYDAY: 1.0, Grade.TELLING: 1.0}
+_MOST_ROWS = 6000
+"""For all the terms of a long prompt together."""
+_FEWEST_ROWS = 20
+_DERIVED = re.compile(r"([a-z]{4,}?)(?:ship|hood|ist|i)")
+
+
+def _forms(term: str) -> set[str]:
+    """With what the stemmer leaves apart: went from go, citizen from citizenship."""
+    root = _DERIVED.fullmatch(term)
+    return {term, *map(stem, irregular_forms(term)), *([stem(root[1])] if root else [])}
 
 
 class Postings:
     def __init__(self, catalog: Catalog, question: Question, scope: Scope) -> None:
         self._catalog, self._scope = catalog, scope
+        self._names = question.speakers
+        self._most = max(_FEWEST_ROWS, min(_ROWS_PER_TERM, _MOST_ROWS // max(len(question.terms), 1)))
         self.bits = {term: 1 << n for n, term in enumerate(question.terms)}
-        self._forms = {term: {term, *map(stem, irregular_forms(term))} for term in question.terms}
+        self._forms = {term: _forms(term) for term in question.terms}
         self.held: dict[Table, dict[int, int]] = {}
-        self._common: dict[Table, list[str]] = {}
+        self._partly_read: set[Table] = set()
+        self._terms_of: dict[str, int] = {}
+        for term, forms in self._forms.items():
+            for form in forms:
+                self._terms_of[form] = self._terms_of.get(form, 0) | self.bits[term]
         counts, total = dict.fromkeys(question.terms, 0.0), 0
         for table in _WORDS:
             total += self._read(table, counts)
@@ -44,30 +60,36 @@ class Postings:
 
     def weight(self, terms: int) -> float:
         if (known := self._weights.get(terms)) is None:
-            lowest = terms & -terms
-            known = self._weights[terms] = self._weights[lowest] + self.weight(terms ^ lowest)
+            known, rest = 0.0, terms
+            while rest:
+                known += self._weights[rest & -rest]
+                rest &= rest - 1
+            self._weights[terms] = known
         return known
 
     def terms_in(self, text: str) -> int:
-        return self._among(set(searchable(text)), self.bits)
+        return self._among(searchable(text))
 
     def best(self, table: Table, limit: int, among: Collection[int] | None = None) -> list[int]:
         """Of rows that match alike, the newer."""
         held = self.held[table]
         weights = {terms: self.weight(terms) for terms in set(held.values())}
         numbers = held if among is None else held.keys() & among
-        return [number for _, number in heapq.nlargest(limit, [(weights[held[n]], n) for n in numbers])]
+        return sorted(sorted(numbers, reverse=True), key=lambda number: -weights[held[number]])[:limit]
 
     def complete(self, table: Table, numbers: Iterable[int]) -> None:
         """Look in these rows for the common terms, of which only the newest rows were read."""
-        if common := self._common[table]:
+        if table in self._partly_read:
             held = self.held[table]
             sql = f"SELECT rowid, words FROM {_WORDS[table]} WHERE rowid {IN_LIST}"
             for number, words in self._catalog.query(sql, json.dumps([*numbers])):
-                held[number] = held.get(number, 0) | self._among(set(words.split()), common)
+                held[number] = held.get(number, 0) | self._among(words.split())
 
-    def _among(self, words: set[str], terms: Iterable[str]) -> int:
-        return sum(self.bits[term] for term in terms if not words.isdisjoint(self._forms[term]))
+    def _among(self, words: list[str]) -> int:
+        terms = 0
+        for word in self._terms_of.keys() & words:
+            terms |= self._terms_of[word]
+        return terms
 
     def _read(self, table: Table, counts: dict[str, float]) -> int:
         held = self.held[table] = {}
@@ -77,18 +99,21 @@ class Postings:
             numbers = self._rows(table, [term])
             for number in numbers:
                 held[number] = held.get(number, 0) | bit
-            if len(numbers) == _ROWS_PER_TERM:
+            if len(numbers) == self._most:
                 # The whole store is taken to hold it as densely as the newest rows do.
                 common[term] = len(numbers) * size / (size - min(numbers) + 1)
             counts[term] += common.get(term, len(numbers))
-        rarest = self._common[table] = sorted(common, key=common.__getitem__)
+        rarest = sorted(common, key=common.__getitem__)
+        # A message's speaker has a channel of its own.
+        if common.keys() - (self._names if table == "messages" else set()):
+            self._partly_read.add(table)
         # An old row may stand out only by holding several common terms together.
         for count in range(2, min(len(rarest), 4) + 1):
             together = sum(self.bits[term] for term in rarest[:count])
             numbers = self._rows(table, rarest[:count])
             for number in numbers:
                 held[number] = held.get(number, 0) | together
-            if len(numbers) < _ROWS_PER_TERM:
+            if len(numbers) < self._most:
                 break
         return size
 
@@ -99,7 +124,7 @@ class Postings:
         joined = f"CROSS JOIN {table} ON number = {words}.rowid" if condition else ""
         sql = (
             f"SELECT json_group_array(found) FROM (SELECT {words}.rowid AS found FROM {words} {joined} "
-            f"WHERE {words} MATCH ?{condition} ORDER BY {words}.rowid DESC LIMIT {_ROWS_PER_TERM})"
+            f"WHERE {words} MATCH ?{condition} ORDER BY {words}.rowid DESC LIMIT ?)"
         )
-        numbers: list[int] = json.loads(self._catalog.query(sql, match, *values).fetchone()[0])
+        numbers: list[int] = json.loads(self._catalog.query(sql, match, *values, self._most).fetchone()[0])
         return numbers

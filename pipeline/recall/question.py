@@ -12,8 +12,8 @@ from afterturn.pipeline.recall.commonplace import CHINESE_GLUE, CHINESE_LIGHT, E
 from afterturn.pipeline.store.catalog import IN_LIST, Catalog
 
 DAY = 86_400
-_MOST_TERMS = 256
 _GLUE = re.compile(CHINESE_GLUE)
+_CHINESE_LIGHT = re.compile("|".join(sorted(CHINESE_LIGHT, key=len, reverse=True)))
 _CJK_RUN = re.compile(f"[{CJK}]{{2,}}")
 _PAST_TENSE = re.compile(r"\b(?:did|was|were|had)\b", re.I)
 _WHEN = re.compile(r"\b(?:when|how long)\b", re.I)
@@ -59,7 +59,7 @@ def read_question(catalog: Catalog, text: str, now: datetime) -> Question:
     bygone = bool(_PAST_TENSE.search(text))
     dated = any(mention.last < now.date() for mention in dates)
     return Question(
-        terms=dict(sorted(terms.items(), key=lambda term: (-term[1], term[0]))[:_MOST_TERMS]),
+        terms=terms,
         speakers=speakers,
         periods=[(_start(mention.first), _start(mention.last) + DAY) for mention in dates[:4]],
         past=dated or bool(_HISTORY.search(text) or (bygone and _EARLIER.search(text))),
@@ -72,10 +72,14 @@ def _terms(text: str) -> dict[str, Grade]:
     if not has_cjk(text):
         return {word: _grade(word) for word in content_stems(text)}
     # Glue may be part of a word, so the pairs that span it still count a little, as do single characters.
-    parted = _GLUE.sub(" ", text)
+    parted = _CHINESE_LIGHT.sub(r" \g<0> ", _GLUE.sub(" ", text))
     spanning = [pair for pair in content_stems(text) if _GLUE.sub("", pair)]
     characters = [character for run in _CJK_RUN.findall(parted) for character in run]
-    return dict.fromkeys(spanning + characters, Grade.LIGHT) | {w: _grade(w) for w in content_stems(parted)}
+    whole = [word for word in content_stems(_GLUE.sub(" ", text)) if len(word) > 1]
+    graded = {word: _grade(word) for word in content_stems(parted)}
+    # A light character may also be half of a word, as in 用户.
+    graded |= {word: Grade.EVERYDAY for word in whole if word not in graded}
+    return dict.fromkeys(spanning + characters, Grade.LIGHT) | graded
 
 
 def _grade(word: str) -> Grade:

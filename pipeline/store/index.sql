@@ -34,6 +34,7 @@ CREATE TABLE messages (
     speaker TEXT NOT NULL,  -- the stems of the name
     size INTEGER NOT NULL,  -- how many of its words can be searched
     asks INTEGER NOT NULL,  -- 1 if it holds a question
+    dated INTEGER NOT NULL,  -- 1 if it seems to say when
     body TEXT NOT NULL,
     UNIQUE (session, id)
 );

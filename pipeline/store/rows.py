@@ -16,13 +16,20 @@ from afterturn.pipeline.store import memory_file, topics
 from afterturn.pipeline.store.layout import Layout, is_memory_path, session_key
 from afterturn.pipeline.store.traces import fingerprint
 
+_TIME_WORDS = frozenset(
+    content_stems(
+        "yesterday today tonight tomorrow ago last next recently since week weekend month year monday tuesday "
+        "wednesday thursday friday saturday sunday 昨天 今天 明天 上周 下周 去年 今年 周末 最近"
+    )
+)
+
 
 def searchable(text: str) -> list[str]:
     """Its stems, and each Chinese character alone, since many words have only one."""
     stems = content_stems(text)
     if not has_cjk(text):
         return stems
-    return stems + [*dict.fromkeys(c for pair in stems if len(pair) == 2 and has_cjk(pair) for c in pair)]
+    return [*stems, *dict.fromkeys(c for pair in stems if len(pair) == 2 and has_cjk(pair) for c in pair)]
 
 
 def add_trace(db: sqlite3.Connection, items: Iterable[Source | SourceOutcome], stored: datetime) -> None:
@@ -37,7 +44,7 @@ def add_trace(db: sqlite3.Connection, items: Iterable[Source | SourceOutcome], s
         words = [] if planted or item.role == "system" else searchable(item.content)
         speaker = content_stems(item.name or "")
         added = db.execute(
-            "INSERT OR IGNORE INTO messages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT OR IGNORE INTO messages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (
                 session,
                 item.id,
@@ -52,6 +59,7 @@ def add_trace(db: sqlite3.Connection, items: Iterable[Source | SourceOutcome], s
                 " ".join(speaker),
                 len(words),
                 "?" in item.content or "？" in item.content,
+                not _TIME_WORDS.isdisjoint(words),
                 body,
             ),
         )
