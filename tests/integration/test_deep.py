@@ -67,6 +67,13 @@ def test_a_relation_is_followed_backwards(store):
     assert deep(store, "Where does the employee of Halden Optics live?")[0] == "Noor Haddad lives in Tunis."
 
 
+def test_the_last_link_may_be_a_message_that_gave_no_memory(store):
+    tell(store, "What a fine cello Tomas Veld has!")
+    tell(store, "What a fine cello the boss of that shop has!")
+    first = store.recall("Has the boss of Ines Prado got a cello?", effort="high").items[0]
+    assert (first.type, first.text) == ("message", "What a fine cello Tomas Veld has!")
+
+
 def test_a_chain_starts_at_the_asker_an_alias_or_part_of_a_name(store):
     tell(store, "My sister is Noor Haddad.")
     tell(store, "Ines Prado, also known as Nessa, likes chess.")

@@ -12,7 +12,7 @@ _FEW_LINKS = 8
 """An entity with more has too many to follow one on a guess."""
 # In units of one word of the question that a link accounts for.
 _FURTHER_WORD = 0.3
-_GUESS = -0.3
+_GUESS = -0.4
 _BACKWARD = -0.8
 _OUTDATED = -2.0
 
@@ -52,15 +52,16 @@ def extend(graph: Graph, chains: list[Chain]) -> list[Chain]:
 
 def _grown(graph: Graph, chain: Chain) -> Iterator[Chain]:
     links = graph.links(chain.entities[-1])
-    few = sum(link.forward and not link.outdated for link in links) <= _FEW_LINKS
+    few = sum(link.forward and not graph.is_outdated(link.memory) for link in links) <= _FEW_LINKS
     for link in links:
         if any(link.memory.id == taken.memory.id for taken in chain.links):
             continue
-        fit = link.senses & chain.left.keys()
+        named = link.senses.intersection(chain.left)
+        fit = named | link.asides.intersection(chain.left)
         if not (fit or (link.forward and few and chain.left)):
             continue
-        gain = 1 + _FURTHER_WORD * (len(fit) - 1) if fit else _GUESS
-        gain += _OUTDATED * link.outdated + _BACKWARD * (not link.forward)
+        gain = _FURTHER_WORD * len(fit) + (1 - _FURTHER_WORD if named else _GUESS)
+        gain += _OUTDATED * graph.is_outdated(link.memory) + _BACKWARD * (not link.forward)
         yield Chain(
             (*chain.entities, link.to),
             (*chain.links, link),

@@ -6,10 +6,12 @@ from itertools import zip_longest
 
 from afterturn.contracts.queries import Query
 from afterturn.contracts.results import Item
+from afterturn.pipeline.language.words import words
 from afterturn.pipeline.recall.deep.chains import Chain, beginnings, extend
 from afterturn.pipeline.recall.deep.graph import Graph
 from afterturn.pipeline.recall.deep.relations import senses
 from afterturn.pipeline.recall.deep.starts import starts
+from afterturn.pipeline.recall.search import search
 from afterturn.pipeline.store.store import Store
 
 _LINKS_A_ROUND = 2
@@ -42,7 +44,23 @@ def follow(store: Store, query: Query, found: list[Item]) -> tuple[list[Item], i
     naming = [item for item in found if name <= senses(_words(item))] if close else []
     mixed = [item for row in zip_longest(close[::2], close[1::2], naming) for item in row if item]
     further = items_of(chain for chain in chains if chain.fitting > 1)
-    return once_each([*head, *mixed, *found, *further]), rounds
+    beyond = _said_beyond(store, query, best) if best.narrow or leads else []
+    return once_each([*beyond, *head, *mixed, *found, *further]), rounds
+
+
+def _said_beyond(store: Store, query: Query, chain: Chain) -> list[Item]:
+    """The last link may be in a message that gave no memory: one that names the chain's end and what is left."""
+    end = chain.entities[-1]
+    left = [word for word in words(query.text) if senses(word) & chain.left]
+    if not (left and chain.fitting and (name := senses(end))):
+        return []
+    return [
+        item
+        for item in search(store, query.but(text=" ".join([end, *left]), limit=_SEEDS))
+        if item.type == "message"
+        and name <= (said := senses(_words(item)))
+        and 2 * (said & chain.left).total() >= chain.left.total()
+    ]
 
 
 def _walk(graph: Graph, growing: list[Chain]) -> tuple[list[Chain], int]:

@@ -26,10 +26,10 @@ class Link:
     to: str
     """The normal name of the entity at its far end."""
     senses: frozenset[str]
-    """What it says of the two, without their names."""
+    """Those of the relation itself."""
+    asides: frozenset[str]
+    """Those of its other words, without the two names."""
     forward: bool
-    outdated: bool
-    """A later statement gives its subject another value for the same attribute."""
 
 
 class Graph:
@@ -100,16 +100,18 @@ class Graph:
         return standing is Standing.HOLDS
 
     def _link(self, memory: Memory, names: list[str], *, forward: bool) -> Link:
-        said = senses(" ".join([memory.attribute, *memory.terms]))
+        relation = frozenset(senses(memory.attribute)) | initials(memory.attribute)
+        asides = senses(" ".join(memory.terms))
         if forward:
-            said += senses(memory.text) - senses(f"{memory.subject} {memory.value}")
+            asides += senses(memory.text) - senses(f"{memory.subject} {memory.value}")
         far = _object(memory) if forward else normal_name(memory.subject)
         # "Ada does not work at Acme" says something of both, and leads from neither to the other.
         to = "" if memory.negated or far in names else far
-        return Link(memory, to, frozenset(said) | initials(memory.attribute), forward, self._outdated(memory))
+        return Link(memory, to, relation, frozenset(asides), forward)
 
-    def _outdated(self, memory: Memory) -> bool:
-        if not (memory.subject and memory.attribute) or memory.kind != "fact":
+    def is_outdated(self, memory: Memory) -> bool:
+        """Whether a later statement gives its subject another value for the attribute. Dated events add up."""
+        if not (memory.subject and memory.attribute) or memory.occurred_on:
             return False
         rivals = (
             other

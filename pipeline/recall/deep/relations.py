@@ -36,12 +36,14 @@ _FAMILIES = """
 """
 _SENSES = {stem(word): stem(line.split()[0]) for line in _FAMILIES.splitlines() for word in line.split()}
 _FILLERS = frozenset(content_stems("name current currently person individual one called tell please now"))
+_PASSING = re.compile(r"\bpass(?:e[sd]|ing)? away\b", re.IGNORECASE)
 _TITLE = re.compile(r"[a-z]{3,30}(?: [a-z]{3,30}){2,3}")
 
 
 def senses(text: str) -> Counter[str]:
     """Counted, because "her manager's manager" asks for two links."""
-    return Counter(_SENSES.get(word, word) for word in content_stems(text) if word not in _FILLERS)
+    stems = content_stems(_PASSING.sub("die", text))
+    return Counter(_SENSES.get(word, word) for word in stems if word not in _FILLERS)
 
 
 def initials(attribute: str) -> set[str]:
