@@ -14,12 +14,14 @@ from afterturn.pipeline.recall.question import DAY, Grade, Question
 from afterturn.pipeline.recall.scope import Scope
 from afterturn.pipeline.store.catalog import IN_LIST, Catalog
 
-_NEIGHBOURS = {-1: 0.3, -2: 0.3, 1: 0.3, 2: 0.15}
+_NEIGHBOURS = {-1: 0.42, -2: 0.42, 1: 0.4, 2: 0.25}
 """By distance, the share that a message gains of a term that only its neighbour holds."""
-_ANSWER = 0.65
+_ANSWER = 0.75
 """The same, where the message before it asked something."""
+_BEFORE, _AFTER = 1, 2
+"""How many messages around one that matches are scored too."""
 _SESSION = 0.3
-_SPEAKER = 0.45
+_SPEAKER = 0.65
 _DATE = 0.9
 _DATE_ALONE = 2.0
 _WHEN = 0.5
@@ -124,7 +126,7 @@ class Channels:
         return self.catalog.query(
             "SELECT number, session, place, asks, role, at, speaker, size, dated FROM messages WHERE number IN ("
             "SELECT other.number FROM messages AS seed JOIN messages AS other ON other.session = seed.session "
-            f"AND other.place BETWEEN seed.place - 1 AND seed.place + 2 WHERE seed.number {IN_LIST}"
+            f"AND other.place BETWEEN seed.place - {_BEFORE} AND seed.place + {_AFTER} WHERE seed.number {IN_LIST}"
             f") AND size{condition}",
             json.dumps(seeds),
             *values,

@@ -6,13 +6,13 @@ LIGHT = frozenset(
     content_stems(
         """able actually again ago already always another anything around ask away back bad become begin best
         better big bring call come consider current currently day describe done due during each early else
-        end enjoy enough even ever every everything far favorite favourite feel few find first former
+        end enjoy enough even ever every everything example explain far favorite favourite feel few find first former
         formerly get give go going good got great happen hello help hey hi keep kind know last late later
         least less let like likely little long look lot love made make many may maybe mean mention might
         month much must name need never new next no not nothing now number off often ok okay old one only
         out over own part past people per person please prefer previous previously put really recent
-        recently remember right said same say see seem several share show since something sometimes soon
-        sort start still sure take talk tell thank thing think three through time today together tomorrow
+        recently remember right said same say see seem several share show simple since something sometimes soon
+        sort start still sure take talk tell term thank thing think three through time today together tomorrow
         try two type under until up upon use user usually want way week well went whether within without
         year yes yesterday yet"""
     )

@@ -5,6 +5,7 @@ from functools import cached_property
 
 from afterturn.contracts.results import Item
 from afterturn.pipeline.language.words import has_cjk, words
+from afterturn.pipeline.recall.channels import Hit
 
 _COMPARED = 24
 
@@ -12,7 +13,7 @@ _COMPARED = 24
 @dataclass
 class Found:
     item: Item
-    terms: int
+    hit: Hit
     said: tuple[float, int]
     """When, and then in what order it arrived."""
     topic: tuple[str, str] | None = None
@@ -29,7 +30,7 @@ def newer_first(ranked: list[Found]) -> list[Found]:
     for n in range(len(head)):
         for later in range(n + 1, len(head)):
             old, new = head[n], head[later]
-            if new.said <= old.said or old.terms & ~new.terms or new.item.history or old.item.history:
+            if new.said <= old.said or old.hit.terms & ~new.hit.terms or new.item.history or old.item.history:
                 continue
             if (old.topic and old.topic == new.topic) or _one_frame(old.wording, new.wording):
                 channels = new.item.channels | {"newer": old.item.score - new.item.score}

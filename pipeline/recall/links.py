@@ -31,19 +31,21 @@ class Links:
     topics: set[int] = field(default_factory=set)
     entities: dict[int, int] = field(default_factory=dict)
     """For each memory, the terms that name an entity of it."""
+    names: int = 0
+    """The terms that name any entity."""
 
 
 def find_links(catalog: Catalog, text: str, postings: Postings) -> Links:
     words = tokens(text)[:_MOST_WORDS]
     spans = [words[n : n + size] for size in (4, 3, 2, 1) for n in range(len(words) - size + 1)]
     phrases = [" ".join(span) for span in spans if STOP_WORDS.isdisjoint((span[0], span[-1]))]
-    links, taken = Links(), 0
+    links = Links()
     subjects = {_SPEAKING[word] for word in words if word in _SPEAKING}
     for phrase, aliased in catalog.query(_KNOWN, json.dumps(phrases)).fetchall()[: 2 * _MOST_ENTITIES]:
         terms = postings.terms_in(phrase)
-        if not terms & ~taken & ~postings.graded[Grade.LIGHT]:
+        if not terms & ~links.names & ~postings.graded[Grade.LIGHT]:
             continue
-        taken |= terms
+        links.names |= terms
         names = names_of(catalog, phrase) if aliased else [phrase]
         subjects.update(names)
         for name in names:

@@ -20,12 +20,12 @@ def bears_on(channels: Channels, hit: Hit) -> bool:
     shared = (hit.terms & subject).bit_count()
     if not shared:
         return bool(hit.channels.get("date") and hit.channels.get("speaker"))
-    linked = hit.channels.get("entity") and channels.links.entities[hit.number] & subject
+    linked = hit.terms & subject & channels.links.names
     return shared > 1 or bool(linked) or 2 * shared >= subject.bit_count()
 
 
-def is_near(channels: Channels) -> bool:
+def is_near(channels: Channels, hit: Hit) -> bool:
     if channels.near is None:
         return False
-    nearest = [*channels.near.top("messages", 1).values(), *channels.near.top("memories", 1).values()]
-    return max(nearest, default=0.0) >= (_NEAR_WITH_NAME if channels.question.speakers else _NEAR)
+    least = _NEAR_WITH_NAME if channels.question.speakers else _NEAR
+    return any(cosine >= least for cosine in channels.near.of(hit.table, [hit.number]).values())

@@ -14,7 +14,7 @@ from afterturn.pipeline.recall.selection import Selection
 from afterturn.pipeline.store.store import Store
 
 _FEWEST_COMPARED = 10
-_TAIL = 0.3
+_TAIL = 0.25
 """A hit that does not bear on the question by its own words needs this share of the best score."""
 
 
@@ -27,14 +27,15 @@ def search(store: Store, query: Query, near: Nearness | None = None) -> list[Ite
     wanted = max(query.limit, _FEWEST_COMPARED)
     memories = channels.memories(2 * wanted)
     hits = sorted(memories + channels.messages(3 * wanted), key=lambda hit: (-hit.score, -hit.number))
-    if not hits or not (any(bears_on(channels, hit) for hit in hits) or is_near(channels)):
-        return []
     selection = Selection(channels, memories)
     for hit in hits:
         if len(selection.found) >= wanted:
             break
         if hit.score > _TAIL * hits[0].score or bears_on(channels, hit):
             selection.offer(hit)
+    # Asked of what is left, so that a forgotten sentence does not bring its neighbours.
+    if not any(bears_on(channels, found.hit) or is_near(channels, found.hit) for found in selection.found):
+        return []
     ranked = newer_first(sorted(selection.found, key=lambda found: -found.item.score))
     return [_explained(found.item, query.explain) for found in ranked[: query.limit]]
 

@@ -15,6 +15,7 @@ from afterturn.pipeline.store.layout import session_key
 
 _MOST_SOURCES = 3
 _LONGEST_CHAIN = 64
+_HISTORY = 0.25
 _CITING = (
     "SELECT number, body FROM evidence JOIN memories ON number = memory WHERE session = ?1 AND message = ?2 "
     "UNION ALL SELECT 0, body FROM withdrawn WHERE session = ?1 AND message = ?2"
@@ -82,6 +83,8 @@ class Selection:
         if any(source.quote in text for source in cited[:1] for text in self._texts if told):
             return
         self._shown.add(memory.id)
+        if history and self._question.past:
+            hit = replace(hit, channels=hit.channels | {"history": _HISTORY * hit.score})
         for key in keys:
             self._told[key] = self._told.get(key, 0) | hit.terms
         at = cited[0].at if cited else memory.valid_from
@@ -103,7 +106,7 @@ class Selection:
         topic = (
             (memory.subject.casefold(), memory.attribute) if memory.key and memory.kind != "event" else None
         )
-        self.found.append(Found(item, hit.terms, (at.timestamp() if at else 0, arrival), topic))
+        self.found.append(Found(item, hit, (at.timestamp() if at else 0, arrival), topic))
 
     def _offer_message(self, hit: Hit, source: Source) -> None:
         postings, key = self._postings, (source.session, source.id)
@@ -156,7 +159,7 @@ class Selection:
             at=source.at,
             channels=hit.channels,
         )
-        self.found.append(Found(item, hit.terms, (source.at.timestamp(), hit.number)))
+        self.found.append(Found(item, hit, (source.at.timestamp(), hit.number)))
 
     def _own_score(self, number: int) -> float:
         return hit.score if (hit := self._memory_hits.get(number)) else 0.0

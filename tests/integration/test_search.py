@@ -184,3 +184,10 @@ def test_an_old_row_is_found_among_many_with_its_common_words(store):
     store.turn_end(chatter, session="new")
     drain()
     assert "invoice printer?" in found(store, "invoice printer")[:1]
+
+
+def test_a_forgotten_sentence_does_not_bring_its_neighbours(store):
+    store.turn_end([user("Our region is Frankfurt."), assistant("Anything else?")], session="one")
+    drain()
+    store.forget(store.list()[0].id)
+    assert found(store, "Frankfurt") == []
