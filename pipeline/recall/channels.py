@@ -30,8 +30,8 @@ _ASKS = 0.05
 _LONG = 40
 _LENGTHS = [0.14 * math.log(max(size, 8) / 8) for size in range(_LONG + 1)]
 _SESSION_VECTOR = 0.2
-_VECTOR = 1.2
-_VECTOR_AROUND = 0.3
+_VECTOR = 2.2
+_VECTOR_AROUND = 0.5
 _TOLD_WITHIN = 5 * DAY
 """What happened on a day is often told a few days later."""
 _ROLES = {"user": 1.0, "assistant": 0.85, "tool": 0.5}
