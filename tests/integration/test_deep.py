@@ -74,6 +74,13 @@ def test_the_last_link_may_be_a_message_that_gave_no_memory(store):
     assert (first.type, first.text) == ("message", "What a fine cello Tomas Veld has!")
 
 
+def test_facts_that_lead_nowhere_do_not_displace_what_search_found(store):
+    tell(store, "Noor Haddad loves sailing. Noor Haddad loves figs.")
+    tell(store, "What a fine cello that was!")
+    question = "Which cello did Noor Haddad tune?"
+    assert deep(store, question, limit=2) == [item.text for item in store.recall(question, limit=2).items]
+
+
 def test_a_chain_starts_at_the_asker_an_alias_or_part_of_a_name(store):
     tell(store, "My sister is Noor Haddad.")
     tell(store, "Ines Prado, also known as Nessa, likes chess.")

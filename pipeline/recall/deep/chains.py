@@ -52,7 +52,9 @@ def extend(graph: Graph, chains: list[Chain]) -> list[Chain]:
 
 def _grown(graph: Graph, chain: Chain) -> Iterator[Chain]:
     links = graph.links(chain.entities[-1])
-    few = sum(link.forward and not graph.is_outdated(link.memory) for link in links) <= _FEW_LINKS
+    onward = [link.memory for link in links if link.forward]
+    # An older rival counts half: it may be an overruled value, or one of many things that someone likes.
+    few = len(onward) - sum(map(graph.is_outdated, onward)) / 2 <= _FEW_LINKS
     for link in links:
         if any(link.memory.id == taken.memory.id for taken in chain.links):
             continue

@@ -39,7 +39,7 @@ def follow(store: Store, query: Query, found: list[Item]) -> tuple[list[Item], i
     leads = best.left.total() < unexplained and (best.narrow or best.fitting == len(best.links) > 1)
     head = items_of([best]) if leads else found[:1]
     # Where little is known of an entity, all that it leads to is likelier than what only shares a word.
-    close = items_of(chain for chain in chains if chain.narrow)
+    close = items_of(chain for chain in chains if chain.narrow and len(chain.links) > 1)
     name = senses(best.entities[0])
     naming = [item for item in found if name <= senses(_words(item))] if close else []
     mixed = [item for row in zip_longest(close[::2], close[1::2], naming) for item in row if item]
