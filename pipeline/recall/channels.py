@@ -28,10 +28,11 @@ _WHEN = 0.5
 _MENTION = 1.0
 _ASKS = 0.05
 _LONG = 40
-_LENGTHS = [0.14 * math.log(max(size, 8) / 8) for size in range(_LONG + 1)]
-_SESSION_VECTOR = 0.2
-_VECTOR = 2.2
+_LENGTHS = [0.1 * math.log(max(size, 8) / 8) for size in range(_LONG + 1)]
+_SESSION_VECTOR = 0.5
+_VECTOR = 1.4
 _VECTOR_AROUND = 0.5
+_EMBEDS_WELL = 12
 _TOLD_WITHIN = 5 * DAY
 """What happened on a day is often told a few days later."""
 _ROLES = {"user": 1.0, "assistant": 0.85, "tool": 0.5}
@@ -70,12 +71,10 @@ class Channels:
         held, likeness = postings.held["messages"], self._likeness("messages", numbers)
         subject = ~postings.graded[Grade.NAME]
         sessions: dict[str, dict[int, _Said]] = {}
-        for number, session, place, asks, *_ in rows:
-            sessions.setdefault(session, {})[place] = (
-                held.get(number, 0) & subject,
-                asks,
-                likeness.get(number, 0.0),
-            )
+        for number, session, place, asks, _, _, _, size, _ in rows:
+            # A greeting is near any question that holds the same name.
+            near = likeness.get(number, 0.0) * min(1.0, size / _EMBEDS_WELL)
+            sessions.setdefault(session, {})[place] = (held.get(number, 0) & subject, asks, near)
         topical = {
             session: _SESSION * weight(reduce(or_, [said[0] for said in places.values()]))
             + _SESSION_VECTOR * max(said[2] for said in places.values())
@@ -121,7 +120,7 @@ class Channels:
 
     def _around_the_best(self, breadth: int) -> list[Any]:
         seeds = self.postings.best("messages", breadth) + self._of_the_periods(breadth // 2)
-        seeds += self.near.top("messages", breadth // 2) if self.near else ()
+        seeds += self.near.top("messages", breadth) if self.near else ()
         condition, values = self.scope.condition("messages")
         return self.catalog.query(
             "SELECT number, session, place, asks, role, at, speaker, size, dated FROM messages WHERE number IN ("

@@ -27,5 +27,6 @@ def bears_on(channels: Channels, hit: Hit) -> bool:
 def is_near(channels: Channels, hit: Hit) -> bool:
     if channels.near is None:
         return False
-    least = _NEAR_WITH_NAME if channels.question.speakers else _NEAR
+    shares_more = hit.terms & channels.postings.graded[Grade.EVERYDAY]
+    least = _NEAR_WITH_NAME if channels.question.speakers and not shares_more else _NEAR
     return any(cosine >= least for cosine in channels.near.of(hit.table, [hit.number]).values())
