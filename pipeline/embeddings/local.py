@@ -27,7 +27,8 @@ _MOST_THREADS = 4
 class LocalEmbedder:
     def __init__(self, name: str) -> None:
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = min(_MOST_THREADS, os.cpu_count() or 1)
+        # Half the cores: on a busy machine, a thread that must wait for one holds up the rest.
+        options.intra_op_num_threads = min(_MOST_THREADS, (os.cpu_count() or 1) // 2 or 1)
         # Threads that spin between calls would take the cores from the agent and the workers.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         options.log_severity_level = 4
