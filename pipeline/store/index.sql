@@ -69,6 +69,8 @@ CREATE INDEX memories_by_key ON memories (key, valid_to);
 CREATE INDEX memories_by_subject ON memories (subject, value);
 CREATE INDEX memories_by_wording ON memories (wording);
 CREATE INDEX active_memories ON memories (kind = 'instruction', valid_from) WHERE status = 'active';
+CREATE INDEX standing_memories ON memories (kind = 'instruction', valid_from) WHERE status = 'active'
+    AND (kind = 'instruction' OR kind = 'fact' AND json_extract(body, '$.label') IN ('preference', 'style'));
 CREATE TABLE evidence (
     session TEXT NOT NULL, message TEXT NOT NULL, memory INTEGER NOT NULL, PRIMARY KEY (session, message, memory)
 ) WITHOUT ROWID;
