@@ -242,3 +242,8 @@ def test_a_date_of_every_year_gets_no_year(store, text):
 def test_what_is_passing_is_not_kept(store, text):
     tell(store, text)
     assert texts(store) == []
+
+
+def test_a_name_that_ends_like_a_verb_is_a_subject(store):
+    tell(store, "Corning was acquired by Initech.")
+    assert [memory.subject for memory in store.list()] == ["Corning"]

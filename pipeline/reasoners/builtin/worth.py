@@ -98,6 +98,8 @@ def _about_another(clause: Clause, dated: bool, exclaimed: bool) -> bool:
     imperative = len(subject) > 1 and is_form(subject[0], "base") and subject[1] in words.DETERMINERS
     if imperative or any(word.endswith(":") for word in clause.subject[:1]):
         return False
+    # Boeing and Beijing only look like verbs: a lone word that is related to a name is a name.
+    titled = titled or (len(subject) == 1 and bool(clause.rest) and is_name(clause.rest[-1]))
     if not (owned or titled) and is_form(subject[0], "ing", "past") and subject[0] not in words.WORK:
         return False
     plain = {word for word in (*clause.subject[1:], *clause.group, *clause.rest) if word.islower()}
