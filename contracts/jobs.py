@@ -29,6 +29,8 @@ class Job(Contract):
     """The outbox file that brought the event."""
     session: str | None = None
     """An opaque key for the session."""
+    argument: str | None = None
+    """For the pipeline's own work: a word or an opaque id that says what is asked. Never text."""
     first: int = 0
     last: int = 0
     """The places of its messages in the session; for intake, its line in the delivery."""

@@ -46,6 +46,10 @@ class Memory(Statement):
     """What validation corrected. The other checks passed."""
     reason: str | None = None
     """Why it is not active, where the status alone does not say."""
+    decided: bool = False
+    """A person chose its words or its status. Dreams and re-consolidation leave that choice standing."""
+    reinforced: int = 0
+    """How often feedback has confirmed it."""
     extra: dict[str, Any] = Field(default_factory=dict, exclude=True)
     """Frontmatter that a person added, kept through rewrites."""
     path: str = ""

@@ -88,12 +88,12 @@ class Ledger:
         now = time.time()
         self.db.executemany(
             "INSERT OR IGNORE INTO jobs (id, stage, store, event, backfill, delivery, session, first, last, size, "
-            "turn, created, due) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, "
-            "coalesce(?, (SELECT max(number) + 1 FROM jobs), 1), ?, ?)",
+            "turn, created, due, argument) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, "
+            "coalesce(?, (SELECT max(number) + 1 FROM jobs), 1), ?, ?, ?)",
             [
                 (
                     *(j.id, j.stage.value, j.store, j.event, j.backfill, j.delivery, j.session),
-                    *(j.first, j.last, j.size, j.turn, j.created or now, j.due),
+                    *(j.first, j.last, j.size, j.turn, j.created or now, j.due, j.argument),
                 )
                 for j in jobs
             ],

@@ -17,6 +17,7 @@ CREATE TABLE jobs (
     backfill INTEGER NOT NULL,
     delivery TEXT,
     session TEXT,
+    argument TEXT,
     first INTEGER NOT NULL,
     last INTEGER NOT NULL,
     size INTEGER NOT NULL,

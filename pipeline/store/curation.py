@@ -36,11 +36,13 @@ def remember(store: Store, text: str, *, kind: Kind | None, session: str | None,
         user=fields.name(user, "user"),
     )
     candidate = load_vocabulary(store.layout).conform(parse_statement(store, source))
-    memory = observed(candidate.but(kind=kind or candidate.kind), [source]).but(origin="remembered")
+    memory = observed(candidate.but(kind=kind or candidate.kind), [source]).but(
+        origin="remembered", decided=True
+    )
 
     def plan(draft: Draft) -> Memory:
         draft.sources.append(source.but(place=draft.catalog.next_place(source.session), aside=True))
-        return place(draft, memory)
+        return draft.put(place(draft, memory).but(decided=True))
 
     return commit_draft(store, plan, stage="remember")
 
@@ -62,7 +64,9 @@ def forget(store: Store, memory_id: str) -> Memory:
         if memory.status == "archived":
             return memory
         return draft.put(
-            memory.but(status="archived", reason="forgotten", retired_at=memory.retired_at or draft.now)
+            memory.but(
+                status="archived", reason="forgotten", decided=True, retired_at=memory.retired_at or draft.now
+            )
         )
 
     return commit_draft(store, plan, stage="forget")
@@ -84,7 +88,7 @@ def approve(store: Store, memory_id: str) -> Memory:
             raise InvalidInput(
                 f"memory {memory.id} is {memory.status}, and only a quarantined one can be approved"
             )
-        placed = admit(draft, memory.but(status="active", reason=None, learned_at=draft.now))
+        placed = admit(draft, memory.but(status="active", reason=None, decided=True, learned_at=draft.now))
         if placed.id != memory.id:
             draft.put(memory.but(status="archived", reason=f"approved, and merged into {placed.id}"))
         return placed

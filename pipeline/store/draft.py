@@ -29,21 +29,49 @@ class Draft:
         self.now = datetime.now(UTC)
         self.sources: list[Source | SourceOutcome] = []
         self.dropped: list[Dropped] = []
+        self.summary = ""
+        """In place of the counts of what changed."""
         self.model: str | None = None
         self.prompt: str | None = None
         self._memories: dict[str, Memory] = {}
         self._before: dict[str, Memory | None] = {}
         self._expected: dict[str, str | None] = {}
+        self._removed: set[str] = set()
+        self._files: dict[str, bytes | None] = {}
         self._aliases: dict[str, set[str]] = {}
         self._filed: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
 
     def get(self, memory_id: str) -> Memory | None:
+        if memory_id in self._removed:
+            return None
         return self._memories.get(memory_id) or self.catalog.memory(memory_id)
 
+    def remove(self, memory_id: str) -> None:
+        """Delete its file. History keeps it."""
+        self._note(memory_id)
+        self._memories.pop(memory_id, None)
+        self._removed.add(memory_id)
+
+    def write(self, path: str, data: bytes | None, expected: str | None) -> None:
+        """Write or delete a file that is no memory, given the hash that it has now."""
+        self._files[path] = data
+        self._expected.setdefault(path, expected)
+
+    def changes(self) -> list[tuple[Memory | None, Memory | None]]:
+        """Each memory that differs, before and after."""
+        pairs = ((before, self._memories.get(memory_id)) for memory_id, before in self._before.items())
+        return [(before, after) for before, after in pairs if before != after]
+
+    def _note(self, memory_id: str) -> None:
+        if memory_id not in self._before:
+            self._before[memory_id] = before = self.catalog.memory(memory_id)
+            if before:
+                self._expected[before.path] = self.catalog.file_hash(before.path)
+
     def put(self, memory: Memory) -> Memory:
-        if memory.id not in self._memories:
-            self._before[memory.id] = self.catalog.memory(memory.id)
-            self._expected[memory.path] = self.catalog.file_hash(memory.path)
+        """Add or change a memory. Under a new path, its file moves."""
+        self._note(memory.id)
+        self._removed.discard(memory.id)
         self._memories[memory.id] = memory
         for alias, entity in topics.alias_pairs(memory):
             self._aliases.setdefault(alias, set()).add(entity)
@@ -71,12 +99,14 @@ class Draft:
         return found
 
     def change_set(self, stage: str, jobs: Iterable[str] = ()) -> ChangeSet:
-        changed = [memory for memory in self._memories.values() if memory != self._before[memory.id]]
+        changes = self.changes()
+        vacated = {old.path: None for old, new in changes if old and not (new and new.path == old.path)}
         return ChangeSet(
             stage=stage,
             jobs=list(jobs),
-            summary=self._summary(changed),
-            memories=changed,
+            summary=self.summary or self._counted(changes),
+            memories=[after for _, after in changes if after],
+            files={**vacated, **self._files},
             expected=self._expected,
             sources=self.sources,
             dropped=self.dropped,
@@ -85,13 +115,11 @@ class Draft:
         )
 
     def _merged(self, heading: tuple[str, str], held: Iterable[Memory]) -> list[Memory]:
-        drafted = (self._memories[memory_id] for memory_id in self._filed.get(heading, ()))
-        return [m for m in held if m.id not in self._memories] + [
-            m for m in drafted if heading in _headings(m)
-        ]
+        drafted = filter(None, map(self._memories.get, self._filed.get(heading, ())))
+        return [m for m in held if m.id not in self._before] + [m for m in drafted if heading in _headings(m)]
 
-    def _summary(self, changed: list[Memory]) -> str:
-        counts = Counter(_change(self._before[memory.id], memory) for memory in changed)
+    def _counted(self, changes: list[tuple[Memory | None, Memory | None]]) -> str:
+        counts = Counter(name_change(before, after) for before, after in changes)
         counts["dropped"] = len(self.dropped)
         return ", ".join(f"{count} {change}" for change, count in counts.items() if count)
 
@@ -120,7 +148,9 @@ def _headings(memory: Memory) -> list[tuple[str, str]]:
     return [("key", memory.key), ("wording", topics.wording(memory.text)), ("value", value)]
 
 
-def _change(before: Memory | None, after: Memory) -> str:
+def name_change(before: Memory | None, after: Memory | None) -> str:
+    if after is None:
+        return "deleted"
     if before is None:
         return "quarantined" if after.status == "quarantined" else "added"
     if before.status != after.status:

@@ -1,13 +1,15 @@
 """The command group. Exit status: 0 done, 1 failed, 2 wrong usage or input."""
 
+import importlib
 import io
+import pkgutil
 import sys
 from typing import Any
 
 import click
 
 from afterturn.contracts.errors import AfterturnError, InvalidInput, NotFound
-from afterturn.workers.cli import demo, evidence, ingest, jobs, journal, memories, processes, recall, schema
+from afterturn.workers import cli
 from afterturn.workers.cli.output import warn
 
 
@@ -35,6 +37,7 @@ def main() -> None:
         sys.stdout.reconfigure(errors="replace")  # The terminal's encoding may lack a memory's letters.
 
 
-for module in (demo, evidence, ingest, jobs, journal, memories, processes, recall, schema):
-    for command in module.COMMANDS:
-        main.add_command(command)
+for found in pkgutil.iter_modules(cli.__path__):
+    if found.name not in ("main", "entry"):
+        for command in getattr(importlib.import_module(f"{cli.__name__}.{found.name}"), "COMMANDS", ()):
+            main.add_command(command)
