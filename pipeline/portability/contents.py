@@ -1,0 +1,96 @@
+"""Which files make up a store, and the tally by which an export proves that it has them all."""
+
+import hashlib
+import os
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from afterturn.contracts.errors import InvalidInput
+from afterturn.contracts.portability import EXPORT_VERSION, Manifest, Seal
+
+PIECE_BYTES = 4 << 20
+
+_TRANSIENT = ("swept", "lock", "staging", "shadow", "pending.json")
+
+
+@dataclass(frozen=True)
+class File:
+    path: str
+    executable: bool
+    pieces: Iterable[bytes]
+    """To be read once, before the next file."""
+    size: int = 0
+    """Known only when exporting."""
+
+
+Part = Manifest | File | Seal
+
+
+def left_out(path: str) -> bool:
+    """Derived or transient. Whatever else a store holds is exported."""
+    parts = path.lower().split("/")
+    if ".git" in parts or parts[-1].startswith(".draft-"):
+        return True
+    private = parts[1] if parts[0] == ".afterturn" and len(parts) > 1 else ""
+    return private in _TRANSIENT or private.startswith(("index", "vectors"))
+
+
+def inside(path: str) -> bool:
+    return "\0" not in path and not {"", ".", ".."}.intersection(path.split("/"))
+
+
+def walk(root: Path, skip: Callable[[str], bool], under: str = "") -> Iterator[tuple[str, bool]]:
+    """Each path but the folders, and whether it is a plain file. No link is followed."""
+    with os.scandir(root / under) as entries:
+        for entry in entries:
+            if skip(path := under + entry.name):
+                continue
+            if entry.is_dir(follow_symlinks=False):
+                yield from walk(root, skip, f"{path}/")
+            else:
+                yield path, entry.is_file(follow_symlinks=False)
+
+
+def damaged(cause: str) -> InvalidInput:
+    return InvalidInput(f"the export is damaged: {cause}. Nothing was imported; copy or export it again")
+
+
+def foreign() -> InvalidInput:
+    return InvalidInput(
+        "this is not an afterturn export: it has no manifest. For conversations, use `ingest`"
+    )
+
+
+def read_manifest(fields: object) -> Manifest:
+    """The version comes first, since a newer manifest may have another shape."""
+    if not isinstance(fields, dict) or not isinstance(version := fields.get("afterturn_export"), int):
+        raise foreign()
+    if version > EXPORT_VERSION:
+        raise InvalidInput(
+            f"the export has format {version}, and this afterturn reads {EXPORT_VERSION}; upgrade afterturn"
+        )
+    try:
+        return Manifest.model_validate(fields)
+    except ValidationError:
+        raise damaged("its manifest is incomplete") from None
+
+
+class Tally:
+    def __init__(self) -> None:
+        self._files = self._size = 0
+        self._hash = hashlib.sha256()
+
+    def counting(self, path: str, pieces: Iterable[bytes]) -> Iterator[bytes]:
+        content = hashlib.sha256()
+        for piece in pieces:
+            content.update(piece)
+            self._size += len(piece)
+            yield piece
+        self._files += 1
+        self._hash.update(os.fsencode(path) + b"\0" + content.digest())
+
+    def seal(self) -> Seal:
+        return Seal(files=self._files, size=self._size, sha256=self._hash.hexdigest())

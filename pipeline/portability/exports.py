@@ -1,0 +1,22 @@
+"""Writing a store out whole, as it stood at one commit, while workers go on."""
+
+from typing import IO
+
+from afterturn.contracts.errors import InvalidInput, NotFound
+from afterturn.contracts.portability import Exported, ExportFormat
+from afterturn.pipeline.portability import archive, lines
+from afterturn.pipeline.portability.snapshot import snapshot
+from afterturn.pipeline.store.store import Store
+
+_WRITERS = {"archive": archive.write, "jsonl": lines.write}
+
+
+def export_store(store: Store, stream: IO[bytes], format: ExportFormat = "archive") -> Exported:
+    """The stream need not seek, and is left open."""
+    if format not in _WRITERS:
+        raise InvalidInput("format must be archive or jsonl")
+    if not store.exists():
+        raise NotFound(f"there is no store named {store.name}")
+    with snapshot(store) as taken:
+        _WRITERS[format](taken.parts(), stream)
+    return Exported(**taken.manifest.model_dump(), **taken.tally.seal().model_dump(), skipped=taken.skipped)

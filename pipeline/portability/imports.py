@@ -1,0 +1,159 @@
+"""Making a store from an export. It appears whole and verified, or nothing is left of it."""
+
+import errno
+import io
+import os
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import IO, Any
+
+from afterturn.contracts.errors import InvalidInput, StoreDamaged
+from afterturn.contracts.portability import Imported, Manifest, Seal
+from afterturn.pipeline.disk import sync, writing_to
+from afterturn.pipeline.portability import archive, lines
+from afterturn.pipeline.portability.contents import (
+    File,
+    Part,
+    Tally,
+    damaged,
+    foreign,
+    inside,
+    left_out,
+    walk,
+)
+from afterturn.pipeline.portability.memflywheel import import_memflywheel
+from afterturn.pipeline.portability.scratch import scratch
+from afterturn.pipeline.store import journal
+from afterturn.pipeline.store.store import Store
+from afterturn.pipeline.store.stores import Stores
+from afterturn.pipeline.store.verify import verify
+
+_OF_EVERY_STORE = (".gitignore", "MEMORY.md", ".afterturn/format")
+
+
+def import_store(
+    stores: Stores, path_or_stream: str | os.PathLike[str] | IO[bytes], name: str | None = None
+) -> Imported:
+    """An export, under the name it had unless one is given; or a MemFlywheel folder, which needs one."""
+    if not isinstance(path_or_stream, str | os.PathLike):
+        return _import(stores, path_or_stream, name)
+    if not (path := Path(path_or_stream)).exists():
+        raise InvalidInput(f"there is no file or folder {path}")
+    if path.is_dir():
+        if name is None:
+            raise InvalidInput("name the store that the folder goes into")
+        return import_memflywheel(stores.for_writing(name), path)
+    with path.open("rb") as stream:
+        return _import(stores, stream, name)
+
+
+class _Borrowed(io.RawIOBase):
+    """The caller's stream, which the readers around it must not close."""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        self._stream = stream
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._stream.read(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
+
+
+def _import(stores: Stores, stream: IO[bytes], name: str | None) -> Imported:
+    buffered = io.BufferedReader(_Borrowed(stream))
+    parts = (archive.read if buffered.peek(1).startswith(archive.MAGIC) else lines.read)(buffered)
+    if not isinstance(manifest := next(parts, None), Manifest):
+        raise foreign()
+    target = stores.for_writing(manifest.store if name is None else name)
+    _require_empty(target)
+    with writing_to(stores.folder), scratch(stores.folder, ".import-") as folder:
+        built = Store(folder / "store")
+        _unpack(parts, built.layout.root)
+        with closing(built.index):
+            result = _checked(built)
+        for inner, _, files in os.walk(built.layout.root):
+            for entry in (*files, "."):
+                sync(os.path.join(inner, entry))
+        # An empty store gives way under its lock. The new one inherits that lock, for writers who wait on it.
+        with target.writing():
+            _require_empty(target)
+            built.layout.lock.unlink()
+            os.link(target.layout.lock, built.layout.lock)
+            target.index.close()
+            target.layout.root.rename(folder / "empty")
+            built.layout.root.rename(target.layout.root)
+            sync(stores.folder)
+    return result.but(store=target.name)
+
+
+def _require_empty(store: Store) -> None:
+    root = store.layout.root
+    found = walk(root, lambda path: left_out(path) and path != ".git") if store.exists() else ()
+    if any(path not in _OF_EVERY_STORE and (root / path).lstat().st_size for path, _ in found):
+        raise InvalidInput(f"store {store.name} exists and is not empty; choose another name with --store")
+
+
+def _unpack(parts: Iterator[Part], root: Path) -> None:
+    tally = Tally()
+    for part in parts:
+        if not isinstance(part, File):
+            break
+        _write(root, part, tally)
+    else:
+        raise damaged("it is cut short")
+    if not isinstance(part, Seal) or next(parts, None):
+        raise damaged("it goes on after its end")
+    if part != tally.seal():
+        raise damaged("its files do not match its hash")
+
+
+def _write(root: Path, file: File, tally: Tally) -> None:
+    shown = repr(file.path[:200])
+    if not inside(file.path):
+        raise InvalidInput(f"a path in the export leaves the store: {shown}")
+    if left_out(file.path):
+        raise damaged(f"it holds {shown}, which no export has")
+    mode = 0o700 if file.executable else 0o600
+    try:
+        for parent in reversed(Path(file.path).parents):
+            (root / parent).mkdir(0o700, exist_ok=True)
+        descriptor = os.open(root / file.path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
+    except UnicodeEncodeError:
+        raise damaged(f"{shown} is no file name") from None
+    except OSError as error:
+        if error.errno in (errno.EEXIST, errno.ENOTDIR, errno.ENAMETOOLONG):
+            raise damaged(f"{shown} cannot be made: {error.strerror}") from None
+        raise
+    with open(descriptor, "wb") as written:
+        written.writelines(tally.counting(file.path, file.pieces))
+
+
+def _checked(store: Store) -> Imported:
+    layout = store.layout
+    if not layout.format.is_file():
+        raise damaged("it holds no store")
+    try:
+        layout.prepare()
+        for folder in (layout.history, layout.staging):
+            folder.mkdir(0o700, exist_ok=True)
+        # Indexing and undo follow the paths in history, so these too must stay inside.
+        for entry, _ in journal.entries(layout):
+            if record := journal.record(layout, entry.number):
+                paths = [change.path for change in record.changes] + [added.path for added in record.appends]
+                if not all(inside(path) and not left_out(path) for path in paths):
+                    raise InvalidInput(f"a path in the history of commit {entry.number} leaves the store")
+    except StoreDamaged as error:
+        raise InvalidInput(f"in the export, {str(error).replace(f'{layout.root}/', '')}") from None
+    result = verify(store)
+    # A memory that someone's edit broke must not cost them their backup.
+    broken = [f"{path}: {fault}" for path, fault in store.catalog.broken_files().items()]
+    if damage := [line for line in result.damage if line not in broken]:
+        raise InvalidInput(f"the exported store fails `verify`: {damage[0]}. Nothing was imported")
+    skills = sum(1 for _ in layout.root.glob("skills/*/SKILL.md"))
+    return Imported(
+        store="", memories=result.memories, messages=result.messages, skills=skills, unreadable=broken
+    )

@@ -1,0 +1,100 @@
+"""An export as JSON Lines: a memory or a message a line, with its fields and its exact bytes."""
+
+import base64
+import io
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import groupby
+from typing import IO, Any
+
+from afterturn.contracts.errors import InvalidInput, LimitExceeded
+from afterturn.contracts.events import Source
+from afterturn.contracts.portability import Manifest, Seal
+from afterturn.pipeline.portability.contents import File, Part, damaged, read_manifest
+from afterturn.pipeline.store import memory_file, traces
+from afterturn.pipeline.store.layout import is_memory_path
+
+_LINE_CHARACTERS = 64 << 20
+
+
+def write(parts: Iterable[Part], stream: IO[bytes]) -> None:
+    for part in parts:
+        if isinstance(part, File):
+            records: Iterable[dict[str, Any]] = _records(part)
+        else:
+            records = [{"type": type(part).__name__.lower(), **part.model_dump(mode="json")}]
+        stream.writelines(json.dumps(record).encode() + b"\n" for record in records)
+
+
+def _records(file: File) -> Iterator[dict[str, Any]]:
+    place = {"path": file.path, **({"executable": True} if file.executable else {})}
+    if not file.size:
+        yield {"type": "file", **place, "raw": ""}
+    for piece in file.pieces:
+        try:
+            exact = {"raw": piece.decode()}
+        except UnicodeDecodeError:
+            exact = {"base64": base64.b64encode(piece).decode()}
+        yield {**_fields(file, piece), **place, **exact}
+
+
+def _fields(file: File, piece: bytes) -> dict[str, Any]:
+    if is_memory_path(file.path) and len(piece) == file.size:
+        with suppress(InvalidInput):  # A broken memory travels as a file.
+            return {"type": "memory", **memory_file.parse(piece, file.path).model_dump(mode="json")}
+    if file.path.startswith("sources/") and (item := next(traces.parse(piece), None)):
+        return {"type": "message" if isinstance(item, Source) else "outcome", **item.model_dump(mode="json")}
+    return {"type": "file"}
+
+
+def read(stream: IO[bytes]) -> Iterator[Part]:
+    for (path, executable), group in groupby(_parsed(stream), _place):
+        if path is None:
+            yield from (part for part in group if not isinstance(part, File))
+        else:
+            pieces = (piece for part in group if isinstance(part, File) for piece in part.pieces)
+            yield File(path, executable, pieces)
+
+
+def _place(part: Part) -> tuple[str | None, bool]:
+    return (part.path, part.executable) if isinstance(part, File) else (None, False)
+
+
+def _parsed(stream: IO[bytes]) -> Iterator[Part]:
+    text = io.TextIOWrapper(stream, "utf-8-sig")
+    opened, number = False, 0
+    try:
+        while line := text.readline(_LINE_CHARACTERS):
+            number += 1
+            if len(line) == _LINE_CHARACTERS:
+                raise LimitExceeded(f"line {number} is past the limit of {_LINE_CHARACTERS >> 20} MiB")
+            if line.strip():
+                yield _part(line, number) if opened else _opening(line)
+                opened = True
+    except UnicodeDecodeError:
+        raise InvalidInput(
+            "the export is neither tar.gz nor UTF-8 text; if it was saved anew, use UTF-8"
+        ) from None
+
+
+def _opening(line: str) -> Manifest:
+    try:
+        fields = json.loads(line)
+    except (ValueError, RecursionError):
+        fields = None
+    return read_manifest(fields)
+
+
+def _part(line: str, number: int) -> Part:
+    try:
+        match record := json.loads(line):
+            case {"path": str(path), "raw": str(raw)}:
+                data = raw.encode()
+            case {"path": str(path), "base64": str(encoded)}:
+                data = base64.b64decode(encoded)
+            case _:
+                return Seal.model_validate(record)
+    except (ValueError, RecursionError):
+        raise damaged(f"line {number} is {'no record' if line.endswith(chr(10)) else 'cut short'}") from None
+    return File(path, bool(record.get("executable")), [data])
