@@ -69,6 +69,9 @@ class AsyncStoreClient(_Face[StoreClient]):
     read = _threaded(StoreClient.read)
     summary = _threaded(StoreClient.summary)
     log = _threaded(StoreClient.log)
+    show = _threaded(StoreClient.show)
+    revert = _threaded(StoreClient.revert)
+    reconsolidate = _threaded(StoreClient.reconsolidate)
     verify = _threaded(StoreClient.verify)
 
     @property

@@ -11,6 +11,7 @@ from afterturn.contracts import memories
 from afterturn.contracts.candidates import Kind
 from afterturn.contracts.errors import DeadLettered
 from afterturn.contracts.memories import Memory
+from afterturn.contracts.repairs import Rebuild, Reverted, ShownCommit, Undo
 from afterturn.contracts.results import (
     Commit,
     Explanation,
@@ -23,7 +24,7 @@ from afterturn.contracts.results import (
     Verification,
 )
 from afterturn.pipeline.client.envelope import Envelope, seal
-from afterturn.pipeline.client.fields import storable
+from afterturn.pipeline.client.fields import moment, storable
 from afterturn.pipeline.client.files import Conversation
 from afterturn.pipeline.client.lease import Lease
 from afterturn.pipeline.client.outbox import Outbox
@@ -33,6 +34,9 @@ from afterturn.pipeline.ledger import tally
 from afterturn.pipeline.recall import reading
 from afterturn.pipeline.recall.recall import read_query, recall
 from afterturn.pipeline.recall.summary import summarise
+from afterturn.pipeline.repair import diffs
+from afterturn.pipeline.repair.reconsolidation import reconsolidate
+from afterturn.pipeline.repair.revert import revert
 from afterturn.pipeline.settings import load_settings
 from afterturn.pipeline.store import curation, entities, explain, history
 from afterturn.pipeline.store.stores import Stores
@@ -59,6 +63,14 @@ class RecallOptions(TypedDict, total=False):
     answer: bool
     user: str | None
     explain: bool
+
+
+class RevertConditions(TypedDict, total=False):
+    since: str | datetime | None
+    until: str | datetime | None
+    session: str | None
+    model: str | None
+    prompt: str | None
 
 
 class Client:
@@ -190,6 +202,23 @@ class StoreClient:
         """Newest first. With `all`, also the commits that changed no memory."""
         store = self._stores.find(self.name)
         return [*history.log(store, everything=all, limit=limit)] if store else []
+
+    def show(self, commit: str) -> ShownCommit:
+        """A commit, with the difference that it made to each file."""
+        return diffs.show(self._stores.existing(self.name), commit)
+
+    def revert(
+        self, *commits: str, dry_run: bool = False, **conditions: Unpack[RevertConditions]
+    ) -> Reverted:
+        """Undo the commits that meet every condition, and keep later work."""
+        times = {name: moment(conditions.get(name), name) for name in ("since", "until")}
+        undo = Undo.model_validate({**conditions, **times, "commits": commits})
+        return revert(self._stores.existing(self.name), undo, dry_run=dry_run)
+
+    def reconsolidate(self, *, apply: bool = False, wait: bool = True) -> Rebuild:
+        """Rebuild from the sources in a shadow store, and give the difference. `apply` swaps it in."""
+        lease = self._client.lease if wait else None
+        return reconsolidate(self._client.settings, self._stores, lease, [self.name], apply=apply)[0]
 
     def verify(self) -> Verification:
         return verify(self._stores.unread(self.name))

@@ -1,6 +1,6 @@
 """Intake: an event's new messages join their session's source trace, and are queued for extraction."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from pydantic import ValidationError
 
@@ -8,16 +8,18 @@ from afterturn.contracts.changes import ChangeSet
 from afterturn.contracts.errors import InvalidInput
 from afterturn.contracts.events import Event, Source, SourceOutcome
 from afterturn.contracts.jobs import Ending, Job, Stage
-from afterturn.pipeline.ids import digest
+from afterturn.pipeline.repair.replay import replay
 from afterturn.pipeline.stages.context import Context
+from afterturn.pipeline.stages.portions import extractions
 from afterturn.pipeline.stages.sessions import Session
-from afterturn.pipeline.store.layout import session_key
+from afterturn.pipeline.store.stores import SHADOW
 
-_JOB_CHARACTERS = 40_000
 _COMMIT_BYTES = 32 << 20
 
 
 def intake(context: Context, jobs: Sequence[Job]) -> list[Ending]:
+    if jobs[0].store.endswith(SHADOW):
+        return replay(context, jobs)
     endings: list[Ending] = []
     events: list[tuple[Job, Event]] = []
     delivery, lines, size = None, list[bytes](), 0
@@ -60,31 +62,13 @@ def _take_in(context: Context, events: list[tuple[Job, Event]]) -> list[Ending]:
                 None if new or outcome else "all its messages are held" if event.messages else "no messages"
             )
             endings.append(
-                Ending(job=job.id, skipped=skipped, count=len(new), following=list(_extractions(job, new)))
+                Ending(job=job.id, skipped=skipped, count=len(new), following=list(extractions(job, new)))
             )
+            if event.kind == "idle":
+                endings[-1].following.append(gate_check(job.store))
         messages = sum(isinstance(item, Source) for item in added)
         fresh = [job.id for job, _ in events if job.id not in covered]
         writer.commit(
             ChangeSet(stage=Stage.INTAKE, jobs=fresh, sources=added, summary=f"{messages} new messages")
         )
     return endings
-
-
-def _extractions(job: Job, new: list[Source]) -> Iterator[Job]:
-    """A long transcript makes several jobs, so that a failure repeats little."""
-    first, size = 0, 0
-    for count, source in enumerate(new, 1):
-        size += len(source.content)
-        if size >= _JOB_CHARACTERS or count == len(new):
-            yield Job(
-                id=digest(job.id, first, length=20),
-                stage=Stage.EXTRACT,
-                store=job.store,
-                event=job.event,
-                backfill=job.backfill,
-                session=session_key(source.session),
-                first=new[first].place,
-                last=source.place,
-                size=size,
-            )
-            first, size = count, 0

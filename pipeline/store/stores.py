@@ -9,6 +9,9 @@ from afterturn.pipeline.home import make_folder, store_name
 from afterturn.pipeline.settings import Settings
 from afterturn.pipeline.store.store import Store
 
+SHADOW = "@shadow"
+"""After a store's name, it names the store into which that one is being rebuilt. No user can type it."""
+
 _KEPT_OPEN = 32
 
 
@@ -51,12 +54,15 @@ class Stores:
         return store
 
     def _get(self, name: str) -> Store:
-        name = store_name(name)
+        root = self.folder / store_name(name.removesuffix(SHADOW))
+        name, root = (
+            (root.name + SHADOW, root / ".afterturn" / "shadow")
+            if name.endswith(SHADOW)
+            else (root.name, root)
+        )
         # A connection must not cross a fork, and must not be closed on the far side of one either.
         kept: dict[str, Store] = vars(self._local).setdefault(str(os.getpid()), {})
-        kept[name] = (
-            kept.pop(name) if name in kept else Store(self.folder / name, self._settings.lock_seconds)
-        )
+        kept[name] = kept.pop(name) if name in kept else Store(root, self._settings.lock_seconds)
         if len(kept) > _KEPT_OPEN:
             kept.pop(next(iter(kept))).index.close()
         return kept[name]

@@ -1,0 +1,85 @@
+"""Undoing commits, and rebuilding a store from its sources."""
+
+from pydantic import ConfigDict, Field
+
+from afterturn.contracts.base import Contract, Moment
+from afterturn.contracts.results import Commit
+
+
+class FileDiff(Contract):
+    path: str
+    diff: str
+    """In the unified format."""
+
+
+class ShownCommit(Commit):
+    files: list[FileDiff]
+
+
+class MemoryChange(Contract):
+    id: str
+    change: str
+    """One word, such as `added`, `changed`, `restored`, `archived` or `deleted`."""
+    text: str
+    before: str | None = None
+    """Its earlier text, if that differs."""
+
+
+class Undo(Contract):
+    """What to revert. A commit must meet every condition that is given."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    commits: list[str] = Field(default_factory=list)
+    since: Moment | None = None
+    until: Moment | None = None
+    session: str | None = None
+    model: str | None = None
+    prompt: str | None = None
+
+
+class Clash(Contract):
+    """A file that was left as it is, because later work changed the very thing to be undone."""
+
+    path: str
+    reason: str
+
+
+class Reverted(Contract):
+    commit: str | None = None
+    """None for a preview, and when there was nothing to undo."""
+    reverted: list[str] = Field(default_factory=list)
+    changes: list[MemoryChange] = Field(default_factory=list)
+    files: list[str] = Field(default_factory=list)
+    """Those that are no memories."""
+    conflicts: list[Clash] = Field(default_factory=list)
+
+
+class Estimate(Contract):
+    store: str
+    messages: int
+    calls: int
+    input_tokens: int
+    output_tokens: int
+
+
+class Rebuild(Contract):
+    """How far a re-consolidation has got and, once it is through, what it would change."""
+
+    store: str
+    jobs: int = 0
+    pending: int = 0
+    dead: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    added: list[MemoryChange] = Field(default_factory=list)
+    changed: list[MemoryChange] = Field(default_factory=list)
+    dropped: list[MemoryChange] = Field(default_factory=list)
+    unchanged: int = 0
+    applied: bool = False
+    commit: str | None = None
+
+
+class Rebuilds(Contract):
+    estimates: list[Estimate]
+    stores: list[Rebuild]

@@ -1,0 +1,151 @@
+"""Commands that undo commits, and rebuild stores from their sources."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+from afterturn.contracts.repairs import MemoryChange, Rebuild, Rebuilds
+from afterturn.pipeline.client.client import Client
+from afterturn.pipeline.client.watch import Watch
+from afterturn.workers.cli.output import (
+    counted,
+    json_option,
+    print_json,
+    print_table,
+    say,
+    store_option,
+    warn,
+)
+from afterturn.workers.cli.progress import bar
+
+
+@click.command()
+@click.argument("commit")
+@store_option
+@json_option
+def show(commit: str, store: str | None, as_json: bool) -> None:
+    """Show a commit, with the difference that it made to each file."""
+    shown = Client().store(store).show(commit)
+    if as_json:
+        print_json(shown)
+        return
+    say(f"{shown.id}  {shown.at.isoformat(timespec='seconds')}  {shown.stage}: {shown.summary}")
+    if shown.model:
+        say(f"Model {shown.model}, prompt {shown.prompt}")
+    for file in shown.files:
+        say(f"\n{file.diff}")
+
+
+@click.command()
+@click.argument("commits", metavar="[COMMIT]...", nargs=-1)
+@click.option("--since", metavar="TIME", help="Commits made from then on.")
+@click.option("--until", metavar="TIME", help="Commits made up to then.")
+@click.option("--session", help="All that was learned from this session.")
+@click.option("--model", help="What this model made. Its sources stay open to a better extraction.")
+@click.option("--prompt", metavar="VERSION", help="What this prompt version made; likewise.")
+@click.option("--dry-run", "--preview", is_flag=True, help="Only show what would change.")
+@click.option("--yes", "-y", is_flag=True, hidden=True, expose_value=False)
+@store_option
+@json_option
+def revert(
+    commits: Sequence[str], dry_run: bool, store: str | None, as_json: bool, **conditions: Any
+) -> None:
+    """Undo commits, and keep later work. It is itself a commit."""
+    result = Client().store(store).revert(*commits, dry_run=dry_run, **conditions)
+    if as_json:
+        print_json(result)
+    else:
+        _print_changes(result.changes, "No memory changes.")
+        for path in result.files:
+            say(f"restored  {path}")
+        say(f"Reverted, as commit {result.commit}." if result.commit else "Nothing was changed.")
+    for clash in result.conflicts:
+        warn(f"conflict: {clash.path} is left as it is, because {clash.reason}")
+    raise SystemExit(1 if result.conflicts and not dry_run else 0)
+
+
+@click.command()
+@click.option("--all-stores", is_flag=True, help="Every store.")
+@click.option("--apply", is_flag=True, help="Swap the result in, as one commit.")
+@click.option("--estimate", is_flag=True, help="Only say what it would cost.")
+@click.option("--cancel", is_flag=True, help="Stop, and throw the shadow store away.")
+@click.option("--no-wait", is_flag=True, help="Only queue, and say how far it has got.")
+@store_option
+@json_option
+def reconsolidate(
+    all_stores: bool,
+    apply: bool,
+    estimate: bool,
+    cancel: bool,
+    no_wait: bool,
+    store: str | None,
+    as_json: bool,
+) -> None:
+    """Rebuild from the sources with today's reasoner, prompts and schema, and show the difference."""
+    from afterturn.pipeline.repair import reconsolidation, shadow
+
+    with Client() as client:
+        names = client.stores.names() if all_stores else [client.store(store).name]
+        estimates = [shadow.estimate(client.stores.existing(name), client.settings) for name in names]
+        results: list[Rebuild] = []
+        if cancel:
+            with Watch(client.settings) as watch:
+                ended = sum(shadow.cancel(client.stores, watch.ledger, name) for name in names)
+            click.echo(f"Cancelled {counted(ended, 're-consolidation')}.", err=as_json)
+        else:
+            messages, calls, tokens = (
+                sum(getattr(e, n) for e in estimates) for n in ("messages", "calls", "input_tokens")
+            )
+            tokens += sum(one.output_tokens for one in estimates)
+            click.echo(
+                f"Estimate: {counted(messages, 'message')}, {calls:,} model calls, {tokens:,} tokens.",
+                err=as_json,
+            )
+        if not (cancel or estimate):
+            with bar("Rebuilding") as advance:
+                told: set[str] = set()
+
+                def tick(watch: Watch) -> None:
+                    for obstacle in set(watch.obstacles()) - told:
+                        told.add(obstacle)
+                        warn(obstacle)
+                    states = [shadow.progress(watch.ledger, name) for name in names]
+                    advance(sum(s.jobs - s.pending for s in states), sum(s.jobs for s in states))
+
+                lease = None if no_wait else client.lease
+                results = reconsolidation.reconsolidate(
+                    client.settings, client.stores, lease, names, apply=apply, tick=tick
+                )
+                advance(1, 1)
+    if as_json:
+        print_json(Rebuilds(estimates=estimates, stores=results))
+    else:
+        for result in results:
+            _print_rebuild(result)
+    raise SystemExit(1 if any(result.dead for result in results) else 0)
+
+
+def _print_rebuild(result: Rebuild) -> None:
+    if result.pending:
+        say(f"{result.store}: {result.jobs - result.pending:,} of {result.jobs:,} jobs so far.")
+        return
+    changes = [*result.added, *result.changed, *result.dropped]
+    counts = f"{len(result.added):,} added, {len(result.changed):,} changed, {len(result.dropped):,} dropped"
+    say(f"\n{result.store}: {counts}, {result.unchanged:,} unchanged")
+    _print_changes(changes, "No difference.")
+    if result.dead:
+        say(f"{counted(result.dead, 'job')} failed; `afterturn dead list` says why.")
+    elif result.commit or changes:
+        say(
+            f"Applied, as commit {result.commit}."
+            if result.applied
+            else "Run it with --apply to swap this in."
+        )
+
+
+def _print_changes(changes: Sequence[MemoryChange], empty: str) -> None:
+    print_table(["change", "id", "text"], [(one.change, one.id, one.text) for one in changes], empty)
+
+
+COMMANDS = (show, revert, reconsolidate)
