@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field, PlainSerializer
 
 from afterturn.contracts.base import Contract, Moment
 from afterturn.contracts.candidates import Candidate, Finding
+from afterturn.contracts.erasure import Burial
 from afterturn.contracts.events import Source, SourceOutcome
 from afterturn.contracts.memories import Memory
 
@@ -83,6 +84,8 @@ class Record(Contract):
     dropped: list[Dropped] = Field(default_factory=list)
     model: str | None = None
     prompt: str | None = None
+    burial: Burial | None = None
+    """Set in the record of an erasure, and only there."""
 
 
 class Entry(Contract):
@@ -95,5 +98,7 @@ class Entry(Contract):
     jobs: list[str] = Field(default_factory=list)
     record: str
     """The hash of its record, which holds a random salt."""
+    rewrote: dict[int, str] = Field(default_factory=dict)
+    """For an erasure: the new hashes of the earlier records that it rewrote, by number."""
     previous: str
     hash: str = ""

@@ -7,9 +7,14 @@ from pydantic import ValidationError
 
 from afterturn.contracts.base import Contract
 from afterturn.contracts.candidates import Candidate
+from afterturn.contracts.errors import LockTimeout
 from afterturn.contracts.jobs import Job
+from afterturn.pipeline import locks
 from afterturn.pipeline.disk import read_file, write_file, writing_to
+from afterturn.pipeline.erasure.tombstones import Tombstones, all_held
 from afterturn.pipeline.store.store import Store
+
+_LOCK_SECONDS = 30
 
 
 class Proposal(Contract):
@@ -20,8 +25,28 @@ class Proposal(Contract):
     prompt: str
 
 
+def held(store: Store, *, shared: bool = True) -> locks.FileLock:
+    """Shared by whoever writes text to staging. An erasure holds it alone."""
+    if lock := locks.acquire(store.layout.private / "staging.lock", _LOCK_SECONDS, shared=shared):
+        return lock
+    raise LockTimeout(f"an erasure or a paused worker keeps the staging folder of store {store.name} locked")
+
+
+def _without_erased(store: Store, session: str, proposal: Proposal) -> Proposal:
+    """The reasoner may have read messages that were erased while it thought."""
+    store.refresh()
+    if not Tombstones(store.catalog).of(session):
+        return proposal
+
+    def kept(candidates: list[Candidate]) -> list[Candidate]:
+        return [c for c in candidates if all_held(store.catalog, session, [x.message for x in c.citations])]
+
+    return proposal.but(candidates=kept(proposal.candidates), planted=kept(proposal.planted))
+
+
 def hand_over(store: Store, job: Job, proposal: Proposal) -> None:
-    with writing_to(store.layout.staging):
+    with writing_to(store.layout.staging), held(store):
+        proposal = _without_erased(store, job.session or "", proposal)
         store.layout.staging.mkdir(0o700, exist_ok=True)
         data = proposal.model_dump_json(exclude_defaults=True).encode()
         write_file(store.layout.staging / f"{job.id}.json", data, durable=False)

@@ -4,6 +4,7 @@ from datetime import datetime
 from functools import cached_property
 
 from afterturn.contracts.events import Event, Message, Source, SourceOutcome
+from afterturn.pipeline.erasure.tombstones import Tombstones
 from afterturn.pipeline.ids import digest
 from afterturn.pipeline.stages.alignment import Mark, align
 from afterturn.pipeline.store.catalog import Catalog
@@ -18,7 +19,13 @@ class Session:
         self._catalog = catalog
         self._name = name
         self._key = session_key(name)
-        self._first_free = catalog.next_place(name)
+        self._tombstones = Tombstones(catalog)
+        self._erased = self._tombstones.of(self._key)
+        self._erased_events = {stone["event"] for stone in self._erased}
+        self._erased_ids = {stone["message"] for stone in self._erased}
+        self._erased_words = {(stone["fingerprint"], bool(stone["named"])) for stone in self._erased}
+        self._last_erased = self._erased[-1]["place"] if self._erased else -1
+        self._first_free = max(catalog.next_place(name), self._last_erased + 1)
         self._added: list[Source] = []
         self._added_marks: list[Mark] = []
         self._added_ids: set[str] = set()
@@ -27,13 +34,13 @@ class Session:
     def take(self, event: Event, job: str) -> list[Source]:
         """Add the event's messages that are new to the session, and return them."""
         seen = self._catalog.query("SELECT 1 FROM messages WHERE event = ?", event.key).fetchone()
-        if seen or event.key in self._events:
+        if seen or event.key in self._events or self._hidden(event.key) in self._erased_events:
             return []
         self._events.add(event.key)
         marks = [Mark(message.role, fingerprint(message)) for message in event.messages]
         before = len(self._added)
         for message, mark, known in zip(event.messages, marks, self._known(event, marks), strict=True):
-            if not (self._holds(message.id) if message.id else known):
+            if not ((self._holds(message.id) if message.id else known) or self._was_erased(message, mark)):
                 self._add(event, job, message, mark)
         return self._added[before:]
 
@@ -42,6 +49,15 @@ class Session:
         if event.outcome is None:
             return None
         place = self._first_free + len(self._added) - 1
+        # One that brought nothing new may be about what was erased, and would bring back the names.
+        if (
+            self._erased
+            and not (self._added and self._added[-1].event == event.key)
+            and (
+                event.messages or place == self._last_erased or self._hidden(event.key) in self._erased_events
+            )
+        ):
+            return None
         after = self._source(place).id if place >= 0 else None
         for held in self._outcomes:
             if held.event == event.key or (held.after, held.outcome) == (after, event.outcome):
@@ -78,6 +94,30 @@ class Session:
     def _marks(self) -> list[Mark]:
         return self._held_marks + self._added_marks
 
+    def _hidden(self, value: str) -> str:
+        """As a tombstone of this session would have it. Without tombstones, hashing is spared."""
+        return self._tombstones.hashed(self._key, value) if self._erased else value
+
+    def _was_erased(self, message: Message, mark: Mark) -> bool:
+        """Stricter than for held messages: in doubt, erased words stay erased. Only brief ones recur."""
+        if not self._erased:
+            return False
+        words = self._hidden(mark.fingerprint)
+        if message.id:
+            return self._hidden(message.id) in self._erased_ids or (words, False) in self._erased_words
+        brief = len(message.content) <= _BRIEF_CHARACTERS and not message.tool_calls
+        return not brief and not self._erased_words.isdisjoint([(words, False), (words, True)])
+
+    def _with_erased(self) -> list[Mark]:
+        """The session as its sender knows it, with every fingerprint hidden as the tombstones' are."""
+        sql = "SELECT place, role, fingerprint FROM messages WHERE session = ? AND fingerprint != ''"
+        placed = [
+            (place, role, self._hidden(said)) for place, role, said in self._catalog.query(sql, self._key)
+        ]
+        placed += [(s["place"], s["role"], s["fingerprint"]) for s in self._erased if s["fingerprint"]]
+        added = [Mark(mark.role, self._hidden(mark.fingerprint)) for mark in self._added_marks]
+        return [Mark(role, said) for _, role, said in sorted(placed)] + added
+
     def _holds(self, message_id: str) -> bool:
         return message_id in self._added_ids or self._catalog.arrival(self._name, message_id) > 0
 
@@ -91,7 +131,8 @@ class Session:
     def _known(self, event: Event, marks: list[Mark]) -> list[bool]:
         if all(message.id for message in event.messages):
             return [False] * len(marks)
-        held = self._marks()
+        held = self._with_erased() if self._erased else self._marks()
+        marks = [Mark(mark.role, self._hidden(mark.fingerprint)) for mark in marks]
         prompts = {mark for mark in held if mark.role == "system"}
         spoken = [n for n, mark in enumerate(marks) if mark.role != "system"]
         aligned = align([mark for mark in held if mark.role != "system"], [marks[n] for n in spoken])
@@ -105,6 +146,8 @@ class Session:
         if event.kind != "turn_end" or sum(message.role == "user" for message in spoken) > 1:
             return False
         opening = spoken[0]
+        if self._erased and self._was_erased(opening, Mark(opening.role, fingerprint(opening))):
+            return False
         # An event's time is the turn's end, so it says nothing of a turn whose start was sent earlier.
         at = opening.at or (event.at if whole else None)
         if at and at not in self._times(fingerprint(opening)):

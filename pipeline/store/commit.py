@@ -17,6 +17,7 @@ from pydantic import ValidationError
 
 from afterturn.contracts.changes import Append, Change, ChangeSet, Entry, Record
 from afterturn.pipeline.disk import read_file, sync, write_file
+from afterturn.pipeline.erasure import rewrite
 from afterturn.pipeline.ids import content_hash, random_id
 from afterturn.pipeline.store import journal
 from afterturn.pipeline.store.layout import Layout
@@ -43,7 +44,7 @@ def commit(
         model=plan.model,
         prompt=plan.prompt,
     )
-    recorded = record.model_dump_json(exclude_none=True).encode()
+    recorded = journal.recorded(record)
     entry = Entry(
         number=record.number,
         id=record.id,
@@ -70,6 +71,12 @@ def commit(
 
 
 def recover(layout: Layout) -> None:
+    _settle(layout)
+    if layout.erasing.exists():
+        rewrite.clear_up(layout)
+
+
+def _settle(layout: Layout) -> None:
     recorded = read_file(layout.pending)
     if recorded is None:
         return
@@ -79,12 +86,15 @@ def recover(layout: Layout) -> None:
         layout.pending.unlink()  # Torn, so nothing after it had begun.
         return
     last, end = journal.head(layout)
-    if last and last.id == record.id:
+    if not (last and last.id == record.id):
+        _truncate(layout.journal, end)
+        # An erasure has appended nothing yet: its traces are staged whole.
+        _undo(layout, record.but(appends=[]) if record.burial else record)
+    elif record.burial:
+        rewrite.finish(layout, record)
+    else:
         _stage(layout, record)
         _finish(layout, record)
-    else:
-        _truncate(layout.journal, end)
-        _undo(layout, record)
 
 
 def _append(layout: Layout, record: Record, lines: Mapping[str, bytes]) -> None:

@@ -18,7 +18,7 @@ from afterturn.pipeline.ids import content_hash
 from afterturn.pipeline.store import journal, rows, traces
 from afterturn.pipeline.store.layout import Layout, is_memory_path
 
-VERSION = 5
+VERSION = 6
 
 
 class Index:
@@ -51,10 +51,14 @@ class Index:
         with transaction(self.db, self._layout.index):
             yield self.db
 
-    def catch_up(self) -> None:
-        """Take in the commits that it lacks. When there are none, this costs two stats and a query."""
+    def let_go_if_replaced(self) -> None:
+        """A connection to a file that was deleted would go on showing what has been erased."""
         if self._connection is not None and _inode(self._layout.index) != self._inode:
             self.close()
+
+    def catch_up(self) -> None:
+        """Take in the commits that it lacks. When there are none, this costs two stats and a query."""
+        self.let_go_if_replaced()
         size = self._layout.journal.stat().st_size if self._layout.journal.exists() else -1
         position = self.db.execute("SELECT offset, number FROM position").fetchone()
         if position and position["offset"] == size:
@@ -101,6 +105,8 @@ class Index:
                 if self._under_way(entry.number) and end == self._layout.journal.stat().st_size:
                     break
                 record = journal.record(self._layout, entry.number)
+                if position and record and record.burial:
+                    raise StoreDamaged(f"{self._layout.index} is older than an erasure")
                 self._add_commit(db, entry, record)
                 paths.update((change.path, None) for change in (record.changes if record else ()))
                 offset, number, chained = end, entry.number, entry.hash
@@ -137,6 +143,8 @@ class Index:
             else:
                 state = (change.path, content_hash(change.after), entry.number)
                 db.execute("REPLACE INTO committed VALUES (?, ?, ?)", state)
+        if record and record.burial:
+            rows.add_burial(db, record.burial)
         for append in record.appends if record else ():
             rows.add_trace(db, traces.parse(traces.appended(self._layout, append)), entry.at)
 

@@ -46,6 +46,18 @@ CREATE TABLE speakers (word TEXT PRIMARY KEY) WITHOUT ROWID;
 CREATE TABLE withdrawn (
     session TEXT NOT NULL, message TEXT NOT NULL, body TEXT NOT NULL, PRIMARY KEY (session, message, body)
 ) WITHOUT ROWID;
+-- What is left of erased messages: salted hashes.
+CREATE TABLE burials (salt TEXT PRIMARY KEY) WITHOUT ROWID;
+CREATE TABLE tombstones (
+    session TEXT NOT NULL,
+    event TEXT NOT NULL,
+    message TEXT NOT NULL,
+    place INTEGER NOT NULL,
+    role TEXT NOT NULL,
+    fingerprint TEXT NOT NULL,
+    named INTEGER NOT NULL
+);
+CREATE INDEX tombstones_by_message ON tombstones (session, message);
 CREATE TABLE outcomes (session TEXT NOT NULL, event TEXT NOT NULL, body TEXT NOT NULL);
 CREATE INDEX outcomes_by_session ON outcomes (session);
 

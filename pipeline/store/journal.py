@@ -22,6 +22,18 @@ def line(entry: Entry) -> bytes:
     return entry.model_dump_json(exclude_defaults=True).encode() + b"\n"
 
 
+def recorded(record: Record) -> bytes:
+    return record.model_dump_json(exclude_none=True).encode()
+
+
+def record_hashes(layout: Layout) -> dict[int, str]:
+    """What each record must hash to: as its own entry says, or the last erasure that rewrote it."""
+    hashes: dict[int, str] = {}
+    for entry, _ in entries(layout):
+        hashes |= {**entry.rewrote, entry.number: entry.record}
+    return hashes
+
+
 def entries(layout: Layout, offset: int = 0) -> Iterator[tuple[Entry, int]]:
     """Each entry from a byte offset on, with the offset after it. A torn last line is no entry."""
     try:

@@ -47,12 +47,17 @@ class Layout:
         self.pending = self.private / "pending.json"
         self.history = self.private / "history"
         self.staging = self.private / "staging"
+        self.erasing = self.private / "erasing"
         self.index = self.private / "index.sqlite"
         self.vectors = self.private / "vectors.sqlite"
         self.swept = self.private / "swept"
 
     def record(self, number: int) -> Path:
         return self.history / f"{number // 1000:05d}" / f"{number:08d}.json"
+
+    def interrupted(self) -> bool:
+        """Whether a commit is under way, or was when its process died."""
+        return self.pending.exists() or self.erasing.exists()
 
     def prepare(self) -> None:
         """Create what is missing: all of a new store, or `.afterturn/` in one cloned from Git."""

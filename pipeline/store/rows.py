@@ -6,6 +6,7 @@ from contextlib import suppress
 from datetime import datetime
 
 from afterturn.contracts.changes import Change
+from afterturn.contracts.erasure import Burial
 from afterturn.contracts.errors import InvalidInput
 from afterturn.contracts.events import Source, SourceOutcome
 from afterturn.contracts.memories import Memory
@@ -68,6 +69,14 @@ def add_trace(db: sqlite3.Connection, items: Iterable[Source | SourceOutcome], s
             db.execute("INSERT INTO message_words (rowid, words) VALUES (?, ?)", row)
             if item.role != "tool":
                 db.executemany("INSERT OR IGNORE INTO speakers VALUES (?)", [(word,) for word in speaker])
+
+
+def add_burial(db: sqlite3.Connection, burial: Burial) -> None:
+    db.execute("INSERT OR IGNORE INTO burials VALUES (?)", (burial.salt,))
+    db.executemany(
+        "INSERT INTO tombstones VALUES (:session, :event, :message, :place, :role, :fingerprint, :named)",
+        map(dict, burial.tombstones),
+    )
 
 
 def note_edit(db: sqlite3.Connection, change: Change) -> None:

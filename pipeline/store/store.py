@@ -10,6 +10,7 @@ from afterturn.contracts.errors import Conflict, DiskUnavailable, InvalidInput, 
 from afterturn.contracts.memories import Memory
 from afterturn.pipeline import locks
 from afterturn.pipeline.disk import read_file, writing_to
+from afterturn.pipeline.erasure.tombstones import without_erased
 from afterturn.pipeline.ids import content_hash
 from afterturn.pipeline.store import journal, memory_file, traces
 from afterturn.pipeline.store.catalog import Catalog
@@ -37,6 +38,7 @@ class Store:
 
     def glance(self) -> None:
         """Like `refresh`, but content with the last whole commit while a writer is at the next."""
+        self.index.let_go_if_replaced()
         if not (self.layout.index.exists() and self.being_written() and self._indexed()):
             self.refresh()
 
@@ -47,7 +49,7 @@ class Store:
         """Make the catalog current for reading, without the store's lock."""
         with writing_to(self.layout.root):
             self.layout.prepare()
-            if self.layout.pending.exists() and (lock := locks.acquire(self.layout.lock)):
+            if self.layout.interrupted() and (lock := locks.acquire(self.layout.lock)):
                 with lock:
                     recover(self.layout)
             self.index.catch_up()
@@ -65,7 +67,7 @@ class Store:
                 )
             with lock:
                 lock.sign()
-                crashed = self.layout.pending.exists()
+                crashed = self.layout.interrupted()
                 recover(self.layout)
                 self.index.catch_up()
                 if crashed:
@@ -92,6 +94,7 @@ class Writer:
             if covered == set(plan.jobs):
                 return None
             raise Conflict("another commit covered some of these jobs")
+        plan = without_erased(self._catalog, plan)
         written = {memory.path for memory in plan.memories}
         paths = [*written, *plan.files]
         for path in paths:

@@ -59,6 +59,7 @@ class _Audit:
     def journal_damage(self) -> Iterator[str]:
         chained, end = journal.ORIGIN, 0
         jobs: set[str] = set()
+        hashes = journal.record_hashes(self._layout)
         for entry, end in journal.entries(self._layout):  # noqa: B007 (the last `end` is used below)
             self.commits += 1
             if (entry.number, entry.previous, entry.hash) != (
@@ -72,7 +73,7 @@ class _Audit:
             jobs.update(entry.jobs)
             chained = entry.hash
             recorded = read_file(self._layout.record(entry.number))
-            if recorded is None or content_hash(recorded) != entry.record:
+            if recorded is None or content_hash(recorded) != hashes[entry.number]:
                 yield f"the record of commit {entry.id} is {'missing' if recorded is None else 'altered'}"
             if record := journal.record(self._layout, entry.number):
                 yield from self._follow(record)

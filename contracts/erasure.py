@@ -1,0 +1,53 @@
+"""What erasure is asked for, what it leaves in place of a message, and its receipt."""
+
+from afterturn.contracts.base import Contract, Moment
+
+
+class Target(Contract):
+    """Exactly one of these is set."""
+
+    session: str | None = None
+    user: str | None = None
+    memory: str | None = None
+    everything: bool = False
+
+
+class Tombstone(Contract):
+    """Enough to know an erased message or outcome when it is sent again. The strings are salted hashes."""
+
+    session: str
+    event: str
+    message: str = ""
+    place: int = -1
+    role: str = ""
+    fingerprint: str = ""
+    """Empty for what is no part of the host's transcript."""
+    named: bool = False
+    """The sender gave it an id."""
+
+
+class Burial(Contract):
+    """The tombstones of one erasure. All of a store's erasures share a salt."""
+
+    salt: str
+    tombstones: list[Tombstone]
+
+
+class ErasureReceipt(Contract):
+    """Counts only: a receipt may be kept and shown, so it names nobody."""
+
+    store: str
+    at: Moment
+    commit: str | None = None
+    """None after a dry run, and when nothing matched."""
+    dry_run: bool = False
+    sessions: int = 0
+    """Those that lost something."""
+    messages: int = 0
+    memories: int = 0
+    memories_changed: int = 0
+    """Those that stay, with less evidence or with their links repaired."""
+    records: int = 0
+    """Records of earlier commits that were rewritten."""
+    queued_events: int = 0
+    """Events that were cleared from the outbox, dead letters included."""

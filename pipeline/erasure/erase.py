@@ -1,0 +1,99 @@
+"""Once `erase` returns, no file of the home holds what it was asked to erase, and nothing can bring it back."""
+
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING
+
+from afterturn.contracts.changes import Entry
+from afterturn.contracts.erasure import ErasureReceipt, Target
+from afterturn.contracts.errors import InvalidInput, NotFound
+from afterturn.pipeline.client import fields
+from afterturn.pipeline.embeddings.vector_file import prune
+from afterturn.pipeline.erasure import rewrite
+from afterturn.pipeline.erasure.plan import Plan
+from afterturn.pipeline.erasure.queued import deliveries
+from afterturn.pipeline.ids import content_hash
+from afterturn.pipeline.stages import handover
+from afterturn.pipeline.store import journal
+from afterturn.pipeline.store.cues import write_cues
+from afterturn.pipeline.store.edits import notice_edits
+from afterturn.pipeline.store.store import Store
+from afterturn.pipeline.wake import wake
+
+if TYPE_CHECKING:
+    from afterturn.pipeline.client.client import Client
+
+
+def erase(
+    client: "Client",
+    store_name: str | None,
+    *,
+    session: str | None = None,
+    user: str | None = None,
+    memory: str | None = None,
+    everything: bool = False,
+    dry_run: bool = False,
+) -> ErasureReceipt:
+    target = _target(session, user, memory, everything)
+    name = client.store(store_name).name
+    # Events that no worker has seen yet need a store to hold their tombstones.
+    store = client.stores.for_writing(name) if deliveries(client.outbox, name) else client.stores.unread(name)
+    with store.writing() as writer, handover.held(store, shared=False):
+        writer.adopt_edits(notice_edits(store))
+        last, _ = journal.head(store.layout)
+        if target.memory and not store.catalog.memory(target.memory):
+            target = target.but(memory=target.memory.lower())
+        plan = Plan(store, client.outbox, target, last.number + 1 if last else 1)
+        if target.memory and not plan.files:
+            raise NotFound(f"store {name} has no memory with that id; `afterturn list --all` shows the ids")
+        receipt = ErasureReceipt(
+            store=name,
+            at=datetime.now(UTC),
+            dry_run=dry_run,
+            sessions=len(plan.sessions) if plan.files else 0,
+            messages=plan.messages,
+            memories=plan.memories,
+            memories_changed=plan.memories_changed,
+            records=len(plan.history.records),
+            queued_events=len(plan.leftovers.intakes),
+        )
+        if dry_run or not plan.files:
+            return receipt
+        _commit(store, plan, receipt, last)
+    wake(client.settings.home)
+    return receipt.but(commit=plan.record.id)
+
+
+def _target(session: str | None, user: str | None, memory: str | None, everything: bool) -> Target:
+    given = {"session": session, "user": user, "memory": memory}
+    chosen = {field: value for field, value in given.items() if value is not None}
+    if len(chosen) + (everything is True) != 1:
+        raise InvalidInput("say what to erase: exactly one of a session, a user, a memory or everything")
+    # Read as an event's fields are, so that a name means here what it meant there.
+    names = {field: fields.name(value, field) for field, value in chosen.items()}
+    for field, name in names.items():
+        if not (name and name.strip()):
+            raise InvalidInput(f"the {field} to erase is empty")
+    return Target(**names, everything=not names)
+
+
+def _commit(store: Store, plan: Plan, receipt: ErasureReceipt, last: Entry | None) -> None:
+    record = plan.record.but(summary=f"{receipt.messages} messages and {receipt.memories} memories erased")
+    covered = store.catalog.covered(plan.leftovers.intakes)
+    entry = Entry(
+        number=record.number,
+        id=record.id,
+        at=receipt.at,
+        stage=rewrite.STAGE,
+        jobs=[job for job in plan.leftovers.intakes if job not in covered],
+        record=content_hash(journal.recorded(record)),
+        rewrote=plan.history.hashes,
+        previous=last.hash if last else journal.ORIGIN,
+    )
+    store.index.close()
+    rewrite.commit(
+        store.layout, entry.but(hash=journal.chain_hash(entry)), record, plan.files, plan.leftovers
+    )
+    store.index.catch_up()
+    write_cues(store.layout, store.catalog)
+    prune(store)
+    rewrite.close(store.layout)

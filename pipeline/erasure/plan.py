@@ -1,0 +1,125 @@
+"""All that one erasure would do, worked out under the store's lock. Nothing here writes."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import chain
+
+from afterturn.contracts.changes import Change, Record
+from afterturn.contracts.erasure import Target
+from afterturn.contracts.events import Source
+from afterturn.pipeline.client.outbox import Outbox
+from afterturn.pipeline.disk import read_file
+from afterturn.pipeline.erasure import selection
+from afterturn.pipeline.erasure.jobs import Leftovers
+from afterturn.pipeline.erasure.queued import Queued
+from afterturn.pipeline.erasure.records import History, identity, past_versions
+from afterturn.pipeline.erasure.selection import Cited, Item
+from afterturn.pipeline.erasure.tombstones import Tombstones
+from afterturn.pipeline.erasure.versions import Versions, parsed
+from afterturn.pipeline.ids import random_id
+from afterturn.pipeline.store import memory_file, traces
+from afterturn.pipeline.store.draft import Draft
+from afterturn.pipeline.store.layout import session_key, source_path
+from afterturn.pipeline.store.links import unlink
+from afterturn.pipeline.store.store import Store
+
+
+class Plan:
+    def __init__(self, store: Store, outbox: Outbox, target: Target, number: int) -> None:
+        self._store = store
+        self._target = target
+        self.files: dict[str, bytes | None] = {}
+        """By path from the store's root. None deletes."""
+        self.sessions: set[str] = set()
+        self.memories = 0
+        self.memories_changed = 0
+
+        queued = Queued(outbox, store)
+        erased, waiting = self._select(queued)
+        messages = {(item.session, item.id): item for item in erased if isinstance(item, Source)}
+        self.messages = len(messages)
+        versions = Versions(store.catalog, target, messages)
+        if not target.everything:
+            versions.survey(past_versions(store.layout))
+        self.history = History(store.layout, target, self.sessions, erased)
+        self.history.rewrite(versions)
+
+        salt = random_id(32)
+        self.record = Record(
+            number=number,
+            id=random_id(),
+            salt=salt,
+            changes=self._memory_files(versions),
+            appends=[self.history.append(path, data, salt) for path, data in traces.render(waiting).items()],
+            burial=Tombstones(store.catalog).burial(erased),
+        )
+        cleared = queued.clear(target, self.sessions)
+        emptied = [session_key(name) for name in self.sessions if not self.history.traces[source_path(name)]]
+        self.leftovers = Leftovers(sessions=emptied, intakes=cleared.jobs)
+        if target.everything:
+            self.files |= dict.fromkeys(self._all_files())
+        for path, trace in self.history.traces.items():
+            if trace or (store.layout.root / path).exists():
+                self.files[path] = bytes(trace) or None
+        self.files |= self.history.records | cleared.files
+
+    def _select(self, queued: Queued) -> tuple[list[Item], list[Item]]:
+        """What is erased, and what stays of the waiting events of the same sessions."""
+        catalog, target, cited = self._store.catalog, self._target, self._evidence()
+        arriving: dict[str, list[Item]] = defaultdict(list)
+        for item in queued.items():
+            arriving[item.session].append(item)
+        named = queued.sessions(target)
+        erased: list[Item] = []
+        waiting: list[Item] = []
+        for session in sorted(selection.held_sessions(catalog, target, cited) | named):
+            held = catalog.sources("session = ? ORDER BY place", session_key(session))
+            going = selection.select([*held, *catalog.outcomes(session), *arriving[session]], target, cited)
+            if going or session in named or not (held or arriving[session] or target.memory):
+                self.sessions.add(session)
+                erased += going
+                gone = set(map(identity, going))
+                waiting += [item for item in arriving[session] if identity(item) not in gone]
+        return erased, waiting
+
+    def _evidence(self) -> set[Cited]:
+        """All that the target memory has ever cited."""
+        if not (wanted := self._target.memory):
+            return set()
+        past = (parsed(*v) for v in past_versions(self._store.layout) if wanted.encode() in v[1])
+        return {
+            (cited.session, cited.message)
+            for memory in chain(past, [self._store.catalog.memory(wanted)])
+            if memory and memory.id == wanted
+            for cited in memory.sources
+        }
+
+    def _memory_files(self, versions: Versions) -> list[Change]:
+        """Returns the repairs of links, which are all that the erasure's own record may show."""
+        root, draft = self._store.layout.root, Draft(self._store.catalog)
+        ids = dict(self._store.catalog.query("SELECT path, id FROM memories").fetchall())
+        for path in self._store.layout.memory_files():
+            data = read_file(root / path)
+            left = None if ids.get(path, "") == self._target.memory else versions.left_of(path, data)
+            if left != data:
+                self.files[path] = left
+            if left is None and (memory := draft.get(ids.get(path, ""))):
+                draft.remove(unlink(draft, memory).id)
+        repairs = []
+        for _, repaired in draft.changes():
+            if repaired and (data := read_file(root / repaired.path)):
+                own = parsed(repaired.path, data)
+                rendered = memory_file.render(repaired.but(extra=own.extra if own else {}))
+                before, after = (versions.left_of(repaired.path, version) for version in (data, rendered))
+                repairs.append(Change(path=repaired.path, before=before, after=after))
+                self.files[repaired.path] = after
+        self.memories = sum(data is None for data in self.files.values())
+        self.memories_changed = len(self.files) - self.memories
+        return repairs
+
+    def _all_files(self) -> Iterator[str]:
+        root = self._store.layout.root
+        for folder in ("memories", "skills", "sources"):
+            yield from (
+                str(path.relative_to(root)) for path in (root / folder).rglob("*") if not path.is_dir()
+            )

@@ -1,0 +1,98 @@
+"""What is left of a file once messages are erased.
+
+The answer depends only on the file's path and bytes, so each version in history and the file on disk are
+treated alike, and what is left of a commit can still be reverted.
+"""
+
+from collections.abc import Iterable, Mapping
+
+from afterturn.contracts.erasure import Target
+from afterturn.contracts.errors import InvalidInput
+from afterturn.contracts.events import Source
+from afterturn.contracts.memories import Evidence, Memory
+from afterturn.pipeline.erasure.selection import Cited
+from afterturn.pipeline.language.words import content_stems
+from afterturn.pipeline.store import memory_file
+from afterturn.pipeline.store.catalog import Catalog
+from afterturn.pipeline.store.layout import is_memory_path
+
+
+def parsed(path: str, data: bytes) -> Memory | None:
+    try:
+        return memory_file.parse(data, path) if is_memory_path(path) else None
+    except InvalidInput:
+        return None
+
+
+class Versions:
+    def __init__(self, catalog: Catalog, target: Target, erased: Mapping[Cited, Source]) -> None:
+        self._catalog = catalog
+        self._target = target
+        self._erased = erased
+        self._lost: set[str] = set()
+
+    def survey(self, versions: Iterable[tuple[str, bytes]]) -> None:
+        """Note the paths and ids of erased memories: an edit may since have cut one off from its evidence."""
+        for path, data in versions:
+            if (memory := parsed(path, data)) and self._memory(memory) is None:
+                self._lost |= {path, memory.id}
+
+    def left_of(self, path: str, data: bytes | None) -> bytes | None:
+        if data is None or self._target.everything:
+            return None
+        if not is_memory_path(path):
+            return self._other_file(path, data)
+        if (memory := parsed(path, data)) is None:
+            return None if path in self._lost else data
+        if not memory.sources and not self._lost.isdisjoint((path, memory.id)):
+            return None
+        left = self._memory(memory)
+        return data if left is memory else left and memory_file.render(left)
+
+    def _other_file(self, path: str, data: bytes) -> bytes | None:
+        """Files under `skills/` come here. With no evidence to go by, they stay."""
+        return data
+
+    def _memory(self, memory: Memory) -> Memory | None:
+        if memory.id == self._target.memory:
+            return None
+        kept = [cited for cited in memory.sources if not self._goes(cited)]
+        if len(kept) == len(memory.sources):
+            return memory
+        if not kept:
+            return None
+        foreign = self._words(cited for cited in memory.sources if self._goes(cited)) - self._words(kept)
+
+        def stays(text: str) -> bool:
+            return foreign.isdisjoint(content_stems(text))
+
+        if not stays(f"{memory.text} {memory.subject} {memory.value}"):
+            return None
+        return memory.but(
+            sources=kept,
+            findings=[],
+            entities=[*filter(stays, memory.entities)],
+            aliases=[*filter(stays, memory.aliases)],
+            terms=[*filter(stays, memory.terms)],
+            replaces=memory.replaces if stays(memory.replaces) else "",
+            reason=memory.reason if stays(memory.reason or "") else None,
+        )
+
+    def _goes(self, cited: Evidence) -> bool:
+        # By name too, since a store that was cloned from Git has evidence and no sources.
+        return (
+            (cited.session, cited.message) in self._erased
+            or cited.session == self._target.session
+            or (cited.user is not None and cited.user == self._target.user)
+        )
+
+    def _words(self, evidence: Iterable[Evidence]) -> set[str]:
+        words: set[str] = set()
+        for cited in evidence:
+            place = cited.session, cited.message
+            source = self._erased.get(place) or self._catalog.source(*place)
+            said = (
+                [source.content, source.speaker, *(c.arguments for c in source.tool_calls)] if source else []
+            )
+            words.update(content_stems(" ".join([cited.quote, cited.user or "", *said])))
+        return words
