@@ -12,6 +12,12 @@ class Stage(StrEnum):
     INTAKE = "intake"
     EXTRACT = "extract"
     VALIDATE = "validate"
+    DREAM = "dream"
+
+    @property
+    def own(self) -> bool:
+        """Whether its jobs are the pipeline's own work on a whole store, and no step of an event."""
+        return self not in (Stage.INTAKE, Stage.EXTRACT, Stage.VALIDATE)
 
 
 State = Literal["waiting", "queued", "running", "done", "skipped", "dead"]

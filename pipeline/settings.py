@@ -43,6 +43,8 @@ class Settings(BaseSettings):
     """The longest wait for a store's write lock."""
     stall_seconds: float = Field(15, ge=1)
     """How long a process may show no sign of life before it is restarted."""
+    quiet_seconds: float = Field(600, ge=0)
+    """How long a store must go without a commit before it may dream unasked."""
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
     @field_validator("store")

@@ -1,4 +1,4 @@
-"""The sweeper: what no event asks for. It adopts hand edits within a minute, and keeps vectors current.
+"""The sweeper: what no event asks for. It adopts hand edits, notices quiet stores, and keeps vectors current.
 
 Each duty has a thread, so a download or a held lock delays neither the other nor the sign of life.
 """
@@ -14,6 +14,7 @@ import structlog
 
 from afterturn.contracts.errors import AfterturnError
 from afterturn.pipeline.disk import read_file, replace_file
+from afterturn.pipeline.dream.gate import ask_if_quiet
 from afterturn.pipeline.embeddings.choice import Choice, choose_embedder
 from afterturn.pipeline.embeddings.progress import Report
 from afterturn.pipeline.embeddings.vector_file import prune
@@ -50,10 +51,10 @@ def run_sweeper(settings: Settings, beat: Callable[[], None]) -> None:
         time.sleep(_BEAT_SECONDS)
 
 
-def sweep(stores: Stores) -> None:
+def sweep(stores: Stores, *further: Callable[[Stores, str], None]) -> None:
     """Run each check on each store."""
     for name in stores.names():
-        for check in _CHECKS:
+        for check in (*_CHECKS, *further):
             try:
                 check(stores, name)
             except Exception as error:  # noqa: BLE001 (the sweeper's boundary: no store may stop another)
@@ -85,7 +86,7 @@ def _keep_sweeping(settings: Settings) -> None:
     while True:
         time.sleep(pause)
         started, spent = time.monotonic(), time.thread_time()
-        sweep(stores)
+        sweep(stores, partial(ask_if_quiet, settings))
         affordable = (time.thread_time() - spent) / _SHARE_OF_A_CORE
         pause = max(_SHORTEST_SWEEP_SECONDS, min(affordable, _SWEEP_SECONDS - (time.monotonic() - started)))
 

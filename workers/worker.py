@@ -21,7 +21,9 @@ _BEAT_SECONDS = 1
 
 
 def concurrency(settings: Settings, stage: Stage) -> int:
-    """At least two without a model, so that one store whose lock is held does not stop the others."""
+    """At least two for turns, so that one store whose lock is held does not stop the others."""
+    if stage.own:
+        return 2 if settings.model else 1
     return settings.model_concurrency if settings.model and stage != Stage.INTAKE else _RULES_CONCURRENCY
 
 

@@ -7,16 +7,18 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Self
 
 from afterturn.contracts.errors import WaitTimeout
-from afterturn.contracts.jobs import Stage
+from afterturn.contracts.jobs import Job, Stage
 from afterturn.contracts.results import Status, Worker
 from afterturn.pipeline.client.lease import Lease
 from afterturn.pipeline.client.outbox import Outbox, describe
+from afterturn.pipeline.dream.shelf import held_path
 from afterturn.pipeline.embeddings.progress import Progress
-from afterturn.pipeline.ledger import tally
+from afterturn.pipeline.ledger import own, tally
 from afterturn.pipeline.ledger.ledger import Ledger
 from afterturn.pipeline.ledger.release import outstanding
 from afterturn.pipeline.presence import NEEDED, RECONCILER, Presence
 from afterturn.pipeline.settings import Settings
+from afterturn.pipeline.store.layout import Layout
 from afterturn.pipeline.store.stores import Stores
 
 _ENSURE_SECONDS = 0.5
@@ -47,6 +49,12 @@ class Watch:
             problems.insert(0, f"{events.pending} pending, and {absent}; start `afterturn up`")
         if events.dead:
             problems.append(f"{events.dead} dead-lettered; `afterturn dead list` says why")
+        problems += own.failures(self.ledger, store)
+        problems += [
+            f"a dream is held for review; `afterturn dream --store {name}` shows it"
+            for name in ([store] if store else self._stores.names())
+            if held_path(Layout(self._stores.folder / name)).exists()
+        ]
         running = [Worker(stage=p.role, pid=p.pid) for p in self._presence.processes() if p.pid]
         stages = {stage.value for stage in Stage}
         return Status(
@@ -95,6 +103,17 @@ class Watch:
         self._wait_for_vectors_too(
             finished, lambda: {describe(d)[2] for d in deliveries}, lease, timeout, tick
         )
+
+    def wait_for_job(self, job_id: str, lease: Lease, timeout: float | None) -> Job | None:
+        """The job as it ended, or None if it was erased meanwhile."""
+        self._wait_for_vectors_too(
+            lambda: not self.ledger.jobs("id = ? AND open = 1", job_id),
+            lambda: [job.store for job in self.ledger.jobs("id = ?", job_id)],
+            lease,
+            timeout,
+            None,
+        )
+        return next(iter(self.ledger.jobs("id = ?", job_id)), None)
 
     def _wait_for_vectors_too(
         self,

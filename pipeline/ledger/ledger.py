@@ -29,6 +29,7 @@ from afterturn.pipeline.settings import Settings
 
 VERSION = 1
 _LONGEST_HOLD_SECONDS = 30
+_REST_SECONDS = 24 * 3600
 _LONGEST_RETRY_AFTER_SECONDS = 3600
 
 
@@ -99,6 +100,21 @@ class Ledger:
             ],
         )
 
+    def add_own(self, job: Job) -> str:
+        """Call it within `writing`. Returns the id of the job that answers for it: see `ledger.own`."""
+        like = "stage = ? AND store = ? AND argument IS ?"
+        named = (job.stage.value, job.store, job.argument)
+        waiting = f"SELECT id FROM jobs INDEXED BY waiting_jobs WHERE state = 'waiting' AND {like}"
+        died = f"SELECT id FROM jobs INDEXED BY dead_jobs WHERE state = 'dead' AND {like} AND finished > ?"
+        if found := self.db.execute(waiting, named).fetchone():
+            # It now answers for the turns that have come since it was first asked for.
+            self.db.execute("UPDATE jobs SET created = ? WHERE id = ?", (time.time(), found[0]))
+        elif job.backfill:
+            found = self.db.execute(died, (*named, time.time() - _REST_SECONDS)).fetchone()
+        if found is None:
+            self.add([job])
+        return str(found[0]) if found else job.id
+
     def start(self, batch: str) -> list[Job]:
         """Count the attempt before anything runs: a job that kills its worker cannot count it afterwards."""
         with self.writing():
@@ -126,7 +142,11 @@ class Ledger:
                     for e in endings
                 ],
             )
-            self.add(job for ending in endings for job in ending.following)
+            following = [job for ending in endings for job in ending.following]
+            self.add(job for job in following if not job.stage.own)
+            for job in following:
+                if job.stage.own:
+                    self.add_own(job)
 
     def fail(self, batch: str, error: AfterturnError, usage: Usage | None = None) -> bool:
         """Put a running batch back to wait or, where no further try is allowed, dead-letter its job."""
@@ -135,7 +155,9 @@ class Ledger:
                 return False
             self._charge(batch, usage or Usage())
             job, now = jobs[0], time.time()
-            if isinstance(error, Unavailable):
+            # An own job starts over each time, so a run that was paid for counts whatever ended it.
+            paid = job.stage.own and usage is not None and usage.input_tokens > 0
+            if isinstance(error, Unavailable) and not paid:
                 due = self._hold(job.stage, error) if isinstance(error, ModelUnavailable) else now + 1
                 change = f"state = 'waiting', due = {due}, attempts = attempts - {int(len(jobs) == 1)}"
             elif len(jobs) > 1:

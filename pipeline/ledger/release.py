@@ -43,6 +43,13 @@ AND NOT EXISTS (
 )
 """
 
+_AFTER_TURNS = """
+AND NOT EXISTS (
+    SELECT 1 FROM jobs AS turn INDEXED BY open_jobs JOIN events ON events.key = turn.event
+    WHERE turn.open = 1 AND turn.store = job.store AND (job.backfill OR events.accepted <= job.created)
+)
+"""
+
 
 @dataclass(frozen=True)
 class Batch:
@@ -83,7 +90,7 @@ class Releaser:
         waiting = self._ledger.db.execute(_WAITING_STORES, {"stage": stage.value}).fetchall()
         waiting.sort(key=lambda row: (row[1], self._served.get((stage, row[0]), 0)))
         for store, _ in waiting:
-            if stage == Stage.INTAKE and any(batch.store == store for batch in out):
+            if (stage == Stage.INTAKE or stage.own) and any(batch.store == store for batch in out):
                 continue
             if numbers := list(self._bounded(stage, self._runnable(stage, store))):
                 batch = Batch(random_id(16), stage, store)
@@ -105,13 +112,15 @@ class Releaser:
             sql = f"{_COLUMNS} INDEXED BY open_jobs WHERE open = 1 AND session IS NULL AND {_WAITING} ORDER BY turn"
             found = self._ledger.db.execute(f"{sql} LIMIT :limit", values).fetchall()
             return list(itertools.takewhile(lambda row: row["due"] <= now, found))
-        in_turn = _IN_TURN if stage == Stage.VALIDATE else ""
+        in_turn = _AFTER_TURNS if stage.own else _IN_TURN if stage == Stage.VALIDATE else ""
         sql = f"{_COLUMNS} INDEXED BY waiting_jobs WHERE {_WAITING} AND due <= :now {in_turn}"
         return self._ledger.db.execute(f"{sql} ORDER BY backfill, turn LIMIT :limit", values).fetchall()
 
     def _bounded(self, stage: Stage, jobs: list[sqlite3.Row]) -> Iterator[int]:
         most, characters = _BATCH_JOBS, _BATCH_CHARACTERS
-        if self._uses_model and stage != Stage.INTAKE:
+        if stage.own:
+            most = 1
+        elif self._uses_model and stage != Stage.INTAKE:
             # About one call's worth, of one session, so that a backlog spreads over the calls in flight.
             most, characters = _MODEL_BATCH_JOBS, _MODEL_BATCH_CHARACTERS
             jobs = [job for job in jobs if job["session"] == jobs[0]["session"]]

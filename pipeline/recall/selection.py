@@ -3,6 +3,7 @@
 import json
 from dataclasses import replace
 
+from afterturn.contracts.dreams import set_aside
 from afterturn.contracts.events import Source
 from afterturn.contracts.memories import Evidence, Memory
 from afterturn.contracts.results import Item
@@ -50,7 +51,7 @@ class Selection:
         standing = self._scope.standing(memory)
         if standing is Standing.HOLDS or self._is_asked_for(memory, standing):
             self._show(hit, memory, through, history=standing is not Standing.HOLDS)
-        if standing is Standing.SUPERSEDED and (successor := self._successor(memory)):
+        if (standing is Standing.SUPERSEDED or set_aside(memory)) and (successor := self._successor(memory)):
             self._show(replace(hit, channels={"successor": hit.score}), successor, None, history=False)
 
     def _is_asked_for(self, memory: Memory, standing: Standing) -> bool:
@@ -69,7 +70,7 @@ class Selection:
             if not (later := self._catalog.memory(memory.superseded_by or "")):
                 return None
             memory, standing = later, self._scope.standing(later)
-            if standing is not Standing.SUPERSEDED:
+            if standing is not Standing.SUPERSEDED and not set_aside(later):
                 return memory if standing is Standing.HOLDS else None
         return None
 
@@ -166,13 +167,15 @@ class Selection:
 
     def _citing(self, session: str, message: str) -> list[tuple[int, Memory]]:
         rows = self._catalog.query(_CITING, session_key(session), message)
-        return [(number, Memory.model_validate_json(body)) for number, body in rows]
+        citing = [(number, Memory.model_validate_json(body)) for number, body in rows]
+        return [(number, memory) for number, memory in citing if not set_aside(memory)]
 
     def _echoes(self, source: Source) -> list[str]:
         """Its sentences that repeat what no longer holds."""
         if self._retired is None:
             where = "number IN (SELECT value FROM json_each(?)) AND status != 'active'"
-            self._retired = [*self._catalog.memories(where, json.dumps([*self._memory_hits]))]
+            found = self._catalog.memories(where, json.dumps([*self._memory_hits]))
+            self._retired = [memory for memory in found if not set_aside(memory)]
         prompt = self._catalog.query(_PROMPT, session_key(source.session), source.place).fetchone()
         answered = [memory for _, memory in self._citing(source.session, prompt[0])] if prompt else []
         earlier = [memory for memory in self._retired if not memory.valid_to or source.at < memory.valid_to]

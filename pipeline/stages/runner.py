@@ -13,6 +13,7 @@ from afterturn.contracts.schemas import Schema
 from afterturn.pipeline import locks
 from afterturn.pipeline.client.outbox import Outbox
 from afterturn.pipeline.disk import writing_to
+from afterturn.pipeline.dream.stage import dream
 from afterturn.pipeline.ledger.ledger import Ledger
 from afterturn.pipeline.presence import Presence, Pulse
 from afterturn.pipeline.reasoners.choice import choose_model, choose_reasoner
@@ -26,7 +27,12 @@ from afterturn.pipeline.store.store import Store
 from afterturn.pipeline.store.stores import Stores
 from afterturn.pipeline.wake import wake
 
-STAGES: dict[Stage, StageFunction] = {Stage.INTAKE: intake, Stage.EXTRACT: extract, Stage.VALIDATE: validate}
+STAGES: dict[Stage, StageFunction] = {
+    Stage.INTAKE: intake,
+    Stage.EXTRACT: extract,
+    Stage.VALIDATE: validate,
+    Stage.DREAM: dream,
+}
 
 log = structlog.get_logger()
 

@@ -95,7 +95,7 @@ def test_status_says_that_no_worker_runs(rig):
 def test_separate_workers_and_two_homes_share_one_redis(rig, redis_server, make_rig, tmp_path):
     other = make_rig(tmp_path / "other")
     other.environment["AFTERTURN_REDIS_URL"] = redis_server.url
-    workers = [rig.start("worker", stage) for stage in ("intake", "extract", "validate")]
+    workers = [rig.start("worker", stage) for stage in ("intake", "extract", "validate", "dream")]
     other.up()
     rig.hook(turn(PNPM))
     other.hook(turn("I live in Oslo."))

@@ -73,6 +73,11 @@ class Request:
         return [json.loads(row) for row in self.section("claims")]
 
     @property
+    def memories(self) -> list[dict[str, Any]]:
+        """The cluster of a `dream` request. Each has an `id` and a `text`."""
+        return [json.loads(row) for row in self.section("memories")]
+
+    @property
     def items(self) -> list[dict[str, Any]]:
         """What recall found, in a `suffice` or `answer` request. Each has an `id` and a `text`."""
         return [json.loads(row) for row in self.section("items")]
@@ -112,6 +117,8 @@ Script = Callable[[Request], Reply | Raw | Hang | str | dict[str, Any] | list[An
 def default_script(request: Request) -> dict[str, Any]:
     """One memory for each new line of a user, in its own words. No details. Every claim passes.
 
+    A dream changes nothing.
+
     In recall, the first search is enough, and the answer is the first item with its citation.
     """
     said = [line for line in request.new_lines if line.role == "user"]
@@ -120,6 +127,8 @@ def default_script(request: Request) -> dict[str, Any]:
         "extract": {"memories": memories},
         "detail": {"memories": []},
         "judge": {"verdicts": [{"claim": claim["claim"], "verdict": "pass"} for claim in request.claims]},
+        "feedback": {"actions": []},
+        "dream": {"done": True},
         "analyse": {"queries": []},
         "suffice": {"enough": True},
         "answer": {"answer": next((f"{item['text']} [{item['id']}]" for item in request.items), None)},

@@ -1,0 +1,58 @@
+"""What a dream is asked for, and what it says of itself."""
+
+from enum import StrEnum
+from typing import Literal
+
+from pydantic import Field
+
+from afterturn.contracts.base import Contract
+from afterturn.contracts.memories import Memory
+
+SET_ASIDE = "dream: "
+"""Opens the `reason` of each memory that a dream archived."""
+
+
+def set_aside(memory: Memory) -> bool:
+    """Archived as redundant, not as untrue or forgotten: the words behind it may still be recalled."""
+    return memory.status == "archived" and (memory.reason or "").startswith(SET_ASIDE)
+
+
+class Occasion(StrEnum):
+    """A dream job's argument."""
+
+    IF_DUE = "if-due"
+    NOW = "now"
+    DRY_RUN = "dry-run"
+
+
+class DreamChange(Contract):
+    action: Literal["added", "changed", "moved", "merged", "superseded", "expired", "archived"]
+    memory: str
+    text: str
+    by: str | None = None
+    """The memory that took its place."""
+
+
+class Ailment(Contract):
+    """Something wrong that a dream leaves to a person."""
+
+    path: str
+    fault: str
+
+
+class DreamReport(Contract):
+    store: str
+    outcome: Literal["queued", "unchanged", "planned", "held", "applied", "discarded"]
+    commit: str | None = None
+    examined: int = 0
+    """The memories that changed since the last dream."""
+    active: int = 0
+    """The store's active memories, before the dream."""
+    retired: int = 0
+    """How many fewer are active after it."""
+    left: int = 0
+    """Memories that the model has yet to read. The next dream goes on with them."""
+    changes: list[DreamChange] = Field(default_factory=list)
+    health: list[Ailment] = Field(default_factory=list)
+    diff: str = ""
+    """Of the files, for a dream that is not applied. The journal has the others'."""

@@ -1,0 +1,82 @@
+"""Memories that say one thing become one, which holds all their sources. The others are archived."""
+
+from itertools import combinations
+
+from afterturn.contracts.dreams import SET_ASIDE
+from afterturn.contracts.memories import Memory
+from afterturn.pipeline.dream.survey import Survey, users_of
+from afterturn.pipeline.language.words import content_stems
+from afterturn.pipeline.store import topics
+from afterturn.pipeline.store.draft import Draft
+from afterturn.pipeline.store.supersession import MOST_SOURCES
+
+
+def merge_duplicates(survey: Survey) -> None:
+    draft = survey.draft
+    texts = {topics.wording(memory.text): memory.text for memory in survey.active(survey.changed)}
+    worded = [[memory.id for memory in draft.worded(text)] for text in texts.values()]
+    for group in [*(ids for ids in worded if len(ids) > 1), *survey.topic_groups()]:
+        ranked = [memory.id for memory in sorted(survey.active(group), key=lambda m: _rank(survey, m))]
+        merged = set()
+        for pair in combinations(ranked, 2):
+            if merged.isdisjoint(pair) and _repeats(survey, *(both := survey.active(pair))):
+                merge(draft, *both)
+                merged.add(pair[1])
+
+
+def merge(draft: Draft, survivor: Memory, duplicate: Memory) -> Memory:
+    """Returns the survivor, whose words stay as they are."""
+    cited = {(s.session, s.message): s for s in [*duplicate.sources, *survivor.sources]}
+    sources = sorted(cited.values(), key=lambda source: source.at.timestamp() if source.at else 0)
+    del sources[1 : 1 - MOST_SOURCES]
+    for old in filter(None, map(draft.get, duplicate.supersedes)):
+        if old.superseded_by == duplicate.id:
+            draft.put(old.but(superseded_by=survivor.id))
+    draft.put(
+        duplicate.but(
+            status="archived",
+            reason=f"{SET_ASIDE}merged",
+            superseded_by=survivor.id,
+            supersedes=[],
+            retired_at=draft.now,
+        )
+    )
+    pair = (survivor, duplicate)
+    lists = {
+        name: list(dict.fromkeys(item for memory in pair for item in getattr(memory, name)))
+        for name in ("terms", "entities", "aliases")
+    }
+    return draft.put(
+        survivor.but(
+            **lists,
+            sources=sources,
+            supersedes=list(dict.fromkeys([*survivor.supersedes, *duplicate.supersedes, duplicate.id])),
+            valid_from=min((m.valid_from for m in pair if m.valid_from), default=None),
+            learned_at=min((m.learned_at for m in pair if m.learned_at), default=None),
+            expires_on=survivor.expires_on and max(m.expires_on for m in pair if m.expires_on),
+            reinforced=survivor.reinforced + duplicate.reinforced,
+        )
+    )
+
+
+def _rank(survey: Survey, memory: Memory) -> tuple[bool, bool, int, float]:
+    """A person's words survive; then one that supersession can find, the fullest, and the first."""
+    since = memory.valid_from.timestamp() if memory.valid_from else 0
+    return survey.settled_at(memory) is None, not memory.key, -len(content_stems(memory.text)), since
+
+
+def _repeats(survey: Survey, survivor: Memory, duplicate: Memory) -> bool:
+    if users_of(survivor) != users_of(duplicate) or survivor.occurred_on != duplicate.occurred_on:
+        return False
+    if survivor.kind != duplicate.kind and "written" not in (survivor.origin, duplicate.origin):
+        return False
+    one, other = survey.meaning(survivor), survey.meaning(duplicate)
+    if topics.wording(one.text) == topics.wording(other.text):
+        subjects = {topics.normal_name(m.subject) for m in (survivor, duplicate) if m.subject}
+        return len(subjects) <= 1 and not survey.restored(duplicate)
+    if "event" in (one.kind, other.kind) or not (one.key and other.key) or survey.settled_at(duplicate):
+        return False
+    if (topics.normal(one.value), one.negated) != (topics.normal(other.value), other.negated):
+        return False
+    frame = set(content_stems(f"{one.subject} {other.subject} {one.attribute}"))
+    return set(content_stems(other.text)) - frame <= set(content_stems(one.text))

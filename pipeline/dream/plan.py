@@ -1,0 +1,126 @@
+"""A dream's plan: made outside the lock, and changing nothing."""
+
+import difflib
+from collections import Counter
+from collections.abc import Callable, Iterator
+
+from afterturn.contracts.base import Contract
+from afterturn.contracts.changes import Change, ChangeSet
+from afterturn.contracts.dreams import DreamChange, DreamReport, set_aside
+from afterturn.contracts.jobs import Stage
+from afterturn.contracts.memories import Memory
+from afterturn.pipeline.disk import read_file
+from afterturn.pipeline.dream import upkeep
+from afterturn.pipeline.dream.bookmark import Bookmark
+from afterturn.pipeline.dream.conflicts import close_conflicts
+from afterturn.pipeline.dream.duplicates import merge_duplicates
+from afterturn.pipeline.dream.survey import Survey
+from afterturn.pipeline.stages.context import Context
+from afterturn.pipeline.store import memory_file, topics
+
+STEPS: tuple[Callable[[Survey], None], ...] = (
+    upkeep.repair_links,
+    upkeep.expire_tasks,
+    # Before merging, which would otherwise join the two ends of Paris, Berlin, Paris.
+    close_conflicts,
+    merge_duplicates,
+    upkeep.refile,
+)
+"""The deterministic pass. Each step acts on `survey.draft`, and finds nothing to do a second time."""
+
+_USUAL_SHARE = 1 / 3
+_USUAL_NUMBER = 10
+
+
+class Plan(Contract):
+    """Whole files, so that a plan which was held applies just as it was shown."""
+
+    report: DreamReport
+    bookmark: Bookmark
+    files: list[Change]
+    expected: dict[str, str | None]
+    unusual: bool
+    model: str | None = None
+    prompt: str | None = None
+
+    def change_set(self, *jobs: str) -> ChangeSet:
+        counts = Counter(change.action for change in self.report.changes)
+        return ChangeSet(
+            stage=Stage.DREAM,
+            jobs=list(jobs),
+            summary=", ".join(f"{count} {action}" for action, count in counts.items()),
+            files={change.path: change.after for change in self.files},
+            expected=self.expected,
+            model=self.model,
+            prompt=self.prompt,
+        )
+
+    def shown(self, outcome: str) -> DreamReport:
+        return self.report.but(outcome=outcome, diff="".join(f"{line}\n" for line in self._diff()))
+
+    def _diff(self) -> Iterator[str]:
+        for change in self.files:
+            sides = (
+                (data or b"").decode(errors="replace").splitlines() for data in (change.before, change.after)
+            )
+            before, after = sides
+            yield from difflib.unified_diff(
+                before, after, f"a/{change.path}", f"b/{change.path}", lineterm=""
+            )
+
+
+def make_plan(context: Context, survey: Survey) -> Plan:
+    draft, left = survey.draft, list[str]()
+    for step in STEPS:
+        step(survey)
+    if context.model:
+        from afterturn.pipeline.dream.consolidation import consolidate  # It brings the providers' libraries.
+
+        left = consolidate(survey, context.model, context.reasoner)
+    changes = [(before, after) for before, after in draft.changes() if after]
+    active = survey.catalog.query("SELECT count(*) FROM memories WHERE status = 'active'").fetchone()[0]
+    report = DreamReport(
+        store=survey.store.name,
+        outcome="unchanged",
+        examined=len(survey.changed),
+        active=active,
+        retired=sum(_is_active(before) - _is_active(after) for before, after in changes),
+        left=len(left),
+        changes=[_described(before, after) for before, after in changes],
+        health=upkeep.health(survey),
+    )
+    lost = sum(_is_active(before) and _is_lost(survey, after) for before, after in changes)
+    drafted, root = draft.change_set(Stage.DREAM), survey.store.layout.root
+    files = drafted.files | {
+        memory.path: memory_file.render(memory.but(extra=upkeep.own_fields(survey, memory)))
+        for memory in drafted.memories
+    }
+    return Plan(
+        report=report,
+        bookmark=Bookmark(through=survey.through, at=draft.now, left=left),
+        files=[Change(path=path, before=read_file(root / path), after=data) for path, data in files.items()],
+        expected=drafted.expected,
+        unusual=lost >= _USUAL_NUMBER and lost > _USUAL_SHARE * active,
+        model=draft.model,
+        prompt=draft.prompt,
+    )
+
+
+def _is_active(memory: Memory | None) -> bool:
+    return memory is not None and memory.status == "active"
+
+
+def _is_lost(survey: Survey, memory: Memory) -> bool:
+    """A task that had run out takes nothing from recall, and nor does an exact copy."""
+    successor = survey.draft.get(memory.superseded_by or "")
+    copy = successor is not None and topics.wording(successor.text) == topics.wording(memory.text)
+    return memory.status not in ("active", "expired") and not copy
+
+
+def _described(before: Memory | None, after: Memory) -> DreamChange:
+    change = DreamChange(action="added", memory=after.id, text=after.text, by=after.superseded_by)
+    if before is None:
+        return change
+    if before.status == after.status:
+        return change.but(action="changed" if before.path == after.path else "moved")
+    return change.but(action="merged" if set_aside(after) and after.superseded_by else after.status)

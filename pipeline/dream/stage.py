@@ -1,0 +1,83 @@
+"""The dream stage. A dream is one commit or nothing, and whatever changed while it thought stands."""
+
+import json
+import time
+from collections.abc import Sequence
+
+from tenacity import retry, retry_if_exception_type, stop_after_attempt
+
+from afterturn.contracts.dreams import DreamReport, Occasion
+from afterturn.contracts.errors import Conflict
+from afterturn.contracts.jobs import Ending, Job
+from afterturn.pipeline.disk import read_file, replace_file
+from afterturn.pipeline.dream.bookmark import read_bookmark, write_bookmark
+from afterturn.pipeline.dream.gate import due_at
+from afterturn.pipeline.dream.plan import Plan, make_plan
+from afterturn.pipeline.dream.shelf import held_path, report_path
+from afterturn.pipeline.dream.survey import Survey
+from afterturn.pipeline.stages.context import Context
+from afterturn.pipeline.store.catalog import IN_LIST
+from afterturn.pipeline.store.edits import adopt_edits, notice_edits
+from afterturn.pipeline.store.store import Store, Writer
+
+
+def dream(context: Context, jobs: Sequence[Job]) -> list[Ending]:
+    return [_ending(context, job) for job in jobs]
+
+
+def apply(store: Store, writer: Writer, plan: Plan, *jobs: str) -> DreamReport:
+    entry = writer.commit(plan.change_set(*jobs)) if plan.files else None
+    write_bookmark(store.layout, plan.bookmark)
+    return plan.report.but(outcome="applied", commit=entry.id) if entry else plan.report
+
+
+def _ending(context: Context, job: Job) -> Ending:
+    store = context.store
+    if not store.exists():
+        return Ending(job=job.id, skipped="the store is gone")
+    store.refresh()
+    if store.catalog.covered([job.id]):
+        return Ending(job=job.id)
+    if held_path(store.layout).exists():
+        return Ending(job=job.id, skipped="an earlier dream is held for review")
+    if job.argument == Occasion.IF_DUE and due_at(store) > time.time():
+        return Ending(job=job.id, skipped="no dream is due")
+    report = _dream(context, job)
+    return Ending(job=job.id, count=len(report.changes))
+
+
+@retry(retry=retry_if_exception_type(Conflict), stop=stop_after_attempt(3), reraise=True)
+def _dream(context: Context, job: Job) -> DreamReport:
+    store, dry_run = context.store, job.argument == Occasion.DRY_RUN
+    store.refresh()
+    if not dry_run:
+        adopt_edits(store)
+    unadopted = notice_edits(store) if dry_run else []
+    plan = make_plan(context, Survey(store, context.vocabulary, read_bookmark(store.layout), unadopted))
+    if not store.exists():
+        return plan.report
+    with store.writing() as writer:
+        if not dry_run:
+            writer.adopt_edits(plan.expected)
+        _check_current(store, plan)
+        store.layout.staging.mkdir(0o700, exist_ok=True)
+        if dry_run:
+            report = plan.shown("planned") if plan.files else plan.report
+        elif plan.unusual:
+            report = plan.report.but(outcome="held")
+            replace_file(held_path(store.layout), plan.model_dump_json().encode())
+        else:
+            report = apply(store, writer, plan, job.id)
+        if job.argument != Occasion.IF_DUE:
+            replace_file(report_path(store.layout, str(job.argument)), report.model_dump_json().encode())
+    return report
+
+
+def _check_current(store: Store, plan: Plan) -> None:
+    """By the journal, since the index may have taken in an edit between the dream's reading and its writing."""
+    paths = json.dumps([change.path for change in plan.files])
+    since = f"SELECT 1 FROM touched WHERE path {IN_LIST} AND number > ?"
+    if store.catalog.query(since, paths, plan.bookmark.through).fetchone() or any(
+        read_file(store.layout.root / change.path) != change.before for change in plan.files
+    ):
+        raise Conflict("a memory changed during the dream")

@@ -1,0 +1,62 @@
+"""The command that consolidates a store."""
+
+import click
+
+from afterturn.contracts.dreams import DreamReport
+from afterturn.pipeline.client.client import Client
+from afterturn.workers.cli.output import counted, json_option, print_json, print_table, say, store_option
+
+_CLOSINGS = {
+    "unchanged": "Nothing to change.",
+    "planned": "This would retire {retired} of {active}. Nothing was changed.",
+    "held": "Held for review: it would retire {retired} of {active}. Use `afterturn dream --approve` or `--discard`.",
+    "applied": "Retired {retired} of {active}, in commit {commit}.",
+    "discarded": "Discarded the held dream. Nothing was changed.",
+}
+
+
+@click.command()
+@click.option("--dry-run", is_flag=True, help="Show the diff, and change nothing.")
+@click.option("--approve", is_flag=True, help="Apply the dream that is held for review.")
+@click.option("--discard", is_flag=True, help="Drop the dream that is held for review.")
+@click.option("--timeout", type=click.FloatRange(0), metavar="SECONDS", help="Stop waiting; it stays queued.")
+@store_option
+@json_option
+def dream(
+    dry_run: bool, approve: bool, discard: bool, timeout: float | None, store: str | None, as_json: bool
+) -> None:
+    """Merge duplicates, close conflicts and repair links now."""
+    from afterturn.pipeline.dream import requests
+
+    if dry_run + approve + discard > 1:
+        raise click.UsageError("Give only one of --dry-run, --approve and --discard.")
+    with Client() as client:
+        name = client.store(store).name
+        if approve:
+            report = requests.approve_dream(client, name)
+        elif discard:
+            report = requests.discard_dream(client, name)
+        else:
+            report = requests.dream(client, name, dry_run=dry_run, timeout=timeout)
+    if as_json:
+        print_json(report)
+    else:
+        _show(report)
+
+
+def _show(report: DreamReport) -> None:
+    if report.diff:
+        say(report.diff)
+    if report.changes and report.outcome != "discarded":
+        rows = [(change.action, change.memory, change.by or "", change.text) for change in report.changes]
+        print_table(["change", "memory", "by", "text"], rows, "")
+        say()
+    for ailment in report.health:
+        say(f"{ailment.path}: {ailment.fault}")
+    active = counted(report.active, "active memory", "active memories")
+    say(_CLOSINGS[report.outcome].format(retired=report.retired, active=active, commit=report.commit))
+    if report.left:
+        say(f"The model has yet to read {counted(report.left, 'memory', 'memories')}; dream again to go on.")
+
+
+COMMANDS = (dream,)
