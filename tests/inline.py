@@ -1,7 +1,10 @@
 """The real ledger and stages, run in this process without a broker, for tests about what they do."""
 
+from unittest.mock import patch
+
 from afterturn.contracts.jobs import Stage
 from afterturn.pipeline.client.outbox import Outbox
+from afterturn.pipeline.dream import requests
 from afterturn.pipeline.ledger.ledger import Ledger
 from afterturn.pipeline.ledger.release import Releaser
 from afterturn.pipeline.settings import load_settings
@@ -22,6 +25,12 @@ def drain(stages=tuple(Stage), *, allow_failures=False):
     failed = ledger.jobs("state = 'dead' OR (open = 1 AND reason NOT NULL)")
     ledger.close()
     assert allow_failures or not failed, [job.reason for job in failed]
+
+
+def dream(client, store="default", **options):
+    """A dream on demand, with this process in the workers' place."""
+    with patch.object(client.lease, "ensure", lambda: drain(allow_failures=True)):
+        return requests.dream(client, store, timeout=30, **options)
 
 
 def user(text, **fields):

@@ -15,6 +15,8 @@ class Bookmark(Contract):
     at: Moment | None = None
     left: list[str] = Field(default_factory=list)
     """The ids of memories that the model has yet to read."""
+    unfinished: list[str] = Field(default_factory=list)
+    """The ids of memories whose links could not be repaired while a file was broken."""
 
 
 def read_bookmark(layout: Layout) -> Bookmark:

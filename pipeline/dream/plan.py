@@ -97,7 +97,7 @@ def make_plan(context: Context, survey: Survey) -> Plan:
     }
     return Plan(
         report=report,
-        bookmark=Bookmark(through=survey.through, at=draft.now, left=left),
+        bookmark=Bookmark(through=survey.through, at=draft.now, left=left, unfinished=survey.unfinished),
         files=[Change(path=path, before=read_file(root / path), after=data) for path, data in files.items()],
         expected=drafted.expected,
         unusual=lost >= _USUAL_NUMBER and lost > _USUAL_SHARE * active,

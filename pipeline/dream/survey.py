@@ -41,6 +41,9 @@ class Survey:
         wanted = (json.dumps(bookmark.left), json.dumps([*unadopted]), bookmark.through)
         found = self.catalog.query(f"SELECT id FROM memories WHERE {_CHANGED} ORDER BY number", *wanted)
         self.changed: list[str] = [row[0] for row in found]
+        self.revisited = bookmark.unfinished
+        self.unfinished: list[str] = []
+        """The ids of memories whose links are to be looked at again, once no file is broken."""
         self.doubts: dict[str, str] = {}
         """By path, what was left as it is for want of certainty."""
 

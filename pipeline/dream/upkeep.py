@@ -31,13 +31,14 @@ def expire_tasks(survey: Survey) -> None:
 def repair_links(survey: Survey) -> None:
     """No status changes: what a deleted memory had replaced is not thereby true again."""
     draft = survey.draft
-    ids = dict.fromkeys([*survey.changed, *_neighbours_of_deleted(survey)])
+    ids = dict.fromkeys([*survey.changed, *survey.revisited, *_neighbours_of_deleted(survey)])
     for memory in filter(None, map(draft.get, ids)):
         successor = draft.get(memory.superseded_by or "")
         kept = [old for old in memory.supersedes if draft.get(old)]
         if kept != memory.supersedes or (memory.superseded_by and not successor):
             # A broken file is absent only until it is mended.
             if survey.catalog.broken_files():
+                survey.unfinished.append(memory.id)
                 survey.doubts[memory.path] = "it links to a memory that is missing, or whose file is broken"
             else:
                 draft.put(memory.but(supersedes=kept, superseded_by=successor and successor.id))
