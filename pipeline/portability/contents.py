@@ -13,7 +13,7 @@ from afterturn.contracts.portability import EXPORT_VERSION, Manifest, Seal
 
 PIECE_BYTES = 4 << 20
 
-_TRANSIENT = ("swept", "lock", "staging", "shadow", "pending.json")
+_TRANSIENT = ("swept", "lock", "staging", "shadow", "erasing", "pending.json")
 
 
 @dataclass(frozen=True)

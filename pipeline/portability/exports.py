@@ -2,7 +2,7 @@
 
 from typing import IO
 
-from afterturn.contracts.errors import InvalidInput, NotFound
+from afterturn.contracts.errors import Conflict, InvalidInput, NotFound
 from afterturn.contracts.portability import Exported, ExportFormat
 from afterturn.pipeline.portability import archive, lines
 from afterturn.pipeline.portability.snapshot import snapshot
@@ -18,5 +18,9 @@ def export_store(store: Store, stream: IO[bytes], format: ExportFormat = "archiv
     if not store.exists():
         raise NotFound(f"there is no store named {store.name}")
     with snapshot(store) as taken:
-        _WRITERS[format](taken.parts(), stream)
+        try:
+            _WRITERS[format](taken.parts(), stream)
+        except FileNotFoundError:
+            # An erasure clears staging, so that no link keeps what it erased.
+            raise Conflict("something was erased during the export; export again") from None
     return Exported(**taken.manifest.model_dump(), **taken.tally.seal().model_dump(), skipped=taken.skipped)

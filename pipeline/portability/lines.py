@@ -11,6 +11,7 @@ from typing import IO, Any
 from afterturn.contracts.errors import InvalidInput, LimitExceeded
 from afterturn.contracts.events import Source
 from afterturn.contracts.portability import Manifest, Seal
+from afterturn.pipeline.ids import digest
 from afterturn.pipeline.portability.contents import File, Part, damaged, read_manifest
 from afterturn.pipeline.store import memory_file, traces
 from afterturn.pipeline.store.layout import is_memory_path
@@ -36,7 +37,13 @@ def _records(file: File) -> Iterator[dict[str, Any]]:
             exact = {"raw": piece.decode()}
         except UnicodeDecodeError:
             exact = {"base64": base64.b64encode(piece).decode()}
-        yield {**_fields(file, piece), **place, **exact}
+        record = {**_fields(file, piece), **place, **exact}
+        yield {**record, "check": _check(record)}
+
+
+def _check(record: dict[str, Any]) -> str:
+    """Import reads only the exact bytes, so an edit to the fields beside them must not pass unnoticed."""
+    return digest({name: value for name, value in record.items() if name != "check"}, length=8)
 
 
 def _fields(file: File, piece: bytes) -> dict[str, Any]:
@@ -97,4 +104,6 @@ def _part(line: str, number: int) -> Part:
                 return Seal.model_validate(record)
     except (ValueError, RecursionError):
         raise damaged(f"line {number} is {'no record' if line.endswith(chr(10)) else 'cut short'}") from None
+    if "check" in record and record["check"] != _check(record):
+        raise damaged(f"line {number} was changed, and does not match its hash")
     return File(path, bool(record.get("executable")), [data])

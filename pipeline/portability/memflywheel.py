@@ -12,11 +12,12 @@ from afterturn.contracts.memories import Evidence, Memory
 from afterturn.contracts.portability import Imported
 from afterturn.pipeline.client.fields import admissible
 from afterturn.pipeline.disk import read_file
+from afterturn.pipeline.erasure.tombstones import Tombstones
 from afterturn.pipeline.portability.contents import walk
 from afterturn.pipeline.portability.memflywheel_files import TYPES, Reference, read_memory, read_turn
 from afterturn.pipeline.store import memory_file
 from afterturn.pipeline.store.draft import Draft
-from afterturn.pipeline.store.layout import source_path
+from afterturn.pipeline.store.layout import session_key, source_path
 from afterturn.pipeline.store.store import Store
 
 _TRACES = ".memflywheel/sources/"
@@ -35,12 +36,20 @@ def import_memflywheel(store: Store, root: Path) -> Imported:
         draft = Draft(store.catalog)
         places: dict[str, int] = {}
         turns = [source for trace in folder.traces.values() for _, source in trace]
+        tombstones = Tombstones(store.catalog)
+        erased = {(s.session, s.id) for s in turns if tombstones.cover(session_key(s.session), s.id)}
         for source in turns:
-            if not store.catalog.source(source.session, source.id):
+            if (source.session, source.id) not in erased and not store.catalog.source(
+                source.session, source.id
+            ):
                 place = places.get(source.session) or store.catalog.next_place(source.session)
                 places[source.session] = place + 1
                 draft.sources.append(source.but(place=place))
-        memories = [draft.put(memory) for memory in folder.memories if not draft.get(memory.id)]
+        memories = [
+            draft.put(memory)
+            for memory in folder.memories
+            if not draft.get(memory.id) and erased.isdisjoint((s.session, s.message) for s in memory.sources)
+        ]
         skills = held = 0
         for name, files in folder.skills.items():
             if not (store.layout.root / "skills" / name / "SKILL.md").exists():

@@ -5,7 +5,8 @@ import tarfile
 import pytest
 from click.testing import CliRunner
 
-from afterturn.contracts.errors import InvalidInput
+from afterturn.contracts.errors import Conflict, InvalidInput
+from afterturn.pipeline.erasure.erase import erase
 from afterturn.pipeline.portability.exports import export_store
 from afterturn.pipeline.portability.imports import import_store
 from afterturn.workers.cli.main import main
@@ -118,9 +119,11 @@ def test_bad_exports_are_refused_and_leave_nothing(client, root):
         (lines[:-20], "cut short"),
         (b"".join(lines.splitlines(True)[:-1]), "cut short"),
         (lines.replace(b"Oslo", b"Rome"), "hash"),
+        (lines.replace(b'"status": "archived"', b'"status": "active"'), "was changed"),
+        (b"".join(line for line in lines.splitlines(True) if b"x.bin" not in line), "hash"),
         (lines.replace(b'"afterturn_export": 1', b'"afterturn_export": 2'), "upgrade"),
         (lines.replace(b'"skills/a/empty"', b'"../../out"'), "leaves the store"),
-        (lines.replace(b".afterturn/state", b".afterturn/pending.json"), "no export has"),
+        (lines.replace(b"skills/a/empty", b".afterturn/pending.json"), "no export has"),
     ]:
         with pytest.raises(InvalidInput, match=cause):
             import_store(client.stores, io.BytesIO(data), "copy")
@@ -154,3 +157,19 @@ def test_a_memflywheel_folder_is_one_commit_and_only_once(client, home, tmp_path
     assert (trip.kind, trip.status, str(trip.occurred_on)) == ("event", "archived", "2026-01-05")
     assert [commit.stage for commit in store.log(all=True)] == ["import"] and not store.verify().damage
     assert not any(b"hunter2" in data for data in held(home / "stores").values())
+    erase(client, None, session="session-ab")
+    assert json.loads(run("import", tmp_path / "fly", "--json").stdout)["commit"] is None
+
+
+def test_an_erasure_stops_an_export_and_travels_with_the_next(client, root):
+    class Erasing(io.BytesIO):
+        def write(self, data):
+            if not self.tell():
+                erase(client, None, session="s")
+            return super().write(data)
+
+    with pytest.raises(Conflict, match="erased"):
+        export_store(client.stores.existing("default"), Erasing(), "archive")
+    import_store(client.stores, io.BytesIO(exported(client, "archive")), "copy")
+    tell(client.store("copy"), "I live in Oslo.", session="s")
+    assert not any(b"Oslo" in data for data in held(root.with_name("copy")).values())
