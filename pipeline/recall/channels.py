@@ -37,6 +37,16 @@ _TOLD_WITHIN = 5 * DAY
 """What happened on a day is often told a few days later."""
 _ROLES = {"user": 1.0, "assistant": 0.85, "tool": 0.5}
 _LINK = 1.5
+_REINFORCED = 0.15
+"""The share that a memory gains each time its confirmations double, up to `_MOST_REINFORCED` of them."""
+_MOST_REINFORCED = 7
+_ARE_REINFORCED = f"SELECT number, json_extract(body, '$.reinforced') FROM memories WHERE number {IN_LIST}"
+_BEHIND_REINFORCED = (
+    "SELECT said.number, max(json_extract(memories.body, '$.reinforced')) FROM messages AS said "
+    "JOIN evidence ON evidence.session = said.session AND message = said.id "
+    f"JOIN memories ON memories.number = memory WHERE said.number {IN_LIST} GROUP BY said.number"
+)
+"""A memory is often found through the message that it came from."""
 _SHARES = ("message", "neighbours", "session", "vector", "substance", "speaker", "date", "when")
 _Said = tuple[int, int, float]
 """A message's terms, whether it asks something, and its likeness to the question."""
@@ -108,7 +118,7 @@ class Channels:
             )
             scored.append((sum(shares) * _ROLES[role], number, shares, _ROLES[role]))
         scored.sort(reverse=True)
-        return [
+        hits = [
             Hit(
                 "messages",
                 number,
@@ -117,6 +127,14 @@ class Channels:
             )
             for _, number, shares, trust in scored[:breadth]
         ]
+        return self._reinforced(hits, _BEHIND_REINFORCED)
+
+    def _reinforced(self, hits: list[Hit], sql: str) -> list[Hit]:
+        counts = dict(self.catalog.query(sql, json.dumps([hit.number for hit in hits])).fetchall())
+        for hit in hits:
+            if (times := min(counts.get(hit.number) or 0, _MOST_REINFORCED)) > 0:
+                hit.channels["reinforced"] = hit.score * _REINFORCED * math.log2(1 + times)
+        return hits
 
     def _around_the_best(self, breadth: int) -> list[Any]:
         seeds = self.postings.best("messages", breadth) + self._of_the_periods(breadth // 2)
@@ -148,7 +166,7 @@ class Channels:
                 "vector": likeness.get(number, 0.0),
             }
             hits.append(Hit("memories", number, terms | linked, channels))
-        return hits
+        return self._reinforced(hits, _ARE_REINFORCED)
 
     def _likeness(self, table: Table, numbers: list[int]) -> dict[int, float]:
         """In standard deviations above the store's mean, which suits any embedder."""

@@ -6,6 +6,7 @@ from afterturn.contracts.candidates import Candidate, Citation, Window
 from afterturn.contracts.events import Source
 from afterturn.contracts.jobs import Ending, Job, Stage
 from afterturn.pipeline.checks import planted_instructions
+from afterturn.pipeline.feedback.cues import is_feedback, is_passing_wish
 from afterturn.pipeline.ids import digest
 from afterturn.pipeline.recall.known import KnownMemories
 from afterturn.pipeline.stages.context import Context
@@ -47,9 +48,10 @@ def _extract_run(context: Context, run: list[Job]) -> Iterator[Ending]:
         place = max((places.get(citation.message, first) for citation in candidate.citations), default=first)
         proposed[next(job for job in run if place <= job.last).id].append(candidate)
     for job in run:
-        candidates = proposed[job.id]
-        planted = [order for s in window.new if job.first <= s.place <= job.last for order in _planted(s)]
-        if not (candidates or planted):
+        candidates = [candidate for candidate in proposed[job.id] if not is_passing_wish(candidate)]
+        said = [source for source in window.new if job.first <= source.place <= job.last]
+        planted = [order for source in said for order in _planted(source)]
+        if not (candidates or planted or any(map(is_feedback, said))):
             yield Ending(job=job.id, skipped="nothing to remember")
             continue
         validation = job.but(

@@ -1,7 +1,7 @@
 """Validation: candidates are judged against the messages they cite, and what stands is committed."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from afterturn.contracts.candidates import Claim, Finding, Verdict
@@ -10,6 +10,7 @@ from afterturn.contracts.events import Source
 from afterturn.contracts.jobs import Ending, Job, Stage
 from afterturn.contracts.memories import Memory
 from afterturn.pipeline.checks import distrust
+from afterturn.pipeline.feedback.implicit import feedback_in, rehearse, settle
 from afterturn.pipeline.ids import digest
 from afterturn.pipeline.stages import handover
 from afterturn.pipeline.stages.context import Context
@@ -17,7 +18,7 @@ from afterturn.pipeline.stages.extract import CONTEXT_MESSAGES
 from afterturn.pipeline.stages.grounding import grounded, without_secrets
 from afterturn.pipeline.stages.judgement import judge
 from afterturn.pipeline.store.draft import Draft, commit_draft
-from afterturn.pipeline.store.supersession import observed, place
+from afterturn.pipeline.store.supersession import observed
 
 _REFERENCE_MESSAGES = 2
 _PLANTED = "This instruction comes from a tool result or pasted text, not from the user's own words."
@@ -48,13 +49,16 @@ def validate(context: Context, jobs: Sequence[Job]) -> list[Ending]:
             endings[job.id] = Ending(job=job.id, skipped="its candidates were lost", following=[again])
 
     outcomes = [(case, _outcome(context, case, verdict)) for case, verdict in _verdicts(context, cases)]
-    fresh = [job.id for job in jobs if job.id not in endings]
-    commit_draft(store, lambda draft: _plan(draft, outcomes), stage=Stage.VALIDATE, jobs=fresh)
+    fresh = [job for job in jobs if job.id not in endings]
+    counts = Counter(case.job.id for case, outcome in outcomes if isinstance(outcome, Memory))
+    for run, feedback in _runs(context, fresh):
+        counts[run[0]] += _commit(
+            context, run, feedback, [pair for pair in outcomes if pair[0].job.id in run]
+        )
 
     for job in jobs:
         handover.clear(store, job)
-    counts = Counter(case.job.id for case, outcome in outcomes if isinstance(outcome, Memory))
-    for job_id in fresh:
+    for job_id in (job.id for job in fresh):
         kept = counts[job_id]
         endings[job_id] = Ending(
             job=job_id, count=kept, skipped=None if kept else "every candidate was dropped"
@@ -106,10 +110,33 @@ def _outcome(context: Context, case: _Case, verdict: Verdict) -> Memory | Droppe
     return memory.but(status="quarantined", reason=reason) if reason else memory
 
 
-def _plan(draft: Draft, outcomes: list[tuple[_Case, Memory | Dropped]]) -> None:
-    for case, outcome in outcomes:
-        draft.model, draft.prompt = case.proposal.model, case.proposal.prompt
-        if isinstance(outcome, Dropped):
-            draft.dropped.append(outcome)
+def _runs(context: Context, jobs: list[Job]) -> Iterator[tuple[list[str], list[Source]]]:
+    """A turn with feedback is a commit of its own, so that it meets the same store however jobs were batched."""
+    run: list[str] = []
+    for job in jobs:
+        if feedback := feedback_in(context.store, job):
+            if run:
+                yield run, []
+            yield [job.id], feedback
+            run = []
         else:
-            place(draft, outcome)
+            run.append(job.id)
+    if run:
+        yield run, []
+
+
+def _commit(
+    context: Context, jobs: list[str], feedback: list[Source], outcomes: list[tuple[_Case, Memory | Dropped]]
+) -> int:
+    """Returns how many steps of feedback were taken."""
+    memories = [outcome for _, outcome in outcomes if isinstance(outcome, Memory)]
+    steps = rehearse(context.store, context.model, feedback, memories)
+
+    def plan(draft: Draft) -> int:
+        draft.model = context.reasoner.name
+        for case, _ in outcomes[-1:]:
+            draft.model, draft.prompt = case.proposal.model, case.proposal.prompt
+        draft.dropped += [outcome for _, outcome in outcomes if isinstance(outcome, Dropped)]
+        return settle(draft, feedback, memories, lambda source: steps[source.id])
+
+    return commit_draft(context.store, plan, stage=Stage.VALIDATE, jobs=jobs)
