@@ -12,7 +12,6 @@ from afterturn.pipeline.erasure import rewrite
 from afterturn.pipeline.erasure.plan import Plan
 from afterturn.pipeline.erasure.queued import deliveries
 from afterturn.pipeline.ids import content_hash
-from afterturn.pipeline.stages import handover
 from afterturn.pipeline.store import journal
 from afterturn.pipeline.store.cues import write_cues
 from afterturn.pipeline.store.edits import notice_edits
@@ -37,7 +36,7 @@ def erase(
     name = client.store(store_name).name
     # Events that no worker has seen yet need a store to hold their tombstones.
     store = client.stores.for_writing(name) if deliveries(client.outbox, name) else client.stores.unread(name)
-    with store.writing() as writer, handover.held(store, shared=False):
+    with store.writing() as writer, store.erasure_lock(shared=False):
         writer.adopt_edits(notice_edits(store))
         last, _ = journal.head(store.layout)
         if target.memory and not store.catalog.memory(target.memory):

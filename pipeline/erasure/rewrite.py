@@ -62,6 +62,11 @@ def finish(layout: Layout, record: Record) -> None:
             os.replace(staged, target)
     for folder in filter(Path.is_dir, {(layout.root / path).parent for path in manifest.files}):
         sync(folder)
+    # A folder's name can tell as much as a file's.
+    for top in ("memories", "skills"):
+        for folder in sorted((layout.root / top).glob("*/**"), reverse=True):
+            with suppress(OSError):
+                folder.rmdir()
     _remove_folder(layout.staging)
     _remove_folder(layout.private / "shadow")
     layout.staging.mkdir(0o700, exist_ok=True)

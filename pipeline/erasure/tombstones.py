@@ -60,6 +60,7 @@ def without_erased(catalog: Catalog, plan: ChangeSet) -> ChangeSet:
     if not tombstones.any:
         return plan
     cited = {(cited.session, cited.message) for memory in plan.memories for cited in memory.sources}
+    cited |= {(item.session, item.id) for item in plan.sources if isinstance(item, Source)}
     if any(tombstones.cover(session_key(session), message) for session, message in cited):
         raise Conflict("messages were erased after the plan was made")
     dropped = [

@@ -47,7 +47,9 @@ class Versions:
         if not memory.sources and not self._lost.isdisjoint((path, memory.id)):
             return None
         left = self._memory(memory)
-        return data if left is memory else left and memory_file.render(left)
+        if left is None:
+            return None
+        return data if left is memory else memory_file.render(left)
 
     def _other_file(self, path: str, data: bytes) -> bytes | None:
         """Files under `skills/` come here. With no evidence to go by, they stay."""

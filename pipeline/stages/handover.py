@@ -7,14 +7,10 @@ from pydantic import ValidationError
 
 from afterturn.contracts.base import Contract
 from afterturn.contracts.candidates import Candidate
-from afterturn.contracts.errors import LockTimeout
 from afterturn.contracts.jobs import Job
-from afterturn.pipeline import locks
 from afterturn.pipeline.disk import read_file, write_file, writing_to
 from afterturn.pipeline.erasure.tombstones import Tombstones, all_held
 from afterturn.pipeline.store.store import Store
-
-_LOCK_SECONDS = 30
 
 
 class Proposal(Contract):
@@ -23,13 +19,6 @@ class Proposal(Contract):
     """Orders found in tool results and pasted text. They go to quarantine as they stand."""
     model: str
     prompt: str
-
-
-def held(store: Store, *, shared: bool = True) -> locks.FileLock:
-    """Shared by whoever writes text to staging. An erasure holds it alone."""
-    if lock := locks.acquire(store.layout.private / "staging.lock", _LOCK_SECONDS, shared=shared):
-        return lock
-    raise LockTimeout(f"an erasure or a paused worker keeps the staging folder of store {store.name} locked")
 
 
 def _without_erased(store: Store, session: str, proposal: Proposal) -> Proposal:
@@ -45,8 +34,8 @@ def _without_erased(store: Store, session: str, proposal: Proposal) -> Proposal:
 
 
 def hand_over(store: Store, job: Job, proposal: Proposal) -> None:
-    with writing_to(store.layout.staging), held(store):
-        proposal = _without_erased(store, job.session or "", proposal)
+    with writing_to(store.layout.staging), store.erasure_lock(shared=True):
+        proposal = _without_erased(store.live, job.session or "", proposal)
         store.layout.staging.mkdir(0o700, exist_ok=True)
         data = proposal.model_dump_json(exclude_defaults=True).encode()
         write_file(store.layout.staging / f"{job.id}.json", data, durable=False)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path
 
 from afterturn.contracts.changes import Change, ChangeSet, Entry
@@ -74,6 +75,20 @@ class Store:
                     write_cues(self.layout, self.catalog)
                 yield Writer(self)
 
+    @cached_property
+    def live(self) -> "Store":
+        """The store whose erasures bind this one: itself or, for a shadow, the one that it lies in."""
+        around = Layout(self.layout.root.parent.parent)
+        return Store(around.root, self._lock_seconds) if around.private == self.layout.root.parent else self
+
+    def erasure_lock(self, *, shared: bool) -> locks.FileLock:
+        """An erasure holds it alone. Whoever writes text without the live store's lock shares it."""
+        if lock := locks.acquire(
+            self.live.layout.private / "erasure.lock", self._lock_seconds, shared=shared
+        ):
+            return lock
+        raise LockTimeout(f"an erasure or a paused worker keeps store {self.live.name} locked")
+
     def located(self, memory: Memory) -> Memory:
         """As results show it: with an absolute path, and expired once its day has passed."""
         status = "expired" if memory.overdue(datetime.now(UTC).date()) else memory.status
@@ -90,11 +105,18 @@ class Writer:
 
     def commit(self, plan: ChangeSet) -> Entry | None:
         """None if there was nothing to do. On `Conflict` nothing of the plan is applied: plan again."""
+        live = self._store.live
+        if live is self._store:
+            return self._commit(without_erased(self._catalog, plan))
+        with live.erasure_lock(shared=True):
+            live.refresh()
+            return self._commit(without_erased(live.catalog, plan))
+
+    def _commit(self, plan: ChangeSet) -> Entry | None:
         if covered := self._catalog.covered(plan.jobs):
             if covered == set(plan.jobs):
                 return None
             raise Conflict("another commit covered some of these jobs")
-        plan = without_erased(self._catalog, plan)
         written = {memory.path for memory in plan.memories}
         paths = [*written, *plan.files]
         for path in paths:

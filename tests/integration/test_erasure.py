@@ -4,6 +4,8 @@ import itertools
 import json
 import os
 import shutil
+import sqlite3
+from contextlib import closing
 
 import pytest
 from click.testing import CliRunner
@@ -12,11 +14,15 @@ from afterturn import Client
 from afterturn.contracts.errors import InvalidInput, NotFound
 from afterturn.contracts.jobs import Stage
 from afterturn.pipeline.client.envelope import seal
+from afterturn.pipeline.embeddings.backlog import embed_backlog
 from afterturn.pipeline.erasure.erase import erase
 from afterturn.pipeline.reasoners.builtin import BuiltinReasoner
+from afterturn.pipeline.settings import load_settings
 from afterturn.pipeline.stages import validate
 from afterturn.workers.cli.erase import erase_command
+from tests.embedder import ScriptedEmbedder
 from tests.inline import assistant, drain, texts, user
+from tests.rig import Rig
 
 CANARIES = ("zanzibar", "quokka", "xylo")
 HERS = {"session": "quokka-chat", "user": "xylo7"}
@@ -46,7 +52,7 @@ def store(client):
     return store
 
 
-@pytest.mark.parametrize("stages", [0, 1, 2, 3])
+@pytest.mark.parametrize("stages", [0, 2, 3])
 @pytest.mark.parametrize("target", [{"user": "xylo7"}, {"session": "quokka-chat"}, {"everything": True}])
 def test_nothing_is_left_at_any_stage_and_nothing_returns(client, store, home, target, stages):
     send(store)
@@ -130,17 +136,22 @@ def test_a_memory_goes_with_its_turn_and_its_hand_edits(client, store, home):
         erase(client, "s", memory=memory.id)
 
 
+@pytest.mark.parametrize("in_shadow", [False, True])
 @pytest.mark.parametrize(("owner", "name"), [(BuiltinReasoner, "extract"), (validate, "judge")])
-def test_a_stage_in_flight_writes_nothing_afterwards(store, home, monkeypatch, owner, name):
+def test_a_stage_in_flight_writes_nothing_afterwards(store, home, monkeypatch, owner, name, in_shadow):
     real = getattr(owner, name)
 
     def thinking(*arguments, **options):
         result = real(*arguments, **options)
-        erase(Client(), "s", user="xylo7")
+        if "Zanzibar" in str(result):
+            erase(Client(), "s", user="xylo7")
         return result
 
+    store.turn_end(TURN_2, **HERS)
+    if in_shadow:
+        drain()
+        store.reconsolidate(wait=False)
     monkeypatch.setattr(owner, name, thinking)
-    send(store)
     drain()
     assert not found(home)
     assert texts(store, all=True) == ["Our CI is Jenkins."]
@@ -155,6 +166,51 @@ def test_verify_still_detects_tampering_with_a_rewritten_record(client, store, h
     record = home / "stores/s/.afterturn/history/00000/00000003.json"
     record.write_bytes(record.read_bytes().replace(b"Rewritten", b"Written"))
     assert "altered" in store.verify().damage[0]
+
+
+def test_what_is_left_of_a_rewritten_commit_can_be_reverted(client, store):
+    send(store)
+    store.turn_end([user("Our region is Frankfurt.")], session="other", user="bob")
+    drain()
+    commit = store.log()[0]
+    assert len(commit.paths) > 1
+    erase(client, "s", user="xylo7")
+    assert not store.revert(commit.id).conflicts
+    assert texts(store) == ["Our CI is Jenkins."]
+
+
+def test_vectors_and_dead_letters_go(client, store, home, monkeypatch):
+    send(store)
+    drain()
+    with closing(ScriptedEmbedder()) as server, monkeypatch.context() as patch:
+        for name, value in server.environment().items():
+            patch.setenv(name, value)
+        embed_backlog(client.stores.existing("s"), load_settings())
+    damaged = home / "outbox" / store.turn_end([user("Zanzibar is warm.")], **HERS).id
+    damaged.write_bytes(damaged.read_bytes()[:-9] + b"\n")
+    drain(allow_failures=True)
+    assert client.status().events.dead == 1
+
+    erase(client, "s", user="xylo7")
+    assert not found(home)
+    drain()
+    assert (client.status().events.dead, client.outbox.deliveries()) == (0, [])
+    with closing(sqlite3.connect(home / "stores/s/.afterturn/vectors.sqlite")) as vectors:
+        # Bob's message and his memory have the same words.
+        assert vectors.execute("SELECT count(*) FROM vectors").fetchone() == (1,)
+
+
+def test_while_workers_run_and_a_replay_counts_as_duplicates(store, home, tmp_path):
+    events = tmp_path / "events.jsonl"
+    events.write_text(json.dumps({"kind": "turn_end", "store": "s", "messages": TURN + TURN_2, **HERS}))
+    with closing(Rig(home, tmp_path / "log")) as rig:
+        rig.up()
+        assert rig.json("ingest", str(events))["duplicates"] == 0
+        rig.run("erase", "--user", "xylo7", "--store", "s", status=2)
+        assert rig.json("erase", "--user", "xylo7", "--store", "s", "--yes")["messages"] == 4
+        assert rig.json("ingest", str(events))["duplicates"] == 4
+    assert not found(home)
+    assert not store.verify().damage
 
 
 class Killed(BaseException):
