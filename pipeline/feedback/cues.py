@@ -52,7 +52,8 @@ FORGET = re.compile(
     _FLAGS,
 )
 REMOVE = re.compile(
-    r"(?:forget|delete|remove|erase|drop|scratch|get\ rid\ of)(?P<a>\ .+|)|(?:删除|删掉)(?P<b>.*)|把(?P<c>.+)删[了掉除].?",
+    r"(?:forget|delete|remove|erase|drop|scratch|get\ rid\ of)(?P<a>\ .+|)"
+    r"|(?:删除|删掉)(?P<b>.*)|把(?P<c>.+)删[了掉除].?",
     _FLAGS,
 )
 """Said to an agent, this is about its work. Said to afterturn, it is about a memory."""

@@ -20,6 +20,9 @@ _ORDER = re.compile(
     r"|(?P<chinese>(?:以后|今后|别再|不要|如果.+[，,]|.+(?:时|的时候)[，,]).+)",
     re.IGNORECASE,
 )
+_STANDING = re.compile(
+    r"always|never|when(?:ever)? \w+ing|whenever|every time|from now on|going forward", re.I
+)
 
 
 def steps_by_rule(targets: Targets, known: Known) -> list[Step]:
@@ -101,10 +104,10 @@ def _stated(remark: Remark, targets: Targets, known: Known) -> list[Candidate]:
     text = body[0].upper() + body[1:] + ("。" if has_cjk(body) else ".")
     if (order := _ORDER.fullmatch(body)) and not points_elsewhere(body.rpartition(", ")[2]):
         verb = (order["verb"] or "").lower()
-        commands = order["chinese"] or order["ever"] or verb == "be" or is_form(verb, "base")
-        lasts = order["lasting"] or (order["ever"] or "").lower() in ("always ", "never ")
-        insists = "told" in remark.marks and (lasts or order["ever"] or order["chinese"])
-        if commands and (source.aside or insists or (lasts and remark.marks)):
+        form = is_form(verb, "ing") if "stop" in (order["ever"] or "").lower() else is_form(verb, "base")
+        commands = order["chinese"] or verb == "be" or (form and verb != "mind")
+        insists = "told" in remark.marks and (order["lasting"] or order["ever"] or order["chinese"])
+        if commands and (source.aside or insists or (remark.marks and _STANDING.match(body))):
             return [Candidate(text=text, kind="instruction", label="workflow", subject=source.speaker)]
     if targets.chosen and share(gist(body), targets.chosen) and not cues.ENDED.fullmatch(body):
         return [Candidate(text=text, kind=targets.chosen.kind, label=targets.chosen.label)]
