@@ -14,6 +14,10 @@ from afterturn.pipeline.store.traces import fingerprint
 _BRIEF_CHARACTERS = 20
 
 
+def _is_brief(message: Message) -> bool:
+    return len(message.content) <= _BRIEF_CHARACTERS and not message.tool_calls
+
+
 class Session:
     def __init__(self, catalog: Catalog, name: str) -> None:
         self._catalog = catalog
@@ -105,8 +109,10 @@ class Session:
         words = self._hidden(mark.fingerprint)
         if message.id:
             return self._hidden(message.id) in self._erased_ids or (words, False) in self._erased_words
-        brief = len(message.content) <= _BRIEF_CHARACTERS and not message.tool_calls
-        return not brief and not self._erased_words.isdisjoint([(words, False), (words, True)])
+        return not _is_brief(message) and self._has_erased_words(mark.fingerprint)
+
+    def _has_erased_words(self, said: str) -> bool:
+        return any((self._hidden(said), named) in self._erased_words for named in (False, True))
 
     def _with_erased(self) -> list[Mark]:
         """The session as its sender knows it, with every fingerprint hidden as the tombstones' are."""
@@ -146,7 +152,8 @@ class Session:
         if event.kind != "turn_end" or sum(message.role == "user" for message in spoken) > 1:
             return False
         opening = spoken[0]
-        if self._erased and self._was_erased(opening, Mark(opening.role, fingerprint(opening))):
+        # A new id or time does not set an erased turn apart: a replay may bear both.
+        if self._has_erased_words(fingerprint(opening)) and (whole or not _is_brief(opening)):
             return False
         # An event's time is the turn's end, so it says nothing of a turn whose start was sent earlier.
         at = opening.at or (event.at if whole else None)

@@ -19,6 +19,7 @@ from afterturn.pipeline.erasure.erase import erase
 from afterturn.pipeline.reasoners.builtin import BuiltinReasoner
 from afterturn.pipeline.settings import load_settings
 from afterturn.pipeline.stages import validate
+from afterturn.pipeline.store.draft import commit_draft
 from afterturn.workers.cli.erase import erase_command
 from tests.embedder import ScriptedEmbedder
 from tests.inline import assistant, drain, texts, user
@@ -264,3 +265,34 @@ def test_the_command_erases_only_when_told_yes(store):
     done = CliRunner().invoke(erase_command, [*arguments, "--yes"])
     assert json.loads(done.stdout)["memories"] == 1 and "bob" not in done.stdout
     assert not texts(store)
+
+
+def test_remembered_words_feedback_and_brief_messages_go_too(client, store, home):
+    brief = [user("Zanzibar!"), assistant("Quokka?")]
+    store.remember("Our office is in Zanzibar.", user="xylo7")
+    store.turn_end(brief, id="e1", **HERS)
+    store.turn_end([user("Our CI is Jenkins, says the quokka.")], **HERS)
+    store.turn_end([user("No, that's wrong. Our office is in Quokkaville.")], **HERS)
+    drain()
+    erase(client, "s", user="xylo7")
+    store.turn_end(brief, id="e2", **HERS)
+    store.turn_end(brief, at="2030-01-01T00:00:00Z", **HERS)
+    store.idle(outcome={"score": 0}, **HERS)
+    drain()
+    assert not found(home)
+    assert texts(store, all=True) == ["Our CI is Jenkins."]
+
+
+def test_a_memory_whose_words_rest_on_erased_messages_goes_despite_other_evidence(client, store, home):
+    store.turn_end([user("Our CI is Jenkins.")], session="quokka")
+    store.turn_end([user("Zanzibar hosts it.")], session="quokka")
+    drain()
+    live = client.stores.existing("s")
+    [memory] = live.catalog.citing("other", store.list()[0].sources[0].message)
+    hosted = live.catalog.sources("body LIKE '%Zanzibar%'")[0]
+    evidence = memory.sources[0].but(session="quokka", message=hosted.id, quote=hosted.content, user=None)
+    merged = memory.but(text="Our CI is Jenkins, in Zanzibar.", sources=[*memory.sources, evidence])
+    commit_draft(live, lambda draft: draft.put(merged), stage="dream")
+    erase(client, "s", session="quokka")
+    assert not found(home)
+    assert (store.verify().damage, store.verify().edits) == ([], [])
