@@ -4,7 +4,7 @@ from itertools import combinations
 
 from afterturn.contracts.dreams import SET_ASIDE
 from afterturn.contracts.memories import Memory
-from afterturn.pipeline.dream.survey import Survey, users_of
+from afterturn.pipeline.dream.survey import TRIPLE, Survey, users_of
 from afterturn.pipeline.language.words import content_stems
 from afterturn.pipeline.store import topics
 from afterturn.pipeline.store.draft import Draft
@@ -17,10 +17,10 @@ def merge_duplicates(survey: Survey) -> None:
     worded = [[memory.id for memory in draft.worded(text)] for text in texts.values()]
     for group in [*(ids for ids in worded if len(ids) > 1), *survey.topic_groups()]:
         ranked = [memory.id for memory in sorted(survey.active(group), key=lambda m: _rank(survey, m))]
-        merged = set()
+        merged: set[str] = set()
         for pair in combinations(ranked, 2):
             if merged.isdisjoint(pair) and _repeats(survey, *(both := survey.active(pair))):
-                merge(draft, *both)
+                merge(draft, _with_topic(survey, *both), both[1])
                 merged.add(pair[1])
 
 
@@ -57,6 +57,14 @@ def merge(draft: Draft, survivor: Memory, duplicate: Memory) -> Memory:
             reinforced=survivor.reinforced + duplicate.reinforced,
         )
     )
+
+
+def _with_topic(survey: Survey, survivor: Memory, duplicate: Memory) -> Memory:
+    """A later change has to retire the survivor as promptly as it would have retired the duplicate."""
+    if survivor.key or not duplicate.key:
+        return survivor
+    meaning = survey.meaning(duplicate)
+    return survivor.but(**{name: getattr(meaning, name) for name in (*TRIPLE, "key")})
 
 
 def _rank(survey: Survey, memory: Memory) -> tuple[bool, bool, int, float]:

@@ -76,7 +76,11 @@ def _dream(context: Context, job: Job) -> DreamReport:
 def _check_current(store: Store, plan: Plan) -> None:
     """By the journal, since the index may have taken in an edit between the dream's reading and its writing."""
     paths = json.dumps([change.path for change in plan.files])
-    since = f"SELECT 1 FROM touched WHERE path {IN_LIST} AND number > ?"
+    # An erasure leaves no path behind, and the plan may hold what it erased.
+    since = (
+        f"SELECT 1 FROM touched WHERE path {IN_LIST} AND number > ?2 "
+        "UNION ALL SELECT 1 FROM commits WHERE number > ?2 AND stage = 'erase'"
+    )
     if store.catalog.query(since, paths, plan.bookmark.through).fetchone() or any(
         read_file(store.layout.root / change.path) != change.before for change in plan.files
     ):

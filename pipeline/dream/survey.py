@@ -24,7 +24,7 @@ _UNPARSED = (
     "status = 'active' AND ((key = '' AND json_extract(body, '$.origin') = 'written') "
     "OR id IN (SELECT json_extract(body, '$.id') FROM withdrawn))"
 )
-_TRIPLE = ("subject", "attribute", "value", "single", "negated")
+TRIPLE = ("subject", "attribute", "value", "single", "negated")
 
 
 class Survey:
@@ -105,8 +105,8 @@ class Survey:
                 at = memory.valid_from or self.draft.now
                 said = Source(role="user", content=memory.text, id=memory.id, session="", at=at, user=user)
                 found = self.vocabulary.conform(parse_statement(self.store, said))
-                statement = memory.but(**{name: getattr(found, name) for name in _TRIPLE})
-            triple = {name: getattr(statement, name) for name in _TRIPLE}
+                statement = memory.but(**{name: getattr(found, name) for name in TRIPLE})
+            triple = {name: getattr(statement, name) for name in TRIPLE}
             parsed[memory.id] = triple | {"key": topics.topic_key(statement)}
         return parsed
 

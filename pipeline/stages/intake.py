@@ -8,6 +8,7 @@ from afterturn.contracts.changes import ChangeSet
 from afterturn.contracts.errors import InvalidInput
 from afterturn.contracts.events import Event, Source, SourceOutcome
 from afterturn.contracts.jobs import Ending, Job, Stage
+from afterturn.pipeline.dream.gate import gate_check
 from afterturn.pipeline.repair.replay import replay
 from afterturn.pipeline.stages.context import Context
 from afterturn.pipeline.stages.portions import extractions

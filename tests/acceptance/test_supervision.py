@@ -6,6 +6,7 @@ import threading
 
 import pytest
 
+from afterturn.contracts.jobs import Stage
 from afterturn.testing import default_script
 from tests.rig import alive, need_redis, turn, until
 
@@ -75,7 +76,7 @@ def test_two_commands_share_one_pipeline(rig, model, tmp_path):
         (tmp_path / f"{name}.jsonl").write_text(json.dumps(turn("I live in Oslo.", store=name)))
     commands = [rig.start("ingest", str(tmp_path / f"{name}.jsonl")) for name in "ab"]
     until(lambda: len(model.requests) == 2)
-    assert len(rig.client.status().workers) == 3
+    assert len(rig.client.status().workers) == len(Stage)
     opened.set()
     assert [command.wait(60) for command in commands] == [0, 0]
     assert rig.client.status().events.done == 2

@@ -8,6 +8,7 @@ import pytest
 
 from afterturn.contracts.errors import DeadLettered
 from afterturn.pipeline.dream import consolidation
+from afterturn.pipeline.erasure.erase import erase
 from afterturn.pipeline.ledger.ledger import Ledger
 from afterturn.testing import Hang, Raw, Reply, ScriptedModel, default_script
 from tests.inline import drain, dream, tell, texts
@@ -26,9 +27,9 @@ def model(monkeypatch):
     """Set `model.dreams` to a function from a cluster's ids to tool calls, or to a reply."""
 
     def script(asked):
-        if asked.task == "dream" and not asked.tool_results:
-            if calls := server.dreams([memory["id"] for memory in asked.memories]):
-                return Reply(tool_calls=calls) if isinstance(calls, list) else calls
+        opening = asked.task == "dream" and not asked.tool_results
+        if opening and (calls := server.dreams([memory["id"] for memory in asked.memories])):
+            return Reply(tool_calls=calls) if isinstance(calls, list) else calls
         return default_script(asked)
 
     with ScriptedModel(script) as server:
@@ -106,6 +107,20 @@ def test_an_edit_during_a_dream_survives_and_the_dream_plans_again(client, store
 
     model.dreams = dreams
     assert (dream(client).retired, texts(store)) == (2, ["Mira keeps doves."])
+
+
+def test_a_dream_does_not_bring_back_what_was_erased_while_it_thought(client, store, model, home):
+    say(store, SAID, user="ann")
+
+    def dreams(ids):
+        erase(client, "default", user="ann")
+        return [("archive", {"id": ids[0], "why": "trivial"})]
+
+    model.dreams = dreams
+    assert dream(client).outcome == "unchanged"
+    assert [
+        file for file in (home / "stores").rglob("*") if file.is_file() and b"bees" in file.read_bytes()
+    ] == []
 
 
 def test_dreams_that_time_out_all_day_have_bounded_attempts(client, store, model, monkeypatch):

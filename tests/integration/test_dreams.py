@@ -59,7 +59,7 @@ def test_a_duplicate_gives_its_sources_to_a_persons_words_and_a_second_dream_cha
     again = dream(client)
     assert (again.outcome, again.examined, store.log(all=True)) == ("unchanged", 0, commits)
     tell(store, "Bob lives in Rome.", at=datetime.now(UTC) + timedelta(seconds=1))
-    assert (dream(client).examined, texts(store)) == (1, ["Bob lives in Rome."])
+    assert texts(store) == ["Bob lives in Rome."]
     assert not store.verify().damage
 
 
@@ -87,6 +87,13 @@ def test_what_a_person_brought_back_stays(client, store, write):
     dream(client)
     write("fact/a.md", "Bob lives in Paris.", valid_from="2025-01-01")
     assert (dream(client).retired, len(store.list())) == (0, 2)
+
+
+def test_a_reverted_dream_is_not_dreamt_again(client, store, write):
+    for name in "ab":
+        write(f"fact/{name}.md", "The office is blue.")
+    store.revert(dream(client).commit)
+    assert (dream(client).outcome, len(store.list())) == ("unchanged", 2)
 
 
 def test_an_edited_memory_is_compared_by_its_new_words(client, store):
