@@ -72,6 +72,10 @@ class AsyncStoreClient(_Face[StoreClient]):
     show = _threaded(StoreClient.show)
     revert = _threaded(StoreClient.revert)
     reconsolidate = _threaded(StoreClient.reconsolidate)
+    feedback = _threaded(StoreClient.feedback)
+    dream = _threaded(StoreClient.dream)
+    erase = _threaded(StoreClient.erase)
+    export = _threaded(StoreClient.export)
     verify = _threaded(StoreClient.verify)
 
     @property

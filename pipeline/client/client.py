@@ -5,12 +5,16 @@ import os
 import weakref
 from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import Any, Literal, Self, TypedDict, Unpack
+from typing import Any, BinaryIO, Literal, Self, TypedDict, Unpack
 
 from afterturn.contracts import memories
 from afterturn.contracts.candidates import Kind
+from afterturn.contracts.dreams import DreamReport
+from afterturn.contracts.erasure import ErasureReceipt
 from afterturn.contracts.errors import DeadLettered
+from afterturn.contracts.feedback import FeedbackResult
 from afterturn.contracts.memories import Memory
+from afterturn.contracts.portability import Exported
 from afterturn.contracts.repairs import Rebuild, Reverted, ShownCommit, Undo
 from afterturn.contracts.results import (
     Commit,
@@ -219,6 +223,48 @@ class StoreClient:
         """Rebuild from the sources in a shadow store, and give the difference. `apply` swaps it in."""
         lease = self._client.lease if wait else None
         return reconsolidate(self._client.settings, self._stores, lease, [self.name], apply=apply)[0]
+
+    def feedback(
+        self, text: str, *, memory: str | None = None, session: str | None = None, user: str | None = None
+    ) -> FeedbackResult:
+        """Apply a correction at once."""
+        from afterturn.pipeline.feedback.explicit import give_feedback
+
+        store = self._stores.for_writing(self.name)
+        return give_feedback(store, self._client.settings, text, memory=memory, session=session, user=user)
+
+    def dream(self, *, dry_run: bool = False, wait: bool = True) -> DreamReport:
+        """Consolidate now."""
+        from afterturn.pipeline.dream.requests import dream
+
+        return dream(self._client, self.name, dry_run=dry_run, wait=wait)
+
+    def erase(
+        self,
+        *,
+        session: str | None = None,
+        user: str | None = None,
+        memory: str | None = None,
+        everything: bool = False,
+        dry_run: bool = False,
+    ) -> ErasureReceipt:
+        """Remove for good. Give exactly one of the first four."""
+        from afterturn.pipeline.erasure.erase import erase
+
+        return erase(
+            self._client,
+            self.name,
+            session=session,
+            user=user,
+            memory=memory,
+            everything=everything,
+            dry_run=dry_run,
+        )
+
+    def export(self, stream: BinaryIO, format: Literal["archive", "jsonl"] = "archive") -> Exported:
+        from afterturn.pipeline.portability.exports import export_store
+
+        return export_store(self._stores.existing(self.name), stream, format)
 
     def verify(self) -> Verification:
         return verify(self._stores.unread(self.name))

@@ -16,6 +16,9 @@ from afterturn.pipeline.store import memory_file
 from afterturn.pipeline.store.catalog import Catalog
 from afterturn.pipeline.store.layout import is_memory_path
 
+_INHERITED_WORDS = 2
+"""One shared word may be chance."""
+
 
 def parsed(path: str, data: bytes) -> Memory | None:
     try:
@@ -30,12 +33,14 @@ class Versions:
         self._target = target
         self._erased = erased
         self._lost: set[str] = set()
+        self._lost_words: dict[str, set[str]] = {}
 
     def survey(self, versions: Iterable[tuple[str, bytes]]) -> None:
         """Note the paths and ids of erased memories: an edit may since have cut one off from its evidence."""
         for path, data in versions:
             if (memory := parsed(path, data)) and self._memory(memory) is None:
                 self._lost |= {path, memory.id}
+                self._lost_words[memory.id] = self._words(memory.sources) | self._inherited(memory)
 
     def left_of(self, path: str, data: bytes | None) -> bytes | None:
         if data is None or self._target.everything:
@@ -56,7 +61,7 @@ class Versions:
         return data
 
     def _memory(self, memory: Memory) -> Memory | None:
-        if memory.id == self._target.memory:
+        if memory.id == self._target.memory or len(self._inherited(memory)) >= _INHERITED_WORDS:
             return None
         kept = [cited for cited in memory.sources if not self._goes(cited)]
         if len(kept) == len(memory.sources):
@@ -79,6 +84,11 @@ class Versions:
             replaces=memory.replaces if stays(memory.replaces) else "",
             reason=memory.reason if stays(memory.reason or "") else None,
         )
+
+    def _inherited(self, memory: Memory) -> set[str]:
+        """Words that it has only from an erased memory which it replaced, as a correction of one value does."""
+        lost = set().union(*(self._lost_words.get(old, ()) for old in memory.supersedes))
+        return lost and (lost & set(content_stems(memory.text))) - self._words(memory.sources)
 
     def _goes(self, cited: Evidence) -> bool:
         # By name too, since a store that was cloned from Git has evidence and no sources.

@@ -54,7 +54,7 @@ def main(path):
             rebuild, peak = measure(home, "reconsolidate", "--all-stores", "--apply")
         peaks.append(peak)
         print(
-            f"x{times}: ingest {ingest:.1f} s, reconsolidate {rebuild:.1f} s ({rebuild / ingest:.2f}), peak {peak:.0f} MB"
+            f"x{times}: ingest {ingest:.1f} s, rebuild {rebuild:.1f} s ({rebuild / ingest:.2f}), peak {peak:.0f} MB"
         )
     print(f"peak memory at ten times the size: {peaks[1] / peaks[0]:.2f}")
 

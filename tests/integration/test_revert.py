@@ -1,5 +1,6 @@
 """A revert takes back what it names, restores what that had replaced, and keeps the rest."""
 
+import shutil
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -113,3 +114,25 @@ def test_an_empty_or_unknown_choice_is_refused(store):
         store.revert()
     with pytest.raises(NotFound):
         store.revert("zzzzzz")
+
+
+def test_a_reverted_dream_is_not_dreamt_again(client, home):
+    store = client.store()
+    store.remember("The wiki is hosted on Outline.")
+    tell(store, "Our region is eu-west.")
+    shutil.copy(store.list()[0].path, home / "stores/default/memories/fact/copy.md")
+    for _ in range(2):
+        store.dream(wait=False)
+        drain()
+        if (last := store.log()[0]).stage == "dream":
+            store.revert(last.id)
+    assert [commit.stage for commit in store.log()].count("dream") == 1
+
+
+def test_erasing_a_session_reaches_the_correction_of_its_memory(client, home):
+    store = client.store()
+    tell(store, "The Zanzibar service runs on port 3000.", session="secret")
+    store.feedback("It's 8080, not 3000")
+    assert texts(store) == ["The Zanzibar service runs on port 8080."]
+    store.erase(session="secret")
+    assert not [path for path in home.rglob("*") if path.is_file() and b"anzibar" in path.read_bytes()]

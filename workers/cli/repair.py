@@ -58,7 +58,7 @@ def revert(
     else:
         _print_changes(result.changes, "No memory changes.")
         for path in result.files:
-            say(f"restored  {path}")
+            say(f"undone  {path}")
         say(f"Reverted, as commit {result.commit}." if result.commit else "Nothing was changed.")
     for clash in result.conflicts:
         warn(f"conflict: {clash.path} is left as it is, because {clash.reason}")
