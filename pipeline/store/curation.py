@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import get_args
 
 from afterturn.contracts.candidates import Candidate, Citation, Kind, Window
+from afterturn.contracts.dreams import set_aside
 from afterturn.contracts.errors import InvalidInput, LimitExceeded, NotFound
 from afterturn.contracts.events import Source
 from afterturn.contracts.limits import MEMORY_CHARACTERS
@@ -61,7 +62,7 @@ def forget(store: Store, memory_id: str) -> Memory:
 
     def plan(draft: Draft) -> Memory:
         memory = find(store, memory_id)
-        if memory.status == "archived":
+        if memory.status == "archived" and not set_aside(memory):
             return memory
         return draft.put(
             memory.but(

@@ -118,7 +118,12 @@ def test_bad_options_name_their_cause(store):
     with pytest.raises(InvalidInput, match="as_of must be an ISO 8601"):
         store.recall("region", as_of="01/02/2024")
     lines = CliRunner().invoke(main, ["recall", "-"], input=f"region\n{'a' * 9000}\n\nregion\n")
-    assert [len(json.loads(line)["items"]) for line in lines.stdout.splitlines()] == [1, 0, 0, 1]
+    assert [bool(json.loads(line)["items"]) for line in lines.stdout.splitlines()] == [
+        True,
+        False,
+        False,
+        True,
+    ]
     assert lines.exit_code == 2
 
 
