@@ -120,8 +120,8 @@ class Writer:
         written = {memory.path for memory in plan.memories}
         paths = [*written, *plan.files]
         for path in paths:
-            if not path.startswith(("memories/", "skills/")) or "/../" in f"{path}/":
-                raise InvalidInput("a commit may write only under memories/ and skills/")
+            if not path.startswith(("memories/", "skills/", ".afterturn/skills/")) or "/../" in f"{path}/":
+                raise InvalidInput("a commit may write only memories and skills")
         current = {path: read_file(f"{self._layout.root}/{path}") for path in {*paths, *plan.expected}}
         self._adopt(current)
         if any(_hash(data) != plan.expected.get(path) for path, data in current.items()):

@@ -1,0 +1,123 @@
+"""Skills, their versions, and the recorded runs that they are learned from and tested against."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from afterturn.contracts.base import Contract, Moment
+from afterturn.contracts.changes import Content
+
+SkillStatus = Literal["staged", "published", "rejected", "rolled_back"]
+
+
+class Step(Contract):
+    """One thing that an agent did."""
+
+    action: str
+    """The same whenever the same thing is done: a tool's name or, inside a shell, `git push`."""
+    tool: str
+    arguments: str = ""
+    """As they were in this run, so they may hold a customer's data."""
+    error: str | None = None
+
+
+class Run(Contract):
+    """One attempt at one job: a session, or a part of one."""
+
+    session: str
+    request: str
+    """What the user asked for, in their words."""
+    steps: list[Step]
+    score: float | None = None
+    """The reported outcome, if there was one."""
+    succeeded: bool
+    """By its score; without one, by tool errors and the user's corrections."""
+    skills: list[str] = Field(default_factory=list)
+    """Those that it used."""
+    stored: Moment
+    """When the store learned how it ended."""
+
+
+class Procedure(Contract):
+    """A job that was seen to work often enough to deserve a skill."""
+
+    job: str
+    """What tells it from other jobs, the same from one evolution to the next. It holds no customer's data."""
+    name: str
+    actions: list[str]
+    runs: list[Run]
+    """All of its kind, failed ones too."""
+    basis: str
+    """A digest of what was learned. While it stays the same, there is nothing to revise."""
+
+
+class Package(Contract):
+    """A folder in the Agent Skills format."""
+
+    name: str
+    files: dict[str, Content]
+    """By path from the folder, `SKILL.md` among them."""
+
+
+class Trial(Contract):
+    """One of the tests that a candidate must pass."""
+
+    name: Literal["package", "scripts", "replay", "evaluation"]
+    result: Literal["passed", "failed", "not run"]
+    detail: str = ""
+
+
+class Version(Contract):
+    number: int
+    parent: int | None = None
+    status: SkillStatus
+    """A version that a later one replaced stays `published`, and is what a rollback returns to."""
+    description: str
+    content: str
+    """A digest of its files."""
+    job: str = ""
+    basis: str = ""
+    sessions: list[str] = Field(default_factory=list)
+    """The keys of the sessions that it was learned from."""
+    author: str
+    """`builtin`, a model, or `person`."""
+    trials: list[Trial] = Field(default_factory=list)
+    reason: str | None = None
+    """Why it waits, was rejected or was rolled back."""
+    created_at: Moment
+    published_at: Moment | None = None
+    retired_at: Moment | None = None
+
+
+class Lineage(Contract):
+    """All the versions of one skill."""
+
+    format: Literal[1] = 1
+    name: str
+    current: int | None = None
+    """The version that stands in `skills/`."""
+    versions: list[Version]
+
+    def version(self, number: int | None) -> Version | None:
+        return next((version for version in self.versions if version.number == number), None)
+
+
+class Skill(Contract):
+    name: str
+    description: str
+    version: int
+    status: SkillStatus
+    path: str
+    reason: str | None = None
+    staged: int | None = None
+    """A newer version that waits for approval."""
+
+
+class SkillDetail(Skill):
+    text: str
+    """Its `SKILL.md`."""
+    diff: str
+    """Against its parent."""
+    versions: list[Version]
+    uses: dict[int, list[float]]
+    """The scores of the runs that used each version."""
