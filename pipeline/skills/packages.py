@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -193,5 +194,6 @@ def _check_secrets(package: Package) -> None:
             raise InvalidInput(f"{path}: its name marks it as a file of secrets")
         text = data.decode(errors="replace")
         if (clean := redact(text)) != text:
-            line = os.path.commonprefix([text, clean]).count("\n") + 1
+            pairs = enumerate(zip_longest(text.split("\n"), clean.split("\n")), 1)
+            line = next(number for number, (before, after) in pairs if before != after)
             raise InvalidInput(f"{path}: line {line} holds a secret or a personal number")
