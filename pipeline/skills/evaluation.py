@@ -4,7 +4,9 @@ import os
 import shlex
 from contextlib import ExitStack
 
+from afterturn.contracts.errors import InvalidInput
 from afterturn.contracts.skills import Package, Trial
+from afterturn.pipeline.privacy import redact
 from afterturn.pipeline.skills.commands import copy_of, run_command
 
 
@@ -18,7 +20,11 @@ def evaluate(command: str, package: Package, published: Package | None, seconds:
         return Trial(name="evaluation", result="failed", detail="the command is empty")
     with ExitStack() as copies:
         folder = str(copies.enter_context(copy_of(package)))
-        earlier = str(copies.enter_context(copy_of(published))) if published else ""
+        try:
+            earlier = str(copies.enter_context(copy_of(published))) if published else ""
+        except InvalidInput as fault:
+            detail = redact(f"the published version cannot be copied: {fault}")
+            return Trial(name="evaluation", result="failed", detail=detail)
         environment = {**os.environ, "AFTERTURN_SKILL": folder, "AFTERTURN_PUBLISHED_SKILL": earlier}
         ending = run_command([*words, folder], environment, seconds)
     if ending.fault:
