@@ -1,0 +1,105 @@
+"""A procedure becomes a package, the same for the same lessons. What a person wrote is never rewritten."""
+
+import json
+import re
+from collections.abc import Sequence
+
+from afterturn.contracts.skills import Package, Procedure, Run
+from afterturn.pipeline.ids import digest
+from afterturn.pipeline.skills.calls import looks_up, name_words
+from afterturn.pipeline.skills.instructions import BEGIN, END, named_steps, text_of
+from afterturn.pipeline.skills.lessons import outline, pitfalls, sequence, usage
+from afterturn.pipeline.skills.matching import fit, profile
+from afterturn.pipeline.skills.mining import core_of
+from afterturn.pipeline.skills.requests import topic, triggers
+
+_SEAL = re.compile(r"<!-- afterturn:written ([a-z]{8}) -->\n\Z")
+_LETTERS = str.maketrans("0123456789", "ghijklmnop")
+
+
+def write_skill(procedure: Procedure, name: str, published: Package | None) -> Package:
+    files = dict(published.files) if published else {}
+    old = text_of(published) if published else ""
+    seal = _SEAL.search(old)
+    if not old or (seal and seal[1] == _seal(old[: seal.start()])):
+        text = _whole(procedure, name)
+        text += f"<!-- afterturn:written {_seal(text)} -->\n"
+    else:
+        section = f"{BEGIN}\n## Learned from recorded runs\n\n{_lessons(procedure, '###')}{END}"
+        own = files["SKILL.md"].decode(errors="replace")
+        before, _, rest = own.partition(BEGIN)
+        text = before + section + rest.partition(END)[2] if END in rest else f"{own}\n{section}\n"
+    return Package(name=name, files=files | {"SKILL.md": text.encode()})
+
+
+def covers(package: Package, procedure: Procedure) -> bool:
+    """Whether the package is about this job, by the actions that it names or else by its description."""
+    core = core_of(procedure) or frozenset(procedure.actions)
+    steps = named_steps(package, procedure.runs)
+    named = {action for action, required in steps.items() if required or action in core}
+    named = {a for a in named if a in core or not looks_up(a)}
+    if package.name == procedure.name:
+        return True
+    if named:
+        required = {action for action in named if steps[action]}
+        return 3 * len(required & core) > 2 * len(core | (named - set(procedure.actions)))
+    about, asked = profile(package), [run.request for run in procedure.runs if run.succeeded]
+    own = topic(procedure.name)
+    return (len(own) > 1 and own <= about.name) or 3 * sum(fit(about, one) > 0 for one in asked) > 2 * len(
+        asked
+    )
+
+
+def kind_of(package: Package, runs: Sequence[Run]) -> list[Run]:
+    """Runs that used it, tried most of what it does, or were asked for what it describes."""
+    about = profile(package)
+    steps = named_steps(package, runs)
+    required = {action for action, needed in steps.items() if needed}
+    core = {action for action in required if not looks_up(action)} or required
+    return [
+        run
+        for run in runs
+        if package.name in run.skills
+        or 2 * len(core & {step.action for step in run.steps}) > len(core)
+        or fit(about, run.request) > 0
+    ]
+
+
+def _seal(text: str) -> str:
+    """It no longer fits once a person has edited the text."""
+    return digest(text, length=8).translate(_LETTERS)
+
+
+def _whole(procedure: Procedure, name: str) -> str:
+    worked = [run for run in procedure.runs if run.succeeded]
+    core = [action for action in procedure.actions if action in core_of(procedure)] or procedure.actions
+    title = " ".join(name_words(procedure.name)).capitalize()
+    asked = triggers(worked)
+    when = "Use when the user asks for this" + (f", or mentions: {', '.join(asked)}." if asked else ".")
+    lines = [
+        f"---\nname: {json.dumps(name) if not name[:1].isalpha() else name}",
+        f"description: {json.dumps(f'{title}. {when}', ensure_ascii=False)}\n---\n\n# {title}\n",
+        f"## When to use\n\n{when} The job is done when `{core[-1]}` has succeeded.\n",
+        "## When not to use\n\n- The user only asks a question, or wants something that these steps do not do.",
+        "- What you look up shows that the request is not allowed. Your own rules come before this skill.",
+    ]
+    good = {sequence(run) for run in worked}
+    if any(sequence(run) in good for run in procedure.runs if not run.succeeded):
+        lines.append(
+            f"- You have not made sure that `{core[-1]}` is called for, and with which values: "
+            "some runs took these very steps without an error and still ended badly."
+        )
+    return "\n".join([*lines, "", _lessons(procedure, "##"), ""])
+
+
+def _lessons(procedure: Procedure, heading: str) -> str:
+    steps = outline(procedure.runs, core_of(procedure))
+    lines = [f"{heading} Steps\n"]
+    for number, (action, required) in enumerate(steps.items(), 1):
+        written, notes = usage(procedure.runs, action)
+        verb = "Run" if any(s.action == action != s.tool for r in procedure.runs for s in r.steps) else "Call"
+        lines.append(f"{number}. {'' if required else '(Optional) '}{verb} `{written}`.")
+        lines += [f"   - {note}" for note in notes]
+    if found := pitfalls(procedure.runs, steps):
+        lines += [f"\n{heading} Pitfalls\n", *(f"- {line}" for line in found)]
+    return "\n".join(lines) + "\n"
