@@ -12,6 +12,7 @@ class Stage(StrEnum):
     INTAKE = "intake"
     EXTRACT = "extract"
     VALIDATE = "validate"
+    EVOLVE = "evolve"
     DREAM = "dream"
 
     @property

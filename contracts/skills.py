@@ -81,6 +81,10 @@ class Version(Contract):
     """The keys of the sessions that it was learned from."""
     author: str
     """`builtin`, a model, or `person`."""
+    merged: list[str] = Field(default_factory=list)
+    """Other skills that it takes the place of."""
+    proven: bool = False
+    """Past its probation, so that it is never rolled back unasked."""
     trials: list[Trial] = Field(default_factory=list)
     reason: str | None = None
     """Why it waits, was rejected or was rolled back."""

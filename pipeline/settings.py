@@ -45,6 +45,13 @@ class Settings(BaseSettings):
     """How long a process may show no sign of life before it is restarted."""
     quiet_seconds: float = Field(600, ge=0)
     """How long a store must go without a commit before it may dream unasked."""
+    skill_turns: int = Field(3, ge=0)
+    skill_tool_calls: int = Field(6, ge=0)
+    skill_new_turns: int = Field(2, ge=0)
+    """A store is mined for skills from this many turns and tool calls on, and again after this many new turns."""
+    skill_approval: bool = False
+    skill_evaluation: str | None = None
+    """A command that must accept each candidate."""
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
     @field_validator("store")

@@ -7,6 +7,7 @@ from collections.abc import Callable, Coroutine
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 
 from afterturn.pipeline.client.client import Client, Receipt, StoreClient
+from afterturn.pipeline.skills.operations import Skills
 
 P = ParamSpec("P")
 Plain = TypeVar("Plain")
@@ -53,6 +54,16 @@ def _publishing(
     return _threaded(publish)
 
 
+class AsyncSkills(_Face[Skills]):
+    list = _threaded(Skills.list)
+    show = _threaded(Skills.show)
+    evolve = _threaded(Skills.evolve)
+    add = _threaded(Skills.add)
+    approve = _threaded(Skills.approve)
+    reject = _threaded(Skills.reject)
+    rollback = _threaded(Skills.rollback)
+
+
 class AsyncStoreClient(_Face[StoreClient]):
     turn_end = _publishing(StoreClient.turn_end)
     compaction = _publishing(StoreClient.compaction)
@@ -77,6 +88,10 @@ class AsyncStoreClient(_Face[StoreClient]):
     erase = _threaded(StoreClient.erase)
     export = _threaded(StoreClient.export)
     verify = _threaded(StoreClient.verify)
+
+    @property
+    def skills(self) -> AsyncSkills:
+        return AsyncSkills(self.plain.skills)
 
     @property
     def name(self) -> str:

@@ -5,7 +5,7 @@ import os
 import weakref
 from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import Any, BinaryIO, Literal, Self, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, BinaryIO, Literal, Self, TypedDict, Unpack
 
 from afterturn.contracts import memories
 from afterturn.contracts.candidates import Kind
@@ -45,6 +45,9 @@ from afterturn.pipeline.settings import load_settings
 from afterturn.pipeline.store import curation, entities, explain, history
 from afterturn.pipeline.store.stores import Stores
 from afterturn.pipeline.store.verify import verify
+
+if TYPE_CHECKING:
+    from afterturn.pipeline.skills.operations import Skills
 
 Messages = Sequence[Mapping[str, Any]]
 
@@ -136,6 +139,12 @@ class StoreClient:
         self.name = name
         self._client = client
         self._stores = client.stores
+
+    @property
+    def skills(self) -> "Skills":
+        from afterturn.pipeline.skills.operations import Skills
+
+        return Skills(self._client, self.name)
 
     def turn_end(self, messages: Messages, **fields: Unpack[EventFields]) -> Receipt:
         """The turn's messages, or the whole transcript so far."""

@@ -10,6 +10,7 @@ from afterturn.contracts.events import Event, Source, SourceOutcome
 from afterturn.contracts.jobs import Ending, Job, Stage
 from afterturn.pipeline.dream.gate import gate_check
 from afterturn.pipeline.repair.replay import replay
+from afterturn.pipeline.skills.gate import evolution_for
 from afterturn.pipeline.stages.context import Context
 from afterturn.pipeline.stages.portions import extractions
 from afterturn.pipeline.stages.sessions import Session
@@ -65,6 +66,8 @@ def _take_in(context: Context, events: list[tuple[Job, Event]]) -> list[Ending]:
             endings.append(
                 Ending(job=job.id, skipped=skipped, count=len(new), following=list(extractions(job, new)))
             )
+            if new or outcome:
+                endings[-1].following.extend(evolution_for(event))
             if event.kind == "idle":
                 endings[-1].following.append(gate_check(job.store))
         messages = sum(isinstance(item, Source) for item in added)

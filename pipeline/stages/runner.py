@@ -18,6 +18,7 @@ from afterturn.pipeline.ledger.ledger import Ledger
 from afterturn.pipeline.presence import Presence, Pulse
 from afterturn.pipeline.reasoners.choice import choose_model, choose_reasoner
 from afterturn.pipeline.settings import Settings
+from afterturn.pipeline.skills.stage import evolve
 from afterturn.pipeline.stages.context import Context, StageFunction
 from afterturn.pipeline.stages.extract import extract
 from afterturn.pipeline.stages.intake import intake
@@ -31,6 +32,7 @@ STAGES: dict[Stage, StageFunction] = {
     Stage.INTAKE: intake,
     Stage.EXTRACT: extract,
     Stage.VALIDATE: validate,
+    Stage.EVOLVE: evolve,
     Stage.DREAM: dream,
 }
 

@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+from typing import Any
 
 import click
 
@@ -15,6 +16,7 @@ _TURNS = (
     ("2026-03-10T11:00:00Z", "We shipped version 2.0 yesterday."),
     ("2026-06-02T16:00:00Z", "Our CI moved to Buildkite."),
 )
+_WORKFLOW = "Always run npm test, npm version patch and npm publish to release the package."
 
 
 @click.command()
@@ -27,8 +29,11 @@ def demo() -> None:
         store = client.store("demo")
         _converse(client, store)
         _show_memories(store)
+        _learn_a_skill(client, store)
         _step("Before its next turn, the agent recalls: Which CI do we use?")
         say(store.recall("Which CI do we use?").context)
+        _step("And when it is asked: Release the package")
+        say(store.recall("Release the package").context)
         _step("Every change is a commit, and the store can be checked")
         checked = store.verify()
         say(
@@ -52,6 +57,43 @@ def _converse(client: Client, store: StoreClient) -> None:
     status = client.status()
     say(", ".join(f"{process.stage} (pid {process.pid})" for process in status.workers + status.services))
     say(f"{status.events.done} of {counted(status.events.accepted, 'event')} done")
+
+
+def _learn_a_skill(client: Client, store: StoreClient) -> None:
+    _step("In three sessions the agent releases a package; the evolve worker makes a skill, and tests it")
+    store.turn_end([{"role": "user", "name": "Ada", "content": _WORKFLOW}], session="how-to")
+    for number in range(3):
+        store.turn_end(
+            _release(forgets_to_log_in=number == 0), session=f"release-{number}", outcome={"score": 1}
+        )
+    client.wait(timeout=120)
+    for skill in store.skills.list():
+        shown = store.skills.show(skill.name)
+        say(shown.text.rstrip())
+        say(
+            f"\n{skill.status}; "
+            + ", ".join(f"{trial.name} {trial.result}" for trial in shown.versions[-1].trials)
+        )
+    _step("A dream follows, and shrinks what the skill covers to a cue")
+    for commit in store.log():
+        if commit.stage == "dream":
+            say(f"commit {commit.id}: {commit.summary}")
+    rows = [(m.status, m.text) for m in store.list(all=True) if "release" in m.text.lower()]
+    print_table(["status", "memory"], rows, "Nothing.")
+
+
+def _release(*, forgets_to_log_in: bool) -> list[dict[str, Any]]:
+    steps = [("npm test", "42 passing"), ("npm version patch", "v2.0.1"), ("npm publish", "+ widget@2.0.1")]
+    if forgets_to_log_in:
+        steps[2:2] = [("npm publish", "Error: you must be logged in to publish"), ("npm login", "Logged in")]
+    messages: list[dict[str, Any]] = [
+        {"role": "user", "name": "Ada", "content": "Please release the package."}
+    ]
+    for number, (command, output) in enumerate(steps):
+        call = {"id": str(number), "function": {"name": "bash", "arguments": {"command": command}}}
+        messages.append({"role": "assistant", "tool_calls": [call]})
+        messages.append({"role": "tool", "tool_call_id": str(number), "content": output})
+    return [*messages, {"role": "assistant", "content": "Released."}]
 
 
 def _show_memories(store: StoreClient) -> None:

@@ -1,0 +1,107 @@
+"""What a person does with a store's skills."""
+
+import builtins
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from afterturn.contracts.dreams import Occasion
+from afterturn.contracts.errors import DeadLettered, InvalidInput, NotFound
+from afterturn.contracts.jobs import Stage
+from afterturn.contracts.skills import Skill, SkillDetail, Version
+from afterturn.pipeline.client.watch import Watch
+from afterturn.pipeline.ledger.own import own_job, request
+from afterturn.pipeline.skills import gate, listing, shelf
+from afterturn.pipeline.skills.book import PERSON, Book
+from afterturn.pipeline.skills.packages import read_package
+from afterturn.pipeline.skills.trials import is_safe_to_keep, try_out
+from afterturn.pipeline.store.draft import commit_draft
+
+if TYPE_CHECKING:
+    from afterturn.pipeline.client.client import Client
+
+STAGE = "skill"
+
+
+class Skills:
+    def __init__(self, client: "Client", store: str) -> None:
+        self._client = client
+        self._name = store
+
+    def list(self) -> builtins.list[Skill]:
+        store = self._client.stores.find(self._name)
+        return listing.listed(store) if store else []
+
+    def show(self, name: str, version: int | None = None) -> SkillDetail:
+        return listing.shown(self._client.stores.existing(self._name), name, version)
+
+    def evolve(self, *, wait: bool = True) -> builtins.list[Skill]:
+        """Learn now from all that is pending, whatever the gate says."""
+        client = self._client
+        with Watch(client.settings) as watch:
+            job_id = request(client.settings, watch.ledger, own_job(self._name, Stage.EVOLVE, gate.NOW))
+            if wait:
+                job = watch.wait_for_job(job_id, client.lease, None)
+                if job and job.state == "dead":
+                    raise DeadLettered(
+                        f"the evolution failed, and left the published skills alone: {job.reason}"
+                    )
+                for dream in watch.ledger.jobs(
+                    "open = 1 AND store = ? AND stage = ?", self._name, Stage.DREAM.value
+                ):
+                    watch.wait_for_job(dream.id, client.lease, None)
+        return self.list()
+
+    def add(self, folder: str | os.PathLike[str]) -> Skill:
+        """Test a person's own skill and publish it. From then on it evolves like any other."""
+        package = read_package(Path(folder))
+        store = self._client.stores.for_writing(self._name)
+        published = shelf.load(store.layout, shelf.published_folder(package.name))
+        version = try_out(self._client.settings, package, published, PERSON, None)
+        if not is_safe_to_keep(version.trials):
+            raise InvalidInput(f"{folder}: {version.trials[0].detail}")
+
+        def enter(book: Book) -> int | None:
+            current = book.lineage(package.name).current
+            if package == published:
+                return current
+            number = book.record(package, version).number
+            if version.reason is None:
+                book.publish(package.name, number)
+            return number
+
+        return self._change(package.name, enter)
+
+    def approve(self, name: str) -> Skill:
+        """Publish the version that waits."""
+        name = self._known(name)
+        return self._change(name, lambda book: book.publish(name, _staged(book, name).number))
+
+    def reject(self, name: str) -> Skill:
+        """Refuse the version that waits. It is not proposed again unchanged."""
+        name = self._known(name)
+        refused = {"status": "rejected", "reason": "a person refused it"}
+        return self._change(name, lambda book: book.amend(name, _staged(book, name).but(**refused)))
+
+    def rollback(self, name: str) -> Skill:
+        """Return to its parent version or, if it has none, withdraw it."""
+        name = self._known(name)
+        return self._change(name, lambda book: book.roll_back(name, "a person rolled it back"))
+
+    def _known(self, name: str) -> str:
+        return listing.known_name(self._client.stores.existing(self._name), name)
+
+    def _change(self, name: str, change: Callable[[Book], int | None]) -> Skill:
+        store = self._client.stores.for_writing(self._name)
+        number = commit_draft(store, lambda draft: change(Book(store.layout, draft)), stage=STAGE)
+        with Watch(self._client.settings) as watch:
+            request(self._client.settings, watch.ledger, own_job(self._name, Stage.DREAM, Occasion.NOW))
+        return Skill.model_validate(dict(listing.shown(store, name, number)))
+
+
+def _staged(book: Book, name: str) -> Version:
+    for version in book.lineage(name).versions:
+        if version.status == "staged":
+            return version
+    raise NotFound(f"no version of {name} waits for approval")

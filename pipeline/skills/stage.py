@@ -1,0 +1,170 @@
+"""The evolve stage: withdraw what hurts, then learn, test and publish. Each skill's change is one commit."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
+
+from afterturn.contracts.dreams import Occasion
+from afterturn.contracts.errors import Conflict
+from afterturn.contracts.jobs import Ending, Job, Stage
+from afterturn.contracts.skills import Lineage, Package, Procedure, Run
+from afterturn.pipeline.ledger.own import own_job
+from afterturn.pipeline.skills import gate, shelf, uses
+from afterturn.pipeline.skills.book import PERSON, Book
+from afterturn.pipeline.skills.mining import find_procedures
+from afterturn.pipeline.skills.probation import PROBATION
+from afterturn.pipeline.skills.replay import replay
+from afterturn.pipeline.skills.runs import read_runs
+from afterturn.pipeline.skills.trials import is_safe_to_keep, try_out
+from afterturn.pipeline.skills.writing import covers, write_skill
+from afterturn.pipeline.stages.context import Context
+from afterturn.pipeline.store.draft import Draft, commit_draft
+from afterturn.pipeline.store.layout import session_key
+
+_MORE_EVIDENCE = 1.5
+"""A rejected candidate is tried again once it has this many times the runs behind it."""
+
+
+def evolve(context: Context, jobs: Sequence[Job]) -> list[Ending]:
+    if not context.store.exists():
+        return [Ending(job=job.id, skipped="the store is gone") for job in jobs]
+    context.store.refresh()
+    return [_Evolution(context, job).run() for job in jobs]
+
+
+class _Evolution:
+    def __init__(self, context: Context, job: Job) -> None:
+        self._context = context
+        self._job = job
+        self._store = context.store
+        self._layout = context.store.layout
+        self._asked = job.argument == gate.NOW
+        self._erasures = self._count_erasures()
+        self._changes = 0
+
+    @cached_property
+    def _runs(self) -> list[Run]:
+        return read_runs(self._store)
+
+    def run(self) -> Ending:
+        before, through = self._published(), gate.latest(self._store)
+        for lineage in shelf.lineages(self._layout):
+            self._watch(lineage)
+        due = self._asked or gate.is_due(self._store, self._context.settings)
+        if due:
+            taken: set[str] = set()
+            for procedure in find_procedures(self._runs):
+                # Two jobs that one skill covers would otherwise rewrite it in turn, for ever.
+                if (name := self._name_for(procedure)) not in taken:
+                    taken.add(name)
+                    self._learn(name, procedure)
+            gate.note_evolved(self._store, through)
+        dreams = [own_job(self._job.store, Stage.DREAM, Occasion.NOW)] if self._published() != before else []
+        skipped = (
+            None if self._changes else "nothing new to learn" if due else "too few new turns or tool calls"
+        )
+        return Ending(job=self._job.id, skipped=skipped, count=self._changes, following=dreams)
+
+    def _watch(self, lineage: Lineage) -> None:
+        version, package = lineage.version(lineage.current), self._load(lineage.name)
+        if (
+            version is None
+            or version.proven
+            or package is None
+            or shelf.content_of(package) != version.content
+        ):
+            return
+        reason = uses.harm(lineage, version, package, self._runs)
+
+        def rule(book: Book) -> None:
+            book.expect(lineage.name, package)
+            if reason:
+                book.roll_back(lineage.name, reason)
+            else:
+                book.amend(lineage.name, version.but(proven=True))
+
+        if reason or len(uses.scores_by_version(lineage, self._runs)[version.number]) >= PROBATION:
+            self._commit(rule)
+
+    def _name_for(self, procedure: Procedure) -> str:
+        """The skill to revise, if there is one for this job. Else a name that is free."""
+        lineages = shelf.lineages(self._layout)
+        for lineage in lineages:
+            if any(version.job == procedure.job for version in lineage.versions):
+                return lineage.name
+        published = self._published()
+        for package in published:
+            if covers(package, procedure):
+                return package.name
+        used = {lineage.name for lineage in lineages} | {package.name for package in published}
+        names = (procedure.name, *(f"{procedure.name[:60].rstrip('-')}-{n}" for n in range(2, len(used) + 2)))
+        return next(name for name in names if name not in used)
+
+    def _learn(self, name: str, procedure: Procedure) -> None:
+        lineage = shelf.read_lineage(self._layout, name) or Lineage(name=name, versions=[])
+        sessions = sorted({session_key(run.session) for run in procedure.runs})
+        if self._already_tried(lineage, procedure, len(sessions)):
+            return
+        model, published = self._context.model, self._load(name)
+        package, merged = write_skill(procedure, name, published), list[str]()
+        if model:
+            from afterturn.pipeline.skills.agent import revise  # It brings the providers' libraries.
+
+            others = [other for other in self._published() if other.name != name]
+            revision = revise(model, procedure, package, others)
+            package, merged = revision.package or package, [n for n in revision.merged if self._is_learned(n)]
+        content = shelf.content_of(package)
+        if same := next((v for v in lineage.versions if v.content == content and v.published_at), None):
+            # Nothing new came of it, or just what was rolled back. Noted, so that no model is asked again.
+            self._commit(lambda book: book.amend(name, same.but(basis=procedure.basis)))
+            return
+        trial = partial(replay, package, procedure, published, mined=model is None)
+        version = try_out(
+            self._context.settings, package, published, model.name if model else "builtin", trial
+        )
+        version = version.but(job=procedure.job, basis=procedure.basis, sessions=sessions, merged=merged)
+
+        def enter(book: Book) -> None:
+            book.expect(name, published)
+            number = book.record(package, version, keep_files=is_safe_to_keep(version.trials)).number
+            if version.reason is None:
+                book.publish(name, number)
+
+        self._commit(enter)
+
+    def _already_tried(self, lineage: Lineage, procedure: Procedure, sessions: int) -> bool:
+        for version in (version for version in lineage.versions if version.basis == procedure.basis):
+            failed = version.status == "rejected" and version.trials and version.trials[-1].result == "failed"
+            stale = version.status == "staged" and version.parent != lineage.current
+            if not (
+                stale or (failed and (self._asked or sessions >= _MORE_EVIDENCE * len(version.sessions)))
+            ):
+                return True
+        return False
+
+    def _commit(self, change: Callable[[Book], None]) -> None:
+        def plan(draft: Draft) -> None:
+            if self._count_erasures() != self._erasures:
+                raise Conflict("runs were erased while skills were learned from them")
+            draft.model = self._context.reasoner.name
+            change(Book(self._layout, draft))
+
+        commit_draft(self._store, plan, stage=Stage.EVOLVE)
+        self._changes += 1
+
+    def _count_erasures(self) -> int:
+        return int(
+            self._store.catalog.query("SELECT count(*) FROM commits WHERE stage = 'erase'").fetchone()[0]
+        )
+
+    def _is_learned(self, name: str) -> bool:
+        lineage, package = shelf.read_lineage(self._layout, name), self._load(name)
+        current = lineage and lineage.version(lineage.current)
+        return bool(
+            current and package and current.author != PERSON and current.content == shelf.content_of(package)
+        )
+
+    def _load(self, name: str) -> Package | None:
+        return shelf.load(self._layout, shelf.published_folder(name))
+
+    def _published(self) -> list[Package]:
+        return [package for name in shelf.published_names(self._layout) if (package := self._load(name))]

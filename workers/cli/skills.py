@@ -1,0 +1,123 @@
+"""`afterturn skills`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from afterturn.contracts.skills import Skill
+from afterturn.pipeline.client.client import Client
+from afterturn.workers.cli.output import json_option, print_json, print_table, say, store_option
+
+
+@click.group()
+def skills() -> None:
+    """Skills that are learned from repeated work."""
+
+
+@skills.command("list")
+@store_option
+@json_option
+def list_skills(store: str | None, as_json: bool) -> None:
+    """List skills, each with the version that stands."""
+    _print_all(Client().store(store).skills.list(), as_json)
+
+
+@skills.command()
+@click.argument("name")
+@click.option("--version", type=click.IntRange(1), help="Default: the one that stands.")
+@click.option("--diff", is_flag=True, help="Show how it differs from its parent, in place of its text.")
+@store_option
+@json_option
+def show(name: str, version: int | None, diff: bool, store: str | None, as_json: bool) -> None:
+    """Show a skill with its versions, their trials and their outcomes."""
+    found = Client().store(store).skills.show(name, version)
+    if as_json:
+        print_json(found)
+        return
+    say(f"{found.diff if diff else found.text}\n")
+    rows = []
+    for one in found.versions:
+        scores = found.uses.get(one.number)
+        outcome = f"{sum(scores) / len(scores):.0%} of {len(scores)}" if scores else "unused"
+        rows.append(
+            (
+                one.number,
+                one.parent or "",
+                one.status,
+                one.author,
+                len(one.sessions),
+                outcome,
+                one.reason or "",
+            )
+        )
+    print_table(["version", "parent", "status", "author", "sessions", "outcomes", "reason"], rows, "")
+    for trial in next(one.trials for one in found.versions if one.number == found.version):
+        say(f"{trial.name}: {trial.result}" + (f" ({trial.detail})" if trial.detail else ""))
+
+
+@skills.command()
+@click.option("--no-wait", is_flag=True, help="Only queue.")
+@store_option
+@json_option
+def evolve(no_wait: bool, store: str | None, as_json: bool) -> None:
+    """Learn now from all that is pending."""
+    with Client() as client:
+        _print_all(client.store(store).skills.evolve(wait=not no_wait), as_json)
+
+
+@skills.command()
+@click.argument("folder", metavar="DIR", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@store_option
+@json_option
+def add(folder: Path, store: str | None, as_json: bool) -> None:
+    """Test and publish a skill of your own, which then evolves like any other."""
+    added = Client().store(store).skills.add(folder)
+    _print_one(added, as_json)
+    raise SystemExit(1 if added.status == "rejected" else 0)
+
+
+@skills.command()
+@click.argument("name")
+@store_option
+@json_option
+def approve(name: str, store: str | None, as_json: bool) -> None:
+    """Publish the version that waits."""
+    _print_one(Client().store(store).skills.approve(name), as_json)
+
+
+@skills.command()
+@click.argument("name")
+@store_option
+@json_option
+def reject(name: str, store: str | None, as_json: bool) -> None:
+    """Refuse the version that waits."""
+    _print_one(Client().store(store).skills.reject(name), as_json)
+
+
+@skills.command()
+@click.argument("name")
+@store_option
+@json_option
+def rollback(name: str, store: str | None, as_json: bool) -> None:
+    """Return to the parent version or, with none, withdraw the skill."""
+    _print_one(Client().store(store).skills.rollback(name), as_json)
+
+
+def _print_one(skill: Skill, as_json: bool) -> None:
+    if as_json:
+        print_json(skill)
+    else:
+        say(f"{skill.name} v{skill.version}: {skill.status}" + (f" ({skill.reason})" if skill.reason else ""))
+
+
+def _print_all(found: Sequence[Skill], as_json: bool) -> None:
+    if as_json:
+        print_json(found)
+        return
+    rows = [(s.name, s.version, s.status, s.staged or "", (s.reason or s.description)[:100]) for s in found]
+    empty = "No skills. One is learned once a job has worked three times, in more than one session."
+    print_table(["name", "version", "status", "waiting", "description"], rows, empty)
+
+
+COMMANDS = (skills,)
