@@ -117,7 +117,7 @@ Script = Callable[[Request], Reply | Raw | Hang | str | dict[str, Any] | list[An
 def default_script(request: Request) -> dict[str, Any]:
     """One memory for each new line of a user, in its own words. No details. Every claim passes.
 
-    A dream changes nothing.
+    A dream changes nothing, and a skill stays as it was mined.
 
     In recall, the first search is enough, and the answer is the first item with its citation.
     """
@@ -129,6 +129,7 @@ def default_script(request: Request) -> dict[str, Any]:
         "judge": {"verdicts": [{"claim": claim["claim"], "verdict": "pass"} for claim in request.claims]},
         "feedback": {"actions": []},
         "dream": {"done": True},
+        "skill": {"publish": True, "merged": []},
         "analyse": {"queries": []},
         "suffice": {"enough": True},
         "answer": {"answer": next((f"{item['text']} [{item['id']}]" for item in request.items), None)},
