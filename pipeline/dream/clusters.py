@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from afterturn.contracts.memories import Memory
+from afterturn.pipeline.dream.pointers import pointed_at
 from afterturn.pipeline.dream.survey import Survey, users_of
 from afterturn.pipeline.language.words import content_stems
 from afterturn.pipeline.store.entities import names_of
@@ -44,4 +45,6 @@ def _stems(memory: Memory) -> set[str]:
 
 
 def _is_open(survey: Survey, memory: Memory) -> bool:
+    if pointed_at(memory):
+        return False
     return bool(memory.sources) and len(memory.text) <= _LONGEST and not survey.settled_at(memory)

@@ -10,7 +10,7 @@ from afterturn.contracts.dreams import DreamChange, DreamReport, set_aside
 from afterturn.contracts.jobs import Stage
 from afterturn.contracts.memories import Memory
 from afterturn.pipeline.disk import read_file
-from afterturn.pipeline.dream import upkeep
+from afterturn.pipeline.dream import pointers, upkeep
 from afterturn.pipeline.dream.bookmark import Bookmark
 from afterturn.pipeline.dream.conflicts import close_conflicts
 from afterturn.pipeline.dream.duplicates import merge_duplicates
@@ -20,6 +20,7 @@ from afterturn.pipeline.store import memory_file, topics
 
 STEPS: tuple[Callable[[Survey], None], ...] = (
     upkeep.repair_links,
+    pointers.restore_uncovered,
     upkeep.expire_tasks,
     # Before merging, which would otherwise join the two ends of Paris, Berlin, Paris.
     close_conflicts,
@@ -77,6 +78,8 @@ def make_plan(context: Context, survey: Survey) -> Plan:
         from afterturn.pipeline.dream.consolidation import consolidate  # It brings the providers' libraries.
 
         left = consolidate(survey, context.model, context.reasoner)
+    # Last, since a skill may cover what the model wrote.
+    pointers.point_at_skills(survey)
     changes = [(before, after) for before, after in draft.changes() if after]
     active = survey.catalog.query("SELECT count(*) FROM memories WHERE status = 'active'").fetchone()[0]
     report = DreamReport(
@@ -121,6 +124,6 @@ def _described(before: Memory | None, after: Memory) -> DreamChange:
     change = DreamChange(action="added", memory=after.id, text=after.text, by=after.superseded_by)
     if before is None:
         return change
-    if before.status == after.status:
+    if after.status in (before.status, "active"):
         return change.but(action="changed" if before.path == after.path else "moved")
     return change.but(action="merged" if set_aside(after) and after.superseded_by else after.status)

@@ -1,0 +1,38 @@
+"""Publishing a version of a skill as it is given, with no mining and no trials."""
+
+from afterturn.contracts.skills import Package, Version
+from afterturn.pipeline.skills import shelf
+from afterturn.pipeline.skills.book import Book
+from afterturn.pipeline.store.draft import commit_draft
+from afterturn.pipeline.store.layout import session_key
+
+RELEASE = """---
+name: release
+description: Release a new version.
+---
+1. `pytest`
+2. `git tag`
+3. `git push`
+"""
+
+
+def shelve(client, text=RELEASE, sessions=(), author="builtin", extra=None, name="release", merged=()):
+    store = client.stores.for_writing("default")
+    package = Package(name=name, files={"SKILL.md": text.encode(), **(extra or {})})
+    version = Version(
+        number=0,
+        status="staged",
+        description="Release a new version.",
+        content=shelf.content_of(package),
+        sessions=[session_key(session) for session in sessions],
+        merged=list(merged),
+        author=author,
+        created_at="2026-01-01T00:00:00Z",
+    )
+
+    def plan(draft):
+        book = Book(store.layout, draft)
+        book.publish(name, book.record(package, version).number)
+
+    commit_draft(store, plan, stage="evolve")
+    return store
