@@ -14,6 +14,7 @@ from afterturn.pipeline.erasure.jobs import Leftovers
 from afterturn.pipeline.erasure.queued import Queued
 from afterturn.pipeline.erasure.records import History, identity, past_versions
 from afterturn.pipeline.erasure.selection import Cited, Item
+from afterturn.pipeline.erasure.skills import Skills
 from afterturn.pipeline.erasure.tombstones import Tombstones
 from afterturn.pipeline.erasure.versions import Versions, parsed
 from afterturn.pipeline.ids import random_id
@@ -38,7 +39,8 @@ class Plan:
         erased, waiting = self._select(queued)
         messages = {(item.session, item.id): item for item in erased if isinstance(item, Source)}
         self.messages = len(messages)
-        versions = Versions(store.catalog, target, messages)
+        skills = Skills(store, self.sessions, messages.values(), past_versions(store.layout))
+        versions = Versions(store.catalog, target, messages, skills)
         if not target.everything:
             versions.survey(past_versions(store.layout))
         self.history = History(store.layout, target, self.sessions, erased)
@@ -49,7 +51,7 @@ class Plan:
             number=number,
             id=random_id(),
             salt=salt,
-            changes=self._memory_files(versions),
+            changes=[*self._memory_files(versions), *self._skill_files(skills)],
             appends=[self.history.append(path, data, salt) for path, data in traces.render(waiting).items()],
             burial=Tombstones(store.catalog).burial(erased),
         )
@@ -117,9 +119,16 @@ class Plan:
         self.memories_changed = len(self.files) - self.memories
         return repairs
 
+    def _skill_files(self, skills: Skills) -> Iterator[Change]:
+        """Yields the returns to a parent, which history does not have yet."""
+        for path, before, after in () if self._target.everything else skills.changes():
+            self.files[path] = after
+            if before != after:
+                yield Change(path=path, before=before, after=after)
+
     def _all_files(self) -> Iterator[str]:
         root = self._store.layout.root
-        for folder in ("memories", "skills", "sources"):
+        for folder in ("memories", "skills", ".afterturn/skills", "sources"):
             yield from (
                 str(path.relative_to(root)) for path in (root / folder).rglob("*") if not path.is_dir()
             )

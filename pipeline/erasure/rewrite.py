@@ -63,7 +63,7 @@ def finish(layout: Layout, record: Record) -> None:
     for folder in filter(Path.is_dir, {(layout.root / path).parent for path in manifest.files}):
         sync(folder)
     # A folder's name can tell as much as a file's.
-    for top in ("memories", "skills"):
+    for top in ("memories", "skills", ".afterturn/skills"):
         for folder in sorted((layout.root / top).glob("*/**"), reverse=True):
             with suppress(OSError):
                 folder.rmdir()

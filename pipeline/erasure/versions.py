@@ -10,7 +10,9 @@ from afterturn.contracts.erasure import Target
 from afterturn.contracts.errors import InvalidInput
 from afterturn.contracts.events import Source
 from afterturn.contracts.memories import Evidence, Memory
+from afterturn.pipeline.dream.pointers import pointed_at
 from afterturn.pipeline.erasure.selection import Cited
+from afterturn.pipeline.erasure.skills import Skills
 from afterturn.pipeline.language.words import content_stems
 from afterturn.pipeline.store import memory_file
 from afterturn.pipeline.store.catalog import Catalog
@@ -28,7 +30,10 @@ def parsed(path: str, data: bytes) -> Memory | None:
 
 
 class Versions:
-    def __init__(self, catalog: Catalog, target: Target, erased: Mapping[Cited, Source]) -> None:
+    def __init__(
+        self, catalog: Catalog, target: Target, erased: Mapping[Cited, Source], skills: Skills
+    ) -> None:
+        self._skills = skills
         self._catalog = catalog
         self._target = target
         self._erased = erased
@@ -46,7 +51,7 @@ class Versions:
         if data is None or self._target.everything:
             return None
         if not is_memory_path(path):
-            return self._other_file(path, data)
+            return self._skills.left_of(path, data)
         if (memory := parsed(path, data)) is None:
             return None if path in self._lost else data
         if not memory.sources and not self._lost.isdisjoint((path, memory.id)):
@@ -56,12 +61,10 @@ class Versions:
             return None
         return data if left is memory else memory_file.render(left)
 
-    def _other_file(self, path: str, data: bytes) -> bytes | None:
-        """Files under `skills/` come here. With no evidence to go by, they stay."""
-        return data
-
     def _memory(self, memory: Memory) -> Memory | None:
         if memory.id == self._target.memory or len(self._inherited(memory)) >= _INHERITED_WORDS:
+            return None
+        if pointed_at(memory) in self._skills.gone:
             return None
         kept = [cited for cited in memory.sources if not self._goes(cited)]
         if len(kept) == len(memory.sources):
