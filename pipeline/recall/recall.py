@@ -21,6 +21,7 @@ from afterturn.pipeline.recall.nearness import Nearness
 from afterturn.pipeline.recall.profile import standing_profile
 from afterturn.pipeline.recall.search import search
 from afterturn.pipeline.settings import Settings
+from afterturn.pipeline.skills.matching import matching_skills
 from afterturn.pipeline.store.store import Store
 
 _SEARCHES = 3
@@ -70,6 +71,8 @@ class _Recalling:
             ):
                 break
         answer = self._answer(items) if query.answer else None
+        if not (query.as_of or query.known_at):
+            items = [*matching_skills(store, query.text), *items][: query.limit]
         context, held = compose(profile, items, query.budget, (query.as_of or datetime.now(UTC)).date())
         return Recall(
             context=context,

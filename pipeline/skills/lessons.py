@@ -11,7 +11,7 @@ from statistics import mean
 from afterturn.contracts.skills import Run, Step
 from afterturn.pipeline.language.words import STOP_WORDS, has_cjk, words
 from afterturn.pipeline.skills.calls import TracedStep, in_shell, only_looks, parameters
-from afterturn.pipeline.skills.requests import private_words
+from afterturn.pipeline.skills.requests import PEOPLE, private_words
 
 _MOST_PITFALLS = 12
 _KEY = re.compile(r"[A-Za-z_][A-Za-z_-]{0,40}\d?")
@@ -22,7 +22,6 @@ _COMMONPLACE = frozenset(
 )
 _QUOTED = re.compile(r"(?<!\w)(?:'[^']{0,200}'|\"[^\"]{0,200}\"|`[^`]{0,200}`)")
 _PREFIX = re.compile(r"(?:npm err!|error|fatal)\W{0,3}", re.IGNORECASE)
-_OWNERS = frozenset("user customer client patient employee member named mr mrs ms".split())
 _OPENINGS = STOP_WORDS | frozenset(
     """not no cannot invalid missing unknown permission access failed unable insufficient connection payment
     order account file module user customer request rate timeout target build authentication refund""".split()
@@ -42,7 +41,18 @@ def outline(runs: Sequence[Run], core: Collection[str]) -> dict[str, bool]:
     share = {a: mean(a in shape for shape in shapes) for a in sorted({a for shape in shapes for a in shape})}
     kept = [a for a in share if a in core or share[a] >= (0.2 if a in looks else 0.5)]
 
+    fed = {
+        (origin, step.action)
+        for run in runs
+        for step in run.steps
+        if run.succeeded and isinstance(step, TracedStep)
+        for origin in step.origins.values()
+    }
+
     def lead(a: str, b: str) -> int:
+        """Above 0 if `a` comes first: because it gives `b` a value, or else because it mostly did."""
+        if needed := ((a, b) in fed) - ((b, a) in fed):
+            return needed
         return sum(1 if s.index(a) < s.index(b) else -1 for s in shapes if a in s and b in s and a != b)
 
     steps = {}
@@ -50,6 +60,9 @@ def outline(runs: Sequence[Run], core: Collection[str]) -> dict[str, bool]:
         first = min(kept, key=lambda a: (sum(lead(b, a) > 0 for b in kept), a not in looks))
         kept.remove(first)
         steps[first] = first in core or share[first] >= 0.75
+    # What was sometimes looked up after the job was done belongs to the user's next question.
+    while steps and (last := next(reversed(steps))) in looks and not steps[last]:
+        del steps[last]
     return steps
 
 
@@ -76,7 +89,7 @@ def usage(runs: Sequence[Run], action: str) -> tuple[str, list[str]]:
         origins = {s.origins[key] for _, s in calls if isinstance(s, TracedStep) and key in s.origins} - {
             action
         }
-        sources = [f"the result of `{origin}`" if origin else "the user" for origin in sorted(origins)]
+        sources = [f"`{origin}`" if origin else "the user" for origin in sorted(origins)]
         where = f"from {' or '.join(sources[:3])}" if sources else "work it out from the conversation, or ask"
         notes.append(f"`{key}`{'' if all(key in one for one in given) else ' (if needed)'}: {where}")
     return action, notes
@@ -148,7 +161,7 @@ def _masked(error: str, private: set[str]) -> str:
         low = word.lower()
         opens = not kept and (low in _OPENINGS or word.endswith(("Error", "Exception")))
         plain = word.replace("'", "").replace("-", "", 1).isalpha() and not has_cjk(word)
-        owned = bool(kept) and kept[-1].lower() in _OWNERS and low not in STOP_WORDS | _STATES
+        owned = bool(kept) and kept[-1].lower() in PEOPLE and low not in STOP_WORDS | _STATES
         if plain and (word.islower() or opens) and private.isdisjoint(words(low)) and not owned:
             kept.append(word + (token[-1] if token[-1] in ",:" else ""))
         elif kept[-1:] != ["…"]:

@@ -32,7 +32,7 @@ def find_procedures(runs: Sequence[Run]) -> list[Procedure]:
         kind = [run for run in runs if _is_of(run, core, cores)]
         if len({run.session for run in kind if run.succeeded}) < SESSIONS_NEEDED:
             continue
-        steps = outline(kind, core)
+        steps = {a: needed for a, needed in outline(kind, core).items() if needed or {a} not in cores}
         name = _name(kind, [action for action in steps if action in core])
         job = _JOINT.join(sorted(core))
         name = name if name and name not in procedures else f"{name or 'job'}-{digest(job, length=4)}"

@@ -2,7 +2,7 @@
 published version's do."""
 
 from collections.abc import Sequence
-from itertools import combinations
+from itertools import combinations, groupby
 from statistics import mean
 
 from afterturn.contracts.skills import Package, Procedure, Run, Trial
@@ -39,11 +39,10 @@ def replay(candidate: Package, procedure: Procedure, published: Package | None, 
         faults.append("its steps agree no more with successful runs than with failed ones")
     if mined and 1 < len(worked) <= _FEW_RUNS:
         core = core_of(procedure)
-        unseen = mean(
-            _agreement(outline(worked[:n] + worked[n + 1 :], core), [run]) for n, run in enumerate(worked)
-        )
+        made = [outline(worked[:n] + worked[n + 1 :], core) for n in range(len(worked))]
+        unseen = mean(_agreement(one, [run]) for one, run in zip(made, worked, strict=True))
         notes.append(f"{unseen:.2f} with each left out of the making")
-        if unseen < _LEAST_AGREEMENT or unseen <= bad:
+        if unseen < _LEAST_AGREEMENT or unseen <= mean(_agreement(one, distinct) for one in made):
             faults.append("what is learned from the other runs does not foretell the one left out")
     if published:
         before = _agreement(named_steps(published, runs), worked)
@@ -71,7 +70,9 @@ def _contradictions(steps: Steps, shapes: set[tuple[str, ...]], core: frozenset[
 
 def _alike(failed: tuple[str, ...], worked: tuple[str, ...]) -> bool:
     """It did all that a successful run did, in order, and besides only looked things up."""
-    return tuple(action for action in failed if action in worked or not looks_up(action)) == worked
+    return _settled([action for action in failed if action in worked or not looks_up(action)]) == _settled(
+        worked
+    )
 
 
 def _agreement(steps: Steps, runs: Sequence[Run]) -> float:
@@ -79,8 +80,13 @@ def _agreement(steps: Steps, runs: Sequence[Run]) -> float:
     scores = []
     for done in map(sequence, runs):
         planned = [action for action, required in steps.items() if required or action in done]
-        scores.append(2 * _in_order(planned, done) / (len(planned) + len(done) or 1))
+        scores.append(2 * _in_order(_settled(planned), _settled(done)) / (len(planned) + len(done) or 1))
     return mean(scores) if scores else 0.0
+
+
+def _settled(actions: Sequence[str]) -> list[str]:
+    """Lookups in a row change nothing, so their order among themselves is no disagreement."""
+    return [one for looks, row in groupby(actions, looks_up) for one in (sorted(row) if looks else row)]
 
 
 def _in_order(planned: Sequence[str], done: Sequence[str]) -> int:

@@ -13,7 +13,8 @@ _FILLER = STOP_WORDS | frozenset(
     """hi hello hey please thanks thank need needs want wants like help assist assistance hoping hope looking
     trying try make get got go ahead let lets yes ok okay sure now today again one two few couple possible able
     use used user users asks ask mentions request requests skill new up out not no due really think know
-    tell might may current recent upcoming next last latest same good great morning run using via""".split()
+    tell might may current recent upcoming next last latest same good great morning
+    run using via often mention such job""".split()
 )
 _SYNONYMS = {
     stem(word): stem(group.split()[0])
@@ -32,6 +33,13 @@ _COMMANDS = frozenset(
     rebuild redeploy restart bump lint format commit merge rebase tag archive renew sync backup escalate unlock
     modify reschedule upgrade downgrade exchange cancel update delete create transfer extract convert""".split()
 )
+_ORDINARY = frozenset("account order card credit gift certificate voucher ticket invoice file".split())
+"""Often part of an id, and nobody's name."""
+PEOPLE = frozenset(
+    """user customer client patient employee member guest passenger friend colleague wife husband son daughter
+    name named mr mrs ms""".split()
+)
+"""A name may follow."""
 _DETERMINERS = frozenset("a an the my our this these those your some all".split())
 _QUESTION = re.compile(
     r"\W*(?:what|when|where|who|whose|which|why|how (?!(?:do|can|should) (?:i|we)\b|to\b)|did|does|is|are|was|were"
@@ -78,7 +86,8 @@ def is_question(text: str) -> bool:
 
 def private_words(runs: Sequence[Run]) -> set[str]:
     """Words of the runs' values, and names in their requests, unless tools and parameters are called so too."""
-    private, public = set(), set()
+    private: set[str] = set()
+    public: set[str] = set()
     for run in runs:
         for sentence in _SENTENCE.findall(run.request):
             private.update(words(" ".join(word for word in sentence.split()[1:] if not word.islower())))
@@ -89,7 +98,7 @@ def private_words(runs: Sequence[Run]) -> set[str]:
             private.update(
                 w for value in values if value.count(" ") < 4 and value[:1] != "-" for w in words(value)
             )
-    return {word for word in private if stem(word) not in public} - STOP_WORDS - _COMMANDS
+    return {word for word in private if stem(word) not in public} - STOP_WORDS - _COMMANDS - _ORDINARY
 
 
 def triggers(runs: Sequence[Run]) -> list[str]:
@@ -98,9 +107,10 @@ def triggers(runs: Sequence[Run]) -> list[str]:
     wordings = {tuple(_plain_words(run.request, private)) for run in runs} - {()}
     counts = Counter(one for wording in wordings for one in {meaning(word) for word in wording})
     sessions = Counter(one for one, _ in {(one, run.session) for run in runs for one in topic(run.request)})
-    needed = max(min(2, len(wordings)), len(wordings) / 5)
+    needed = max(min(2, len(wordings)), len(wordings) / 6)
     spelled: dict[str, str] = {}
-    for word in sorted({word for wording in wordings for word in wording}, key=lambda w: (len(w), w)):
+    spellings = Counter(word for wording in wordings for word in wording)
+    for word in sorted(spellings, key=lambda word: (-spellings[word], not is_verb(word), word)):
         if counts[meaning(word)] >= needed and sessions[meaning(word)] > 1:
             spelled.setdefault(meaning(word), word)
     best = sorted(spelled.values(), key=lambda word: (-counts[meaning(word)], word))[:_MOST_TRIGGERS]
@@ -117,5 +127,5 @@ def _plain_words(request: str, private: set[str]) -> list[str]:
             plain = word.isalpha() and not has_cjk(word) and word not in private and word not in _FILLER
             if plain and (reach > 0 or is_verb(word)):
                 found.append(word)
-            reach = 3 if word in _DETERMINERS else 0 if word in STOP_WORDS else reach - 1
+            reach = 3 if word in _DETERMINERS else 0 if word in STOP_WORDS or word in PEOPLE else reach - 1
     return found

@@ -6,7 +6,6 @@ from datetime import UTC, datetime
 
 from afterturn.contracts.events import Outcome, Source, SourceOutcome
 from afterturn.contracts.skills import Run, Step
-from afterturn.pipeline.language.words import content_stems
 from afterturn.pipeline.skills.calls import only_looks, skills_used, steps_of
 from afterturn.pipeline.skills.requests import asks_for_work, topic
 from afterturn.pipeline.store.store import Store
@@ -20,6 +19,7 @@ _LATEST = """
         UNION ALL
         SELECT session, (SELECT max(number) FROM messages WHERE session = outcomes.session) FROM outcomes
     ) GROUP BY session ORDER BY max(number) DESC LIMIT ?"""
+_CONSENT = re.compile(r"\W*(?:yes|yeah|yep|sure|go ahead)\b", re.IGNORECASE)
 _CORRECTION = re.compile(
     r"\b(?:that(?:'s| is| was) (?:wrong|incorrect|not (?:right|what))|not what i (?:asked|wanted|meant)"
     r"|(?:did ?n[o']t|does ?n[o']t) work|still (?:fail|broken|not work)|you (?:broke|forgot|missed|should ?n)"
@@ -41,8 +41,12 @@ class _Attempt:
         stuck = any(step.error and (not only_looks(step) or step is self.steps[-1]) for step in last)
         return not (stuck or self.corrected)
 
-    def acted(self) -> bool:
-        return any(not (only_looks(step) or step.error) for step in self.steps)
+    def ended_by(self, text: str) -> bool:
+        """Whether the user now asks for another job, rather than for more of this one."""
+        acted = any(not (only_looks(step) or step.error) for step in self.steps)
+        if not (acted and asks_for_work(text) and len(topic(text)) > 1) or _CONSENT.match(text):
+            return False
+        return self.worked() or topic(text).isdisjoint(topic(self.request))
 
     def run(self, outcome: Outcome) -> Run:
         return Run(
@@ -101,9 +105,8 @@ def _attempts(messages: list[tuple[Source, float]], *, split: bool) -> list[_Att
             text = source.content[:1000]
             if now.steps and _CORRECTION.search(text.lower().replace("\u2019", "'")):
                 now.corrected = True
-            elif split and now.acted() and asks_for_work(text) and len(content_stems(text)) > 1:
-                if now.worked() or topic(text).isdisjoint(topic(now.request)):
-                    attempts.append(now := _Attempt(source.session))
+            elif split and now.ended_by(text):
+                attempts.append(now := _Attempt(source.session))
             if not now.steps and not topic(now.request):
                 now.request = text
             heard.append(("", text.lower()))

@@ -81,13 +81,17 @@ def _unwrapped(words: list[str]) -> list[str]:
     while words:
         if words[0] in _WRAPPERS or _SETTING.fullmatch(words[0]):
             words = words[1:]
-        elif words[0] in _RUNNERS and words[1:2] in (["run"], ["exec"]):
-            words = words[2:]
-        elif words[0].rpartition("/")[2] in _INTERPRETERS and words[1:2] == ["-m"]:
+        elif _launches(words):
             words = words[2:]
         else:
             break
     return words
+
+
+def _launches(words: list[str]) -> bool:
+    if words[0] in _RUNNERS:
+        return words[1:2] in (["run"], ["exec"])
+    return words[0].rpartition("/")[2] in _INTERPRETERS and words[1:2] == ["-m"]
 
 
 def _command(words: list[str]) -> tuple[str, list[str]] | None:

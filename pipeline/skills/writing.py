@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from afterturn.contracts.skills import Package, Procedure, Run
 from afterturn.pipeline.ids import digest
@@ -10,7 +10,7 @@ from afterturn.pipeline.skills.calls import looks_up, name_words
 from afterturn.pipeline.skills.instructions import BEGIN, END, named_steps, text_of
 from afterturn.pipeline.skills.lessons import outline, pitfalls, sequence, usage
 from afterturn.pipeline.skills.matching import fit, profile
-from afterturn.pipeline.skills.mining import core_of
+from afterturn.pipeline.skills.mining import SESSIONS_NEEDED, core_of
 from afterturn.pipeline.skills.requests import topic, triggers
 
 _SEAL = re.compile(r"<!-- afterturn:written ([a-z]{8}) -->\n\Z")
@@ -59,10 +59,15 @@ def kind_of(package: Package, runs: Sequence[Run]) -> list[Run]:
     return [
         run
         for run in runs
-        if package.name in run.skills
-        or 2 * len(core & {step.action for step in run.steps}) > len(core)
-        or fit(about, run.request) > 0
+        if package.name in run.skills or _attempts(run, core, steps.keys()) or fit(about, run.request) > 0
     ]
+
+
+def _attempts(run: Run, core: set[str], named: Collection[str]) -> bool:
+    """It tried all of the job, or half of it and nothing else."""
+    tried = {step.action for step in run.steps}
+    strayed = any(action not in named and not looks_up(action) for action in tried)
+    return bool(core) and (core <= tried or (2 * len(core & tried) >= len(core) and not strayed))
 
 
 def _seal(text: str) -> str:
@@ -74,8 +79,14 @@ def _whole(procedure: Procedure, name: str) -> str:
     worked = [run for run in procedure.runs if run.succeeded]
     core = [action for action in procedure.actions if action in core_of(procedure)] or procedure.actions
     title = " ".join(name_words(procedure.name)).capitalize()
-    asked = triggers(worked)
-    when = "Use when the user asks for this" + (f", or mentions: {', '.join(asked)}." if asked else ".")
+    # A run that also did another job was perhaps asked for that one.
+    pure = [
+        run for run in procedure.runs if all(looks_up(a) or a in procedure.actions for a in sequence(run))
+    ]
+    asked = triggers(pure if len(pure) >= SESSIONS_NEEDED else worked)
+    when = "Use when a request needs this job." + (
+        f" Such requests often mention: {', '.join(asked)}." if asked else ""
+    )
     lines = [
         f"---\nname: {json.dumps(name) if not name[:1].isalpha() else name}",
         f"description: {json.dumps(f'{title}. {when}', ensure_ascii=False)}\n---\n\n# {title}\n",
@@ -93,7 +104,8 @@ def _whole(procedure: Procedure, name: str) -> str:
 
 
 def _lessons(procedure: Procedure, heading: str) -> str:
-    steps = outline(procedure.runs, core_of(procedure))
+    learned = outline(procedure.runs, core_of(procedure))
+    steps = {action: required for action, required in learned.items() if action in procedure.actions}
     lines = [f"{heading} Steps\n"]
     for number, (action, required) in enumerate(steps.items(), 1):
         written, notes = usage(procedure.runs, action)

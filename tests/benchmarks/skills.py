@@ -7,11 +7,13 @@ defines the skill's job. A request says what it wants if it holds the verb of a 
 synonym, whether or not that is the tool which its task turns out to need.
 """
 
+import io
 import json
 import os
 import sys
 import tempfile
 import time
+from contextlib import redirect_stdout
 from pathlib import Path
 
 from afterturn import Client
@@ -32,12 +34,15 @@ def rows(path):
 
 
 def main(data, home):
-    os.environ |= {"AFTERTURN_HOME": home, "AFTERTURN_AUTOSTART": "0"}
+    for variable in [variable for variable in os.environ if variable.startswith("AFTERTURN_")]:
+        del os.environ[variable]
+    os.environ["AFTERTURN_HOME"] = home
     handle = Client().store("runs")
     for event in rows(data / "events.jsonl"):
         if event["kind"] == "turn_end":
             handle.turn_end(event["messages"], session=event["session"], outcome=event.get("outcome"))
-    drain([Stage.INTAKE])
+    with redirect_stdout(io.StringIO()):
+        drain([Stage.INTAKE])
     store = Store(next(Path(home).glob("*/runs")))
     store.refresh()
     started = time.perf_counter()
