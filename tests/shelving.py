@@ -10,9 +10,9 @@ RELEASE = """---
 name: release
 description: Release a new version.
 ---
-1. `pytest`
-2. `git tag`
-3. `git push`
+1. Run `pytest -q`.
+2. Run `git tag <version>`.
+3. Run `git push --tags`.
 """
 
 

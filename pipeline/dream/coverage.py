@@ -13,6 +13,7 @@ _FRAMING = frozenset(
     )
 )
 _STEP = re.compile(r" {0,3}\d+[.)] ")
+_ACTION = re.compile(r"`(\w[\w./-]*+(?: \w[\w./-]*+)*+)")
 _DENIAL = re.compile(
     r"\b(?:no|not|never|without|avoid|skip|stop|cannot|only|unless)\b|n['’]t\b|[不别勿]", re.I
 )
@@ -26,6 +27,7 @@ class Coverage:
         lines = text.splitlines()
         self._all = _stems(text)
         self._steps = [_stems(line) for line in lines if _STEP.match(line)]
+        self._actions = [_action(line) for line in lines if _STEP.match(line)]
         self._denials = [_stems(line) for line in lines if _DENIAL.search(line)]
         heading = " ".join(
             line.partition(":")[2] for line in lines if line.startswith(("name:", "description:"))
@@ -43,8 +45,8 @@ class Coverage:
         return (bool(said & self._job) or len(self._places(memory.text)) > 1) and self._in_order(memory.text)
 
     def _places(self, text: str) -> set[int]:
-        """The steps that the text names by a word of their own."""
-        holders = ([n for n, step in enumerate(self._steps) if stem in step] for stem in _stems(text))
+        """The steps that the text names by a word of their action's own."""
+        holders = ([n for n, step in enumerate(self._actions) if stem in step] for stem in _stems(text))
         return {found[0] for found in holders if len(found) == 1}
 
     def _in_order(self, text: str) -> bool:
@@ -56,6 +58,12 @@ class Coverage:
             if earlier and later and max(earlier) > min(later):
                 return False
         return True
+
+
+def _action(step: str) -> set[str]:
+    """Without options and parameters, which may repeat another step's words: `git push --tags`."""
+    named = _ACTION.search(step)
+    return _stems(named[1] if named else step)
 
 
 def _stems(text: str) -> set[str]:
