@@ -106,7 +106,9 @@ def _form(step: Step) -> tuple[str, ...]:
         elif form and form[-1].startswith("--") and "=" not in form[-1]:
             form.append(f"<{form[-1][2:]}>")
         else:
-            form.append("<text>" if " " in word else "<path>" if "/" in word else "<value>")
+            slot = "text" if " " in word else "path" if "/" in word else "value"
+            earlier = sum(one.startswith(f"<{slot}") for one in form)
+            form.append(f"<{slot}{earlier + 1 if earlier else ''}>")
     return tuple(form)
 
 

@@ -33,6 +33,10 @@ def find_procedures(runs: Sequence[Run]) -> list[Procedure]:
         if len({run.session for run in kind if run.succeeded}) < SESSIONS_NEEDED:
             continue
         steps = {a: needed for a, needed in outline(kind, core).items() if needed or {a} not in cores}
+        if sum(steps.values()) == 1 and all(
+            in_shell(s) for run in kind for s in run.steps if s.action in core
+        ):
+            continue  # One command, such as a test run, is no procedure.
         name = _name(kind, [action for action in steps if action in core])
         job = _JOINT.join(sorted(core))
         name = name if name and name not in procedures else f"{name or 'job'}-{digest(job, length=4)}"

@@ -26,7 +26,9 @@ def replay(candidate: Package, procedure: Procedure, published: Package | None, 
         return Trial(name="replay", result="failed", detail="it names no step that could be replayed")
     shapes = {sequence(run) for run in worked}
     failed = [run for run in runs if not run.succeeded]
-    distinct = [run for run in failed if not any(_alike(sequence(run), shape) for shape in shapes)]
+    always = set.intersection(*map(set, shapes))
+    essences = [_essence(shape, always) for shape in shapes]
+    distinct = [run for run in failed if _essence(sequence(run), always) not in essences]
     good, bad = _agreement(steps, worked), _agreement(steps, distinct)
     notes = [f"agrees {good:.2f} with {len(worked)} successful runs"]
     notes.append(f"{bad:.2f} with {len(distinct)} failed ones" if distinct else "no failed run to tell apart")
@@ -68,11 +70,9 @@ def _contradictions(steps: Steps, shapes: set[tuple[str, ...]], core: frozenset[
     return faults[:3]
 
 
-def _alike(failed: tuple[str, ...], worked: tuple[str, ...]) -> bool:
-    """It did all that a successful run did, in order, and besides only looked things up."""
-    return _settled([action for action in failed if action in worked or not looks_up(action)]) == _settled(
-        worked
-    )
+def _essence(done: Sequence[str], always: set[str]) -> list[str]:
+    """Without the lookups that some successful run did without, since they tell nothing apart."""
+    return _settled([action for action in done if action in always or not looks_up(action)])
 
 
 def _agreement(steps: Steps, runs: Sequence[Run]) -> float:

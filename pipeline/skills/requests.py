@@ -33,7 +33,10 @@ _COMMANDS = frozenset(
     rebuild redeploy restart bump lint format commit merge rebase tag archive renew sync backup escalate unlock
     modify reschedule upgrade downgrade exchange cancel update delete create transfer extract convert""".split()
 )
-_ORDINARY = frozenset("account order card credit gift certificate voucher ticket invoice file".split())
+_ORDINARY = frozenset(
+    """account order card credit gift certificate voucher ticket invoice file api app site web docs server
+    service database image cluster staging production report""".split()
+)
 """Often part of an id, and nobody's name."""
 PEOPLE = frozenset(
     """user customer client patient employee member guest passenger friend colleague wife husband son daughter
@@ -107,7 +110,7 @@ def triggers(runs: Sequence[Run]) -> list[str]:
     wordings = {tuple(_plain_words(run.request, private)) for run in runs} - {()}
     counts = Counter(one for wording in wordings for one in {meaning(word) for word in wording})
     sessions = Counter(one for one, _ in {(one, run.session) for run in runs for one in topic(run.request)})
-    needed = max(min(2, len(wordings)), len(wordings) / 6)
+    needed = max(min(2, len(wordings)), min(3, len(wordings) / 4), len(wordings) / 10)
     spelled: dict[str, str] = {}
     spellings = Counter(word for wording in wordings for word in wording)
     for word in sorted(spellings, key=lambda word: (-spellings[word], not is_verb(word), word)):

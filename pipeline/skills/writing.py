@@ -11,7 +11,7 @@ from afterturn.pipeline.skills.instructions import BEGIN, END, named_steps, text
 from afterturn.pipeline.skills.lessons import outline, pitfalls, sequence, usage
 from afterturn.pipeline.skills.matching import fit, profile
 from afterturn.pipeline.skills.mining import SESSIONS_NEEDED, core_of
-from afterturn.pipeline.skills.requests import topic, triggers
+from afterturn.pipeline.skills.requests import is_verb, meaning, topic, triggers
 
 _SEAL = re.compile(r"<!-- afterturn:written ([a-z]{8}) -->\n\Z")
 _LETTERS = str.maketrans("0123456789", "ghijklmnop")
@@ -79,11 +79,16 @@ def _whole(procedure: Procedure, name: str) -> str:
     worked = [run for run in procedure.runs if run.succeeded]
     core = [action for action in procedure.actions if action in core_of(procedure)] or procedure.actions
     title = " ".join(name_words(procedure.name)).capitalize()
-    # A run that also did another job was perhaps asked for that one.
+    # A run that also did another job was perhaps asked for that one, so its verbs are not taken.
     pure = [
         run for run in procedure.runs if all(looks_up(a) or a in procedure.actions for a in sequence(run))
     ]
     asked = triggers(pure if len(pure) >= SESSIONS_NEEDED else worked)
+    asked += [
+        word
+        for word in triggers(procedure.runs)
+        if not (is_verb(word) or meaning(word) in map(meaning, asked))
+    ]
     when = "Use when a request needs this job." + (
         f" Such requests often mention: {', '.join(asked)}." if asked else ""
     )

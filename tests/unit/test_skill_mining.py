@@ -121,6 +121,12 @@ def test_small_talk_and_one_session_give_nothing(work):
     assert work.procedures() == []
 
 
+def test_one_command_is_no_procedure(work):
+    for _ in range(3):
+        work.turn("Fix the bug", ("Edit", {"path": "a.py"}, "ok"), sh("pytest"))
+    assert work.procedures() == []
+
+
 def test_runs_are_judged_and_know_their_skills(work):
     work.turn("Refund the order", ORDER, TOO_MUCH)
     work.turn("Refund the order", ORDER, TOO_MUCH, REFUND, ("Skill", {"skill": "a"}, "ok"))
