@@ -20,6 +20,8 @@ from afterturn.pipeline.stages.context import Context
 from afterturn.pipeline.store.draft import Draft, commit_draft
 from afterturn.pipeline.store.layout import session_key
 
+_MOST_PROCEDURES = 20
+"""Among many runs, some sequences recur by chance. Only those that worked most often are learned."""
 _MORE_EVIDENCE = 1.5
 """A rejected candidate is tried again once it has this many times the runs behind it."""
 
@@ -52,7 +54,10 @@ class _Evolution:
         due = self._asked or gate.is_due(self._store, self._context.settings)
         if due:
             taken: set[str] = set()
-            for procedure in find_procedures(self._runs):
+            procedures = sorted(
+                find_procedures(self._runs), key=lambda p: -sum(run.succeeded for run in p.runs)
+            )
+            for procedure in procedures[:_MOST_PROCEDURES]:
                 # Two jobs that one skill covers would otherwise rewrite it in turn, for ever.
                 if (name := self._name_for(procedure)) not in taken:
                     taken.add(name)

@@ -16,7 +16,7 @@ _TURNS = (
     ("2026-03-10T11:00:00Z", "We shipped version 2.0 yesterday."),
     ("2026-06-02T16:00:00Z", "Our CI moved to Buildkite."),
 )
-_WORKFLOW = "Always run npm test, npm version patch and npm publish to release the package."
+_WORKFLOW = "Always run npm test before npm publish."
 
 
 @click.command()
@@ -78,7 +78,7 @@ def _learn_a_skill(client: Client, store: StoreClient) -> None:
     for commit in store.log():
         if commit.stage == "dream":
             say(f"commit {commit.id}: {commit.summary}")
-    rows = [(m.status, m.text) for m in store.list(all=True) if "release" in m.text.lower()]
+    rows = [(m.status, m.text) for m in store.list(all=True) if "npm" in m.text or "skill" in m.text]
     print_table(["status", "memory"], rows, "Nothing.")
 
 
