@@ -10,6 +10,7 @@ from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, Settings
 
 from afterturn.contracts.errors import InvalidInput
 from afterturn.pipeline.home import file_settings, find_home, store_name
+from afterturn.pipeline.hosts.bridge import RECALL_SECONDS
 
 
 class Settings(BaseSettings):
@@ -33,6 +34,10 @@ class Settings(BaseSettings):
     token: str | None = Field(None, repr=False)
     url: str | None = None
     autostart: bool = True
+    idle_seconds: float = Field(300, ge=0)
+    """How long a pipeline that hooks started outlives their last call."""
+    recall_seconds: float = Field(RECALL_SECONDS, gt=0)
+    """A hook's deadline for recall."""
     max_attempts: int = Field(5, ge=1)
     """Failed runs of a job, on its own, before it is dead-lettered."""
     retry_seconds: float = Field(0.5, ge=0)

@@ -17,6 +17,7 @@ def home(tmp_path, monkeypatch):
         if name.startswith(("AFTERTURN_", "OPENAI_", "ANTHROPIC_")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("AFTERTURN_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("AFTERTURN_AUTOSTART", "0")
     return tmp_path / "home"
 
 

@@ -14,6 +14,7 @@ from afterturn.pipeline.reasoners.choice import choose_model, choose_reasoner
 from afterturn.pipeline.settings import Settings
 from afterturn.workers.broker import Broker
 from afterturn.workers.children import Beat
+from afterturn.workers.recaller import run_recaller
 from afterturn.workers.reconciler import Reconciler
 from afterturn.workers.sweeper import run_sweeper
 from afterturn.workers.worker import concurrency, run_worker
@@ -34,6 +35,7 @@ def service_roles(settings: Settings, broker: Broker) -> list[Role]:
     """What every pipeline has one of."""
     roles = [
         Role(RECONCILER, lambda beat: Reconciler(settings, broker).run(beat)),
+        Role("recaller", partial(run_recaller, settings)),
         Role(SWEEPER, partial(run_sweeper, settings)),
     ]
     if server := broker.server:

@@ -1,25 +1,30 @@
 """`afterturn-hook`: a new process on every turn, so it uses the standard library only and never waits."""
 
+import json
 import os
 import sys
+import time
 
 from afterturn.contracts.errors import AfterturnError, InvalidInput
+from afterturn.contracts.limits import EVENT_BYTES
 from afterturn.pipeline.client.envelope import seal
-from afterturn.pipeline.client.outbox import Gatherer, Outbox
 from afterturn.pipeline.client.records import read_records
-from afterturn.pipeline.home import find_home, setting, store_name
+from afterturn.pipeline.home import find_home, make_folder, setting, store_name
+from afterturn.pipeline.hosts import HOSTS
+from afterturn.pipeline.hosts.bridge import Bridge
 
 USAGE = """\
-Usage: afterturn-hook publish [--store NAME] [--json]
+Usage: afterturn-hook publish|recall|HOST [--store NAME] [--home FOLDER] [--json]
 
-Accepts events on standard input: one JSON object, or JSON Lines. Each is redacted and fsynced to the
-outbox before this returns, whatever state the pipeline is in.
+  publish  Accepts events on standard input: one JSON object, or JSON Lines. Each is redacted and fsynced
+           to the outbox before this returns, whatever state the pipeline is in. With --json it prints
+           {"events", "messages", "rejected"}.
+  recall   Reads a prompt on standard input, and prints the block to put before it, or nothing.
+  HOST     What `afterturn install HOST` has the host call. It always exits 0.
 
-  --store NAME  The store for events that name none.
-  --json        Print {"events", "messages", "rejected"}.
-
-Exit status: 0 all accepted, 1 the outbox cannot be written, 2 wrong usage or a malformed event.
+Exit status: 0 done, 1 the outbox cannot be written, 2 wrong usage or a malformed event.
 """
+_LOG_BYTES = 1 << 20
 
 
 def main() -> None:
@@ -32,13 +37,22 @@ def run() -> int:
     if "--help" in words or "-h" in words:
         _tell(USAGE, 1)
         return 0
-    as_json = "--json" in words
+    command, *rest = [word for word in words if word != "--json"] or [""]
+    options = dict(zip(rest[::2], rest[1::2], strict=False))
+    if home := options.get("--home"):
+        os.environ["AFTERTURN_HOME"] = home
+    if command in HOSTS:
+        serve_host(command, options.get("--store"))
+        return 0
+    if command not in ("publish", "recall") or len(rest) % 2 or options.keys() - {"--store", "--home"}:
+        _tell(USAGE)
+        return 2
+    home = find_home()
     try:
-        match [word for word in words if word != "--json"]:
-            case ["publish"]:
-                return publish(None, as_json)
-            case ["publish", "--store", store]:
-                return publish(store, as_json)
+        bridge = Bridge(store=store_name(options.get("--store") or setting(home, "store") or "default"))
+        if command == "publish":
+            return publish(bridge, "--json" in words)
+        _tell(bridge.recall(sys.stdin.buffer.read(EVENT_BYTES).decode("utf-8-sig", "replace"), None), 1)
     except AfterturnError as error:
         _tell(f"afterturn-hook: {error}\n")
         return 2 if isinstance(error, InvalidInput) else 1
@@ -47,22 +61,21 @@ def run() -> int:
         return 1
     except KeyboardInterrupt:
         return 130
-    _tell(USAGE)
-    return 2
+    return 0
 
 
 def _tell(text: str, descriptor: int = 2) -> None:
     """A caller that has stopped listening must not cost an event."""
-    try:  # noqa: SIM105 (contextlib is too dear for the hook)
-        os.write(descriptor, text.encode(errors="replace"))
+    try:
+        rest = text.encode(errors="replace")
+        while rest:
+            rest = rest[os.write(descriptor, rest) :]
     except OSError:
         pass
 
 
-def publish(store: str | None, as_json: bool) -> int:
-    home = find_home()
-    default_store = store_name(store or setting(home, "store") or "default")
-    gatherer = Gatherer(Outbox(home), backfill=False)
+def publish(bridge: Bridge, as_json: bool) -> int:
+    gatherer = bridge.gatherer()
     events = messages = rejected = 0
     with open(0, "rb", closefd=False) as stream:
         for line, record in read_records(stream):
@@ -70,14 +83,41 @@ def publish(store: str | None, as_json: bool) -> int:
                 try:
                     if isinstance(sent, InvalidInput):
                         raise sent
-                    envelope = seal(sent, default_store)
+                    envelope = seal(sent, bridge.store(None))
                 except InvalidInput as error:
                     _tell(f"afterturn-hook: <stdin>, line {line}: {error}\n")
                     rejected += 1
                 else:
                     gatherer.add(envelope)
                     events, messages = events + 1, messages + envelope.messages
-    gatherer.flush()
+    bridge.send(gatherer)
     if as_json:
         _tell(f'{{"events": {events}, "messages": {messages}, "rejected": {rejected}}}\n', 1)
     return 2 if rejected else 0
+
+
+def serve_host(host: str, store: str | None) -> None:
+    # Set where a host serves as our model, whose prompts must not come back as turns.
+    if os.environ.get("AFTERTURN_INSIDE"):
+        return
+    try:
+        payload = json.loads(sys.stdin.buffer.read().decode("utf-8-sig", "replace"))
+        module = __import__(f"afterturn.pipeline.hosts.{HOSTS[host]}.hook", fromlist=["handle"])
+        _tell(module.handle(payload, Bridge(host, store)) or "", 1)
+    except BaseException as error:  # noqa: BLE001 (the hook's boundary: a host takes a failure for a veto)
+        _log(host, str(error) if isinstance(error, AfterturnError) else f"unexpected {type(error).__name__}")
+
+
+def _log(host: str, reason: str) -> None:
+    _tell(f"afterturn-hook: {reason}\n")
+    try:
+        with open(os.path.join(make_folder(find_home(), "logs"), "hook.log"), "a", encoding="utf-8") as log:
+            if log.tell() > _LOG_BYTES:
+                log.truncate(0)
+            log.write(json.dumps({"time": time.time(), "host": host, "reason": reason}) + "\n")
+    except OSError:
+        pass
+
+
+if __name__ == "__main__":
+    main()

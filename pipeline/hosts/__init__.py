@@ -1,0 +1,24 @@
+"""Agent hosts. Each has a package here with three modules.
+
+`hook.py`, which runs on every turn and so uses the standard library only:
+    `handle(payload: dict[str, Any], bridge: Bridge) -> str`, given the JSON that `afterturn-hook HOST` read
+    on standard input. What it returns is printed. Whatever it raises is logged, and the hook exits 0.
+
+`transcripts.py`, for backfill:
+    `recognises(path: Path) -> bool`, quickly and for any file;
+    `read(path: Path) -> Iterator[dict[str, Any] | Rejection]`: events, each within the limits, with `session`
+    and `agent`, without `store`, and with `cwd` where the transcript names the folder that it worked in.
+
+`setup.py`:
+    `SETUP`, a `hosts.setup.Setup`.
+"""
+
+HOSTS = {
+    "pi": "pi",
+    "hermes": "hermes",
+    "opencode": "opencode",
+    "openclaw": "openclaw",
+    "claude-code": "claude_code",
+    "codex": "codex",
+}
+"""Each host's package, by the name that users type."""

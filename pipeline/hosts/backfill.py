@@ -1,0 +1,38 @@
+"""Hosts' stored transcripts as events."""
+
+import importlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from afterturn.contracts.errors import InvalidInput
+from afterturn.pipeline.client.envelope import Envelope, seal
+from afterturn.pipeline.client.fields import Json
+from afterturn.pipeline.client.files import Rejection
+from afterturn.pipeline.hosts import HOSTS
+
+Reader = Callable[[Path], Iterator[dict[str, Any] | Rejection]]
+
+
+def reader_of(path: Path) -> Reader | None:
+    # OpenClaw before Pi, whose format it builds on.
+    for package in sorted(HOSTS.values()):
+        module = importlib.import_module(f"afterturn.pipeline.hosts.{package}.transcripts")
+        if module.recognises(path):
+            reader: Reader = module.read
+            return reader
+    return None
+
+
+def read_transcript(
+    path: Path, reader: Reader, defaults: Json, store_of: Callable[[str | None], str]
+) -> Iterator[Envelope | Rejection]:
+    """`store_of` is given the folder that a session worked in."""
+    for event in reader(path):
+        if isinstance(event, Rejection):
+            yield event
+            continue
+        try:
+            yield seal({**defaults, **event, "store": store_of(event.get("cwd"))}, "")
+        except InvalidInput as error:
+            yield Rejection(0, str(error))

@@ -1,0 +1,95 @@
+"""What a hook can do: publish, recall within a deadline, and keep its place. Standard library only."""
+
+import json
+import os
+
+from afterturn.contracts.limits import QUERY_BYTES
+from afterturn.pipeline.client.envelope import Envelope, seal
+from afterturn.pipeline.client.outbox import Gatherer, Outbox
+from afterturn.pipeline.disk import read_file, replace_file
+from afterturn.pipeline.home import find_home, make_folder, setting, store_name
+from afterturn.pipeline.hosts import resident
+from afterturn.pipeline.hosts.identity import store_for
+from afterturn.pipeline.ids import digest
+
+RECALL_SECONDS = 0.8
+_EVENT_MESSAGES = 500
+
+
+class Bridge:
+    def __init__(self, host: str | None = None, store: str | None = None) -> None:
+        self.home = find_home()
+        self._host = host
+        self._store = store and store_name(store)
+        self._url = setting(self.home, "url")
+
+    def store(self, cwd: str | None) -> str:
+        return self._store or store_for(self.home, cwd or os.getcwd())
+
+    def publish(self, event: dict[str, object], cwd: str | None) -> None:
+        """An event of any length, of the host's own agent unless it names another."""
+        store, messages = self.store(cwd), event.get("messages")
+        parts = [event]
+        if isinstance(messages, list) and len(messages) > _EVENT_MESSAGES:
+            starts = range(0, len(messages), _EVENT_MESSAGES)
+            parts = [
+                {**event, "messages": messages[n : n + _EVENT_MESSAGES], "outcome": None} for n in starts
+            ]
+            parts[-1]["outcome"] = event.get("outcome")
+        self.deliver([seal({"agent": self._host, **part}, store) for part in parts])
+
+    def deliver(self, envelopes: list[Envelope]) -> None:
+        gatherer = self.gatherer()
+        for envelope in envelopes:
+            gatherer.add(envelope)
+        self.send(gatherer)
+
+    def gatherer(self) -> Gatherer:
+        if self._url:
+            from afterturn.pipeline.remote.hooks import outbox_for
+
+            return Gatherer(outbox_for(self.home, self._url), backfill=False)
+        return Gatherer(Outbox(self.home), backfill=False)
+
+    def send(self, gatherer: Gatherer) -> None:
+        """Make what was gathered durable, and see that something will take it further."""
+        gatherer.flush()
+        if gatherer.deliveries and self._url:
+            from afterturn.pipeline.remote.hooks import dispatch
+
+            dispatch(self.home, self._url)
+        elif gatherer.deliveries:
+            resident.keep_running(self.home)
+
+    def recall(self, prompt: str, cwd: str | None, budget: int = 4000, user: str | None = None) -> str:
+        """The block to put in the prompt. Empty if there is nothing, or nothing by the deadline."""
+        query = prompt.encode(errors="replace")[:QUERY_BYTES].decode(errors="ignore")
+        seconds = float(setting(self.home, "recall_seconds") or RECALL_SECONDS)
+        options: dict[str, object] = {"budget": budget, "user": user}
+        if self._url:
+            from afterturn.pipeline.remote.hooks import recall
+
+            return recall(self.home, self._url, self.store(cwd), query, options, seconds)
+        return resident.recall(self.home, self.store(cwd), query, options, seconds)
+
+    def mirror_skills(self, folder: str, cwd: str | None) -> None:
+        """Keep the store's published skills in one of the host's skill folders, from now on."""
+        from afterturn.pipeline.hosts.mirror import mirror
+
+        if not self._url:
+            mirror(self.home, self.store(cwd), os.path.expanduser(folder))
+
+    def place(self, key: str) -> dict[str, object]:
+        """What `keep_place` last kept for a transcript or session."""
+        try:
+            return dict(json.loads(read_file(self._place_path(key)) or b"{}"))
+        except ValueError:
+            return {}
+
+    def keep_place(self, key: str, place: dict[str, object]) -> None:
+        """Call it after `publish`, with numbers and opaque ids only. Losing it costs a resend."""
+        make_folder(self.home, "places")
+        replace_file(self._place_path(key), json.dumps(place).encode(), durable=False)
+
+    def _place_path(self, key: str) -> str:
+        return os.path.join(self.home, "places", digest(self._host, key))

@@ -1,0 +1,108 @@
+"""A hook's side of the running pipeline: asking it to recall, and starting it. Standard library only."""
+
+import _socket  # `socket` costs a third of a Python start, for enums that are of no use here.
+import fcntl
+import json
+import os
+import sys
+import time
+
+from afterturn.pipeline.home import make_folder, setting
+from afterturn.pipeline.wake import wake
+
+SOCKET = "recall.sock"
+WANTED = "wanted"
+"""In `run/`. A pipeline that hooks started ends once this has not been touched for a while."""
+
+_STARTING_SECONDS = 10
+
+
+def keep_running(home: str) -> None:
+    """Start one shared pipeline if none runs, without waiting for it."""
+    if (setting(home, "autostart") or "1").lower() in ("0", "false", "no", "off"):
+        return
+    run = make_folder(home, "run")
+    with open(os.path.join(run, WANTED), "ab") as wanted:
+        os.utime(wanted.fileno())
+    if wake(home):
+        return
+    with open(os.path.join(run, "starting"), "ab+") as starting:
+        try:
+            fcntl.flock(starting, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return
+        status = os.fstat(starting.fileno())
+        if status.st_size and 0 <= time.time() - status.st_mtime < _STARTING_SECONDS:
+            return
+        starting.truncate(0)
+        starting.write(b"1")
+    log = os.path.join(make_folder(home, "logs"), "pipeline.log")
+    # None of the hook's own streams go along: a host waits until they are closed.
+    streams = [
+        (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
+        (os.POSIX_SPAWN_OPEN, 1, log, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600),
+        (os.POSIX_SPAWN_DUP2, 1, 2),
+    ]
+    command = [sys.executable, "-P", "-m", "afterturn.workers.on_demand"]
+    os.posix_spawn(
+        sys.executable, command, {**os.environ, "AFTERTURN_HOME": home}, file_actions=streams, setsid=True
+    )
+
+
+def recall(home: str, store: str, query: str, options: dict[str, object], seconds: float) -> str:
+    if not os.path.isdir(os.path.join(home, "stores", store)):
+        return ""
+    deadline = time.monotonic() + seconds
+    try:
+        context = _ask(home, {"store": store, "query": query, "options": options}, deadline)
+    except TimeoutError:
+        context = ""
+    except OSError:
+        context = _read_here(home, store, query, options, deadline)
+    keep_running(home)
+    return context
+
+
+def _ask(home: str, request: dict[str, object], deadline: float) -> str:
+    connection = _socket.socket(_socket.AF_UNIX)
+    here = os.open(".", os.O_RDONLY)
+    try:
+        connection.settimeout(max(deadline - time.monotonic(), 0.001))
+        os.chdir(os.path.join(home, "run"))  # A socket's path holds only about 100 bytes.
+        connection.connect(SOCKET)
+        connection.sendall(json.dumps(request).encode() + b"\n")
+        answer = b""
+        while not answer.endswith(b"\n"):
+            connection.settimeout(max(deadline - time.monotonic(), 0.001))
+            if not (more := connection.recv(1 << 16)):
+                raise ConnectionResetError
+            answer += more
+        return str(json.loads(answer))
+    finally:
+        os.fchdir(here)
+        os.close(here)
+        connection.close()
+
+
+def _read_here(home: str, store: str, query: str, options: dict[str, object], deadline: float) -> str:
+    """With no pipeline up: by keywords, since an embedder would not load in time. The hook's exit ends it."""
+    import threading
+
+    found = [""]
+
+    def read() -> None:
+        from afterturn.contracts.errors import AfterturnError
+        from afterturn.pipeline.recall.recall import read_query, recall
+        from afterturn.pipeline.settings import load_settings
+        from afterturn.pipeline.store.stores import Stores
+
+        try:
+            settings = load_settings(home).model_copy(update={"embedder": None})
+            found[0] = recall(Stores(settings).find(store), settings, read_query(query, **options)).context
+        except AfterturnError:
+            return
+
+    reader = threading.Thread(target=read, daemon=True)
+    reader.start()
+    reader.join(max(deadline - time.monotonic(), 0))
+    return found[0]
