@@ -1,0 +1,129 @@
+"""Who may do what over HTTP. A token is shown once and kept only as its hash, in a file of its own.
+
+Every check reads that file, so a revocation holds at once in every process.
+"""
+
+import hashlib
+import hmac
+import os
+import secrets
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Literal
+
+from pydantic import ValidationError
+
+from afterturn.contracts.base import Contract, Moment
+from afterturn.contracts.errors import InvalidInput, NotFound
+from afterturn.pipeline.client import fields
+from afterturn.pipeline.disk import read_file, replace_file, sync, write_file, writing_to
+from afterturn.pipeline.home import make_folder, store_name
+from afterturn.pipeline.settings import Settings
+
+Level = Literal["read", "write", "admin"]
+LEVELS: tuple[Level, ...] = ("read", "write", "admin")
+"""Each includes those before it."""
+
+_ID_CHARACTERS = 12
+
+
+class Grant(Contract):
+    """What a token allows."""
+
+    id: str
+    name: str = ""
+    level: Level
+    stores: list[str] | None
+    """None for every store."""
+    created_at: Moment | None = None
+
+    def allows(self, store: str | None, level: Level) -> bool:
+        """A `store` of None asks about all stores at once."""
+        reaches = self.stores is None or (store is not None and store.lower() in self.stores)
+        return reaches and LEVELS.index(self.level) >= LEVELS.index(level)
+
+
+class Issued(Grant):
+    token: str
+
+
+ADMIN = Grant(id="admin", name="admin", level="admin", stores=None)
+
+
+def authenticate(settings: Settings, token: str | None) -> Grant | None:
+    if not token:
+        return None
+    hashed = _hash(token.strip())
+    if hmac.compare_digest(hashed, _hash(admin_token(settings))):
+        return ADMIN
+    return _read(settings.home / "tokens" / f"{hashed}.json")
+
+
+def admin_token(settings: Settings) -> str:
+    """`AFTERTURN_TOKEN`, else the home's own, which the first call generates."""
+    if chosen := (settings.token or "").strip():
+        return chosen
+    path = settings.home / "tokens" / "admin"
+    if not path.exists():
+        with writing_to(settings.home):
+            draft = Path(make_folder(settings.home, "tokens")) / f".draft-{secrets.token_hex(6)}"
+            write_file(draft, f"{_generate()}\n".encode())
+            with suppress(FileExistsError):  # Of two processes that race, both take the first one's.
+                os.link(draft, path)
+            draft.unlink()
+    if not (token := path.read_text("utf-8-sig").strip()):
+        raise InvalidInput(f"{path} is empty; delete it, and a new admin token is generated")
+    return token
+
+
+def create(settings: Settings, stores: Sequence[str] | None, level: Level, name: str = "") -> Issued:
+    token = _generate()
+    grant = Grant(
+        id=_hash(token)[:_ID_CHARACTERS],
+        name=fields.name(name, "a token's name") or "",
+        level=level,
+        stores=None if stores is None else sorted({store_name(store) for store in stores}),
+        created_at=datetime.now(UTC),
+    )
+    with writing_to(settings.home):
+        folder = Path(make_folder(settings.home, "tokens"))
+        replace_file(folder / f"{_hash(token)}.json", grant.model_dump_json().encode())
+    return Issued(**dict(grant), token=token)
+
+
+def listed(settings: Settings) -> list[Grant]:
+    """Oldest first. The admin token is not among them."""
+    return sorted(_held(settings).values(), key=lambda grant: str(grant.created_at))
+
+
+def revoke(settings: Settings, token_id: str) -> Grant:
+    for path, grant in _held(settings).items():
+        if grant.id == token_id.strip().lower():
+            with writing_to(path.parent):
+                path.unlink(missing_ok=True)
+                sync(path.parent)
+            return grant
+    raise NotFound("there is no token with that id; `afterturn tokens list` shows the ids")
+
+
+def _held(settings: Settings) -> dict[Path, Grant]:
+    return {path: grant for path in (settings.home / "tokens").glob("*.json") if (grant := _read(path))}
+
+
+def _read(path: Path) -> Grant | None:
+    """A missing or damaged file grants nothing."""
+    try:
+        return Grant.model_validate_json(read_file(path) or b"")
+    except ValidationError:
+        return None
+
+
+def _generate() -> str:
+    return f"aft_{secrets.token_urlsafe(32)}"
+
+
+def _hash(token: str) -> str:
+    """Generated tokens hold 256 random bits, so a slow hash would add nothing."""
+    return hashlib.sha256(token.encode(errors="replace")).hexdigest()
