@@ -1,0 +1,96 @@
+"""Requests to one server. The token goes nowhere else, and a failure is raised as it would be locally.
+
+Standard library only: the hook imports this. `http.client` follows no redirect.
+"""
+
+import http.client
+import json
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from email.utils import mktime_tz, parsedate_tz
+from typing import Any
+from urllib.parse import urlsplit
+
+from afterturn.contracts import errors
+from afterturn.contracts.errors import AfterturnError, InvalidInput, LimitExceeded, Unavailable
+
+_LONGEST_PAUSE = 3600
+_ERRORS = {
+    name.lower(): kind
+    for name, kind in vars(errors).items()
+    if isinstance(kind, type) and issubclass(kind, AfterturnError)
+}
+
+
+class Connection:
+    def __init__(self, url: str, token: str | None) -> None:
+        self.url = url.strip().rstrip("/")
+        wrong = InvalidInput("AFTERTURN_URL must be an HTTP URL with no password, such as http://host:8000")
+        try:
+            parts = urlsplit(self.url)
+            secure = parts.scheme == "https"
+            self._address = (parts.hostname or "", parts.port or (443 if secure else 80))
+        except ValueError:
+            raise wrong from None
+        if parts.scheme not in ("http", "https") or not parts.hostname or "@" in parts.netloc or parts.query:
+            raise wrong
+        token = (token or "").strip()
+        if not (token.isascii() and token.isprintable()):
+            raise InvalidInput("AFTERTURN_TOKEN holds a character that no token has; copy it again")
+        self._kind = http.client.HTTPSConnection if secure else http.client.HTTPConnection
+        self._prefix = parts.path
+        self._headers = {"Content-Type": "application/json", "Authorization": f"Bearer {token}".strip()}
+
+    def call(self, method: str, path: str, body: object = None, seconds: float = 30) -> Any:
+        """The answer's JSON. `body` is JSON's bytes, or what is to become them."""
+        if body is not None and not isinstance(body, bytes):
+            body = json.dumps(body, default=str).encode()
+        with self._answer(method, path, body, seconds) as answer:
+            return json.load(answer)
+
+    @contextmanager
+    def _answer(
+        self, method: str, path: str, body: bytes | None, seconds: float
+    ) -> Iterator[http.client.HTTPResponse]:
+        try:
+            with closing(self._kind(*self._address, timeout=seconds)) as connection:
+                connection.request(method, self._prefix + path, body, self._headers)
+                answer = connection.getresponse()
+                if answer.status >= 300:
+                    raise self._failure(answer)
+                yield answer
+        except AfterturnError:
+            raise
+        except (OSError, http.client.HTTPException) as error:
+            cause = getattr(error, "strerror", None) or type(error).__name__
+            raise Unavailable(f"no answer from {self.url} ({cause}); check that it is up") from None
+        except ValueError:
+            raise Unavailable(f"{self.url} is not an afterturn server; check AFTERTURN_URL") from None
+
+    def _failure(self, answer: http.client.HTTPResponse) -> AfterturnError:
+        try:
+            told = json.loads(answer.read(1 << 16))["error"]
+            code, message = str(told["code"]), str(told["message"])
+        except (ValueError, KeyError, TypeError):
+            code, message = "", f"HTTP {answer.status}"
+        if answer.status in (401, 403):
+            return Unavailable(f"{self.url} refuses the token ({message}); check AFTERTURN_TOKEN")
+        if answer.status < 400:
+            return Unavailable(f"{self.url} redirects; set AFTERTURN_URL to the server's own address")
+        kind = _ERRORS.get(code.replace("_", "").lower())
+        if kind is None and answer.status == 413:
+            kind = LimitExceeded
+        elif kind is None and code and answer.status in (400, 422):
+            kind = InvalidInput
+        pause = _seconds(answer.getheader("Retry-After", ""))
+        if kind is None:
+            return Unavailable(f"{self.url} did not take the request: {message}", pause)
+        return kind(message, pause) if issubclass(kind, Unavailable) else kind(message)
+
+
+def _seconds(retry_after: str) -> float | None:
+    if retry_after.isdecimal():
+        return min(float(retry_after), _LONGEST_PAUSE)
+    date = parsedate_tz(retry_after)
+    return date and min(max(mktime_tz(date) - time.time(), 0), _LONGEST_PAUSE)
