@@ -13,6 +13,7 @@ from afterturn.contracts.jobs import Stage
 from afterturn.pipeline import locks
 from afterturn.pipeline.disk import read_file, writing_to
 from afterturn.pipeline.home import make_folder
+from afterturn.pipeline.hosts.resident import WANTED
 from afterturn.pipeline.locks import FileLock
 
 BROKER = "broker"
@@ -46,6 +47,13 @@ class Presence:
         """Shared by all who need that supervisor."""
         self.broker_fault = self.run / "broker-fault"
         self.sweeper_report = self.run / "sweeper.json"
+
+    def wanted_by_hooks(self, seconds: float) -> bool:
+        """Whether a hook that may start a pipeline has run within that time."""
+        try:
+            return time.time() - (self.run / WANTED).stat().st_mtime < seconds
+        except FileNotFoundError:
+            return False
 
     def claim(self, batch: str) -> Path:
         return self.claims / batch

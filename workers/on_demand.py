@@ -1,11 +1,17 @@
-"""The supervisor that a command or a client starts for itself. It runs whatever the home lacks."""
+"""The supervisor that a command, a client or a hook starts for itself. It runs whatever the home lacks."""
 
+import math
 import os
+import sys
+import time
 
 from afterturn.contracts.jobs import Stage
 from afterturn.pipeline import locks
 from afterturn.pipeline.presence import Presence
 from afterturn.pipeline.settings import load_settings
+
+_BETWEEN_BATCHES = 5
+"""Seconds without a running batch, after which the work that hooks left is taken to be done."""
 
 
 def main() -> None:
@@ -22,9 +28,19 @@ def main() -> None:
     from afterturn.workers.roles import service_roles, stage_role
     from afterturn.workers.supervisor import Supervisor
 
+    for_hooks = "--for-hooks" in sys.argv
+    worked = time.monotonic() if for_hooks else -math.inf
+
     def finished() -> bool:
+        nonlocal worked
+        if locks.holder(presence.up) is not None:
+            return True
+        if for_hooks and any(map(locks.holder, presence.claims.iterdir())):
+            worked = time.monotonic()
+        if presence.wanted_by_hooks(settings.idle_seconds) or time.monotonic() - worked < _BETWEEN_BATCHES:
+            return False
         # The lock stays taken until this process ends, so a newcomer waits and then starts its own.
-        return locks.holder(presence.up) is not None or locks.acquire(presence.users) is not None
+        return locks.acquire(presence.users) is not None
 
     configure_logs(settings)
     broker = choose_broker(settings)

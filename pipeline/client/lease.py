@@ -27,6 +27,7 @@ _MOST_FAILED_STARTS = 3
 class Lease:
     def __init__(self, settings: Settings) -> None:
         self._home = settings.home
+        self._idle_seconds = settings.idle_seconds
         self._guard = threading.Lock()
         self._held: locks.FileLock | None = None
         self._started: subprocess.Popen[bytes] | None = None
@@ -71,7 +72,9 @@ class Lease:
         if not self._home.is_dir():
             return ours
         presence = Presence(self._home)
-        if not ours and locks.holder(presence.on_demand) is None:
+        if presence.wanted_by_hooks(self._idle_seconds) or not (
+            ours or locks.holder(presence.on_demand) is not None
+        ):
             return False
         if unused := locks.acquire(presence.users):
             unused.close()

@@ -11,6 +11,7 @@ from afterturn.pipeline.embeddings.vector_file import prune
 from afterturn.pipeline.erasure import rewrite
 from afterturn.pipeline.erasure.plan import Plan
 from afterturn.pipeline.erasure.queued import deliveries
+from afterturn.pipeline.hosts.mirror import refresh
 from afterturn.pipeline.ids import content_hash
 from afterturn.pipeline.store import journal
 from afterturn.pipeline.store.cues import write_cues
@@ -58,6 +59,7 @@ def erase(
         if dry_run or not plan.files:
             return receipt
         _commit(store, plan, receipt, last)
+    refresh(str(client.settings.home), name)
     wake(client.settings.home)
     return receipt.but(commit=plan.record.id)
 

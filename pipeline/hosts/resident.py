@@ -43,7 +43,7 @@ def keep_running(home: str) -> None:
         (os.POSIX_SPAWN_OPEN, 1, log, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600),
         (os.POSIX_SPAWN_DUP2, 1, 2),
     ]
-    command = [sys.executable, "-P", "-m", "afterturn.workers.on_demand"]
+    command = [sys.executable, "-P", "-m", "afterturn.workers.on_demand", "--for-hooks"]
     os.posix_spawn(
         sys.executable, command, {**os.environ, "AFTERTURN_HOME": home}, file_actions=streams, setsid=True
     )

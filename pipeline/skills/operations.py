@@ -11,6 +11,7 @@ from afterturn.contracts.errors import DeadLettered, InvalidInput, NotFound
 from afterturn.contracts.jobs import Stage
 from afterturn.contracts.skills import Skill, SkillDetail, Version
 from afterturn.pipeline.client.watch import Watch
+from afterturn.pipeline.hosts.mirror import refresh
 from afterturn.pipeline.ledger.own import own_job, request
 from afterturn.pipeline.skills import gate, listing, shelf
 from afterturn.pipeline.skills.book import PERSON, Book
@@ -95,6 +96,7 @@ class Skills:
     def _change(self, name: str, change: Callable[[Book], int | None]) -> Skill:
         store = self._client.stores.for_writing(self._name)
         number = commit_draft(store, lambda draft: change(Book(store.layout, draft)), stage=STAGE)
+        refresh(str(self._client.settings.home), self._name)
         with Watch(self._client.settings) as watch:
             request(self._client.settings, watch.ledger, own_job(self._name, Stage.DREAM, Occasion.NOW))
         return Skill.model_validate(dict(listing.shown(store, name, number)))

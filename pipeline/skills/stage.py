@@ -7,6 +7,7 @@ from afterturn.contracts.dreams import Occasion
 from afterturn.contracts.errors import Conflict
 from afterturn.contracts.jobs import Ending, Job, Stage
 from afterturn.contracts.skills import Lineage, Package, Procedure, Run
+from afterturn.pipeline.hosts.mirror import refresh
 from afterturn.pipeline.ledger.own import own_job
 from afterturn.pipeline.skills import gate, shelf, uses
 from afterturn.pipeline.skills.book import PERSON, Book
@@ -155,6 +156,7 @@ class _Evolution:
 
         commit_draft(self._store, plan, stage=Stage.EVOLVE)
         self._changes += 1
+        refresh(str(self._context.settings.home), self._store.name)
 
     def _count_erasures(self) -> int:
         return int(

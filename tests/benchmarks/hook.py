@@ -14,6 +14,7 @@ from pathlib import Path
 
 ROUNDS = 40
 TARGET = 3
+RECALL_TARGET = 4
 
 SOURCE = '''\
 def fetch_orders(client, user_id, page=1):
@@ -53,24 +54,47 @@ TURNS = {
 
 def seconds(command, sent, environment):
     start = time.perf_counter()
-    subprocess.run(command, input=sent, env=environment, check=True)
+    subprocess.run(command, input=sent, env=environment, check=True, stdout=subprocess.DEVNULL)
     return time.perf_counter() - start
+
+
+def compare(folder, name, command, sent, environment, target):
+    bare, hook = [folder / "python", "-c", "pass"], [folder / "afterturn-hook", command]
+    pairs = [(seconds(bare, b"", environment), seconds(hook, sent, environment)) for _ in range(ROUNDS)]
+    python, hooked = (statistics.median(times) * 1000 for times in zip(*pairs, strict=True))
+    print(
+        f"{name} ({len(sent):,} bytes): Python {python:.1f} ms, hook {hooked:.1f} ms, "
+        f"{hooked / python:.2f} times (target {target})"
+    )
 
 
 def main():
     folder = Path(sys.argv[1]) if sys.argv[1:] else Path(sys.executable).parent
-    bare, hook = [folder / "python", "-c", "pass"], [folder / "afterturn-hook", "publish"]
-    for name, sent in TURNS.items():
-        with tempfile.TemporaryDirectory() as home:
-            environment = {"PATH": os.defpath, "AFTERTURN_HOME": home, "AFTERTURN_AUTOSTART": "0"}
-            pairs = [
-                (seconds(bare, b"", environment), seconds(hook, sent, environment)) for _ in range(ROUNDS)
-            ]
-        python, hooked = (statistics.median(times) * 1000 for times in zip(*pairs, strict=True))
-        print(
-            f"{name} ({len(sent):,} bytes): Python {python:.1f} ms, hook {hooked:.1f} ms, "
-            f"{hooked / python:.2f} times (target {TARGET})"
-        )
+    with tempfile.TemporaryDirectory() as home:
+        environment = {"PATH": os.defpath, "AFTERTURN_HOME": home, "AFTERTURN_AUTOSTART": "0"}
+        for name, sent in TURNS.items():
+            compare(
+                folder, name, "publish", sent, {**environment, "AFTERTURN_HOME": f"{home}/unread"}, TARGET
+            )
+        facts = [{"role": "user", "content": f"The port of Service{n} is {n + 1000}."} for n in range(500)]
+        quiet = {"env": environment, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        with subprocess.Popen([folder / "afterturn", "up"], **quiet) as up:
+            try:
+                subprocess.run(
+                    [folder / "afterturn", "ingest", "-"],
+                    input=json.dumps(facts).encode(),
+                    check=True,
+                    **quiet,
+                )
+                question = b"Which port does Service7 use?"
+                asked = [folder / "afterturn-hook", "recall"]
+                assert (
+                    b"1007"
+                    in subprocess.run(asked, input=question, env=environment, capture_output=True).stdout
+                )
+                compare(folder, "recall with the pipeline up", "recall", question, environment, RECALL_TARGET)
+            finally:
+                up.terminate()
 
 
 if __name__ == "__main__":

@@ -2,22 +2,27 @@
 
 import os
 import stat
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 import click
 
 from afterturn.contracts.results import Ingested
 from afterturn.pipeline.client.client import Client
+from afterturn.pipeline.client.envelope import Envelope
 from afterturn.pipeline.client.fields import Json
 from afterturn.pipeline.client.files import Rejection, read_events
 from afterturn.pipeline.client.outbox import Gatherer
 from afterturn.pipeline.client.watch import Watch
+from afterturn.pipeline.hosts.backfill import Reader, read_transcript, reader_of
+from afterturn.pipeline.hosts.identity import store_for
 from afterturn.pipeline.ledger import tally
 from afterturn.workers.cli.output import counted, json_option, print_json, say, store_option, warn
-from afterturn.workers.cli.progress import bar, obstacle_teller
+from afterturn.workers.cli.progress import Advance, bar, obstacle_teller
 
-_SUFFIXES = (".json", ".jsonl", ".ndjson")
+_JSON = (".json", ".jsonl", ".ndjson")
+_SUFFIXES = (*_JSON, ".db", ".sqlite", ".zst")
 
 
 @click.command()
@@ -37,13 +42,18 @@ def ingest(
     no_wait: bool,
     as_json: bool,
 ) -> None:
-    """Take in events or lists of chat messages, from files, folders or standard input (-)."""
+    """Take in events, lists of chat messages or hosts' transcripts, from files, folders or standard input (-)."""
     with Client() as client:
         defaults: Json = {"store": client.store(store).name, "session": session, "user": user}
         gatherer = Gatherer(client.outbox, backfill=True)
         result = Ingested()
-        for path in _files(paths):
-            result = _read(path, defaults, gatherer, result, None if no_wait else client)
+
+        def store_of(cwd: str | None) -> str:
+            return str(defaults["store"]) if store else store_for(client.settings.home, cwd)
+
+        for path, reader in _files(paths):
+            found = partial(_found_in, path, reader, defaults, store_of)
+            result = _read(path, found, gatherer, result, None if no_wait else client)
         gatherer.flush()
         if not no_wait:
             result = _wait(client, gatherer.deliveries, result)
@@ -58,14 +68,20 @@ def ingest(
     raise SystemExit(1 if result.dead else 2 if result.rejected else 0)
 
 
-def _files(paths: Sequence[Path]) -> Iterator[Path]:
+def _files(paths: Sequence[Path]) -> Iterator[tuple[Path, Reader | None]]:
+    """Each file, with its host's reader if it is a transcript."""
     for path in paths:
         if not path.is_dir():
-            yield path
-        elif found := sorted(p for p in path.rglob("*") if _is_input(p, path)):
-            yield from found
-        else:
-            raise click.UsageError(f"{path} holds no .json or .jsonl file")
+            yield path, reader_of(path) if path.is_file() else None
+            continue
+        inside = {file: reader_of(file) for file in sorted(path.rglob("*")) if _is_input(file, path)}
+        # Beside its transcripts a host keeps settings and caches, which are no conversations.
+        found: list[tuple[Path, Reader | None]] = [
+            (file, reader) for file, reader in inside.items() if reader
+        ]
+        if not (found := found or [(file, None) for file in inside if file.suffix.lower() in _JSON]):
+            raise click.UsageError(f"{path} holds no transcript, and no .json or .jsonl file")
+        yield from found
 
 
 def _is_input(path: Path, folder: Path) -> bool:
@@ -73,24 +89,39 @@ def _is_input(path: Path, folder: Path) -> bool:
     return not hidden and path.suffix.lower() in _SUFFIXES and path.is_file()
 
 
+def _found_in(
+    path: Path, reader: Reader | None, defaults: Json, store_of: Callable[[str | None], str], advance: Advance
+) -> Iterator[Envelope | Rejection]:
+    if reader:
+        yield from read_transcript(path, reader, defaults, store_of)
+        return
+    piped = str(path) == "-"
+    with open(0 if piped else path, "rb", closefd=not piped) as stream:
+        status = os.fstat(stream.fileno())
+        for count, found in enumerate(read_events(stream, defaults)):
+            if count % 500 == 0 and stat.S_ISREG(status.st_mode):
+                advance(stream.tell(), status.st_size)
+            yield found
+
+
 def _read(
-    path: Path, defaults: Json, gatherer: Gatherer, so_far: Ingested, client: Client | None
+    path: Path,
+    contents: Callable[[Advance], Iterator[Envelope | Rejection]],
+    gatherer: Gatherer,
+    so_far: Ingested,
+    client: Client | None,
 ) -> Ingested:
     events, messages, rejected = so_far.events, so_far.messages, so_far.rejected
-    piped = str(path) == "-"
-    with open(0 if piped else path, "rb", closefd=not piped) as stream, bar("Reading   ") as advance:
-        status = os.fstat(stream.fileno())
-        for found in read_events(stream, defaults):
+    with bar("Reading   ") as advance:
+        for found in contents(advance):
             if isinstance(found, Rejection):
-                warn(f"{'<stdin>' if piped else path}, line {found.line}: {found.cause}")
+                line = f", line {found.line}" if found.line else ""
+                warn(f"{'<stdin>' if str(path) == '-' else path}{line}: {found.cause}")
                 rejected += 1
                 continue
             gatherer.add(found)
-            if events % 500 == 0:
-                if client:
-                    client.lease.ensure()  # The workers start while the file is still being read.
-                if stat.S_ISREG(status.st_mode):
-                    advance(stream.tell(), status.st_size)
+            if client and events % 500 == 0:
+                client.lease.ensure()  # The workers start while the file is still being read.
             events, messages = events + 1, messages + found.messages
         advance(1, 1)
     return Ingested(events=events, messages=messages, rejected=rejected)
