@@ -7,6 +7,7 @@ from afterturn.contracts.dreams import set_aside
 from afterturn.contracts.events import Source
 from afterturn.contracts.memories import Evidence, Memory
 from afterturn.contracts.results import Item
+from afterturn.pipeline.language.smalltalk import says_nothing
 from afterturn.pipeline.recall.channels import Channels, Hit
 from afterturn.pipeline.recall.conflicts import Found
 from afterturn.pipeline.recall.excerpts import echoes, excerpt, without
@@ -115,6 +116,8 @@ class Selection:
         if any(memory.status == "quarantined" for _, memory in citing):
             return
         wanted = hit.terms & ~postings.graded[Grade.NAME]
+        if not wanted and says_nothing(source.content):
+            return  # It is here only as the neighbour of a hit.
         gone = []
         for number, memory in sorted(citing, key=lambda cites: -self._own_score(cites[0])):
             quotes = [cited.quote for cited in memory.sources if (cited.session, cited.message) == key]

@@ -142,3 +142,7 @@ def test_a_summary_covers_a_store_or_one_session(store):
     assert all(text in store.summary().summary for text in texts(store))
     of_session = store.summary(session="s")
     assert (of_session.messages, of_session.memories, "MySQL" in of_session.summary) == (3, 2, False)
+
+
+def test_an_acknowledgement_is_no_item(store):
+    assert "Understood." not in [item.text for item in store.recall("Which region?").items]

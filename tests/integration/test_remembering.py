@@ -143,6 +143,7 @@ def test_a_change_closes_the_old_memory_and_links_it(store):
         ("I lead billing", "I also administer the wiki", 2),
         ("I like tea", "I like coffee", 2),
         ("I was born in Paris", "I left Paris", 2),
+        ("The rate limit is 100 requests per minute", "The rate limit is now 500 requests per minute", 1),
         ("Use pnpm", "Use yarn instead of pnpm", 1),
         ("我住在北京", "我搬到了上海", 1),
     ],

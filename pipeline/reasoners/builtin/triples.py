@@ -73,7 +73,7 @@ _AGE = re.compile(r"(\d{1,2})(?: years? old)?$|(\w+) years? old$")
 
 
 def triple(clause: Clause, speaker: str) -> Triple:
-    tail, replaces = given_up(trimmed(clause.tail))
+    tail, replaces = given_up(trimmed(re.sub(r"^(?:now|currently|still|actually) ", "", clause.tail)))
     subject = entity(clause.subject, speaker)
     found = (
         _change(clause, subject, tail, speaker)

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 
 from afterturn.contracts.candidates import Citation
+from afterturn.pipeline.language.smalltalk import invites_answer
 from afterturn.pipeline.language.words import content_stems, words
 from afterturn.pipeline.reasoners.model.chunks import Chunk
-from afterturn.pipeline.reasoners.model.smalltalk import invites_answer
 from afterturn.pipeline.reasoners.model.transcript import Line
 
 _QUOTE_CHARACTERS = 400

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from afterturn.contracts.candidates import Candidate, Claim, Usage, Verdict, Window
+from afterturn.pipeline.language.smalltalk import invites_answer, says_nothing
 from afterturn.pipeline.models.model import Model
 from afterturn.pipeline.models.questions import Prompt, Question, Tool, version_of
 from afterturn.pipeline.reasoners.model.chunks import Chunk, chunks_of
@@ -15,7 +16,6 @@ from afterturn.pipeline.reasoners.model.judgement import verdicts_on
 from afterturn.pipeline.reasoners.model.languages import object_to_translation
 from afterturn.pipeline.reasoners.model.related import only_copied, related_to, store_tools
 from afterturn.pipeline.reasoners.model.repeats import without_repeats
-from afterturn.pipeline.reasoners.model.smalltalk import holds_nothing
 from afterturn.pipeline.reasoners.protocol import Known
 
 DETAIL_FROM_MESSAGES = 9
@@ -54,7 +54,7 @@ class ModelReasoner:
         self._guidance = guidance.strip()
 
     def extract(self, window: Window, known: Known) -> list[Candidate]:
-        chunks = [chunk for chunk in chunks_of(window) if not holds_nothing(chunk)]
+        chunks = [chunk for chunk in chunks_of(window) if not _holds_nothing(chunk)]
         passes = [(self._guided(_EXTRACT), store_tools(known))]
         if sum(message.role != "system" for message in window.new) >= DETAIL_FROM_MESSAGES:
             passes.append((self._guided(_DETAIL), []))
@@ -86,3 +86,9 @@ class ModelReasoner:
         if not self._guidance:
             return prompt
         return prompt.followed_by(f"What matters in this store, and the names to use:\n{self._guidance}")
+
+
+def _holds_nothing(chunk: Chunk) -> bool:
+    """Such a chunk is spared its call."""
+    asked = bool(chunk.context) and invites_answer(chunk.context[-1].text)
+    return all(says_nothing(line.text, asked=asked) for line in chunk.new)

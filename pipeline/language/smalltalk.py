@@ -1,9 +1,8 @@
-"""Only what is made wholly of stock pleasantries is spared a call. In doubt, the model reads it."""
+"""What is made wholly of stock pleasantries, and so says nothing. In doubt, a text says something."""
 
 import re
 
 from afterturn.pipeline.language.words import fold
-from afterturn.pipeline.reasoners.model.chunks import Chunk
 
 _LONGEST = 200
 
@@ -47,13 +46,10 @@ def invites_answer(text: str) -> bool:
     return _PROPOSAL.search(text) is not None and bool(_beyond_pleasantries(text))
 
 
-def holds_nothing(chunk: Chunk) -> bool:
-    asked = bool(chunk.context) and invites_answer(chunk.context[-1].text)
-    for line in chunk.new:
-        rest = _beyond_pleasantries(line.text)
-        if _ASSENT.sub("", rest).strip() or (asked and (rest or "👍" in line.text)):
-            return False
-    return True
+def says_nothing(text: str, *, asked: bool = False) -> bool:
+    """`asked`: it follows a question or a proposal, so that assent counts."""
+    rest = _beyond_pleasantries(text)
+    return not (_ASSENT.sub("", rest).strip() or (asked and (rest or "👍" in text)))
 
 
 def _beyond_pleasantries(text: str) -> str:
