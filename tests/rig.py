@@ -114,9 +114,15 @@ class Rig:
         return started
 
     def up(self):
-        started = self.start("up")
+        started = self.start("up", "--port", "0")
         until(lambda: locks.holder(Presence(self.home).up) == started.pid and self.client.status().up)
         return started
+
+    def url(self):
+        """Of the API, once `up` or `serve` listens."""
+        note = self.home / "run" / "url"
+        until(note.exists)
+        return note.read_text().strip()
 
     def roles(self):
         """The running processes, by role."""

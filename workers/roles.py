@@ -3,8 +3,9 @@
 import gc
 import importlib
 import os
+import socket
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from afterturn.contracts.jobs import Stage
@@ -12,6 +13,7 @@ from afterturn.pipeline.ledger.ledger import Ledger
 from afterturn.pipeline.presence import BROKER, RECONCILER, SWEEPER
 from afterturn.pipeline.reasoners.choice import choose_model, choose_reasoner
 from afterturn.pipeline.settings import Settings
+from afterturn.workers.api.server import run_server
 from afterturn.workers.broker import Broker
 from afterturn.workers.children import Beat
 from afterturn.workers.recaller import run_recaller
@@ -52,13 +54,24 @@ def stage_role(settings: Settings, broker: Broker, stage: Stage, *, only: bool) 
     )
 
 
+def with_api(settings: Settings, listener: socket.socket, roles: list[Role]) -> list[Role]:
+    """The others let go of the port, so that none of their children can keep it taken."""
+
+    def without_port(body: Callable[[Beat], None], beat: Beat) -> None:
+        listener.close()
+        body(beat)
+
+    others = [replace(role, body=partial(without_port, role.body)) for role in roles]
+    return [*others, Role("api", partial(run_server, settings, listener), only=False)]
+
+
 def preload(settings: Settings, broker: Broker) -> None:
     """Import what the children will need, once, before they are forked."""
     for module in _CELERY_MODULES:
         importlib.import_module(f"celery.{module}")
     importlib.import_module("kombu.transport.filesystem" if broker.folder else "kombu.transport.redis")
     choose_reasoner(choose_model(settings))
-    if settings.model:
+    if settings.model and not settings.model.startswith("host:"):
         # The reasoner leaves these to its first call, which would cost every pool child seconds.
         provider = settings.model.partition(":")[0]
         for module in (f"pydantic_ai.models.{provider}", f"{provider}.resources"):

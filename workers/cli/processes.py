@@ -1,5 +1,9 @@
 """Commands that run the pipeline. Celery is imported only once one of them runs."""
 
+import signal
+import socket
+import sys
+
 import click
 
 from afterturn.contracts.errors import Unavailable
@@ -8,17 +12,49 @@ from afterturn.pipeline import locks
 from afterturn.pipeline.presence import RECONCILER, Presence
 from afterturn.pipeline.settings import Settings, load_settings
 
+_host_option = click.option(
+    "--host", default="127.0.0.1", show_default=True, help="The address that HTTP is served on."
+)
+_port_option = click.option(
+    "--port", type=click.IntRange(0, 65535), help="0 for any free one. Default: 7317, else a free one."
+)
+
 
 @click.command()
-def up() -> None:
-    """Run the broker, the workers and the reconciler, until stopped."""
+@_host_option
+@_port_option
+def up(host: str, port: int | None) -> None:
+    """Run the broker, the workers, the reconciler and the API, until stopped."""
+    from afterturn.workers.api.listener import listening
+    from afterturn.workers.logs import configure_logs
+
     settings = load_settings()
     path = Presence(settings.home).up
     if (lock := locks.acquire(path, 0.2)) is None:
         raise Unavailable(f"`afterturn up` already runs for {settings.home}, as process {locks.holder(path)}")
     with lock:
         lock.sign()
-        _supervise(settings, list(Stage), lock)
+        configure_logs(settings)
+        with listening(settings, host, port) as listener:
+            _supervise(settings, list(Stage), lock, listener)
+
+
+@click.command()
+@_host_option
+@_port_option
+def serve(host: str, port: int | None) -> None:
+    """Run the API alone. Events wait on disk until workers run."""
+    from afterturn.workers.api.listener import listening
+    from afterturn.workers.api.server import run_server
+    from afterturn.workers.logs import configure_logs
+
+    settings = load_settings()
+    configure_logs(settings)
+    for number in (signal.SIGTERM, signal.SIGINT):
+        # The server drains, and then raises the signal again.
+        signal.signal(number, lambda *_: sys.exit(0))
+    with listening(settings, host, port) as listener:
+        run_server(settings, listener, lambda: None)
 
 
 @click.command()
@@ -33,12 +69,17 @@ def worker(stage: str) -> None:
     _supervise(load_settings(), [] if stage == RECONCILER else [Stage(stage)], None)
 
 
-def _supervise(settings: Settings, stages: list[Stage], lock: locks.FileLock | None) -> None:
+def _supervise(
+    settings: Settings,
+    stages: list[Stage],
+    lock: locks.FileLock | None,
+    listener: socket.socket | None = None,
+) -> None:
     import structlog
 
     from afterturn.workers.broker import choose_broker
     from afterturn.workers.logs import configure_logs
-    from afterturn.workers.roles import service_roles, stage_role
+    from afterturn.workers.roles import service_roles, stage_role, with_api
     from afterturn.workers.supervisor import Supervisor
 
     configure_logs(settings)
@@ -47,7 +88,10 @@ def _supervise(settings: Settings, stages: list[Stage], lock: locks.FileLock | N
         "starting", home=str(settings.home), broker=broker.name, reasoner=settings.model or "builtin"
     )
     workers = [stage_role(settings, broker, stage, only=lock is not None) for stage in stages]
-    Supervisor(settings, broker, service_roles(settings, broker) + workers, [lock] if lock else []).run()
+    roles = service_roles(settings, broker) + workers
+    if listener:
+        roles = with_api(settings, listener, roles)
+    Supervisor(settings, broker, roles, [lock] if lock else []).run()
 
 
-COMMANDS = (up, worker)
+COMMANDS = (up, serve, worker)

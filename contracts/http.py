@@ -1,0 +1,158 @@
+"""The bodies of HTTP requests, and the answers that only HTTP gives."""
+
+from typing import Any, Generic, Literal, TypeVar
+
+from pydantic import ConfigDict, Field
+
+from afterturn.contracts.base import Contract, Moment
+from afterturn.contracts.candidates import Kind
+from afterturn.contracts.events import Outcome
+from afterturn.contracts.limits import EVENT_BYTES
+
+DELIVERY_BYTES = 2 * EVENT_BYTES
+"""Room for a full delivery of the outbox that ends with an event of the greatest size."""
+DELIVERY_EVENTS = 1_000
+PAGE_ITEMS = 1_000
+WAIT_SECONDS = 60
+"""The longest that one request waits for the pipeline."""
+
+T = TypeVar("T")
+
+
+class Fault(Contract):
+    code: str
+    message: str
+
+
+class Failure(Contract):
+    error: Fault
+
+
+class Page(Contract, Generic[T]):
+    items: list[T]
+    cursor: str | None = None
+    """Send it back for the next page. None on the last."""
+
+
+class Health(Contract):
+    ok: bool = True
+
+
+class _Turns(Contract):
+    id: str | int | None = None
+    session: str | int | None = None
+    at: str | None = Field(None, json_schema_extra={"format": "date-time"})
+    agent: str | int | None = None
+    user: str | int | None = None
+    outcome: Outcome | None = None
+    messages: list[dict[str, Any]] | None = Field(
+        None, examples=[[{"role": "user", "content": "Our package manager is pnpm."}]]
+    )
+
+
+class SentEvent(_Turns):
+    """Its messages are OpenAI chat messages, or hold Anthropic content blocks."""
+
+    kind: Literal["turn_end", "compaction", "idle"]
+    store: str | None = None
+
+
+class SentConversation(_Turns):
+    """A past conversation. It waits behind live work."""
+
+
+class Delivery(Contract):
+    """Events of one store, as they stand in an outbox on another machine."""
+
+    backfill: bool = False
+    events: list[dict[str, Any]] = Field(min_length=1, max_length=DELIVERY_EVENTS)
+
+
+class Accepted(Contract):
+    """A receipt: the events are on the server's disk, and will reach a visible end."""
+
+    id: str
+    store: str
+    session: str
+    event: str
+    """The first event's key."""
+
+
+class ReceiptState(Contract):
+    id: str
+    store: str
+    state: Literal["pending", "done", "dead"]
+    reasons: list[str] = Field(default_factory=list)
+    """Why each dead letter is one."""
+
+
+class StoreName(Contract):
+    name: str
+
+
+class Session(Contract):
+    session: str
+    messages: int
+    first_at: Moment
+    last_at: Moment
+
+
+class Remember(Contract):
+    content: str
+    kind: Kind | None = None
+    session: str | None = None
+    user: str | None = None
+
+
+class Question(Contract):
+    query: str
+    limit: int | None = None
+    budget: int | None = None
+    as_of: str | None = None
+    known_at: str | None = None
+    effort: Literal["low", "high"] | None = None
+    answer: bool | None = None
+    user: str | None = None
+    explain: bool | None = None
+
+
+class Correction(Contract):
+    text: str
+    memory: str | None = None
+    session: str | None = None
+    user: str | None = None
+
+
+class _Order(Contract):
+    # A misspelt `dry_run` must not pass in silence.
+    model_config = ConfigDict(extra="forbid")
+
+
+class DreamOrder(_Order):
+    dry_run: bool = False
+
+
+class RevertOrder(_Order):
+    """A commit must meet every condition that is given."""
+
+    commits: list[str] = Field(default_factory=list)
+    since: str | None = None
+    until: str | None = None
+    session: str | None = None
+    model: str | None = None
+    prompt: str | None = None
+    dry_run: bool = False
+
+
+class RebuildOrder(_Order):
+    apply: bool = False
+
+
+class ErasureOrder(_Order):
+    """Give exactly one of the first four."""
+
+    session: str | None = None
+    user: str | None = None
+    memory: str | None = None
+    everything: bool = False
+    dry_run: bool = False

@@ -1,0 +1,1 @@
+"""The HTTP API: thin faces on the client's operations."""

@@ -1,0 +1,37 @@
+"""The application: every route of the API, on one home."""
+
+from importlib.metadata import version
+
+from fastapi import FastAPI
+
+from afterturn.pipeline.client.client import Client
+from afterturn.workers.api import events, journal, learning, memories, overview
+from afterturn.workers.api.errors import answer_errors
+from afterturn.workers.api.waiting import Bystander
+from afterturn.workers.mcp.http import mount_mcp
+
+_SECTIONS = {
+    "events": events.ROUTERS,
+    "memories": memories.ROUTERS,
+    "skills and dreams": learning.ROUTERS,
+    "journal": journal.ROUTERS,
+    "server": overview.ROUTERS,
+}
+
+
+def create_app(client: Client) -> FastAPI:
+    app = FastAPI(
+        title="afterturn",
+        version=version("afterturn"),
+        # The description is served behind a token, and FastAPI's pages for it would load scripts from a CDN.
+        openapi_url=None,
+        redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.client = client = Bystander(client.settings.home)
+    answer_errors(app)
+    for tag, routers in _SECTIONS.items():
+        for router in routers:
+            app.include_router(router, tags=[tag])
+    mount_mcp(app, client)
+    return app

@@ -1,0 +1,68 @@
+"""A request's JSON, read within the limits of size, depth and time, whatever its content type says."""
+
+import json
+from typing import Any
+
+import anyio
+from fastapi import HTTPException, Request
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import ClientDisconnect
+
+from afterturn.contracts.errors import InvalidInput, LimitExceeded
+from afterturn.pipeline.client.fields import check_depth, too_deep
+
+_READ_SECONDS = 120
+_QUICK_BYTES = 64 << 10
+
+
+class _Parsed(Request):
+    def __init__(self, request: Request, body: bytes, value: object) -> None:
+        # `curl -d` calls its body a form.
+        headers = [header for header in request.scope["headers"] if header[0] != b"content-type"]
+        request.scope["headers"] = [*headers, (b"content-type", b"application/json")]
+        super().__init__(request.scope, request.receive)
+        self._read = body
+        self._value = value
+
+    async def body(self) -> bytes:
+        return self._read
+
+    async def json(self) -> Any:
+        return self._value
+
+
+async def with_json(request: Request, limit: int) -> Request:
+    body = await read_body(request, limit)
+    value = _parse(body) if len(body) < _QUICK_BYTES else await run_in_threadpool(_parse, body)
+    return _Parsed(request, body, value)
+
+
+async def read_body(request: Request, limit: int) -> bytes:
+    too_large = LimitExceeded(f"the body is past the limit of {limit / (1 << 20):g} MiB; send it in parts")
+    if int(request.headers.get("content-length", 0)) > limit:
+        raise too_large
+    body = bytearray()
+    try:
+        with anyio.fail_after(_READ_SECONDS):
+            async for piece in request.stream():
+                body += piece
+                if len(body) > limit:
+                    raise too_large
+    except (TimeoutError, ClientDisconnect):
+        raise HTTPException(408, f"the body did not arrive whole within {_READ_SECONDS} s") from None
+    return bytes(body)
+
+
+def _parse(body: bytes) -> object:
+    try:
+        value = json.loads(body or b"null")
+    except RecursionError:
+        raise too_deep() from None
+    except json.JSONDecodeError as error:
+        raise InvalidInput(
+            f"the body is not valid JSON, at line {error.lineno}, column {error.colno}"
+        ) from None
+    except ValueError:
+        raise InvalidInput("the body is not UTF-8 text, or holds a number that is too long") from None
+    check_depth(value)
+    return value

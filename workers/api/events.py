@@ -1,0 +1,117 @@
+"""Events come in by the same door as a hook's: sealed, and on disk before the answer."""
+
+import json
+import re
+from typing import Annotated, Any, cast
+
+from fastapi import Body
+from pydantic import SkipValidation
+
+from afterturn.contracts.errors import InvalidInput, LimitExceeded, NotFound, WaitTimeout
+from afterturn.contracts.http import (
+    DELIVERY_BYTES,
+    Accepted,
+    Delivery,
+    ReceiptState,
+    SentConversation,
+    SentEvent,
+)
+from afterturn.contracts.limits import EVENT_MESSAGES
+from afterturn.pipeline.client.client import Client, EventFields
+from afterturn.pipeline.client.envelope import Envelope, seal
+from afterturn.pipeline.client.fields import Json, moment, table
+from afterturn.pipeline.client.watch import Watch
+from afterturn.pipeline.home import store_name
+from afterturn.pipeline.ledger import tally
+from afterturn.workers.api.access import TheClient, TheGrant, TheStore, guarded, require
+from afterturn.workers.api.waiting import Wait, patiently
+
+reading = guarded("read", "/v1")
+writing = guarded("write", "/v1")
+delivering = guarded("write", "/v1", body_bytes=DELIVERY_BYTES)
+ROUTERS = (writing, delivering, reading)
+
+_RECEIPT = re.compile(r"[0-9]{20}-[0-9a-z]{1,32}\.(?:live|backfill)\.([a-z0-9._-]{1,100})")
+
+
+@writing.post("/events", status_code=202)
+def publish(
+    event: Annotated[SentEvent, SkipValidation, Body()], client: TheClient, grant: TheGrant
+) -> Accepted:
+    """Accept one event. Sending it again stores nothing twice."""
+    store = _store_of(table(event, "an event"), client)
+    require(grant, store, "write")
+    return _accept(client, [seal(event, store)], backfill=False)
+
+
+@writing.post("/stores/{store}/ingest", status_code=202)
+def ingest(conversation: Annotated[SentConversation, SkipValidation, Body()], store: TheStore) -> Accepted:
+    """Accept a past conversation. It waits behind live work."""
+    sent: dict[str, Any] = table(conversation, "the body")
+    messages: Any = sent.get("messages")
+    if isinstance(messages, list) and len(messages) > EVENT_MESSAGES:
+        raise LimitExceeded(f"the body is past the limit of {EVENT_MESSAGES:,} messages; send it in parts")
+    fields = cast(EventFields, {name: sent[name] for name in EventFields.__annotations__ if name in sent})
+    receipt = store.ingest(messages, **fields)
+    return Accepted(id=receipt.id, store=receipt.store, session=receipt.session, event=receipt.event)
+
+
+@delivering.post("/deliveries", status_code=202)
+def deliver(delivery: Delivery, client: TheClient, grant: TheGrant) -> Accepted:
+    """Accept events from another machine's outbox, all or none. They are redacted and keyed anew."""
+    events = [table(event, "an event") for event in delivery.events]
+    store, *others = {_store_of(event, client) for event in events}
+    if others:
+        raise InvalidInput("the events of a delivery must be of one store")
+    require(grant, store, "write")
+    return _accept(client, [_seal_again(event, store) for event in events], backfill=delivery.backfill)
+
+
+@reading.get("/receipts/{id}")
+async def receipt(id: str, client: TheClient, grant: TheGrant, wait: Wait = 0) -> ReceiptState:
+    """How far a receipt's events have got. Once they are done, they can be recalled."""
+    if not (named := _RECEIPT.fullmatch(id)):
+        raise _no_receipt()
+    store = named[1]
+    require(grant, store, "read")
+
+    def look(seconds: float) -> ReceiptState:
+        with Watch(client.settings) as watch:
+            # The outbox first: a delivery leaves it only after the ledger has it.
+            if not (watch.outbox.holds(id) or watch.ledger.knows(id)):
+                raise _no_receipt()
+            try:
+                watch.wait_for([id], client.lease, seconds, lambda: None)
+            except WaitTimeout:
+                return ReceiptState(id=id, store=store, state="pending")
+            dead = tally.dead_of(watch.ledger, [id])
+        reasons = [f"job {job.id} was dead-lettered in {job.stage}: {job.reason}" for job in dead]
+        return ReceiptState(id=id, store=store, state="dead" if dead else "done", reasons=reasons)
+
+    return await patiently(look, wait)
+
+
+def _no_receipt() -> NotFound:
+    return NotFound("there is no receipt with that id")
+
+
+def _store_of(event: Json, client: Client) -> str:
+    return client.settings.store if event.get("store") is None else store_name(event["store"])
+
+
+def _accept(client: Client, envelopes: list[Envelope], *, backfill: bool) -> Accepted:
+    first, delivery = envelopes[0], client.outbox.put(envelopes, backfill=backfill)
+    return Accepted(id=delivery, store=first.store, session=first.session, event=first.key)
+
+
+def _seal_again(event: Json, store: str) -> Envelope:
+    """Undated messages take their time from `accepted_at`, so a late courier must not change it."""
+    accepted_at = moment(event.get("accepted_at"), "accepted_at")
+    if isinstance(messages := event.get("messages", []), list):
+        # Sealing leaves out all that is empty.
+        event = {**event, "messages": [{"content": "", **table(sent, "a message")} for sent in messages]}
+    envelope = seal(event, store)
+    if accepted_at:
+        fields = {**json.loads(envelope.line), "accepted_at": accepted_at.isoformat()}
+        envelope.line = json.dumps(fields, ensure_ascii=False).encode()
+    return envelope

@@ -1,0 +1,110 @@
+"""Routes for a store as a whole: its history, its repair, and taking it or parts of it away."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, suppress
+from typing import IO
+
+from fastapi.responses import StreamingResponse
+
+from afterturn.contracts.erasure import ErasureReceipt
+from afterturn.contracts.errors import WaitTimeout
+from afterturn.contracts.http import ErasureOrder, Page, RebuildOrder, RevertOrder
+from afterturn.contracts.portability import ExportFormat
+from afterturn.contracts.repairs import Rebuild, Reverted, ShownCommit
+from afterturn.contracts.results import Commit, Verification
+from afterturn.pipeline.client.watch import Watch
+from afterturn.pipeline.disk import writing_to
+from afterturn.pipeline.home import make_folder
+from afterturn.pipeline.repair import diffs, shadow
+from afterturn.pipeline.store import history
+from afterturn.workers.api.access import STORE, TheClient, TheStore, guarded
+from afterturn.workers.api.paging import ThePlace
+from afterturn.workers.api.waiting import Wait, patiently
+
+reading, ruling = guarded("read", STORE), guarded("admin", STORE)
+ROUTERS = (reading, ruling)
+
+_PIECE_BYTES = 1 << 20
+_MEDIA = {"archive": ("application/gzip", "tar.gz"), "jsonl": ("application/x-ndjson", "jsonl")}
+
+
+@reading.get("/log")
+def log(client: TheClient, store: TheStore, place: ThePlace, all: bool = False) -> Page[Commit]:
+    """Newest first. With `all`, also the commits that changed no memory."""
+    if (held := client.stores.find(store.name)) is None:
+        return Page(items=[])
+    before = diffs.commit_number(held, place.after) if place.after else 1 << 62
+    found = history.commits(held, "number < ? AND (? OR changes > 0)", before, all, limit=place.limit + 1)
+    return place.page((commit.id, commit) for commit in found)
+
+
+@reading.get("/commits/{id}")
+def commit(id: str, store: TheStore) -> ShownCommit:
+    """A commit, with the difference that it made to each file."""
+    return store.show(id)
+
+
+@reading.get("/verify")
+def verify(store: TheStore) -> Verification:
+    """Check files, journal and index. Damage is listed, and is no error."""
+    return store.verify()
+
+
+@ruling.post("/revert")
+def revert(order: RevertOrder, store: TheStore) -> Reverted:
+    """Undo commits, and keep later work."""
+    return store.revert(*order.commits, **order.model_dump(exclude={"commits"}))
+
+
+@ruling.post("/reconsolidate")
+async def reconsolidate(
+    client: TheClient, store: TheStore, order: RebuildOrder | None = None, wait: Wait = 0
+) -> Rebuild:
+    """Rebuild from the sources. Repeat it until nothing is `pending`: it then gives, or applies, the difference."""
+    apply = order is not None and order.apply
+
+    def rebuild(seconds: float) -> Rebuild:
+        if not (begun := store.reconsolidate(apply=apply, wait=False)).pending or not seconds:
+            return begun
+        with Watch(client.settings) as watch, suppress(WaitTimeout):
+            watch.wait_until(
+                lambda: not shadow.progress(watch.ledger, store.name).pending, client.lease, seconds
+            )
+        return store.reconsolidate(apply=apply, wait=False)
+
+    return await patiently(rebuild, wait)
+
+
+@ruling.post("/erase")
+def erase(order: ErasureOrder, store: TheStore) -> ErasureReceipt:
+    """Remove for good."""
+    return store.erase(**order.model_dump())
+
+
+@ruling.get(
+    "/export",
+    response_class=StreamingResponse,
+    responses={200: {"content": {media: {} for media, _ in _MEDIA.values()}}},
+)
+def export(client: TheClient, store: TheStore, format: ExportFormat = "archive") -> StreamingResponse:
+    """The whole store, as `afterturn import` reads it."""
+    # By way of a nameless file: a failure is then a proper error, and a slow reader holds no thread.
+    with writing_to(client.settings.home), ExitStack() as stack:
+        file = stack.enter_context(tempfile.TemporaryFile(dir=make_folder(client.settings.home, "run")))
+        store.export(file, format)
+        size = file.tell()
+        file.seek(0)
+        stack.pop_all()
+    media, suffix = _MEDIA[format]
+    headers = {
+        "Content-Length": str(size),
+        "Content-Disposition": f'attachment; filename="{store.name}.{suffix}"',
+    }
+    return StreamingResponse(_pieces(file), headers=headers, media_type=media)
+
+
+def _pieces(file: IO[bytes]) -> Iterator[bytes]:
+    with file:
+        while piece := file.read(_PIECE_BYTES):
+            yield piece

@@ -1,0 +1,93 @@
+"""Routes for skills and dreams. What needs a worker is queued; 202 says that it has not ended yet."""
+
+from contextlib import suppress
+
+from fastapi import Response
+
+from afterturn.contracts.dreams import DreamReport
+from afterturn.contracts.errors import DeadLettered, WaitTimeout
+from afterturn.contracts.http import DreamOrder, Page
+from afterturn.contracts.jobs import Stage
+from afterturn.contracts.skills import Skill, SkillDetail
+from afterturn.pipeline.client.watch import Watch
+from afterturn.pipeline.dream import requests
+from afterturn.pipeline.ledger.own import own_job, request
+from afterturn.pipeline.skills import gate
+from afterturn.workers.api.access import STORE, TheClient, TheStore, guarded
+from afterturn.workers.api.waiting import Wait, patiently
+
+reading, writing, ruling = guarded("read", STORE), guarded("write", STORE), guarded("admin", STORE)
+ROUTERS = (reading, writing, ruling)
+
+
+@reading.get("/skills")
+def list_skills(store: TheStore) -> Page[Skill]:
+    """All of them, as one page."""
+    return Page(items=store.skills.list())
+
+
+@reading.get("/skills/{name}")
+def show_skill(name: str, store: TheStore, version: int | None = None) -> SkillDetail:
+    return store.skills.show(name, version)
+
+
+@writing.post("/skills/evolve", responses={202: {"model": Page[Skill]}})
+async def evolve(client: TheClient, store: TheStore, response: Response, wait: Wait = 0) -> Page[Skill]:
+    """Learn now from all that is pending, and list the skills."""
+
+    def learn(seconds: float) -> Page[Skill]:
+        with Watch(client.settings) as watch:
+            job_id = request(client.settings, watch.ledger, own_job(store.name, Stage.EVOLVE, gate.NOW))
+            try:
+                job = watch.wait_for_job(job_id, client.lease, seconds)
+            except WaitTimeout:
+                job, response.status_code = None, 202
+        if job and job.state == "dead":
+            raise DeadLettered(f"the evolution failed, and left the published skills alone: {job.reason}")
+        return Page(items=store.skills.list())
+
+    return await patiently(learn, wait)
+
+
+@ruling.post("/skills/{name}/approve")
+def approve_skill(name: str, store: TheStore) -> Skill:
+    """Publish the version that waits."""
+    return store.skills.approve(name)
+
+
+@ruling.post("/skills/{name}/reject")
+def reject_skill(name: str, store: TheStore) -> Skill:
+    """Refuse the version that waits."""
+    return store.skills.reject(name)
+
+
+@ruling.post("/skills/{name}/rollback")
+def roll_back_skill(name: str, store: TheStore) -> Skill:
+    """Return to its parent version or, if it has none, withdraw it."""
+    return store.skills.rollback(name)
+
+
+@writing.post("/dream", responses={202: {"model": DreamReport}})
+async def dream(
+    client: TheClient, store: TheStore, response: Response, order: DreamOrder | None = None, wait: Wait = 0
+) -> DreamReport:
+    """Consolidate now. While a dream is held for review, this gives that one instead."""
+
+    def consolidate(seconds: float) -> DreamReport:
+        with suppress(WaitTimeout):
+            return requests.dream(client, store.name, dry_run=bool(order and order.dry_run), timeout=seconds)
+        response.status_code = 202
+        return DreamReport(store=store.name, outcome="queued")
+
+    return await patiently(consolidate, wait)
+
+
+@ruling.post("/dream/approve")
+def approve_dream(client: TheClient, store: TheStore) -> DreamReport:
+    """Apply the dream that is held for review."""
+    return requests.approve_dream(client, store.name)
+
+
+@ruling.post("/dream/discard")
+def discard_dream(client: TheClient, store: TheStore) -> DreamReport:
+    return requests.discard_dream(client, store.name)

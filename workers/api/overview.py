@@ -1,0 +1,54 @@
+"""Routes about the server itself. A token for some stores learns nothing here of the others."""
+
+from typing import Any
+
+from fastapi import APIRouter, Request
+
+from afterturn.contracts.errors import Unavailable
+from afterturn.contracts.http import Failure, Health, Page, StoreName
+from afterturn.contracts.results import Status
+from afterturn.pipeline.home import store_name
+from afterturn.pipeline.presence import Presence
+from afterturn.workers.api.access import TheClient, TheGrant, guarded, require
+from afterturn.workers.api.paging import ThePlace
+
+probes, reading = APIRouter(), guarded("read")
+ROUTERS = (probes, reading)
+
+
+@probes.get("/healthz")
+async def healthz() -> Health:
+    """The server answers."""
+    return Health()
+
+
+@probes.get("/readyz", responses={503: {"model": Failure}})
+def readyz(client: TheClient) -> Health:
+    """Every stage has a worker, and the reconciler runs."""
+    if missing := Presence(client.settings.home).missing():
+        raise Unavailable(f"nothing runs for {', '.join(missing)}")
+    return Health()
+
+
+@reading.get("/openapi.json", include_in_schema=False)
+def openapi(request: Request) -> dict[str, Any]:
+    description: dict[str, Any] = request.app.openapi()
+    return description
+
+
+@reading.get("/v1/status")
+def status(client: TheClient, grant: TheGrant, store: str | None = None) -> Status:
+    """Of one store, else of all. A token for a single store need not name it."""
+    if store is None and grant.stores and len(grant.stores) == 1:
+        store = grant.stores[0]
+    require(grant, None if store is None else store_name(store), "read")
+    found = client.status(store)
+    # Problems are told in words, which may name any store.
+    return found if grant.stores is None else found.but(problems=[])
+
+
+@reading.get("/v1/stores")
+def stores(client: TheClient, grant: TheGrant, place: ThePlace) -> Page[StoreName]:
+    """Those that the token may read, by name."""
+    names = (name for name in client.stores.names() if name > place.after and grant.allows(name, "read"))
+    return place.page((name, StoreName(name=name)) for name in names)
