@@ -1,0 +1,1 @@
+"""Claude Code, by its documented hooks and its stored transcripts."""

@@ -1,0 +1,16 @@
+"""Claude Code's hook calls. Standard library only."""
+
+from __future__ import annotations
+
+from afterturn.pipeline.hosts.claude_code import records
+from afterturn.pipeline.hosts.command_hooks.capture import answer
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from afterturn.pipeline.hosts.bridge import Bridge
+
+
+def handle(payload: dict[str, Any], bridge: Bridge) -> str:
+    return answer(records, payload, bridge)

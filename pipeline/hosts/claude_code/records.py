@@ -1,0 +1,134 @@
+"""What Claude Code's records mean. Only what a person typed is the user's. Standard library only."""
+
+from __future__ import annotations
+
+import os
+
+from afterturn.pipeline.hosts.command_hooks.turns import (
+    blocks_of,
+    inside,
+    is_prompt,
+    skills_read,
+    table,
+    tag_of,
+)
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from afterturn.pipeline.hosts.command_hooks.turns import Json, Records
+
+HOST = "claude-code"
+
+_UNSAID = ("isMeta", "isSidechain", "isCompactSummary", "isVisibleInTranscriptOnly", "isApiErrorMessage")
+_INSERTS = ("system-reminder", "ide_opened_file", "ide_selection", "ide_diagnostics")
+_WRAPPERS = tuple(
+    """command- local-command- bash- task-notification agent-notification teammate-message cross-session-message
+    user-prompt-submit-hook session-start-hook post-tool-use-hook""".split()
+)
+_SKILL_BODY = "Base directory for this skill:"
+_NOTICES = (
+    "[Request interrupted by user",
+    "Caveat: The messages below were generated",
+    "This session is being continued from a previous conversation",
+    "Stop hook feedback:",
+    _SKILL_BODY,
+)
+
+
+def folder() -> str:
+    return os.path.abspath(os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude"))
+
+
+def skills_folder() -> str:
+    return os.path.join(folder(), "skills")
+
+
+def opening(record: Json) -> Json | None:
+    if not (record.get("sessionId") and record.get("uuid")):
+        return None
+    return {"session": record["sessionId"], "cwd": record.get("cwd")}
+
+
+def message(position: int, record: Json) -> Json | None:
+    role, body, queued = record.get("type"), table(record.get("message")), table(record.get("attachment"))
+    # What is typed while the agent works is kept as an attachment.
+    if queued.get("type") == "queued_command" and queued.get("commandMode", "prompt") == "prompt":
+        role, body = "user", {"content": queued.get("prompt")}
+    if any(record.get(flag) or queued.get(flag) for flag in _UNSAID) or body.get("model") == "<synthetic>":
+        return None
+    blocks = blocks_of(body.get("content"))
+    texts = [str(block.get("text") or "") for block in blocks if block.get("type") == "text"]
+    known = {"id": record.get("uuid"), "at": record.get("timestamp"), "session": record.get("sessionId")}
+    if role == "assistant":
+        text, calls = "\n".join(texts).strip(), _calls(blocks)
+        return {"role": role, "content": text, "tool_calls": calls, **known} if text or calls else None
+    if role != "user":
+        return None
+    if results := [block for block in blocks if block.get("type") == "tool_result"]:
+        return {"role": "user", "content": results, **known}
+    if table(record.get("origin") or queued.get("origin")).get("kind", "human") != "human":
+        return None
+    notes = [f"[{block['type']}]" for block in blocks if block.get("type") in ("image", "document")]
+    text = "\n".join(filter(None, [*map(_typed, texts), *notes]))
+    return {"role": "user", "content": text, **known} if text else None
+
+
+def skills(record: Json) -> list[str]:
+    if record.get("isSidechain"):
+        return []
+    blocks, names = blocks_of(table(record.get("message")).get("content")), []
+    for call in _calls(blocks):
+        given = table(call.get("input"))
+        if call.get("name") == "Skill":
+            names.append(str(given.get("skill") or given.get("command") or "").lstrip("/"))
+        elif call.get("name") in ("Read", "Bash"):
+            names += skills_read(given)
+    for block in blocks if record.get("isMeta") else []:
+        if (text := str(block.get("text"))).startswith(_SKILL_BODY):
+            names.append(text.partition("\n")[0].strip().rstrip("/").rpartition("/")[2])
+    return [name for name in names if name]
+
+
+def abandoned(records: Records) -> set[int]:
+    """A rewind leaves a prompt off the last record's line of parents. Parallel tools fork it too, and stay."""
+    parents: dict[str, str] = {}
+    chain, previous, leaf = [], "", ""
+    for position, record in records:
+        if not (uuid := str(record.get("uuid") or "")) or record.get("isSidechain"):
+            continue
+        parent = str(record.get("parentUuid") or "")
+        if not parent and (record.get("subtype") == "compact_boundary" or record.get("isCompactSummary")):
+            logical = str(record.get("logicalParentUuid"))
+            parent = logical if logical in parents else previous
+        parents.setdefault(uuid, parent)
+        said = message(position, record)
+        chain.append((position, uuid, record.get("type") == "user" and said is not None and is_prompt(said)))
+        previous, leaf = uuid, uuid if said else leaf
+    line = set()
+    while leaf not in line:
+        line.add(leaf)
+        leaf = parents.get(leaf, leaf)
+    # What never joins that line is kept: a broken chain is no sign of a rewind.
+    joined, dropped = set(line), set[str]()
+    for _, uuid, prompts in chain:
+        if uuid not in line and parents[uuid] in joined:
+            joined.add(uuid)
+            if prompts or parents[uuid] in dropped:
+                dropped.add(uuid)
+    return {position for position, uuid, _ in chain if uuid in dropped}
+
+
+def _calls(blocks: list[Json]) -> list[Json]:
+    return [block for block in blocks if block.get("type") == "tool_use"]
+
+
+def _typed(text: str) -> str:
+    for tag in _INSERTS:
+        first, *pieces = text.split(f"<{tag}>")
+        parts = [piece.partition(f"</{tag}>") for piece in pieces]
+        text = first + "".join(rest if closed else f"<{tag}>{piece}" for piece, closed, rest in parts)
+    text = text.strip()
+    # A command that prompts the model opens so; the host's own, such as /model, open with their name.
+    if tag_of(text) == "command-message" and (arguments := inside(text, "command-args")):
+        return f"{inside(text, 'command-name')} {arguments}"
+    return "" if tag_of(text).startswith(_WRAPPERS) or text.startswith(_NOTICES) else text

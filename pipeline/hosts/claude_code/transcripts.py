@@ -1,0 +1,33 @@
+"""Claude Code's stored sessions. A subagent's file is recognised, and holds nothing of the user's."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from afterturn.pipeline.client.files import Rejection
+from afterturn.pipeline.hosts.claude_code import records
+from afterturn.pipeline.hosts.command_hooks.stored import first_records, read_stored
+
+_SIGNS = (
+    {"type", "sessionId", "parentUuid"},
+    {"type", "sessionId", "operation"},
+    {"type", "leafUuid"},
+    {"type", "messageId", "snapshot"},
+)
+
+
+def recognises(path: Path) -> bool:
+    return _is_sidecar(path) or any(
+        record.keys() >= sign for record in first_records(path) for sign in _SIGNS
+    )
+
+
+def read(path: Path) -> Iterator[dict[str, Any] | Rejection]:
+    return iter(()) if _is_sidecar(path) else read_stored(records, path)
+
+
+def _is_sidecar(path: Path) -> bool:
+    """What lies among the transcripts of a project's folder without being one."""
+    is_saved_output = path.parent.name == "tool-results" and Path(f"{path.parent.parent}.jsonl").exists()
+    is_about_subagent = path.name.startswith("agent-") and path.name.endswith(".meta.json")
+    return is_saved_output or is_about_subagent or path.name == "sessions-index.json"

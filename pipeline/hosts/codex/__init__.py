@@ -1,0 +1,1 @@
+"""Codex, by its documented hooks and its stored transcripts."""

@@ -1,0 +1,1 @@
+"""What Claude Code and Codex share: hooks that are commands, and transcripts in JSON Lines."""

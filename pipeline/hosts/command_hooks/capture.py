@@ -1,0 +1,109 @@
+"""Answers a hook's call. Its only output is recalled context, so it vetoes nothing. Standard library only."""
+
+from __future__ import annotations
+
+import json
+import os
+
+from afterturn.contracts.errors import InvalidInput
+from afterturn.pipeline.client.envelope import seal
+from afterturn.pipeline.hosts.command_hooks.tail import Tail
+from afterturn.pipeline.hosts.command_hooks.turns import Turns, is_prompt, is_reply, opening_of
+from afterturn.pipeline.ids import digest
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from afterturn.pipeline.hosts.bridge import Bridge
+    from afterturn.pipeline.hosts.command_hooks.turns import Dialect, Json
+
+_KINDS = {"Stop": "turn_end", "PreCompact": "compaction", "Notification": "idle", "SessionEnd": "idle"}
+# Claude Code caps context at 10,000 characters, and Codex at 2,500 tokens, which it counts as four bytes each.
+_CONTEXT_BYTES = 9_600
+
+
+def answer(dialect: Dialect, payload: Json, bridge: Bridge) -> str:
+    name, path = payload.get("hook_event_name"), payload.get("transcript_path")
+    # A subagent's prompts are its parent's words, and its report returns as a tool's result.
+    if payload.get("agent_id") or payload.get("notification_type", "idle_prompt") != "idle_prompt":
+        return ""
+    if not payload.get("session_id"):
+        raise InvalidInput("the hook's input has no session_id")
+    path = os.path.expanduser(path) if path else None
+    opening = _opening(dialect, path) or {}
+    if opening.get("subagent"):
+        return ""
+    # The folder that the session began in, so that it stays in one store wherever the agent goes.
+    cwd = opening.get("cwd") or payload.get("cwd")
+    session = opening.get("session") or payload["session_id"]
+    if name == "SessionStart":
+        bridge.mirror_skills(dialect.skills_folder(), cwd)
+    elif name == "UserPromptSubmit":
+        if not path:
+            _publish_untranscribed(Turns(dialect, session), payload, "turn_end", bridge, cwd)
+        return _context(str(payload.get("prompt") or ""), bridge, cwd)
+    elif name in _KINDS and not path:
+        _publish_untranscribed(Turns(dialect, session), payload, _KINDS[name], bridge, cwd)
+    elif name in _KINDS and path and opening:
+        _publish(dialect, payload, path, session, bridge, cwd)
+    return ""
+
+
+def _opening(dialect: Dialect, path: str | None) -> Json | None:
+    if not path or not os.path.isfile(path):
+        return None
+    with open(path, "rb") as file:
+        return opening_of(dialect, Tail(file).records(0))
+
+
+def _context(prompt: str, bridge: Bridge, cwd: str | None) -> str:
+    block = bridge.recall(prompt, cwd) if prompt.strip() else ""
+    if len(block.encode(errors="replace")) > _CONTEXT_BYTES:
+        block = bridge.recall(prompt, cwd, budget=_CONTEXT_BYTES // 4)
+    output = {"hookEventName": "UserPromptSubmit", "additionalContext": block}
+    return json.dumps({"hookSpecificOutput": output}) if block else ""
+
+
+def _publish_untranscribed(turns: Turns, payload: Json, kind: str, bridge: Bridge, cwd: str | None) -> None:
+    """With no transcript, the calls themselves are all that there is."""
+    turn = payload.get("turn_id")
+    messages = [
+        {"role": role, "content": text, "id": turn and digest(turn, role, text)}
+        for role, field in (("user", "prompt"), ("assistant", "last_assistant_message"))
+        if (text := payload.get(field))
+    ]
+    if messages or kind == "idle":
+        bridge.publish(turns.event() | {"kind": kind, "messages": messages}, cwd)
+
+
+def _publish(
+    dialect: Dialect, payload: Json, path: str, session: str, bridge: Bridge, cwd: str | None
+) -> None:
+    kind, place = _KINDS[payload["hook_event_name"]], bridge.place(path)
+    with open(path, "rb") as file:
+        tail, start = Tail(file), int(str(place.get("offset", 0)))
+        if tail.mark(start) != place.get("mark"):
+            start, place = 0, {}
+        turns = Turns(dialect, session, str(place.get("prompt", "")))
+        abandoned = dialect.abandoned(tail.records(start))
+        events = list(turns.events(tail.records(start), abandoned))
+        place = {"offset": tail.end, "mark": tail.mark(tail.end), "prompt": turns.prompt}
+
+    # The file may lag. Unless it shows this turn's prompt, the reply has no id yet and waits for the next read.
+    last, reply = events[-1]["messages"] if events else [], payload.get("last_assistant_message")
+    if isinstance(reply, str) and reply.strip() and any(map(is_prompt, last)) and not is_reply(last[-1]):
+        last.append(turns.reply(reply))
+    if events:
+        events[-1]["kind"] = kind
+    elif kind != "turn_end":
+        events.append(turns.event() | {"kind": kind, "id": f"{kind}-{tail.end}"})
+
+    store, envelopes, faults = bridge.store(cwd), [], []
+    for event in events:
+        try:
+            envelopes.append(seal(event, store))
+        except InvalidInput as fault:
+            faults.append(fault)  # One bad turn must not hold up all that follow it.
+    bridge.deliver(envelopes)
+    bridge.keep_place(path, place)
+    if faults:
+        raise faults[0]

@@ -1,0 +1,41 @@
+"""A growing file's whole records, from where the last read ended. Standard library only."""
+
+from __future__ import annotations
+
+import json
+
+from afterturn.pipeline.ids import content_hash
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import BinaryIO
+
+    from afterturn.pipeline.hosts.command_hooks.turns import Json
+
+_MARK_BYTES = 1024
+
+
+class Tail:
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+        self.end = 0
+        """Past the last whole line that was read."""
+
+    def records(self, start: int) -> Iterator[tuple[int, Json]]:
+        self.end = self._file.seek(start)
+        for line in self._file:
+            try:
+                record = json.loads(line.decode("utf-8-sig", "replace"), strict=False)
+            except (ValueError, RecursionError):
+                if not line.endswith(b"\n"):
+                    return  # The host is still writing it.
+                record = None
+            position, self.end = self.end, self.end + len(line)
+            if isinstance(record, dict):
+                yield position, record
+
+    def mark(self, offset: int) -> str:
+        """It changes if the file shrinks below the offset, or another takes its place."""
+        start = self._file.seek(max(offset - _MARK_BYTES, 0))
+        return content_hash(self._file.read(offset - start))
