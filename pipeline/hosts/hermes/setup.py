@@ -1,0 +1,68 @@
+"""Hermes's plugin folder, and its name in `plugins.enabled`. Other settings and comments are kept."""
+
+import io
+import os
+from pathlib import Path
+
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
+from ruamel.yaml.util import load_yaml_guess_indent
+
+from afterturn.contracts.errors import InvalidInput
+from afterturn.pipeline.hosts.setup import Files, Setup, read_text
+
+_NAME = "afterturn"
+_MANIFEST = f"name: {_NAME}\ndescription: Recall before a turn, and learning after it.\nkind: standalone\n"
+
+
+def _state() -> Path:
+    return Path(os.environ.get("HERMES_HOME") or "~/.hermes").expanduser()
+
+
+def _install(command: list[str]) -> Files:
+    shim = read_text(Path(__file__).with_name("shim.py.txt")).replace("__COMMAND__", repr(command))
+    folder = _state() / "plugins" / _NAME
+    return {folder / "__init__.py": shim, folder / "plugin.yaml": _MANIFEST, **_config(enabled=True)}
+
+
+def _uninstall() -> Files:
+    folder = _state() / "plugins" / _NAME
+    return {folder / "__init__.py": None, folder / "plugin.yaml": None, **_config(enabled=False)}
+
+
+def _config(*, enabled: bool) -> Files:
+    path, yaml = _state() / "config.yaml", YAML()
+    text = read_text(path)
+    yaml.preserve_quotes, yaml.width = True, 1 << 20
+    try:
+        settings, indent, offset = load_yaml_guess_indent(text, yaml=yaml)
+    except YAMLError:
+        raise InvalidInput(f"{path} is not valid YAML; nothing was changed") from None
+    # The loader keeps no comments of a file that holds nothing else.
+    head, settings = (text and text.rstrip() + "\n", {}) if settings is None else ("", settings)
+    plugins = (settings.get("plugins") or {}) if isinstance(settings, dict) else None
+    if not isinstance(plugins, dict) or not isinstance(names := plugins.get("enabled") or [], list):
+        raise InvalidInput(f"{path}: plugins.enabled must be a list; nothing was changed")
+    if enabled and _NAME in (plugins.get("disabled") or []):
+        raise InvalidInput(f"{path} has {_NAME} in plugins.disabled; take it out first")
+    if (_NAME in names) == enabled:
+        return {}
+    if enabled:
+        # Not last, where it would take over the comment that follows the list.
+        names.insert(0, _NAME)
+    else:
+        names.remove(_NAME)
+    plugins["enabled"], settings["plugins"] = names, plugins
+    if offset is not None:
+        yaml.indent(sequence=indent, offset=offset)
+    written = io.StringIO()
+    yaml.dump(settings, written)
+    return {path: head + written.getvalue()}
+
+
+SETUP = Setup(
+    install=_install,
+    uninstall=_uninstall,
+    skills_folder=lambda: _state() / "skills",
+    by_hand=["Restart Hermes, and its gateway if one runs."],
+)

@@ -1,0 +1,29 @@
+// Written by `afterturn install openclaw`. It passes events to afterturn-hook, and never fails a turn.
+import { execFile } from "node:child_process";
+
+const [program, ...words] = __COMMAND__;
+
+export default {
+  id: "afterturn",
+  name: "afterturn",
+  register(api) {
+    const call = (event, context, prompt) =>
+      new Promise((resolve) => {
+        const { agentId, sessionId, sessionKey, workspaceDir } = context;
+        const state = api.runtime.state.resolveStateDir();
+        const child = execFile(program, words, { timeout: 10000 }, (error, text) => resolve(error ? "" : text));
+        child.stdin.on("error", () => {});
+        child.stdin.end(
+          JSON.stringify({ event, state, agentId, sessionId, sessionKey, workspaceDir, prompt }),
+        );
+      }).catch(() => "");
+
+    api.on("before_prompt_build", async (event, context) => {
+      const block = await call("before_prompt_build", context, event.prompt);
+      return block ? { prependContext: block } : undefined;
+    });
+    for (const name of ["agent_end", "before_compaction", "before_reset", "session_end"]) {
+      api.on(name, async (event, context) => void (await call(name, { ...event, ...context })));
+    }
+  },
+};
