@@ -38,7 +38,12 @@ class Health(Contract):
     ok: bool = True
 
 
-class _Turns(Contract):
+class _Body(Contract):
+    # FastAPI warns of every body whose model is built late.
+    model_config = ConfigDict(defer_build=False)
+
+
+class _Turns(_Body):
     id: str | int | None = None
     session: str | int | None = None
     at: str | None = Field(None, json_schema_extra={"format": "date-time"})
@@ -61,7 +66,7 @@ class SentConversation(_Turns):
     """A past conversation. It waits behind live work."""
 
 
-class Delivery(Contract):
+class Delivery(_Body):
     """Events of one store, as they stand in an outbox on another machine."""
 
     backfill: bool = False
@@ -97,14 +102,14 @@ class Session(Contract):
     last_at: Moment
 
 
-class Remember(Contract):
+class Remember(_Body):
     content: str
     kind: Kind | None = None
     session: str | None = None
     user: str | None = None
 
 
-class Question(Contract):
+class Question(_Body):
     query: str
     limit: int | None = None
     budget: int | None = None
@@ -116,14 +121,14 @@ class Question(Contract):
     explain: bool | None = None
 
 
-class Correction(Contract):
+class Correction(_Body):
     text: str
     memory: str | None = None
     session: str | None = None
     user: str | None = None
 
 
-class _Order(Contract):
+class _Order(_Body):
     # A misspelt `dry_run` must not pass in silence.
     model_config = ConfigDict(extra="forbid")
 

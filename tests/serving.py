@@ -1,0 +1,17 @@
+"""The API in this process, and tokens for it."""
+
+from fastapi.testclient import TestClient
+
+from afterturn.pipeline import tokens
+from afterturn.workers.api.app import create_app
+
+
+def bearer(client, *stores, level="admin"):
+    """With no store, the admin token."""
+    settings = client.settings
+    token = tokens.create(settings, stores, level).token if stores else tokens.admin_token(settings)
+    return {"Authorization": f"Bearer {token}"}
+
+
+def serve(client):
+    return TestClient(create_app(client), headers=bearer(client))
