@@ -25,6 +25,8 @@ class Settings(BaseSettings):
     """`filesystem` passes over a `redis-server` on PATH."""
     model: str | None = None
     model_url: str | None = Field(None, repr=False)
+    model_command: str | None = None
+    """The program of a `host:` model, if it is not on PATH."""
     model_timeout: float = Field(120, gt=0)
     """Seconds for one model request."""
     model_concurrency: int = Field(8, ge=1, le=256)
@@ -75,8 +77,9 @@ class Settings(BaseSettings):
         if not spec:
             return None
         provider, _, name = spec.strip().partition(":")
-        if provider.lower() not in ("openai", "anthropic") or not name:
-            raise ValueError("it must be openai:NAME or anthropic:NAME")
+        is_pi = provider.lower() == "host" and name.partition(":")[0].lower() == "pi"
+        if not is_pi and (provider.lower() not in ("openai", "anthropic") or not name):
+            raise ValueError("it must be openai:NAME or anthropic:NAME, or host:pi")
         return f"{provider.lower()}:{name}"
 
     @field_validator("embedder")

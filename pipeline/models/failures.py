@@ -45,6 +45,8 @@ class ToolsRefused(ModelRefused):
 
 
 def translate(error: Exception, endpoint: Endpoint, with_tools: bool) -> AfterturnError:
+    if isinstance(error, AfterturnError):
+        return error
     if isinstance(error, ModelHTTPError):
         return _of_status(error, endpoint, with_tools)
     if isinstance(error, TimeoutError) or (isinstance(error, ModelTimeoutError) and error.phase == "read"):
@@ -57,6 +59,13 @@ def translate(error: Exception, endpoint: Endpoint, with_tools: bool) -> Aftertu
     if isinstance(error, ContentFilterError):
         return ModelRefused(FILTERED)
     return BadModelOutput("it was empty or not a chat response")
+
+
+def of_host(reason: str) -> AfterturnError:
+    """A headless host gives no status, only its provider's words."""
+    if _TOO_LONG.search(reason[:400].lower()):
+        return Overflow("The request is too long for Pi's model. Use a context of 16,000 tokens or more.")
+    return ModelUnavailable("Pi gave no answer. See that `pi -p hello` works, and check AFTERTURN_MODEL.")
 
 
 def _of_status(error: ModelHTTPError, endpoint: Endpoint, with_tools: bool) -> AfterturnError:

@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 from pydantic_ai.models import Model as Client
 
 from afterturn.contracts.errors import InvalidInput, ModelUnavailable
+from afterturn.pipeline.home import find_home, setting
 
 _CONNECT_SECONDS = 10
 _NO_KEY = "none"
@@ -19,6 +20,7 @@ _NO_KEY = "none"
 @dataclass(frozen=True)
 class Provider:
     key_variable: str
+    """Empty for a host, which has its own credentials."""
     url_variable: str
     client: Callable[[str, str | None, str, float], Client]
 
@@ -40,7 +42,7 @@ class Endpoint:
     def connection(self) -> Connection:
         url = self.url or os.environ.get(self.provider.url_variable) or None
         key = os.environ.get(self.provider.key_variable, "").strip()
-        if not (key or url) or not (key.isascii() and key.isprintable()):
+        if (self.provider.key_variable and not (key or url)) or not (key.isascii() and key.isprintable()):
             raise ModelUnavailable(
                 f"There is no usable key for the model. Set {self.provider.key_variable} for the workers, "
                 "or AFTERTURN_MODEL_URL for a server that needs none."
@@ -88,7 +90,15 @@ def _anthropic(name: str, url: str | None, key: str, connect_seconds: float) -> 
     return AnthropicModel(name, provider=AnthropicProvider(anthropic_client=sdk), settings=settings)
 
 
+def _host(name: str, _url: str | None, _key: str, _connect_seconds: float) -> Client:
+    from afterturn.pipeline.models.headless import pi_client
+
+    program = os.path.expanduser(setting(find_home(), "model_command") or "pi")
+    return pi_client(program, name.partition(":")[2])
+
+
 _PROVIDERS = {
+    "host": Provider("", "", _host),
     "openai": Provider("OPENAI_API_KEY", "OPENAI_BASE_URL", _openai),
     "anthropic": Provider("ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", _anthropic),
 }
@@ -97,8 +107,9 @@ _PROVIDERS = {
 def endpoint_of(spec: str, url: str | None, timeout: float) -> Endpoint:
     prefix, _, name = spec.partition(":")
     provider = _PROVIDERS.get(prefix.strip().lower())
-    if provider is None or not name.strip():
-        raise InvalidInput("AFTERTURN_MODEL must be openai:NAME or anthropic:NAME.")
+    other_host = provider is _PROVIDERS["host"] and name.partition(":")[0].strip().lower() != "pi"
+    if provider is None or other_host or not name.strip():
+        raise InvalidInput("AFTERTURN_MODEL must be openai:NAME or anthropic:NAME, or host:pi.")
     url = (url or "").strip()
     if url and not _is_http(url):
         raise InvalidInput("AFTERTURN_MODEL_URL must be an HTTP URL, such as http://localhost:11434/v1.")

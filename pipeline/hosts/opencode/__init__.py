@@ -1,0 +1,1 @@
+"""OpenCode: a plugin that calls the hook, and a reader of its database."""

@@ -1,0 +1,21 @@
+"""OpenCode loads whatever is in its folder of plugins, so none of the user's settings is touched."""
+
+import os
+from pathlib import Path
+
+from afterturn.pipeline.hosts.opencode.hook import SKILLS
+from afterturn.pipeline.hosts.pi.shim import shim_text
+from afterturn.pipeline.hosts.setup import Setup
+
+
+def _plugin() -> Path:
+    folder = Path(os.environ.get("XDG_CONFIG_HOME") or "~/.config").expanduser()
+    return folder / "opencode" / "plugins" / "afterturn.js"
+
+
+SETUP = Setup(
+    install=lambda command: {_plugin(): shim_text(command, Path(__file__).with_name("shim.js"))},
+    uninstall=lambda: {_plugin(): None},
+    skills_folder=lambda: Path(SKILLS).expanduser(),
+    by_hand=["Restart OpenCode if it is running."],
+)
