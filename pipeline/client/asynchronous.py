@@ -7,7 +7,7 @@ from collections.abc import Callable, Coroutine
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 
 from afterturn.pipeline.client.client import Client, Receipt, StoreClient
-from afterturn.pipeline.skills.operations import Skills
+from afterturn.pipeline.remote.skills import ServedSkills
 
 P = ParamSpec("P")
 Plain = TypeVar("Plain")
@@ -54,14 +54,14 @@ def _publishing(
     return _threaded(publish)
 
 
-class AsyncSkills(_Face[Skills]):
-    list = _threaded(Skills.list)
-    show = _threaded(Skills.show)
-    evolve = _threaded(Skills.evolve)
-    add = _threaded(Skills.add)
-    approve = _threaded(Skills.approve)
-    reject = _threaded(Skills.reject)
-    rollback = _threaded(Skills.rollback)
+class AsyncSkills(_Face[ServedSkills]):
+    list = _threaded(ServedSkills.list)
+    show = _threaded(ServedSkills.show)
+    evolve = _threaded(ServedSkills.evolve)
+    add = _threaded(ServedSkills.add)
+    approve = _threaded(ServedSkills.approve)
+    reject = _threaded(ServedSkills.reject)
+    rollback = _threaded(ServedSkills.rollback)
 
 
 class AsyncStoreClient(_Face[StoreClient]):
@@ -99,8 +99,10 @@ class AsyncStoreClient(_Face[StoreClient]):
 
 
 class AsyncClient(_Face[Client]):
-    def __init__(self, home: str | os.PathLike[str] | None = None) -> None:
-        super().__init__(Client(home))
+    def __init__(
+        self, home: str | os.PathLike[str] | None = None, *, url: str | None = None, token: str | None = None
+    ) -> None:
+        super().__init__(Client(home, url=url, token=token))
 
     def store(self, name: str | None = None) -> AsyncStoreClient:
         return AsyncStoreClient(self.plain.store(name))

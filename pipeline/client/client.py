@@ -11,7 +11,7 @@ from afterturn.contracts import memories
 from afterturn.contracts.candidates import Kind
 from afterturn.contracts.dreams import DreamReport
 from afterturn.contracts.erasure import ErasureReceipt
-from afterturn.contracts.errors import DeadLettered
+from afterturn.contracts.errors import DeadLettered, InvalidInput
 from afterturn.contracts.feedback import FeedbackResult
 from afterturn.contracts.memories import Memory
 from afterturn.contracts.portability import Exported
@@ -38,6 +38,7 @@ from afterturn.pipeline.ledger import tally
 from afterturn.pipeline.recall import reading
 from afterturn.pipeline.recall.recall import read_query, recall
 from afterturn.pipeline.recall.summary import summarise
+from afterturn.pipeline.remote.routes import served
 from afterturn.pipeline.repair import diffs
 from afterturn.pipeline.repair.reconsolidation import reconsolidate
 from afterturn.pipeline.repair.revert import revert
@@ -47,7 +48,8 @@ from afterturn.pipeline.store.stores import Stores
 from afterturn.pipeline.store.verify import verify
 
 if TYPE_CHECKING:
-    from afterturn.pipeline.skills.operations import Skills
+    from afterturn.pipeline.remote.remote import Remote
+    from afterturn.pipeline.remote.skills import ServedSkills
 
 Messages = Sequence[Mapping[str, Any]]
 
@@ -81,29 +83,73 @@ class RevertConditions(TypedDict, total=False):
 
 
 class Client:
-    """Safe to share between threads. Workers that a `wait` had to start run until it is closed."""
+    """Safe to share between threads. Workers that a `wait` had to start run until it is closed.
 
-    def __init__(self, home: str | os.PathLike[str] | None = None) -> None:
+    It works on the server at `url`; else on `home`; else on the server at `AFTERTURN_URL`; else on the usual home.
+    """
+
+    def __init__(
+        self, home: str | os.PathLike[str] | None = None, *, url: str | None = None, token: str | None = None
+    ) -> None:
         self.settings = load_settings(home)
-        self.stores = Stores(self.settings)
+        self.remote: Remote | None = None
         self.outbox = Outbox(self.settings.home)
-        self.lease = Lease(self.settings)
-        weakref.finalize(self, self.lease.close)
+        self._stores = Stores(self.settings)
+        self._lease = Lease(self.settings)
+        weakref.finalize(self, self._lease.close)
+        if url := url or (None if home else self.settings.url):
+            from afterturn.pipeline.remote import remote
+
+            self.remote = remote.Remote(self.settings.home, url, token or self.settings.token)
+            self.outbox = self.remote.courier.outbox
+            self.remote.send()
+
+    @property
+    def stores(self) -> Stores:
+        self.require_local()
+        return self._stores
+
+    @property
+    def lease(self) -> Lease:
+        self.require_local()
+        return self._lease
+
+    def require_local(self) -> None:
+        """What no route serves must not act on the local home in its place."""
+        if self.remote:
+            raise InvalidInput(
+                f"this cannot be done through {self.remote.server.url}; "
+                "run it on the server, or unset AFTERTURN_URL to use the local home"
+            )
+
+    def put(self, envelopes: list[Envelope], *, backfill: bool = False) -> "Receipt":
+        """Accept sealed events of one store."""
+        delivery = self.outbox.put(envelopes, backfill=backfill)
+        if self.remote:
+            self.remote.send()
+        return Receipt(self, delivery, envelopes[0])
 
     def store(self, name: str | None = None) -> "StoreClient":
         return StoreClient(self, self.settings.store if name is None else store_name(name))
 
     def status(self, store: str | None = None) -> Status:
+        if self.remote:
+            return self.remote.status(store and store_name(store))
         with Watch(self.settings) as watch:
             return watch.status(store and store_name(store))
 
     def wait(self, timeout: float | None = None, store: str | None = None) -> None:
         """Return when nothing is pending."""
+        if self.remote:
+            self.remote.wait_for_all(store and store_name(store), timeout)
+            return
         with Watch(self.settings) as watch:
             watch.wait_for_all(self.lease, store and store_name(store), timeout)
 
     def close(self) -> None:
-        self.lease.close()
+        self._lease.close()
+        if self.remote:
+            self.remote.close()
 
     def __enter__(self) -> Self:
         return self
@@ -124,6 +170,10 @@ class Receipt:
 
     def wait(self, timeout: float | None = None) -> Self:
         """Return when the event is done and can be recalled. Raises `WaitTimeout` or `DeadLettered`."""
+        if remote := self._client.remote:
+            if causes := remote.wait_for([self.id], timeout):
+                raise DeadLettered(causes[0])
+            return self
         with Watch(self._client.settings) as watch:
             watch.wait_for([self.id], self._client.lease, timeout)
             if dead := tally.dead_of(watch.ledger, [self.id]):
@@ -138,13 +188,17 @@ class StoreClient:
     def __init__(self, client: Client, name: str) -> None:
         self.name = name
         self._client = client
-        self._stores = client.stores
+        self.remote = client.remote
 
     @property
-    def skills(self) -> "Skills":
-        from afterturn.pipeline.skills.operations import Skills
+    def _stores(self) -> Stores:
+        return self._client.stores
 
-        return Skills(self._client, self.name)
+    @property
+    def skills(self) -> "ServedSkills":
+        from afterturn.pipeline.remote.skills import ServedSkills
+
+        return ServedSkills(self._client, self.name)
 
     def turn_end(self, messages: Messages, **fields: Unpack[EventFields]) -> Receipt:
         """The turn's messages, or the whole transcript so far."""
@@ -163,8 +217,9 @@ class StoreClient:
             return self._publish("turn_end", messages, fields)
         conversation = Conversation({**fields, "store": self.name})
         parts = [part for message in messages for part in conversation.add(message)] + [*conversation.rest()]
-        return Receipt(self._client, self._client.outbox.put(parts, backfill=True), parts[0])
+        return self._client.put(parts, backfill=True)
 
+    @served("POST", "remember", text="content")
     def remember(
         self, text: str, *, kind: Kind | None = None, session: str | None = None, user: str | None = None
     ) -> Memory:
@@ -172,11 +227,13 @@ class StoreClient:
         store = self._stores.for_writing(self.name)
         return store.located(curation.remember(store, text, kind=kind, session=session, user=user))
 
+    @served("DELETE", "memories/{memory_id}")
     def forget(self, memory_id: str) -> Memory:
         """Archive a memory. Neither it nor the words behind it are recalled again."""
         store = self._stores.existing(self.name)
         return store.located(curation.forget(store, memory_id))
 
+    @served("POST", "memories/{memory_id}/approve")
     def approve(self, memory_id: str) -> Memory:
         """Let a quarantined instruction take effect."""
         store = self._stores.existing(self.name)
@@ -186,40 +243,56 @@ class StoreClient:
         self, *, all: bool = False, status: memories.Status | None = None, kind: Kind | None = None
     ) -> builtins.list[Memory]:
         """Active memories, oldest first; with `all`, those of every status."""
+        found = self._listed(all, status, kind)
+        if self.remote:  # Its pages run by id.
+            found.sort(key=lambda m: (m.valid_from is not None, m.valid_from, str(m.learned_at)))
+        return found
+
+    @served("GET", "memories")
+    def _listed(self, all: bool, status: memories.Status | None, kind: Kind | None) -> builtins.list[Memory]:
         store = self._stores.find(self.name)
         return [*curation.listed(store, status or (None if all else "active"), kind)] if store else []
 
+    @served("GET", "memories/{memory_id}/why")
     def why(self, memory_id: str) -> Explanation:
         return explain.why(self._stores.existing(self.name), memory_id)
 
+    @served("GET", "timeline")
     def timeline(self, entity: str) -> Timeline:
         return entities.timeline(self._stores.existing(self.name), storable(entity))
 
+    @served("GET", "dropped")
     def dropped(self, *, limit: int = 50) -> builtins.list[Refusal]:
         """What validation refused, newest first."""
         store = self._stores.find(self.name)
         return explain.refusals(store, limit) if store else []
 
+    @served("POST", "recall")
     def recall(self, query: str, **options: Unpack[RecallOptions]) -> Recall:
         asked = read_query(query, **options)
         return recall(self._stores.find(self.name), self._client.settings, asked)
 
+    @served("GET", "memories/{memory_id}/source")
     def read(self, memory_id: str, *, around: int = 1) -> Reading:
         """A memory in full, with the lines that it came from."""
         return reading.read(self._stores.existing(self.name), memory_id, around)
 
+    @served("GET", "summary")
     def summary(self, *, session: str | None = None) -> Summary:
         return summarise(self._stores.existing(self.name), session and storable(session))
 
+    @served("GET", "log")
     def log(self, *, all: bool = False, limit: int | None = None) -> builtins.list[Commit]:
         """Newest first. With `all`, also the commits that changed no memory."""
         store = self._stores.find(self.name)
         return [*history.log(store, everything=all, limit=limit)] if store else []
 
+    @served("GET", "commits/{commit}")
     def show(self, commit: str) -> ShownCommit:
         """A commit, with the difference that it made to each file."""
         return diffs.show(self._stores.existing(self.name), commit)
 
+    @served("POST", "revert")
     def revert(
         self, *commits: str, dry_run: bool = False, **conditions: Unpack[RevertConditions]
     ) -> Reverted:
@@ -228,11 +301,13 @@ class StoreClient:
         undo = Undo.model_validate({**conditions, **times, "commits": commits})
         return revert(self._stores.existing(self.name), undo, dry_run=dry_run)
 
+    @served("POST", "reconsolidate")
     def reconsolidate(self, *, apply: bool = False, wait: bool = True) -> Rebuild:
         """Rebuild from the sources in a shadow store, and give the difference. `apply` swaps it in."""
         lease = self._client.lease if wait else None
         return reconsolidate(self._client.settings, self._stores, lease, [self.name], apply=apply)[0]
 
+    @served("POST", "feedback")
     def feedback(
         self, text: str, *, memory: str | None = None, session: str | None = None, user: str | None = None
     ) -> FeedbackResult:
@@ -242,12 +317,14 @@ class StoreClient:
         store = self._stores.for_writing(self.name)
         return give_feedback(store, self._client.settings, text, memory=memory, session=session, user=user)
 
+    @served("POST", "dream")
     def dream(self, *, dry_run: bool = False, wait: bool = True) -> DreamReport:
         """Consolidate now."""
         from afterturn.pipeline.dream.requests import dream
 
         return dream(self._client, self.name, dry_run=dry_run, wait=wait)
 
+    @served("POST", "erase")
     def erase(
         self,
         *,
@@ -275,6 +352,7 @@ class StoreClient:
 
         return export_store(self._stores.existing(self.name), stream, format)
 
+    @served("GET", "verify")
     def verify(self) -> Verification:
         return verify(self._stores.unread(self.name))
 
@@ -282,4 +360,4 @@ class StoreClient:
         if unknown := fields.keys() - EventFields.__annotations__.keys():
             raise TypeError(f"an event has no field {min(unknown)!r}")
         envelope = seal({**fields, "kind": kind, "messages": messages}, self.name)
-        return Receipt(self._client, self._client.outbox.put([envelope]), envelope)
+        return self._client.put([envelope])

@@ -44,10 +44,14 @@ class Connection:
 
     def call(self, method: str, path: str, body: object = None, seconds: float = 30) -> Any:
         """The answer's JSON. `body` is JSON's bytes, or what is to become them."""
+        return self.exchange(method, path, body, seconds)[1]
+
+    def exchange(self, method: str, path: str, body: object, seconds: float) -> tuple[int, Any]:
+        """The answer's status too."""
         if body is not None and not isinstance(body, bytes):
             body = json.dumps(body, default=str).encode()
         with self._answer(method, path, body, seconds) as answer:
-            return json.load(answer)
+            return answer.status, json.load(answer)
 
     @contextmanager
     def _answer(

@@ -36,6 +36,8 @@ def dream(
             report = requests.approve_dream(client, name)
         elif discard:
             report = requests.discard_dream(client, name)
+        elif client.remote and timeout is None:
+            report = client.store(name).dream(dry_run=dry_run)
         else:
             report = requests.dream(client, name, dry_run=dry_run, timeout=timeout)
     if as_json:

@@ -29,9 +29,9 @@ def erase_command(
     as_json: bool,
 ) -> None:
     """Remove a session, a user, a memory or everything, for good."""
-    from afterturn.pipeline.erasure.erase import erase  # Other commands need not pay for the import.
-
-    run = partial(erase, Client(), store, session=session, user=user, memory=memory, everything=everything)
+    run = partial(
+        Client().store(store).erase, session=session, user=user, memory=memory, everything=everything
+    )
     if not yes:
         preview = run(dry_run=True)
         warn(f"this would erase {_counts(preview)}")

@@ -25,11 +25,7 @@ def feedback(
     text: str, memory: str | None, session: str | None, user: str | None, store: str | None, as_json: bool
 ) -> None:
     """Correct, retire or confirm memories, in plain words."""
-    from afterturn.pipeline.feedback.explicit import give_feedback
-
-    client = Client()
-    opened = client.stores.for_writing(client.store(store).name)
-    result = give_feedback(opened, client.settings, text, memory=memory, session=session, user=user)
+    result = Client().store(store).feedback(text, memory=memory, session=session, user=user)
     if as_json:
         print_json(result)
         return

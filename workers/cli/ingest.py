@@ -55,12 +55,14 @@ def ingest(
             found = partial(_found_in, path, reader, defaults, store_of)
             result = _read(path, found, gatherer, result, None if no_wait else client)
         gatherer.flush()
+        if client.remote:
+            client.remote.send()
         if not no_wait:
             result = _wait(client, gatherer.deliveries, result)
     if as_json:
         print_json(result)
     else:
-        held = "queued" if no_wait else f"{result.duplicates:,} already held"
+        held = "queued" if no_wait else "sent" if client.remote else f"{result.duplicates:,} already held"
         say(
             f"{counted(result.events, 'event')}, "
             f"{counted(result.messages, 'message')} ({held}), {result.rejected:,} rejected"
@@ -120,7 +122,7 @@ def _read(
                 rejected += 1
                 continue
             gatherer.add(found)
-            if client and events % 500 == 0:
+            if client and not client.remote and events % 500 == 0:
                 client.lease.ensure()  # The workers start while the file is still being read.
             events, messages = events + 1, messages + found.messages
         advance(1, 1)
@@ -128,6 +130,11 @@ def _read(
 
 
 def _wait(client: Client, deliveries: list[str], result: Ingested) -> Ingested:
+    if client.remote:
+        failures = client.remote.wait_for(deliveries, None)
+        for cause in list(dict.fromkeys(failures))[:3]:
+            warn(cause)
+        return result.but(dead=len(failures))
     with Watch(client.settings) as watch, bar("Remembering") as advance:
         tell = obstacle_teller(watch)
         left = dict.fromkeys(deliveries, 0)

@@ -33,8 +33,12 @@ def status(store: str | None, as_json: bool) -> None:
 @json_option
 def wait(timeout: float | None, store: str | None, as_json: bool) -> None:
     """Return when nothing is pending. Runs workers meanwhile, if none are up."""
-    with Client() as client, Watch(client.settings) as watch:
-        watch.wait_for_all(client.lease, store, timeout, obstacle_teller(watch))
+    with Client() as client:
+        if client.remote:
+            client.wait(timeout, store)
+        else:
+            with Watch(client.settings) as watch:
+                watch.wait_for_all(client.lease, store, timeout, obstacle_teller(watch))
     result = client.status(store)
     if as_json:
         print_json(result)
@@ -66,6 +70,7 @@ def _print_status(result: Status, as_json: bool) -> None:
 @click.group()
 def dead() -> None:
     """Jobs that failed for good."""
+    Client().require_local()
 
 
 @dead.command("list")

@@ -78,6 +78,8 @@ def print_memory(verb: str, memory: Memory, as_json: bool) -> None:
 
 def report_store(client: Client, name: str) -> None:
     """Says why a result may be emptier than expected: a mistyped store, or a broken file."""
+    if client.remote:
+        return
     if store := client.stores.find(name):
         for path, fault in store.catalog.broken_files().items():
             warn(f"{store.layout.root / path} is left out: {fault}")

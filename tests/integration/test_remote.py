@@ -1,0 +1,138 @@
+"""A client and the commands on another home, against the real API on loopback."""
+
+import asyncio
+import json
+import socket
+import threading
+
+import pytest
+import uvicorn
+from click.testing import CliRunner
+
+from afterturn import AsyncClient, Client
+from afterturn.contracts.errors import InvalidInput, LimitExceeded, NotFound, Unavailable, WaitTimeout
+from afterturn.pipeline import tokens
+from afterturn.pipeline.remote import routes
+from afterturn.workers.api.app import create_app
+from afterturn.workers.cli.main import main
+from tests.inline import drain, user
+
+
+@pytest.fixture
+def url(client):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        server = uvicorn.Server(uvicorn.Config(create_app(client), log_config=None))
+        thread = threading.Thread(target=server.run, args=[[listener]])
+        thread.start()
+        yield f"http://127.0.0.1:{listener.getsockname()[1]}"
+        server.should_exit = True
+        thread.join()
+
+
+@pytest.fixture
+def far(client, url, tmp_path):
+    with Client(tmp_path / "laptop", url=url, token=tokens.admin_token(client.settings)) as far:
+        yield far
+
+
+def test_an_event_is_followed_to_its_end(client, far):
+    call = {"id": "c", "type": "function", "function": {"name": "bash", "arguments": '{"command": "ls"}'}}
+    messages = [
+        user("Our package manager is pnpm."),
+        {"role": "assistant", "content": None, "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "c", "content": "a.txt"},
+    ]
+    receipt = far.store("acme").turn_end(messages, session="s")
+    far.close()
+    with pytest.raises(WaitTimeout):
+        receipt.wait(0)
+    assert far.status().events.pending == 1
+    client.store("acme").turn_end(messages, session="s")
+    drain()
+    assert receipt.wait(10) is receipt
+    far.wait(10)
+    assert far.status().events == client.status().events
+    assert far.status().events.accepted == 1  # Sent both ways, it is one event.
+    assert "pnpm" in far.store("acme").recall("Which package manager?").context
+
+
+def test_results_equal_the_local_ones(client, far, monkeypatch):
+    monkeypatch.setattr(routes, "PAGE_ITEMS", 2)
+    there, here = far.store("acme"), client.store("acme")
+    kept = [
+        there.remember(f"{name} lives in Oslo.", session="s") for name in ("Zoe", "Ada", "Max", "Bo", "Cy")
+    ]
+    assert there.forget(kept[4].id).status == "archived"
+    assert there.feedback("Bo lives in Rome, not Oslo.").actions
+    for ask in [
+        lambda store: store.list(),
+        lambda store: store.list(all=True),
+        lambda store: store.list(status="archived"),
+        lambda store: store.why(kept[0].id),
+        lambda store: store.read(kept[0].id, around=0),
+        lambda store: store.timeline("Ada"),
+        lambda store: store.summary(session="s"),
+        lambda store: store.dropped(),
+        lambda store: store.log(limit=3),
+        lambda store: store.show(here.log()[0].id),
+        lambda store: store.revert(here.log()[0].id, dry_run=True),
+        lambda store: store.verify(),
+        lambda store: store.skills.list(),
+        lambda store: store.recall("Where does Ada live?", limit=1, as_of="2200-01-01").context,
+        lambda store: store.erase(session="s", dry_run=True).memories,
+        lambda store: store.dream(dry_run=True).outcome,
+        lambda store: store.dream(wait=False).outcome,
+        lambda store: store.skills.evolve(wait=False),
+        lambda store: store.reconsolidate(wait=False).store,
+    ]:
+        assert ask(there) == ask(here)
+
+
+def test_errors_are_of_the_local_classes(far, url, tmp_path):
+    store = far.store()
+    store.remember("We use Go.")
+    for kind, act in [
+        (NotFound, lambda: store.forget("a/b?c")),
+        (NotFound, lambda: store.skills.rollback("absent")),
+        (LimitExceeded, lambda: store.recall("word " * 2000)),
+        (InvalidInput, lambda: store.remember(" ")),
+        (Unavailable, lambda: Client(tmp_path / "laptop", url=url, token="wrong").store().list()),
+    ]:
+        with pytest.raises(kind):
+            act()
+
+
+def test_the_async_client(client, url, tmp_path):
+    async def run():
+        async with AsyncClient(
+            tmp_path / "laptop", url=url, token=tokens.admin_token(client.settings)
+        ) as far:
+            await far.store().turn_end([user("We use Rust.")])
+            return await far.store().remember("We use Go."), await far.store().skills.list()
+
+    assert asyncio.run(run()) == (*client.store().list(), [])
+    assert client.status().events.accepted == 1
+
+
+def test_commands_use_the_server_or_say_that_they_cannot(client, url, tmp_path):
+    laptop, token = tmp_path / "laptop", tokens.admin_token(client.settings)
+    runner = CliRunner(env={"AFTERTURN_HOME": str(laptop), "AFTERTURN_URL": url, "AFTERTURN_TOKEN": token})
+    (tmp_path / "chat.json").write_text(json.dumps([user("Our database is Postgres.")]))
+
+    def run(*words):
+        result = runner.invoke(main, words, catch_exceptions=False)
+        assert result.exit_code == 0, result.output
+        return result.stdout
+
+    run("remember", "We use Go.")
+    run("ingest", str(tmp_path / "chat.json"), "--no-wait")
+    Client(laptop, url=url, token=token).close()
+    drain()
+    run("wait", "--timeout", "10")
+    assert json.loads(run("status", "--json"))["events"]["done"] == 1
+    assert "Postgres" in run("recall", "Which database?")
+    assert len(json.loads(run("list", "--json"))) == len(client.store().list()) == 2
+    for words in ("reindex", "dead list", "export -", "schema show", "dream --approve", "reconsolidate"):
+        result = runner.invoke(main, words)
+        assert result.exit_code == 2 and "AFTERTURN_URL" in result.stderr, words
+    assert not (laptop / "stores").exists()

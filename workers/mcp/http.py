@@ -1,0 +1,69 @@
+"""Streamable HTTP at `/mcp`. It keeps no session: each request's token is checked, and each call's scope."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+from fastapi import FastAPI, Request
+from fastapi.responses import JSONResponse
+from mcp.server.mcpserver.exceptions import ToolError
+from mcp.server.transport_security import TransportSecuritySettings
+from starlette.routing import Route
+from starlette.types import Receive, Scope, Send
+
+from afterturn.pipeline.client.client import Client
+from afterturn.pipeline.home import store_name
+from afterturn.pipeline.tokens import Grant, Level, authenticate
+from afterturn.workers.mcp.server import Call, build_server
+
+
+def mount_mcp(app: FastAPI, client: Client) -> None:
+    endpoint = _Endpoint(client)
+    lifespan = app.router.lifespan_context
+
+    @asynccontextmanager
+    async def with_mcp(started: FastAPI) -> AsyncIterator[Any]:
+        async with lifespan(started) as state, endpoint.running():
+            yield state
+
+    app.router.lifespan_context = with_mcp
+    # No GET: without a session there is nothing to stream, and an open stream would outlive its token.
+    app.router.routes.append(Route("/mcp", endpoint, methods=["POST"], include_in_schema=False))
+
+
+class _Endpoint:
+    def __init__(self, client: Client) -> None:
+        self._settings = client.settings
+        self._server = build_server(client, self._admit)
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        # A page that rebinds its name to us has no token, and a cookie is not taken here, so any Host will do.
+        any_host = TransportSecuritySettings(enable_dns_rebinding_protection=False)
+        self._server.streamable_http_app(json_response=True, stateless_http=True, transport_security=any_host)
+        async with self._server.session_manager.run():
+            yield
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope)
+        scheme, _, token = request.headers.get("authorization", "").partition(" ")
+        grant = await asyncio.to_thread(
+            authenticate, self._settings, token if scheme.lower() == "bearer" else None
+        )
+        if grant is None:
+            error = {"code": "unauthorized", "message": "send a valid token as `Authorization: Bearer TOKEN`"}
+            await JSONResponse({"error": error}, 401, {"WWW-Authenticate": "Bearer"})(scope, receive, send)
+        else:
+            request.state.grant = grant
+            await self._server.session_manager.handle_request(scope, receive, send)
+
+    def _admit(self, call: Call, level: Level) -> str:
+        request = call.request_context.request
+        assert request is not None
+        grant: Grant = request.state.grant
+        default = grant.stores[0] if grant.stores and len(grant.stores) == 1 else self._settings.store
+        store = store_name(request.query_params.get("store") or default)
+        if not grant.allows(store, level):
+            raise ToolError(f"this token may not {level} store {store}; /mcp?store=NAME chooses the store")
+        return store

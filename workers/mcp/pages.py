@@ -1,0 +1,70 @@
+"""What a model reads from the tools: plain text of a bounded length, which says how to get the rest."""
+
+from afterturn.contracts.errors import InvalidInput, NotFound
+from afterturn.contracts.feedback import FeedbackResult
+from afterturn.contracts.memories import Memory
+from afterturn.contracts.results import Recall
+from afterturn.pipeline.client.client import Client, StoreClient
+from afterturn.pipeline.skills import shelf
+
+SKILL_FILE = "SKILL.md"
+PAGE_CHARACTERS = 16_000
+_PAGE_ROWS = 40
+_ROW_CHARACTERS = 380
+
+
+def part(text: str, offset: int) -> str:
+    end = offset + PAGE_CHARACTERS
+    return text[offset:end] + (f"\n\n[More follows: read with offset={end}]" if len(text) > end else "")
+
+
+def rows(lines: list[str], offset: int) -> str:
+    end = offset + _PAGE_ROWS
+    shown = "\n".join(_clipped(row, _ROW_CHARACTERS) for row in lines[offset:end]) or "Nothing."
+    return shown + (f"\n\n[{len(lines) - end:,} more: list with offset={end}]" if len(lines) > end else "")
+
+
+def line(memory: Memory) -> str:
+    if memory.status == "quarantined":
+        return f"{memory.id}, which waits for a person's approval"
+    return _clipped(f"{memory.id} ({memory.kind}): {memory.text}", _ROW_CHARACTERS)
+
+
+def recalled(result: Recall) -> str:
+    return "\n\n".join([result.context or "Nothing found.", *result.warnings])
+
+
+def applied(result: FeedbackResult) -> str:
+    lines = []
+    for done in result.actions:
+        lines += [f"{done.action}: {line(done.memory)}", *(f"  was {line(old)}" for old in done.replaced)]
+    if result.reason:
+        lines.append(f"{'Left out' if result.actions else 'Nothing changed'}: {result.reason}.")
+    lines += [f"  may mean {line(memory)}" for memory in result.candidates]
+    return "\n".join(lines) or "Nothing changed."
+
+
+def skill_file(client: Client, store: StoreClient, name: str, path: str) -> str:
+    """Only of a published skill. `path` is looked up among its files, and never reaches the disk."""
+    skill = store.skills.show(name)
+    if skill.status != "published":
+        raise NotFound(f"{skill.name} is not published")
+    files = {SKILL_FILE: skill.text.encode()}
+    if client.remote is None:
+        package = shelf.load(client.stores.existing(store.name).layout, shelf.published_folder(skill.name))
+        files |= package.files if package else {}
+    elif path != SKILL_FILE:
+        raise InvalidInput(f"a skill's other files are served by {client.remote.server.url}/mcp")
+    if (content := files.get(path.removeprefix("./"))) is None:
+        raise NotFound(f"{skill.name} has no such file; its {SKILL_FILE} lists them")
+    try:
+        text = content.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise InvalidInput("that file is not UTF-8 text") from None
+    others = sorted(files.keys() - {SKILL_FILE}) if path == SKILL_FILE else []
+    return f"{text}\n\n[Its other files: {', '.join(others)}]" if others else text
+
+
+def _clipped(text: str, characters: int) -> str:
+    flat = " ".join(text.split())
+    return flat if len(flat) <= characters else flat[: characters - 1] + "…"
