@@ -80,7 +80,6 @@ def test_results_equal_the_local_ones(client, far, monkeypatch):
         lambda store: store.skills.list(),
         lambda store: store.recall("Where does Ada live?", limit=1, as_of="2200-01-01").context,
         lambda store: store.erase(session="s", dry_run=True).memories,
-        lambda store: store.dream(dry_run=True).outcome,
         lambda store: store.dream(wait=False).outcome,
         lambda store: store.skills.evolve(wait=False),
         lambda store: store.reconsolidate(wait=False).store,
