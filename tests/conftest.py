@@ -14,13 +14,13 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     for name in list(os.environ):
-        if name.startswith(("AFTERTURN_", "OPENAI_", "ANTHROPIC_")):
+        if name.startswith(("AFTERTURN_", "OPENAI_", "ANTHROPIC_", "OPENCLAW_", "OPENCODE_", "PI_")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("AFTERTURN_HOME", str(tmp_path / "home"))
     # Nor the settings of the hosts that this machine's user runs. Downloaded models stay where they are.
     monkeypatch.setenv("HF_HOME", os.environ.get("HF_HOME") or os.path.expanduser("~/.cache/huggingface"))
     monkeypatch.setenv("HOME", str(tmp_path / "nobody"))
-    for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME"):
+    for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "HERMES_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("AFTERTURN_AUTOSTART", "0")
     return tmp_path / "home"

@@ -160,7 +160,13 @@ def _without_blocks(text: str) -> str:
 
 
 def _clipped(text: str) -> str:
-    return text if len(text) <= TOOL_OUTPUT_CHARACTERS else _joined(text[:_HEAD], text[-_TAIL:], len(text))
+    # A forwarded event comes through here a second time, and must stay the same event.
+    already = len(text) <= TOOL_OUTPUT_CHARACTERS + 60 and " characters left out …]\n" in text
+    return (
+        text
+        if already or len(text) <= TOOL_OUTPUT_CHARACTERS
+        else _joined(text[:_HEAD], text[-_TAIL:], len(text))
+    )
 
 
 def _joined(head: str, tail: str, length: int) -> str:

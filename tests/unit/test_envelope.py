@@ -103,3 +103,8 @@ def test_a_private_key_longer_than_the_margin_is_hidden():
     edge = "-----{} PRIVATE KEY-----\n"
     kept = output(FILLER * 5_000 + edge.format("BEGIN") + "Qz7 Qz7\n" * 5_000 + edge.format("END") + "done")
     assert "Qz7" not in kept and kept.endswith("done")
+
+
+def test_clipped_output_is_not_clipped_again():
+    first = seal({"kind": "turn_end", "messages": [{"role": "tool", "content": "word " * 9000}]}, "default")
+    assert seal(json.loads(first.line), "default").key == first.key
