@@ -46,3 +46,26 @@ CREATE INDEX jobs_by_delivery ON jobs (delivery) WHERE stage = 'intake';
 
 -- A stage that waits for something outside its jobs, such as the model's provider.
 CREATE TABLE holds (stage TEXT PRIMARY KEY, until REAL NOT NULL, failures INTEGER NOT NULL, reason TEXT NOT NULL);
+
+-- What an operator has stopped. An empty name stands for every store, or every stage.
+CREATE TABLE pauses (store TEXT NOT NULL, stage TEXT NOT NULL, PRIMARY KEY (store, stage)) WITHOUT ROWID;
+
+-- Model calls by UTC day. A shadow's are booked to its store.
+CREATE TABLE spend (
+    day TEXT NOT NULL,
+    store TEXT NOT NULL,
+    calls INTEGER NOT NULL,
+    input_tokens INTEGER NOT NULL,
+    output_tokens INTEGER NOT NULL,
+    PRIMARY KEY (day, store)
+) WITHOUT ROWID;
+-- Calls in flight, each with a guess at its tokens. One whose process died lapses at `until`.
+CREATE TABLE calls (
+    number INTEGER PRIMARY KEY AUTOINCREMENT, store TEXT NOT NULL, tokens INTEGER NOT NULL, until REAL NOT NULL
+);
+
+-- How many finished jobs have been deleted, so that counts never go down.
+CREATE TABLE pruned (
+    store TEXT NOT NULL, stage TEXT NOT NULL, state TEXT NOT NULL, jobs INTEGER NOT NULL,
+    PRIMARY KEY (store, stage, state)
+) WITHOUT ROWID;

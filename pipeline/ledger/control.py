@@ -1,0 +1,114 @@
+"""What an operator can do to the ledger. It outlasts every process, and loses no event unless told to."""
+
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from afterturn.contracts.base import Contract
+from afterturn.contracts.jobs import Stage
+from afterturn.pipeline.client.outbox import Outbox
+from afterturn.pipeline.home import store_name
+from afterturn.pipeline.ledger.ledger import Ledger
+from afterturn.pipeline.store.stores import SHADOW
+from afterturn.pipeline.wake import wake
+
+DAY_SECONDS = 24 * 3600
+
+
+@dataclass(frozen=True)
+class Pause:
+    """None stands for every store, or every stage."""
+
+    store: str | None
+    stage: str | None
+
+    def covers(self, store: str, stage: str) -> bool:
+        return self.store in (None, store.removesuffix(SHADOW)) and self.stage in (None, stage)
+
+    def __str__(self) -> str:
+        if self.store and self.stage:
+            return f"{self.stage} in store {self.store}"
+        return f"store {self.store}" if self.store else self.stage or "the pipeline"
+
+    @property
+    def options(self) -> str:
+        """As `afterturn resume` takes it."""
+        return (f" --store {self.store}" if self.store else "") + (
+            f" --stage {self.stage}" if self.stage else ""
+        )
+
+
+class Spend(Contract):
+    day: str
+    store: str
+    calls: int
+    input_tokens: int
+    output_tokens: int
+
+
+def pause(ledger: Ledger, *, store: str | None = None, stage: str | None = None) -> None:
+    """No job that it covers starts once this returns. Those that run go on to their end: see `running`."""
+    paused = _named(store, stage)
+    with ledger.writing():
+        ledger.db.execute(
+            "INSERT OR IGNORE INTO pauses VALUES (?, ?)", (paused.store or "", paused.stage or "")
+        )
+        ledger.db.executemany(
+            "UPDATE jobs SET state = 'waiting', batch = NULL WHERE batch = ?",
+            [(batch,) for batch in _batches(ledger, paused, "queued")],
+        )
+
+
+def running(ledger: Ledger, *, store: str | None = None, stage: str | None = None) -> list[str]:
+    """The batches that such a pause has still to wait for."""
+    return _batches(ledger, _named(store, stage), "running")
+
+
+def resume(ledger: Ledger, *, store: str | None = None, stage: str | None = None) -> None:
+    """Lift every pause that names this store and this stage; with neither, all of them."""
+    named = _named(store, stage)
+    with ledger.writing():
+        ledger.db.execute(
+            "DELETE FROM pauses WHERE store = coalesce(?, store) AND stage = coalesce(?, stage)",
+            (named.store, named.stage),
+        )
+    wake(ledger.path.parent)
+
+
+def pauses(ledger: Ledger) -> list[Pause]:
+    found = ledger.db.execute("SELECT store, stage FROM pauses ORDER BY store, stage")
+    return [Pause(store or None, stage or None) for store, stage in found]
+
+
+def discard(ledger: Ledger, outbox: Outbox, job_ids: Iterable[str]) -> int:
+    """End dead letters as skipped. An event that died in intake is then gone for good."""
+    sql = "UPDATE jobs SET state = 'skipped', reason = 'discarded' WHERE id = ? AND state = 'dead' RETURNING delivery"
+    with ledger.writing():
+        deliveries = [row[0] for job_id in job_ids for row in ledger.db.execute(sql, (job_id,)).fetchall()]
+    for delivery in set(filter(None, deliveries)):
+        if ledger.taken_in(delivery):
+            outbox.remove(delivery)
+    return len(deliveries)
+
+
+def spend(ledger: Ledger, days: int) -> list[Spend]:
+    """Of the last so many UTC days, today included, oldest first."""
+    sql = "SELECT * FROM spend WHERE day >= ? ORDER BY day, store"
+    return [Spend.model_validate(dict(row)) for row in ledger.db.execute(sql, (utc_day(days - 1),))]
+
+
+def utc_day(days_ago: int = 0) -> str:
+    return time.strftime("%Y-%m-%d", time.gmtime(max(time.time() - days_ago * DAY_SECONDS, 0)))
+
+
+def _named(store: str | None, stage: str | None) -> Pause:
+    return Pause(None if store is None else store_name(store), None if stage is None else Stage(stage).value)
+
+
+def _batches(ledger: Ledger, paused: Pause, state: str) -> list[str]:
+    found = ledger.db.execute(
+        "SELECT batch, store, stage FROM jobs INDEXED BY released_jobs WHERE batch IS NOT NULL AND state = ? "
+        "GROUP BY batch",
+        (state,),
+    )
+    return [batch for batch, store, stage in found if paused.covers(store, stage)]
