@@ -53,10 +53,12 @@ ADMIN = Grant(id="admin", name="admin", level="admin", stores=None)
 
 
 def authenticate(settings: Settings, token: str | None) -> Grant | None:
-    if not token:
-        return None
-    hashed = _hash(token.strip())
-    if hmac.compare_digest(hashed, _hash(admin_token(settings))):
+    return grant_of(settings, token_hash(token)) if token else None
+
+
+def grant_of(settings: Settings, hashed: str) -> Grant | None:
+    """The caller must know that whoever shows this hash had the token."""
+    if hmac.compare_digest(hashed, token_hash(admin_token(settings))):
         return ADMIN
     return _read(settings.home / "tokens" / f"{hashed}.json")
 
@@ -81,7 +83,7 @@ def admin_token(settings: Settings) -> str:
 def create(settings: Settings, stores: Sequence[str] | None, level: Level, name: str = "") -> Issued:
     token = _generate()
     grant = Grant(
-        id=_hash(token)[:_ID_CHARACTERS],
+        id=token_hash(token)[:_ID_CHARACTERS],
         name=fields.name(name, "a token's name") or "",
         level=level,
         stores=None if stores is None else sorted({store_name(store) for store in stores}),
@@ -89,7 +91,7 @@ def create(settings: Settings, stores: Sequence[str] | None, level: Level, name:
     )
     with writing_to(settings.home):
         folder = Path(make_folder(settings.home, "tokens"))
-        replace_file(folder / f"{_hash(token)}.json", grant.model_dump_json().encode())
+        replace_file(folder / f"{token_hash(token)}.json", grant.model_dump_json().encode())
     return Issued(**dict(grant), token=token)
 
 
@@ -124,6 +126,6 @@ def _generate() -> str:
     return f"aft_{secrets.token_urlsafe(32)}"
 
 
-def _hash(token: str) -> str:
+def token_hash(token: str) -> str:
     """Generated tokens hold 256 random bits, so a slow hash would add nothing."""
-    return hashlib.sha256(token.encode(errors="replace")).hexdigest()
+    return hashlib.sha256(token.strip().encode(errors="replace")).hexdigest()

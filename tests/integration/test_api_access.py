@@ -16,12 +16,13 @@ from tests.serving import bearer, serve
 from tests.shelving import shelve
 
 PROBES = {"/healthz", "/readyz"}
+DOORS = {"/static/{name}", "/sign-in", "/sign-out"}
 
 
 def routes(app):
     found = [(method, route.path) for route in iter_route_contexts(app.routes) for method in route.methods]
     assert len(found) > 35
-    return found
+    return [(method, path) for method, path in found if path not in DOORS]
 
 
 def files(client):
@@ -66,7 +67,7 @@ def test_one_stores_token_gets_nothing_of_anothers_on_any_route(client):
                     headers=headers,
                 )
                 assert "zanzibar" not in answer.text.lower(), route
-                if route not in PROBES | {"/mcp", "/openapi.json", "/v1/stores"}:
+                if route not in PROBES | {"/mcp", "/openapi.json", "/v1/stores", "/stores"}:
                     own = store == "mine" and "{store}" in route
                     assert answer.status_code < 500 if own else answer.status_code == 403, route
         assert api.get("/v1/stores", headers=headers).json()["items"] == [{"name": "mine"}]

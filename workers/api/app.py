@@ -8,6 +8,7 @@ from afterturn.pipeline.client.client import Client
 from afterturn.workers.api import events, journal, learning, memories, overview
 from afterturn.workers.api.errors import answer_errors
 from afterturn.workers.api.waiting import Bystander
+from afterturn.workers.dashboard import entrance, jobs, pipeline, store
 from afterturn.workers.mcp.http import mount_mcp
 
 _SECTIONS = {
@@ -17,6 +18,7 @@ _SECTIONS = {
     "journal": journal.ROUTERS,
     "server": overview.ROUTERS,
 }
+_PAGES = (*entrance.ROUTERS, *pipeline.ROUTERS, *jobs.ROUTERS, *store.ROUTERS)
 
 
 def create_app(client: Client) -> FastAPI:
@@ -33,5 +35,7 @@ def create_app(client: Client) -> FastAPI:
     for tag, routers in _SECTIONS.items():
         for router in routers:
             app.include_router(router, tags=[tag])
+    for router in _PAGES:
+        app.include_router(router)
     mount_mcp(app, client)
     return app

@@ -1,0 +1,1 @@
+"""The dashboard: pages rendered on the server, behind sign-in, with no CDN and no JavaScript build."""

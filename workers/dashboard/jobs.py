@@ -1,0 +1,88 @@
+"""The pages about events and their jobs. The ledger holds no text, so neither do they."""
+
+from typing import Annotated, Literal
+
+from fastapi import Form, Query, Request, Response
+
+from afterturn.contracts.errors import NotFound
+from afterturn.contracts.jobs import Job
+from afterturn.pipeline.client.watch import Watch
+from afterturn.pipeline.ledger import control
+from afterturn.pipeline.wake import wake
+from afterturn.workers.api.access import TheClient
+from afterturn.workers.cli.output import counted
+from afterturn.workers.dashboard.pages import done, pages, render
+
+_A_PAGE = 50
+_DEAD_SHOWN = 200
+_LATEST = 2**62
+
+reading = pages("read")
+acting = pages("admin")
+
+
+@reading.get("/events")
+def events(
+    request: Request,
+    client: TheClient,
+    name: str = "",
+    before: Annotated[int, Query(ge=0, le=_LATEST)] = _LATEST,
+) -> Response:
+    with Watch(client.settings) as watch:
+        where = "+stage = 'intake' AND +event NOT NULL AND +turn < ?1 AND ?2 IN ('', +store)"
+        taken = watch.ledger.jobs(
+            f"{where} ORDER BY number DESC LIMIT ?3", before, name.strip().lower(), _A_PAGE
+        )
+        rows = [(job, _ending(watch.ledger.jobs("event = ? ORDER BY number", job.event))) for job in taken]
+    return render(
+        request, "events.html", rows=rows, name=name, more=taken[-1].turn if len(taken) == _A_PAGE else None
+    )
+
+
+@reading.get("/events/{key}")
+def event(request: Request, client: TheClient, key: str) -> Response:
+    with Watch(client.settings) as watch:
+        jobs = watch.ledger.jobs("event = ? ORDER BY number LIMIT 200", key)
+    if not jobs:
+        raise NotFound("The ledger has no job of that event. Finished jobs are pruned after a while.")
+    memories = []
+    if store := client.stores.find(jobs[0].store):
+        cited = "SELECT memory FROM messages JOIN evidence ON evidence.session = messages.session AND message = id"
+        memories = list(store.catalog.memories(f"number IN ({cited} WHERE event = ?) LIMIT 50", key))
+    return render(request, "event.html", key=key, jobs=jobs, ending=_ending(jobs), memories=memories)
+
+
+@reading.get("/dead")
+def dead(request: Request, client: TheClient) -> Response:
+    with Watch(client.settings) as watch:
+        jobs = watch.ledger.jobs("state = 'dead' ORDER BY +finished DESC LIMIT ?", _DEAD_SHOWN)
+        total = watch.ledger.db.execute("SELECT count(*) FROM jobs WHERE state = 'dead'").fetchone()[0]
+    return render(request, "dead.html", jobs=jobs, total=total)
+
+
+@acting.post("/dead")
+def rule_on_dead(
+    client: TheClient,
+    action: Annotated[Literal["retry", "discard"], Form()],
+    job: Annotated[list[str] | None, Form()] = None,
+) -> Response:
+    if not job:
+        return done("/dead", "Tick the dead letters first.")
+    with Watch(client.settings) as watch:
+        if action == "retry":
+            notice = f"{counted(watch.ledger.revive(job), 'job')} queued again."
+        else:
+            notice = f"{counted(control.discard(watch.ledger, watch.outbox, job), 'job')} discarded."
+    wake(client.settings.home)
+    return done("/dead", notice)
+
+
+def _ending(jobs: list[Job]) -> tuple[str, Job]:
+    """Where an event stands, and the job that says why."""
+    for state, states in (("pending", ("waiting", "queued", "running")), ("dead", ("dead",))):
+        if found := next((job for job in jobs if job.state in states), None):
+            return state, found
+    return "done", jobs[-1]
+
+
+ROUTERS = (reading, acting)

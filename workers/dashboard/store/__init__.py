@@ -1,0 +1,5 @@
+"""The pages of one store."""
+
+from fastapi import APIRouter
+
+ROUTERS: tuple[APIRouter, ...] = ()
