@@ -61,7 +61,7 @@ def test_one_stores_token_gets_nothing_of_anothers_on_any_route(client):
                 path = re.sub(r"(\w+)/\{id\}", lambda kind: f"{kind[1]}/{ids[kind[1]]}", route)
                 answer = api.request(
                     method,
-                    path.format(store=store, name="release"),
+                    re.sub(r"\{.*?\}", "release", path.replace("{store}", store)),
                     params={"store": "default", "entity": "the user", "format": "jsonl", "all": True},
                     json=bodies.get(route.rpartition("/")[2], {}),
                     headers=headers,
