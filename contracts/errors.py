@@ -37,6 +37,10 @@ class ModelUnavailable(Unavailable):
     """The provider is unreachable, overloaded, or refuses the key or the model's name."""
 
 
+class OverBudget(Unavailable):
+    """A daily token budget is used up."""
+
+
 class LockTimeout(Unavailable):
     """Another process held the store's write lock for too long."""
 

@@ -89,6 +89,8 @@ class ReceiptState(Contract):
     state: Literal["pending", "done", "dead"]
     reasons: list[str] = Field(default_factory=list)
     """Why each dead letter is one."""
+    stored: int = 0
+    """Once it is no longer pending, the messages that it added. The others were already held."""
 
 
 class StoreName(Contract):

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Literal
 from urllib.parse import urlsplit
 
-from pydantic import Field, ValidationError, field_validator
-from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
+from pydantic import Field, NonNegativeInt, ValidationError, field_validator
+from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
 
 from afterturn.contracts.errors import InvalidInput
 from afterturn.pipeline.home import file_settings, find_home, store_name
@@ -31,10 +31,21 @@ class Settings(BaseSettings):
     """Seconds for one model request."""
     model_concurrency: int = Field(8, ge=1, le=256)
     """Jobs that each model-backed stage runs at once."""
+    daily_tokens: int | None = Field(None, ge=0)
+    """The model's input and output tokens in a UTC day, for all stores together."""
+    store_daily_tokens: int | None = Field(None, ge=0)
+    store_budgets: dict[str, NonNegativeInt] = Field(default_factory=dict)
+    """The same for each store, and for the stores that have a cap of their own."""
+    max_backlog: int = Field(100_000, ge=1)
+    """A store's unfinished jobs at which HTTP refuses its events."""
+    keep_jobs_days: float = Field(7, gt=0)
     embedder: str | None = None
     embedder_url: str | None = Field(None, repr=False)
     token: str | None = Field(None, repr=False)
     url: str | None = None
+    placement: str | None = None
+    """The file that gives each store its node. A relative path lies in the home."""
+    node: str | None = None
     autostart: bool = True
     idle_seconds: float = Field(300, ge=0)
     """How long a pipeline that hooks started outlives their last call."""
@@ -65,6 +76,11 @@ class Settings(BaseSettings):
     @classmethod
     def _named_store(cls, name: str) -> str:
         return store_name(name)
+
+    @field_validator("store_budgets")
+    @classmethod
+    def _named_stores(cls, caps: dict[str, int]) -> dict[str, int]:
+        return {store_name(name): cap for name, cap in caps.items()}
 
     @field_validator("broker", "log_level", mode="before")
     @classmethod
@@ -126,6 +142,8 @@ def load_settings(home: str | os.PathLike[str] | None = None) -> Settings:
     folder = Path(home).expanduser().absolute() if home else Path(find_home())
     try:
         return Settings(**file_settings(folder)).model_copy(update={"home": folder})  # type: ignore[arg-type]
+    except SettingsError:
+        raise InvalidInput('AFTERTURN_STORE_BUDGETS must be JSON, such as {"acme": 500000}') from None
     except ValidationError as error:
         first = error.errors()[0]
         name = str(first["loc"][0])

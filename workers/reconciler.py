@@ -18,8 +18,11 @@ from afterturn.contracts.errors import TransientError, Unavailable
 from afterturn.contracts.jobs import Stage
 from afterturn.pipeline import locks
 from afterturn.pipeline.client.outbox import Outbox
+from afterturn.pipeline.ledger.control import DAY_SECONDS
 from afterturn.pipeline.ledger.ledger import Ledger
+from afterturn.pipeline.ledger.pruning import STEP_JOBS, prune
 from afterturn.pipeline.ledger.release import Batch, Releaser, outstanding
+from afterturn.pipeline.nodes.node import Node
 from afterturn.pipeline.presence import Presence
 from afterturn.pipeline.settings import Settings
 from afterturn.pipeline.wake import pipe_path
@@ -29,6 +32,7 @@ from afterturn.workers.publisher import Publisher
 _BUSY_SECONDS = 0.2
 _IDLE_SECONDS = 1.0
 _REPUBLISH_SECONDS = 1.0
+_PRUNE_SECONDS = 60
 _DELIVERIES_AT_ONCE = 2000
 
 log = structlog.get_logger()
@@ -52,6 +56,7 @@ class Reconciler:
         self._known: set[str] = set()
         self._capacity: Counter[str] = Counter()
         self._unread = b""
+        self._prune_at = 0.0
 
     def run(self, beat: Callable[[], None]) -> None:
         with suppress(FileExistsError):
@@ -73,6 +78,7 @@ class Reconciler:
                     checked = now
                     self._check_released()
                 self._release()
+                self._prune(now)
             except Unavailable as error:
                 log.warning("cannot reconcile", reason=str(error))
                 time.sleep(_IDLE_SECONDS)
@@ -89,7 +95,7 @@ class Reconciler:
 
     def _scan_outbox(self, beat: Callable[[], None]) -> None:
         """Finds deliveries whose wake-up was lost, and those that a dying worker did not remove."""
-        deliveries = self._outbox.deliveries()
+        deliveries = Node(self._settings).own(self._outbox.deliveries())
         fresh = [delivery for delivery in deliveries if delivery not in self._known]
         for start in range(0, len(fresh), _DELIVERIES_AT_ONCE):
             self._ledger.register(self._outbox, fresh[start : start + _DELIVERIES_AT_ONCE])
@@ -101,6 +107,11 @@ class Reconciler:
         if not self._ledger.db.execute(intake_goes_on).fetchone():
             for delivery in filter(self._ledger.taken_in, deliveries):
                 self._outbox.remove(delivery)
+
+    def _prune(self, now: float) -> None:
+        if now >= self._prune_at:
+            gone = prune(self._ledger, time.time() - self._settings.keep_jobs_days * DAY_SECONDS)
+            self._prune_at = now + (_BUSY_SECONDS if gone == STEP_JOBS else _PRUNE_SECONDS)
 
     def _check_released(self) -> None:
         self._capacity = Counter()

@@ -23,6 +23,8 @@ from afterturn.workers.roles import Role, preload
 _TICK_SECONDS = 0.1
 _HEALTH_SECONDS = 1.0
 _DRAIN_SECONDS = 30
+_API_DRAIN_SECONDS = 11
+"""Just past the time that the server gives its requests."""
 _SETTLED_SECONDS = 3
 _LONGEST_BACKOFF_SECONDS = 5
 
@@ -131,11 +133,22 @@ class Supervisor:
     def _own_claims(self) -> Iterator[tuple[Path, int]]:
         with suppress(FileNotFoundError):
             for claim in self._presence.claims.iterdir():
-                pid = locks.holder(claim)
+                pid = locks.signed_here(claim) and locks.holder(claim)
                 if pid and any(child.leads(pid) for child in self._children.values()):
                     yield claim, pid
 
+    def _drain_api(self) -> None:
+        """First, since a request in flight may be waiting for the stages."""
+        if (api := self._children.get("api")) is None:
+            return
+        with suppress(ProcessLookupError):
+            os.kill(api.pid, signal.SIGTERM)
+        deadline = time.monotonic() + _API_DRAIN_SECONDS
+        while api.pid not in children.reap() and self._signals < 2 and time.monotonic() < deadline:
+            time.sleep(0.02)
+
     def _stop(self) -> None:
+        self._drain_api()
         for role, child in self._children.items():
             if role == RECONCILER:
                 child.kill()

@@ -2,6 +2,7 @@
 
 import builtins
 import os
+import time
 import weakref
 from collections.abc import Mapping, Sequence
 from datetime import datetime
@@ -35,6 +36,7 @@ from afterturn.pipeline.client.outbox import Outbox
 from afterturn.pipeline.client.watch import Watch
 from afterturn.pipeline.home import store_name
 from afterturn.pipeline.ledger import tally
+from afterturn.pipeline.nodes.node import Node
 from afterturn.pipeline.recall import reading
 from afterturn.pipeline.recall.recall import read_query, recall
 from afterturn.pipeline.recall.summary import summarise
@@ -48,6 +50,7 @@ from afterturn.pipeline.store.stores import Stores
 from afterturn.pipeline.store.verify import verify
 
 if TYPE_CHECKING:
+    from afterturn.pipeline.nodes.peers import Peers
     from afterturn.pipeline.remote.remote import Remote
     from afterturn.pipeline.remote.skills import ServedSkills
 
@@ -100,9 +103,19 @@ class Client:
         if url := url or (None if home else self.settings.url):
             from afterturn.pipeline.remote import remote
 
-            self.remote = remote.Remote(self.settings.home, url, token or self.settings.token)
+            self.remote = remote.connect(self.settings.home, url, token or self.settings.token)
             self.outbox = self.remote.courier.outbox
             self.remote.send()
+        self.node = Node(self.settings)
+        self.peers: Peers | None = None
+        if not (self.remote or self.node.alone):
+            from afterturn.pipeline.nodes import peers
+
+            self.peers = peers.Peers(self.node)
+
+    def server_of(self, store: str | None) -> "Remote | None":
+        """Where a store is served, if not in this home."""
+        return self.peers.of(store_name(store)) if self.peers and store else self.remote
 
     @property
     def stores(self) -> Stores:
@@ -136,12 +149,13 @@ class Client:
         if self.remote:
             return self.remote.status(store and store_name(store))
         with Watch(self.settings) as watch:
-            return watch.status(store and store_name(store))
+            here = watch.status(store and store_name(store))
+        return self.peers.status(here, store and store_name(store)) if self.peers else here
 
     def wait(self, timeout: float | None = None, store: str | None = None) -> None:
         """Return when nothing is pending."""
-        if self.remote:
-            self.remote.wait_for_all(store and store_name(store), timeout)
+        if remote := self.server_of(store):
+            remote.wait_for_all(store and store_name(store), timeout)
             return
         with Watch(self.settings) as watch:
             watch.wait_for_all(self.lease, store and store_name(store), timeout)
@@ -150,6 +164,8 @@ class Client:
         self._lease.close()
         if self.remote:
             self.remote.close()
+        if self.peers:
+            self.peers.close()
 
     def __enter__(self) -> Self:
         return self
@@ -171,13 +187,18 @@ class Receipt:
     def wait(self, timeout: float | None = None) -> Self:
         """Return when the event is done and can be recalled. Raises `WaitTimeout` or `DeadLettered`."""
         if remote := self._client.remote:
-            if causes := remote.wait_for([self.id], timeout):
+            if causes := remote.wait_for([self.id], timeout)[0]:
                 raise DeadLettered(causes[0])
             return self
+        started = time.monotonic()
         with Watch(self._client.settings) as watch:
             watch.wait_for([self.id], self._client.lease, timeout)
             if dead := tally.dead_of(watch.ledger, [self.id]):
                 raise DeadLettered(f"job {dead[0].id} was dead-lettered in {dead[0].stage}: {dead[0].reason}")
+        if self._client.peers and (remote := self._client.peers.took(self.id)):
+            left = timeout and max(timeout - (time.monotonic() - started), 0)
+            if causes := remote.wait_for([self.id], left)[0]:
+                raise DeadLettered(causes[0])
         return self
 
     def __repr__(self) -> str:
@@ -188,7 +209,10 @@ class StoreClient:
     def __init__(self, client: Client, name: str) -> None:
         self.name = name
         self._client = client
-        self.remote = client.remote
+
+    @property
+    def remote(self) -> "Remote | None":
+        return self._client.server_of(self.name)
 
     @property
     def _stores(self) -> Stores:

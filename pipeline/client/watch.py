@@ -13,7 +13,8 @@ from afterturn.pipeline.client.lease import Lease
 from afterturn.pipeline.client.outbox import Outbox, describe
 from afterturn.pipeline.dream.shelf import held_path
 from afterturn.pipeline.embeddings.progress import Progress
-from afterturn.pipeline.ledger import own, tally
+from afterturn.pipeline.ledger import control, own, tally
+from afterturn.pipeline.ledger.budget import Budgets
 from afterturn.pipeline.ledger.ledger import Ledger
 from afterturn.pipeline.ledger.release import outstanding
 from afterturn.pipeline.presence import NEEDED, RECONCILER, Presence
@@ -41,7 +42,10 @@ class Watch:
     def status(self, store: str | None = None) -> Status:
         events = tally.count_events(self.ledger, self.outbox, store)
         missing = self._presence.missing()
-        problems = self._job_obstacles() + self._vectors.problems(store, past=True)
+        problems = self._job_obstacles(store) + self._vectors.problems(store, past=True)
+        budgets = Budgets(self.ledger).over(store) if store else Budgets(self.ledger).today()
+        notices = [budget.notice() for budget in budgets if budget.lacks_room()]
+        problems += [notice for notice in notices if not any(notice in problem for problem in problems)]
         if missing and events.pending:
             absent = (
                 "no worker runs" if len(missing) == len(NEEDED) else f"nothing runs for {', '.join(missing)}"
@@ -69,11 +73,16 @@ class Watch:
     def obstacles(self) -> list[str]:
         return self._job_obstacles() + self._vectors.problems()
 
-    def _job_obstacles(self) -> list[str]:
+    def _job_obstacles(self, store: str | None = None) -> list[str]:
         # The note stays until the next publish, though a send that timed out may have arrived after all.
         publishing = RECONCILER not in self._presence.missing() and bool(outstanding(self.ledger))
         trouble = publishing and self._presence.broker_trouble()
-        return ([trouble] if trouble else []) + tally.obstacles(self.ledger)
+        paused = [
+            f"{pause} is paused; `afterturn resume{pause.options}` lets it go on"
+            for pause in control.pauses(self.ledger)
+            if store is None or pause.store in (None, store)
+        ]
+        return ([trouble] if trouble else []) + paused + tally.obstacles(self.ledger, store)
 
     def wait_for_all(
         self, lease: Lease, store: str | None, timeout: float | None, tick: Callable[[], None] | None = None

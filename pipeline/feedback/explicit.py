@@ -46,7 +46,7 @@ def give_feedback(
             raise InvalidInput(
                 f"memory {chosen.id} is {chosen.status}, and feedback changes only active ones{later}"
             )
-    model = choose_model(settings)
+    model = choose_model(settings, store.name)
     steps = find_steps(store, targets, model)
     # What is said of one user's memory stays that user's, or everyone could recall it.
     touched = filter(None, (store.catalog.memory(step.target) for step in steps))

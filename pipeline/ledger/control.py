@@ -80,6 +80,11 @@ def pauses(ledger: Ledger) -> list[Pause]:
     return [Pause(store or None, stage or None) for store, stage in found]
 
 
+def is_paused(ledger: Ledger, store: str, stage: Stage) -> bool:
+    sql = "SELECT 1 FROM pauses WHERE store IN ('', ?) AND stage IN ('', ?)"
+    return ledger.db.execute(sql, (store.removesuffix(SHADOW), stage.value)).fetchone() is not None
+
+
 def discard(ledger: Ledger, outbox: Outbox, job_ids: Iterable[str]) -> int:
     """End dead letters as skipped. An event that died in intake is then gone for good."""
     sql = "UPDATE jobs SET state = 'skipped', reason = 'discarded' WHERE id = ? AND state = 'dead' RETURNING delivery"

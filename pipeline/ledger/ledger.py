@@ -14,6 +14,7 @@ from afterturn.contracts.errors import (
     AfterturnError,
     LockTimeout,
     ModelUnavailable,
+    OverBudget,
     PermanentError,
     StoreDamaged,
     Unavailable,
@@ -25,6 +26,7 @@ from afterturn.pipeline.database import connect, transaction
 from afterturn.pipeline.disk import writing_to
 from afterturn.pipeline.home import make_folder
 from afterturn.pipeline.ids import digest
+from afterturn.pipeline.nodes.node import Node
 from afterturn.pipeline.settings import Settings
 
 VERSION = 1
@@ -38,7 +40,7 @@ class Ledger:
 
     def __init__(self, settings: Settings) -> None:
         self.path = settings.home / "ledger.sqlite"
-        self._settings = settings
+        self.settings = settings
         with writing_to(settings.home):
             self.db = self._open()
 
@@ -66,7 +68,7 @@ class Ledger:
         if not (unknown := [delivery for delivery in deliveries if not self.knows(delivery)]):
             return
         with self.writing():
-            for delivery in unknown:
+            for delivery in Node(self.settings).own(unknown):
                 accepted, backfill, store = describe(delivery)
                 keys = outbox.keys(delivery)
                 self.db.executemany(
@@ -130,7 +132,7 @@ class Ledger:
         now = time.time()
         with self.writing():
             self._charge(batch, usage)
-            if usage.calls or not self._settings.model:
+            if usage.calls or not self.settings.model:
                 self.db.execute(
                     "DELETE FROM holds WHERE stage IN (SELECT stage FROM jobs WHERE batch = ?)", (batch,)
                 )
@@ -155,17 +157,17 @@ class Ledger:
                 return False
             self._charge(batch, usage or Usage())
             job, now = jobs[0], time.time()
-            # An own job starts over each time, so a run that was paid for counts whatever ended it.
+            # An own job starts over each time, so a run that was paid for counts, unless a cap bounds it.
             paid = job.stage.own and usage is not None and usage.input_tokens > 0
-            if isinstance(error, Unavailable) and not paid:
+            if isinstance(error, OverBudget) or (isinstance(error, Unavailable) and not paid):
                 due = self._hold(job.stage, error) if isinstance(error, ModelUnavailable) else now + 1
                 change = f"state = 'waiting', due = {due}, attempts = attempts - {int(len(jobs) == 1)}"
             elif len(jobs) > 1:
                 change = "state = 'waiting', alone = 1"
-            elif isinstance(error, PermanentError) or job.attempts >= self._settings.max_attempts:
+            elif isinstance(error, PermanentError) or job.attempts >= self.settings.max_attempts:
                 change = f"state = 'dead', open = 0, finished = {now}"
             else:
-                due = now + min(self._settings.retry_seconds * 2 ** (job.attempts - 1), 600)
+                due = now + min(self.settings.retry_seconds * 2 ** (job.attempts - 1), 600)
                 change = f"state = 'waiting', alone = 1, due = {due}"
             self.db.execute(
                 f"UPDATE jobs SET {change}, reason = ?, batch = NULL WHERE batch = ?", (str(error), batch)
@@ -200,18 +202,18 @@ class Ledger:
         held = self.db.execute("SELECT until, failures FROM holds WHERE stage = ?", (stage.value,)).fetchone()
         # Calls that were in flight together are one failure.
         failures = 1 if held is None else held["failures"] + (held["until"] <= now)
-        pause = min(self._settings.retry_seconds * 2 ** min(failures, 20), _LONGEST_HOLD_SECONDS)
+        pause = min(self.settings.retry_seconds * 2 ** min(failures, 20), _LONGEST_HOLD_SECONDS)
         until: float = now + min(error.retry_after or pause, _LONGEST_RETRY_AFTER_SECONDS)
         until = max(until, held["until"]) if held else until
         self.db.execute("REPLACE INTO holds VALUES (?, ?, ?, ?)", (stage.value, until, failures, str(error)))
         return until
 
     def _open(self) -> sqlite3.Connection:
-        run = Path(make_folder(self._settings.home, "run"))
-        db = connect(self.path, self._settings.lock_seconds)
+        run = Path(make_folder(self.settings.home, "run"))
+        db = connect(self.path, self.settings.lock_seconds)
         try:
             if db.execute("PRAGMA user_version").fetchone()[0] == 0:
-                if (lock := locks.acquire(run / "ledger.lock", self._settings.lock_seconds)) is None:
+                if (lock := locks.acquire(run / "ledger.lock", self.settings.lock_seconds)) is None:
                     raise LockTimeout(f"another process is still creating {self.path}")
                 with lock:
                     if db.execute("PRAGMA user_version").fetchone()[0] == 0:

@@ -13,6 +13,8 @@ from dataclasses import dataclass
 
 from afterturn.contracts.jobs import Stage
 from afterturn.pipeline.ids import random_id
+from afterturn.pipeline.ledger.budget import Budgets
+from afterturn.pipeline.ledger.control import is_paused
 from afterturn.pipeline.ledger.ledger import Ledger
 
 _BATCH_JOBS = 256
@@ -31,7 +33,7 @@ WITH RECURSIVE walk (store) AS (
 SELECT store, (SELECT min(backfill) FROM jobs WHERE state = 'waiting' AND stage = :stage AND store = walk.store)
 FROM walk WHERE store IS NOT NULL
 """
-_COLUMNS = "SELECT number, session, size, alone, due FROM jobs AS job"
+_COLUMNS = "SELECT number, session, size, alone, due, reason FROM jobs AS job"
 _WAITING = "state = 'waiting' AND stage = :stage AND store = :store"
 # An earlier turn of the session holds a job back, unless it can go into the same batch.
 _IN_TURN = """
@@ -89,12 +91,20 @@ class Releaser:
     def _next(self, stage: Stage, out: list[Batch]) -> Batch | None:
         waiting = self._ledger.db.execute(_WAITING_STORES, {"stage": stage.value}).fetchall()
         waiting.sort(key=lambda row: (row[1], self._served.get((stage, row[0]), 0)))
+        budgets = Budgets(self._ledger) if waiting and self._uses_model and stage != Stage.INTAKE else None
         for store, _ in waiting:
             if (stage == Stage.INTAKE or stage.own) and any(batch.store == store for batch in out):
                 continue
-            if numbers := list(self._bounded(stage, self._runnable(stage, store))):
+            if is_paused(self._ledger, store, stage):
+                continue
+            if budgets and (used_up := budgets.used_up(store)):
+                self._explain(stage, store, used_up.notice())
+            elif numbers := list(self._bounded(stage, self._runnable(stage, store))):
                 batch = Batch(random_id(16), stage, store)
                 with self._ledger.writing():
+                    # A pause that came meanwhile has told its caller that nothing more will start.
+                    if is_paused(self._ledger, store, stage):
+                        continue
                     self._ledger.db.execute(
                         "UPDATE jobs SET state = 'queued', batch = ? WHERE +state = 'waiting' "
                         "AND number IN (SELECT value FROM json_each(?))",
@@ -103,6 +113,16 @@ class Releaser:
                 self._served[stage, store] = next(self._turns)
                 return batch
         return None
+
+    def _explain(self, stage: Stage, store: str, reason: str) -> None:
+        """On the next job, since whoever asks for the status may not have this process's settings."""
+        sql = f"{_COLUMNS} INDEXED BY waiting_jobs WHERE {_WAITING} ORDER BY backfill, turn LIMIT 1"
+        job = self._ledger.db.execute(sql, {"stage": stage.value, "store": store}).fetchone()
+        if job and job["reason"] != reason:
+            with self._ledger.writing():
+                self._ledger.db.execute(
+                    "UPDATE jobs SET reason = ? WHERE number = ? AND open = 1", (reason, job["number"])
+                )
 
     def _runnable(self, stage: Stage, store: str) -> list[sqlite3.Row]:
         now = time.time()

@@ -12,7 +12,7 @@ from afterturn.pipeline.models.failures import Overflow
 from afterturn.pipeline.models.loop import Caller
 from afterturn.pipeline.models.providers import endpoint_of
 from afterturn.pipeline.models.questions import Prompt, Question, Shape, Tool
-from afterturn.pipeline.models.requests import Requester
+from afterturn.pipeline.models.requests import Meter, Requester
 
 
 class Model:
@@ -28,10 +28,12 @@ class Model:
         base_url: str | None = None,
         timeout: float = 120,
         before_call: Callable[[], None] | None = None,
+        meter: Meter | None = None,
     ) -> None:
         self.name = spec.strip()
         self._endpoint = endpoint_of(spec, base_url, timeout)
         self._before_call = before_call
+        self._meter = meter
         # By process, so that a forked child does not report its parent's spending again.
         self._spent: defaultdict[int, deque[Usage]] = defaultdict(deque)
 
@@ -56,7 +58,7 @@ class Model:
         caller = Caller()
         connection = self._endpoint.connection()
         spend = self._spent[os.getpid()].append
-        requester = Requester(self._endpoint, connection, caller, self._before_call, spend)
+        requester = Requester(self._endpoint, connection, caller, self._before_call, spend, self._meter)
         return caller.wait_for(_answer_all(questions, requester, at_once))
 
     def take_usage(self) -> Usage:

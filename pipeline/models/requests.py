@@ -3,9 +3,10 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 from pydantic_ai.direct import model_request
-from pydantic_ai.messages import ModelMessage, ModelResponse
+from pydantic_ai.messages import ModelMessage, ModelMessagesTypeAdapter, ModelResponse
 from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.tools import ToolDefinition
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, stop_after_attempt
@@ -20,6 +21,17 @@ from afterturn.pipeline.models.questions import Tool
 _TRIES = 3
 _BRIEF_SECONDS = 2
 """A longer wait belongs to the ledger."""
+_ASK_AGAIN_SECONDS = 0.25
+_BYTES_PER_TOKEN = 4
+
+
+class Meter(Protocol):
+    """Admits each request, and is told what it cost. It is called from any thread, and refuses by raising."""
+
+    def reserve(self, tokens: int) -> int | None:
+        """The request's number, or None if it has to ask again."""
+
+    def settle(self, call: int, usage: Usage) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -29,6 +41,7 @@ class Requester:
     caller: Caller
     before_call: Callable[[], None] | None
     spend: Callable[[Usage], None]
+    meter: Meter | None
 
     async def send(self, messages: list[ModelMessage], tools: Sequence[Tool], tokens: int) -> ModelResponse:
         retrying = AsyncRetrying(
@@ -39,9 +52,25 @@ class Requester:
     async def _send_once(
         self, messages: list[ModelMessage], tools: Sequence[Tool], tokens: int
     ) -> ModelResponse:
-        parameters = ModelRequestParameters(function_tools=[_definition(tool) for tool in tools])
         if self.before_call:
             await self.caller.run(self.before_call)
+        if self.meter is None:
+            return await self._request(messages, tools, tokens)
+        guess = len(ModelMessagesTypeAdapter.dump_json(messages)) // _BYTES_PER_TOKEN + tokens
+        while (call := await asyncio.to_thread(self.meter.reserve, guess)) is None:
+            await asyncio.sleep(_ASK_AGAIN_SECONDS)
+        used = Usage()
+        try:
+            response = await self._request(messages, tools, tokens)
+            used = _usage(response)
+            return response
+        finally:
+            await asyncio.to_thread(self.meter.settle, call, used)
+
+    async def _request(
+        self, messages: list[ModelMessage], tools: Sequence[Tool], tokens: int
+    ) -> ModelResponse:
+        parameters = ModelRequestParameters(function_tools=[_definition(tool) for tool in tools])
         self.spend(Usage(calls=1))
         try:
             async with asyncio.timeout(self.endpoint.timeout):
@@ -56,11 +85,16 @@ class Requester:
         except Exception as error:  # noqa: BLE001
             failure = translate(error, self.endpoint, bool(tools))
         else:
-            used = response.usage
-            self.spend(Usage(input_tokens=used.input_tokens or 0, output_tokens=used.output_tokens or 0))
+            self.spend(_usage(response))
             return response
         # Raised out here so that the SDK's exception is not even its context.
         raise failure
+
+
+def _usage(response: ModelResponse) -> Usage:
+    return Usage(
+        input_tokens=response.usage.input_tokens or 0, output_tokens=response.usage.output_tokens or 0
+    )
 
 
 def _definition(tool: Tool) -> ToolDefinition:

@@ -15,12 +15,15 @@ if TYPE_CHECKING:
     from afterturn.pipeline.models.model import Model
 
 
-def choose_model(settings: Settings) -> Model | None:
+def choose_model(settings: Settings, store: str | None = None, *, patient: bool = False) -> Model | None:
+    """With a store, each call is held to its budget: see `Account`."""
     if settings.model is None:
         return None
+    from afterturn.pipeline.ledger.budget import Account
     from afterturn.pipeline.models.model import Model
 
-    return Model(settings.model, settings.model_url, settings.model_timeout)
+    account = None if store is None else Account(settings, store, patient)
+    return Model(settings.model, settings.model_url, settings.model_timeout, meter=account)
 
 
 def choose_reasoner(model: Model | None, vocabulary: Vocabulary | None = None) -> Reasoner:

@@ -57,7 +57,7 @@ class _Recalling:
         self._query = query
         self._warnings: list[str] = []
         self._embedding = settings.embedder is not None
-        self._model = choose_model(settings) if query.answer or query.effort == "high" else None
+        self._model = choose_model(settings, store.name) if query.answer or query.effort == "high" else None
 
     def result(self) -> Recall:
         store, query = self._store, self._query

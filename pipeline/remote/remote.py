@@ -21,10 +21,15 @@ _ANSWER_SECONDS = 10
 _log = logging.getLogger("afterturn")
 
 
+def connect(home: AnyPath, url: str, token: str | None) -> "Remote":
+    server = Connection(url, token)
+    return Remote(Courier(outbox_for(home, url), server))
+
+
 class Remote:
-    def __init__(self, home: AnyPath, url: str, token: str | None) -> None:
-        self.server = Connection(url, token)
-        self.courier = Courier(outbox_for(home, url), self.server)
+    def __init__(self, courier: Courier) -> None:
+        self.server = courier.server
+        self.courier = courier
         self._guard = threading.Lock()
         self._thread: threading.Thread | None = None
         self._told: set[str] = set()
@@ -75,10 +80,11 @@ class Remote:
 
         self._wait_until(finished, store, timeout)
 
-    def wait_for(self, deliveries: Sequence[str], timeout: float | None) -> list[str]:
-        """A cause for each event that was refused or dead-lettered."""
+    def wait_for(self, deliveries: Sequence[str], timeout: float | None) -> tuple[list[str], int]:
+        """A cause for each event that was refused or dead-lettered, and how many messages were stored."""
         unsent, receipts = deque(deliveries), deque[str]()
         causes: list[str] = []
+        stored: list[int] = []
 
         def finished(seconds: float) -> bool:
             while unsent and not self.courier.outbox.holds(unsent[0]):
@@ -93,11 +99,12 @@ class Remote:
                 if receipt["state"] == "pending":
                     return False
                 causes.extend(receipt["reasons"])
+                stored.append(receipt["stored"])
                 receipts.popleft()
             return not unsent
 
         self._wait_until(finished, None, timeout)
-        return causes
+        return causes, sum(stored)
 
     def _status_there(self, store: str | None, seconds: float) -> Status:
         path = f"/v1/status?store={store}" if store else "/v1/status"

@@ -7,10 +7,11 @@ from pathlib import Path
 
 import structlog
 
+from afterturn.contracts.candidates import Usage
 from afterturn.contracts.errors import AfterturnError, InvalidInput, TransientError, Unavailable
 from afterturn.contracts.jobs import Ending, Job, Stage
 from afterturn.contracts.schemas import Schema
-from afterturn.pipeline import locks
+from afterturn.pipeline import locks, measures
 from afterturn.pipeline.client.outbox import Outbox
 from afterturn.pipeline.disk import writing_to
 from afterturn.pipeline.dream.stage import dream
@@ -22,6 +23,7 @@ from afterturn.pipeline.skills.stage import evolve
 from afterturn.pipeline.stages.context import Context, StageFunction
 from afterturn.pipeline.stages.extract import extract
 from afterturn.pipeline.stages.intake import intake
+from afterturn.pipeline.stages.measuring import measure_batch, measure_delays
 from afterturn.pipeline.stages.validate import validate
 from afterturn.pipeline.store.schema import Vocabulary, load_vocabulary
 from afterturn.pipeline.store.store import Store
@@ -58,7 +60,8 @@ class Runner:
             try:
                 claim.sign()
                 if jobs := self._ledger.start(batch):
-                    self._run(batch, jobs)
+                    with measures.measuring(self._settings):
+                        self._run(batch, jobs)
             finally:
                 claim.path.unlink(missing_ok=True)
         wake(self._settings.home)
@@ -70,19 +73,25 @@ class Runner:
             store = self._stores.for_writing(jobs[0].store)
             with writing_to(store.layout.root):
                 vocabulary = Vocabulary(Schema()) if stage == Stage.INTAKE else _vocabulary(store)
-                model = choose_model(self._settings)
+                model = choose_model(self._settings, jobs[0].store, patient=True)
                 reasoner = choose_reasoner(model, vocabulary)
                 endings = STAGES[stage](
                     Context(self._settings, self._outbox, store, vocabulary, reasoner, model), jobs
                 )
         except Exception as error:  # noqa: BLE001 (the worker's boundary: every job must reach the ledger)
             failure = error if isinstance(error, AfterturnError) else _unexpected(error)
-            self._ledger.fail(batch, failure, reasoner.take_usage() if reasoner else None)
+            usage = reasoner.take_usage() if reasoner else Usage()
+            self._ledger.fail(batch, failure, usage)
+            measure_batch(jobs, None, usage, time.monotonic() - started)
             for job in jobs:
                 _bound(job).warning("job failed", error=type(failure).__name__, reason=str(failure))
             return
-        self._ledger.finish(batch, endings, reasoner.take_usage())
+        usage = reasoner.take_usage()
+        self._ledger.finish(batch, endings, usage)
         wake(self._settings.home)
+        measure_batch(jobs, endings, usage, time.monotonic() - started)
+        if stage == Stage.VALIDATE:
+            measure_delays(self._ledger, jobs, endings)
         if stage == Stage.INTAKE:
             for delivery in {job.delivery for job in jobs if job.delivery}:
                 if self._ledger.taken_in(delivery):

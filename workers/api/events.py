@@ -2,9 +2,10 @@
 
 import json
 import re
+import time
 from typing import Annotated, Any, cast
 
-from fastapi import Body
+from fastapi import Body, Request
 from pydantic import SkipValidation
 
 from afterturn.contracts.errors import InvalidInput, LimitExceeded, NotFound, WaitTimeout
@@ -23,7 +24,10 @@ from afterturn.pipeline.client.fields import Json, moment, table
 from afterturn.pipeline.client.watch import Watch
 from afterturn.pipeline.home import store_name
 from afterturn.pipeline.ledger import tally
+from afterturn.pipeline.nodes.node import PAUSED
 from afterturn.workers.api.access import TheClient, TheGrant, TheStore, guarded, require
+from afterturn.workers.api.backlog import require_room
+from afterturn.workers.api.forwarding import admit_delivery
 from afterturn.workers.api.waiting import Wait, patiently
 
 reading = guarded("read", "/v1")
@@ -45,26 +49,37 @@ def publish(
 
 
 @writing.post("/stores/{store}/ingest", status_code=202)
-def ingest(conversation: Annotated[SentConversation, SkipValidation, Body()], store: TheStore) -> Accepted:
+def ingest(
+    conversation: Annotated[SentConversation, SkipValidation, Body()], store: TheStore, client: TheClient
+) -> Accepted:
     """Accept a past conversation. It waits behind live work."""
     sent: dict[str, Any] = table(conversation, "the body")
     messages: Any = sent.get("messages")
     if isinstance(messages, list) and len(messages) > EVENT_MESSAGES:
         raise LimitExceeded(f"the body is past the limit of {EVENT_MESSAGES:,} messages; send it in parts")
     fields = cast(EventFields, {name: sent[name] for name in EventFields.__annotations__ if name in sent})
+    require_room(client, store.name)
     receipt = store.ingest(messages, **fields)
     return Accepted(id=receipt.id, store=receipt.store, session=receipt.session, event=receipt.event)
 
 
 @delivering.post("/deliveries", status_code=202)
-def deliver(delivery: Delivery, client: TheClient, grant: TheGrant) -> Accepted:
+def deliver(delivery: Delivery, request: Request, client: TheClient, grant: TheGrant) -> Accepted:
     """Accept events from another machine's outbox, all or none. They are redacted and keyed anew."""
     events = [table(event, "an event") for event in delivery.events]
     store, *others = {_store_of(event, client) for event in events}
     if others:
         raise InvalidInput("the events of a delivery must be of one store")
     require(grant, store, "write")
+    admit_delivery(request, client.node, store)
     return _accept(client, [_seal_again(event, store) for event in events], backfill=delivery.backfill)
+
+
+@reading.get("/copies/{store_named}", include_in_schema=False)
+def copy(store_named: str, client: TheClient, grant: TheGrant) -> dict[str, bool]:
+    """For other nodes: what this one has of a store, wherever that is placed."""
+    require(grant, store := store_name(store_named), "read")
+    return {"holds": client.node.holds(store), "paused": client.node.marked(PAUSED, store)}
 
 
 @reading.get("/receipts/{id}")
@@ -76,17 +91,26 @@ async def receipt(id: str, client: TheClient, grant: TheGrant, wait: Wait = 0) -
     require(grant, store, "read")
 
     def look(seconds: float) -> ReceiptState:
+        deadline = time.monotonic() + seconds
         with Watch(client.settings) as watch:
             # The outbox first: a delivery leaves it only after the ledger has it.
-            if not (watch.outbox.holds(id) or watch.ledger.knows(id)):
+            if not (
+                watch.outbox.holds(id) or watch.ledger.knows(id) or (client.peers and client.peers.took(id))
+            ):
                 raise _no_receipt()
             try:
                 watch.wait_for([id], client.lease, seconds, lambda: None)
+                remote = client.peers.took(id) if client.peers else None
+                there, stored = (
+                    remote.wait_for([id], max(deadline - time.monotonic(), 0)) if remote else ([], 0)
+                )
             except WaitTimeout:
                 return ReceiptState(id=id, store=store, state="pending")
-            dead = tally.dead_of(watch.ledger, [id])
-        reasons = [f"job {job.id} was dead-lettered in {job.stage}: {job.reason}" for job in dead]
-        return ReceiptState(id=id, store=store, state="dead" if dead else "done", reasons=reasons)
+            dead, stored = tally.dead_of(watch.ledger, [id]), stored + tally.stored_of(watch.ledger, [id])
+        reasons = there + [f"job {job.id} was dead-lettered in {job.stage}: {job.reason}" for job in dead]
+        return ReceiptState(
+            id=id, store=store, state="dead" if reasons else "done", reasons=reasons, stored=stored
+        )
 
     return await patiently(look, wait)
 
@@ -100,6 +124,7 @@ def _store_of(event: Json, client: Client) -> str:
 
 
 def _accept(client: Client, envelopes: list[Envelope], *, backfill: bool) -> Accepted:
+    require_room(client, envelopes[0].store)
     first, delivery = envelopes[0], client.outbox.put(envelopes, backfill=backfill)
     return Accepted(id=delivery, store=first.store, session=first.session, event=first.key)
 

@@ -62,7 +62,7 @@ def ingest(
     if as_json:
         print_json(result)
     else:
-        held = "queued" if no_wait else "sent" if client.remote else f"{result.duplicates:,} already held"
+        held = "queued" if no_wait else f"{result.duplicates:,} already held"
         say(
             f"{counted(result.events, 'event')}, "
             f"{counted(result.messages, 'message')} ({held}), {result.rejected:,} rejected"
@@ -131,10 +131,10 @@ def _read(
 
 def _wait(client: Client, deliveries: list[str], result: Ingested) -> Ingested:
     if client.remote:
-        failures = client.remote.wait_for(deliveries, None)
+        failures, stored = client.remote.wait_for(deliveries, None)
         for cause in list(dict.fromkeys(failures))[:3]:
             warn(cause)
-        return result.but(dead=len(failures))
+        return result.but(duplicates=result.messages - stored, dead=len(failures))
     with Watch(client.settings) as watch, bar("Remembering") as advance:
         tell = obstacle_teller(watch)
         left = dict.fromkeys(deliveries, 0)

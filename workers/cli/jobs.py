@@ -5,12 +5,14 @@ from typing import get_args
 
 import click
 
+from afterturn.contracts.base import Contract
 from afterturn.contracts.errors import NotFound
 from afterturn.contracts.jobs import Job, State
 from afterturn.contracts.results import Status
 from afterturn.pipeline.client.client import Client
 from afterturn.pipeline.client.watch import Watch
 from afterturn.pipeline.home import store_name
+from afterturn.pipeline.ledger import control, tally
 from afterturn.workers.cli.output import counted, json_option, print_json, print_table, say, warn
 from afterturn.workers.cli.progress import obstacle_teller
 
@@ -94,19 +96,73 @@ def list_dead(store: str | None, as_json: bool) -> None:
 def retry(job_ids: Sequence[str], store: str | None, no_wait: bool) -> None:
     """Run dead letters again: those named, else all."""
     with Client() as client, Watch(client.settings) as watch:
-        known = [job.id for job in _dead(watch, store)]
-        if unknown := set(job_ids) - set(known):
-            raise NotFound(f"{min(unknown)} is no dead letter; `afterturn dead list` shows them")
-        say(f"{counted(watch.ledger.revive(job_ids or known), 'job')} queued again")
+        chosen = _chosen(watch, store, job_ids)
+        say(f"{counted(watch.ledger.revive(chosen), 'job')} queued again")
         if not no_wait:
             watch.wait_for_all(client.lease, store, None, obstacle_teller(watch))
-            if again := {job.id for job in _dead(watch, store)}.intersection(job_ids or known):
+            if again := {job.id for job in _dead(watch, store)}.intersection(chosen):
                 warn(f"{counted(len(again), 'job')} failed again")
                 raise SystemExit(1)
+
+
+class Discarded(Contract):
+    discarded: int
+
+
+@dead.command()
+@click.argument("job_ids", metavar="[JOB]...", nargs=-1)
+@only_store
+@click.option("--all", "everything", is_flag=True, help="All dead letters, or all of the store's.")
+@json_option
+def discard(job_ids: Sequence[str], store: str | None, everything: bool, as_json: bool) -> None:
+    """Give dead letters up. They end as skipped, and cannot be retried."""
+    if bool(job_ids) == everything:
+        raise click.UsageError("give either the jobs to discard, or --all")
+    with Watch(Client().settings) as watch:
+        count = control.discard(watch.ledger, watch.outbox, _chosen(watch, store, job_ids))
+    if as_json:
+        print_json(Discarded(discarded=count))
+    else:
+        say(f"{counted(count, 'job')} discarded")
+
+
+@click.command()
+@click.argument("name", metavar="EVENT_OR_RECEIPT")
+@json_option
+def trace(name: str, as_json: bool) -> None:
+    """Show an event's jobs through the stages."""
+    client = Client()
+    client.require_local()
+    with Watch(client.settings) as watch:
+        watch.ledger.register(watch.outbox, watch.outbox.deliveries())
+        jobs = tally.trace(watch.ledger, name.strip())
+    if not jobs:
+        days = client.settings.keep_jobs_days
+        raise NotFound(f"no job has that event key or receipt id; finished jobs are kept for {days:g} days")
+    if as_json:
+        print_json(jobs)
+        return
+    rows = [
+        (
+            *(job.event, job.id, job.stage, job.state, job.attempts, job.count),
+            f"{job.finished - job.started:.3f}" if job.finished and job.started else "-",
+            job.reason or "",
+        )
+        for job in jobs
+    ]
+    print_table(["event", "job", "stage", "state", "attempts", "made", "seconds", "reason"], rows, "")
+
+
+def _chosen(watch: Watch, store: str | None, job_ids: Sequence[str]) -> Sequence[str]:
+    """The dead letters named, else all."""
+    known = [job.id for job in _dead(watch, store)]
+    if unknown := set(job_ids) - set(known):
+        raise NotFound(f"{min(unknown)} is no dead letter; `afterturn dead list` shows them")
+    return job_ids or known
 
 
 def _dead(watch: Watch, store: str | None) -> list[Job]:
     return watch.ledger.jobs("state = 'dead' AND (?1 IS NULL OR store = ?1) ORDER BY +number", store)
 
 
-COMMANDS = (status, wait, dead)
+COMMANDS = (status, wait, dead, trace)

@@ -1,0 +1,122 @@
+"""Daily token budgets. A call starts only while the day's spend and the calls in flight are below each cap.
+
+Every process books its calls here one by one, so a worker that is killed takes no spend with it.
+"""
+
+import time
+from contextlib import closing
+from dataclasses import dataclass
+
+from afterturn.contracts.base import Contract
+from afterturn.contracts.candidates import Usage
+from afterturn.contracts.errors import InvalidInput, OverBudget
+from afterturn.pipeline.ledger.control import DAY_SECONDS, utc_day
+from afterturn.pipeline.ledger.ledger import Ledger
+from afterturn.pipeline.settings import Settings, load_settings
+from afterturn.pipeline.store.stores import SHADOW
+
+_OF_STORE = "(?1 IS NULL OR store = ?1)"
+
+
+class Budget(Contract):
+    store: str | None
+    """None for all stores together."""
+    cap: int | None
+    spent: int
+    """Input and output tokens, today."""
+
+    def lacks_room(self, in_flight: int = 0) -> bool:
+        return self.cap is not None and self.spent + in_flight >= self.cap
+
+    def notice(self) -> str:
+        whose = (
+            f"the daily token budget of store {self.store}"
+            if self.store
+            else "the overall daily token budget"
+        )
+        return f"{whose} is used up; model calls wait until 00:00 UTC, or until it is raised (`afterturn budget`)"
+
+
+class Budgets:
+    """By the caps as they are set now, so that an edit of `afterturn.toml` needs no restart."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        try:
+            self._settings = load_settings(ledger.settings.home)
+        except InvalidInput:
+            # A slip in the file must not fail jobs. Every command names it.
+            self._settings = ledger.settings
+
+    def of(self, store: str | None) -> Budget:
+        settings = self._settings
+        sql = "SELECT total(input_tokens + output_tokens) FROM spend WHERE day = ?"
+        if store is None:
+            cap, found = settings.daily_tokens, self._ledger.db.execute(sql, (utc_day(),))
+        else:
+            store = store.removesuffix(SHADOW)
+            cap = settings.store_budgets.get(store, settings.store_daily_tokens)
+            found = self._ledger.db.execute(f"{sql} AND store = ?", (utc_day(), store))
+        return Budget(store=store, cap=cap, spent=int(found.fetchone()[0]))
+
+    def over(self, store: str | None) -> list[Budget]:
+        """Those that bind a store's calls."""
+        return [self.of(name) for name in dict.fromkeys((None, store))]
+
+    def used_up(self, store: str | None) -> Budget | None:
+        return next((budget for budget in self.over(store) if budget.lacks_room()), None)
+
+    def today(self) -> list[Budget]:
+        """The overall one, then that of each store which has spent today or has a cap of its own."""
+        spending = self._ledger.db.execute("SELECT store FROM spend WHERE day = ?", (utc_day(),))
+        stores = {row[0] for row in spending} | set(self._settings.store_budgets)
+        return [self.of(store) for store in (None, *sorted(stores))]
+
+
+@dataclass(frozen=True)
+class Account:
+    """Where one store's calls are booked, from any thread."""
+
+    settings: Settings
+    store: str
+    patient: bool
+    """Whether a call may wait to see what the calls in flight leave of the budget."""
+
+    def reserve(self, tokens: int) -> int | None:
+        """The call's number, or None if it has to ask again."""
+        store, now = self.store.removesuffix(SHADOW), time.time()
+        with closing(Ledger(self.settings)) as ledger:
+            budgets = Budgets(ledger)
+            with ledger.writing():
+                ledger.db.execute("DELETE FROM calls WHERE until < ?", (now,))
+                if used_up := budgets.used_up(store):
+                    raise OverBudget(used_up.notice(), DAY_SECONDS - now % DAY_SECONDS)
+                in_flight = f"SELECT total(tokens) FROM calls WHERE {_OF_STORE}"
+                for budget in budgets.over(store):
+                    if budget.lacks_room(ledger.db.execute(in_flight, (budget.store,)).fetchone()[0]):
+                        if self.patient:
+                            return None
+                        raise OverBudget("calls in flight may use up the rest of the daily token budget")
+                self._book(ledger, Usage(calls=1))
+                return ledger.db.execute(
+                    "INSERT INTO calls (store, tokens, until) VALUES (?, ?, ?)",
+                    (store, tokens, now + self.settings.model_timeout),
+                ).lastrowid
+
+    def settle(self, call: int, usage: Usage) -> None:
+        with closing(Ledger(self.settings)) as ledger, ledger.writing():
+            ledger.db.execute("DELETE FROM calls WHERE number = ?", (call,))
+            self._book(ledger, usage)
+
+    def _book(self, ledger: Ledger, usage: Usage) -> None:
+        ledger.db.execute(
+            "INSERT INTO spend VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (day, store) DO UPDATE SET "
+            "calls = calls + ?3, input_tokens = input_tokens + ?4, output_tokens = output_tokens + ?5",
+            (
+                utc_day(),
+                self.store.removesuffix(SHADOW),
+                usage.calls,
+                usage.input_tokens,
+                usage.output_tokens,
+            ),
+        )
