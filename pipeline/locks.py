@@ -22,7 +22,7 @@ class FileLock:
     def sign(self) -> None:
         """Name this process as the holder."""
         with suppress(OSError):  # On a full disk the lock holds all the same.
-            os.pwrite(self.descriptor, b"%-10d" % os.getpid(), 0)
+            os.pwrite(self.descriptor, b"%-10d%-20d" % (os.getpid(), _pid_namespace()), 0)
 
     def beat(self) -> None:
         """Show a sign of life, which others read as the file's modification time."""
@@ -68,3 +68,18 @@ def holder(path: Path) -> int | None:
         except BlockingIOError:
             return int(file.read(10).strip() or 0)
     return None
+
+
+def signed_here(path: Path) -> bool:
+    """Whether its signer's pid means the same process to this one. In another container it does not."""
+    try:
+        return path.read_bytes()[10:].strip() == b"%d" % _pid_namespace()
+    except FileNotFoundError:
+        return False
+
+
+def _pid_namespace() -> int:
+    try:
+        return os.stat("/proc/self/ns/pid").st_ino
+    except OSError:
+        return 0

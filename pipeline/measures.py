@@ -8,7 +8,7 @@ import json
 import os
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
@@ -71,7 +71,7 @@ def totals(settings: Settings) -> Counter[str]:
     if not path.exists():
         return Counter()
     # A writer that keeps the lock for longer is paused, and then the file stands still too.
-    with locks.acquire(path, _PATIENCE_SECONDS, shared=True) or suppress():
+    with locks.acquire(path, _PATIENCE_SECONDS, shared=True) or nullcontext():
         return _parse(path.read_bytes())
 
 

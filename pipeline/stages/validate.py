@@ -9,6 +9,7 @@ from afterturn.contracts.changes import Dropped
 from afterturn.contracts.events import Source
 from afterturn.contracts.jobs import Ending, Job, Stage
 from afterturn.contracts.memories import Memory
+from afterturn.pipeline import measures
 from afterturn.pipeline.checks import distrust
 from afterturn.pipeline.feedback.implicit import feedback_in, rehearse, settle
 from afterturn.pipeline.ids import digest
@@ -48,7 +49,8 @@ def validate(context: Context, jobs: Sequence[Job]) -> list[Ending]:
             )
             endings[job.id] = Ending(job=job.id, skipped="its candidates were lost", following=[again])
 
-    outcomes = [(case, _outcome(context, case, verdict)) for case, verdict in _verdicts(context, cases)]
+    verdicts = _verdicts(context, cases)
+    outcomes = [(case, _outcome(context, case, verdict)) for case, verdict in verdicts]
     fresh = [job for job in jobs if job.id not in endings]
     counts = Counter(case.job.id for case, outcome in outcomes if isinstance(outcome, Memory))
     for run, feedback in _runs(context, fresh):
@@ -56,6 +58,9 @@ def validate(context: Context, jobs: Sequence[Job]) -> list[Ending]:
             context, run, feedback, [pair for pair in outcomes if pair[0].job.id in run]
         )
 
+    for (_, verdict), (_, outcome) in zip(verdicts, outcomes, strict=True):
+        held = isinstance(outcome, Memory) and outcome.status == "quarantined"
+        measures.count("verdicts", "quarantine" if held else verdict.verdict)
     for job in jobs:
         handover.clear(store, job)
     for job_id in (job.id for job in fresh):

@@ -1,5 +1,6 @@
 """One store: any number of readers, and one writer at a time, whose every change is a whole commit."""
 
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
@@ -9,7 +10,7 @@ from pathlib import Path
 from afterturn.contracts.changes import Change, ChangeSet, Entry
 from afterturn.contracts.errors import Conflict, DiskUnavailable, InvalidInput, LockTimeout
 from afterturn.contracts.memories import Memory
-from afterturn.pipeline import locks
+from afterturn.pipeline import locks, measures
 from afterturn.pipeline.disk import read_file, writing_to
 from afterturn.pipeline.erasure.tombstones import without_erased
 from afterturn.pipeline.ids import content_hash
@@ -60,7 +61,10 @@ class Store:
         """Hold the store's lock. Creates the store, and ends any commit that a crash left under way."""
         with writing_to(self.layout.root):
             self.layout.prepare()
-            lock = locks.acquire(self.layout.lock, self._lock_seconds)
+            if (lock := locks.acquire(self.layout.lock)) is None:
+                asked = time.monotonic()
+                lock = locks.acquire(self.layout.lock, self._lock_seconds)
+                measures.observe("lock_wait", seconds=time.monotonic() - asked)
             if lock is None:
                 raise LockTimeout(
                     f"process {locks.holder(self.layout.lock)} has held the lock of store {self.name} for "

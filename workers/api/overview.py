@@ -8,9 +8,9 @@ from afterturn.contracts.errors import Unavailable
 from afterturn.contracts.http import Failure, Health, Page, StoreName
 from afterturn.contracts.results import Status
 from afterturn.pipeline.home import store_name
-from afterturn.pipeline.presence import Presence
 from afterturn.workers.api.access import TheClient, TheGrant, guarded, require
 from afterturn.workers.api.paging import ThePlace
+from afterturn.workers.api.readiness import causes
 
 probes, reading = APIRouter(), guarded("read")
 ROUTERS = (probes, reading)
@@ -24,9 +24,9 @@ async def healthz() -> Health:
 
 @probes.get("/readyz", responses={503: {"model": Failure}})
 def readyz(client: TheClient) -> Health:
-    """Every stage has a worker, and the reconciler runs."""
-    if missing := Presence(client.settings.home).missing():
-        raise Unavailable(f"nothing runs for {', '.join(missing)}")
+    """Work can progress: the workers run, and the broker, the disk and the model's provider serve them."""
+    if found := causes(client.settings):
+        raise Unavailable("; ".join(found))
     return Health()
 
 
