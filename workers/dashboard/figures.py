@@ -52,7 +52,8 @@ def last_hour(ledger: Ledger) -> dict[str, list[float]]:
     this_minute = int(time.time() // 60)
     found = ledger.db.execute(
         "SELECT CAST(finished / 60 AS INTEGER) AS minute, total(stage = 'intake' AND event NOT NULL), "
-        "coalesce(avg(finished - created) FILTER (WHERE stage = 'intake' AND state = 'done'), 0), total(input_tokens + output_tokens) "
+        "coalesce(avg(finished - created) FILTER (WHERE stage = 'intake' AND state = 'done'), 0), "
+        "total(input_tokens + output_tokens) "
         "FROM jobs WHERE finished >= ? GROUP BY minute",
         ((this_minute - MINUTES + 1) * 60,),
     )
