@@ -1,5 +1,9 @@
-"""The pages of one store."""
+"""The pages of one store. Every list is paged or capped, and no request starts a worker."""
 
-from fastapi import APIRouter
+from afterturn.workers.dashboard.store import commits, entities, memories, rebuild, recall, review, skills
 
-ROUTERS: tuple[APIRouter, ...] = ()
+ROUTERS = tuple(
+    router
+    for section in (memories, entities, review, commits, skills, rebuild, recall)
+    for router in section.ROUTERS
+)
