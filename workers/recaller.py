@@ -11,6 +11,7 @@ from contextlib import suppress
 import structlog
 
 from afterturn.contracts.errors import AfterturnError
+from afterturn.pipeline.home import store_name
 from afterturn.pipeline.hosts.resident import SOCKET
 from afterturn.pipeline.presence import Presence
 from afterturn.pipeline.recall.recall import read_query, recall
@@ -54,8 +55,12 @@ def _serve(listener: socket.socket, stores: Stores, settings: Settings) -> None:
 def _answer(line: bytes, stores: Stores, settings: Settings) -> str:
     try:
         request = json.loads(line)
+        if peer := stores.node.elsewhere(store := store_name(request["store"])):
+            options = {name: value for name, value in request["options"].items() if value is not None}
+            path, body = f"/v1/stores/{store}/recall", {"query": request["query"], **options}
+            return str(stores.node.connect(peer).call("POST", path, body, settings.recall_seconds)["context"])
         query = read_query(request["query"], **request["options"])
-        return recall(stores.find(request["store"]), settings, query).context
+        return recall(stores.find(store), settings, query).context
     except Exception as error:  # noqa: BLE001 (the recaller's boundary: the turn goes on without memory)
         log.warning(
             "cannot recall", reason=str(error) if isinstance(error, AfterturnError) else type(error).__name__

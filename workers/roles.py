@@ -16,6 +16,7 @@ from afterturn.pipeline.settings import Settings
 from afterturn.workers.api.server import run_server
 from afterturn.workers.broker import Broker
 from afterturn.workers.children import Beat
+from afterturn.workers.forwarder import run_forwarder
 from afterturn.workers.recaller import run_recaller
 from afterturn.workers.reconciler import Reconciler
 from afterturn.workers.sweeper import run_sweeper
@@ -40,6 +41,8 @@ def service_roles(settings: Settings, broker: Broker) -> list[Role]:
         Role("recaller", partial(run_recaller, settings)),
         Role(SWEEPER, partial(run_sweeper, settings)),
     ]
+    if settings.placement:
+        roles.append(Role("forwarder", partial(run_forwarder, settings)))
     if server := broker.server:
         roles.insert(0, Role(BROKER, lambda _: os.execv(server[0], server)))
     return roles

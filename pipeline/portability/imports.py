@@ -11,6 +11,7 @@ from typing import IO, Any
 from afterturn.contracts.errors import InvalidInput, StoreDamaged
 from afterturn.contracts.portability import Imported, Manifest, Seal
 from afterturn.pipeline.disk import sync, writing_to
+from afterturn.pipeline.nodes.node import PAUSED
 from afterturn.pipeline.portability import archive, lines
 from afterturn.pipeline.portability.contents import (
     File,
@@ -68,7 +69,7 @@ def _import(stores: Stores, stream: IO[bytes], name: str | None) -> Imported:
     parts = (archive.read if buffered.peek(1).startswith(archive.MAGIC) else lines.read)(buffered)
     if not isinstance(manifest := next(parts, None), Manifest):
         raise foreign()
-    target = stores.for_writing(manifest.store if name is None else name)
+    target = stores.for_import(manifest.store if name is None else name)
     _require_empty(target)
     with writing_to(stores.folder), scratch(stores.folder, ".import-") as folder:
         built = Store(folder / "store")
@@ -79,8 +80,10 @@ def _import(stores: Stores, stream: IO[bytes], name: str | None) -> Imported:
             for entry in (*files, "."):
                 sync(os.path.join(inner, entry))
         # An empty store gives way under its lock. The new one inherits that lock, for writers who wait on it.
-        with target.writing():
+        with Store.writing(target):
             _require_empty(target)
+            if not stores.node.alone:  # Another node may still write its own copy.
+                stores.node.mark(PAUSED, target.name)
             built.layout.lock.unlink()
             os.link(target.layout.lock, built.layout.lock)
             target.index.close()

@@ -26,7 +26,8 @@ class Snapshot:
         self.tally = Tally()
         self._folder = folder
         root = store.layout.root
-        with store.writing(), (folder / "listing").open("w") as listing:
+        # The bare lock: a store that is paused for a move refuses writers, and is exported all the same.
+        with Store.writing(store), (folder / "listing").open("w") as listing:
             last, _ = journal.head(store.layout)
             for number, (path, plain) in enumerate(walk(root, left_out)):
                 if not plain:

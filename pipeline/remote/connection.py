@@ -6,7 +6,7 @@ Standard library only: the hook imports this. `http.client` follows no redirect.
 import http.client
 import json
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from email.utils import mktime_tz, parsedate_tz
 from typing import Any
@@ -24,7 +24,7 @@ _ERRORS = {
 
 
 class Connection:
-    def __init__(self, url: str, token: str | None) -> None:
+    def __init__(self, url: str, token: str | None, headers: Mapping[str, str] | None = None) -> None:
         self.url = url.strip().rstrip("/")
         wrong = InvalidInput("AFTERTURN_URL must be an HTTP URL with no password, such as http://host:8000")
         try:
@@ -41,6 +41,7 @@ class Connection:
         self._kind = http.client.HTTPSConnection if secure else http.client.HTTPConnection
         self._prefix = parts.path
         self._headers = {"Content-Type": "application/json", "Authorization": f"Bearer {token}".strip()}
+        self._headers |= headers or {}
 
     def call(self, method: str, path: str, body: object = None, seconds: float = 30) -> Any:
         """The answer's JSON. `body` is JSON's bytes, or what is to become them."""
@@ -50,20 +51,20 @@ class Connection:
         """The answer's status too."""
         if body is not None and not isinstance(body, bytes):
             body = json.dumps(body, default=str).encode()
-        with self._answer(method, path, body, seconds) as answer:
+        with self.relay(method, path, body, seconds) as answer:
+            if answer.status >= 300:
+                raise self._failure(answer)
             return answer.status, json.load(answer)
 
     @contextmanager
-    def _answer(
+    def relay(
         self, method: str, path: str, body: bytes | None, seconds: float
     ) -> Iterator[http.client.HTTPResponse]:
+        """The answer as it comes, whatever its status."""
         try:
             with closing(self._kind(*self._address, timeout=seconds)) as connection:
                 connection.request(method, self._prefix + path, body, self._headers)
-                answer = connection.getresponse()
-                if answer.status >= 300:
-                    raise self._failure(answer)
-                yield answer
+                yield connection.getresponse()
         except AfterturnError:
             raise
         except (OSError, http.client.HTTPException) as error:

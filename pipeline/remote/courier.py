@@ -27,10 +27,10 @@ _RECEIPT_SECONDS = 7 * 24 * 3600
 
 
 class Courier:
-    def __init__(self, outbox: Outbox, server: Connection) -> None:
+    def __init__(self, outbox: Outbox, server: Connection, notes: Path | None = None) -> None:
         self.outbox = outbox
-        self._server = server
-        self._folder = Path(outbox.home)
+        self.server = server
+        self._folder = notes or Path(outbox.home)
         self._pauses: dict[str, tuple[float, float]] = {}
         """By store: the last pause, and when it ends."""
 
@@ -113,9 +113,9 @@ class Courier:
 
     def _post(self, events: list[bytes], *, backfill: bool) -> str:
         body = b'{"backfill":%s,"events":[%s]}' % (json.dumps(backfill).encode(), b",".join(events))
-        answer = self._server.call("POST", "/v1/deliveries", body, _ANSWER_SECONDS)
+        answer = self.server.call("POST", "/v1/deliveries", body, _ANSWER_SECONDS)
         if not isinstance(answer, dict) or "id" not in answer:
-            raise Unavailable(f"{self._server.url} gave no receipt; check AFTERTURN_URL")
+            raise Unavailable(f"{self.server.url} gave no receipt; check AFTERTURN_URL")
         return str(answer["id"])
 
     def _keep(self, folder: str, name: str, note: dict[str, Any]) -> None:

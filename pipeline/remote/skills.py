@@ -13,7 +13,7 @@ class ServedSkills(Skills):
     def __init__(self, client: "Client", store: str) -> None:
         super().__init__(client, store)
         self.name = store
-        self.remote = client.remote
+        self.remote = client.store(store).remote
 
     list = served("GET", "skills")(Skills.list)
     show = served("GET", "skills/{name}")(Skills.show)

@@ -2,12 +2,16 @@
 
 import os
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
 from afterturn.contracts.errors import NotFound
 from afterturn.pipeline.disk import writing_to
 from afterturn.pipeline.home import make_folder, store_name
+from afterturn.pipeline.nodes.node import Node
 from afterturn.pipeline.settings import Settings
-from afterturn.pipeline.store.store import Store
+from afterturn.pipeline.store.store import Store, Writer
 
 SHADOW = "@shadow"
 """After a store's name, it names the store into which that one is being rebuilt. No user can type it."""
@@ -15,27 +19,49 @@ SHADOW = "@shadow"
 _KEPT_OPEN = 32
 
 
+class _PlacedStore(Store):
+    """One node's copy, which only that store's home node may write."""
+
+    def __init__(self, root: Path, node: Node, placed_as: str) -> None:
+        super().__init__(root, node.settings.lock_seconds)
+        self._node = node
+        self._placed_as = placed_as
+
+    @contextmanager
+    def writing(self) -> Iterator[Writer]:
+        self._node.require_writable(self._placed_as)  # Taking the lock would create the store.
+        with super().writing() as writer:
+            self._node.require_writable(self._placed_as)
+            yield writer
+
+
 class Stores:
     def __init__(self, settings: Settings) -> None:
         self.folder = settings.home / "stores"
+        self.node = Node(settings)
         self._settings = settings
         self._local = threading.local()
 
     def names(self) -> list[str]:
         if not self.folder.is_dir():
             return []
-        return sorted(
-            entry.name for entry in os.scandir(self.folder) if entry.is_dir() and entry.name[0] != "."
-        )
+        held = (entry.name for entry in os.scandir(self.folder) if entry.is_dir() and entry.name[0] != ".")
+        return sorted(self.node.working_on(held))
 
     def for_writing(self, name: str) -> Store:
         """The store, which its first write creates."""
+        self.node.require_writable(_live(name))
+        return self.for_import(name)
+
+    def for_import(self, name: str) -> Store:
+        """The store, wherever it is placed: it may arrive before the placement changes."""
         with writing_to(self.folder):
             make_folder(self._settings.home, "stores")
         return self._get(name)
 
     def find(self, name: str) -> Store | None:
         """The store, ready to be read, or None if nothing was ever written to it."""
+        self.node.require_readable(_live(name))
         store = self._get(name)
         if not store.exists():
             return None
@@ -43,6 +69,7 @@ class Stores:
         return store
 
     def existing(self, name: str) -> Store:
+        self.node.require_readable(_live(name))
         store = self.unread(name)
         store.refresh()
         return store
@@ -50,11 +77,12 @@ class Stores:
     def unread(self, name: str) -> Store:
         """An existing store, left as it is found: for checking or repairing one that may be damaged."""
         if not (store := self._get(name)).exists():
+            self.node.require_placed(_live(name))
             raise NotFound(f"there is no store named {name} in {self.folder}")
         return store
 
     def _get(self, name: str) -> Store:
-        root = self.folder / store_name(name.removesuffix(SHADOW))
+        root = self.folder / _live(name)
         name, root = (
             (root.name + SHADOW, root / ".afterturn" / "shadow")
             if name.endswith(SHADOW)
@@ -62,7 +90,11 @@ class Stores:
         )
         # A connection must not cross a fork, and must not be closed on the far side of one either.
         kept: dict[str, Store] = vars(self._local).setdefault(str(os.getpid()), {})
-        kept[name] = kept.pop(name) if name in kept else Store(root, self._settings.lock_seconds)
+        kept[name] = kept.pop(name) if name in kept else _PlacedStore(root, self.node, _live(name))
         if len(kept) > _KEPT_OPEN:
             kept.pop(next(iter(kept))).index.close()
         return kept[name]
+
+
+def _live(name: str) -> str:
+    return store_name(name.removesuffix(SHADOW))

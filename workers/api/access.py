@@ -16,6 +16,7 @@ from afterturn.pipeline.client.client import Client, StoreClient
 from afterturn.pipeline.home import store_name
 from afterturn.pipeline.tokens import Grant, Level, authenticate
 from afterturn.workers.api.bodies import with_json
+from afterturn.workers.api.forwarding import forwarded
 
 STORE = "/v1/stores/{store}"
 
@@ -35,6 +36,8 @@ def guarded(level: Level, prefix: str = "", *, body_bytes: int = EVENT_BYTES) ->
                     require(grant, store_name(request.path_params["store"]), level)
                 elif not grant.but(stores=None).allows(None, level):
                     raise HTTPException(403, f"this needs a token with {level} access")
+                if answer := await forwarded(request, (await _client(request)).node, body_bytes):
+                    return answer
                 return await handle(await with_json(request, body_bytes) if self.body_field else request)
 
             return admit

@@ -1,0 +1,1 @@
+"""Several nodes, each the home of some stores."""
