@@ -1,0 +1,121 @@
+"""The commands in deploy/, as separate processes, on a Redis with a password and TLS."""
+
+import re
+import shutil
+import socket
+import subprocess
+from contextlib import ExitStack
+from pathlib import Path
+
+import httpx2
+import pytest
+from ruamel.yaml import YAML
+
+from afterturn.contracts.jobs import Stage
+from afterturn.pipeline import locks
+from tests.rig import need_redis, turn, until
+from tests.serving import bearer, serve
+
+DEPLOY = Path(__file__).parents[2] / "deploy"
+SERVICES = YAML(typ="safe").load(DEPLOY / "compose.yaml")["services"]
+PASSWORD = "sesame-4f9c1e"
+
+
+def certificate(folder, name):
+    key, cert = folder / f"{name}.key", folder / f"{name}.pem"
+    words = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj".split()
+    names = [f"/CN={name}", "-addext", "subjectAltName=IP:127.0.0.1"]
+    subprocess.run([*words, *names, "-keyout", key, "-out", cert], check=True, capture_output=True)
+    return key, cert
+
+
+def filled(text):
+    return re.sub(r"\$\{REDIS_PASSWORD[^}]*\}", PASSWORD, text)
+
+
+@pytest.fixture
+def redis_urls(tmp_path):
+    """The Compose file's Redis on loopback: its URL there, and one for TLS."""
+    need_redis()
+    key, cert = certificate(tmp_path, "ours")
+    with ExitStack() as stack:
+        taken = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(2)]
+        plain, tls = (str(each.getsockname()[1]) for each in taken)
+    options = ["--bind", "127.0.0.1", "--port", plain, "--tls-port", tls, "--tls-auth-clients", "no"]
+    options += ["--tls-key-file", key, "--tls-cert-file", cert, "--dir", tmp_path]
+    command = [*map(filled, SERVICES["redis"]["command"]), *options]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            assert any("Ready to accept" in line for line in server.stdout)
+            url = filled(SERVICES["api"]["environment"]["AFTERTURN_REDIS_URL"])
+            yield (
+                url.replace("@redis:6379", f"@127.0.0.1:{plain}"),
+                f"rediss://:{PASSWORD}@127.0.0.1:{tls}/0?ssl_ca_certs={cert}",
+            )
+        finally:
+            server.kill()
+
+
+def test_the_compose_files_commands_make_a_pipeline_whose_backup_restores(
+    rig, redis_urls, make_rig, tmp_path
+):
+    rig.environment["AFTERTURN_REDIS_URL"] = redis_urls[0]
+    on_loopback = {"0.0.0.0": "127.0.0.1", "7317": "0"}
+    commands = [service["command"] for name, service in SERVICES.items() if name != "redis"]
+    headers = bearer(rig.client)
+    started = [rig.start(*(on_loopback.get(word, word) for word in command)) for command in commands]
+    with httpx2.Client(base_url=rig.url(), headers=headers, timeout=60, trust_env=False) as api:
+        until(lambda: api.get("/readyz").status_code == 200)
+        assert api.post("/v1/events", json=turn("I live in Oslo.")).status_code == 202
+        until(lambda: 'afterturn_verdicts_total{verdict="pass"} 1.0' in api.get("/metrics").text)
+    for process in started:
+        process.terminate()
+    assert [process.wait(45) for process in started] == [0] * len(started)
+    assert PASSWORD not in rig.log.read_text()
+
+    rig.hook(turn("I like tea.", session="later"))
+    restored = tmp_path / "restored"
+    restored.mkdir()
+    archive = tmp_path / "backup.tar.gz"
+    subprocess.run(["tar", "-C", rig.home, "--exclude=./run", "-czf", archive, "."], check=True)
+    subprocess.run(["tar", "-C", restored, "-xzf", archive], check=True)
+    shutil.rmtree(rig.home)
+    again = make_rig(restored)
+    again.environment["AFTERTURN_REDIS_URL"] = redis_urls[1]
+    assert again.json("verify")["ok"]
+    again.up()
+    assert again.settle().done == 2 and len(again.texts()) == 2
+    assert PASSWORD not in again.log.read_text()
+
+
+@pytest.mark.parametrize("fault", ["password", "certificate", "no authority", "host name"])
+def test_a_redis_that_cannot_be_trusted_or_entered_gets_no_work(rig, redis_urls, tmp_path, fault):
+    url = redis_urls[1]
+    rig.environment["AFTERTURN_REDIS_URL"] = {
+        "password": url.replace(PASSWORD, f"{PASSWORD}-wrong"),
+        "certificate": url.replace("ours.pem", certificate(tmp_path, "theirs")[1].name),
+        "no authority": url.partition("?")[0],
+        "host name": url.replace("127.0.0.1", "localhost"),
+    }[fault]
+    rig.store.turn_end(turn("I live in Oslo.")["messages"], session="s")
+    rig.start("worker", "intake")
+    until(lambda: "cannot publish" in " ".join(rig.client.status().problems) or rig.jobs("state = 'done'"))
+    assert not rig.jobs("state = 'done'")
+    until(lambda: "Cannot connect" in rig.log.read_text() or "ended;" in rig.log.read_text())
+    with serve(rig.client) as api:
+        assert "the broker cannot be reached" in api.get("/readyz").text
+    assert PASSWORD not in rig.log.read_text() + rig.run("status")
+
+
+def test_compose_and_systemd_run_every_stage():
+    roles = {"reconciler", *Stage}
+    assert {name: SERVICES[name]["command"] for name in roles} == {name: ["worker", name] for name in roles}
+    assert set(re.findall(r"worker@(\w+)", (DEPLOY / "systemd" / "afterturn.target").read_text())) == roles
+
+
+def test_a_pid_from_another_container_is_not_taken_for_one_of_ours(tmp_path, monkeypatch):
+    with locks.acquire(tmp_path / "claim") as claim:
+        claim.sign()
+        assert locks.signed_here(claim.path)
+        monkeypatch.setattr(locks, "_pid_namespace", lambda: 1)
+        assert locks.holder(claim.path) and not locks.signed_here(claim.path)
