@@ -72,6 +72,9 @@ class Reconciler:
                     scanned = now
                     beat()
                     self._scan_outbox(beat)
+                elif woken and self._settings.placement:
+                    # Deliveries that were held back for a move go before the one that has just come.
+                    self._scan_outbox(beat)
                 elif woken:
                     self._ledger.register(self._outbox, [name for name in woken if self._outbox.holds(name)])
                 if now - checked >= _BUSY_SECONDS:
@@ -101,6 +104,8 @@ class Reconciler:
             self._ledger.register(self._outbox, fresh[start : start + _DELIVERIES_AT_ONCE])
             beat()
         self._known = set(deliveries)
+        if self._settings.placement:  # It may have changed since the look above.
+            self._known -= {delivery for delivery in fresh if not self._ledger.knows(delivery)}
         intake_goes_on = (
             "SELECT 1 FROM jobs INDEXED BY waiting_jobs WHERE state = 'waiting' AND stage = 'intake'"
         )
