@@ -50,7 +50,7 @@ def keep_running(home: str) -> None:
 
 
 def recall(home: str, store: str, query: str, options: dict[str, object], seconds: float) -> str:
-    if not os.path.isdir(os.path.join(home, "stores", store)):
+    if not os.path.isdir(os.path.join(home, "stores", store)) and not setting(home, "placement"):
         return ""
     deadline = time.monotonic() + seconds
     try:

@@ -63,11 +63,15 @@ def validate(context: Context, jobs: Sequence[Job]) -> list[Ending]:
         measures.count("verdicts", "quarantine" if held else verdict.verdict)
     for job in jobs:
         handover.clear(store, job)
+    judged = {case.job.id for case, _ in outcomes}
     for job_id in (job.id for job in fresh):
         kept = counts[job_id]
-        endings[job_id] = Ending(
-            job=job_id, count=kept, skipped=None if kept else "every candidate was dropped"
+        why = (
+            "every candidate was dropped"
+            if job_id in judged
+            else "it looked like feedback, and changed nothing"
         )
+        endings[job_id] = Ending(job=job_id, count=kept, skipped=None if kept else why)
     return list(endings.values())
 
 

@@ -130,11 +130,24 @@ def _read(
 
 
 def _wait(client: Client, deliveries: list[str], result: Ingested) -> Ingested:
+    stored, failures = 0, list[str]()
     if client.remote:
-        failures, stored = client.remote.wait_for(deliveries, None)
-        for cause in list(dict.fromkeys(failures))[:3]:
-            warn(cause)
-        return result.but(duplicates=result.messages - stored, dead=len(failures))
+        servers = [(client.remote, deliveries)]
+    else:
+        stored, failures = _wait_here(client, deliveries, result)
+        forwarded = ((client.peers and client.peers.took(delivery), delivery) for delivery in deliveries)
+        servers = [(server, [delivery]) for server, delivery in forwarded if server]
+    for server, sent in servers:
+        causes, count = server.wait_for(sent, None)
+        stored, failures = stored + count, [*failures, *causes]
+    if failures:
+        named = "; ".join(list(dict.fromkeys(failures))[:3])
+        warn(f"{counted(len(failures), 'event')} dead-lettered ({named}); see `afterturn dead list`")
+    return result.but(duplicates=result.messages - stored, dead=len(failures))
+
+
+def _wait_here(client: Client, deliveries: list[str], result: Ingested) -> tuple[int, list[str]]:
+    """How many messages were stored, and the cause of each event that died."""
     with Watch(client.settings) as watch, bar("Remembering") as advance:
         tell = obstacle_teller(watch)
         left = dict.fromkeys(deliveries, 0)
@@ -151,11 +164,7 @@ def _wait(client: Client, deliveries: list[str], result: Ingested) -> Ingested:
         advance(1, 1)
         stored = tally.stored_of(watch.ledger, deliveries)
         dead = tally.dead_of(watch.ledger, deliveries)
-    if causes := list(dict.fromkeys(str(job.reason) for job in dead)):
-        warn(
-            f"{counted(len(dead), 'job')} dead-lettered ({'; '.join(causes[:3])}); see `afterturn dead list`"
-        )
-    return result.but(duplicates=result.messages - stored, dead=len({job.event for job in dead}))
+    return stored, list({job.event: str(job.reason) for job in dead}.values())
 
 
 COMMANDS = (ingest,)

@@ -36,7 +36,7 @@ def status(store: str | None, as_json: bool) -> None:
 def wait(timeout: float | None, store: str | None, as_json: bool) -> None:
     """Return when nothing is pending. Runs workers meanwhile, if none are up."""
     with Client() as client:
-        if client.remote:
+        if client.server_of(store):
             client.wait(timeout, store)
         else:
             with Watch(client.settings) as watch:
