@@ -7,7 +7,7 @@ x-afterturn: &afterturn
   init: true
   restart: unless-stopped
   # Running jobs get 30 seconds.
-  stop_grace_period: 40s
+  stop_grace_period: 50s
   read_only: true
   tmpfs: [/tmp]
   cap_drop: [ALL]

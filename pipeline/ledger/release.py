@@ -84,16 +84,23 @@ class Releaser:
             # After an outage one batch tries first.
             capacity = min(capacity, int(hold["until"] <= time.time()))
         before = len(out)
-        while len(out) < capacity and (batch := self._next(stage, out)):
+        while len(out) < capacity and (batch := self._next(stage, out, self._share(stage, capacity))):
             out.append(batch)
         return out[before:]
 
-    def _next(self, stage: Stage, out: list[Batch]) -> Batch | None:
+    def _share(self, stage: Stage, capacity: int) -> int:
+        """How many batches one store may have under way."""
+        if stage == Stage.INTAKE or stage.own:
+            return 1
+        # The rules' batches are long, so one worker is kept free for another store's next turn.
+        return capacity if self._uses_model else max(capacity - 1, 1)
+
+    def _next(self, stage: Stage, out: list[Batch], share: int) -> Batch | None:
         waiting = self._ledger.db.execute(_WAITING_STORES, {"stage": stage.value}).fetchall()
         waiting.sort(key=lambda row: (row[1], self._served.get((stage, row[0]), 0)))
         budgets = Budgets(self._ledger) if waiting and self._uses_model and stage != Stage.INTAKE else None
         for store, _ in waiting:
-            if (stage == Stage.INTAKE or stage.own) and any(batch.store == store for batch in out):
+            if sum(batch.store == store for batch in out) >= share:
                 continue
             if is_paused(self._ledger, store, stage):
                 continue
