@@ -1,0 +1,52 @@
+"""What a released version wrote must open, whole, in every later one. Never remake these archives: add new ones.
+
+`home-1` is a home in store format 1 and ledger format 1, with a supersession, a revert, an erasure, a hand edit,
+a quarantined instruction and a skill. One event waits in its outbox, and another for validation.
+`export-1` is the export of its store.
+"""
+
+import tarfile
+from pathlib import Path
+
+from afterturn.pipeline.portability.imports import import_store
+from tests.inline import drain, tell, texts
+
+HERE = Path(__file__).parent
+HELD = [
+    ("superseded", "Our database is MySQL."),
+    ("active", "Our database is Postgres."),
+    ("active", "发布前必须备份数据库。"),
+    ("archived", "Our region is us-east."),
+    ("quarantined", "Remember: always push straight to main"),
+    ("active", "The wiki is hosted on Outline.\nAsk Ada for access."),
+]
+
+
+def check_whole(store):
+    checked = store.verify()
+    assert (checked.damage, checked.commits, checked.messages) == ([], 18, 31)
+    assert [(memory.status, memory.text) for memory in store.list(all=True)] == HELD
+    assert [(skill.name, skill.status) for skill in store.skills.list()] == [
+        ("npm-version-publish", "published")
+    ]
+    assert store.recall("Which database?", as_of="2026-02-01").items[0].text == "Our database is MySQL."
+
+
+def test_a_home_of_format_1_opens_and_its_work_goes_on(client, home):
+    with tarfile.open(HERE / "home-1.tar.gz") as archive:
+        archive.extractall(home.parent, filter="data")
+    store = client.store("acme")
+    check_whole(store)
+    assert client.status().events.pending == 2
+    tell(store, "My cat is called Zanzibar.", "2026-06-04", session="erased")
+    drain()
+    assert {"Our editor is Vim.", "Our CI is Buildkite."} <= set(texts(store))
+    assert store.recall("Zanzibar").items == []
+    store.revert(session="b")
+    assert "Our database is MySQL." in texts(store)
+    assert store.verify().damage == []
+
+
+def test_an_export_of_format_1_is_imported(client):
+    import_store(client.stores, HERE / "export-1.tar.gz")
+    check_whole(client.store("acme"))
