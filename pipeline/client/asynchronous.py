@@ -6,7 +6,9 @@ import os
 from collections.abc import Callable, Coroutine
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 
-from afterturn.pipeline.client.client import Client, Receipt, StoreClient
+from afterturn.pipeline.client.client import Client
+from afterturn.pipeline.client.receipt import Receipt
+from afterturn.pipeline.client.store_client import StoreClient
 from afterturn.pipeline.remote.skills import ServedSkills
 
 P = ParamSpec("P")

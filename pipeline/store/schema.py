@@ -93,6 +93,8 @@ def parse_vocabulary(data: bytes, path: str) -> Vocabulary:
     except ValidationError as error:
         first = error.errors()[0]
         cause = "there is no such key" if first["type"] == "extra_forbidden" else first["msg"]
+        if first["type"] == "model_type":
+            cause = "it must be a list of `key: value` lines or, for a property, `one` or `many`"
         raise InvalidInput(f"{path}: `{'.'.join(map(str, first['loc']))}`: {cause}") from None
 
 

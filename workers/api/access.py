@@ -12,7 +12,8 @@ from fastapi.security import HTTPBearer
 
 from afterturn.contracts.http import Failure
 from afterturn.contracts.limits import EVENT_BYTES
-from afterturn.pipeline.client.client import Client, StoreClient
+from afterturn.pipeline.client.client import Client
+from afterturn.pipeline.client.store_client import StoreClient
 from afterturn.pipeline.home import store_name
 from afterturn.pipeline.tokens import Grant, Level, authenticate
 from afterturn.workers.api.bodies import with_json

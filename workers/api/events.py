@@ -18,9 +18,10 @@ from afterturn.contracts.http import (
     SentEvent,
 )
 from afterturn.contracts.limits import EVENT_MESSAGES
-from afterturn.pipeline.client.client import Client, EventFields
+from afterturn.pipeline.client.client import Client
 from afterturn.pipeline.client.envelope import Envelope, seal
 from afterturn.pipeline.client.fields import Json, moment, table
+from afterturn.pipeline.client.store_client import EventFields
 from afterturn.pipeline.client.watch import Watch
 from afterturn.pipeline.home import store_name
 from afterturn.pipeline.ledger import tally

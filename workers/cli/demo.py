@@ -6,7 +6,8 @@ from typing import Any
 
 import click
 
-from afterturn.pipeline.client.client import Client, StoreClient
+from afterturn.pipeline.client.client import Client
+from afterturn.pipeline.client.store_client import StoreClient
 from afterturn.workers.cli.output import counted, print_table, say
 
 _TURNS = (

@@ -4,7 +4,8 @@ from afterturn.contracts.errors import InvalidInput, NotFound
 from afterturn.contracts.feedback import FeedbackResult
 from afterturn.contracts.memories import Memory
 from afterturn.contracts.results import Recall
-from afterturn.pipeline.client.client import Client, StoreClient
+from afterturn.pipeline.client.client import Client
+from afterturn.pipeline.client.store_client import StoreClient
 from afterturn.pipeline.skills import shelf
 
 SKILL_FILE = "SKILL.md"

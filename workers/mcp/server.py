@@ -12,7 +12,8 @@ from pydantic import Field
 
 from afterturn.contracts.candidates import Kind
 from afterturn.contracts.errors import AfterturnError
-from afterturn.pipeline.client.client import Client, StoreClient
+from afterturn.pipeline.client.client import Client
+from afterturn.pipeline.client.store_client import StoreClient
 from afterturn.pipeline.tokens import Level
 from afterturn.workers.mcp import pages
 

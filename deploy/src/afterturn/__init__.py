@@ -9,7 +9,8 @@ if TYPE_CHECKING:
     from afterturn.contracts.memories import Memory
     from afterturn.contracts.results import Recall
     from afterturn.pipeline.client.asynchronous import AsyncClient
-    from afterturn.pipeline.client.client import Client, Receipt
+    from afterturn.pipeline.client.client import Client
+    from afterturn.pipeline.client.receipt import Receipt
 
 __all__ = [
     "AfterturnError",
@@ -29,7 +30,7 @@ _MODULES = {
     "Memory": "contracts.memories",
     "PermanentError": "contracts.errors",
     "Recall": "contracts.results",
-    "Receipt": "pipeline.client.client",
+    "Receipt": "pipeline.client.receipt",
     "TransientError": "contracts.errors",
 }
 

@@ -1,0 +1,43 @@
+"""Following an accepted event to its end."""
+
+import time
+from typing import TYPE_CHECKING, Self
+
+from afterturn.contracts.errors import DeadLettered
+from afterturn.pipeline.client.envelope import Envelope
+from afterturn.pipeline.client.watch import Watch
+from afterturn.pipeline.ledger import tally
+
+if TYPE_CHECKING:
+    from afterturn.pipeline.client.client import Client
+
+
+class Receipt:
+    """Proof that an event was accepted: it is on disk, and will reach a visible end."""
+
+    def __init__(self, client: "Client", delivery: str, envelope: Envelope) -> None:
+        self.id = delivery
+        self.event = envelope.key
+        self.store = envelope.store
+        self.session = envelope.session
+        self._client = client
+
+    def wait(self, timeout: float | None = None) -> Self:
+        """Return when the event is done and can be recalled. Raises `WaitTimeout` or `DeadLettered`."""
+        if remote := self._client.remote:
+            if causes := remote.wait_for([self.id], timeout)[0]:
+                raise DeadLettered(causes[0])
+            return self
+        started = time.monotonic()
+        with Watch(self._client.settings) as watch:
+            watch.wait_for([self.id], self._client.lease, timeout)
+            if dead := tally.dead_of(watch.ledger, [self.id]):
+                raise DeadLettered(f"job {dead[0].id} was dead-lettered in {dead[0].stage}: {dead[0].reason}")
+        if self._client.peers and (remote := self._client.peers.took(self.id)):
+            left = timeout and max(timeout - (time.monotonic() - started), 0)
+            if causes := remote.wait_for([self.id], left)[0]:
+                raise DeadLettered(causes[0])
+        return self
+
+    def __repr__(self) -> str:
+        return f"Receipt(id={self.id!r})"

@@ -1,0 +1,256 @@
+"""All that can be done with one store, here or on a server."""
+
+import builtins
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import TYPE_CHECKING, Any, BinaryIO, Literal, TypedDict, Unpack
+
+from afterturn.contracts import memories
+from afterturn.contracts.candidates import Kind
+from afterturn.contracts.dreams import DreamReport
+from afterturn.contracts.erasure import ErasureReceipt
+from afterturn.contracts.feedback import FeedbackResult
+from afterturn.contracts.memories import Memory
+from afterturn.contracts.portability import Exported
+from afterturn.contracts.repairs import Rebuild, Reverted, ShownCommit, Undo
+from afterturn.contracts.results import (
+    Commit,
+    Explanation,
+    Reading,
+    Recall,
+    Refusal,
+    Summary,
+    Timeline,
+    Verification,
+)
+from afterturn.pipeline.client.envelope import seal
+from afterturn.pipeline.client.fields import moment, storable
+from afterturn.pipeline.client.files import Conversation
+from afterturn.pipeline.client.receipt import Receipt
+from afterturn.pipeline.recall import reading
+from afterturn.pipeline.recall.recall import read_query, recall
+from afterturn.pipeline.recall.summary import summarise
+from afterturn.pipeline.remote.routes import served
+from afterturn.pipeline.repair import diffs
+from afterturn.pipeline.repair.reconsolidation import reconsolidate
+from afterturn.pipeline.repair.revert import revert
+from afterturn.pipeline.store import curation, entities, explain, history
+from afterturn.pipeline.store.stores import Stores
+from afterturn.pipeline.store.verify import verify
+
+if TYPE_CHECKING:
+    from afterturn.pipeline.client.client import Client
+    from afterturn.pipeline.remote.remote import Remote
+    from afterturn.pipeline.remote.skills import ServedSkills
+
+Messages = Sequence[Mapping[str, Any]]
+
+
+class EventFields(TypedDict, total=False):
+    id: str | None
+    session: str | None
+    at: str | datetime | None
+    agent: str | None
+    user: str | None
+    outcome: Mapping[str, Any] | None
+
+
+class RecallOptions(TypedDict, total=False):
+    limit: int
+    budget: int
+    as_of: str | datetime | None
+    known_at: str | datetime | None
+    effort: Literal["low", "high"]
+    answer: bool
+    user: str | None
+    explain: bool
+
+
+class RevertConditions(TypedDict, total=False):
+    since: str | datetime | None
+    until: str | datetime | None
+    session: str | None
+    model: str | None
+    prompt: str | None
+
+
+class StoreClient:
+    def __init__(self, client: "Client", name: str) -> None:
+        self.name = name
+        self._client = client
+
+    @property
+    def remote(self) -> "Remote | None":
+        return self._client.server_of(self.name)
+
+    @property
+    def _stores(self) -> Stores:
+        return self._client.stores
+
+    @property
+    def skills(self) -> "ServedSkills":
+        from afterturn.pipeline.remote.skills import ServedSkills
+
+        return ServedSkills(self._client, self.name)
+
+    def turn_end(self, messages: Messages, **fields: Unpack[EventFields]) -> Receipt:
+        """The turn's messages, or the whole transcript so far."""
+        return self._publish("turn_end", messages, fields)
+
+    def compaction(self, messages: Messages, **fields: Unpack[EventFields]) -> Receipt:
+        """All that the host is about to discard."""
+        return self._publish("compaction", messages, fields)
+
+    def idle(self, messages: Messages | None = None, **fields: Unpack[EventFields]) -> Receipt:
+        return self._publish("idle", messages, fields)
+
+    def ingest(self, messages: Messages, **fields: Unpack[EventFields]) -> Receipt:
+        """A past conversation of any length. It waits behind live work."""
+        if not isinstance(messages, builtins.list | tuple) or not messages:
+            return self._publish("turn_end", messages, fields)
+        conversation = Conversation({**fields, "store": self.name})
+        parts = [part for message in messages for part in conversation.add(message)] + [*conversation.rest()]
+        return self._client.put(parts, backfill=True)
+
+    @served("POST", "remember", text="content")
+    def remember(
+        self, text: str, *, kind: Kind | None = None, session: str | None = None, user: str | None = None
+    ) -> Memory:
+        """Store one memory, in these words, at once."""
+        store = self._stores.for_writing(self.name)
+        return store.located(curation.remember(store, text, kind=kind, session=session, user=user))
+
+    @served("DELETE", "memories/{memory_id}")
+    def forget(self, memory_id: str) -> Memory:
+        """Archive a memory. Neither it nor the words behind it are recalled again."""
+        store = self._stores.existing(self.name)
+        return store.located(curation.forget(store, memory_id))
+
+    @served("POST", "memories/{memory_id}/approve")
+    def approve(self, memory_id: str) -> Memory:
+        """Let a quarantined instruction take effect."""
+        store = self._stores.existing(self.name)
+        return store.located(curation.approve(store, memory_id))
+
+    def list(
+        self, *, all: bool = False, status: memories.Status | None = None, kind: Kind | None = None
+    ) -> builtins.list[Memory]:
+        """Active memories, oldest first; with `all`, those of every status."""
+        found = self._listed(all, status, kind)
+        if self.remote:  # Its pages run by id.
+            found.sort(key=lambda m: (m.valid_from is not None, m.valid_from, str(m.learned_at)))
+        return found
+
+    @served("GET", "memories")
+    def _listed(self, all: bool, status: memories.Status | None, kind: Kind | None) -> builtins.list[Memory]:
+        store = self._stores.find(self.name)
+        return [*curation.listed(store, status or (None if all else "active"), kind)] if store else []
+
+    @served("GET", "memories/{memory_id}/why")
+    def why(self, memory_id: str) -> Explanation:
+        return explain.why(self._stores.existing(self.name), memory_id)
+
+    @served("GET", "timeline")
+    def timeline(self, entity: str) -> Timeline:
+        return entities.timeline(self._stores.existing(self.name), storable(entity))
+
+    @served("GET", "dropped")
+    def dropped(self, *, limit: int = 50) -> builtins.list[Refusal]:
+        """What validation refused, newest first."""
+        store = self._stores.find(self.name)
+        return explain.refusals(store, limit) if store else []
+
+    @served("POST", "recall")
+    def recall(self, query: str, **options: Unpack[RecallOptions]) -> Recall:
+        asked = read_query(query, **options)
+        return recall(self._stores.find(self.name), self._client.settings, asked)
+
+    @served("GET", "memories/{memory_id}/source")
+    def read(self, memory_id: str, *, around: int = 1) -> Reading:
+        """A memory in full, with the lines that it came from."""
+        return reading.read(self._stores.existing(self.name), memory_id, around)
+
+    @served("GET", "summary")
+    def summary(self, *, session: str | None = None) -> Summary:
+        return summarise(self._stores.existing(self.name), session and storable(session))
+
+    @served("GET", "log")
+    def log(self, *, all: bool = False, limit: int | None = None) -> builtins.list[Commit]:
+        """Newest first. With `all`, also the commits that changed no memory."""
+        store = self._stores.find(self.name)
+        return [*history.log(store, everything=all, limit=limit)] if store else []
+
+    @served("GET", "commits/{commit}")
+    def show(self, commit: str) -> ShownCommit:
+        """A commit, with the difference that it made to each file."""
+        return diffs.show(self._stores.existing(self.name), commit)
+
+    @served("POST", "revert")
+    def revert(
+        self, *commits: str, dry_run: bool = False, **conditions: Unpack[RevertConditions]
+    ) -> Reverted:
+        """Undo the commits that meet every condition, and keep later work."""
+        times = {name: moment(conditions.get(name), name) for name in ("since", "until")}
+        undo = Undo.model_validate({**conditions, **times, "commits": commits})
+        return revert(self._stores.existing(self.name), undo, dry_run=dry_run)
+
+    @served("POST", "reconsolidate")
+    def reconsolidate(self, *, apply: bool = False, wait: bool = True) -> Rebuild:
+        """Rebuild from the sources in a shadow store, and give the difference. `apply` swaps it in."""
+        lease = self._client.lease if wait else None
+        return reconsolidate(self._client.settings, self._stores, lease, [self.name], apply=apply)[0]
+
+    @served("POST", "feedback")
+    def feedback(
+        self, text: str, *, memory: str | None = None, session: str | None = None, user: str | None = None
+    ) -> FeedbackResult:
+        """Apply a correction at once."""
+        from afterturn.pipeline.feedback.explicit import give_feedback
+
+        store = self._stores.for_writing(self.name)
+        return give_feedback(store, self._client.settings, text, memory=memory, session=session, user=user)
+
+    @served("POST", "dream")
+    def dream(self, *, dry_run: bool = False, wait: bool = True) -> DreamReport:
+        """Consolidate now."""
+        from afterturn.pipeline.dream.requests import dream
+
+        return dream(self._client, self.name, dry_run=dry_run, wait=wait)
+
+    @served("POST", "erase")
+    def erase(
+        self,
+        *,
+        session: str | None = None,
+        user: str | None = None,
+        memory: str | None = None,
+        everything: bool = False,
+        dry_run: bool = False,
+    ) -> ErasureReceipt:
+        """Remove for good. Give exactly one of the first four."""
+        from afterturn.pipeline.erasure.erase import erase
+
+        return erase(
+            self._client,
+            self.name,
+            session=session,
+            user=user,
+            memory=memory,
+            everything=everything,
+            dry_run=dry_run,
+        )
+
+    def export(self, stream: BinaryIO, format: Literal["archive", "jsonl"] = "archive") -> Exported:
+        from afterturn.pipeline.portability.exports import export_store
+
+        return export_store(self._stores.existing(self.name), stream, format)
+
+    @served("GET", "verify")
+    def verify(self) -> Verification:
+        return verify(self._stores.unread(self.name))
+
+    def _publish(self, kind: str, messages: Messages | None, fields: EventFields) -> Receipt:
+        if unknown := fields.keys() - EventFields.__annotations__.keys():
+            raise TypeError(f"an event has no field {min(unknown)!r}")
+        envelope = seal({**fields, "kind": kind, "messages": messages}, self.name)
+        return self._client.put([envelope])
