@@ -1,0 +1,54 @@
+"""The pipeline's speed, each figure a ratio in one run, on a real Redis and with every fsync on.
+
+Usage: python -m tests.benchmarks.speed [NAME...] --events LOCOMO_EVENTS
+
+With no name, all are run. A missed target is printed as such; only wrong or lost work fails the run.
+"""
+
+import argparse
+import os
+from pathlib import Path
+
+from tests.benchmarks.speed import backlog, commits, idling, latency, model
+
+ON_EVENTS = {"drain": backlog.drain, "model": model.drain, "calls": model.calls, "memory": backlog.memory}
+BENCHMARKS = {
+    "publish": latency.publish,
+    "recallable": latency.recallable,
+    "idle": idling.idle,
+    "commit": commits.commit,
+    **ON_EVENTS,
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m tests.benchmarks.speed", description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(BENCHMARKS))
+    parser.add_argument("--events", type=Path, help=f"LoCoMo's events, for {', '.join(ON_EVENTS)}")
+    for option, default, meaning in (
+        ("--rounds", 100, "pairs of timings, for publish, recallable and commit"),
+        ("--backlog", 1500, "events for drain and model, and in the shorter backlog of memory"),
+        ("--messages", 200, "for calls"),
+        ("--stores", 1000, "for idle"),
+        ("--seconds", 50, "how long idle watches; stores are swept once in 50"),
+        ("--memories", 100_000, "in the larger store of commit"),
+        ("--concurrency", 16, "AFTERTURN_MODEL_CONCURRENCY, for model"),
+    ):
+        parser.add_argument(option, type=int, default=default, help=f"{meaning} ({default})")
+    options = parser.parse_args()
+    names = options.names or [*BENCHMARKS]
+    for name in names:
+        if name not in BENCHMARKS:
+            parser.error(f"there is no benchmark named {name}")
+        if name in ON_EVENTS and not (options.events and options.events.is_file()):
+            parser.error(f"{name} needs --events, with the path of a file")
+    for variable in [variable for variable in os.environ if variable.startswith("AFTERTURN_")]:
+        del os.environ[variable]
+    for name in names:
+        for line in BENCHMARKS[name](options):
+            print(f"{name}: {line}", flush=True)
+        print(f"{name}: load {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores", flush=True)
+
+
+if __name__ == "__main__":
+    main()
