@@ -6,7 +6,7 @@ x-afterturn: &afterturn
   pull_policy: never
   init: true
   restart: unless-stopped
-  # Running jobs get 30 seconds.
+  # Requests in flight get 10 seconds, and then running jobs get 30.
   stop_grace_period: 50s
   read_only: true
   tmpfs: [/tmp]
