@@ -33,6 +33,9 @@ def read_transcript(
             yield event
             continue
         try:
-            yield seal({**defaults, **event, "store": store_of(event.get("cwd"))}, "")
+            # Any other store would be a guess.
+            if not isinstance(folder := event.get("cwd"), str | None):
+                raise InvalidInput("the session's `cwd` must be text")
+            yield seal({**defaults, **event, "store": store_of(folder)}, "")
         except InvalidInput as error:
             yield Rejection(0, str(error))

@@ -13,11 +13,11 @@ from urllib.parse import unquote
 
 from markdown_it import MarkdownIt
 from ruamel.yaml import YAML, tokens
-from ruamel.yaml.error import YAMLError
 
 from afterturn.contracts.errors import InvalidInput, LimitExceeded
 from afterturn.contracts.skills import Package, Trial
 from afterturn.pipeline.privacy import redact
+from afterturn.pipeline.yaml_errors import NOT_YAML
 
 MAX_FILES = 200
 MAX_BYTES = 2_000_000
@@ -137,7 +137,7 @@ def _head(package: Package) -> str:
 def _parse(head: str) -> dict[str, Any]:
     try:
         fields = YAML(typ="base").load(head)
-    except (YAMLError, RecursionError, TypeError, ValueError):
+    except NOT_YAML:
         raise InvalidInput(
             "SKILL.md: its frontmatter is not valid YAML; quote text that holds a colon"
         ) from None

@@ -6,13 +6,13 @@ from typing import Any, get_args
 
 from pydantic import ValidationError
 from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
 
 from afterturn.contracts.candidates import Kind
 from afterturn.contracts.errors import InvalidInput
 from afterturn.contracts.memories import Memory
 from afterturn.pipeline.client.fields import storable
 from afterturn.pipeline.ids import digest
+from afterturn.pipeline.yaml_errors import NOT_YAML
 
 FILE_BYTES = 1 << 20
 
@@ -119,7 +119,7 @@ def _frontmatter(text: str) -> dict[str, Any]:
     try:
         # Every scalar stays a string, and the contract gives it its type: `no` and `12:30` are text.
         head = YAML(typ="base").load(text) or {}
-    except (YAMLError, RecursionError, TypeError) as error:
+    except NOT_YAML as error:
         mark = getattr(error, "problem_mark", None)
         where = f" at line {mark.line + 2}" if mark else ""
         raise InvalidInput(f"its frontmatter is not valid YAML{where}") from None

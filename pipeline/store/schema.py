@@ -6,7 +6,6 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
 
 from afterturn.contracts.candidates import Statement
 from afterturn.contracts.errors import InvalidInput
@@ -14,6 +13,7 @@ from afterturn.contracts.schemas import Property, Schema
 from afterturn.pipeline.disk import read_file
 from afterturn.pipeline.store.layout import Layout
 from afterturn.pipeline.store.topics import normal, normal_name
+from afterturn.pipeline.yaml_errors import NOT_YAML
 
 PRESETS = {path.stem: path for path in sorted(Path(__file__).with_name("schemas").glob("*.yaml"))}
 
@@ -84,12 +84,14 @@ def parse_vocabulary(data: bytes, path: str) -> Vocabulary:
     if len(data) > _FILE_BYTES:
         raise InvalidInput(f"{path} is past the limit of {_FILE_BYTES >> 10} kB")
     try:
-        return Vocabulary(Schema.model_validate(_schema(YAML(typ="base").load(data))))
-    except (YAMLError, RecursionError) as error:
+        written = YAML(typ="base").load(data)
+    except NOT_YAML as error:
         mark = getattr(error, "problem_mark", None)
-        cause = getattr(error, "problem", None) or "it must be UTF-8 text"
+        cause = getattr(error, "problem", None) or "it must be UTF-8 text, with plain keys and values"
         where = f" at line {mark.line + 1}" if mark else ""
         raise InvalidInput(f"{path} is not valid YAML{where}: {cause}") from None
+    try:
+        return Vocabulary(Schema.model_validate(_schema(written)))
     except ValidationError as error:
         first = error.errors()[0]
         cause = "there is no such key" if first["type"] == "extra_forbidden" else first["msg"]

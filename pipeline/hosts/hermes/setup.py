@@ -5,11 +5,11 @@ import os
 from pathlib import Path
 
 from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
 from ruamel.yaml.util import load_yaml_guess_indent
 
 from afterturn.contracts.errors import InvalidInput
 from afterturn.pipeline.hosts.setup import Files, Setup, read_text
+from afterturn.pipeline.yaml_errors import NOT_YAML
 
 _NAME = "afterturn"
 _MANIFEST = f"name: {_NAME}\ndescription: Recall before a turn, and learning after it.\nkind: standalone\n"
@@ -36,7 +36,7 @@ def _config(*, enabled: bool) -> Files:
     yaml.preserve_quotes, yaml.width = True, 1 << 20
     try:
         settings, indent, offset = load_yaml_guess_indent(text, yaml=yaml)
-    except YAMLError:
+    except NOT_YAML:
         raise InvalidInput(f"{path} is not valid YAML; nothing was changed") from None
     # The loader keeps no comments of a file that holds nothing else.
     head, settings = (text and text.rstrip() + "\n", {}) if settings is None else ("", settings)
