@@ -1,0 +1,35 @@
+"""The `afterturn` command with safeguards taken out: `python -m tests.chaos.launch [SAFEGUARD...] -- WORDS`.
+
+The pipeline's processes are forked from this one, so each inherits the damage.
+"""
+
+import sys
+
+from afterturn.pipeline import locks
+from afterturn.pipeline.store.layout import Layout
+from afterturn.workers.cli.main import main
+from afterturn.workers.reconciler import Reconciler
+
+
+def without_lock():
+    """A store's write lock excludes nobody."""
+    acquire = locks.acquire
+
+    def share(path, timeout=0, *, shared=False):
+        return acquire(path, timeout, shared=shared or path == Layout(path.parent.parent).lock)
+
+    locks.acquire = share
+
+
+def without_reconciler():
+    """It still publishes each batch once, and never looks at what became of it."""
+    Reconciler._check_claim = Reconciler._check_queued = lambda self, batch: None
+
+
+SAFEGUARDS = {"lock": without_lock, "reconciler": without_reconciler}
+
+if __name__ == "__main__":
+    divide = sys.argv.index("--")
+    for name in sys.argv[1:divide]:
+        SAFEGUARDS[name]()
+    main(sys.argv[divide + 1 :], prog_name="afterturn")
