@@ -35,7 +35,7 @@ class Survey:
     ) -> None:
         self.store, self.vocabulary, self.catalog = store, vocabulary, store.catalog
         self.draft = Draft(store.catalog)
-        self.through: int = self.catalog.query("SELECT coalesce(max(number), 0) FROM commits").fetchone()[0]
+        self.through = self.catalog.last_commit()
         self.since = bookmark.through
         self._unadopted = set(unadopted)
         wanted = (json.dumps(bookmark.left), json.dumps([*unadopted]), bookmark.through)

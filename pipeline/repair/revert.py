@@ -53,7 +53,7 @@ def revert(store: Store, undo: Undo, *, dry_run: bool = False) -> Reverted:
     adopt_edits(store)
 
     def plan(draft: Draft) -> tuple[Reverted, int]:
-        last = store.catalog.query("SELECT coalesce(max(number), 0) FROM commits").fetchone()[0]
+        last = store.catalog.last_commit()
         return _Reverting(store, undo, draft).plan(), last
 
     result, last = commit_draft(store, plan, stage=STAGE)

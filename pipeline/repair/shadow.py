@@ -78,7 +78,7 @@ def start(stores: Stores, ledger: Ledger, settings: Settings, name: str) -> None
         cancel(stores, ledger, name)
     with shadow.writing():
         plan = read_plan(shadow.layout) or Plan(id=random_id(), basis=basis)
-        last = store.catalog.query("SELECT coalesce(max(number), 0) FROM commits").fetchone()[0]
+        last = store.catalog.last_commit()
         plan = plan.but(through=last, spans=[*plan.spans, *_spans(store.layout, plan.through + 1, last)])
         replace_file(shadow.layout.schema, schema)
         replace_file(shadow.layout.root / "plan.json", plan.model_dump_json().encode())

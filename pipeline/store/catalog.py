@@ -60,6 +60,10 @@ class Catalog:
         found = self.query("SELECT body FROM outcomes WHERE session = ? ORDER BY rowid", session_key(session))
         return [SourceOutcome.model_validate_json(row[0]) for row in found]
 
+    def last_commit(self) -> int:
+        """Its number, or 0 before the first."""
+        return int(self.query("SELECT coalesce(max(number), 0) FROM commits").fetchone()[0])
+
     def covered(self, jobs: Iterable[str]) -> set[str]:
         """Those of the jobs that a commit already covers."""
         return {

@@ -43,7 +43,7 @@ def verify(store: Store) -> Verification:
 
 def _indexed_commits(store: Store) -> int:
     store.layout.prepare()
-    return int(store.catalog.query("SELECT coalesce(max(number), 0) FROM commits").fetchone()[0])
+    return store.catalog.last_commit()
 
 
 class _Audit:
