@@ -9,9 +9,9 @@ import argparse
 import os
 from pathlib import Path
 
-from tests.benchmarks.speed import backlog, commits, idling, latency, model
+from tests.benchmarks.speed import backlog, calls, commits, idling, latency, model
 
-ON_EVENTS = {"drain": backlog.drain, "model": model.drain, "calls": model.calls, "memory": backlog.memory}
+ON_EVENTS = {"drain": backlog.drain, "model": model.drain, "calls": calls.calls, "memory": backlog.memory}
 BENCHMARKS = {
     "publish": latency.publish,
     "recallable": latency.recallable,
@@ -25,6 +25,7 @@ def main():
     parser = argparse.ArgumentParser(prog="python -m tests.benchmarks.speed", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(BENCHMARKS))
     parser.add_argument("--events", type=Path, help=f"LoCoMo's events, for {', '.join(ON_EVENTS)}")
+    parser.add_argument("--mem0", metavar="PYTHON", help="a Python with mem0ai and fastembed, for calls")
     for option, default, meaning in (
         ("--rounds", 100, "pairs of timings, for publish, recallable and commit"),
         ("--backlog", 1500, "events for drain and model, and in the shorter backlog of memory"),

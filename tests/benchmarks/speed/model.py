@@ -1,6 +1,5 @@
-"""With a scripted model, which proposes each message as a memory: how busy it is kept, and what it is sent."""
+"""With a scripted model, which proposes each message as a memory: how busy it is kept."""
 
-import json
 import threading
 import time
 from collections import Counter
@@ -9,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from afterturn.pipeline import locks, measures
 from afterturn.pipeline.store.layout import Layout
 from afterturn.testing import ScriptedModel, default_script
-from tests.benchmarks.speed.bench import PATIENCE_SECONDS, against, events_of, scratch_rig, timed, work_off
+from tests.benchmarks.speed.bench import against, events_of, scratch_rig, timed, work_off
 from tests.rig import turn
 
 CALL_SECONDS = 0.5
@@ -71,28 +70,3 @@ def drain(options):
         f"{locked:.1f} s of the batches' {busy:.0f} s under a lock, {100 * locked / busy:.1f}% "
         + against("2%", locked / busy < 0.02)
     )
-
-
-def one_by_one(rig, events):
-    for event in events:
-        store = rig.client.store(event["store"])
-        store.turn_end(event["messages"], session=event["session"], at=event["at"]).wait(PATIENCE_SECONDS)
-
-
-def calls(options):
-    """A token is taken as four characters of the request's messages and tools."""
-    with ScriptedModel() as model, scratch_rig(**model.environment()) as rig:
-        rig.up()
-        for lane, send in (("live", one_by_one), ("backlog", work_off)):
-            events = events_of(options.events, options.messages // 2, lane)
-            hundreds = sum(len(event["messages"]) for event in events) / 100
-            model.requests.clear()
-            send(rig, events)
-            sent = [[request.body["messages"], request.body.get("tools")] for request in model.requests]
-            tokens = len(json.dumps(sent, ensure_ascii=False)) / 4
-            tasks = Counter(request.task for request in model.requests)
-            yield (
-                f"{lane}, per 100 messages: {len(sent) / hundreds:.1f} calls "
-                f"({', '.join(f'{task} {count / hundreds:.1f}' for task, count in tasks.items())}), "
-                f"{tokens / hundreds:,.0f} prompt tokens"
-            )
