@@ -8,6 +8,7 @@ import ctypes
 import fcntl
 import json
 import os
+import shlex
 import socket
 import struct
 import subprocess
@@ -21,28 +22,29 @@ import pytest
 
 from tests.rig import COMMAND
 
-HOSTS = Path(os.environ.get("AFTERTURN_TEST_HOSTS", "/nonexistent"))
+_HOSTS = Path(os.environ.get("AFTERTURN_TEST_HOSTS", "/nonexistent"))
 _CLONE_NEWNET = 0x40000000
 _SIOCSIFFLAGS, _IFF_UP = 0x8914, 0x1
-
-
-def need_host(name):
-    """The host's folder."""
-    if not (HOSTS / name).is_dir():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(
-            f"{name} is not installed; see tests/hosts/run"
-        )
-    return HOSTS / name
+_LAUNCHER = """#!/bin/sh
+[ "$(readlink /proc/self/ns/net)" = {network} ] && exec {program} "$@"
+echo "a host may start only in its test's network namespace" >&2
+exit 1
+"""
+_thread = threading.local()
 
 
 def loopback_only(test):
-    """Runs a test on a thread in a network namespace of its own, which all that it starts inherits."""
+    """Runs a test on a thread in a network namespace of its own, which all that it starts inherits.
+
+    Threads that exist already stay outside it, so `Desk.host` checks each start.
+    """
 
     def isolated(*args, **kwargs):
         if ctypes.CDLL(None).unshare(_CLONE_NEWNET):
             pytest.skip("a network namespace needs root; see tests/hosts/run")
         with socket.socket() as control:
             fcntl.ioctl(control, _SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", _IFF_UP))
+        _thread.network = os.readlink("/proc/thread-self/ns/net")
         test(*args, **kwargs)
 
     @wraps(test)
@@ -62,12 +64,28 @@ class Desk:
         self.project.mkdir(parents=True)
         self.environment = {
             "HOME": str(self.home),
-            "PATH": f"{HOSTS}/node/bin:/usr/bin:/bin",
+            "PATH": f"{_HOSTS}/node/bin:/usr/bin:/bin",
             "AFTERTURN_HOME": str(home),
             "AFTERTURN_STORE": "default",
             "AFTERTURN_AUTOSTART": "0",
             "AFTERTURN_RECALL_SECONDS": "20",
         }
+
+    def host(self, name, pattern):
+        """A launcher of the program in the host's folder. Outside this test's network it refuses to start it."""
+        assert hasattr(_thread, "network"), "a host needs a `loopback_only` test"
+        if not (_HOSTS / name).is_dir():
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(
+                f"{name} is not installed; see tests/hosts/run"
+            )
+        (program,) = (_HOSTS / name).glob(pattern)
+        text = _LAUNCHER.format(network=shlex.quote(_thread.network), program=shlex.quote(str(program)))
+        return self.script(f"launchers/{name}", text)
+
+    def script(self, path, text):
+        self.write(path, text)
+        (self.home / path).chmod(0o700)
+        return str(self.home / path)
 
     def run(self, *command, text="", seconds=170, **variables):
         environment = {**self.environment, **variables}

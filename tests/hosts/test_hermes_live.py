@@ -4,7 +4,7 @@ import json
 import time
 
 from afterturn.pipeline.hosts.stored import reading
-from tests.hosts.rig import Desk, HostModel, loopback_only, need_host
+from tests.hosts.rig import Desk, HostModel, loopback_only
 from tests.hosts.test_hermes import published, said
 from tests.inline import drain
 from tests.integration.test_skills import work
@@ -18,7 +18,7 @@ compression: {{protect_first_n: 0, protect_last_n: 2}}
 
 
 def hermes_at(desk, model):
-    program = str(need_host("hermes") / "bin/hermes")
+    program = desk.host("hermes", "bin/hermes")
     desk.write(".hermes/config.yaml", CONFIG.format(model.url))
     desk.write(".hermes/models_dev_cache.json", {"mock": {"models": {}}})
     desk.write(".hermes/.update_check", {"ts": time.time(), "behind": 0})

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from tests.hosts.rig import Desk, HostModel, loopback_only, need_host
+from tests.hosts.rig import Desk, HostModel, loopback_only
 from tests.hosts.test_hermes import published, said
 from tests.inline import drain
 from tests.integration.test_skills import work
@@ -24,7 +24,7 @@ def listening():
 
 @contextmanager
 def gateway(desk, model):
-    program = str(need_host("openclaw") / "node_modules/.bin/openclaw")
+    program = desk.host("openclaw", "node_modules/.bin/openclaw")
     models = [{"id": "m1", "name": "m1", "contextWindow": 128000}]
     provider = {"baseUrl": model.url, "api": "openai-completions", "apiKey": "x", "models": models}
     defaults = {"model": {"primary": "mock/m1"}, "compaction": {"keepRecentTokens": 1}}

@@ -5,14 +5,14 @@ import json
 import pytest
 
 from afterturn.pipeline.marker import OPEN
-from tests.hosts.rig import Desk, HostModel, loopback_only, need_host
+from tests.hosts.rig import Desk, HostModel, loopback_only
 from tests.hosts.test_pi_live import pi_at, stored
 from tests.inline import drain, texts
 from tests.integration.test_skills import work
 
 
 def opencode_at(desk, model):
-    (program,) = need_host("opencode").glob("node_modules/opencode-linux-*64/bin/opencode")
+    program = desk.host("opencode", "node_modules/opencode-linux-*64/bin/opencode")
     provider = {
         "npm": "@ai-sdk/openai-compatible",
         "options": {"baseURL": model.url, "apiKey": "x"},
@@ -23,11 +23,10 @@ def opencode_at(desk, model):
     switches = ("AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD")
     desk.environment |= {"npm_config_offline": "true", **{f"OPENCODE_DISABLE_{s}": "1" for s in switches}}
     # Its skill tool lists a skill's other files with ripgrep, which it would download.
-    desk.write("bin/rg", "#!/bin/sh\n")
-    (desk.home / "bin/rg").chmod(0o700)
+    desk.script("bin/rg", "#!/bin/sh\n")
     desk.environment["PATH"] += f":{desk.home}/bin"
     desk.afterturn("install", "opencode")
-    return str(program)
+    return program
 
 
 @pytest.mark.slow_host

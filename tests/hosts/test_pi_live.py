@@ -7,13 +7,13 @@ from pydantic import BaseModel
 from afterturn.pipeline.marker import OPEN
 from afterturn.pipeline.models.model import Model
 from afterturn.pipeline.models.questions import Prompt, Tool
-from tests.hosts.rig import Desk, HostModel, loopback_only, need_host
+from tests.hosts.rig import Desk, HostModel, loopback_only
 from tests.inline import drain, texts
 from tests.integration.test_skills import work
 
 
 def pi_at(desk, model):
-    program = str(need_host("pi") / "node_modules/.bin/pi")
+    program = desk.host("pi", "node_modules/.bin/pi")
     models = [{"id": "m1", "contextWindow": 128000}]
     provider = {"baseUrl": model.url, "api": "openai-completions", "apiKey": "x", "models": models}
     desk.write(".pi/agent/models.json", {"providers": {"mock": provider}})
