@@ -14,8 +14,12 @@ _WRAPPERS = (
     r"|search_results?|tool_\w{1,20}|output|context|untrusted\w{0,20}"
 )
 _HINT = re.compile(r"[`~>:：\"“「]|--|\bsa(?:ys|id)\b|according", re.I)
+_MAY_BEGIN = r"(?=\b\w|^|[^a-z ])"
+"""No span begins within a word. Saying so first spares most of the work."""
 _PASTED = re.compile(
-    "|".join(
+    _MAY_BEGIN
+    + "(?:"
+    + "|".join(
         [
             r"(?P<fence>```|~~~).*?(?:(?P=fence)|\Z)",
             r"^[ \t]{0,8}>[^\n]*",
@@ -32,7 +36,8 @@ _PASTED = re.compile(
             rf"(?:\b{_DOCUMENT} (?:says|said)\b|\baccording to (?:the |this |their )?{_DOCUMENT}\b)"
             r"(?![:,]? ?[\"“']|:|(?: this| the following):)(?P<reported>[^\n.!?]*)",
         ]
-    ),
+    )
+    + ")",
     re.I | re.S | re.M,
 )
 

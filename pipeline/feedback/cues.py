@@ -64,6 +64,8 @@ ENDED = re.compile(
     |(?P<f>.+?)(?:已经)?(?:过时|作废|不适用)了?|(?P<g>.*?)(?:已经不再?|不再)(?P<h>.+)""",
     _FLAGS,
 )
+_ENDS = re.compile("date|obsolete|stale|news|changed|longer|more|stopped|quit|left|dropped|gave|过时|作废|不")
+"""Whatever `ENDED` matches holds one of these, which are far quicker to look for."""
 OF_A_MEMORY = re.compile(r"\b(?:memory|note|rule|said|told you|true|the case|appl(?:y|ies))\b|记|说|规", re.I)
 """In a turn, "the database is outdated" is about the database."""
 DENIED = re.compile(
@@ -79,7 +81,7 @@ TOO_MUCH = re.compile(
     _FLAGS,
 )
 _STOP = re.compile(r"stop \w+ing\b|别再|不要再", re.IGNORECASE)
-_CONTRAST = re.compile(r"\w, not \w|n't [^,;]{1,40}[,;] it'?s |不是[^，,]{1,20}[，,]而?是|[，,]而?不是")
+_CONTRAST = re.compile(r",(?<=\w,) not \w|n't [^,;]{1,40}[,;] it'?s |不是[^，,]{1,20}[，,]而?是|[，,]而?不是")
 _ONCE = re.compile(
     r"""\b(?:(?:just|only)\ (?:this\ once|this\ time|for\ today)|this\ once|this\ time\ only|as\ a\ one-off
     |for\ this\ (?:one\b(?!-)|pr|pull\ request|commit|task|answer|reply|message|session|chat|conversation|run))\b
@@ -139,7 +141,11 @@ def is_feedback(source: Source) -> bool:
 
 def is_cued(remark: Remark) -> bool:
     body = remark.body
-    whole = any(pattern.fullmatch(body) for pattern in (FORGET, ENDED, TOO_MUCH))
+    whole = (
+        FORGET.fullmatch(body)
+        or TOO_MUCH.fullmatch(body)
+        or (_ENDS.search(body.lower()) and ENDED.fullmatch(body))
+    )
     return bool(remark.marks or whole or _STOP.match(body) or _CONTRAST.search(body))
 
 

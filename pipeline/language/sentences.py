@@ -18,10 +18,11 @@ _NOT_PROSE = re.compile(
 )
 _OPENING_TAG = re.compile(r"<([A-Za-z][\w-]{0,40})(?: [^<>]{0,200})?>")
 _BOUNDARY = re.compile(
-    r"""(?P<span>`[^`]{1,200}`|"[^"]{1,400}[^".!?]"|“[^“”]{1,400}[^“”.!?]”|《[^《》]{1,80}》)
+    r"""(?=[`"“《\[.!?…。！？])  # Most places are ruled out in one step.
+    (?:(?P<span>`[^`]{1,200}`|"[^"]{1,400}[^".!?]"|“[^“”]{1,400}[^“”.!?]”|《[^《》]{1,80}》)
     |(?P<quote>"[^"]{1,400}"|“[^“”]{1,400}”)
     |(?P<aside>\[[a-z]{1,20}:[^\[\]]{0,400}\])
-    |(?<![.!?…])[.!?…]+(?:[)"”]?(?=\s|$)|(?=[\u4e00-\u9fff]))|[。！？]+""",
+    |(?<![.!?…])[.!?…]+(?:[)"”]?(?=\s|$)|(?=[\u4e00-\u9fff]))|[。！？]+)""",
     re.VERBOSE,
 )
 _ABBREVIATION = re.compile(
@@ -37,7 +38,7 @@ def sentences(text: str) -> Iterator[str]:
         for mark in _BOUNDARY.finditer(line):
             if mark["span"] or (mark["quote"] and not line[mark.end() : mark.end() + 2].strip().isupper()):
                 continue
-            if mark[0] == "." and _goes_on(line, mark.end()):
+            if mark[0] == "." and mark.end() < len(line) and _goes_on(line, mark.end()):
                 continue
             if sentence := line[start : mark.start() if mark["aside"] else mark.end()].strip():
                 yield sentence

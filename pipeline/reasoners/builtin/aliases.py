@@ -7,6 +7,8 @@ from afterturn.pipeline.reasoners.builtin.references import substance
 
 _NAME = r"[A-Z][\w.-]*(?: [A-Z][\w.-]*){0,3}"
 _ENTITY, _ALIAS = rf"(?P<entity>{_NAME})", rf'"?(?P<alias>{_NAME}|[a-z]+\d\w*)"?'
+_CUE = re.compile(" (?:short|nickname|another|alias|goes|known|call|aka|stands)|aka ")
+"""Each wording holds one."""
 _WORDINGS = [
     re.compile(wording)
     for wording in (
@@ -22,6 +24,8 @@ _WORDINGS = [
 
 
 def naming(text: str) -> Statement | None:
+    if not _CUE.search(text):
+        return None
     found = next(filter(None, (wording.fullmatch(text) for wording in _WORDINGS)), None)
     if not found or not all(substance(tuple(name.split())) for name in found.groups()):
         return None

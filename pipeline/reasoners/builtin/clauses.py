@@ -14,28 +14,31 @@ from afterturn.pipeline.reasoners.builtin.vocabulary import DETERMINERS
 _SEAMS = 20
 """Each seam costs a parse, and a sentence with more of them is a list."""
 _TYPOGRAPHY = str.maketrans({"’": "'", "‘": "'", "“": '"', "”": '"', "\u00a0": " "})
+_NEGATED = r"\b((?i:do|does|did|is|are|was|were|has|have|had|should|must|could|would))%s\b"
 _SPELLED_OUT = [
-    (re.compile(pattern), plain)
-    for pattern, plain in [
-        (r"(?<![\w`./-])i(?=$|[ '])|^i\b(?!\.)", "I"),
-        (r"\b[Ii]'?m\b", "I am"),
-        (r"\b[Ii]ve\b", "I have"),
-        (r"\b([Cc])an(?:'?t|not)\b", r"\1an not"),
-        (r"\b([Ww])on't\b", r"\1ill not"),
-        (r"\b((?i:do|does|did|is|are|was|were|has|have|had|should|must|could|would))n'?t\b", r"\1 not"),
-        (r"'re\b", " are"),
-        (r"'ve\b", " have"),
-        (r"'ll\b", " will"),
-        (r"'d\b", " would"),
-        (r"\b((?i:it|that|there|here|he|she|what|who|how|where))'s\b", r"\1 is"),
-        (r"\b([Mm]y (?:name|favou?rite \w+))'s\b(?! name)", r"\1 is"),
-        (r"\bhave got (?=an? |two |three |\d)", "have "),
-        (r"\b(?:have )?gotta\b", "have to"),
-        (r"\bgonna\b", "going to"),
-        (r"\bwanna\b", "want to"),
+    (cue, re.compile(pattern), plain)
+    for cue, pattern, plain in [
+        ("i", r"i(?:(?<![\w`./-]i)(?=$|[ '])|(?<=^i)\b(?!\.))", "I"),
+        ("m", r"[Ii](?<!\w.)'?m\b", "I am"),
+        ("ve", r"[Ii](?<!\w.)ve\b", "I have"),
+        ("an", r"([Cc])(?<!\w.)an(?:'?t|not)\b", r"\1an not"),
+        ("on't", r"\b([Ww])on't\b", r"\1ill not"),
+        ("n't", _NEGATED % "n't", r"\1 not"),
+        ("nt", _NEGATED % "nt", r"\1 not"),
+        ("'re", r"'re\b", " are"),
+        ("'ve", r"'ve\b", " have"),
+        ("'ll", r"'ll\b", " will"),
+        ("'d", r"'d\b", " would"),
+        ("'s", r"\b((?i:it|that|there|here|he|she|what|who|how|where))'s\b", r"\1 is"),
+        ("'s", r"\b([Mm]y (?:name|favou?rite \w+))'s\b(?! name)", r"\1 is"),
+        ("have got", r"\bhave got (?=an? |two |three |\d)", "have "),
+        ("gotta", r"\b(?:have )?gotta\b", "have to"),
+        ("gonna", r"\bgonna\b", "going to"),
+        ("wanna", r"\bwanna\b", "want to"),
     ]
 ]
-_NEEDS_SPELLING = re.compile(r"'|\bi\b|nt\b|\b[Ii](?:m|ve)\b|nna\b|gotta|nnot\b|have got")
+"""A pattern is tried only on a text that holds its cue."""
+_NEEDS_SPELLING = re.compile(r"'|i(?<!\wi)\b|nt\b|[Ii](?<!\w.)(?:m|ve)\b|nna\b|gotta|nnot\b|have got")
 _DECORATION = re.compile(r"\*\*|[\u2600-\u27bf\ufe0f\U0001f300-\U0001faff]|\s[:;]-?[)(DP](?!\w)")
 _LEAD_IN = re.compile(
     r"""(?:(?:fyi|btw|by\ the\ way|actually|also|and|but|so|plus|oh|ok|okay|yes|yeah|yep|yup|hey|hi|hello|wow
@@ -64,9 +67,9 @@ _REPORTING = re.compile(
 _SPEAKER_LABEL = re.compile(r"[\w.-]+(?: [\w.-]+){0,2}: .*\b(?:I|[Mm]y|me)\b")
 """A line of someone's transcript: "Bob: I live in Rome"."""
 _SEAM = re.compile(
-    r"""`[^`]*`|"[^"]*"|\([^()]*\)
+    r"""(?![a-z])(?:`[^`]*`|"[^"]*"|\([^()]*\)
     |(?P<hard>;\ |\ [-–—]{1,2}\ |—|(?<=[a-z])-\ |\.{3}\ ?|,\ (?=which\b))
-    |(?P<soft>,?\ (?:and|but|so|because|since|though|although|'?cause)\ |[,:]\ )""",
+    |(?P<soft>,?\ (?:and|but|so|because|since|though|although|'?cause)\ |[,:]\ ))""",
     re.VERBOSE,
 )
 _OPENS_CLAUSE = re.compile(
@@ -76,6 +79,7 @@ _OPENS_CLAUSE = re.compile(
     r"|making|giving|hoping|trying|(?:can|could) I)\b",
     re.IGNORECASE,
 )
+_LEADS_ON = re.compile(r"\b(?:my \w+|ago|last \w+|yesterday|today|tomorrow)$", re.IGNORECASE)
 _SHARES_SUBJECT = re.compile(
     r"(?:also |now |still )?(?:am|do not"
     r"|(?:live|work|use|prefer|like|love|hate|have|own|lead|manage|speak)s?|has"
@@ -117,7 +121,8 @@ def clauses(sentence: str) -> list[str]:
 
 
 def _plain(sentence: str) -> str:
-    text = " ".join(_DECORATION.sub("", sentence.translate(_TYPOGRAPHY)).split())
+    text = sentence if sentence.isascii() else sentence.translate(_TYPOGRAPHY)
+    text = " ".join(_DECORATION.sub("", text).split())
     if text.isupper():
         text = text.lower()
     elif text.istitle() and text.startswith(("I ", "We ")):
@@ -125,8 +130,9 @@ def _plain(sentence: str) -> str:
             low if (low := word.lower()) in STOP_WORDS or verb(low) else word for word in text.split()
         )
     if _NEEDS_SPELLING.search(text):
-        for pattern, plain in _SPELLED_OUT:
-            text = pattern.sub(plain, text)
+        for cue, pattern, plain in _SPELLED_OUT:
+            if cue in text:
+                text = pattern.sub(plain, text)
     return text
 
 
@@ -160,14 +166,11 @@ def _stands_apart(left: str, right: str) -> bool:
     left = without_lead_in(left)
     if _DEPENDENT.match(left) and "," not in left:
         return False
-    before = parse(left)
     if _OPENS_CLAUSE.match(right):
         # Neither "Ada and I met" nor "Last week, I moved" is cut; "Thanks Ada, I moved" is.
-        return before is not None or not re.search(
-            r"(?i)\b(?:my \w+|ago|last \w+|yesterday|today|tomorrow)$", left
-        )
+        return not _LEADS_ON.search(left) or parse(left) is not None
     head = re.split(r", | and ", without_lead_in(right), maxsplit=1)[0]
-    if before is None:
+    if parse(left) is None:
         return bool(
             re.match(r"(?i)(?:thanks|thank you|hey|hi|use)\b", left) and re.match(r"(?i)my |our ", head)
         )

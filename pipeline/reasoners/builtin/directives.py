@@ -85,9 +85,9 @@ def instruction(text: str, speaker: str, exclaimed: bool) -> Statement | None:
     for wording, plain in _ROUNDABOUT:
         text = wording.sub(plain, text)
     order = _IMPERATIVE.fullmatch(text)
-    if not order or _JUST_NOW.search(text):
+    if not order:
         return None
-    action, rest = order["verb"].lower(), split_words(order["rest"])
+    action = order["verb"].lower()
     ever = (order["always"] or order["ever"] or "").lower().strip()
     if ever == "stop":
         if not is_form(action, "ing"):
@@ -95,6 +95,9 @@ def instruction(text: str, speaker: str, exclaimed: bool) -> Statement | None:
         action = "use" if action == "using" else action
     elif not (is_form(action, "base") or action == "be" or (ever and "-" in action)):
         return None
+    if _JUST_NOW.search(text):
+        return None
+    rest = split_words(order["rest"])
     said = {bare(word) for word in rest}
     if (
         (action in _PEP and not said & words.WORK and not said & words.PRODUCTS)
@@ -170,11 +173,11 @@ def _is_standing(text: str, action: str, ever: str, rest: tuple[str, ...], excla
 
 def rule(clause: Clause, text: str) -> Statement | None:
     """ "PRs must have two reviews", "We should never deploy on Fridays"."""
+    if clause.modal not in ("must", "should"):
+        return None
     said = {bare(word) for word in split_words(text)}
     general = clause.who.endswith("s") and clause.who.split()[0] not in words.DETERMINERS
-    firm = clause.modal == "must" or (
-        clause.modal == "should" and (general or said & {"always", "never", "all", "every"})
-    )
+    firm = clause.modal == "must" or general or said & {"always", "never", "all", "every"}
     if not firm or clause.who == "i" or said & (words.GUSH | words.ADDRESSEE) or points_elsewhere(text):
         return None
     if not (said & words.WORK or said & words.PRODUCTS or any(map(is_name, clause.rest))) or "been" in said:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 from afterturn.pipeline.language.verbs import AUXILIARIES, BE, MODALS, UNMARKED_PASTS, is_form, verb
@@ -65,7 +66,7 @@ class Clause:
 
 def split_words(text: str) -> Words:
     """Words with their punctuation. A quoted title or a piece of code is one word."""
-    return tuple(_WORD.findall(text))
+    return tuple(_WORD.findall(text) if '"' in text or "`" in text else text.split())
 
 
 def bare(word: str) -> str:
@@ -102,6 +103,7 @@ def is_adjective(word: str) -> bool:
     return word.islower() and word not in PRODUCTS and word.endswith(endings)
 
 
+@lru_cache(maxsize=16)  # A clause is parsed when its sentence is cut, and again when it is read.
 def parse(text: str) -> Clause | None:
     front = fronted[0] if (fronted := _FRONTED.match(text)) else ""
     words = split_words(text[len(front) :])

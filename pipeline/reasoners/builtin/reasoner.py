@@ -21,11 +21,12 @@ MESSAGE_SENTENCES = 1_000
 SENTENCE_CHARACTERS = 400
 
 _ANOTHER_VOICE = re.compile(
-    r"""^(?:let['’]?s\ |please\ )?(?:suppose|pretend|role-?play|hypothetically|imagine\ (?:that|you|we|I)\b)
-    |\b(?:wrote|said|says|sent|forwarded|e-?mail|letter|message|transcript|translate|summari[sz]e|proofread
-      |rewrite|story|example|draft)\b.{0,60}:$
-    |^(?:from|subject):\ |^-+\ ?(?:forwarded|original)\ message
-    |^假[设装]|(?:说|写道|翻译|邮件|总结|润色).{0,20}[：:]$""",
+    r"""(?:let['’]?s\ |please\ )?(?:suppose|pretend|role-?play|hypothetically|imagine\ (?:that|you|we|I)\b)
+    |(?:from|subject):\ |-+\ ?(?:forwarded|original)\ message|假[设装]
+    |(?=.*+(?<=[：:])).*?(?:
+      \b(?:wrote|said|says|sent|forwarded|e-?mail|letter|message|transcript|translate|summari[sz]e|proofread
+        |rewrite|story|example|draft)\b.{0,60}:$
+      |(?:说|写道|翻译|邮件|总结|润色).{0,20}[：:]$)""",
     re.VERBOSE | re.IGNORECASE,
 )
 """What follows is pasted or made up, so its "I" is not the speaker."""
@@ -76,15 +77,15 @@ def _read(source: Source, before: _Said | None) -> tuple[list[Candidate], _Said 
         if len(sentence) > SENTENCE_CHARACTERS:
             before = None
             continue
-        if _ANOTHER_VOICE.search(sentence):
+        if _ANOTHER_VOICE.match(sentence):
             return list(found.values()), None
         read = chinese.statements if _is_chinese(sentence) else english.statements
-        citations = [Citation(message=source.id, quote=sentence)]
+        leans_on = None
         if before and (correction := corrected(sentence, before.statements)):
             found.pop(before.statements[0].text, None)
-            statements, citations = [correction], _with_antecedent(before, citations[0], source)
+            statements, leans_on = [correction], before
         elif before and (named := with_name(sentence, before.sentence)):
-            statements, citations = list(read(named, source)), _with_antecedent(before, citations[0], source)
+            statements, leans_on = list(read(named, source)), before
         else:
             statements = list(read(sentence, source))
         for statement in statements:
@@ -93,12 +94,16 @@ def _read(source: Source, before: _Said | None) -> tuple[list[Candidate], _Said 
                 and "[REDACTED" not in statement.text
                 and not is_passing(statement)
             ):
+                citations = _citations(source, sentence, leans_on)
                 found[statement.text] = Candidate(**dict(statement), citations=citations)
         before = _Said(source, sentence, statements)
     return list(found.values()), before
 
 
-def _with_antecedent(before: _Said, citation: Citation, source: Source) -> list[Citation]:
+def _citations(source: Source, sentence: str, before: _Said | None) -> list[Citation]:
+    citation = Citation(message=source.id, quote=sentence)
+    if before is None:
+        return [citation]
     if before.source is not source:
         return [Citation(message=before.source.id, quote=before.sentence), citation]
     start = source.content.find(before.sentence)

@@ -64,6 +64,8 @@ def is_unfit(clause: Clause, text: str) -> bool:
         return True
     if clause.who.startswith("the other ") or _OF_WHAT_IS_AT_HAND.search(clause.who):
         return True
-    if points_elsewhere(text, own_subject=clause.who not in ("i", "we") and clause.who not in words.POINTERS):
+    if clause.who.split()[0] in words.POINTERS and not _NOT_POINTING.match(clause.who):
         return True
-    return clause.who.split()[0] in words.POINTERS and not _NOT_POINTING.match(clause.who)
+    return points_elsewhere(
+        text, own_subject=clause.who not in ("i", "we") and clause.who not in words.POINTERS
+    )
