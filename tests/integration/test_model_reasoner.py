@@ -3,15 +3,17 @@
 import json
 import threading
 from datetime import date
+from typing import get_args
 
 import pytest
 
-from afterturn.contracts.candidates import Candidate, Citation, Claim, Finding, Window
+from afterturn.contracts.candidates import Candidate, CheckName, Citation, Claim, Finding, Window
 from afterturn.contracts.errors import BadModelOutput, ModelRefused
 from afterturn.contracts.events import Source, ToolCall
-from afterturn.contracts.memories import Memory
+from afterturn.contracts.memories import Evidence, Memory
 from afterturn.pipeline.checks import check
 from afterturn.pipeline.models.model import Model
+from afterturn.pipeline.models.questions import Prompt, version_of
 from afterturn.pipeline.reasoners.model import ModelReasoner
 from afterturn.testing import Raw, Reply, ScriptedModel, default_script, in_turn
 
@@ -287,9 +289,46 @@ def test_the_model_sees_related_memories_and_can_search_and_read(reasoner, serve
     assert held == gone
 
 
+def test_every_related_topic_is_shown_once_and_only_the_best_matches_in_words(reasoner, server):
+    def memory(attribute, value, **fields):
+        text = f"The CI {attribute} is {value}."
+        return Memory(id=value, text=text, subject="CI", attribute=attribute, **fields)
+
+    just_said = Evidence(session="s", message="m1", quote="Linux", at="2024-03-10T00:00:00Z")
+    store = Store(
+        memory("runner", "Linux", sources=[just_said]),
+        memory("system", "Jenkins"),
+        memory("system", "Travis"),
+        memory("owner", "Ana", single=True),
+        memory("owner", "Bo", single=True),
+    )
+    extract(reasoner, "It runs on Linux", "CI moved to Buildkite", earlier=1, store=store)
+    assert [json.loads(row) for row in server.requests[0].section("known")] == [
+        {"text": "The CI system is Jenkins.", "subject": "CI", "attribute": "system"},
+        {"subject": "CI", "attribute": "runner"},
+        {"subject": "CI", "attribute": "owner", "single": True},
+    ]
+
+
+def test_all_that_varies_follows_a_fixed_prefix_which_the_version_covers(reasoner, server):
+    for thing in ("CI", "Ana"):
+        store = Store(Memory(id="k", text=f"{thing} is new.", subject=thing))
+        extract(reasoner, *[f"{thing} is fast"] * 9, store=store)
+        reasoner.judge([claim(f"{thing} is fast")])
+    fixed = {(r.task, r.system, json.dumps(r.body.get("tools"))) for r in server.requests}
+    assert len(server.requests) == 2 * len(fixed) == 6
+    prompts = {task: Prompt(system) for task, system, _ in fixed}
+    assert reasoner.prompt_version == version_of(prompts["extract"], prompts["detail"], prompts["judge"])
+
+
+def test_the_judge_is_asked_for_every_check(reasoner, server):
+    reasoner.judge([claim("CI is Jenkins")])
+    assert [name for name in get_args(CheckName) if f"\n- {name}: " not in server.requests[0].system] == []
+
+
 def test_the_prompts_own_examples_are_sound_answers(reasoner, server):
     server.script = lambda request: next(row for row in request.system.splitlines() if row.startswith("{"))
-    said = {"name": "Ana", "content": "we finally moved CI from Jenkins to Buildkite yesterday"}
+    said = {"name": "Ana", "content": "we moved CI from Jenkins to Buildkite yesterday"}
     (candidate,) = extract(reasoner, said)
     verdict = check(Claim(candidate=candidate, cited=sources(said)))
     assert (verdict.verdict, verdict.findings) == ("pass", [])

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import count
 
 from afterturn.contracts.candidates import Window
@@ -27,7 +28,8 @@ class Chunk:
     def lines(self) -> list[Line]:
         return self.context + self.new
 
-    def render(self) -> str:
+    @cached_property
+    def text(self) -> str:
         return section("context", rows_of(self.context)) + section("new", rows_of(self.new))
 
     def halves(self) -> list["Chunk"]:

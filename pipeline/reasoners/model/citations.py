@@ -22,9 +22,13 @@ def lines_behind(text: str, quote: str, numbers: Sequence[int], chunk: Chunk) ->
         return stems & set(content_stems(f"{line.source.speaker} {line.text}"))
 
     wanted = _spaced(quote)
-    quoting = [line for line in chunk.lines if wanted.strip() and wanted in _spaced(line.text)]
-    if any(line in cited for line in quoting):
+
+    def quotes(line: Line) -> bool:
+        return bool(wanted.strip()) and wanted in _spaced(line.text)
+
+    if any(map(quotes, cited)):
         return cited
+    quoting = list(filter(quotes, chunk.lines))
     # Of equals, the earlier line is the statement and the later its echo; a user's word comes first.
     best = max(
         quoting or chunk.lines,

@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections import Counter
+from functools import cache
 
 from afterturn.pipeline.language.words import has_cjk, words
 from afterturn.pipeline.reasoners.model.chunks import Chunk
@@ -21,25 +22,30 @@ _FUNCTION_WORDS = [
 
 
 def object_to_translation(chunk: Chunk, drafts: Drafts) -> str | None:
+    # Most drafts are held against the same lines.
+    scripts_in, words_in = cache(_scripts), cache(words)
     for draft in drafts.memories:
         # A user's language is right for what a tool said in another.
         lines = [line for line in chunk.new if line.number in draft.lines or line.source.role == "user"]
         cited = [line.text for line in chunk.lines if line.number in draft.lines]
-        if _is_translated(draft.text, " ".join([*cited, *(line.text for line in lines or chunk.new)])):
+        said = " ".join(line.text for line in lines or chunk.new)
+        theirs = sum(map(scripts_in, [*cited, said]), Counter[str]())
+        if _is_translated(draft.text, theirs, set(words_in(said)).union(*map(words_in, cited))):
             return "You changed the language. Write each memory in the language of the lines it cites."
     return None
 
 
-def _is_translated(text: str, source: str) -> bool:
-    own, theirs = _scripts(text), _scripts(source)
+def _is_translated(text: str, theirs: Counter[str], available: set[str]) -> bool:
+    """`theirs` and `available` are the source's scripts and words."""
+    own = _scripts(text)
     if not own or not theirs:
         return False
     if _main(own) not in theirs or (_main(theirs) != "LATIN" and _main(theirs) not in own):
         return True
-    used, available = set(words(text)), set(words(source))
+    used = set(words(text))
     language = max(_FUNCTION_WORDS, key=lambda markers: len(markers & used))
     # Foreign words that the text only copies are parts of names.
-    available -= used - language
+    available = available - (used - language)
     spoken = max(_FUNCTION_WORDS, key=lambda markers: (len(markers & available), markers is language))
     # Terse English has no function words at all.
     if not spoken & available:

@@ -37,7 +37,7 @@ class _Reading:
 
     def question(self) -> Question[Drafts]:
         review = partial(object_to_translation, self.chunk)
-        return Question(self.prompt, self.related + self.chunk.render(), Drafts, self.tools, review=review)
+        return Question(self.prompt, self.related + self.chunk.text, Drafts, self.tools, review=review)
 
     def halves(self) -> list["_Reading"]:
         return [replace(self, chunk=half) for half in self.chunk.halves()]
@@ -46,7 +46,7 @@ class _Reading:
 class ModelReasoner:
     """`guidance` says which entities and properties matter to the store."""
 
-    prompt_version = version_of(_EXTRACT, _DETAIL)
+    prompt_version = version_of(_EXTRACT, _DETAIL, _JUDGE)
 
     def __init__(self, model: Model, guidance: str = "") -> None:
         self.name = model.name

@@ -13,6 +13,7 @@ from afterturn.pipeline.reasoners.protocol import Known
 
 _SEARCHES = 8
 _PER_SEARCH = 5
+_WORDED_PER_SEARCH = 2
 _SHOWN = 12
 _QUERY_CHARACTERS = 1_500
 _TEXT_CHARACTERS = 200
@@ -27,15 +28,24 @@ class Read(BaseModel):
 
 
 def related_to(chunk: Chunk, known: Known) -> str:
-    """Each stretch of the chunk is searched apart, so that one busy topic cannot crowd out the others."""
+    """Each stretch of the chunk is searched apart, so that one busy topic cannot crowd out the others.
+
+    The best matches are shown with their text, unless it comes from a line that is shown anyway. Of the rest
+    the model needs only the topic, which it is to reuse.
+    """
     # A bare "yes" is about the line before it.
     texts = [line.text for line in chunk.new + chunk.context[-1:] if line.source.role != "tool"]
     texts = texts or [line.text for line in chunk.new]
     step = -(-len(texts) // _SEARCHES)
     queries = [clipped(" ".join(texts[i : i + step]), _QUERY_CHARACTERS) for i in range(0, len(texts), step)]
-    by_rank = chain.from_iterable(zip_longest(*(known.search(query, _PER_SEARCH) for query in queries)))
-    memories = {memory.id: memory for memory in by_rank if memory}
-    return section("known", [quoted(_brief(memory)) for memory in list(memories.values())[:_SHOWN]])
+    found = [known.search(query, _PER_SEARCH) for query in queries]
+    ranked = {memory.id: memory for memory in chain.from_iterable(zip_longest(*found)) if memory}
+    memories = list(ranked.values())[:_SHOWN]
+    best = {m.id for matches in found for m in matches[:_WORDED_PER_SEARCH] if not _comes_from(chunk, m)}
+    worded = [memory for memory in memories if memory.id in best]
+    named = [_topic(memory) for memory in worded]
+    topics = [topic for topic in map(_topic, memories) if topic and topic not in named]
+    return section("known", dict.fromkeys(map(quoted, [*map(_brief, worded), *topics])))
 
 
 def only_copied(text: str, related: str, chunk: Chunk) -> bool:
@@ -65,6 +75,14 @@ def store_tools(known: Known) -> list[Tool]:
     ]
 
 
+def _comes_from(chunk: Chunk, memory: Memory) -> bool:
+    shown = {(line.source.session, line.source.id) for line in chunk.context}
+    return any((source.session, source.message) in shown for source in memory.sources)
+
+
 def _brief(memory: Memory) -> dict[str, object]:
-    topic = memory.model_dump(include={"subject", "attribute", "single"}, exclude_defaults=True)
-    return {"text": clipped(memory.text, _TEXT_CHARACTERS), **topic}
+    return {"text": clipped(memory.text, _TEXT_CHARACTERS), **_topic(memory)}
+
+
+def _topic(memory: Memory) -> dict[str, object]:
+    return memory.model_dump(include={"subject", "attribute", "single"}, exclude_defaults=True)
