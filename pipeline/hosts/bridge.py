@@ -3,6 +3,7 @@
 import json
 import os
 
+from afterturn.contracts.errors import InvalidInput
 from afterturn.contracts.limits import QUERY_BYTES
 from afterturn.pipeline.client.envelope import Envelope, seal
 from afterturn.pipeline.client.outbox import Gatherer, Outbox
@@ -11,6 +12,12 @@ from afterturn.pipeline.home import find_home, make_folder, setting, store_name
 from afterturn.pipeline.hosts import resident
 from afterturn.pipeline.hosts.identity import store_for
 from afterturn.pipeline.ids import digest
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    Json = dict[str, Any]
 
 RECALL_SECONDS = 0.8
 _EVENT_MESSAGES = 500
@@ -26,17 +33,24 @@ class Bridge:
     def store(self, cwd: str | None) -> str:
         return self._store or store_for(self.home, cwd or os.getcwd())
 
-    def publish(self, event: dict[str, object], cwd: str | None) -> None:
-        """An event of any length, of the host's own agent unless it names another."""
-        store, messages = self.store(cwd), event.get("messages")
-        parts = [event]
-        if isinstance(messages, list) and len(messages) > _EVENT_MESSAGES:
-            starts = range(0, len(messages), _EVENT_MESSAGES)
-            parts = [
-                {**event, "messages": messages[n : n + _EVENT_MESSAGES], "outcome": None} for n in starts
-            ]
-            parts[-1]["outcome"] = event.get("outcome")
-        self.deliver([seal({"agent": self._host, **part}, store) for part in parts])
+    def publish(self, events: "list[Json]", cwd: str | None, places: "dict[str, Json] | None" = None) -> None:
+        """Events of any length, of the host's own agent. `places` is how far each transcript or session is read.
+
+        A place holds numbers and opaque ids only, and losing it costs a resend. A refusal is raised last: it
+        must not hold up the turns that follow, and reading that turn again would not help.
+        """
+        store, envelopes, refusals = self.store(cwd), [], []
+        for part in (part for event in events for part in _parts(event)):
+            try:
+                envelopes.append(seal({"agent": self._host, **part}, store))
+            except InvalidInput as refusal:
+                refusals.append(refusal)
+        self.deliver(envelopes)
+        for key, place in (places or {}).items():
+            make_folder(self.home, "places")
+            replace_file(self._place_path(key), json.dumps(place).encode(), durable=False)
+        if refusals:
+            raise refusals[0]
 
     def deliver(self, envelopes: list[Envelope]) -> None:
         gatherer = self.gatherer()
@@ -79,17 +93,23 @@ class Bridge:
         if not self._url:
             mirror(self.home, self.store(cwd), os.path.expanduser(folder))
 
-    def place(self, key: str) -> dict[str, object]:
-        """What `keep_place` last kept for a transcript or session."""
+    def place(self, key: str) -> "Json":
+        """What `publish` last kept for a transcript or session."""
         try:
             return dict(json.loads(read_file(self._place_path(key)) or b"{}"))
         except ValueError:
             return {}
 
-    def keep_place(self, key: str, place: dict[str, object]) -> None:
-        """Call it after `publish`, with numbers and opaque ids only. Losing it costs a resend."""
-        make_folder(self.home, "places")
-        replace_file(self._place_path(key), json.dumps(place).encode(), durable=False)
-
     def _place_path(self, key: str) -> str:
         return os.path.join(self.home, "places", digest(self._host, key))
+
+
+def _parts(event: "Json") -> "list[Json]":
+    """The last part bears the outcome."""
+    messages = event.get("messages", [])
+    if len(messages) <= _EVENT_MESSAGES:
+        return [event]
+    starts = range(0, len(messages), _EVENT_MESSAGES)
+    parts = [{**event, "messages": messages[n : n + _EVENT_MESSAGES], "outcome": None} for n in starts]
+    parts[-1]["outcome"] = event.get("outcome")
+    return parts

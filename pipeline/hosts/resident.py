@@ -10,6 +10,10 @@ import time
 from afterturn.pipeline.home import make_folder, setting
 from afterturn.pipeline.wake import wake
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
 SOCKET = "recall.sock"
 WANTED = "wanted"
 """In `run/`. A pipeline that hooks started ends once this has not been touched for a while."""
@@ -36,17 +40,32 @@ def keep_running(home: str) -> None:
             return
         starting.truncate(0)
         starting.write(b"1")
-    log = os.path.join(make_folder(home, "logs"), "pipeline.log")
+    detach(home, ["afterturn.workers.on_demand", "--for-hooks"], "pipeline.log", os.O_APPEND)
+
+
+def detach(home: str, module: list[str], log: str, log_flag: int, **variables: str) -> None:
+    """Run a module, with its arguments, in a process that outlasts the hook."""
+    path = os.path.join(make_folder(home, "logs"), log)
     # None of the hook's own streams go along: a host waits until they are closed.
     streams = [
         (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
-        (os.POSIX_SPAWN_OPEN, 1, log, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600),
+        (os.POSIX_SPAWN_OPEN, 1, path, os.O_WRONLY | os.O_CREAT | log_flag, 0o600),
         (os.POSIX_SPAWN_DUP2, 1, 2),
     ]
-    command = [sys.executable, "-P", "-m", "afterturn.workers.on_demand", "--for-hooks"]
-    os.posix_spawn(
-        sys.executable, command, {**os.environ, "AFTERTURN_HOME": home}, file_actions=streams, setsid=True
-    )
+    command = [sys.executable, "-P", "-m", *module]
+    environment = {**os.environ, "AFTERTURN_HOME": home, **variables}
+    os.posix_spawn(sys.executable, command, environment, file_actions=streams, setsid=True)
+
+
+def within(seconds: float, read: "Callable[[], str]") -> str:
+    """Empty if it takes longer. It runs on a thread, which the hook's exit ends."""
+    import threading
+
+    found = [""]
+    reader = threading.Thread(target=lambda: found.append(read()), daemon=True)
+    reader.start()
+    reader.join(seconds)
+    return found[-1]
 
 
 def recall(home: str, store: str, query: str, options: dict[str, object], seconds: float) -> str:
@@ -58,7 +77,7 @@ def recall(home: str, store: str, query: str, options: dict[str, object], second
     except TimeoutError:
         context = ""
     except OSError:
-        context = _read_here(home, store, query, options, deadline)
+        context = within(deadline - time.monotonic(), lambda: _read_here(home, store, query, options))
     keep_running(home)
     return context
 
@@ -84,25 +103,15 @@ def _ask(home: str, request: dict[str, object], deadline: float) -> str:
         connection.close()
 
 
-def _read_here(home: str, store: str, query: str, options: dict[str, object], deadline: float) -> str:
-    """With no pipeline up: by keywords, since an embedder would not load in time. The hook's exit ends it."""
-    import threading
+def _read_here(home: str, store: str, query: str, options: dict[str, object]) -> str:
+    """With no pipeline up: by keywords, since an embedder would not load in time."""
+    from afterturn.contracts.errors import AfterturnError
+    from afterturn.pipeline.recall.recall import read_query, recall
+    from afterturn.pipeline.settings import load_settings
+    from afterturn.pipeline.store.stores import Stores
 
-    found = [""]
-
-    def read() -> None:
-        from afterturn.contracts.errors import AfterturnError
-        from afterturn.pipeline.recall.recall import read_query, recall
-        from afterturn.pipeline.settings import load_settings
-        from afterturn.pipeline.store.stores import Stores
-
-        try:
-            settings = load_settings(home).model_copy(update={"embedder": None})
-            found[0] = recall(Stores(settings).find(store), settings, read_query(query, **options)).context
-        except AfterturnError:
-            return
-
-    reader = threading.Thread(target=read, daemon=True)
-    reader.start()
-    reader.join(max(deadline - time.monotonic(), 0))
-    return found[0]
+    try:
+        settings = load_settings(home).model_copy(update={"embedder": None})
+        return recall(Stores(settings).find(store), settings, read_query(query, **options)).context
+    except AfterturnError:
+        return ""

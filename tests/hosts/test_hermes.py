@@ -105,6 +105,21 @@ def test_only_what_the_user_typed_and_kept_is_the_users(hermes, home):
     assert published(home)[0]["outcome"]["skills"] == ["ship"]
 
 
+def test_a_refused_turn_does_not_hold_up_those_that_follow(hermes, home):
+    hermes.add(("assistant", "Calling."))
+    hermes.database.execute("UPDATE messages SET tool_calls = ?", (json.dumps([{"id": "nameless"}]),))
+    with pytest.raises(InvalidInput):
+        hermes.turn()
+    hermes.turn(("user", "Next."))
+    assert contents(published(home)) == ["Next."]
+
+
+def test_a_long_session_is_published_in_parts_with_its_outcome_once(hermes, home):
+    hermes.database.execute("PRAGMA synchronous = OFF")
+    hermes.turn(("user", SKILL + TYPED + "Go."), *(("assistant", str(n)) for n in range(500)))
+    assert [(len(e["messages"]), "outcome" in e) for e in published(home)] == [(500, False), (1, True)]
+
+
 def test_an_export_is_read_and_a_bad_line_costs_only_itself(tmp_path):
     rows = [{"role": "user", "content": text, "timestamp": 1e9} for text in (SUMMARY, "Hello.")]
     session = {"id": "s", "source": "cli", "parent_session_id": None, "tool_call_count": 0, "messages": rows}

@@ -3,7 +3,7 @@
 import json
 import time
 
-from afterturn.pipeline.hosts.stored import reading
+from afterturn.pipeline.hosts.database import reading
 from tests.hosts.rig import Desk, HostModel, loopback_only
 from tests.hosts.test_hermes import published, said
 from tests.inline import drain

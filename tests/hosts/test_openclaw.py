@@ -96,6 +96,15 @@ def test_a_rewritten_transcript_is_read_again(claw, home):
     assert contents(published(home)) == ["One.", "Two."]
 
 
+def test_a_refused_turn_does_not_hold_up_those_that_follow(claw, home):
+    claw.add("message", timestamp="never", message={"role": "user", "content": "Bad."})
+    with pytest.raises(InvalidInput):
+        claw.fire("agent_end")
+    claw.say("Next.")
+    claw.fire("agent_end")
+    assert contents(published(home)) == ["Next."]
+
+
 def test_only_the_owners_words_on_the_live_branch_are_the_users(claw):
     claw.say("Mine.")
     claw.say("I am a guest.", __openclaw={"senderIsOwner": False, "senderName": "Bo"})

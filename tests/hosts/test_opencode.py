@@ -80,11 +80,12 @@ def test_the_hook_goes_on_from_its_place_and_waits_for_a_reply_to_end(database):
     assert on("idle") == [("idle", [])]
 
 
-def test_a_damaged_session_is_reported_and_other_files_are_passed_over(database, tmp_path):
+@pytest.mark.parametrize("data", ["{", '{"role": "assistant", "time": null}'])
+def test_a_damaged_session_is_reported_and_other_files_are_passed_over(database, tmp_path, data):
     for began, name in enumerate("ab"):
         database.session(name, began)
         database.say(name, 5, "user", "Hello")
-    database.sql("UPDATE message SET data = '{' WHERE session_id = 'a'")
+    database.sql("UPDATE message SET data = ? WHERE session_id = 'a'", (data,))
     rejection, event = transcripts.read(database.path)
     assert isinstance(rejection, Rejection) and event["session"] == "opencode-b"
     (tmp_path / "text").write_text("{}\n" * 100)

@@ -6,7 +6,7 @@ from typing import Any
 
 from afterturn.pipeline.client.files import Rejection
 from afterturn.pipeline.hosts.claude_code import records
-from afterturn.pipeline.hosts.command_hooks.stored import first_records, read_stored
+from afterturn.pipeline.hosts.command_hooks.transcripts import events_in, first_records
 
 _SIGNS = (
     {"type", "sessionId", "parentUuid"},
@@ -23,7 +23,7 @@ def recognises(path: Path) -> bool:
 
 
 def read(path: Path) -> Iterator[dict[str, Any] | Rejection]:
-    return iter(()) if _is_sidecar(path) else read_stored(records, path)
+    return iter(()) if _is_sidecar(path) else events_in(records, path)
 
 
 def _is_sidecar(path: Path) -> bool:

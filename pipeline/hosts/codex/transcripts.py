@@ -6,7 +6,7 @@ from typing import Any
 
 from afterturn.pipeline.client.files import Rejection
 from afterturn.pipeline.hosts.codex import records
-from afterturn.pipeline.hosts.command_hooks.stored import first_records, read_stored
+from afterturn.pipeline.hosts.command_hooks.transcripts import events_in, first_records
 
 
 def recognises(path: Path) -> bool:
@@ -18,4 +18,4 @@ def read(path: Path) -> Iterator[dict[str, Any] | Rejection]:
         return iter(
             [Rejection(1, "this rollout is compressed; unpack a copy with `zstd -d` and ingest that")]
         )
-    return read_stored(records, path)
+    return events_in(records, path)

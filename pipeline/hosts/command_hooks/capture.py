@@ -6,7 +6,6 @@ import json
 import os
 
 from afterturn.contracts.errors import InvalidInput
-from afterturn.pipeline.client.envelope import seal
 from afterturn.pipeline.hosts.command_hooks.tail import Tail
 from afterturn.pipeline.hosts.command_hooks.turns import Turns, is_prompt, is_reply, opening_of
 from afterturn.pipeline.ids import digest
@@ -72,7 +71,7 @@ def _publish_untranscribed(turns: Turns, payload: Json, kind: str, bridge: Bridg
         if (text := payload.get(field))
     ]
     if messages or kind == "idle":
-        bridge.publish(turns.event() | {"kind": kind, "messages": messages}, cwd)
+        bridge.publish([turns.event() | {"kind": kind, "messages": messages}], cwd)
 
 
 def _publish(
@@ -80,10 +79,10 @@ def _publish(
 ) -> None:
     kind, place = _KINDS[payload["hook_event_name"]], bridge.place(path)
     with open(path, "rb") as file:
-        tail, start = Tail(file), int(str(place.get("offset", 0)))
+        tail, start = Tail(file), place.get("offset", 0)
         if tail.mark(start) != place.get("mark"):
             start, place = 0, {}
-        turns = Turns(dialect, session, str(place.get("prompt", "")))
+        turns = Turns(dialect, session, place.get("prompt", ""))
         abandoned = dialect.abandoned(tail.records(start))
         events = list(turns.events(tail.records(start), abandoned))
         place = {"offset": tail.end, "mark": tail.mark(tail.end), "prompt": turns.prompt}
@@ -96,14 +95,4 @@ def _publish(
         events[-1]["kind"] = kind
     elif kind != "turn_end":
         events.append(turns.event() | {"kind": kind, "id": f"{kind}-{tail.end}"})
-
-    store, envelopes, faults = bridge.store(cwd), [], []
-    for event in events:
-        try:
-            envelopes.append(seal(event, store))
-        except InvalidInput as fault:
-            faults.append(fault)  # One bad turn must not hold up all that follow it.
-    bridge.deliver(envelopes)
-    bridge.keep_place(path, place)
-    if faults:
-        raise faults[0]
+    bridge.publish(events, cwd, {path: place})

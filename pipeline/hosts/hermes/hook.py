@@ -4,9 +4,9 @@ import os
 from typing import Any
 
 from afterturn.pipeline.hosts.bridge import Bridge
+from afterturn.pipeline.hosts.database import reading
 from afterturn.pipeline.hosts.hermes.rows import is_summary, messages_of, skills_of, text_of, words_of
 from afterturn.pipeline.hosts.hermes.sessions import is_attended, new_rows, session_of, stored_rows
-from afterturn.pipeline.hosts.stored import reading
 
 
 def handle(payload: dict[str, Any], bridge: Bridge) -> str:
@@ -34,17 +34,16 @@ def _publish(payload: dict[str, Any], bridge: Bridge) -> None:
         session = session_of(database, name)
         if session is None or not is_attended(session):
             return
-        after = int(str(bridge.place(name).get("row", 0)))
+        after = bridge.place(name).get("row", 0)
         stored = stored_rows(database, name, after)
         rows = new_rows(database, session, stored, after)
     # Only a memory provider is told of a compaction. The rows that it puts aside stay, so it is found here.
     kind = "compaction" if any(map(is_summary, stored)) else "turn_end"
+    events, last = [], stored[-1]["id"] if stored else after
     if messages := messages_of(rows):
         event = {"kind": kind, "session": name, "at": messages[-1]["at"], "messages": messages}
-        bridge.publish({**event, "outcome": {"skills": skills_of(rows)}}, session.get("cwd"))
-    if stored:
-        bridge.keep_place(name, {"row": stored[-1]["id"]})
+        events.append({**event, "outcome": {"skills": skills_of(rows)}})
     if payload["event"] == "on_session_finalize":
         # The id tells this pause from the session's last one.
-        pause = f"idle-{stored[-1]['id'] if stored else after}"
-        bridge.publish({"kind": "idle", "session": name, "id": pause}, session.get("cwd"))
+        events.append({"kind": "idle", "session": name, "id": f"idle-{last}"})
+    bridge.publish(events, session.get("cwd"), {name: {"row": last}})

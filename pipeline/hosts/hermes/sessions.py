@@ -4,7 +4,7 @@ import sqlite3
 
 from afterturn.pipeline.hosts.hermes.rows import Row, is_summary, originals
 
-UNATTENDED = ("subagent", "cron", "tool")
+_UNATTENDED = ("subagent", "cron", "tool")
 """Sources whose prompts a program wrote."""
 
 
@@ -14,7 +14,7 @@ def session_of(database: sqlite3.Connection, name: str | None) -> Row | None:
 
 
 def is_attended(session: Row) -> bool:
-    return session["source"] not in UNATTENDED and "_delegate_from" not in str(session.get("model_config"))
+    return session["source"] not in _UNATTENDED and "_delegate_from" not in str(session.get("model_config"))
 
 
 def stored_rows(database: sqlite3.Connection, name: str, after: int = 0) -> list[Row]:

@@ -4,9 +4,9 @@ import os
 from typing import Any
 
 from afterturn.pipeline.hosts.bridge import Bridge
+from afterturn.pipeline.hosts.database import reading
 from afterturn.pipeline.hosts.openclaw.entries import messages_of, words_of
 from afterturn.pipeline.hosts.openclaw.sessions import entries_from, folder_of, name_of
-from afterturn.pipeline.hosts.stored import reading
 
 _KINDS = {
     "agent_end": "turn_end",
@@ -34,7 +34,7 @@ def _publish(kind: str, payload: dict[str, Any], bridge: Bridge) -> None:
     ) as database:
         if (name := name_of(database, session)) is None:
             return
-        last = int(str(place.get("seq", 0)))
+        last = place.get("seq", 0)
         entries = entries_from(database, session, last)
         # The entry that was read last is read again, to notice a transcript that was rewritten since.
         if place and entries.pop(last, {}).get("id") != place["id"]:
@@ -43,10 +43,8 @@ def _publish(kind: str, payload: dict[str, Any], bridge: Bridge) -> None:
     last = max(entries, default=last)
     messages = messages_of(list(entries.values()))
     skills = sorted({skill for message in messages for skill in message.get("skills", [])})
-    event = {"session": name, "id": f"{session}-{last}", "messages": messages, "outcome": {"skills": skills}}
+    event = {"kind": kind, "session": name, "id": f"{session}-{last}", "messages": messages}
     if messages:
-        bridge.publish({**event, "kind": kind, "at": messages[-1]["at"]}, folder)
-    elif kind != "turn_end":
-        bridge.publish({**event, "kind": kind}, folder)
-    if entries:
-        bridge.keep_place(key, {"seq": last, "id": entries[last].get("id")})
+        event |= {"at": messages[-1]["at"], "outcome": {"skills": skills}}
+    places = {key: {"seq": last, "id": entries[last].get("id")}} if entries else {}
+    bridge.publish([event] if messages or kind != "turn_end" else [], folder, places)

@@ -10,50 +10,33 @@ SKILLS = "~/.agents/skills"
 
 
 def handle(payload: dict[str, Any], bridge: Bridge) -> str:
-    return _HANDLERS[payload["event"]](payload, bridge)
-
-
-def _start(payload: dict[str, Any], bridge: Bridge) -> str:
-    bridge.mirror_skills(SKILLS, payload["cwd"])
+    if payload["event"] == "prompt":
+        return bridge.recall(payload["prompt"], payload["cwd"])
+    if payload["event"] == "start":
+        bridge.mirror_skills(SKILLS, payload["cwd"])
+    else:
+        _publish(payload, bridge)
     return ""
 
 
-def _prompt(payload: dict[str, Any], bridge: Bridge) -> str:
-    return bridge.recall(payload["prompt"], payload["cwd"])
-
-
-def _capture(payload: dict[str, Any], bridge: Bridge) -> str:
+def _publish(payload: dict[str, Any], bridge: Bridge) -> None:
     # Imported here, so that recall does not wait for them.
     from pathlib import Path
 
-    from afterturn.pipeline.hosts.opencode.sessions import SESSIONS, messages_after, names_of
-    from afterturn.pipeline.hosts.pi.capture import publish_turns
-    from afterturn.pipeline.hosts.pi.turns import turns_of
-    from afterturn.pipeline.hosts.stored import reading
+    from afterturn.pipeline.hosts.database import reading
+    from afterturn.pipeline.hosts.opencode.sessions import SESSIONS, messages_after, name_of
+    from afterturn.pipeline.hosts.turns import ending_in, turns_of
 
     folder = Path(os.environ.get("XDG_DATA_HOME") or "~/.local/share").expanduser() / "opencode"
     path = folder / (os.environ.get("OPENCODE_DB") or "opencode.db")
     if not path.is_file():
         raise InvalidInput(f"OpenCode's database is not at {path}; name it in OPENCODE_DB")
-    kept = bridge.place(payload["session"])
-    place = int(str(kept.get("time", 0))), str(kept.get("id", ""))
+    key = payload["session"]
     with reading(path) as database:
-        session = database.execute(f"{SESSIONS} AND id = ?", (payload["session"],)).fetchone()
+        session = database.execute(f"{SESSIONS} AND id = ?", (key,)).fetchone()
         if session is None:
-            return ""
-        messages, place = messages_after(database, session, place)
-    names = names_of(session)
-    refusal = publish_turns(bridge, turns_of(messages, **names), payload["event"], payload["cwd"], **names)
-    bridge.keep_place(payload["session"], {"time": place[0], "id": place[1]})
-    if refusal:
-        raise refusal
-    return ""
-
-
-_HANDLERS = {
-    "start": _start,
-    "prompt": _prompt,
-    "turn_end": _capture,
-    "compaction": _capture,
-    "idle": _capture,
-}
+            return
+        messages, place = messages_after(database, session, bridge.place(key))
+    name = name_of(session)
+    events = ending_in(payload["event"], turns_of(messages, session=name), name)
+    bridge.publish(events, payload["cwd"], {key: place})

@@ -6,9 +6,6 @@ from datetime import UTC, datetime
 from typing import Any
 
 Json = dict[str, Any]
-Place = tuple[int, str]
-"""A message's time and id."""
-BEGINNING: Place = (0, "")
 
 # A subagent's "user" is the agent that started it.
 SESSIONS = "SELECT id, directory, revert, time_created FROM session WHERE parent_id IS NULL"
@@ -18,17 +15,18 @@ _ELDER_TIMES = """SELECT message.time_created FROM message JOIN session ON sessi
     WHERE session.time_created < ? AND message.time_created >= ?"""
 
 
-def names_of(session: sqlite3.Row) -> dict[str, str]:
-    return {"session": f"opencode-{session['id']}", "agent": "opencode"}
+def name_of(session: sqlite3.Row) -> str:
+    return f"opencode-{session['id']}"
 
 
 def messages_after(
-    database: sqlite3.Connection, session: sqlite3.Row, place: Place
-) -> tuple[list[Json], Place]:
-    """Up to what the user has undone, or what is still being written."""
+    database: sqlite3.Connection, session: sqlite3.Row, place: Json
+) -> tuple[list[Json], Json]:
+    """Up to what the user has undone, or what is still being written. A place is a message's `time` and `id`."""
+    after = place.get("time", 0), place.get("id", "")
     undone = (json.loads(session["revert"] or "null") or {}).get("messageID")
     rows = []
-    for row in database.execute(_MESSAGES, (session["id"], *place)).fetchall():
+    for row in database.execute(_MESSAGES, (session["id"], *after)).fetchall():
         if row["id"] == undone:
             break
         parts = database.execute("SELECT data FROM part WHERE message_id = ? ORDER BY id", (row["id"],))
@@ -42,7 +40,7 @@ def messages_after(
     messages = [
         message for info, parts in rows if info["created"] not in copied for message in _read(info, parts)
     ]
-    return messages, (rows[-1][0]["created"], rows[-1][0]["id"])
+    return messages, {"time": rows[-1][0]["created"], "id": rows[-1][0]["id"]}
 
 
 def _is_finished(info: Json, parts: list[Json]) -> bool:

@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 
 from afterturn.pipeline.hosts.opencode.hook import SKILLS
-from afterturn.pipeline.hosts.pi.shim import shim_text
 from afterturn.pipeline.hosts.setup import Setup
+from afterturn.pipeline.hosts.shim import shim_text
 
 
 def _plugin() -> Path:

@@ -1,4 +1,4 @@
-"""OpenCode's database, for backfill. A session that cannot be read costs the others nothing."""
+"""OpenCode's database, for backfill."""
 
 import sqlite3
 from collections.abc import Iterator
@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from afterturn.pipeline.client.files import Rejection
-from afterturn.pipeline.hosts.opencode.sessions import BEGINNING, SESSIONS, messages_after, names_of
-from afterturn.pipeline.hosts.pi.turns import turns_of
-from afterturn.pipeline.hosts.stored import reading
+from afterturn.pipeline.hosts.database import reading
+from afterturn.pipeline.hosts.opencode.sessions import SESSIONS, messages_after, name_of
+from afterturn.pipeline.hosts.transcripts import read_sessions
+from afterturn.pipeline.hosts.turns import turns_of
 
 
 def recognises(path: Path) -> bool:
@@ -21,12 +22,12 @@ def recognises(path: Path) -> bool:
 
 
 def read(path: Path) -> Iterator[dict[str, Any] | Rejection]:
-    with reading(path) as database:
-        for session in database.execute(f"{SESSIONS} ORDER BY time_created").fetchall():
-            try:
-                messages, _ = messages_after(database, session, BEGINNING)
-            except (sqlite3.Error, ValueError, KeyError, TypeError):
-                yield Rejection(0, f"session {session['id']} is damaged, or in a format that is not known")
-            else:
-                # No outcome: a past use of a skill would count for today's version, and perhaps twice.
-                yield from turns_of(messages, outcome=None, cwd=session["directory"], **names_of(session))
+    return read_sessions(path, f"{SESSIONS} ORDER BY time_created", _events)
+
+
+def _events(database: sqlite3.Connection, session: sqlite3.Row) -> Iterator[dict[str, Any]]:
+    messages, _ = messages_after(database, session, {})
+    # No outcome: a past use of a skill would count for today's version, and perhaps twice.
+    return turns_of(
+        messages, outcome=None, cwd=session["directory"], session=name_of(session), agent="opencode"
+    )

@@ -11,50 +11,35 @@ SKILLS = "~/.agents/skills"
 
 
 def handle(payload: dict[str, Any], bridge: Bridge) -> str:
-    return _HANDLERS[payload["event"]](payload, bridge)
+    if payload["event"] == "prompt":
+        return bridge.recall(typed(payload["prompt"])[0], payload["cwd"])
+    if payload["event"] == "start":
+        bridge.mirror_skills(SKILLS, payload["cwd"])
+        # Named, since Pi has already looked there.
+        return folder if os.path.isdir(folder := os.path.expanduser(SKILLS)) else ""
+    _publish(payload, bridge)
+    return ""
 
 
-def _start(payload: dict[str, Any], bridge: Bridge) -> str:
-    """Names the folder, since Pi has already looked there."""
-    bridge.mirror_skills(SKILLS, payload["cwd"])
-    return folder if os.path.isdir(folder := os.path.expanduser(SKILLS)) else ""
-
-
-def _prompt(payload: dict[str, Any], bridge: Bridge) -> str:
-    return bridge.recall(typed(payload["prompt"])[0], payload["cwd"])
-
-
-def _capture(payload: dict[str, Any], bridge: Bridge) -> str:
+def _publish(payload: dict[str, Any], bridge: Bridge) -> None:
     # Imported here, so that recall does not wait for them.
     import io
 
     from afterturn.pipeline.client.records import read_records
-    from afterturn.pipeline.hosts.pi.capture import publish_turns
     from afterturn.pipeline.hosts.pi.sessions import events_of, header_of, session_of
+    from afterturn.pipeline.hosts.turns import ending_in
 
     # There is no file before the first reply, or with `--no-session`.
     if not (header := header_of(path := payload.get("transcript") or "")):
-        return ""
+        return
     # Pi only appends, unless it upgrades the file's format, which changes the header.
-    key, kind = digest(path, header), payload["event"]
-    start = int(str(bridge.place(key).get("offset", 0)))
+    key = digest(path, header)
+    start = bridge.place(key).get("offset", 0)
     with open(path, "rb") as file:
         start = file.seek(start if start <= os.path.getsize(path) else 0)
         unread = file.read()
     whole_lines = unread[: unread.rfind(b"\n") + 1]
     records = read_records(io.BufferedReader(io.BytesIO(whole_lines)))
     turns = events_of(header, [record for _, record in records if isinstance(record, dict)])
-    refusal = publish_turns(bridge, turns, kind, payload["cwd"], session=session_of(header), agent="pi")
-    bridge.keep_place(key, {"offset": start + len(whole_lines)})
-    if refusal:
-        raise refusal
-    return ""
-
-
-_HANDLERS = {
-    "start": _start,
-    "prompt": _prompt,
-    "turn_end": _capture,
-    "compaction": _capture,
-    "idle": _capture,
-}
+    events = ending_in(payload["event"], turns, session_of(header))
+    bridge.publish(events, payload["cwd"], {key: {"offset": start + len(whole_lines)}})

@@ -6,7 +6,7 @@ from itertools import groupby
 
 from afterturn.pipeline.client.records import read_records
 from afterturn.pipeline.hosts.pi.entries import Entry, messages_of
-from afterturn.pipeline.hosts.pi.turns import turns_of
+from afterturn.pipeline.hosts.turns import turns_of
 
 _HEADER_BYTES = 1 << 14
 

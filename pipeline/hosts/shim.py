@@ -1,4 +1,4 @@
-"""The one JavaScript file that a host loads: the hook's command, how to call it, and the host's own part."""
+"""The one JavaScript file that Pi or OpenCode loads: the hook's command, how to call it, and the host's own part."""
 
 import json
 from pathlib import Path

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from afterturn.contracts.errors import InvalidInput
 from afterturn.pipeline.client.files import Rejection
-from afterturn.pipeline.client.records import read_records
 from afterturn.pipeline.hosts.command_hooks.turns import Turns, opening_of
+from afterturn.pipeline.hosts.transcripts import records_in
 
 if TYPE_CHECKING:
     from afterturn.pipeline.hosts.command_hooks.turns import Dialect, Json
@@ -20,12 +20,10 @@ _SUFFIXES = (".jsonl", ".ndjson", ".json")
 def first_records(path: Path, count: int = 20) -> list[Json]:
     if path.suffix.lower() not in _SUFFIXES or not path.is_file():
         return []
-    with path.open("rb") as stream:
-        found = zip(range(count), read_records(stream), strict=False)
-        return [record for _, (_, record) in found if isinstance(record, dict)]
+    return [record for _, record in islice(records_in(path), count) if not isinstance(record, Rejection)]
 
 
-def read_stored(dialect: Dialect, path: Path) -> Iterator[Json | Rejection]:
+def events_in(dialect: Dialect, path: Path) -> Iterator[Json | Rejection]:
     opening = opening_of(dialect, _records(path, [])) or {}
     if opening.get("subagent"):
         return
@@ -38,10 +36,8 @@ def read_stored(dialect: Dialect, path: Path) -> Iterator[Json | Rejection]:
 
 
 def _records(path: Path, rejections: list[Rejection]) -> Iterator[tuple[int, Json]]:
-    with path.open("rb") as stream:
-        for position, (line, record) in enumerate(read_records(stream)):
-            if isinstance(record, dict):
-                yield position, record
-            else:
-                cause = str(record) if isinstance(record, InvalidInput) else "a record must be a JSON object"
-                rejections.append(Rejection(line, cause))
+    for position, (_, record) in enumerate(records_in(path)):
+        if isinstance(record, Rejection):
+            rejections.append(record)
+        else:
+            yield position, record

@@ -1,18 +1,29 @@
 """A run of chat messages as events, one a turn, the same live and in backfill. Standard library only."""
 
 from collections.abc import Iterator
+from datetime import UTC, datetime
 from typing import Any
 
-_PART_MESSAGES = 200
+PART_MESSAGES = 200
 
 
 def turns_of(messages: list[dict[str, Any]], **fields: object) -> Iterator[dict[str, Any]]:
     turns: list[list[dict[str, Any]]] = []
     for message in messages:
-        if not turns or message["role"] == "user" or len(turns[-1]) == _PART_MESSAGES:
+        if not turns or message["role"] == "user" or len(turns[-1]) == PART_MESSAGES:
             turns.append([])
         turns[-1].append(message)
     for turn in turns:
         skills = sorted({skill for message in turn for skill in message.get("skills", ())})
         outcome = {"skills": skills}
         yield {"kind": "turn_end", "at": turn[-1]["at"], "messages": turn, "outcome": outcome, **fields}
+
+
+def ending_in(kind: str, turns: Iterator[dict[str, Any]], session: str) -> list[dict[str, Any]]:
+    """The turns that a hook has read, and the moment at which it was called."""
+    events = list(turns)
+    if kind == "idle":
+        events.append({"kind": kind, "at": datetime.now(UTC).isoformat(), "session": session})
+    elif kind == "compaction" and events:
+        events[-1]["kind"] = kind
+    return events

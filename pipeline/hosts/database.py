@@ -1,0 +1,26 @@
+"""A host's own SQLite database, which is only ever read. Standard library only."""
+
+import os
+import sqlite3
+from contextlib import closing
+
+from afterturn.pipeline.disk import AnyPath
+
+
+def reading(path: AnyPath) -> closing[sqlite3.Connection]:
+    escaped = os.path.abspath(path).replace("%", "%25").replace("?", "%3F").replace("#", "%23")
+    database = sqlite3.connect(f"file://{escaped}?mode=ro", uri=True, timeout=1)
+    database.row_factory = sqlite3.Row
+    return closing(database)
+
+
+def has_column(path: AnyPath, table: str, column: str) -> bool:
+    """False for any file that is no database."""
+    if not os.path.isfile(path):
+        return False
+    try:
+        with reading(path) as database:
+            query = "SELECT 1 FROM pragma_table_info(?) WHERE name = ?"
+            return database.execute(query, (table, column)).fetchone() is not None
+    except sqlite3.Error:
+        return False
