@@ -14,7 +14,7 @@ from afterturn.pipeline.repair.diffs import commit_number, describe
 from afterturn.pipeline.repair.withdrawal import Cited, cited, withdraw
 from afterturn.pipeline.store import journal, memory_file, topics
 from afterturn.pipeline.store.catalog import IN_LIST
-from afterturn.pipeline.store.draft import Draft, commit_draft
+from afterturn.pipeline.store.draft import Draft, commit_with_entry
 from afterturn.pipeline.store.edits import adopt_edits, notice_edits
 from afterturn.pipeline.store.layout import is_memory_path, session_key
 from afterturn.pipeline.store.store import Store
@@ -51,16 +51,8 @@ def revert(store: Store, undo: Undo, *, dry_run: bool = False) -> Reverted:
         notice_edits(store)
         return _Reverting(store, undo, Draft(store.catalog)).plan()
     adopt_edits(store)
-
-    def plan(draft: Draft) -> tuple[Reverted, int]:
-        last = store.catalog.last_commit()
-        return _Reverting(store, undo, draft).plan(), last
-
-    result, last = commit_draft(store, plan, stage=STAGE)
-    made = store.catalog.query(
-        "SELECT id FROM commits WHERE number > ? AND stage = ?", last, STAGE
-    ).fetchone()
-    return result.but(commit=made[0] if made and (result.changes or result.files) else None)
+    result, entry = commit_with_entry(store, lambda draft: _Reverting(store, undo, draft).plan(), stage=STAGE)
+    return result.but(commit=entry and entry.id)
 
 
 class _Reverting:

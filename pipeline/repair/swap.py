@@ -9,7 +9,7 @@ from afterturn.pipeline.ledger.ledger import Ledger
 from afterturn.pipeline.repair import shadow as shadows
 from afterturn.pipeline.repair.decisions import overlay
 from afterturn.pipeline.repair.diffs import describe
-from afterturn.pipeline.store.draft import Draft, commit_draft
+from afterturn.pipeline.store.draft import Draft, commit_with_entry
 from afterturn.pipeline.store.edits import adopt_edits
 from afterturn.pipeline.store.store import Store
 from afterturn.pipeline.store.stores import SHADOW, Stores
@@ -34,11 +34,9 @@ def apply(stores: Stores, ledger: Ledger, name: str) -> Rebuild:
             f"{result.dead} jobs of {name} failed, so applying would drop their memories; "
             "`afterturn dead list` says why, and running it again retries them"
         )
-    result = commit_draft(live, lambda draft: _plan(draft, live, shadow, result), stage=STAGE)
-    sql = "SELECT id FROM commits WHERE stage = ? AND number > ? ORDER BY number DESC"
-    made = live.catalog.query(sql, STAGE, _through(shadow)).fetchone()
+    rebuilt, entry = commit_with_entry(live, lambda draft: _plan(draft, live, shadow, result), stage=STAGE)
     shadows.cancel(stores, ledger, name)
-    return result.but(applied=True, commit=made and made[0])
+    return rebuilt.but(applied=True, commit=entry and entry.id)
 
 
 def _ready(stores: Stores, ledger: Ledger, name: str) -> tuple[Store, Store, Rebuild]:

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from tenacity import Retrying, retry_if_exception_type, stop_after_attempt
 
-from afterturn.contracts.changes import ChangeSet, Dropped
+from afterturn.contracts.changes import ChangeSet, Dropped, Entry
 from afterturn.contracts.errors import Conflict
 from afterturn.contracts.events import Source, SourceOutcome
 from afterturn.contracts.memories import Memory
@@ -129,13 +129,19 @@ def commit_draft(store: Store, plan: Callable[[Draft], T], *, stage: str, jobs: 
 
     Only a person can change a file meanwhile. Their edit is then adopted, and the plan is made again.
     """
+    return commit_with_entry(store, plan, stage=stage, jobs=jobs)[0]
+
+
+def commit_with_entry(
+    store: Store, plan: Callable[[Draft], T], *, stage: str, jobs: Iterable[str] = ()
+) -> tuple[T, Entry | None]:
+    """As `commit_draft`, with the commit's entry. There is none if the plan changed nothing."""
     covered = list(jobs)
 
-    def attempt() -> T:
+    def attempt() -> tuple[T, Entry | None]:
         draft = Draft(store.catalog)
         result = plan(draft)
-        writer.commit(draft.change_set(stage, covered))
-        return result
+        return result, writer.commit(draft.change_set(stage, covered))
 
     with store.writing() as writer:
         return Retrying(retry=retry_if_exception_type(Conflict), stop=stop_after_attempt(3), reraise=True)(

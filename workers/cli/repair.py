@@ -94,10 +94,8 @@ def reconsolidate(
                 ended = sum(shadow.cancel(client.stores, watch.ledger, name) for name in names)
             click.echo(f"Cancelled {counted(ended, 're-consolidation')}.", err=as_json)
         else:
-            messages, calls, tokens = (
-                sum(getattr(e, n) for e in estimates) for n in ("messages", "calls", "input_tokens")
-            )
-            tokens += sum(one.output_tokens for one in estimates)
+            messages, calls = sum(one.messages for one in estimates), sum(one.calls for one in estimates)
+            tokens = sum(one.input_tokens + one.output_tokens for one in estimates)
             click.echo(
                 f"Estimate: {counted(messages, 'message')}, {calls:,} model calls, {tokens:,} tokens.",
                 err=as_json,
