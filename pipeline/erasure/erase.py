@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from afterturn.contracts.changes import Entry
 from afterturn.contracts.erasure import ErasureReceipt, Target
-from afterturn.contracts.errors import InvalidInput, NotFound
+from afterturn.contracts.errors import InvalidInput
 from afterturn.pipeline.client import fields
 from afterturn.pipeline.embeddings.vector_file import prune
 from afterturn.pipeline.erasure import rewrite
@@ -15,6 +15,7 @@ from afterturn.pipeline.hosts.mirror import refresh
 from afterturn.pipeline.ids import content_hash
 from afterturn.pipeline.store import journal
 from afterturn.pipeline.store.cues import write_cues
+from afterturn.pipeline.store.curation import no_such_memory
 from afterturn.pipeline.store.edits import notice_edits
 from afterturn.pipeline.store.store import Store
 from afterturn.pipeline.wake import wake
@@ -44,7 +45,7 @@ def erase(
             target = target.but(memory=target.memory.lower())
         plan = Plan(store, client.outbox, target, last.number + 1 if last else 1)
         if target.memory and not plan.files:
-            raise NotFound(f"store {name} has no memory with that id; `afterturn list --all` shows the ids")
+            raise no_such_memory(store)
         receipt = ErasureReceipt(
             store=name,
             at=datetime.now(UTC),

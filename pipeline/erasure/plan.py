@@ -13,11 +13,12 @@ from afterturn.pipeline.erasure import selection
 from afterturn.pipeline.erasure.jobs import Leftovers
 from afterturn.pipeline.erasure.queued import Queued
 from afterturn.pipeline.erasure.records import History, identity, past_versions
-from afterturn.pipeline.erasure.selection import Cited, Item
+from afterturn.pipeline.erasure.selection import Item
 from afterturn.pipeline.erasure.skills import Skills
 from afterturn.pipeline.erasure.tombstones import Tombstones
 from afterturn.pipeline.erasure.versions import Versions, parsed
 from afterturn.pipeline.ids import random_id
+from afterturn.pipeline.repair.withdrawal import Cited, cited
 from afterturn.pipeline.store import memory_file, traces
 from afterturn.pipeline.store.draft import Draft
 from afterturn.pipeline.store.layout import session_key, source_path
@@ -67,16 +68,18 @@ class Plan:
 
     def _select(self, queued: Queued) -> tuple[list[Item], list[Item]]:
         """What is erased, and what stays of the waiting events of the same sessions."""
-        catalog, target, cited = self._store.catalog, self._target, self._evidence()
+        catalog, target, evidence = self._store.catalog, self._target, self._evidence()
         arriving: dict[str, list[Item]] = defaultdict(list)
         for item in queued.items():
             arriving[item.session].append(item)
         named = queued.sessions(target)
         erased: list[Item] = []
         waiting: list[Item] = []
-        for session in sorted(selection.held_sessions(catalog, target, cited) | named):
+        for session in sorted(selection.held_sessions(catalog, target, evidence) | named):
             held = catalog.sources("session = ? ORDER BY place", session_key(session))
-            going = selection.select([*held, *catalog.outcomes(session), *arriving[session]], target, cited)
+            going = selection.select(
+                [*held, *catalog.outcomes(session), *arriving[session]], target, evidence
+            )
             if going or session in named or not (held or arriving[session] or target.memory):
                 self.sessions.add(session)
                 erased += going
@@ -89,12 +92,8 @@ class Plan:
         if not (wanted := self._target.memory):
             return set()
         past = (parsed(*v) for v in past_versions(self._store.layout) if wanted.encode() in v[1])
-        return {
-            (cited.session, cited.message)
-            for memory in chain(past, [self._store.catalog.memory(wanted)])
-            if memory and memory.id == wanted
-            for cited in memory.sources
-        }
+        versions = chain(past, [self._store.catalog.memory(wanted)])
+        return {key for memory in versions if memory and memory.id == wanted for key in cited(memory)}
 
     def _memory_files(self, versions: Versions) -> list[Change]:
         """Returns the repairs of links, which are all that the erasure's own record may show."""

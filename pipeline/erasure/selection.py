@@ -4,11 +4,10 @@ from collections.abc import Iterator, Sequence, Set
 
 from afterturn.contracts.erasure import Target
 from afterturn.contracts.events import Source, SourceOutcome
+from afterturn.pipeline.repair.withdrawal import Cited
 from afterturn.pipeline.store.catalog import Catalog
 
 Item = Source | SourceOutcome
-Cited = tuple[str, str]
-"""A session and a message's id."""
 
 _SESSIONS = """
 SELECT json_extract(body, '$.session') FROM messages

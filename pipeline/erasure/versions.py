@@ -11,9 +11,9 @@ from afterturn.contracts.errors import InvalidInput
 from afterturn.contracts.events import Source
 from afterturn.contracts.memories import Evidence, Memory
 from afterturn.pipeline.dream.pointers import pointed_at
-from afterturn.pipeline.erasure.selection import Cited
 from afterturn.pipeline.erasure.skills import Skills
 from afterturn.pipeline.language.words import content_stems
+from afterturn.pipeline.repair.withdrawal import Cited
 from afterturn.pipeline.store import memory_file
 from afterturn.pipeline.store.catalog import Catalog
 from afterturn.pipeline.store.layout import is_memory_path

@@ -12,6 +12,7 @@ REVERTED = "reverted"
 """The reason of an archived memory that stands for a claim rejected for good."""
 
 Cited = tuple[str, str]
+"""A session and a message's id."""
 
 
 def cited(memory: Memory) -> set[Cited]:

@@ -14,7 +14,7 @@ from afterturn.pipeline.client import fields
 from afterturn.pipeline.ids import random_id
 from afterturn.pipeline.recall.known import KnownMemories
 from afterturn.pipeline.store.draft import Draft, commit_draft
-from afterturn.pipeline.store.edits import notice_edits
+from afterturn.pipeline.store.edits import notice_edits, notice_edits_to
 from afterturn.pipeline.store.schema import load_vocabulary
 from afterturn.pipeline.store.store import Store
 from afterturn.pipeline.store.supersession import admit, observed, place
@@ -58,8 +58,6 @@ def parse_statement(store: Store, source: Source) -> Candidate:
 
 
 def forget(store: Store, memory_id: str) -> Memory:
-    notice_edits(store)
-
     def plan(draft: Draft) -> Memory:
         memory = find(store, memory_id)
         if memory.status == "archived" and not set_aside(memory):
@@ -70,14 +68,23 @@ def forget(store: Store, memory_id: str) -> Memory:
             )
         )
 
+    notice_edits_to(store, _as_id(memory_id))
     return commit_draft(store, plan, stage="forget")
 
 
 def find(store: Store, memory_id: str) -> Memory:
-    memory_id = fields.storable(str(memory_id)).strip()
+    memory_id = _as_id(memory_id)
     if memory := store.catalog.memory(memory_id) or store.catalog.memory(memory_id.lower()):
         return memory
-    raise NotFound(f"store {store.name} has no memory with that id; `afterturn list --all` shows the ids")
+    raise no_such_memory(store)
+
+
+def no_such_memory(store: Store) -> NotFound:
+    return NotFound(f"store {store.name} has no memory with that id; `afterturn list --all` shows the ids")
+
+
+def _as_id(typed: str) -> str:
+    return fields.storable(str(typed)).strip()
 
 
 def approve(store: Store, memory_id: str) -> Memory:
@@ -94,6 +101,7 @@ def approve(store: Store, memory_id: str) -> Memory:
             draft.put(memory.but(status="archived", reason=f"approved, and merged into {placed.id}"))
         return placed
 
+    notice_edits_to(store, _as_id(memory_id))
     return commit_draft(store, plan, stage="approve")
 
 

@@ -17,6 +17,14 @@ def notice_edits(store: Store) -> list[str]:
     return [row[0] for row in differing]
 
 
+def notice_edits_to(store: Store, memory_id: str) -> None:
+    """One stat while the memory's file is as it was last read. Else it may have moved, so all are looked at."""
+    sql = "SELECT path, stamp FROM memories JOIN files USING (path) WHERE id = ?"
+    known = store.catalog.query(sql, memory_id).fetchone()
+    if not known or store.layout.stamp(known["path"]) != known["stamp"]:
+        notice_edits(store)
+
+
 def adopt_edits(store: Store) -> Entry | None:
     """A broken file is left alone until it is mended. The lock is taken only if there is work."""
     if not (edited := notice_edits(store)) and store.layout.cues.exists():
