@@ -1,9 +1,10 @@
 """Memories that say one thing become one, which holds all their sources. The others are archived."""
 
+from collections.abc import Iterable
 from itertools import combinations
 
 from afterturn.contracts.dreams import SET_ASIDE
-from afterturn.contracts.memories import Memory
+from afterturn.contracts.memories import Evidence, Memory
 from afterturn.pipeline.dream.survey import TRIPLE, Survey, users_of
 from afterturn.pipeline.language.words import content_stems
 from afterturn.pipeline.store import topics
@@ -26,9 +27,6 @@ def merge_duplicates(survey: Survey) -> None:
 
 def merge(draft: Draft, survivor: Memory, duplicate: Memory) -> Memory:
     """Returns the survivor, whose words stay as they are."""
-    cited = {(s.session, s.message): s for s in [*duplicate.sources, *survivor.sources]}
-    sources = sorted(cited.values(), key=lambda source: source.at.timestamp() if source.at else 0)
-    del sources[1 : 1 - MOST_SOURCES]
     for old in filter(None, map(draft.get, duplicate.supersedes)):
         if old.superseded_by == duplicate.id:
             draft.put(old.but(superseded_by=survivor.id))
@@ -49,7 +47,7 @@ def merge(draft: Draft, survivor: Memory, duplicate: Memory) -> Memory:
     return draft.put(
         survivor.but(
             **lists,
-            sources=sources,
+            sources=pooled_sources([duplicate, survivor]),
             supersedes=list(dict.fromkeys([*survivor.supersedes, *duplicate.supersedes, duplicate.id])),
             valid_from=min((m.valid_from for m in pair if m.valid_from), default=None),
             learned_at=min((m.learned_at for m in pair if m.learned_at), default=None),
@@ -57,6 +55,14 @@ def merge(draft: Draft, survivor: Memory, duplicate: Memory) -> Memory:
             reinforced=survivor.reinforced + duplicate.reinforced,
         )
     )
+
+
+def pooled_sources(memories: Iterable[Memory]) -> list[Evidence]:
+    """Oldest first. Where several cite one message, the last one's quote is kept."""
+    cited = {(source.session, source.message): source for memory in memories for source in memory.sources}
+    sources = sorted(cited.values(), key=lambda source: source.at.timestamp() if source.at else 0)
+    del sources[1 : 1 - MOST_SOURCES]
+    return sources
 
 
 def _with_topic(survey: Survey, survivor: Memory, duplicate: Memory) -> Memory:

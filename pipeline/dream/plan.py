@@ -1,8 +1,7 @@
 """A dream's plan: made outside the lock, and changing nothing."""
 
-import difflib
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 from afterturn.contracts.base import Contract
 from afterturn.contracts.changes import Change, ChangeSet
@@ -15,6 +14,7 @@ from afterturn.pipeline.dream.bookmark import Bookmark
 from afterturn.pipeline.dream.conflicts import close_conflicts
 from afterturn.pipeline.dream.duplicates import merge_duplicates
 from afterturn.pipeline.dream.survey import Survey
+from afterturn.pipeline.repair.diffs import file_diff
 from afterturn.pipeline.stages.context import Context
 from afterturn.pipeline.store import memory_file, topics
 
@@ -57,17 +57,8 @@ class Plan(Contract):
         )
 
     def shown(self, outcome: str) -> DreamReport:
-        return self.report.but(outcome=outcome, diff="".join(f"{line}\n" for line in self._diff()))
-
-    def _diff(self) -> Iterator[str]:
-        for change in self.files:
-            sides = (
-                (data or b"").decode(errors="replace").splitlines() for data in (change.before, change.after)
-            )
-            before, after = sides
-            yield from difflib.unified_diff(
-                before, after, f"a/{change.path}", f"b/{change.path}", lineterm=""
-            )
+        diffs = (file_diff(change).diff for change in self.files)
+        return self.report.but(outcome=outcome, diff="".join(f"{diff}\n" for diff in diffs if diff))
 
 
 def make_plan(context: Context, survey: Survey) -> Plan:

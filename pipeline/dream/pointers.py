@@ -7,12 +7,12 @@ from afterturn.contracts.dreams import SET_ASIDE
 from afterturn.contracts.memories import Memory
 from afterturn.pipeline.disk import read_file
 from afterturn.pipeline.dream.coverage import Coverage
+from afterturn.pipeline.dream.duplicates import pooled_sources
 from afterturn.pipeline.dream.survey import Survey, users_of
 from afterturn.pipeline.ids import digest
 from afterturn.pipeline.skills import shelf
 from afterturn.pipeline.store.draft import Draft
 from afterturn.pipeline.store.layout import Layout, memory_path
-from afterturn.pipeline.store.supersession import MOST_SOURCES
 
 _ATTRIBUTE = "covering skill"
 # Neither names the skill, so an erasure that takes the skill need take only its cue.
@@ -107,11 +107,8 @@ def _restore(draft: Draft, memories: Iterable[Memory]) -> None:
 
 def _standing_for(cue: Memory, members: list[Memory]) -> Memory:
     members = sorted(members, key=lambda memory: memory.id)
-    cited = {(source.session, source.message): source for memory in members for source in memory.sources}
-    sources = sorted(cited.values(), key=lambda source: source.at.timestamp() if source.at else 0)
-    del sources[1 : 1 - MOST_SOURCES]
     return cue.but(
-        sources=sources,
+        sources=pooled_sources(members),
         supersedes=[memory.id for memory in members],
         valid_from=min((memory.valid_from for memory in members if memory.valid_from), default=None),
     )

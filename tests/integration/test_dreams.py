@@ -152,6 +152,15 @@ def test_a_dry_run_shows_the_diff_and_changes_nothing(client, store, write):
     assert dream(client).changes == report.changes
 
 
+def test_a_dry_run_shows_a_move_as_its_commit_does(client, store, write):
+    write("task/office.md", "The office is blue.", kind="fact")
+    headers = [
+        line for line in dream(client, dry_run=True).diff.splitlines() if "/" in line and line[3] == " "
+    ]
+    shown = "\n".join(file.diff for file in store.show(dream(client).commit).files)
+    assert {"--- /dev/null", "+++ /dev/null"} <= set(headers) <= set(shown.splitlines())
+
+
 @pytest.fixture
 def held(client, store, write):
     files = [
