@@ -7,6 +7,7 @@ import ctypes
 import os
 import signal
 import sys
+import threading
 import time
 import traceback
 from collections.abc import Callable, Iterable
@@ -18,6 +19,9 @@ from afterturn.pipeline.locks import FileLock
 
 Beat = Callable[[], None]
 
+LONGEST_START_SECONDS = 120
+
+_BEAT_SECONDS = 0.25
 _PR_SET_PDEATHSIG = 1
 _PR_SET_CHILD_SUBREAPER = 36
 
@@ -46,7 +50,10 @@ def adopt_orphans() -> None:
 
 
 def fork(body: Callable[[Beat], None], slot: FileLock, not_inherited: Iterable[FileLock]) -> Child:
-    """The child takes the slot over. `body` is given a function to call as its sign of life."""
+    """The child takes the slot over. `body` is given a function to call as its sign of life.
+
+    Until its first call it is starting, and a thread gives the sign for it.
+    """
     parent = os.getpid()
     sys.stdout.flush()
     sys.stderr.flush()
@@ -56,10 +63,21 @@ def fork(body: Callable[[Beat], None], slot: FileLock, not_inherited: Iterable[F
         slot.close()
         return Child(pid, slot.path)
 
-    def beat() -> None:
+    started = threading.Event()
+
+    def show_life() -> None:
         if os.getppid() != parent:  # Where there is no prctl, this is what ends an orphan.
             os.killpg(0, signal.SIGKILL)
         slot.beat()
+
+    def beat() -> None:
+        started.set()
+        show_life()
+
+    def beat_while_starting() -> None:
+        deadline = time.monotonic() + LONGEST_START_SECONDS
+        while not started.wait(_BEAT_SECONDS) and time.monotonic() < deadline:
+            show_life()
 
     status = 1
     try:
@@ -72,7 +90,8 @@ def fork(body: Callable[[Beat], None], slot: FileLock, not_inherited: Iterable[F
             lock.close()
         os.set_inheritable(slot.descriptor, True)
         slot.sign()
-        beat()
+        show_life()
+        threading.Thread(target=beat_while_starting, daemon=True).start()
         body(beat)
         status = 0
     except Exception:  # noqa: BLE001 (the process's boundary)

@@ -47,6 +47,7 @@ class Supervisor:
         self._children: dict[str, Child] = {}
         self._backoff: dict[str, float] = {}
         self._not_before: dict[str, float] = {}
+        self._time_to_start: dict[str, float] = {}
         self._signs: dict[object, tuple[object, float]] = {}
         self._signals = 0
 
@@ -111,12 +112,11 @@ class Supervisor:
             return time.monotonic() - self._signs[thing][1] >= self._settings.stall_seconds
 
         for role, child in self._children.items():
-            sign = (
-                (time.monotonic() if self._broker.answers() else 0)
-                if role == BROKER
-                else _touched(child.slot)
-            )
-            if still(child, sign) or self._leaves_work_lying(role, child):
+            if role == BROKER:
+                silent, idle = False, still(child, time.monotonic() if self._broker.answers() else 0)
+            else:
+                silent, idle = still(child, _touched(child.slot)), self._leaves_work_lying(role, child)
+            if silent or (idle and self._give_up_on(role, child)):
                 log.warning("stalled; it will be restarted", role=role, pid=child.pid)
                 child.kill()
         for claim, pid in self._own_claims():
@@ -124,6 +124,15 @@ class Supervisor:
                 log.warning("stalled in a batch; it will be replaced", pid=pid, batch=claim.name)
                 with suppress(ProcessLookupError):
                     os.kill(pid, signal.SIGKILL)
+
+    def _give_up_on(self, role: str, child: Child) -> bool:
+        """One that does not serve may still be starting. So if it is ended young, the next has twice its time."""
+        age = time.monotonic() - child.started
+        if age < (given := self._time_to_start.get(role, 0)):
+            return False
+        young = age < 2 * max(given, self._settings.stall_seconds + _HEALTH_SECONDS)
+        self._time_to_start[role] = min(2 * age, children.LONGEST_START_SECONDS) if young else 0
+        return True
 
     def _leaves_work_lying(self, role: str, child: Child) -> bool:
         marked_ago = time.time() - _touched(self._presence.stall_mark(role))

@@ -2,6 +2,8 @@
 
 import json
 import signal
+import subprocess
+import sys
 import threading
 
 import pytest
@@ -35,6 +37,64 @@ def test_up_replaces_an_idle_pool_child_that_is_paused(rig, impatient):
     paused.suspend()
     until(lambda: not alive(paused), 20)
     assert alive(worker)
+
+
+SLOW_STARTS = """
+import signal, time
+from afterturn.pipeline.presence import Presence
+from afterturn.pipeline.settings import load_settings
+from afterturn.workers.broker import choose_broker
+from afterturn.workers.roles import Role
+from afterturn.workers.supervisor import Supervisor
+
+settings = load_settings()
+
+def serve(name, beat):
+    (settings.home / name).touch()
+    while True:
+        beat()
+        time.sleep(0.1)
+
+def importing(beat):
+    time.sleep(4.5)
+    serve("importing", beat)
+
+def leaving_work(beat):
+    for _ in range(45):
+        beat()
+        Presence(settings.home).stall_mark("leaving_work").touch()
+        time.sleep(0.1)
+    serve("leaving_work", beat)
+
+def paused(beat):
+    signal.raise_signal(signal.SIGSTOP)
+
+def hung(beat):
+    beat()
+    time.sleep(600)
+
+roles = [Role(body.__name__, body) for body in (importing, leaving_work, paused, hung)]
+Supervisor(settings, choose_broker(settings), roles).run()
+"""
+
+
+def test_a_role_that_is_slow_to_start_is_told_from_one_that_stalls(rig):
+    def starts(role):
+        return sum(
+            " started " in line and f"role={role}" in line for line in rig.log.read_text().splitlines()
+        )
+
+    environment = rig.environment | {"AFTERTURN_STALL_SECONDS": "2", "NO_COLOR": "1"}
+    with rig.log.open("ab") as log:
+        supervisor = subprocess.Popen([sys.executable, "-uc", SLOW_STARTS], env=environment, stdout=log)
+    try:
+        until(lambda: (rig.home / "importing").exists() and (rig.home / "leaving_work").exists())
+        until(lambda: starts("paused") > 1 and starts("hung") > 1)
+    finally:
+        supervisor.terminate()
+        supervisor.wait()
+    assert starts("importing") == 1
+    assert starts("leaving_work") > 1
 
 
 @pytest.mark.parametrize("sent", [signal.SIGTERM, signal.SIGINT, signal.SIGKILL], ids=lambda sent: sent.name)

@@ -13,14 +13,11 @@ def run_server(settings: Settings, listener: socket.socket, beat: Beat) -> None:
     import uvicorn
 
     from afterturn.pipeline.client.client import Client
-
-    beat()
     from afterturn.workers.api.app import create_app
 
     async def show_life() -> None:
         beat()
 
-    beat()
     config = uvicorn.Config(
         create_app(Client(settings.home)),
         log_config=None,
