@@ -1,8 +1,10 @@
 """Events go through real processes under faults. Exits 1 if anything is lost, doubled, damaged or stuck.
 
+It also does if a stage was not put to the test.
+
     python -m tests.chaos --seed 1 --events 10000 --stores 20 --faults 200
 
-The seed fixes the events and the order of the faults. Where each fault lands is up to the scheduler.
+The seed fixes the events and the order of the faults. Where a fault that is not aimed lands is up to the scheduler.
 """
 
 import argparse
@@ -19,15 +21,18 @@ from contextlib import ExitStack, closing, redirect_stdout, suppress
 from multiprocessing import get_context
 from pathlib import Path
 
-from afterturn.contracts.errors import DiskUnavailable
-from afterturn.contracts.jobs import Stage
-from afterturn.pipeline.client.envelope import seal
+from afterturn.contracts.errors import AfterturnError
 from afterturn.testing import ScriptedModel
 from tests.chaos import disk, outcome, workload
 from tests.chaos.faults import Faults, Missed, Moods
 from tests.chaos.launch import SAFEGUARDS
-from tests.chaos.pipeline import SETTINGS, Pipeline
+from tests.chaos.pipeline import SETTINGS, Pipeline, Stuck
+from tests.chaos.probes import Probes, untested
+from tests.chaos.sender import Sender
 from tests.rig import RedisServer, Rig
+
+_WAVES_BEHIND = 4
+_FEWEST_FAULTS = 14
 
 
 def read_options():
@@ -39,94 +44,97 @@ def read_options():
     parser.add_argument("--without", choices=SAFEGUARDS, action="append", default=[], help="take this out")
     parser.add_argument("--patience", type=float, default=60, help="seconds in which some job must end")
     parser.add_argument("--log", type=Path, help="keep the pipeline's log in this file")
-    return parser.parse_args()
+    options = parser.parse_args()
+    options.waves = max(options.faults, options.stores)
+    if options.faults < _FEWEST_FAULTS:
+        parser.error(f"it takes {_FEWEST_FAULTS} faults to aim one at each stage")
+    if options.events < workload.FEWEST_EVENTS * options.waves:
+        parser.error(f"each fault and each store needs {workload.FEWEST_EVENTS} events")
+    if options.waves > workload.MOST_WAVES * options.stores:
+        parser.error(f"a store has work for at most {workload.MOST_WAVES} faults")
+    return options
 
 
-class Sender:
-    """A host that sends some events twice, and sends again what a full disk refused."""
-
-    def __init__(self, seed, client, events):
-        self.refusals = 0
-        self._client = client
-        self._events = events
-        self._sent = 0
-        self._chance = random.Random(seed)
-
-    def send_up_to(self, share):
-        try:
-            while self._sent < share * len(self._events):
-                for _ in range(1 + (self._chance.random() < 0.03)):
-                    self._client.put([seal(self._events[self._sent], "")])
-                self._sent += 1
-        except DiskUnavailable:
-            self.refusals += 1
-
-
-def disturb(options, pipeline, faults, sender):
-    """The faults that landed. Some events go just before each, so that it meets work, and some during it."""
-    landed, chance = Counter(), random.Random(options.seed)
-    for number, name in enumerate(faults.plan(options.faults)):
+def disturb(options, pipeline, faults, sender, landed):
+    """Each fault has a wave of its own, and every third is aimed at one stage's write."""
+    chance, plan = random.Random(options.seed), iter(faults.plan(options.faults))
+    backlog = _WAVES_BEHIND * options.events // len(sender.waves)
+    for number in range(options.faults):
         if number and number % 25 == 0:
             print(f"After {number} faults, {pipeline.ended()} jobs have ended", flush=True)
-        share, seconds = 0.0, chance.uniform(0.1, 0.6)
-        while pipeline.moves(options.patience):
+        # Were the waves to run ahead, evolve and dream would wait for them until the faults were over.
+        pipeline.reaches(lambda: pipeline.backlog() <= backlog)
+        seconds = chance.uniform(0.1, 0.6)
+        if number % 3 == 1:
+            landed[faults.aimed(sender.finish_wave, seconds)] += 1
+            continue
+        name, share = next(plan), 0.0
+        while True:
+            pipeline.moves()
+            # Some events go just before the fault, so that it meets work, and some during it.
             share += (1 - share) / 3
-            sender.send_up_to((number + share) / options.faults)
+            sender.send_up_to(share)
             with suppress(Missed), faults.kinds[name][1]():
-                sender.send_up_to((number + 1) / options.faults)
+                sender.send_up_to(1)
                 time.sleep(seconds)
-                landed[name] += 1
                 break
-            # Work for the next try, once this fault's share of the events is used up.
+            # Work for the next try, once the wave is used up.
             pipeline.rig.client.store("store-0").dream(wait=False)
-        else:
-            break
-    return landed
+        landed[name] += 1
+        sender.finish_wave()
 
 
 def run(options, folder, can_mount, stack):
-    events = workload.events(options.seed, options.events, options.stores)
+    waves = workload.waves(options.seed, options.events, options.stores, options.waves)
+    events = [event for wave in waves for event in wave]
     pool = stack.enter_context(ProcessPoolExecutor(1, get_context("spawn")))
     expected = pool.submit(outcome.undisturbed, folder / "undisturbed", events)
     (mount := folder / "disk").mkdir()
     if can_mount:
-        stack.enter_context(disk.mounted(mount, 64 + options.events // 25))
+        stack.enter_context(disk.mounted(mount, 64 + options.events // 20))
     moods = Moods()
     model = stack.enter_context(ScriptedModel(moods))
     redis = stack.enter_context(closing(RedisServer()))
     rig = Rig(mount / "home", options.log or folder / "log")
     rig.environment |= model.environment() | {"AFTERTURN_REDIS_URL": redis.url}
-    pipeline = Pipeline(rig, options.without)
+    probes = Probes(folder)
+    pipeline = Pipeline(rig, probes, options.without, options.patience)
     stack.callback(close_quietly, pipeline)
     pipeline.wait(lambda: rig.client.status().up, 60)
 
-    sender = Sender(options.seed, rig.client, events)
+    sender = Sender(options.seed, rig.client, waves)
     faults = Faults(options.seed, pipeline, redis, moods, mount if can_mount else None)
-    landed = disturb(options, pipeline, faults, sender)
-    print("Jobs at the last fault:", listed(pipeline.jobs()), flush=True)
-    sender.send_up_to(1)
-    while landed.total() == options.faults and not pipeline.idle() and pipeline.moves(options.patience):
-        pass
+    landed, failures = Counter(), []
+    try:
+        disturb(options, pipeline, faults, sender, landed)
+        probes.note_last_fault()
+        print("Jobs at the last fault:", listed(pipeline.jobs()), flush=True)
+        while sender.waves:
+            sender.finish_wave()
+        pipeline.reaches(pipeline.idle)
+    except (Stuck, AfterturnError) as error:
+        failures.append(f"the run stopped after {landed.total()} faults: {error}")
 
     print(f"{landed.total()} faults:", ", ".join(f"{count} {name}" for name, count in sorted(landed.items())))
     print(f"`up` was started {pipeline.starts} times; the full disk refused events {sender.refusals} times")
     print(f"{moods.given} of {len(model.requests)} model requests got a bad reply")
+    tally = probes.tally()
+    print("Batches up to the last fault:")
+    for stage, counts in tally.items():
+        print(f"  {stage:9}" + ", ".join(f"{count} {what}" for what, count in counts.items()))
     jobs = pipeline.jobs()
     print("Jobs at the end:", listed(jobs))
     print(f"The most attempts that a job used: {pipeline.most_attempts()}")
-    print(f"Active memories without faults: {sum(active.total() for active in expected.result().values())}")
-    ended = ("done", "skipped")
+    for what in ("active memories", "skills"):
+        print(f"Without faults: {sum(held[what].total() for held in expected.result().values())} {what}")
     return [
+        *failures,
         *(
             f"{count} {stage} jobs are left {state}: {why}"
             for stage, state, count, why in jobs
-            if state not in ended
+            if state not in ("done", "skipped")
         ),
-        *(
-            f"no {stage} job ran"
-            for stage in Stage
-            if stage not in {row[0] for row in jobs if row[1] in ended}
-        ),
+        *untested(tally),
         *outcome.departures(rig.client, events, expected.result()),
     ]
 
@@ -152,6 +160,8 @@ def main():
     print(
         "The home is on a tmpfs" if can_mount else "No tmpfs can be mounted here, so the disk is never full"
     )
+    for name in options.without:
+        SAFEGUARDS[name]()  # This process reads the stores too.
     started = time.monotonic()
     with tempfile.TemporaryDirectory(prefix="chaos-") as folder, ExitStack() as stack:
         failures = run(options, Path(folder), can_mount, stack)

@@ -1,5 +1,6 @@
 """The faults. Each is a context that lasts while events are published, and touches only what the run started."""
 
+import itertools
 import random
 import signal
 import time
@@ -13,7 +14,10 @@ from afterturn.pipeline import locks
 from afterturn.pipeline.presence import Presence
 from afterturn.testing import Hang, Raw, Reply
 from tests.chaos import disk, workload
+from tests.chaos.pipeline import Stuck
+from tests.chaos.probes import STEPS
 
+_AIMED_AT = (Stage.DREAM, Stage.VALIDATE, Stage.EVOLVE, Stage.INTAKE, Stage.EXTRACT)
 _MISBEHAVIOUR = {
     "hangs": [Hang()],
     "fails": [Raw(500), Raw(503), Raw(429)],
@@ -35,7 +39,11 @@ class Faults:
     def __init__(self, seed, pipeline, redis, model, mount):
         self._chance = random.Random(seed)
         self._pipeline, self._redis, self._model = pipeline, redis, model
+        self._mount = mount
         self._presence = Presence(pipeline.rig.home)
+        blows = [self._stop_in_write, self._kill_in_write, self._fill_in_write, self._kill_in_write]
+        # The lengths share no factor, so that 60 aims are every combination.
+        self._aims = zip(*map(itertools.cycle, (_AIMED_AT, STEPS, blows)), strict=True)
         victims = {
             "child": (4, self._child),
             "worker": (2, lambda: self._role(self._chance.choice(list(Stage)).value)),
@@ -67,6 +75,42 @@ class Faults:
         while len(names) < count:
             names += self._chance.sample(weighted, len(weighted))
         return names[:count]
+
+    def aimed(self, send, seconds):
+        """Catches a child in the middle of a write, which `send` must cause. Returns the name of the fault."""
+        stage, step, blow = next(self._aims)
+        pipeline, probes = self._pipeline, self._pipeline.probes
+        probes.set_trap(stage, step)
+        send()
+        pipeline.reaches(lambda: pipeline.idle() or probes.caught())
+        if not (caught := probes.caught()):
+            raise Stuck(f"the {stage} stage wrote nothing for a wave")
+        pid, store = caught
+        try:
+            victim = psutil.Process(pid)
+            pipeline.reaches(lambda: victim.status() in (psutil.STATUS_STOPPED, psutil.STATUS_ZOMBIE))
+            return blow(victim, store, seconds)
+        except psutil.NoSuchProcess:  # The supervisor was quicker.
+            return "child killed in a write"
+
+    def _kill_in_write(self, victim, store, seconds):
+        victim.kill()
+        return "child killed in a write"
+
+    def _stop_in_write(self, victim, store, seconds):
+        """A reader comes by. Only the lock tells it that the commit under way is not that of a crash."""
+        self._pipeline.rig.client.stores.existing(store).refresh()
+        time.sleep(seconds)
+        victim.resume()
+        return "child stopped in a write"
+
+    def _fill_in_write(self, victim, store, seconds):
+        if not self._mount:
+            return self._kill_in_write(victim, store, seconds)
+        with disk.filled(self._mount):
+            victim.resume()
+            time.sleep(seconds)
+        return "disk full in a write"
 
     def _role(self, role):
         process = self._pipeline.rig.roles().get(role)

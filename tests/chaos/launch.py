@@ -1,14 +1,18 @@
-"""The `afterturn` command with safeguards taken out: `python -m tests.chaos.launch [SAFEGUARD...] -- WORDS`.
+"""The `afterturn` command with probes put in and safeguards taken out.
 
-The pipeline's processes are forked from this one, so each inherits the damage.
+    python -m tests.chaos.launch FOLDER [SAFEGUARD...] -- WORDS
+
+The pipeline's processes are forked from this one, so each inherits both.
 """
 
 import sys
+from pathlib import Path
 
 from afterturn.pipeline import locks
 from afterturn.pipeline.store.layout import Layout
 from afterturn.workers.cli.main import main
 from afterturn.workers.reconciler import Reconciler
+from tests.chaos.probes import Probes
 
 
 def without_lock():
@@ -30,6 +34,7 @@ SAFEGUARDS = {"lock": without_lock, "reconciler": without_reconciler}
 
 if __name__ == "__main__":
     divide = sys.argv.index("--")
-    for name in sys.argv[1:divide]:
+    Probes(Path(sys.argv[1])).install()
+    for name in sys.argv[2:divide]:
         SAFEGUARDS[name]()
     main(sys.argv[divide + 1 :], prog_name="afterturn")

@@ -8,6 +8,7 @@ from afterturn import Client
 from afterturn.contracts.errors import AfterturnError
 from afterturn.pipeline.client.envelope import seal
 from afterturn.pipeline.client.outbox import Gatherer
+from afterturn.pipeline.skills import shelf
 from afterturn.testing import ScriptedModel
 from afterturn.workers.logs import configure_logs
 from tests.chaos import workload
@@ -15,7 +16,10 @@ from tests.inline import drain
 
 
 def undisturbed(home, events):
-    """The active memories of the same events, run without a broker. It takes over its process's environment."""
+    """What the stores hold after the same events, run without a broker and with one request for each store.
+
+    It takes over its process's environment.
+    """
     with ScriptedModel(workload.script) as model:
         os.environ |= model.environment() | {"AFTERTURN_HOME": str(home), "AFTERTURN_LOG_LEVEL": "error"}
         with Client() as client:
@@ -24,8 +28,11 @@ def undisturbed(home, events):
             for event in events:
                 gatherer.add(seal(event, ""))
             gatherer.flush()
+            stores = {event["store"] for event in events}
+            for store in stores:
+                workload.ask(client, store)
             drain()
-            return {store: active(client, store) for store in {event["store"] for event in events}}
+            return {store: held(client, store) for store in stores}
 
 
 def departures(client, events, expected):
@@ -51,15 +58,23 @@ def _of_store(client, store, events, expected):
     yield from _unequal("messages", sent, Counter(line["id"] for line in lines if "role" in line))
     sent = Counter(event["session"] for event in events if "outcome" in event)
     yield from _unequal("outcomes", sent, Counter(line["session"] for line in lines if "outcome" in line))
-    yield from _unequal("active memories", expected, active(client, store))
+    for what, found in held(client, store).items():
+        yield from _unequal(what, expected[what], found)
 
 
-def active(client, store):
-    """Each with its sources, so that a turn that was lost or applied twice shows even if it was a repeat."""
-    return Counter(
+def held(client, store):
+    """Memories come with their sources, so that a turn lost or applied twice shows even if it was a repeat."""
+    memories = Counter(
         (memory.text, *sorted(source.message for source in memory.sources))
         for memory in client.store(store).list()
     )
+    layout = client.stores.existing(store).layout
+    skills = Counter()
+    for lineage in shelf.lineages(layout):
+        published = shelf.load(layout, shelf.published_folder(lineage.name))
+        statuses = (version.status for version in lineage.versions)
+        skills[lineage.name, shelf.content_of(published) if published else "", *statuses] += 1
+    return {"active memories": memories, "skills": skills}
 
 
 def _unequal(what, expected, found):

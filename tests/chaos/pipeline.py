@@ -18,11 +18,18 @@ SETTINGS = {
 }
 
 
+class Stuck(Exception):
+    """The run cannot go on."""
+
+
 class Pipeline:
-    def __init__(self, rig, without):
+    def __init__(self, rig, probes, without, patience):
         self.rig = rig
+        self.probes = probes
         self.starts = 0
-        self._command = [sys.executable, "-m", "tests.chaos.launch", *without, "--", "up", "--port", "0"]
+        self._patience = patience
+        launch = [sys.executable, "-m", "tests.chaos.launch", str(probes.folder), *without]
+        self._command = [*launch, "--", "up", "--port", "0"]
         self._ledger = Ledger(rig.client.settings)
         self._start()
 
@@ -45,14 +52,26 @@ class Pipeline:
         """How many jobs have ended."""
         return self._ledger.db.execute("SELECT count(*) FROM jobs WHERE open = 0").fetchone()[0]
 
-    def idle(self):
-        left = self._ledger.db.execute("SELECT 1 FROM jobs INDEXED BY open_jobs WHERE open = 1").fetchall()
-        return not left and not self.rig.client.outbox.deliveries()
+    def backlog(self):
+        """How many jobs have not."""
+        return self._ledger.db.execute(
+            "SELECT count(*) FROM jobs INDEXED BY open_jobs WHERE open = 1"
+        ).fetchone()[0]
 
-    def moves(self, seconds):
-        """Whether a job ends in that time, or none is left."""
+    def idle(self):
+        return not self.rig.client.outbox.deliveries() and not self.backlog()
+
+    def moves(self):
+        """Waits until a job ends, or none is left."""
         before = self.ended()
-        return self.wait(lambda: self.ended() > before or self.idle(), seconds)
+        self.reaches(lambda: self.ended() > before or self.idle())
+
+    def reaches(self, condition):
+        """Waits for the condition for as long as jobs go on ending."""
+        while not condition():
+            before = self.ended()
+            if not self.wait(lambda before=before: condition() or self.ended() > before, self._patience):
+                raise Stuck(f"no job has ended in {self._patience:g} s")
 
     def jobs(self):
         """How many there are of each stage and state, with one of their reasons."""
