@@ -75,7 +75,11 @@ def admin_token(settings: Settings) -> str:
             with suppress(FileExistsError):  # Of two processes that race, both take the first one's.
                 os.link(draft, path)
             draft.unlink()
-    if not (token := path.read_text("utf-8-sig").strip()):
+    try:
+        token = path.read_text("utf-8-sig").strip()
+    except UnicodeDecodeError:
+        raise InvalidInput(f"{path} is not UTF-8 text; save it as UTF-8") from None
+    if not token:
         raise InvalidInput(f"{path} is empty; delete it, and a new admin token is generated")
     return token
 

@@ -2,8 +2,8 @@
 
 import json
 
-from afterturn.contracts.errors import InvalidInput
-from afterturn.contracts.limits import TOOL_OUTPUT_CHARACTERS
+from afterturn.contracts.errors import InvalidInput, LimitExceeded
+from afterturn.contracts.limits import EVENT_BYTES, TOOL_OUTPUT_CHARACTERS
 from afterturn.pipeline.client.fields import Json, admissible, check_depth, moment, name, storable, table
 from afterturn.pipeline.marker import strip_recall
 from afterturn.pipeline.privacy import REDACTED, redact, redact_json
@@ -48,7 +48,7 @@ def read_message(sent: object, what: str) -> list[Json]:
     found = [_result(block, "tool_use_id", what) for block in _of_type(blocks, "tool_result")]
     if role == "tool" and not found:
         found.append(_result(message, "tool_call_id", what))
-    elif (text := admissible(_text(content, what))) or calls or not found:
+    elif (text := admissible(_fitting(_text(content, what), what))) or calls or not found:
         speaker = name(message.get("name"), f"{what}: name")
         found.append({"role": role, "content": text, "name": speaker, "tool_calls": calls})
 
@@ -58,6 +58,13 @@ def read_message(sent: object, what: str) -> list[Json]:
         part["id"] = sent_id if sent_id is None or number == len(found) else f"{sent_id}#{number}"
         part["at"] = at and at.isoformat()
     return [{key: value for key, value in part.items() if value} for part in found]
+
+
+def _fitting(text: str, what: str) -> str:
+    """Refused before it is redacted, which takes far longer."""
+    if len(text) > EVENT_BYTES:
+        raise LimitExceeded(f"{what} is past the limit of {EVENT_BYTES >> 20} MiB; send it in parts")
+    return text
 
 
 def _of_type(blocks: list[object], kind: str) -> list[Json]:
@@ -94,15 +101,12 @@ def _call(sent: object, what: str) -> Json:
     return {
         "id": name(call.get("id"), f"{what}: a tool call's id"),
         "name": tool,
-        "arguments": _json(arguments),
+        "arguments": "" if arguments is None else _json(_fitting(_as_text(arguments), what)),
     }
 
 
-def _json(value: object) -> str:
+def _json(text: str) -> str:
     """Redacted value by value, so that what was JSON stays JSON."""
-    if value is None:
-        return ""
-    text = value if isinstance(value, str) else _dumped(value)
     try:
         parsed = json.loads(text)
         check_depth(parsed)
@@ -128,7 +132,7 @@ def _output(content: object, what: str) -> str:
     is_blocks = isinstance(content, list) and bool(content) and all(map(_is_block, content))
     text = _text(content, what) if is_text or is_blocks else _dumped(content)
     if len(text) <= _REDACTED_WHOLE:
-        return _clipped(admissible(text) if is_text or is_blocks else _json(content))
+        return _clipped(admissible(text) if is_text or is_blocks else _json(text))
     text = _without_blocks(strip_recall(storable(text)))
     if len(text) <= _REDACTED_WHOLE:
         return _clipped(redact(text))
@@ -171,6 +175,10 @@ def _clipped(text: str) -> str:
 
 def _joined(head: str, tail: str, length: int) -> str:
     return f"{head}\n[… {length - len(head) - len(tail):,} characters left out …]\n{tail}"
+
+
+def _as_text(value: object) -> str:
+    return value if isinstance(value, str) else _dumped(value)
 
 
 def _dumped(value: object) -> str:

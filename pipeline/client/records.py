@@ -59,7 +59,7 @@ def _fault(text: str) -> InvalidInput | None:
 def _parse(text: str) -> object:
     try:
         # Files that were joined end to end keep their byte order marks.
-        return _fault(text) or json.loads(text.lstrip("\ufeff").rstrip(), strict=False)
+        return _fault(text.removesuffix("\n")) or json.loads(text.lstrip("\ufeff").rstrip(), strict=False)
     except json.JSONDecodeError as error:
         return _malformed(error)
     except ValueError:
@@ -69,24 +69,26 @@ def _parse(text: str) -> object:
 
 
 def _values(text: io.TextIOWrapper, line: str, number: int) -> Iterator[Record]:
+    """What is too large is refused at once, and only then passed over, since it may have no end."""
     while line:
-        start, value = number, _parse(line)
-        lines, size = [line], len(line)
-        while len(line) > EVENT_BYTES and not line.endswith("\n"):
-            line = text.readline(EVENT_BYTES + 1)
-        number, line = number + 1, text.readline(EVENT_BYTES + 1)
-        if lines[0].isspace():
-            continue
-        if isinstance(value, InvalidInput) and lines[0].lstrip().startswith(("{", "[")):
+        start, value = number, None if line.isspace() else _parse(line)
+        indented = isinstance(value, InvalidInput) and line.lstrip().startswith(("{", "["))
+        margin, lines, size, refused = len(line) - len(line.lstrip()), [], 0, False
+        while True:
+            size += len(line)
+            if size - line.endswith("\n") <= EVENT_BYTES:
+                lines.append(line)
+            elif not refused:
+                refused = True
+                yield start, too_large()
+            while len(line) > EVENT_BYTES and not line.endswith("\n"):
+                line = text.readline(EVENT_BYTES + 1)
+            number, line = number + 1, text.readline(EVENT_BYTES + 1)
             # An indented value goes on until something starts at its own margin again.
-            margin = len(lines[0]) - len(lines[0].lstrip())
-            while line and (line[: margin + 1].isspace() or line.lstrip()[:1] in '"}]'):
-                size += len(line)
-                if size <= EVENT_BYTES:
-                    lines.append(line)
-                number, line = number + 1, text.readline(EVENT_BYTES + 1)
-            value = too_large() if size > EVENT_BYTES else _parse("".join(lines))
-        yield start, value
+            if not (indented and line and (line[: margin + 1].isspace() or line.lstrip()[:1] in '"}]')):
+                break
+        if not refused and not lines[0].isspace():
+            yield start, _parse("".join(lines)) if len(lines) > 1 else value
 
 
 def _elements(text: io.TextIOWrapper, buffer: str, number: int) -> Iterator[Record]:

@@ -1,5 +1,6 @@
 """The placement file gives each store exactly one node. While it is broken, no store has any."""
 
+import io
 import tomllib
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -8,6 +9,8 @@ from pathlib import Path
 
 from afterturn.contracts.errors import InvalidInput, Unavailable
 from afterturn.pipeline.home import store_name
+
+_FILE_BYTES = 16 << 20
 
 
 @dataclass(frozen=True)
@@ -25,9 +28,14 @@ class Placement:
 
 def read_placement(path: Path) -> Placement:
     try:
-        return _parse(path.read_bytes())
+        with path.open("rb") as file:
+            return _parse(file.read(_FILE_BYTES + 1))
     except OSError as error:
         cause = error.strerror
+    except UnicodeDecodeError:
+        cause = "it is not UTF-8 text; save it as UTF-8"
+    except RecursionError:
+        cause = "it is nested too deep"
     except ValueError as error:
         cause = str(error)
     raise Unavailable(f"work waits until the placement file {path} is mended: {cause}")
@@ -37,7 +45,9 @@ def read_placement(path: Path) -> Placement:
 def _parse(text: bytes) -> Placement:
     from afterturn.pipeline.remote.connection import Connection  # A single node does without http.client.
 
-    table = tomllib.loads(text.decode("utf-8-sig"))
+    if len(text) > _FILE_BYTES:
+        raise ValueError(f"it is past the limit of {_FILE_BYTES >> 20} MiB")
+    table = tomllib.loads(io.TextIOWrapper(io.BytesIO(text), "utf-8-sig").read())
     if unknown := table.keys() - {"default", "nodes", "stores"}:
         raise ValueError(f"it has {min(unknown)!r}, and may have only default, [nodes] and [stores]")
     urls = _texts(table.get("nodes", {}), "nodes")

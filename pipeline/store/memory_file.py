@@ -5,7 +5,6 @@ import re
 from typing import Any, get_args
 
 from pydantic import ValidationError
-from ruamel.yaml import YAML
 
 from afterturn.contracts.candidates import Kind
 from afterturn.contracts.errors import InvalidInput
@@ -13,6 +12,7 @@ from afterturn.contracts.memories import Memory
 from afterturn.pipeline.client.fields import storable
 from afterturn.pipeline.ids import digest
 from afterturn.pipeline.yaml_errors import NOT_YAML
+from afterturn.pipeline.yaml_values import Overgrown, load_yaml
 
 FILE_BYTES = 1 << 20
 
@@ -117,8 +117,9 @@ def _as_rendered(text: str) -> dict[str, Any] | None:
 
 def _frontmatter(text: str) -> dict[str, Any]:
     try:
-        # Every scalar stays a string, and the contract gives it its type: `no` and `12:30` are text.
-        head = YAML(typ="base").load(text) or {}
+        head = load_yaml(text) or {}
+    except Overgrown as error:
+        raise InvalidInput(f"its frontmatter is refused: {error}") from None
     except NOT_YAML as error:
         mark = getattr(error, "problem_mark", None)
         where = f" at line {mark.line + 2}" if mark else ""

@@ -5,15 +5,14 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
-from ruamel.yaml import YAML
 
 from afterturn.contracts.candidates import Statement
 from afterturn.contracts.errors import InvalidInput
 from afterturn.contracts.schemas import Property, Schema
-from afterturn.pipeline.disk import read_file
 from afterturn.pipeline.store.layout import Layout
 from afterturn.pipeline.store.topics import normal, normal_name
 from afterturn.pipeline.yaml_errors import NOT_YAML
+from afterturn.pipeline.yaml_values import Overgrown, load_yaml
 
 PRESETS = {path.stem: path for path in sorted(Path(__file__).with_name("schemas").glob("*.yaml"))}
 
@@ -76,7 +75,16 @@ class Vocabulary:
 
 
 def load_vocabulary(layout: Layout) -> Vocabulary:
-    return parse_vocabulary(read_file(layout.schema) or b"", str(layout.schema))
+    return parse_vocabulary(read_schema(layout.schema), str(layout.schema))
+
+
+def read_schema(path: Path) -> bytes:
+    """Empty if there is none. Of one past the limit, only enough for `parse_vocabulary` to refuse."""
+    try:
+        with path.open("rb") as file:
+            return file.read(_FILE_BYTES + 1)
+    except FileNotFoundError:
+        return b""
 
 
 @lru_cache(maxsize=64)
@@ -84,7 +92,9 @@ def parse_vocabulary(data: bytes, path: str) -> Vocabulary:
     if len(data) > _FILE_BYTES:
         raise InvalidInput(f"{path} is past the limit of {_FILE_BYTES >> 10} kB")
     try:
-        written = YAML(typ="base").load(data)
+        written = load_yaml(data)
+    except Overgrown as error:
+        raise InvalidInput(f"{path} is refused: {error}") from None
     except NOT_YAML as error:
         mark = getattr(error, "problem_mark", None)
         cause = getattr(error, "problem", None) or "it must be UTF-8 text, with plain keys and values"

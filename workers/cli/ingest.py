@@ -1,10 +1,10 @@
 """`afterturn ingest`."""
 
-import os
-import stat
+import io
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any, cast
 
 import click
 
@@ -97,12 +97,15 @@ def _found_in(
     if reader:
         yield from read_transcript(path, reader, defaults, store_of)
         return
-    piped = str(path) == "-"
-    with open(0 if piped else path, "rb", closefd=not piped) as stream:
-        status = os.fstat(stream.fileno())
+    size = 0 if str(path) == "-" else path.stat().st_size
+    with click.open_file(path, "rb") as file:
+        # Whoever embeds the command may have put a stream that cannot peek in place of standard input.
+        stream = cast(
+            io.BufferedReader, file if hasattr(file, "peek") else io.BufferedReader(cast(Any, file))
+        )
         for count, found in enumerate(read_events(stream, defaults)):
-            if count % 500 == 0 and stat.S_ISREG(status.st_mode):
-                advance(stream.tell(), status.st_size)
+            if count % 500 == 0 and size:
+                advance(stream.tell(), size)
             yield found
 
 
