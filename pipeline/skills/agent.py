@@ -12,7 +12,8 @@ from afterturn.contracts.skills import Package, Procedure, Run
 from afterturn.pipeline.models.answers import Answer
 from afterturn.pipeline.models.model import Model
 from afterturn.pipeline.models.questions import Prompt, Question
-from afterturn.pipeline.skills.packages import check_package, describe
+from afterturn.pipeline.skills.packages import check_package
+from afterturn.pipeline.skills.skill_file import describe, saved_bytes
 from afterturn.pipeline.skills.workspace import Workspace, page, shown
 
 PROMPT = Prompt.load(Path(__file__).with_name("prompts") / "skill.md")
@@ -68,7 +69,7 @@ def revise(model: Model, procedure: Procedure, draft: Package, others: Sequence[
 
 def _render(procedure: Procedure, stage: Package, others: Sequence[Package], faults: list[str]) -> str:
     def shared(other: Package) -> int:
-        return sum(action.encode() in other.files.get("SKILL.md", b"") for action in procedure.actions)
+        return sum(action.encode() in saved_bytes(other) for action in procedure.actions)
 
     nearest = sorted(others, key=shared, reverse=True)[:_OTHERS_SHOWN]
     sections = {
@@ -76,7 +77,7 @@ def _render(procedure: Procedure, stage: Package, others: Sequence[Package], fau
         "runs": [shown(_outline(run)) for run in _sample(procedure.runs)],
         "others": [shown({"name": other.name, "description": describe(other)[:200]}) for other in nearest],
         "stage": [shown(sorted(stage.files))],
-        "draft": [page(stage.files.get("SKILL.md", b""))],
+        "draft": [page(saved_bytes(stage))],
         "faults": [shown(fault) for fault in faults[:_FAULTS_SHOWN]],
     }
     return "\n".join(

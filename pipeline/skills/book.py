@@ -6,7 +6,7 @@ from afterturn.pipeline.disk import read_file
 from afterturn.pipeline.dream.pointers import restore_covered
 from afterturn.pipeline.ids import content_hash
 from afterturn.pipeline.skills import shelf
-from afterturn.pipeline.skills.packages import describe
+from afterturn.pipeline.skills.skill_file import read_description
 from afterturn.pipeline.store.draft import Draft
 from afterturn.pipeline.store.layout import Layout
 
@@ -93,10 +93,15 @@ class Book:
             self.amend(name, current.but(status="rolled_back", reason="a person deleted it", retired_at=now))
             self._save(self._lineages[name].but(current=None))
         elif found and (current is None or current.content != shelf.content_of(found)):
+            try:
+                description, reason = read_description(found), None
+            except InvalidInput as fault:
+                description, reason = "", f"not offered: {fault}"
             edited = Version(
                 number=0,
                 status="published",
-                description=describe(found),
+                description=description,
+                reason=reason,
                 content=shelf.content_of(found),
                 job=current.job if current else "",
                 basis=current.basis if current else "",

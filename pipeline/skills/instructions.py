@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from afterturn.contracts.skills import Package, Run
 from afterturn.pipeline.skills.calls import parameters
 from afterturn.pipeline.skills.shell import commands
+from afterturn.pipeline.skills.skill_file import text_of
 
 BEGIN = "<!-- afterturn:learned -->"
 END = "<!-- /afterturn:learned -->"
@@ -16,10 +17,6 @@ _FORBIDDEN = re.compile(r"\W*(?:\d+\W+)?(?:never|do not|don't)\b", re.IGNORECASE
 _CODE = re.compile(r"`([^`]{1,300})`")
 _SLOT = re.compile(r"<[\w -]{1,40}>")
 _TOOL = re.compile(r"[\w.-]+")
-
-
-def text_of(package: Package) -> str:
-    return package.files.get("SKILL.md", b"").decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
 
 
 def named_steps(package: Package, runs: Sequence[Run]) -> dict[str, bool]:

@@ -1,12 +1,13 @@
 """A store's skills as people and agents read them."""
 
 from afterturn.contracts.changes import Change
-from afterturn.contracts.errors import NotFound
+from afterturn.contracts.errors import LimitExceeded, NotFound
 from afterturn.contracts.skills import Lineage, Package, Skill, SkillDetail, Version
 from afterturn.pipeline.repair.diffs import file_diff
 from afterturn.pipeline.skills import shelf
 from afterturn.pipeline.skills.book import Book
 from afterturn.pipeline.skills.runs import read_runs
+from afterturn.pipeline.skills.skill_file import text_of
 from afterturn.pipeline.skills.uses import scores_by_version
 from afterturn.pipeline.store.draft import Draft
 from afterturn.pipeline.store.store import Store
@@ -17,8 +18,7 @@ def skill_names(store: Store) -> list[str]:
 
 
 def listed(store: Store) -> list[Skill]:
-    lineages = (_lineage(store, name) for name in skill_names(store))
-    return [_skill(store, lineage, _standing(lineage)) for lineage in lineages if lineage.versions]
+    return [skill for name in skill_names(store) if (skill := _row(store, name))]
 
 
 def shown(store: Store, name: str, number: int | None = None) -> SkillDetail:
@@ -32,7 +32,7 @@ def shown(store: Store, name: str, number: int | None = None) -> SkillDetail:
     ]
     return SkillDetail(
         **dict(_skill(store, lineage, version)),
-        text=after.get("SKILL.md", b"").decode(errors="replace"),
+        text=text_of(Package(name=lineage.name, files=after)),
         diff="\n".join(file_diff(change).diff for change in changes if change.before != change.after),
         versions=lineage.versions,
         uses=scores_by_version(lineage, read_runs(store)),
@@ -44,6 +44,15 @@ def known_name(store: Store, name: str) -> str:
     if found := next((known for known in skill_names(store) if known.lower() == name.strip().lower()), None):
         return found
     raise NotFound(f"store {store.name} has no skill of that name; `afterturn skills list` shows them")
+
+
+def _row(store: Store, name: str) -> Skill | None:
+    try:
+        lineage = _lineage(store, name)
+    except LimitExceeded as fault:
+        path = str(store.layout.root / shelf.published_folder(name))
+        return Skill(name=name, description="", version=0, status="rejected", path=path, reason=str(fault))
+    return _skill(store, lineage, _standing(lineage)) if lineage.versions else None
 
 
 def _lineage(store: Store, name: str) -> Lineage:
@@ -61,7 +70,7 @@ def _folder(lineage: Lineage, number: int) -> str:
 
 
 def _files(store: Store, lineage: Lineage, number: int | None) -> dict[str, bytes]:
-    package: Package | None = shelf.load(store.layout, _folder(lineage, number)) if number else None
+    package = shelf.load(store.layout, _folder(lineage, number)) if number else None
     return package.files if package else {}
 
 

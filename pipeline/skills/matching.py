@@ -1,16 +1,16 @@
 """The published skills that a request calls for. An unrelated request, or a question of fact, gets none."""
 
-import os
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
+from afterturn.contracts.limits import SKILL_BYTES
 from afterturn.contracts.results import Item
 from afterturn.contracts.skills import Package
 from afterturn.pipeline.language.words import words
-from afterturn.pipeline.skills.packages import describe
 from afterturn.pipeline.skills.requests import asks_for_work, is_question, is_verb, meaning, topic
-from afterturn.pipeline.skills.shelf import PUBLISHED
+from afterturn.pipeline.skills.shelf import published_names, skill_file_path
+from afterturn.pipeline.skills.skill_file import SKILL_FILE, describe
 from afterturn.pipeline.store.store import Store
 
 _MOST = 2
@@ -51,23 +51,22 @@ def fit(skill: Profile, request: str) -> float:
 
 def matching_skills(store: Store, query_text: str) -> list[Item]:
     """Best first."""
-    try:
-        folders = [entry.path for entry in os.scandir(store.layout.root / PUBLISHED) if entry.name[0] != "."]
-    except OSError:
-        return []
     items = []
-    for folder in sorted(folders):
+    for name in published_names(store.layout):
         try:
-            stat = os.stat(f"{folder}/SKILL.md")
-            skill = _read(folder, (stat.st_ino, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_size))
+            if (path := skill_file_path(store.layout, name)) is None or (
+                stat := path.stat()
+            ).st_size > SKILL_BYTES:
+                continue
+            skill = _read(path, (stat.st_ino, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_size))
         except OSError:
             continue
         if skill.description and (score := fit(skill, query_text)):
-            items.append(Item(type="skill", id=Path(folder).name, text=skill.description, score=score))
+            items.append(Item(type="skill", id=name, text=skill.description, score=score))
     items.sort(key=lambda item: -item.score)
     return [item for item in items[:_MOST] if item.score >= _RUNNER_UP * items[0].score]
 
 
 @lru_cache(maxsize=1024)
-def _read(folder: str, _stamp: tuple[int, ...]) -> Profile:
-    return profile(Package(name=Path(folder).name, files={"SKILL.md": Path(folder, "SKILL.md").read_bytes()}))
+def _read(path: Path, _stamp: tuple[int, ...]) -> Profile:
+    return profile(Package(name=path.parent.name, files={SKILL_FILE: path.read_bytes()}))

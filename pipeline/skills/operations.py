@@ -15,7 +15,7 @@ from afterturn.pipeline.hosts.mirror import refresh
 from afterturn.pipeline.ledger.own import own_job, request
 from afterturn.pipeline.skills import gate, listing, shelf
 from afterturn.pipeline.skills.book import PERSON, Book
-from afterturn.pipeline.skills.packages import read_package
+from afterturn.pipeline.skills.folders import read_package
 from afterturn.pipeline.skills.trials import is_safe_to_keep, try_out
 from afterturn.pipeline.store.draft import commit_draft
 

@@ -4,14 +4,17 @@ Both change only by commits, so publishing and rolling back are atomic and audit
 """
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from pydantic import ValidationError
 
-from afterturn.contracts.errors import StoreDamaged
+from afterturn.contracts.errors import LimitExceeded, StoreDamaged
 from afterturn.contracts.skills import Lineage, Package
 from afterturn.pipeline.disk import read_file
 from afterturn.pipeline.ids import content_hash, digest
+from afterturn.pipeline.skills.folders import read_files
+from afterturn.pipeline.skills.skill_file import skill_file_among
 from afterturn.pipeline.store.layout import Layout
 
 PUBLISHED = "skills"
@@ -48,16 +51,31 @@ def lineages(layout: Layout) -> list[Lineage]:
 
 def published_names(layout: Layout) -> list[str]:
     """Those that a person put there count too."""
-    folder = layout.root / PUBLISHED
-    return [name for name in _folders(folder) if (folder / name / "SKILL.md").is_file()]
+    return [name for name in _folders(layout.root / PUBLISHED) if skill_file_path(layout, name)]
+
+
+def skill_file_path(layout: Layout, name: str) -> Path | None:
+    """Of a published skill."""
+    folder = layout.root / published_folder(name)
+    with suppress(OSError):
+        if (found := skill_file_among(os.listdir(folder))) and (folder / found).is_file():
+            return folder / found
+    return None
 
 
 def load(layout: Layout, folder: str) -> Package | None:
-    """A package of this store as it is on disk now, hand edits included."""
+    """A package of this store as it is on disk now, hand edits included. Raises `LimitExceeded`."""
     root = layout.root / folder
-    paths = sorted(str(p.relative_to(root)) for p in root.rglob("*") if p.is_file() and not p.is_symlink())
-    files = {path: (root / path).read_bytes() for path in paths if "/." not in f"/{path}"}
+    files = read_files(root) if root.is_dir() else {}
     return Package(name=root.name, files=files) if files else None
+
+
+def load_published(layout: Layout, name: str) -> Package | None:
+    """None also if a person has made it too large, so that it holds up no other skill."""
+    try:
+        return load(layout, published_folder(name))
+    except LimitExceeded:
+        return None
 
 
 def content_of(package: Package) -> str:
@@ -67,5 +85,5 @@ def content_of(package: Package) -> str:
 def _folders(folder: Path) -> list[str]:
     try:
         return sorted(entry.name for entry in os.scandir(folder) if entry.is_dir() and entry.name[0] != ".")
-    except FileNotFoundError:
+    except (FileNotFoundError, NotADirectoryError):
         return []

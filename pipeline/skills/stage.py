@@ -97,11 +97,10 @@ class _Evolution:
         for lineage in lineages:
             if any(version.job == procedure.job for version in lineage.versions):
                 return lineage.name
-        published = self._published()
-        for package in published:
+        for package in self._published():
             if covers(package, procedure):
                 return package.name
-        used = {lineage.name for lineage in lineages} | {package.name for package in published}
+        used = {lineage.name for lineage in lineages} | set(shelf.published_names(self._layout))
         names = (procedure.name, *(f"{procedure.name[:60].rstrip('-')}-{n}" for n in range(2, len(used) + 2)))
         return next(name for name in names if name not in used)
 
@@ -111,6 +110,8 @@ class _Evolution:
         if self._already_tried(lineage, procedure, len(sessions)):
             return
         model, published = self._context.model, self._load(name)
+        if published is None and shelf.skill_file_path(self._layout, name):
+            return  # It is too large, as `skills list` says.
         package, merged = write_skill(procedure, name, published), list[str]()
         if model:
             from afterturn.pipeline.skills.agent import revise  # It brings the providers' libraries.
@@ -171,7 +172,7 @@ class _Evolution:
         )
 
     def _load(self, name: str) -> Package | None:
-        return shelf.load(self._layout, shelf.published_folder(name))
+        return shelf.load_published(self._layout, name)
 
     def _published(self) -> list[Package]:
         return [package for name in shelf.published_names(self._layout) if (package := self._load(name))]

@@ -5,13 +5,15 @@ import re
 from collections.abc import Collection, Sequence
 
 from afterturn.contracts.skills import Package, Procedure, Run
+from afterturn.pipeline.client.fields import storable
 from afterturn.pipeline.ids import digest
 from afterturn.pipeline.skills.calls import looks_up, name_words
-from afterturn.pipeline.skills.instructions import BEGIN, END, named_steps, text_of
+from afterturn.pipeline.skills.instructions import BEGIN, END, named_steps
 from afterturn.pipeline.skills.lessons import outline, pitfalls, sequence, usage
 from afterturn.pipeline.skills.matching import fit, profile
 from afterturn.pipeline.skills.mining import SESSIONS_NEEDED, core_of
 from afterturn.pipeline.skills.requests import is_verb, meaning, topic, triggers
+from afterturn.pipeline.skills.skill_file import SKILL_FILE, skill_file_among, text_of
 
 _SEAL = re.compile(r"<!-- afterturn:written ([a-z]{8}) -->\n\Z")
 _LETTERS = str.maketrans("0123456789", "ghijklmnop")
@@ -19,17 +21,18 @@ _LETTERS = str.maketrans("0123456789", "ghijklmnop")
 
 def write_skill(procedure: Procedure, name: str, published: Package | None) -> Package:
     files = dict(published.files) if published else {}
-    old = text_of(published) if published else ""
+    # Bytes that are not UTF-8 are kept, so that the candidate fails and the person's text is not spoilt.
+    old = text_of(published, "surrogateescape") if published else ""
     seal = _SEAL.search(old)
-    if not old or (seal and seal[1] == _seal(old[: seal.start()])):
+    if not old or (seal and seal[1] == _seal(storable(old[: seal.start()]))):
         text = _whole(procedure, name)
         text += f"<!-- afterturn:written {_seal(text)} -->\n"
     else:
         section = f"{BEGIN}\n## Learned from recorded runs\n\n{_lessons(procedure, '###')}{END}"
-        own = files["SKILL.md"].decode(errors="replace")
-        before, _, rest = own.partition(BEGIN)
-        text = before + section + rest.partition(END)[2] if END in rest else f"{own}\n{section}\n"
-    return Package(name=name, files=files | {"SKILL.md": text.encode()})
+        before, _, rest = old.partition(BEGIN)
+        text = before + section + rest.partition(END)[2] if END in rest else f"{old}\n{section}\n"
+    files[skill_file_among(files) or SKILL_FILE] = text.encode(errors="surrogateescape")
+    return Package(name=name, files=files)
 
 
 def covers(package: Package, procedure: Procedure) -> bool:

@@ -7,17 +7,12 @@ import pytest
 from skills_ref import validate
 
 from afterturn.contracts.errors import InvalidInput
+from afterturn.contracts.limits import SKILL_BYTES, SKILL_FILES
 from afterturn.contracts.skills import Package
 from afterturn.pipeline.skills.commands import copy_of
-from afterturn.pipeline.skills.packages import (
-    MAX_BYTES,
-    MAX_FILES,
-    check_package,
-    describe,
-    frontmatter,
-    is_skill_name,
-    read_package,
-)
+from afterturn.pipeline.skills.folders import read_package
+from afterturn.pipeline.skills.packages import check_package, is_skill_name
+from afterturn.pipeline.skills.skill_file import describe
 
 HEAD = "name: refund\ndescription: Refund an order.\n"
 TOKEN = "ghp_" + "a1B2c3D4e5F6" * 3
@@ -74,7 +69,7 @@ def test_a_folder_saved_on_windows_reads_as_a_clean_one(tmp_path):
 @pytest.mark.parametrize("data", [b"", b"\xff", b"---\nname: x", b"---\n[\n---\n", b"---\n? [a]\n: [\n---\n"])
 def test_a_broken_file_has_no_frontmatter(data):
     package = Package(name="refund", files={"SKILL.md": data})
-    assert (frontmatter(package), describe(package), check_package(package).result) == ({}, "", "failed")
+    assert (describe(package), check_package(package).result) == ("", "failed")
 
 
 @pytest.mark.parametrize(
@@ -83,8 +78,8 @@ def test_a_broken_file_has_no_frontmatter(data):
         (lambda folder: (folder / "SKILL.md").unlink(), "no SKILL.md"),
         (lambda folder: (folder / "link").symlink_to("SKILL.md"), "is a link"),
         (lambda folder: os.mkfifo(folder / "pipe"), "not a regular file"),
-        (lambda folder: (folder / "big").write_bytes(bytes(MAX_BYTES)), "too large"),
-        (lambda folder: [(folder / str(n)).touch() for n in range(MAX_FILES)], "too large"),
+        (lambda folder: (folder / "big").write_bytes(bytes(SKILL_BYTES)), "too large"),
+        (lambda folder: [(folder / str(n)).touch() for n in range(SKILL_FILES)], "too large"),
         (lambda folder: folder.rename(folder.with_name("moved")), "cannot read"),
     ],
 )

@@ -8,10 +8,10 @@ import pytest
 from afterturn.contracts.jobs import Stage
 from afterturn.contracts.skills import Package
 from afterturn.pipeline.skills.mining import find_procedures
-from afterturn.pipeline.skills.packages import describe
 from afterturn.pipeline.skills.replay import replay
 from afterturn.pipeline.skills.runs import read_runs
 from afterturn.pipeline.skills.shell import commands
+from afterturn.pipeline.skills.skill_file import describe
 from afterturn.pipeline.skills.writing import covers, kind_of, write_skill
 from afterturn.pipeline.store.store import Store
 from tests.inline import assistant, drain, user

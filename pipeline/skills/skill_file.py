@@ -1,0 +1,101 @@
+"""A package's `SKILL.md`, read the same however a person saved or typed it."""
+
+import json
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
+
+from afterturn.contracts.errors import InvalidInput
+from afterturn.contracts.skills import Package
+from afterturn.pipeline.yaml_errors import NOT_YAML
+from afterturn.pipeline.yaml_values import Overgrown, load_yaml
+
+SKILL_FILE = "SKILL.md"
+
+_HEAD_CHARACTERS = 8_000
+_HEAD = re.compile(r"---[ \t]*(\n.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
+_UNQUOTED = re.compile(r"^((?:description|compatibility):) +([^\s\"'|>].*(?:\n +\S.*)*)", re.MULTILINE)
+
+
+def skill_file_among(paths: Iterable[str]) -> str | None:
+    """In any letter case."""
+    return min((path for path in paths if path.lower() == SKILL_FILE.lower()), default=None)
+
+
+def saved_bytes(package: Package) -> bytes:
+    return package.files.get(skill_file_among(package.files) or SKILL_FILE, b"")
+
+
+def text_of(package: Package, errors: str = "replace") -> str:
+    """Tidied, so that a strict reader of the format understands what the person meant."""
+    text = saved_bytes(package).decode("utf-8-sig", errors)
+    text = text.replace("\r\n", "\n").replace("\r", "\n").lstrip()
+    if not (found := _HEAD.match(text[:_HEAD_CHARACTERS])):
+        return text
+    spaced = found[1].expandtabs(4).replace("\xa0", " ")
+    quoted = _UNQUOTED.sub(
+        lambda m: f"{m[1]} {json.dumps(' '.join(m[2].split()), ensure_ascii=False)}", spaced
+    )
+    for head in dict.fromkeys((found[1], spaced, quoted)):
+        with suppress(InvalidInput):
+            description_in(parse_head(head))
+            return f"---{head}---{text[found.end() :]}"
+    return text
+
+
+def tidied(package: Package) -> bytes:
+    """What is not UTF-8 stays as it is, for the checks to name."""
+    return text_of(package, "surrogateescape").encode(errors="surrogateescape")
+
+
+def head_of(data: bytes) -> str:
+    """The frontmatter's text, as a strict reader finds it."""
+    try:
+        text = data.decode()
+    except UnicodeDecodeError:
+        raise InvalidInput("SKILL.md: it is not UTF-8 text; save it as UTF-8") from None
+    if "\0" in text:
+        raise InvalidInput("SKILL.md: it holds NUL bytes; save it as UTF-8")
+    if text.startswith("\ufeff"):
+        raise InvalidInput("SKILL.md: a byte order mark hides its frontmatter from other programs")
+    if not (found := _HEAD.match(text.replace("\r\n", "\n")[:_HEAD_CHARACTERS])):
+        raise InvalidInput(
+            f"SKILL.md: it must open with frontmatter between --- lines, of {_HEAD_CHARACTERS:,} characters at most"
+        )
+    return found[1]
+
+
+def parse_head(head: str) -> dict[str, Any]:
+    try:
+        fields = load_yaml(head)
+    except Overgrown as error:
+        raise InvalidInput(f"SKILL.md: its frontmatter is refused: {error}") from None
+    except NOT_YAML as error:
+        mark = getattr(error, "problem_mark", None)
+        where = f" at line {mark.line + 1}" if mark else ""
+        raise InvalidInput(
+            f"SKILL.md: its frontmatter is not valid YAML{where}; quote text that holds a colon"
+        ) from None
+    if not isinstance(fields, dict):
+        raise InvalidInput("SKILL.md: its frontmatter must be lines of `key: value`")
+    return fields
+
+
+def description_in(fields: dict[str, Any]) -> str:
+    description = {str(name).lower(): value for name, value in fields.items()}.get("description")
+    if not isinstance(description, str) or not description.strip():
+        raise InvalidInput("SKILL.md: it needs a `description`")
+    return description.strip()
+
+
+def read_description(package: Package) -> str:
+    return description_in(parse_head(head_of(tidied(package))))
+
+
+def describe(package: Package) -> str:
+    """Empty if `SKILL.md` is missing or broken."""
+    try:
+        return read_description(package)
+    except InvalidInput:
+        return ""
