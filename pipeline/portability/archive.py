@@ -3,16 +3,19 @@
 import gzip
 import json
 import tarfile
-import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import IO
+from typing import IO, cast
 
 from afterturn.contracts.errors import InvalidInput
 from afterturn.contracts.portability import Manifest, Seal
 from afterturn.pipeline.portability.contents import PIECE_BYTES, File, Part, damaged, foreign, read_manifest
 
-MAGIC = b"\x1f"
+_HEADER_BYTES = 32 << 10
+
+
+def is_tar(opening: bytes) -> bool:
+    return opening[257:262] == b"ustar" and b"\0" in opening
 
 
 def write(parts: Iterable[Part], stream: IO[bytes]) -> None:
@@ -38,28 +41,48 @@ def write(parts: Iterable[Part], stream: IO[bytes]) -> None:
         packed.write(bytes(2 * tarfile.BLOCKSIZE))
 
 
+class _Rationed:
+    """`tarfile` holds a long name or an extended header whole, at whatever size it claims."""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        self._stream = stream
+        self.left = _HEADER_BYTES
+
+    def read(self, size: int) -> bytes:
+        if self.left < 0:
+            raise damaged("it holds far more than its files")
+        data = self._stream.read(size)
+        self.left -= len(data)
+        return data
+
+
 def read(stream: IO[bytes]) -> Iterator[Part]:
-    with _unpacking(), gzip.GzipFile("", "rb", fileobj=stream) as packed:
-        with tarfile.open(fileobj=packed, mode="r|") as tar:
-            while member := tar.next():
-                vars(tar)["members"].clear()  # It would keep every header, and has no switch before 3.13.
-                if not member.isreg() or member.issparse():
-                    if member.offset == 0:
-                        raise foreign()
-                    raise InvalidInput(f"the export holds a link or special file: {member.name[:200]!r}")
-                pieces = _pieces(tar, member)
-                if member.offset == 0 or member.name == "manifest.json":
-                    if member.name != "manifest.json":
-                        raise foreign()
-                    yield read_manifest(json.loads(next(pieces, b"")))
-                elif member.name == "seal.json":
-                    yield Seal.model_validate_json(next(pieces, b""))
-                elif member.name.startswith("store/"):
-                    yield File(member.name.removeprefix("store/"), bool(member.mode & 0o100), pieces)
-                else:
-                    raise InvalidInput(f"a path in the export leaves the store: {member.name[:200]!r}")
-        while packed.read(PIECE_BYTES):  # gzip checks its sum at the very end.
-            pass
+    """From the tar itself, with gzip already taken off."""
+    rationed = _Rationed(stream)
+    with _unpacking(), tarfile.open(fileobj=cast(IO[bytes], rationed), mode="r|") as tar:
+        while member := tar.next():
+            vars(tar)["members"].clear()  # It would keep every header, and has no switch before 3.13.
+            tar.pax_headers = {}
+            rationed.left = member.size + _HEADER_BYTES
+            yield _part(member, _pieces(tar, member))
+            rationed.left = _HEADER_BYTES
+    rationed.left = PIECE_BYTES
+    while rationed.read(PIECE_BYTES):  # gzip checks its sum at the very end.
+        pass
+
+
+def _part(member: tarfile.TarInfo, pieces: Iterator[bytes]) -> Part:
+    if member.offset == 0 and member.name != "manifest.json":
+        raise foreign()
+    if not member.isreg() or member.issparse():
+        raise InvalidInput(f"the export holds a link or special file: {member.name[:200]!r}")
+    if member.name.startswith("store/"):
+        return File(member.name.removeprefix("store/"), bool(member.mode & 0o100), pieces, member.size)
+    if member.name == "manifest.json":
+        return read_manifest(json.loads(next(pieces, b"")))
+    if member.name == "seal.json":
+        return Seal.model_validate_json(next(pieces, b""))
+    raise InvalidInput(f"a path in the export leaves the store: {member.name[:200]!r}")
 
 
 def _pieces(tar: tarfile.TarFile, member: tarfile.TarInfo) -> Iterator[bytes]:
@@ -75,7 +98,5 @@ def _unpacking() -> Iterator[None]:
         yield
     except InvalidInput:
         raise
-    except EOFError:
-        raise damaged("it is cut short") from None
-    except (tarfile.TarError, gzip.BadGzipFile, zlib.error, ValueError, RecursionError):
+    except (tarfile.TarError, ValueError, RecursionError):
         raise damaged("it is not a whole tar.gz file") from None

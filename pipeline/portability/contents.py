@@ -23,7 +23,7 @@ class File:
     pieces: Iterable[bytes]
     """To be read once, before the next file."""
     size: int = 0
-    """Known only when exporting."""
+    """0 where it is not known beforehand."""
 
 
 Part = Manifest | File | Seal
@@ -60,7 +60,8 @@ def damaged(cause: str) -> InvalidInput:
 
 def foreign() -> InvalidInput:
     return InvalidInput(
-        "this is not an afterturn export: it has no manifest. For conversations, use `ingest`"
+        "this is not an afterturn export as it was written: it does not open with its manifest. "
+        "For conversations, use `ingest`"
     )
 
 

@@ -4,22 +4,20 @@ from typing import IO
 
 from afterturn.contracts.errors import Conflict, InvalidInput, NotFound
 from afterturn.contracts.portability import Exported, ExportFormat
-from afterturn.pipeline.portability import archive, lines
+from afterturn.pipeline.portability.formats import WRITERS
 from afterturn.pipeline.portability.snapshot import snapshot
 from afterturn.pipeline.store.store import Store
-
-_WRITERS = {"archive": archive.write, "jsonl": lines.write}
 
 
 def export_store(store: Store, stream: IO[bytes], format: ExportFormat = "archive") -> Exported:
     """The stream need not seek, and is left open."""
-    if format not in _WRITERS:
+    if format not in WRITERS:
         raise InvalidInput("format must be archive or jsonl")
     if not store.exists():
         raise NotFound(f"there is no store named {store.name}")
     with snapshot(store) as taken:
         try:
-            _WRITERS[format](taken.parts(), stream)
+            WRITERS[format](taken.parts(), stream)
         except FileNotFoundError:
             # An erasure clears staging, so that no link keeps what it erased.
             raise Conflict("something was erased during the export; export again") from None

@@ -1,18 +1,17 @@
 """Making a store from an export. It appears whole and verified, or nothing is left of it."""
 
 import errno
-import io
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
-from afterturn.contracts.errors import InvalidInput, StoreDamaged
+from afterturn.contracts.errors import InvalidInput, LimitExceeded, StoreDamaged
 from afterturn.contracts.portability import Imported, Manifest, Seal
 from afterturn.pipeline.disk import sync, writing_to
 from afterturn.pipeline.nodes.node import PAUSED
-from afterturn.pipeline.portability import archive, lines
 from afterturn.pipeline.portability.contents import (
     File,
     Part,
@@ -23,8 +22,10 @@ from afterturn.pipeline.portability.contents import (
     left_out,
     walk,
 )
+from afterturn.pipeline.portability.formats import read_parts
 from afterturn.pipeline.portability.memflywheel import import_memflywheel
 from afterturn.pipeline.portability.scratch import scratch
+from afterturn.pipeline.skills.shelf import published_names
 from afterturn.pipeline.store import journal
 from afterturn.pipeline.store.store import Store
 from afterturn.pipeline.store.stores import Stores
@@ -42,6 +43,8 @@ def import_store(
     if not (path := Path(path_or_stream)).exists():
         raise InvalidInput(f"there is no file or folder {path}")
     if path.is_dir():
+        if (path / "manifest.json").exists() and (path / "store").is_dir():
+            raise InvalidInput(f"{path} is an unpacked export; import the file that it came from")
         if name is None:
             raise InvalidInput("name the store that the folder goes into")
         return import_memflywheel(stores.for_writing(name), path)
@@ -49,24 +52,8 @@ def import_store(
         return _import(stores, stream, name)
 
 
-class _Borrowed(io.RawIOBase):
-    """The caller's stream, which the readers around it must not close."""
-
-    def __init__(self, stream: IO[bytes]) -> None:
-        self._stream = stream
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        data = self._stream.read(len(buffer))
-        buffer[: len(data)] = data
-        return len(data)
-
-
 def _import(stores: Stores, stream: IO[bytes], name: str | None) -> Imported:
-    buffered = io.BufferedReader(_Borrowed(stream))
-    parts = (archive.read if buffered.peek(1).startswith(archive.MAGIC) else lines.read)(buffered)
+    parts = read_parts(stream)
     if not isinstance(manifest := next(parts, None), Manifest):
         raise foreign()
     target = stores.for_import(manifest.store if name is None else name)
@@ -120,6 +107,8 @@ def _write(root: Path, file: File, tally: Tally) -> None:
         raise InvalidInput(f"a path in the export leaves the store: {shown}")
     if left_out(file.path):
         raise damaged(f"it holds {shown}, which no export has")
+    if file.size > shutil.disk_usage(root.parent).free:
+        raise LimitExceeded(f"{shown} in the export has {file.size:,} bytes, more than the disk has free")
     mode = 0o700 if file.executable else 0o600
     try:
         for parent in reversed(Path(file.path).parents):
@@ -156,7 +145,7 @@ def _checked(store: Store) -> Imported:
     broken = [f"{path}: {fault}" for path, fault in store.catalog.broken_files().items()]
     if damage := [line for line in result.damage if line not in broken]:
         raise InvalidInput(f"the exported store fails `verify`: {damage[0]}. Nothing was imported")
-    skills = sum(1 for _ in layout.root.glob("skills/*/SKILL.md"))
+    skills = len(published_names(layout))
     return Imported(
         store="", memories=result.memories, messages=result.messages, skills=skills, unreadable=broken
     )

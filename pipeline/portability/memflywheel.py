@@ -11,10 +11,14 @@ from afterturn.contracts.events import Source
 from afterturn.contracts.memories import Evidence, Memory
 from afterturn.contracts.portability import Imported
 from afterturn.pipeline.client.fields import admissible
+from afterturn.pipeline.client.records import read_records
 from afterturn.pipeline.disk import read_file
 from afterturn.pipeline.erasure.tombstones import Tombstones
 from afterturn.pipeline.portability.contents import walk
 from afterturn.pipeline.portability.memflywheel_files import TYPES, Reference, read_memory, read_turn
+from afterturn.pipeline.skills.folders import is_litter
+from afterturn.pipeline.skills.shelf import published_folder, skill_file_path
+from afterturn.pipeline.skills.skill_file import SKILL_FILE, skill_file_among
 from afterturn.pipeline.store import memory_file
 from afterturn.pipeline.store.draft import Draft
 from afterturn.pipeline.store.layout import session_key, source_path
@@ -52,7 +56,7 @@ def import_memflywheel(store: Store, root: Path) -> Imported:
         ]
         skills = held = 0
         for name, files in folder.skills.items():
-            if not (store.layout.root / "skills" / name / "SKILL.md").exists():
+            if not skill_file_path(store.layout, name):
                 skills += 1
                 for path, data in files.items():
                     draft.write(path, data, None)
@@ -91,13 +95,14 @@ class _Folder:
                 if path.startswith(_TRACES) and path.endswith(".jsonl"):
                     self._trace(path)
                 elif path.startswith(_SKILLS) and path.count("/") > 1:
-                    data = admissible(self._text(path)).encode()
-                    self.skills.setdefault(path.split("/")[1], {})[f"skills/{path.removeprefix(_SKILLS)}"] = (
-                        data
-                    )
+                    self._skill(path)
                 elif path.lower().endswith(".md") and path.lower() != "memory.md":
                     self._memory(path)
-        for name in [name for name, files in self.skills.items() if f"skills/{name}/SKILL.md" not in files]:
+        for name in [
+            name
+            for name, files in self.skills.items()
+            if f"{published_folder(name)}/{SKILL_FILE}" not in files
+        ]:
             del self.skills[name]
             self.unreadable.append(f"{_SKILLS}{name}: it has no readable SKILL.md")
 
@@ -123,11 +128,16 @@ class _Folder:
     def _trace(self, path: str) -> None:
         name, saved = Path(path).stem, self._saved(path)
         turns = self.traces.setdefault(name, [])
-        with (self._root / path).open(encoding="utf-8-sig") as file:
-            for number, line in enumerate(file, 1):
-                if line.strip():
-                    with self._reading(f"{path}, line {number}"):
-                        turns += [(number, source) for source in read_turn(line, number, name, saved)]
+        with (self._root / path).open("rb") as file:
+            for number, turn in read_records(file):
+                with self._reading(f"{path}, line {number}"):
+                    turns += [(number, source) for source in read_turn(turn, number, name, saved)]
+
+    def _skill(self, path: str) -> None:
+        _, name, inner = path.split("/", 2)
+        inner = SKILL_FILE if skill_file_among([inner]) else inner
+        data = admissible(self._text(path)).encode()
+        self.skills.setdefault(name, {})[f"{published_folder(name)}/{inner}"] = data
 
     def _memory(self, path: str) -> None:
         memory, references = read_memory(self._text(path), path, self._saved(path))
@@ -154,7 +164,7 @@ class _Folder:
 
 
 def _internal(path: str) -> bool:
-    """MemFlywheel's locks, logs, index and checkpoints, and other hidden files."""
+    """MemFlywheel's locks, logs, index and checkpoints, and other hidden files, backups and caches."""
     if path.startswith(".memflywheel/") and not f"{path}/".startswith(_TRACES):
         return True
-    return path.rpartition("/")[2].startswith(".") and path not in (".archive", ".memflywheel")
+    return is_litter(path.rpartition("/")[2]) and path not in (".archive", ".memflywheel")

@@ -106,12 +106,10 @@ def _body(lines: list[str]) -> tuple[str, list[Reference]]:
     return admissible("\n".join(kept)).strip(), references
 
 
-def read_turn(line: str, number: int, session: str, saved: datetime) -> Iterator[Source]:
+def read_turn(turn: object, number: int, session: str, saved: datetime) -> Iterator[Source]:
     """One line of a trace: its message, then the results of its tool calls."""
-    try:
-        turn = json.loads(line)
-    except (ValueError, RecursionError):
-        raise InvalidInput("it is not valid JSON") from None
+    if isinstance(turn, InvalidInput):
+        raise turn
     if not isinstance(turn, dict) or turn.get("role") not in ("user", "assistant"):
         raise InvalidInput("its `role` is neither user nor assistant")
     calls = turn.get("toolCalls") or []
