@@ -3,13 +3,13 @@
 import logging
 import os
 from typing import TYPE_CHECKING
-from urllib.parse import urlsplit
 
 import numpy as np
 import openai
 
 from afterturn.contracts.errors import Unavailable
 from afterturn.pipeline.embeddings.choice import Refused
+from afterturn.pipeline.models.urls import openai_base
 
 if TYPE_CHECKING:
     from afterturn.pipeline.embeddings.choice import Matrix
@@ -23,12 +23,10 @@ class RemoteEmbedder:
                 "there is no usable key for the embedder; set OPENAI_API_KEY, "
                 "or AFTERTURN_EMBEDDER_URL for a server that needs none"
             )
-        if url and not urlsplit(url).path:
-            url += "/v1"
         # At debug level the SDK logs whole requests.
         logging.getLogger("openai").setLevel(logging.WARNING)
         self._name = name
-        self._sdk = openai.OpenAI(api_key=key or "none", base_url=url, max_retries=0)
+        self._sdk = openai.OpenAI(api_key=key or "none", base_url=url and openai_base(url), max_retries=0)
 
     def embed(self, texts: list[str], timeout: float) -> "Matrix":
         try:
@@ -43,7 +41,10 @@ class RemoteEmbedder:
             raise Unavailable(
                 "the embedder cannot be reached; check that its server runs, and AFTERTURN_EMBEDDER_URL"
             ) from None
-        except openai.RateLimitError:
+        except openai.RateLimitError as error:
+            # More than a whole minute's tokens: no wait helps, but a smaller batch does.
+            if "request too large" in error.message.lower():
+                raise Refused("the embedder answered HTTP 429: the texts are past its rate limit") from None
             raise Unavailable("the embedder answered HTTP 429: it is overloaded or out of credit") from None
         except openai.APIStatusError as error:
             raise Refused(

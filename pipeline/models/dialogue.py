@@ -18,7 +18,7 @@ from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_attempt
 
 from afterturn.contracts.errors import BadModelOutput, ModelRefused
 from afterturn.pipeline.models.answers import read_answer
-from afterturn.pipeline.models.failures import FILTERED, ToolsRefused
+from afterturn.pipeline.models.failures import FILTERED, Overflow, ToolsRefused
 from afterturn.pipeline.models.markers import inert
 from afterturn.pipeline.models.questions import Question, Shape
 from afterturn.pipeline.models.requests import Requester
@@ -63,15 +63,13 @@ class Dialogue(Generic[Shape]):
 
     async def _try(self) -> Shape:
         response = await self._after_tools()
-        if response.finish_reason == "content_filter":
-            raise ModelRefused(FILTERED)
         self._reply = _content(response, TextPart)
         # Some servers file the whole answer under reasoning.
         if "{" not in self._reply and "[" not in self._reply:
             self._reply = _content(response, ThinkingPart) or self._reply
         try:
             if response.finish_reason == "length":
-                self._tokens = self._question.output_tokens * 2
+                self._make_room(response)
                 raise BadModelOutput("it was cut off at the length limit")
             return read_answer(self._reply, self._question.output_type)
         except BadModelOutput as error:
@@ -81,8 +79,18 @@ class Dialogue(Generic[Shape]):
     async def _after_tools(self) -> ModelResponse:
         while True:
             response = await self._send()
+            if response.finish_reason == "content_filter":
+                raise ModelRefused(FILTERED)
+            if (response.provider_details or {}).get("finish_reason") == "model_context_window_exceeded":
+                raise Overflow("The answer does not fit the model's context. Use a model with a longer one.")
             if not (response.tool_calls and self._tools and self._steps_left):
                 return response
+            # A call that was cut off may still fit its schema, with half of what was meant.
+            if response.finish_reason == "length":
+                if self._tokens > self._question.output_tokens:
+                    return response
+                self._make_room(response)
+                continue
             self._steps_left -= 1
             calls = response.tool_calls[:_CALLS_PER_STEP]
             results = [
@@ -90,10 +98,17 @@ class Dialogue(Generic[Shape]):
                 for call in calls
             ]
             last = [] if self._steps_left else [UserPromptPart("Call no more tools. Answer now.")]
+            # A model that reasons refuses its calls back without the reasoning that led to them.
+            thoughts = [part for part in response.parts if isinstance(part, ThinkingPart)]
             self._messages += [
-                ModelResponse(calls),
+                ModelResponse([*thoughts, *calls], provider_name=response.provider_name),
                 ModelRequest([*results, *last], instructions=self._question.prompt.text),
             ]
+
+    def _make_room(self, cut_off: ModelResponse) -> None:
+        """Reasoning counts against the limit, and may use it up before the answer begins."""
+        began = cut_off.tool_calls or _content(cut_off, TextPart)
+        self._tokens = max(self._tokens, 2 * (self._question.output_tokens if began else self._tokens))
 
     async def _send(self) -> ModelResponse:
         try:

@@ -12,6 +12,7 @@ from pydantic_ai.models import Model as Client
 
 from afterturn.contracts.errors import InvalidInput, ModelUnavailable
 from afterturn.pipeline.home import find_home, setting
+from afterturn.pipeline.models.urls import anthropic_base, openai_base
 
 _CONNECT_SECONDS = 10
 _NO_KEY = "none"
@@ -30,6 +31,8 @@ class Connection:
     client: Client
     takes_tools: bool = True
     """False once the server has said that it does not."""
+    takes_max_tokens: bool = True
+    """False once it has asked for `max_completion_tokens` instead."""
 
 
 @dataclass(frozen=True)
@@ -66,10 +69,9 @@ def _openai(name: str, url: str | None, key: str, connect_seconds: float) -> Cli
     from pydantic_ai.profiles.openai import OpenAIModelProfile
     from pydantic_ai.providers.openai import OpenAIProvider
 
-    if url and not urlsplit(url).path.strip("/"):
-        url = url.rstrip("/") + "/v1"
+    base = url and openai_base(url)
     sdk = AsyncOpenAI(
-        api_key=key, base_url=url, max_retries=0, timeout=Timeout(None, connect=connect_seconds)
+        api_key=key, base_url=base, max_retries=0, timeout=Timeout(None, connect=connect_seconds)
     )
     # OpenAI's own models refuse `max_tokens`, and several other servers ignore its successor.
     openais_own = url is None or re.match(r"gpt-\d|o\d", name) is not None
@@ -82,9 +84,9 @@ def _anthropic(name: str, url: str | None, key: str, connect_seconds: float) -> 
     from pydantic_ai.models.anthropic import AnthropicModel, AnthropicModelSettings
     from pydantic_ai.providers.anthropic import AnthropicProvider
 
-    root = url and url.rstrip("/").removesuffix("/v1")
+    base = url and anthropic_base(url)
     sdk = AsyncAnthropic(
-        api_key=key, base_url=root, max_retries=0, timeout=Timeout(None, connect=connect_seconds)
+        api_key=key, base_url=base, max_retries=0, timeout=Timeout(None, connect=connect_seconds)
     )
     settings = AnthropicModelSettings(anthropic_cache_instructions=True)
     return AnthropicModel(name, provider=AnthropicProvider(anthropic_client=sdk), settings=settings)

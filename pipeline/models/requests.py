@@ -8,12 +8,13 @@ from typing import Protocol
 from pydantic_ai.direct import model_request
 from pydantic_ai.messages import ModelMessage, ModelMessagesTypeAdapter, ModelResponse
 from pydantic_ai.models import ModelRequestParameters
+from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, stop_after_attempt
 from tenacity import wait_random_exponential as jitter
 
 from afterturn.contracts.candidates import Usage
-from afterturn.pipeline.models.failures import Outage, translate
+from afterturn.pipeline.models.failures import Outage, RenamedLimit, translate
 from afterturn.pipeline.models.loop import Caller
 from afterturn.pipeline.models.providers import Connection, Endpoint
 from afterturn.pipeline.models.questions import Tool
@@ -71,13 +72,19 @@ class Requester:
         self, messages: list[ModelMessage], tools: Sequence[Tool], tokens: int
     ) -> ModelResponse:
         parameters = ModelRequestParameters(function_tools=[_definition(tool) for tool in tools])
+        # For some models, the library would put words of its own before the prompt.
+        settings = ModelSettings(framing_announcement="never")
+        if self.connection.takes_max_tokens:
+            settings["max_tokens"] = tokens
+        else:
+            settings["extra_body"] = {"max_completion_tokens": tokens}
         self.spend(Usage(calls=1))
         try:
             async with asyncio.timeout(self.endpoint.timeout):
                 response = await model_request(
                     self.connection.client,
                     messages,
-                    model_settings={"max_tokens": tokens},
+                    model_settings=settings,
                     model_request_parameters=parameters,
                     instrument=False,
                 )
@@ -87,6 +94,8 @@ class Requester:
         else:
             self.spend(_usage(response))
             return response
+        if isinstance(failure, RenamedLimit):
+            self.connection.takes_max_tokens = False
         # Raised out here so that the SDK's exception is not even its context.
         raise failure
 

@@ -226,7 +226,7 @@ def test_a_key_is_needed_only_without_a_url(provider, server, monkeypatch):
     assert names(Model(f"{provider}:scripted", server.url)) == ["fig"]
 
 
-@pytest.mark.parametrize("ending", ["", "/", "/v1", "/v1/"])
+@pytest.mark.parametrize("ending", ["", "/", "/v1", "/v1/", "/v1/chat/completions", "/v1/messages/"])
 def test_the_url_may_end_either_way_and_the_key_is_sent(provider, server, ending):
     names(Model(f"{provider}:llama3:8b", server.url.removesuffix("/v1") + ending))
     (request,) = server.requests

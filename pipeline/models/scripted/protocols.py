@@ -35,14 +35,16 @@ def _write_openai(reply: Reply, model: str, read: int, written: int) -> Json:
         {"id": uuid4().hex, "type": "function", "function": {"name": name, "arguments": json.dumps(given)}}
         for name, given in reply.tool_calls
     ]
-    message = {"role": "assistant", "content": reply.text, "tool_calls": calls or None}
+    message: Json = {"role": "assistant", "content": reply.text, "refusal": None}
+    if calls:
+        message |= {"content": reply.text or None, "tool_calls": calls}
     reason = "length" if reply.cut_off else "tool_calls" if calls else "stop"
     return {
         "id": uuid4().hex,
         "object": "chat.completion",
         "created": 1,
         "model": model,
-        "choices": [{"index": 0, "message": message, "finish_reason": reason}],
+        "choices": [{"index": 0, "message": message, "logprobs": None, "finish_reason": reason}],
         "usage": {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written},
     }
 
@@ -71,6 +73,7 @@ def _write_anthropic(reply: Reply, model: str, read: int, written: int) -> Json:
         "model": model,
         "content": [{"type": "text", "text": reply.text}, *calls] if reply.text else calls,
         "stop_reason": "max_tokens" if reply.cut_off else "tool_use" if calls else "end_turn",
+        "stop_sequence": None,
         "usage": {"input_tokens": read, "output_tokens": written},
     }
 
