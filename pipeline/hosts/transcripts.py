@@ -3,13 +3,15 @@
 import sqlite3
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 from afterturn.contracts.errors import InvalidInput
-from afterturn.pipeline.client.fields import Json
 from afterturn.pipeline.client.files import Rejection
 from afterturn.pipeline.client.records import read_records
 from afterturn.pipeline.hosts.database import reading
 from afterturn.pipeline.hosts.turns import PART_MESSAGES
+
+Json = dict[str, Any]
 
 MALFORMED = (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError)
 """What reading a record of an unforeseen shape raises."""

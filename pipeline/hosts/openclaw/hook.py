@@ -43,7 +43,7 @@ def _publish(kind: str, payload: dict[str, Any], bridge: Bridge) -> None:
     last = max(entries, default=last)
     messages = messages_of(list(entries.values()))
     skills = sorted({skill for message in messages for skill in message.get("skills", [])})
-    event = {"kind": kind, "session": name, "id": f"{session}-{last}", "messages": messages}
+    event: dict[str, Any] = {"kind": kind, "session": name, "id": f"{session}-{last}", "messages": messages}
     if messages:
         event |= {"at": messages[-1]["at"], "outcome": {"skills": skills}}
     places = {key: {"seq": last, "id": entries[last].get("id")}} if entries else {}
