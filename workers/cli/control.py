@@ -47,7 +47,7 @@ def pause(store: str | None, stage: str | None, as_json: bool) -> None:
             locks.holder(claim(b)) is not None for b in control.running(ledger, store=store, stage=stage)
         ):
             time.sleep(0.05)
-        _print_pauses(ledger, as_json)
+        _print_pauses(ledger, "Paused", as_json)
 
 
 @click.command()
@@ -58,7 +58,7 @@ def resume(store: str | None, stage: str | None, as_json: bool) -> None:
     """Lift the pauses that name this store and stage; with neither, all."""
     with _ledger() as ledger:
         control.resume(ledger, store=store, stage=stage)
-        _print_pauses(ledger, as_json)
+        _print_pauses(ledger, "Still paused", as_json)
 
 
 @click.command()
@@ -97,12 +97,12 @@ def _ledger() -> AbstractContextManager[Ledger]:
     return closing(Ledger(client.settings))
 
 
-def _print_pauses(ledger: Ledger, as_json: bool) -> None:
+def _print_pauses(ledger: Ledger, opening: str, as_json: bool) -> None:
     pauses = control.pauses(ledger)
     if as_json:
         print_json(Paused(pauses=pauses))
     else:
-        say(f"Paused: {'; '.join(map(str, pauses))}." if pauses else "Nothing is paused.")
+        say(f"{opening}: {'; '.join(map(str, pauses))}." if pauses else "Nothing is paused.")
 
 
 COMMANDS = (pause, resume, budget)

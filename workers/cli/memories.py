@@ -65,7 +65,9 @@ def list_memories(
         rows = [
             (m.id, m.kind, m.status, m.valid_from.date() if m.valid_from else "", m.text) for m in memories
         ]
-        print_table(["id", "kind", "status", "since", "text"], rows, f"Store {chosen.name} has no memories.")
+        sought = filter(None, [status or (None if everything else "active"), kind, "memories"])
+        empty = f"Store {chosen.name} has no {' '.join(sought)}."
+        print_table(["id", "kind", "status", "since", "text"], rows, empty)
     report_store(client, chosen.name)
 
 

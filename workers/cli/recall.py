@@ -64,7 +64,7 @@ def _print(result: Recall, *, explain: bool) -> None:
             )
             for item in result.items
         ]
-        print_table(["type", "score", *channels, "text"], rows, "Nothing found.")
+        print_table(["type", "score", *channels, "item"], rows, "Nothing found.")
     else:
         say(result.context or "Nothing found.")
 

@@ -3,7 +3,7 @@
 import click
 
 from afterturn.pipeline import tokens as keeping
-from afterturn.pipeline.settings import load_settings
+from afterturn.pipeline.settings import Settings, load_settings
 from afterturn.workers.cli.output import json_option, print_json, print_table, say, warn
 
 
@@ -32,7 +32,7 @@ def create(name: str, stores: tuple[str, ...], all_stores: bool, level: keeping.
     """Print a new token. NAME is a note of whom it is for."""
     if stores and all_stores:
         raise click.UsageError("give --store or --all-stores, not both")
-    settings = load_settings()
+    settings = _local_settings()
     issued = keeping.create(settings, None if all_stores else stores or [settings.store], level, name)
     if as_json:
         print_json(issued)
@@ -45,7 +45,7 @@ def create(name: str, stores: tuple[str, ...], all_stores: bool, level: keeping.
 @json_option
 def list_tokens(as_json: bool) -> None:
     """The tokens that hold, by id."""
-    grants = keeping.listed(load_settings())
+    grants = keeping.listed(_local_settings())
     if as_json:
         print_json(grants)
         return
@@ -58,11 +58,18 @@ def list_tokens(as_json: bool) -> None:
 @json_option
 def revoke(token_id: str, as_json: bool) -> None:
     """End a token, at once."""
-    grant = keeping.revoke(load_settings(), token_id)
+    grant = keeping.revoke(_local_settings(), token_id)
     if as_json:
         print_json(grant)
     else:
         say(f"Revoked {grant.id}.")
+
+
+def _local_settings() -> Settings:
+    settings = load_settings()
+    if settings.url:
+        warn(f"these are the tokens of {settings.home}, whatever AFTERTURN_URL says; run this on the server")
+    return settings
 
 
 def _reach(grant: keeping.Grant) -> str:
