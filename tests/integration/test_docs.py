@@ -1,44 +1,19 @@
-"""The manual agrees with the product: its examples run, its links resolve, and it names what exists."""
+"""The manual agrees with the product: its links resolve, and it names what exists."""
 
 import re
-import shlex
-import subprocess
-from contextlib import closing
-from pathlib import Path
-from urllib.error import HTTPError
-from urllib.request import urlopen
 
 import click
 import pytest
-from click.testing import CliRunner
-from markdown_it import MarkdownIt
 
 from afterturn.pipeline.client.hook import USAGE
 from afterturn.pipeline.settings import Settings
 from afterturn.workers.cli.main import main
-from tests.rig import COMMAND, Rig
+from tests.manual import DOCS, PAGES, README, ROOT, read, steps, tokens
 
-ROOT = Path(__file__).parents[2]
-README, DOCS = ROOT / "README.md", ROOT / "docs"
-PAGES = [README, *sorted(DOCS.rglob("*.md"))]
 SETTINGS = {f"AFTERTURN_{name.upper()}" for name in Settings.model_fields}
-ID = r"\b[0-9a-f]{12}\b"
 FLAG = r"(?<![\w-])--[a-z][a-z-]*"
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
-
-
-def read(page):
-    return page.read_text(encoding="utf-8")
-
-
-def tokens(page):
-    for token in MarkdownIt().enable("table").parse(read(page)):
-        yield from (token, *(token.children or ()))
-
-
-def blocks(page, *languages):
-    return [token for token in tokens(page) if token.type == "fence" and token.info in languages]
 
 
 def links(page):
@@ -70,24 +45,6 @@ def invocations(page):
         if token.type in ("fence", "code_inline") and token.info in ("", "sh"):
             pattern = r"(?:^|\$ |\$\(|\| |&& |bin/|=\S+ |exec \w+ )afterturn ([^\n|&#)]+)"
             yield from map(str.split, re.findall(pattern, token.content, re.M))
-
-
-def shape(output):
-    """Its lines, without what differs from run to run."""
-    output = re.sub(r"\d{4}-\d\d-\d\d", "DATE", re.sub(ID, "ID", output))
-    return [" ".join(line.split()) for line in output.splitlines() if line.strip() not in ("", "…")]
-
-
-def run(line, ids):
-    """`[echo TEXT |] afterturn …`, with this run's ids for the printed ones. Only a pipe costs a process."""
-    match [ids.get(word, word) for word in shlex.split(line, comments=True)]:
-        case ["echo", text, "|", "afterturn", *words]:
-            return subprocess.check_output([*COMMAND, *words], input=text + "\n", text=True)
-        case ["afterturn", *words]:
-            done = CliRunner().invoke(main, words)
-            assert done.exit_code == 0, done.output
-            return done.stdout
-    pytest.fail(f"cannot run {line}")
 
 
 @each_page
@@ -130,6 +87,17 @@ def test_every_setting_has_its_row():
     assert set(re.findall(r"AFTERTURN_[A-Z_]+", cells)) == SETTINGS
 
 
+def test_a_default_that_is_a_number_is_the_settings_own():
+    stated = {}
+    for names, cell in re.findall(
+        r"^\| (`AFTERTURN_[^|]+).*\| (\d[^|]+)\|$", read(DOCS / "configuration.md"), re.M
+    ):
+        numbers = [float(number.replace(",", "")) for number in re.findall(r"\d[\d,.]*", cell)]
+        stated.update(zip(re.findall(r"afterturn_(\w+)", names.lower()), numbers, strict=True))
+    defaults = {name: field.default for name, field in Settings.model_fields.items()}
+    assert stated == {name: value for name, value in defaults.items() if type(value) in (int, float)}
+
+
 def test_every_command_has_its_row_with_its_options():
     rows = re.findall(r"^\| `afterturn .*", read(DOCS / "commands.md") + read(DOCS / "skills.md"), re.M)
     missing = []
@@ -154,39 +122,6 @@ def test_the_readmes_figures_are_those_of_the_benchmarks():
 
 
 def test_ci_runs_the_readmes_test_command():
-    _, *steps = blocks(README, "sh")[1].content.strip().split(" && ")
-    assert steps and set(steps) <= set(read(ROOT / ".ci" / "run").splitlines())
-
-
-def test_the_readmes_example_and_the_quickstart_run_as_printed(home, tmp_path, capsys):
-    """One pipeline serves them all, so it starts first, and on a free port."""
-    with closing(Rig(home, tmp_path / "log")) as rig:
-        rig.up()
-        (example,) = blocks(README, "python")
-        exec(example.content, {})
-        assert "Our package manager is pnpm." in capsys.readouterr().out
-
-        installing, *steps = blocks(DOCS / "quickstart.md", "sh", "text")
-        assert "pip install" in installing.content
-        output, ids = "", {}
-        for step in steps:
-            if step.info == "text":
-                lines = iter(shape(output))
-                assert all(line in lines for line in shape(step.content)), output
-                ids.update(zip(re.findall(ID, step.content), re.findall(ID, output), strict=False))
-            elif step.content == "afterturn up\n":
-                with pytest.raises(HTTPError, match="401") as refusal:
-                    urlopen(rig.url(), timeout=30)
-                with refusal.value as sign_in_page:
-                    assert b"afterturn tokens admin" in sign_in_page.read()
-            else:
-                for line in step.content.splitlines():
-                    output = run(line, ids)
-        assert output.strip() == read(home / "tokens" / "admin").strip()
-        assert (Path.home() / ".pi" / "agent" / "extensions" / "afterturn.js").exists()
-
-
-def test_the_example_of_redaction_holds():
-    (example,) = blocks(DOCS / "privacy.md", "python")
-    assert "assert" in example.content
-    exec(example.content, {})
+    (line,) = [step.text for step in steps(README) if "pytest" in step.text]
+    _, *parts = line.split(" && ")
+    assert parts and set(parts) <= set(read(ROOT / ".ci" / "run").splitlines())
