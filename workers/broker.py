@@ -1,9 +1,12 @@
 """The broker: the configured Redis, else a private one from PATH, else a folder. It holds only ids."""
 
 import os
+import re
 import shutil
 import socket
 import ssl
+import subprocess
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,7 +15,11 @@ from afterturn.contracts.errors import InvalidInput
 from afterturn.pipeline.home import make_folder
 from afterturn.pipeline.ids import digest
 from afterturn.pipeline.settings import Settings
+from afterturn.workers.redis_url import kombu_url
 
+KEY_PREFIX = "afterturn:"
+
+_OLDEST_REDIS = (6, 2)
 _SOCKET_PATH_BYTES = 100
 _SOCKET_SECONDS = 3
 
@@ -54,14 +61,16 @@ def choose_broker(settings: Settings) -> Broker:
         "socket_connect_timeout": _SOCKET_SECONDS,
         # Past the longest run, so that Redis never redelivers what is still running.
         "visibility_timeout": settings.job_seconds + 60,
+        # Celery apps in one database would redeliver each other's running tasks, and obey each other's commands.
+        "global_keyprefix": KEY_PREFIX,
     }
-    if url := settings.redis_url:
+    if settings.redis_url:
+        url = kombu_url(settings.redis_url)
         # Left to itself, kombu accepts any certificate.
         verified = url.startswith("rediss://") and "ssl_cert_reqs" not in url
         tls = {"ssl_cert_reqs": ssl.CERT_REQUIRED} if verified else None
         return Broker("the Redis of AFTERTURN_REDIS_URL", url, redis_options, tls=tls)
-    program = shutil.which("redis-server") or shutil.which("valkey-server")
-    if program and settings.broker == "auto":
+    if settings.broker == "auto" and (program := _redis_program()):
         path = _socket_path(run)
         server = [
             program,
@@ -88,6 +97,17 @@ def choose_broker(settings: Settings) -> Broker:
         "polling_interval": 0.05,
     }
     return Broker("a folder, since no Redis is set or on PATH", "filesystem://", options, folder=folder)
+
+
+def _redis_program() -> str | None:
+    """An older one lacks commands that kombu uses, and Ubuntu 22.04 has one."""
+    for program in filter(None, map(shutil.which, ("redis-server", "valkey-server"))):
+        with suppress(OSError):
+            printed = subprocess.run([program, "--version"], capture_output=True, check=False).stdout
+            version = re.search(rb"v=(\d+)\.(\d+)", printed)
+            if version and (int(version[1]), int(version[2])) >= _OLDEST_REDIS:
+                return program
+    return None
 
 
 def _socket_path(run: Path) -> Path:

@@ -89,19 +89,11 @@ def _home(settings: Settings) -> Finding:
 def _broker(settings: Settings) -> Finding:
     broker = choose_broker(settings)
     if broker.folder:
-        return Finding("note", broker.name, "For quicker hand-overs, install redis-server.")
+        return Finding("note", broker.name, "For quicker hand-overs, install redis-server 6.2 or newer.")
     if settings.redis_url:
-        from kombu.connection import Connection
-        from kombu.exceptions import OperationalError
-        from redis import RedisError
+        from afterturn.workers.redis_check import check_redis
 
-        try:
-            connection = Connection(broker.url, transport_options=broker.options, ssl=broker.tls)  # type: ignore[no-untyped-call]
-            with connection:
-                connection.ensure_connection(max_retries=0)  # type: ignore[no-untyped-call]
-        except (OperationalError, RedisError):
-            fix = "Start it, or correct the address and password in AFTERTURN_REDIS_URL."
-            return Finding("broken", f"{broker.name} does not answer, or refuses us", fix)
+        return check_redis(broker)
     return Finding("ok", broker.name)
 
 
