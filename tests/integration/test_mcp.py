@@ -151,3 +151,26 @@ def test_read_gives_the_message_behind_a_memory(client):
             return await call(session, "read", memory=client.store().list()[0].id)
 
     assert "Ada: I live in Oslo. Thanks a lot!" in asyncio.run(run())
+
+
+@pytest.mark.parametrize(
+    ("headers", "status"),
+    [
+        ({"Origin": "https://other.example"}, 403),
+        ({"Origin": "http://[broken"}, 403),
+        ({"Origin": "https://memory.example", "Host": "memory.example"}, 200),
+        ({"Origin": "http://localhost:6274"}, 200),
+        ({"Origin": "vscode-file://vscode-app"}, 200),
+        ({"MCP-Protocol-Version": "2025-06-18"}, 200),
+        ({"MCP-Protocol-Version": "1999-01-01"}, 400),
+        ({"Authorization": "Bearer wrong"}, 401),
+    ],
+)
+def test_headers_are_answered_as_the_transport_specifies(client, headers, status):
+    async def run():
+        async with served(client, tokens.admin_token(client.settings)) as http:
+            ping = {"jsonrpc": "2.0", "id": 1, "method": "ping"}
+            return await http.post("http://127.0.0.1/mcp", json=ping, headers=headers)
+
+    answer = asyncio.run(run())
+    assert (answer.status_code, "www-authenticate" in answer.headers) == (status, status == 401)

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
+from urllib.parse import urlsplit
 
 from fastapi import FastAPI, Request
 from fastapi.responses import JSONResponse
@@ -16,6 +17,8 @@ from afterturn.pipeline.client.client import Client
 from afterturn.pipeline.home import store_name
 from afterturn.pipeline.tokens import Grant, Level, authenticate
 from afterturn.workers.mcp.server import Call, build_server
+
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 def mount_mcp(app: FastAPI, client: Client) -> None:
@@ -47,13 +50,17 @@ class _Endpoint:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope)
+        if _from_another_site(request):
+            await _refusal(403, "forbidden", "a page of another site may not call /mcp")(scope, receive, send)
+            return
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
         grant = await asyncio.to_thread(
             authenticate, self._settings, token if scheme.lower() == "bearer" else None
         )
         if grant is None:
-            error = {"code": "unauthorized", "message": "send a valid token as `Authorization: Bearer TOKEN`"}
-            await JSONResponse({"error": error}, 401, {"WWW-Authenticate": "Bearer"})(scope, receive, send)
+            refusal = _refusal(401, "unauthorized", "send a valid token as `Authorization: Bearer TOKEN`")
+            refusal.headers["WWW-Authenticate"] = "Bearer"
+            await refusal(scope, receive, send)
         else:
             request.state.grant = grant
             await self._server.session_manager.handle_request(scope, receive, send)
@@ -67,3 +74,19 @@ class _Endpoint:
         if not grant.allows(store, level):
             raise ToolError(f"this token may not {level} store {store}; /mcp?store=NAME chooses the store")
         return store
+
+
+def _from_another_site(request: Request) -> bool:
+    """A program sends no `Origin`, and a desktop application one with a scheme of its own."""
+    try:
+        origin = urlsplit(request.headers.get("origin", ""))
+        return origin.scheme in ("http", "https") and origin.hostname not in (
+            *_LOOPBACK,
+            request.url.hostname,
+        )
+    except ValueError:
+        return True
+
+
+def _refusal(status: int, code: str, message: str) -> JSONResponse:
+    return JSONResponse({"error": {"code": code, "message": message}}, status)
