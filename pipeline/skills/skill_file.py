@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
+from ruamel.yaml.reader import ReaderError
+
 from afterturn.contracts.errors import InvalidInput
 from afterturn.contracts.skills import Package
 from afterturn.pipeline.yaml_errors import NOT_YAML
@@ -15,7 +17,7 @@ SKILL_FILE = "SKILL.md"
 
 _HEAD_CHARACTERS = 8_000
 _HEAD = re.compile(r"---[ \t]*(\n.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
-_UNQUOTED = re.compile(r"^((?:description|compatibility):) +([^\s\"'|>].*(?:\n +\S.*)*)", re.MULTILINE)
+_UNQUOTED = re.compile(r"^((?:description|compatibility):) +([^\s\"'|>#].*(?:\n +\S.*)*)", re.MULTILINE)
 
 
 def skill_file_among(paths: Iterable[str]) -> str | None:
@@ -34,14 +36,20 @@ def text_of(package: Package, errors: str = "replace") -> str:
     if not (found := _HEAD.match(text[:_HEAD_CHARACTERS])):
         return text
     spaced = found[1].expandtabs(4).replace("\xa0", " ")
-    quoted = _UNQUOTED.sub(
-        lambda m: f"{m[1]} {json.dumps(' '.join(m[2].split()), ensure_ascii=False)}", spaced
-    )
-    for head in dict.fromkeys((found[1], spaced, quoted)):
+    for head in dict.fromkeys((found[1], spaced, _UNQUOTED.sub(_quoted, spaced))):
         with suppress(InvalidInput):
             description_in(parse_head(head))
             return f"---{head}---{text[found.end() :]}"
     return text
+
+
+def _quoted(line: re.Match[str]) -> str:
+    value = " ".join(line[2].split())
+    return (
+        f"{line[1]} {json.dumps(value, ensure_ascii=False)}"
+        if ":" in value and value.isprintable()
+        else line[0]
+    )
 
 
 def tidied(package: Package) -> bytes:
@@ -71,6 +79,8 @@ def parse_head(head: str) -> dict[str, Any]:
         fields = load_yaml(head)
     except Overgrown as error:
         raise InvalidInput(f"SKILL.md: its frontmatter is refused: {error}") from None
+    except ReaderError:
+        raise InvalidInput("SKILL.md: its frontmatter holds a control character") from None
     except NOT_YAML as error:
         mark = getattr(error, "problem_mark", None)
         where = f" at line {mark.line + 1}" if mark else ""

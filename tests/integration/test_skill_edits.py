@@ -67,8 +67,9 @@ def test_scripts_get_unix_line_ends_and_data_stays_as_it_is(tmp_path):
         (RELEASE.encode("utf-16"), "save it as UTF-8"),
         (RELEASE.encode("utf-16-le"), "save it as UTF-8"),
         (RELEASE.replace(ABOUT, '"Open').encode(), "not valid YAML at line"),
+        (RELEASE.replace(ABOUT, f"\x1b[32m{COLON}").encode(), "control character"),
     ],
-    ids=["utf-16", "utf-16-le", "quote"],
+    ids=["utf-16", "utf-16-le", "quote", "colour code"],
 )
 def test_an_unreadable_skill_says_why(client, data, cause):
     folder = save(shelve(client).layout.root / "skills/release", {"SKILL.md": data})
