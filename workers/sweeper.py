@@ -73,6 +73,8 @@ def _adopt_edits(stores: Stores, name: str) -> None:
     if entry := adopt_edits(store):
         log.info("adopted hand edits", store=name, commit=entry.id)
         prune(store)
+    else:
+        store.derive_unlocked(cues=True)  # A writer may have died between its commit and `MEMORY.md`.
     for (path,) in store.catalog.query("SELECT path FROM files WHERE fault IS NOT NULL").fetchall():
         log.warning("a memory file is broken; `afterturn verify` says why", store=name, path=path)
     replace_file(layout.swept, stamps, durable=False)

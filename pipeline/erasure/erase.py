@@ -96,6 +96,6 @@ def _commit(store: Store, plan: Plan, receipt: ErasureReceipt, last: Entry | Non
         store.layout, entry.but(hash=journal.chain_hash(entry)), record, plan.files, plan.leftovers
     )
     store.index.catch_up()
-    write_cues(store.layout, store.catalog)
+    write_cues(store.layout, store.index)
     prune(store)
     rewrite.close(store.layout)

@@ -73,6 +73,7 @@ def _take_in(context: Context, events: list[tuple[Job, Event]]) -> list[Ending]:
         messages = sum(isinstance(item, Source) for item in added)
         fresh = [job.id for job, _ in events if job.id not in covered]
         writer.commit(
-            ChangeSet(stage=Stage.INTAKE, jobs=fresh, sources=added, summary=f"{messages} new messages")
+            ChangeSet(stage=Stage.INTAKE, jobs=fresh, sources=added, summary=f"{messages} new messages"),
+            last=True,
         )
     return endings

@@ -1,7 +1,10 @@
 """`MEMORY.md`: one line for each of the memories most worth a glance. It is derived, and outside commits."""
 
+import re
+
 from afterturn.pipeline.disk import read_file, replace_file
-from afterturn.pipeline.store.catalog import ACTIVE, Catalog
+from afterturn.pipeline.store.catalog import ACTIVE
+from afterturn.pipeline.store.index import Index
 from afterturn.pipeline.store.layout import Layout
 
 _LINES = 200
@@ -10,22 +13,27 @@ _CUE_CHARACTERS = 160
 _HEADING = (
     "# Memory\n\nGenerated: instructions first, then the newest. Edit the linked files, not this one.\n\n"
 )
-_PLAIN = str.maketrans({sign: f"\\{sign}" for sign in "\\[]<>`"})
+_MARKUP = re.compile(r"[\\[\]<>`]")
 
 
-def write_cues(layout: Layout, catalog: Catalog) -> None:
-    found = catalog.query(
-        f"SELECT substr(text, 1, ?), path FROM memories INDEXED BY active_memories WHERE {ACTIVE} "
-        "ORDER BY kind = 'instruction' DESC, valid_from DESC LIMIT ?",
-        _CUE_CHARACTERS + 1,
-        _LINES - _HEADING.count("\n"),
-    )
-    page = bytearray(_HEADING.encode())
-    for text, path in found.fetchall():
-        cue = " ".join(text[:_CUE_CHARACTERS].split()) + ("…" if len(text) > _CUE_CHARACTERS else "")
-        line = f"- [{cue.translate(_PLAIN)}]({path.replace(' ', '%20')})\n".encode()
-        if len(page) + len(line) > _BYTES:
-            break
-        page += line
-    if read_file(layout.cues) != bytes(page):
-        replace_file(layout.cues, bytes(page), durable=False)
+def write_cues(layout: Layout, index: Index) -> None:
+    """Within a transaction, so that of two writers the later has the later index."""
+    with index.writing() as db:
+        found = db.execute(
+            f"SELECT substr(text, 1, ?), path FROM memories INDEXED BY active_memories WHERE {ACTIVE} "
+            "ORDER BY kind = 'instruction' DESC, valid_from DESC LIMIT ?",
+            (_CUE_CHARACTERS + 1, _LINES - _HEADING.count("\n")),
+        )
+        page = bytearray(_HEADING.encode())
+        for text, path in found.fetchall():
+            if len(page) + len(line := _line(text, path)) > _BYTES:
+                break
+            page += line
+        if read_file(layout.cues) != bytes(page):
+            replace_file(layout.cues, bytes(page), durable=False)
+
+
+def _line(text: str, path: str) -> bytes:
+    cue = " ".join(text[:_CUE_CHARACTERS].split()) + ("…" if len(text) > _CUE_CHARACTERS else "")
+    plain = _MARKUP.sub(lambda sign: "\\" + sign[0], cue)
+    return f"- [{plain}]({path.replace(' ', '%20')})\n".encode()

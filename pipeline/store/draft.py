@@ -141,7 +141,7 @@ def commit_with_entry(
     def attempt() -> tuple[T, Entry | None]:
         draft = Draft(store.catalog)
         result = plan(draft)
-        return result, writer.commit(draft.change_set(stage, covered))
+        return result, writer.commit(draft.change_set(stage, covered), last=True)
 
     with store.writing() as writer:
         return Retrying(retry=retry_if_exception_type(Conflict), stop=stop_after_attempt(3), reraise=True)(

@@ -31,5 +31,5 @@ def adopt_edits(store: Store) -> Entry | None:
         return None
     with store.writing() as writer:
         entry = writer.adopt_edits(edited)
-        write_cues(store.layout, store.catalog)
+        write_cues(store.layout, store.index)
         return entry

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 
-from afterturn.contracts.changes import Change, ChangeSet, Entry
+from afterturn.contracts.changes import Change, ChangeSet, Entry, Record
 from afterturn.contracts.errors import Conflict, DiskUnavailable, InvalidInput, LockTimeout
 from afterturn.contracts.memories import Memory
 from afterturn.pipeline import locks, measures
@@ -76,8 +76,26 @@ class Store:
                 recover(self.layout)
                 self.index.catch_up()
                 if crashed:
-                    write_cues(self.layout, self.catalog)
-                yield Writer(self)
+                    write_cues(self.layout, self.index)
+                yield (writer := Writer(self))
+        if writer.unindexed:
+            self.derive_unlocked(cues=_changes_cues(writer.unindexed))
+
+    def derive(self, *, cues: bool) -> None:
+        """Bring the index up to date, and `MEMORY.md` if asked. A commit stands even if they find no room."""
+        with suppress(DiskUnavailable), writing_to(self.layout.root):
+            self.index.catch_up()
+            if cues:
+                write_cues(self.layout, self.index)
+
+    def derive_unlocked(self, *, cues: bool) -> None:
+        """What it cannot do now is left to the next reader, and to the sweeper."""
+        with (
+            suppress(LockTimeout, DiskUnavailable),
+            writing_to(self.layout.root),
+            self.erasure_lock(shared=True),
+        ):
+            self.derive(cues=cues)
 
     @cached_property
     def live(self) -> "Store":
@@ -106,17 +124,22 @@ class Writer:
         self._store = store
         self._layout = store.layout
         self._catalog = store.catalog
+        self.unindexed: Record | None = None
+        """The last commit, if it is to be indexed after the lock."""
 
-    def commit(self, plan: ChangeSet) -> Entry | None:
-        """None if there was nothing to do. On `Conflict` nothing of the plan is applied: plan again."""
+    def commit(self, plan: ChangeSet, *, last: bool = False) -> Entry | None:
+        """None if there was nothing to do. On `Conflict` nothing of the plan is applied: plan again.
+
+        With `last`, the caller reads nothing more under this lock, so indexing can wait until it is free.
+        """
         live = self._store.live
         if live is self._store:
-            return self._commit(without_erased(self._catalog, plan))
+            return self._commit(without_erased(self._catalog, plan), last)
         with live.erasure_lock(shared=True):
             live.refresh()
             return self._commit(without_erased(live.catalog, plan))
 
-    def _commit(self, plan: ChangeSet) -> Entry | None:
+    def _commit(self, plan: ChangeSet, last: bool = False) -> Entry | None:
         if covered := self._catalog.covered(plan.jobs):
             if covered == set(plan.jobs):
                 return None
@@ -138,7 +161,7 @@ class Writer:
         ]
         if not (changes or plan.sources or plan.dropped):
             return None
-        return self._apply(plan, changes)
+        return self._apply(plan, changes, last)
 
     def adopt_edits(self, paths: Iterable[str]) -> Entry | None:
         """Make what people did to these files a commit of its own."""
@@ -154,14 +177,17 @@ class Writer:
                 changes.append(Change(path=path, before=before, after=data))
         return self._apply(ChangeSet(stage="edit", summary="Edited by hand"), changes) if changes else None
 
-    def _apply(self, plan: ChangeSet, changes: list[Change]) -> Entry:
-        entry, _ = commit(self._layout, plan, changes, traces.render(plan.sources))
-        # The commit stands whatever happens now. What is derived catches up when there is room again.
-        with suppress(DiskUnavailable), writing_to(self._layout.root):
-            self._store.index.catch_up()
-            if changes or entry.number == 1:
-                write_cues(self._layout, self._catalog)
+    def _apply(self, plan: ChangeSet, changes: list[Change], last: bool = False) -> Entry:
+        entry, record = commit(self._layout, plan, changes, traces.render(plan.sources))
+        if last:
+            self.unindexed = record
+        else:
+            self._store.derive(cues=_changes_cues(record))
         return entry
+
+
+def _changes_cues(record: Record) -> bool:
+    return bool(record.changes) or record.number == 1
 
 
 def _hash(data: bytes | None) -> str | None:

@@ -1,6 +1,8 @@
 """Files are the truth: they can be moved, edited and checked, and the index can always be rebuilt."""
 
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -8,6 +10,10 @@ import pytest
 from afterturn import Client
 from afterturn.contracts.changes import ChangeSet
 from afterturn.contracts.errors import Conflict, InvalidInput, StoreDamaged
+from afterturn.contracts.jobs import Stage
+from afterturn.pipeline.ledger.ledger import Ledger
+from afterturn.pipeline.store.store import Store
+from afterturn.workers.sweeper import sweep
 from tests.inline import drain, tell, texts, user
 
 
@@ -136,3 +142,35 @@ def test_no_session_name_leaves_its_folder(client, home, session):
     client.store().turn_end([user("hello")], session=session)
     drain()
     assert len(list(home.parent.rglob("*-*.jsonl"))) == len(list(home.glob("stores/default/sources/*"))) == 2
+
+
+def test_a_commit_is_indexed_after_its_lock_is_free(client, store, monkeypatch):
+    opened, locked = client.stores.existing(store.name), []
+    follow = opened.index._follow
+    monkeypatch.setattr(opened.index, "_follow", lambda: (locked.append(opened.being_written()), follow()))
+    store.remember("Ana has a parrot.")
+    assert locked == [False] and "parrot" in opened.layout.cues.read_text()
+
+
+def test_the_sweeper_writes_the_cues_of_a_writer_that_died(client, store, root, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(Store, "derive_unlocked", lambda *_, **__: None)
+        store.remember("Ana has a parrot.")
+    assert "parrot" not in (root / "MEMORY.md").read_text()
+    sweep(client.stores)
+    assert "parrot" in (root / "MEMORY.md").read_text()
+
+
+def test_a_ledger_that_lost_its_last_steps_applies_nothing_twice(client, store, home):
+    """As after a power cut, which may undo all that followed the end of intake."""
+    store.turn_end([user("I live in Oslo."), user("No, that's wrong, I live in Bergen.")], session="cut")
+    drain([Stage.INTAKE])
+    with closing(Ledger(client.settings)) as ledger, closing(sqlite3.connect(":memory:")) as kept:
+        ledger.db.backup(kept)
+        drain()
+        before = store.list(), store.log()
+        kept.backup(ledger.db)
+    assert client.status().events.pending == 1
+    drain()
+    assert (store.list(), store.log()) == before and "Bergen" in " ".join(texts(store))
+    assert not client.status().events.pending and not list(home.glob("stores/*/.afterturn/staging/*"))
