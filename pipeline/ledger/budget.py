@@ -3,19 +3,24 @@
 Every process books its calls here one by one, so a worker that is killed takes no spend with it.
 """
 
+import os
 import time
 from contextlib import closing
 from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
 
 from afterturn.contracts.base import Contract
 from afterturn.contracts.candidates import Usage
 from afterturn.contracts.errors import InvalidInput, OverBudget
+from afterturn.pipeline.home import file_settings
 from afterturn.pipeline.ledger.control import DAY_SECONDS, utc_day
 from afterturn.pipeline.ledger.ledger import Ledger
 from afterturn.pipeline.settings import Settings, load_settings
 from afterturn.pipeline.store.stores import SHADOW
 
 _OF_STORE = "(?1 IS NULL OR store = ?1)"
+_CAPS = ("AFTERTURN_DAILY_TOKENS", "AFTERTURN_STORE_DAILY_TOKENS", "AFTERTURN_STORE_BUDGETS")
 
 
 class Budget(Contract):
@@ -37,13 +42,20 @@ class Budget(Contract):
         return f"{whose} is used up; model calls wait until 00:00 UTC, or until it is raised (`afterturn budget`)"
 
 
+@lru_cache(maxsize=4)
+def _settings(home: Path, _made_from: tuple[str | None, ...]) -> Settings:
+    """They are asked for at each release and each call, and take milliseconds to make."""
+    return load_settings(home)
+
+
 class Budgets:
     """By the caps as they are set now, so that an edit of `afterturn.toml` needs no restart."""
 
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
+        home = ledger.settings.home
         try:
-            self._settings = load_settings(ledger.settings.home)
+            self._settings = _settings(home, (repr(file_settings(home)), *map(os.environ.get, _CAPS)))
         except InvalidInput:
             # A slip in the file must not fail jobs. Every command names it.
             self._settings = ledger.settings
@@ -87,7 +99,7 @@ class Account:
         store, now = self.store.removesuffix(SHADOW), time.time()
         with closing(Ledger(self.settings)) as ledger:
             budgets = Budgets(ledger)
-            with ledger.writing():
+            with ledger.writing(durable=False):
                 ledger.db.execute("DELETE FROM calls WHERE until < ?", (now,))
                 if used_up := budgets.used_up(store):
                     raise OverBudget(used_up.notice(), DAY_SECONDS - now % DAY_SECONDS)

@@ -5,8 +5,8 @@ Each step names the batch it acts on, so a late or repeated broker message finds
 
 import sqlite3
 import time
-from collections.abc import Iterable, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from afterturn.contracts.candidates import Usage
@@ -47,8 +47,13 @@ class Ledger:
     def close(self) -> None:
         self.db.close()
 
-    def writing(self) -> AbstractContextManager[None]:
-        return transaction(self.db, self.path)
+    @contextmanager
+    def writing(self, *, durable: bool = True) -> Iterator[None]:
+        """A power cut may undo a step that is not `durable`, with all after it, as if its process had died."""
+        # The outbox lets an event go on the ledger's word, so that word must outlast a power cut.
+        self.db.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+        with transaction(self.db, self.path):
+            yield
 
     @property
     def node(self) -> str:
@@ -67,7 +72,7 @@ class Ledger:
         """Give each event of these deliveries an intake job, once."""
         if not (unknown := [delivery for delivery in deliveries if not self.knows(delivery)]):
             return
-        with self.writing():
+        with self.writing(durable=False):
             for delivery in Node(self.settings).own(unknown):
                 accepted, backfill, store = describe(delivery)
                 keys = outbox.keys(delivery)
@@ -119,7 +124,7 @@ class Ledger:
 
     def start(self, batch: str) -> list[Job]:
         """Count the attempt before anything runs: a job that kills its worker cannot count it afterwards."""
-        with self.writing():
+        with self.writing(durable=False):
             started = self.db.execute(
                 "UPDATE jobs SET state = 'running', started = ?1, "
                 "attempts = attempts + ((SELECT count(*) FROM jobs WHERE batch = ?2) = 1) "
@@ -130,7 +135,10 @@ class Ledger:
 
     def finish(self, batch: str, endings: Sequence[Ending], usage: Usage) -> None:
         now = time.time()
-        with self.writing():
+        # The rules' extraction costs little to repeat, and a validation that is repeated finds its commit.
+        repeatable = "SELECT stage IN ('extract', 'validate') FROM jobs WHERE batch = ?"
+        found = self.db.execute(repeatable, (batch,)).fetchone()
+        with self.writing(durable=bool(usage.calls) or not (found and found[0])):
             self._charge(batch, usage)
             if usage.calls or not self.settings.model:
                 self.db.execute(
@@ -228,6 +236,5 @@ class Ledger:
             raise
         if db.execute("PRAGMA user_version").fetchone()[0] > VERSION:
             raise StoreDamaged(f"{self.path} was written by a newer afterturn; upgrade this one")
-        # The outbox lets an event go on the ledger's word, so that word must outlast a power cut.
         db.execute("PRAGMA synchronous = FULL")
         return db

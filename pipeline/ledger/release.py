@@ -108,7 +108,7 @@ class Releaser:
                 self._explain(stage, store, used_up.notice())
             elif numbers := list(self._bounded(stage, self._runnable(stage, store))):
                 batch = Batch(random_id(16), stage, store)
-                with self._ledger.writing():
+                with self._ledger.writing(durable=False):
                     # A pause that came meanwhile has told its caller that nothing more will start.
                     if is_paused(self._ledger, store, stage):
                         continue
