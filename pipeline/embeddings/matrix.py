@@ -126,4 +126,6 @@ class Cosines:
         }
 
     def spread(self) -> tuple[float, float]:
-        return float(self._cosines.mean()), float(self._cosines.std())
+        """Texts that are all alike have no mean to stand out from, so their cosines count as they are."""
+        deviation = float(self._cosines.std())
+        return (float(self._cosines.mean()), deviation) if deviation > 1e-6 else (0.0, 1.0)

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from structlog.testing import capture_logs
 
+from afterturn import Client
 from afterturn.contracts.errors import Unavailable
 from afterturn.pipeline.embeddings.backlog import embed_backlog
 from afterturn.pipeline.embeddings.choice import choose_embedder
@@ -176,3 +177,10 @@ def test_minilm_finds_by_meaning_and_then_loads_without_a_request(store, monkeyp
         "LocalEmbedder(os.environ['AFTERTURN_EMBEDDER'])"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_a_stores_only_text_is_found_by_its_meaning(client, embedder):
+    client.store().remember(DOG)
+    embed(client.stores.existing("default"))
+    with Client() as fresh:
+        assert [item.text for item in fresh.store().recall("Who owns a puppy?").items] == [DOG]
