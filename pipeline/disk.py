@@ -48,10 +48,10 @@ def replace_file(path: AnyPath, data: bytes, *, durable: bool = True) -> None:
         sync(folder)
 
 
-def read_file(path: AnyPath) -> bytes | None:
+def read_file(path: AnyPath, most: int = -1) -> bytes | None:
     try:
         with open(path, "rb") as file:
-            return file.read()
+            return file.read(most)
     except FileNotFoundError:
         return None
 

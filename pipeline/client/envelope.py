@@ -14,6 +14,8 @@ from afterturn.pipeline.home import store_name
 from afterturn.pipeline.ids import digest
 
 KINDS = ("turn_end", "compaction", "idle")
+_OWN_BYTES = 1 << 20
+"""Room for what sealing adds, so that an event at the limit as sent is taken."""
 
 
 class Envelope:
@@ -64,7 +66,7 @@ def seal(sent: object, default_store: str) -> Envelope:
         "outcome": outcome,
     }
     line = json.dumps({field: value for field, value in fields.items() if value}, ensure_ascii=False).encode()
-    if len(line) > EVENT_BYTES:
+    if len(line) > EVENT_BYTES + _OWN_BYTES:
         raise too_large()
     return Envelope(key, store, session, len(messages), line)
 
@@ -82,7 +84,13 @@ def _messages(sent: object, *, needed: bool) -> list[Json]:
         raise InvalidInput("messages must be a list")
     if len(sent) > EVENT_MESSAGES:
         raise LimitExceeded(f"the event is past the limit of {EVENT_MESSAGES:,} messages; send it in parts")
-    return [part for number, item in enumerate(sent, 1) for part in read_message(item, f"message {number}")]
+    messages: list[Json] = []
+    size = 0
+    for number, item in enumerate(sent, 1):
+        messages += (parts := read_message(item, f"message {number}"))
+        if (size := size + sum(len(str(part.get("content", ""))) for part in parts)) >= EVENT_BYTES:
+            raise too_large()
+    return messages
 
 
 def _outcome(sent: object) -> Json | None:

@@ -25,6 +25,8 @@ Usage: afterturn-hook publish|recall|HOST [--store NAME] [--home FOLDER] [--json
 Exit status: 0 done, 1 the outbox cannot be written, 2 wrong usage or a malformed event.
 """
 _LOG_BYTES = 1 << 20
+_PAYLOAD_BYTES = 16 * EVENT_BYTES
+"""A host may send a whole transcript, with its tool output not yet clipped."""
 
 
 def main() -> None:
@@ -101,7 +103,9 @@ def serve_host(host: str, store: str | None) -> None:
     if os.environ.get("AFTERTURN_INSIDE"):
         return
     try:
-        payload = json.loads(sys.stdin.buffer.read().decode("utf-8-sig", "replace"))
+        if len(sent := sys.stdin.buffer.read(_PAYLOAD_BYTES + 1)) > _PAYLOAD_BYTES:
+            raise InvalidInput(f"the host's payload is past the limit of {_PAYLOAD_BYTES >> 20} MiB")
+        payload = json.loads(sent.decode("utf-8-sig", "replace"))
         module = __import__(f"afterturn.pipeline.hosts.{HOSTS[host]}.hook", fromlist=["handle"])
         _tell(module.handle(payload, Bridge(host, store)) or "", 1)
     except BaseException as error:  # noqa: BLE001 (the hook's boundary: a host takes a failure for a veto)

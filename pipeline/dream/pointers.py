@@ -5,12 +5,12 @@ from collections.abc import Iterable
 
 from afterturn.contracts.dreams import SET_ASIDE
 from afterturn.contracts.memories import Memory
-from afterturn.pipeline.disk import read_file
 from afterturn.pipeline.dream.coverage import Coverage
 from afterturn.pipeline.dream.duplicates import pooled_sources
 from afterturn.pipeline.dream.survey import Survey, users_of
 from afterturn.pipeline.ids import digest
 from afterturn.pipeline.skills import shelf
+from afterturn.pipeline.skills.skill_file import text_of
 from afterturn.pipeline.store.draft import Draft
 from afterturn.pipeline.store.layout import Layout, memory_path
 
@@ -132,8 +132,5 @@ def _current(draft: Draft, where: str, *parameters: str) -> list[Memory]:
 
 
 def _skills(layout: Layout) -> dict[str, Coverage]:
-    paths = {name: f"{shelf.published_folder(name)}/SKILL.md" for name in shelf.published_names(layout)}
-    return {
-        name: Coverage((read_file(layout.root / path) or b"").decode("utf-8-sig", errors="replace"))
-        for name, path in paths.items()
-    }
+    packages = (shelf.load_published(layout, name) for name in shelf.published_names(layout))
+    return {package.name: Coverage(text_of(package)) for package in packages if package}

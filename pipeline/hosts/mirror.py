@@ -6,6 +6,7 @@ that they have edited: neither is ever touched.
 
 import os
 
+from afterturn.contracts.limits import SKILL_BYTES
 from afterturn.pipeline.disk import read_file, replace_file
 from afterturn.pipeline.home import make_folder
 from afterturn.pipeline.ids import content_hash, digest, random_id
@@ -87,11 +88,10 @@ def _content(files: dict[str, bytes]) -> str:
 def _files(folder: str) -> dict[str, bytes]:
     paths = [os.path.join(parent, name) for parent, _, names in os.walk(folder) for name in names]
     found = {os.path.relpath(path, folder): path for path in paths if not os.path.islink(path)}
-    return {
-        n: read_file(path) or b""
-        for n, path in found.items()
-        if "/." not in f"/{n}" and "__pycache__" not in n
-    }
+    found = {n: path for n, path in found.items() if "/." not in f"/{n}" and "__pycache__" not in n}
+    if sum(map(os.path.getsize, found.values())) > SKILL_BYTES:
+        return {}
+    return {"SKILL.md" if n.lower() == "skill.md" else n: read_file(path) or b"" for n, path in found.items()}
 
 
 def _folders(folder: str) -> list[str]:

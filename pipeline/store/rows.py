@@ -104,7 +104,7 @@ def read_files(
         stamp = layout.stamp(path)
         data, memory, fault = None, None, None
         try:
-            data = read_file(f"{layout.root}/{path}")
+            data = read_file(f"{layout.root}/{path}", memory_file.FILE_BYTES + 1)
             memory = None if data is None else memory_file.parse(data, path)
         except InvalidInput as error:
             fault = str(error)

@@ -7,13 +7,17 @@ import os
 import tarfile
 import tracemalloc
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
+import zstandard
 from click.testing import CliRunner
 
 from afterturn.contracts.errors import AfterturnError, InvalidInput, LimitExceeded, Unavailable
 from afterturn.contracts.limits import EVENT_BYTES
+from afterturn.pipeline.client.envelope import seal
 from afterturn.pipeline.client.records import read_records
+from afterturn.pipeline.hosts.openclaw import sessions
 from afterturn.pipeline.nodes.placement import read_placement
 from afterturn.pipeline.portability.exports import export_store
 from afterturn.pipeline.portability.imports import import_store
@@ -146,3 +150,27 @@ def test_a_bad_line_of_a_memflywheel_trace_costs_only_itself(client, tmp_path):
     result = import_store(client.stores, tmp_path / "fly", "default")
     first, second = result.unreadable
     assert result.messages == 1 and "line 1: not UTF-8" in first and "16 MiB" in second
+
+
+def test_an_event_of_exactly_the_limit_is_taken():
+    event = {"kind": "turn_end", "messages": [{"role": "user", "content": ""}]}
+    event["messages"][0]["content"] = " " * (EVENT_BYTES - len(json.dumps(event)) - 1) + "x"
+    assert seal(event, "default").messages == 1
+
+
+def test_a_huge_memory_file_is_left_out_unread(client):
+    kept = client.store().remember("Ana has a dog.")
+    huge(Path(kept.path).with_name("huge.md"))
+    tracemalloc.start()
+    try:
+        assert [memory.id for memory in client.store().list()] == [kept.id]
+        assert tracemalloc.get_traced_memory()[1] < HUGE / 4
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_packed_transcript_entry_is_unpacked_only_to_its_limit(monkeypatch):
+    monkeypatch.setattr(sessions, "_ENTRY_BYTES", 1000)
+    assert len(sessions._unpacked(zstandard.compress(b" " * 1000))) == 1000
+    with pytest.raises(ValueError, match="past the limit"):
+        sessions._unpacked(zstandard.compress(b" " * 1001))

@@ -1,10 +1,12 @@
 """Commands that read a store as an agent does."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import click
 
 from afterturn.contracts.errors import InvalidInput
+from afterturn.contracts.limits import QUERY_BYTES
 from afterturn.contracts.results import Recall
 from afterturn.pipeline.client.client import Client
 from afterturn.workers.cli.memories import report_store
@@ -31,7 +33,7 @@ def recall(query: str, store: str | None, as_json: bool, **options: Any) -> None
     chosen = client.store(store)
     told: set[str] = set()
     refused = False
-    for line in click.open_file("-", encoding="utf-8-sig", errors="replace") if query == "-" else [query]:
+    for line in _lines() if query == "-" else [query]:
         try:
             result = chosen.recall(line.strip(), **options)
         except InvalidInput as error:
@@ -48,6 +50,15 @@ def recall(query: str, store: str | None, as_json: bool, **options: Any) -> None
             warn(warning)
     report_store(client, chosen.name)
     raise SystemExit(2 if refused else 0)
+
+
+def _lines() -> Iterator[str]:
+    """Of a line that is too long, only enough to refuse it."""
+    stream = click.open_file("-", encoding="utf-8-sig", errors="replace")
+    while line := stream.readline(2 * QUERY_BYTES):
+        yield line
+        while line and not line.endswith("\n"):
+            line = stream.readline(1 << 20)
 
 
 def _print(result: Recall, *, explain: bool) -> None:

@@ -7,7 +7,13 @@ import click
 from afterturn.contracts.errors import InvalidInput
 from afterturn.pipeline.client.client import Client
 from afterturn.pipeline.disk import replace_file
-from afterturn.pipeline.store.schema import PRESETS, Vocabulary, load_vocabulary, parse_vocabulary
+from afterturn.pipeline.store.schema import (
+    PRESETS,
+    Vocabulary,
+    load_vocabulary,
+    parse_vocabulary,
+    read_schema,
+)
 from afterturn.workers.cli.output import json_option, print_json, say, store_option
 
 
@@ -33,12 +39,12 @@ def show(store: str | None, as_json: bool) -> None:
 def use(name: str, force: bool, store: str | None, as_json: bool) -> None:
     if not (path := PRESETS.get(name.lower(), Path(name))).is_file():
         raise InvalidInput(f"{name} is no file, nor one of {', '.join(PRESETS)}")
-    data = path.read_bytes()
+    data = read_schema(path)
     vocabulary = parse_vocabulary(data, str(path))
     client = Client()
     chosen = client.stores.for_writing(client.store(store).name)
     with chosen.writing():
-        if not force and chosen.layout.schema.exists() and chosen.layout.schema.read_bytes() != data:
+        if not force and chosen.layout.schema.exists() and read_schema(chosen.layout.schema) != data:
             raise InvalidInput(f"{chosen.layout.schema} exists; edit it, or replace it with --force")
         replace_file(chosen.layout.schema, data)
     _print(vocabulary, as_json)

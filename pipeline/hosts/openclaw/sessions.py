@@ -5,7 +5,7 @@ import sqlite3
 
 from afterturn.pipeline.hosts.pi.entries import Entry
 
-_ENTRY_BYTES = 4 << 20
+_ENTRY_BYTES = 64 << 20
 _COPYING = ("compaction", "fork", "rewind", "switch", "recovery")
 
 
@@ -44,6 +44,9 @@ def _unpacked(packed: bytes) -> bytes:
     import zstandard
 
     try:
-        return zstandard.decompress(packed, max_output_size=_ENTRY_BYTES)
+        entry = zstandard.ZstdDecompressor().stream_reader(packed).read(_ENTRY_BYTES + 1)
     except zstandard.ZstdError:
         raise ValueError("an entry is damaged") from None
+    if len(entry) > _ENTRY_BYTES:
+        raise ValueError(f"an entry is past the limit of {_ENTRY_BYTES >> 20} MiB")
+    return entry
