@@ -119,10 +119,7 @@ class Settings(BaseSettings):
     def _redis_scheme(cls, url: str | None) -> str | None:
         if not url:
             return None
-        # redis-py and kombu spell a socket's scheme differently; users bring either.
-        if url.startswith("unix://"):
-            return "redis+socket://" + url.removeprefix("unix://").replace("?db=", "?virtual_host=")
-        if not url.startswith(("redis://", "rediss://", "redis+socket://")):
+        if not url.strip().lower().startswith(("redis://", "rediss://", "unix://", "redis+socket://")):
             raise ValueError("it must start with redis://, rediss:// or unix://")
         return url
 

@@ -96,7 +96,8 @@ def choose_broker(settings: Settings) -> Broker:
         "control_folder": make_folder(folder, "control"),
         "polling_interval": 0.05,
     }
-    return Broker("a folder, since no Redis is set or on PATH", "filesystem://", options, folder=folder)
+    why = "since no Redis is set or on PATH" if settings.broker == "auto" else "as AFTERTURN_BROKER asks"
+    return Broker(f"a folder, {why}", "filesystem://", options, folder=folder)
 
 
 def _redis_program() -> str | None:

@@ -88,6 +88,8 @@ def _home(settings: Settings) -> Finding:
 
 def _broker(settings: Settings) -> Finding:
     broker = choose_broker(settings)
+    if broker.folder and settings.broker != "auto":
+        return Finding("ok", broker.name)
     if broker.folder:
         return Finding("note", broker.name, "For quicker hand-overs, install redis-server 6.2 or newer.")
     if settings.redis_url:
