@@ -9,6 +9,7 @@ from afterturn.contracts.errors import AfterturnError
 from afterturn.pipeline.client.envelope import seal
 from afterturn.pipeline.client.outbox import Gatherer
 from afterturn.pipeline.skills import shelf
+from afterturn.pipeline.store import journal
 from afterturn.testing import ScriptedModel
 from afterturn.workers.logs import configure_logs
 from tests.chaos import workload
@@ -52,6 +53,10 @@ def departures(client, events, expected):
 def _of_store(client, store, events, expected):
     if damage := client.store(store).verify().damage:
         yield f"{len(damage)} kinds of damage, such as: {damage[0]}"
+    if edits := sum(
+        entry.stage == "edit" for entry, _ in journal.entries(client.stores.existing(store).layout)
+    ):
+        yield f"{edits} commits take the pipeline's own writes for hand edits"
     traces = (client.settings.home / "stores" / store / "sources").rglob("*.jsonl")
     lines = [json.loads(line) for trace in traces for line in trace.read_text().splitlines()]
     sent = Counter(message["id"] for event in events for message in event["messages"])
