@@ -78,6 +78,7 @@ def _adopt_edits(stores: Stores, name: str) -> None:
     for (path,) in store.catalog.query("SELECT path FROM files WHERE fault IS NOT NULL").fetchall():
         log.warning("a memory file is broken; `afterturn verify` says why", store=name, path=path)
     replace_file(layout.swept, stamps, durable=False)
+    store.index.rest()
 
 
 _CHECKS = (_adopt_edits,)

@@ -38,6 +38,9 @@ STAGES: dict[Stage, StageFunction] = {
     Stage.DREAM: dream,
 }
 
+_STORES_KEPT_OPEN = 12
+"""Each costs every pool child about 300 kB."""
+
 log = structlog.get_logger()
 
 
@@ -48,7 +51,7 @@ class Runner:
         self._settings = settings
         self._ledger = Ledger(settings)
         self._outbox = Outbox(settings.home)
-        self._stores = Stores(settings)
+        self._stores = Stores(settings, _STORES_KEPT_OPEN)
         self._presence = Presence(settings.home)
         self._pulse = Pulse()
 
@@ -89,6 +92,7 @@ class Runner:
         usage = reasoner.take_usage()
         self._ledger.finish(batch, endings, usage)
         wake(self._settings.home)
+        store.index.rest()
         measure_batch(jobs, endings, usage, time.monotonic() - started)
         if stage == Stage.VALIDATE:
             measure_delays(self._ledger, jobs, endings)

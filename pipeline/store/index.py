@@ -41,6 +41,11 @@ class Index:
             self._connection.close()
             self._connection = None
 
+    def rest(self) -> None:
+        """Give back the pages that it caches. Another process's next write would void them anyway."""
+        if self._connection is not None:
+            self._connection.execute("PRAGMA shrink_memory")
+
     def discard(self) -> None:
         self.close()
         for suffix in ("", "-wal", "-shm"):

@@ -16,8 +16,6 @@ from afterturn.pipeline.store.store import Store, Writer
 SHADOW = "@shadow"
 """After a store's name, it names the store into which that one is being rebuilt. No user can type it."""
 
-_KEPT_OPEN = 32
-
 
 class _PlacedStore(Store):
     """One node's copy, which only that store's home node may write."""
@@ -36,7 +34,8 @@ class _PlacedStore(Store):
 
 
 class Stores:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, kept_open: int = 32) -> None:
+        self._kept_open = kept_open
         self.folder = settings.home / "stores"
         self.node = Node(settings)
         self._settings = settings
@@ -91,7 +90,7 @@ class Stores:
         # A connection must not cross a fork, and must not be closed on the far side of one either.
         kept: dict[str, Store] = vars(self._local).setdefault(str(os.getpid()), {})
         kept[name] = kept.pop(name) if name in kept else _PlacedStore(root, self.node, _live(name))
-        if len(kept) > _KEPT_OPEN:
+        if len(kept) > self._kept_open:
             kept.pop(next(iter(kept))).index.close()
         return kept[name]
 

@@ -5,8 +5,10 @@ from contextlib import suppress
 
 import psutil
 
+from afterturn.contracts.jobs import Stage
 from tests.benchmarks.speed.bare_celery import bare_celery
 from tests.benchmarks.speed.bench import against, events_of, medians, scratch_rig, work_off
+from tests.rig import until
 
 ROUNDS = 3
 
@@ -35,21 +37,24 @@ def megabytes(processes):
 
 
 def peaks(events):
-    """Of all a fresh pipeline's processes together, and of the largest."""
+    """Of all a fresh pipeline's processes together, and of the largest that runs jobs."""
     with scratch_rig() as rig, ThreadPoolExecutor(1) as pool:
-        up, samples = rig.up(), []
+        up, total, largest = rig.up(), 0, 0
+        workers = [worker for role, worker in rig.roles().items() if role in [*Stage]]
+        until(lambda: all(worker.children() for worker in workers))
         draining = pool.submit(work_off, rig, events)
-        while not (samples and draining.done()):
+        while not (total and draining.done()):
             wait([draining], 0.5)
-            samples.append(megabytes([up, *up.children(recursive=True)]))
+            total = max(total, sum(megabytes([up, *up.children(recursive=True)])))
+            largest = max(largest, *megabytes(child for worker in workers for child in worker.children()))
         draining.result()
-    return max(map(sum, samples)), max(map(max, samples))
+    return total, largest
 
 
 def memory(options):
     counts = options.backlog, 10 * options.backlog
     found = [peaks(events_of(options.events, count, "copy")) for count in counts]
-    for title, short, long in zip(("all processes", "the largest"), *found, strict=True):
+    for title, short, long in zip(("all processes", "the largest pool child"), *found, strict=True):
         yield (
             f"{title}: {short:.0f} MB over {counts[0]:,} events, {long:.0f} MB over {counts[1]:,}, "
             f"{long / short:.2f} times {against(1.2, long <= 1.2 * short)}"
