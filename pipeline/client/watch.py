@@ -11,7 +11,7 @@ from afterturn.contracts.jobs import Job, Stage
 from afterturn.contracts.results import Status, Worker
 from afterturn.pipeline.client.lease import Lease
 from afterturn.pipeline.client.outbox import Outbox, describe
-from afterturn.pipeline.dream.shelf import held_path
+from afterturn.pipeline.dream.paths import held_path
 from afterturn.pipeline.embeddings.progress import Progress
 from afterturn.pipeline.ledger import control, own, tally
 from afterturn.pipeline.ledger.budget import Budgets

@@ -8,8 +8,8 @@ from afterturn.contracts.jobs import Stage
 from afterturn.pipeline.client.watch import Watch
 from afterturn.pipeline.disk import read_file
 from afterturn.pipeline.dream.bookmark import write_bookmark
+from afterturn.pipeline.dream.paths import held_path, report_path
 from afterturn.pipeline.dream.plan import Plan
-from afterturn.pipeline.dream.shelf import held_path, report_path
 from afterturn.pipeline.dream.stage import apply
 from afterturn.pipeline.ledger.own import own_job, request
 from afterturn.pipeline.store.store import Store

@@ -12,8 +12,8 @@ from afterturn.contracts.jobs import Ending, Job
 from afterturn.pipeline.disk import read_file, replace_file
 from afterturn.pipeline.dream.bookmark import read_bookmark, write_bookmark
 from afterturn.pipeline.dream.gate import due_at
+from afterturn.pipeline.dream.paths import held_path, report_path
 from afterturn.pipeline.dream.plan import Plan, make_plan
-from afterturn.pipeline.dream.shelf import held_path, report_path
 from afterturn.pipeline.dream.survey import Survey
 from afterturn.pipeline.stages.context import Context
 from afterturn.pipeline.store.catalog import IN_LIST
@@ -36,7 +36,10 @@ def _ending(context: Context, job: Job) -> Ending:
     if not store.exists():
         return Ending(job=job.id, skipped="the store is gone")
     store.refresh()
-    if store.catalog.covered([job.id]):
+    # A run that was cut short may have committed, and the job been asked for again after further turns.
+    later = "SELECT 1 FROM commits WHERE number > (SELECT max(number) FROM commits WHERE stage = 'dream')"
+    if store.catalog.covered([job.id]) and not store.catalog.query(later).fetchone():
+        _complete_report(store, job)
         return Ending(job=job.id)
     if held_path(store.layout).exists():
         return Ending(job=job.id, skipped="an earlier dream is held for review")
@@ -67,10 +70,22 @@ def _dream(context: Context, job: Job) -> DreamReport:
             report = plan.report.but(outcome="held")
             replace_file(held_path(store.layout), plan.model_dump_json().encode())
         else:
-            report = apply(store, writer, plan, job.id)
-        if job.argument != Occasion.IF_DUE:
-            replace_file(report_path(store.layout, str(job.argument)), report.model_dump_json().encode())
+            _leave_report(store, job, plan.report)
+            report = apply(store, writer, plan, *{job.id} - store.catalog.covered([job.id]))
+        _leave_report(store, job, report)
     return report
+
+
+def _leave_report(store: Store, job: Job, report: DreamReport) -> None:
+    if job.argument != Occasion.IF_DUE:
+        replace_file(report_path(store.layout, str(job.argument)), report.model_dump_json().encode())
+
+
+def _complete_report(store: Store, job: Job) -> None:
+    """The run that committed left its report beforehand, when the commit had no id yet."""
+    if left := read_file(report_path(store.layout, str(job.argument))):
+        (commit,) = store.catalog.query("SELECT id FROM commits ORDER BY number DESC LIMIT 1").fetchone()
+        _leave_report(store, job, DreamReport.model_validate_json(left).but(outcome="applied", commit=commit))
 
 
 def _check_current(store: Store, plan: Plan) -> None:

@@ -64,7 +64,9 @@ class _Evolution:
                     taken.add(name)
                     self._learn(name, procedure)
             gate.note_evolved(self._store, through)
-        dreams = [own_job(self._job.store, Stage.DREAM, Occasion.NOW)] if self._published() != before else []
+        # A run that failed may have published before it did.
+        changed = self._published() != before or bool(self._job.reason and shelf.lineages(self._layout))
+        dreams = [own_job(self._job.store, Stage.DREAM, Occasion.NOW)] if changed else []
         skipped = (
             None if self._changes else "nothing new to learn" if due else "too few new turns or tool calls"
         )
