@@ -129,7 +129,9 @@ class Case:
         return DIRECT if told else BACKGROUND
 
     def to_listener(self, passage: Passage) -> bool:
-        """Whether most of what it shares with the claim is said of "you"."""
+        """Whether most of what it shares with the claim is said of "you", as a user's order is."""
+        if self.candidate.kind == "instruction" and self.subject and self.subject.role == "assistant":
+            return passage.source.role == "user"
         if not passage.sentence.second_person:
             return False
         if not passage.sentence.first_person:

@@ -6,7 +6,7 @@ from afterturn.contracts.candidates import CheckName
 from afterturn.pipeline.checks.case import Case, Fault
 from afterturn.pipeline.checks.people import addressed
 from afterturn.pipeline.checks.slots import Slot, runs, slot, unused
-from afterturn.pipeline.checks.speakers import credited
+from afterturn.pipeline.checks.speakers import can_be_credited, credited
 from afterturn.pipeline.checks.terms import SPECIFIC, Term
 from afterturn.pipeline.language.words import has_cjk
 
@@ -38,7 +38,7 @@ def unknown_name(case: Case) -> Fault | None:
         run[-1].start + len(case.written(run[-1], run[-1]).replace("’", "'").split("'")[0]),
     )
     reason = f'The source does not name "{case.text[start:end]}".'
-    if start == 0 and case.direct and _said_of_self(case, run):
+    if start == 0 and case.direct and _said_of_self(case, run) and can_be_credited(case, start, end):
         return credited(case, start, end, case.direct[0].source, reason)
     slots = [
         slot(case, run, sentence, other)

@@ -5,8 +5,8 @@ import re
 from afterturn.contracts.events import THE_USER, Source
 from afterturn.pipeline.checks.case import Case, Fault
 from afterturn.pipeline.checks.passages import Passage
-from afterturn.pipeline.checks.people import Mention, capitalised
-from afterturn.pipeline.checks.terms import SPECIFIC, Term
+from afterturn.pipeline.checks.people import Mention, capitalised, set_off
+from afterturn.pipeline.checks.terms import FRAMING, SPECIFIC, Term
 from afterturn.pipeline.language.words import has_cjk
 
 _MARGIN = 0.2
@@ -14,7 +14,8 @@ _MARGIN = 0.2
 _REPLY_MARGIN = 0.5
 _TOLD_MARGIN = 0.1
 _NEARLY_ALL = 0.9
-_GENDERED = frozenset("he him his himself she her hers herself 他 她".split())
+_ONE_PERSON = frozenset("he him his himself she her hers herself i me my mine myself 他 她 我".split())
+"""With another name in a claim these may mean someone else, and the source does not give the right ones."""
 _REPORTING = frozenset("say write tell accord claim read state quot repli report mention 说 写".split())
 _COPULAS = frozenset(["is", "was", "has"])
 _NOT_A_VERB_AFTER = frozenset("and to a an the of for with in on at".split())
@@ -35,8 +36,10 @@ def wrong_speaker(case: Case) -> Fault | None:
     if rivals[best].role == "assistant" and rivals[best].name is None:
         return Fault("support", "Only the assistant says so; no user or tool message bears it out.")
     reason = f"{capitalised(best)} said this, not {case.text[subject.start : subject.end]}."
-    # Another person may need other pronouns, which the source does not give.
-    unclear = len(case.people) > 1 or any(term.word in _GENDERED for term in case.words)
+    unclear = len(case.people) > 1 or not can_be_credited(case, subject.start, subject.end)
+    if subject.role == "assistant":
+        # A user's sentence with no "I" may be an order, which is not about the user.
+        unclear |= not any(one.sentence.first_person and case.matches[one] for one in case.passages)
     if unclear or sum(share > shares[best] - _MARGIN for share in shares.values()) > 1:
         return Fault("entity", reason)
     return credited(case, subject.start, subject.end, rivals[best], reason)
@@ -65,6 +68,16 @@ def _outweighed(case: Case, subject: Mention, rival: Source, share: float) -> bo
     if replies:
         return share >= max(own, told) + _REPLY_MARGIN
     return max(own, told) < _NEARLY_ALL and share >= max(own, told + _TOLD_MARGIN, _MARGIN)
+
+
+def can_be_credited(case: Case, start: int, end: int) -> bool:
+    """Whether the name in a span is who the claim tells of, so that the speaker's may take its place."""
+    leads = all(term.start >= start or term.weight <= FRAMING for term in case.terms)
+    return (
+        leads
+        and not set_off(case.words, start, end)
+        and _ONE_PERSON.isdisjoint(term.word for term in case.words)
+    )
 
 
 def credited(case: Case, start: int, end: int, source: Source, reason: str) -> Fault:

@@ -191,6 +191,51 @@ def test_a_correction_keeps_the_other_fields_in_step():
     )
 
 
+def to_caroline(content):
+    return said("How was your week?", name="Caroline"), said(content, place=1, name="Melanie")
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "Wow, Caroline! That's great! I just signed up for a pottery class",
+        "Caroline, I signed up for a pottery class.",
+        "I signed up for a pottery class, Caroline.",
+        "Thanks Caroline, pottery class starts at noon.",
+        "Absolutely! Pottery class starts at noon.",
+        "The assistant must answer in French.",
+    ],
+)
+def test_a_speakers_own_words_are_never_given_another_name(words):
+    verdict = judge(words, *to_caroline(words))
+    assert (verdict.verdict, verdict.candidate.text) == ("pass", words)
+
+
+@pytest.mark.parametrize(
+    ("source", "claim"),
+    [
+        ("I painted a lake.", "I painted a lake for Caroline."),
+        ("I painted a lake.", "Caroline and I painted a lake."),
+        ("I painted a lake.", "Dana, I painted a lake."),
+        ("Answer in French.", "The assistant should answer in French."),
+        ("I recommend the pottery class.", "The pottery class was recommended to Caroline."),
+        ("Wow, Caroline! I painted a lake.", "Caroline, my teacher, painted a lake."),
+    ],
+)
+def test_the_speaker_takes_the_place_only_of_whom_a_claim_tells(source, claim):
+    assert judge(claim, *to_caroline(source)).verdict == "drop"
+
+
+def test_a_name_called_out_in_the_source_is_still_not_who_did_it():
+    verdict = judge("Caroline painted a lake.", *to_caroline("Wow, Caroline! I painted a lake."))
+    assert (verdict.verdict, verdict.candidate.text) == ("correct", "Melanie painted a lake.")
+
+
+def test_a_users_order_is_for_the_assistant():
+    verdict = judge("The assistant should answer in French.", "Answer in French.", kind="instruction")
+    assert (verdict.verdict, verdict.candidate.text) == ("pass", "The assistant should answer in French.")
+
+
 def test_a_correction_is_checked_again():
     assert judge("The user lives in Oslo.", "I don't live in Porto.").verdict == "drop"
 
