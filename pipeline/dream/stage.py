@@ -20,6 +20,11 @@ from afterturn.pipeline.store.catalog import IN_LIST
 from afterturn.pipeline.store.edits import adopt_edits, notice_edits
 from afterturn.pipeline.store.store import Store, Writer
 
+_COMMIT_OF = "SELECT id FROM covered JOIN commits USING (number) WHERE job = ?"
+_SINCE_A_DREAM = (
+    "SELECT 1 FROM commits WHERE number > (SELECT max(number) FROM commits WHERE stage = 'dream')"
+)
+
 
 def dream(context: Context, jobs: Sequence[Job]) -> list[Ending]:
     return [_ending(context, job) for job in jobs]
@@ -36,11 +41,12 @@ def _ending(context: Context, job: Job) -> Ending:
     if not store.exists():
         return Ending(job=job.id, skipped="the store is gone")
     store.refresh()
-    # A run that was cut short may have committed, and the job been asked for again after further turns.
-    later = "SELECT 1 FROM commits WHERE number > (SELECT max(number) FROM commits WHERE stage = 'dream')"
-    if store.catalog.covered([job.id]) and not store.catalog.query(later).fetchone():
-        _complete_report(store, job)
-        return Ending(job=job.id)
+    cut_short = store.catalog.query(_COMMIT_OF, job.id).fetchone()
+    if cut_short:
+        _complete_report(store, job, cut_short["id"])
+        # The job may have been asked for again, after further turns.
+        if not store.catalog.query(_SINCE_A_DREAM).fetchone():
+            return Ending(job=job.id)
     if held_path(store.layout).exists():
         return Ending(job=job.id, skipped="an earlier dream is held for review")
     if job.argument == Occasion.IF_DUE and due_at(store) > time.time():
@@ -70,8 +76,12 @@ def _dream(context: Context, job: Job) -> DreamReport:
             report = plan.report.but(outcome="held")
             replace_file(held_path(store.layout), plan.model_dump_json().encode())
         else:
-            _leave_report(store, job, plan.report)
-            report = apply(store, writer, plan, *{job.id} - store.catalog.covered([job.id]))
+            covered = store.catalog.covered([job.id])
+            if plan.files:
+                _leave_report(store, job, plan.report)
+            report = apply(store, writer, plan, *{job.id} - covered)
+            if covered and not report.commit:
+                return report  # The earlier run's report has more to tell.
         _leave_report(store, job, report)
     return report
 
@@ -81,11 +91,11 @@ def _leave_report(store: Store, job: Job, report: DreamReport) -> None:
         replace_file(report_path(store.layout, str(job.argument)), report.model_dump_json().encode())
 
 
-def _complete_report(store: Store, job: Job) -> None:
+def _complete_report(store: Store, job: Job, commit: str) -> None:
     """The run that committed left its report beforehand, when the commit had no id yet."""
     if left := read_file(report_path(store.layout, str(job.argument))):
-        (commit,) = store.catalog.query("SELECT id FROM commits ORDER BY number DESC LIMIT 1").fetchone()
-        _leave_report(store, job, DreamReport.model_validate_json(left).but(outcome="applied", commit=commit))
+        report = DreamReport.model_validate_json(left)
+        _leave_report(store, job, report.but(outcome="applied", commit=report.commit or commit))
 
 
 def _check_current(store: Store, plan: Plan) -> None:

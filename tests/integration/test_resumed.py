@@ -65,4 +65,5 @@ def test_the_report_of_a_dream_outlasts_its_worker(client, send):
     store.dream(wait=False)
     cut_short(client, Stage.DREAM, "afterturn.pipeline.dream.stage.write_bookmark").close()
     report = dream(client, "store-0")
-    assert (report.outcome, report.commit) == ("applied", store.log()[0].id) and report.changes
+    assert report.outcome == "applied" and report.changes
+    assert [commit.id for commit in store.log() if commit.stage == "dream"] == [report.commit]
