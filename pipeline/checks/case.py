@@ -7,10 +7,11 @@ from itertools import pairwise
 from afterturn.contracts.candidates import Candidate, CheckName, Claim
 from afterturn.contracts.events import Source
 from afterturn.pipeline.checks.likeness import renames, resembles
-from afterturn.pipeline.checks.passages import FIRST_PERSON, SECOND_PERSON, Passage, Sentence, passages
+from afterturn.pipeline.checks.passages import Passage, Sentence, passages
 from afterturn.pipeline.checks.people import Mention, mentions
 from afterturn.pipeline.checks.terms import FRAMING, GENERAL, Term, terms
 from afterturn.pipeline.language.dates import DateMention, find_dates
+from afterturn.pipeline.language.persons import FIRST_PERSON, SECOND_PERSON
 
 DIRECT = 1.0
 """The trust in a passage that can prove the claim."""
@@ -31,6 +32,9 @@ class Fault:
     reason: str
     corrected: Candidate | None = None
     """The candidate put right, when the source leaves one reading."""
+
+
+ONLY_THE_ASSISTANT = Fault("support", "Only the assistant says so; no user or tool message bears it out.")
 
 
 class Case:
@@ -187,7 +191,7 @@ class Case:
     def _confirmations(self) -> dict[Passage, Source]:
         """The questions that a cited "yes" answers, each with who said it."""
         confirmed = {}
-        for asked, answer in zip(self.passages, self.passages[1:], strict=False):
+        for asked, answer in pairwise(self.passages):
             replies = answer.cited and answer.source.role == "user" and answer.source is not asked.source
             if replies and asked.sentence.question and _YES.match(answer.sentence.text):
                 confirmed[asked] = answer.source

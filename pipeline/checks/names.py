@@ -4,10 +4,11 @@ import re
 
 from afterturn.contracts.candidates import CheckName
 from afterturn.pipeline.checks.case import Case, Fault
+from afterturn.pipeline.checks.counterparts import Counterpart, counterpart, runs, unused
 from afterturn.pipeline.checks.people import addressed
-from afterturn.pipeline.checks.slots import Slot, runs, slot, unused
 from afterturn.pipeline.checks.speakers import can_be_credited, credited
 from afterturn.pipeline.checks.terms import SPECIFIC, Term
+from afterturn.pipeline.language.dates import find_dates
 from afterturn.pipeline.language.words import has_cjk
 
 _ORDINARY_ENDING = re.compile(r"(?:ing|ly|ed|tion|ment|ness|ity|[^aeious]s)$")
@@ -40,31 +41,35 @@ def unknown_name(case: Case) -> Fault | None:
     reason = f'The source does not name "{case.text[start:end]}".'
     if start == 0 and case.direct and _said_of_self(case, run) and can_be_credited(case, start, end):
         return credited(case, start, end, case.direct[0].source, reason)
-    slots = [
-        slot(case, run, sentence, other)
+    counterparts = [
+        counterpart(case, run, sentence, other)
         for sentence, spare in unused(case)
         for other in runs([term for term in spare if _is_name(sentence.text, term)], sentence.terms)
         if not addressed(sentence, sentence.terms.index(other[0]))
     ]
-    return _put_right(case, _check_for(case.text[max(start - 40, 0) : start]), reason, (start, end), slots)
+    return _put_right(
+        case, _check_for(case.text[max(start - 40, 0) : start]), reason, (start, end), counterparts
+    )
 
 
 def unknown_number(case: Case) -> Fault | None:
     for term, credit in zip(case.terms, case.credit, strict=True):
         if not credit and term.weight >= SPECIFIC and term.is_number and not _is_year_said(case, term):
-            slots = [
-                slot(case, [term], sentence, [other])
+            counterparts = [
+                counterpart(case, [term], sentence, [other])
                 for sentence, spare in unused(case)
                 for other in spare
                 if other.is_number and other.weight >= SPECIFIC
             ]
             reason = f"The source does not give the number {case.written(term, term)}."
-            return _put_right(case, "object", reason, (term.start, term.end), slots)
+            return _put_right(case, "object", reason, (term.start, term.end), counterparts)
     return None
 
 
-def _put_right(case: Case, check: CheckName, reason: str, span: tuple[int, int], slots: list[Slot]) -> Fault:
-    fitting = {re.sub(r"['’]s$", "", one.text) for one in slots if one.sides and one.anchor >= 0.3}
+def _put_right(
+    case: Case, check: CheckName, reason: str, span: tuple[int, int], counterparts: list[Counterpart]
+) -> Fault:
+    fitting = {re.sub(r"['’]s$", "", one.text) for one in counterparts if one.sides and one.anchor >= 0.3}
     if len(fitting) != 1:
         return Fault(check, reason)
     right = fitting.pop()
@@ -97,7 +102,10 @@ def _said_of_self(case: Case, name: list[Term]) -> bool:
 
 
 def _is_year_said(case: Case, number: Term) -> bool:
-    return any(str(source.at.year) == number.key for source in case.cited)
+    """The year of a message, or of a date in it. In "what I read in 2022 helps" it looks like a count."""
+    dates = (date for one in case.direct[:1] for date in find_dates(one.sentence.text, one.source.at))
+    years = {source.at.year for source in case.cited} | {date.first.year for date in dates}
+    return number.key in map(str, years)
 
 
 def _check_for(before: str) -> CheckName:

@@ -11,6 +11,7 @@ from functools import lru_cache
 from afterturn.contracts.events import Source, ToolCall
 from afterturn.pipeline.checks.pasted import Span, pasted_spans
 from afterturn.pipeline.checks.terms import Term, terms
+from afterturn.pipeline.language.persons import FIRST_PERSON, SECOND_PERSON
 
 QUOTE_CHARACTERS = 400
 _BLOCK_CHARACTERS = 1000
@@ -28,15 +29,13 @@ _REQUEST = re.compile(
     r"|(?:, (?:right|huh|eh|you know)|n.t (?:it|they))\?|请你|帮我",
     re.I,
 )
+_CHINESE_ASKS = re.compile("[吗呢哪]|什么|怎么|如何|有没有|是不是")
 _QUESTION_BEGINS = re.compile(
     r"(?:[,;:–—]| -) (?:(?:and|but|so|I mean,) )?(?=(?:who|what|why|how|where|any|want|wanna)\b"
     r"|(?:do|does|did|is|are|can|could|should|would|will|have) (?:i|we|you|it|that|there)\b)"
-    r"|[，,；](?=[^，,；]{0,60}(?:[吗呢哪]|什么|怎么|如何|有没有|是不是))",
+    rf"|[，,；](?=[^，,；]{{0,60}}(?:{_CHINESE_ASKS.pattern}))",
     re.I,
 )
-_CHINESE_ASKS = re.compile("[吗呢哪]|什么|怎么|如何|有没有|是不是")
-FIRST_PERSON = frozenset("i me my mine myself we us our ours 我 我们".split())
-SECOND_PERSON = frozenset("you your yours yourself ya 你 您".split())
 
 
 @dataclass(slots=True, frozen=True)

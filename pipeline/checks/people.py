@@ -4,9 +4,10 @@ import re
 from dataclasses import dataclass
 
 from afterturn.contracts.events import Role, Source
-from afterturn.pipeline.checks.passages import FIRST_PERSON, SECOND_PERSON, Passage, Sentence
+from afterturn.pipeline.checks.passages import Passage, Sentence
 from afterturn.pipeline.checks.terms import SPECIFIC, Term, same_name
-from afterturn.pipeline.language.words import fold
+from afterturn.pipeline.language.persons import FIRST_PERSON, SECOND_PERSON
+from afterturn.pipeline.language.words import capitalised, fold
 
 _BY_ROLE = re.compile(
     r"(?P<user>\bthe user\b(?![-_])|^user\b(?![-_])|用户)|\bthe assistant\b|^assistant\b|助手", re.I
@@ -110,10 +111,6 @@ def _spans(name: str, text: str) -> list[tuple[int, int]]:
         rf"(?<![A-Za-z0-9])(?:{re.escape(name)}|{re.escape(capitalised(name))})(?![A-Za-z0-9])", text
     )
     return [match.span() for match in found]
-
-
-def capitalised(text: str) -> str:
-    return text[:1].upper() + text[1:]
 
 
 def _only_addressed(name: Term, passages: list[Passage]) -> bool:

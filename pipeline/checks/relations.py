@@ -3,15 +3,15 @@
 from itertools import pairwise
 
 from afterturn.pipeline.checks.case import Case, Fault
+from afterturn.pipeline.checks.counterparts import counterpart, runs
 from afterturn.pipeline.checks.passages import Sentence
-from afterturn.pipeline.checks.slots import runs, slot
 from afterturn.pipeline.checks.terms import GENERAL, Term
 
 _LONGEST = 12
 """Longer claims are paraphrases, in which the order of words says little."""
 _DIRECTIONS = {"from": "to", "to": "from", "从": "到", "到": "从"}
-_ORDERING = frozenset("before after than over to 比".split())
 _MUTUAL = frozenset("and or with is are was were of by meet marri 和 与 是 被".split())
+_LINKING = _MUTUAL | frozenset("before after than over to 比".split())
 
 
 def reversed_roles(case: Case) -> Fault | None:
@@ -56,8 +56,12 @@ def _taken_place(case: Case, sentence: Sentence, clause: list[Term]) -> set[str]
     if len(absent) != 1:
         return set()
     spare = [term for term in clause if term.weight > GENERAL and term.key not in case.keys]
-    slots = [slot(case, absent[0], sentence, other) for other in runs(spare, clause)]
-    return {term.key for term in absent[0]} if any(one.sides == 2 and one.anchor for one in slots) else set()
+    counterparts = [counterpart(case, absent[0], sentence, other) for other in runs(spare, clause)]
+    return (
+        {term.key for term in absent[0]}
+        if any(one.sides == 2 and one.anchor for one in counterparts)
+        else set()
+    )
 
 
 def _directions(words: list[Term]) -> dict[str, str]:
@@ -89,8 +93,7 @@ def _exchanged(case: Case, sentence: Sentence) -> bool:
 
 
 def _skeleton(words: list[Term], shared: frozenset[str] | set[str]) -> list[str]:
-    linking = _ORDERING | _MUTUAL
-    return [term.key for term in words if term.key in shared and (term.weight or term.word in linking)]
+    return [term.key for term in words if term.key in shared and (term.weight or term.word in _LINKING)]
 
 
 def _relates(case: Case, middle: list[str]) -> bool:

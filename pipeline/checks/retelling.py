@@ -1,13 +1,12 @@
 """The quick pass: a claim that is a user's own plain sentence, word for word, with "I" resolved."""
 
 from afterturn.contracts.candidates import Claim
-from afterturn.contracts.events import THE_USER
 from afterturn.pipeline.checks.passages import QUOTE_CHARACTERS, asks, stands_alone
 from afterturn.pipeline.checks.pasted import pasted_spans
-from afterturn.pipeline.checks.people import capitalised
 from afterturn.pipeline.checks.terms import keys
 from afterturn.pipeline.language.dates import find_dates, make_absolute
-from afterturn.pipeline.language.words import has_cjk
+from afterturn.pipeline.language.persons import speaker_name
+from afterturn.pipeline.language.words import capitalised, has_cjk
 
 _SELF = "i"
 _AS_RETOLD = dict.fromkeys(["me", "my", "mine", "myself", "我"], _SELF) | {
@@ -47,7 +46,7 @@ def is_retold(claim: Claim) -> bool:
     dates = find_dates(quote, source.at)
     if candidate.occurred_on and not any(one.first == one.last == candidate.occurred_on for one in dates):
         return False
-    name = "用户" if source.speaker == THE_USER and has_cjk(quote) else source.speaker
+    name = speaker_name(source.speaker, chinese=has_cjk(quote))
     told = keys(candidate.text.replace(name, " I ").replace(capitalised(name), " I ").replace(" I 's", " I"))
     absolute = make_absolute(quote, source.at) if dates else quote
     said = keys(absolute.replace("I'm", "I am").replace("I've", "I have"))

@@ -3,11 +3,12 @@
 import re
 
 from afterturn.contracts.events import THE_USER, Source
-from afterturn.pipeline.checks.case import Case, Fault
+from afterturn.pipeline.checks.case import ONLY_THE_ASSISTANT, Case, Fault
 from afterturn.pipeline.checks.passages import Passage
-from afterturn.pipeline.checks.people import Mention, capitalised, set_off
+from afterturn.pipeline.checks.people import Mention, set_off
 from afterturn.pipeline.checks.terms import FRAMING, SPECIFIC, Term
-from afterturn.pipeline.language.words import has_cjk
+from afterturn.pipeline.language.persons import FIRST_PERSON, speaker_name
+from afterturn.pipeline.language.words import capitalised, has_cjk
 
 _MARGIN = 0.2
 """How much more of a claim another speaker must bear out for it to be theirs."""
@@ -19,7 +20,11 @@ _ONE_PERSON = frozenset("he him his himself she her hers herself i me my mine my
 _REPORTING = frozenset("say write tell accord claim read state quot repli report mention 说 写".split())
 _COPULAS = frozenset(["is", "was", "has"])
 _NOT_A_VERB_AFTER = frozenset("and to a an the of for with in on at".split())
-_SELF = frozenset("i we my our me us 我 我们".split())
+_THIRD_PERSON = frozenset("he she 他 她".split())
+_PRONOUNS = FIRST_PERSON | _THIRD_PERSON
+_CHINESE_RELATIVE = re.compile(
+    r"(?:[爸妈哥姐弟妹爷奶]|朋友|同事|同学|老板|老师|儿子|女儿|老公|老婆|丈夫|妻子)$"
+)
 
 
 def wrong_speaker(case: Case) -> Fault | None:
@@ -34,7 +39,7 @@ def wrong_speaker(case: Case) -> Fault | None:
     if not _outweighed(case, subject, rivals[best], shares[best]):
         return None
     if rivals[best].role == "assistant" and rivals[best].name is None:
-        return Fault("support", "Only the assistant says so; no user or tool message bears it out.")
+        return ONLY_THE_ASSISTANT
     reason = f"{capitalised(best)} said this, not {case.text[subject.start : subject.end]}."
     unclear = len(case.people) > 1 or not can_be_credited(case, subject.start, subject.end)
     if subject.role == "assistant":
@@ -82,7 +87,7 @@ def can_be_credited(case: Case, start: int, end: int) -> bool:
 
 def credited(case: Case, start: int, end: int, source: Source, reason: str) -> Fault:
     """A correction that makes the claim one about the speaker of `source`."""
-    name = "用户" if source.speaker == THE_USER and has_cjk(case.text) else source.speaker
+    name = speaker_name(source.speaker, chinese=has_cjk(case.text))
     fixed = case.rewritten(start, end, capitalised(name) if start == 0 and name == THE_USER else name)
     return Fault("entity", reason, fixed.but(subject=source.speaker) if fixed.subject else fixed)
 
@@ -111,19 +116,19 @@ def borrowed_words(case: Case) -> Fault | None:
 
 
 def _about_speaker(case: Case) -> bool:
-    return case.subject.start == 0 if case.subject else case.words[0].word in _SELF
+    return case.subject.start == 0 if case.subject else case.words[0].word in FIRST_PERSON
 
 
 def _other_doer(case: Case, text: str, said: list[Term], place: int) -> bool:
     """Whether the verb at `place` follows "my brother", "she" or a name which the claim leaves out."""
     before = [term for term in said[:place] if term.clause == said[place].clause]
-    while before and not before[-1].weight and before[-1].word not in _SELF | {"he", "she", "他", "她"}:
+    while before and not before[-1].weight and before[-1].word not in _PRONOUNS:
         if before.pop().word in _NOT_A_VERB_AFTER and not (before and before[-1].word in _COPULAS):
             return False
     if not before or before[-1].key in case.keys or any(term.word in ("i", "we", "me") for term in before):
         return False
     doer = before[-1]
-    if doer.word in ("he", "she", "他", "她"):
+    if doer.word in _THIRD_PERSON:
         return True
     if has_cjk(doer.word):
         return _CHINESE_RELATIVE.search(text, 0, doer.end) is not None
@@ -133,11 +138,6 @@ def _other_doer(case: Case, text: str, said: list[Term], place: int) -> bool:
     owned = len(before) > 1 and before[-2].word in ("my", "our", "his", "her", "their", "a")
     named = text[doer.start].isupper() and not doer.word.endswith(("ly", "ing", "ed"))
     return doer.weight >= SPECIFIC and third_person and (owned or named)
-
-
-_CHINESE_RELATIVE = re.compile(
-    r"(?:[爸妈哥姐弟妹爷奶]|朋友|同事|同学|老板|老师|儿子|女儿|老公|老婆|丈夫|妻子)$"
-)
 
 
 def _own_share(case: Case, source: Source) -> float:

@@ -4,8 +4,8 @@ import math
 import re
 from itertools import pairwise
 
-from afterturn.pipeline.checks.case import BACKGROUND, DIRECT, Case, Fault
-from afterturn.pipeline.checks.slots import runs
+from afterturn.pipeline.checks.case import BACKGROUND, DIRECT, ONLY_THE_ASSISTANT, Case, Fault
+from afterturn.pipeline.checks.counterparts import runs
 from afterturn.pipeline.checks.terms import GENERAL, Term, terms
 from afterturn.pipeline.language.words import has_cjk
 
@@ -80,7 +80,7 @@ def _unsupported(case: Case) -> Fault:
         return Fault("support", "It is not in the language of its source.")
     assistant = [passage for passage in case.passages if passage.source.role == "assistant"]
     if case.share_of(assistant) >= BACKGROUND:
-        return Fault("support", "Only the assistant says so; no user or tool message bears it out.")
+        return ONLY_THE_ASSISTANT
     return Fault("support", "The cited messages do not say this.")
 
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 
 from afterturn.pipeline.checks import vocabulary
+from afterturn.pipeline.language.numerals import CHINESE_NUMERALS, COMPOUND, chinese_number
+from afterturn.pipeline.language.verbs import IRREGULAR_VERBS
 from afterturn.pipeline.language.words import CJK, STOP_WORDS, fold, has_cjk, stem
 
 SPECIFIC = 1.0
@@ -13,8 +15,6 @@ CHARACTER = 0.6
 GENERAL = 0.3
 FRAMING = 0.1
 
-_DIGITS = dict(zip("零一二三四五六七八九两", [*range(10), 2], strict=True))
-_POWERS = {"十": 10, "百": 100, "千": 1000, "万": 10_000}
 _NEGATORS = frozenset(
     """not no never neither nor none cannot without nobody dont doesnt didnt cant wont isnt stopped quit
     declined declines refused refuses
@@ -128,17 +128,7 @@ def _number(word: str) -> str:
     parts = word.replace("-", " ").split()
     if parts and all(part in vocabulary.NUMBERS for part in parts):
         return str(sum(vocabulary.NUMBERS[part] for part in parts))
-    if word == "一" or not all(character in _DIGITS or character in _POWERS for character in word):
-        return ""
-    total = digit = 0
-    for character in word:
-        if character in _DIGITS:
-            digit = digit * 10 + _DIGITS[character]
-        elif character == "万":
-            total, digit = (total + digit or 1) * 10_000, 0
-        else:
-            total, digit = total + (digit or 1) * _POWERS[character], 0
-    return str(total + digit)
+    return "" if word == "一" or word.strip(CHINESE_NUMERALS) else str(chinese_number(word))
 
 
 def key_of(word: str) -> str:
@@ -168,25 +158,18 @@ def same_name(one: str, other: str) -> bool:
 
 @cache
 def _pattern(chinese: bool) -> re.Pattern[str]:
+    letter = rf"[^\W_{CJK}]" if chinese else r"[^\W_]"
     latin = (
-        (
-            r"\d{1,40}(?:[.,:]\d{1,9}){0,5}(?:(?:st|nd|rd|th)\b)?"
-            r"|(?i:(?:twen|thir|for|fif|six|seven|eigh|nine)ty[- ]"
-            r"(?:one|two|three|four|five|six|seven|eight|nine)\b)"
-            r"|{letter}{{1,60}}(?:\+\+|#|['’][a-zA-Z]{{1,2}}\b)?|[,;()!?，；。！？—–]|[.:-](?=\s)"
-        )
-        .replace("{{", "{")
-        .replace("}}", "}")
+        r"\d{1,40}(?:[.,:]\d{1,9}){0,5}(?:(?:st|nd|rd|th)\b)?"
+        rf"|(?i:{COMPOUND}\b)"
+        rf"|{letter}{{1,60}}(?:\+\+|#|['’][a-zA-Z]{{1,2}}\b)?|[,;()!?，；。！？—–]|[.:-](?=\s)"
     )
     if not chinese:
-        return re.compile(latin.replace("{letter}", r"[^\W_]"))
+        return re.compile(latin)
     listed = f"{vocabulary.FUNCTION} {vocabulary.FRAMING} {vocabulary.GENERAL}".split()
     known = {word for word in (*listed, *UNSURE, *_NEGATORS) if len(word) > 1 and has_cjk(word)}
     longest_first = "|".join(sorted(known, key=lambda word: (-len(word), word)))
-    numerals = "".join([*_DIGITS, *_POWERS])
-    return re.compile(
-        f"{longest_first}|[{numerals}]{{1,12}}|[{CJK}]|" + latin.replace("{letter}", rf"[^\W_{CJK}]")
-    )
+    return re.compile(f"{longest_first}|[{CHINESE_NUMERALS}]{{1,12}}|[{CJK}]|{latin}")
 
 
 @cache
@@ -197,6 +180,8 @@ def _function_words() -> frozenset[str]:
 @cache
 def _base_forms() -> dict[str, str]:
     groups = [group.split() for group in vocabulary.IRREGULAR.split(",")]
+    # "A bit" is no bite, and the forms of an auxiliary tell a claim's tense.
+    groups += [forms for forms in IRREGULAR_VERBS if forms[0] not in ("bite", "do", "have")]
     return {form: group[0] for group in groups for form in group[1:]}
 
 

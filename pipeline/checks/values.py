@@ -1,8 +1,8 @@
 """Object identity: no value of a claim stands where its source has another, or the opposite."""
 
 from afterturn.pipeline.checks.case import Case, Fault
+from afterturn.pipeline.checks.counterparts import counterpart, runs, unused
 from afterturn.pipeline.checks.passages import Sentence
-from afterturn.pipeline.checks.slots import runs, slot, unused
 from afterturn.pipeline.checks.terms import CHARACTER, GENERAL, Term, opposites
 
 _RETOLD = 0.5
@@ -20,7 +20,7 @@ def swapped_value(case: Case) -> Fault | None:
         if not case.is_short and not _retells(case, sentence, run):
             continue
         for other in runs([term for term in spare if term.weight > GENERAL], sentence.terms):
-            found = slot(case, run, sentence, other)
+            found = counterpart(case, run, sentence, other)
             clipped = run[0].word.startswith(other[0].word) and not case.is_short
             if found.sides == 2 and found.anchor >= GENERAL and not clipped:
                 claimed = case.written(run[0], run[-1])
@@ -35,7 +35,7 @@ def opposite(case: Case) -> Fault | None:
     for term in case.words:
         if term.key not in said.keys and (contrary := (opposites(term.key) & said.keys) - case.keys):
             for other in said.terms:
-                if other.key in contrary and slot(case, [term], said, [other]).anchor >= CHARACTER:
+                if other.key in contrary and counterpart(case, [term], said, [other]).anchor >= CHARACTER:
                     return Fault("relation", f'The source has "{other.word}" where it has "{term.word}".')
     return None
 

@@ -1,5 +1,7 @@
 """How much a word says. A word in none of these lists is taken to be specific, and weighs most."""
 
+from afterturn.pipeline.language.numerals import CARDINALS, ORDINALS
+
 FUNCTION = """
     across against ago along already although always among another anything anyway around assistant away
     back besides beyond cannot despite down during each either else etc even ever every everything get got
@@ -49,15 +51,7 @@ GENERAL = """
 """Words that fit almost any subject, and that a paraphrase trades freely."""
 
 IRREGULAR = """
-    go went gone, make made, take took taken, get got gotten, give gave given, see saw seen, come came,
-    say said, tell told, think thought, feel felt, find found, know knew known, write wrote written,
-    buy bought, bring brought, build built, run ran, win won, lose lost, meet met, lead led, keep kept,
-    teach taught, catch caught, eat ate eaten, drink drank drunk, drive drove driven, fly flew flown,
-    grow grew grown, draw drew drawn, begin began begun, become became, choose chose chosen, pay paid,
-    sell sold, send sent, spend spent, speak spoke spoken, sing sang sung, swim swam, ride rode ridden,
-    break broke broken, hold held, hear heard, leave left, mean meant, sleep slept, sit sat, stand stood,
-    wear wore worn, throw threw thrown, fall fell fallen, fight fought, shoot shot, seek sought, hang hung,
-    understand understood, forget forgot forgotten, feed fed, learn learnt, overcome overcame, die died,
+    seek sought, overcome overcame, die died,
     child children, person people, man men, woman women, foot feet, wife wives, tooth teeth,
     favorite favourite fave fav, color colour, organize organise, organization organisation org,
     photo photograph pic picture, database db, repository repo, production prod, configuration config,
@@ -65,7 +59,7 @@ IRREGULAR = """
     mother mom mum, father dad, grandmother grandma, grandfather grandpa, tournament tourney, magazine mag,
     vacation vacay, family fam, documentation docs, want wanna, conversation convo
 """
-"""Forms of one word, which a stemmer does not join."""
+"""Forms of one word, which a stemmer does not join, beside those of `language.verbs`."""
 
 SYNONYMS = """
     like love enjoy fond fan favorite prefer preference adore passion passionate appreciate cherish interest,
@@ -114,19 +108,8 @@ NICKNAMES = """
 """
 """Short names that are not simply the start of the long one."""
 
-NUMBERS = {
-    word: value
-    for value, forms in [
-        *enumerate(
-            """zero, one first, two second twice, three third, four fourth, five fifth, six sixth,
-            seven seventh, eight eighth, nine ninth, ten tenth, eleven eleventh, twelve twelfth dozen,
-            thirteen, fourteen, fifteen, sixteen, seventeen, eighteen, nineteen""".split(",")
-        ),
-        *zip(
-            range(20, 100, 10), "twenty thirty forty fifty sixty seventy eighty ninety".split(), strict=True
-        ),
-        (100, "hundred"),
-        (1000, "thousand"),
-    ]
-    for word in forms.split()
-}
+NUMBERS = (
+    CARDINALS
+    | {word: number for number, word in enumerate(ORDINALS[:12], 1)}
+    | {"twice": 2, "dozen": 12, "hundred": 100, "thousand": 1000}
+)

@@ -8,10 +8,9 @@ from afterturn.contracts.candidates import Candidate
 from afterturn.contracts.events import Source
 from afterturn.contracts.limits import MEMORY_CHARACTERS
 from afterturn.pipeline.checks.pasted import pasted_spans
-from afterturn.pipeline.language.sentences import sentences
+from afterturn.pipeline.language.sentences import SENTENCE_CHARACTERS, sentences
 
 _SENTENCES = 12
-_SENTENCE_CHARACTERS = 400
 _FLAGS = re.VERBOSE | re.IGNORECASE
 
 _THAT = r"(?:(?:that|this|it)(?:\ one|\ memory|\ info\w*)?(?:'?s|\ is|\ was)?\ )"
@@ -115,7 +114,7 @@ def remarks(source: Source) -> list[Remark]:
     """A sentence that is all opening, such as "That's wrong.", is read with the one after it."""
     found: list[Remark] = []
     for sentence in islice(sentences(own_words(source)), _SENTENCES):
-        if len(sentence) > _SENTENCE_CHARACTERS:
+        if len(sentence) > SENTENCE_CHARACTERS:
             continue
         body, marks, quote = " ".join(sentence.replace("’", "'").split()), set[str](), sentence
         while opening := _OPENING.match(body):

@@ -47,7 +47,7 @@ def settle(
     steps_of: Callable[[Source], list[Step]],
 ) -> int:
     """Place a turn's memories and take its feedback, in the order said. Returns how many steps were taken."""
-    waiting, taken = [(_place(draft, memory) if messages else 0, memory) for memory in memories], 0
+    waiting, taken = [(_last_cited(draft, memory) if messages else 0, memory) for memory in memories], 0
     for source in messages:
         for memory in (memory for at, memory in waiting if at < source.place):
             place(draft, memory)
@@ -61,7 +61,7 @@ def settle(
     return taken
 
 
-def _place(draft: Draft, memory: Memory) -> int:
+def _last_cited(draft: Draft, memory: Memory) -> int:
     last = draft.catalog.source(memory.sources[-1].session, memory.sources[-1].message)
     return last.place if last else 0
 

@@ -46,11 +46,11 @@ def steps_by_model(targets: Targets, model: Model) -> list[Step]:
     ]
     text = section("memories", rows) + section("reply", [quoted(reply)])
     text += section("feedback", [quoted({"speaker": targets.source.speaker, "text": said})])
-    steps = []
+    steps, remarks = [], cues.remarks(targets.source)
     for asked in model.ask(_PROMPT, text, _Actions).actions[:_MOST_ACTIONS]:
         quote = asked.quote if asked.quote and asked.quote in said else said
         old = None if asked.action == "add" else shown.get(asked.memory)
-        around = [remark.quote for remark in cues.remarks(targets.source) if quote in remark.quote] or [quote]
+        around = [remark.quote for remark in remarks if quote in remark.quote] or [quote]
         if (
             asked.scope == "passing"
             or all(map(cues.is_passing, around))

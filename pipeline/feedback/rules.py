@@ -9,7 +9,7 @@ from afterturn.pipeline.feedback import cues, swaps
 from afterturn.pipeline.feedback.cues import Remark
 from afterturn.pipeline.feedback.targets import Targets, gist, share
 from afterturn.pipeline.language.verbs import is_form
-from afterturn.pipeline.language.words import has_cjk
+from afterturn.pipeline.language.words import capitalised, has_cjk
 from afterturn.pipeline.reasoners.builtin import BuiltinReasoner
 from afterturn.pipeline.reasoners.builtin.references import points_elsewhere
 from afterturn.pipeline.reasoners.protocol import Known
@@ -101,7 +101,7 @@ def _stated(remark: Remark, targets: Targets, known: Known) -> list[Candidate]:
         return [Candidate(text=text, kind="instruction", label="style", subject=source.speaker)]
     if found := BuiltinReasoner().extract(Window(new=[source.but(content=body)]), known):
         return found
-    text = body[0].upper() + body[1:] + ("。" if has_cjk(body) else ".")
+    text = capitalised(body) + ("。" if has_cjk(body) else ".")
     if (order := _ORDER.fullmatch(body)) and not points_elsewhere(body.rpartition(", ")[2]):
         verb = (order["verb"] or "").lower()
         form = is_form(verb, "ing") if "stop" in (order["ever"] or "").lower() else is_form(verb, "base")

@@ -7,6 +7,7 @@ from afterturn.pipeline.language import periods
 from afterturn.pipeline.language.dates_en_words import MONTH_NAMES, PART_OF_DAY, SEASONS
 from afterturn.pipeline.language.dates_zh import SEASONS as CHINESE_SEASONS
 from afterturn.pipeline.language.periods import Period
+from afterturn.pipeline.language.words import capitalised
 
 _SEASON_NAMES = {month: name for name, month in SEASONS.items()}
 _CHINESE_SEASON_NAMES = {month: name for name, month in CHINESE_SEASONS.items()}
@@ -42,12 +43,12 @@ def english(period: Period) -> tuple[str, str]:
     if period.grain == "vague":
         if centre := periods.centre_of(period):
             return "around", f"the year {centre.first.year}" if centre.grain == "year" else english(centre)[1]
-        return "between", f"{_english_day(first)} and {_english_day(period.last)}"
+        return "between", f"{english_day(first)} and {english_day(period.last)}"
     winter_end = f"–{period.last:%y}" if period.last.year > first.year else ""
     return {
-        "day": ("on", _english_day(first)),
-        "weekend": ("on", f"the weekend of {_english_day(first)}"),
-        "week": ("in", f"the week of {_english_day(first)}"),
+        "day": ("on", english_day(first)),
+        "weekend": ("on", f"the weekend of {english_day(first)}"),
+        "week": ("in", f"the week of {english_day(first)}"),
         "month": ("in", f"{MONTH_NAMES[first.month - 1]} {first.year}"),
         "season": ("in", f"the {_SEASON_NAMES.get(first.month)} of {first.year}{winter_end}"),
         "year": ("in", str(first.year)),
@@ -106,11 +107,11 @@ def reword_english(before: str, said: str, after: str, period: Period) -> tuple[
         wording = f"{preposition} {name}"
     kept = before[: len(before) - taken_before]
     if _SENTENCE_START.search(kept) and (before[len(kept) :] + said)[0].isupper():
-        wording = wording[0].upper() + wording[1:]
+        wording = capitalised(wording)
     return taken_before, wording, taken_after
 
 
-def _english_day(day: date) -> str:
+def english_day(day: date) -> str:
     return f"{day.day} {MONTH_NAMES[day.month - 1]} {day.year}"
 
 

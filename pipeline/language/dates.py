@@ -19,6 +19,7 @@ from afterturn.pipeline.language import (
 from afterturn.pipeline.language.date_rules import Reading
 from afterturn.pipeline.language.dates_en_words import HAS_DIGIT, HAS_YEAR
 from afterturn.pipeline.language.periods import Grain, Period, Tense
+from afterturn.pipeline.language.words import has_cjk
 
 _RULES = (*dates_en_calendar.RULES, *dates_en_counted.RULES, *dates_en_relative.RULES, *dates_zh.RULES)
 _CUES = frozenset().union(*(rule.cues for rule in _RULES))
@@ -75,8 +76,7 @@ def make_absolute(text: str, said_at: datetime) -> str:
         if not mention.relative:
             continue
         said = text[mention.start : mention.end]
-        is_chinese = any(character >= "\u4e00" for character in said)
-        reword = date_wording.reword_chinese if is_chinese else date_wording.reword_english
+        reword = date_wording.reword_chinese if has_cjk(said) else date_wording.reword_english
         taken_before, wording, taken_after = reword(
             text[max(0, mention.start - _CONTEXT) : mention.start],
             said,

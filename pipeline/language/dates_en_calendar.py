@@ -10,6 +10,7 @@ from afterturn.pipeline.language.dates_en_words import (
     HAS_YEAR,
     MONTH,
     MONTHS,
+    OFFSETS,
     SEASON,
     SEASONS,
     WEEKDAY,
@@ -19,25 +20,17 @@ from afterturn.pipeline.language.dates_en_words import (
     precedes,
     rule,
 )
+from afterturn.pipeline.language.numerals import ORDINALS
 from afterturn.pipeline.language.periods import Period
 
-_ONES = "first second third fourth fifth sixth seventh eighth ninth".split()
-_TEENS = "tenth eleventh twelfth thirteenth fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth"
-_ORDINALS = [
-    *_ONES,
-    *_TEENS.split(),
-    "twentieth",
-    *(f"twenty-{n}" for n in _ONES),
-    "thirtieth",
-    "thirty-first",
-]
+_ORDINALS = [*ORDINALS, *(f"twenty-{word}" for word in ORDINALS[:9]), "thirtieth", "thirty-first"]
 _DAY = rf"(?:(?P<day>[0-3]?\d)(?P<suffix>st|nd|rd|th)?|(?P<ordinal>{'|'.join(_ORDINALS)}))"
 _LEAD = rf"(?:(?:the (?P<whole>week|weekend) of )|{WEEKDAY}\.?,? )?"
 _DAY_MONTH = rf"{_LEAD}(?:the )?{_DAY} (?P<of>of )?{MONTH}"
 _MONTH_DAY = rf"{_LEAD}{MONTH}\.? (?:the )?{_DAY}(?!:\d)"
 _AND_YEAR = rf"\.?(?:,? (?:of )?|,){YEAR}"
 _WHICH_YEAR = r",? (?:of )?(?P<which>last|this|next) year"
-_YEAR_OFFSETS = {"last": -1, "this": 0, "next": 1}
+_VERSION = "version|v|ver"
 _TIME = r"(?:T\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?(?:Z|[+-]\d\d:?\d\d)?)?"
 _COUNTED = (
     r"(?!(?:as|is|was|has|this|his|its|us|plus|thanks|perhaps|always|things)\b)[a-z]*[a-rt-z]s"
@@ -61,7 +54,7 @@ def _in_year(reading: Reading, year: int) -> Period:
 
 
 def _dated(reading: Reading) -> Period | None:
-    if follows(reading, "version|v|ver") and "." in reading.match[0]:
+    if follows(reading, _VERSION) and "." in reading.match[0]:
         return None
     return _in_year(reading, int(reading["year"]))
 
@@ -73,13 +66,13 @@ def _month_of_year(reading: Reading) -> Period | None:
 
 
 def _in_relative_year(reading: Reading) -> Period:
-    return _in_year(reading, reading.today.year + _YEAR_OFFSETS[reading["which"]])
+    return _in_year(reading, reading.today.year + OFFSETS[reading["which"]])
 
 
 def _numeric(reading: Reading) -> Period | None:
     """13/02/2024 and 02/13/2024 can be read one way only; 01/02/2024 cannot."""
     low, high = sorted((int(reading["one"]), int(reading["other"])))
-    if (high <= 12 and low != high) or follows(reading, "version|v|ver"):
+    if (high <= 12 and low != high) or follows(reading, _VERSION):
         return None
     return periods.day(date(int(reading["year"]), low, high))
 

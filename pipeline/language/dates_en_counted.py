@@ -13,22 +13,16 @@ from afterturn.pipeline.language.dates_en_words import (
     precedes,
     rule,
 )
+from afterturn.pipeline.language.numerals import CARDINALS, COMPOUND
 from afterturn.pipeline.language.periods import Period
 
-_SMALL = """one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen
-seventeen eighteen nineteen""".split()
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split()
-_NUMBERS = (
-    {word: number for number, word in enumerate(_SMALL, 1)}
-    | {word: 10 * number for number, word in enumerate(_TENS, 2)}
-    | {"a": 1, "an": 1}
-)
+_NUMBERS = {word: number for word, number in CARDINALS.items() if number} | {"a": 1, "an": 1}
 _ROUGH_NUMBERS = {"couple": 2, "few": 3, "several": 4}
 
 _COUNT = (
     r"(?P<hedge>(?:about|roughly|almost|nearly|approximately|(?:just )?over|more than|less than) )?"
     rf"(?:(?:a )?(?P<rough>couple|few|several)(?: of)?"
-    rf"|(?P<count>\d{{1,4}}|(?:{'|'.join(_TENS)})(?:-| )(?:{'|'.join(_SMALL[:9])})|{'|'.join(_NUMBERS)}))"
+    rf"|(?P<count>\d{{1,4}}|{COMPOUND}|{'|'.join(_NUMBERS)}))"
 )
 _SPAN = rf"{_COUNT} (?P<unit>{'|'.join(UNITS)})s?"
 _UNIT_CUES = [unit + plural for unit in UNITS for plural in ("", "s")]

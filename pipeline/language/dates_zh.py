@@ -6,10 +6,10 @@ from datetime import date
 
 from afterturn.pipeline.language import periods
 from afterturn.pipeline.language.date_rules import Reading, Rule
+from afterturn.pipeline.language.numerals import CHINESE_NUMERALS, chinese_number
 from afterturn.pipeline.language.periods import Period, Unit
 
 SEASONS = {"春": periods.SPRING, "夏": periods.SUMMER, "秋": periods.AUTUMN, "冬": periods.WINTER}
-_DIGITS = str.maketrans("〇零一二两兩三四五六七八九", "0012223456789")
 _OFFSETS = {
     "大前": -3,
     "前": -2,
@@ -25,8 +25,7 @@ _OFFSETS = {
 _STEPS = {"上上": -2, "上": -1, "这": 0, "這": 0, "本": 0, "下": 1, "下下": 2}
 _UNITS: dict[str, Unit] = {"天": periods.day, "月": periods.month, "年": periods.year}
 
-_NUMERAL = "0-9０-９〇零一二两兩三四五六七八九十百千万"
-_NUMBER = rf"(?<![{_NUMERAL}.第每])"
+_NUMBER = rf"(?<![0-9０-９{CHINESE_NUMERALS}.第每])"
 _SMALL = r"(?:\d\d?|[二三]?十[一二三四五六七八九]?|[一二三四五六七八九])"
 _WEEK = "(?:周|週|星期|礼拜|禮拜)"
 # 这周一起 is "together this week", 上周天气 "last week's weather", 周三次 "three times a week".
@@ -51,8 +50,7 @@ _FULL_DAY = r"(?P<year>\d{4})年(?P<month>\d\d?)月(?P<day>\d\d?)日"
 
 
 def _number(numeral: str) -> int:
-    tens, ten, ones = numeral.translate(_DIGITS).partition("十")
-    return int(tens or 1) * 10 + int(ones or 0) if ten else int(tens)
+    return int(numeral) if numeral.isdecimal() else chinese_number(numeral)
 
 
 def _in_year(reading: Reading, year: int) -> Period:

@@ -6,6 +6,8 @@ Code, logs, tables, quoted replies and tagged blocks are not prose. The work is 
 import re
 from collections.abc import Iterator
 
+SENTENCE_CHARACTERS = 400
+"""Rules read no longer sentence."""
 _LINE_CHARACTERS = 4_000
 """A longer line is data, not typing."""
 _BULLET = re.compile(r"\s*(?:(?:[-*+•–]|\d{1,2}[.)])\s+|\d{1,2}、|•)?(?:\[[ x]\]\s+)?")

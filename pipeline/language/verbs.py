@@ -29,6 +29,8 @@ _IRREGULAR = """become:became:become begin:began:begun bite:bit:bitten break:bro
     split:split stand:stood steal:stole:stolen stick:stuck swim:swam:swum take:took:taken
     teach:taught tell:told think:thought throw:threw:thrown understand:understood wake:woke:woken
     wear:wore:worn win:won write:wrote:written cut:cut cost:cost"""
+IRREGULAR_VERBS = [entry.split(":") for entry in _IRREGULAR.split()]
+"""The base, the past and, where it differs, the participle."""
 _REGULAR = """accept acquire add address administer admire adopt adore agree aim alert allow
     announce answer apologise apologize apply appreciate approve archive arrive ask assign assume
     attach attend avoid back bake believe belong bet block book border borrow bump cache call camp
@@ -69,8 +71,7 @@ def third_person(base: str) -> str:
 
 
 def _forms() -> dict[str, Verb]:
-    irregular = [entry.split(":") for entry in _IRREGULAR.split()]
-    bases = [*_REGULAR.split(), *(parts[0] for parts in irregular)]
+    bases = [*_REGULAR.split(), *(parts[0] for parts in IRREGULAR_VERBS)]
     forms: dict[str, Verb] = {}
     for base in bases:
         # Spellings that English lacks ("visitted") are harmless: nobody looks them up.
@@ -80,7 +81,7 @@ def _forms() -> dict[str, Verb]:
                 forms.setdefault(root + "ed", Verb(base, "past"))
         forms[third_person(base)] = Verb(base, "third")
     forms |= {base: Verb(base, "base") for base in bases}
-    for base, past, *participle in irregular:
+    for base, past, *participle in IRREGULAR_VERBS:
         if past != base or base in ("quit", "hit", "hurt"):
             forms[past] = Verb(base, "past")
         for word in participle:
@@ -111,7 +112,7 @@ def is_form(word: str, *forms: Form) -> bool:
     return found is not None and found.form in forms
 
 
-_FAMILIES = {form: family.split(":") for family in _IRREGULAR.split() for form in family.split(":")}
+_FAMILIES = {form: family for family in IRREGULAR_VERBS for form in family}
 
 
 def irregular_forms(word: str) -> list[str]:

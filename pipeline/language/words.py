@@ -32,6 +32,10 @@ def fold(text: str) -> str:
     return unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", text))).casefold()
 
 
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
 def words(text: str) -> list[str]:
     """Folded words. Chinese has no spaces, so a run of it gives every pair of neighbouring characters."""
     found: list[str] = _WORD.findall(fold(text))

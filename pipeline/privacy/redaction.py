@@ -46,8 +46,7 @@ def redact_json(value: object) -> object:
 
 
 def _redact_once(text: str) -> str:
-    # U+0130 is the one letter whose lower case is longer, which would shift every offset.
-    lowered = text.replace("\u0130", "i").lower()
+    lowered = _lowered(text)
     pieces = []
     position = 0
     for start, end in sorted(span for find in _FINDERS for span in find(text, lowered)):
@@ -55,6 +54,11 @@ def _redact_once(text: str) -> str:
             pieces += [text[position:start], REDACTED]
         position = max(position, end)
     return "".join(pieces) + text[position:]
+
+
+def _lowered(text: str) -> str:
+    # U+0130 is the one letter whose lower case is longer, which would shift every offset.
+    return text.replace("\u0130", "i").lower()
 
 
 def _name_of(key: object, mapping: dict[object, object], outer_name: str) -> str:
@@ -80,6 +84,6 @@ def _redact_scalar(value: object, name: str) -> object:
     if len(text) <= 20 and text[2:-1].isdigit():
         # The key tells a passport number from a count, and an order number from a card.
         named = f"{name[-32:]}: {text}"
-        return REDACTED if personal_numbers(named, named.replace("\u0130", "i").lower()) else value
+        return REDACTED if personal_numbers(named, _lowered(named)) else value
     redacted = redact(text)
     return value if redacted == text else redacted

@@ -299,6 +299,19 @@ def test_judging_passes_each_claim_unchanged():
     assert (verdict.verdict, verdict.candidate) == ("pass", found)
 
 
+@pytest.mark.parametrize(
+    ("said", "value"),
+    [
+        ("We moved to the office in Marseille", "office in Marseille"),
+        ("We switched to Postgres on Octopus", "Postgres on Octopus"),
+        ("We switched to Postgres in March", "Postgres"),
+        ("We switched to Postgres in Sept 2023", "Postgres"),
+    ],
+)
+def test_a_name_that_starts_like_a_month_is_no_date(said, value):
+    assert only(said).value == value
+
+
 PIECES = """I we my our the a is are was not no longer use like moved to from of for and , . ' " ` ( ) - 's
     CI Ada port 80 always never yesterday that favorite instead
     我 我们 的 是 喜欢 不 用 了 ， 必须 昨天""".split()

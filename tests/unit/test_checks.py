@@ -51,6 +51,11 @@ def quoting(quote):
         ("We shipped yesterday.", "We shipped on 9 March 2024."),
         ("We shipped yesterday.", "We shipped in March 2024."),
         ("We shipped yesterday.", "The team shipped on 2024-03-09."),
+        (
+            "A book I read last year reminds me to practise piano daily.",
+            "A book the user read in 2023 reminds them to practise piano daily.",
+        ),
+        ("I oversaw the audit.", "The user has overseen the audit."),
         ("I always use pnpm, never npm.", "The user prefers pnpm to npm."),
         ("I don't want insurance.", "The user declined insurance."),
         ("I keep bees, do you?", "The user keeps bees."),

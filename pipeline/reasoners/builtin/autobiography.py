@@ -5,24 +5,15 @@ from afterturn.pipeline.reasoners.builtin import vocabulary as words
 from afterturn.pipeline.reasoners.builtin.grammar import Clause, Words, bare, is_name
 from afterturn.pipeline.reasoners.builtin.references import EMPTY, substance
 
-_VAGUE = (words.ABSTRACT - {"week", "day", "days"}) | {
-    "project",
-    "projects",
-    "game",
-    "recipe",
-    "recipes",
-    "instrument",
-    "blast",
-    "kid",
-    "boy",
-    "girl",
-    "place",
-    "people",
-}
+_VAGUE = (words.ABSTRACT - {"week", "day", "days"}) | frozenset(
+    "project projects game recipe recipes instrument blast kid boy girl place people".split()
+)
 _UNNAMED = frozenset({"who", "what", "that"})
 _LIGHT_VERBS = frozenset(
     "have get make take do go see find give put keep come be bring turn show stay spend hit use".split()
 )
+_IN_CHARGE = frozenset("lead manage own administer maintain run handle".split())
+_ENDS_PHRASE = words.PREPOSITIONS - {"of"} | {"and", "when"}
 _NOT_OWNED = words.PEOPLE | {"pets", "siblings", "car", "licence", "license", "allergies", "access"}
 _BEFALLS = frozenset(
     "diagnosed promoted hired fired laid accepted raised employed named called enrolled injured".split()
@@ -31,8 +22,8 @@ _BEFALLS = frozenset(
 
 def _object(clause: Clause) -> Words:
     """The words up to where the verb's first phrase ends."""
-    ends = (i for i, word in enumerate(clause.rest) if i > 1 and word in words.PREPOSITIONS | {"and", "when"})
-    return clause.rest[: next((i for i in ends if clause.rest[i] != "of"), None)]
+    ends = (i for i, word in enumerate(clause.rest) if i > 1 and word in _ENDS_PHRASE)
+    return clause.rest[: next(ends, None)]
 
 
 def about_oneself(clause: Clause, dated: bool) -> bool:
@@ -57,17 +48,9 @@ def about_oneself(clause: Clause, dated: bool) -> bool:
         return False
     # "the game" is one that was spoken of before.
     if "the" in rest[:2] and not (named or dated or words.WORK.intersection(rest)) and clause.base != "play":
-        return clause.aspect == "present" and clause.base in (
-            "lead",
-            "manage",
-            "own",
-            "administer",
-            "maintain",
-            "run",
-            "handle",
-        )
+        return clause.aspect == "present" and clause.base in _IN_CHARGE
     if clause.base == "be":
-        return _is_trait(clause, named) and (not clause.over or dated or rest[0] in ("a", "an"))
+        return _is_trait(clause, named or technical) and (not clause.over or dated or rest[0] in ("a", "an"))
     if clause.aspect == "passive":
         return clause.group[-1] in words.TRAITS | _BEFALLS
     if clause.aspect == "ongoing":
@@ -93,7 +76,7 @@ def about_oneself(clause: Clause, dated: bool) -> bool:
     return (named or technical) and clause.base not in _LIGHT_VERBS | {"choose", "plan"}
 
 
-def _is_trait(clause: Clause, named: bool) -> bool:
+def _is_trait(clause: Clause, specific: bool) -> bool:
     first = next((bare(word) for word in clause.rest if word not in ("very", "severely", "super")), "")
     if first in ("a", "an", "the"):
         return (
@@ -104,5 +87,5 @@ def _is_trait(clause: Clause, named: bool) -> bool:
     if first in ("interested", "afraid", "allergic", "responsible", "new"):
         return len(clause.rest) > 2 and not is_form(clause.rest[2], "ing") and "I" not in clause.rest
     if first in ("in", "at", "on", "from"):
-        return named or not words.WORK.isdisjoint(map(bare, clause.rest)) or "team" in clause.rest
+        return specific or "team" in clause.rest
     return first in words.TRAITS or first == "into" or is_name(clause.rest[0])

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 
 from afterturn.contracts.candidates import Statement
-from afterturn.contracts.events import THE_USER, Source
+from afterturn.contracts.events import Source
+from afterturn.pipeline.language.persons import speaker_name
 from afterturn.pipeline.reasoners.builtin.chinese_patterns import PEOPLE, TIME, read
 from afterturn.pipeline.reasoners.builtin.dating import dated
 
@@ -42,7 +43,7 @@ _ME = re.compile(r"(?<![自忘])我(?![们国])")
 
 
 def statements(sentence: str, source: Source) -> Iterator[Statement]:
-    name = "用户" if source.speaker == THE_USER else source.speaker
+    name = speaker_name(source.speaker, chinese=True)
     about_speaker = False
     for clause, detail in _clauses(sentence):
         if (about_speaker and _CONTINUES.match(clause)) or re.match(

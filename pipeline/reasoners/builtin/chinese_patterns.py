@@ -47,6 +47,7 @@ _WORK = re.compile(
     "部署|发布|上线|备份|测试|生产|代码|提交|合并|服务|数据库|接口|例会|站会|项目|集群|日志|版本|端口"
 )
 _LATIN = re.compile(r"《[^《》]+》|[A-Za-z][\w.+#-]*", re.ASCII)
+_EMPLOYER = {"attribute": "工作单位", "single": True, "label": "identity", "terms": ["工作", "公司"]}
 _WORDINGS: list[tuple[str, dict[str, Any]]] = [
     (r"的(?:小名|昵称|外号|英文名)[是叫](?P<value>.{1,12})", {"attribute": "别名", "label": "identity"}),
     (r"(?:直接)?向(?P<value>.{2,8})汇报", {"attribute": "汇报对象", "single": True}),
@@ -54,7 +55,7 @@ _WORDINGS: list[tuple[str, dict[str, Any]]] = [
     (r"开的?是?一辆(?P<value>.{2,12})", {"attribute": "车"}),
     (
         r"在(?P<value>[^家]{2,12}?)(?:做|当|担任).{0,8}(?:开发|工程师|经理|设计师?|运营|销售|老师|医生)",
-        {"attribute": "工作单位", "single": True, "label": "identity", "terms": ["工作", "公司"]},
+        _EMPLOYER,
     ),
     (
         r"(?:名字?)?叫(?P<value>[^了你].{0,15})",
@@ -66,7 +67,7 @@ _WORDINGS: list[tuple[str, dict[str, Any]]] = [
     ),
     (
         r"(?:(?P<no>不再?)?在(?=.+(?:工作|上班|任职)了?$)|就职于|入职了?|跳槽[到去]了?|加入了(?=.*(?:公司|[A-Za-z])|..$))(?P<value>.{2,}?)(?:工作|上班|任职)?了?",
-        {"attribute": "工作单位", "single": True, "label": "identity", "terms": ["工作", "公司"]},
+        _EMPLOYER,
     ),
     (
         r"(?P<value>[\d一二三四五六七八九十]{1,3})岁了?",

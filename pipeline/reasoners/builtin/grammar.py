@@ -28,6 +28,7 @@ _FRONTED = re.compile(
     r"|(?:yesterday|today|tomorrow|(?:last|next|this|on|in|since|as of|for|at) [\w -]{1,30}), )",
     re.IGNORECASE,
 )
+"""An adverbial before the subject: "Last week,"."""
 _AFTER_PLURALS = frozenset(
     "run go happen live use need take require expire start stay ship belong get".split()
 )
@@ -39,8 +40,6 @@ _NAME_PARTICLES = frozenset("of de del della der den van von da di du la le al e
 
 @dataclass(frozen=True, slots=True)
 class Clause:
-    front: str
-    """An adverbial before the subject: "Last week,"."""
     subject: Words
     group: Words
     """The verb with its auxiliaries and adverbs, as written."""
@@ -105,14 +104,13 @@ def is_adjective(word: str) -> bool:
 
 @lru_cache(maxsize=16)  # A clause is parsed when its sentence is cut, and again when it is read.
 def parse(text: str) -> Clause | None:
-    front = fronted[0] if (fronted := _FRONTED.match(text)) else ""
-    words = split_words(text[len(front) :])
+    words = split_words(text[fronted.end() :] if (fronted := _FRONTED.match(text)) else text)
     start = _verb_position(words)
     if start is None or "".join(words[:start]).count(",") == words[start - 1].endswith(",") == 1:
         return None
     while start > 1 and words[start - 1] in _BEFORE_VERBS:
         start -= 1
-    return _with_verb_group(front, words, start)
+    return _with_verb_group(words, start)
 
 
 def _verb_position(words: Words) -> int | None:
@@ -156,7 +154,7 @@ def _is_finite(word: str, before: str, after: str) -> bool:
     return found.form == "past" and word not in ("called", "named", "titled", "based")
 
 
-def _with_verb_group(front: str, words: Words, start: int) -> Clause | None:
+def _with_verb_group(words: Words, start: int) -> Clause | None:
     base, modal, negated, end = "", "", False, start
     aspect: Aspect = "present"
     for i in range(start, len(words)):
@@ -191,4 +189,4 @@ def _with_verb_group(front: str, words: Words, start: int) -> Clause | None:
         return None
     while words[end - 1] == "no" and end < len(words):
         end += 1
-    return Clause(front, words[:start], words[start:end], base, aspect, modal, negated, words[end:])
+    return Clause(words[:start], words[start:end], base, aspect, modal, negated, words[end:])

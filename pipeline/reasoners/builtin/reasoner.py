@@ -8,17 +8,16 @@ from itertools import islice
 from afterturn.contracts.candidates import Candidate, Citation, Claim, Statement, Usage, Verdict, Window
 from afterturn.contracts.events import Source
 from afterturn.contracts.schemas import Schema
-from afterturn.pipeline.language.sentences import sentences
+from afterturn.pipeline.language.sentences import SENTENCE_CHARACTERS, sentences
 from afterturn.pipeline.language.words import has_cjk
 from afterturn.pipeline.reasoners.builtin import chinese, english, traces
 from afterturn.pipeline.reasoners.builtin.antecedents import corrected, is_acknowledgement, with_name
-from afterturn.pipeline.reasoners.builtin.passing import is_passing
+from afterturn.pipeline.reasoners.builtin.trivia import is_trivial
 from afterturn.pipeline.reasoners.protocol import Known
 
-MESSAGE_CHARACTERS = 200_000
-MESSAGE_SENTENCES = 1_000
+_MESSAGE_CHARACTERS = 200_000
+_MESSAGE_SENTENCES = 1_000
 """What lies past either limit stays searchable as a raw message."""
-SENTENCE_CHARACTERS = 400
 
 _ANOTHER_VOICE = re.compile(
     r"""(?:let['’]?s\ |please\ )?(?:suppose|pretend|role-?play|hypothetically|imagine\ (?:that|you|we|I)\b)
@@ -73,7 +72,7 @@ def _spoken(window: Window) -> Iterator[Candidate]:
 def _read(source: Source, before: _Said | None) -> tuple[list[Candidate], _Said | None]:
     """A message's candidates, and its last sentence."""
     found: dict[str, Candidate] = {}
-    for sentence in islice(sentences(source.content[:MESSAGE_CHARACTERS]), MESSAGE_SENTENCES):
+    for sentence in islice(sentences(source.content[:_MESSAGE_CHARACTERS]), _MESSAGE_SENTENCES):
         if len(sentence) > SENTENCE_CHARACTERS:
             before = None
             continue
@@ -92,7 +91,7 @@ def _read(source: Source, before: _Said | None) -> tuple[list[Candidate], _Said 
             if (
                 statement.text not in found
                 and "[REDACTED" not in statement.text
-                and not is_passing(statement)
+                and not is_trivial(statement)
             ):
                 citations = _citations(source, sentence, leans_on)
                 found[statement.text] = Candidate(**dict(statement), citations=citations)

@@ -12,6 +12,7 @@ from typing import Any
 from afterturn.contracts.candidates import Candidate, Citation, Window
 from afterturn.contracts.events import Source, ToolCall
 from afterturn.contracts.schemas import Schema
+from afterturn.pipeline.language.date_wording import english_day
 
 Record = dict[str, Any]
 
@@ -76,13 +77,17 @@ def _words(name: str) -> list[str]:
     return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
 
 
+def _spaced(name: str) -> str:
+    return " ".join(_words(name))
+
+
 def _fields(record: Any) -> Record:
     """By their words, so that `orderId` and `order_id` are one field."""
-    return {" ".join(_words(key)): value for key, value in record.items()} if isinstance(record, dict) else {}
+    return {_spaced(key): value for key, value in record.items()} if isinstance(record, dict) else {}
 
 
 def _identifier(fields: Record, names: list[str]) -> str:
-    given = (fields.get(" ".join(_words(name))) for name in names)
+    given = (fields.get(_spaced(name)) for name in names)
     return next(
         (str(one) for one in given if type(one) in (str, int) and _IDENTIFIER.fullmatch(str(one))), ""
     )
@@ -125,7 +130,7 @@ def _change(call: ToolCall, caller: Source, source: Source, result: Any) -> Cand
     if not name or not _succeeded(source, result, done, name):
         return None
     day = source.at.date() if source.timed else None
-    when = f" on {day.day} {day:%B %Y}" if day else ""
+    when = f" on {english_day(day)}" if day else ""
     happened = f"had its {part} {done}" if part else f"was {done}"
     return Candidate(
         text=f"{kind.capitalize()} {name} {happened}{when}.",
@@ -176,14 +181,14 @@ def _properties(fields: Record, source: Source, schema: Schema) -> Iterator[Cand
         for kind, entity in schema.entities.items()
         if (name := _identifier(fields, entity.id_fields))
     ]
-    # An order names its customer too, and its status is not the customer's. A record opens with its own id.
-    order = list(map(str, fields.values()))
     if not named:
         return
+    # An order names its customer too, and its status is not the customer's. A record opens with its own id.
+    order = list(map(str, fields.values()))
     kind, name, entity = min(named, key=lambda one: order.index(one[1]))
-    kind = " ".join(_words(kind))
+    kind = _spaced(kind)
     for attribute, wanted in entity.properties.items():
-        keys = (" ".join(_words(key)) for key in (attribute, *wanted.aliases))
+        keys = (_spaced(key) for key in (attribute, *wanted.aliases))
         if key := next((key for key in keys if _scalar(fields.get(key))), None):
             value = _scalar(fields[key])
             yield Candidate(

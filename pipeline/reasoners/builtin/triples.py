@@ -6,6 +6,7 @@ An attribute is `single` only where the wording makes sure of it: a wrong `singl
 import re
 from dataclasses import dataclass, replace
 
+from afterturn.pipeline.language.dates_en_words import MONTH
 from afterturn.pipeline.reasoners.builtin import vocabulary as words
 from afterturn.pipeline.reasoners.builtin.grammar import Clause, bare, is_adjective, is_name
 from afterturn.pipeline.reasoners.builtin.slots import (
@@ -52,9 +53,7 @@ _WHEN = re.compile(
     r"|(?:a |about )?(?:few |couple of |couple )?\w+ \w+ ago|since \w+)$",
     re.IGNORECASE,
 )
-_AT_A_DATE = re.compile(
-    r" (?:in|on) (?:(?:19|20)\d\d|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\w*|\w+day)\b.*", re.I
-)
+_AT_A_DATE = re.compile(rf" (?:in|on) (?:(?:19|20)\d\d|{MONTH}|\w+day)\b.*", re.I)
 _GIVEN_UP = re.compile(r"(.+?),? (?:instead of|rather than|in place of|and not|not|\(not) (.+?)\)?$")
 _FROM_TO = re.compile(
     r"(?:(?P<what>.+?) )??(?:over |back )?(?:from (?P<old>.+?) )?to (?P<new>.+?)(?: from (?P<was>.+))?$"
@@ -69,6 +68,7 @@ _OPPOSITES = [
     window seats/aisle seats,window seat/aisle seat,metric/imperial,celsius/fahrenheit,mornings/evenings,
     short answers/long answers""".replace("\n    ", "").split(",")
 ]
+_MANY_AT_ONCE = ("speak", "study", "teach")
 _AGE = re.compile(r"(\d{1,2})(?: years? old)?$|(\w+) years? old$")
 
 
@@ -242,9 +242,5 @@ def _relation(clause: Clause, subject: str, tail: str) -> Triple:
         if kind[1] in words.KINDS:
             # "The" says that there is one, though nobody means that of the languages they speak.
             attribute = f"{attribute} {kind[1]}"
-            single = clause.aspect in ("present", "passive") and clause.base not in (
-                "speak",
-                "study",
-                "teach",
-            )
+            single = clause.aspect in ("present", "passive") and clause.base not in _MANY_AT_ONCE
     return Triple(subject, attribute, noun(value), single)

@@ -1,6 +1,7 @@
 """First-person English retold about its speaker, with verbs in agreement and no gender guessed."""
 
 from afterturn.pipeline.language.verbs import AUXILIARIES, UNMARKED_PASTS, is_form, third_person, verb
+from afterturn.pipeline.language.words import capitalised
 from afterturn.pipeline.reasoners.builtin.grammar import bare, split_words
 from afterturn.pipeline.reasoners.builtin.vocabulary import ADVERBS, PRODUCTS, WORK
 
@@ -55,5 +56,5 @@ def as_sentence(text: str, speaker: str) -> str:
     """With a capital and a full stop. A user's name or an identifier keeps its spelling."""
     first = text.partition(" ")[0].removesuffix("'s")
     if first.rstrip(",").isalpha() and first.islower() and first != speaker and first not in PRODUCTS:
-        text = text[0].upper() + text[1:]
+        text = capitalised(text)
     return text if text.endswith((".", '."', '!"', '?"')) else text + "."

@@ -13,6 +13,7 @@ _STIRRING = frozenset(
     "bring give make help keep remind mean look feel sound seem come get inspire show teach matter".split()
 )
 _NUMBERS = frozenset("one two three four five six seven eight nine ten twelve thirty sixty ninety".split())
+_OUT_OF_ORDER = (["broken"], ["down"], ["wrong"])
 _OPENERS = (
     words.PREPOSITIONS
     | words.ADVERBS
@@ -126,11 +127,7 @@ def _about_another(clause: Clause, dated: bool, exclaimed: bool) -> bool:
     specific = specific or (clause.base in ("last", "cost", "expire", "cover") and _is_measure(clause))
     if clause.aspect == "ongoing" and clause.base not in words.ONGOING_VERBS:
         return False
-    if clause.base in ("fail", "crash", "break", "throw", "return") or rest[:1] in (
-        ["broken"],
-        ["down"],
-        ["wrong"],
-    ):
+    if clause.base in ("fail", "crash", "break", "throw", "return") or rest[:1] in _OUT_OF_ORDER:
         return False
     if clause.base in _STIRRING and not technical:
         return False

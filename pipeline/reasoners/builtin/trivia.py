@@ -12,14 +12,14 @@ _UNNAMED = re.compile(
     r"|\bto a place\b|\bto (?:return|come back|go back)(?: (?:on|in) |\.)"
     r"|\bhad an? (?:(?:great|big|huge|good|nice) )(?:accomplishment|achievement|win|chat|talk|time)\b"
 )
-_PASSING_DEED = re.compile(r"\b(?:wore|saw|ate|drank|still \w+ed)\b|\bagain\.$")
+_EVERYDAY_DEED = re.compile(r"\b(?:wore|saw|ate|drank|still \w+ed)\b|\bagain\.$")
 
 
-def is_passing(statement: Statement) -> bool:
+def is_trivial(statement: Statement) -> bool:
     """A request put politely, a thing or day that is never named, or an everyday deed with no date."""
     text = statement.text
     if statement.kind == "instruction":
         return False
-    if statement.kind == "event" and statement.occurred_on is None and _PASSING_DEED.search(text):
+    if statement.kind == "event" and statement.occurred_on is None and _EVERYDAY_DEED.search(text):
         return True
     return bool(_POLITE_REQUEST.search(text) or _UNNAMED.search(text))

@@ -16,7 +16,7 @@ _UNSEEN = frozenset(
 
 
 @dataclass(frozen=True)
-class Slot:
+class Counterpart:
     sentence: Sentence
     terms: list[Term]
     sides: int
@@ -52,7 +52,7 @@ def unused(case: Case) -> list[tuple[Sentence, list[Term]]]:
     ]
 
 
-def slot(case: Case, run: list[Term], sentence: Sentence, other: list[Term]) -> Slot:
+def counterpart(case: Case, run: list[Term], sentence: Sentence, other: list[Term]) -> Counterpart:
     """How alike the surroundings of `run` in the claim and of `other` in the source are."""
     own = [
         term
@@ -68,7 +68,7 @@ def slot(case: Case, run: list[Term], sentence: Sentence, other: list[Term]) -> 
                 break
             shared, anchor = shared + 1, anchor + (mine.weight or 0.1)
         sides += bool(shared) or not (ours or theirs)
-    return Slot(sentence, other, sides, anchor)
+    return Counterpart(sentence, other, sides, anchor)
 
 
 def _around(run: list[Term], among: list[Term]) -> tuple[list[Term], list[Term]]:
