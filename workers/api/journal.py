@@ -19,7 +19,7 @@ from afterturn.pipeline.home import make_folder
 from afterturn.pipeline.repair import diffs, shadow
 from afterturn.pipeline.store import history
 from afterturn.workers.api.access import STORE, TheClient, TheStore, guarded
-from afterturn.workers.api.paging import ThePlace
+from afterturn.workers.api.paging import NEWEST, ThePlace
 from afterturn.workers.api.waiting import Wait, patiently
 
 reading, ruling = guarded("read", STORE), guarded("admin", STORE)
@@ -34,7 +34,7 @@ def log(client: TheClient, store: TheStore, place: ThePlace, all: bool = False) 
     """Newest first. With `all`, also the commits that changed no memory."""
     if (held := client.stores.find(store.name)) is None:
         return Page(items=[])
-    before = diffs.commit_number(held, place.after) if place.after else 1 << 62
+    before = diffs.commit_number(held, place.after) if place.after else NEWEST
     found = history.commits(held, "number < ? AND (? OR changes > 0)", before, all, limit=place.limit + 1)
     return place.page((commit.id, commit) for commit in found)
 

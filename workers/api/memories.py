@@ -18,6 +18,9 @@ from afterturn.workers.api.paging import ThePlace
 reading, writing, ruling = guarded("read", STORE), guarded("write", STORE), guarded("admin", STORE)
 ROUTERS = (reading, writing, ruling)
 
+STATUS_NOW = "iif(status = 'active' AND expires < date('now'), 'expired', status)"
+"""In SQL. A task whose day has passed is expired before any commit says so."""
+
 
 @reading.post("/recall")
 def recall(question: Question, store: TheStore) -> Recall:
@@ -51,10 +54,8 @@ def list_memories(
         return Page(items=[])
     if not place.after:
         scan_if_small(held)
-    # A task whose day has passed is expired before any commit says so.
     where = (
-        "id > ?1 AND (?2 IS NULL OR iif(status = 'active' AND expires < date('now'), 'expired', status) = ?2) "
-        "AND (?3 IS NULL OR kind = ?3) ORDER BY id LIMIT ?4"
+        f"id > ?1 AND (?2 IS NULL OR {STATUS_NOW} = ?2) AND (?3 IS NULL OR kind = ?3) ORDER BY id LIMIT ?4"
     )
     wanted = status or (None if all else "active")
     found = [*held.catalog.memories(where, place.after, wanted, kind, place.limit + 1)]

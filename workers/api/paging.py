@@ -13,6 +13,9 @@ from afterturn.contracts.http import PAGE_ITEMS, Page
 
 T = TypeVar("T")
 
+NEWEST = 1 << 62
+"""Above every number of a row, and so where a list starts that goes from the newest back."""
+Position = Annotated[int, Query(ge=0, le=NEWEST)]
 _MARK = "after:"
 
 

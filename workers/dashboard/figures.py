@@ -9,8 +9,8 @@ from afterturn.pipeline.ledger.ledger import Ledger
 from afterturn.pipeline.store.layout import Layout
 from afterturn.pipeline.store.stores import Stores
 
-MINUTES = 60
-RATE_MINUTES = 5
+_MINUTES = 60
+_RATE_MINUTES = 5
 
 
 @dataclass(frozen=True)
@@ -33,13 +33,13 @@ def stage_figures(ledger: Ledger) -> list[StageFigures]:
     }
     ended = dict(
         query(
-            "SELECT stage, count(*) FROM jobs WHERE finished > ? GROUP BY +stage", (now - 60 * RATE_MINUTES,)
+            "SELECT stage, count(*) FROM jobs WHERE finished > ? GROUP BY +stage", (now - 60 * _RATE_MINUTES,)
         )
     )
     dead = dict(query("SELECT stage, count(*) FROM jobs WHERE state = 'dead' GROUP BY +stage"))
     return [
         StageFigures(
-            stage, depth, now - since, ended.get(stage, 0) / RATE_MINUTES, retrying, dead.get(stage, 0)
+            stage, depth, now - since, ended.get(stage, 0) / _RATE_MINUTES, retrying, dead.get(stage, 0)
         )
         for stage in Stage
         for depth, since, retrying in [waiting.get(stage, (0, now, 0))]
@@ -48,14 +48,14 @@ def stage_figures(ledger: Ledger) -> list[StageFigures]:
 
 def last_hour(ledger: Ledger) -> dict[str, list[float]]:
     """By minute, oldest first: events taken in, seconds until they could be recalled, and tokens."""
-    series: dict[str, list[float]] = {name: [0] * MINUTES for name in ("events", "delay", "tokens")}
+    series: dict[str, list[float]] = {name: [0] * _MINUTES for name in ("events", "delay", "tokens")}
     this_minute = int(time.time() // 60)
     found = ledger.db.execute(
         "SELECT CAST(finished / 60 AS INTEGER) AS minute, total(stage = 'intake' AND event NOT NULL), "
         "coalesce(avg(finished - created) FILTER (WHERE stage = 'intake' AND state = 'done'), 0), "
         "total(input_tokens + output_tokens) "
         "FROM jobs WHERE finished >= ? GROUP BY minute",
-        ((this_minute - MINUTES + 1) * 60,),
+        ((this_minute - _MINUTES + 1) * 60,),
     )
     for minute, *values in found:
         for points, value in zip(series.values(), values, strict=True):

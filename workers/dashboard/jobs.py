@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from fastapi import Form, Query, Request, Response
+from fastapi import Form, Request, Response
 
 from afterturn.contracts.errors import NotFound
 from afterturn.contracts.jobs import Job
@@ -10,32 +10,26 @@ from afterturn.pipeline.client.watch import Watch
 from afterturn.pipeline.ledger import control
 from afterturn.pipeline.wake import wake
 from afterturn.workers.api.access import TheClient
+from afterturn.workers.api.paging import NEWEST, Position
 from afterturn.workers.cli.output import counted
-from afterturn.workers.dashboard.pages import done, pages, render
+from afterturn.workers.dashboard.pages import PAGE_ROWS, done, pages, render
 
-_A_PAGE = 50
 _DEAD_SHOWN = 200
-_LATEST = 2**62
 
-reading = pages("read")
-acting = pages("admin")
+reading, ruling = pages("read"), pages("admin")
+ROUTERS = (reading, ruling)
 
 
 @reading.get("/events")
-def events(
-    request: Request,
-    client: TheClient,
-    name: str = "",
-    before: Annotated[int, Query(ge=0, le=_LATEST)] = _LATEST,
-) -> Response:
+def events(request: Request, client: TheClient, name: str = "", before: Position = NEWEST) -> Response:
     with Watch(client.settings) as watch:
         where = "+stage = 'intake' AND +event NOT NULL AND +turn < ?1 AND ?2 IN ('', +store)"
         taken = watch.ledger.jobs(
-            f"{where} ORDER BY number DESC LIMIT ?3", before, name.strip().lower(), _A_PAGE
+            f"{where} ORDER BY number DESC LIMIT ?3", before, name.strip().lower(), PAGE_ROWS
         )
         rows = [(job, _ending(watch.ledger.jobs("event = ? ORDER BY number", job.event))) for job in taken]
     return render(
-        request, "events.html", rows=rows, name=name, more=taken[-1].turn if len(taken) == _A_PAGE else None
+        request, "events.html", rows=rows, name=name, more=taken[-1].turn if len(taken) == PAGE_ROWS else None
     )
 
 
@@ -60,7 +54,7 @@ def dead(request: Request, client: TheClient) -> Response:
     return render(request, "dead.html", jobs=jobs, total=total)
 
 
-@acting.post("/dead")
+@ruling.post("/dead")
 def rule_on_dead(
     client: TheClient,
     action: Annotated[Literal["retry", "discard"], Form()],
@@ -83,6 +77,3 @@ def _ending(jobs: list[Job]) -> tuple[str, Job]:
         if found := next((job for job in jobs if job.state in states), None):
             return state, found
     return "done", jobs[-1]
-
-
-ROUTERS = (reading, acting)

@@ -19,7 +19,8 @@ from afterturn.pipeline.tokens import Level
 from afterturn.workers.dashboard.visits import same, visit_of
 
 FOLDER = Path(__file__).parent
-FORM_BYTES = 1 << 18
+PAGE_ROWS = 50
+_FORM_BYTES = 1 << 18
 
 _NOTICE = "afterturn-notice"
 _HEADERS = {
@@ -47,14 +48,7 @@ def pages(level: Level, prefix: str = "") -> APIRouter:
                 except RequestValidationError:
                     return problem(request, 422, "Something in that address or form is not valid.")
                 except AfterturnError as error:
-                    status = (
-                        404
-                        if isinstance(error, NotFound)
-                        else 422
-                        if isinstance(error, InvalidInput)
-                        else 409
-                    )
-                    return problem(request, status, str(error))
+                    return problem(request, _status_of(error), str(error))
 
             return admit
 
@@ -89,7 +83,7 @@ def problem(request: Request, status: int, message: str) -> HTMLResponse:
 def is_small_own_form(request: Request) -> bool:
     length = request.headers.get("content-length", "")
     own = request.headers.get("sec-fetch-site", "same-origin") in ("same-origin", "none")
-    return own and length.isdecimal() and int(length) <= FORM_BYTES
+    return own and length.isdecimal() and int(length) <= _FORM_BYTES
 
 
 async def _refusal(request: Request, level: Level) -> Response | None:
@@ -104,12 +98,17 @@ async def _refusal(request: Request, level: Level) -> Response | None:
             request, 403, f"This needs a token with {level} access to {'that' if store else 'every'} store."
         )
     if request.method == "POST":
-        sent = (await request.form()).get("csrf") if is_small_own_form(request) else None
-        if not is_small_own_form(request) or (visit.csrf and not same(sent, visit.csrf)):
+        own = is_small_own_form(request)
+        sent = (await request.form()).get("csrf") if own else None
+        if not own or (visit.csrf and not same(sent, visit.csrf)):
             return problem(
                 request, 403, "That form did not come from this dashboard. Reload the page and try again."
             )
     return None
+
+
+def _status_of(error: AfterturnError) -> int:
+    return 404 if isinstance(error, NotFound) else 422 if isinstance(error, InvalidInput) else 409
 
 
 def span(seconds: float) -> str:

@@ -17,10 +17,10 @@ from afterturn.workers.dashboard import figures
 from afterturn.workers.dashboard.pages import done, pages, render, span
 
 _STUCK_SECONDS = 300
-_STORES_A_PAGE = 25
+_PAGE_STORES = 25
 
-reading = pages("read")
-acting = pages("admin")
+reading, ruling = pages("read"), pages("admin")
+ROUTERS = (reading, ruling)
 
 
 @reading.get("/")
@@ -49,7 +49,7 @@ def overview(request: Request, client: TheClient) -> Response:
     )
 
 
-@acting.post("/pause")
+@ruling.post("/pause")
 def pause(
     client: TheClient,
     paused: Annotated[bool, Form()],
@@ -77,7 +77,7 @@ def stores(
     names = [
         name for name in client.stores.names() if q.strip().lower() in name and grant.allows(name, "read")
     ]
-    shown = [name for name in names if name > after][:_STORES_A_PAGE]
+    shown = [name for name in names if name > after][:_PAGE_STORES]
     with Watch(client.settings) as watch:
         paused = {pause.store for pause in control.pauses(watch.ledger) if pause.stage is None}
         pending = dict(
@@ -99,6 +99,3 @@ def _contents(client: TheClient, name: str) -> dict[str, object]:
         "messages": query("SELECT coalesce(max(number), 0) FROM messages").fetchone()[0],
         "changed": Layout(client.stores.folder / name).journal.stat().st_mtime,
     }
-
-
-ROUTERS = (reading, acting)

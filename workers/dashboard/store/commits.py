@@ -7,14 +7,15 @@ from fastapi import Request, Response
 from afterturn.pipeline.repair import diffs
 from afterturn.pipeline.store import history, journal
 from afterturn.workers.api.access import TheStore
+from afterturn.workers.api.paging import NEWEST, Position
 from afterturn.workers.dashboard.pages import done, pages, render
-from afterturn.workers.dashboard.store.opened import NEWEST, PREFIX, Opened, Position
+from afterturn.workers.dashboard.store.opened import PREFIX, Opened
 
 reading, ruling = pages("read", PREFIX), pages("admin", PREFIX)
 ROUTERS = (reading, ruling)
 
-PAGE_COMMITS = 25
-PAGE_FILES = 20
+_PAGE_COMMITS = 25
+_PAGE_FILES = 20
 
 
 @reading.get("/commits")
@@ -23,12 +24,12 @@ def commits(
 ) -> Response:
     where = "number < ?1 AND (?2 IN ('all', stage) OR ?2 = 'changes' AND changes > 0)"
     start = diffs.commit_number(held, before) if before else NEWEST
-    found = [*history.commits(held, where, start, stage, limit=PAGE_COMMITS + 1)]
-    more = found[PAGE_COMMITS - 1].id if len(found) > PAGE_COMMITS else None
+    found = [*history.commits(held, where, start, stage, limit=_PAGE_COMMITS + 1)]
+    more = found[_PAGE_COMMITS - 1].id if len(found) > _PAGE_COMMITS else None
     return render(
         request,
         "store/commits.html",
-        commits=found[:PAGE_COMMITS],
+        commits=found[:_PAGE_COMMITS],
         stage=stage,
         more=more,
         later=bool(before),
@@ -45,7 +46,7 @@ def commit(request: Request, id: str, held: Opened, skip: Position = 0) -> Respo
         "store/commit.html",
         commit=held.catalog.query("SELECT * FROM commits WHERE number = ?", number).fetchone(),
         record=record,
-        files=[diffs.file_diff(change) for change in changes[skip : skip + PAGE_FILES]],
+        files=[diffs.file_diff(change) for change in changes[skip : skip + _PAGE_FILES]],
         skip=skip,
         total=len(changes),
     )

@@ -4,8 +4,8 @@ from fastapi import Request, Response
 
 from afterturn.pipeline.store.entities import timeline
 from afterturn.pipeline.store.topics import normal_name
-from afterturn.workers.dashboard.pages import pages, render
-from afterturn.workers.dashboard.store.opened import PAGE_ROWS, PREFIX, Opened, Words
+from afterturn.workers.dashboard.pages import PAGE_ROWS, pages, render
+from afterturn.workers.dashboard.store.opened import PREFIX, Opened, Words
 
 reading = pages("read", PREFIX)
 ROUTERS = (reading,)

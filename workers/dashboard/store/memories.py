@@ -15,8 +15,10 @@ from afterturn.pipeline.store import curation, explain
 from afterturn.pipeline.store.layout import session_key
 from afterturn.pipeline.store.store import Store
 from afterturn.workers.api.access import TheStore
-from afterturn.workers.dashboard.pages import done, pages, render
-from afterturn.workers.dashboard.store.opened import NEWEST, PAGE_ROWS, PREFIX, Opened, Position, Words
+from afterturn.workers.api.memories import STATUS_NOW
+from afterturn.workers.api.paging import NEWEST, Position
+from afterturn.workers.dashboard.pages import PAGE_ROWS, done, pages, render
+from afterturn.workers.dashboard.store.opened import PREFIX, Opened, Words
 
 reading, writing, ruling = pages("read", PREFIX), pages("write", PREFIX), pages("admin", PREFIX)
 ROUTERS = (reading, writing, ruling)
@@ -55,10 +57,9 @@ def memories(
         worded = "number IN (SELECT rowid FROM memory_words WHERE memory_words MATCH ?4)"
     else:
         worded = "instr(lower(text), lower(?4))"
-    # A task whose day has passed is expired before any commit says so.
     rows = held.catalog.query(
         f"SELECT number, body FROM memories WHERE number < ?1 AND ?2 IN ('any', kind) AND {worded} "
-        "AND ?3 IN ('any', iif(status = 'active' AND expires < date('now'), 'expired', status)) "
+        f"AND ?3 IN ('any', {STATUS_NOW}) "
         "ORDER BY number DESC LIMIT ?5",
         before,
         kind,

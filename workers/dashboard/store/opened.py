@@ -8,10 +8,7 @@ from afterturn.pipeline.store.store import Store
 from afterturn.workers.api.access import TheClient, TheStore
 
 PREFIX = "/stores/{store}"
-PAGE_ROWS = 50
-NEWEST = 1 << 62
 
-Position = Annotated[int, Query(ge=0, le=NEWEST)]
 Words = Annotated[str, Query(max_length=500)]
 
 

@@ -6,8 +6,8 @@ from afterturn.pipeline.dream import requests
 from afterturn.pipeline.skills import listing
 from afterturn.pipeline.store import explain
 from afterturn.workers.api.access import TheClient, TheStore
-from afterturn.workers.dashboard.pages import done, pages, render
-from afterturn.workers.dashboard.store.opened import PAGE_ROWS, PREFIX, Opened
+from afterturn.workers.dashboard.pages import PAGE_ROWS, done, pages, render
+from afterturn.workers.dashboard.store.opened import PREFIX, Opened
 
 reading, writing, ruling = pages("read", PREFIX), pages("write", PREFIX), pages("admin", PREFIX)
 ROUTERS = (reading, writing, ruling)
