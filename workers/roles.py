@@ -5,6 +5,7 @@ import importlib
 import os
 import socket
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -23,6 +24,8 @@ from afterturn.workers.sweeper import run_sweeper
 from afterturn.workers.worker import concurrency, run_worker
 
 _CELERY_MODULES = ("apps.worker", "worker.consumer", "concurrency.prefork", "worker.components", "app.amqp")
+_RESOURCES = {"openai": "openai.resources.chat", "anthropic": "anthropic.resources.beta"}
+_LAZY_MODULES = ("genai_prices.data", "anyio._backends._asyncio")
 
 
 @dataclass(frozen=True)
@@ -77,8 +80,9 @@ def preload(settings: Settings, broker: Broker) -> None:
     if settings.model and not settings.model.startswith("host:"):
         # The reasoner leaves these to its first call, which would cost every pool child seconds.
         provider = settings.model.partition(":")[0]
-        for module in (f"pydantic_ai.models.{provider}", f"{provider}.resources"):
-            importlib.import_module(module)
+        for module in (f"pydantic_ai.models.{provider}", _RESOURCES[provider], *_LAZY_MODULES):
+            with suppress(ImportError):  # A later release may name them otherwise.
+                importlib.import_module(module)
     # The collector would otherwise write to every page, and so end the sharing.
     gc.collect()
     gc.freeze()

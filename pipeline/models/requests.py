@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 from pydantic import BaseModel
 from pydantic_ai.direct import model_request
-from pydantic_ai.messages import ModelMessage, ModelMessagesTypeAdapter, ModelResponse
+from pydantic_ai.messages import ModelMessage, ModelResponse
 from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
@@ -59,7 +59,7 @@ class Requester:
             await self.caller.run(self.before_call)
         if self.meter is None:
             return await self._request(messages, tools, tokens)
-        guess = len(ModelMessagesTypeAdapter.dump_json(messages)) // _BYTES_PER_TOKEN + tokens
+        guess = sum(len(repr(message).encode()) for message in messages) // _BYTES_PER_TOKEN + tokens
         while (call := await asyncio.to_thread(self.meter.reserve, guess)) is None:
             await asyncio.sleep(_ASK_AGAIN_SECONDS)
         used = Usage()
