@@ -59,9 +59,9 @@ def choose_broker(settings: Settings) -> Broker:
         # Without these, a frozen Redis blocks its callers for a minute.
         "socket_timeout": _SOCKET_SECONDS,
         "socket_connect_timeout": _SOCKET_SECONDS,
-        # Past the longest run, so that Redis never redelivers what is still running.
-        "visibility_timeout": settings.job_seconds + 60,
-        # Celery apps in one database would redeliver each other's running tasks, and obey each other's commands.
+        # The reconciler publishes again whatever is lost, so Redis need not keep track of what is running.
+        "ack_emulation": False,
+        # Celery apps in one database would obey each other's commands.
         "global_keyprefix": KEY_PREFIX,
     }
     if settings.redis_url:
@@ -101,7 +101,7 @@ def choose_broker(settings: Settings) -> Broker:
 
 
 def _redis_program() -> str | None:
-    """An older one lacks commands that kombu uses, and Ubuntu 22.04 has one."""
+    """An older one is not supported by kombu, and Ubuntu 22.04 has one."""
     for program in filter(None, map(shutil.which, ("redis-server", "valkey-server"))):
         with suppress(OSError):
             printed = subprocess.run([program, "--version"], capture_output=True, check=False).stdout

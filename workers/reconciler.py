@@ -15,13 +15,12 @@ from dataclasses import dataclass
 import structlog
 
 from afterturn.contracts.errors import TransientError, Unavailable
-from afterturn.contracts.jobs import Stage
 from afterturn.pipeline import locks
 from afterturn.pipeline.client.outbox import Outbox
 from afterturn.pipeline.ledger.control import DAY_SECONDS
 from afterturn.pipeline.ledger.ledger import Ledger
 from afterturn.pipeline.ledger.pruning import STEP_JOBS, prune
-from afterturn.pipeline.ledger.release import Batch, Releaser, outstanding
+from afterturn.pipeline.ledger.release import Batch, Releaser, outstanding, waiting_stages
 from afterturn.pipeline.nodes.node import Node
 from afterturn.pipeline.presence import Presence
 from afterturn.pipeline.settings import Settings
@@ -77,10 +76,11 @@ class Reconciler:
                     self._scan_outbox(beat)
                 elif woken:
                     self._ledger.register(self._outbox, [name for name in woken if self._outbox.holds(name)])
+                self._release()  # First, since someone may be waiting for it.
                 if now - checked >= _BUSY_SECONDS:
                     checked = now
                     self._check_released()
-                self._release()
+                    self._release()
                 self._prune(now)
             except Unavailable as error:
                 log.warning("cannot reconcile", reason=str(error))
@@ -110,8 +110,7 @@ class Reconciler:
             "SELECT 1 FROM jobs INDEXED BY waiting_jobs WHERE state = 'waiting' AND stage = 'intake'"
         )
         if not self._ledger.db.execute(intake_goes_on).fetchone():
-            for delivery in filter(self._ledger.taken_in, deliveries):
-                self._outbox.remove(delivery)
+            self._ledger.clear_outbox(self._outbox, deliveries)
 
     def _prune(self, now: float) -> None:
         if now >= self._prune_at:
@@ -154,9 +153,10 @@ class Reconciler:
                 self._presence.stall_mark(batch.stage).touch()
 
     def _release(self) -> None:
-        released = outstanding(self._ledger)
+        stages = waiting_stages(self._ledger)
+        released = outstanding(self._ledger) if stages else []
         # The last stage first: what is nearly done should not wait for what has just begun.
-        for stage in reversed(Stage):
+        for stage in reversed(stages):
             for batch in self._releaser.release(stage, self._capacity[stage], released):
                 self._publish(batch)
 

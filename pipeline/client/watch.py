@@ -168,4 +168,4 @@ class Watch:
                 if tick:
                     tick()
             # Quick work is seen at once, and long work is not slowed by being looked at.
-            time.sleep(min(0.002 + (now - started) / 50, 0.1))
+            time.sleep(min(0.001 + (now - started) / 100, 0.1))

@@ -90,9 +90,7 @@ def discard(ledger: Ledger, outbox: Outbox, job_ids: Iterable[str]) -> int:
     sql = "UPDATE jobs SET state = 'skipped', reason = 'discarded' WHERE id = ? AND state = 'dead' RETURNING delivery"
     with ledger.writing():
         deliveries = [row[0] for job_id in job_ids for row in ledger.db.execute(sql, (job_id,)).fetchall()]
-    for delivery in set(filter(None, deliveries)):
-        if ledger.taken_in(delivery):
-            outbox.remove(delivery)
+    ledger.clear_outbox(outbox, set(filter(None, deliveries)))
     return len(deliveries)
 
 

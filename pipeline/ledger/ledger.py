@@ -23,7 +23,7 @@ from afterturn.contracts.jobs import Ending, Job, Stage
 from afterturn.pipeline import locks
 from afterturn.pipeline.client.outbox import Outbox, describe
 from afterturn.pipeline.database import connect, transaction
-from afterturn.pipeline.disk import writing_to
+from afterturn.pipeline.disk import sync, writing_to
 from afterturn.pipeline.home import make_folder
 from afterturn.pipeline.ids import digest
 from afterturn.pipeline.nodes.node import Node
@@ -50,7 +50,6 @@ class Ledger:
     @contextmanager
     def writing(self, *, durable: bool = True) -> Iterator[None]:
         """A power cut may undo a step that is not `durable`, with all after it, as if its process had died."""
-        # The outbox lets an event go on the ledger's word, so that word must outlast a power cut.
         self.db.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
         with transaction(self.db, self.path):
             yield
@@ -135,10 +134,9 @@ class Ledger:
 
     def finish(self, batch: str, endings: Sequence[Ending], usage: Usage) -> None:
         now = time.time()
-        # The rules' extraction costs little to repeat, and a validation that is repeated finds its commit.
-        repeatable = "SELECT stage IN ('extract', 'validate') FROM jobs WHERE batch = ?"
-        found = self.db.execute(repeatable, (batch,)).fetchone()
-        with self.writing(durable=bool(usage.calls) or not (found and found[0])):
+        # A turn's step that is repeated finds its commit, so only what was paid for has to last.
+        own = self.db.execute("SELECT 1 FROM jobs WHERE batch = ? AND event IS NULL", (batch,)).fetchone()
+        with self.writing(durable=bool(usage.calls or own)):
             self._charge(batch, usage)
             if usage.calls or not self.settings.model:
                 self.db.execute(
@@ -191,7 +189,15 @@ class Ledger:
                 [(job_id,) for job_id in job_ids],
             ).rowcount
 
-    def taken_in(self, delivery: str) -> bool:
+    def clear_outbox(self, outbox: Outbox, deliveries: Iterable[str]) -> None:
+        """Remove those that are taken in. From then on only the ledger knows of their further jobs."""
+        if taken := [*filter(self._taken_in, deliveries)]:
+            with writing_to(self.path):
+                sync(f"{self.path}-wal")
+            for delivery in taken:
+                outbox.remove(delivery)
+
+    def _taken_in(self, delivery: str) -> bool:
         """Whether its store holds all of a delivery, so that the outbox may let it go."""
         sql = "SELECT min(state IN ('done', 'skipped')) FROM jobs WHERE stage = 'intake' AND delivery = ?"
         return bool(self.db.execute(sql, (delivery,)).fetchone()[0])

@@ -33,6 +33,10 @@ WITH RECURSIVE walk (store) AS (
 SELECT store, (SELECT min(backfill) FROM jobs WHERE state = 'waiting' AND stage = :stage AND store = walk.store)
 FROM walk WHERE store IS NOT NULL
 """
+_WAITING_STAGES = (
+    "SELECT value FROM json_each(?) WHERE EXISTS "
+    "(SELECT 1 FROM jobs INDEXED BY waiting_jobs WHERE state = 'waiting' AND stage = value)"
+)
 _COLUMNS = "SELECT number, session, size, alone, due, reason FROM jobs AS job"
 _WAITING = "state = 'waiting' AND stage = :stage AND store = :store"
 # An earlier turn of the session holds a job back, unless it can go into the same batch.
@@ -67,6 +71,11 @@ def outstanding(ledger: Ledger) -> list[Batch]:
         "SELECT batch, stage, store, state FROM jobs INDEXED BY released_jobs WHERE batch IS NOT NULL GROUP BY batch"
     )
     return [Batch(batch, Stage(stage), store, state == "running") for batch, stage, store, state in found]
+
+
+def waiting_stages(ledger: Ledger) -> list[Stage]:
+    """In the order of the pipeline."""
+    return [Stage(row[0]) for row in ledger.db.execute(_WAITING_STAGES, (json.dumps([*Stage]),))]
 
 
 class Releaser:

@@ -67,7 +67,6 @@ class Runner:
                         self._run(batch, jobs)
             finally:
                 claim.path.unlink(missing_ok=True)
-        wake(self._settings.home)
 
     def _run(self, batch: str, jobs: list[Job]) -> None:
         stage, started = jobs[0].stage, time.monotonic()
@@ -85,6 +84,7 @@ class Runner:
             failure = error if isinstance(error, AfterturnError) else _unexpected(error)
             usage = reasoner.take_usage() if reasoner else Usage()
             self._ledger.fail(batch, failure, usage)
+            wake(self._settings.home)
             measure_batch(jobs, None, usage, time.monotonic() - started)
             for job in jobs:
                 _bound(job).warning("job failed", error=type(failure).__name__, reason=str(failure))
@@ -97,9 +97,7 @@ class Runner:
         if stage == Stage.VALIDATE:
             measure_delays(self._ledger, jobs, endings)
         if stage == Stage.INTAKE:
-            for delivery in {job.delivery for job in jobs if job.delivery}:
-                if self._ledger.taken_in(delivery):
-                    self._outbox.remove(delivery)
+            self._ledger.clear_outbox(self._outbox, {job.delivery for job in jobs if job.delivery})
         _log_endings(jobs, endings, time.monotonic() - started)
 
 

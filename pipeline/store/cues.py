@@ -1,6 +1,7 @@
 """`MEMORY.md`: one line for each of the memories most worth a glance. It is derived, and outside commits."""
 
 import re
+from functools import lru_cache
 
 from afterturn.pipeline.disk import read_file, replace_file
 from afterturn.pipeline.store.catalog import ACTIVE
@@ -33,6 +34,7 @@ def write_cues(layout: Layout, index: Index) -> None:
             replace_file(layout.cues, bytes(page), durable=False)
 
 
+@lru_cache(maxsize=2 * _LINES)
 def _line(text: str, path: str) -> bytes:
     cue = " ".join(text[:_CUE_CHARACTERS].split()) + ("…" if len(text) > _CUE_CHARACTERS else "")
     plain = _MARKUP.sub(lambda sign: "\\" + sign[0], cue)

@@ -6,7 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from afterturn.contracts.errors import StoreDamaged
-from afterturn.pipeline.disk import replace_file, sync
+from afterturn.pipeline.disk import read_file, replace_file, sync
 from afterturn.pipeline.ids import digest
 from afterturn.pipeline.language.words import fold
 
@@ -53,7 +53,7 @@ class Layout:
         self.swept = self.private / "swept"
 
     def record(self, number: int) -> Path:
-        return self.history / f"{number // 1000:05d}" / f"{number:08d}.json"
+        return self.history / f"{number // 1000:05d}/{number:08d}.json"
 
     def interrupted(self) -> bool:
         """Whether a commit is under way, or was when its process died."""
@@ -61,8 +61,8 @@ class Layout:
 
     def prepare(self) -> None:
         """Create what is missing: all of a new store, or `.afterturn/` in one cloned from Git."""
-        if self.format.exists():
-            found = self.format.read_text().strip()
+        if (written := read_file(self.format)) is not None:
+            found = written.decode(errors="replace").strip()
             if found != str(FORMAT):
                 raise StoreDamaged(
                     f"{self.format} names format {found[:20]!r}, and this afterturn reads format {FORMAT}; "

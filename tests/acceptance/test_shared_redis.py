@@ -18,7 +18,14 @@ from tests.rig import need_redis, turn, until
 
 PASSWORD = "hunter2/@;#?+ é"
 ENCODED = "hunter2%2F%40%3B%23%3F%2B%20%C3%A9"
-OWN_KEYS = ["~afterturn:*", "resetchannels", "&afterturn:/0.celery.pidbox", "+@all", "-@dangerous"]
+OWN_KEYS = [
+    "~afterturn:*",
+    "resetchannels",
+    "&afterturn:/0.celery.pidbox",
+    "+@all",
+    "-@dangerous",
+    "-@scripting",
+]
 
 
 @pytest.fixture
@@ -89,7 +96,7 @@ def test_another_celery_app_in_the_database_is_left_alone_and_cannot_stop_us(sha
         theirs.send_task("long", queue="theirs")
         with theirs.connection() as connection:
             connection.default_channel.basic_get("theirs")
-            # Begun half an hour ago: past our visibility timeout, and within theirs.
+            # Begun half an hour ago: within their visibility timeout, which no other app may judge.
             (tag,) = shared.hkeys("unacked")
             shared.zadd("unacked_index", {tag: time.time() - 1800})
             before = set(shared.keys())
@@ -113,7 +120,6 @@ def test_another_celery_app_in_the_database_is_left_alone_and_cannot_stop_us(sha
         ("ACL SETUSER ada resetpass >other", "password"),
         ("ACL SETUSER ada resetkeys ~theirs:*", "~afterturn:*"),
         ("ACL SETUSER ada resetchannels", "&afterturn:/0.celery.pidbox"),
-        ("ACL SETUSER ada -@scripting", "~afterturn:*"),
         ("ACL SETUSER ada -del", "~afterturn:*"),
         ("CONFIG SET maxmemory 1", "memory"),
         ("CONFIG SET min-replicas-to-write 1", "refuses"),

@@ -10,6 +10,7 @@ from afterturn.contracts.jobs import Ending, Job, Stage
 from afterturn.pipeline.ledger.ledger import Ledger
 from afterturn.pipeline.ledger.release import Releaser, outstanding
 from afterturn.pipeline.settings import load_settings
+from tests.inline import drain, user
 
 
 class Desk:
@@ -137,3 +138,22 @@ def test_a_hold_ends_when_the_model_is_no_longer_used(desk):
     for store in "ab":
         desk.add(store, store=store)
     assert len(desk.releaser.release(Stage.EXTRACT, 2, [])) == 2
+
+
+def test_a_step_that_need_not_last_leaves_the_next_one_durable():
+    ledger, levels = Ledger(load_settings()), []
+    for durable in (False, True, False, True):
+        with ledger.writing(durable=durable):
+            levels.append(ledger.db.execute("PRAGMA synchronous").fetchone()[0])
+    assert levels == [1, 2, 1, 2]
+
+
+def test_the_ledger_is_on_disk_before_the_outbox_lets_go(client, monkeypatch):
+    held = []
+    monkeypatch.setattr(
+        "afterturn.pipeline.ledger.ledger.sync", lambda path: held.append((path, client.outbox.deliveries()))
+    )
+    receipt = client.store().turn_end([user("I live in Oslo.")])
+    drain([Stage.INTAKE])
+    assert held == [(f"{client.settings.home}/ledger.sqlite-wal", [receipt.id])]
+    assert not client.outbox.deliveries()

@@ -24,7 +24,7 @@ def bare_celery():
     reader, writer = os.pipe()
     with closing(RedisServer()) as redis, make_app(redis.url) as app, open(reader, "rb", 0) as ran:
         command = [sys.executable, "-m", __name__, redis.url]
-        worker = subprocess.Popen(command, stdout=writer, env=os.environ | {"C_FORCE_ROOT": "1"})
+        worker = subprocess.Popen(command, stdout=writer, env=os.environ | {"PYTHONWARNINGS": "ignore"})
         os.close(writer)
 
         def run(tasks):
