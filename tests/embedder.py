@@ -12,6 +12,8 @@ class ScriptedEmbedder:
         self.topics = list(TOPICS)
         self.fails_on = None
         """Any request with a text that holds this gets HTTP 500. The empty string fails all."""
+        self.retry_after = None
+        """If set, every request gets HTTP 429 with this header."""
         self.open = threading.Event()
         self.open.set()
         self.texts = []
@@ -27,7 +29,9 @@ class ScriptedEmbedder:
                     {"index": index, "embedding": script.vector(text)} for index, text in enumerate(texts)
                 ]
                 body = json.dumps({"error": texts} if failing else {"data": rows[::-1]}).encode()
-                self.send_response(500 if failing else 200)
+                self.send_response(429 if script.retry_after else 500 if failing else 200)
+                if script.retry_after:
+                    self.send_header("Retry-After", script.retry_after)
                 self.send_header("Content-Length", str(len(body)))
                 self.end_headers()
                 self.wfile.write(body)

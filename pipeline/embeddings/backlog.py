@@ -121,8 +121,9 @@ class Backlog:
         """An outage is every store's, so none asks again before the pause is over."""
         self._probe, self._outage = b"", f"its vectors wait: {error}"
         self._pause = min(2 * self._pause or self._first_pause, _LONGEST_OUTAGE_PAUSE)
-        self._due = time.monotonic() + self._pause
-        return Unavailable(self._outage, self._pause)
+        pause = max(self._pause, error.retry_after or 0)
+        self._due = time.monotonic() + pause
+        return Unavailable(self._outage, pause)
 
     def _made(self, header: Header) -> bool:
         if header.embedder != self._choice.identity or len(header.probe) != len(self._probe):

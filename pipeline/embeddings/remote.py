@@ -10,6 +10,7 @@ import openai
 from afterturn.contracts.errors import Unavailable
 from afterturn.pipeline.embeddings.choice import Refused
 from afterturn.pipeline.models.urls import openai_base
+from afterturn.pipeline.retry_after import seconds_asked
 
 if TYPE_CHECKING:
     from afterturn.pipeline.embeddings.choice import Matrix
@@ -45,7 +46,10 @@ class RemoteEmbedder:
             # More than a whole minute's tokens: no wait helps, but a smaller batch does.
             if "request too large" in error.message.lower():
                 raise Refused("the embedder answered HTTP 429: the texts are past its rate limit") from None
-            raise Unavailable("the embedder answered HTTP 429: it is overloaded or out of credit") from None
+            pause = seconds_asked(error.response.headers.get("Retry-After", ""))
+            raise Unavailable(
+                "the embedder answered HTTP 429: it is overloaded or out of credit", pause
+            ) from None
         except openai.APIStatusError as error:
             raise Refused(
                 f"the embedder answered HTTP {error.status_code}; "

@@ -20,7 +20,7 @@ from afterturn.contracts.errors import (
     Unavailable,
 )
 from afterturn.contracts.jobs import Ending, Job, Stage
-from afterturn.pipeline import locks
+from afterturn.pipeline import locks, retry_after
 from afterturn.pipeline.client.outbox import Outbox, describe
 from afterturn.pipeline.database import connect, transaction
 from afterturn.pipeline.disk import sync, writing_to
@@ -32,7 +32,6 @@ from afterturn.pipeline.settings import Settings
 VERSION = 1
 _LONGEST_HOLD_SECONDS = 30
 _REST_SECONDS = 24 * 3600
-_LONGEST_RETRY_AFTER_SECONDS = 3600
 
 
 class Ledger:
@@ -217,7 +216,7 @@ class Ledger:
         # Calls that were in flight together are one failure.
         failures = 1 if held is None else held["failures"] + (held["until"] <= now)
         pause = min(self.settings.retry_seconds * 2 ** min(failures, 20), _LONGEST_HOLD_SECONDS)
-        until: float = now + min(error.retry_after or pause, _LONGEST_RETRY_AFTER_SECONDS)
+        until: float = now + min(error.retry_after or pause, retry_after.LONGEST_SECONDS)
         until = max(until, held["until"]) if held else until
         self.db.execute("REPLACE INTO holds VALUES (?, ?, ?, ?)", (stage.value, until, failures, str(error)))
         return until

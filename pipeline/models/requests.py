@@ -59,13 +59,13 @@ class Requester:
             await self.caller.run(self.before_call)
         if self.meter is None:
             return await self._request(messages, tools, tokens)
-        guess = sum(len(repr(message).encode()) for message in messages) // _BYTES_PER_TOKEN + tokens
+        guess = _guess(messages) + tokens
         while (call := await asyncio.to_thread(self.meter.reserve, guess)) is None:
             await asyncio.sleep(_ASK_AGAIN_SECONDS)
         used = Usage()
         try:
             response = await self._request(messages, tools, tokens)
-            used = _usage(response)
+            used = _usage(messages, response)
             return response
         finally:
             await asyncio.to_thread(self.meter.settle, call, used)
@@ -94,7 +94,7 @@ class Requester:
         except Exception as error:  # noqa: BLE001
             failure = translate(error, self.endpoint, bool(tools))
         else:
-            self.spend(_usage(response))
+            self.spend(_usage(messages, response))
             return response
         if isinstance(failure, RenamedLimit):
             self.connection.takes_max_tokens = False
@@ -102,10 +102,15 @@ class Requester:
         raise failure
 
 
-def _usage(response: ModelResponse) -> Usage:
-    return Usage(
-        input_tokens=response.usage.input_tokens or 0, output_tokens=response.usage.output_tokens or 0
-    )
+def _usage(messages: list[ModelMessage], response: ModelResponse) -> Usage:
+    """Guessed where the server reports none, or no budget would ever stop it."""
+    if response.usage.total_tokens:
+        return Usage(input_tokens=response.usage.input_tokens, output_tokens=response.usage.output_tokens)
+    return Usage(input_tokens=_guess(messages), output_tokens=_guess(response.parts))
+
+
+def _guess(things: Sequence[object]) -> int:
+    return sum(len(repr(thing).encode()) for thing in things) // _BYTES_PER_TOKEN
 
 
 @cache

@@ -5,17 +5,15 @@ Standard library only: the hook imports this. `http.client` follows no redirect.
 
 import http.client
 import json
-import time
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
-from email.utils import mktime_tz, parsedate_tz
 from typing import Any
 from urllib.parse import urlsplit
 
 from afterturn.contracts import errors
 from afterturn.contracts.errors import AfterturnError, InvalidInput, LimitExceeded, Unavailable
+from afterturn.pipeline.retry_after import seconds_asked
 
-_LONGEST_PAUSE = 3600
 _ERRORS = {
     name.lower(): kind
     for name, kind in vars(errors).items()
@@ -88,14 +86,7 @@ class Connection:
             kind = LimitExceeded
         elif kind is None and code and answer.status in (400, 422):
             kind = InvalidInput
-        pause = _seconds(answer.getheader("Retry-After", ""))
+        pause = seconds_asked(answer.getheader("Retry-After", ""))
         if kind is None:
             return Unavailable(f"{self.url} did not take the request: {message}", pause)
         return kind(message, pause) if issubclass(kind, Unavailable) else kind(message)
-
-
-def _seconds(retry_after: str) -> float | None:
-    if retry_after.isdecimal():
-        return min(float(retry_after), _LONGEST_PAUSE)
-    date = parsedate_tz(retry_after)
-    return date and min(max(mktime_tz(date) - time.time(), 0), _LONGEST_PAUSE)

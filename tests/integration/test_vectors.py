@@ -107,6 +107,13 @@ def test_one_failing_text_leaves_only_itself_waiting(store, embedder):
         nearest(store, "Paris")
 
 
+def test_a_rate_limit_is_waited_out_for_as_long_as_it_asks(store, embedder):
+    embedder.retry_after = "90"
+    with pytest.raises(Unavailable, match="HTTP 429") as raised:
+        embed(store)
+    assert (raised.value.retry_after, len(embedder.texts)) == (90, 1)
+
+
 def test_a_damaged_file_is_made_anew(store, embedder):
     store.layout.vectors.write_bytes(b"not a database" * 100)
     assert nearness(store, load_settings(), "pet") is None
