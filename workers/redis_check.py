@@ -55,6 +55,7 @@ def _work(channel: Any) -> None:
     client.zrange(key, 0, 0, byscore=True)
     client.lpush(key, "")
     client.delete(key)
+    client.eval("return 1", 0)
     with closing(client.pubsub()) as listener:
         listener.psubscribe(f"{channel.keyprefix_fanout}celery.pidbox")
         listener.get_message(timeout=channel.socket_timeout)

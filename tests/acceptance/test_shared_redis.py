@@ -18,14 +18,7 @@ from tests.rig import need_redis, turn, until
 
 PASSWORD = "hunter2/@;#?+ é"
 ENCODED = "hunter2%2F%40%3B%23%3F%2B%20%C3%A9"
-OWN_KEYS = [
-    "~afterturn:*",
-    "resetchannels",
-    "&afterturn:/0.celery.pidbox",
-    "+@all",
-    "-@dangerous",
-    "-@scripting",
-]
+OWN_KEYS = ["~afterturn:*", "resetchannels", "&afterturn:/0.celery.pidbox", "+@all", "-@dangerous"]
 
 
 @pytest.fixture
@@ -120,6 +113,7 @@ def test_another_celery_app_in_the_database_is_left_alone_and_cannot_stop_us(sha
         ("ACL SETUSER ada resetpass >other", "password"),
         ("ACL SETUSER ada resetkeys ~theirs:*", "~afterturn:*"),
         ("ACL SETUSER ada resetchannels", "&afterturn:/0.celery.pidbox"),
+        ("ACL SETUSER ada -@scripting", "~afterturn:*"),
         ("ACL SETUSER ada -del", "~afterturn:*"),
         ("CONFIG SET maxmemory 1", "memory"),
         ("CONFIG SET min-replicas-to-write 1", "refuses"),
