@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,8 +21,10 @@ _GRAPHS = ("onnx/model.onnx", "model.onnx")
 _TOKENIZER = "tokenizer.json"
 _POOLING = "1_Pooling/config.json"
 _MOST_TOKENS = 256
-_BATCH_TOKENS = 512
+_BATCH_TOKENS = 256
 _MOST_THREADS = 4
+_BATCHES_AT_ONCE = 2
+"""Each has half the cores, and neither waits for the other."""
 
 
 class LocalEmbedder:
@@ -53,8 +56,12 @@ class LocalEmbedder:
         rows: dict[int, Matrix] = {}
         try:
             encoded = [self._tokenizer.encode(text) for text in texts]
-            for places in _batches(encoded):
-                rows.update(zip(places, self._run([encoded[place] for place in places]), strict=True))
+            batches = list(_batches(encoded))
+            with ThreadPoolExecutor(_BATCHES_AT_ONCE) as pool:
+                each = pool.map if len(batches) > 1 else map
+                found = each(self._run, ([encoded[place] for place in places] for places in batches))
+                for places, vectors in zip(batches, found, strict=True):
+                    rows.update(zip(places, vectors, strict=True))
         except Exception as error:  # noqa: BLE001 (as above; and the message may quote a text)
             raise Refused(f"the embedder failed with {type(error).__name__}") from None
         return np.array([rows[place] for place in range(len(texts))], np.float32)

@@ -178,6 +178,9 @@ def test_minilm_finds_by_meaning_and_then_loads_without_a_request(store, monkeyp
     except Unavailable as error:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(str(error))
     assert [nearest(store, query)[0] for query in ("puppy", "France", "beverage")] == [DOG, PARIS, TEA]
+    texts, choice = [DOG * 9, PARIS * 30, TEA, PARIS * 40, TEA * 20], choose_embedder(load_settings())
+    for text, vector in zip(texts, choice.embed(texts, 5), strict=True):
+        assert vector @ choice.embed([text], 5)[0] == pytest.approx(1, abs=1e-4)
     code = (
         "import os, sys; sys.addaudithook(lambda event, _: event in ('socket.connect', 'socket.getaddrinfo') "
         "and os._exit(3)); from afterturn.pipeline.embeddings.local import LocalEmbedder;"
