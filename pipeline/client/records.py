@@ -51,7 +51,7 @@ def _malformed(error: json.JSONDecodeError) -> InvalidInput:
 
 def _fault(text: str) -> InvalidInput | None:
     try:
-        return too_large() if len(text.encode()) > EVENT_BYTES else None
+        return too_large() if len(text if text.isascii() else text.encode()) > EVENT_BYTES else None
     except UnicodeEncodeError:
         return _not_utf8()
 
