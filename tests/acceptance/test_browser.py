@@ -150,3 +150,18 @@ def test_hostile_text_stays_text(page, client):
     press(page, "Recall")
     expect_only_text()
     expect(page.get_by_label("Question")).to_have_value(f"Ada likes {HOSTILE}")
+
+
+@pytest.mark.parametrize("width", [360, 1240])
+def test_long_text_neither_overflows_nor_is_squeezed(page, client, width):
+    name = "n" * 60
+    tell(client.store(name), "I live in Oslo.")
+    memory = client.store().remember(f"See https://example.com/{'x' * 200} {'很长的句子' * 40}")
+    shelve(client)
+    page.set_viewport_size({"width": width, "height": 700})
+    within = ("memories", f"memories/{memory.id}", "commits", "skills", "skills/release", "rebuild")
+    for path in ("/", "/events", "/stores", f"/stores/{name}", *(f"/stores/default/{one}" for one in within)):
+        page.goto(path)
+        boxes, cells = page.locator("html, .card, .tabs"), page.locator(".stacks .wide")
+        assert boxes.evaluate_all("all => all.every(one => one.scrollWidth <= one.clientWidth)"), path
+        assert cells.evaluate_all("all => all.every(one => one.clientWidth > 250)"), path

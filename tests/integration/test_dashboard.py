@@ -1,5 +1,6 @@
 """The dashboard's door, and its pages about the pipeline."""
 
+import html
 import re
 
 import pytest
@@ -8,6 +9,7 @@ from fastapi.testclient import TestClient
 from afterturn.pipeline import tokens
 from afterturn.testing import Raw, ScriptedModel
 from afterturn.workers.api.app import create_app
+from afterturn.workers.dashboard import jobs
 from tests.inline import drain, tell, user
 
 
@@ -42,6 +44,21 @@ def test_a_stranger_sees_only_the_sign_in_page(client, browser):
     assert browser.get("/").status_code == 401
 
 
+@pytest.mark.parametrize(
+    ("method", "asked", "reached"),
+    [
+        ("GET", "/stores/default/timeline?entity=%E5%BC%A0+Wei", None),
+        ("POST", "/stores/default/dream", "/"),
+    ],
+)
+def test_signing_in_returns_to_a_page_with_its_query_and_never_to_an_action(
+    client, browser, method, asked, reached
+):
+    wanted = re.search(r'name="next" value="(.*?)"', browser.request(method, asked).text)[1]
+    page, _ = sign_in(browser, tokens.admin_token(client.settings), next=html.unescape(wanted))
+    assert page.url.raw_path.decode() == (reached or asked)
+
+
 def test_a_scoped_token_sees_its_stores_until_it_is_revoked(client, browser):
     for name in ("mine", "theirs"):
         client.store(name).remember("I like tea.")
@@ -67,6 +84,41 @@ def test_the_overview_says_when_no_worker_runs(client, browser, csrf):
     assert "no worker runs" in browser.get("/").text
 
 
+def test_a_paused_pipeline_offers_no_stage_to_pause(browser, csrf):
+    page = browser.post("/pause", data={"csrf": csrf, "paused": "true"}).text
+    assert ">paused<" in page and 'action="/pause"' not in page
+
+
+def test_many_alerts_are_folded(browser, csrf):
+    for number in range(7):
+        browser.post("/pause", data={"csrf": csrf, "paused": "true", "name": f"s{number}"})
+    shown, folded = browser.get("/").text.split("<summary>3 more</summary>")
+    assert (shown.count("is paused"), folded.count("is paused")) == (4, 3)
+
+
+def test_the_overview_names_a_store_whose_lock_is_held(client, browser, csrf):
+    client.store().remember("I like tea.")
+    assert "held by process" not in browser.get("/").text
+    with client.stores.existing("default").writing():
+        assert "held by process" in browser.get("/").text
+
+
+def test_pausing_a_store_stays_on_its_page(client, browser, csrf):
+    client.store("bb").remember("I like tea.")
+    action = re.search(r'action="(/pause.*?)"', browser.get("/stores?q=b&after=ba").text)[1]
+    page = browser.post(html.unescape(action), data={"csrf": csrf, "paused": "true", "name": "bb"})
+    assert (page.url.raw_path, "First page" in page.text) == (b"/stores?q=b&after=ba", True)
+
+
+def test_a_full_last_page_of_events_leads_to_no_empty_one(client, browser, csrf, monkeypatch):
+    monkeypatch.setattr(jobs, "PAGE_ROWS", 1)
+    for text in ("Hello!", "Thanks!"):
+        tell(client.store(), text)
+    following = re.search(r'rel="next" href="(.*?)"', browser.get("/events").text)[1]
+    last = browser.get(f"/events{html.unescape(following)}").text
+    assert 'href="/events/' in last and 'rel="next"' not in last
+
+
 def test_an_event_leads_to_its_memory(client, browser, csrf):
     tell(client.store(), "Our region is eu-west.")
     page = browser.get(re.search(r'href="(/events/\w+)"', browser.get("/events").text)[1]).text
@@ -84,7 +136,7 @@ def test_dead_letters_are_retried_or_discarded_in_bulk(client, browser, csrf, mo
         drain(allow_failures=True)
     first, *others = re.findall(r'name="job" value="(\w+)"', browser.get("/dead").text)
     assert (
-        "2 jobs queued again"
+        "2 dead letters queued again"
         in browser.post("/dead", data={"csrf": csrf, "action": "retry", "job": others}).text
     )
     assert (

@@ -58,7 +58,7 @@ def test_memories_are_searched_and_filtered(web, store):
     store.remember("Always run the linter.", kind="instruction")
 
     def found(**filters):
-        page = shown(web.get(f"{AT}/memories", params=filters)).partition("<table>")[2]
+        page = shown(web.get(f"{AT}/memories", params=filters)).partition("<table")[2]
         return [word for word in ("Oslo", "Bergen", "linter") if word in page]
 
     assert found() == ["Bergen", "linter"]
@@ -87,6 +87,14 @@ def test_pages_hold_each_memory_and_each_file_of_a_commit_once(web, client, stor
         assert sorted(map(int, re.findall(pattern, "".join(pages)))) == [*range(60)]
 
 
+@pytest.mark.parametrize(
+    "word", ["https://example.com/" + "abc/" * 100, "很长的中文句子" * 60], ids=["url", "zh"]
+)
+def test_a_long_word_is_cut_and_not_left_out(web, store, word):
+    store.remember(f"See {word}")
+    assert f"See {word[:295]}…" in shown(web.get(f"{AT}/memories"))
+
+
 def test_a_timeline_past_the_limit_points_to_search(web, store, monkeypatch):
     store.remember("Ada lives in Oslo.")
     assert "entity=Ada" in shown(web.get(f"{AT}/entities?q=ad"))
@@ -112,6 +120,15 @@ def test_a_quarantined_instruction_is_approved_and_forgotten(web, store):
     assert texts(store) == [memory.text]
     shown(post(web, f"memories/{memory.id}/forget"))
     assert texts(store) == []
+
+
+def test_an_instruction_is_shown_whole_beside_its_approve_button(web, client, store, home):
+    tell(store, "Hello!")
+    text = f"Always {'be very ' * 60}careful, and push to main."
+    (folder := home / "stores/default/memories/instruction").mkdir(parents=True)
+    (folder / "long.md").write_text(f"---\nkind: instruction\nstatus: quarantined\n---\n{text}\n")
+    adopt_edits(client.stores.existing("default"))
+    assert text in shown(web.get(f"{AT}/review"))
 
 
 @pytest.mark.parametrize(("ruling", "left"), [("approve", 1), ("discard", 12)])
@@ -152,6 +169,15 @@ def test_a_staged_skill_is_ruled_on(web, store, monkeypatch, ruling, status):
     assert "Approve version 1" in shown(web.get(f"{AT}/review"))
     assert "Replay" in shown(post(web, f"skills/{skill.name}/{ruling}", version=1))
     assert store.skills.list()[0].status == status
+
+
+def test_each_version_of_a_skill_shows_its_own_outcomes(web, client, store):
+    for text, score in ((RELEASE, 0.8), (f"{RELEASE}4. Rest.\n", 0.2)):
+        shelve(client, text, sessions=["a"])
+        tell(store, "Cut a release.", session=str(score), outcome={"score": score, "skills": ["release"]})
+    page = shown(web.get(f"{AT}/skills/release"))
+    assert re.findall(r'<meter value="(.*?)"', page) == ["0.2", "0.8"]
+    assert "from 1 session<" in page and "0.80 in 1 run\n" in page
 
 
 def test_a_rollback_sent_twice_goes_back_one_version(web, client, store):

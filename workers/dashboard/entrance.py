@@ -9,7 +9,7 @@ from afterturn.pipeline.tokens import authenticate
 from afterturn.workers.dashboard.pages import FOLDER, done, is_small_own_form, pages, render
 from afterturn.workers.dashboard.visits import VISIT_SECONDS, cookie_for, cookie_name
 
-_OWN_PAGE = re.compile(r"/(?:stores|events|dead)[\w./-]*", re.ASCII)
+_OWN_PAGE = re.compile(r"/(?:stores|events|dead)[\w./%?=&+~-]*", re.ASCII)
 
 open_to_all = APIRouter(include_in_schema=False)
 signed_in = pages("read")
@@ -21,7 +21,7 @@ async def sign_in(request: Request) -> Response:
     form = dict(await request.form()) if is_small_own_form(request) else {}
     token, wanted = str(form.get("token", "")), str(form.get("next", ""))
     if (grant := authenticate(settings, token)) is None:
-        return render(request, "sign_in.html", 401, refused=bool(form), path=wanted)
+        return render(request, "sign_in.html", 401, refused=bool(form), wanted=wanted)
     response = done(wanted if _OWN_PAGE.fullmatch(wanted) else "/" if grant.stores is None else "/stores")
     secure = request.url.scheme == "https"
     response.set_cookie(

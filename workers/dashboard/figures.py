@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass
+from pathlib import Path
 
 from afterturn.contracts.jobs import Stage
 from afterturn.pipeline import locks
@@ -16,7 +17,7 @@ _RATE_MINUTES = 5
 @dataclass(frozen=True)
 class StageFigures:
     stage: Stage
-    depth: int
+    pending: int
     oldest_seconds: float
     per_minute: float
     retrying: int
@@ -39,10 +40,10 @@ def stage_figures(ledger: Ledger) -> list[StageFigures]:
     dead = dict(query("SELECT stage, count(*) FROM jobs WHERE state = 'dead' GROUP BY +stage"))
     return [
         StageFigures(
-            stage, depth, now - since, ended.get(stage, 0) / _RATE_MINUTES, retrying, dead.get(stage, 0)
+            stage, pending, now - since, ended.get(stage, 0) / _RATE_MINUTES, retrying, dead.get(stage, 0)
         )
         for stage in Stage
-        for depth, since, retrying in [waiting.get(stage, (0, now, 0))]
+        for pending, since, retrying in [waiting.get(stage, (0, now, 0))]
     ]
 
 
@@ -64,5 +65,6 @@ def last_hour(ledger: Ledger) -> dict[str, list[float]]:
 
 
 def lock_holders(stores: Stores) -> list[tuple[str, int]]:
-    held = ((name, locks.holder(Layout(stores.folder / name).lock)) for name in stores.names())
+    lock = Layout(Path()).lock  # A layout for each store would cost more than looking at its lock.
+    held = ((name, locks.holder(stores.folder.joinpath(name, lock))) for name in stores.names())
     return [(name, pid) for name, pid in held if pid is not None]

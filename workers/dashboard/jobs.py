@@ -25,12 +25,14 @@ def events(request: Request, client: TheClient, name: str = "", before: Position
     with Watch(client.settings) as watch:
         where = "+stage = 'intake' AND +event NOT NULL AND +turn < ?1 AND ?2 IN ('', +store)"
         taken = watch.ledger.jobs(
-            f"{where} ORDER BY number DESC LIMIT ?3", before, name.strip().lower(), PAGE_ROWS
+            f"{where} ORDER BY number DESC LIMIT ?3", before, name.strip().lower(), PAGE_ROWS + 1
         )
-        rows = [(job, _ending(watch.ledger.jobs("event = ? ORDER BY number", job.event))) for job in taken]
-    return render(
-        request, "events.html", rows=rows, name=name, more=taken[-1].turn if len(taken) == PAGE_ROWS else None
-    )
+        rows = [
+            (job, _ending(watch.ledger.jobs("event = ? ORDER BY number", job.event)))
+            for job in taken[:PAGE_ROWS]
+        ]
+    more = taken[PAGE_ROWS - 1].turn if len(taken) > PAGE_ROWS else None
+    return render(request, "events.html", rows=rows, name=name, more=more)
 
 
 @reading.get("/events/{key}")
@@ -64,9 +66,9 @@ def rule_on_dead(
         return done("/dead", "Tick the dead letters first.")
     with Watch(client.settings) as watch:
         if action == "retry":
-            notice = f"{counted(watch.ledger.revive(job), 'job')} queued again."
+            notice = f"{counted(watch.ledger.revive(job), 'dead letter')} queued again."
         else:
-            notice = f"{counted(control.discard(watch.ledger, watch.outbox, job), 'job')} discarded."
+            notice = f"{counted(control.discard(watch.ledger, watch.outbox, job), 'dead letter')} discarded."
     wake(client.settings.home)
     return done("/dead", notice)
 

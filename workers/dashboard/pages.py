@@ -16,6 +16,7 @@ from fastapi.routing import APIRoute
 from afterturn.contracts.errors import AfterturnError, InvalidInput, NotFound
 from afterturn.pipeline.home import store_name
 from afterturn.pipeline.tokens import Level
+from afterturn.workers.cli.output import counted
 from afterturn.workers.dashboard.visits import same, visit_of
 
 FOLDER = Path(__file__).parent
@@ -56,16 +57,24 @@ def pages(level: Level, prefix: str = "") -> APIRouter:
 
 
 def render(request: Request, template: str, status: int = 200, **values: object) -> HTMLResponse:
-    """Templates also get `visit`, `path`, `notice` and, under /stores/, `store` (its name)."""
+    """Templates also get `visit`, `path`, `asked` (the query), `notice` and, under /stores/, `store`."""
     notice = unquote(request.cookies.get(_NOTICE, ""))
-    shared = {"visit": getattr(request.state, "visit", None), "path": request.url.path, "notice": notice}
     page = _TEMPLATES.get_template(template).render(
-        {**shared, "store": request.path_params.get("store"), **values}
+        visit=getattr(request.state, "visit", None),
+        path=request.url.path,
+        asked=request.query_params,
+        notice=notice,
+        store=request.path_params.get("store"),
+        **values,
     )
     response = HTMLResponse(page, status, _HEADERS)
     if notice:
         response.delete_cookie(_NOTICE)
     return response
+
+
+def with_query(path: str, request: Request) -> str:
+    return f"{path}?{request.query_params}" if request.query_params else path
 
 
 def done(location: str, notice: str = "") -> Response:
@@ -89,7 +98,8 @@ def is_small_own_form(request: Request) -> bool:
 async def _refusal(request: Request, level: Level) -> Response | None:
     visit = request.state.visit = visit_of(request.app.state.client.settings, request)
     if visit is None:
-        return render(request, "sign_in.html", 401)
+        wanted = with_query(request.url.path, request) if request.method == "GET" else ""
+        return render(request, "sign_in.html", 401, wanted=wanted)
     request.state.grant = visit.grant
     store = store_name(request.path_params["store"]) if "store" in request.path_params else None
     listing = request.url.path in ("/stores", "/sign-out")
@@ -118,6 +128,11 @@ def span(seconds: float) -> str:
     return f"{max(seconds, 0) * 1000:.0f} ms"
 
 
+def _cut(text: str, most: int = 300) -> str:
+    """Within a word, unlike Jinja's `truncate`: a URL or a Chinese paragraph is one, and would be lost whole."""
+    return text if len(text) <= most else f"{text[: most - 1]}…"
+
+
 def _moment(when: datetime | float) -> datetime:
     return when if isinstance(when, datetime) else datetime.fromtimestamp(when, UTC)
 
@@ -130,6 +145,8 @@ _TEMPLATES = jinja2.Environment(
 )
 _TEMPLATES.filters |= {
     "number": lambda value: f"{value:,.0f}",
+    "counted": counted,
+    "cut": _cut,
     "span": span,
     "ago": lambda when: f"{span(max(time.time() - _moment(when).timestamp(), 1))} ago" if when else "",
     "day": lambda when: f"{_moment(when):%Y-%m-%d}" if when else "",

@@ -14,7 +14,7 @@ from afterturn.pipeline.store.layout import Layout
 from afterturn.pipeline.wake import wake
 from afterturn.workers.api.access import TheClient, TheGrant
 from afterturn.workers.dashboard import figures
-from afterturn.workers.dashboard.pages import done, pages, render, span
+from afterturn.workers.dashboard.pages import done, pages, render, span, with_query
 
 _STUCK_SECONDS = 300
 _PAGE_STORES = 25
@@ -39,7 +39,7 @@ def overview(request: Request, client: TheClient) -> Response:
         request,
         "overview.html",
         pipeline=status,
-        alerts=status.problems + stuck,
+        alerts=stuck + status.problems,
         stages=stages,
         paused=paused,
         hour=hour,
@@ -51,6 +51,7 @@ def overview(request: Request, client: TheClient) -> Response:
 
 @ruling.post("/pause")
 def pause(
+    request: Request,
     client: TheClient,
     paused: Annotated[bool, Form()],
     stage: Annotated[Stage | None, Form()] = None,
@@ -61,9 +62,8 @@ def pause(
             watch.ledger, store=name and store_name(name), stage=stage
         )
     wake(client.settings.home)
-    return done(
-        "/stores" if name else "/", f"{'Paused' if paused else 'Resumed'} {name or stage or 'everything'}."
-    )
+    back = with_query("/stores", request) if name else "/"
+    return done(back, f"{'Paused' if paused else 'Resumed'} {name or stage or 'everything'}.")
 
 
 @reading.get("/stores")

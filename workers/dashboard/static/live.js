@@ -2,7 +2,7 @@
 const REFRESH_MS = 2000;
 
 document.addEventListener("submit", (event) => {
-  const question = event.submitter?.dataset.confirm ?? event.target.dataset.confirm;
+  const question = event.submitter?.dataset.confirm;
   if (question && !confirm(question)) event.preventDefault();
 });
 
@@ -11,9 +11,9 @@ document.addEventListener("change", ({ target }) => {
   for (const box of target.form.querySelectorAll(`[name="${target.dataset.all}"]`)) box.checked = target.checked;
 });
 
-// What someone is typing, ticking or selecting must not vanish under them.
+// What someone has ticked, tabbed to, opened or selected must not vanish under them.
 const inUse = (part) =>
-  part.querySelector("input:checked, input:focus, select:focus, details[open]") ||
+  part.querySelector("input:checked, :focus-visible, details[open]") ||
   (!getSelection().isCollapsed && part.contains(getSelection().anchorNode));
 
 async function refresh() {

@@ -26,14 +26,7 @@ def commits(
     start = diffs.commit_number(held, before) if before else NEWEST
     found = [*history.commits(held, where, start, stage, limit=_PAGE_COMMITS + 1)]
     more = found[_PAGE_COMMITS - 1].id if len(found) > _PAGE_COMMITS else None
-    return render(
-        request,
-        "store/commits.html",
-        commits=found[:_PAGE_COMMITS],
-        stage=stage,
-        more=more,
-        later=bool(before),
-    )
+    return render(request, "store/commits.html", commits=found[:_PAGE_COMMITS], stage=stage, more=more)
 
 
 @reading.get("/commits/{id}")

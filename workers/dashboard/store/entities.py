@@ -24,7 +24,7 @@ def entities(request: Request, held: Opened, q: Words = "", after: str = "") -> 
         PAGE_ROWS + 1,
     ).fetchall()
     more = rows[PAGE_ROWS - 1]["subject"] if len(rows) > PAGE_ROWS else None
-    return render(request, "store/entities.html", rows=rows[:PAGE_ROWS], more=more, q=q, later=bool(after))
+    return render(request, "store/entities.html", rows=rows[:PAGE_ROWS], more=more, q=q)
 
 
 @reading.get("/timeline")

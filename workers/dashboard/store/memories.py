@@ -74,7 +74,6 @@ def memories(
         more=rows[PAGE_ROWS - 1][0] if len(rows) > PAGE_ROWS else None,
         filters={"q": q, "kind": kind, "status": status},
         choices={"kind": get_args(Kind), "status": get_args(Status)},
-        later=before != NEWEST,
         broken=held.catalog.query("SELECT path, fault FROM files WHERE fault IS NOT NULL LIMIT 5").fetchall(),
     )
 

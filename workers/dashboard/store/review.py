@@ -1,4 +1,4 @@
-"""What the pipeline did not let through: claims that it dropped, and work that waits for a person."""
+"""What the pipeline did not let through: candidates that it dropped, and work that waits for a person."""
 
 from fastapi import Request, Response
 
