@@ -16,6 +16,14 @@ class Known(Protocol):
     def read(self, memory_id: str) -> Memory | None: ...
 
 
+class NothingKnown:
+    def search(self, query: str, limit: int) -> list[Memory]:
+        return []
+
+    def read(self, memory_id: str) -> Memory | None:
+        return None
+
+
 class Reasoner(Protocol):
     @property
     def name(self) -> str:

@@ -17,6 +17,7 @@ from afterturn.pipeline.store.catalog import IN_LIST
 from afterturn.pipeline.store.draft import Draft, commit_with_entry
 from afterturn.pipeline.store.edits import adopt_edits, notice_edits
 from afterturn.pipeline.store.layout import is_memory_path, session_key
+from afterturn.pipeline.store.rewording import as_worded
 from afterturn.pipeline.store.store import Store
 from afterturn.pipeline.store.supersession import admit
 
@@ -215,7 +216,7 @@ def _as_memories(change: Change) -> list[Memory | None] | None:
         return None
     try:
         return [
-            None if data is None else memory_file.parse(data, change.path).but(extra={})
+            None if data is None else as_worded(memory_file.parse(data, change.path)).but(extra={})
             for data in (change.before, change.after)
         ]
     except InvalidInput:

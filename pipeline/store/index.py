@@ -18,7 +18,7 @@ from afterturn.pipeline.ids import content_hash
 from afterturn.pipeline.store import journal, rows, traces
 from afterturn.pipeline.store.layout import Layout, is_memory_path
 
-VERSION = 6
+VERSION = 7
 
 
 class Index:

@@ -15,6 +15,7 @@ from afterturn.pipeline.ids import content_hash
 from afterturn.pipeline.language.words import content_stems, has_cjk
 from afterturn.pipeline.store import memory_file, topics
 from afterturn.pipeline.store.layout import Layout, is_memory_path, session_key
+from afterturn.pipeline.store.rewording import as_worded
 from afterturn.pipeline.store.traces import fingerprint
 
 _TIME_WORDS = frozenset(
@@ -105,7 +106,7 @@ def read_files(
         data, memory, fault = None, None, None
         try:
             data = read_file(f"{layout.root}/{path}", memory_file.FILE_BYTES + 1)
-            memory = None if data is None else memory_file.parse(data, path)
+            memory = None if data is None else as_worded(memory_file.parse(data, path))
         except InvalidInput as error:
             fault = str(error)
         except OSError as error:

@@ -14,14 +14,7 @@ from pathlib import Path
 from afterturn.contracts.candidates import Window
 from afterturn.contracts.events import Source, ToolCall
 from afterturn.pipeline.reasoners.builtin import BuiltinReasoner
-
-
-class NothingKnown:
-    def search(self, query, limit):
-        return []
-
-    def read(self, memory_id):
-        return None
+from afterturn.pipeline.reasoners.protocol import NothingKnown
 
 
 def events(path):

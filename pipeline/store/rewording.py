@@ -1,0 +1,62 @@
+"""Whoever rewords a memory seldom mends its triple, which would then confirm and retire the wrong things."""
+
+import re
+from datetime import UTC, datetime
+
+from afterturn.contracts.candidates import WE, Statement, Window
+from afterturn.contracts.events import THE_USER, Source
+from afterturn.contracts.memories import Memory
+from afterturn.pipeline.ids import digest
+from afterturn.pipeline.language.words import has_cjk
+from afterturn.pipeline.reasoners.protocol import NothingKnown
+from afterturn.pipeline.store import topics
+
+_TRIPLE = ("subject", "attribute", "value", "single", "negated", "replaces", "entities", "aliases")
+_DENIAL = re.compile(r"n['’]t\b|\b(?:not|no|never)\b|[不没]", re.IGNORECASE)
+_ANYONE = "Robin"
+
+
+def as_worded(memory: Memory) -> Memory:
+    """With a triple that its text bears out: its own, else the one that the rules read in it, else none."""
+    if not memory.key or memory.origin == "written" or _as_made(memory) or _borne_out(memory):
+        return memory
+    read = _read(memory)
+    return memory.but(**{name: getattr(read, name) for name in _TRIPLE}, key=topics.topic_key(read))
+
+
+def _as_made(memory: Memory) -> bool:
+    """Most ids follow from the text. A model's triple need not use the text's own words."""
+    return any(digest(e.session, e.message, memory.text, length=12) == memory.id for e in memory.sources)
+
+
+def _borne_out(memory: Memory) -> bool:
+    text = topics.normal(memory.text)
+    parts = map(topics.normal, [memory.value] if memory.subject == WE else [_subject(memory), memory.value])
+    named = all(part in text if has_cjk(text) else f" {part} " in f" {text} " for part in parts)
+    return named and memory.negated == bool(_DENIAL.search(memory.text))
+
+
+def _subject(memory: Memory) -> str:
+    """As its text would call it."""
+    return "用户" if memory.subject == THE_USER and has_cjk(memory.text) else memory.subject
+
+
+def _read(memory: Memory) -> Statement:
+    from afterturn.pipeline.reasoners.builtin import BuiltinReasoner  # Readers need not pay for the import.
+
+    # The rules take neither "the user" nor an id for a name, so the speaker or a plain name stands in.
+    opening = rf"(?i)^{re.escape(_subject(memory))}(?![a-z0-9])"
+    text, stood_in = memory.text, 0
+    if memory.subject != WE:
+        text, stood_in = re.subn(opening, "我" if has_cjk(text) else _ANYONE, text)
+    user = _ANYONE if stood_in else next((cited.user for cited in memory.sources), None)
+    said = Source(
+        role="user", content=text, id="", session="", at=memory.valid_from or datetime.now(UTC), user=user
+    )
+    found = BuiltinReasoner().extract(Window(new=[said]), NothingKnown())
+    if len(found) != 1:
+        return Statement(text=memory.text)
+    if not stood_in:
+        return found[0]
+    entities = [name for name in found[0].entities if name != _ANYONE]
+    return found[0].but(subject=found[0].subject.replace(_ANYONE, memory.subject), entities=entities)
