@@ -6,6 +6,7 @@ from afterturn.pipeline.privacy.values import Span, is_stand_in, looks_random
 
 # Prefixes, and what follows one in a real key.
 _KEYS = (
+    (("aft_",), r"[\w-]{40,}+"),  # Our own
     (("sk-",), r"[\w-]{20,}+"),  # OpenAI, Anthropic, OpenRouter, DeepSeek, DashScope, Moonshot
     (("sk_", "rk_live_", "rk_test_", "whsec_"), r"\w{20,}+"),  # Stripe, ElevenLabs
     (("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"), r"\w{20,}+"),

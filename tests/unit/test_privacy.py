@@ -13,7 +13,9 @@ from afterturn.pipeline.privacy import REDACTED, redact, redact_json
 BODY = "q7Rt2" + "Zx9Lm" + "4Vb8N" + "c3Kd6" + "Hs1Wf" + "5Jg0P" + "y2Ua7" + "Te4Bi"
 BEGIN, END = (f"-----{edge} RSA PRIVATE" + " KEY-----" for edge in ("BEGIN", "END"))
 CARD = "4111" + "1111" * 3
-KEY_PREFIXES = "sk- sk-proj- sk-ant-api03- sk_live_ ghp_ github_pat_ glpat- AIza xoxb- hf_ gsk_ xai- npm_"
+KEY_PREFIXES = (
+    "aft_ sk- sk-proj- sk-ant-api03- sk_live_ ghp_ github_pat_ glpat- AIza xoxb- hf_ gsk_ xai- npm_"
+)
 KEYS = [
     *(prefix + BODY for prefix in KEY_PREFIXES.split()),
     "AKIA" + BODY[:16].upper(),
