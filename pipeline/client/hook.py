@@ -5,7 +5,7 @@ import os
 import sys
 import time
 
-from afterturn.contracts.errors import AfterturnError, InvalidInput
+from afterturn.contracts.errors import AfterturnError, InvalidInput, Unavailable
 from afterturn.contracts.limits import EVENT_BYTES
 from afterturn.pipeline.client.envelope import seal
 from afterturn.pipeline.client.records import read_records
@@ -22,7 +22,8 @@ Usage: afterturn-hook publish|recall|HOST [--store NAME] [--home FOLDER] [--json
   recall   Reads a prompt on standard input, and prints the block to put before it, or nothing.
   HOST     What `afterturn install HOST` has the host call. It always exits 0.
 
-Exit status: 0 done, 1 the outbox cannot be written, 2 wrong usage or a malformed event.
+Exit status: 0 done; 1 the settings cannot be read or the outbox written, so send it again later;
+2 wrong usage or a malformed event.
 """
 _LOG_BYTES = 1 << 20
 _PAYLOAD_BYTES = 16 * EVENT_BYTES
@@ -51,7 +52,7 @@ def run() -> int:
         return 2
     home = find_home()
     try:
-        bridge = Bridge(store=store_name(options.get("--store") or setting(home, "store") or "default"))
+        bridge = _bridge(home, options.get("--store"))
         if command == "publish":
             return publish(bridge, "--json" in words)
         _tell(bridge.recall(sys.stdin.buffer.read(EVENT_BYTES).decode("utf-8-sig", "replace"), None), 1)
@@ -64,6 +65,15 @@ def run() -> int:
     except KeyboardInterrupt:
         return 130
     return 0
+
+
+def _bridge(home: str, store: str | None) -> Bridge:
+    chosen = store and store_name(store)
+    try:
+        return Bridge(store=chosen or setting(home, "store") or "default")
+    except InvalidInput as error:
+        # The settings say where events go. Their sender is not at fault, and must not discard them.
+        raise Unavailable(str(error)) from None
 
 
 def _tell(text: str, descriptor: int = 2) -> None:

@@ -29,6 +29,15 @@ def test_a_malformed_line_is_reported_and_the_others_are_kept(client):
     assert "Oslo" in text
 
 
+def test_broken_settings_are_not_blamed_on_the_event(home):
+    home.mkdir(exist_ok=True)
+    (home / "afterturn.toml").write_text("store = acme")
+    for words in ([], ["--store", "acme"]):
+        done = publish(event("I live in Oslo."), *words)
+        assert (done.returncode, "afterturn.toml cannot be read" in done.stderr) == (1, True)
+    assert publish(event("I live in Oslo."), "--store", "../up").returncode == 2
+
+
 def test_the_hook_imports_only_the_standard_library():
     script = (
         "import sys; before = set(sys.modules)\n"
