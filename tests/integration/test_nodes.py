@@ -4,6 +4,7 @@ import io
 from contextlib import closing, contextmanager
 
 import pytest
+from click.testing import CliRunner
 from fastapi.testclient import TestClient
 
 from afterturn import Client
@@ -17,6 +18,7 @@ from afterturn.pipeline.nodes.placement import read_placement
 from afterturn.pipeline.portability.imports import import_store
 from afterturn.pipeline.remote.connection import Connection
 from afterturn.workers.api.app import create_app
+from afterturn.workers.cli.main import main
 from tests.inline import drain, texts, user
 from tests.serving import bearer, serve
 
@@ -164,3 +166,11 @@ def test_a_move_drains_first_and_never_has_two_writers(pair, monkeypatch):
     place(a, "b")
     a.peers.named("b").courier.send_due()
     assert (a.status().events.pending, b.status().events.pending) == (0, 1)
+
+
+@pytest.mark.parametrize("words", ["list", "recall pnpm"])
+def test_a_command_reads_a_store_on_the_other_node(pair, words):
+    a, b = pair
+    a.store().remember("Our package manager is pnpm.")
+    result = CliRunner().invoke(main, words, env={"AFTERTURN_HOME": str(b.settings.home)})
+    assert (result.exit_code, "pnpm" in result.stdout, result.stderr) == (0, True, "")

@@ -80,7 +80,7 @@ def print_memory(verb: str, memory: Memory, as_json: bool) -> None:
 
 def report_store(client: Client, name: str) -> None:
     """Says why a result may be emptier than expected: a mistyped store, or a broken file."""
-    if client.remote:
+    if client.server_of(name):
         return
     if store := client.stores.find(name):
         for path, fault in store.catalog.broken_files().items():
