@@ -61,7 +61,12 @@ def _lineage(store: Store, name: str) -> Lineage:
 
 
 def _standing(lineage: Lineage) -> Version:
-    return lineage.version(lineage.current) or lineage.versions[-1]
+    """With none published: the one that waits, else the one that was withdrawn last, else the last."""
+    if current := lineage.version(lineage.current):
+        return current
+    staged = [version for version in lineage.versions if version.status == "staged"]
+    once = [version for version in lineage.versions if version.published_at]
+    return (staged or once or lineage.versions)[-1]
 
 
 def _folder(lineage: Lineage, number: int) -> str:

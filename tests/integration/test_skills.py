@@ -124,6 +124,16 @@ def test_a_failed_evaluation_publishes_nothing_and_says_why(store, home, monkeyp
     assert [(skill.status, skill.version) for skill in store.skills.list()] == [("published", 1)]
 
 
+def test_a_withdrawal_is_not_hidden_by_a_later_rejection(store, tmp_path, monkeypatch):
+    store.skills.add(own_skill(tmp_path))
+    monkeypatch.setattr(
+        "afterturn.pipeline.skills.trials.check_scripts", lambda _: Trial(name="scripts", result="failed")
+    )
+    assert store.skills.add(own_skill(tmp_path, "Guess.")).status == "rejected"
+    shown = [store.skills.rollback("answer-tickets"), *store.skills.list()]
+    assert [(skill.version, skill.status) for skill in shown] == [(1, "rolled_back")] * 2
+
+
 def test_an_edit_during_the_trials_is_kept(client, store, monkeypatch, tmp_path):
     steps = "\n".join(f"{n}. Run `{command}`." for n, command in enumerate(RELEASE, 1))
     path = Path(store.skills.add(own_skill(tmp_path, steps, "release-package")).path, "SKILL.md")

@@ -117,7 +117,7 @@ def _print_all(found: Sequence[Skill], as_json: bool) -> None:
         return
     rows = [(s.name, s.version, s.status, s.staged or "", (s.reason or s.description)[:100]) for s in found]
     empty = "No skills. One is learned once a job has worked three times, in more than one session."
-    print_table(["name", "version", "status", "waiting", "description"], rows, empty)
+    print_table(["name", "version", "status", "waiting", "description or reason"], rows, empty)
 
 
 COMMANDS = (skills,)
