@@ -39,7 +39,7 @@ def test_a_bad_setting_is_named():
 
 
 def test_a_model_is_asked_once():
-    with ScriptedModel(lambda _: {"ok": True}) as model:
+    with ScriptedModel() as model:
         assert examine(**model.environment())[0]["model"]["state"] == "ok"
         assert len(model.requests) == 1
 

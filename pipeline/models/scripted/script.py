@@ -128,6 +128,7 @@ def default_script(request: Request) -> dict[str, Any]:
         "detail": {"memories": []},
         "judge": {"verdicts": [{"claim": claim["claim"], "verdict": "pass"} for claim in request.claims]},
         "feedback": {"actions": []},
+        "ping": {"ok": True},
         "dream": {"done": True},
         "skill": {"publish": True, "merged": []},
         "analyse": {"queries": []},
