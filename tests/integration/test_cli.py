@@ -37,6 +37,20 @@ def test_ingest_passes_over_hidden_folders(tmp_path):
     assert answer("ingest", tmp_path / "chats", "--no-wait")["events"] == 1
 
 
+def test_ingest_says_once_that_a_transcripts_folder_is_not_here(tmp_path):
+    for name in "ab":
+        record = {
+            "type": "user",
+            "uuid": name,
+            "sessionId": name,
+            "cwd": "/no/such/shop",
+            "message": user("Hi."),
+        }
+        (tmp_path / f"{name}.jsonl").write_text(json.dumps(record | {"parentUuid": None}))
+    done = run("ingest", tmp_path / "a.jsonl", tmp_path / "b.jsonl", "--no-wait")
+    assert (done.exit_code, done.stderr.count("/no/such/shop is not on this machine")) == (0, 1)
+
+
 def test_remember_recall_and_forget():
     memory = answer("remember", "Our CI is Buildkite.")
     lines = run("recall", "-", sent="Buildkite\r\nzebra\r\n").stdout.splitlines()

@@ -1,8 +1,9 @@
 """`afterturn ingest`."""
 
 import io
+import os
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, cast
 
@@ -48,8 +49,14 @@ def ingest(
         gatherer = Gatherer(client.outbox, backfill=True)
         result = Ingested()
 
+        @cache
         def store_of(cwd: str | None) -> str:
-            return str(defaults["store"]) if store else store_for(client.settings.home, cwd)
+            if store:
+                return str(defaults["store"])
+            found = store_for(client.settings.home, cwd)
+            if found == "default" and cwd and not os.path.isdir(cwd):
+                warn(f"{cwd} is not on this machine, so its sessions go to the store default; see --store")
+            return found
 
         for path, reader in _files(paths):
             found = partial(_found_in, path, reader, defaults, store_of)
@@ -58,7 +65,11 @@ def ingest(
         if client.remote:
             client.remote.send()
         if not no_wait:
-            result = _wait(client, gatherer.deliveries, result)
+            try:
+                result = _wait(client, gatherer.deliveries, result)
+            except KeyboardInterrupt:
+                warn("every event stays queued; `afterturn wait` finishes the work")
+                raise
     if as_json:
         print_json(result)
     else:
