@@ -11,7 +11,7 @@ from afterturn.contracts.jobs import Job, Stage
 from afterturn.contracts.results import Status, Worker
 from afterturn.pipeline.client.lease import Lease
 from afterturn.pipeline.client.outbox import Outbox, describe
-from afterturn.pipeline.dream.paths import held_path
+from afterturn.pipeline.dream.paths import is_held
 from afterturn.pipeline.embeddings.progress import Progress
 from afterturn.pipeline.ledger import control, own, tally
 from afterturn.pipeline.ledger.budget import Budgets
@@ -19,7 +19,6 @@ from afterturn.pipeline.ledger.ledger import Ledger
 from afterturn.pipeline.ledger.release import outstanding
 from afterturn.pipeline.presence import NEEDED, RECONCILER, Presence
 from afterturn.pipeline.settings import Settings
-from afterturn.pipeline.store.layout import Layout
 from afterturn.pipeline.store.stores import Stores
 
 _ENSURE_SECONDS = 0.5
@@ -57,7 +56,7 @@ class Watch:
         problems += [
             f"a dream is held for review; `afterturn dream --store {name}` shows it"
             for name in ([store] if store else self._stores.names())
-            if held_path(Layout(self._stores.folder / name)).exists()
+            if is_held(self._stores.folder, name)
         ]
         running = [Worker(stage=p.role, pid=p.pid) for p in self._presence.processes() if p.pid]
         stages = {stage.value for stage in Stage}
