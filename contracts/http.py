@@ -1,8 +1,8 @@
 """The bodies of HTTP requests, and the answers that only HTTP gives."""
 
-from typing import Any, Generic, Literal, TypeVar
+from typing import Annotated, Any, Generic, Literal, TypeVar
 
-from pydantic import ConfigDict, Field
+from pydantic import BeforeValidator, ConfigDict, Field
 
 from afterturn.contracts.base import Contract, Moment
 from afterturn.contracts.candidates import Kind
@@ -36,6 +36,14 @@ class Page(Contract, Generic[T]):
 
 class Health(Contract):
     ok: bool = True
+
+
+def _digits(name: object) -> object:
+    return str(name) if type(name) is int else name
+
+
+Name = Annotated[str | None, BeforeValidator(_digits, json_schema_input_type=str | int | None)]
+"""Whole numbers are common as ids, and are taken as their digits."""
 
 
 class _Body(Contract):
@@ -107,11 +115,15 @@ class Session(Contract):
 class Remember(_Body):
     content: str
     kind: Kind | None = None
-    session: str | None = None
-    user: str | None = None
+    session: Name = None
+    user: Name = None
 
 
 class Question(_Body):
+    """A field that is not listed here is ignored, with a warning in the result."""
+
+    model_config = ConfigDict(extra="allow")
+
     query: str
     limit: int | None = None
     budget: int | None = None
@@ -119,15 +131,15 @@ class Question(_Body):
     known_at: str | None = None
     effort: Literal["low", "high"] | None = None
     answer: bool | None = None
-    user: str | None = None
+    user: Name = None
     explain: bool | None = None
 
 
 class Correction(_Body):
     text: str
     memory: str | None = None
-    session: str | None = None
-    user: str | None = None
+    session: Name = None
+    user: Name = None
 
 
 class _Order(_Body):
@@ -145,7 +157,7 @@ class RevertOrder(_Order):
     commits: list[str] = Field(default_factory=list)
     since: str | None = None
     until: str | None = None
-    session: str | None = None
+    session: Name = None
     model: str | None = None
     prompt: str | None = None
     dry_run: bool = False
@@ -158,8 +170,8 @@ class RebuildOrder(_Order):
 class ErasureOrder(_Order):
     """Give exactly one of the first four."""
 
-    session: str | None = None
-    user: str | None = None
+    session: Name = None
+    user: Name = None
     memory: str | None = None
     everything: bool = False
     dry_run: bool = False

@@ -1,17 +1,20 @@
 """All that can be done with one store, here or on a server."""
 
 import builtins
+import os
 from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, BinaryIO, Literal, TypedDict, Unpack
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, BinaryIO, Literal, TypedDict, Unpack, get_args
 
 from afterturn.contracts import memories
 from afterturn.contracts.candidates import Kind
 from afterturn.contracts.dreams import DreamReport
 from afterturn.contracts.erasure import ErasureReceipt
+from afterturn.contracts.errors import InvalidInput
 from afterturn.contracts.feedback import FeedbackResult
 from afterturn.contracts.memories import Memory
-from afterturn.contracts.portability import Exported
+from afterturn.contracts.portability import Exported, ExportFormat
 from afterturn.contracts.repairs import Rebuild, Reverted, ShownCommit, Undo
 from afterturn.contracts.results import (
     Commit,
@@ -24,7 +27,7 @@ from afterturn.contracts.results import (
     Verification,
 )
 from afterturn.pipeline.client.envelope import seal
-from afterturn.pipeline.client.fields import moment, storable
+from afterturn.pipeline.client.fields import moment, name, storable
 from afterturn.pipeline.client.files import Conversation
 from afterturn.pipeline.client.receipt import Receipt
 from afterturn.pipeline.recall import reading
@@ -136,6 +139,9 @@ class StoreClient:
         self, *, all: bool = False, status: memories.Status | None = None, kind: Kind | None = None
     ) -> builtins.list[Memory]:
         """Active memories, oldest first; with `all`, those of every status."""
+        for field, value, known in (("status", status, memories.Status), ("kind", kind, Kind)):
+            if value not in (None, *get_args(known)):
+                raise InvalidInput(f"{field} must be one of {', '.join(get_args(known))}")
         found = self._listed(all, status, kind)
         if self.remote:  # Its pages run by id.
             found.sort(key=lambda m: (m.valid_from is not None, m.valid_from, str(m.learned_at)))
@@ -190,8 +196,9 @@ class StoreClient:
         self, *commits: str, dry_run: bool = False, **conditions: Unpack[RevertConditions]
     ) -> Reverted:
         """Undo the commits that meet every condition, and keep later work."""
-        times = {name: moment(conditions.get(name), name) for name in ("since", "until")}
-        undo = Undo.model_validate({**conditions, **times, "commits": commits})
+        times = {field: moment(conditions.get(field), field) for field in ("since", "until")}
+        names = {field: name(conditions.get(field), field) for field in ("session", "model", "prompt")}
+        undo = Undo.model_validate({**conditions, **times, **names, "commits": commits})
         return revert(self._stores.existing(self.name), undo, dry_run=dry_run)
 
     @served("POST", "reconsolidate")
@@ -240,10 +247,16 @@ class StoreClient:
             dry_run=dry_run,
         )
 
-    def export(self, stream: BinaryIO, format: Literal["archive", "jsonl"] = "archive") -> Exported:
-        from afterturn.pipeline.portability.exports import export_store
+    def export(
+        self, stream: BinaryIO | str | os.PathLike[str], format: ExportFormat | None = None
+    ) -> Exported:
+        """To a binary stream, or to a new file. It is an archive unless `format` or the file's suffix says `jsonl`."""
+        from afterturn.pipeline.portability import exports
 
-        return export_store(self._stores.existing(self.name), stream, format)
+        store = self._stores.existing(self.name)
+        if isinstance(stream, str | os.PathLike):
+            return exports.export_to_file(store, Path(stream).absolute(), format or exports.format_of(stream))
+        return exports.export_store(store, stream, format or "archive")
 
     @served("GET", "verify")
     def verify(self) -> Verification:

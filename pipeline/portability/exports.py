@@ -1,9 +1,12 @@
 """Writing a store out whole, as it stood at one commit, while workers go on."""
 
+import os
+from pathlib import Path
 from typing import IO
 
 from afterturn.contracts.errors import Conflict, InvalidInput, NotFound
 from afterturn.contracts.portability import Exported, ExportFormat
+from afterturn.pipeline.disk import sync, writing_to
 from afterturn.pipeline.portability.formats import WRITERS
 from afterturn.pipeline.portability.snapshot import snapshot
 from afterturn.pipeline.store.store import Store
@@ -22,3 +25,28 @@ def export_store(store: Store, stream: IO[bytes], format: ExportFormat = "archiv
             # An erasure clears staging, so that no link keeps what it erased.
             raise Conflict("something was erased during the export; export again") from None
     return Exported(**taken.manifest.model_dump(), **taken.tally.seal().model_dump(), skipped=taken.skipped)
+
+
+def export_to_file(store: Store, target: Path, format: ExportFormat) -> Exported:
+    """A new file, which only its owner may read."""
+    if target.resolve().is_relative_to(store.layout.root.resolve()):
+        raise InvalidInput(f"{target} is inside the store; choose a place outside it")
+    with writing_to(target.parent):
+        try:
+            descriptor = os.open(target, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+        except FileExistsError:
+            raise InvalidInput(f"{target} exists; choose another name, or remove it") from None
+        except (FileNotFoundError, NotADirectoryError):
+            raise InvalidInput(f"there is no folder {target.parent}") from None
+        try:
+            with open(descriptor, "wb") as file:
+                result = export_store(store, file, format)
+            sync(target)
+        except BaseException:
+            target.unlink()
+            raise
+    return result.but(path=str(target))
+
+
+def format_of(path: str | os.PathLike[str]) -> ExportFormat:
+    return "jsonl" if os.fspath(path).lower().endswith((".jsonl", ".ndjson")) else "archive"

@@ -74,6 +74,8 @@ class _Recalling:
         if not (query.as_of or query.known_at):
             items = [*matching_skills(store, query.text), *items][: query.limit]
         context, held = compose(profile, items, query.budget, (query.as_of or datetime.now(UTC)).date())
+        if items and not held:
+            self._warnings.append(f"nothing that was found fits a budget of {query.budget:,} characters")
         return Recall(
             context=context,
             answer=answer,

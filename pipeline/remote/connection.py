@@ -81,6 +81,8 @@ class Connection:
             return Unavailable(f"{self.url} refuses the token ({message}); check AFTERTURN_TOKEN")
         if answer.status < 400:
             return Unavailable(f"{self.url} redirects; set AFTERTURN_URL to the server's own address")
+        if (answer.status, message) == (404, "Not Found"):
+            message = f"{self.url} has no such route; check AFTERTURN_URL, and the server's version"
         kind = _ERRORS.get(code.replace("_", "").lower())
         if kind is None and answer.status == 413:
             kind = LimitExceeded

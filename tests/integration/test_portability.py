@@ -173,3 +173,13 @@ def test_an_erasure_stops_an_export_and_travels_with_the_next(client, root):
     import_store(client.stores, io.BytesIO(exported(client, "archive")), "copy")
     tell(client.store("copy"), "I live in Oslo.", session="s")
     assert not any(b"Oslo" in data for data in held(root.with_name("copy")).values())
+
+
+@pytest.mark.parametrize(("name", "opening"), [("a.JSONL", b"{"), ("a.tar.gz", b"\x1f")])
+def test_the_client_exports_to_a_new_file_in_the_format_of_its_suffix(client, tmp_path, name, opening):
+    client.store("mine").remember("We use Go.")
+    path = client.store("mine").export(str(tmp_path / name)).path
+    assert (tmp_path / name).read_bytes()[:1] == opening
+    assert import_store(client.stores, path, "copy").memories == 1
+    with pytest.raises(InvalidInput, match="exists"):
+        client.store("mine").export(path)

@@ -101,6 +101,27 @@ def test_errors_are_of_the_local_classes(far, url, tmp_path):
             act()
 
 
+def test_both_places_take_a_number_for_a_name_and_refuse_an_unknown_kind(client, far):
+    for store in (client.store("here"), far.store("there")):
+        assert store.remember("We use Go.", session=42, user=7).sources[0].user == "7"
+        assert store.recall("Go", user=7).items and not store.recall("Go", user=8).items
+        assert "budget of 50" in store.recall("Go", budget=50).warnings[0]
+        store.revert(session=42)
+        assert store.list() == []
+        with pytest.raises(InvalidInput, match="kind"):
+            store.list(kind="facts")
+
+
+def test_a_misspelt_field_or_address_is_named(far, url, tmp_path):
+    server = far.remote.server
+    assert (
+        "unknown field"
+        in server.call("POST", "/v1/stores/a/recall", {"query": "Go", "usr": "7"})["warnings"][0]
+    )
+    with pytest.raises(NotFound, match="AFTERTURN_URL"):
+        Client(tmp_path / "laptop", url=f"{url}/v1", token="any").store().list()
+
+
 def test_the_async_client(client, url, tmp_path):
     async def run():
         async with AsyncClient(

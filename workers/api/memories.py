@@ -25,7 +25,12 @@ STATUS_NOW = "iif(status = 'active' AND expires < date('now'), 'expired', status
 @reading.post("/recall")
 def recall(question: Question, store: TheStore) -> Recall:
     """What bears on a query, and the block to put in a prompt."""
-    return store.recall(question.query, **question.model_dump(exclude={"query"}, exclude_none=True))
+    unknown = question.model_extra or {}
+    found = store.recall(
+        question.query, **question.model_dump(exclude={"query", *unknown}, exclude_none=True)
+    )
+    ignored = ["an unknown field was ignored; /openapi.json lists the fields"] if unknown else []
+    return found.but(warnings=found.warnings + ignored)
 
 
 @writing.post("/remember")

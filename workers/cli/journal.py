@@ -29,6 +29,8 @@ def log(everything: bool, limit: int | None, store: str | None, as_json: bool) -
 def verify(store: str | None, as_json: bool) -> None:
     """Check files, journal and index. Exit status 1 on damage."""
     client = Client()
+    if client.remote and not store:
+        raise click.UsageError("on a server, name the store to verify with --store")
     checked = [client.store(name).verify() for name in ([store] if store else client.stores.names())]
     result = Verifications(ok=not any(one.damage for one in checked), stores=checked)
     if as_json:

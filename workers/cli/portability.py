@@ -9,10 +9,8 @@ from pathlib import Path
 import click
 
 from afterturn.contracts.errors import InvalidInput
-from afterturn.contracts.portability import Exported, ExportFormat
+from afterturn.contracts.portability import ExportFormat
 from afterturn.pipeline.client.client import Client
-from afterturn.pipeline.disk import sync, writing_to
-from afterturn.pipeline.store.store import Store
 from afterturn.workers.cli.output import counted, json_option, print_json, say, store_option, warn
 
 _SUFFIXES = {"archive": ".tar.gz", "jsonl": ".jsonl"}
@@ -30,11 +28,11 @@ _SUFFIXES = {"archive": ".tar.gz", "jsonl": ".jsonl"}
 @json_option
 def export(path: str | None, chosen: ExportFormat | None, store: str | None, as_json: bool) -> None:
     """Write a store whole to a new file, or with - to standard output."""
-    from afterturn.pipeline.portability.exports import export_store
+    from afterturn.pipeline.portability.exports import export_store, export_to_file, format_of
 
     client = Client()
     source = client.stores.unread(client.store(store).name)
-    format = chosen or ("jsonl" if (path or "").lower().endswith((".jsonl", ".ndjson")) else "archive")
+    format = chosen or format_of(path or "")
     if path == "-" or (path is None and format == "jsonl"):
         if format == "archive" and (as_json or sys.stdout.isatty()):
             raise InvalidInput("an archive is not text; give a PATH, or use --format jsonl")
@@ -46,35 +44,13 @@ def export(path: str | None, chosen: ExportFormat | None, store: str | None, as_
             stem = f"{source.name}-{datetime.now(UTC):%Y%m%d-%H%M%S}"
             names = (target / f"{stem}{f'-{n}' if n > 1 else ''}{_SUFFIXES[format]}" for n in count(1))
             target = next(name for name in names if not os.path.lexists(name))
-        result = _to_file(source, target, format)
+        result = export_to_file(source, target, format)
         if as_json:
             print_json(result)
         else:
             say(f"Exported {result.store} ({counted(result.files, 'file')}) to {result.path}")
     for skipped in result.skipped:
         warn(f"{skipped} is a link or a special file, and was left out")
-
-
-def _to_file(store: Store, target: Path, format: ExportFormat) -> Exported:
-    from afterturn.pipeline.portability.exports import export_store
-
-    if target.resolve().is_relative_to(store.layout.root.resolve()):
-        raise InvalidInput(f"{target} is inside the store; choose a place outside it")
-    with writing_to(target.parent):
-        try:
-            descriptor = os.open(target, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
-        except FileExistsError:
-            raise InvalidInput(f"{target} exists; choose another name, or remove it") from None
-        except (FileNotFoundError, NotADirectoryError):
-            raise InvalidInput(f"there is no folder {target.parent}") from None
-        try:
-            with open(descriptor, "wb") as file:
-                result = export_store(store, file, format)
-            sync(target)
-        except BaseException:
-            target.unlink()
-            raise
-    return result.but(path=str(target))
 
 
 @click.command("import")
