@@ -4,9 +4,10 @@ import re
 from datetime import UTC, datetime
 
 from afterturn.contracts.candidates import WE, Statement, Window
-from afterturn.contracts.events import THE_USER, Source
+from afterturn.contracts.events import Source
 from afterturn.contracts.memories import Memory
 from afterturn.pipeline.ids import digest
+from afterturn.pipeline.language.persons import speaker_name
 from afterturn.pipeline.language.words import has_cjk
 from afterturn.pipeline.reasoners.protocol import NothingKnown
 from afterturn.pipeline.store import topics
@@ -37,8 +38,7 @@ def _borne_out(memory: Memory) -> bool:
 
 
 def _subject(memory: Memory) -> str:
-    """As its text would call it."""
-    return "用户" if memory.subject == THE_USER and has_cjk(memory.text) else memory.subject
+    return speaker_name(memory.subject, chinese=has_cjk(memory.text))
 
 
 def _read(memory: Memory) -> Statement:
