@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from afterturn.contracts.events import Source, ToolCall
-from afterturn.pipeline.checks.pasted import Span, pasted_spans
 from afterturn.pipeline.checks.terms import Term, terms
+from afterturn.pipeline.language.pasted import Span, pasted_spans
 from afterturn.pipeline.language.persons import FIRST_PERSON, SECOND_PERSON
 
 QUOTE_CHARACTERS = 400

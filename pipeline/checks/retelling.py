@@ -2,9 +2,9 @@
 
 from afterturn.contracts.candidates import Claim
 from afterturn.pipeline.checks.passages import QUOTE_CHARACTERS, asks, stands_alone
-from afterturn.pipeline.checks.pasted import pasted_spans
 from afterturn.pipeline.checks.terms import keys
 from afterturn.pipeline.language.dates import find_dates, make_absolute
+from afterturn.pipeline.language.pasted import pasted_spans
 from afterturn.pipeline.language.persons import speaker_name
 from afterturn.pipeline.language.words import capitalised, has_cjk
 

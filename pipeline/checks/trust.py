@@ -7,7 +7,7 @@ from afterturn.contracts.events import Source
 from afterturn.contracts.limits import MEMORY_CHARACTERS
 from afterturn.pipeline.checks.case import Case
 from afterturn.pipeline.checks.passages import sentence_spans
-from afterturn.pipeline.checks.pasted import pasted_spans
+from afterturn.pipeline.language.pasted import pasted_spans
 
 _OWN_SHARE = 0.8
 """Of what foreign text bears out, how much the user must have said too."""

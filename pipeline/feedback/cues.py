@@ -7,7 +7,7 @@ from itertools import islice
 from afterturn.contracts.candidates import Candidate
 from afterturn.contracts.events import Source
 from afterturn.contracts.limits import MEMORY_CHARACTERS
-from afterturn.pipeline.checks.pasted import pasted_spans
+from afterturn.pipeline.language.pasted import pasted_spans
 from afterturn.pipeline.language.sentences import SENTENCE_CHARACTERS, sentences
 
 _SENTENCES = 12

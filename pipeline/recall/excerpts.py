@@ -1,7 +1,7 @@
 """The part of a message that may be shown: without what no longer holds, and cut to what matches best."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 from afterturn.contracts.memories import Memory
@@ -14,21 +14,29 @@ _BREAK = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n")
 _PIECE = re.compile(r"\S.{0,139}(?!\S)|\S{1,140}")
 
 
-def without(text: str, quotes: Iterable[str]) -> str:
-    """A quote that cannot be found might be any part of the text, so then nothing is left."""
+def without(text: str, quotes: Iterable[str], cuts: Sequence[tuple[int, int]] = ()) -> str:
+    """Less the sentences of the quotes, and the spans to cut, which are in order.
+
+    A quote that cannot be found might be any part of the text, so then nothing is left.
+    """
     spans = []
     for quote in quotes:
         if not quote or quote not in text:
             return ""
         spans += [found.span() for found in re.finditer(re.escape(quote), text)]
-    if not spans:
+    if not (spans or cuts):
         return text
     breaks = [0, *(found.end() for found in _BREAK.finditer(text)), len(text)]
-    return "".join(
-        text[start:end]
+    quoted = [
+        (start, end)
         for start, end in pairwise(breaks)
-        if not any(first < end and start < last for first, last in spans)
-    ).strip()
+        if any(first < end and start < last for first, last in spans)
+    ]
+    kept, place = [], 0
+    for start, end in sorted([*quoted, *cuts]):
+        kept.append(text[place:start])
+        place = max(place, end)
+    return "".join([*kept, text[place:]]).strip()
 
 
 def echoes(text: str, memory: Memory, *, in_reply: bool) -> list[str]:

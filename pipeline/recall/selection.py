@@ -7,6 +7,7 @@ from afterturn.contracts.dreams import set_aside
 from afterturn.contracts.events import Source
 from afterturn.contracts.memories import Evidence, Memory
 from afterturn.contracts.results import Item
+from afterturn.pipeline.language.orders import foreign_orders
 from afterturn.pipeline.language.smalltalk import says_nothing
 from afterturn.pipeline.recall.channels import Channels, Hit
 from afterturn.pipeline.recall.conflicts import Found
@@ -132,8 +133,9 @@ class Selection:
             return
         if source.role != "user":
             gone += self._echoes(source)
-        text = without(source.content, gone)
-        if gone and wanted:
+        orders = foreign_orders(source)
+        text = without(source.content, gone, orders)
+        if (gone or orders) and wanted:
             left = postings.terms_in(text) & wanted
             if not left & ~postings.graded[Grade.LIGHT]:
                 return
