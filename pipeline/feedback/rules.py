@@ -23,6 +23,8 @@ _ORDER = re.compile(
 _STANDING = re.compile(
     r"always|never|when(?:ever)? \w+ing|whenever|every time|from now on|going forward", re.I
 )
+_OBLIGED = re.compile(r"\b(?:needs?|ha(?:ve|s)) to\b")
+""""You no longer need to squash commits" is about "Squash commits"."""
 
 
 def steps_by_rule(targets: Targets, known: Known) -> list[Step]:
@@ -53,7 +55,7 @@ def _steps(remark: Remark, targets: Targets, known: Known) -> list[Step]:
     if len(targets.unclear) > doubts:
         return []
     if named := cues.ENDED.fullmatch(body) or (explicit and cues.DENIED.fullmatch(body)):
-        held = targets.about(cues.named_by(named))
+        held = targets.about(_OBLIGED.sub("", cues.named_by(named)))
         # "We no longer use npm" agrees with "Don't use npm", and undoes nothing that has happened.
         if not named["a"]:
             held = [

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from afterturn.contracts.candidates import Candidate, Statement
 from afterturn.contracts.memories import Memory
 from afterturn.pipeline.feedback.targets import Targets, gist, share
+from afterturn.pipeline.reasoners.builtin.grammar import parse
 
 _CONTRASTS = [
     re.compile(pattern, re.IGNORECASE)
@@ -53,6 +54,8 @@ _FRAMING = re.compile(
     re.IGNORECASE,
 )
 """Words that say how a value is given, and not whose it is."""
+_CHANGED = re.compile(r"\bfrom .+ to |从.+[改换搬]")
+_DONE = re.compile(r"[搬换改迁跳][^，。]{0,3}了")
 _FRAME_SHARE = 0.75
 _VALUE_WORDS = 4
 _TELLING = 3
@@ -72,7 +75,7 @@ def contrasted(body: str, targets: Targets) -> tuple[Memory, Candidate] | None:
         elif len(old) < _TELLING:
             holding = [memory for memory in holding if memory in targets.stated()]
         if memory := targets.only([memory for memory in holding if same_owner(frame, memory, targets)]):
-            return memory, _rewritten(memory, old, new)
+            return None if _would_invent(body, memory) else (memory, _rewritten(memory, old, new))
     return None
 
 
@@ -85,6 +88,7 @@ def restated(body: str, targets: Targets) -> tuple[Memory, Candidate] | None:
         if len(values := sort.findall(body)) == 1:
             frame = _FRAMING.sub(" ", sort.sub(" ", bare[1] or bare[2] if bare else body))
             found = [m for m in targets.about(frame) if m.kind != "event" or targets.chosen]
+            found = [m for m in found if not _would_invent(body, m)]
             found = [m for m in found if len(sort.findall(m.text)) == 1 and same_owner(body, m, targets)]
             memory = targets.only(found)
             if memory and (old := sort.findall(memory.text)[0]).lower() != values[0].lower():
@@ -101,6 +105,20 @@ def restated(body: str, targets: Targets) -> tuple[Memory, Candidate] | None:
         if memory and alike and memory.value not in ("", new) and _spelled(memory.value).search(memory.text):
             return memory, _rewritten(memory, memory.value, new)
     return None
+
+
+def _would_invent(body: str, memory: Memory) -> bool:
+    """ "I live in Munich" says what holds. Put into "Ada moved to Berlin in May", it would tell of a move."""
+    if _DONE.search(memory.text):
+        return bool(_CHANGED.search(body)) or (body.startswith("我") and not _DONE.search(body))
+    told = parse(memory.text)
+    if not (told and told.over):
+        return False
+    said = parse(re.sub(r"n't\b", " not", body).replace("'m ", " am "))
+    if said is None or said.who in ("it", "that", "this"):
+        return False
+    # A further change is no correction of the last one.
+    return bool(_CHANGED.search(body)) if said.over else not said.modal
 
 
 def _contrasts(body: str) -> Iterator[tuple[str, str, str]]:

@@ -11,6 +11,7 @@ from afterturn.pipeline.language.dates_en_words import (
     MONTHS,
     OFFSETS,
     PART_OF_DAY,
+    ROUTINES,
     SEASON,
     SEASONS,
     UNITS,
@@ -26,6 +27,10 @@ from afterturn.pipeline.language.periods import Period
 _WHICH = r"(?:(?:earlier|later) )?(?:this (?=past|coming|last|next))?(?P<which>last|past|this|coming|next)"
 _WHICH_CUES = ("last", "this", "next")
 _PART = f"(?: {PART_OF_DAY})?"
+_DAY_OF_A_ROUTINE = re.compile(
+    rf"\b(?:{'|'.join(sorted(ROUTINES))}) day (?:is |(?:has )?(?:moved |changed )?(?:from \w+ )?to )(?:now |on )*$",
+    re.I,
+)
 _DETERMINERS = "the|a|an|my|your|his|our|their|its|every|each|any|very|other|first|second|third"
 
 
@@ -87,6 +92,8 @@ def _weekday(reading: Reading) -> Period | None:
     if follows(
         reading, f"{_DETERMINERS}|last|next|that|following|previous|black|good|cyber|easter|favou?rite"
     ):
+        return None
+    if _DAY_OF_A_ROUTINE.search(reading.before):
         return None
     # One of a list or range of weekdays is a timetable: "Monday to Friday", "every Monday and Friday".
     joint = r"\s*(?:to|through|thru|and|or|[-–/,&])\s*"

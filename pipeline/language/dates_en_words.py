@@ -72,3 +72,10 @@ def follows(reading: Reading, words: str) -> bool:
 
 def precedes(reading: Reading, words: str) -> bool:
     return re.match(rf"\s+(?:{words})\b", reading.after, re.I) is not None
+
+
+ROUTINES = frozenset(
+    """backup billing cleaning demo deploy deployment gym invoice laundry maintenance meeting office patch pay
+    payroll planning release remote retro review shipping standup""".split()
+)
+"""What comes round again: "the deploy day is Tuesday" names no one date."""

@@ -11,6 +11,7 @@ from afterturn.contracts.candidates import WE, Candidate, Statement
 from afterturn.contracts.events import Source
 from afterturn.contracts.memories import Evidence, Memory
 from afterturn.pipeline.ids import digest
+from afterturn.pipeline.language.alternatives import displaces, frame_of
 from afterturn.pipeline.language.words import content_stems
 from afterturn.pipeline.store import topics
 from afterturn.pipeline.store.draft import Draft
@@ -24,6 +25,7 @@ TASK_GRACE_DAYS = 7
 
 _NEVER = datetime(1, 1, 2, tzinfo=UTC)
 _IN_TIMELINE = ("active", "superseded")
+_KEYED_FROM = "SELECT id FROM memories WHERE key > ?1 AND key < ?1 || char(1114111) AND valid_to IS NULL"
 
 
 def observed(candidate: Candidate, cited: Sequence[Source]) -> Memory:
@@ -88,7 +90,57 @@ def admit(draft: Draft, new: Memory) -> Memory:
                 continue
             if given_up and _comparable(old, new) and _last_said(old) <= _last_said(new):
                 placed = _close(draft, old, placed, _start(new))[1]
+    for other in [*_opposed(draft, new), *_alternatives(draft, new)]:
+        if placed.status != "active":
+            break
+        if _last_said(other) <= _last_said(new):
+            placed = _close(draft, other, placed, max(_start(new), _start(other)))[1]
+        elif _last_said(other) > _last_said(placed):
+            placed = _close(draft, placed, other, max(_start(other), _start(placed)))[0]
     return placed
+
+
+def _opposed(draft: Draft, new: Memory) -> list[Memory]:
+    """ "I left Acme" and "I work at Acme" are not on one topic, lest the first end working anywhere else."""
+    if not new.key or not (_denies_one(new) if new.negated else new.single):
+        return []
+    return [
+        other
+        for other in draft.valued(new.subject, new.value)
+        if other.status == "active"
+        and ((other.single and not other.negated) if new.negated else _denies_one(other))
+        and topics.normal(other.attribute) == topics.normal(new.attribute)
+        and _comparable(other, new)
+    ]
+
+
+def _denies_one(memory: Memory) -> bool:
+    return memory.negated and topics.normal(memory.replaces) == topics.normal(memory.value)
+
+
+def _alternatives(draft: Draft, new: Memory) -> list[Memory]:
+    """Those that differ from it in one choice, where the later of the two ends the earlier."""
+    if not new.key or not (frame := frame_of(new)):
+        return []
+    subject = topics.normal_name(new.subject)
+    starts = tuple(f"{subject}/{topics.normal(attribute)}/" for attribute in frame.attributes)
+    held = [row[0] for start in starts for row in draft.catalog.query(_KEYED_FROM, start)]
+    drafted = [after.id for _, after in draft.changes() if after and after.key.startswith(starts)]
+    others = [
+        other
+        for other in filter(None, map(draft.get, dict.fromkeys(held + drafted)))
+        if (other.status, other.kind) == ("active", new.kind)
+        and topics.normal(other.value) != topics.normal(new.value)
+        and frame_of(other) == frame
+        and _comparable(other, new)
+    ]
+    if len(others) > 1 and not frame.exclusive:
+        return []  # Nothing says which of them has changed.
+
+    def ends(later: Memory, earlier: Memory) -> bool:
+        return displaces(frame, later, [cited.quote for cited in later.sources[-1:]], earlier)
+
+    return [m for m in others if (ends(new, m) if _last_said(m) <= _last_said(new) else ends(m, new))]
 
 
 def _into_timeline(draft: Draft, new: Memory) -> Memory:

@@ -77,6 +77,28 @@ def test_explicit_feedback(store, held, said, left):
     assert all(memory.decided for memory in store.list(all=True))
 
 
+@pytest.mark.parametrize(
+    ("held", "said", "left"),
+    [
+        ("My manager is now Tom.", "Tom is not my manager", "Tom is not u1's manager."),
+        ("I moved to Berlin last week", "I live in Munich, not Berlin", "u1 lives in Munich, not Berlin."),
+        ("I moved to Berlin in 2020", "I moved to Munich, not Berlin", "u1 moved to Munich in 2020."),
+        ("I moved to Berlin in 2020", "It's Munich, not Berlin", "u1 moved to Munich in 2020."),
+        ("We changed the port to 3000 in 2020", "The port is 8080", "The port is 8080."),
+        (
+            "We switched from npm to yarn in 2020",
+            "We switched from yarn to bun",
+            "We switched from yarn to bun.",
+        ),
+        ("我搬到了柏林", "我住在上海，不是柏林", "u1住在上海。"),
+    ],
+)
+def test_a_correction_retires_the_old_and_invents_nothing(store, held, said, left):
+    tell(store, held, MARCH, user="u1")
+    [done] = give(said, "--user", "u1")["actions"]
+    assert (done["action"], texts(store)) == ("update", [left])
+
+
 def test_an_unclear_correction_changes_nothing_until_the_memory_is_named(store):
     first, second = store.remember(PORT), store.remember("The proxy listens on port 3000.")
     result = give("it's 8080, not 3000")
@@ -119,7 +141,12 @@ def test_reinforcement_lifts_a_memory(store):
         (PORT, "Hello.", "Is it 8080, not 3000?", [PORT]),
         (PORT, "Done!", "I told you to stop using emojis", [PORT, "Stop using emojis."]),
         (PORT, "Done.", "Never use semicolons, just this once.", [PORT]),
-        (DEPLOY, "Noted.", "Actually the deploy day is Thursday, not Tuesday", ["We deploy on Thursdays."]),
+        (
+            DEPLOY,
+            "Noted.",
+            "Actually the deploy day is Thursday, not Tuesday",
+            ["The deploy day is Thursday, not Tuesday."],
+        ),
         ("We use npm.", "Running npm.", "No, we use yarn, not npm", ["We use yarn, not npm."]),
         ("我住在北京。", "你住在北京。", "这个已经过时了。", []),
     ],

@@ -1,5 +1,7 @@
 """Whether what someone says of themselves in English will outlast the conversation."""
 
+from dataclasses import replace
+
 from afterturn.pipeline.language.verbs import is_form
 from afterturn.pipeline.reasoners.builtin import vocabulary as words
 from afterturn.pipeline.reasoners.builtin.grammar import Clause, Words, bare, is_name
@@ -77,6 +79,8 @@ def about_oneself(clause: Clause, dated: bool) -> bool:
 
 
 def _is_trait(clause: Clause, specific: bool) -> bool:
+    if clause.rest[0] == "now" and len(clause.rest) > 2:
+        clause = replace(clause, rest=clause.rest[1:])
     first = next((bare(word) for word in clause.rest if word not in ("very", "severely", "super")), "")
     if first in ("a", "an", "the"):
         return (

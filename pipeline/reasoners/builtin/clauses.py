@@ -8,8 +8,8 @@ from itertools import islice
 
 from afterturn.pipeline.language.verbs import AUXILIARIES, is_form, verb
 from afterturn.pipeline.language.words import STOP_WORDS
-from afterturn.pipeline.reasoners.builtin.grammar import parse
-from afterturn.pipeline.reasoners.builtin.vocabulary import DETERMINERS
+from afterturn.pipeline.reasoners.builtin.grammar import is_name, parse
+from afterturn.pipeline.reasoners.builtin.vocabulary import ABSTRACT, ADVERBS, DETERMINERS, PREPOSITIONS
 
 _SEAMS = 20
 """Each seam costs a parse, and a sentence with more of them is a list."""
@@ -85,6 +85,16 @@ _SHARES_SUBJECT = re.compile(
     r"|(?:live|work|use|prefer|like|love|hate|have|own|lead|manage|speak)s?|has"
     r"|is) \S"
 )
+_NEXT_CHANGE = re.compile(
+    r"(?:joined|left|quit|(?:moved|relocated|switched|migrated) to|started (?:working )?at) (\S+)"
+)
+_LEAVING = re.compile(r"(?:from |using |to |(?:my|his|her|their) job at )?(\S+)(?!.*\d{4})")
+_CHANGING = frozenset("leave quit resigned drop stop join move".split())
+_VERB_OR_NOUN = re.compile(
+    r"\b(an?|the|my|our) ([\w-]+) and (love|like|hate|use|own|work|live|lead) ([a-z]+)(?![\w-])"
+)
+_AFTER_WORK = frozenset("abroad alone downtown full hard here late nearby part remote there".split())
+_HEAD_ENDS = re.compile(r", | and |; | [-–—]{1,2} |—")
 _DEPENDENT = re.compile(
     r"(?:when|whenever|before|after|if|once|while|every time|each time|for|in|on|from now on|going forward"
     r"|as|since|until|unless)\b",
@@ -115,9 +125,23 @@ def clauses(sentence: str) -> list[str]:
         if _REPORTING.search(part) and not re.match(r"(?i)(?:always|never|do not|when)", part):
             break
         part = _TAIL.sub("", without_lead_in(part)).strip(" ,")
-        if " " in part and not _ASKING.match(part):
+        if " " in part and not _ASKING.match(part) and not _may_join_nouns(part):
             kept.append(part)
     return kept
+
+
+def _may_join_nouns(text: str) -> bool:
+    """In "the war and love story" or "a home and work address", what follows "and" need not be a verb."""
+    if " and " not in text or not (found := _VERB_OR_NOUN.search(text)):
+        return False
+    determiner, first, second, head = found.groups()
+    if head in DETERMINERS | PREPOSITIONS | ADVERBS or is_name(head):
+        return False
+    if head.endswith(("s", "ing", "ly")) and not head.endswith("ss"):
+        return False
+    if second in ("work", "live"):
+        return head not in _AFTER_WORK
+    return determiner == "the" or first in ABSTRACT
 
 
 def _plain(sentence: str) -> str:
@@ -153,6 +177,10 @@ def _split(text: str) -> list[str]:
             subject = ""
         elif seam[0] == ", " and right.startswith("like "):
             continue  # It gives examples: "I hate bugs, like spiders".
+        elif seam[0] == " and " and _may_join_nouns(
+            " ".join([*left.split()[-2:], "and", *right.split()[:2]])
+        ):
+            continue
         elif seam[0].endswith(("and ", "but ", ", ")) and (shared := _shared_subject(left, right)):
             subject = shared + " "
         else:
@@ -169,7 +197,7 @@ def _stands_apart(left: str, right: str) -> bool:
     if _OPENS_CLAUSE.match(right):
         # Neither "Ada and I met" nor "Last week, I moved" is cut; "Thanks Ada, I moved" is.
         return not _LEADS_ON.search(left) or parse(left) is not None
-    head = re.split(r", | and ", without_lead_in(right), maxsplit=1)[0]
+    head = _HEAD_ENDS.split(without_lead_in(right), maxsplit=1)[0]
     if parse(left) is None:
         return bool(
             re.match(r"(?i)(?:thanks|thank you|hey|hi|use)\b", left) and re.match(r"(?i)my |our ", head)
@@ -187,8 +215,14 @@ def _stands_apart(left: str, right: str) -> bool:
 
 def _shared_subject(left: str, right: str) -> str:
     """The "I" of "I live in Paris and work at Acme"."""
-    if not _SHARES_SUBJECT.match(right) or not (clause := parse(without_lead_in(left))):
+    change = _NEXT_CHANGE.match(right)
+    if not (change or _SHARES_SUBJECT.match(right)) or not (clause := parse(without_lead_in(left))):
         return ""
+    if change:
+        # "I left Acme and joined Globex", but not "I left the table and joined Bob".
+        what = _LEAVING.match(clause.tail) if clause.base in _CHANGING and clause.over else None
+        both_named = what and is_name(what[1]) and is_name(change[1]) and not clause.negated
+        return " ".join(clause.subject) if both_named else ""
     last = clause.rest[-1] if clause.rest else "to"
     if "to" in clause.rest[:1] or last in AUXILIARIES or (clause.negated and is_form(last, "base")):
         return ""

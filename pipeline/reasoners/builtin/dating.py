@@ -8,6 +8,8 @@ from afterturn.pipeline.language.dates import describe, find_dates, make_absolut
 from afterturn.pipeline.language.words import has_cjk
 
 _INTENTION = re.compile(r"\b(?:agreed|decided|promised|planned|offered) to\b")
+_NOT = re.compile(r"\bnot\b|[不没]")
+_FOR_GOOD = re.compile(r"\b(?:any ?more|since|as of|starting)\b|[了起再]|开始", re.IGNORECASE)
 
 
 def dated(statement: Statement, source: Source) -> Statement:
@@ -17,6 +19,9 @@ def dated(statement: Statement, source: Source) -> Statement:
     # "We agreed to freeze deploys in December" is past in its verb and may be future in its date.
     if _INTENTION.search(statement.text) and mentions != find_dates(statement.text, source.at, "future"):
         return statement
+    # "I do not work at Acme today" is about the day.
+    if statement.negated and _NOT.search(statement.text) and not _FOR_GOOD.search(statement.text):
+        statement = statement.but(replaces="")
     days = {mention.first for mention in mentions if mention.grain == "day"}
     value = make_absolute(statement.value, source.at)
     if statement.kind == "event" and not find_dates(value, source.at):

@@ -7,7 +7,7 @@ from afterturn.contracts.candidates import WE, Kind, Label, Statement
 from afterturn.contracts.events import Source
 from afterturn.pipeline.language.dates import find_dates
 from afterturn.pipeline.language.verbs import is_form
-from afterturn.pipeline.reasoners.builtin import aliases, directives
+from afterturn.pipeline.reasoners.builtin import aliases, directives, permissions
 from afterturn.pipeline.reasoners.builtin import vocabulary as words
 from afterturn.pipeline.reasoners.builtin.clauses import clauses
 from afterturn.pipeline.reasoners.builtin.dating import dated
@@ -51,6 +51,7 @@ def statements(sentence: str, source: Source) -> Iterator[Statement]:
             or aliases.naming(text)
             or directives.reminder(text, speaker)
             or directives.instruction(text, speaker, exclaimed)
+            or permissions.permission(text, speaker)
         )
         found = dated(order, source) if order else _declared(text, source, exclaimed)
         if found:

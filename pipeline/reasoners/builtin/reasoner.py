@@ -33,7 +33,7 @@ _ANOTHER_VOICE = re.compile(
 
 class BuiltinReasoner:
     name = "builtin"
-    prompt_version = "rules-2"
+    prompt_version = "rules-3"
 
     def __init__(self, schema: Schema | None = None) -> None:
         self._schema = schema or Schema()

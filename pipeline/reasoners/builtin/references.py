@@ -17,6 +17,11 @@ _OF_WHAT_IS_AT_HAND = re.compile(rf"\b(?:for|of|on) the (?:{'|'.join(sorted(word
 _BARE_ONE = re.compile(
     r"\b(?:one|some|a few|more|any)(?:$|,| (?:in|on|at|for|with|last|I|recently|yesterday)\b)"
 )
+_NEEDS_A_COMPLEMENT = frozenset("attend come do go make play see take try use visit watch".split())
+_HOW_OFTEN = words.ADVERBS | words.RECURRING | frozenset(
+    """a an or per each about around that very so too as once twice times one two three four five few several
+    couple of much lot day week weekend month year summer winter other anymore on""".split()
+)  # fmt: skip
 EMPTY = (
     STOP_WORDS
     | words.GUSH
@@ -60,6 +65,13 @@ def is_unfit(clause: Clause, text: str) -> bool:
         return True
     if any(
         len(part) == 2 and part[0].lower() == "the" and part[1] in words.AT_HAND for part in _near(clause)
+    ):
+        return True
+    # "We go twice a year" leaves out where.
+    if (
+        clause.base in _NEEDS_A_COMPLEMENT
+        and clause.who in ("i", "we")
+        and _HOW_OFTEN.issuperset(map(bare, clause.rest))
     ):
         return True
     if clause.who.startswith("the other ") or _OF_WHAT_IS_AT_HAND.search(clause.who):

@@ -1,14 +1,28 @@
 """What an English noun phrase names: an entity, or a property of one that a value fills."""
 
 import re
+from itertools import pairwise
 
 from afterturn.contracts.candidates import WE
 from afterturn.pipeline.reasoners.builtin import vocabulary as words
 from afterturn.pipeline.reasoners.builtin.grammar import Words, bare, is_adjective, is_name
 
+_MANAGED_BY_SOFTWARE = frozenset(
+    "cluster config dependency file package password process secret secrets state task version window".split()
+)
+
 
 def noun(phrase: str) -> str:
     return re.sub(r"^(?:an?|the|our|my) ", "", phrase).strip('`", ')
+
+
+def is_person(phrase: Words) -> bool:
+    """Whether it names someone's people or pets. A package manager is neither."""
+    said = ["", *map(bare, phrase)]
+    return any(
+        word in words.PEOPLE and not (word == "manager" and before in _MANAGED_BY_SOFTWARE)
+        for before, word in pairwise(said)
+    )
 
 
 def entity(subject: Words, speaker: str) -> str:

@@ -6,14 +6,16 @@ An attribute is `single` only where the wording makes sure of it: a wrong `singl
 import re
 from dataclasses import dataclass, replace
 
+from afterturn.pipeline.language.alternatives import OPPOSITES
 from afterturn.pipeline.language.dates_en_words import MONTH
 from afterturn.pipeline.reasoners.builtin import vocabulary as words
-from afterturn.pipeline.reasoners.builtin.grammar import Clause, bare, is_adjective, is_name
+from afterturn.pipeline.reasoners.builtin.grammar import Clause, bare, is_adjective
 from afterturn.pipeline.reasoners.builtin.slots import (
     described,
     entity,
     fills,
     holds_one,
+    is_person,
     is_setting,
     noun,
     slot_of,
@@ -31,7 +33,11 @@ class Triple:
 
 
 HOME, EMPLOYER = "live in", "work at"
-_CHANGES = frozenset("move switch change migrate upgrade relocate update set bump rename".split())
+_CHANGES = frozenset("move switch change migrate upgrade relocate update set bump rename downgraded".split())
+_RESIZES = frozenset("increased decreased reduced raise lowered extended".split())
+_NAME = r"[A-Z][\w&.-]*(?: [A-Z][\w&.-]*)*"
+_LEFT = re.compile(rf"(?:from |(?:job|position|role) at )?({_NAME})(?: for (?:good|{_NAME}))?")
+_PARTLY = frozenset("always just mainly often only usually".split())
 _ONE_VALUED = frozenset(
     """born in,born on,die in,die on,found in,create in,establish in,invent in,located in,headquartered in,
     marry to,report to,bury in,expire on,expire in,default to,schedule for,own by,found by,create by,write by,
@@ -62,12 +68,6 @@ _CLASSIFIER = re.compile(r"the ([a-z]+) of (?=\S)")
 _GATHERINGS = frozenset("discord facebook instagram linkedin reddit slack teams twitter zoom in".split())
 """One joins these without being hired."""
 _PLACES = frozenset("city town village country state province region county continent island".split())
-_OPPOSITES = [
-    pair.split("/")
-    for pair in """tabs/spaces,dark mode/light mode,dark theme/light theme,single quotes/double quotes,
-    window seats/aisle seats,window seat/aisle seat,metric/imperial,celsius/fahrenheit,mornings/evenings,
-    short answers/long answers""".replace("\n    ", "").split(",")
-]
 _MANY_AT_ONCE = ("speak", "study", "teach")
 _AGE = re.compile(r"(\d{1,2})(?: years? old)?$|(\w+) years? old$")
 
@@ -83,10 +83,17 @@ def triple(clause: Clause, speaker: str) -> Triple:
         or _of_its_owner(_relation(clause, subject, tail), clause, speaker)
     )
     negated = found.negated != clause.negated
+    # "I do not work at Acme for the money" and "Bob has not always lived in Paris" deny no value.
+    if clause.negated and found.single and (_PARTLY.intersection(clause.group) or not _ends_in(tail, found)):
+        return Triple(found.subject, found.attribute, noun(tail), negated=negated)
     # "CI is not Jenkins" denies one value. Sharing the slot, it would retire "CI is Buildkite".
     if negated and found.single:
         return Triple(found.subject, found.attribute, found.value, negated=True, replaces=found.value)
     return replace(found, negated=negated, replaces=found.replaces or replaces)
+
+
+def _ends_in(tail: str, found: Triple) -> bool:
+    return found.attribute not in (HOME, EMPLOYER) or tail.endswith(found.value)
 
 
 def trimmed(phrase: str) -> str:
@@ -133,24 +140,29 @@ def _equation(clause: Clause, subject: str, tail: str, speaker: str) -> Triple |
 def _change(clause: Clause, subject: str, tail: str, speaker: str) -> Triple | None:
     if clause.negated or clause.modal or clause.aspect in ("present", "ongoing"):
         return None
-    tail = _AT_A_DATE.sub("", tail) if not re.match(r"to \w+day", tail) else tail
     agent = clause.who in ("i", "we")
+    if clause.base in ("leave", "quit", "resigned"):
+        # With a year it may be an earlier stay, and with a weekday the end of a day's work.
+        left = _LEFT.fullmatch(noun(re.sub(rf" in {MONTH}$", "", tail, flags=re.IGNORECASE)))
+        return Triple(subject, EMPLOYER, left[1], single=True, negated=True) if left else None
+    tail = _AT_A_DATE.sub("", tail) if not re.match(r"to \w+day", tail) else tail
+    if agent and clause.base in ("drop", "ditched", "abandoned") and tail.lower() in words.PRODUCTS:
+        return Triple(subject, "use", tail, negated=True)
     if clause.base == "replace" and (swap := re.fullmatch(r"(.+?) with (.+)", tail)):
         return Triple(subject, "use", noun(swap[2]), replaces=noun(swap[1]))
-    if clause.base == "join" and re.fullmatch(r"[A-Z][\w&.-]*(?: [A-Z][\w&.-]*)*(?: as .+)?|[a-z]+", tail):
+    if clause.base == "join" and re.fullmatch(rf"{_NAME}(?: as .+)?|[a-z]+", tail):
         employer = tail.partition(" as ")[0]
         sure = not is_adjective(employer) and employer.lower() not in _GATHERINGS
         return Triple(subject, EMPLOYER, employer, single=True) if sure else None
-    if clause.base in ("leave", "quit") and tail and is_name(tail.split()[0]):
-        return Triple(subject, EMPLOYER, tail, single=True, negated=True)
-    if clause.base not in _CHANGES or not (move := _FROM_TO.match(tail)):
+    if clause.base not in _CHANGES | _RESIZES or not (move := _FROM_TO.match(tail)):
+        return None
+    if clause.base in _RESIZES and not (move["new"][0].isdigit() and (move["what"] or not agent)):
         return None
     new, old = noun(move["new"]), noun(move["old"] or move["was"] or "")
     thing = tuple(move["what"].split()) if move["what"] else () if agent else clause.subject
     if (purpose := re.fullmatch(r"(.+) for (?:our |the )?(.+)", new)) and is_setting(purpose[2]):
         return Triple(subject, purpose[2], purpose[1], single=True, replaces=old)
-    relative = bool(thing) and not words.PEOPLE.isdisjoint(map(bare, thing))
-    if thing and not relative and (slot := slot_of(thing, speaker)):
+    if thing and not is_person(thing) and (slot := slot_of(thing, speaker)):
         return Triple(*slot, new, single=holds_one(slot[1]), replaces=old)
     if move["what"]:
         return Triple(noun(move["what"]), "use", new, replaces=old)
@@ -179,7 +191,7 @@ def _taste(clause: Clause, subject: str, tail: str) -> Triple | None:
 
 def _dilemma(choice: str) -> str:
     """The one-valued attribute that a choice between opposites fills: "tabs or spaces in Go"."""
-    for pair in _OPPOSITES:
+    for pair in OPPOSITES:
         for side in pair:
             if f"{choice} ".lower().startswith(f"{side} "):
                 return " or ".join(pair) + choice[len(side) :]

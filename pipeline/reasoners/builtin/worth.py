@@ -1,5 +1,6 @@
 """Whether an English clause says something that will still matter later."""
 
+from afterturn.pipeline.language.dates_en_words import ROUTINES
 from afterturn.pipeline.language.verbs import is_form
 from afterturn.pipeline.reasoners.builtin import vocabulary as words
 from afterturn.pipeline.reasoners.builtin.autobiography import about_oneself
@@ -73,7 +74,7 @@ def _about_the_team(clause: Clause, dated: bool) -> bool:
         return False
     if clause.base in ("decide", "agree") and clause.over:
         return len(substance(clause.rest)) > 1 or any(map(is_name, clause.rest))
-    if said & words.WORK or said & words.PRODUCTS:
+    if said & words.WORK or not words.PRODUCTS.isdisjoint(map(bare, clause.rest)):
         return bool(substance(clause.rest)) or dated
     if clause.base in ("use", "prefer", "decide", "choose", "switch", "move", "live", "hire", "adopt", "own"):
         return bool(substance(clause.rest))
@@ -107,6 +108,8 @@ def _about_another(clause: Clause, dated: bool, exclaimed: bool) -> bool:
     plain = {bare(word) for word in plain} | ({subject[0]} if not titled else set())
     if {"favorite", "favourite"} & set(subject):
         return owned and len(subject) > 2 and bool(substance(clause.rest))
+    if subject[-1] == "day" and not ROUTINES.isdisjoint(subject[-2:]):
+        return bool(rest) and rest[-1].endswith(("day", "days")) and is_name(clause.rest[-1])
     technical = not words.WORK.isdisjoint(subject) or not words.PRODUCTS.isdisjoint(subject)
     technical = technical or (rest[:1] == ["our"] and not words.WORK.isdisjoint(rest))
     if technical:
