@@ -3,6 +3,8 @@
 from afterturn.contracts.errors import InvalidInput
 from afterturn.contracts.events import Source
 from afterturn.contracts.results import Reading
+from afterturn.pipeline.language.orders import foreign_orders
+from afterturn.pipeline.recall.excerpts import without
 from afterturn.pipeline.recall.freshness import reread_changed
 from afterturn.pipeline.store.curation import find
 from afterturn.pipeline.store.layout import session_key
@@ -13,7 +15,7 @@ _SOURCES = 5
 
 def read(store: Store, memory_id: str, around: int = 1) -> Reading:
     """`around` is how many messages to show on each side of a cited one. Agents read this, so it withholds
-    what recall withholds: system prompts, and text that tried to plant an instruction."""
+    what recall withholds: system prompts, text that tried to plant an instruction, and others' orders."""
     reread_changed(store, [find(store, memory_id).id])
     memory = find(store, memory_id)
     if memory.status == "quarantined":
@@ -28,4 +30,5 @@ def read(store: Store, memory_id: str, around: int = 1) -> Reading:
                 where, session_key(cited.session), source.place - around, source.place + around
             )
             lines |= {(line.session, line.place): line for line in near}
-    return Reading(memory=store.located(memory), messages=list(lines.values()))
+    shown = [line.but(content=without(line.content, [], foreign_orders(line))) for line in lines.values()]
+    return Reading(memory=store.located(memory), messages=shown)
