@@ -21,6 +21,9 @@ T = TypeVar("T")
 _UNENDED = (
     "key = ?1 AND valid_to IS NULL UNION ALL SELECT body FROM memories WHERE key = ?1 AND valid_to >= ?2"
 )
+_KEYED_FROM = (
+    "SELECT id FROM memories WHERE key > ?1 AND key < ?1 || char(1114111) AND valid_to IS NULL LIMIT ?2"
+)
 
 
 class Draft:
@@ -98,6 +101,17 @@ class Draft:
             found += self._merged(("value", f"{name}/{value}"), held)
         return found
 
+    def opening_with(self, attribute: str, opening: str, most: int) -> list[Memory]:
+        """Those not ended whose key is `attribute`, then `opening`, then more. None if there are over `most`."""
+        start, drafted = attribute + opening, self._filed.get(("attribute", attribute), {})
+        held = self.catalog.query(_KEYED_FROM, start, most + 1).fetchall()
+        ids = {*(row[0] for row in held)}
+        ids.update(
+            one for one in drafted if one in self._memories and self._memories[one].key.startswith(start)
+        )
+        found = filter(None, map(self.get, sorted(ids) if len(ids) <= most else ()))
+        return [memory for memory in found if memory.valid_to is None]
+
     def change_set(self, stage: str, jobs: Iterable[str] = ()) -> ChangeSet:
         changes = self.changes()
         vacated = {old.path: None for old, new in changes if old and not (new and new.path == old.path)}
@@ -151,7 +165,13 @@ def commit_with_entry(
 
 def _headings(memory: Memory) -> list[tuple[str, str]]:
     value = f"{topics.normal_name(memory.subject)}/{topics.normal(memory.value)}"
-    return [("key", memory.key), ("wording", topics.wording(memory.text)), ("value", value)]
+    attribute = memory.key.rpartition("/")[0] + "/"
+    return [
+        ("key", memory.key),
+        ("attribute", attribute),
+        ("wording", topics.wording(memory.text)),
+        ("value", value),
+    ]
 
 
 def name_change(before: Memory | None, after: Memory | None) -> str:

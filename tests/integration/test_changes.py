@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.inline import drain, texts, user
+from afterturn.pipeline.store.catalog import Catalog
+from tests.inline import drain, tell, texts, user
 
 JOB, GERMAN = "I work at Acme.", "Always answer in German."
 BAN, TUESDAYS = "Never deploy on Fridays.", "We deploy on Tuesdays."
@@ -122,3 +123,17 @@ def test_one_user_s_change_leaves_another_s_statement(client):
     store.turn_end([user("We now deploy on Thursdays. Always answer in English.", name="Alex")], user="u2")
     drain()
     assert len(texts(store)) == 4
+
+
+def test_a_change_reads_only_a_few_of_many_memories_on_its_attribute(client, monkeypatch):
+    store = client.store()
+    said = [f"We use Kiln{n} {n}." for n in range(60)] + [f"We use Oven {n}." for n in range(60)]
+    store.turn_end([user(text) for text in [*said, "We use Python 3.11."]], at="2026-03-01")
+    drain()
+    assert len(store.list()) == 121
+    read, memory = [], Catalog.memory
+    monkeypatch.setattr(Catalog, "memory", lambda catalog, one: read.append(one) or memory(catalog, one))
+    tell(store, "We now use Python 3.12.", "2026-03-02")
+    tell(store, "We now use Oven 99.", "2026-03-02")
+    assert texts(store, status="superseded") == ["We use Python 3.11."]
+    assert len(set(read)) < 10
