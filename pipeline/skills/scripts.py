@@ -19,18 +19,28 @@ class _Language:
 
 # Run as a script, a file of test functions would pass without one of them being called.
 _PYTHON_CHECK = """
-import os, runpy, sys, unittest
+import asyncio, functools, inspect, io, os, runpy, sys, unittest
 path = sys.argv.pop()
 sys.argv[0], sys.path[0] = path, os.path.abspath(os.path.dirname(path))
 names = runpy.run_path(path, run_name="__main__")
+def call(test):
+    if inspect.iscoroutine(result := test()):
+        asyncio.run(result)
+def case(test, owner=None):
+    steps = [getattr(owner, name, None) for name in ("setup_method", "teardown_method")]
+    around = [s and (functools.partial(s, test) if inspect.signature(s).parameters else s) for s in steps]
+    return unittest.FunctionTestCase(functools.wraps(test)(lambda: call(test)), *around)
 if "__main__" not in open(path, errors="replace").read():
-    suite = unittest.TestSuite()
+    suite, report = unittest.TestSuite(), io.StringIO()
     for name, found in names.items():
         if isinstance(found, type) and issubclass(found, unittest.TestCase):
             suite.addTests(unittest.defaultTestLoader.loadTestsFromTestCase(found))
+        elif isinstance(found, type) and name.startswith("Test"):
+            for method in unittest.defaultTestLoader.getTestCaseNames(found):
+                suite.addTest(case(getattr(owner := found(), method), owner))
         elif name.startswith("test") and callable(found):
-            suite.addTest(unittest.FunctionTestCase(found))
-    sys.exit(not unittest.TextTestRunner().run(suite).wasSuccessful())
+            suite.addTest(case(found))
+    sys.exit(None if unittest.TextTestRunner(report).run(suite).wasSuccessful() else report.getvalue())
 """
 _PYTHON = _Language(("python3", "-I", "-m", "py_compile"), ("python3", "-c", _PYTHON_CHECK))
 _SHELL = _Language(("bash", "-n"), ("bash",))

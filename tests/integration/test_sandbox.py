@@ -57,7 +57,8 @@ class TestInTheSandbox:
         files = {
             "scripts/add.py": "def add(a, b): return a + b",
             "scripts/never.sh": "exit 1",
-            "scripts/add_test.py": "from add import add\ndef test_add(): assert add(1, 2) == 3",
+            "scripts/add_test.py": "from add import add\ndef test_add(): assert add(1, 2) == 3"
+            "\nclass TestAdd:\n def setup_method(self): self.n = 3\n async def test(self): assert self.n == 3",
             "scripts/check": "#!/bin/sh\necho a > made && awk 1 made | grep a",
         }
         trial = check_scripts(package(files))
@@ -70,6 +71,8 @@ class TestInTheSandbox:
             ("assets/a.sh", "if then", "failed"),
             ("scripts/test.sh", f"echo {TOKEN[:9]}''{TOKEN[9:]}; exit 3", "failed"),
             ("scripts/test_a.py", "def test_a(): assert False", "failed"),
+            ("scripts/test_a.py", "async def test_a(): assert False", "failed"),
+            ("scripts/test_a.py", "class TestA:\n def test_a(self): assert False", "failed"),
             ("a_test.py", FAILING_CASE, "failed"),
             (
                 "a_test.py",
