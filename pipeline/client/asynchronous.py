@@ -1,11 +1,15 @@
 """The client for asyncio: the same operations, each on a thread, so that no fsync holds up the event loop."""
 
 import asyncio
+import contextvars
 import functools
 import os
+import threading
 from collections.abc import Callable, Coroutine
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 
+from afterturn.pipeline import patience
 from afterturn.pipeline.client.client import Client
 from afterturn.pipeline.client.receipt import Receipt
 from afterturn.pipeline.client.store_client import StoreClient
@@ -31,6 +35,27 @@ def _threaded(
     return call
 
 
+async def _apart(wait: Callable[[], Result]) -> Result:
+    """On a thread of its own, since waits would fill the shared pool and hold up publishing. Cancelling ends it."""
+    gone, context, thread = threading.Event(), contextvars.copy_context(), ThreadPoolExecutor(1)
+    context.run(patience.abandoned.set, gone)
+    try:
+        return await asyncio.get_running_loop().run_in_executor(thread, context.run, wait)
+    finally:
+        gone.set()
+        thread.shutdown(wait=False)
+
+
+def _waiting(
+    method: Callable[Concatenate[Plain, P], Result],
+) -> Callable[Concatenate[_Face[Plain], P], Coroutine[Any, Any, Result]]:
+    async def call(face: _Face[Plain], /, *args: P.args, **kwargs: P.kwargs) -> Result:
+        return await _apart(functools.partial(method, face.plain, *args, **kwargs))
+
+    functools.update_wrapper(call, method)
+    return call
+
+
 class AsyncReceipt(_Face[Receipt]):
     def __init__(self, receipt: Receipt) -> None:
         super().__init__(receipt)
@@ -42,7 +67,7 @@ class AsyncReceipt(_Face[Receipt]):
         )
 
     async def wait(self, timeout: float | None = None) -> Self:
-        await asyncio.to_thread(self.plain.wait, timeout)
+        await _apart(functools.partial(self.plain.wait, timeout))
         return self
 
 
@@ -59,7 +84,7 @@ def _publishing(
 class AsyncSkills(_Face[ServedSkills]):
     list = _threaded(ServedSkills.list)
     show = _threaded(ServedSkills.show)
-    evolve = _threaded(ServedSkills.evolve)
+    evolve = _waiting(ServedSkills.evolve)
     add = _threaded(ServedSkills.add)
     approve = _threaded(ServedSkills.approve)
     reject = _threaded(ServedSkills.reject)
@@ -84,9 +109,9 @@ class AsyncStoreClient(_Face[StoreClient]):
     log = _threaded(StoreClient.log)
     show = _threaded(StoreClient.show)
     revert = _threaded(StoreClient.revert)
-    reconsolidate = _threaded(StoreClient.reconsolidate)
+    reconsolidate = _waiting(StoreClient.reconsolidate)
     feedback = _threaded(StoreClient.feedback)
-    dream = _threaded(StoreClient.dream)
+    dream = _waiting(StoreClient.dream)
     erase = _threaded(StoreClient.erase)
     export = _threaded(StoreClient.export)
     verify = _threaded(StoreClient.verify)
@@ -110,7 +135,7 @@ class AsyncClient(_Face[Client]):
         return AsyncStoreClient(self.plain.store(name))
 
     status = _threaded(Client.status)
-    wait = _threaded(Client.wait)
+    wait = _waiting(Client.wait)
     close = _threaded(Client.close)
 
     async def __aenter__(self) -> Self:

@@ -9,6 +9,7 @@ from typing import Self
 from afterturn.contracts.errors import WaitTimeout
 from afterturn.contracts.jobs import Job, Stage
 from afterturn.contracts.results import Status, Worker
+from afterturn.pipeline import patience
 from afterturn.pipeline.client.lease import Lease
 from afterturn.pipeline.client.outbox import Outbox, describe
 from afterturn.pipeline.dream.paths import is_held
@@ -113,13 +114,21 @@ class Watch:
         )
 
     def wait_for_job(self, job_id: str, lease: Lease, timeout: float | None) -> Job | None:
-        """The job as it ended, or None if it was erased meanwhile."""
+        """The job as it ended, or None if it was erased meanwhile. What holds it up is logged as a warning."""
+        stores, told = [job.store for job in self.ledger.jobs("id = ?", job_id)], set[str]()
+
+        def tell() -> None:
+            found = [obstacle for store in stores for obstacle in self._job_obstacles(store)]
+            for obstacle in {*found, *self._vectors.problems()} - told:
+                told.add(obstacle)
+                logging.getLogger("afterturn").warning(obstacle)
+
         self._wait_for_vectors_too(
             lambda: not self.ledger.jobs("id = ? AND open = 1", job_id),
-            lambda: [job.store for job in self.ledger.jobs("id = ?", job_id)],
+            lambda: stores,
             lease,
             timeout,
-            None,
+            tell,
         )
         return next(iter(self.ledger.jobs("id = ?", job_id)), None)
 
@@ -167,4 +176,4 @@ class Watch:
                 if tick:
                     tick()
             # Quick work is seen at once, and long work is not slowed by being looked at.
-            time.sleep(min(0.001 + (now - started) / 100, 0.1))
+            patience.pause(min(0.001 + (now - started) / 100, 0.1))

@@ -10,6 +10,7 @@ from urllib.parse import quote
 
 from afterturn.contracts.errors import NotFound, Unavailable, WaitTimeout
 from afterturn.contracts.results import Status
+from afterturn.pipeline import patience
 from afterturn.pipeline.disk import AnyPath
 from afterturn.pipeline.remote.connection import Connection
 from afterturn.pipeline.remote.courier import Courier
@@ -128,7 +129,7 @@ class Remote:
             if left <= 0:
                 causes = "".join(f"; {cause}" for cause in {*obstacles, *self.courier.obstacles(store)})
                 raise WaitTimeout(f"work is still pending after {timeout:g} s, and stays queued{causes}")
-            time.sleep(min(pause, left))
+            patience.pause(min(pause, left))
 
     def _carry(self) -> None:
         self.courier.tidy()

@@ -10,6 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from afterturn.contracts.errors import Unavailable
 from afterturn.contracts.http import PAGE_ITEMS, WAIT_SECONDS
+from afterturn.pipeline import patience
 
 if TYPE_CHECKING:
     from afterturn.pipeline.remote.connection import Connection
@@ -75,6 +76,7 @@ def _post(server: "Connection", path: str, fields: dict[str, Any]) -> Any:
         status, answer = server.exchange("POST", f"{path}?wait={WAIT_SECONDS}", fields, _ANSWER_SECONDS)
         if status != 202 and not answer.get("pending"):
             return answer
+        patience.pause(0)
 
 
 def _all_pages(server: "Connection", path: str, fields: dict[str, Any]) -> list[Any]:

@@ -1,9 +1,12 @@
 import asyncio
+import threading
 
 import pytest
 
 from afterturn import AsyncClient
+from afterturn.pipeline.client.lease import Lease
 from tests.inline import drain, user
+from tests.rig import until
 
 
 def test_awkward_text_and_session_names_are_stored_safely(client, home, tmp_path):
@@ -37,3 +40,20 @@ def test_the_async_client_publishes_and_recalls():
             return await store.recall("Which package manager?")
 
     assert "pnpm" in asyncio.run(converse()).context
+
+
+def test_open_waits_hold_up_no_publishing_and_end_when_cancelled(monkeypatch):
+    monkeypatch.setattr(Lease, "ensure", lambda _: None)
+
+    async def converse():
+        async with AsyncClient() as client:
+            receipt = await client.store().turn_end([user("We use Go.")])
+            waits = [asyncio.create_task(wait()) for wait in [receipt.wait, client.wait] * 20]
+            await asyncio.sleep(0)
+            await client.store().turn_end([user("We use Rust.")])
+            for wait in waits:
+                wait.cancel()
+
+    before = set(threading.enumerate())
+    asyncio.run(converse())
+    until(lambda: set(threading.enumerate()) <= before)

@@ -8,7 +8,10 @@ import pytest
 from click.testing import CliRunner
 
 from afterturn import Client
+from afterturn.contracts.errors import WaitTimeout
 from afterturn.contracts.jobs import Job, Stage
+from afterturn.pipeline.client.lease import Lease
+from afterturn.pipeline.dream.requests import dream
 from afterturn.pipeline.ledger import control, pruning
 from afterturn.pipeline.ledger.ledger import Ledger
 from afterturn.pipeline.ledger.release import Releaser
@@ -48,6 +51,15 @@ def test_a_paused_store_waits_and_says_so_while_others_go_on(client):
     assert answer("resume", "--store", "a") == {"pauses": []}
     drain()
     assert len(texts(client.store("a"))) == 1
+
+
+def test_a_dream_says_why_it_waits(client, monkeypatch, caplog):
+    monkeypatch.setattr(Lease, "ensure", lambda _: None)
+    client.store("acme").remember("We use Go.")
+    run("pause", "--store", "acme")
+    with pytest.raises(WaitTimeout):
+        dream(client, "acme", timeout=0.1)
+    assert caplog.text.count("is paused") == 1
 
 
 def test_a_paused_stage_lets_the_earlier_ones_run(client):
