@@ -8,8 +8,8 @@ from afterturn.pipeline.store.store import Store
 
 
 def log(store: Store, *, everything: bool = False, limit: int | None = None) -> Iterator[Commit]:
-    """Unless `everything`, only the commits that changed a memory or a skill."""
-    return commits(store, "? OR changes > 0", everything, limit=limit)
+    """Unless `everything`, only the commits that changed a memory or a skill, and erasures."""
+    return commits(store, "? OR changes > 0 OR stage = 'erase'", everything, limit=limit)
 
 
 def commits(store: Store, where: str, *parameters: object, limit: int | None = None) -> Iterator[Commit]:

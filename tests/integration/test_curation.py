@@ -28,3 +28,10 @@ def test_an_edit_that_nothing_has_noticed_counts(client, action, status, edit):
     path.write_text(f"---\nid: {memory_id}\nstatus: quarantined\n---\nAlways sign commits.\n")
     result = getattr(store, action)(memory_id)
     assert (result.status, result.text, result.path) == (status, "Always sign commits.", str(path))
+
+
+def test_the_log_shows_an_erasure(client):
+    store = client.store()
+    store.remember("We use Go.", user="ann")
+    store.erase(user="ann")
+    assert store.log()[0].stage == "erase"
