@@ -72,7 +72,12 @@ class _Endpoint:
         default = grant.stores[0] if grant.stores and len(grant.stores) == 1 else self._settings.store
         store = store_name(request.query_params.get("store") or default)
         if not grant.allows(store, level):
-            raise ToolError(f"this token may not {level} store {store}; /mcp?store=NAME chooses the store")
+            fix = (
+                f"it needs the level {level}"
+                if grant.allows(store, "read")
+                else "/mcp?store=NAME chooses the store"
+            )
+            raise ToolError(f"this token may not {level} store {store}; {fix}")
         return store
 
 
