@@ -10,6 +10,9 @@ from afterturn.contracts.memories import Memory
 
 Action = Literal["add", "update", "archive", "delete", "reinforce"]
 
+MESSAGE_PREFIX = "feedback-"
+"""Of the id under which explicit feedback is kept as a source."""
+
 
 class Step(Contract):
     """One action that feedback asks for."""

@@ -44,6 +44,11 @@ def name(value: object, what: str) -> str | None:
     return unicodedata.normalize("NFC", storable(text))
 
 
+def asker(user: object) -> str | None:
+    """Whose memories may be seen or changed. An empty name, as of an unset variable, is nobody and not anybody."""
+    return "" if user == "" else name(user, "user")
+
+
 def moment(value: object, what: str) -> datetime | None:
     """An ISO 8601 time. It keeps its offset, which relative dates need; without one it is UTC."""
     if value is None or value == "":

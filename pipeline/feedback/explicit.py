@@ -2,9 +2,9 @@
 
 from datetime import datetime
 
-from afterturn.contracts.errors import InvalidInput, LimitExceeded
+from afterturn.contracts.errors import InvalidInput, LimitExceeded, Unavailable
 from afterturn.contracts.events import Source
-from afterturn.contracts.feedback import Applied, FeedbackResult
+from afterturn.contracts.feedback import MESSAGE_PREFIX, Applied, FeedbackResult
 from afterturn.contracts.limits import MEMORY_CHARACTERS
 from afterturn.pipeline.client import fields
 from afterturn.pipeline.feedback import cues
@@ -47,12 +47,19 @@ def give_feedback(
                 f"memory {chosen.id} is {chosen.status}, and feedback changes only active ones{later}"
             )
     model = choose_model(settings, store.name)
-    steps = find_steps(store, targets, model)
+    try:
+        steps = find_steps(store, targets, model)
+    except Unavailable as error:
+        error.args = (
+            f"feedback is not queued, and nothing was changed; give it again later. The cause: {error}",
+        )
+        raise
     # What is said of one user's memory stays that user's, or everyone could recall it.
     touched = filter(None, (store.catalog.memory(step.target) for step in steps))
     owners = {cited.user for old in touched for cited in old.sources}
     if source.user is None and owners and None not in owners:
         source = source.but(user=min(filter(None, owners)))
+    source = source.but(user=source.user or None)
 
     def plan(draft: Draft) -> list[Applied]:
         done = [applied for step in steps if (applied := take(draft, step, source))]
@@ -81,9 +88,9 @@ def _source(text: str, session: str | None, user: str | None) -> Source:
     return Source(
         role="user",
         content="\n".join(text.splitlines()),
-        id=f"feedback-{random_id()}",
+        id=f"{MESSAGE_PREFIX}{random_id()}",
         at=datetime.now().astimezone(),
         session=fields.name(session, "session") or "feedback",
-        user=fields.name(user, "user"),
+        user=fields.asker(user),
         aside=True,
     )

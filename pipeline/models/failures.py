@@ -106,7 +106,7 @@ def _of_status(error: ModelHTTPError, endpoint: Endpoint, with_tools: bool) -> A
     if status in _REFUSALS and not _BAD_NAME.search(reason):
         return ModelRefused(f"{said}: it rejects this request. Its own log says why.")
     if status in (408, 409, 429) or status >= 500:
-        return Outage(f"{said}: it is overloaded or failing. Work waits until it recovers.", wait)
+        return Outage(f"{said}: it is overloaded or failing. Queued work waits until it recovers.", wait)
     return ModelUnavailable(f"{said}. Check the name in AFTERTURN_MODEL, and AFTERTURN_MODEL_URL.", wait)
 
 

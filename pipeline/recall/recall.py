@@ -36,7 +36,7 @@ def read_query(text: object, **options: Any) -> Query:
     if unknown := options.keys() - Query.model_fields.keys():
         raise TypeError(f"recall has no option {min(unknown)!r}")
     options |= {name: fields.moment(options.get(name), name) for name in ("as_of", "known_at")}
-    options["user"] = fields.name(options.get("user"), "user")
+    options["user"] = fields.asker(options.get("user"))
     try:
         # Redacted like a message, since it may go to a model or an embedder.
         return Query(

@@ -20,7 +20,7 @@ _TAIL = 0.25
 
 def search(store: Store, query: Query, near: Nearness | None = None) -> list[Item]:
     """At most `query.limit` items, best first."""
-    catalog, scope = store.catalog, Scope(query)
+    catalog, scope = store.catalog, Scope(store.catalog, query)
     question = read_question(catalog, query.text, scope.now)
     postings = Postings(catalog, question, scope)
     channels = Channels(catalog, question, scope, postings, find_links(catalog, query.text, postings), near)

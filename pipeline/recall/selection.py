@@ -17,7 +17,6 @@ from afterturn.pipeline.recall.scope import Standing
 from afterturn.pipeline.store.layout import session_key
 
 _MOST_SOURCES = 3
-_LONGEST_CHAIN = 64
 _HISTORY = 0.25
 _CITING = (
     "SELECT number, body FROM evidence JOIN memories ON number = memory WHERE session = ?1 AND message = ?2 "
@@ -68,12 +67,12 @@ class Selection:
         return question.past or (question.bygone and question.timing and bool(named))
 
     def _successor(self, memory: Memory) -> Memory | None:
-        for _ in range(_LONGEST_CHAIN):
-            if not (later := self._catalog.memory(memory.superseded_by or "")):
-                return None
-            memory, standing = later, self._scope.standing(later)
-            if standing is not Standing.SUPERSEDED and not set_aside(later):
-                return memory if standing is Standing.HOLDS else None
+        for later in self._scope.successors(memory):
+            standing = self._scope.standing(later)
+            if standing is Standing.HOLDS:
+                return later
+            if standing not in (Standing.SUPERSEDED, Standing.UNSEEN) and not set_aside(later):
+                break
         return None
 
     def _show(self, hit: Hit, memory: Memory, through: Source | None, *, history: bool) -> None:

@@ -83,6 +83,9 @@ CREATE INDEX memories_by_wording ON memories (wording);
 CREATE INDEX active_memories ON memories (kind = 'instruction', valid_from) WHERE status = 'active';
 CREATE INDEX standing_memories ON memories (kind = 'instruction', valid_from) WHERE status = 'active'
     AND (kind = 'instruction' OR kind = 'fact' AND json_extract(body, '$.label') IN ('preference', 'style'));
+CREATE INDEX once_shared ON memories (kind = 'instruction', valid_from)
+    WHERE status = 'superseded' AND json_array_length(body, '$.sources') > 1
+    AND (kind = 'instruction' OR kind = 'fact' AND json_extract(body, '$.label') IN ('preference', 'style'));
 CREATE TABLE evidence (
     session TEXT NOT NULL, message TEXT NOT NULL, memory INTEGER NOT NULL, PRIMARY KEY (session, message, memory)
 ) WITHOUT ROWID;

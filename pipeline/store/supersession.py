@@ -122,14 +122,14 @@ def _into_timeline(draft: Draft, new: Memory) -> Memory:
         and (memory.status == "active" or (memory.status == "superseded" and _outlasts(memory, new, closers)))
     ]
     if twin := next((memory for memory in standing if repeats(new, memory)), None):
-        return _confirm(draft, twin, new)
+        return _overtaken(draft, _confirm(draft, twin, new), later)
 
     rivals = [_split(draft, rival, new, later) for rival in standing if contradicts(new, rival)]
     later.sort(key=lambda memory: _order(draft, memory))
     successor = next((memory for memory in later if contradicts(new, memory)), None)
     agreeing = later[: later.index(successor)] if successor else later
     if twin := next((m for m in agreeing if m.status in _IN_TIMELINE and repeats(new, m)), None):
-        placed = _confirm(draft, twin.but(valid_from=new.valid_from), new)
+        placed = _overtaken(draft, _confirm(draft, twin.but(valid_from=new.valid_from), new), later)
     elif successor:
         placed = _close(draft, new, successor, start_of(successor))[0]
     else:
@@ -137,6 +137,14 @@ def _into_timeline(draft: Draft, new: Memory) -> Memory:
     for rival in rivals:
         placed = _close(draft, rival, placed, start_of(new))[1]
     return placed
+
+
+def _overtaken(draft: Draft, twin: Memory, later: list[Memory]) -> Memory:
+    """Another user's memory, once confirmed by this one, ends where this one's next statement begins."""
+    for memory in later if twin.status == "active" else ():
+        if contradicts(twin, memory) and last_said(twin) < start_of(memory):
+            return _close(draft, twin, memory, start_of(memory))[0]
+    return twin
 
 
 def _outlasts(closed: Memory, new: Memory, later: set[str]) -> bool:

@@ -235,7 +235,12 @@ def test_events(reader, client, acme):
 @follows("feedback.md")
 def test_feedback(reader, store):
     reader.follow()
-    for text in ("We deploy on Tuesdays.", "We use Jenkins for CI.", "Our vendor is Acme."):
+    for text in (
+        "We deploy on Tuesdays.",
+        "We use Jenkins for CI.",
+        "Our vendor is Acme.",
+        "My manager is Tom.",
+    ):
         store.remember(text)
     named = {"reinforce": store.remember("Our region is Frankfurt.").id}
     for said, action, _ in rows(reader.page, "You say"):

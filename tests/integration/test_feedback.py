@@ -5,7 +5,9 @@ import json
 import pytest
 from click.testing import CliRunner
 
-from afterturn.testing import ScriptedModel, default_script
+from afterturn import Client
+from afterturn.contracts.errors import ModelUnavailable
+from afterturn.testing import Raw, ScriptedModel, default_script
 from afterturn.workers.cli.feedback import feedback
 from tests.inline import assistant, drain, tell, texts, user
 
@@ -221,3 +223,12 @@ def test_a_models_actions_are_checked(store, monkeypatch, action, left):
         react(store, PORT, "That's wrong, it's 8080, not 3000.")
     assert tasks.count("feedback") == 1
     assert texts(store) == left
+
+
+def test_feedback_during_an_outage_says_that_it_is_not_queued(store, monkeypatch):
+    store.remember("Our CI is Jenkins.")
+    with ScriptedModel(lambda _: Raw(503, "{}", {"Retry-After": "60"})) as model:
+        for name, value in model.environment().items():
+            monkeypatch.setenv(name, value)
+        with pytest.raises(ModelUnavailable, match=r"not queued.*HTTP 503"):
+            Client().store().feedback("Our CI is Travis, not Jenkins.")

@@ -38,7 +38,7 @@ class Graph:
     def __init__(self, store: Store, query: Query) -> None:
         self._catalog = store.catalog
         self._query = query
-        self._scope = Scope(query)
+        self._scope = Scope(store.catalog, query)
         self._question = read_question(store.catalog, query.text, self._scope.now)
         self._links: dict[str, list[Link]] = {}
         self._own: dict[str, list[Memory]] = {}
