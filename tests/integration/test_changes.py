@@ -9,6 +9,7 @@ JOB, GERMAN = "I work at Acme.", "Always answer in German."
 BAN, TUESDAYS = "Never deploy on Fridays.", "We deploy on Tuesdays."
 
 CHANGES = [
+    ("My plan is Basic.", "My plan is Free."),
     (JOB, "I left Acme."),
     (JOB, "I left Acme and joined Globex."),
     (JOB, "I quit my job at Acme last week."),

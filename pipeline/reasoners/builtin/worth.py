@@ -121,6 +121,7 @@ def _about_another(clause: Clause, dated: bool, exclaimed: bool) -> bool:
     if (
         subject[-1].removesuffix("'s") in words.ABSTRACT
         and not titled
+        and not _is_subscription(clause)
         and not any(map(is_name, clause.subject[2:]))
     ) or subject[0] in ("every", "option"):
         return subject[0] == "every" and not words.WORK.isdisjoint(subject)
@@ -159,3 +160,9 @@ def _about_another(clause: Clause, dated: bool, exclaimed: bool) -> bool:
     if (person or (len(subject) == 1 and not is_adjective(subject[0]))) and not words.WORK.isdisjoint(rest):
         return True
     return person and len(subject) == 1 and not opening.endswith("s") and bool(substance(clause.rest))
+
+
+def _is_subscription(clause: Clause) -> bool:
+    """ "My plan is Basic" names a product, where "My plan is to rest" tells of an intention."""
+    named = len(clause.rest) == 1 and clause.rest[0].istitle() and not words.CALENDAR.match(clause.rest[0])
+    return named and clause.base == "be" and clause.who in ("my plan", "our plan")
