@@ -6,10 +6,13 @@ from afterturn.contracts.results import Commit
 from afterturn.pipeline.store import journal
 from afterturn.pipeline.store.store import Store
 
+NOTABLE = "(changes > 0 OR stage = 'erase')"
+"""In SQL: the commits that changed a memory or a skill, and erasures, whose records name no file."""
+
 
 def log(store: Store, *, everything: bool = False, limit: int | None = None) -> Iterator[Commit]:
-    """Unless `everything`, only the commits that changed a memory or a skill, and erasures."""
-    return commits(store, "? OR changes > 0 OR stage = 'erase'", everything, limit=limit)
+    """Unless `everything`, only the notable commits."""
+    return commits(store, f"? OR {NOTABLE}", everything, limit=limit)
 
 
 def commits(store: Store, where: str, *parameters: object, limit: int | None = None) -> Iterator[Commit]:

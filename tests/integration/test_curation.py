@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from afterturn.pipeline.store.layout import Layout
+from tests.serving import serve
 
 
 def test_forgetting_looks_at_no_other_file(client, monkeypatch):
@@ -35,3 +36,6 @@ def test_the_log_shows_an_erasure(client):
     store.remember("We use Go.", user="ann")
     store.erase(user="ann")
     assert store.log()[0].stage == "erase"
+    api, erasure = serve(client), store.log()[0].id
+    assert api.get("/v1/stores/default/log").json()["items"][0]["id"] == erasure
+    assert erasure in api.get("/stores/default/commits").text

@@ -35,7 +35,9 @@ def log(client: TheClient, store: TheStore, place: ThePlace, all: bool = False) 
     if (held := client.stores.find(store.name)) is None:
         return Page(items=[])
     before = diffs.commit_number(held, place.after) if place.after else NEWEST
-    found = history.commits(held, "number < ? AND (? OR changes > 0)", before, all, limit=place.limit + 1)
+    found = history.commits(
+        held, f"number < ? AND (? OR {history.NOTABLE})", before, all, limit=place.limit + 1
+    )
     return place.page((commit.id, commit) for commit in found)
 
 

@@ -22,7 +22,7 @@ _PAGE_FILES = 20
 def commits(
     request: Request, held: Opened, stage: Literal["changes", "dream", "all"] = "changes", before: str = ""
 ) -> Response:
-    where = "number < ?1 AND (?2 IN ('all', stage) OR ?2 = 'changes' AND changes > 0)"
+    where = f"number < ?1 AND (?2 IN ('all', stage) OR ?2 = 'changes' AND {history.NOTABLE})"
     start = diffs.commit_number(held, before) if before else NEWEST
     found = [*history.commits(held, where, start, stage, limit=_PAGE_COMMITS + 1)]
     more = found[_PAGE_COMMITS - 1].id if len(found) > _PAGE_COMMITS else None
