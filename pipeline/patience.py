@@ -1,7 +1,8 @@
-"""A wait that runs on a thread ends when whoever asked for it has gone."""
+"""What waits share: each says once what holds it up, and ends when whoever asked for it has gone."""
 
 import threading
 import time
+from collections.abc import Callable, Iterable
 from contextvars import ContextVar
 
 from afterturn.contracts.errors import WaitTimeout
@@ -15,3 +16,16 @@ def pause(seconds: float) -> None:
         time.sleep(seconds)
     elif gone.wait(seconds):
         raise WaitTimeout("the wait was cancelled, and the work stays queued")
+
+
+def once_each(say: Callable[[str], None]) -> Callable[[Iterable[str]], None]:
+    """A function that says those of the obstacles which it has not said before."""
+    told: set[str] = set()
+
+    def tell(obstacles: Iterable[str]) -> None:
+        for obstacle in obstacles:
+            if obstacle not in told:
+                told.add(obstacle)
+                say(obstacle)
+
+    return tell

@@ -5,7 +5,7 @@ import contextvars
 import functools
 import os
 import threading
-from collections.abc import Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 
@@ -27,9 +27,10 @@ class _Face(Generic[Plain]):
 
 def _threaded(
     method: Callable[Concatenate[Plain, P], Result],
+    run: Callable[[Callable[[], Result]], Awaitable[Result]] = asyncio.to_thread,
 ) -> Callable[Concatenate[_Face[Plain], P], Coroutine[Any, Any, Result]]:
     async def call(face: _Face[Plain], /, *args: P.args, **kwargs: P.kwargs) -> Result:
-        return await asyncio.to_thread(method, face.plain, *args, **kwargs)
+        return await run(functools.partial(method, face.plain, *args, **kwargs))
 
     functools.update_wrapper(call, method)
     return call
@@ -44,16 +45,6 @@ async def _apart(wait: Callable[[], Result]) -> Result:
     finally:
         gone.set()
         thread.shutdown(wait=False)
-
-
-def _waiting(
-    method: Callable[Concatenate[Plain, P], Result],
-) -> Callable[Concatenate[_Face[Plain], P], Coroutine[Any, Any, Result]]:
-    async def call(face: _Face[Plain], /, *args: P.args, **kwargs: P.kwargs) -> Result:
-        return await _apart(functools.partial(method, face.plain, *args, **kwargs))
-
-    functools.update_wrapper(call, method)
-    return call
 
 
 class AsyncReceipt(_Face[Receipt]):
@@ -84,7 +75,7 @@ def _publishing(
 class AsyncSkills(_Face[ServedSkills]):
     list = _threaded(ServedSkills.list)
     show = _threaded(ServedSkills.show)
-    evolve = _waiting(ServedSkills.evolve)
+    evolve = _threaded(ServedSkills.evolve, _apart)
     add = _threaded(ServedSkills.add)
     approve = _threaded(ServedSkills.approve)
     reject = _threaded(ServedSkills.reject)
@@ -109,9 +100,9 @@ class AsyncStoreClient(_Face[StoreClient]):
     log = _threaded(StoreClient.log)
     show = _threaded(StoreClient.show)
     revert = _threaded(StoreClient.revert)
-    reconsolidate = _waiting(StoreClient.reconsolidate)
+    reconsolidate = _threaded(StoreClient.reconsolidate, _apart)
     feedback = _threaded(StoreClient.feedback)
-    dream = _waiting(StoreClient.dream)
+    dream = _threaded(StoreClient.dream, _apart)
     erase = _threaded(StoreClient.erase)
     export = _threaded(StoreClient.export)
     verify = _threaded(StoreClient.verify)
@@ -135,7 +126,7 @@ class AsyncClient(_Face[Client]):
         return AsyncStoreClient(self.plain.store(name))
 
     status = _threaded(Client.status)
-    wait = _waiting(Client.wait)
+    wait = _threaded(Client.wait, _apart)
     close = _threaded(Client.close)
 
     async def __aenter__(self) -> Self:

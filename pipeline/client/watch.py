@@ -70,8 +70,8 @@ class Watch:
             problems=problems,
         )
 
-    def obstacles(self) -> list[str]:
-        return self._job_obstacles() + self._vectors.problems()
+    def obstacles(self, store: str | None = None) -> list[str]:
+        return self._job_obstacles(store) + self._vectors.problems()
 
     def _job_obstacles(self, store: str | None = None) -> list[str]:
         # The note stays until the next publish, though a send that timed out may have arrived after all.
@@ -115,20 +115,14 @@ class Watch:
 
     def wait_for_job(self, job_id: str, lease: Lease, timeout: float | None) -> Job | None:
         """The job as it ended, or None if it was erased meanwhile. What holds it up is logged as a warning."""
-        stores, told = [job.store for job in self.ledger.jobs("id = ?", job_id)], set[str]()
-
-        def tell() -> None:
-            found = [obstacle for store in stores for obstacle in self._job_obstacles(store)]
-            for obstacle in {*found, *self._vectors.problems()} - told:
-                told.add(obstacle)
-                logging.getLogger("afterturn").warning(obstacle)
-
+        stores = [job.store for job in self.ledger.jobs("id = ?", job_id)]
+        tell = patience.once_each(logging.getLogger("afterturn").warning)
         self._wait_for_vectors_too(
             lambda: not self.ledger.jobs("id = ? AND open = 1", job_id),
             lambda: stores,
             lease,
             timeout,
-            tell,
+            lambda: tell(obstacle for store in stores for obstacle in self.obstacles(store)),
         )
         return next(iter(self.ledger.jobs("id = ?", job_id)), None)
 

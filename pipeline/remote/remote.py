@@ -6,6 +6,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
+from functools import partial
 from urllib.parse import quote
 
 from afterturn.contracts.errors import NotFound, Unavailable, WaitTimeout
@@ -33,7 +34,7 @@ class Remote:
         self.courier = courier
         self._guard = threading.Lock()
         self._thread: threading.Thread | None = None
-        self._told: set[str] = set()
+        self._tell = patience.once_each(partial(_log.warning, "afterturn is waiting: %s"))
 
     def send(self) -> None:
         """See that what is in the outbox is on its way. Returns at once."""
@@ -144,8 +145,3 @@ class Remote:
                     atexit.unregister(self.close)
                     return
             time.sleep(_ROUND_SECONDS)
-
-    def _tell(self, obstacles: list[str]) -> None:
-        for obstacle in set(obstacles) - self._told:
-            self._told.add(obstacle)
-            _log.warning("afterturn is waiting: %s", obstacle)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from afterturn.pipeline.client.watch import Watch
+from afterturn.pipeline.patience import once_each
 from afterturn.workers.cli.output import warn
 
 Advance = Callable[[float, float | None], None]
@@ -23,12 +24,5 @@ def bar(label: str) -> Iterator[Advance]:
 
 def obstacle_teller(watch: Watch) -> Callable[[], None]:
     """A function that says why work is waiting, each reason once."""
-    told: set[str] = set()
-
-    def tell() -> None:
-        for obstacle in watch.obstacles():
-            if obstacle not in told:
-                told.add(obstacle)
-                warn(obstacle)
-
-    return tell
+    tell = once_each(warn)
+    return lambda: tell(watch.obstacles())

@@ -8,6 +8,7 @@ import click
 from afterturn.contracts.repairs import MemoryChange, Rebuild, Rebuilds
 from afterturn.pipeline.client.client import Client
 from afterturn.pipeline.client.watch import Watch
+from afterturn.pipeline.patience import once_each
 from afterturn.workers.cli.output import (
     counted,
     json_option,
@@ -102,12 +103,10 @@ def reconsolidate(
             )
         if not (cancel or estimate):
             with bar("Rebuilding") as advance:
-                told: set[str] = set()
+                tell = once_each(warn)
 
                 def tick(watch: Watch) -> None:
-                    for obstacle in set(watch.obstacles()) - told:
-                        told.add(obstacle)
-                        warn(obstacle)
+                    tell(watch.obstacles())
                     states = [shadow.progress(watch.ledger, name) for name in names]
                     advance(sum(s.jobs - s.pending for s in states), sum(s.jobs for s in states))
 
