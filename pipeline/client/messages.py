@@ -8,6 +8,7 @@ from afterturn.pipeline.client.fields import Json, admissible, check_depth, mome
 from afterturn.pipeline.marker import strip_recall
 from afterturn.pipeline.privacy import REDACTED, redact, redact_json
 from afterturn.pipeline.privacy.blocks import private_keys, private_spans
+from afterturn.pipeline.privacy.redaction import lower_case
 
 _ROLES = {
     "system": "system",
@@ -156,7 +157,7 @@ def _without_blocks(text: str) -> str:
         if sign not in text:
             continue
         pieces, position = [], 0
-        for start, end in find(text, text.replace("\u0130", "i").lower()):
+        for start, end in find(text, lower_case(text)):
             pieces += [text[position:start], REDACTED]
             position = max(position, end)
         text = "".join(pieces) + text[position:]

@@ -46,7 +46,7 @@ def redact_json(value: object) -> object:
 
 
 def _redact_once(text: str) -> str:
-    lowered = _lowered(text)
+    lowered = lower_case(text)
     pieces = []
     position = 0
     for start, end in sorted(span for find in _FINDERS for span in find(text, lowered)):
@@ -56,7 +56,7 @@ def _redact_once(text: str) -> str:
     return "".join(pieces) + text[position:]
 
 
-def _lowered(text: str) -> str:
+def lower_case(text: str) -> str:
     # U+0130 is the one letter whose lower case is longer, which would shift every offset.
     return text.replace("\u0130", "i").lower()
 
@@ -84,6 +84,6 @@ def _redact_scalar(value: object, name: str) -> object:
     if len(text) <= 20 and text[2:-1].isdigit():
         # The key tells a passport number from a count, and an order number from a card.
         named = f"{name[-32:]}: {text}"
-        return REDACTED if personal_numbers(named, _lowered(named)) else value
+        return REDACTED if personal_numbers(named, lower_case(named)) else value
     redacted = redact(text)
     return value if redacted == text else redacted

@@ -6,13 +6,13 @@ Both are laid over the shadow store in a draft that is never committed there.
 from collections.abc import Iterable
 
 from afterturn.contracts.memories import Memory
-from afterturn.pipeline.ids import digest
 from afterturn.pipeline.language.words import content_stems
 from afterturn.pipeline.repair.withdrawal import REVERTED, cited, withdraw
 from afterturn.pipeline.store import topics
 from afterturn.pipeline.store.catalog import Catalog
 from afterturn.pipeline.store.draft import Draft
 from afterturn.pipeline.store.layout import memory_path
+from afterturn.pipeline.store.memory_file import id_from_words
 from afterturn.pipeline.store.supersession import admit, place
 
 _SAME_CLAIM = 0.6
@@ -53,7 +53,7 @@ def _bring_over(draft: Draft, memory: Memory) -> None:
         **_UNLINKED, sources=unseen, status="active" if memory.status == "superseded" else memory.status
     )
     if len(unseen) < len(memory.sources):
-        new_id = digest(unseen[0].session, unseen[0].message, memory.text, length=12)
+        new_id = id_from_words(memory.text, unseen[0])
         new = new.but(id=new_id, path=memory_path(memory.kind, memory.text, new_id), valid_from=unseen[0].at)
     if new.status in ("active", "quarantined"):
         place(draft, new)

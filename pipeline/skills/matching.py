@@ -9,7 +9,7 @@ from afterturn.contracts.results import Item
 from afterturn.contracts.skills import Package
 from afterturn.pipeline.language.words import words
 from afterturn.pipeline.skills.requests import asks_for_work, is_question, is_verb, meaning, topic
-from afterturn.pipeline.skills.shelf import published_names, skill_file_path
+from afterturn.pipeline.skills.shelf import published_files
 from afterturn.pipeline.skills.skill_file import SKILL_FILE, describe
 from afterturn.pipeline.store.store import Store
 
@@ -52,11 +52,9 @@ def fit(skill: Profile, request: str) -> float:
 def matching_skills(store: Store, query_text: str) -> list[Item]:
     """Best first."""
     items = []
-    for name in published_names(store.layout):
+    for name, path in published_files(store.layout).items():
         try:
-            if (path := skill_file_path(store.layout, name)) is None or (
-                stat := path.stat()
-            ).st_size > SKILL_BYTES:
+            if (stat := path.stat()).st_size > SKILL_BYTES:
                 continue
             skill = _read(path, (stat.st_ino, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_size))
         except OSError:

@@ -50,8 +50,13 @@ def lineages(layout: Layout) -> list[Lineage]:
 
 
 def published_names(layout: Layout) -> list[str]:
-    """Those that a person put there count too."""
-    return [name for name in _folders(layout.root / PUBLISHED) if skill_file_path(layout, name)]
+    return [*published_files(layout)]
+
+
+def published_files(layout: Layout) -> dict[str, Path]:
+    """Each published skill's `SKILL.md`, by name. Those that a person put there count too."""
+    names = _folders(layout.root / PUBLISHED)
+    return {name: path for name in names if (path := skill_file_path(layout, name))}
 
 
 def skill_file_path(layout: Layout, name: str) -> Path | None:

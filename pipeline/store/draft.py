@@ -102,7 +102,7 @@ class Draft:
         return found
 
     def opening_with(self, attribute: str, opening: str, most: int) -> list[Memory]:
-        """Those not ended whose key is `attribute`, then `opening`, then more. None if there are over `most`."""
+        """Those not ended whose key is `attribute`, then `opening`, then more. Empty if there are over `most`."""
         start, drafted = attribute + opening, self._filed.get(("attribute", attribute), {})
         held = self.catalog.query(_KEYED_FROM, start, most + 1).fetchall()
         ids = {*(row[0] for row in held)}

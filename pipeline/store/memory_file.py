@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from afterturn.contracts.candidates import Kind
 from afterturn.contracts.errors import InvalidInput
-from afterturn.contracts.memories import Memory
+from afterturn.contracts.memories import Evidence, Memory
 from afterturn.pipeline.client.fields import storable
 from afterturn.pipeline.ids import digest
 from afterturn.pipeline.yaml_errors import NOT_YAML
@@ -85,6 +85,11 @@ def parse(data: bytes, path: str) -> Memory:
     except ValidationError as error:
         first = error.errors()[0]
         raise InvalidInput(f"`{'.'.join(map(str, first['loc']))}`: {first['msg']}") from None
+
+
+def id_from_words(text: str, first: Evidence, *parted_from: str) -> str:
+    """It follows from a memory's words and first source, so that a replay makes the same one."""
+    return digest(first.session, first.message, text, *parted_from, length=12)
 
 
 def id_from_path(path: str) -> str:

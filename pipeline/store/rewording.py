@@ -6,11 +6,11 @@ from datetime import UTC, datetime
 from afterturn.contracts.candidates import WE, Statement, Window
 from afterturn.contracts.events import Source
 from afterturn.contracts.memories import Memory
-from afterturn.pipeline.ids import digest
 from afterturn.pipeline.language.persons import speaker_name
 from afterturn.pipeline.language.words import has_cjk
 from afterturn.pipeline.reasoners.protocol import NothingKnown
 from afterturn.pipeline.store import topics
+from afterturn.pipeline.store.memory_file import id_from_words
 
 _TRIPLE = ("subject", "attribute", "value", "single", "negated", "replaces", "entities", "aliases")
 _DENIAL = re.compile(r"n['’]t\b|\b(?:not|no|never)\b|[不没]", re.IGNORECASE)
@@ -27,7 +27,7 @@ def as_worded(memory: Memory) -> Memory:
 
 def _as_made(memory: Memory) -> bool:
     """Most ids follow from the text. A model's triple need not use the text's own words."""
-    return any(digest(e.session, e.message, memory.text, length=12) == memory.id for e in memory.sources)
+    return any(id_from_words(memory.text, cited) == memory.id for cited in memory.sources)
 
 
 def _borne_out(memory: Memory) -> bool:

@@ -9,6 +9,7 @@ from pydantic import ValidationError
 from afterturn.contracts.candidates import Statement
 from afterturn.contracts.errors import InvalidInput
 from afterturn.contracts.schemas import Property, Schema
+from afterturn.pipeline.disk import read_file
 from afterturn.pipeline.store.layout import Layout
 from afterturn.pipeline.store.topics import normal, normal_name
 from afterturn.pipeline.yaml_errors import NOT_YAML
@@ -80,11 +81,7 @@ def load_vocabulary(layout: Layout) -> Vocabulary:
 
 def read_schema(path: Path) -> bytes:
     """Empty if there is none. Of one past the limit, only enough for `parse_vocabulary` to refuse."""
-    try:
-        with path.open("rb") as file:
-            return file.read(_FILE_BYTES + 1)
-    except FileNotFoundError:
-        return b""
+    return read_file(path, _FILE_BYTES + 1) or b""
 
 
 @lru_cache(maxsize=64)

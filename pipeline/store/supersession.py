@@ -10,10 +10,10 @@ from datetime import datetime, time, timedelta
 from afterturn.contracts.candidates import Candidate, Statement
 from afterturn.contracts.events import Source
 from afterturn.contracts.memories import Evidence, Memory
-from afterturn.pipeline.ids import digest
 from afterturn.pipeline.store import topics
 from afterturn.pipeline.store.draft import Draft
 from afterturn.pipeline.store.layout import memory_path, source_path
+from afterturn.pipeline.store.memory_file import id_from_words
 from afterturn.pipeline.store.rivalry import (
     NEVER,
     alternatives,
@@ -199,9 +199,7 @@ def _confirm(draft: Draft, memory: Memory, repeat: Memory) -> Memory:
 
 
 def _named(memory: Memory, *parted_from: str) -> Memory:
-    """Its id follows from its words and first source, so that a replay makes the same one."""
-    first = memory.sources[0]
-    memory_id = digest(first.session, first.message, memory.text, *parted_from, length=12)
+    memory_id = id_from_words(memory.text, memory.sources[0], *parted_from)
     return memory.but(id=memory_id, path=memory_path(memory.kind, memory.text, memory_id))
 
 

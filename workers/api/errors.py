@@ -24,7 +24,7 @@ _KINDS: dict[type, tuple[int, str]] = {
 }
 
 
-def _failure(status: int, code: str, message: str, headers: Mapping[str, str] | None = None) -> JSONResponse:
+def failure(status: int, code: str, message: str, headers: Mapping[str, str] | None = None) -> JSONResponse:
     return JSONResponse({"error": {"code": code, "message": message}}, status, headers)
 
 
@@ -34,11 +34,11 @@ def answer_errors(app: FastAPI) -> None:
         status, code = next(_KINDS[kind] for kind in type(error).__mro__ if kind in _KINDS)
         seconds = error.retry_after if isinstance(error, errors.Unavailable) else None
         headers = {"Retry-After": str(math.ceil(seconds or 1))} if status == 503 else None
-        return _failure(status, code, str(error), headers)
+        return failure(status, code, str(error), headers)
 
     @app.exception_handler(HTTPException)
     async def refused(_: Request, error: HTTPException) -> JSONResponse:
-        return _failure(
+        return failure(
             error.status_code, HTTPStatus(error.status_code).name.lower(), error.detail, error.headers
         )
 
@@ -46,11 +46,11 @@ def answer_errors(app: FastAPI) -> None:
     async def malformed(_: Request, error: RequestValidationError) -> JSONResponse:
         first = error.errors()[0]
         if first["type"] in ("extra_forbidden", "invalid_key"):
-            return _failure(
+            return failure(
                 422, "invalid_input", "the body has an unknown field; /openapi.json lists the fields"
             )
-        return _failure(422, "invalid_input", f"{'.'.join(map(str, first['loc'][:2]))}: {first['msg']}")
+        return failure(422, "invalid_input", f"{'.'.join(map(str, first['loc'][:2]))}: {first['msg']}")
 
     @app.exception_handler(Exception)
     async def unforeseen(_: Request, error: Exception) -> JSONResponse:
-        return _failure(500, "internal", f"the server failed with {type(error).__name__}")
+        return failure(500, "internal", f"the server failed with {type(error).__name__}")

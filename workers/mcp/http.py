@@ -7,7 +7,6 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from fastapi import FastAPI, Request
-from fastapi.responses import JSONResponse
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.server.transport_security import TransportSecuritySettings
 from starlette.routing import Route
@@ -16,6 +15,7 @@ from starlette.types import Receive, Scope, Send
 from afterturn.pipeline.client.client import Client
 from afterturn.pipeline.home import store_name
 from afterturn.pipeline.tokens import Grant, Level, authenticate
+from afterturn.workers.api.errors import failure
 from afterturn.workers.mcp.server import Call, build_server
 
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
@@ -51,16 +51,15 @@ class _Endpoint:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope)
         if _from_another_site(request):
-            await _refusal(403, "forbidden", "a page of another site may not call /mcp")(scope, receive, send)
+            await failure(403, "forbidden", "a page of another site may not call /mcp")(scope, receive, send)
             return
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
         grant = await asyncio.to_thread(
             authenticate, self._settings, token if scheme.lower() == "bearer" else None
         )
         if grant is None:
-            refusal = _refusal(401, "unauthorized", "send a valid token as `Authorization: Bearer TOKEN`")
-            refusal.headers["WWW-Authenticate"] = "Bearer"
-            await refusal(scope, receive, send)
+            fix = "send a valid token as `Authorization: Bearer TOKEN`"
+            await failure(401, "unauthorized", fix, {"WWW-Authenticate": "Bearer"})(scope, receive, send)
         else:
             request.state.grant = grant
             await self._server.session_manager.handle_request(scope, receive, send)
@@ -91,7 +90,3 @@ def _from_another_site(request: Request) -> bool:
         )
     except ValueError:
         return True
-
-
-def _refusal(status: int, code: str, message: str) -> JSONResponse:
-    return JSONResponse({"error": {"code": code, "message": message}}, status)
