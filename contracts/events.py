@@ -52,6 +52,8 @@ class Event(Contract):
     accepted_at: Moment
     agent: str | None = None
     user: str | None = None
+    shared: bool = False
+    """It is meant for every user of the store."""
     messages: list[Message] = Field(default_factory=list)
     outcome: Outcome | None = None
 
