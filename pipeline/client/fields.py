@@ -1,5 +1,7 @@
 """The values of an event, checked and made safe to store. Errors name the field, never its content."""
 
+from __future__ import annotations
+
 from datetime import UTC, datetime
 
 from afterturn.contracts.errors import InvalidInput, LimitExceeded
@@ -7,7 +9,31 @@ from afterturn.contracts.limits import JSON_DEPTH, NAME_CHARACTERS
 from afterturn.pipeline.marker import strip_recall
 from afterturn.pipeline.privacy import redact
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Collection, Mapping
+
 Json = dict[str, object]
+
+_OTHER_SPELLINGS = {
+    "userid": "user",
+    "sessionid": "session",
+    "threadid": "session",
+    "conversationid": "session",
+    "agentid": "agent",
+    "timestamp": "at",
+    "createdat": "at",
+}
+"""What other tools call our fields, as `_folded` writes them."""
+_SHOWN_CHARACTERS = 60
+"""How much of an unknown field's name a message repeats: enough to find it by."""
+_SHOWN_FIELDS = 10
+"""How many unknown fields one error names, so that it stays a line or two."""
+_UNIX_UNITS_PER_SECOND = {9: 1, 10: 1, 13: 10**3, 16: 10**6, 19: 10**9}
+"""By the number of digits: seconds from 1973 on, and milli-, micro- and nanoseconds from 2001 on.
+
+Other lengths are more likely a year or a date without dashes, such as 20260310.
+"""
 
 
 def storable(text: str) -> str:
@@ -26,6 +52,63 @@ def table(value: object, what: str) -> Json:
     if not isinstance(value, dict):
         raise InvalidInput(f"{what} must be a JSON object")
     return {str(key).strip().lower(): item for key, item in value.items()}
+
+
+def canonical_fields(sent: Mapping[str, object], known: Collection[str], what: str) -> dict[str, object]:
+    """`sent` under our names. A field that is not in `known`, in any spelling, is refused by name."""
+    fields, unknown = split_fields(sent, known, what)
+    if unknown:
+        names = ", ".join(shown_name(field) for field in unknown[:_SHOWN_FIELDS])
+        count = "an unknown field" if len(unknown) == 1 else f"{len(unknown):,} unknown fields"
+        raise InvalidInput(f"{what} has {count}: {names}. It takes {', '.join(sorted(known)) or 'none'}")
+    return fields
+
+
+def split_fields(sent: Mapping[str, object], known: Collection[str], what: str) -> tuple[Json, list[str]]:
+    """The known fields under our names, and the names of the others as they were sent.
+
+    Letter case, `_` and `-` do not matter. Two spellings of one field must agree, unless one is null.
+    """
+    fields: Json = {}
+    spelled: dict[str, str] = {}
+    unknown: list[str] = []
+    for spelling, value in sent.items():
+        field = spelling if spelling in known else _our_name(str(spelling), known)
+        if field is None:
+            unknown.append(str(spelling))
+        elif fields.get(field) is None:
+            fields[field], spelled[field] = value, spelling
+        elif value is not None and not _agree(field, fields[field], value):
+            both = f"{shown_name(spelled[field])} and {shown_name(spelling)}"
+            raise InvalidInput(f"{what} has both {both}, and they disagree; send only {field}")
+        elif spelling == field:
+            # Of two equal times, the one under our name is the likelier to have the sender's offset.
+            fields[field] = value if value is not None else fields[field]
+    return fields, unknown
+
+
+def shown_name(field: str) -> str:
+    """A field's name as a message may repeat it: short, on one line, and without a secret."""
+    return repr(redact(storable(field[:NAME_CHARACTERS]))[:_SHOWN_CHARACTERS])
+
+
+def _folded(spelling: str) -> str:
+    return spelling.strip().lower().replace("_", "").replace("-", "").replace(" ", "")
+
+
+def _our_name(spelling: str, known: Collection[str]) -> str | None:
+    folded = _folded(spelling)
+    for field in known:
+        if field.replace("_", "") == folded:
+            return field
+    meant = _OTHER_SPELLINGS.get(folded)
+    return meant if meant is not None and meant in known else None
+
+
+def _agree(field: str, first: object, second: object) -> bool:
+    if field == "at":
+        return moment(first, field) == moment(second, field)
+    return first == second or str(first) == str(second)  # An id may come as a number and as its digits.
 
 
 def name(value: object, what: str) -> str | None:
@@ -50,16 +133,26 @@ def asker(user: object) -> str | None:
 
 
 def moment(value: object, what: str) -> datetime | None:
-    """An ISO 8601 time. It keeps its offset, which relative dates need; without one it is UTC."""
+    """An ISO 8601 or Unix time. It keeps its offset, which relative dates need; without one it is UTC."""
     if value is None or value == "":
         return None
     try:
-        parsed = value if isinstance(value, datetime) else datetime.fromisoformat(str(value).strip().upper())
+        parsed = value if isinstance(value, datetime) else _parsed_time(value)
     except ValueError:
         parsed = None
-    if parsed is None or isinstance(value, int | float) or not 1000 <= parsed.year <= 9000:
-        raise InvalidInput(f"{what} must be an ISO 8601 time, such as 2026-03-10T09:00:00+01:00")
+    if parsed is None or not 1000 <= parsed.year <= 9000:
+        raise InvalidInput(
+            f"{what} must be an ISO 8601 time, such as 2026-03-10T09:00:00+01:00, or a Unix time"
+        )
     return parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)
+
+
+def _parsed_time(value: object) -> datetime | None:
+    text = str(value).strip().upper()
+    whole = text.partition(".")[0]
+    if whole.isdigit() and (units := _UNIX_UNITS_PER_SECOND.get(len(whole))):
+        return datetime.fromtimestamp(float(text) / units, UTC)
+    return None if isinstance(value, int | float) else datetime.fromisoformat(text)
 
 
 def too_deep() -> LimitExceeded:
