@@ -2,7 +2,7 @@
 
 import re
 
-from afterturn.pipeline.privacy.values import Span, is_stand_in, looks_random
+from afterturn.pipeline.privacy.values import Span, is_hash_name, is_stand_in, looks_random
 
 _PASSWORDS = ("password", "passphrase", "passcode", "passwd", "pwd", "pw")
 _CREDENTIALS = ("token", "secret", "api key", "access key", "secret key", "license key")
@@ -19,7 +19,8 @@ _LINK = (
     r"(?: (?:now|still|just|actually|currently|(?:set|reset|changed) to))?[:,]? {1,4}+|: | )"
 )
 _CHINESE_LINK = (
-    r"(?P<link> ?(?:已经|已|现在|就|还|被)?(?:是|为|為|(?:修改|更改|重置|设置|更新|改|设|换)(?:成|为|了)了?)?"
+    r"(?P<link> ?(?:已经|已|现在|就|还|被)?"
+    r"(?:是|为|為|(?:修改|更改|重置|设置|更新|改|设|設定?|换|換)(?:成|为|為|了)了?)?"
     r" ?[:：=]? ?)"
 )
 # A substring that must be present, and a pattern whose group is the secret.
@@ -94,10 +95,7 @@ def _is_password(value: str, match: re.Match[str]) -> bool:
         return False
     word = value.rstrip("!").lower()
     if looks_random(value.rstrip("!")):
-        is_hash_name = word.replace("-", "").startswith(
-            ("sha1", "sha2", "sha5", "argon2", "base64", "pbkdf2")
-        )
-        return len(value) >= (4 if has_verb else 6) and not is_hash_name
+        return len(value) >= (4 if has_verb else 6) and not is_hash_name(word)
     # A plain word counts only where it ends a clause and does not describe the password.
     ends_sentence = match["bare"] != value.lower() or match.string[match.end() : match.end() + 1] in '\r\n"\\'
     ends_sentence = ends_sentence or match.string.startswith((" and ", " but ", " if "), match.end())

@@ -3,11 +3,20 @@
 from afterturn.pipeline.privacy.assignments import assigned_secrets
 from afterturn.pipeline.privacy.blocks import private_keys, private_spans
 from afterturn.pipeline.privacy.formats import known_formats
+from afterturn.pipeline.privacy.languages import told_passwords
 from afterturn.pipeline.privacy.numbers import personal_numbers
 from afterturn.pipeline.privacy.prose import spoken_secrets
 from afterturn.pipeline.privacy.values import REDACTED, is_secret_value, names_secret
 
-_FINDERS = (private_spans, private_keys, known_formats, assigned_secrets, spoken_secrets, personal_numbers)
+_FINDERS = (
+    private_spans,
+    private_keys,
+    known_formats,
+    assigned_secrets,
+    spoken_secrets,
+    told_passwords,
+    personal_numbers,
+)
 # A replacement can uncover a secret that touched it. The cap keeps a long chain of those linear.
 _MAX_PASSES = 4
 

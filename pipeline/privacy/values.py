@@ -87,6 +87,11 @@ def is_stand_in(value: str) -> bool:
     return value.isupper() and "_" in value and lowered.endswith(NAME_ENDINGS)
 
 
+def is_hash_name(value: str) -> bool:
+    """Whether this names a way to store a password, which looks as random as one."""
+    return value.lower().replace("-", "").startswith(("sha1", "sha2", "sha5", "argon2", "base64", "pbkdf2"))
+
+
 def looks_random(value: str) -> bool:
     """Whether this is more like a credential than like a word or an identifier."""
     sample = value[:200]

@@ -1,0 +1,140 @@
+"""A password told in any widely used language is replaced, and talk about passwords is kept."""
+
+import pytest
+
+from afterturn.pipeline.privacy import REDACTED, redact
+
+TOLD = [
+    "Mein Passwort ist {}.",
+    "Das WLAN-Passwort lautet: {}",
+    "Das Kennwort für den Server db.example.org ist jetzt {}, bitte merken.",
+    "MEIN PASSWORT IST {}",
+    "Passwort: {}",
+    "Ich habe mein Passwort auf {} geändert.",
+    "Cambié mi contraseña a {} ayer.",
+    "Я сменил пароль на {}.",
+    "Mijn wachtwoord is {} en ik kan niet inloggen.",
+    "Mitt lösenord är {}.",
+    "Mi contraseña es {}.",
+    "La contraseña de mi correo es {} y no funciona",
+    "mi clave es {}",
+    "A minha senha é {}.",
+    "a senha do banco é {}",
+    "Mon mot de passe est {}.",
+    "Mon mot de passe, c'est {}",
+    "Mot de passe\u00a0: {}",
+    "La mia password è {}.",
+    "La password del wifi è {}",
+    "Moje hasło to {}.",
+    "Hasło do poczty to {}",
+    "Moje heslo je {}.",
+    "Мой пароль {}.",
+    "Мой пароль — {}",
+    "Пароль от почты: {}",
+    "пароль от вайфая {}",
+    "Мій пароль - {}, запам'ятай.",
+    "Şifrem {}.",
+    "Benim şifrem {}'dir.",
+    "Parolam: {}",
+    "كلمة المرور الخاصة بي هي {}",
+    "كلمة السر {}",
+    "كلمة مروري هي {}.",
+    "मेरा पासवर्ड {} है।",
+    "मेरा पासवर्ड है {}",
+    "আমার পাসওয়ার্ড {}",
+    "Kata sandi saya adalah {}.",
+    "kata sandiku {}",
+    "Password saya adalah {}",
+    "Mật khẩu của tôi là {}.",
+    "パスワードは{}です。",
+    "私のパスワードは {} です",
+    "パスワードを{}に変更しました。",
+    "パスワード：{}",
+    "제 비밀번호는 {}입니다.",
+    "내 비번은 {}야",
+    "비밀번호: {}",
+    "รหัสผ่านของฉันคือ {}",
+    "Min adgangskode er {}.",
+    "Passordet mitt er {}.",
+    "Salasanani on {}.",
+    "Parola mea este {}.",
+    "Ο κωδικός μου είναι {}.",
+    "הסיסמה שלי היא {}",
+    "رمز عبور من {} است",
+    "میرا پاس ورڈ {} ہے",
+    "Kata laluan saya ialah {}.",
+    "我的密码是{}。",
+    "密碼設為{}",
+]
+
+
+@pytest.mark.parametrize("password", ["hunter2", "Sommer2024!", "x9$Kq-7_p", "48213377"])
+def test_a_password_is_replaced_and_the_sentence_is_kept(password):
+    assert [redact(sentence.format(password)) for sentence in TOLD] == [s.format(REDACTED) for s in TOLD]
+
+
+@pytest.mark.parametrize(
+    ("sentence", "password"),
+    [
+        ("Mein Passwort ist {}.", "Sonnenschein"),
+        ("Mein Passwort ist {}", "Größe2024"),
+        ("Mein Passwort ist „{}“.", "blauer elefant"),
+        ("Meine PIN ist {}.", "4821"),
+        ("Mi contraseña es {}.", "caballo-pila-grapa"),
+        ("Mon mot de passe est « {} ».", "soleil"),
+        ("Мой пароль {}", "swordfish"),
+        ("Мой пароль: {}", "Солнце77"),
+        ("パスワードは{}です", "swordfish"),
+        ("パスワードは「{}」です", "さくら"),
+        ("暗証番号は{}です", "4821"),
+        ("비밀번호는 {}예요", "swordfish"),
+    ],
+)
+def test_a_plain_password_is_replaced_where_it_stands_out(sentence, password):
+    assert redact(sentence.format(password)) == sentence.format(REDACTED)
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "Mein Passwort ist abgelaufen.",
+        "Das Passwort ist 12 Zeichen lang.",
+        "Das Passwort ist 8-stellig.",
+        "Das Passwort ist SHA-256-gehasht.",
+        "Das Passwort ist in 1Password gespeichert.",
+        "Das Passwort ist Teil der Konfiguration.",
+        "Ich habe mein Passwort für Office365 vergessen.",
+        "Ich habe mein Passwort vergessen, mein Name ist Anna.",
+        "Mein Passwort ist ${DB_PASSWORD}.",
+        "Mijn wachtwoord is verlopen!",
+        "Mi contraseña es muy débil.",
+        "Olvidé mi contraseña y mi usuario es ana1990.",
+        "La clave es practicar.",
+        "A senha é obrigatória.",
+        "Mon mot de passe est trop court.",
+        "Mot de passe oublié : cliquez ici.",
+        "La mia password è scaduta.",
+        "Moje hasło jest za krótkie.",
+        "Я забыл пароль от Office365.",
+        "Пароль должен содержать 8 символов.",
+        "Пароль хранится в Vault.",
+        "Мій пароль не працює.",
+        "Şifremi unuttum.",
+        "Şifre 8 karakter olmalı.",
+        "نسيت كلمة المرور الخاصة بي",
+        "मेरा पासवर्ड काम नहीं कर रहा है।",
+        "पासवर्ड reset करना है।",
+        "Saya lupa kata sandi saya.",
+        "Mật khẩu là bắt buộc.",
+        "パスワードは8文字以上です。",
+        "パスワードはbcryptでハッシュ化されます。",
+        "パスワードは1Passwordに保存しています。",
+        "パスワードは「設定」から変更できます。",
+        "비밀번호는 8자 이상이어야 합니다.",
+        "비밀번호는 Vault에 저장됩니다.",
+        "The flight to San Diego is UA1234.",
+        '{"passwort": null, "label": "Passwort"}',
+    ],
+)
+def test_talk_about_passwords_is_kept(sentence):
+    assert redact(sentence) == sentence
