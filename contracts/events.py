@@ -3,11 +3,13 @@
 By then they are redacted and in one shape, whichever provider's format they were sent in.
 """
 
+from datetime import UTC, datetime, timedelta
 from typing import Literal
 
 from pydantic import Field
 
 from afterturn.contracts.base import Contract, Moment
+from afterturn.contracts.limits import CLOCK_SKEW_SECONDS
 
 Role = Literal["system", "user", "assistant", "tool"]
 
@@ -50,12 +52,32 @@ class Event(Contract):
     session: str
     at: Moment | None = None
     accepted_at: Moment
+    """With the offset of the machine that first accepted it, so that its date is the sender's "today"."""
     agent: str | None = None
     user: str | None = None
     shared: bool = False
     """It is meant for every user of the store."""
     messages: list[Message] = Field(default_factory=list)
     outcome: Outcome | None = None
+
+    def said_at(self, message: Message | None = None) -> datetime:
+        """When a message was said or, without one, when the event happened: never after it was accepted."""
+        offset = ((message and message.at) or self.at or self.accepted_at).tzinfo
+        return self.given_time(message) or self._latest_time().astimezone(offset)
+
+    def given_time(self, message: Message | None = None) -> datetime | None:
+        """The time that the sender gave. None if it gave none, or one that was still to come.
+
+        Only this tells a repeat from a resend: `said_at` may differ each time that the same words are sent.
+        """
+        given = (message and message.at) or self.at
+        if given and given <= self._latest_time() + timedelta(seconds=CLOCK_SKEW_SECONDS):
+            return given
+        return None
+
+    def _latest_time(self) -> datetime:
+        # The clock that stamped `accepted_at` may itself have been ahead.
+        return min(self.accepted_at, datetime.now(UTC))
 
 
 class Source(Message):

@@ -2,7 +2,13 @@
 
 EVENT_BYTES = 16 * 1024 * 1024
 EVENT_MESSAGES = 10_000
+HOOK_INPUT_BYTES = 16 * EVENT_BYTES
+"""What a hook reads of one event or payload. It has room for tool output that is not yet clipped."""
 JSON_DEPTH = 64
+JSON_VALUES = 2_000_000
+"""In one request or record. 16 MiB of real data holds about half as many; each costs some 70 bytes once parsed."""
+CLOCK_SKEW_SECONDS = 300
+"""How far ahead a sender's clock may be and still be believed. Kerberos allows as much."""
 QUERY_BYTES = 8 * 1024
 STORE_NAME_CHARACTERS = 100
 NAME_CHARACTERS = 1_000

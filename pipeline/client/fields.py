@@ -5,7 +5,7 @@ from __future__ import annotations
 from datetime import UTC, datetime
 
 from afterturn.contracts.errors import InvalidInput, LimitExceeded
-from afterturn.contracts.limits import JSON_DEPTH, NAME_CHARACTERS
+from afterturn.contracts.limits import JSON_DEPTH, JSON_VALUES, NAME_CHARACTERS
 from afterturn.pipeline.marker import strip_recall
 from afterturn.pipeline.privacy import redact
 
@@ -29,6 +29,8 @@ _SHOWN_CHARACTERS = 60
 """How much of an unknown field's name a message repeats: enough to find it by."""
 _SHOWN_FIELDS = 10
 """How many unknown fields one error names, so that it stays a line or two."""
+_COUNTED_CHARACTERS = 1 << 16
+"""JSON values are counted in pieces of this size, so that counting needs little memory and stops early."""
 _UNIX_UNITS_PER_SECOND = {9: 1, 10: 1, 13: 10**3, 16: 10**6, 19: 10**9}
 """By the number of digits: seconds from 1973 on, and milli-, micro- and nanoseconds from 2001 on.
 
@@ -48,10 +50,15 @@ def admissible(text: str) -> str:
     return redact(strip_recall(storable(text)))
 
 
-def table(value: object, what: str) -> Json:
+def json_object(value: object, what: str) -> Json:
     if not isinstance(value, dict):
         raise InvalidInput(f"{what} must be a JSON object")
-    return {str(key).strip().lower(): item for key, item in value.items()}
+    return value
+
+
+def table(value: object, what: str) -> Json:
+    """A JSON object with its keys in lower case."""
+    return {str(key).strip().lower(): item for key, item in json_object(value, what).items()}
 
 
 def canonical_fields(sent: Mapping[str, object], known: Collection[str], what: str) -> dict[str, object]:
@@ -115,8 +122,11 @@ def name(value: object, what: str) -> str | None:
     """An id or a name. Whole numbers are common as ids, and are taken as their digits."""
     if value is None or value == "":
         return None
+    # Data frames write 42 as 42.0. Past 2**53 a float has lost digits, and may be somebody else's id.
+    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
+        value = int(value)
     if isinstance(value, bool) or not isinstance(value, str | int):
-        raise InvalidInput(f"{what} must be a string")
+        raise InvalidInput(f"{what} must be a string or a whole number")
     if len(text := str(value)) > NAME_CHARACTERS:
         raise LimitExceeded(f"{what} is past the limit of {NAME_CHARACTERS:,} characters")
     if text.isascii():
@@ -125,6 +135,21 @@ def name(value: object, what: str) -> str | None:
 
     # Keyboards compose accents in two ways, which must not make two people or two sessions.
     return unicodedata.normalize("NFC", storable(text))
+
+
+def user_name(value: object, what: str = "user") -> str | None:
+    """Only null means no user. A blank one, as of an unset variable, was meant to be somebody."""
+    user = name(value, what)
+    if value is not None and not (user or "").strip():
+        raise InvalidInput(f"{what} is blank; name the user, or leave it out")
+    return user
+
+
+def flag(value: object, what: str) -> bool:
+    """Strict, because "false" in quotes must not count as true."""
+    if not isinstance(value, bool | None):
+        raise InvalidInput(f"{what} must be true or false, without quotes")
+    return bool(value)
 
 
 def asker(user: object) -> str | None:
@@ -160,11 +185,39 @@ def too_deep() -> LimitExceeded:
 
 
 def check_depth(value: object) -> None:
+    containers = (dict, list, tuple)
     level = [value]
-    for _ in range(JSON_DEPTH + 1):
+    for _ in range(JSON_DEPTH):
         # By identity, so that a Python object which holds itself twice cannot double each level.
-        nested = {id(item): item for item in level if isinstance(item, dict | list | tuple)}.values()
+        nested = {id(item): item for item in level if isinstance(item, containers) and item}.values()
         if not nested:
             return
         level = [child for item in nested for child in (item.values() if isinstance(item, dict) else item)]
-    raise too_deep()
+    if any(isinstance(item, containers) for item in level):
+        raise too_deep()
+
+
+def too_many_values() -> LimitExceeded:
+    return LimitExceeded(f"the JSON is past the limit of {JSON_VALUES:,} values; send it in parts")
+
+
+def has_too_many_values(text: str) -> bool:
+    """Whether JSON text is past the limit, found without parsing it, which is what takes the memory."""
+    if len(text) <= JSON_VALUES or value_marks(text) < JSON_VALUES:
+        return False
+    # With escaped backslashes and quotes gone, every quote opens or closes a string.
+    text = text.replace("\\\\", "").replace('\\"', "")
+    values, in_string = 1, False
+    for start in range(0, len(text), _COUNTED_CHARACTERS):
+        pieces = text[start : start + _COUNTED_CHARACTERS].split('"')
+        outside = '"'.join(pieces[in_string::2])
+        values += value_marks(outside) - outside.count("{}") - outside.count("[]")
+        if values > JSON_VALUES:
+            return True
+        in_string ^= len(pieces) % 2 == 0
+    return False
+
+
+def value_marks(text: str) -> int:
+    """Every JSON value but the outermost follows a comma or an opening bracket."""
+    return text.count(",") + text.count("[") + text.count("{")

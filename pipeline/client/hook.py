@@ -6,8 +6,9 @@ import sys
 import time
 
 from afterturn.contracts.errors import AfterturnError, InvalidInput, Unavailable
-from afterturn.contracts.limits import EVENT_BYTES
+from afterturn.contracts.limits import EVENT_BYTES, HOOK_INPUT_BYTES
 from afterturn.pipeline.client.envelope import seal
+from afterturn.pipeline.client.fields import has_too_many_values, too_many_values
 from afterturn.pipeline.client.records import read_records
 from afterturn.pipeline.home import find_home, make_folder, setting, store_name
 from afterturn.pipeline.hosts import HOSTS
@@ -26,8 +27,6 @@ Exit status: 0 done; 1 the settings cannot be read or the outbox written, so sen
 2 wrong usage or a malformed event.
 """
 _LOG_BYTES = 1 << 20
-_PAYLOAD_BYTES = 16 * EVENT_BYTES
-"""A host may send a whole transcript, with its tool output not yet clipped."""
 
 
 def main() -> None:
@@ -90,7 +89,7 @@ def publish(bridge: Bridge, as_json: bool) -> int:
     gatherer = bridge.gatherer()
     events = messages = rejected = 0
     with open(0, "rb", closefd=False) as stream:
-        for line, record in read_records(stream):
+        for line, record in read_records(stream, HOOK_INPUT_BYTES):
             for sent in record if isinstance(record, list) and record else [record]:
                 try:
                     if isinstance(sent, InvalidInput):
@@ -113,9 +112,11 @@ def serve_host(host: str, store: str | None) -> None:
     if os.environ.get("AFTERTURN_INSIDE"):
         return
     try:
-        if len(sent := sys.stdin.buffer.read(_PAYLOAD_BYTES + 1)) > _PAYLOAD_BYTES:
-            raise InvalidInput(f"the host's payload is past the limit of {_PAYLOAD_BYTES >> 20} MiB")
-        payload = json.loads(sent.decode("utf-8-sig", "replace"))
+        if len(sent := sys.stdin.buffer.read(HOOK_INPUT_BYTES + 1)) > HOOK_INPUT_BYTES:
+            raise InvalidInput(f"the host's payload is past the limit of {HOOK_INPUT_BYTES >> 20} MiB")
+        if has_too_many_values(text := sent.decode("utf-8-sig", "replace")):
+            raise too_many_values()
+        payload = json.loads(text)
         module = __import__(f"afterturn.pipeline.hosts.{HOSTS[host]}.hook", fromlist=["handle"])
         _tell(module.handle(payload, Bridge(host, store)) or "", 1)
     except BaseException as error:  # noqa: BLE001 (the hook's boundary: a host takes a failure for a veto)

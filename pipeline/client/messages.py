@@ -4,12 +4,34 @@ import json
 
 from afterturn.contracts.errors import InvalidInput, LimitExceeded
 from afterturn.contracts.limits import EVENT_BYTES, TOOL_OUTPUT_CHARACTERS
-from afterturn.pipeline.client.fields import Json, admissible, check_depth, moment, name, storable, table
+from afterturn.pipeline.client.fields import (
+    Json,
+    admissible,
+    check_depth,
+    has_too_many_values,
+    moment,
+    name,
+    split_fields,
+    storable,
+    table,
+)
 from afterturn.pipeline.marker import strip_recall
 from afterturn.pipeline.privacy import REDACTED, redact, redact_json
 from afterturn.pipeline.privacy.blocks import private_keys, private_spans
 from afterturn.pipeline.privacy.redaction import lower_case
 
+MESSAGE_FIELDS = (
+    "role",
+    "content",
+    "name",
+    "id",
+    "at",
+    "tool_calls",
+    "function_call",
+    "tool_call_id",
+    "is_error",
+)
+"""All that is read of a message. Providers add many more, which are ignored."""
 _ROLES = {
     "system": "system",
     "developer": "system",
@@ -54,7 +76,7 @@ def read_message(sent: object, what: str) -> list[Json]:
         found.append({"role": role, "content": text, "name": speaker, "tool_calls": calls})
 
     sent_id = name(message.get("id"), f"{what}: id")
-    at = moment(message.get("at"), f"{what}: at")
+    at = moment(split_fields(message, ("at",), what)[0].get("at"), f"{what}: at (or timestamp, created_at)")
     for number, part in enumerate(found, 1):
         part["id"] = sent_id if sent_id is None or number == len(found) else f"{sent_id}#{number}"
         part["at"] = at and at.isoformat()
@@ -108,6 +130,8 @@ def _call(sent: object, what: str) -> Json:
 
 def _json(text: str) -> str:
     """Redacted value by value, so that what was JSON stays JSON."""
+    if has_too_many_values(text):
+        return admissible(text)
     try:
         parsed = json.loads(text)
         check_depth(parsed)

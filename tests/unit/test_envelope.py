@@ -5,7 +5,7 @@ import pytest
 
 from afterturn.contracts.errors import InvalidInput
 from afterturn.contracts.events import Event
-from afterturn.pipeline.client.envelope import seal
+from afterturn.pipeline.client.envelope import seal, seal_again
 from tests.inline import user
 
 FILLER = "an ordinary line of a build log\n"
@@ -38,7 +38,7 @@ def nested(depth):
         ({"messages": [{"content": "hello"}]}, "message 1 needs a role"),
         ({"messages": [user("a")] * 10_001}, "10,000 messages"),
         ({"session": "s" * 1_001}, "1,000 characters"),
-        ({"extra": nested(64)}, "64 levels"),
+        ({"messages": [user("a") | {"extra": nested(62)}]}, "64 levels"),
     ],
 )
 def test_a_refusal_names_its_cause(fields, cause):
@@ -47,7 +47,7 @@ def test_a_refusal_names_its_cause(fields, cause):
 
 
 def test_an_event_at_the_limits_is_taken():
-    assert len(sealed(*[user("a")] * 10_000, extra=nested(63)).messages) == 10_000
+    assert len(sealed(*[user("a") | {"extra": nested(61)}] * 10_000).messages) == 10_000
 
 
 def test_spellings_of_one_event_have_one_key():
@@ -107,4 +107,4 @@ def test_a_private_key_longer_than_the_margin_is_hidden():
 
 def test_clipped_output_is_not_clipped_again():
     first = seal({"kind": "turn_end", "messages": [{"role": "tool", "content": "word " * 9000}]}, "default")
-    assert seal(json.loads(first.line), "default").key == first.key
+    assert seal_again(json.loads(first.line), "default").key == first.key

@@ -9,7 +9,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect
 
 from afterturn.contracts.errors import InvalidInput, LimitExceeded
-from afterturn.pipeline.client.fields import check_depth, too_deep
+from afterturn.pipeline.client.fields import check_depth, has_too_many_values, too_deep, too_many_values
 
 _READ_SECONDS = 120
 _QUICK_BYTES = 64 << 10
@@ -55,7 +55,13 @@ async def read_body(request: Request, limit: int) -> bytes:
 
 def _parse(body: bytes) -> object:
     try:
-        value = json.loads(body or b"null")
+        text = body.decode(json.detect_encoding(body), "surrogatepass")
+    except UnicodeDecodeError:
+        raise InvalidInput("the body is not UTF-8 text") from None
+    if has_too_many_values(text):
+        raise too_many_values()
+    try:
+        value = json.loads(text or "null")
     except RecursionError:
         raise too_deep() from None
     except json.JSONDecodeError as error:
@@ -63,6 +69,6 @@ def _parse(body: bytes) -> object:
             f"the body is not valid JSON, at line {error.lineno}, column {error.colno}"
         ) from None
     except ValueError:
-        raise InvalidInput("the body is not UTF-8 text, or holds a number that is too long") from None
+        raise InvalidInput("the body holds a number that is too long") from None
     check_depth(value)
     return value

@@ -1,6 +1,5 @@
 """Events come in by the same door as a hook's: sealed, and on disk before the answer."""
 
-import json
 import re
 import time
 from typing import Annotated, Any, cast
@@ -8,7 +7,7 @@ from typing import Annotated, Any, cast
 from fastapi import Body, Request
 from pydantic import SkipValidation
 
-from afterturn.contracts.errors import InvalidInput, LimitExceeded, NotFound, WaitTimeout
+from afterturn.contracts.errors import InvalidInput, NotFound, WaitTimeout
 from afterturn.contracts.http import (
     DELIVERY_BYTES,
     Accepted,
@@ -19,8 +18,15 @@ from afterturn.contracts.http import (
 )
 from afterturn.contracts.limits import EVENT_MESSAGES
 from afterturn.pipeline.client.client import Client
-from afterturn.pipeline.client.envelope import Envelope, seal
-from afterturn.pipeline.client.fields import Json, moment, table
+from afterturn.pipeline.client.envelope import (
+    CONVERSATION_FIELDS,
+    Envelope,
+    event_fields,
+    seal,
+    seal_again,
+    too_many_messages,
+)
+from afterturn.pipeline.client.fields import Json, canonical_fields, json_object, table
 from afterturn.pipeline.client.store_client import EventFields
 from afterturn.pipeline.client.watch import Watch
 from afterturn.pipeline.home import store_name
@@ -44,9 +50,9 @@ def publish(
     event: Annotated[SentEvent, SkipValidation, Body()], client: TheClient, grant: TheGrant
 ) -> Accepted:
     """Accept one event. Sending it again stores nothing twice."""
-    store = _store_of(table(event, "an event"), client)
+    store = _store_of(fields := event_fields(event), client)
     require(grant, store, "write")
-    return _accept(client, [seal(event, store)], backfill=False)
+    return _accept(client, [seal(fields, store)], backfill=False)
 
 
 @writing.post("/stores/{store}/ingest", status_code=202)
@@ -54,13 +60,14 @@ def ingest(
     conversation: Annotated[SentConversation, SkipValidation, Body()], store: TheStore, client: TheClient
 ) -> Accepted:
     """Accept a past conversation. It waits behind live work."""
-    sent: dict[str, Any] = table(conversation, "the body")
-    messages: Any = sent.get("messages")
+    sent: dict[str, Any] = canonical_fields(
+        json_object(conversation, "the body"), CONVERSATION_FIELDS, "the body"
+    )
+    messages: Any = sent.pop("messages", None)
     if isinstance(messages, list) and len(messages) > EVENT_MESSAGES:
-        raise LimitExceeded(f"the body is past the limit of {EVENT_MESSAGES:,} messages; send it in parts")
-    fields = cast(EventFields, {name: sent[name] for name in EventFields.__annotations__ if name in sent})
+        raise too_many_messages()
     require_room(client, store.name)
-    receipt = store.ingest(messages, **fields)
+    receipt = store.ingest(messages, **cast(EventFields, sent))
     return Accepted(id=receipt.id, store=receipt.store, session=receipt.session, event=receipt.event)
 
 
@@ -73,7 +80,7 @@ def deliver(delivery: Delivery, request: Request, client: TheClient, grant: TheG
         raise InvalidInput("the events of a delivery must be of one store")
     require(grant, store, "write")
     admit_delivery(request, client.node, store)
-    return _accept(client, [_seal_again(event, store) for event in events], backfill=delivery.backfill)
+    return _accept(client, [seal_again(event, store) for event in events], backfill=delivery.backfill)
 
 
 @reading.get("/copies/{store_named}", include_in_schema=False)
@@ -128,16 +135,3 @@ def _accept(client: Client, envelopes: list[Envelope], *, backfill: bool) -> Acc
     require_room(client, envelopes[0].store)
     first, delivery = envelopes[0], client.outbox.put(envelopes, backfill=backfill)
     return Accepted(id=delivery, store=first.store, session=first.session, event=first.key)
-
-
-def _seal_again(event: Json, store: str) -> Envelope:
-    """Undated messages take their time from `accepted_at`, so a late courier must not change it."""
-    accepted_at = moment(event.get("accepted_at"), "accepted_at")
-    if isinstance(messages := event.get("messages", []), list):
-        # Sealing leaves out all that is empty.
-        event = {**event, "messages": [{"content": "", **table(sent, "a message")} for sent in messages]}
-    envelope = seal(event, store)
-    if accepted_at:
-        fields = {**json.loads(envelope.line), "accepted_at": accepted_at.isoformat()}
-        envelope.line = json.dumps(fields, ensure_ascii=False).encode()
-    return envelope

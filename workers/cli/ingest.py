@@ -12,7 +12,7 @@ import click
 from afterturn.contracts.results import Ingested
 from afterturn.pipeline.client.client import Client
 from afterturn.pipeline.client.envelope import Envelope
-from afterturn.pipeline.client.fields import Json
+from afterturn.pipeline.client.fields import Json, shown_name, user_name
 from afterturn.pipeline.client.files import Rejection, read_events
 from afterturn.pipeline.client.outbox import Gatherer
 from afterturn.pipeline.client.watch import Watch
@@ -24,6 +24,8 @@ from afterturn.workers.cli.progress import Advance, bar, obstacle_teller
 
 _JSON = (".json", ".jsonl", ".ndjson")
 _SUFFIXES = (*_JSON, ".db", ".sqlite", ".zst")
+_NAMED_FIELDS = 100
+"""How many ignored fields are named. A file with more uses its data as keys."""
 
 
 @click.command()
@@ -33,6 +35,7 @@ _SUFFIXES = (*_JSON, ".db", ".sqlite", ".zst")
 @store_option
 @click.option("--session", help="The session for what names none. Default: derived from how it opens.")
 @click.option("--user", help="The user for what names none.")
+@click.option("--shared", is_flag=True, help="For every user of the store, unless a record says otherwise.")
 @click.option("--no-wait", is_flag=True, help="Only queue. Duplicates are then not counted.")
 @json_option
 def ingest(
@@ -40,12 +43,19 @@ def ingest(
     store: str | None,
     session: str | None,
     user: str | None,
+    shared: bool,
     no_wait: bool,
     as_json: bool,
 ) -> None:
     """Take in events, lists of chat messages or hosts' transcripts, from files, folders or standard input (-)."""
     with Client() as client:
-        defaults: Json = {"store": client.store(store).name, "session": session, "user": user}
+        defaults: Json = {
+            "store": client.store(store).name,
+            "session": session,
+            "user": user_name(user, "--user"),
+            "shared": shared,
+        }
+        ignored: set[str] = set()
         gatherer = Gatherer(client.outbox, backfill=True)
         result = Ingested()
 
@@ -58,8 +68,14 @@ def ingest(
                 warn(f"{cwd} is not on this machine, so its sessions go to the store default; see --store")
             return found
 
+        def on_ignored(field: str) -> None:
+            if field not in ignored and len(ignored) < _NAMED_FIELDS:
+                ignored.add(field)
+                last = "; any further ones are not named" if len(ignored) == _NAMED_FIELDS else ""
+                warn(f"ignored the unknown field {shown_name(field)}{last}")
+
         for path, reader in _files(paths):
-            found = partial(_found_in, path, reader, defaults, store_of)
+            found = partial(_found_in, path, reader, defaults, store_of, on_ignored)
             result = _read(path, found, gatherer, result, None if no_wait else client)
         gatherer.flush()
         if client.remote:
@@ -103,7 +119,12 @@ def _is_input(path: Path, folder: Path) -> bool:
 
 
 def _found_in(
-    path: Path, reader: Reader | None, defaults: Json, store_of: Callable[[str | None], str], advance: Advance
+    path: Path,
+    reader: Reader | None,
+    defaults: Json,
+    store_of: Callable[[str | None], str],
+    on_ignored: Callable[[str], None],
+    advance: Advance,
 ) -> Iterator[Envelope | Rejection]:
     if reader:
         yield from read_transcript(path, reader, defaults, store_of)
@@ -114,7 +135,7 @@ def _found_in(
         stream = cast(
             io.BufferedReader, file if hasattr(file, "peek") else io.BufferedReader(cast(Any, file))
         )
-        for count, found in enumerate(read_events(stream, defaults)):
+        for count, found in enumerate(read_events(stream, defaults, on_ignored)):
             if count % 500 == 0 and size:
                 advance(stream.tell(), size)
             yield found
