@@ -4,12 +4,14 @@ from afterturn.contracts.base import Contract, Moment
 
 
 class Target(Contract):
-    """Exactly one of these is set."""
+    """A session, a user, a memory or everything. With a session or a memory, `user` narrows it."""
 
     session: str | None = None
     user: str | None = None
     memory: str | None = None
     everything: bool = False
+    by_name: bool = True
+    """Whether a message that has no user counts as `user`'s if it bears that name."""
 
 
 class Tombstone(Contract):

@@ -34,6 +34,8 @@ class Undo(Contract):
     since: Moment | None = None
     until: Moment | None = None
     session: str | None = None
+    user: str | None = None
+    """Whose session it is. It is needed where several users have a session of that name."""
     model: str | None = None
     prompt: str | None = None
 

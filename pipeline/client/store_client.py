@@ -30,6 +30,7 @@ from afterturn.pipeline.client.envelope import seal
 from afterturn.pipeline.client.fields import moment, name, storable
 from afterturn.pipeline.client.files import Conversation
 from afterturn.pipeline.client.receipt import Receipt
+from afterturn.pipeline.erasure.target import given_name
 from afterturn.pipeline.recall import reading
 from afterturn.pipeline.recall.recall import read_query, recall
 from afterturn.pipeline.recall.summary import summarise
@@ -73,6 +74,7 @@ class RevertConditions(TypedDict, total=False):
     since: str | datetime | None
     until: str | datetime | None
     session: str | None
+    user: str | None
     model: str | None
     prompt: str | None
 
@@ -195,10 +197,11 @@ class StoreClient:
     def revert(
         self, *commits: str, dry_run: bool = False, **conditions: Unpack[RevertConditions]
     ) -> Reverted:
-        """Undo the commits that meet every condition, and keep later work."""
+        """Undo the commits that meet every condition, and keep later work. `user` narrows `session`."""
         times = {field: moment(conditions.get(field), field) for field in ("since", "until")}
         names = {field: name(conditions.get(field), field) for field in ("session", "model", "prompt")}
-        undo = Undo.model_validate({**conditions, **times, **names, "commits": commits})
+        user = given_name(conditions.get("user"), "user")
+        undo = Undo.model_validate({**conditions, **times, **names, "user": user, "commits": commits})
         return revert(self._stores.existing(self.name), undo, dry_run=dry_run)
 
     @served("POST", "reconsolidate")
@@ -224,7 +227,6 @@ class StoreClient:
 
         return dream(self._client, self.name, dry_run=dry_run, wait=wait)
 
-    @served("POST", "erase")
     def erase(
         self,
         *,
@@ -233,8 +235,25 @@ class StoreClient:
         memory: str | None = None,
         everything: bool = False,
         dry_run: bool = False,
+        by_name: bool = True,
     ) -> ErasureReceipt:
-        """Remove for good. Give exactly one of the first four."""
+        """Remove a session, a user, a memory or everything, for good. `user` also narrows a session or a memory.
+
+        With `by_name`, erasing a user also takes the messages that have no user and bear that `name`.
+        A server decides this itself, by whether the token is bound to a user.
+        """
+        return self._erase(session, user, memory, everything, dry_run, None if by_name else False)
+
+    @served("POST", "erase")
+    def _erase(
+        self,
+        session: str | None,
+        user: str | None,
+        memory: str | None,
+        everything: bool,
+        dry_run: bool,
+        by_name: Literal[False] | None,
+    ) -> ErasureReceipt:
         from afterturn.pipeline.erasure.erase import erase
 
         return erase(
@@ -245,18 +264,26 @@ class StoreClient:
             memory=memory,
             everything=everything,
             dry_run=dry_run,
+            by_name=by_name is None,
         )
 
     def export(
-        self, stream: BinaryIO | str | os.PathLike[str], format: ExportFormat | None = None
+        self,
+        stream: BinaryIO | str | os.PathLike[str],
+        format: ExportFormat | None = None,
+        user: str | None = None,
     ) -> Exported:
-        """To a binary stream, or to a new file. It is an archive unless `format` or the file's suffix says `jsonl`."""
+        """The whole store, or only `user`'s data, to a binary stream or to a new file.
+
+        It is an archive unless `format` or the file's suffix says `jsonl`.
+        """
         from afterturn.pipeline.portability import exports
 
         store = self._stores.existing(self.name)
         if isinstance(stream, str | os.PathLike):
-            return exports.export_to_file(store, Path(stream).absolute(), format or exports.format_of(stream))
-        return exports.export_store(store, stream, format or "archive")
+            target = Path(stream).absolute()
+            return exports.export_to_file(store, target, format or exports.format_of(stream), user)
+        return exports.export_store(store, stream, format or "archive", user)
 
     @served("GET", "verify")
     def verify(self) -> Verification:

@@ -4,13 +4,12 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from afterturn.contracts.changes import Entry
-from afterturn.contracts.erasure import ErasureReceipt, Target
-from afterturn.contracts.errors import InvalidInput
-from afterturn.pipeline.client import fields
+from afterturn.contracts.erasure import ErasureReceipt
 from afterturn.pipeline.embeddings.vector_file import prune
 from afterturn.pipeline.erasure import rewrite
 from afterturn.pipeline.erasure.plan import Plan
 from afterturn.pipeline.erasure.queued import deliveries
+from afterturn.pipeline.erasure.target import read_target
 from afterturn.pipeline.hosts.mirror import refresh
 from afterturn.pipeline.ids import content_hash
 from afterturn.pipeline.store import journal
@@ -33,8 +32,9 @@ def erase(
     memory: str | None = None,
     everything: bool = False,
     dry_run: bool = False,
+    by_name: bool = True,
 ) -> ErasureReceipt:
-    target = _target(session, user, memory, everything)
+    target = read_target(session, user, memory, everything).but(by_name=by_name)
     name = client.store(store_name).name
     # Events that no worker has seen yet need a store to hold their tombstones.
     store = client.stores.for_writing(name) if deliveries(client.outbox, name) else client.stores.unread(name)
@@ -63,19 +63,6 @@ def erase(
     refresh(str(client.settings.home), name)
     wake(client.settings.home)
     return receipt.but(commit=plan.record.id)
-
-
-def _target(session: str | None, user: str | None, memory: str | None, everything: bool) -> Target:
-    given = {"session": session, "user": user, "memory": memory}
-    chosen = {field: value for field, value in given.items() if value is not None}
-    if len(chosen) + (everything is True) != 1:
-        raise InvalidInput("say what to erase: exactly one of a session, a user, a memory or everything")
-    # Read as an event's fields are, so that a name means here what it meant there.
-    names = {field: fields.name(value, field) for field, value in chosen.items()}
-    for field, name in names.items():
-        if not (name and name.strip()):
-            raise InvalidInput(f"the {field} to erase is empty")
-    return Target(**names, everything=not names)
 
 
 def _commit(store: Store, plan: Plan, receipt: ErasureReceipt, last: Entry | None) -> None:

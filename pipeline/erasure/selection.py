@@ -28,15 +28,15 @@ def held_sessions(catalog: Catalog, target: Target, cited: Set[Cited]) -> set[st
 def select(items: Sequence[Item], target: Target, cited: Set[Cited]) -> list[Item]:
     """Of one session's items, in order, those that go."""
     if target.user:
-        return _of_user(items, target.user)
+        items = _of_user(items, target.user, target.by_name)
     if target.memory:
         return list(_turns(items, cited))
     return list(items)
 
 
-def _of_user(items: Sequence[Item], user: str) -> list[Item]:
+def _of_user(items: Sequence[Item], user: str, by_name: bool) -> list[Item]:
     def owner(item: Item) -> str | None:
-        if item.user or isinstance(item, SourceOutcome):
+        if item.user or not by_name or isinstance(item, SourceOutcome):
             return item.user
         # A tool's result bears the tool's name.
         return item.name if item.role == "user" or (item.role, item.name) == ("assistant", user) else None

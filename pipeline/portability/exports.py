@@ -1,33 +1,40 @@
 """Writing a store out whole, as it stood at one commit, while workers go on."""
 
 import os
+from contextlib import nullcontext
 from pathlib import Path
 from typing import IO
 
 from afterturn.contracts.errors import Conflict, InvalidInput, NotFound
 from afterturn.contracts.portability import Exported, ExportFormat
 from afterturn.pipeline.disk import sync, writing_to
+from afterturn.pipeline.erasure.target import given_name
 from afterturn.pipeline.portability.formats import WRITERS
+from afterturn.pipeline.portability.personal import users_part
 from afterturn.pipeline.portability.snapshot import snapshot
 from afterturn.pipeline.store.store import Store
 
 
-def export_store(store: Store, stream: IO[bytes], format: ExportFormat = "archive") -> Exported:
-    """The stream need not seek, and is left open."""
+def export_store(
+    store: Store, stream: IO[bytes], format: ExportFormat = "archive", user: str | None = None
+) -> Exported:
+    """The whole store, or one user's part of it. The stream need not seek, and is left open."""
     if format not in WRITERS:
         raise InvalidInput("format must be archive or jsonl")
     if not store.exists():
         raise NotFound(f"there is no store named {store.name}")
-    with snapshot(store) as taken:
+    user = given_name(user, "user")
+    with nullcontext(store) if user is None else users_part(store, user) as exported:
         try:
-            WRITERS[format](taken.parts(), stream)
+            with snapshot(exported) as taken:
+                WRITERS[format](taken.parts(), stream)
         except FileNotFoundError:
             # An erasure clears staging, so that no link keeps what it erased.
             raise Conflict("something was erased during the export; export again") from None
     return Exported(**taken.manifest.model_dump(), **taken.tally.seal().model_dump(), skipped=taken.skipped)
 
 
-def export_to_file(store: Store, target: Path, format: ExportFormat) -> Exported:
+def export_to_file(store: Store, target: Path, format: ExportFormat, user: str | None = None) -> Exported:
     """A new file, which only its owner may read."""
     if target.resolve().is_relative_to(store.layout.root.resolve()):
         raise InvalidInput(f"{target} is inside the store; choose a place outside it")
@@ -40,7 +47,7 @@ def export_to_file(store: Store, target: Path, format: ExportFormat) -> Exported
             raise InvalidInput(f"there is no folder {target.parent}") from None
         try:
             with open(descriptor, "wb") as file:
-                result = export_store(store, file, format)
+                result = export_store(store, file, format, user)
             sync(target)
         except BaseException:
             target.unlink()

@@ -46,7 +46,9 @@ def revert(store: Store, undo: Undo, *, dry_run: bool = False) -> Reverted:
         raise InvalidInput(
             "say what to revert: commits, a time range, a session, a model or a prompt version"
         )
-    if undo.session and len(given) > 1:
+    if undo.user and not undo.session:
+        raise InvalidInput("a user only says whose session to revert; name the session too")
+    if undo.session and set(given) - {"session", "user"}:
         raise InvalidInput("a session is reverted whole, so it takes no further condition")
     if dry_run:
         notice_edits(store)
@@ -114,7 +116,14 @@ class _Reverting:
                 self._clashes[memory.path] = "a person has edited it"
             else:
                 withdraw(
-                    self._draft, memory, {key for key in cited(memory) if key[0] == session}, reject=True
+                    self._draft,
+                    memory,
+                    {
+                        (e.session, e.message)
+                        for e in memory.sources
+                        if e.session == session and self._undo.user in (None, e.user)
+                    },
+                    reject=True,
                 )
 
     def _undo_commit(self, record: Record, *, reject: bool) -> None:

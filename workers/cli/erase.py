@@ -13,7 +13,7 @@ from afterturn.workers.cli.output import counted, json_option, print_json, say, 
 
 @click.command("erase")
 @click.option("--session", help="A session's messages, and what was learned from them.")
-@click.option("--user", help="A user's messages, the replies to them, and what was learned from them.")
+@click.option("--user", help="All of a user's data. With --session or --memory, whose that is.")
 @click.option("--memory", metavar="ID", help="A memory, and the turns that it came from.")
 @click.option("--everything", is_flag=True, help="All that the store holds.")
 @click.option("--yes", is_flag=True, help="Do not ask. Without it, what would go is shown first.")

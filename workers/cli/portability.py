@@ -24,10 +24,13 @@ _SUFFIXES = {"archive": ".tar.gz", "jsonl": ".jsonl"}
     type=click.Choice(list(_SUFFIXES), case_sensitive=False),
     help="Default: jsonl if PATH ends in .jsonl or .ndjson, else archive (tar.gz).",
 )
+@click.option("--user", help="Only this user's messages, memories and skills.")
 @store_option
 @json_option
-def export(path: str | None, chosen: ExportFormat | None, store: str | None, as_json: bool) -> None:
-    """Write a store whole to a new file, or with - to standard output."""
+def export(
+    path: str | None, chosen: ExportFormat | None, user: str | None, store: str | None, as_json: bool
+) -> None:
+    """Write a store, or one user's data, to a new file, or with - to standard output."""
     from afterturn.pipeline.portability.exports import export_store, export_to_file, format_of
 
     client = Client()
@@ -36,7 +39,7 @@ def export(path: str | None, chosen: ExportFormat | None, store: str | None, as_
     if path == "-" or (path is None and format == "jsonl"):
         if format == "archive" and (as_json or sys.stdout.isatty()):
             raise InvalidInput("an archive is not text; give a PATH, or use --format jsonl")
-        result = export_store(source, sys.stdout.buffer, format)
+        result = export_store(source, sys.stdout.buffer, format, user)
         sys.stdout.buffer.flush()
     else:
         target = Path(path or ".").absolute()
@@ -44,7 +47,7 @@ def export(path: str | None, chosen: ExportFormat | None, store: str | None, as_
             stem = f"{source.name}-{datetime.now(UTC):%Y%m%d-%H%M%S}"
             names = (target / f"{stem}{f'-{n}' if n > 1 else ''}{_SUFFIXES[format]}" for n in count(1))
             target = next(name for name in names if not os.path.lexists(name))
-        result = export_to_file(source, target, format)
+        result = export_to_file(source, target, format, user)
         if as_json:
             print_json(result)
         else:

@@ -43,6 +43,7 @@ def show(commit: str, store: str | None, as_json: bool) -> None:
 @click.option("--since", metavar="TIME", help="Commits made from then on.")
 @click.option("--until", metavar="TIME", help="Commits made up to then.")
 @click.option("--session", help="All that was learned from this session.")
+@click.option("--user", help="Whose session it is, if several users have one of that name.")
 @click.option("--model", help="What this model made. Its sources stay open to a better extraction.")
 @click.option("--prompt", metavar="VERSION", help="What this prompt version made; likewise.")
 @click.option("--dry-run", "--preview", is_flag=True, help="Only show what would change.")
