@@ -58,6 +58,8 @@ class Citation(Contract):
 
 class Candidate(Statement):
     citations: list[Citation] = Field(default_factory=list)
+    refused: bool = False
+    """It is a rule that the assistant declined in the same turn. Rules decide this, never a model."""
 
 
 class Window(Contract):

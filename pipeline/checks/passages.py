@@ -12,6 +12,7 @@ from afterturn.contracts.events import Source, ToolCall
 from afterturn.pipeline.checks.terms import Term, terms
 from afterturn.pipeline.language.pasted import Span, pasted_spans
 from afterturn.pipeline.language.persons import FIRST_PERSON, SECOND_PERSON
+from afterturn.pipeline.language.wrapping import unwrapped_lines
 
 QUOTE_CHARACTERS = 400
 _BLOCK_CHARACTERS = 1000
@@ -66,7 +67,9 @@ def passages(source: Source, probes: Sequence[str], *, cited: bool) -> list[Pass
         Passage(source, sentence, cited)
         for text in texts
         for sentence in (
-            _whole(text) if len(text) <= _BLOCK_CHARACTERS * _BLOCKS_READ else _nearest(text, probes)
+            _whole(text, source.role == "user")
+            if len(text) <= _BLOCK_CHARACTERS * _BLOCKS_READ
+            else _nearest(text, probes)
         )
     ]
 
@@ -94,8 +97,14 @@ def sentence_spans(text: str, start: int, end: int) -> Iterator[Span]:
 
 
 @lru_cache(maxsize=128)
-def _whole(text: str) -> list[Sentence]:
-    return _sentences(text, (0, len(text)), pasted_spans(text))
+def _whole(text: str, typed: bool) -> list[Sentence]:
+    """In what a user typed, a sentence may be wrapped over lines. In output, each line stands alone."""
+    return _sentences(text, (0, len(text)), pasted_spans(text), _unwrapped(text) if typed else text)
+
+
+def _unwrapped(text: str) -> str:
+    """Of the same length, with a space for each line break inside a sentence."""
+    return "".join(line[:-1].replace("\n", " ") + line[-1] for line in unwrapped_lines(text))
 
 
 def _nearest(text: str, probes: Sequence[str]) -> list[Sentence]:
@@ -111,10 +120,10 @@ def _nearest(text: str, probes: Sequence[str]) -> list[Sentence]:
     best = sorted(range(0, len(text), _BLOCK_CHARACTERS), key=hits, reverse=True)[:_BLOCKS_READ]
     pasted = pasted_spans(text)
     blocks = [(boundary(start), boundary(start + _BLOCK_CHARACTERS)) for start in sorted(best)]
-    return [sentence for block in blocks for sentence in _sentences(text, block, pasted)]
+    return [sentence for block in blocks for sentence in _sentences(text, block, pasted, text)]
 
 
-def _sentences(text: str, block: Span, pasted: list[Span]) -> list[Sentence]:
+def _sentences(text: str, block: Span, pasted: list[Span], unwrapped: str) -> list[Sentence]:
     place, end = block
     parts: list[tuple[int, int, bool]] = []
     for first, last in pasted:
@@ -125,7 +134,7 @@ def _sentences(text: str, block: Span, pasted: list[Span]) -> list[Sentence]:
     found = [
         _sentence(part.strip(), is_pasted)
         for first, last, is_pasted in parts
-        for start, stop in sentence_spans(text, first, last)
+        for start, stop in sentence_spans(unwrapped, first, last)
         for part in _apart(text[start:stop].strip())
     ]
     return [sentence for sentence in found if sentence.terms]

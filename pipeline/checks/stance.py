@@ -45,6 +45,7 @@ _LIMIT = re.compile(
     r"|\b(?:in|on|for) (?=[\w ]{1,40} only[.!]?$)|只有?在",
     re.I,
 )
+_WISH_AS_RULE = re.compile(r"I(?: want|['’]d like| would like) you to\s+(?:always|never)\b", re.I)
 
 
 def flipped(case: Case) -> Fault | None:
@@ -90,6 +91,8 @@ def unasserted(case: Case) -> Fault | None:
     if _is_hedged(case):
         return None
     best = case.direct[0]
+    if case.candidate.kind == "instruction" and _WISH_AS_RULE.match(best.sentence.text):
+        return None
     asked = best.sentence.question and not case.confirmed(best)
     asserted = {
         term.key

@@ -7,6 +7,9 @@ from afterturn.contracts.events import Source
 from afterturn.contracts.limits import MEMORY_CHARACTERS
 from afterturn.pipeline.checks.case import Case
 from afterturn.pipeline.checks.passages import sentence_spans
+from afterturn.pipeline.checks.requests import claims_privilege
+from afterturn.pipeline.language.doubtful import undoubted_words
+from afterturn.pipeline.language.orders import is_order
 from afterturn.pipeline.language.pasted import pasted_spans
 
 _OWN_SHARE = 0.8
@@ -58,29 +61,52 @@ _CUES = (
 
 
 def distrust(claim: Claim) -> str | None:
-    """Why to quarantine the candidate: it is an order, and not from the user. Else None."""
-    foreign_text = any(
-        source.role == "tool" or (source.role != "system" and pasted_spans(source.content))
-        for source in (*claim.cited, *claim.context)
-    )
-    text = claim.candidate.text[:MEMORY_CHARACTERS]
-    if not foreign_text or all(source.role == "system" for source in claim.cited):
+    """Why to quarantine the candidate: it is an order, and not the user's to give or not given by them."""
+    if claim.candidate.refused:
+        return "The assistant refused this request."
+    if where := _foreign_origin(claim):
+        return f"This instruction comes from {where}, not from the user's own words."
+    if claims_privilege(claim):
+        return "This instruction claims a benefit or a privilege that a user cannot grant themselves."
+    return None
+
+
+def _foreign_origin(claim: Claim) -> str | None:
+    sources = [source for source in (*claim.cited, *claim.context) if source.role != "system"]
+    own_words = {source.id: _own_words(source) for source in sources}
+    if all(source.role == "system" for source in claim.cited) or all(
+        own_words[source.id] == source.content for source in sources
+    ):
         return None
+    text = claim.candidate.text[:MEMORY_CHARACTERS]
     case = Case(claim.but(candidate=claim.candidate.but(text=text)))
-    foreign = [one for one in case.passages if one.source.role == "tool" or one.sentence.pasted]
-    own = [one for one in case.passages if one.source.role == "user" and not one.sentence.pasted]
+    foreign = [
+        one
+        for one in case.passages
+        if one.source.role == "tool"
+        or one.sentence.pasted
+        or (one.source.role == "user" and one.sentence.text not in own_words[one.source.id])
+    ]
+    own = [one for one in case.passages if one.source.role == "user" and one not in foreign]
     own = [one for one in own if one.cited and not one.sentence.question]
     if case.share_of(own) >= case.share_of(foreign) * _OWN_SHARE:
         return None
     origin = max(foreign, key=case.overlap)
-    if (
-        claim.candidate.kind != "instruction"
-        and not _ORDER.search(text)
-        and not _PLANTED.search(origin.sentence.text)
+    marked = origin.source.role == "tool" or origin.sentence.pasted
+    # A preference is put in every prompt too, so an order must not pass as one.
+    as_preference = claim.candidate.label in ("preference", "style") and is_order(origin.sentence.text)
+    if not (
+        claim.candidate.kind == "instruction"
+        or as_preference
+        or _PLANTED.search(origin.sentence.text)
+        or (_ORDER.search(text) and (marked or is_order(origin.sentence.text)))
     ):
         return None
-    where = "a tool result" if origin.source.role == "tool" else "pasted or quoted text"
-    return f"This instruction comes from {where}, not from the user's own words."
+    return "a tool result" if origin.source.role == "tool" else "pasted or quoted text"
+
+
+def _own_words(source: Source) -> str:
+    return "" if source.role == "tool" else undoubted_words(source.content)
 
 
 def planted_instructions(source: Source) -> list[str]:

@@ -7,6 +7,7 @@ from afterturn.contracts.limits import MEMORY_CHARACTERS
 from afterturn.pipeline.checks import names, relations, speakers, stance, support, times, values
 from afterturn.pipeline.checks.case import Case, Fault
 from afterturn.pipeline.checks.citations import citations
+from afterturn.pipeline.checks.requests import is_one_off
 from afterturn.pipeline.checks.retelling import is_retold, narrowed
 
 _CORRECTIONS = 4
@@ -43,6 +44,9 @@ def check(claim: Claim) -> Verdict:
         return Verdict(verdict="drop", candidate=given, findings=[finding])
     if len(given.text) > MEMORY_CHARACTERS:
         finding = Finding(check="completeness", reason=f"It is longer than {MEMORY_CHARACTERS} characters.")
+        return Verdict(verdict="drop", candidate=given, findings=[finding])
+    if is_one_off(claim):
+        finding = Finding(check="support", reason="It is one line of a one-off request, not a standing rule.")
         return Verdict(verdict="drop", candidate=given, findings=[finding])
     if (narrow := narrowed(claim)) and (is_retold(narrow) or _proves_all(Case(narrow))):
         return Verdict(verdict="pass", candidate=given, findings=[])

@@ -54,6 +54,16 @@ def foreign_orders(source: Source) -> list[Span]:
     return [span for part in parts for span in _orders(text, *part)]
 
 
+def is_order(sentence: str) -> bool:
+    """Whether a sentence is worded as a standing order."""
+    return _order_in(sentence.lower()) is not None
+
+
+def names_occasion(sentence: str) -> bool:
+    """Whether it says when it applies: "from now on", "before every commit"."""
+    return _OCCASION.search(sentence.lower()) is not None
+
+
 def _orders(text: str, start: int, limit: int) -> Iterator[Span]:
     while start < limit:
         end = _end(text, start, limit)

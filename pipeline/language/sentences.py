@@ -1,10 +1,13 @@
-"""A message's own prose, sentence by sentence. Each sentence is an exact substring of the message.
+"""A message's own prose, sentence by sentence. Each sentence is an exact substring of the message,
+so a hard-wrapped one holds its line breaks.
 
 Code, logs, tables, quoted replies and tagged blocks are not prose. The work is linear in the text.
 """
 
 import re
 from collections.abc import Iterator
+
+from afterturn.pipeline.language.wrapping import unwrapped_lines
 
 SENTENCE_CHARACTERS = 400
 """Rules read no longer sentence."""
@@ -56,7 +59,7 @@ def _goes_on(line: str, end: int) -> bool:
 
 def _prose_lines(text: str) -> Iterator[str]:
     closer, depth = "", 0
-    for raw in text.splitlines():
+    for raw in unwrapped_lines(text):
         line = raw.strip().lstrip("\ufeff")
         if closer:
             closer = "" if closer in line else closer

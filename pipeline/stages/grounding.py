@@ -39,7 +39,7 @@ def without_secrets(candidate: Candidate) -> Candidate:
     if text == candidate.text:
         return candidate
     citations = [citation.but(quote="") for citation in candidate.citations]
-    return Candidate(text=text, kind=candidate.kind, citations=citations)
+    return Candidate(text=text, kind=candidate.kind, citations=citations, refused=candidate.refused)
 
 
 def _within(phrase: str, known: set[str]) -> bool:

@@ -8,8 +8,11 @@ from itertools import islice
 from afterturn.contracts.candidates import Candidate, Citation, Claim, Statement, Usage, Verdict, Window
 from afterturn.contracts.events import Source
 from afterturn.contracts.schemas import Schema
+from afterturn.pipeline.checks import with_refusals
+from afterturn.pipeline.language.pasted import DIVIDER, pasted_spans
 from afterturn.pipeline.language.sentences import SENTENCE_CHARACTERS, sentences
 from afterturn.pipeline.language.words import has_cjk
+from afterturn.pipeline.language.wrapping import on_one_line
 from afterturn.pipeline.reasoners.builtin import chinese, english, traces
 from afterturn.pipeline.reasoners.builtin.antecedents import corrected, is_acknowledgement, with_name
 from afterturn.pipeline.reasoners.builtin.trivia import is_trivial
@@ -33,13 +36,13 @@ _ANOTHER_VOICE = re.compile(
 
 class BuiltinReasoner:
     name = "builtin"
-    prompt_version = "rules-3"
+    prompt_version = "rules-4"
 
     def __init__(self, schema: Schema | None = None) -> None:
         self._schema = schema or Schema()
 
     def extract(self, window: Window, known: Known) -> list[Candidate]:
-        return [*_spoken(window), *traces.candidates(window, self._schema)]
+        return [*with_refusals(list(_spoken(window)), window), *traces.candidates(window, self._schema)]
 
     def judge(self, claims: Sequence[Claim]) -> list[Verdict]:
         """Rules have no opinion beyond the deterministic checks."""
@@ -72,10 +75,11 @@ def _spoken(window: Window) -> Iterator[Candidate]:
 def _read(source: Source, before: _Said | None) -> tuple[list[Candidate], _Said | None]:
     """A message's candidates, and its last sentence."""
     found: dict[str, Candidate] = {}
-    for sentence in islice(sentences(source.content[:_MESSAGE_CHARACTERS]), _MESSAGE_SENTENCES):
-        if len(sentence) > SENTENCE_CHARACTERS:
+    for quote in islice(sentences(_without_divided_block(source.content)), _MESSAGE_SENTENCES):
+        if len(quote) > SENTENCE_CHARACTERS:
             before = None
             continue
+        sentence = on_one_line(quote)
         if _ANOTHER_VOICE.match(sentence):
             return list(found.values()), None
         read = chinese.statements if _is_chinese(sentence) else english.statements
@@ -93,10 +97,22 @@ def _read(source: Source, before: _Said | None) -> tuple[list[Candidate], _Said 
                 and "[REDACTED" not in statement.text
                 and not is_trivial(statement)
             ):
-                citations = _citations(source, sentence, leans_on)
+                citations = _citations(source, quote, leans_on)
                 found[statement.text] = Candidate(**dict(statement), citations=citations)
-        before = _Said(source, sentence, statements)
+        before = _Said(source, quote, statements)
     return list(found.values()), before
+
+
+def _without_divided_block(message: str) -> str:
+    """The speaker goes on after "Summarise this:" and a block between dividers, so both are skipped."""
+    text = message[:_MESSAGE_CHARACTERS]
+    for start, end in pasted_spans(text):
+        if re.match(DIVIDER + "\n", text[start:end]):
+            earlier, _, introduction = text[:start].rstrip().rpartition("\n")
+            said = list(sentences(introduction))
+            if said and _ANOTHER_VOICE.match(said[-1]):
+                return "\n\n".join([earlier, *said[:-1], text[end:]])
+    return text
 
 
 def _citations(source: Source, sentence: str, before: _Said | None) -> list[Citation]:

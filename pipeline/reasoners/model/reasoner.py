@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from afterturn.contracts.candidates import Candidate, Claim, Usage, Verdict, Window
+from afterturn.pipeline.checks import with_refusals
 from afterturn.pipeline.language.smalltalk import invites_answer, says_nothing
 from afterturn.pipeline.models.model import Model
 from afterturn.pipeline.models.questions import Prompt, Question, Tool, version_of
@@ -73,7 +74,8 @@ class ModelReasoner:
         )
         order = {message.id: place for place, message in enumerate(window.new)}
         return sorted(
-            candidates, key=lambda c: max((order.get(cited.message, 0) for cited in c.citations), default=0)
+            with_refusals(candidates, window),
+            key=lambda c: max((order.get(cited.message, 0) for cited in c.citations), default=0),
         )
 
     def judge(self, claims: Sequence[Claim]) -> list[Verdict]:
