@@ -10,9 +10,10 @@ from afterturn.pipeline.language.words import has_cjk
 _WRAPPED_COLUMNS = 40
 """A line with room for the next word within this width was ended by its writer, unless it is unfinished."""
 _NARROW_COLUMNS = 16
-"""The shortest wrapped line in a paragraph that ends in a full stop, as a bare list does not."""
+"""The shortest wrapped line in a paragraph whose last line ends a sentence, as a bare list's does not."""
 
 _STOPS = tuple(".!?:;…。！？：；")
+_SENTENCE_END = re.compile(r"[.!?](?!\S)|[。！？]")
 _UNFINISHED = re.compile(
     r"(?:[,，、]|(?<![\w'’-])(?:a|an|the|my|our|your|and|or|but|to|of|for|with|from|that|which|if|when|is|are"
     r"|will|would|should|must|can|could|not|\w{2,6}n['’]t|always|never|I|we))\Z"
@@ -30,7 +31,7 @@ def unwrapped_lines(text: str) -> Iterator[str]:
     """The lines as their writer meant them, each with its line breaks. Together they are the text."""
     for _, group in groupby(text.splitlines(keepends=True), key=str.isspace):
         paragraph = list(group)
-        punctuated = paragraph[-1].rstrip().endswith(_STOPS)
+        punctuated = _SENTENCE_END.search(paragraph[-1]) is not None
         joined = [paragraph[0]]
         for line, following in pairwise(paragraph):
             if not _goes_on(line.strip(), following.strip(), punctuated):
