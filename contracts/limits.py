@@ -7,6 +7,9 @@ HOOK_INPUT_BYTES = 16 * EVENT_BYTES
 JSON_DEPTH = 64
 JSON_VALUES = 2_000_000
 """In one request or record. 16 MiB of real data holds about half as many; each costs some 70 bytes once parsed."""
+YAML_BYTES = 256 * 1024
+YAML_VALUES = 20_000
+"""Keys and values in one YAML text: a schema of some 2,000 described properties, and about a second to parse."""
 CLOCK_SKEW_SECONDS = 300
 """How far ahead a sender's clock may be and still be believed. Kerberos allows as much."""
 QUERY_BYTES = 8 * 1024

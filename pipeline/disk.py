@@ -1,6 +1,7 @@
 """Writes that outlast a crash, and one error for a disk that refuses them. Standard library only."""
 
 import errno
+import fcntl
 import os
 
 from afterturn.contracts.errors import DiskUnavailable
@@ -11,6 +12,19 @@ _SQLITE_REFUSALS = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN", "SQLITE_RE
 AnyPath = str | os.PathLike[str]
 
 
+def sync_descriptor(descriptor: int) -> None:
+    """Every fsync goes through here: on macOS a plain one leaves the data in the drive's cache."""
+    if hasattr(fcntl, "F_FULLFSYNC"):
+        try:
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+        except OSError as error:
+            # Network and some foreign file systems lack it, and a plain fsync is the most that they offer.
+            if error.errno not in (errno.ENOTSUP, errno.ENOTTY, errno.EINVAL):
+                raise
+    os.fsync(descriptor)
+
+
 def write_file(path: AnyPath, data: bytes, *, append: bool = False, durable: bool = True) -> None:
     flags = os.O_WRONLY | os.O_CREAT | (os.O_APPEND if append else os.O_TRUNC)
     descriptor = os.open(path, flags, 0o600)
@@ -19,7 +33,7 @@ def write_file(path: AnyPath, data: bytes, *, append: bool = False, durable: boo
         while rest:
             rest = rest[os.write(descriptor, rest) :]
         if durable:
-            os.fsync(descriptor)
+            sync_descriptor(descriptor)
     finally:
         os.close(descriptor)
 
@@ -28,7 +42,7 @@ def sync(path: AnyPath) -> None:
     """Make a file's bytes, or a folder's names, durable."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
-        os.fsync(descriptor)
+        sync_descriptor(descriptor)
     finally:
         os.close(descriptor)
 

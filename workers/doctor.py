@@ -1,6 +1,6 @@
 """Whether each part works, and the fix if not. Only what is configured can be broken, and no key is shown."""
 
-import os
+import sqlite3
 import tempfile
 import threading
 import time
@@ -14,6 +14,8 @@ from urllib.request import Request, urlopen
 from pydantic import BaseModel
 
 from afterturn.contracts.errors import AfterturnError
+from afterturn.pipeline.database import SQLITE_FIX, sqlite_problem
+from afterturn.pipeline.disk import sync_descriptor
 from afterturn.pipeline.doctor import Check, Finding, check_host
 from afterturn.pipeline.embeddings.choice import choose_embedder
 from afterturn.pipeline.home import make_folder
@@ -44,6 +46,7 @@ def examine() -> list[Check]:
     probes: dict[str, Callable[[Settings], Finding]] = {
         "settings": lambda _: Finding("ok", "valid"),
         "home": _home,
+        "sqlite": _sqlite,
         "broker": _broker,
         "workers": _workers,
         "model": _model,
@@ -79,11 +82,17 @@ def _home(settings: Settings) -> Finding:
     try:
         with tempfile.TemporaryFile(dir=make_folder(settings.home, "run"), buffering=0) as file:
             file.write(b"1")
-            os.fsync(file.fileno())
+            sync_descriptor(file.fileno())
     except OSError as error:
         fix = "Make room or grant access, or set AFTERTURN_HOME."
         return Finding("broken", f"{settings.home} cannot be written: {error.strerror}", fix)
     return Finding("ok", str(settings.home))
+
+
+def _sqlite(_: Settings) -> Finding:
+    if problem := sqlite_problem():
+        return Finding("broken", problem, SQLITE_FIX)
+    return Finding("ok", sqlite3.sqlite_version)
 
 
 def _broker(settings: Settings) -> Finding:

@@ -13,6 +13,7 @@ from afterturn.contracts.memories import Memory
 from afterturn.pipeline.client.fields import admissible, moment
 from afterturn.pipeline.ids import digest
 from afterturn.pipeline.store.layout import memory_path
+from afterturn.pipeline.typed_times import typed_time
 
 TYPES: dict[str, tuple[Kind, Label]] = {
     "identity": ("fact", "identity"),
@@ -39,7 +40,8 @@ def read_memory(text: str, path: str, saved: datetime) -> tuple[Memory, list[Ref
         raise InvalidInput(f"its `type` is not one of {', '.join(TYPES)}")
     kind, label = TYPES[named]
     created, updated, occurred = (
-        moment(head.get(field), f"`{field}`") for field in ("created_at", "updated_at", "occurred_on")
+        typed_time(head[field], f"`{field}`") if head.get(field) else None
+        for field in ("created_at", "updated_at", "occurred_on")
     )
     if occurred and (kind, label) == ("fact", "context"):
         kind = "event"

@@ -11,7 +11,7 @@ from ruamel.yaml.reader import ReaderError
 from afterturn.contracts.errors import InvalidInput
 from afterturn.contracts.skills import Package
 from afterturn.pipeline.yaml_errors import NOT_YAML
-from afterturn.pipeline.yaml_values import Overgrown, load_yaml
+from afterturn.pipeline.yaml_values import Overgrown, load_yaml, naming_no_break_spaces
 
 SKILL_FILE = "SKILL.md"
 
@@ -67,14 +67,21 @@ def head_of(data: bytes) -> str:
         raise InvalidInput("SKILL.md: it holds NUL bytes; save it as UTF-8")
     if text.startswith("\ufeff"):
         raise InvalidInput("SKILL.md: a byte order mark hides its frontmatter from other programs")
-    if not (found := _HEAD.match(text.replace("\r\n", "\n")[:_HEAD_CHARACTERS])):
-        raise InvalidInput(
-            f"SKILL.md: it must open with frontmatter between --- lines, of {_HEAD_CHARACTERS:,} characters at most"
-        )
+    text = text.replace("\r\n", "\n")[:_HEAD_CHARACTERS]
+    if not (found := _HEAD.match(text)):
+        with naming_no_break_spaces(text):
+            raise InvalidInput(
+                f"SKILL.md: it must open with frontmatter between --- lines, of {_HEAD_CHARACTERS:,} characters at most"
+            )
     return found[1]
 
 
 def parse_head(head: str) -> dict[str, Any]:
+    with naming_no_break_spaces(head):
+        return _fields(head)
+
+
+def _fields(head: str) -> dict[str, Any]:
     try:
         fields = load_yaml(head)
     except Overgrown as error:
@@ -100,7 +107,9 @@ def description_in(fields: dict[str, Any]) -> str:
 
 
 def read_description(package: Package) -> str:
-    return description_in(parse_head(head_of(tidied(package))))
+    head = head_of(tidied(package))
+    with naming_no_break_spaces(head):
+        return description_in(_fields(head))
 
 
 def describe(package: Package) -> str:

@@ -2,17 +2,20 @@
 
 import json
 import re
+from datetime import date
 from typing import Any, get_args
 
 from pydantic import ValidationError
 
+from afterturn.contracts.base import Moment
 from afterturn.contracts.candidates import Kind
 from afterturn.contracts.errors import InvalidInput
 from afterturn.contracts.memories import Evidence, Memory
-from afterturn.pipeline.client.fields import storable
+from afterturn.pipeline.client.fields import check_depth, storable
 from afterturn.pipeline.ids import digest
+from afterturn.pipeline.typed_times import typed_date, typed_time
 from afterturn.pipeline.yaml_errors import NOT_YAML
-from afterturn.pipeline.yaml_values import Overgrown, load_yaml
+from afterturn.pipeline.yaml_values import Overgrown, load_yaml, naming_no_break_spaces
 
 FILE_BYTES = 1 << 20
 
@@ -21,11 +24,14 @@ _FIELDS = Memory.model_fields.keys() - {"text", "path", "extra"}
 _WORD_FIELDS = ("kind", "status", "label", "origin")
 _LIST_FIELDS = ("entities", "aliases", "terms", "supersedes")
 _TABLES = ("sources", "findings")
+_DATE_FIELDS = {name for name, field in Memory.model_fields.items() if date in get_args(field.annotation)}
+_TIME_FIELDS = {name for name, field in Memory.model_fields.items() if Moment in get_args(field.annotation)}
 _NULLS = ("", "~", "null", "Null", "NULL")
 _FRONTMATTER = re.compile(r"---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
 # JSON strings are YAML strings, except for the characters that YAML refuses or takes for line ends.
 _UNPRINTABLE = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 _RENDERED_LINE = re.compile(r'(  - |    |)([a-z_]+):(?: ([a-z]+)| (".*"|\[".*"\]))?')
+_RENDERED_SOURCES = re.compile(r"^sources:\n(?:  [- ] .*\n)++(?=[\w\"]|\Z)", re.MULTILINE)
 _encode = json.JSONEncoder(ensure_ascii=False).encode
 
 
@@ -60,11 +66,16 @@ def parse(data: bytes, path: str) -> Memory:
     if "\0" in text:
         raise InvalidInput("it holds NUL bytes; save it as UTF-8")
     text = text.replace("\r\n", "\n").replace("\r", "\n").lstrip()
-    head: dict[str, Any] = {}
-    if text.startswith("---"):
-        if not (found := _FRONTMATTER.match(text)):
+    if not text.startswith("---"):
+        return _memory({}, text, path)
+    found = _FRONTMATTER.match(text)
+    with naming_no_break_spaces(found[0] if found else text):
+        if not found:
             raise InvalidInput("its frontmatter has no closing --- line")
-        head, text = _as_rendered(found[1]) or _frontmatter(found[1]), text[found.end() :]
+        return _memory(_as_rendered(found[1]) or _frontmatter(found[1]), text[found.end() :], path)
+
+
+def _memory(head: dict[str, Any], text: str, path: str) -> Memory:
     if not text.strip():
         raise InvalidInput("it has no text")
     folder = path.split("/")[1].lower().removesuffix("s")
@@ -115,12 +126,20 @@ def _as_rendered(text: str) -> dict[str, Any] | None:
             items = []
         try:
             holder[name] = word or (json.loads(quoted) if quoted else items if name in _TABLES else "")
-        except ValueError:
+            if quoted and quoted.startswith("["):
+                check_depth(holder[name])
+        except (ValueError, RecursionError):
             return None
     return head
 
 
 def _frontmatter(text: str) -> dict[str, Any]:
+    # A memory that was often confirmed has more sources than the limits on YAML allow. A person who edits
+    # another field leaves them as they were written, so they are read apart. Blank lines keep the numbering.
+    listed = _RENDERED_SOURCES.search(text)
+    sources = _as_rendered(listed[0]) if listed else None
+    if listed and sources:
+        text = text[: listed.start()] + "sources:" + "\n" * listed[0].count("\n") + text[listed.end() :]
     try:
         head = load_yaml(text) or {}
     except Overgrown as error:
@@ -131,12 +150,24 @@ def _frontmatter(text: str) -> dict[str, Any]:
         raise InvalidInput(f"its frontmatter is not valid YAML{where}") from None
     if not isinstance(head, dict):
         raise InvalidInput("its frontmatter is not a list of `name: value` lines")
-    return head
+    return head | (sources or {})
 
 
 def _as_meant(name: str, value: Any) -> Any:
+    if name == "sources" and isinstance(value, list):
+        return [_with_time(source) for source in value]
     if not isinstance(value, str):
         return value
+    if name in _DATE_FIELDS:
+        return typed_date(value, f"`{name}`")
+    if name in _TIME_FIELDS:
+        return typed_time(value, f"`{name}`")
     if name in _LIST_FIELDS:
         return [part.strip() for part in value.split(",")]
     return value.strip().lower() if name in _WORD_FIELDS else value
+
+
+def _with_time(source: Any) -> Any:
+    if not (isinstance(source, dict) and isinstance(at := source.get("at"), str)):
+        return source
+    return source | {"at": None if at in _NULLS else typed_time(at, "a source's `at`")}

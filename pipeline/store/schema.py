@@ -8,16 +8,16 @@ from pydantic import ValidationError
 
 from afterturn.contracts.candidates import Statement
 from afterturn.contracts.errors import InvalidInput
+from afterturn.contracts.limits import YAML_BYTES
 from afterturn.contracts.schemas import Property, Schema
 from afterturn.pipeline.disk import read_file
 from afterturn.pipeline.store.layout import Layout
 from afterturn.pipeline.store.topics import normal, normal_name
 from afterturn.pipeline.yaml_errors import NOT_YAML
-from afterturn.pipeline.yaml_values import Overgrown, load_yaml
+from afterturn.pipeline.yaml_values import Overgrown, load_yaml, naming_no_break_spaces
 
 PRESETS = {path.stem: path for path in sorted(Path(__file__).with_name("schemas").glob("*.yaml"))}
 
-_FILE_BYTES = 256 << 10
 _SHORTHAND = {"single": True, "one": True, "many": False, "multiple": False}
 
 S = TypeVar("S", bound=Statement)
@@ -81,13 +81,18 @@ def load_vocabulary(layout: Layout) -> Vocabulary:
 
 def read_schema(path: Path) -> bytes:
     """Empty if there is none. Of one past the limit, only enough for `parse_vocabulary` to refuse."""
-    return read_file(path, _FILE_BYTES + 1) or b""
+    return read_file(path, YAML_BYTES + 1) or b""
 
 
 @lru_cache(maxsize=64)
 def parse_vocabulary(data: bytes, path: str) -> Vocabulary:
-    if len(data) > _FILE_BYTES:
-        raise InvalidInput(f"{path} is past the limit of {_FILE_BYTES >> 10} kB")
+    if len(data) > YAML_BYTES:
+        raise InvalidInput(f"{path} is past the limit of {YAML_BYTES >> 10} kB")
+    with naming_no_break_spaces(data.decode("utf-8-sig", "replace")):
+        return _vocabulary(data, path)
+
+
+def _vocabulary(data: bytes, path: str) -> Vocabulary:
     try:
         written = load_yaml(data)
     except Overgrown as error:
@@ -99,6 +104,8 @@ def parse_vocabulary(data: bytes, path: str) -> Vocabulary:
         raise InvalidInput(f"{path} is not valid YAML{where}: {cause}") from None
     try:
         return Vocabulary(Schema.model_validate(_schema(written)))
+    except InvalidInput as error:
+        raise InvalidInput(f"{path}: {error}") from None
     except ValidationError as error:
         first = error.errors()[0]
         cause = "there is no such key" if first["type"] == "extra_forbidden" else first["msg"]
@@ -142,6 +149,9 @@ def _keys(written: Any) -> Any:
     """Keys in any case, empty ones left out, and one word where a list is meant."""
     if not isinstance(written, dict):
         return written or {}
+    if stray := [key for key in written if str(key)[:1].isspace()]:
+        # Indented with spaces that YAML takes for letters, it has landed at the wrong level.
+        raise InvalidInput(f"`{str(stray[0]).strip()}` is not indented with plain spaces")
     table = {str(key).lower().replace("-", "_"): value for key, value in written.items() if value != ""}
     for key in ("aliases", "id_fields"):
         if isinstance(table.get(key), str):

@@ -68,3 +68,10 @@ def test_a_hosts_faults_and_lost_program_are_found(home, tmp_path):
     for path, text in setup.setup_of("codex").install([f"{tmp_path}/a b/afterturn-hook", "codex"]).items():
         path.write_text(text)
     assert examine()[1] == {"codex"}
+
+
+def test_an_old_sqlite_is_broken(monkeypatch):
+    monkeypatch.setattr("sqlite3.sqlite_version_info", (3, 34, 1))
+    checks, broken = examine()
+    assert broken == {"sqlite"}
+    assert "too old" in checks["sqlite"]["detail"]
