@@ -7,7 +7,8 @@
 `transcripts.py`, for backfill:
     `recognises(path: Path) -> bool`, quickly and for any file;
     `read(path: Path) -> Iterator[dict[str, Any] | Rejection]`: events, each within the limits, with `session`
-    and `agent`, without `store`, and with `cwd` where the transcript names the folder that it worked in.
+    and `agent`, without `store`, with `cwd` where the transcript names the folder that it worked in, and with
+    `user` where it names the sender.
 
 `setup.py`:
     `SETUP`, a `hosts.setup.Setup`.

@@ -10,6 +10,8 @@ from afterturn.pipeline.client.envelope import Envelope, seal
 from afterturn.pipeline.client.fields import Json
 from afterturn.pipeline.client.files import Rejection
 from afterturn.pipeline.hosts import HOSTS
+from afterturn.pipeline.hosts.local_time import in_local_zone
+from afterturn.pipeline.hosts.users import default_user
 
 Reader = Callable[[Path], Iterator[dict[str, Any] | Rejection]]
 
@@ -34,8 +36,9 @@ def read_transcript(
             continue
         try:
             # Any other store would be a guess.
-            if not isinstance(folder := event.get("cwd"), str | None):
+            if not isinstance(folder := event.pop("cwd", None), str | None):
                 raise InvalidInput("the session's `cwd` must be text")
-            yield seal({**defaults, **event, "store": store_of(folder)}, "")
+            user = event.get("user") or defaults.get("user") or default_user()
+            yield seal({**defaults, **in_local_zone(event), "store": store_of(folder), "user": user}, "")
         except InvalidInput as error:
             yield Rejection(0, str(error))

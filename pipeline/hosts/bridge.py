@@ -11,6 +11,8 @@ from afterturn.pipeline.disk import read_file, replace_file
 from afterturn.pipeline.home import find_home, make_folder, setting, store_name
 from afterturn.pipeline.hosts import resident
 from afterturn.pipeline.hosts.identity import store_for
+from afterturn.pipeline.hosts.local_time import in_local_zone
+from afterturn.pipeline.hosts.users import default_user
 from afterturn.pipeline.ids import digest
 
 TYPE_CHECKING = False
@@ -26,6 +28,8 @@ _EVENT_MESSAGES = 500
 class Bridge:
     def __init__(self, host: str | None = None, store: str | None = None) -> None:
         self.home = find_home()
+        self.user = default_user()
+        """For every event and recall that names none."""
         self._host = host
         self._store = store and store_name(store)
         self._url = setting(self.home, "url")
@@ -42,7 +46,8 @@ class Bridge:
         store, envelopes, refusals = self.store(cwd), [], []
         for part in (part for event in events for part in _parts(event)):
             try:
-                envelopes.append(seal({"agent": self._host, **part}, store))
+                named = {"agent": self._host, **part, "user": part.get("user") or self.user}
+                envelopes.append(seal(in_local_zone(named), store))
             except InvalidInput as refusal:
                 refusals.append(refusal)
         self.deliver(envelopes)
@@ -79,7 +84,7 @@ class Bridge:
         """The block to put in the prompt. Empty if there is nothing, or nothing by the deadline."""
         query = prompt.encode(errors="replace")[:QUERY_BYTES].decode(errors="ignore")
         seconds = float(setting(self.home, "recall_seconds") or RECALL_SECONDS)
-        options: dict[str, object] = {"budget": budget, "user": user}
+        options: dict[str, object] = {"budget": budget, "user": user or self.user}
         if self._url:
             from afterturn.pipeline.remote.hooks import recall
 

@@ -14,6 +14,11 @@ def reading(path: AnyPath) -> closing[sqlite3.Connection]:
     return closing(database)
 
 
+def open_cell(database: sqlite3.Connection, table: str, column: str, rowid: int) -> sqlite3.Blob:
+    """A value as a stream, since a query would load all of it, whatever its size. It must not be NULL."""
+    return database.blobopen(table, column, rowid, readonly=True)
+
+
 def has_column(path: AnyPath, table: str, column: str) -> bool:
     """False for any file that is no database."""
     if not os.path.isfile(path):

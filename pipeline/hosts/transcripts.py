@@ -1,15 +1,21 @@
 """What the hosts' readers for backfill share. A record or a session that cannot be read costs only itself."""
 
+import codecs
+import io
 import sqlite3
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+import zstandard
+
 from afterturn.contracts.errors import InvalidInput
 from afterturn.pipeline.client.files import Rejection
 from afterturn.pipeline.client.records import read_records
+from afterturn.pipeline.hosts.clipping import ClippedLines
 from afterturn.pipeline.hosts.database import reading
 from afterturn.pipeline.hosts.turns import PART_MESSAGES
+from afterturn.pipeline.hosts.users import runs_by_user
 
 Json = dict[str, Any]
 
@@ -28,19 +34,33 @@ def first_line(path: Path) -> bytes:
         return b""
 
 
-def records_in(path: Path) -> Iterator[tuple[int, Json | Rejection]]:
-    """Each with its line."""
-    with path.open("rb") as file:
-        for line, record in read_records(file):
-            if isinstance(record, dict):
-                yield line, record
-            else:
-                cause = str(record) if isinstance(record, InvalidInput) else "a record must be a JSON object"
-                yield line, Rejection(line, cause)
+def records_in(path: Path, *, clip: bool = True) -> Iterator[tuple[int, Json | Rejection]]:
+    """Each with its line. A record past the limit of an event is clipped, or without `clip` rejected."""
+    line = 0
+    try:
+        with _opened(path) as file:
+            # A transcript that was saved as one list may be one long line, which is no single record.
+            is_list = file.peek().removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"[")
+            stream: io.BufferedReader = file
+            if clip and not is_list:
+                stream = io.BufferedReader(ClippedLines(file))
+            for line, record in read_records(stream):
+                if isinstance(record, dict):
+                    yield line, record
+                elif isinstance(record, InvalidInput):
+                    yield line, Rejection(line, str(record))
+                else:
+                    yield line, Rejection(line, "a record must be a JSON object")
+    except zstandard.ZstdError:
+        yield line + 1, Rejection(line + 1, "the compressed file is damaged from here on")
+
+
+def _opened(path: Path) -> io.BufferedReader:
+    return io.BufferedReader(zstandard.open(path, "rb")) if path.suffix == ".zst" else path.open("rb")
 
 
 def read_sessions(
-    path: Path, query: str, events: Callable[[sqlite3.Connection, sqlite3.Row], Iterator[Json]]
+    path: Path, query: str, events: Callable[[sqlite3.Connection, sqlite3.Row], Iterator[Json | Rejection]]
 ) -> Iterator[Json | Rejection]:
     """`query` finds a database's sessions, each with its `id`."""
     try:
@@ -57,7 +77,8 @@ def read_sessions(
 
 
 def parts_of(messages: list[Json], **fields: object) -> Iterator[Json]:
-    """A session's messages as events, each of as many turns as fit."""
-    for start in range(0, len(messages), PART_MESSAGES):
-        part = messages[start : start + PART_MESSAGES]
-        yield {"kind": "turn_end", "at": part[-1].get("at"), "messages": part, **fields}
+    """A session's messages as events, each of as many of one user's turns as fit."""
+    for user, run in runs_by_user(messages):
+        for start in range(0, len(run), PART_MESSAGES):
+            part = run[start : start + PART_MESSAGES]
+            yield {"kind": "turn_end", "at": part[-1].get("at"), "messages": part, "user": user, **fields}

@@ -48,9 +48,9 @@ class OpenClaw:
         time = 1_780_000_000_000 + len(self.entries)
         self.add("message", message={"role": role, "content": text, "timestamp": time, **fields})
 
-    def fire(self, event):
-        handle(
-            {"event": event, "state": str(self.state), "agentId": "main", "sessionId": "s"},
+    def fire(self, event, **context):
+        return handle(
+            {"event": event, "state": str(self.state), "agentId": "main", "sessionId": "s", **context},
             Bridge("openclaw"),
         )
 

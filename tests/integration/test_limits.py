@@ -170,7 +170,7 @@ def test_a_huge_memory_file_is_left_out_unread(client):
 
 
 def test_a_packed_transcript_entry_is_unpacked_only_to_its_limit(monkeypatch):
-    monkeypatch.setattr(sessions, "_ENTRY_BYTES", 1000)
-    assert len(sessions._unpacked(zstandard.compress(b" " * 1000))) == 1000
+    monkeypatch.setattr(sessions, "_UNPACKED_BYTES", 1000)
+    assert sessions._unpacked(zstandard.compress(b"{}".ljust(1000))) == {}
     with pytest.raises(ValueError, match="past the limit"):
-        sessions._unpacked(zstandard.compress(b" " * 1001))
+        sessions._unpacked(zstandard.compress(b"{}".ljust(1001)))

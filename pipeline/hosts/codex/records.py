@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 
+from afterturn.pipeline.hosts.codex.prompts import typed
 from afterturn.pipeline.hosts.command_hooks.turns import (
     blocks_of,
     inside,
-    is_prompt,
     skills_read,
     table,
     tag_of,
@@ -22,21 +22,6 @@ HOST = "codex"
 
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call")
 _RESULTS = ("function_call_output", "custom_tool_call_output")
-_WRAPPERS = frozenset(
-    """skill user_shell_command turn_aborted user_action hook_prompt image /image permissions collaboration_mode
-    recommended_plugins""".split()
-)
-_WRAPPER_ENDINGS = ("_context", "_instructions", "_notification")
-_NOTICES = (
-    "# AGENTS.md instructions",
-    "Another language model started to solve this problem",
-    "You were originally given instructions from a user over one or more turns",
-    "Warning: apply_patch was requested via",
-    "Warning: The maximum number of unified exec processes",
-    "Warning: Your account was flagged",
-)
-_EDITOR_CONTEXT = ("# Context from my IDE setup", "# Files mentioned by the user", "# In app browser")
-_REQUEST = "## My request for Codex:"
 
 
 def skills_folder() -> str:
@@ -46,7 +31,8 @@ def skills_folder() -> str:
 def opening(record: Json) -> Json | None:
     if record.get("type") == "session_meta":
         meta = table(record.get("payload"))
-        subagent = "subagent" in table(meta.get("source"))
+        # Codex writes the prompts of its internal threads too, such as those that keep its own memory.
+        subagent = bool({"subagent", "internal"} & table(meta.get("source")).keys())
         return {"session": meta.get("id"), "cwd": meta.get("cwd"), "subagent": subagent}
     # The oldest rollouts open with the bare facts, and hold bare items.
     is_bare = record.keys() >= {"id", "timestamp", "instructions"} and "type" not in record
@@ -64,8 +50,7 @@ def message(position: int, record: Json) -> Json | None:
     elif kind in _RESULTS:
         said = {"role": "tool", "content": item.get("output"), "tool_call_id": call}
     elif kind == "message" and role in ("user", "assistant"):
-        parts = [_text(block, role == "user") for block in blocks_of(item.get("content"))]
-        if not (text := "\n".join(filter(None, parts))):
+        if not (text := "\n".join(filter(None, _texts(item)))):
             return None
         said = {"role": role, "content": text}
     else:
@@ -85,11 +70,12 @@ def abandoned(records: Records) -> set[int]:
     turns: list[list[int]] = []
     dropped: set[int] = set()
     for position, record in records:
-        payload, said = table(record.get("payload")), message(position, record)
+        payload, item = table(record.get("payload")), _item(record)
         if payload.get("type") == "thread_rolled_back" and isinstance(count := payload.get("num_turns"), int):
             for _ in range(min(count, len(turns))):
                 dropped.update(turns.pop())
-        elif said and is_prompt(said):
+        elif item.get("role") == "user" and _texts(item):
+            # Codex counts a prompt without words as a turn too.
             turns.append([position])
         elif turns:
             turns[-1].append(position)
@@ -101,14 +87,15 @@ def _item(record: Json) -> Json:
     return table(record.get("payload")) if record.get("type") == "response_item" else record
 
 
-def _text(block: Json, is_users: bool) -> str:
-    if block.get("type") == "input_image":
-        return "[image]"
-    text = str(block.get("text") or "").strip()
-    if not is_users:
-        return text
-    if text.startswith(_EDITOR_CONTEXT):
-        return text.rpartition(_REQUEST)[2].strip() if _REQUEST in text else ""
-    tag = tag_of(text)
-    is_wrapped = (tag in _WRAPPERS or tag.endswith(_WRAPPER_ENDINGS)) and text.endswith(">")
-    return "" if is_wrapped or text.startswith(_NOTICES) else text
+def _texts(item: Json) -> list[str]:
+    """The text of each block of a message, without the blocks that Codex added to a user's."""
+    blocks = blocks_of(item.get("content"))
+    kinds = table(item.get("internal_chat_message_metadata_passthrough")).get("content_item_kinds")
+    if not isinstance(kinds, list) or len(kinds) != len(blocks):
+        kinds = ["unknown"] * len(blocks)
+    texts = []
+    for block, kind in zip(blocks, kinds, strict=True):
+        text = "[image]" if block.get("type") == "input_image" else str(block.get("text") or "").strip()
+        if (words := typed(text, str(kind)) if item.get("role") == "user" else text) is not None:
+            texts.append(words)
+    return texts

@@ -6,6 +6,7 @@ from typing import Any
 
 from afterturn.pipeline.client.files import Rejection
 from afterturn.pipeline.hosts.codex import records
+from afterturn.pipeline.hosts.codex.history import end_ordinal
 from afterturn.pipeline.hosts.command_hooks.transcripts import events_in, first_records
 
 
@@ -14,8 +15,10 @@ def recognises(path: Path) -> bool:
 
 
 def read(path: Path) -> Iterator[dict[str, Any] | Rejection]:
-    if path.suffix == ".zst":
-        return iter(
-            [Rejection(1, "this rollout is compressed; unpack a copy with `zstd -d` and ingest that")]
-        )
-    return events_in(records, path)
+    end = end_ordinal(path)
+
+    def is_reverted(record: dict[str, Any]) -> bool:
+        ordinal = record.get("ordinal")
+        return (ordinal if isinstance(ordinal, int) else 0) >= end
+
+    return events_in(records, path, is_reverted)

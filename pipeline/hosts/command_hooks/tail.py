@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 
+from afterturn.pipeline.hosts.clipping import read_line
 from afterturn.pipeline.ids import content_hash
 
 TYPE_CHECKING = False
@@ -24,14 +25,14 @@ class Tail:
 
     def records(self, start: int) -> Iterator[tuple[int, Json]]:
         self.end = self._file.seek(start)
-        for line in self._file:
+        while line := read_line(self._file):
             try:
                 record = json.loads(line.decode("utf-8-sig", "replace"), strict=False)
             except (ValueError, RecursionError):
                 if not line.endswith(b"\n"):
                     return  # The host is still writing it.
                 record = None
-            position, self.end = self.end, self.end + len(line)
+            position, self.end = self.end, self._file.tell()
             if isinstance(record, dict):
                 yield position, record
 

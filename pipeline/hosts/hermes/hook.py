@@ -1,49 +1,84 @@
 """Hermes's plugin events. What was said is read from its database, which holds a turn by the time it ends."""
 
 import os
+import sqlite3
+from functools import partial
 from typing import Any
 
 from afterturn.pipeline.hosts.bridge import Bridge
 from afterturn.pipeline.hosts.database import reading
-from afterturn.pipeline.hosts.hermes.rows import is_summary, messages_of, skills_of, text_of, words_of
-from afterturn.pipeline.hosts.hermes.sessions import is_attended, new_rows, session_of, stored_rows
+from afterturn.pipeline.hosts.hermes.rows import Row, is_summary, messages_of, skills_of, text_of, words_of
+from afterturn.pipeline.hosts.hermes.senders import is_shared, sender_and_words, user_of, with_users
+from afterturn.pipeline.hosts.hermes.sessions import is_attended, new_rows, session_of, stored_rows, with_peer
+from afterturn.pipeline.hosts.users import runs_by_user, user_id
 
 
 def handle(payload: dict[str, Any], bridge: Bridge) -> str:
     if payload["event"] == "load":
         bridge.mirror_skills(os.path.join(payload["state"], "skills"), None)
     elif payload["event"] == "pre_llm_call":
-        words = words_of(text_of(payload["prompt"]))
-        return words and bridge.recall(words, _folder(payload))
+        return _recall(payload, bridge)
     else:
         _publish(payload, bridge)
     return ""
 
 
-def _folder(payload: dict[str, Any]) -> str | None:
-    """A resumed session stays with the store that it began in."""
-    if not os.path.exists(path := os.path.join(payload["state"], "state.db")):
+def _session(database: sqlite3.Connection, name: str) -> Row | None:
+    session = session_of(database, name)
+    return session and with_peer(partial(session_of, database), session)
+
+
+def _senders(payload: dict[str, Any]) -> list[str]:
+    """Of the turn, or of all the turns of a session that closes."""
+    return [user for platform, sender in payload.get("senders", []) if (user := user_id(platform, sender))]
+
+
+def _unnamed_sender(session: Row, bridge: Bridge) -> str | None:
+    """In a group, a turn without a sender is the chat's. With no user it could pass for a member's."""
+    if not is_shared(session):
         return None
-    with reading(path) as database:
-        return (session_of(database, payload["session"]) or {}).get("cwd")
+    return bridge.user or user_id(session["source"], f"chat:{session.get('chat_id') or session['id']}")
+
+
+def _recall(payload: dict[str, Any], bridge: Bridge) -> str:
+    session: Row = {}
+    if os.path.exists(path := os.path.join(payload["state"], "state.db")):
+        with reading(path) as database:
+            session = _session(database, payload["session"]) or {}
+    recorded, words = sender_and_words(session, words_of(text_of(payload["prompt"])))
+    user = next(iter(_senders(payload)), recorded) or _unnamed_sender(session, bridge)
+    # A resumed session stays with the store that it began in.
+    return words and bridge.recall(words, session.get("cwd"), user=user)
 
 
 def _publish(payload: dict[str, Any], bridge: Bridge) -> None:
-    name = payload["session"]
+    name, is_closing = payload["session"], payload["event"] == "on_session_finalize"
     with reading(os.path.join(payload["state"], "state.db")) as database:
-        session = session_of(database, name)
+        session = _session(database, name)
         if session is None or not is_attended(session):
             return
         after = bridge.place(name).get("row", 0)
         stored = stored_rows(database, name, after)
         rows = new_rows(database, session, stored, after)
-    # Only a memory provider is told of a compaction. The rows that it puts aside stay, so it is found here.
-    kind = "compaction" if any(map(is_summary, stored)) else "turn_end"
-    events, last = [], stored[-1]["id"] if stored else after
-    if messages := messages_of(rows):
-        event = {"kind": kind, "session": name, "at": messages[-1]["at"], "messages": messages}
-        events.append({**event, "outcome": {"skills": skills_of(rows)}})
-    if payload["event"] == "on_session_finalize":
+    senders, last = _senders(payload), stored[-1]["id"] if stored else after
+    sender = None if is_closing else next(iter(senders), None)
+    unnamed = None if is_closing else _unnamed_sender(session, bridge)
+    messages = with_users(session, messages_of(rows), sender, unnamed)
+    events: list[Row] = []
+    for user, run in runs_by_user(messages):
+        # A group's earlier turns that name no sender are left out, as in backfill: they may be anyone's.
+        if user is None and is_shared(session):
+            continue
+        events.append(
+            {"kind": "turn_end", "session": name, "user": user, "at": run[-1]["at"], "messages": run}
+        )
+    if events:
+        events[-1]["outcome"] = {"skills": skills_of(rows)}
+        # Only a memory provider is told of a compaction. The rows that it puts aside stay, so it is found here.
+        if any(map(is_summary, stored)):
+            events[-1]["kind"] = "compaction"
+    if is_closing:
         # The id tells this pause from the session's last one.
-        events.append({"kind": "idle", "session": name, "id": f"idle-{last}"})
+        idle = {"kind": "idle", "session": name, "id": f"idle-{last}"}
+        events += [{**idle, "user": user} for user in senders] or [{**idle, "user": user_of(session)}]
     bridge.publish(events, session.get("cwd"), {name: {"row": last}})

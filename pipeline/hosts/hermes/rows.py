@@ -1,6 +1,7 @@
 """Hermes's message rows as what was said: each message once, without the host's own words."""
 
 import json
+import re
 from datetime import UTC, datetime
 from typing import Any
 
@@ -8,8 +9,13 @@ from afterturn.pipeline.ids import digest
 
 Row = dict[str, Any]
 
+BLOCKS_PREFIX = "\0json:"
+"""Opens content that is a list of blocks and no plain text."""
+
 _SUMMARIES = ("[CONTEXT COMPACTION", "[CONTEXT SUMMARY]", "[PRIOR CONTEXT")
 _SKILL_CALL = '[IMPORTANT: The user has invoked the "'
+_AFTER_CHANNEL_HISTORY = "\n\n[New message]\n"
+_QUOTE = r'(?s)\A\[Replying to[^:\n]{0,40}: ".*?"\]\n\n'
 _NOTICES = (
     "[System:",
     "[SYSTEM:",
@@ -22,8 +28,8 @@ _NOTICES = (
 
 
 def text_of(content: Any) -> str:
-    if isinstance(content, str) and content.startswith("\0json:"):
-        content = json.loads(content.removeprefix("\0json:"))
+    if isinstance(content, str) and content.startswith(BLOCKS_PREFIX):
+        content = json.loads(content.removeprefix(BLOCKS_PREFIX))
     if isinstance(content, list):
         return "\n".join(p if isinstance(p, str) else p.get("text", "[image]") for p in content)
     return str(content or "")
@@ -35,6 +41,8 @@ def is_summary(row: Row) -> bool:
 
 def words_of(text: str) -> str:
     """What the user typed: a skill's command is expanded around it, and Hermes sends notices as the user."""
+    # The gateway puts what others wrote first: the message that is replied to, and the channel's history.
+    text = re.sub(_QUOTE, "", text).rpartition(_AFTER_CHANNEL_HISTORY)[2]
     if not text.startswith(_SKILL_CALL):
         return "" if text.startswith(_NOTICES) else text
     if " skill bundle," in text.partition("\n")[0]:
@@ -70,7 +78,7 @@ def messages_of(rows: list[Row]) -> list[Row]:
         {
             **message,
             "id": digest(_likeness(row), row["timestamp"], length=20),
-            "at": datetime.fromtimestamp(row["timestamp"], UTC).astimezone().isoformat(),
+            "at": datetime.fromtimestamp(row["timestamp"], UTC).isoformat(),
         }
         for row in rows
         if (message := _message(row))

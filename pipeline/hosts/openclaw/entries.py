@@ -5,6 +5,12 @@ from datetime import UTC, datetime
 
 from afterturn.pipeline.hosts.pi import entries as pi
 from afterturn.pipeline.hosts.pi.entries import Entry
+from afterturn.pipeline.hosts.users import user_id
+
+OWN_CLIENTS = "webchat"
+"""The channel of the gateway's own web page, apps and commands."""
+_GATEWAY_OWNER = "gateway-owner"
+"""The profile of whoever holds the gateway's token, which is no sender of its own."""
 
 _NOTICES = (
     "[OpenClaw heartbeat poll]",
@@ -43,26 +49,54 @@ def words_of(text: str) -> str:
     return "" if text.startswith(_NOTICES) else text
 
 
-def messages_of(entries: list[Entry]) -> list[Entry]:
-    plain, speakers = list[Entry](), dict[object, str]()
+def is_prompt(entry: Entry) -> bool:
+    return isinstance(sent := entry.get("message"), dict) and sent.get("role") == "user"
+
+
+def sender_of(prompt: Entry, channel: str | None) -> str | None:
+    """The user who sent a prompt. `channel` is the session's, for a prompt that does not name its own."""
+    about = prompt["message"].get("__openclaw") or {}
+    identity = about.get("senderIdentity") or {}
+    if about.get("senderId") == _GATEWAY_OWNER:
+        return None
+    if identity.get("type") == "profile":
+        return user_id(OWN_CLIENTS, about.get("senderId"))
+    own_channel = (about.get("transport") or {}).get("channel") or identity.get("pluginId")
+    return user_id(own_channel or channel or OWN_CLIENTS, about.get("senderId"))
+
+
+def messages_of(entries: list[Entry], channel: str | None = None, user: str | None = None) -> list[Entry]:
+    """Each with the `user` whose turn it is part of. The one given sent the prompt before these entries."""
+    messages = []
+    for entry in pi.live_branch(_linked(entries)):
+        if not isinstance(sent := entry.get("message"), dict):
+            continue
+        if is_prompt(entry):
+            user = sender_of(entry, channel)
+        if message := pi.message_of(_unwrapped(entry, sent)):
+            speaker = {"name": _guest_name(sent)} if is_prompt(entry) else {}
+            messages.append({**message, **speaker, "user": user})
+    return messages
+
+
+def _linked(entries: list[Entry]) -> list[Entry]:
+    """With OpenClaw's own kinds of branch as the parent links that Pi has."""
+    linked = list[Entry]()
     for entry in entries:
         if entry.get("type") == "leaf":
-            plain.append({**entry, "parentId": entry.get("targetId")})
-        elif entry.get("type") == "reset" and plain and not entry.get("parentId"):
-            plain.append({**entry, "parentId": plain[-1].get("id")})
-        elif entry.get("appendMode") == "side":
-            continue
-        elif isinstance(sent := entry.get("message"), dict):
-            plain.append(_unwrapped(entry, sent))
-            if (sender := sent.get("__openclaw") or {}).get("senderIsOwner") is False:
-                guest = sender.get("senderName") or sender.get("senderId") or "guest"
-                speakers[plain[-1]["timestamp"]] = str(guest)
-        else:
-            plain.append(entry)
-    return [
-        {**message, "name": speakers.get(message["at"])} if message["role"] == "user" else message
-        for message in pi.messages_of(plain)
-    ]
+            linked.append({**entry, "parentId": entry.get("targetId")})
+        elif entry.get("type") == "reset" and linked and not entry.get("parentId"):
+            linked.append({**entry, "parentId": linked[-1].get("id")})
+        elif entry.get("appendMode") != "side":
+            linked.append(entry)
+    return linked
+
+
+def _guest_name(sent: Entry) -> str | None:
+    about = sent.get("__openclaw") or {}
+    if about.get("senderIsOwner") is not False:
+        return None
+    return str(about.get("senderName") or about.get("senderId") or "guest")
 
 
 def _unwrapped(entry: Entry, sent: Entry) -> Entry:

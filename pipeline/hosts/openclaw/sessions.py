@@ -2,10 +2,16 @@
 
 import json
 import sqlite3
+from collections.abc import Iterator
+from typing import Any
 
+from afterturn.pipeline.hosts.clipping import read_json
+from afterturn.pipeline.hosts.database import open_cell
 from afterturn.pipeline.hosts.pi.entries import Entry
 
-_ENTRY_BYTES = 64 << 20
+_UNPACKED_BYTES = 4 << 30
+"""A few kilobytes can unpack without end. This is several times the longest string that Node can write."""
+_ENTRIES = "SELECT rowid, seq, typeof(event_json) = 'null' AS is_packed FROM transcript_events"
 _COPYING = ("compaction", "fork", "rewind", "switch", "recovery")
 
 
@@ -25,11 +31,19 @@ def name_of(database: sqlite3.Connection, session: str) -> str | None:
 
 def entries_from(database: sqlite3.Connection, session: str, start: int) -> dict[int, Entry]:
     """By their number in the session."""
-    query = "SELECT * FROM transcript_events WHERE session_id = ? AND seq >= ? ORDER BY seq"
-    return {
-        row["seq"]: json.loads(row["event_json"] or _unpacked(row["event_zstd"]))
-        for row in database.execute(query, (session, start))
-    }
+    query = f"{_ENTRIES} WHERE session_id = ? AND seq >= ? ORDER BY seq"
+    return {row["seq"]: _entry(database, row) for row in database.execute(query, (session, start))}
+
+
+def entries_before(database: sqlite3.Connection, session: str, end: float) -> Iterator[Entry]:
+    """The latest first, each read only when it is asked for."""
+    query = f"{_ENTRIES} WHERE session_id = ? AND seq < ? ORDER BY seq DESC"
+    return (_entry(database, row) for row in database.execute(query, (session, end)))
+
+
+def channel_of(database: sqlite3.Connection, session: str) -> str | None:
+    window = database.execute("SELECT * FROM session_windows WHERE session_id = ?", (session,)).fetchone()
+    return dict(window).get("channel") if window else None
 
 
 def folder_of(database: sqlite3.Connection, session: str) -> str | None:
@@ -39,14 +53,26 @@ def folder_of(database: sqlite3.Connection, session: str) -> str | None:
     return folder
 
 
-def _unpacked(packed: bytes) -> bytes:
+def _entry(database: sqlite3.Connection, row: sqlite3.Row) -> Entry:
+    column = "event_zstd" if row["is_packed"] else "event_json"
+    with open_cell(database, "transcript_events", column, row["rowid"]) as cell:
+        entry: Entry = _unpacked(cell) if row["is_packed"] else read_json(cell.read)
+    return entry
+
+
+def _unpacked(packed: Any) -> Any:
     # The standard library has no Zstandard before Python 3.14. Only a turn with a long entry pays for it.
     import zstandard
 
+    stream = zstandard.ZstdDecompressor().stream_reader(packed, closefd=False)
+
+    def read(size: int) -> bytes:
+        chunk = stream.read(size)
+        if stream.tell() > _UNPACKED_BYTES:
+            raise ValueError(f"an entry is past the limit of {_UNPACKED_BYTES >> 30} GiB")
+        return chunk
+
     try:
-        entry = zstandard.ZstdDecompressor().stream_reader(packed).read(_ENTRY_BYTES + 1)
+        return read_json(read)
     except zstandard.ZstdError:
         raise ValueError("an entry is damaged") from None
-    if len(entry) > _ENTRY_BYTES:
-        raise ValueError(f"an entry is past the limit of {_ENTRY_BYTES >> 20} MiB")
-    return entry

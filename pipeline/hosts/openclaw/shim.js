@@ -9,12 +9,13 @@ export default {
   register(api) {
     const call = (event, context, prompt) =>
       new Promise((resolve) => {
-        const { agentId, sessionId, sessionKey, workspaceDir } = context;
+        const { agentId, sessionId, sessionKey, workspaceDir, senderId } = context;
+        const channel = context.channel ?? context.messageProvider;
         const state = api.runtime.state.resolveStateDir();
         const child = execFile(program, words, { timeout: 10000 }, (error, text) => resolve(error ? "" : text));
         child.stdin.on("error", () => {});
         child.stdin.end(
-          JSON.stringify({ event, state, agentId, sessionId, sessionKey, workspaceDir, prompt }),
+          JSON.stringify({ event, state, agentId, sessionId, sessionKey, workspaceDir, channel, senderId, prompt }),
         );
       }).catch(() => "");
 

@@ -9,7 +9,7 @@ from typing import Any
 from afterturn.pipeline.client.files import Rejection
 from afterturn.pipeline.hosts.database import has_column
 from afterturn.pipeline.hosts.openclaw.entries import messages_of
-from afterturn.pipeline.hosts.openclaw.sessions import entries_from, folder_of, name_of
+from afterturn.pipeline.hosts.openclaw.sessions import channel_of, entries_from, folder_of, name_of
 from afterturn.pipeline.hosts.pi.entries import Entry
 from afterturn.pipeline.hosts.transcripts import MALFORMED, first_line, parts_of, read_sessions, records_in
 
@@ -43,7 +43,9 @@ def _is_database(path: Path) -> bool:
 def _stored(database: sqlite3.Connection, session: sqlite3.Row) -> Iterator[dict[str, Any]]:
     if name := name_of(database, session["id"]):
         entries = list(entries_from(database, session["id"], 0).values())
-        yield from _events(entries, name, folder_of(database, session["id"]))
+        yield from _events(
+            entries, name, folder_of(database, session["id"]), channel_of(database, session["id"])
+        )
 
 
 def _lines(path: Path) -> Iterator[dict[str, Any] | Rejection]:
@@ -59,5 +61,7 @@ def _lines(path: Path) -> Iterator[dict[str, Any] | Rejection]:
         yield Rejection(0, "the session holds a malformed entry")
 
 
-def _events(entries: list[Entry], name: str, folder: str | None) -> Iterator[dict[str, Any]]:
-    return parts_of(messages_of(entries), session=name, agent="openclaw", cwd=folder)
+def _events(
+    entries: list[Entry], name: str, folder: str | None, channel: str | None = None
+) -> Iterator[dict[str, Any]]:
+    return parts_of(messages_of(entries, channel), session=name, agent="openclaw", cwd=folder)

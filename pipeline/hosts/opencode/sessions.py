@@ -5,11 +5,14 @@ import sqlite3
 from datetime import UTC, datetime
 from typing import Any
 
+from afterturn.pipeline.hosts.clipping import read_json
+from afterturn.pipeline.hosts.database import open_cell
+
 Json = dict[str, Any]
 
 # A subagent's "user" is the agent that started it.
 SESSIONS = "SELECT id, directory, revert, time_created FROM session WHERE parent_id IS NULL"
-_MESSAGES = """SELECT id, time_created, data FROM message
+_MESSAGES = """SELECT rowid, id, time_created FROM message
     WHERE session_id = ? AND (time_created, id) > (?, ?) ORDER BY time_created, id"""
 _ELDER_TIMES = """SELECT message.time_created FROM message JOIN session ON session.id = session_id
     WHERE session.time_created < ? AND message.time_created >= ?"""
@@ -29,9 +32,9 @@ def messages_after(
     for row in database.execute(_MESSAGES, (session["id"], *after)).fetchall():
         if row["id"] == undone:
             break
-        parts = database.execute("SELECT data FROM part WHERE message_id = ? ORDER BY id", (row["id"],))
-        info = {**json.loads(row["data"]), "id": row["id"], "created": row["time_created"]}
-        rows.append((info, [json.loads(data) for (data,) in parts]))
+        parts = database.execute("SELECT rowid FROM part WHERE message_id = ? ORDER BY id", (row["id"],))
+        info = {**_data(database, "message", row["rowid"]), "id": row["id"], "created": row["time_created"]}
+        rows.append((info, [_data(database, "part", rowid) for (rowid,) in parts]))
     while rows and not _is_finished(*rows[-1]):
         rows.pop()
     if not rows:
@@ -41,6 +44,12 @@ def messages_after(
         message for info, parts in rows if info["created"] not in copied for message in _read(info, parts)
     ]
     return messages, {"time": rows[-1][0]["created"], "id": rows[-1][0]["id"]}
+
+
+def _data(database: sqlite3.Connection, table: str, rowid: int) -> Json:
+    with open_cell(database, table, "data", rowid) as cell:
+        data: Json = read_json(cell.read)
+    return data
 
 
 def _is_finished(info: Json, parts: list[Json]) -> bool:

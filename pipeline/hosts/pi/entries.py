@@ -11,11 +11,10 @@ _FILE = '<file name="'
 
 def messages_of(entries: list[Entry]) -> list[Entry]:
     """The branch that ends in the last entry. A message that invoked skills names them in `skills`."""
-    found = (_message(entry) for entry in _live_branch(entries) if entry.get("type") == "message")
-    return [message for message in found if message]
+    return [message for entry in live_branch(entries) if (message := message_of(entry))]
 
 
-def _live_branch(entries: list[Entry]) -> list[Entry]:
+def live_branch(entries: list[Entry]) -> list[Entry]:
     # The first format has no ids, and so no branches.
     linked = {entry["id"]: entry for entry in entries if "parentId" in entry and "id" in entry}
     if not linked:
@@ -27,8 +26,8 @@ def _live_branch(entries: list[Entry]) -> list[Entry]:
     return branch[::-1]
 
 
-def _message(entry: Entry) -> Entry | None:
-    sent = entry.get("message")
+def message_of(entry: Entry) -> Entry | None:
+    sent = entry.get("message") if entry.get("type") == "message" else None
     read = _ROLES.get(str(sent.get("role"))) if isinstance(sent, dict) else None
     if not (read and (message := read(entry["message"]))):
         return None

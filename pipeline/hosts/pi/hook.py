@@ -23,9 +23,7 @@ def handle(payload: dict[str, Any], bridge: Bridge) -> str:
 
 def _publish(payload: dict[str, Any], bridge: Bridge) -> None:
     # Imported here, so that recall does not wait for them.
-    import io
-
-    from afterturn.pipeline.client.records import read_records
+    from afterturn.pipeline.hosts.command_hooks.tail import Tail
     from afterturn.pipeline.hosts.pi.sessions import events_of, header_of, session_of
     from afterturn.pipeline.hosts.turns import ending_in
 
@@ -36,10 +34,8 @@ def _publish(payload: dict[str, Any], bridge: Bridge) -> None:
     key = digest(path, header)
     start = bridge.place(key).get("offset", 0)
     with open(path, "rb") as file:
-        start = file.seek(start if start <= os.path.getsize(path) else 0)
-        unread = file.read()
-    whole_lines = unread[: unread.rfind(b"\n") + 1]
-    records = read_records(io.BufferedReader(io.BytesIO(whole_lines)))
-    turns = events_of(header, [record for _, record in records if isinstance(record, dict)])
+        tail = Tail(file)
+        entries = [entry for _, entry in tail.records(start if start <= os.path.getsize(path) else 0)]
+    turns = events_of(header, entries)
     events = ending_in(payload["event"], turns, session_of(header))
-    bridge.publish(events, payload["cwd"], {key: {"offset": start + len(whole_lines)}})
+    bridge.publish(events, payload["cwd"], {key: {"offset": tail.end}})
