@@ -21,6 +21,10 @@ class BadModelOutput(TransientError):
     """The model answered with something unusable: empty, cut short, endless or of the wrong shape."""
 
 
+class NoAnswer(TransientError):
+    """A request to the model timed out."""
+
+
 class WaitTimeout(TransientError, TimeoutError):
     """Work was still pending when the caller's time ran out. It stays queued."""
 
@@ -35,6 +39,10 @@ class Unavailable(TransientError):
 
 class ModelUnavailable(Unavailable):
     """The provider is unreachable, overloaded, or refuses the key or the model's name."""
+
+
+class ProbeFailed(ModelUnavailable):
+    """The provider refuses even a minimal request, or leaves it unanswered."""
 
 
 class OverBudget(Unavailable):

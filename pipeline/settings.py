@@ -25,6 +25,7 @@ class Settings(BaseSettings):
     """`filesystem` passes over a `redis-server` on PATH."""
     model: str | None = None
     model_url: str | None = Field(None, repr=False)
+    model_key: str | None = Field(None, repr=False, coerce_numbers_to_str=True)
     model_command: str | None = None
     """The program of a `host:` model, if it is not on PATH."""
     model_timeout: float = Field(120, gt=0)
@@ -41,11 +42,14 @@ class Settings(BaseSettings):
     keep_jobs_days: float = Field(7, gt=0)
     embedder: str | None = None
     embedder_url: str | None = Field(None, repr=False)
+    embedder_key: str | None = Field(None, repr=False, coerce_numbers_to_str=True)
     token: str | None = Field(None, repr=False)
     url: str | None = None
     placement: str | None = None
     """The file that gives each store its node. A relative path lies in the home."""
     node: str | None = None
+    user: str | None = Field(None, coerce_numbers_to_str=True)
+    """The user for which hosts' hooks publish and recall, where the host names no sender."""
     autostart: bool = True
     idle_seconds: float = Field(300, ge=0)
     """How long a pipeline that hooks started outlives their last call."""
@@ -133,6 +137,12 @@ class Settings(BaseSettings):
         file_secret_settings: PydanticBaseSettingsSource,
     ) -> tuple[PydanticBaseSettingsSource, ...]:
         return env_settings, init_settings
+
+
+def environment_without_secrets() -> dict[str, str]:
+    """For another program: this process's variables, without the settings that `Settings` hides."""
+    hidden = {f"AFTERTURN_{name.upper()}" for name, field in Settings.model_fields.items() if not field.repr}
+    return {name: value for name, value in os.environ.items() if name.upper() not in hidden}
 
 
 def load_settings(home: str | os.PathLike[str] | None = None) -> Settings:

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Protocol
 
 from afterturn.contracts.errors import Unavailable
 from afterturn.pipeline.ids import digest
+from afterturn.pipeline.models.credentials import OPENAI
+from afterturn.pipeline.models.urls import openai_base
 from afterturn.pipeline.settings import Settings
 
 if TYPE_CHECKING:
@@ -19,6 +21,7 @@ CHARACTERS = 2000
 """How much of a text is embedded."""
 
 _REMOTE = "openai:"
+_KEY_VARIABLE = "AFTERTURN_EMBEDDER_KEY"
 
 
 class Refused(Unavailable):
@@ -34,6 +37,8 @@ class Embedder(Protocol):
 class Choice:
     name: str
     url: str | None = field(repr=False)
+    key: str | None = field(default=None, repr=False)
+    key_variable: str = _KEY_VARIABLE
 
     @property
     def identity(self) -> str:
@@ -57,8 +62,18 @@ def choose_embedder(settings: Settings) -> Choice | None:
     if not name.lower().startswith(_REMOTE):
         return Choice(name, None)
     shared = settings.model_url if not settings.model or settings.model.startswith(_REMOTE) else None
-    url = settings.embedder_url or shared or os.environ.get("OPENAI_BASE_URL") or ""
-    return Choice(_REMOTE + name[len(_REMOTE) :].strip(), url.strip().rstrip("/") or None)
+    url = settings.embedder_url or shared or os.environ.get(OPENAI.url_variable) or ""
+    name, address = _REMOTE + name[len(_REMOTE) :].strip(), url.strip().rstrip("/") or None
+    if not settings.embedder_key and settings.model_key and _is_the_models(address, settings):
+        return Choice(name, address, settings.model_key, "AFTERTURN_MODEL_KEY")
+    return Choice(name, address, settings.embedder_key)
+
+
+def _is_the_models(url: str | None, settings: Settings) -> bool:
+    """Whether the model's key is meant for this address. Paths count: a gateway may have one per provider."""
+    speaks_openai = settings.model.startswith(_REMOTE) if settings.model else bool(settings.model_url)
+    of_model = OPENAI.address((settings.model_url or "").strip())
+    return speaks_openai and openai_base(OPENAI.address(url)) == openai_base(of_model)
 
 
 @cache
@@ -66,7 +81,8 @@ def _load(choice: Choice, _process: int) -> Embedder:
     if choice.name.startswith(_REMOTE):
         from afterturn.pipeline.embeddings.remote import RemoteEmbedder
 
-        return RemoteEmbedder(choice.name.removeprefix(_REMOTE), choice.url)
+        access = OPENAI.access(choice.url, choice.key, choice.key_variable)
+        return RemoteEmbedder(choice.name.removeprefix(_REMOTE), access)
     try:
         from afterturn.pipeline.embeddings.local import LocalEmbedder
     except ImportError:

@@ -1,7 +1,6 @@
 """An OpenAI-compatible embeddings endpoint. Its errors name the fix, and repeat nothing that was sent."""
 
 import logging
-import os
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,6 +8,7 @@ import openai
 
 from afterturn.contracts.errors import Unavailable
 from afterturn.pipeline.embeddings.choice import Refused
+from afterturn.pipeline.models.credentials import Access
 from afterturn.pipeline.models.urls import openai_base
 from afterturn.pipeline.retry_after import seconds_asked
 
@@ -17,17 +17,22 @@ if TYPE_CHECKING:
 
 
 class RemoteEmbedder:
-    def __init__(self, name: str, url: str | None) -> None:
-        key = os.environ.get("OPENAI_API_KEY", "").strip()
-        if not (key or url) or not (key.isascii() and key.isprintable()):
+    def __init__(self, name: str, access: Access) -> None:
+        if not access.is_usable:
             raise Unavailable(
-                "there is no usable key for the embedder; set OPENAI_API_KEY, "
+                f"there is no usable key for the embedder; set {access.key_variable}, "
                 "or AFTERTURN_EMBEDDER_URL for a server that needs none"
             )
         # At debug level the SDK logs whole requests.
         logging.getLogger("openai").setLevel(logging.WARNING)
         self._name = name
-        self._sdk = openai.OpenAI(api_key=key or "none", base_url=url and openai_base(url), max_retries=0)
+        self._key_variable = access.key_variable
+        self._sdk = openai.OpenAI(
+            api_key=access.sdk_key,
+            base_url=openai_base(access.url),
+            max_retries=0,
+            http_client=openai.DefaultHttpxClient(event_hooks={"request": [access.restrict]}),
+        )
 
     def embed(self, texts: list[str], timeout: float) -> "Matrix":
         try:
@@ -53,7 +58,7 @@ class RemoteEmbedder:
         except openai.APIStatusError as error:
             raise Refused(
                 f"the embedder answered HTTP {error.status_code}; "
-                "check its log, AFTERTURN_EMBEDDER and OPENAI_API_KEY"
+                f"check its log, AFTERTURN_EMBEDDER and {self._key_variable}"
             ) from None
         except (ValueError, LookupError, TypeError, AttributeError):
             raise Refused("the embedder's answer holds no vectors; check AFTERTURN_EMBEDDER_URL") from None

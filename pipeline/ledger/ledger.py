@@ -14,8 +14,10 @@ from afterturn.contracts.errors import (
     AfterturnError,
     LockTimeout,
     ModelUnavailable,
+    NoAnswer,
     OverBudget,
     PermanentError,
+    ProbeFailed,
     StoreDamaged,
     Unavailable,
 )
@@ -162,9 +164,18 @@ class Ledger:
                 return False
             self._charge(batch, usage or Usage())
             job, now = jobs[0], time.time()
-            # An own job starts over each time, so a run that was paid for counts, unless a cap bounds it.
+            # An own job starts over each time, so a run that was paid for counts, unless a cap bounds it
+            # or the provider now serves no request at all, so that the next run costs nothing.
             paid = job.stage.own and usage is not None and usage.input_tokens > 0
-            if isinstance(error, OverBudget) or (isinstance(error, Unavailable) and not paid):
+            blameless = isinstance(error, OverBudget | ProbeFailed) or (
+                isinstance(error, Unavailable) and not paid
+            )
+            if isinstance(error, NoAnswer):
+                # Its probe was answered, so any outage is over. A request sent during one is not at fault.
+                blameless = (
+                    self.db.execute("DELETE FROM holds WHERE stage = ?", (job.stage.value,)).rowcount > 0
+                )
+            if blameless:
                 due = self._hold(job.stage, error) if isinstance(error, ModelUnavailable) else now + 1
                 change = f"state = 'waiting', due = {due}, attempts = attempts - {int(len(jobs) == 1)}"
             elif len(jobs) > 1:

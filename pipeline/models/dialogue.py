@@ -20,8 +20,8 @@ from afterturn.contracts.errors import BadModelOutput, ModelRefused
 from afterturn.pipeline.models.answers import read_answer
 from afterturn.pipeline.models.failures import FILTERED, Overflow, ToolsRefused
 from afterturn.pipeline.models.markers import inert
+from afterturn.pipeline.models.probes import ProbingRequester
 from afterturn.pipeline.models.questions import Question, Shape
-from afterturn.pipeline.models.requests import Requester
 
 _TRIES = 3
 _CALLS_PER_STEP = 8
@@ -30,10 +30,11 @@ _TOOL_RESULT_CHARACTERS = 16_000
 
 
 class Dialogue(Generic[Shape]):
-    def __init__(self, question: Question[Shape], requester: Requester) -> None:
+    def __init__(self, question: Question[Shape], sender: ProbingRequester) -> None:
         self._question = question
-        self._requester = requester
-        self._tools = question.tools if requester.connection.takes_tools else ()
+        self._sender = sender
+        self._requester = sender.requester
+        self._tools = question.tools if self._requester.connection.takes_tools else ()
         self._tokens = question.output_tokens
         self._steps_left = question.tool_steps
         self._messages: list[ModelMessage] = []
@@ -111,19 +112,18 @@ class Dialogue(Generic[Shape]):
         self._tokens = max(self._tokens, 2 * (self._question.output_tokens if began else self._tokens))
 
     async def _send(self) -> ModelResponse:
+        usual_tokens = self._question.output_tokens
         try:
-            return await self._requester.send(self._messages, self._tools, self._tokens)
+            return await self._sender.send(self._messages, self._tools, self._tokens, usual_tokens)
         except ModelRefused as refusal:
             if not self._tools:
                 raise
-            for_good = isinstance(refusal, ToolsRefused) and len(self._messages) == 1
-        # Not every server that cannot use tools says so.
+            if isinstance(refusal, ToolsRefused) and len(self._messages) == 1:
+                self._requester.connection.takes_tools = False
+        # Even a server that takes tools may refuse their results, or have no room for them.
         self._tools = ()
         del self._messages[1:]
-        response = await self._requester.send(self._messages, (), self._tokens)
-        if for_good:
-            self._requester.connection.takes_tools = False
-        return response
+        return await self._sender.send(self._messages, (), self._tokens, usual_tokens)
 
     async def _use_tool(self, call: ToolCallPart) -> str:
         tool = next((tool for tool in self._tools if tool.name == call.tool_name), None)

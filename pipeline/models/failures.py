@@ -17,17 +17,14 @@ from afterturn.contracts.errors import (
     BadModelOutput,
     ModelRefused,
     ModelUnavailable,
-    TransientError,
+    NoAnswer,
 )
-from afterturn.pipeline.models.providers import Endpoint
 
 _REFUSALS = (400, 413, 422)
-# Some servers report these as HTTP 400, though they would refuse any request alike.
-_NO_CREDIT = re.compile(r"credit balance|insufficient (?:quota|balance|credit)|usage limits")
-_BAD_KEY = re.compile(r"api key not valid|(?:invalid|incorrect) api key")
-_SHUT_OUT = re.compile(r"organization has been disabled|location is not supported")
 _RENAMED = re.compile(r"use .max_completion_tokens. instead")
-_BAD_NAME = re.compile(r"invalid model|not a valid model|unknown model|model not found")
+_ERROR_CODE = re.compile(r"[A-Za-z_]{1,40}")
+"""A name such as `budget_exceeded`. Anything freer could repeat a key."""
+# For a headless host only. It gives no status, so a probe cannot tell an overflow from a rate limit.
 _TOO_LONG = re.compile(
     r"(?:maximum|exceeds?|exceeded|than)\b.{0,40}\b(?:context (?:length|size|window)|model length)"
     r"|context (?:length|size|window).{0,20}exceeded|(?:prompt|input) is too long"
@@ -48,23 +45,34 @@ class Overflow(ModelRefused):
     """The request does not fit the model's context. A shorter one may."""
 
 
+class Rejected(Overflow):
+    """The status of a bad request. Length is the usual cause, so a shorter request is worth a try."""
+
+    def __init__(self, message: str, summary: str) -> None:
+        super().__init__(message)
+        self.summary = summary
+        """The status and the server's error code, such as `HTTP 400 (budget_exceeded)`."""
+
+
 class ToolsRefused(ModelRefused):
-    """The server's refusal speaks of tools."""
+    """The server refuses even a minimal request with tools, and answers one without."""
 
 
-def translate(error: Exception, endpoint: Endpoint, with_tools: bool) -> AfterturnError:
+def translate(error: Exception, key_variable: str, timeout: float, with_tools: bool) -> AfterturnError:
     if isinstance(error, AfterturnError):
         return error
     if isinstance(error, ModelHTTPError):
-        return _of_status(error, endpoint, with_tools)
+        return _of_status(error, key_variable, with_tools)
     if isinstance(error, ModelInvalidResponseError):
         # A gateway that has sent HTTP 200 already puts its provider's status in the body.
         match error.body:
             case {"error": {"code": int(status)}} if 400 <= status < 600:
-                return _of_status(ModelHTTPError(status, endpoint.name, error.body), endpoint, with_tools)
+                return _of_status(
+                    ModelHTTPError(status, error.model_name, error.body), key_variable, with_tools
+                )
     if isinstance(error, TimeoutError) or (isinstance(error, ModelTimeoutError) and error.phase == "read"):
-        return TransientError(
-            f"The model gave no answer within {endpoint.timeout:g} s. "
+        return NoAnswer(
+            f"The model gave no answer within {timeout:g} s. "
             "Raise AFTERTURN_MODEL_TIMEOUT, check the server's load, or use a faster model."
         )
     if isinstance(error, ModelConnectionError):
@@ -81,30 +89,28 @@ def of_host(reason: str) -> AfterturnError:
     return ModelUnavailable("Pi gave no answer. See that `pi -p hello` works, and check AFTERTURN_MODEL.")
 
 
-def _of_status(error: ModelHTTPError, endpoint: Endpoint, with_tools: bool) -> AfterturnError:
+def _of_status(error: ModelHTTPError, key_variable: str, with_tools: bool) -> AfterturnError:
     status, reason, wait = error.status_code, _reason(error.body), error.retry_after
     said = f"The model's server answered HTTP {status}"
-    if status == 402 or isinstance(error, ModelQuotaExceededError) or _NO_CREDIT.search(reason):
+    if status == 402 or isinstance(error, ModelQuotaExceededError):
         return ModelUnavailable(f"{said}: the account is out of credit. Top it up.", wait)
     if _is_flagged(error):
         return ModelRefused(FILTERED)
-    if _SHUT_OUT.search(reason):
-        return ModelUnavailable(f"{said}: it does not serve this account or place. Ask the provider.", wait)
     if _RENAMED.search(reason):
         return RenamedLimit(f"{said}: it refuses the limit on an answer's length. Check AFTERTURN_MODEL.", 0)
-    if status in (401, 403) or _BAD_KEY.search(reason):
-        return ModelUnavailable(f"{said}: it refuses the key. Check {endpoint.provider.key_variable}.", wait)
+    if status in (401, 403):
+        return ModelUnavailable(f"{said}: it refuses the key. Check {key_variable}.", wait)
     # More than a whole minute's tokens: no wait helps, but a shorter request does.
     if status == 429 and reason.startswith("request too large"):
         return Overflow(f"{said}: the request is too long for the account's rate limit. Have that raised.")
-    too_long = status in _REFUSALS and _TOO_LONG.search(reason)
-    if status == 413 or too_long or isinstance(error, ModelContextWindowExceededError):
-        return Overflow(f"{said}: the request is too long. Use a context of 16,000 tokens or more.")
-    # llama.cpp reports that it cannot use tools as a server error.
-    if with_tools and status in (*_REFUSALS, 500, 501) and "tool" in reason:
-        return ToolsRefused(f"{said}: it does not take tools. Use a model that does.")
-    if status in _REFUSALS and not _BAD_NAME.search(reason):
-        return ModelRefused(f"{said}: it rejects this request. Its own log says why.")
+    # A server that cannot use tools may say so with another status: OpenRouter 404, llama.cpp 500.
+    about_tools = with_tools and (status == 404 or (status in (500, 501) and "tool" in reason))
+    if status in _REFUSALS or about_tools or isinstance(error, ModelContextWindowExceededError):
+        return Rejected(
+            f"{said}: it rejects this request, which may be too long. "
+            "Use a context of 16,000 tokens or more, and see the server's own log.",
+            _summary(error),
+        )
     if status in (408, 409, 429) or status >= 500:
         return Outage(f"{said}: it is overloaded or failing. Queued work waits until it recovers.", wait)
     return ModelUnavailable(f"{said}. Check the name in AFTERTURN_MODEL, and AFTERTURN_MODEL_URL.", wait)
@@ -116,6 +122,12 @@ def _is_flagged(error: ModelHTTPError) -> bool:
         case {"metadata": {"flagged_input": _}}:
             return True
     return error.provider_error_code in ("content_filter", "content_policy_violation", "invalid_prompt")
+
+
+def _summary(error: ModelHTTPError) -> str:
+    codes = (error.provider_error_code, error.provider_error_type)
+    code = next((code for code in codes if code and _ERROR_CODE.fullmatch(code)), None)
+    return f"HTTP {error.status_code} ({code})" if code else f"HTTP {error.status_code}"
 
 
 def _reason(body: object) -> str:

@@ -17,6 +17,7 @@ from pydantic_ai.usage import RequestUsage
 from afterturn.contracts.errors import ModelUnavailable
 from afterturn.pipeline.models.failures import of_host
 from afterturn.pipeline.models.plain import instructions_of, parts_of, text_of
+from afterturn.pipeline.settings import environment_without_secrets
 
 _BARE = (
     "--no-session --no-extensions --no-tools --no-skills --no-context-files --no-mcp --no-prompt-templates"
@@ -53,7 +54,7 @@ async def _request(command: list[str], messages: list[ModelMessage], info: Agent
 
 
 async def _run(command: list[str], text: str, folder: str) -> bytes:
-    environment = {**os.environ, "AFTERTURN_INSIDE": "1", "PI_SKIP_VERSION_CHECK": "1"}
+    environment = {**environment_without_secrets(), "AFTERTURN_INSIDE": "1", "PI_SKIP_VERSION_CHECK": "1"}
     try:
         process = await asyncio.create_subprocess_exec(
             *command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, cwd=folder, env=environment, process_group=0

@@ -10,6 +10,7 @@ from afterturn.contracts.errors import AfterturnError
 from afterturn.pipeline.models.dialogue import Dialogue
 from afterturn.pipeline.models.failures import Overflow
 from afterturn.pipeline.models.loop import Caller
+from afterturn.pipeline.models.probes import ProbingRequester
 from afterturn.pipeline.models.providers import endpoint_of
 from afterturn.pipeline.models.questions import Prompt, Question, Shape, Tool
 from afterturn.pipeline.models.requests import Meter, Requester
@@ -19,7 +20,7 @@ class Model:
     """Cheap to make: connections belong to the process. Make one per job to count each job's usage.
 
     `timeout` is in seconds, for one request. `before_call` runs on the asking thread before each request,
-    retries included, and stops the ask by raising.
+    retries included, and stops the ask by raising. `key` defaults to `AFTERTURN_MODEL_KEY`.
     """
 
     def __init__(
@@ -29,9 +30,10 @@ class Model:
         timeout: float = 120,
         before_call: Callable[[], None] | None = None,
         meter: Meter | None = None,
+        key: str | None = None,
     ) -> None:
         self.name = spec.strip()
-        self._endpoint = endpoint_of(spec, base_url, timeout)
+        self._endpoint = endpoint_of(spec, base_url, key, timeout)
         self._before_call = before_call
         self._meter = meter
         # By process, so that a forked child does not report its parent's spending again.
@@ -81,13 +83,14 @@ async def _answer_all(
     waiting = deque(enumerate(questions))
     answers: dict[int, Shape | Overflow] = {}
     failures: list[AfterturnError] = []
+    sender = ProbingRequester(requester)
 
     async def work() -> None:
         # After a failure nothing new starts. What is under way finishes, so that its tokens are counted.
         while waiting and not failures:
             place, question = waiting.popleft()
             try:
-                answers[place] = await Dialogue(question, requester).answer()
+                answers[place] = await Dialogue(question, sender).answer()
             except Overflow as overflow:
                 answers[place] = overflow
             except AfterturnError as failure:

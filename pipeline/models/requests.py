@@ -31,6 +31,10 @@ _BYTES_PER_TOKEN = 4
 class Meter(Protocol):
     """Admits each request, and is told what it cost. It is called from any thread, and refuses by raising."""
 
+    @property
+    def patient(self) -> bool:
+        """True for a queued job, which can afford to wait. False if someone is waiting for the answer."""
+
     def reserve(self, tokens: int) -> int | None:
         """The request's number, or None if it has to ask again."""
 
@@ -46,32 +50,36 @@ class Requester:
     spend: Callable[[Usage], None]
     meter: Meter | None
 
-    async def send(self, messages: list[ModelMessage], tools: Sequence[Tool], tokens: int) -> ModelResponse:
+    async def send(
+        self, messages: list[ModelMessage], tools: Sequence[Tool], tokens: int, seconds: float | None = None
+    ) -> ModelResponse:
+        """`seconds` can shorten the timeout."""
+        timeout = min(seconds or self.endpoint.timeout, self.endpoint.timeout)
         retrying = AsyncRetrying(
             retry=retry_if_exception(_is_brief), stop=stop_after_attempt(_TRIES), wait=_pause, reraise=True
         )
-        return await retrying(self._send_once, messages, tools, tokens)
+        return await retrying(self._send_once, messages, tools, tokens, timeout)
 
     async def _send_once(
-        self, messages: list[ModelMessage], tools: Sequence[Tool], tokens: int
+        self, messages: list[ModelMessage], tools: Sequence[Tool], tokens: int, timeout: float
     ) -> ModelResponse:
         if self.before_call:
             await self.caller.run(self.before_call)
         if self.meter is None:
-            return await self._request(messages, tools, tokens)
+            return await self._request(messages, tools, tokens, timeout)
         guess = _guess(messages) + tokens
         while (call := await asyncio.to_thread(self.meter.reserve, guess)) is None:
             await asyncio.sleep(_ASK_AGAIN_SECONDS)
         used = Usage()
         try:
-            response = await self._request(messages, tools, tokens)
+            response = await self._request(messages, tools, tokens, timeout)
             used = _usage(messages, response)
             return response
         finally:
             await asyncio.to_thread(self.meter.settle, call, used)
 
     async def _request(
-        self, messages: list[ModelMessage], tools: Sequence[Tool], tokens: int
+        self, messages: list[ModelMessage], tools: Sequence[Tool], tokens: int, timeout: float
     ) -> ModelResponse:
         parameters = ModelRequestParameters(function_tools=[_definition(tool) for tool in tools])
         # For some models, the library would put words of its own before the prompt.
@@ -82,7 +90,7 @@ class Requester:
             settings["extra_body"] = {"max_completion_tokens": tokens}
         self.spend(Usage(calls=1))
         try:
-            async with asyncio.timeout(self.endpoint.timeout):
+            async with asyncio.timeout(timeout):
                 response = await model_request(
                     self.connection.client,
                     messages,
@@ -92,7 +100,7 @@ class Requester:
                 )
         # The boundary with another process: on a malformed body the SDKs raise anything, and quote it.
         except Exception as error:  # noqa: BLE001
-            failure = translate(error, self.endpoint, bool(tools))
+            failure = translate(error, self.connection.key_variable, timeout, bool(tools))
         else:
             self.spend(_usage(messages, response))
             return response

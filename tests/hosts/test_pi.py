@@ -135,6 +135,10 @@ def ask_through(tmp_path, monkeypatch, script, timeout=30):
     Model(load_settings().model, timeout=timeout).ask(Prompt("# Task: none"), "Hello", Nothing)
 
 
+PONG = """echo '{"type": "message_end", "message": {"role": "assistant", "stopReason": "stop", "content": []}}'"""
+"""What a Pi that works answers to a probe."""
+
+
 def failing(reason):
     message = {"role": "assistant", "stopReason": "error", "errorMessage": reason}
     return f"echo '{json.dumps({'type': 'message_end', 'message': message})}'"
@@ -146,7 +150,7 @@ def failing(reason):
         (None, ModelUnavailable, "AFTERTURN_MODEL_COMMAND"),
         ("exit 1", ModelUnavailable, "Pi gave no answer"),
         (failing("401 private words"), ModelUnavailable, "Pi gave no answer"),
-        (failing("prompt is too long: private words"), Overflow, "too long"),
+        (f"grep -q Hello && {failing('prompt is too long: private words')} || {PONG}", Overflow, "too long"),
     ],
 )
 def test_a_failing_pi_names_the_fix(tmp_path_factory, monkeypatch, script, error, words):

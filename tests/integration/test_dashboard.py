@@ -128,7 +128,10 @@ def test_an_event_leads_to_its_memory(client, browser, csrf):
 
 
 def test_dead_letters_are_retried_or_discarded_in_bulk(client, browser, csrf, monkeypatch):
-    with ScriptedModel(lambda asked: Raw(422)) as server, monkeypatch.context() as patch:
+    with (
+        ScriptedModel(lambda asked: "pong" if asked.task == "ping" else Raw(422)) as server,
+        monkeypatch.context() as patch,
+    ):
         for name, value in server.environment().items():
             patch.setenv(name, value)
         for number in range(3):

@@ -440,6 +440,7 @@ def with_room_for(characters, refusal="the request exceeds the available context
         "request (9000 tokens) exceeds the available context size (8192 tokens)",
         "This model's maximum context length is 8192 tokens.",
         "prompt is too long: 9000 tokens > 8192 maximum",
+        "Die Eingabe passt nicht.",
     ],
 )
 def test_a_chunk_that_overflows_is_halved(reasoner, server, refusal):
@@ -466,11 +467,12 @@ def test_claims_that_overflow_are_judged_in_halves(reasoner, server):
     assert [verdict.candidate.text for verdict in verdicts] == [source.content for source in said]
 
 
-def test_a_context_too_small_for_anything_is_refused_soon(reasoner, server):
-    server.script = with_room_for(0)
+def test_a_context_too_small_for_any_message_is_refused_soon(reasoner, server):
+    server.script = with_room_for(len("ping"))
     with pytest.raises(ModelRefused, match="too long"):
         extract(reasoner, *(f"Shelf {n} holds ledgers." for n in range(8)))
-    assert len(server.requests) <= 14
+    # Each of them is refused, probed and sent once more.
+    assert len(server.requests) <= 3 * 14
 
 
 @pytest.mark.parametrize(

@@ -13,16 +13,13 @@ from afterturn.contracts.candidates import Usage
 from afterturn.contracts.errors import (
     BadModelOutput,
     InvalidInput,
-    ModelRefused,
     ModelUnavailable,
-    TransientError,
     Unavailable,
 )
 from afterturn.pipeline.models.answers import Answer, Items, Listing
-from afterturn.pipeline.models.failures import Overflow
 from afterturn.pipeline.models.model import Model
 from afterturn.pipeline.models.questions import Prompt, Question, Tool
-from afterturn.testing import Hang, Raw, Reply, ScriptedModel, in_turn
+from afterturn.testing import Raw, Reply, ScriptedModel, in_turn
 
 PROMPT = Prompt("# Task: fruit\nName the fruit.")
 PRIVATE = "quince-and-medlar"
@@ -45,7 +42,7 @@ class Shelf(BaseModel):
 
 @pytest.fixture(params=["openai", "anthropic"])
 def provider(request, monkeypatch):
-    monkeypatch.setenv(f"{request.param.upper()}_API_KEY", f"key-{PRIVATE}")
+    monkeypatch.setenv("AFTERTURN_MODEL_KEY", f"key-{PRIVATE}")
     return request.param
 
 
@@ -162,17 +159,10 @@ def test_an_answer_cut_off_gets_more_room(model, server):
         (error_reply(500), ModelUnavailable, "waits", 3),
         (error_reply(529), ModelUnavailable, "waits", 3),
         (Raw(502, f"<html>{PRIVATE}</html>", AT_ONCE), ModelUnavailable, "waits", 3),
-        (error_reply(401), ModelUnavailable, "_API_KEY", 1),
-        (error_reply(403), ModelUnavailable, "_API_KEY", 1),
+        (error_reply(401), ModelUnavailable, "AFTERTURN_MODEL_KEY", 1),
+        (error_reply(403), ModelUnavailable, "AFTERTURN_MODEL_KEY", 1),
         (error_reply(404), ModelUnavailable, "AFTERTURN_MODEL", 1),
         (error_reply(402), ModelUnavailable, "credit", 1),
-        (error_reply(400, "Your credit balance is too low."), ModelUnavailable, "credit", 1),
-        (error_reply(400, "Invalid model name passed in."), ModelUnavailable, "AFTERTURN_MODEL", 1),
-        (error_reply(400, "API key not valid."), ModelUnavailable, "_API_KEY", 1),
-        (Raw(422, json.dumps({"detail": [{"input": "an invalid model"}]})), ModelRefused, "rejects", 1),
-        (error_reply(400), ModelRefused, "rejects", 1),
-        (error_reply(413), Overflow, "too long", 1),
-        (error_reply(422), ModelRefused, "rejects", 1),
     ],
 )
 def test_a_status_becomes_an_error_that_names_the_fix(model, server, reply, kind, fix, requests):
@@ -204,18 +194,8 @@ def test_a_server_that_has_stopped_is_unavailable(provider):
     assert isinstance(failure_of(model), ModelUnavailable)
 
 
-def test_a_hang_costs_the_job_an_attempt(provider, server):
-    server.script = lambda _: Hang()
-    model = Model(f"{provider}:scripted", server.url, timeout=0.6)
-    error = failure_of(model)
-    assert type(error) is TransientError
-    assert "AFTERTURN_MODEL_TIMEOUT" in str(error)
-    assert model.take_usage() == Usage(calls=1)
-
-
 def test_a_key_is_needed_only_without_a_url(provider, server, monkeypatch):
-    monkeypatch.delenv(f"{provider.upper()}_API_KEY")
-    monkeypatch.delenv(f"{provider.upper()}_BASE_URL", raising=False)
+    monkeypatch.delenv("AFTERTURN_MODEL_KEY")
 
     def never():
         raise AssertionError("a request was about to be sent")
@@ -289,17 +269,15 @@ def test_endless_tool_calls_end(model, server):
 
 
 @pytest.mark.parametrize(
-    ("refusal", "offered"),
-    [
-        (error_reply(400, "this model does not support tools"), [True, False, False]),
-        (error_reply(500, "tools param requires a flag"), [True, False, False]),
-        (error_reply(422, "unknown field"), [True, False, True, False]),
-    ],
+    "refusal",
+    [error_reply(400), error_reply(404), error_reply(422), error_reply(500, "tools param requires a flag")],
 )
-def test_a_server_without_tools_is_usable(model, server, refusal, offered):
+def test_a_server_without_tools_is_usable(model, server, refusal):
     server.script = lambda request: refusal if request.tools else GOOD
-    assert names(model, [shelf_tool()]) == names(model, [shelf_tool()]) == ["fig"]
-    assert [bool(request.tools) for request in server.requests] == offered
+    assert names(model, [shelf_tool()]) == ["fig"]
+    server.requests.clear()
+    assert names(model, [shelf_tool()]) == ["fig"]
+    assert [request.tools for request in server.requests] == [[]]
 
 
 def test_asks_run_together_up_to_the_bound_and_keep_their_order(model, server):

@@ -9,7 +9,7 @@ from openai.types.chat import ChatCompletion
 
 from afterturn.contracts.errors import BadModelOutput, ModelRefused, ModelUnavailable, Unavailable
 from afterturn.pipeline.embeddings.choice import Choice, Refused
-from afterturn.pipeline.models.failures import Outage, Overflow
+from afterturn.pipeline.models.failures import Outage, Overflow, Rejected
 from afterturn.pipeline.models.model import Model
 from afterturn.pipeline.models.scripted.protocols import BY_PATH, Protocol
 from afterturn.testing import Raw, Reply, ScriptedModel, in_turn
@@ -53,17 +53,14 @@ FAILURES = [
     ("openai", error(429, "Rate limit reached.", code="rate_limit_exceeded"), Outage, "waits"),
     ("openai", error(429, "See your plan.", code="insufficient_quota"), ModelUnavailable, "credit"),
     ("openai", error(408, "Timed out."), Outage, "waits"),
-    ("openai", error(400, "max_tokens is too large: 8192."), Overflow, "too long"),
+    ("openai", error(400, "max_tokens is too large: 8192."), Rejected, "too long"),
     ("openai", error(400, "It was filtered.", code="content_filter"), ModelRefused, "filter"),
     ("openai", error(403, "No.", metadata={"flagged_input": "x", "reasons": []}), ModelRefused, "filter"),
     ("openai", chat(Reply(), refusal="I cannot."), ModelRefused, "filter"),
-    ("openai", Raw(400, '[{"error": {"message": "API key not valid."}}]'), ModelUnavailable, "_API_KEY"),
-    ("openai", error(400, "User location is not supported for the API use."), ModelUnavailable, "place"),
     ("openai", error(200, "The provider failed.", code=502), Outage, "502"),
     ("openai", error(200, "Add funds.", code=402), ModelUnavailable, "credit"),
-    ("anthropic", error(400, "This organization has been disabled."), ModelUnavailable, "account"),
-    ("anthropic", error(400, "input length and `max_tokens` exceed context limit: 9 > 8"), Overflow, "long"),
-    ("anthropic", error(400, "max_tokens: 8192 > 4096, which is the maximum allowed"), Overflow, "long"),
+    ("anthropic", error(400, "input length and `max_tokens` exceed context limit: 9 > 8"), Rejected, "long"),
+    ("anthropic", error(400, "max_tokens: 8192 > 4096, which is the maximum allowed"), Rejected, "long"),
     ("anthropic", message(Reply("{"), stop_reason="model_context_window_exceeded"), Overflow, "context"),
     ("anthropic", message(Reply(), stop_reason="refusal"), ModelRefused, "filter"),
 ]
@@ -71,7 +68,7 @@ FAILURES = [
 
 @pytest.mark.parametrize(("provider", "reply", "kind", "cause"), FAILURES)
 def test_a_failure_is_told_from_others_of_its_status(server, provider, reply, kind, cause):
-    server.script = lambda _: reply
+    server.script = lambda request: GOOD if request.task == "ping" else reply
     failure = failure_of(model_at(server, provider))
     assert (type(failure), cause in str(failure)) == (kind, True)
 

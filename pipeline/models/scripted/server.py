@@ -28,7 +28,7 @@ class ScriptedModel:
         return {
             "AFTERTURN_MODEL": f"{provider}:scripted",
             "AFTERTURN_MODEL_URL": self.url,
-            f"{provider.upper()}_API_KEY": "scripted-key",
+            "AFTERTURN_MODEL_KEY": "scripted-key",
         }
 
     def __enter__(self) -> Self:
