@@ -134,7 +134,7 @@ def _as_rendered(text: str) -> dict[str, Any] | None:
 
 
 def _frontmatter(text: str) -> dict[str, Any]:
-    # A memory that was often confirmed has more sources than the limits on YAML allow. A person who edits
+    # Many sources with long quotes can be more than the limits on YAML allow. A person who edits
     # another field leaves them as they were written, so they are read apart. Blank lines keep the numbering.
     listed = _RENDERED_SOURCES.search(text)
     sources = _as_rendered(listed[0]) if listed else None

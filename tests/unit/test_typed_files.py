@@ -142,8 +142,8 @@ def test_frontmatter_past_a_limit_is_refused_by_name(head, cause):
         memory(head)
 
 
-def test_a_memory_with_thousands_of_sources_can_be_edited_by_hand():
-    sources = [Evidence(session="s", message=f"m{n}", quote="I live in Oslo. " * 5) for n in range(4_000)]
+def test_a_memory_with_long_sources_can_be_edited_by_hand():
+    sources = [Evidence(session="s", message=f"m{n}", quote="I live in Oslo. " * 150) for n in range(200)]
     data = render(Memory(id="a", text="Ada lives in Oslo.", sources=sources))
     found = parse(data.replace(b"\norigin:", b"\nexpires_on: 4 March 2027\norigin:"), PATH)
     assert (found.sources, found.expires_on) == (sources, date(2027, 3, 4))
