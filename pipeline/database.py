@@ -29,6 +29,11 @@ def sqlite_problem() -> str | None:
     return None
 
 
+def require_sqlite() -> None:
+    if problem := sqlite_problem():
+        raise PermanentError(f"{problem}. {SQLITE_FIX}")
+
+
 @cache
 def _missing_extensions() -> list[str]:
     missing = []
@@ -43,8 +48,7 @@ def _missing_extensions() -> list[str]:
 
 def connect(path: Path, timeout: float) -> sqlite3.Connection:
     """Statements commit one by one, except inside `transaction`."""
-    if problem := sqlite_problem():
-        raise PermanentError(f"{problem}. {SQLITE_FIX}")
+    require_sqlite()
     connection = sqlite3.connect(path, timeout, isolation_level=None, cached_statements=256)
     connection.row_factory = sqlite3.Row
     connection.execute("PRAGMA fullfsync = ON")  # For macOS, as in `sync_descriptor`. Others ignore it.

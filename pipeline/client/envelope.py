@@ -62,10 +62,8 @@ def event_fields(sent: object) -> Json:
 
 def seal(sent: object, default_store: str, accepted_at: datetime | None = None) -> Envelope:
     """`accepted_at` is for an event that another machine accepted first."""
-    # A transcript's reader leaves `cwd` in what it seals, and the reader of claims `claim`.
-    event = event_fields(
-        {k: v for k, v in json_object(sent, "an event").items() if k not in ("cwd", "claim")}
-    )
+    # The reader of claims leaves `claim` in what it seals.
+    event = event_fields({k: v for k, v in json_object(sent, "an event").items() if k != "claim"})
     check_depth(event)
     kind = str(event.get("kind")).strip().lower().replace("-", "_")
     if kind not in KINDS:

@@ -7,7 +7,7 @@ import time
 
 from afterturn.contracts.errors import AfterturnError, InvalidInput, Unavailable
 from afterturn.contracts.limits import EVENT_BYTES, HOOK_INPUT_BYTES
-from afterturn.pipeline.client.envelope import seal
+from afterturn.pipeline.client.envelope import event_fields, seal
 from afterturn.pipeline.client.fields import has_too_many_values, too_many_values
 from afterturn.pipeline.client.records import read_records
 from afterturn.pipeline.home import find_home, make_folder, setting, store_name
@@ -94,7 +94,10 @@ def publish(bridge: Bridge, as_json: bool) -> int:
                 try:
                     if isinstance(sent, InvalidInput):
                         raise sent
-                    envelope = seal(sent, bridge.store(None))
+                    event = event_fields(sent)
+                    if event.get("user") is None:
+                        event["user"] = bridge.user
+                    envelope = seal(event, bridge.store(None))
                 except InvalidInput as error:
                     _tell(f"afterturn-hook: <stdin>, line {line}: {error}\n")
                     rejected += 1

@@ -66,6 +66,13 @@ def test_the_hook_refuses_by_name_and_keeps_the_other_events(client):
     assert [event.user for event in accepted(client)] == ["ada"]
 
 
+def test_the_hook_takes_its_user_from_the_environment_where_an_event_names_none(client, monkeypatch):
+    monkeypatch.setenv("AFTERTURN_USER", "bob")
+    lines = [json.dumps(TURN | fields) for fields in ({}, {"user_id": "ada"}, {"user": ""})]
+    assert publish(client, "\n".join(lines)).returncode == 2
+    assert [event.user for event in accepted(client)] == ["bob", "ada"]
+
+
 def test_tool_output_past_the_size_of_an_event_is_clipped_and_the_turn_kept(client):
     messages = [HELLO, {"role": "tool", "content": "first " + "log line\n" * (EVENT_BYTES // 8) + "last"}]
     assert publish(client, json.dumps(TURN | {"messages": messages})).returncode == 0
