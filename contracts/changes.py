@@ -32,6 +32,9 @@ class Dropped(Contract):
 
     candidate: Candidate
     session: str
+    user: str | None = None
+    shared: bool = False
+    unattributed: bool = False
     findings: list[Finding]
 
 

@@ -1,5 +1,7 @@
 """What erasure is asked for, what it leaves in place of a message, and its receipt."""
 
+from pydantic import Field
+
 from afterturn.contracts.base import Contract, Moment
 
 
@@ -26,6 +28,12 @@ class Tombstone(Contract):
     """Empty for what is no part of the host's transcript."""
     named: bool = False
     """The sender gave it an id."""
+    user: str = ""
+    """Empty when the message had no user. The tombstone then applies to all who use the session's name."""
+    sent_id: str = ""
+    """The sender's id, when the message was stored under another."""
+    sketch: dict[int, str] = Field(default_factory=dict)
+    """By length, a few bits of the hash of the text's start or, for a negative length, its end."""
 
 
 class Burial(Contract):

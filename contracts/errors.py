@@ -65,6 +65,10 @@ class InvalidInput(PermanentError, ValueError):
     """An event, a name, a setting or a file is malformed."""
 
 
+class UnknownField(InvalidInput, TypeError):
+    """A request has a field or an option that afterturn does not know. Python calls that a `TypeError`."""
+
+
 class LimitExceeded(InvalidInput):
     """Input is past a stated limit."""
 
@@ -83,3 +87,7 @@ class StoreDamaged(PermanentError):
 
 class DeadLettered(PermanentError):
     """An event that the caller waited for ended as a dead letter."""
+
+
+class UsersLeftOut(UserWarning):
+    """A read named no user, so it left out the users' data that the store holds."""

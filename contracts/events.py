@@ -81,7 +81,7 @@ class Event(Contract):
 
 
 class Source(Message):
-    """A message that a store holds. `session` and `id` identify it."""
+    """A message that a store holds. `session`, `user` and `id` identify it."""
 
     id: str
     at: Moment
@@ -89,6 +89,12 @@ class Source(Message):
     place: int = 0
     """Its position in the session, from 0."""
     user: str | None = None
+    shared: bool = False
+    """It is meant for every user of the store."""
+    unattributed: bool = False
+    """It came with no user, in a session whose name several users have. It could be any of theirs."""
+    sent_id: str | None = None
+    """The sender's id, when another message already had it and `id` had to be made up."""
     agent: str | None = None
     event: str = ""
     """The key of the event that brought it."""
@@ -115,4 +121,6 @@ class SourceOutcome(Contract):
     after: str | None = None
     at: Moment
     user: str | None = None
+    shared: bool = False
+    unattributed: bool = False
     event: str

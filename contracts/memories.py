@@ -19,6 +19,9 @@ class Evidence(Contract):
     quote: str = ""
     at: Moment | None = None
     user: str | None = None
+    shared: bool = False
+    unattributed: bool = False
+    """As in `Source`: the message could be any of several users'."""
     agent: str | None = None
     file: str = ""
     """The source trace that holds the message, relative to the memory's own file."""
@@ -27,6 +30,10 @@ class Evidence(Contract):
 class Memory(Statement):
     id: str
     status: Status = "active"
+    user: str | None = None
+    """Whose it is."""
+    shared: bool = False
+    """Every user of the store is given it."""
     key: str = ""
     """The normalised topic. Empty when the statement can replace nothing."""
     valid_from: Moment | None = None

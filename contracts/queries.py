@@ -19,5 +19,5 @@ class Query(Contract):
     effort: Literal["low", "high"] = "low"
     answer: bool = False
     user: str | None = None
-    """Leaves out what only other users said."""
+    all_users: bool = False
     explain: bool = False

@@ -16,6 +16,8 @@ class Item(Contract):
     id: str
     text: str
     score: float
+    user: str | None = None
+    shared: bool = False
     sources: list[Evidence] = Field(default_factory=list)
     kind: Kind | None = None
     speaker: str | None = None
@@ -175,3 +177,4 @@ class Summary(Contract):
     sessions: int
     messages: int
     memories: int
+    warnings: list[str] = Field(default_factory=list)

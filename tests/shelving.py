@@ -4,7 +4,7 @@ from afterturn.contracts.skills import Package, Version
 from afterturn.pipeline.skills import shelf
 from afterturn.pipeline.skills.book import Book
 from afterturn.pipeline.store.draft import commit_draft
-from afterturn.pipeline.store.layout import session_key
+from afterturn.pipeline.store.layout import name_key
 
 RELEASE = """---
 name: release
@@ -24,7 +24,7 @@ def shelve(client, text=RELEASE, sessions=(), author="builtin", extra=None, name
         status="staged",
         description="Release a new version.",
         content=shelf.content_of(package),
-        sessions=[session_key(session) for session in sessions],
+        sessions=[name_key(session) for session in sessions],
         merged=list(merged),
         author=author,
         created_at="2026-01-01T00:00:00Z",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from datetime import UTC, datetime
 
-from afterturn.contracts.errors import InvalidInput, LimitExceeded
+from afterturn.contracts.errors import InvalidInput, LimitExceeded, UnknownField
 from afterturn.contracts.limits import JSON_DEPTH, JSON_VALUES, NAME_CHARACTERS
 from afterturn.pipeline.marker import strip_recall
 from afterturn.pipeline.privacy import redact
@@ -67,7 +67,7 @@ def canonical_fields(sent: Mapping[str, object], known: Collection[str], what: s
     if unknown:
         names = ", ".join(shown_name(field) for field in unknown[:_SHOWN_FIELDS])
         count = "an unknown field" if len(unknown) == 1 else f"{len(unknown):,} unknown fields"
-        raise InvalidInput(f"{what} has {count}: {names}. It takes {', '.join(sorted(known)) or 'none'}")
+        raise UnknownField(f"{what} has {count}: {names}. It takes {', '.join(sorted(known)) or 'none'}")
     return fields
 
 
@@ -150,11 +150,6 @@ def flag(value: object, what: str) -> bool:
     if not isinstance(value, bool | None):
         raise InvalidInput(f"{what} must be true or false, without quotes")
     return bool(value)
-
-
-def asker(user: object) -> str | None:
-    """Whose memories may be seen or changed. An empty name, as of an unset variable, is nobody and not anybody."""
-    return "" if user == "" else name(user, "user")
 
 
 def moment(value: object, what: str) -> datetime | None:

@@ -57,6 +57,20 @@ class Outbox:
     def lines(self, delivery: str) -> list[bytes]:
         return (read_file(os.path.join(self.folder, delivery)) or b"").split(b"\n")[1:-1]
 
+    def waiting_users(self, store: str, session: str) -> set[str]:
+        """The users named by the events of a session that are still here."""
+        named = json.dumps(session, ensure_ascii=False).encode()
+        users = set()
+        for delivery in (name for name in self.deliveries() if describe(name)[2] == store):
+            for line in (line for line in self.lines(delivery) if named in line):
+                try:
+                    event = json.loads(line)
+                except ValueError:
+                    continue  # Intake reports a damaged line.
+                if event.get("session") == session and event.get("user"):
+                    users.add(event["user"])
+        return users
+
     def remove(self, name: str) -> None:
         try:  # noqa: SIM105 (contextlib is too dear for the hook)
             os.unlink(os.path.join(self.folder, name))

@@ -2,6 +2,7 @@
 
 import builtins
 import os
+import warnings
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
@@ -11,7 +12,7 @@ from afterturn.contracts import memories
 from afterturn.contracts.candidates import Kind
 from afterturn.contracts.dreams import DreamReport
 from afterturn.contracts.erasure import ErasureReceipt
-from afterturn.contracts.errors import InvalidInput
+from afterturn.contracts.errors import InvalidInput, UsersLeftOut
 from afterturn.contracts.feedback import FeedbackResult
 from afterturn.contracts.memories import Memory
 from afterturn.contracts.portability import Exported, ExportFormat
@@ -26,19 +27,23 @@ from afterturn.contracts.results import (
     Timeline,
     Verification,
 )
+from afterturn.contracts.users import SessionSummary, Sharing, StoreSummary, UserSummary
 from afterturn.pipeline.client.envelope import seal
-from afterturn.pipeline.client.fields import moment, name, storable
+from afterturn.pipeline.client.fields import canonical_fields, moment, name, storable
 from afterturn.pipeline.client.files import Conversation
 from afterturn.pipeline.client.receipt import Receipt
 from afterturn.pipeline.erasure.target import given_name
 from afterturn.pipeline.recall import reading
 from afterturn.pipeline.recall.recall import read_query, recall
 from afterturn.pipeline.recall.summary import summarise
-from afterturn.pipeline.remote.routes import served
+from afterturn.pipeline.remote.routes import any_spelling, served
 from afterturn.pipeline.repair import diffs
 from afterturn.pipeline.repair.reconsolidation import reconsolidate
 from afterturn.pipeline.repair.revert import revert
-from afterturn.pipeline.store import curation, entities, explain, history
+from afterturn.pipeline.store import curation, entities, explain, history, users
+from afterturn.pipeline.store.ownership import read_reader
+from afterturn.pipeline.store.sharing import write_sharing
+from afterturn.pipeline.store.store import Store
 from afterturn.pipeline.store.stores import Stores
 from afterturn.pipeline.store.verify import verify
 
@@ -53,9 +58,10 @@ Messages = Sequence[Mapping[str, Any]]
 class EventFields(TypedDict, total=False):
     id: str | None
     session: str | None
-    at: str | datetime | None
+    at: str | datetime | float | None
     agent: str | None
     user: str | None
+    shared: bool
     outcome: Mapping[str, Any] | None
 
 
@@ -67,6 +73,7 @@ class RecallOptions(TypedDict, total=False):
     effort: Literal["low", "high"]
     answer: bool
     user: str | None
+    all_users: bool
     explain: bool
 
 
@@ -109,6 +116,7 @@ class StoreClient:
     def idle(self, messages: Messages | None = None, **fields: Unpack[EventFields]) -> Receipt:
         return self._publish("idle", messages, fields)
 
+    @any_spelling
     def ingest(self, messages: Messages, **fields: Unpack[EventFields]) -> Receipt:
         """A past conversation of any length. It waits behind live work."""
         if not isinstance(messages, builtins.list | tuple) or not messages:
@@ -119,17 +127,32 @@ class StoreClient:
 
     @served("POST", "remember", text="content")
     def remember(
-        self, text: str, *, kind: Kind | None = None, session: str | None = None, user: str | None = None
+        self,
+        text: str,
+        *,
+        kind: Kind | None = None,
+        session: str | None = None,
+        user: str | None = None,
+        shared: bool | None = None,
     ) -> Memory:
-        """Store one memory, in these words, at once."""
+        """Store one memory, in these words, at once.
+
+        With no user and no user's session it is shared with every user, unless `shared` is False.
+        """
         store = self._stores.for_writing(self.name)
-        return store.located(curation.remember(store, text, kind=kind, session=session, user=user))
+        waiting = self._waiting_users(session, user)
+        memory = curation.remember(
+            store, text, kind=kind, session=session, user=user, shared=shared, waiting_users=waiting
+        )
+        return store.located(memory)
 
     @served("DELETE", "memories/{memory_id}")
-    def forget(self, memory_id: str) -> Memory:
-        """Archive a memory. Neither it nor the words behind it are recalled again."""
+    def forget(self, memory_id: str, *, user: str | None = None) -> Memory:
+        """Archive a memory, so that neither it nor its words are recalled again. With `user`, only theirs."""
         store = self._stores.existing(self.name)
-        return store.located(curation.forget(store, memory_id))
+        return store.located(
+            curation.forget(store, memory_id, None if user is None else name(user, "user") or "")
+        )
 
     @served("POST", "memories/{memory_id}/approve")
     def approve(self, memory_id: str) -> Memory:
@@ -137,35 +160,46 @@ class StoreClient:
         store = self._stores.existing(self.name)
         return store.located(curation.approve(store, memory_id))
 
+    @any_spelling
     def list(
-        self, *, all: bool = False, status: memories.Status | None = None, kind: Kind | None = None
+        self,
+        *,
+        all: bool = False,
+        status: memories.Status | None = None,
+        kind: Kind | None = None,
+        user: str | None = None,
+        all_users: bool = False,
     ) -> builtins.list[Memory]:
         """Active memories, oldest first; with `all`, those of every status."""
         for field, value, known in (("status", status, memories.Status), ("kind", kind, Kind)):
             if value not in (None, *get_args(known)):
                 raise InvalidInput(f"{field} must be one of {', '.join(get_args(known))}")
-        found = self._listed(all, status, kind)
+        found = self._listed(all, status, kind, user, all_users)
         if self.remote:  # Its pages run by id.
             found.sort(key=lambda m: (m.valid_from is not None, m.valid_from, str(m.learned_at)))
         return found
 
     @served("GET", "memories")
-    def _listed(self, all: bool, status: memories.Status | None, kind: Kind | None) -> builtins.list[Memory]:
-        store = self._stores.find(self.name)
+    def _listed(
+        self, all: bool, status: memories.Status | None, kind: Kind | None, user: str | None, all_users: bool
+    ) -> builtins.list[Memory]:
+        store = self._seen_if_any(user, all_users)
         return [*curation.listed(store, status or (None if all else "active"), kind)] if store else []
 
     @served("GET", "memories/{memory_id}/why")
-    def why(self, memory_id: str) -> Explanation:
-        return explain.why(self._stores.existing(self.name), memory_id)
+    def why(self, memory_id: str, *, user: str | None = None, all_users: bool = False) -> Explanation:
+        return explain.why(self._seen(user, all_users), memory_id)
 
     @served("GET", "timeline")
-    def timeline(self, entity: str) -> Timeline:
-        return entities.timeline(self._stores.existing(self.name), storable(entity))
+    def timeline(self, entity: str, *, user: str | None = None, all_users: bool = False) -> Timeline:
+        return entities.timeline(self._seen(user, all_users), storable(entity))
 
     @served("GET", "dropped")
-    def dropped(self, *, limit: int = 50) -> builtins.list[Refusal]:
+    def dropped(
+        self, *, limit: int = 50, user: str | None = None, all_users: bool = False
+    ) -> builtins.list[Refusal]:
         """What validation refused, newest first."""
-        store = self._stores.find(self.name)
+        store = self._seen_if_any(user, all_users)
         return explain.refusals(store, limit) if store else []
 
     @served("POST", "recall")
@@ -174,13 +208,44 @@ class StoreClient:
         return recall(self._stores.find(self.name), self._client.settings, asked)
 
     @served("GET", "memories/{memory_id}/source")
-    def read(self, memory_id: str, *, around: int = 1) -> Reading:
+    def read(
+        self, memory_id: str, *, around: int = 1, user: str | None = None, all_users: bool = False
+    ) -> Reading:
         """A memory in full, with the lines that it came from."""
-        return reading.read(self._stores.existing(self.name), memory_id, around)
+        return reading.read(self._seen(user, all_users), memory_id, around)
 
     @served("GET", "summary")
-    def summary(self, *, session: str | None = None) -> Summary:
-        return summarise(self._stores.existing(self.name), session and storable(session))
+    def summary(
+        self, *, session: str | None = None, user: str | None = None, all_users: bool = False
+    ) -> Summary:
+        return summarise(self._seen(user, all_users), name(session, "session"))
+
+    @served("GET", "sessions")
+    def sessions(self, *, user: str | None = None, all_users: bool = False) -> builtins.list[SessionSummary]:
+        """The most recently active first."""
+        store = self._seen_if_any(user, all_users)
+        return users.list_sessions(store) if store else []
+
+    @served("GET", "users")
+    def users(self) -> builtins.list[UserSummary]:
+        """Everyone who has a message or a memory in the store, by name."""
+        store = self._stores.find(self.name)
+        return users.list_users(store) if store else []
+
+    @served("GET", "settings")
+    def describe(self) -> StoreSummary:
+        """Whether the store is private or a team's, and how much it holds."""
+        return users.describe_store(self._stores.existing(self.name))
+
+    @served("POST", "settings")
+    def configure(self, *, sharing: Sharing) -> StoreSummary:
+        """`team` gives all users one common memory, with all that they have said so far. `private` parts them."""
+        if sharing not in get_args(Sharing):
+            raise InvalidInput("sharing must be private or team")
+        store = self._stores.for_writing(self.name)
+        with store.writing():
+            write_sharing(store.layout, sharing)
+        return users.describe_store(store)
 
     @served("GET", "log")
     def log(self, *, all: bool = False, limit: int | None = None) -> builtins.list[Commit]:
@@ -212,13 +277,32 @@ class StoreClient:
 
     @served("POST", "feedback")
     def feedback(
-        self, text: str, *, memory: str | None = None, session: str | None = None, user: str | None = None
+        self,
+        text: str,
+        *,
+        memory: str | None = None,
+        session: str | None = None,
+        user: str | None = None,
+        all_users: bool = False,
+        shared: Literal[False] | None = None,
     ) -> FeedbackResult:
-        """Apply a correction at once."""
+        """Apply a correction at once: to `user`'s memories, else to those with no user or to the one named.
+
+        The correction keeps the memory's owner. With `shared=False` it writes nothing that is shared.
+        """
         from afterturn.pipeline.feedback.explicit import give_feedback
 
-        store = self._stores.for_writing(self.name)
-        return give_feedback(store, self._client.settings, text, memory=memory, session=session, user=user)
+        return give_feedback(
+            self._stores.for_writing(self.name),
+            self._client.settings,
+            text,
+            memory=memory,
+            session=session,
+            user=user,
+            all_users=all_users,
+            shared=shared,
+            waiting_users=self._waiting_users(session, user),
+        )
 
     @served("POST", "dream")
     def dream(self, *, dry_run: bool = False, wait: bool = True) -> DreamReport:
@@ -227,6 +311,7 @@ class StoreClient:
 
         return dream(self._client, self.name, dry_run=dry_run, wait=wait)
 
+    @any_spelling
     def erase(
         self,
         *,
@@ -267,6 +352,7 @@ class StoreClient:
             by_name=by_name is None,
         )
 
+    @any_spelling
     def export(
         self,
         stream: BinaryIO | str | os.PathLike[str],
@@ -289,8 +375,26 @@ class StoreClient:
     def verify(self) -> Verification:
         return verify(self._stores.unread(self.name))
 
+    def _seen(self, user: str | None, all_users: bool) -> Store:
+        reader = read_reader(user, all_users)
+        return self._stores.existing(self.name).seen_by(reader)
+
+    def _seen_if_any(self, user: str | None, all_users: bool) -> Store | None:
+        """For reads that give a plain list, which has no room for a warning."""
+        reader = read_reader(user, all_users)
+        if (store := self._stores.find(self.name)) is None:
+            return None
+        seen = store.seen_by(reader)
+        if warning := users.left_out_warning(seen):
+            warnings.warn(warning, UsersLeftOut, stacklevel=2)
+        return seen
+
+    def _waiting_users(self, session: str | None, user: str | None) -> set[str]:
+        """A session is a user's from the moment that their event is accepted, before any worker has seen it."""
+        session = name(session, "session")
+        return self._client.outbox.waiting_users(self.name, session) if session and not user else set()
+
     def _publish(self, kind: str, messages: Messages | None, fields: EventFields) -> Receipt:
-        if unknown := fields.keys() - EventFields.__annotations__.keys():
-            raise TypeError(f"an event has no field {min(unknown)!r}")
+        canonical_fields(fields, EventFields.__annotations__, "an event")
         envelope = seal({**fields, "kind": kind, "messages": messages}, self.name)
         return self._client.put([envelope])

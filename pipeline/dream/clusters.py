@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from afterturn.contracts.memories import Memory
 from afterturn.pipeline.dream.pointers import pointed_at
-from afterturn.pipeline.dream.survey import Survey, users_of
+from afterturn.pipeline.dream.survey import Survey
 from afterturn.pipeline.language.words import content_stems
 from afterturn.pipeline.store.entities import names_of
+from afterturn.pipeline.store.ownership import UNATTRIBUTED, View, owner_of
 
 _CHANGED = 20
 _OLDER = 12
@@ -16,17 +17,20 @@ _LATEST = "SELECT id FROM memories WHERE subject = ? AND status = 'active' ORDER
 
 
 def clusters(survey: Survey) -> Iterator[list[Memory]]:
-    """No memory is in two, and none spans users. What a person settled is in none."""
-    groups: dict[tuple[str, frozenset[str | None]], list[Memory]] = {}
+    """No memory is in two, and none spans owners. What a person settled is in none."""
+    groups: dict[tuple[str, str], list[Memory]] = {}
     for memory in survey.active(survey.changed):
         if _is_open(survey, memory):
-            entity = names_of(survey.catalog, memory.subject)[0]
-            groups.setdefault((entity, users_of(memory)), []).append(memory)
+            owner = owner_of(memory)
+            entity = names_of(survey.catalog.within(View((owner,))), memory.subject)[0]
+            groups.setdefault((entity, owner), []).append(memory)
     taken = set(survey.changed)
-    for (entity, users), changed in groups.items():
-        names = names_of(survey.catalog, entity)
-        held = [row[0] for name in names for row in survey.catalog.query(_LATEST, name, _SEARCHED)]
-        older = [m for m in survey.active([i for i in held if i not in taken]) if users_of(m) == users]
+    for (entity, owner), changed in groups.items():
+        catalog = survey.catalog.within(View((owner,)))
+        held = [
+            row[0] for name in names_of(catalog, entity) for row in catalog.query(_LATEST, name, _SEARCHED)
+        ]
+        older = survey.active([memory_id for memory_id in held if memory_id not in taken])
         stems = {memory.id: _stems(memory) for memory in older}
         changed.sort(key=lambda memory: (memory.attribute, memory.text))
         for start in range(0, len(changed), _CHANGED):
@@ -45,6 +49,12 @@ def _stems(memory: Memory) -> set[str]:
 
 
 def _is_open(survey: Survey, memory: Memory) -> bool:
-    if pointed_at(memory):
+    # The model is shown a memory's quotes, so all of them must be its owner's.
+    owner = owner_of(memory)
+    if (
+        pointed_at(memory)
+        or owner == UNATTRIBUTED
+        or any(owner_of(cited) != owner for cited in memory.sources)
+    ):
         return False
     return bool(memory.sources) and len(memory.text) <= _LONGEST and not survey.settled_at(memory)

@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from afterturn.contracts.memories import Memory
-from afterturn.pipeline.dream.survey import Survey, users_of
+from afterturn.pipeline.dream.survey import Survey
 from afterturn.pipeline.store import topics
 
 
@@ -14,7 +14,11 @@ def close_conflicts(survey: Survey) -> None:
         starts = {memory.id: _start(survey, memory) for memory in meanings}
         meanings.sort(key=lambda memory: starts[memory.id])
         for place, earlier in enumerate(meanings):
-            rivals = [later for later in meanings[place + 1 :] if _contradicts(earlier, later)]
+            rivals = [
+                later
+                for later in meanings[place + 1 :]
+                if survey.may_join(earlier, later) and _contradicts(earlier, later)
+            ]
             if not rivals:
                 continue
             last = _last_upheld(survey, earlier)
@@ -30,7 +34,7 @@ def close_conflicts(survey: Survey) -> None:
 
 
 def _contradicts(one: Memory, other: Memory) -> bool:
-    if users_of(one) != users_of(other) or "event" in (one.kind, other.kind):
+    if "event" in (one.kind, other.kind):
         return False
     if topics.normal(one.value) == topics.normal(other.value):
         return one.negated != other.negated

@@ -18,7 +18,7 @@ from afterturn.pipeline.models.questions import Prompt, Question, version_of
 from afterturn.pipeline.privacy import redact
 from afterturn.pipeline.reasoners.protocol import Reasoner
 from afterturn.pipeline.stages.judgement import judge
-from afterturn.pipeline.store.layout import memory_path
+from afterturn.pipeline.store.layout import memory_path, message_key
 
 MOST_CLUSTERS = 24
 """In one dream, which bounds its time and its cost."""
@@ -93,7 +93,7 @@ def _validate(survey: Survey, rewritings: list[Rewriting], reasoner: Reasoner) -
 def _claim(survey: Survey, memory: Memory, rewriting: Rewriting) -> Claim:
     if redact(memory.text) != memory.text:
         raise _refusal("holds a secret")
-    evidence = {(e.session, e.message): e for original in rewriting.originals for e in _evidence(original)}
+    evidence = {message_key(e): e for original in rewriting.originals for e in _evidence(original)}
     cited, citations = [], []
     for number, (key, quoted) in enumerate(evidence.items()):
         if source := survey.catalog.source(*key):

@@ -5,17 +5,21 @@ from itertools import combinations
 
 from afterturn.contracts.dreams import SET_ASIDE
 from afterturn.contracts.memories import Evidence, Memory
-from afterturn.pipeline.dream.survey import TRIPLE, Survey, users_of
+from afterturn.pipeline.dream.survey import TRIPLE, Survey
 from afterturn.pipeline.language.words import content_stems
 from afterturn.pipeline.store import topics
 from afterturn.pipeline.store.draft import Draft
+from afterturn.pipeline.store.layout import message_key
+from afterturn.pipeline.store.ownership import owner_of, with_sources
 from afterturn.pipeline.store.supersession import MOST_SOURCES
 
 
 def merge_duplicates(survey: Survey) -> None:
     draft = survey.draft
-    texts = {topics.wording(memory.text): memory.text for memory in survey.active(survey.changed)}
-    worded = [[memory.id for memory in draft.worded(text)] for text in texts.values()]
+    texts = {
+        (owner_of(memory), topics.wording(memory.text)): memory for memory in survey.active(survey.changed)
+    }
+    worded = [[twin.id for twin in draft.worded_like(memory)] for memory in texts.values()]
     for group in [*(ids for ids in worded if len(ids) > 1), *survey.topic_groups()]:
         ranked = [memory.id for memory in sorted(survey.active(group), key=lambda m: _rank(survey, m))]
         merged: set[str] = set()
@@ -40,14 +44,15 @@ def merge(draft: Draft, survivor: Memory, duplicate: Memory) -> Memory:
         )
     )
     pair = (survivor, duplicate)
+    # A shared memory gains no words that were not shared.
+    pooled = pair if duplicate.shared or not survivor.shared else (survivor,)
     lists = {
-        name: list(dict.fromkeys(item for memory in pair for item in getattr(memory, name)))
+        name: list(dict.fromkeys(item for memory in pooled for item in getattr(memory, name)))
         for name in ("terms", "entities", "aliases")
     }
     return draft.put(
-        survivor.but(
+        with_sources(survivor, pooled_sources([duplicate, survivor])).but(
             **lists,
-            sources=pooled_sources([duplicate, survivor]),
             supersedes=list(dict.fromkeys([*survivor.supersedes, *duplicate.supersedes, duplicate.id])),
             valid_from=min((m.valid_from for m in pair if m.valid_from), default=None),
             learned_at=min((m.learned_at for m in pair if m.learned_at), default=None),
@@ -59,7 +64,7 @@ def merge(draft: Draft, survivor: Memory, duplicate: Memory) -> Memory:
 
 def pooled_sources(memories: Iterable[Memory]) -> list[Evidence]:
     """Oldest first. Where several cite one message, the last one's quote is kept."""
-    cited = {(source.session, source.message): source for memory in memories for source in memory.sources}
+    cited = {message_key(source): source for memory in memories for source in memory.sources}
     sources = sorted(cited.values(), key=lambda source: source.at.timestamp() if source.at else 0)
     del sources[1 : 1 - MOST_SOURCES]
     return sources
@@ -80,8 +85,10 @@ def _rank(survey: Survey, memory: Memory) -> tuple[bool, bool, int, float]:
 
 
 def _repeats(survey: Survey, survivor: Memory, duplicate: Memory) -> bool:
-    if users_of(survivor) != users_of(duplicate) or survivor.occurred_on != duplicate.occurred_on:
+    if not survey.may_join(survivor, duplicate) or survivor.occurred_on != duplicate.occurred_on:
         return False
+    if duplicate.shared and not survivor.shared:
+        return False  # The users would lose it.
     if survivor.kind != duplicate.kind and "written" not in (survivor.origin, duplicate.origin):
         return False
     one, other = survey.meaning(survivor), survey.meaning(duplicate)

@@ -13,6 +13,8 @@ from afterturn.pipeline.store.catalog import IN_LIST
 from afterturn.pipeline.store.curation import parse_statement
 from afterturn.pipeline.store.draft import Draft
 from afterturn.pipeline.store.entities import names_of
+from afterturn.pipeline.store.ownership import EVERYTHING, WITHOUT_USER, View, for_changes
+from afterturn.pipeline.store.rivalry import comparable
 from afterturn.pipeline.store.schema import Vocabulary
 from afterturn.pipeline.store.store import Store
 
@@ -58,19 +60,27 @@ class Survey:
     def topic_groups(self) -> list[list[str]]:
         """The ids on each topic that a changed memory is on, or that a new alias joins to another."""
         changed = self.active(self.changed)
-        for alias in {alias for memory in changed for alias, _ in topics.alias_pairs(memory)}:
-            changed += self.catalog.memories("subject = ? AND status = 'active'", alias)
-        groups: dict[str, list[str]] = {self._topic(key): [] for m in changed if (key := self.meaning(m).key)}
-        for topic, ids in groups.items():
+        for view, alias in {(self._view(m), alias) for m in changed for alias, _ in topics.alias_pairs(m)}:
+            changed += self.catalog.within(view).memories("subject = ? AND status = 'active'", alias)
+        groups: dict[tuple[View, str], list[str]] = {
+            (self._view(m), self._topic(self._view(m), key)): []
+            for m in changed
+            if (key := self.meaning(m).key)
+        }
+        for (view, topic), ids in groups.items():
             subject, _, rest = topic.partition("/")
-            keys = json.dumps([f"{name}/{rest}" for name in names_of(self.catalog, subject)])
-            held = self.catalog.query(
-                f"SELECT id FROM memories WHERE key {IN_LIST} AND status = 'active'", keys
-            )
+            catalog = self.catalog.within(view)
+            keys = json.dumps([f"{name}/{rest}" for name in names_of(catalog, subject)])
+            held = catalog.query(f"SELECT id FROM memories WHERE key {IN_LIST} AND status = 'active'", keys)
             ids += [row[0] for row in held if row[0] not in self._parsed]
-        for memory_id, triple in self._parsed.items() if groups else ():
-            groups.get(self._topic(str(triple["key"])), []).append(memory_id)
+        for memory in self.active([*self._parsed]) if groups else ():
+            view, key = self._view(memory), self.meaning(memory).key
+            groups.get((view, self._topic(view, key)), []).append(memory.id)
         return [ids for ids in groups.values() if len(ids) > 1]
+
+    def may_join(self, one: Memory, other: Memory) -> bool:
+        """Whether a dream may compare the two. It never changes who may see what."""
+        return for_changes(one, self.draft.sharing).sees(other) and comparable(one, other)
 
     def history(self, memory: Memory) -> list[tuple[str, datetime]]:
         """The stage and time of each commit to its file, oldest first."""
@@ -91,9 +101,14 @@ class Survey:
         stages = [stage for stage, _ in self.history(memory)]
         return "dream" in stages and not {"edit", "revert"}.isdisjoint(stages[stages.index("dream") :])
 
-    def _topic(self, key: str) -> str:
+    def _view(self, memory: Memory) -> View:
+        """Those on a topic with it. What has no user is one group, whether it is shared or not."""
+        view = for_changes(memory, self.draft.sharing)
+        return WITHOUT_USER if view != EVERYTHING and WITHOUT_USER.sees(memory) else view
+
+    def _topic(self, view: View, key: str) -> str:
         subject, _, rest = key.partition("/")
-        return f"{names_of(self.catalog, subject)[0]}/{rest}"
+        return f"{names_of(self.catalog.within(view), subject)[0]}/{rest}"
 
     @cached_property
     def _parsed(self) -> dict[str, dict[str, object]]:
@@ -101,9 +116,10 @@ class Survey:
         for memory in [*self.catalog.memories(_UNPARSED)]:
             statement = memory
             if memory.sources or not topics.topic_key(memory):
-                user = next((cited.user for cited in memory.sources), None)
                 at = memory.valid_from or self.draft.now
-                said = Source(role="user", content=memory.text, id=memory.id, session="", at=at, user=user)
+                said = Source(
+                    role="user", content=memory.text, id=memory.id, session="", at=at, user=memory.user
+                )
                 found = self.vocabulary.conform(parse_statement(self.store, said))
                 statement = memory.but(**{name: getattr(found, name) for name in TRIPLE})
             triple = {name: getattr(statement, name) for name in TRIPLE}

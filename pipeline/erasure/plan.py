@@ -6,7 +6,7 @@ from itertools import chain
 
 from afterturn.contracts.changes import Change, Record
 from afterturn.contracts.erasure import Target
-from afterturn.contracts.events import Source
+from afterturn.contracts.events import Source, SourceOutcome
 from afterturn.pipeline.client.outbox import Outbox
 from afterturn.pipeline.disk import read_file
 from afterturn.pipeline.erasure import selection
@@ -18,10 +18,10 @@ from afterturn.pipeline.erasure.skills import Skills
 from afterturn.pipeline.erasure.tombstones import Tombstones
 from afterturn.pipeline.erasure.versions import Versions, parsed
 from afterturn.pipeline.ids import random_id
-from afterturn.pipeline.repair.withdrawal import Cited, cited
+from afterturn.pipeline.repair.withdrawal import cited
 from afterturn.pipeline.store import memory_file, traces
 from afterturn.pipeline.store.draft import Draft
-from afterturn.pipeline.store.layout import session_key, source_path
+from afterturn.pipeline.store.layout import MessageKey, message_key, name_key, source_path
 from afterturn.pipeline.store.links import unlink
 from afterturn.pipeline.store.store import Store
 
@@ -38,7 +38,7 @@ class Plan:
 
         queued = Queued(outbox, store)
         erased, waiting = self._select(queued)
-        messages = {(item.session, item.id): item for item in erased if isinstance(item, Source)}
+        messages = {message_key(item): item for item in erased if isinstance(item, Source)}
         self.messages = len(messages)
         skills = Skills(store, self.sessions, messages.values(), past_versions(store.layout))
         versions = Versions(store.catalog, target, messages, skills)
@@ -57,7 +57,7 @@ class Plan:
             burial=Tombstones(store.catalog).burial(erased),
         )
         cleared = queued.clear(target, self.sessions)
-        emptied = [session_key(name) for name in self.sessions if not self.history.traces[source_path(name)]]
+        emptied = [name_key(name) for name in self.sessions if not self.history.traces[source_path(name)]]
         self.leftovers = Leftovers(sessions=emptied, intakes=cleared.jobs)
         if target.everything:
             self.files |= dict.fromkeys(self._all_files())
@@ -76,10 +76,10 @@ class Plan:
         erased: list[Item] = []
         waiting: list[Item] = []
         for session in sorted(selection.held_sessions(catalog, target, evidence) | named):
-            held = catalog.sources("session = ? ORDER BY place", session_key(session))
-            going = selection.select(
-                [*held, *catalog.outcomes(session), *arriving[session]], target, evidence
-            )
+            held = catalog.sources("name = ? ORDER BY number", name_key(session))
+            told = catalog.query("SELECT body FROM outcomes WHERE name = ? ORDER BY rowid", name_key(session))
+            outcomes = [SourceOutcome.model_validate_json(body) for (body,) in told]
+            going = selection.select([*held, *outcomes, *arriving[session]], target, evidence)
             if going or session in named or not (held or arriving[session] or target.memory):
                 self.sessions.add(session)
                 erased += going
@@ -87,7 +87,7 @@ class Plan:
                 waiting += [item for item in arriving[session] if identity(item) not in gone]
         return erased, waiting
 
-    def _evidence(self) -> set[Cited]:
+    def _evidence(self) -> set[MessageKey]:
         """All that the target memory has ever cited."""
         if not (wanted := self._target.memory):
             return set()

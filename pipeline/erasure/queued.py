@@ -17,7 +17,7 @@ from afterturn.contracts.events import Event, Source, SourceOutcome
 from afterturn.pipeline.client.outbox import Outbox, describe
 from afterturn.pipeline.disk import read_file
 from afterturn.pipeline.ids import digest
-from afterturn.pipeline.stages.sessions import Session
+from afterturn.pipeline.stages.sessions import Sessions
 from afterturn.pipeline.store.store import Store
 
 
@@ -55,13 +55,12 @@ class Queued:
         """What intake would add to the sources."""
         lines = [line for _, lines in self._files.values() for line in lines]
         covered = self._store.catalog.covered(line.job for line in lines)
-        sessions: dict[str, Session] = {}
+        sessions = Sessions(self._store.catalog)
         for line in lines:
             if (event := line.event) and line.job not in covered:
-                if event.session not in sessions:
-                    sessions[event.session] = Session(self._store.catalog, event.session)
-                yield from sessions[event.session].take(event, line.job)
-                if outcome := sessions[event.session].outcome(event):
+                new, outcome = sessions.take(event, line.job)
+                yield from new
+                if outcome:
                     yield outcome
 
     def sessions(self, target: Target) -> set[str]:

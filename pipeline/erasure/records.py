@@ -22,8 +22,8 @@ def past_versions(layout: Layout) -> Iterator[tuple[str, bytes]]:
                 yield change.path, change.after
 
 
-def identity(item: Item) -> tuple[str, str, str | None]:
-    return item.session, item.event, getattr(item, "id", None)
+def identity(item: Item) -> tuple[str, str | None, str, str | None]:
+    return item.session, item.user, item.event, getattr(item, "id", None)
 
 
 class History:

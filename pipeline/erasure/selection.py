@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence, Set
 
 from afterturn.contracts.erasure import Target
 from afterturn.contracts.events import Source, SourceOutcome
-from afterturn.pipeline.repair.withdrawal import Cited
 from afterturn.pipeline.store.catalog import Catalog
+from afterturn.pipeline.store.layout import MessageKey, message_key
 
 Item = Source | SourceOutcome
 
@@ -16,16 +16,17 @@ UNION SELECT json_extract(body, '$.session') FROM outcomes WHERE ?1 OR json_extr
 """
 
 
-def held_sessions(catalog: Catalog, target: Target, cited: Set[Cited]) -> set[str]:
+def held_sessions(catalog: Catalog, target: Target, cited: Set[MessageKey]) -> set[str]:
     """The sessions to look through. `cited` is the evidence of a memory that is the target."""
     if target.session:
         return {target.session}
     if target.memory:
-        return {session for session, _ in cited}
+        sql = "SELECT json_extract(body, '$.session') FROM messages WHERE session = ? AND id = ?"
+        return {row[0] for key in cited for row in catalog.query(sql, *key)}
     return {row[0] for row in catalog.query(_SESSIONS, target.everything, target.user)}
 
 
-def select(items: Sequence[Item], target: Target, cited: Set[Cited]) -> list[Item]:
+def select(items: Sequence[Item], target: Target, cited: Set[MessageKey]) -> list[Item]:
     """Of one session's items, in order, those that go."""
     if target.user:
         items = _of_user(items, target.user, target.by_name)
@@ -49,12 +50,12 @@ def _of_user(items: Sequence[Item], user: str, by_name: bool) -> list[Item]:
     return [item for item in items if owner(item) == user or not (owner(item) or spoken(item))]
 
 
-def _turns(items: Sequence[Item], cited: Set[Cited]) -> Iterator[Source]:
+def _turns(items: Sequence[Item], cited: Set[MessageKey]) -> Iterator[Source]:
     """The cited messages with the replies to them, which tend to repeat their words."""
     replying = False
     for item in items:
         if isinstance(item, Source):
             if item.role == "user":
-                replying = (item.session, item.id) in cited and not item.aside
-            if replying or (item.session, item.id) in cited:
+                replying = message_key(item) in cited and not item.aside
+            if replying or message_key(item) in cited:
                 yield item

@@ -16,7 +16,7 @@ from afterturn.pipeline.checks.terms import SPECIFIC, terms
 from afterturn.pipeline.disk import read_file
 from afterturn.pipeline.language.words import content_stems, has_cjk
 from afterturn.pipeline.skills import shelf
-from afterturn.pipeline.store.layout import session_key
+from afterturn.pipeline.store.layout import message_key, name_key
 from afterturn.pipeline.store.store import Store
 
 FEWEST_SESSIONS = 3
@@ -35,7 +35,7 @@ class Skills:
         past: Iterable[tuple[str, bytes]],
     ) -> None:
         self._store = store
-        self._touched = set(map(session_key, sessions))
+        self._touched = set(map(name_key, sessions))
         self._keys = self._spent_sessions(erased)
         self._disk = dict(self._on_disk())
         self._versions: dict[Numbered, Version] = {}
@@ -145,18 +145,18 @@ class Skills:
     def _only_erased(self, suspects: set[str], erased: Collection[Source]) -> set[str]:
         suspects = set(filter(_is_distinctive, suspects))
         foreign = {word for source in erased if suspects for word in _said(source) & suspects}
-        going = {(source.session, source.id) for source in erased}
+        going = {message_key(source) for source in erased}
         for (body,) in self._store.catalog.query("SELECT body FROM messages WHERE ?", bool(foreign)):
-            if foreign and ((source := Source.model_validate_json(body)).session, source.id) not in going:
+            if foreign and message_key(source := Source.model_validate_json(body)) not in going:
                 foreign -= _said(source)
         return foreign
 
     def _spent_sessions(self, erased: Collection[Source]) -> set[str]:
         """The keys of those that lose all their messages, or any of what the agent did."""
-        lost = Counter(session_key(source.session) for source in erased)
-        count = "SELECT count(*) FROM messages WHERE session = ?"
+        lost = Counter(name_key(source.session) for source in erased)
+        count = "SELECT count(*) FROM messages WHERE name = ?"
         emptied = {k for k in self._touched if self._store.catalog.query(count, k).fetchone()[0] <= lost[k]}
-        return emptied | {session_key(source.session) for source in erased if source.tool_calls}
+        return emptied | {name_key(source.session) for source in erased if source.tool_calls}
 
     def _on_disk(self) -> Iterator[tuple[str, bytes]]:
         root = self._store.layout.root

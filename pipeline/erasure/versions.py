@@ -13,10 +13,9 @@ from afterturn.contracts.memories import Evidence, Memory
 from afterturn.pipeline.dream.pointers import pointed_at
 from afterturn.pipeline.erasure.skills import Skills
 from afterturn.pipeline.language.words import content_stems
-from afterturn.pipeline.repair.withdrawal import Cited
 from afterturn.pipeline.store import memory_file
 from afterturn.pipeline.store.catalog import Catalog
-from afterturn.pipeline.store.layout import is_memory_path
+from afterturn.pipeline.store.layout import MessageKey, is_memory_path, message_key
 
 _INHERITED_WORDS = 2
 """One shared word may be chance."""
@@ -31,7 +30,7 @@ def parsed(path: str, data: bytes) -> Memory | None:
 
 class Versions:
     def __init__(
-        self, catalog: Catalog, target: Target, erased: Mapping[Cited, Source], skills: Skills
+        self, catalog: Catalog, target: Target, erased: Mapping[MessageKey, Source], skills: Skills
     ) -> None:
         self._skills = skills
         self._catalog = catalog
@@ -96,7 +95,7 @@ class Versions:
     def _goes(self, cited: Evidence) -> bool:
         # By name too, since a store that was cloned from Git has evidence and no sources.
         return (
-            (cited.session, cited.message) in self._erased
+            message_key(cited) in self._erased
             or cited.session == self._target.session
             or (cited.user is not None and cited.user == self._target.user)
         )
@@ -104,7 +103,7 @@ class Versions:
     def _words(self, evidence: Iterable[Evidence]) -> set[str]:
         words: set[str] = set()
         for cited in evidence:
-            place = cited.session, cited.message
+            place = message_key(cited)
             source = self._erased.get(place) or self._catalog.source(*place)
             said = (
                 [source.content, source.speaker, *(c.arguments for c in source.tool_calls)] if source else []

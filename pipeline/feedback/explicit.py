@@ -1,11 +1,14 @@
 """Feedback said to afterturn itself. It is one commit, or with nothing to act on, none."""
 
+from collections.abc import Collection
 from datetime import datetime
 
 from afterturn.contracts.errors import InvalidInput, LimitExceeded, Unavailable
 from afterturn.contracts.events import Source
-from afterturn.contracts.feedback import MESSAGE_PREFIX, Applied, FeedbackResult
+from afterturn.contracts.feedback import MESSAGE_PREFIX, Applied, FeedbackResult, Step
 from afterturn.contracts.limits import MEMORY_CHARACTERS
+from afterturn.contracts.memories import Memory
+from afterturn.contracts.users import Reader
 from afterturn.pipeline.client import fields
 from afterturn.pipeline.feedback import cues
 from afterturn.pipeline.feedback.steps import find_steps, take
@@ -13,10 +16,13 @@ from afterturn.pipeline.feedback.targets import Targets
 from afterturn.pipeline.ids import random_id
 from afterturn.pipeline.reasoners.choice import choose_model
 from afterturn.pipeline.settings import Settings
-from afterturn.pipeline.store.curation import find
+from afterturn.pipeline.store.curation import find, find_own
 from afterturn.pipeline.store.draft import Draft, commit_draft
 from afterturn.pipeline.store.edits import notice_edits
+from afterturn.pipeline.store.layout import session_key
+from afterturn.pipeline.store.ownership import NOBODY, SHARED, UNATTRIBUTED, owner_of, read_reader
 from afterturn.pipeline.store.store import Store
+from afterturn.pipeline.store.users import in_session
 
 _UNCLEAR = "more than one memory could be meant; name one by its id"
 _PASSING = "a passing wish is not stored"
@@ -33,19 +39,44 @@ def give_feedback(
     memory: str | None = None,
     session: str | None = None,
     user: str | None = None,
+    all_users: bool = False,
+    shared: bool | None = None,
+    waiting_users: Collection[str] = (),
 ) -> FeedbackResult:
-    source = _source(text, session, user)
+    """It reaches its user's memories; with no user, those that have none and any that is named by its id.
+
+    A correction belongs to whoever the corrected memory did. With `shared=False`, as for a model's tool,
+    nothing that it writes is shared, and an id reaches no further than its words do.
+    """
+    reader = read_reader(user, all_users)
+    source = _source(text, session, reader.user)
     store.refresh()
     notice_edits(store)
-    targets = Targets(Draft(store.catalog), source, chosen=None if memory is None else find(store, memory))
-    if chosen := targets.chosen:
-        if not targets.may_touch(chosen):
-            raise InvalidInput(f"memory {chosen.id} belongs to another user")
-        if chosen.status != "active":
-            later = f"; {chosen.superseded_by} took its place" if chosen.superseded_by else ""
-            raise InvalidInput(
-                f"memory {chosen.id} is {chosen.status}, and feedback changes only active ones{later}"
+    if session:
+        source = in_session(store, source, waiting_users)
+    # A blank user, as from a variable that is not set, is not the operator.
+    is_operator = user is None and shared is not False and owner_of(source) == NOBODY
+    chosen = None
+    if memory is not None:
+        chosen = find(store, memory) if is_operator or all_users else find_own(store, memory, source.user)
+    draft = Draft(store.catalog)
+    if reader.all_users and not chosen:
+        # The rules find whose memory is meant, so that a model is then shown only that owner's.
+        search = Targets(draft, source, all_users=True)
+        meant = _touched(store, find_steps(store, search, None))
+        if search.unclear or len({owner_of(old) for old in meant} - {NOBODY, SHARED}) > 1:
+            return FeedbackResult(
+                actions=[], reason=_UNCLEAR, candidates=[*map(store.located, search.unclear or meant)]
             )
+        source = _as_owner_of(source, meant, shared) if meant else source
+    elif chosen and (is_operator or all_users):
+        source = _as_owner_of(source, [chosen], shared)
+    targets = Targets(draft, source, chosen=chosen)
+    if chosen and chosen.status != "active":
+        later = f"; {chosen.superseded_by} took its place" if chosen.superseded_by else ""
+        raise InvalidInput(
+            f"memory {chosen.id} is {chosen.status}, and feedback changes only active ones{later}"
+        )
     model = choose_model(settings, store.name)
     try:
         steps = find_steps(store, targets, model)
@@ -54,29 +85,39 @@ def give_feedback(
             f"feedback is not queued, and nothing was changed; give it again later. The cause: {error}",
         )
         raise
-    # What is said of one user's memory stays that user's, or everyone could recall it.
-    touched = filter(None, (store.catalog.memory(step.target) for step in steps))
-    owners = {cited.user for old in touched for cited in old.sources}
-    if source.user is None and owners and None not in owners:
-        source = source.but(user=min(filter(None, owners)))
-    source = source.but(user=source.user or None)
+    touched = _touched(store, steps)
+    if touched and is_operator:
+        source = _as_owner_of(source, touched, shared)
 
     def plan(draft: Draft) -> list[Applied]:
         done = [applied for step in steps if (applied := take(draft, step, source))]
         if done:
-            draft.sources.append(source.but(place=draft.catalog.next_place(source.session)))
+            draft.sources.append(
+                source.but(place=draft.catalog.next_place(session_key(source.session, source.user)))
+            )
             draft.model = model.name if model else None
         return done
 
     done = commit_draft(store, plan, stage="feedback") if steps else []
     passing = any(cues.is_passing(remark.quote) for remark in cues.remarks(source))
+    located = (store if is_operator or all_users else store.seen_by(Reader(user=source.user))).located
     return FeedbackResult(
-        actions=[
-            one.but(memory=store.located(one.memory), replaced=[*map(store.located, one.replaced)])
-            for one in done
-        ],
+        actions=[one.but(memory=located(one.memory), replaced=[*map(located, one.replaced)]) for one in done],
         reason=_UNCLEAR if targets.unclear else _PASSING if passing else None if done else _NOTHING,
-        candidates=[*map(store.located, targets.unclear)],
+        candidates=[*map(located, targets.unclear)],
+    )
+
+
+def _touched(store: Store, steps: list[Step]) -> list[Memory]:
+    return [*filter(None, (store.catalog.memory(step.target) for step in steps))]
+
+
+def _as_owner_of(source: Source, memories: list[Memory], shared: bool | None) -> Source:
+    """What is said of a memory has that memory's owner, or those who get the one would miss the other."""
+    return source.but(
+        user=memories[0].user,
+        shared=shared is not False and all(memory.shared for memory in memories),
+        unattributed=owner_of(memories[0]) == UNATTRIBUTED,
     )
 
 
@@ -91,6 +132,6 @@ def _source(text: str, session: str | None, user: str | None) -> Source:
         id=f"{MESSAGE_PREFIX}{random_id()}",
         at=datetime.now().astimezone(),
         session=fields.name(session, "session") or "feedback",
-        user=fields.asker(user),
+        user=user,
         aside=True,
     )

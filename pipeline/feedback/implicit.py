@@ -11,7 +11,8 @@ from afterturn.pipeline.feedback.cues import is_feedback
 from afterturn.pipeline.feedback.steps import find_steps, take
 from afterturn.pipeline.feedback.targets import Targets
 from afterturn.pipeline.store.draft import Draft
-from afterturn.pipeline.store.layout import session_key
+from afterturn.pipeline.store.layout import message_key, session_key
+from afterturn.pipeline.store.ownership import for_context
 from afterturn.pipeline.store.store import Store
 from afterturn.pipeline.store.supersession import place
 
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 
 
 def feedback_in(store: Store, job: Job) -> list[Source]:
-    return [*filter(is_feedback, store.catalog.span(job.session or "", job.first, job.last))]
+    return [*filter(is_feedback, store.catalog.span(store.catalog.job_session(job), job.first, job.last))]
 
 
 def rehearse(
@@ -30,7 +31,8 @@ def rehearse(
     draft, steps = Draft(store.catalog), dict[str, list[Step]]()
 
     def find(source: Source) -> list[Step]:
-        before = store.catalog.span(session_key(source.session), source.place - 1, source.place - 1)
+        context = store.catalog.within(for_context(source, draft.sharing))
+        before = context.span(session_key(source.session, source.user), source.place - 1, source.place - 1)
         reply = "".join(message.content for message in before if message.role == "assistant")
         steps[source.id] = find_steps(store, Targets(draft, source, reply), model)
         return steps[source.id]
@@ -62,7 +64,7 @@ def settle(
 
 
 def _last_cited(draft: Draft, memory: Memory) -> int:
-    last = draft.catalog.source(memory.sources[-1].session, memory.sources[-1].message)
+    last = draft.catalog.source(*message_key(memory.sources[-1]))
     return last.place if last else 0
 
 

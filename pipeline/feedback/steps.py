@@ -11,6 +11,8 @@ from afterturn.pipeline.feedback.rules import steps_by_rule
 from afterturn.pipeline.feedback.targets import Targets, gist
 from afterturn.pipeline.recall.known import KnownMemories
 from afterturn.pipeline.store.draft import Draft
+from afterturn.pipeline.store.layout import message_key
+from afterturn.pipeline.store.ownership import with_sources
 from afterturn.pipeline.store.schema import load_vocabulary
 from afterturn.pipeline.store.store import Store
 from afterturn.pipeline.store.supersession import MOST_SOURCES, observed, place
@@ -24,7 +26,7 @@ _REASONS = {"archive": "feedback said that it does not hold", "delete": "feedbac
 def find_steps(store: Store, targets: Targets, model: "Model | None") -> list[Step]:
     """It may call a model, so the store's lock must not be held."""
     if model is None:
-        steps = steps_by_rule(targets, KnownMemories(store))
+        steps = steps_by_rule(targets, KnownMemories(store, targets.source))
     else:
         from afterturn.pipeline.feedback.model import steps_by_model  # The providers' libraries are large.
 
@@ -41,21 +43,26 @@ def take(draft: Draft, step: Step, source: Source, extracted: Sequence[Memory] =
     cited = [Citation(message=source.id, quote=step.quote)]
     said = observed((step.candidate or Candidate(text=step.quote)).but(citations=cited), [source])
     if step.candidate:
+        # A turn whose instruction was quarantined must not give it again in other words.
+        doubted = any(memory.status == "quarantined" for memory in extracted)
+        if doubted and step.candidate.kind == "instruction":
+            return None
         said = said.but(
             model=step.model, prompt=step.prompt, origin="remembered" if source.aside else "extracted"
         )
         return _state(draft, said, old, source, extracted)
-    if old is None or any((one.session, one.message) == (source.session, source.id) for one in old.sources):
+    if old is None or any(message_key(one) == message_key(source) for one in old.sources):
         if old and step.action == "reinforce" and old in extracted and not old.reinforced:
             return Applied(action=step.action, memory=draft.put(old.but(reinforced=1)))
         return None
     # As a source of an archived memory, "forget that I live in Paris" is not recalled either.
     sources = [*old.sources[: MOST_SOURCES - 1], *said.sources]
     if step.action == "reinforce":
-        changed = old.but(sources=sources, reinforced=old.reinforced + 1, decided=old.decided or source.aside)
+        changed = with_sources(old, sources).but(
+            reinforced=old.reinforced + 1, decided=old.decided or source.aside
+        )
     else:
-        changed = old.but(
-            sources=sources,
+        changed = with_sources(old, sources).but(
             status="archived",
             reason=_REASONS[step.action],
             decided=True,

@@ -2,12 +2,16 @@
 
 import re
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from afterturn.contracts.events import Source
 from afterturn.contracts.memories import Memory
 from afterturn.pipeline.language.words import content_stems
 from afterturn.pipeline.recall.keywords import search_memories
+from afterturn.pipeline.store.catalog import Catalog
 from afterturn.pipeline.store.draft import Draft
+from afterturn.pipeline.store.layout import message_key
+from afterturn.pipeline.store.ownership import NOBODY, View, for_context, owner_of
 
 _SEARCHED = 50
 _REPLY_CHARACTERS = 400
@@ -46,30 +50,49 @@ class Targets:
     """What the assistant said just before."""
     chosen: Memory | None = None
     """The one that the person named by its id."""
+    all_users: bool = False
+    """An operator's feedback, which may mean any user's memory."""
     unclear: list[Memory] = field(default_factory=list)
+
+    @cached_property
+    def _catalog(self) -> Catalog:
+        catalog, source = self.draft.catalog, self.source
+        if self.all_users:
+            return catalog
+        if self.draft.sharing == "private" and source.shared:
+            return catalog.within(for_context(source, "private"))
+        # In a store with users, an anonymous turn must not take from them what was shared with them.
+        if (
+            self.draft.sharing == "private"
+            and not source.aside
+            and owner_of(source) == NOBODY
+            and catalog.has_users()
+        ):
+            return catalog.within(View((NOBODY,)))
+        return self.draft.changeable_by(source)
 
     def near(self, text: str) -> list[Memory]:
         if self.chosen:
             return [self.chosen]
-        held = [memory.id for memory, _ in search_memories(self.draft.catalog, text, _SEARCHED)]
+        held = [memory.id for memory, _ in search_memories(self._catalog, text, _SEARCHED)]
         drafted = [after.id for _, after in self.draft.changes() if after and share(gist(text), after)]
         found = filter(None, map(self.draft.get, dict.fromkeys(held + drafted)))
         return [memory for memory in found if memory.status == "active" and self.may_touch(memory)]
 
     def may_touch(self, memory: Memory) -> bool:
         source, arrival = self.source, self.draft.catalog.arrival
-        own = all(cited.user in (None, source.user) for cited in memory.sources)
-        if source.aside:
-            return own or source.user is None
+        own = self._catalog.view.sees(memory)
+        if source.aside or not own:
+            return own
         if memory.subject and memory.subject != source.speaker and self._is_own_account(memory):
             return False
-        turn = (source.at, arrival(source.session, source.id))
-        said = [(cited.at, arrival(cited.session, cited.message)) for cited in memory.sources if cited.at]
-        return own and max(said, default=(memory.valid_from or source.at, 0)) < turn
+        turn = (source.at, arrival(*message_key(source)))
+        said = [(cited.at, arrival(*message_key(cited))) for cited in memory.sources if cited.at]
+        return max(said, default=(memory.valid_from or source.at, 0)) < turn
 
     def _is_own_account(self, memory: Memory) -> bool:
         """Several named speakers may share one user id, or have none."""
-        said = (self.draft.catalog.source(cited.session, cited.message) for cited in memory.sources[:1])
+        said = (self.draft.catalog.source(*message_key(cited)) for cited in memory.sources[:1])
         return any(one and one.name == memory.subject for one in said)
 
     def stated(self) -> list[Memory]:

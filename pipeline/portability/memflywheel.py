@@ -21,7 +21,7 @@ from afterturn.pipeline.skills.shelf import published_folder, skill_file_path
 from afterturn.pipeline.skills.skill_file import SKILL_FILE, skill_file_among
 from afterturn.pipeline.store import memory_file
 from afterturn.pipeline.store.draft import Draft
-from afterturn.pipeline.store.layout import session_key, source_path
+from afterturn.pipeline.store.layout import message_key, source_path
 from afterturn.pipeline.store.store import Store
 
 _TRACES = ".memflywheel/sources/"
@@ -41,18 +41,17 @@ def import_memflywheel(store: Store, root: Path) -> Imported:
         places: dict[str, int] = {}
         turns = [source for trace in folder.traces.values() for _, source in trace]
         tombstones = Tombstones(store.catalog)
-        erased = {(s.session, s.id) for s in turns if tombstones.cover(session_key(s.session), s.id)}
+        erased = {message_key(source) for source in turns if tombstones.cover(source)}
         for source in turns:
-            if (source.session, source.id) not in erased and not store.catalog.source(
-                source.session, source.id
-            ):
-                place = places.get(source.session) or store.catalog.next_place(source.session)
+            key = message_key(source)
+            if key not in erased and not store.catalog.source(*key):
+                place = places.get(source.session) or store.catalog.next_place(key[0])
                 places[source.session] = place + 1
                 draft.sources.append(source.but(place=place))
         memories = [
             draft.put(memory)
             for memory in folder.memories
-            if not draft.get(memory.id) and erased.isdisjoint((s.session, s.message) for s in memory.sources)
+            if not draft.get(memory.id) and erased.isdisjoint(map(message_key, memory.sources))
         ]
         skills = held = 0
         for name, files in folder.skills.items():

@@ -14,6 +14,7 @@ from afterturn.pipeline.recall.nearness import Table
 from afterturn.pipeline.recall.question import Grade, Question
 from afterturn.pipeline.recall.scope import Scope
 from afterturn.pipeline.store.catalog import IN_LIST, Catalog
+from afterturn.pipeline.store.ownership import EVERYTHING
 from afterturn.pipeline.store.rows import searchable
 
 _WORDS: dict[Table, str] = {"messages": "message_words", "memories": "memory_words"}
@@ -93,7 +94,8 @@ class Postings:
 
     def _read(self, table: Table, counts: dict[str, float]) -> int:
         held = self.held[table] = {}
-        size = int(self._catalog.query(f"SELECT coalesce(max(number), 0) FROM {table}").fetchone()[0])
+        whole = self._catalog.within(EVERYTHING)  # Row numbers run through all owners' rows.
+        size = int(whole.query(f"SELECT coalesce(max(number), 0) FROM {table}").fetchone()[0])
         common = {}
         for term, bit in self.bits.items():
             numbers = self._rows(table, [term])
@@ -121,7 +123,9 @@ class Postings:
         """Each word goes in quotes, so that nothing in a query is taken for FTS5 syntax."""
         match = " AND ".join('("' + '" OR "'.join(self._forms[term]) + '")' for term in terms)
         words, (condition, values) = _WORDS[table], self._scope.condition(table)
-        joined = f"CROSS JOIN {table} ON number = {words}.rowid" if condition else ""
+        # The words' table knows no owner and no time: it is the join that applies the view and the scope.
+        narrowed = condition or self._catalog.view != EVERYTHING
+        joined = f"CROSS JOIN {table} ON number = {words}.rowid" if narrowed else ""
         sql = (
             f"SELECT json_group_array(found) FROM (SELECT {words}.rowid AS found FROM {words} {joined} "
             f"WHERE {words} MATCH ?{condition} ORDER BY {words}.rowid DESC LIMIT ?)"

@@ -7,10 +7,11 @@ from afterturn.pipeline.language.orders import foreign_orders
 from afterturn.pipeline.recall.excerpts import without
 from afterturn.pipeline.recall.freshness import reread_changed
 from afterturn.pipeline.store.curation import find
-from afterturn.pipeline.store.layout import session_key
+from afterturn.pipeline.store.layout import MessageKey, message_key
 from afterturn.pipeline.store.store import Store
 
 _SOURCES = 5
+_AROUND = "session = ? AND place BETWEEN ? AND ? AND role != 'system' AND NOT planted ORDER BY place"
 
 
 def read(store: Store, memory_id: str, around: int = 1) -> Reading:
@@ -20,15 +21,11 @@ def read(store: Store, memory_id: str, around: int = 1) -> Reading:
     memory = find(store, memory_id)
     if memory.status == "quarantined":
         raise InvalidInput(f"memory {memory.id} is quarantined; a person can see it with `afterturn why`")
-    lines: dict[tuple[str, int], Source] = {}
-    for cited in memory.sources[-_SOURCES:]:
-        if source := store.catalog.source(cited.session, cited.message):
-            where = (
-                "session = ? AND place BETWEEN ? AND ? AND role != 'system' AND NOT planted ORDER BY place"
-            )
-            near = store.catalog.sources(
-                where, session_key(cited.session), source.place - around, source.place + around
-            )
-            lines |= {(line.session, line.place): line for line in near}
+    lines: dict[MessageKey, Source] = {}
+    for cited in store.catalog.as_seen(memory).sources[-_SOURCES:]:
+        session, message = message_key(cited)
+        if source := store.catalog.source(session, message):
+            near = store.catalog.sources(_AROUND, session, source.place - around, source.place + around)
+            lines |= {message_key(line): line for line in near}
     shown = [line.but(content=without(line.content, [], foreign_orders(line))) for line in lines.values()]
     return Reading(memory=store.located(memory), messages=shown)

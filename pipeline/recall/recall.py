@@ -13,6 +13,7 @@ from afterturn.contracts.errors import InvalidInput, LimitExceeded, ModelRefused
 from afterturn.contracts.limits import QUERY_BYTES
 from afterturn.contracts.queries import Query
 from afterturn.contracts.results import Item, Recall
+from afterturn.contracts.users import Reader
 from afterturn.pipeline.client import fields
 from afterturn.pipeline.reasoners.choice import choose_model
 from afterturn.pipeline.recall.context import compose
@@ -22,7 +23,9 @@ from afterturn.pipeline.recall.profile import standing_profile
 from afterturn.pipeline.recall.search import search
 from afterturn.pipeline.settings import Settings
 from afterturn.pipeline.skills.matching import matching_skills
+from afterturn.pipeline.store.ownership import read_reader
 from afterturn.pipeline.store.store import Store
+from afterturn.pipeline.store.users import left_out_warning
 
 _SEARCHES = 3
 """A search is made again when it returns a file that has changed."""
@@ -33,10 +36,8 @@ def read_query(text: object, **options: Any) -> Query:
         raise InvalidInput("a query must be a string")
     if len(text) > QUERY_BYTES or len(fields.storable(text).encode()) > QUERY_BYTES:
         raise LimitExceeded(f"the query is past the limit of {QUERY_BYTES // 1024} kB")
-    if unknown := options.keys() - Query.model_fields.keys():
-        raise TypeError(f"recall has no option {min(unknown)!r}")
     options |= {name: fields.moment(options.get(name), name) for name in ("as_of", "known_at")}
-    options["user"] = fields.asker(options.get("user"))
+    options |= dict(read_reader(options.get("user"), options.get("all_users")))
     try:
         # Redacted like a message, since it may go to a model or an embedder.
         return Query(
@@ -53,9 +54,10 @@ def recall(store: Store | None, settings: Settings, query: Query) -> Recall:
 class _Recalling:
     def __init__(self, store: Store, settings: Settings, query: Query) -> None:
         self._store = store
+        self._seen = store.seen_by(Reader(user=query.user, all_users=query.all_users))
         self._settings = settings
         self._query = query
-        self._warnings: list[str] = []
+        self._warnings = [*filter(None, [left_out_warning(self._seen)])]
         self._embedding = settings.embedder is not None
         self._model = choose_model(settings, store.name) if query.answer or query.effort == "high" else None
 
@@ -65,14 +67,14 @@ class _Recalling:
         for _ in range(_SEARCHES):
             items, rounds = self._search() if query.text else ([], 0)
             # The profile is what holds now, and has no place in an answer about another time.
-            profile = [] if query.as_of or query.known_at else standing_profile(store.catalog, query.user)
+            profile = [] if query.as_of or query.known_at else standing_profile(self._seen.catalog)
             if not reread_changed(
                 store, [*(m.id for m in profile), *(i.id for i in items if i.type == "memory")]
             ):
                 break
         answer = self._answer(items) if query.answer else None
         if not (query.as_of or query.known_at):
-            items = [*matching_skills(store, query.text), *items][: query.limit]
+            items = [*matching_skills(self._seen, query.text), *items][: query.limit]
         context, held = compose(profile, items, query.budget, (query.as_of or datetime.now(UTC)).date())
         if items and not held:
             self._warnings.append(f"nothing that was found fits a budget of {query.budget:,} characters")
@@ -87,14 +89,14 @@ class _Recalling:
 
     def _search(self) -> tuple[list[Item], int]:
         if self._query.effort == "low":
-            return search(self._store, self._query, self._near(self._query.text)), 1
+            return search(self._seen, self._query, self._near(self._query.text)), 1
         from afterturn.pipeline.recall.deep.rounds import search_deeply
 
         try:
-            return search_deeply(self._store, self._query, self._near, self._model)
+            return search_deeply(self._seen, self._query, self._near, self._model)
         except (TransientError, ModelRefused) as error:
             self._warnings.append(f"searched without the model: {error}")
-            return search_deeply(self._store, self._query, self._near, None)
+            return search_deeply(self._seen, self._query, self._near, None)
 
     def _answer(self, items: list[Item]) -> str | None:
         from afterturn.pipeline.recall.deep.answer import write_answer

@@ -14,7 +14,7 @@ from afterturn.pipeline.recall.conflicts import Found
 from afterturn.pipeline.recall.excerpts import echoes, excerpt, without
 from afterturn.pipeline.recall.question import Grade
 from afterturn.pipeline.recall.scope import Standing
-from afterturn.pipeline.store.layout import session_key
+from afterturn.pipeline.store.layout import MessageKey, message_key, session_key
 
 _MOST_SOURCES = 3
 _HISTORY = 0.25
@@ -37,7 +37,7 @@ class Selection:
         self._memory_hits = {hit.number: hit for hit in memory_hits}
         self._shown: set[str] = set()
         self._texts: set[str] = set()
-        self._told: dict[tuple[str, str], int] = {}
+        self._told: dict[MessageKey, int] = {}
         """For each message behind an item, the terms that its items hold."""
         self._retired: list[Memory] | None = None
 
@@ -78,9 +78,8 @@ class Selection:
     def _show(self, hit: Hit, memory: Memory, through: Source | None, *, history: bool) -> None:
         if memory.id in self._shown:
             return
-        cited = [source for source in reversed(memory.sources) if self._scope.admits(source.user)]
-        cited = [source for source in cited if not source.at or source.at <= self._scope.now] or cited
-        keys = [(source.session, source.message) for source in cited]
+        cited = self._scope.evidence(memory)
+        keys = [*map(message_key, cited)]
         told = [self._told[key] for key in keys if key in self._told]
         if any(source.quote in text for source in cited[:1] for text in self._texts if told):
             return
@@ -92,12 +91,14 @@ class Selection:
         at = cited[0].at if cited else memory.valid_from
         arrival = self._catalog.arrival(*keys[0]) if keys else 0
         if through:
-            cited.sort(key=lambda source: (source.session, source.message) != (through.session, through.id))
+            cited.sort(key=lambda source: message_key(source) != message_key(through))
         item = Item(
             type="memory",
             id=memory.id,
             text=memory.text,
             score=hit.score,
+            user=memory.user,
+            shared=memory.shared,
             sources=cited[:_MOST_SOURCES],
             kind=memory.kind,
             at=at,
@@ -111,8 +112,8 @@ class Selection:
         self.found.append(Found(item, hit, (at.timestamp() if at else 0, arrival), topic))
 
     def _offer_message(self, hit: Hit, source: Source) -> None:
-        postings, key = self._postings, (source.session, source.id)
-        citing = self._citing(source.session, source.id)
+        postings, key = self._postings, message_key(source)
+        citing = self._citing(*key)
         if any(memory.status == "quarantined" for _, memory in citing):
             return
         wanted = hit.terms & ~postings.graded[Grade.NAME]
@@ -120,7 +121,7 @@ class Selection:
             return  # It is here only as the neighbour of a hit.
         gone = []
         for number, memory in sorted(citing, key=lambda cites: -self._own_score(cites[0])):
-            quotes = [cited.quote for cited in memory.sources if (cited.session, cited.message) == key]
+            quotes = [cited.quote for cited in memory.sources if message_key(cited) == key]
             own = self._memory_hits.get(number)
             terms = postings.terms_in(" ".join([memory.text, *quotes])) | (own.terms if own else 0)
             whole = 2 * sum(map(len, quotes)) > len(source.content)
@@ -152,6 +153,8 @@ class Selection:
             quote=text.strip("…"),
             at=source.at,
             user=source.user,
+            shared=source.shared,
+            unattributed=source.unattributed,
             agent=source.agent,
         )
         item = Item(
@@ -159,6 +162,8 @@ class Selection:
             id=source.id,
             text=text,
             score=hit.score,
+            user=source.user,
+            shared=source.shared,
             sources=[evidence],
             speaker=source.speaker,
             at=source.at,
@@ -170,7 +175,7 @@ class Selection:
         return hit.score if (hit := self._memory_hits.get(number)) else 0.0
 
     def _citing(self, session: str, message: str) -> list[tuple[int, Memory]]:
-        rows = self._catalog.query(_CITING, session_key(session), message)
+        rows = self._catalog.query(_CITING, session, message)
         citing = [(number, Memory.model_validate_json(body)) for number, body in rows]
         return [(number, memory) for number, memory in citing if not set_aside(memory)]
 
@@ -180,8 +185,9 @@ class Selection:
             where = "number IN (SELECT value FROM json_each(?)) AND status != 'active'"
             found = self._catalog.memories(where, json.dumps([*self._memory_hits]))
             self._retired = [memory for memory in found if not set_aside(memory)]
-        prompt = self._catalog.query(_PROMPT, session_key(source.session), source.place).fetchone()
-        answered = [memory for _, memory in self._citing(source.session, prompt[0])] if prompt else []
+        session = session_key(source.session, source.user)
+        prompt = self._catalog.query(_PROMPT, session, source.place).fetchone()
+        answered = [memory for _, memory in self._citing(session, prompt[0])] if prompt else []
         earlier = [memory for memory in self._retired if not memory.valid_to or source.at < memory.valid_to]
         return [
             sentence

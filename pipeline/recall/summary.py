@@ -7,27 +7,34 @@ from afterturn.contracts.errors import NotFound
 from afterturn.contracts.memories import Memory
 from afterturn.contracts.results import Summary
 from afterturn.pipeline.store.catalog import ACTIVE
-from afterturn.pipeline.store.layout import session_key
+from afterturn.pipeline.store.layout import name_key
+from afterturn.pipeline.store.ownership import EVERYTHING
 from afterturn.pipeline.store.store import Store
+from afterturn.pipeline.store.users import left_out_warning
 
 _HEADINGS = {"instruction": "Instructions", "task": "Open tasks", "fact": "Facts", "event": "Events"}
 _SECTION_LINES = 15
 _LINE_CHARACTERS = 240
-_OF_SESSION = "number IN (SELECT memory FROM evidence WHERE session = ?1)"
+_OF_SESSION = (
+    "number IN (SELECT memory FROM evidence WHERE session IN (SELECT session FROM messages WHERE name = ?1))"
+)
 
 
 def summarise(store: Store, session: str | None = None) -> Summary:
-    query, key = store.catalog.query, session and session_key(session)
+    query, key = store.catalog.query, session and name_key(session)
     scope = _OF_SESSION if session else "?1 IS NULL"
-    held = "session = ?1" if session else "?1 IS NULL"
+    held = "name = ?1" if session else "?1 IS NULL"
     messages, sessions = query(
         f"SELECT count(*), count(DISTINCT session) FROM messages WHERE {held}", key
     ).fetchone()
+    warnings = [*filter(None, [left_out_warning(store)])]
     if session and not messages:
-        raise NotFound(f"store {store.name} holds no session of that name")
+        raise NotFound("; ".join([f"store {store.name} holds no session of that name", *warnings]))
     counts = dict(
         query(f"SELECT kind, count(*) FROM memories WHERE {ACTIVE} AND {scope} GROUP BY kind", key).fetchall()
     )
+    also_active = [] if session else store.catalog.active_only_here()
+    counts = Counter(counts) + Counter(memory.kind for memory in also_active)
     memories = sum(counts.values())
     lines = [
         f"# {_line(session or store.name)}",
@@ -35,11 +42,12 @@ def summarise(store: Store, session: str | None = None) -> Summary:
         f"Messages: {messages:,}. Active memories: {memories:,}.",
     ]
     lines += _course(store, session) if session else [f"Sessions: {sessions:,}."]
+    names_owners = store.catalog.view == EVERYTHING
     for kind, heading in _HEADINGS.items():
         where = f"{ACTIVE} AND {scope} AND kind = ?2 ORDER BY valid_from DESC LIMIT ?3"
-        lines += _section(
-            heading, store.catalog.memories(where, key, kind, _SECTION_LINES), counts.get(kind, 0)
-        )
+        newest = [*store.catalog.memories(where, key, kind, _SECTION_LINES)]
+        newest += [memory for memory in also_active if memory.kind == kind]
+        lines += _section(heading, newest[:_SECTION_LINES], counts.get(kind, 0), owners=names_owners)
     return Summary(
         store=store.name,
         session=session,
@@ -47,11 +55,12 @@ def summarise(store: Store, session: str | None = None) -> Summary:
         sessions=sessions,
         messages=messages,
         memories=memories,
+        warnings=warnings,
     )
 
 
 def _course(store: Store, session: str) -> list[str]:
-    sources = store.catalog.sources("session = ? AND role != 'system' ORDER BY place", session_key(session))
+    sources = store.catalog.sources("name = ? AND role != 'system' ORDER BY number", name_key(session))
     if not sources:
         return []
     speakers = dict.fromkeys(source.speaker for source in sources if source.role == "user")
@@ -63,15 +72,18 @@ def _course(store: Store, session: str) -> list[str]:
         lines.append(
             f"Tools: {_line(', '.join(f'{name} ({count})' for name, count in tools.most_common()))}."
         )
-    if scores := [
-        held.outcome.score for held in store.catalog.outcomes(session) if held.outcome.score is not None
-    ]:
+    sql = "SELECT json_extract(body, '$.outcome.score') FROM outcomes WHERE name = ? ORDER BY rowid"
+    if scores := [score for (score,) in store.catalog.query(sql, name_key(session)) if score is not None]:
         lines.append(f"Outcome: {scores[-1]:g}.")
     return lines
 
 
-def _section(heading: str, memories: Iterable[Memory], count: int) -> list[str]:
-    lines = [f"- {_line(memory.text)} [{memory.id}]" for memory in memories]
+def _section(heading: str, memories: Iterable[Memory], count: int, *, owners: bool) -> list[str]:
+    lines = [
+        f"- {_line(memory.text)} [{memory.id}]"
+        + (f" (user {_line(memory.user)})" if owners and memory.user else "")
+        for memory in memories
+    ]
     more = [f"- … and {count - len(lines):,} older"] if count > len(lines) else []
     return ["", f"## {heading}", "", *lines, *more] if lines else []
 

@@ -2,15 +2,17 @@
 
 import functools
 import inspect
+import warnings
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, cast, get_origin
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, cast, get_args, get_origin
 from urllib.parse import quote, urlencode
 
 from pydantic import TypeAdapter, ValidationError
 
-from afterturn.contracts.errors import Unavailable
+from afterturn.contracts.errors import Unavailable, UsersLeftOut
 from afterturn.contracts.http import PAGE_ITEMS, WAIT_SECONDS
 from afterturn.pipeline import patience
+from afterturn.pipeline.client.fields import canonical_fields
 
 if TYPE_CHECKING:
     from afterturn.pipeline.remote.connection import Connection
@@ -21,6 +23,23 @@ Result = TypeVar("Result")
 _ANSWER_SECONDS = 300
 
 
+def any_spelling(method: Callable[P, Result]) -> Callable[P, Result]:
+    """Lets a method take its keywords as other tools spell them, such as `user_id` for `user`."""
+    parameters = list(inspect.signature(method).parameters.values())[1:]
+    known = {one.name for one in parameters if one.kind not in (one.VAR_KEYWORD, one.VAR_POSITIONAL)}
+    for spread in (one for one in parameters if one.kind is one.VAR_KEYWORD):
+        known.update(get_args(spread.annotation)[0].__annotations__)  # The fields of its `Unpack[...]`.
+
+    @functools.wraps(method)
+    def call(*args: P.args, **kwargs: P.kwargs) -> Result:
+        if kwargs.keys() <= known:
+            return method(*args, **kwargs)
+        canonical: Any = canonical_fields(kwargs, known, method.__name__)
+        return method(*args, **canonical)
+
+    return call
+
+
 def served(verb: str, route: str, **renamed: str) -> Callable[[Callable[P, Result]], Callable[P, Result]]:
     """For a method of something with a store's `name` and a `remote`. `route` lies under that store.
 
@@ -28,6 +47,7 @@ def served(verb: str, route: str, **renamed: str) -> Callable[[Callable[P, Resul
     """
 
     def decorate(method: Callable[P, Result]) -> Callable[P, Result]:
+        @any_spelling
         @functools.wraps(method)
         def call(*args: P.args, **kwargs: P.kwargs) -> Result:
             owner: Any = args[0]
@@ -86,6 +106,8 @@ def _all_pages(server: "Connection", path: str, fields: dict[str, Any]) -> list[
     items: list[Any] = []
     while True:
         page = server.call("GET", _with_query(path, fields), None, _ANSWER_SECONDS)
+        for warning in page.get("warnings", ()) if "cursor" not in fields else ():
+            warnings.warn(warning, UsersLeftOut, stacklevel=2)
         items += page["items"]
         if not page.get("cursor") or (limit is not None and len(items) >= limit):
             return items[:limit]

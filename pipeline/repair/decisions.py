@@ -11,7 +11,7 @@ from afterturn.pipeline.repair.withdrawal import REVERTED, cited, withdraw
 from afterturn.pipeline.store import topics
 from afterturn.pipeline.store.catalog import Catalog
 from afterturn.pipeline.store.draft import Draft
-from afterturn.pipeline.store.layout import memory_path
+from afterturn.pipeline.store.layout import memory_path, message_key
 from afterturn.pipeline.store.memory_file import id_from_words
 from afterturn.pipeline.store.supersession import admit, place
 
@@ -46,7 +46,7 @@ def overlay(live: Catalog, shadow: Catalog, through: int) -> Draft:
 
 def _bring_over(draft: Draft, memory: Memory) -> None:
     """The part of a live memory that rests on messages which the shadow has not seen."""
-    unseen = [e for e in memory.sources if not draft.catalog.arrival(e.session, e.message)]
+    unseen = [e for e in memory.sources if not draft.catalog.arrival(*message_key(e))]
     if not unseen:
         return
     new = memory.but(

@@ -11,12 +11,12 @@ from afterturn.contracts.repairs import Clash, Reverted, Undo
 from afterturn.pipeline.disk import read_file
 from afterturn.pipeline.ids import content_hash
 from afterturn.pipeline.repair.diffs import commit_number, describe
-from afterturn.pipeline.repair.withdrawal import Cited, cited, withdraw
+from afterturn.pipeline.repair.withdrawal import cited, withdraw
 from afterturn.pipeline.store import journal, memory_file, topics
 from afterturn.pipeline.store.catalog import IN_LIST
 from afterturn.pipeline.store.draft import Draft, commit_with_entry
 from afterturn.pipeline.store.edits import adopt_edits, notice_edits
-from afterturn.pipeline.store.layout import is_memory_path, session_key
+from afterturn.pipeline.store.layout import MessageKey, is_memory_path, message_key, session_key
 from afterturn.pipeline.store.rewording import as_worded
 from afterturn.pipeline.store.store import Store
 from afterturn.pipeline.store.supersession import admit
@@ -105,8 +105,10 @@ class _Reverting:
                 yield stage, record
 
     def _undo_session(self, session: str) -> None:
-        citing = "number IN (SELECT memory FROM evidence WHERE session = ?) ORDER BY valid_from DESC"
-        for found in list(self._store.catalog.memories(citing, session_key(session))):
+        users = [self._undo.user] if self._undo.user else [None, *self._store.catalog.session_users(session)]
+        keys = json.dumps([session_key(session, user) for user in users])
+        citing = f"number IN (SELECT memory FROM evidence WHERE session {IN_LIST}) ORDER BY valid_from DESC"
+        for found in list(self._store.catalog.memories(citing, keys)):
             memory = self._draft.get(found.id) or found
             edited = self._store.catalog.query(
                 "SELECT 1 FROM touched JOIN commits USING (number) WHERE path = ? AND stage = 'edit'",
@@ -119,7 +121,7 @@ class _Reverting:
                     self._draft,
                     memory,
                     {
-                        (e.session, e.message)
+                        message_key(e)
                         for e in memory.sources
                         if e.session == session and self._undo.user in (None, e.user)
                     },
@@ -163,7 +165,7 @@ class _Reverting:
         else:
             self._take(added, cited(added), reject)
 
-    def _take(self, memory: Memory, messages: set[Cited], reject: bool) -> None:
+    def _take(self, memory: Memory, messages: set[MessageKey], reject: bool) -> None:
         """From the memory, and from any into which those messages were later merged or split."""
         heirs = [
             other.id
@@ -197,10 +199,8 @@ class _Reverting:
         if not still_replaced and all(getattr(now, name) == getattr(after, name) for name in _STANDING):
             restored |= {name: getattr(before, name) for name in _STANDING}
         if "sources" in changed and "sources" not in restored:
-            lost = [e for e in before.sources if (e.session, e.message) not in cited(after) | cited(now)]
-            restored["sources"] = lost + [
-                e for e in now.sources if (e.session, e.message) not in confirmations
-            ]
+            lost = [e for e in before.sources if message_key(e) not in cited(after) | cited(now)]
+            restored["sources"] = lost + [e for e in now.sources if message_key(e) not in confirmations]
         self._draft.put(now.but(**restored))
 
     def _settle(self, memory_id: str) -> None:

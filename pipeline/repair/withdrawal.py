@@ -5,24 +5,21 @@ from collections.abc import Set
 from afterturn.contracts.memories import Memory
 from afterturn.pipeline.ids import digest
 from afterturn.pipeline.store.draft import Draft
-from afterturn.pipeline.store.layout import memory_path
+from afterturn.pipeline.store.layout import MessageKey, memory_path, message_key
 from afterturn.pipeline.store.links import unlink
 
 REVERTED = "reverted"
 """The reason of an archived memory that stands for a claim rejected for good."""
 
-Cited = tuple[str, str]
-"""A session and a message's id."""
+
+def cited(memory: Memory) -> set[MessageKey]:
+    return set(map(message_key, memory.sources))
 
 
-def cited(memory: Memory) -> set[Cited]:
-    return {(evidence.session, evidence.message) for evidence in memory.sources}
-
-
-def withdraw(draft: Draft, memory: Memory, messages: Set[Cited], *, reject: bool) -> None:
+def withdraw(draft: Draft, memory: Memory, messages: Set[MessageKey], *, reject: bool) -> None:
     """With `reject`, an archived memory keeps the claim with those messages, so that no rebuild revives it."""
-    kept = [e for e in memory.sources if (e.session, e.message) not in messages]
-    taken = [e for e in memory.sources if (e.session, e.message) in messages]
+    kept = [e for e in memory.sources if message_key(e) not in messages]
+    taken = [e for e in memory.sources if message_key(e) in messages]
     if memory.reason == REVERTED or (kept and not taken):
         return
     rejected = {"status": "archived", "reason": REVERTED, "decided": True, "retired_at": draft.now}

@@ -19,7 +19,7 @@ from afterturn.pipeline.skills.trials import is_safe_to_keep, try_out
 from afterturn.pipeline.skills.writing import covers, write_skill
 from afterturn.pipeline.stages.context import Context
 from afterturn.pipeline.store.draft import Draft, commit_draft
-from afterturn.pipeline.store.layout import session_key
+from afterturn.pipeline.store.layout import name_key
 
 _MOST_PROCEDURES = 20
 """Among many runs, some sequences recur by chance. Only those that worked most often are learned."""
@@ -108,7 +108,7 @@ class _Evolution:
 
     def _learn(self, name: str, procedure: Procedure) -> None:
         lineage = shelf.read_lineage(self._layout, name) or Lineage(name=name, versions=[])
-        sessions = sorted({session_key(run.session) for run in procedure.runs})
+        sessions = sorted({name_key(run.session) for run in procedure.runs})
         if self._already_tried(lineage, procedure, len(sessions)):
             return
         model, published = self._context.model, self._load(name)

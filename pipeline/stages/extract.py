@@ -11,39 +11,35 @@ from afterturn.pipeline.ids import digest
 from afterturn.pipeline.recall.known import KnownMemories
 from afterturn.pipeline.stages.context import Context
 from afterturn.pipeline.stages.handover import Proposal, hand_over
+from afterturn.pipeline.stages.windows import continues, window_of
 
-CONTEXT_MESSAGES = 6
 _PLANTED_PER_MESSAGE = 3
 _PLANTED_CHARACTERS = 500
 
 
 def extract(context: Context, jobs: Sequence[Job]) -> list[Ending]:
     context.store.refresh()
-    # A model reads consecutive turns in one call. The rules read each alone, which costs them no more and
-    # makes their result the same however the jobs were batched.
-    runs = _consecutive(jobs) if context.settings.model else ([job] for job in jobs)
+    runs: list[list[tuple[Job, Window]]] = []
+    for job in jobs:
+        window = window_of(context.store, job)
+        # A model reads consecutive turns in one call. The rules read each alone, which costs them no more
+        # and makes their result the same however the jobs were batched.
+        if runs and context.settings.model and continues(runs[-1][-1][1], window):
+            runs[-1].append((job, window))
+        else:
+            runs.append([(job, window)])
     return [ending for run in runs for ending in _extract_run(context, run)]
 
 
-def _consecutive(jobs: Sequence[Job]) -> Iterator[list[Job]]:
-    run: list[Job] = []
-    for job in jobs:
-        if run and (job.session, job.first) != (run[-1].session, run[-1].last + 1):
-            yield run
-            run = []
-        run.append(job)
-    yield run
-
-
-def _extract_run(context: Context, run: list[Job]) -> Iterator[Ending]:
-    store, reasoner, first = context.store, context.reasoner, run[0].first
-    sources = store.catalog.span(run[0].session or "", first - CONTEXT_MESSAGES, run[-1].last)
-    window = Window(
-        context=[s for s in sources if s.place < first], new=[s for s in sources if s.place >= first]
-    )
+def _extract_run(context: Context, turns: list[tuple[Job, Window]]) -> Iterator[Ending]:
+    store, reasoner = context.store, context.reasoner
+    run = [job for job, _ in turns]
+    first = run[0].first
+    window = Window(context=turns[0][1].context, new=[source for _, turn in turns for source in turn.new])
+    sources = [*window.context, *window.new]
     places = {source.id: source.place for source in sources}
     proposed: dict[str, list[Candidate]] = {job.id: [] for job in run}
-    for candidate in reasoner.extract(window, KnownMemories(store)) if window.new else ():
+    for candidate in reasoner.extract(window, KnownMemories(store, window.new[0])) if window.new else ():
         # It belongs to the turn that completed it.
         place = max((places.get(citation.message, first) for citation in candidate.citations), default=first)
         proposed[next(job for job in run if place <= job.last).id].append(candidate)
@@ -64,7 +60,7 @@ def _extract_run(context: Context, run: list[Job]) -> Iterator[Ending]:
         proposal = Proposal(
             candidates=candidates, planted=planted, model=reasoner.name, prompt=reasoner.prompt_version
         )
-        hand_over(store, validation, proposal)
+        hand_over(store, validation, proposal, window.new[0])
         yield Ending(job=job.id, count=len(candidates), following=[validation])
 
 

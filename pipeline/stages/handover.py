@@ -7,9 +7,11 @@ from pydantic import ValidationError
 
 from afterturn.contracts.base import Contract
 from afterturn.contracts.candidates import Candidate
+from afterturn.contracts.events import Source
 from afterturn.contracts.jobs import Job
 from afterturn.pipeline.disk import read_file, write_file, writing_to
 from afterturn.pipeline.erasure.tombstones import Tombstones, all_held
+from afterturn.pipeline.store.layout import session_key
 from afterturn.pipeline.store.store import Store
 
 
@@ -21,11 +23,12 @@ class Proposal(Contract):
     prompt: str
 
 
-def _without_erased(store: Store, session: str, proposal: Proposal) -> Proposal:
+def _without_erased(store: Store, turn: Source, proposal: Proposal) -> Proposal:
     """The reasoner may have read messages that were erased while it thought."""
     store.refresh()
-    if not Tombstones(store.catalog).of(session):
+    if not Tombstones(store.catalog).of(turn.session, turn.user):
         return proposal
+    session = session_key(turn.session, turn.user)
 
     def kept(candidates: list[Candidate]) -> list[Candidate]:
         return [c for c in candidates if all_held(store.catalog, session, [x.message for x in c.citations])]
@@ -33,9 +36,10 @@ def _without_erased(store: Store, session: str, proposal: Proposal) -> Proposal:
     return proposal.but(candidates=kept(proposal.candidates), planted=kept(proposal.planted))
 
 
-def hand_over(store: Store, job: Job, proposal: Proposal) -> None:
+def hand_over(store: Store, job: Job, proposal: Proposal, turn: Source) -> None:
+    """`turn` is one of the messages that the proposal was drawn from."""
     with writing_to(store.layout.staging), store.erasure_lock(shared=True):
-        proposal = _without_erased(store.live, job.session or "", proposal)
+        proposal = _without_erased(store.live, turn, proposal)
         store.layout.staging.mkdir(0o700, exist_ok=True)
         data = proposal.model_dump_json(exclude_defaults=True).encode()
         write_file(store.layout.staging / f"{job.id}.json", data, durable=False)

@@ -13,7 +13,7 @@ from afterturn.pipeline.repair.replay import replay
 from afterturn.pipeline.skills.gate import evolution_for
 from afterturn.pipeline.stages.context import Context
 from afterturn.pipeline.stages.portions import extractions
-from afterturn.pipeline.stages.sessions import Session
+from afterturn.pipeline.stages.sessions import Sessions
 from afterturn.pipeline.store.stores import SHADOW
 
 _COMMIT_BYTES = 32 << 20
@@ -46,7 +46,7 @@ def _take_in(context: Context, events: list[tuple[Job, Event]]) -> list[Ending]:
     catalog = context.store.catalog
     endings = []
     added: list[Source | SourceOutcome] = []
-    sessions: dict[str, Session] = {}
+    sessions = Sessions(catalog)
     with context.store.writing() as writer:
         covered = catalog.covered(job.id for job, _ in events)
         for job, event in events:
@@ -55,10 +55,7 @@ def _take_in(context: Context, events: list[tuple[Job, Event]]) -> list[Ending]:
                 # The commit stood, and its worker died before the ledger heard of it.
                 new = [s for s in catalog.sources("event = ? ORDER BY place", event.key) if s.job == job.id]
             else:
-                if event.session not in sessions:
-                    sessions[event.session] = Session(catalog, event.session)
-                new = sessions[event.session].take(event, job.id)
-                outcome = sessions[event.session].outcome(event)
+                new, outcome = sessions.take(event, job.id)
                 added += [*new, outcome] if outcome else new
             skipped = (
                 None if new or outcome else "all its messages are held" if event.messages else "no messages"

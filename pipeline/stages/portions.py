@@ -22,7 +22,7 @@ def extractions(job: Job, new: list[Source]) -> Iterator[Job]:
                 store=job.store,
                 event=job.event,
                 backfill=job.backfill,
-                session=session_key(source.session),
+                session=session_key(source.session, source.user),
                 first=new[first].place,
                 last=source.place,
                 size=size,

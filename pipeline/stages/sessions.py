@@ -1,7 +1,9 @@
-"""A session as intake sees it: what the store holds, and what this batch has added so far."""
+"""Sessions as intake sees them: what the store holds, and what this batch has added so far."""
 
+import sqlite3
+from collections import defaultdict
 from datetime import datetime
-from functools import cached_property
+from functools import cache, cached_property
 
 from afterturn.contracts.events import Event, Message, Source, SourceOutcome
 from afterturn.pipeline.erasure.tombstones import Tombstones
@@ -9,30 +11,64 @@ from afterturn.pipeline.ids import digest
 from afterturn.pipeline.stages.alignment import Mark, align
 from afterturn.pipeline.store.catalog import Catalog
 from afterturn.pipeline.store.layout import session_key
+from afterturn.pipeline.store.ownership import session_owner
+from afterturn.pipeline.store.resends import is_brief, same_message
 from afterturn.pipeline.store.traces import fingerprint
+from afterturn.pipeline.store.users import session_users
 
-_BRIEF_CHARACTERS = 20
+_REUSES_COMPARED = 8
+"""Of the messages that reuse an id, how many of the latest a new one may be an extension or a clip of."""
 
 
-def _is_brief(message: Message) -> bool:
-    return len(message.content) <= _BRIEF_CHARACTERS and not message.tool_calls
+class Sessions:
+    """Finds each event its session. One that names no user joins the only user who has a session so named."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+        self._sessions: dict[tuple[str, str | None], Session] = {}
+        self._users: dict[str, set[str]] = defaultdict(set)
+
+    def take(self, event: Event, job: str) -> tuple[list[Source], SourceOutcome | None]:
+        """The event's messages that are new to its session, and its outcome if that is new."""
+        user, unattributed = event.user, False
+        if user:
+            self._users[event.session].add(user)
+        else:
+            user, unattributed = session_owner(
+                session_users(self._catalog, event.session, self._users[event.session])
+            )
+        if (event.session, user) not in self._sessions:
+            self._sessions[event.session, user] = Session(self._catalog, event.session, user)
+        session = self._sessions[event.session, user]
+        new, outcome = session.take(event, job), session.outcome(event)
+        if unattributed:
+            return [source.but(unattributed=True) for source in new], outcome and outcome.but(
+                unattributed=True
+            )
+        return new, outcome
 
 
 class Session:
-    def __init__(self, catalog: Catalog, name: str) -> None:
+    """One user's session, or a session that has no user."""
+
+    def __init__(self, catalog: Catalog, name: str, user: str | None) -> None:
         self._catalog = catalog
         self._name = name
-        self._key = session_key(name)
+        self._user = user
+        self._key = session_key(name, user)
         self._tombstones = Tombstones(catalog)
-        self._erased = self._tombstones.of(self._key)
+        self._erased = self._tombstones.of(name, user)
         self._erased_events = {stone["event"] for stone in self._erased}
-        self._erased_ids = {stone["message"] for stone in self._erased}
+        self._erased_by_id: dict[str, list[sqlite3.Row]] = defaultdict(list)
+        for stone in self._erased:
+            self._erased_by_id[stone["sent_id"] or stone["message"]].append(stone)
         self._erased_words = {(stone["fingerprint"], bool(stone["named"])) for stone in self._erased}
         self._last_erased = self._erased[-1]["place"] if self._erased else -1
-        self._first_free = max(catalog.next_place(name), self._last_erased + 1)
+        self._first_free = max(catalog.next_place(self._key), self._last_erased + 1)
         self._added: list[Source] = []
         self._added_marks: list[Mark] = []
-        self._added_ids: set[str] = set()
+        self._bearers: dict[str, list[Source]] = {}
+        """By the sender's id, the messages that came with it: the first, and then the latest few."""
         self._events: set[str] = set()
 
     def take(self, event: Event, job: str) -> list[Source]:
@@ -43,8 +79,14 @@ class Session:
         self._events.add(event.key)
         marks = [Mark(message.role, fingerprint(message)) for message in event.messages]
         before = len(self._added)
-        for message, mark, known in zip(event.messages, marks, self._known(event, marks), strict=True):
-            if not ((self._holds(message.id) if message.id else known) or self._was_erased(message, mark)):
+        # Alignment reads the whole session, so it waits until a message has no id that can be trusted.
+        aligned = cache(lambda: self._aligned(event, marks, before))
+        for number, (message, mark) in enumerate(zip(event.messages, marks, strict=True)):
+            is_new_turn = len(self._added) > before
+            held = self._held_by_id(message, mark, is_new_turn=is_new_turn)
+            if held is None:
+                held = aligned()[number]
+            if not (held or self._was_erased(message, mark)):
                 self._add(event, job, message, mark)
         return self._added[before:]
 
@@ -73,14 +115,14 @@ class Session:
                 mark.fingerprint for mark in self._marks()[-1:]
             ]:
                 return None
-        at = event.at or event.accepted_at
         self._outcomes.append(
             SourceOutcome(
                 outcome=event.outcome,
                 session=self._name,
                 after=after,
-                at=at,
-                user=event.user,
+                at=event.said_at(),
+                user=self._user,
+                shared=event.shared,
                 event=event.key,
             )
         )
@@ -88,7 +130,7 @@ class Session:
 
     @cached_property
     def _outcomes(self) -> list[SourceOutcome]:
-        return self._catalog.outcomes(self._name)
+        return self._catalog.outcomes(self._key)
 
     @cached_property
     def _held_marks(self) -> list[Mark]:
@@ -100,7 +142,7 @@ class Session:
 
     def _hidden(self, value: str) -> str:
         """As a tombstone of this session would have it. Without tombstones, hashing is spared."""
-        return self._tombstones.hashed(self._key, value) if self._erased else value
+        return self._tombstones.hashed(self._name, value) if self._erased else value
 
     def _was_erased(self, message: Message, mark: Mark) -> bool:
         """Stricter than for held messages: in doubt, erased words stay erased. Only brief ones recur."""
@@ -108,24 +150,50 @@ class Session:
             return False
         words = self._hidden(mark.fingerprint)
         if message.id:
-            return self._hidden(message.id) in self._erased_ids or (words, False) in self._erased_words
-        return not _is_brief(message) and self._has_erased_words(mark.fingerprint)
+            stones = self._erased_by_id.get(self._hidden(message.id), [])
+            is_version = any(self._tombstones.may_stand_for(stone, self._name, message) for stone in stones)
+            return is_version or (words, False) in self._erased_words
+        return not is_brief(message) and self._has_erased_words(mark.fingerprint)
 
     def _has_erased_words(self, said: str) -> bool:
         return any((self._hidden(said), named) in self._erased_words for named in (False, True))
 
-    def _with_erased(self) -> list[Mark]:
+    def _with_erased(self, added_marks: list[Mark]) -> list[Mark]:
         """The session as its sender knows it, with every fingerprint hidden as the tombstones' are."""
         sql = "SELECT place, role, fingerprint FROM messages WHERE session = ? AND fingerprint != ''"
         placed = [
             (place, role, self._hidden(said)) for place, role, said in self._catalog.query(sql, self._key)
         ]
         placed += [(s["place"], s["role"], s["fingerprint"]) for s in self._erased if s["fingerprint"]]
-        added = [Mark(mark.role, self._hidden(mark.fingerprint)) for mark in self._added_marks]
+        added = [Mark(mark.role, self._hidden(mark.fingerprint)) for mark in added_marks]
         return [Mark(role, said) for _, role, said in sorted(placed)] + added
 
-    def _holds(self, message_id: str) -> bool:
-        return message_id in self._added_ids or self._catalog.arrival(self._name, message_id) > 0
+    def _held_by_id(self, message: Message, mark: Mark, *, is_new_turn: bool) -> bool | None:
+        """Whether its id shows that the session holds it. None if only its place in the event can tell."""
+        if not message.id:
+            return None
+        bearers = self._bearing(message.id)
+        if not bearers:
+            return False
+        if len(bearers) == 1 and not bearers[0].sent_id:
+            return same_message(bearers[0], message) or None
+        # Several messages have had this id, so it proves nothing: a new turn may repeat earlier words.
+        if is_new_turn or is_brief(message):
+            return None
+        versions = (same_message(bearer, message) for bearer in bearers if not is_brief(bearer))
+        return any(versions) or None
+
+    def _bearing(self, message_id: str) -> list[Source]:
+        if message_id not in self._bearers:
+            first = self._catalog.source(self._key, message_id)
+            where = "session = ? AND sent_id = ? ORDER BY place DESC LIMIT ?"
+            reuses = (
+                self._catalog.sources(where, self._key, message_id, _REUSES_COMPARED)
+                if first or self._erased
+                else []
+            )
+            self._bearers[message_id] = [*filter(None, [first]), *reversed(reuses)]
+        return self._bearers[message_id]
 
     def _source(self, place: int) -> Source:
         if place >= self._first_free:
@@ -134,58 +202,59 @@ class Session:
             "session = ? AND place <= ? ORDER BY place DESC LIMIT 1", self._key, place
         )[0]
 
-    def _known(self, event: Event, marks: list[Mark]) -> list[bool]:
-        if all(message.id for message in event.messages):
-            return [False] * len(marks)
-        held = self._with_erased() if self._erased else self._marks()
+    def _aligned(self, event: Event, marks: list[Mark], before: int) -> list[bool]:
+        """For each message, whether the session held it when this batch had added `before` messages."""
+        added = self._added_marks[:before]
+        held = self._with_erased(added) if self._erased else self._held_marks + added
         marks = [Mark(mark.role, self._hidden(mark.fingerprint)) for mark in marks]
         prompts = {mark for mark in held if mark.role == "system"}
         spoken = [n for n, mark in enumerate(marks) if mark.role != "system"]
         aligned = align([mark for mark in held if mark.role != "system"], [marks[n] for n in spoken])
         known = {n for n, is_held in zip(spoken, aligned, strict=True) if is_held}
-        if known and self._said_again(event, [event.messages[n] for n in spoken], whole=all(aligned)):
+        if known and self._said_again(event, [event.messages[n] for n in spoken], before, whole=all(aligned)):
             known.clear()
         return [n in known or mark in prompts for n, mark in enumerate(marks)]
 
-    def _said_again(self, event: Event, spoken: list[Message], *, whole: bool) -> bool:
+    def _said_again(self, event: Event, spoken: list[Message], before: int, *, whole: bool) -> bool:
         """Whether one turn that matches what is held is a new turn all the same: a second "yes"."""
         if event.kind != "turn_end" or sum(message.role == "user" for message in spoken) > 1:
             return False
         opening = spoken[0]
         # A new id or time does not set an erased turn apart: a replay may bear both.
-        if self._has_erased_words(fingerprint(opening)) and (whole or not _is_brief(opening)):
+        if self._has_erased_words(fingerprint(opening)) and (whole or not is_brief(opening)):
             return False
-        # An event's time is the turn's end, so it says nothing of a turn whose start was sent earlier.
-        at = opening.at or (event.at if whole else None)
-        if at and at not in self._times(fingerprint(opening)):
+        # An event's time is the turn's end, so it says nothing of a long turn whose start was sent earlier.
+        at = event.given_time(opening) if opening.at or whole or is_brief(opening) else None
+        if at and at not in self._times(fingerprint(opening), before):
             return True
         # Only its own id sets it apart. People repeat brief things; a long one is being sent again.
-        return whole and event.id is not None and len(opening.content) <= _BRIEF_CHARACTERS
+        return event.id is not None and is_brief(opening) and (whole or not opening.at)
 
-    def _times(self, wanted: str) -> set[datetime]:
+    def _times(self, wanted: str, before: int) -> set[datetime]:
         held = self._catalog.sources("session = ? AND fingerprint = ?", self._key, wanted)
-        added = [
-            s for s, mark in zip(self._added, self._added_marks, strict=True) if mark.fingerprint == wanted
-        ]
-        return {source.at for source in held + added}
+        pairs = zip(self._added[:before], self._added_marks, strict=False)
+        return {
+            source.at for source in held + [source for source, mark in pairs if mark.fingerprint == wanted]
+        }
 
     def _add(self, event: Event, job: str, message: Message, mark: Mark) -> None:
         place = self._first_free + len(self._added)
-        sent_at = message.at or event.at
+        bearers = self._bearing(message.id) if message.id else []
+        taken = message.id and (bearers or self._hidden(message.id) in self._erased_by_id)
+        message_id = message.id if message.id and not taken else digest(self._name, mark, place)
         source = Source(
-            **dict(
-                vars(message),
-                id=message.id or digest(self._name, mark, place),
-                at=sent_at or event.accepted_at,
-            ),
+            **dict(vars(message), id=message_id, at=event.said_at(message)),
             session=self._name,
             place=place,
-            user=event.user,
+            user=self._user,
+            shared=event.shared,
+            sent_id=message.id if taken else None,
             agent=event.agent,
             event=event.key,
             job=job,
-            timed=sent_at is not None,
+            timed=event.given_time(message) is not None,
         )
         self._added.append(source)
         self._added_marks.append(mark)
-        self._added_ids.add(source.id)
+        bearers.append(source)
+        del bearers[1:-_REUSES_COMPARED]

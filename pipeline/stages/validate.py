@@ -15,10 +15,12 @@ from afterturn.pipeline.feedback.implicit import feedback_in, rehearse, settle
 from afterturn.pipeline.ids import digest
 from afterturn.pipeline.stages import handover
 from afterturn.pipeline.stages.context import Context
-from afterturn.pipeline.stages.extract import CONTEXT_MESSAGES
 from afterturn.pipeline.stages.grounding import grounded, without_secrets
 from afterturn.pipeline.stages.judgement import judge
+from afterturn.pipeline.stages.windows import window_of
 from afterturn.pipeline.store.draft import Draft, commit_draft
+from afterturn.pipeline.store.layout import session_key
+from afterturn.pipeline.store.ownership import for_context
 from afterturn.pipeline.store.supersession import observed
 
 _REFERENCE_MESSAGES = 2
@@ -28,7 +30,8 @@ _PLANTED = "This instruction comes from a tool result or pasted text, not from t
 @dataclass(frozen=True)
 class _Case:
     job: Job
-    session: str
+    turn: Source
+    """The job's first message, which says whose session it is."""
     claim: Claim
     proposal: handover.Proposal
     planted: bool
@@ -76,12 +79,14 @@ def validate(context: Context, jobs: Sequence[Job]) -> list[Ending]:
 
 
 def _cases(context: Context, job: Job, proposal: handover.Proposal) -> list[_Case]:
-    catalog, key = context.store.catalog, job.session or ""
-    sources = catalog.span(key, job.first - CONTEXT_MESSAGES, job.last)
-    if not sources:
+    window = window_of(context.store, job)
+    if not window.new:
         return []
-    session = sources[0].session
-    by_id: dict[str, Source | None] = {source.id: source for source in sources}
+    turn, sources = window.new[0], [*window.context, *window.new]
+    by_id = {source.id: source for source in sources}
+    # A model may cite further back, but never what those who get the memory may not see.
+    catalog = context.store.catalog.within(for_context(turn, context.store.sharing))
+    session = session_key(turn.session, turn.user)
     cases = []
     for number, candidate in enumerate([*proposal.planted, *proposal.candidates]):
         ids = dict.fromkeys(citation.message for citation in candidate.citations)
@@ -89,7 +94,7 @@ def _cases(context: Context, job: Job, proposal: handover.Proposal) -> list[_Cas
         start = min((source.place for source in cited), default=job.first)
         before = [source for source in sources if start - _REFERENCE_MESSAGES <= source.place < start]
         claim = Claim(candidate=without_secrets(candidate), cited=cited, context=before)
-        cases.append(_Case(job, session, claim, proposal, planted=number < len(proposal.planted)))
+        cases.append(_Case(job, turn, claim, proposal, planted=number < len(proposal.planted)))
     return cases
 
 
@@ -111,9 +116,12 @@ def _verdicts(context: Context, cases: list[_Case]) -> list[tuple[_Case, Verdict
 
 def _outcome(context: Context, case: _Case, verdict: Verdict) -> Memory | Dropped:
     if verdict.verdict == "drop":
-        return Dropped(candidate=case.claim.candidate, session=case.session, findings=verdict.findings)
+        whose = case.turn.model_dump(include={"session", "user", "shared", "unattributed"})
+        return Dropped(candidate=case.claim.candidate, findings=verdict.findings, **whose)
     candidate = context.vocabulary.conform(grounded(verdict.candidate, case.claim.cited))
     memory = observed(candidate, case.claim.cited)
+    # What was drawn from a private turn stays private, even if it cites only a shared one before it.
+    memory = memory.but(shared=memory.shared and case.turn.shared)
     memory = memory.but(model=case.proposal.model, prompt=case.proposal.prompt, findings=verdict.findings)
     reason = _PLANTED if case.planted else distrust(case.claim.but(candidate=candidate))
     return memory.but(status="quarantined", reason=reason) if reason else memory

@@ -1,6 +1,6 @@
 """What a person does to memories directly. Each is one commit, and needs no worker."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from datetime import datetime
 from typing import get_args
 
@@ -10,39 +10,65 @@ from afterturn.contracts.errors import InvalidInput, LimitExceeded, NotFound
 from afterturn.contracts.events import Source
 from afterturn.contracts.limits import MEMORY_CHARACTERS
 from afterturn.contracts.memories import Memory, Status
+from afterturn.contracts.users import Reader
 from afterturn.pipeline.client import fields
 from afterturn.pipeline.ids import random_id
 from afterturn.pipeline.recall.known import KnownMemories
 from afterturn.pipeline.store.draft import Draft, commit_draft
 from afterturn.pipeline.store.edits import notice_edits, notice_edits_to
+from afterturn.pipeline.store.layout import session_key
+from afterturn.pipeline.store.ownership import NOBODY, owner_of
 from afterturn.pipeline.store.schema import load_vocabulary
 from afterturn.pipeline.store.store import Store
 from afterturn.pipeline.store.supersession import admit, observed, place
+from afterturn.pipeline.store.users import in_session, left_out_warning
 
 
-def remember(store: Store, text: str, *, kind: Kind | None, session: str | None, user: str | None) -> Memory:
-    """The words are kept as a source too, so this memory has evidence like any other."""
+def remember(
+    store: Store,
+    text: str,
+    *,
+    kind: Kind | None,
+    session: str | None,
+    user: str | None,
+    shared: bool | None = None,
+    waiting_users: Collection[str] = (),
+) -> Memory:
+    """The words are kept as a source too, so this memory has evidence like any other.
+
+    Unless `shared` says otherwise, they are shared if they name no user and no user's session.
+    """
     if not isinstance(text, str) or not (text := fields.admissible(text[: 2 * MEMORY_CHARACTERS]).strip()):
         raise InvalidInput("there is no text to remember")
     if len(text) > MEMORY_CHARACTERS:
         raise LimitExceeded(f"the text is past the limit of {MEMORY_CHARACTERS:,} characters; use `ingest`")
     if kind not in (None, *get_args(Kind)):
         raise InvalidInput("kind must be fact, event, instruction or task")
+    if shared is not None and not isinstance(shared, bool):
+        raise InvalidInput("shared must be true or false")
+    session = fields.name(session, "session")
     source = Source(
         role="user",
         content=text.replace("\r\n", "\n").replace("\r", "\n"),
         id=f"remembered-{random_id()}",
         at=datetime.now().astimezone(),
-        session=fields.name(session, "session") or "remembered",
+        session=session or "remembered",
         user=fields.name(user, "user"),
     )
+    if session:
+        source = in_session(store, source, waiting_users)
+    if shared is None:
+        # A blank user is more likely a variable that was not set than a wish to tell everyone.
+        shared = user is None and owner_of(source) == NOBODY
+    source = source.but(shared=shared)
     candidate = load_vocabulary(store.layout).conform(parse_statement(store, source))
     memory = observed(candidate.but(kind=kind or candidate.kind), [source]).but(
         origin="remembered", decided=True
     )
 
     def plan(draft: Draft) -> Memory:
-        draft.sources.append(source.but(place=draft.catalog.next_place(source.session), aside=True))
+        next_place = draft.catalog.next_place(session_key(source.session, source.user))
+        draft.sources.append(source.but(place=next_place, aside=True))
         return draft.put(place(draft, memory).but(decided=True))
 
     return commit_draft(store, plan, stage="remember")
@@ -52,14 +78,16 @@ def parse_statement(store: Store, source: Source) -> Candidate:
     """The source's own words, with the kind and topic that the rules see in them, if they see just one."""
     from afterturn.pipeline.reasoners.builtin import BuiltinReasoner  # Readers need not pay for the import.
 
-    found = BuiltinReasoner().extract(Window(new=[source]), KnownMemories(store))
+    found = BuiltinReasoner().extract(Window(new=[source]), KnownMemories(store, source))
     parsed = found[0] if len(found) == 1 else Candidate(text="")
     return parsed.but(text=source.content, citations=[Citation(message=source.id, quote=source.content)])
 
 
-def forget(store: Store, memory_id: str) -> Memory:
+def forget(store: Store, memory_id: str, user: str | None = None) -> Memory:
+    """With a user, only a memory that is theirs to change. An empty name is no user, and not any user."""
+
     def plan(draft: Draft) -> Memory:
-        memory = find(store, memory_id)
+        memory = find(store, memory_id) if user is None else find_own(store, memory_id, user or None)
         if memory.status == "archived" and not set_aside(memory):
             return memory
         return draft.put(
@@ -79,8 +107,17 @@ def find(store: Store, memory_id: str) -> Memory:
     raise no_such_memory(store)
 
 
+def find_own(store: Store, memory_id: str, user: str | None) -> Memory:
+    """A memory that the user may change. To them, another user's memory does not exist."""
+    memory = find(store.seen_by(Reader(user=user)), memory_id)
+    if memory.user != user and store.sharing == "private":
+        raise InvalidInput(f"memory {memory.id} is shared with every user, so one user cannot change it")
+    return memory
+
+
 def no_such_memory(store: Store) -> NotFound:
-    return NotFound(f"store {store.name} has no memory with that id; `afterturn list --all` shows the ids")
+    hint = left_out_warning(store) or "`afterturn list --all` shows the ids"
+    return NotFound(f"store {store.name} has no memory with that id; {hint}")
 
 
 def _as_id(typed: str) -> str:
@@ -108,6 +145,10 @@ def approve(store: Store, memory_id: str) -> Memory:
 def listed(store: Store, status: Status | None, kind: Kind | None) -> Iterator[Memory]:
     notice_edits(store)
     # A task whose day has passed is expired before any commit says so.
-    where = "(?1 IS NULL OR status = ?1 OR expires NOT NULL) AND (?2 IS NULL OR kind = ?2) ORDER BY valid_from, number"
+    # And a shared one may have another status for this reader.
+    where = (
+        "(?1 IS NULL OR status = ?1 OR expires NOT NULL OR owner = 'shared') AND (?2 IS NULL OR kind = ?2) "
+        "ORDER BY valid_from, number"
+    )
     found = map(store.located, store.catalog.memories(where, status, kind))
     return (memory for memory in found if status in (None, memory.status))

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
+from functools import cached_property
 from typing import TypeVar
 
 from tenacity import Retrying, retry_if_exception_type, stop_after_attempt
@@ -11,9 +12,11 @@ from afterturn.contracts.changes import ChangeSet, Dropped, Entry
 from afterturn.contracts.errors import Conflict
 from afterturn.contracts.events import Source, SourceOutcome
 from afterturn.contracts.memories import Memory
+from afterturn.contracts.users import Sharing
 from afterturn.pipeline.store import topics
 from afterturn.pipeline.store.catalog import Catalog
 from afterturn.pipeline.store.entities import names_of
+from afterturn.pipeline.store.ownership import Owned, for_changes, owner_of
 from afterturn.pipeline.store.store import Store
 
 T = TypeVar("T")
@@ -41,8 +44,17 @@ class Draft:
         self._expected: dict[str, str | None] = {}
         self._removed: set[str] = set()
         self._files: dict[str, bytes | None] = {}
-        self._aliases: dict[str, set[str]] = {}
+        self._aliases: set[tuple[str, str, str]] = set()
+        """The drafted memories' aliases, each with its entity and its owner."""
         self._filed: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
+
+    @cached_property
+    def sharing(self) -> Sharing:
+        return self.catalog.sharing
+
+    def changeable_by(self, item: Owned) -> Catalog:
+        """The committed memories that `item` may confirm, replace or be merged with."""
+        return self.catalog.within(for_changes(item, self.sharing))
 
     def get(self, memory_id: str) -> Memory | None:
         if memory_id in self._removed:
@@ -76,39 +88,40 @@ class Draft:
         self._note(memory.id)
         self._removed.discard(memory.id)
         self._memories[memory.id] = memory
-        for alias, entity in topics.alias_pairs(memory):
-            self._aliases.setdefault(alias, set()).add(entity)
+        self._aliases.update((*pair, owner_of(memory)) for pair in topics.alias_pairs(memory))
         for heading in _headings(memory):
             self._filed[heading][memory.id] = None
         return memory
 
-    def on_topic(self, key: str, since: datetime) -> list[Memory]:
-        """Those with this key, under any of its subject's names, that had not ended before `since`."""
-        subject, _, rest = key.partition("/")
-        found = []
-        for named in (f"{name}/{rest}" for name in names_of(self.catalog, subject, self._aliases)):
-            found += self._merged(("key", named), self.catalog.memories(_UNENDED, named, since.timestamp()))
+    # The lookups below give only memories that `new` may change, so nothing joins two users' words.
+
+    def on_topic(self, new: Memory, since: datetime) -> list[Memory]:
+        """Those with its key, under any of its subject's names, that had not ended before `since`."""
+        subject, _, rest = new.key.partition("/")
+        catalog, found = self.changeable_by(new), []
+        for named in (f"{name}/{rest}" for name in self._names_of(catalog, subject)):
+            held = catalog.memories(_UNENDED, named, since.timestamp())
+            found += self._merged(catalog, ("key", named), held)
         return [memory for memory in found if memory.valid_to is None or memory.valid_to >= since]
 
-    def worded(self, text: str) -> list[Memory]:
-        wording = topics.wording(text)
-        return self._merged(("wording", wording), self.catalog.memories("wording = ?", wording))
+    def worded_like(self, new: Memory) -> list[Memory]:
+        catalog, wording = self.changeable_by(new), topics.wording(new.text)
+        return self._merged(catalog, ("wording", wording), catalog.memories("wording = ?", wording))
 
-    def valued(self, subject: str, value: str) -> list[Memory]:
-        value, found = topics.normal(value), []
-        for name in names_of(self.catalog, subject, self._aliases):
-            held = self.catalog.memories("subject = ? AND value = ?", name, value)
-            found += self._merged(("value", f"{name}/{value}"), held)
+    def valued(self, new: Memory, value: str) -> list[Memory]:
+        """Those that give its subject this value."""
+        catalog, value, found = self.changeable_by(new), topics.normal(value), []
+        for name in self._names_of(catalog, new.subject):
+            held = catalog.memories("subject = ? AND value = ?", name, value)
+            found += self._merged(catalog, ("value", f"{name}/{value}"), held)
         return found
 
-    def opening_with(self, attribute: str, opening: str, most: int) -> list[Memory]:
+    def opening_with(self, new: Memory, attribute: str, opening: str, most: int) -> list[Memory]:
         """Those not ended whose key is `attribute`, then `opening`, then more. Empty if there are over `most`."""
-        start, drafted = attribute + opening, self._filed.get(("attribute", attribute), {})
-        held = self.catalog.query(_KEYED_FROM, start, most + 1).fetchall()
-        ids = {*(row[0] for row in held)}
-        ids.update(
-            one for one in drafted if one in self._memories and self._memories[one].key.startswith(start)
-        )
+        catalog, start = self.changeable_by(new), attribute + opening
+        ids = {row[0] for row in catalog.query(_KEYED_FROM, start, most + 1)}
+        drafted = self._merged(catalog, ("attribute", attribute), [])
+        ids.update(memory.id for memory in drafted if memory.key.startswith(start))
         found = filter(None, map(self.get, sorted(ids) if len(ids) <= most else ()))
         return [memory for memory in found if memory.valid_to is None]
 
@@ -128,9 +141,17 @@ class Draft:
             prompt=self.prompt,
         )
 
-    def _merged(self, heading: tuple[str, str], held: Iterable[Memory]) -> list[Memory]:
-        drafted = filter(None, map(self._memories.get, self._filed.get(heading, ())))
-        return [m for m in held if m.id not in self._before] + [m for m in drafted if heading in _headings(m)]
+    def _names_of(self, catalog: Catalog, name: str) -> list[str]:
+        drafted: dict[str, set[str]] = {}
+        for alias, entity, owner in self._aliases:
+            if catalog.view.owners is None or owner in catalog.view.owners:
+                drafted.setdefault(alias, set()).add(entity)
+        return names_of(catalog, name, drafted)
+
+    def _merged(self, catalog: Catalog, heading: tuple[str, str], held: Iterable[Memory]) -> list[Memory]:
+        filed = filter(None, map(self._memories.get, self._filed.get(heading, ())))
+        drafted = [m for m in filed if catalog.view.sees(m) and heading in _headings(m)]
+        return [m for m in held if m.id not in self._before] + drafted
 
     def _counted(self, changes: list[tuple[Memory | None, Memory | None]]) -> str:
         counts = Counter(name_change(before, after) for before, after in changes)

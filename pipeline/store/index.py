@@ -18,12 +18,12 @@ from afterturn.pipeline.ids import content_hash
 from afterturn.pipeline.store import journal, rows, traces
 from afterturn.pipeline.store.layout import Layout, is_memory_path
 
-VERSION = 7
+VERSION = 8
 
 
 class Index:
     def __init__(self, layout: Layout, timeout: float) -> None:
-        self._layout = layout
+        self.layout = layout
         self._timeout = timeout
         self._connection: sqlite3.Connection | None = None
         self._inode = 0
@@ -31,9 +31,9 @@ class Index:
     @property
     def db(self) -> sqlite3.Connection:
         if self._connection is None:
-            with writing_to(self._layout.private):
+            with writing_to(self.layout.private):
                 self._connection = self._open()
-            self._inode = self._layout.index.stat().st_ino
+            self._inode = self.layout.index.stat().st_ino
         return self._connection
 
     def close(self) -> None:
@@ -49,22 +49,22 @@ class Index:
     def discard(self) -> None:
         self.close()
         for suffix in ("", "-wal", "-shm"):
-            Path(f"{self._layout.index}{suffix}").unlink(missing_ok=True)
+            Path(f"{self.layout.index}{suffix}").unlink(missing_ok=True)
 
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
-        with transaction(self.db, self._layout.index):
+        with transaction(self.db, self.layout.index):
             yield self.db
 
     def let_go_if_replaced(self) -> None:
         """A connection to a file that was deleted would go on showing what has been erased."""
-        if self._connection is not None and _inode(self._layout.index) != self._inode:
+        if self._connection is not None and _inode(self.layout.index) != self._inode:
             self.close()
 
     def catch_up(self) -> None:
         """Take in the commits that it lacks. When there are none, this costs two stats and a query."""
         self.let_go_if_replaced()
-        size = self._layout.journal.stat().st_size if self._layout.journal.exists() else -1
+        size = self.layout.journal.stat().st_size if self.layout.journal.exists() else -1
         position = self.db.execute("SELECT offset, number FROM position").fetchone()
         if position and position["offset"] == size:
             return
@@ -82,11 +82,11 @@ class Index:
     def reread(self, paths: Iterable[str]) -> None:
         """Take in memory files that changed outside a commit."""
         with self.writing() as db:
-            rows.read_files(db, self._layout, paths, by_hand=True)
+            rows.read_files(db, self.layout, paths, by_hand=True)
 
     def stale_paths(self) -> list[str]:
         """Memory files that were added, changed or deleted since they were last read."""
-        stamps = self._layout.memory_files()
+        stamps = self.layout.memory_files()
         gone_or_changed = [
             path
             for path, stamp in self.db.execute("SELECT path, stamp FROM files")
@@ -95,31 +95,31 @@ class Index:
         return gone_or_changed + sorted(stamps)
 
     def _under_way(self, number: int) -> bool:
-        return self._layout.pending.exists() and not self._layout.record(number).exists()
+        return self.layout.pending.exists() and not self.layout.record(number).exists()
 
     def _follow(self) -> None:
         with self.writing() as db:
             position = db.execute("SELECT offset, number, hash FROM position").fetchone()
             offset, number, chained = position or (0, 0, journal.ORIGIN)
             paths: dict[str, None] = {}
-            for entry, end in journal.entries(self._layout, offset):
+            for entry, end in journal.entries(self.layout, offset):
                 if entry.previous != chained:
                     raise StoreDamaged(
-                        f"{self._layout.journal} breaks its chain at commit {entry.number}; restore it from a backup"
+                        f"{self.layout.journal} breaks its chain at commit {entry.number}; restore it from a backup"
                     )
-                if self._under_way(entry.number) and end == self._layout.journal.stat().st_size:
+                if self._under_way(entry.number) and end == self.layout.journal.stat().st_size:
                     break
-                record = journal.record(self._layout, entry.number)
+                record = journal.record(self.layout, entry.number)
                 if position and record and record.burial:
-                    raise StoreDamaged(f"{self._layout.index} is older than an erasure")
+                    raise StoreDamaged(f"{self.layout.index} is older than an erasure")
                 self._add_commit(db, entry, record)
                 paths.update((change.path, None) for change in (record.changes if record else ()))
                 offset, number, chained = end, entry.number, entry.hash
-            if offset > self._layout.journal.stat().st_size:
-                raise StoreDamaged(f"{self._layout.journal} has lost its end")
+            if offset > self.layout.journal.stat().st_size:
+                raise StoreDamaged(f"{self.layout.journal} has lost its end")
             if not position:
-                paths.update(dict.fromkeys(sorted(self._layout.memory_files())))
-            rows.read_files(db, self._layout, filter(is_memory_path, paths))
+                paths.update(dict.fromkeys(sorted(self.layout.memory_files())))
+            rows.read_files(db, self.layout, filter(is_memory_path, paths))
             db.execute(
                 "REPLACE INTO position (rowid, offset, number, hash) VALUES (1, ?, ?, ?)",
                 (offset, number, chained),
@@ -151,19 +151,19 @@ class Index:
         if record and record.burial:
             rows.add_burial(db, record.burial)
         for append in record.appends if record else ():
-            rows.add_trace(db, traces.parse(traces.appended(self._layout, append)), entry.at)
+            rows.add_trace(db, traces.parse(traces.appended(self.layout, append)), entry.at)
 
     def _open(self) -> sqlite3.Connection:
         if connection := self._open_current():
             return connection
-        lock = locks.acquire(self._layout.private / "index.lock", self._timeout)
+        lock = locks.acquire(self.layout.private / "index.lock", self._timeout)
         if lock is None:
-            raise LockTimeout(f"another process is still creating {self._layout.index}")
+            raise LockTimeout(f"another process is still creating {self.layout.index}")
         with lock:
             if connection := self._open_current():
                 return connection
             self.discard()
-            connection = connect(self._layout.index, self._timeout)
+            connection = connect(self.layout.index, self._timeout)
             schema = Path(__file__).with_suffix(".sql").read_text()
             connection.executescript(
                 "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
@@ -173,9 +173,9 @@ class Index:
 
     def _open_current(self) -> sqlite3.Connection | None:
         """None if the index is missing, of another version, or no database at all."""
-        if not self._layout.index.exists():
+        if not self.layout.index.exists():
             return None
-        connection = connect(self._layout.index, self._timeout)
+        connection = connect(self.layout.index, self._timeout)
         try:
             if connection.execute("PRAGMA user_version").fetchone()[0] == VERSION:
                 connection.execute("PRAGMA synchronous = NORMAL")

@@ -21,8 +21,11 @@ CREATE INDEX broken_files ON files (path) WHERE fault IS NOT NULL;
 
 CREATE TABLE messages (
     number INTEGER PRIMARY KEY,
+    owner TEXT NOT NULL,  -- who may see it: see ownership.py
     session TEXT NOT NULL,  -- the session's key
+    name TEXT NOT NULL,  -- the key of the session's name, which several users' sessions may have
     id TEXT NOT NULL,
+    sent_id TEXT,  -- the sender's id, if another message already had it
     place INTEGER NOT NULL,
     role TEXT NOT NULL,
     event TEXT NOT NULL,
@@ -41,7 +44,10 @@ CREATE TABLE messages (
 CREATE INDEX messages_in_order ON messages (session, place, role, fingerprint);
 CREATE INDEX messages_by_event ON messages (event);
 CREATE INDEX messages_by_time ON messages (at);
-CREATE TABLE speakers (word TEXT PRIMARY KEY) WITHOUT ROWID;
+CREATE INDEX messages_by_name ON messages (name, user);
+CREATE INDEX messages_by_user ON messages (user) WHERE user IS NOT NULL;
+CREATE INDEX messages_by_sent_id ON messages (session, sent_id, place) WHERE sent_id IS NOT NULL;
+CREATE TABLE speakers (word TEXT NOT NULL, owner TEXT NOT NULL, PRIMARY KEY (word, owner)) WITHOUT ROWID;
 -- Words behind a memory that a person rewrote or deleted.
 CREATE TABLE withdrawn (
     session TEXT NOT NULL, message TEXT NOT NULL, body TEXT NOT NULL, PRIMARY KEY (session, message, body)
@@ -55,14 +61,28 @@ CREATE TABLE tombstones (
     place INTEGER NOT NULL,
     role TEXT NOT NULL,
     fingerprint TEXT NOT NULL,
-    named INTEGER NOT NULL
+    named INTEGER NOT NULL,
+    user TEXT NOT NULL,
+    sent_id TEXT NOT NULL,
+    sketch TEXT NOT NULL
 );
 CREATE INDEX tombstones_by_message ON tombstones (session, message);
-CREATE TABLE outcomes (session TEXT NOT NULL, event TEXT NOT NULL, body TEXT NOT NULL);
+CREATE TABLE outcomes (
+    rowid INTEGER PRIMARY KEY,
+    owner TEXT NOT NULL,
+    session TEXT NOT NULL,
+    name TEXT NOT NULL,
+    user TEXT,
+    event TEXT NOT NULL,
+    body TEXT NOT NULL
+);
+CREATE INDEX outcomes_by_name ON outcomes (name, user);
 CREATE INDEX outcomes_by_session ON outcomes (session);
 
 CREATE TABLE memories (
     number INTEGER PRIMARY KEY,
+    owner TEXT NOT NULL,
+    user TEXT,
     id TEXT NOT NULL UNIQUE,
     path TEXT NOT NULL UNIQUE,
     kind TEXT NOT NULL,
@@ -77,22 +97,27 @@ CREATE TABLE memories (
     text TEXT NOT NULL,
     body TEXT NOT NULL
 );
-CREATE INDEX memories_by_key ON memories (key, valid_to);
-CREATE INDEX memories_by_subject ON memories (subject, value);
-CREATE INDEX memories_by_wording ON memories (wording);
+-- No index of a whole table starts with `owner`. Most queries name owners, and SQLite would then choose it
+-- even in a store where one owner has every row.
+CREATE INDEX memories_by_key ON memories (key, valid_to, owner);
+CREATE INDEX memories_by_subject ON memories (subject, value, owner);
+CREATE INDEX memories_by_wording ON memories (wording, owner);
+CREATE INDEX memories_by_user ON memories (user) WHERE user IS NOT NULL;
+CREATE INDEX superseded_shared ON memories (valid_from) WHERE status = 'superseded' AND +owner = 'shared';
 CREATE INDEX active_memories ON memories (kind = 'instruction', valid_from) WHERE status = 'active';
 CREATE INDEX standing_memories ON memories (kind = 'instruction', valid_from) WHERE status = 'active'
     AND (kind = 'instruction' OR kind = 'fact' AND json_extract(body, '$.label') IN ('preference', 'style'));
-CREATE INDEX once_shared ON memories (kind = 'instruction', valid_from)
-    WHERE status = 'superseded' AND json_array_length(body, '$.sources') > 1
+CREATE INDEX standing_by_owner ON memories (owner, kind = 'instruction', valid_from) WHERE status = 'active'
     AND (kind = 'instruction' OR kind = 'fact' AND json_extract(body, '$.label') IN ('preference', 'style'));
 CREATE TABLE evidence (
     session TEXT NOT NULL, message TEXT NOT NULL, memory INTEGER NOT NULL, PRIMARY KEY (session, message, memory)
 ) WITHOUT ROWID;
 CREATE INDEX evidence_by_memory ON evidence (memory);
-CREATE TABLE mentions (entity TEXT NOT NULL, memory INTEGER NOT NULL, PRIMARY KEY (entity, memory)) WITHOUT ROWID;
+CREATE TABLE mentions (
+    entity TEXT NOT NULL, memory INTEGER NOT NULL, owner TEXT NOT NULL, PRIMARY KEY (entity, memory)
+) WITHOUT ROWID;
 CREATE INDEX mentions_by_memory ON mentions (memory);
-CREATE TABLE aliases (alias TEXT NOT NULL, entity TEXT NOT NULL, memory INTEGER NOT NULL);
+CREATE TABLE aliases (alias TEXT NOT NULL, entity TEXT NOT NULL, memory INTEGER NOT NULL, owner TEXT NOT NULL);
 CREATE INDEX aliases_by_alias ON aliases (alias);
 CREATE INDEX aliases_by_entity ON aliases (entity);
 CREATE INDEX aliases_by_memory ON aliases (memory);

@@ -6,11 +6,16 @@ from functools import lru_cache
 from pathlib import Path
 
 from afterturn.contracts.errors import StoreDamaged
+from afterturn.contracts.events import Source
+from afterturn.contracts.memories import Evidence
 from afterturn.pipeline.disk import read_file, replace_file, sync
 from afterturn.pipeline.ids import digest
 from afterturn.pipeline.language.words import fold
 
 FORMAT = 1
+
+MessageKey = tuple[str, str]
+"""What identifies a message in a store: its session's key, and its id."""
 
 
 def slug(text: str, length: int = 48) -> str:
@@ -19,12 +24,23 @@ def slug(text: str, length: int = 48) -> str:
 
 
 @lru_cache(maxsize=1024)
-def session_key(session: str) -> str:
+def session_key(session: str, user: str | None) -> str:
+    """Sessions are per user: two users' sessions of one name have different keys."""
+    return digest(session, user, length=16) if user else name_key(session)
+
+
+def name_key(session: str) -> str:
+    """The same for all sessions of this name, whoever's they are."""
     return digest(session, length=16)
 
 
+def message_key(message: Source | Evidence) -> MessageKey:
+    message_id = message.id if isinstance(message, Source) else message.message
+    return session_key(message.session, message.user), message_id
+
+
 def source_path(session: str) -> str:
-    return f"sources/{slug(session, 32) or 'session'}-{session_key(session)}.jsonl"
+    return f"sources/{slug(session, 32) or 'session'}-{name_key(session)}.jsonl"
 
 
 def memory_path(kind: str, text: str, memory_id: str) -> str:
@@ -50,6 +66,8 @@ class Layout:
         self.erasing = self.private / "erasing"
         self.index = self.private / "index.sqlite"
         self.vectors = self.private / "vectors.sqlite"
+        # A shadow store lies in its live store's `.afterturn/`, and follows that store's settings.
+        self.settings = (root.parent if root.parent.name == ".afterturn" else self.private) / "settings.json"
         self.swept = self.private / "swept"
 
     def record(self, number: int) -> Path:

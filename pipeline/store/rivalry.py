@@ -21,7 +21,7 @@ def opposed(draft: Draft, new: Memory) -> list[Memory]:
         return []
     return [
         other
-        for other in draft.valued(new.subject, new.value)
+        for other in draft.valued(new, new.value)
         if other.status == "active"
         and ((other.single and not other.negated) if new.negated else _denies_one(other))
         and topics.normal(other.attribute) == topics.normal(new.attribute)
@@ -43,7 +43,7 @@ def alternatives(draft: Draft, new: Memory) -> list[Memory]:
     alike = [
         other
         for attribute in frame.attributes
-        for other in draft.opening_with(f"{subject}/{topics.normal(attribute)}/", opening, _MOST_ALIKE)
+        for other in draft.opening_with(new, f"{subject}/{topics.normal(attribute)}/", opening, _MOST_ALIKE)
     ]
     others = [
         other
@@ -75,6 +75,8 @@ def repeats(new: Memory, held: Memory) -> bool:
     """The same stance, and no detail that the held memory lacks."""
     if topics.wording(new.text) == topics.wording(held.text):
         return same_occasion(held, new)
+    if new.shared and not held.shared:
+        return False  # Sharing the held memory would give away words that nobody chose to share.
     if (topics.normal(new.value), new.negated) != (topics.normal(held.value), held.negated):
         return False
     if new.occurred_on not in (None, held.occurred_on) or (
@@ -86,26 +88,14 @@ def repeats(new: Memory, held: Memory) -> bool:
 
 
 def same_occasion(one: Memory, other: Memory) -> bool:
-    if one.occurred_on != other.occurred_on:
-        return False
-    # Two people of one name are still two people, and `remember` keeps a speaker's "I".
-    speaks_for_self = one.subject != WE and one.label in ("identity", "preference")
-    return topics.normal_name(one.subject) == topics.normal_name(other.subject) and (
-        not speaks_for_self or not _different_users(one, other)
-    )
+    same_subject = topics.normal_name(one.subject) == topics.normal_name(other.subject)
+    return same_subject and one.occurred_on == other.occurred_on and comparable(one, other)
 
 
 def comparable(one: Memory, other: Memory) -> bool:
-    """What one user says of themselves or "us", or orders, says nothing about another user."""
-    personal = one.subject == WE or one.kind == "instruction" or one.label in ("identity", "preference")
-    if personal and _different_users(one, other):
-        return topics.wording(one.text) == topics.wording(other.text) and same_occasion(one, other)
-    return True
-
-
-def _different_users(one: Memory, other: Memory) -> bool:
-    ours, theirs = ({cited.user for cited in memory.sources} for memory in (one, other))
-    return bool(ours and theirs) and None not in ours | theirs and ours.isdisjoint(theirs)
+    """Even in a team's store, what one user says of themselves says nothing about another of that name."""
+    personal = one.subject != WE and one.label in ("identity", "preference")
+    return not (personal and one.user and other.user and one.user != other.user)
 
 
 def start_of(memory: Memory) -> datetime:

@@ -1,5 +1,6 @@
 """How messages and memory files become rows of the index."""
 
+import json
 import sqlite3
 from collections.abc import Iterable
 from contextlib import suppress
@@ -13,8 +14,9 @@ from afterturn.contracts.memories import Memory
 from afterturn.pipeline.disk import read_file
 from afterturn.pipeline.ids import content_hash
 from afterturn.pipeline.language.words import content_stems, has_cjk
-from afterturn.pipeline.store import memory_file, topics
-from afterturn.pipeline.store.layout import Layout, is_memory_path, session_key
+from afterturn.pipeline.store import journal, memory_file, topics
+from afterturn.pipeline.store.layout import Layout, is_memory_path, message_key, name_key, session_key
+from afterturn.pipeline.store.ownership import UNATTRIBUTED, owner_of, with_owner
 from afterturn.pipeline.store.rewording import as_worded
 from afterturn.pipeline.store.traces import fingerprint
 
@@ -24,6 +26,12 @@ _TIME_WORDS = frozenset(
         "wednesday thursday friday saturday sunday 昨天 今天 明天 上周 下周 去年 今年 周末 最近"
     )
 )
+
+_LAST_WRITTEN = (
+    "SELECT number FROM touched JOIN commits USING (number) "
+    "WHERE path = ? AND stage NOT IN ('edit', 'import') ORDER BY number DESC LIMIT 1"
+)
+"""The last commit in which afterturn itself wrote a file."""
 
 
 def searchable(text: str) -> list[str]:
@@ -38,18 +46,22 @@ def add_trace(db: sqlite3.Connection, items: Iterable[Source | SourceOutcome], s
     from afterturn.pipeline.checks import planted_instructions  # Readers need not pay for the import.
 
     for item in items:
-        session, body = session_key(item.session), item.model_dump_json(exclude_defaults=True)
+        owner, body = owner_of(item), item.model_dump_json(exclude_defaults=True)
+        session = (session_key(item.session, item.user), name_key(item.session))
         if isinstance(item, SourceOutcome):
-            db.execute("INSERT INTO outcomes VALUES (?, ?, ?)", (session, item.event, body))
+            outcome = (owner, *session, item.user, item.event, body)
+            db.execute("INSERT INTO outcomes VALUES (NULL, ?, ?, ?, ?, ?, ?)", outcome)
             continue
         planted = bool(planted_instructions(item))
         words = [] if planted or item.role == "system" else searchable(item.content)
         speaker = content_stems(item.name or "")
         added = db.execute(
-            "INSERT OR IGNORE INTO messages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT OR IGNORE INTO messages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (
-                session,
+                owner,
+                *session,
                 item.id,
+                item.sent_id,
                 item.place,
                 item.role,
                 item.event,
@@ -69,14 +81,17 @@ def add_trace(db: sqlite3.Connection, items: Iterable[Source | SourceOutcome], s
             row = (added.lastrowid, " ".join(speaker + words))
             db.execute("INSERT INTO message_words (rowid, words) VALUES (?, ?)", row)
             if item.role != "tool":
-                db.executemany("INSERT OR IGNORE INTO speakers VALUES (?)", [(word,) for word in speaker])
+                db.executemany(
+                    "INSERT OR IGNORE INTO speakers VALUES (?, ?)", [(word, owner) for word in speaker]
+                )
 
 
 def add_burial(db: sqlite3.Connection, burial: Burial) -> None:
     db.execute("INSERT OR IGNORE INTO burials VALUES (?)", (burial.salt,))
     db.executemany(
-        "INSERT INTO tombstones VALUES (:session, :event, :message, :place, :role, :fingerprint, :named)",
-        map(dict, burial.tombstones),
+        "INSERT INTO tombstones VALUES "
+        "(:session, :event, :message, :place, :role, :fingerprint, :named, :user, :sent_id, :sketch)",
+        (dict(stone, sketch=json.dumps(stone.sketch)) for stone in burial.tombstones),
     )
 
 
@@ -92,9 +107,7 @@ def _withdraw(db: sqlite3.Connection, before: Memory, after: Memory | None) -> N
     if after is None or topics.wording(after.text) != topics.wording(before.text):
         for cited in before.sources:
             body = before.but(status="archived", sources=[cited]).model_dump_json(exclude_defaults=True)
-            db.execute(
-                "REPLACE INTO withdrawn VALUES (?, ?, ?)", (session_key(cited.session), cited.message, body)
-            )
+            db.execute("REPLACE INTO withdrawn VALUES (?, ?, ?)", (*message_key(cited), body))
 
 
 def read_files(
@@ -120,7 +133,22 @@ def read_files(
             continue
         db.execute("REPLACE INTO files VALUES (?, ?, ?, ?)", (path, content_hash(data or b""), stamp, fault))
         if memory:
-            _add_memory(db, _with_own_id(db, layout, memory), number)
+            _add_memory(db, _with_own_id(db, layout, _with_kept_owner(db, layout, memory)), number)
+
+
+def _with_kept_owner(db: sqlite3.Connection, layout: Layout, memory: Memory) -> Memory:
+    """Editing a memory keeps its owner, even if the edit took away the frontmatter that named them."""
+    if memory.user or memory.sources or "shared" in memory.model_fields_set:
+        return with_owner(memory)
+    row = db.execute(_LAST_WRITTEN, (memory.path,)).fetchone()
+    record = journal.record(layout, row["number"]) if row else None
+    written = next((c.after for c in record.changes if c.path == memory.path), None) if record else None
+    if written is None:
+        return with_owner(memory)
+    before = with_owner(memory_file.parse(written, memory.path))
+    # Only its sources say that a memory is unattributed, so it cannot do without them.
+    sources = before.sources if owner_of(before) == UNATTRIBUTED else []
+    return memory.but(user=before.user, shared=before.shared, sources=sources)
 
 
 def _with_own_id(db: sqlite3.Connection, layout: Layout, memory: Memory) -> Memory:
@@ -146,10 +174,13 @@ def _remove_memory(db: sqlite3.Connection, path: str) -> int | None:
 
 
 def _add_memory(db: sqlite3.Connection, memory: Memory, number: int | None) -> None:
+    owner = owner_of(memory)
     number = db.execute(
-        "INSERT INTO memories VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "INSERT INTO memories VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         (
             number,
+            owner,
+            memory.user,
             memory.id,
             memory.path,
             memory.kind,
@@ -167,13 +198,14 @@ def _add_memory(db: sqlite3.Connection, memory: Memory, number: int | None) -> N
     ).lastrowid
     db.executemany(
         "INSERT OR IGNORE INTO evidence VALUES (?, ?, ?)",
-        [(session_key(cited.session), cited.message, number) for cited in memory.sources],
+        [(*message_key(cited), number) for cited in memory.sources],
     )
     db.executemany(
-        "INSERT INTO mentions VALUES (?, ?)", [(name, number) for name in topics.mentioned(memory)]
+        "INSERT INTO mentions VALUES (?, ?, ?)", [(name, number, owner) for name in topics.mentioned(memory)]
     )
     db.executemany(
-        "INSERT INTO aliases VALUES (?, ?, ?)", [(*pair, number) for pair in topics.alias_pairs(memory)]
+        "INSERT INTO aliases VALUES (?, ?, ?, ?)",
+        [(*pair, number, owner) for pair in topics.alias_pairs(memory)],
     )
     words = " ".join(searchable(" ".join([memory.text, *memory.terms, *memory.aliases])))
     db.execute("INSERT INTO memory_words (rowid, words) VALUES (?, ?)", (number, words))

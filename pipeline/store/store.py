@@ -1,5 +1,6 @@
 """One store: any number of readers, and one writer at a time, whose every change is a whole commit."""
 
+import copy
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -10,6 +11,7 @@ from pathlib import Path
 from afterturn.contracts.changes import Change, ChangeSet, Entry, Record
 from afterturn.contracts.errors import Conflict, DiskUnavailable, InvalidInput, LockTimeout
 from afterturn.contracts.memories import Memory
+from afterturn.contracts.users import Reader, Sharing
 from afterturn.pipeline import locks, measures
 from afterturn.pipeline.disk import read_file, writing_to
 from afterturn.pipeline.erasure.tombstones import without_erased
@@ -20,6 +22,7 @@ from afterturn.pipeline.store.commit import commit, recover
 from afterturn.pipeline.store.cues import write_cues
 from afterturn.pipeline.store.index import Index
 from afterturn.pipeline.store.layout import Layout
+from afterturn.pipeline.store.ownership import for_reader
 
 
 class Store:
@@ -31,6 +34,16 @@ class Store:
         self.index = Index(self.layout, lock_seconds)
         self.catalog = Catalog(self.index)
         self._lock_seconds = lock_seconds
+
+    @property
+    def sharing(self) -> Sharing:
+        return self.catalog.sharing
+
+    def seen_by(self, reader: Reader) -> "Store":
+        """The store with a catalog that shows only what the reader may see. It is for reading only."""
+        seen = copy.copy(self)
+        seen.catalog = self.catalog.within(for_reader(reader, self.sharing))
+        return seen
 
     def exists(self) -> bool:
         return self.layout.root.is_dir()
@@ -112,7 +125,8 @@ class Store:
         raise LockTimeout(f"an erasure or a paused worker keeps store {self.live.name} locked")
 
     def located(self, memory: Memory) -> Memory:
-        """As results show it: with an absolute path, and expired once its day has passed."""
+        """As results show it: as its reader sees it, with an absolute path, and expired once it is due."""
+        memory = self.catalog.as_seen(memory)
         status = "expired" if memory.overdue(datetime.now(UTC).date()) else memory.status
         return memory.but(path=f"{self.layout.root}/{memory.path}", status=status)
 

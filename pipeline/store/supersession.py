@@ -12,8 +12,9 @@ from afterturn.contracts.events import Source
 from afterturn.contracts.memories import Evidence, Memory
 from afterturn.pipeline.store import topics
 from afterturn.pipeline.store.draft import Draft
-from afterturn.pipeline.store.layout import memory_path, source_path
+from afterturn.pipeline.store.layout import MessageKey, memory_path, message_key, source_path
 from afterturn.pipeline.store.memory_file import id_from_words
+from afterturn.pipeline.store.ownership import sole_user, with_sources
 from afterturn.pipeline.store.rivalry import (
     NEVER,
     alternatives,
@@ -46,6 +47,8 @@ def observed(candidate: Candidate, cited: Sequence[Source]) -> Memory:
             quote=quotes.get(source.id, ""),
             at=source.at,
             user=source.user,
+            shared=source.shared,
+            unattributed=source.unattributed,
             agent=source.agent,
             file=f"../../{source_path(source.session)}",
         )
@@ -62,6 +65,8 @@ def observed(candidate: Candidate, cited: Sequence[Source]) -> Memory:
     memory = Memory(
         **statement,
         id="",
+        user=sole_user(sources),
+        shared=all(source.shared for source in cited),
         key=topics.topic_key(candidate),
         valid_from=since,
         expires_on=expires_on,
@@ -72,9 +77,14 @@ def observed(candidate: Candidate, cited: Sequence[Source]) -> Memory:
 
 def place(draft: Draft, new: Memory) -> Memory:
     """Returns the memory that now stands for the observation."""
-    if made := draft.get(new.id):
+    made = draft.get(new.id)
+    if made and new.sources and not _has_user(made, new.sources[0].user):
+        # Another user said the same words in a session of the same name, in a message with the same id.
+        new = _named(new, new.sources[0].user or "")
+        made = draft.get(new.id)
+    if made:
         return made  # From these very words, before. If it was forgotten since, it stays so.
-    same_words = [memory for memory in draft.worded(new.text) if same_occasion(memory, new)]
+    same_words = [memory for memory in draft.worded_like(new) if same_occasion(memory, new)]
     for memory in same_words:
         if _cited(new) <= _cited(memory):
             return memory
@@ -90,7 +100,7 @@ def admit(draft: Draft, new: Memory) -> Memory:
     """Give a trusted memory its place in time, closing what it ends."""
     placed = _into_timeline(draft, new) if new.key else draft.put(new)
     if new.replaces and topics.normal(new.replaces) != topics.normal(new.value):
-        for old in draft.valued(new.subject, new.replaces):
+        for old in draft.valued(new, new.replaces):
             given_up = old.status == "active" and not old.negated and old.kind != "event"
             # "I left Paris" ends living there, and not having been born there.
             if new.negated and topics.normal(old.attribute) != topics.normal(new.attribute):
@@ -109,7 +119,7 @@ def admit(draft: Draft, new: Memory) -> Memory:
 
 def _into_timeline(draft: Draft, new: Memory) -> Memory:
     topic = [
-        m for m in draft.on_topic(new.key, start_of(new)) if m.status != "quarantined" and comparable(m, new)
+        m for m in draft.on_topic(new, start_of(new)) if m.status != "quarantined" and comparable(m, new)
     ]
     topic.sort(key=lambda memory: _order(draft, memory))
     moment = _order(draft, new)
@@ -122,14 +132,14 @@ def _into_timeline(draft: Draft, new: Memory) -> Memory:
         and (memory.status == "active" or (memory.status == "superseded" and _outlasts(memory, new, closers)))
     ]
     if twin := next((memory for memory in standing if repeats(new, memory)), None):
-        return _overtaken(draft, _confirm(draft, twin, new), later)
+        return _confirm(draft, twin, new)
 
     rivals = [_split(draft, rival, new, later) for rival in standing if contradicts(new, rival)]
     later.sort(key=lambda memory: _order(draft, memory))
     successor = next((memory for memory in later if contradicts(new, memory)), None)
     agreeing = later[: later.index(successor)] if successor else later
     if twin := next((m for m in agreeing if m.status in _IN_TIMELINE and repeats(new, m)), None):
-        placed = _overtaken(draft, _confirm(draft, twin.but(valid_from=new.valid_from), new), later)
+        placed = _confirm(draft, twin.but(valid_from=new.valid_from), new)
     elif successor:
         placed = _close(draft, new, successor, start_of(successor))[0]
     else:
@@ -139,14 +149,6 @@ def _into_timeline(draft: Draft, new: Memory) -> Memory:
     return placed
 
 
-def _overtaken(draft: Draft, twin: Memory, later: list[Memory]) -> Memory:
-    """Another user's memory, once confirmed by this one, ends where this one's next statement begins."""
-    for memory in later if twin.status == "active" else ():
-        if contradicts(twin, memory) and last_said(twin) < start_of(memory):
-            return _close(draft, twin, memory, start_of(memory))[0]
-    return twin
-
-
 def _outlasts(closed: Memory, new: Memory, later: set[str]) -> bool:
     return closed.superseded_by in later or (closed.valid_to or NEVER) > start_of(new)
 
@@ -154,13 +156,13 @@ def _outlasts(closed: Memory, new: Memory, later: set[str]) -> bool:
 def _split(draft: Draft, rival: Memory, new: Memory, later: list[Memory]) -> Memory:
     """A rival that was said again after `new` held twice, before it and after. Returns the first time."""
     last = new.sources[-1] if new.sources else None
-    moment = (last_said(new), draft.catalog.arrival(last.session, last.message) if last else 0)
+    moment = (last_said(new), draft.catalog.arrival(*message_key(last)) if last else 0)
     again = [
         cited
         for cited in rival.sources[1:]
         if cited.at
         and cited.at >= moment[0]
-        and (cited.at, draft.catalog.arrival(cited.session, cited.message)) > moment
+        and (cited.at, draft.catalog.arrival(*message_key(cited))) > moment
     ]
     if not again:
         return rival
@@ -183,15 +185,13 @@ def _close(draft: Draft, old: Memory, new: Memory, when: datetime) -> tuple[Memo
 
 def _confirm(draft: Draft, memory: Memory, repeat: Memory) -> Memory:
     held = _cited(memory)
-    sources = memory.sources + [
-        cited for cited in repeat.sources if (cited.session, cited.message) not in held
-    ]
+    sources = memory.sources + [cited for cited in repeat.sources if message_key(cited) not in held]
     sources.sort(key=lambda cited: cited.at or NEVER)
     del sources[1 : 1 - MOST_SOURCES]
     expiries = [day for day in (memory.expires_on, repeat.expires_on) if day]
     return draft.put(
-        memory.but(
-            sources=sources,
+        with_sources(memory, sources).but(
+            shared=memory.shared or repeat.shared,
             valid_from=min(start_of(memory), start_of(repeat)) if memory.valid_from else None,
             expires_on=max(expiries) if memory.expires_on else None,
         )
@@ -203,13 +203,17 @@ def _named(memory: Memory, *parted_from: str) -> Memory:
     return memory.but(id=memory_id, path=memory_path(memory.kind, memory.text, memory_id))
 
 
-def _cited(memory: Memory) -> set[tuple[str, str]]:
-    return {(cited.session, cited.message) for cited in memory.sources}
+def _cited(memory: Memory) -> set[MessageKey]:
+    return set(map(message_key, memory.sources))
+
+
+def _has_user(memory: Memory, user: str | None) -> bool:
+    return user in ([cited.user for cited in memory.sources] or [memory.user])
 
 
 def _order(draft: Draft, memory: Memory) -> tuple[datetime, float]:
     if not memory.sources:
         return start_of(memory), 0
     # A message that is not indexed yet is part of this very commit, and so the latest.
-    arrival = draft.catalog.arrival(memory.sources[0].session, memory.sources[0].message)
+    arrival = draft.catalog.arrival(*message_key(memory.sources[0]))
     return start_of(memory), arrival or float("inf")

@@ -20,6 +20,7 @@ from afterturn.pipeline.reasoners.builtin import BuiltinReasoner
 from afterturn.pipeline.settings import load_settings
 from afterturn.pipeline.stages import validate
 from afterturn.pipeline.store.draft import commit_draft
+from afterturn.pipeline.store.layout import name_key
 from afterturn.workers.cli.erase import erase_command
 from tests.embedder import ScriptedEmbedder
 from tests.inline import assistant, drain, texts, user
@@ -288,7 +289,7 @@ def test_a_memory_whose_words_rest_on_erased_messages_goes_despite_other_evidenc
     store.turn_end([user("Zanzibar hosts it.")], session="quokka")
     drain()
     live = client.stores.existing("s")
-    [memory] = live.catalog.citing("other", store.list()[0].sources[0].message)
+    [memory] = live.catalog.citing(name_key("other"), store.list()[0].sources[0].message)
     hosted = live.catalog.sources("body LIKE '%Zanzibar%'")[0]
     evidence = memory.sources[0].but(session="quokka", message=hosted.id, quote=hosted.content, user=None)
     merged = memory.but(text="Our CI is Jenkins, in Zanzibar.", sources=[*memory.sources, evidence])

@@ -4,7 +4,7 @@ import pytest
 
 from afterturn.pipeline.erasure.erase import erase
 from afterturn.pipeline.skills import shelf
-from afterturn.pipeline.store.layout import session_key
+from afterturn.pipeline.store.layout import name_key
 from afterturn.pipeline.store.verify import verify
 from tests.inline import tell
 from tests.shelving import RELEASE, shelve
@@ -25,15 +25,13 @@ def erased(client, store, *canaries, **target):
     assert (checked.damage, checked.edits) == ([], [])
     for path in store.layout.root.rglob("*"):
         held = path.read_bytes() if path.is_file() else b""
-        assert not [word for word in ("Zanzibar", session_key("hers"), *canaries) if word.encode() in held], (
-            path
-        )
+        assert not [word for word in ("Zanzibar", name_key("hers"), *canaries) if word.encode() in held], path
     return shelf.read_lineage(store.layout, "release")
 
 
 def test_a_version_with_enough_sessions_loses_only_the_key(client):
     store = shelve(client, sessions=SESSIONS)
-    assert erased(client, store).versions[0].sessions == [session_key(name) for name in "abc"]
+    assert erased(client, store).versions[0].sessions == [name_key(name) for name in "abc"]
     assert shelf.published_names(store.layout) == ["release"]
 
 

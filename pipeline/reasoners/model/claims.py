@@ -19,6 +19,17 @@ Passage = tuple[str, str, str]
 
 
 def batches_of(claims: dict[int, Claim]) -> Iterator[list[int]]:
+    """One prompt never holds two owners' words, so that neither can sway or reach the other's verdict."""
+    by_owner: dict[object, dict[int, Claim]] = {}
+    for place, claim in claims.items():
+        # Unattributed events may each be another user's.
+        owners = frozenset((s.user, s.shared, s.unattributed and s.event) for s in claim.cited)
+        by_owner.setdefault(owners, {})[place] = claim
+    for own in by_owner.values():
+        yield from _bounded(own)
+
+
+def _bounded(claims: dict[int, Claim]) -> Iterator[list[int]]:
     batch: list[int] = []
     texts: set[str] = set()
     for place, claim in claims.items():

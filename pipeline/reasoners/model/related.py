@@ -76,8 +76,8 @@ def store_tools(known: Known) -> list[Tool]:
 
 
 def _comes_from(chunk: Chunk, memory: Memory) -> bool:
-    shown = {(line.source.session, line.source.id) for line in chunk.context}
-    return any((source.session, source.message) in shown for source in memory.sources)
+    shown = {(line.source.session, line.source.user, line.source.id) for line in chunk.context}
+    return any((source.session, source.user, source.message) in shown for source in memory.sources)
 
 
 def _brief(memory: Memory) -> dict[str, object]:

@@ -12,6 +12,7 @@ from afterturn.pipeline.recall.deep.graph import Graph
 from afterturn.pipeline.recall.deep.relations import senses
 from afterturn.pipeline.recall.deep.starts import starts
 from afterturn.pipeline.recall.search import search
+from afterturn.pipeline.store.layout import message_key
 from afterturn.pipeline.store.store import Store
 
 _LINKS_A_ROUND = 2
@@ -80,7 +81,7 @@ def _words(item: Item) -> str:
 
 def identity(item: Item) -> tuple[str, ...]:
     """A message's id is its own only within its session."""
-    return (item.sources[0].session, item.id) if item.type == "message" and item.sources else (item.id,)
+    return message_key(item.sources[0]) if item.type == "message" and item.sources else (item.id,)
 
 
 def once_each(items: Iterable[Item]) -> list[Item]:
@@ -91,5 +92,5 @@ def once_each(items: Iterable[Item]) -> list[Item]:
         quote = quotes.get(identity(item), "")
         if not (quote in item.text and 2 * len(quote) > len(item.text)):
             kept.setdefault(identity(item), item)
-            quotes |= {(source.session, source.message): source.quote for source in item.sources}
+            quotes |= {message_key(source): source.quote for source in item.sources}
     return [*kept.values()]

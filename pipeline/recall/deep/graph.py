@@ -60,8 +60,7 @@ class Graph:
 
     def item(self, link: Link, score: float) -> Item:
         memory, scope = link.memory, self._scope
-        cited = [source for source in reversed(memory.sources) if scope.admits(source.user)]
-        cited = [source for source in cited if not source.at or source.at <= scope.now] or cited
+        cited = scope.evidence(memory)
         history = scope.standing(memory) is not Standing.HOLDS
         score = round(max(score, 0.0), 3)
         return Item(
@@ -69,6 +68,8 @@ class Graph:
             id=memory.id,
             text=memory.text,
             score=score,
+            user=memory.user,
+            shared=memory.shared,
             sources=cited[:_MOST_SOURCES],
             kind=memory.kind,
             at=cited[0].at if cited else memory.valid_from,

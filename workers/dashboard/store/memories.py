@@ -12,7 +12,7 @@ from afterturn.contracts.memories import Evidence, Memory, Status
 from afterturn.pipeline.language.words import content_stems
 from afterturn.pipeline.recall.freshness import reread_changed, scan_if_small
 from afterturn.pipeline.store import curation, explain
-from afterturn.pipeline.store.layout import session_key
+from afterturn.pipeline.store.layout import message_key, session_key
 from afterturn.pipeline.store.store import Store
 from afterturn.workers.api.access import TheStore
 from afterturn.workers.api.memories import STATUS_NOW
@@ -101,9 +101,9 @@ def approve(id: str, handle: TheStore) -> Response:
 
 
 def _passage(held: Store, cited: Evidence) -> Passage:
-    if (source := held.catalog.source(cited.session, cited.message)) is None:
+    if (source := held.catalog.source(*message_key(cited))) is None:
         return Passage(cited, [])
-    near = held.catalog.span(session_key(cited.session), source.place - 1, source.place + 1)
+    near = held.catalog.span(session_key(cited.session, cited.user), source.place - 1, source.place + 1)
     lead, found, rest = source.content.partition(cited.quote) if cited.quote else ("", "", "")
     if not found:
         return Passage(cited, near)
