@@ -54,9 +54,10 @@ class _Body(Contract):
 class _Turns(_Body):
     id: str | int | None = None
     session: str | int | None = None
-    at: str | None = Field(None, json_schema_extra={"format": "date-time"})
+    at: str | float | None = Field(None, json_schema_extra={"format": "date-time"})
     agent: str | int | None = None
     user: str | int | None = None
+    shared: bool | None = None
     outcome: Outcome | None = None
     messages: list[dict[str, Any]] | None = Field(
         None, examples=[[{"role": "user", "content": "Our package manager is pnpm."}]]

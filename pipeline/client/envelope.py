@@ -62,8 +62,7 @@ def event_fields(sent: object) -> Json:
 
 def seal(sent: object, default_store: str, accepted_at: datetime | None = None) -> Envelope:
     """`accepted_at` is for an event that another machine accepted first."""
-    # The reader of claims leaves `claim` in what it seals.
-    event = event_fields({k: v for k, v in json_object(sent, "an event").items() if k != "claim"})
+    event = event_fields(sent)
     check_depth(event)
     kind = str(event.get("kind")).strip().lower().replace("-", "_")
     if kind not in KINDS:

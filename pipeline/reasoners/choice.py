@@ -23,7 +23,9 @@ def choose_model(settings: Settings, store: str | None = None, *, patient: bool 
     from afterturn.pipeline.models.model import Model
 
     account = None if store is None else Account(settings, store, patient)
-    return Model(settings.model, settings.model_url, settings.model_timeout, meter=account)
+    return Model(
+        settings.model, settings.model_url, settings.model_timeout, meter=account, key=settings.model_key
+    )
 
 
 def choose_reasoner(model: Model | None, vocabulary: Vocabulary | None = None) -> Reasoner:

@@ -9,7 +9,7 @@ from afterturn.contracts.errors import InvalidInput
 from afterturn.contracts.events import Event, Source
 from afterturn.contracts.results import Checked
 from afterturn.pipeline.client import fields
-from afterturn.pipeline.client.envelope import seal
+from afterturn.pipeline.client.envelope import CONVERSATION_FIELDS, seal
 from afterturn.pipeline.client.files import Rejection
 from afterturn.pipeline.client.records import read_records
 from afterturn.pipeline.reasoners.protocol import Reasoner
@@ -39,7 +39,8 @@ def _claim(value: object, session: str) -> Claim:
     if not isinstance(text := sent.get("claim"), str) or not text.strip():
         raise InvalidInput("`claim` must be a sentence")
     # The messages go through the same door as an event's, so they are read and redacted alike.
-    event = Event.model_validate_json(seal({**sent, "kind": "turn_end", "store": None}, "claims").line)
+    said, _ = fields.split_fields(sent, CONVERSATION_FIELDS, "a claim")
+    event = Event.model_validate_json(seal({**said, "kind": "turn_end", "store": None}, "claims").line)
     cited = [
         Source(
             **dict(

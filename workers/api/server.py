@@ -2,6 +2,7 @@
 
 import socket
 
+from afterturn.pipeline.database import require_sqlite
 from afterturn.pipeline.settings import Settings
 from afterturn.workers.children import Beat
 
@@ -14,6 +15,8 @@ def run_server(settings: Settings, listener: socket.socket, beat: Beat) -> None:
 
     from afterturn.pipeline.client.client import Client
     from afterturn.workers.api.app import create_app
+
+    require_sqlite()
 
     async def show_life() -> None:
         beat()
