@@ -123,7 +123,7 @@ def test_one_user_s_change_leaves_another_s_statement(client):
     store.turn_end([user(f"{TUESDAYS} {GERMAN}", name="Alex")], user="u1", at="2026-01-10")
     store.turn_end([user("We now deploy on Thursdays. Always answer in English.", name="Alex")], user="u2")
     drain()
-    assert len(texts(store)) == 4
+    assert len(texts(store, all_users=True)) == 4
 
 
 def test_a_change_reads_only_a_few_of_many_memories_on_its_attribute(client, monkeypatch):

@@ -111,11 +111,12 @@ def test_each_link_is_taken_from_the_time_asked_about(store):
 
 def test_no_chain_runs_through_what_is_forgotten_or_another_users(store):
     tell(store, "Tomas Veld is married to Greta Lund.", user="bo")
+    store.remember("Ines Prado's manager is Tomas Veld.")
     question = "Who is the wife of the manager of Ines Prado?"
     assert "Greta" in deep(store, question, user="bo")[0]
     assert "Greta" not in " ".join(deep(store, question, user="al"))
-    store.forget(next(memory.id for memory in store.list() if "Greta" in memory.text))
-    assert "Greta" not in " ".join(deep(store, question))
+    store.forget(next(memory.id for memory in store.list(user="bo") if "Greta" in memory.text))
+    assert "Greta" not in " ".join(deep(store, question, user="bo"))
 
 
 @pytest.mark.parametrize("question", ["Which zeppelin crashed?", "Do I like zeppelins?", "?"])

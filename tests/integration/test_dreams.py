@@ -65,8 +65,8 @@ def test_a_duplicate_gives_its_sources_to_a_persons_words_and_a_second_dream_cha
 
 def test_two_users_are_never_merged(client, store, write):
     tell(store, "I like tea.", user="ann")
-    write("fact/tea.md", texts(store)[0])
-    assert (dream(client).outcome, len(store.list())) == ("unchanged", 2)
+    write("fact/tea.md", texts(store, user="ann")[0])
+    assert (dream(client).outcome, len(store.list(all_users=True))) == ("unchanged", 2)
 
 
 def test_a_conflict_is_closed_only_when_one_is_surely_later(client, store, write):

@@ -98,7 +98,7 @@ def test_explicit_feedback(store, held, said, left):
 def test_a_correction_retires_the_old_and_invents_nothing(store, held, said, left):
     tell(store, held, MARCH, user="u1")
     [done] = give(said, "--user", "u1")["actions"]
-    assert (done["action"], texts(store)) == ("update", [left])
+    assert (done["action"], texts(store, user="u1")) == ("update", [left])
 
 
 def test_an_unclear_correction_changes_nothing_until_the_memory_is_named(store):
@@ -183,7 +183,7 @@ def test_a_confirmation_reinforces(store):
 def test_a_turn_leaves_other_users_and_newer_memories_alone(store, fields):
     tell(store, PORT, MARCH, user="ada")
     react(store, PORT, "That's outdated.", **fields)
-    assert texts(store) == [PORT]
+    assert texts(store, user="ada") == [PORT]
 
 
 def test_corrections_within_one_event_apply_in_order(store):

@@ -52,8 +52,9 @@ def test_the_profile_holds_nothing_of_other_users(client):
         (None, "Never push to main."),
     ):
         tell(client.store(), text, user=who)
+    tell(client.store(), "Always squash commits.", shared=True)
     context = client.store().recall("hello", user="a").context
-    assert ("tabs" in context, "French" in context, "main" in context) == (True, False, True)
+    assert [word for word in ("tabs", "French", "main", "squash") if word in context] == ["tabs", "squash"]
 
 
 def test_an_injected_block_is_not_taken_in_again(store):

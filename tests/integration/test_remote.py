@@ -105,9 +105,9 @@ def test_both_places_take_a_number_for_a_name_and_refuse_an_unknown_kind(client,
     for store in (client.store("here"), far.store("there")):
         assert store.remember("We use Go.", session=42, user=7).sources[0].user == "7"
         assert store.recall("Go", user=7).items and not store.recall("Go", user=8).items
-        assert "budget of 50" in store.recall("Go", budget=50).warnings[0]
+        assert "budget of 50" in store.recall("Go", budget=50, user=7).warnings[0]
         store.revert(session=42)
-        assert store.list() == []
+        assert store.list(user=7) == []
         with pytest.raises(InvalidInput, match="kind"):
             store.list(kind="facts")
 

@@ -32,11 +32,12 @@ def reword(memory, text, name=None):
 def test_the_former_words_said_again_replace_the_edit(client, said, old, new, user):
     store = client.store()
     tell(store, said, "2026-03-01", user=user)
-    (memory,) = store.list()
+    (memory,) = store.list(user=user)
     reword(memory, edited := memory.text.replace(old, new))
-    assert texts(store) == [edited]
+    assert texts(store, user=user) == [edited]
     tell(store, said, "2026-03-02", user=user)
-    assert (texts(store), texts(store, status="superseded")) == ([memory.text], [edited])
+    assert texts(store, user=user) == [memory.text]
+    assert texts(store, user=user, status="superseded") == [edited]
 
 
 @pytest.mark.parametrize(

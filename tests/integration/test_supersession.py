@@ -61,7 +61,7 @@ def test_what_one_user_says_of_themselves_leaves_other_users_alone(client):
     for who, city in (("u-1", "Paris"), ("u-2", "Berlin")):
         store.turn_end([user(f"I live in {city}.", name="Alex")], user=who)
     drain()
-    assert texts(store) == ["Alex lives in Paris.", "Alex lives in Berlin."]
+    assert texts(store, all_users=True) == ["Alex lives in Paris.", "Alex lives in Berlin."]
 
 
 def test_a_forgotten_memory_stays_forgotten_until_it_is_said_anew(client):

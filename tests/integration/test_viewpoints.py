@@ -5,7 +5,7 @@ from itertools import permutations
 
 import pytest
 
-from afterturn.contracts.errors import InvalidInput
+from afterturn.contracts.errors import NotFound
 from tests.inline import tell
 
 EU, US = "Our region is eu-west.", "Our region is us-east."
@@ -29,7 +29,7 @@ def test_what_two_users_said_holds_for_the_one_who_did_not_change_it(client, ord
     assert found(store, "region", user="u2", as_of="2026-02-15") == [EU]
 
 
-def test_a_shared_instruction_goes_on_standing_for_the_other_user(client):
+def test_an_instruction_that_two_users_gave_goes_on_standing_for_the_other_user(client):
     store = client.store()
     for day, (user, language) in enumerate([("u1", "German"), ("u2", "German"), ("u1", "English")], 1):
         tell(store, f"Always answer in {language}.", f"2026-01-0{day}", user=user)
@@ -44,16 +44,18 @@ def test_two_users_may_each_know_a_maria(client):
     assert [found(store, "Where does Maria live?", user=user) for user in ("u1", "u2", None)] == [
         ["Maria lives in Lyon."],
         ["Maria lives in Bergen."],
-        ["Maria lives in Bergen."],
+        [],
     ]
 
 
-def test_an_operators_correction_binds_all_who_said_it(client):
+def test_an_operators_correction_must_say_whose_memory_it_means(client):
     store = client.store()
     tell(store, EU, "2026-01-01", user="u1")
     tell(store, EU, "2026-01-02", user="u2")
-    store.feedback("Our region is us-east, not eu-west.")
-    assert EU not in found(store, "region", user="u2")
+    unclear = store.feedback("Our region is us-east, not eu-west.", all_users=True)
+    assert (unclear.actions, {memory.user for memory in unclear.candidates}) == ([], {"u1", "u2"})
+    store.feedback("It is us-east, not eu-west.", memory=store.list(user="u2")[0].id)
+    assert [[memory.text for memory in store.list(user=user)] for user in ("u1", "u2")] == [[EU], [US]]
 
 
 def test_an_empty_user_is_nobody(client):
@@ -61,7 +63,7 @@ def test_an_empty_user_is_nobody(client):
     theirs = store.remember(EU, user="u1")
     store.remember("The region list is public.", user="")
     assert found(store, "region", user="") == ["The region list is public."]
-    with pytest.raises(InvalidInput, match="another user"):
+    with pytest.raises(NotFound):
         store.feedback("That is outdated.", memory=theirs.id, user="")
     assert store.feedback("Always squash commits.", user="").actions[0].memory.sources[0].user is None
 
