@@ -84,7 +84,9 @@ class Session:
         for number, (message, mark) in enumerate(zip(event.messages, marks, strict=True)):
             is_new_turn = len(self._added) > before
             held = self._held_by_id(message, mark, is_new_turn=is_new_turn)
-            if held is None:
+            # The reply that ends a new turn is no old one, even if an earlier reply had its id and its words.
+            replies = is_new_turn and message is event.messages[-1] and self._added[-1].role == "user"
+            if held is None or (held and replies and event.kind == "turn_end" and message.role != "user"):
                 held = aligned()[number]
             if not (held or self._was_erased(message, mark)):
                 self._add(event, job, message, mark)

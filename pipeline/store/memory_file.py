@@ -87,6 +87,8 @@ def _memory(head: dict[str, Any], text: str, path: str) -> Memory:
     extra = {}
     for written, value in head.items():
         name = str(written).strip().lower().replace("-", "_").replace(" ", "_")
+        # Taken for a field of the writer's own, `user_id` would leave the memory shared with everyone.
+        name = "user" if name in ("user_id", "userid") else name
         if name not in _FIELDS:
             extra[str(written)] = value
         elif value not in _NULLS or (name == "value" and value):
