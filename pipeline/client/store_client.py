@@ -42,7 +42,7 @@ from afterturn.pipeline.repair.reconsolidation import reconsolidate
 from afterturn.pipeline.repair.revert import revert
 from afterturn.pipeline.store import curation, entities, explain, history, users
 from afterturn.pipeline.store.ownership import read_reader
-from afterturn.pipeline.store.sharing import write_sharing
+from afterturn.pipeline.store.separation import change_sharing
 from afterturn.pipeline.store.store import Store
 from afterturn.pipeline.store.stores import Stores
 from afterturn.pipeline.store.verify import verify
@@ -243,8 +243,7 @@ class StoreClient:
         if sharing not in get_args(Sharing):
             raise InvalidInput("sharing must be private or team")
         store = self._stores.for_writing(self.name)
-        with store.writing():
-            write_sharing(store.layout, sharing)
+        change_sharing(store, sharing)
         return users.describe_store(store)
 
     @served("GET", "log")

@@ -11,7 +11,6 @@ from afterturn.pipeline.erasure.plan import Plan
 from afterturn.pipeline.erasure.queued import deliveries
 from afterturn.pipeline.erasure.target import read_target
 from afterturn.pipeline.hosts.mirror import refresh
-from afterturn.pipeline.ids import content_hash
 from afterturn.pipeline.store import journal
 from afterturn.pipeline.store.cues import write_cues
 from afterturn.pipeline.store.curation import no_such_memory
@@ -55,7 +54,7 @@ def erase(
             memories=plan.memories,
             memories_changed=plan.memories_changed,
             records=len(plan.history.records),
-            queued_events=len(plan.leftovers.intakes),
+            queued_events=plan.queued_events,
         )
         if dry_run or not plan.files:
             return receipt
@@ -68,20 +67,10 @@ def erase(
 def _commit(store: Store, plan: Plan, receipt: ErasureReceipt, last: Entry | None) -> None:
     record = plan.record.but(summary=f"{receipt.messages} messages and {receipt.memories} memories erased")
     covered = store.catalog.covered(plan.leftovers.intakes)
-    entry = Entry(
-        number=record.number,
-        id=record.id,
-        at=receipt.at,
-        stage=rewrite.STAGE,
-        jobs=[job for job in plan.leftovers.intakes if job not in covered],
-        record=content_hash(journal.recorded(record)),
-        rewrote=plan.history.hashes,
-        previous=last.hash if last else journal.ORIGIN,
-    )
+    jobs = [job for job in plan.leftovers.intakes if job not in covered]
+    entry = journal.next_entry(last, record, rewrite.STAGE, jobs=jobs, rewrote=plan.history.hashes)
     store.index.close()
-    rewrite.commit(
-        store.layout, entry.but(hash=journal.chain_hash(entry)), record, plan.files, plan.leftovers
-    )
+    rewrite.commit(store.layout, entry, record, plan.files, plan.leftovers)
     store.index.catch_up()
     write_cues(store.layout, store.index)
     prune(store)

@@ -6,7 +6,8 @@ from itertools import chain
 
 from afterturn.contracts.changes import Change, Record
 from afterturn.contracts.erasure import Target
-from afterturn.contracts.events import Source, SourceOutcome
+from afterturn.contracts.events import Source
+from afterturn.contracts.memories import Evidence
 from afterturn.pipeline.client.outbox import Outbox
 from afterturn.pipeline.disk import read_file
 from afterturn.pipeline.erasure import selection
@@ -15,14 +16,16 @@ from afterturn.pipeline.erasure.queued import Queued
 from afterturn.pipeline.erasure.records import History, identity, past_versions
 from afterturn.pipeline.erasure.selection import Item
 from afterturn.pipeline.erasure.skills import Skills
+from afterturn.pipeline.erasure.target import require_one_user
 from afterturn.pipeline.erasure.tombstones import Tombstones
 from afterturn.pipeline.erasure.versions import Versions, parsed
 from afterturn.pipeline.ids import random_id
-from afterturn.pipeline.repair.withdrawal import cited
 from afterturn.pipeline.store import memory_file, traces
+from afterturn.pipeline.store.curation import no_such_memory
 from afterturn.pipeline.store.draft import Draft
-from afterturn.pipeline.store.layout import MessageKey, message_key, name_key, source_path
+from afterturn.pipeline.store.layout import message_key, name_key, session_key
 from afterturn.pipeline.store.links import unlink
+from afterturn.pipeline.store.ownership import with_owner
 from afterturn.pipeline.store.store import Store
 
 
@@ -35,13 +38,14 @@ class Plan:
         self.sessions: set[str] = set()
         self.memories = 0
         self.memories_changed = 0
+        self._emptied: list[str] = []
 
         queued = Queued(outbox, store)
         erased, waiting = self._select(queued)
         messages = {message_key(item): item for item in erased if isinstance(item, Source)}
         self.messages = len(messages)
         skills = Skills(store, self.sessions, messages.values(), past_versions(store.layout))
-        versions = Versions(store.catalog, target, messages, skills)
+        versions = Versions(store.catalog, target, self.sessions, messages, skills)
         if not target.everything:
             versions.survey(past_versions(store.layout))
         self.history = History(store.layout, target, self.sessions, erased)
@@ -57,8 +61,8 @@ class Plan:
             burial=Tombstones(store.catalog).burial(erased),
         )
         cleared = queued.clear(target, self.sessions)
-        emptied = [name_key(name) for name in self.sessions if not self.history.traces[source_path(name)]]
-        self.leftovers = Leftovers(sessions=emptied, intakes=cleared.jobs)
+        self.queued_events = cleared.events
+        self.leftovers = Leftovers(sessions=self._emptied, intakes=cleared.jobs)
         if target.everything:
             self.files |= dict.fromkeys(self._all_files())
         for path, trace in self.history.traces.items():
@@ -67,33 +71,40 @@ class Plan:
         self.files |= self.history.records | cleared.files
 
     def _select(self, queued: Queued) -> tuple[list[Item], list[Item]]:
-        """What is erased, and what stays of the waiting events of the same sessions."""
+        """What is erased, and what stays of the waiting events of the same session names."""
         catalog, target, evidence = self._store.catalog, self._target, self._evidence()
         arriving: dict[str, list[Item]] = defaultdict(list)
         for item in queued.items():
             arriving[item.session].append(item)
+        if target.session and not target.user:
+            require_one_user(catalog, target.session, (item.user for item in arriving[target.session]))
         named = queued.sessions(target)
         erased: list[Item] = []
         waiting: list[Item] = []
         for session in sorted(selection.held_sessions(catalog, target, evidence) | named):
-            held = catalog.sources("name = ? ORDER BY number", name_key(session))
-            told = catalog.query("SELECT body FROM outcomes WHERE name = ? ORDER BY rowid", name_key(session))
-            outcomes = [SourceOutcome.model_validate_json(body) for (body,) in told]
-            going = selection.select([*held, *outcomes, *arriving[session]], target, evidence)
-            if going or session in named or not (held or arriving[session] or target.memory):
+            items = [*selection.held_items(catalog, session), *arriving[session]]
+            going = selection.select(items, target, evidence)
+            if going or session in named or not (items or target.memory):
                 self.sessions.add(session)
                 erased += going
                 gone = set(map(identity, going))
                 waiting += [item for item in arriving[session] if identity(item) not in gone]
+                self._emptied += _emptied(session, items, [i for i in items if identity(i) not in gone])
         return erased, waiting
 
-    def _evidence(self) -> set[MessageKey]:
-        """All that the target memory has ever cited."""
+    def _evidence(self) -> list[Evidence]:
+        """All that the target memory has ever cited, except what went to other owners when it was split."""
         if not (wanted := self._target.memory):
-            return set()
+            return []
         past = (parsed(*v) for v in past_versions(self._store.layout) if wanted.encode() in v[1])
-        versions = chain(past, [self._store.catalog.memory(wanted)])
-        return {key for memory in versions if memory and memory.id == wanted for key in cited(memory)}
+        found = chain(past, [self._store.catalog.memory(wanted)])
+        if not (versions := [memory for memory in found if memory and memory.id == wanted]):
+            return []
+        latest = with_owner(versions[-1])
+        if self._target.user not in (None, latest.user):
+            raise no_such_memory(self._store)
+        users = {latest.user} if self._target.user else {latest.user, *(e.user for e in latest.sources)}
+        return [cited for memory in versions for cited in memory.sources if cited.user in users]
 
     def _memory_files(self, versions: Versions) -> list[Change]:
         """Returns the repairs of links, which are all that the erasure's own record may show."""
@@ -131,3 +142,11 @@ class Plan:
             yield from (
                 str(path.relative_to(root)) for path in (root / folder).rglob("*") if not path.is_dir()
             )
+
+
+def _emptied(session: str, before: list[Item], after: list[Item]) -> list[str]:
+    """The keys of the sessions of this name of which nothing is left, whose jobs can therefore end."""
+    users = {item.user for item in before} - {item.user for item in after}
+    keys = [session_key(session, user) for user in users if user]
+    # Jobs that were queued for store format 1 have the name's key, whoever's they are.
+    return keys if after else [*keys, name_key(session)]

@@ -1,10 +1,11 @@
 """Events that wait in the outbox are erased like those that the store holds.
 
-The erasure takes in the waiting events of the sessions that it touches, and covers their intake jobs. Their
+The erasure takes in the waiting events of the session names that it touches, and covers their intake jobs. Their
 lines become blank events, so that the other lines of a delivery keep their places.
 """
 
 import json
+import re
 from collections.abc import Iterator, Set
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -20,6 +21,8 @@ from afterturn.pipeline.ids import digest
 from afterturn.pipeline.stages.sessions import Sessions
 from afterturn.pipeline.store.store import Store
 
+_USER_FIELD = re.compile(rb'"user": ?("(?:[^"\\]|\\.)*")')
+
 
 @dataclass
 class _Line:
@@ -33,6 +36,8 @@ class _Line:
 class Cleared:
     files: dict[str, bytes | None] = field(default_factory=dict)
     jobs: list[str] = field(default_factory=list)
+    events: int = 0
+    """How many were blanked, apart from other users' events, which were only taken in."""
 
 
 def deliveries(outbox: Outbox, store: str) -> list[str]:
@@ -74,11 +79,9 @@ class Queued:
 
     def clear(self, target: Target, sessions: Set[str]) -> Cleared:
         cleared = Cleared()
-        names = [name for name in (target.user, *sessions) if name]
-        needles = [json.dumps(name, ensure_ascii=False).encode() for name in names]
 
         def concerned(data: bytes) -> bool:
-            return target.everything or any(needle in data for needle in needles)
+            return _may_concern(data, target, sessions)
 
         for delivery, (header, lines) in self._files.items():
             blanked = {
@@ -87,6 +90,8 @@ class Queued:
                 if (line.event.session in sessions if line.event else concerned(line.data))
             }
             cleared.jobs += blanked
+            others = [line for line in lines if line.event and _is_anothers(line.event.user, target)]
+            cleared.events += len(blanked.keys() - {line.job for line in others})
             if not header.startswith(b'{"version": 1, "events"') and concerned(header):
                 cleared.files[f"../../outbox/{delivery}"] = None
             elif blanked:
@@ -115,6 +120,30 @@ def _event(data: bytes) -> Event | None:
 
 
 def _names(event: Event, target: Target) -> bool:
+    if target.memory or target.session not in (None, event.session):
+        return False
     if target.user:
-        return any(target.user == (event.user or m.name) for m in event.messages) or event.user == target.user
-    return event.session == target.session or (target.everything and event.session != "")
+        speakers = [message.name for message in event.messages if target.by_name]
+        return target.user in ([event.user] if event.user else speakers)
+    return event.session != ""
+
+
+def _is_anothers(user: str | None, target: Target) -> bool:
+    return bool(user and target.user) and user != target.user
+
+
+def _may_concern(damaged: bytes, target: Target, sessions: Set[str]) -> bool:
+    """Whether text that cannot be read as events may hold what is erased. In doubt it does."""
+    if target.everything:
+        return True
+
+    def spelled(name: str) -> bytes:
+        return json.dumps(name, ensure_ascii=False).encode()
+
+    in_session = any(spelled(name) in damaged for name in sessions)
+    if not target.user:
+        return in_session
+    whole_user = not (target.session or target.memory)
+    if users := _USER_FIELD.findall(damaged):
+        return spelled(target.user) in users and (whole_user or in_session)
+    return in_session or (whole_user and target.by_name and spelled(target.user) in damaged)

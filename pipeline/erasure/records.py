@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Set
 
-from afterturn.contracts.changes import Append, Change, Record
+from afterturn.contracts.changes import Append, Change, Dropped, Record
 from afterturn.contracts.erasure import Target
 from afterturn.pipeline.disk import read_file
 from afterturn.pipeline.erasure.selection import Item
@@ -10,6 +10,7 @@ from afterturn.pipeline.erasure.versions import Versions
 from afterturn.pipeline.ids import content_hash
 from afterturn.pipeline.store import journal, traces
 from afterturn.pipeline.store.layout import Layout, source_path
+from afterturn.pipeline.store.ownership import owner_of
 
 _SUMMARY = "Rewritten by an erasure"
 
@@ -26,6 +27,11 @@ def identity(item: Item) -> tuple[str, str | None, str, str | None]:
     return item.session, item.user, item.event, getattr(item, "id", None)
 
 
+def _session_of(item: Item | Dropped) -> tuple[str, str | None, str | None]:
+    """Tells apart all who share a session's name: each user, nobody, and so on."""
+    return item.session, item.user, None if item.user else owner_of(item)
+
+
 class History:
     def __init__(self, layout: Layout, target: Target, sessions: Set[str], erased: list[Item]) -> None:
         self.hashes: dict[int, str] = {}
@@ -36,6 +42,7 @@ class History:
         self._target = target
         self._sessions = sessions
         self._erased = set(map(identity, erased))
+        self._touched = set(map(_session_of, erased))
 
     def rewrite(self, versions: Versions) -> None:
         for number, expected in journal.record_hashes(self._layout).items():
@@ -69,18 +76,23 @@ class History:
         left = record.but(
             changes=[change for change in changes if change.before != change.after],
             appends=[kept for append in record.appends if (kept := self._append_left(append, record.salt))],
-            # A refused candidate need not cite what it was taken from, so all of the session's go.
-            dropped=[
-                d for d in record.dropped if not (self._target.everything or d.session in self._sessions)
-            ],
+            dropped=[refused for refused in record.dropped if not self._goes(refused)],
         )
-        named = self._target.session or self._target.user
+        names = filter(None, (self._target.session, self._target.user) if self._sessions else ())
         lost = (left.changes, left.dropped) != (record.changes, record.dropped) or (
             sum(a.length for a in left.appends) < sum(a.length for a in record.appends)
         )
-        if lost or self._target.everything or (named and named in record.summary):
+        if lost or self._target.everything or any(name in record.summary for name in names):
             return left.but(summary=record.summary and _SUMMARY)
         return left
+
+    def _goes(self, refused: Dropped) -> bool:
+        """A refused candidate need not cite what it was taken from, so all of its session's go."""
+        target = self._target
+        if target.everything or _session_of(refused) in self._touched:
+            return True
+        named = target.session in (None, refused.session) and target.user in (None, refused.user)
+        return named and not target.memory
 
     def _append_left(self, append: Append, salt: str) -> Append | None:
         if append.path not in self.traces:

@@ -1,61 +1,88 @@
-"""Which messages and outcomes an erasure takes."""
+"""Which messages and outcomes an erasure takes. Sessions are given by name, which several users may share."""
 
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Callable, Iterator, Sequence
 
 from afterturn.contracts.erasure import Target
 from afterturn.contracts.events import Source, SourceOutcome
+from afterturn.contracts.memories import Evidence
 from afterturn.pipeline.store.catalog import Catalog
-from afterturn.pipeline.store.layout import MessageKey, message_key
+from afterturn.pipeline.store.layout import message_key, name_key
+from afterturn.pipeline.store.ownership import NOBODY, owner_of
 
 Item = Source | SourceOutcome
 
+# The evidence counts too, since a store that was cloned from Git has no messages.
 _SESSIONS = """
 SELECT json_extract(body, '$.session') FROM messages
-WHERE ?1 OR coalesce(user, json_extract(body, '$.name')) = ?2 GROUP BY session
-UNION SELECT json_extract(body, '$.session') FROM outcomes WHERE ?1 OR json_extract(body, '$.user') = ?2
+WHERE ?1 OR user = ?2 OR (?3 AND user IS NULL AND json_extract(body, '$.name') = ?2) GROUP BY name
+UNION SELECT json_extract(body, '$.session') FROM outcomes WHERE ?1 OR user = ?2
+UNION SELECT json_extract(cited.value, '$.session') FROM memories, json_each(body, '$.sources') AS cited
+WHERE json_extract(cited.value, '$.user') = ?2
 """
 
 
-def held_sessions(catalog: Catalog, target: Target, cited: Set[MessageKey]) -> set[str]:
-    """The sessions to look through. `cited` is the evidence of a memory that is the target."""
+def held_sessions(catalog: Catalog, target: Target, evidence: Sequence[Evidence]) -> set[str]:
+    """The sessions to look through. `evidence` is that of a memory which is the target."""
     if target.session:
         return {target.session}
     if target.memory:
-        sql = "SELECT json_extract(body, '$.session') FROM messages WHERE session = ? AND id = ?"
-        return {row[0] for key in cited for row in catalog.query(sql, *key)}
-    return {row[0] for row in catalog.query(_SESSIONS, target.everything, target.user)}
+        return {cited.session for cited in evidence}
+    return {row[0] for row in catalog.query(_SESSIONS, target.everything, target.user, target.by_name)}
 
 
-def select(items: Sequence[Item], target: Target, cited: Set[MessageKey]) -> list[Item]:
-    """Of one session's items, in order, those that go."""
-    if target.user:
-        items = _of_user(items, target.user, target.by_name)
+def held_items(catalog: Catalog, session: str) -> list[Item]:
+    """Of every user who has a session of this name."""
+    outcomes = catalog.query("SELECT body FROM outcomes WHERE name = ? ORDER BY rowid", name_key(session))
+    return [
+        *catalog.sources("name = ? ORDER BY number", name_key(session)),
+        *(SourceOutcome.model_validate_json(body) for (body,) in outcomes),
+    ]
+
+
+def select(items: Sequence[Item], target: Target, evidence: Sequence[Evidence]) -> list[Item]:
+    """Of the items under one session name, in order, those that go."""
     if target.memory:
-        return list(_turns(items, cited))
-    return list(items)
+        cited = set(map(message_key, evidence))
+        return list(_turns(items, lambda source: message_key(source) in cited))
+    if not target.user:
+        return list(items)
+    going = [*_of_user(items, target.user), *(_of_speaker(items, target.user) if target.by_name else ())]
+    chosen = set(map(id, going))
+    return [item for item in items if id(item) in chosen]
 
 
-def _of_user(items: Sequence[Item], user: str, by_name: bool) -> list[Item]:
-    def owner(item: Item) -> str | None:
-        if item.user or not by_name or isinstance(item, SourceOutcome):
-            return item.user
-        # A tool's result bears the tool's name.
-        return item.name if item.role == "user" or (item.role, item.name) == ("assistant", user) else None
-
-    def spoken(item: Item) -> bool:
-        return isinstance(item, Source) and item.role == "user"
-
-    if all(owner(item) != user for item in items):
+def _of_user(items: Sequence[Item], user: str) -> list[Item]:
+    """Theirs, what may be theirs, and the copies that a host sent without the user before it named them."""
+    if not (own := [item for item in items if item.user == user]):
         return []
-    return [item for item in items if owner(item) == user or not (owner(item) or spoken(item))]
+    said = {(item.role, item.content) for item in own if isinstance(item, Source) and item.content}
+    nobodys = [item for item in items if owner_of(item) == NOBODY]
+    copies = _turns(nobodys, lambda source: (source.role, source.content) in said)
+    return [*own, *(item for item in items if item.unattributed and not item.shared), *copies]
 
 
-def _turns(items: Sequence[Item], cited: Set[MessageKey]) -> Iterator[Source]:
-    """The cited messages with the replies to them, which tend to repeat their words."""
-    replying = False
+def _of_speaker(items: Sequence[Item], name: str) -> list[Item]:
+    """Where events name no user: that speaker's messages, and all that no other person said."""
+    userless = [item for item in items if not item.user]
+
+    def speaks(item: Item) -> bool:
+        # A tool's result bears the tool's name.
+        return isinstance(item, Source) and item.name == name and item.role in ("user", "assistant")
+
+    def impersonal(item: Item) -> bool:
+        return not item.shared and not (isinstance(item, Source) and item.role == "user")
+
+    if not any(map(speaks, userless)):
+        return []
+    return [item for item in userless if speaks(item) or impersonal(item)]
+
+
+def _turns(items: Sequence[Item], wanted: Callable[[Source], bool]) -> Iterator[Source]:
+    """The wanted messages with the replies to them, which tend to repeat their words."""
+    replying: dict[str | None, bool] = {}
     for item in items:
         if isinstance(item, Source):
             if item.role == "user":
-                replying = message_key(item) in cited and not item.aside
-            if replying or message_key(item) in cited:
+                replying[item.user] = wanted(item) and not item.aside
+            if replying.get(item.user) or wanted(item):
                 yield item

@@ -4,7 +4,7 @@ The answer depends only on the file's path and bytes, so each version in history
 treated alike, and what is left of a commit can still be reverted.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 
 from afterturn.contracts.erasure import Target
 from afterturn.contracts.errors import InvalidInput
@@ -16,6 +16,7 @@ from afterturn.pipeline.language.words import content_stems
 from afterturn.pipeline.store import memory_file
 from afterturn.pipeline.store.catalog import Catalog
 from afterturn.pipeline.store.layout import MessageKey, is_memory_path, message_key
+from afterturn.pipeline.store.owner_copies import words_behind
 
 _INHERITED_WORDS = 2
 """One shared word may be chance."""
@@ -30,11 +31,17 @@ def parsed(path: str, data: bytes) -> Memory | None:
 
 class Versions:
     def __init__(
-        self, catalog: Catalog, target: Target, erased: Mapping[MessageKey, Source], skills: Skills
+        self,
+        catalog: Catalog,
+        target: Target,
+        sessions: Set[str],
+        erased: Mapping[MessageKey, Source],
+        skills: Skills,
     ) -> None:
         self._skills = skills
         self._catalog = catalog
         self._target = target
+        self._sessions = sessions
         self._erased = erased
         self._lost: set[str] = set()
         self._lost_words: dict[str, set[str]] = {}
@@ -53,7 +60,8 @@ class Versions:
             return self._skills.left_of(path, data)
         if (memory := parsed(path, data)) is None:
             return None if path in self._lost else data
-        if not memory.sources and not self._lost.isdisjoint((path, memory.id)):
+        anothers = self._target.user and memory.user not in (None, self._target.user)
+        if not (memory.sources or anothers) and not self._lost.isdisjoint((path, memory.id)):
             return None
         left = self._memory(memory)
         if left is None:
@@ -65,9 +73,14 @@ class Versions:
             return None
         if pointed_at(memory) in self._skills.gone:
             return None
+        whole_user = self._target.user and not (self._target.session or self._target.memory)
+        if whole_user and memory.user == self._target.user:
+            return None
         kept = [cited for cited in memory.sources if not self._goes(cited)]
         if len(kept) == len(memory.sources):
             return memory
+        if memory.origin == "written" and memory.shared and not memory.user:
+            return memory.but(sources=kept)  # Someone else wrote it for everyone. It was only confirmed.
         if not kept:
             return None
         foreign = self._words(cited for cited in memory.sources if self._goes(cited)) - self._words(kept)
@@ -93,20 +106,15 @@ class Versions:
         return lost and (lost & set(content_stems(memory.text))) - self._words(memory.sources)
 
     def _goes(self, cited: Evidence) -> bool:
+        target = self._target
+        if message_key(cited) in self._erased:
+            return True
         # By name too, since a store that was cloned from Git has evidence and no sources.
-        return (
-            message_key(cited) in self._erased
-            or cited.session == self._target.session
-            or (cited.user is not None and cited.user == self._target.user)
-        )
+        if target.memory or target.session not in (None, cited.session):
+            return False
+        if cited.unattributed and not cited.shared:
+            return cited.session in self._sessions and not self._catalog.arrival(*message_key(cited))
+        return target.user in (None, cited.user)
 
     def _words(self, evidence: Iterable[Evidence]) -> set[str]:
-        words: set[str] = set()
-        for cited in evidence:
-            place = message_key(cited)
-            source = self._erased.get(place) or self._catalog.source(*place)
-            said = (
-                [source.content, source.speaker, *(c.arguments for c in source.tool_calls)] if source else []
-            )
-            words.update(content_stems(" ".join([cited.quote, cited.user or "", *said])))
-        return words
+        return words_behind(self._catalog, evidence, self._erased)

@@ -31,7 +31,7 @@ from afterturn.pipeline.store.store import Store
 from afterturn.pipeline.store.stores import Stores
 from afterturn.pipeline.store.verify import verify
 
-_OF_EVERY_STORE = (".gitignore", "MEMORY.md", ".afterturn/format")
+_OF_EVERY_STORE = (".gitignore", "MEMORY.md", ".afterturn-format", ".afterturn/format")
 
 
 def import_store(

@@ -6,14 +6,24 @@ everyone's data, so none of them is copied.
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from typing import Any
 
-from afterturn.contracts.changes import ChangeSet
+from afterturn.contracts.changes import ChangeSet, Dropped
 from afterturn.contracts.events import SourceOutcome
 from afterturn.contracts.memories import Memory
-from afterturn.pipeline.disk import writing_to
+from afterturn.pipeline.disk import read_file, writing_to
+from afterturn.pipeline.erasure.versions import parsed
 from afterturn.pipeline.portability.scratch import scratch
+from afterturn.pipeline.store import journal
 from afterturn.pipeline.store.edits import notice_edits
+from afterturn.pipeline.store.owner_copies import owner_copies
 from afterturn.pipeline.store.store import Store
+
+_OWN_OR_CITING = """
+user = ?1 OR EXISTS (
+    SELECT 1 FROM json_each(body, '$.sources') AS cited WHERE json_extract(cited.value, '$.user') = ?1
+) ORDER BY number
+"""
 
 
 @contextmanager
@@ -32,18 +42,44 @@ def users_part(store: Store, user: str) -> Iterator[Store]:
 
 
 def _users_data(store: Store, user: str) -> ChangeSet:
-    catalog = store.catalog
-    outcomes = catalog.query("SELECT body FROM outcomes WHERE json_extract(body, '$.user') = ?", user)
+    outcomes = store.catalog.query("SELECT body FROM outcomes WHERE user = ? ORDER BY rowid", user)
     return ChangeSet(
         stage="import",
         summary="One user's data",
         sources=[
-            *catalog.sources("user = ? ORDER BY number", user),
+            *store.catalog.sources("user = ? ORDER BY number", user),
             *(SourceOutcome.model_validate_json(body) for (body,) in outcomes),
         ],
         memories=_memories(store, user),
+        dropped=[*_dropped(store, user)],
     )
 
 
 def _memories(store: Store, user: str) -> list[Memory]:
-    return [memory for memory in store.catalog.memories() if {e.user for e in memory.sources} == {user}]
+    """In a team's store a memory may rest on several users' words. Each user gets their own copy of it."""
+    own = {
+        copy.id: copy.but(extra=_own_fields(store, memory) if copy is memory else {})
+        for memory in store.catalog.memories(_OWN_OR_CITING, user)
+        for copy in owner_copies(store.catalog, memory)
+        if copy.user == user
+    }
+    return [
+        memory.but(
+            sources=[cited for cited in memory.sources if cited.user == user],
+            supersedes=[old for old in memory.supersedes if old in own],
+            superseded_by=memory.superseded_by if memory.superseded_by in own else None,
+        )
+        for memory in own.values()
+    ]
+
+
+def _own_fields(store: Store, memory: Memory) -> dict[str, Any]:
+    """Frontmatter that a person added, which the index leaves out."""
+    in_file = parsed(memory.path, read_file(store.layout.root / memory.path) or b"")
+    return in_file.extra if in_file else {}
+
+
+def _dropped(store: Store, user: str) -> Iterator[Dropped]:
+    for (number,) in store.catalog.query("SELECT number FROM commits WHERE dropped > 0").fetchall():
+        if record := journal.record(store.layout, number):
+            yield from (refused for refused in record.dropped if refused.user == user)

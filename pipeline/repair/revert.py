@@ -9,6 +9,7 @@ from afterturn.contracts.errors import InvalidInput
 from afterturn.contracts.memories import Memory
 from afterturn.contracts.repairs import Clash, Reverted, Undo
 from afterturn.pipeline.disk import read_file
+from afterturn.pipeline.erasure.target import require_one_user, users_of_session
 from afterturn.pipeline.ids import content_hash
 from afterturn.pipeline.repair.diffs import commit_number, describe
 from afterturn.pipeline.repair.withdrawal import cited, withdraw
@@ -17,12 +18,20 @@ from afterturn.pipeline.store.catalog import IN_LIST
 from afterturn.pipeline.store.draft import Draft, commit_with_entry
 from afterturn.pipeline.store.edits import adopt_edits, notice_edits
 from afterturn.pipeline.store.layout import MessageKey, is_memory_path, message_key, session_key
+from afterturn.pipeline.store.migrations import UPGRADE_STAGE
+from afterturn.pipeline.store.ownership import with_owner
 from afterturn.pipeline.store.rewording import as_worded
+from afterturn.pipeline.store.separation import SEPARATE_STAGE, separate_users
 from afterturn.pipeline.store.store import Store
 from afterturn.pipeline.store.supersession import admit
 
 STAGE = "revert"
 
+_IRREVERSIBLE = {
+    "erase": "an erasure",
+    UPGRADE_STAGE: "an upgrade",
+    SEPARATE_STAGE: "the separation of users",
+}
 _CLAIMING_STAGES = ("validate", "remember", "feedback")
 """What these added is rejected by a revert. What others added was only a rearrangement, and is removed."""
 _STANDING = ("status", "superseded_by", "valid_to", "retired_at", "reason")
@@ -75,6 +84,9 @@ class _Reverting:
             for stage, record in self._records():
                 self._undo_commit(record, reject=self._for_good and stage in _CLAIMING_STAGES)
                 reverted.append(record.id)
+        # What comes back may be from before the store kept its users apart.
+        if self._store.sharing == "private" and self._store.catalog.has_users() and self._draft.changes():
+            separate_users(self._draft)
         named = ", ".join(reverted) if len(reverted) <= 3 else f"{len(reverted)} commits"
         self._draft.summary = f"Reverted {named or 'a session'}"
         return Reverted(
@@ -85,10 +97,10 @@ class _Reverting:
         )
 
     def _records(self) -> Iterator[tuple[str, Record]]:
-        """Newest first. A person's edit is undone only by name, and an erasure never."""
+        """Newest first. A person's edit is undone only by name, and an erasure or an upgrade never."""
         undo, catalog = self._undo, self._store.catalog
         numbers = [commit_number(self._store, commit) for commit in undo.commits]
-        chosen = f"number {IN_LIST}" if numbers else "? AND changes > 0 AND stage NOT IN ('edit', 'erase')"
+        chosen = f"number {IN_LIST}" if numbers else "? AND changes > 0 AND stage != 'edit'"
         rows = catalog.query(
             f"SELECT number, stage FROM commits WHERE {chosen} AND at >= ? AND at <= ? ORDER BY number DESC",
             json.dumps(numbers) if numbers else True,
@@ -96,8 +108,10 @@ class _Reverting:
             undo.until.astimezone(UTC).isoformat() if undo.until else "~",
         )
         for number, stage in rows.fetchall():
-            if stage == "erase":
-                raise InvalidInput("an erasure cannot be reverted")
+            if stage in _IRREVERSIBLE:
+                if numbers:
+                    raise InvalidInput(f"{_IRREVERSIBLE[stage]} cannot be reverted")
+                continue
             if not (record := journal.record(self._store.layout, number)):
                 continue
             model = record.model or ""
@@ -105,10 +119,14 @@ class _Reverting:
                 yield stage, record
 
     def _undo_session(self, session: str) -> None:
-        users = [self._undo.user] if self._undo.user else [None, *self._store.catalog.session_users(session)]
-        keys = json.dumps([session_key(session, user) for user in users])
+        if not self._undo.user:
+            require_one_user(self._store.catalog, session)
+        users = (
+            [self._undo.user] if self._undo.user else [None, *users_of_session(self._store.catalog, session)]
+        )
+        keys = [session_key(session, user) for user in users]
         citing = f"number IN (SELECT memory FROM evidence WHERE session {IN_LIST}) ORDER BY valid_from DESC"
-        for found in list(self._store.catalog.memories(citing, keys)):
+        for found in list(self._store.catalog.memories(citing, json.dumps(keys))):
             memory = self._draft.get(found.id) or found
             edited = self._store.catalog.query(
                 "SELECT 1 FROM touched JOIN commits USING (number) WHERE path = ? AND stage = 'edit'",
@@ -117,16 +135,7 @@ class _Reverting:
             if edited.fetchone():
                 self._clashes[memory.path] = "a person has edited it"
             else:
-                withdraw(
-                    self._draft,
-                    memory,
-                    {
-                        message_key(e)
-                        for e in memory.sources
-                        if e.session == session and self._undo.user in (None, e.user)
-                    },
-                    reject=True,
-                )
+                withdraw(self._draft, memory, {key for key in cited(memory) if key[0] in keys}, reject=True)
 
     def _undo_commit(self, record: Record, *, reject: bool) -> None:
         before: dict[str, Memory] = {}
@@ -179,7 +188,9 @@ class _Reverting:
                 withdraw(self._draft, now, messages, reject=reject)
 
     def _undo_change(self, before: Memory, after: Memory, surviving: set[str], reject: bool) -> None:
-        if (confirmations := cited(after) - cited(before)) and (reject or not self._for_good):
+        confirmations = cited(after) - cited(before)
+        # A hand-written memory stood without evidence, so it does not fall with its confirmations.
+        if confirmations and before.sources and (reject or not self._for_good):
             self._take(after, confirmations, reject)
         if (now := self._draft.get(before.id)) is None:
             return
@@ -225,7 +236,9 @@ def _as_memories(change: Change) -> list[Memory | None] | None:
         return None
     try:
         return [
-            None if data is None else as_worded(memory_file.parse(data, change.path)).but(extra={})
+            None
+            if data is None
+            else with_owner(as_worded(memory_file.parse(data, change.path))).but(extra={})
             for data in (change.before, change.after)
         ]
     except InvalidInput:

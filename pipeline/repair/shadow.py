@@ -34,7 +34,7 @@ _CALLS_A_CHUNK = 3
 class Plan(Contract):
     id: str
     basis: str
-    """A digest of the reasoner, its prompts and the schema. Under another, the shadow is out of date."""
+    """A digest of the reasoner, its prompts, the schema and the sharing. Under another, the shadow is out of date."""
     through: int = 0
     """The last commit whose sources are replayed."""
     spans: list[tuple[int, int, int]] = Field(default_factory=list)
@@ -72,7 +72,7 @@ def start(stores: Stores, ledger: Ledger, settings: Settings, name: str) -> None
     load_vocabulary(store.layout)
     schema = read_file(store.layout.schema) or b""
     reasoner = choose_reasoner(choose_model(settings))
-    basis = digest(reasoner.name, reasoner.prompt_version, content_hash(schema))
+    basis = digest(reasoner.name, reasoner.prompt_version, content_hash(schema), store.sharing)
     shadow = stores.for_writing(name + SHADOW)
     if (plan := read_plan(shadow.layout)) is None or plan.basis != basis:
         cancel(stores, ledger, name)

@@ -16,7 +16,7 @@ from afterturn.pipeline.store.stores import SHADOW, Stores
 
 STAGE = "reconsolidate"
 
-_SUBSTANCE = ("text", "kind", "occurred_on", "valid_from", "valid_to", "sources")
+_SUBSTANCE = ("text", "kind", "occurred_on", "valid_from", "valid_to", "sources", "user", "shared")
 
 
 def compare(stores: Stores, ledger: Ledger, name: str) -> Rebuild:

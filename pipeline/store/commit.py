@@ -10,7 +10,6 @@ So a `pending.json` is a commit under way: `recover` finishes it if the journal 
 
 import os
 from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -44,19 +43,9 @@ def commit(
         model=plan.model,
         prompt=plan.prompt,
     )
-    recorded = journal.recorded(record)
-    entry = Entry(
-        number=record.number,
-        id=record.id,
-        at=datetime.now(UTC),
-        stage=plan.stage,
-        jobs=plan.jobs,
-        record=content_hash(recorded),
-        previous=last.hash if last else journal.ORIGIN,
-    )
-    entry = entry.but(hash=journal.chain_hash(entry))
+    entry = journal.next_entry(last, record, plan.stage, jobs=plan.jobs)
     try:
-        write_file(layout.pending, recorded)
+        write_file(layout.pending, journal.recorded(record))
         sync(layout.private)
         _append(layout, record, lines)
         _stage(layout, record)
@@ -90,7 +79,7 @@ def _settle(layout: Layout) -> None:
         _truncate(layout.journal, end)
         # An erasure has appended nothing yet: its traces are staged whole.
         _undo(layout, record.but(appends=[]) if record.burial else record)
-    elif record.burial:
+    elif layout.erasing.exists():  # It rewrites history: an erasure, or an upgrade.
         rewrite.finish(layout, record)
     else:
         _stage(layout, record)

@@ -1,13 +1,14 @@
 """The journal: append-only, hash-chained, and the audit log. A commit exists once its line is whole."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import UTC, datetime
 
 from pydantic import ValidationError
 
 from afterturn.contracts.changes import Entry, Record
 from afterturn.contracts.errors import StoreDamaged
 from afterturn.pipeline.disk import read_file
-from afterturn.pipeline.ids import digest
+from afterturn.pipeline.ids import content_hash, digest
 from afterturn.pipeline.store.layout import Layout
 
 ORIGIN = "0" * 64
@@ -16,6 +17,28 @@ ORIGIN = "0" * 64
 
 def chain_hash(entry: Entry) -> str:
     return digest(entry.model_dump(mode="json", exclude_defaults=True, exclude={"hash"}), length=64)
+
+
+def next_entry(
+    last: Entry | None,
+    record: Record,
+    stage: str,
+    *,
+    jobs: Sequence[str] = (),
+    rewrote: Mapping[int, str] | None = None,
+) -> Entry:
+    """The entry for a record, chained to the last one."""
+    entry = Entry(
+        number=record.number,
+        id=record.id,
+        at=datetime.now(UTC),
+        stage=stage,
+        jobs=list(jobs),
+        record=content_hash(recorded(record)),
+        rewrote=dict(rewrote or {}),
+        previous=last.hash if last else ORIGIN,
+    )
+    return entry.but(hash=chain_hash(entry))
 
 
 def line(entry: Entry) -> bytes:
@@ -27,7 +50,7 @@ def recorded(record: Record) -> bytes:
 
 
 def record_hashes(layout: Layout) -> dict[int, str]:
-    """What each record must hash to: as its own entry says, or the last erasure that rewrote it."""
+    """What each record must hash to: as its own entry says, or the last erasure or upgrade that rewrote it."""
     hashes: dict[int, str] = {}
     for entry, _ in entries(layout):
         hashes |= {**entry.rewrote, entry.number: entry.record}

@@ -12,7 +12,8 @@ from afterturn.pipeline.disk import read_file, replace_file, sync
 from afterturn.pipeline.ids import digest
 from afterturn.pipeline.language.words import fold
 
-FORMAT = 1
+FORMAT = 2
+"""Raise it together with a migration in `migrations.py`."""
 
 MessageKey = tuple[str, str]
 """What identifies a message in a store: its session's key, and its id."""
@@ -58,6 +59,8 @@ class Layout:
         self.schema = root / "schema.yaml"
         self.private = root / ".afterturn"
         self.format = self.private / "format"
+        self.format_for_git = root / ".afterturn-format"
+        """A copy of the format's number, by which a clone without `.afterturn/` knows its own."""
         self.lock = self.private / "lock"
         self.journal = self.private / "journal.jsonl"
         self.pending = self.private / "pending.json"
@@ -77,23 +80,31 @@ class Layout:
         """Whether a commit is under way, or was when its process died."""
         return self.pending.exists() or self.erasing.exists()
 
-    def prepare(self) -> None:
-        """Create what is missing: all of a new store, or `.afterturn/` in one cloned from Git."""
-        if (written := read_file(self.format)) is not None:
-            found = written.decode(errors="replace").strip()
-            if found != str(FORMAT):
-                raise StoreDamaged(
-                    f"{self.format} names format {found[:20]!r}, and this afterturn reads format {FORMAT}; "
-                    "upgrade afterturn"
-                )
-            return
+    def prepare(self) -> int:
+        """Create what is missing: all of a new store, or `.afterturn/` in one cloned from Git.
+
+        Returns the store's format. One that is older than `FORMAT` must be upgraded before it is read.
+        """
+        if found := _read_format(self.format):
+            return found
+        # Format 1 kept no copy of its number.
+        found = _read_format(self.format_for_git) or (1 if (self.root / "memories").exists() else FORMAT)
         for folder in (self.root, self.private, self.history, self.staging):
             folder.mkdir(0o700, exist_ok=True)
         if not (self.root / ".gitignore").exists():
             replace_file(self.root / ".gitignore", b"/sources/\n/.afterturn/\n")
         self.journal.touch(0o600)
-        replace_file(self.format, b"%d\n" % FORMAT)
+        self.set_format(found)
         sync(self.root.parent)
+        return found
+
+    def set_format(self, number: int) -> None:
+        replace_file(self.format_for_git, b"%d\n" % number)
+        replace_file(self.format, b"%d\n" % number)
+
+    def begin_upgrade(self, number: int) -> None:
+        """From here on earlier versions refuse the store, which they would misread if it were left half done."""
+        replace_file(self.format, b"%d to %d\n" % (number - 1, number))
 
     def memory_files(self) -> dict[str, str]:
         """The stamp of every memory file, by path."""
@@ -119,3 +130,16 @@ class Layout:
         except OSError:
             return None
         return f"{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_size}"
+
+
+def _read_format(path: Path) -> int | None:
+    """The format that a store has or, during an upgrade, the one that it had."""
+    if (written := read_file(path)) is None:
+        return None
+    found = written.decode("utf-8-sig", errors="replace").strip()
+    numbers = found.split(" to ")
+    if not {str(number) for number in range(1, FORMAT + 1)}.issuperset(numbers):
+        raise StoreDamaged(
+            f"{path} names format {found[:20]!r}, and this afterturn reads format {FORMAT}; upgrade afterturn"
+        )
+    return int(numbers[0])

@@ -21,7 +21,7 @@ from afterturn.pipeline.store.catalog import Catalog
 from afterturn.pipeline.store.commit import commit, recover
 from afterturn.pipeline.store.cues import write_cues
 from afterturn.pipeline.store.index import Index
-from afterturn.pipeline.store.layout import Layout
+from afterturn.pipeline.store.layout import FORMAT, Layout
 from afterturn.pipeline.store.ownership import for_reader
 
 
@@ -54,16 +54,19 @@ class Store:
     def glance(self) -> None:
         """Like `refresh`, but content with the last whole commit while a writer is at the next."""
         self.index.let_go_if_replaced()
-        if not (self.layout.index.exists() and self.being_written() and self._indexed()):
+        behind_a_writer = self.layout.index.exists() and self.being_written()
+        if not (behind_a_writer and self.layout.prepare() == FORMAT and self._indexed()):
             self.refresh()
 
     def _indexed(self) -> bool:
         return self.catalog.query("SELECT 1 FROM position").fetchone() is not None
 
     def refresh(self) -> None:
-        """Make the catalog current for reading, without the store's lock."""
+        """Make the catalog current for reading, without the store's lock unless it needs an upgrade."""
         with writing_to(self.layout.root):
-            self.layout.prepare()
+            if self.layout.prepare() < FORMAT:
+                with Store.writing(self):  # The bare lock: a store that takes no writes is upgraded too.
+                    pass
             if self.layout.interrupted() and (lock := locks.acquire(self.layout.lock)):
                 with lock:
                     recover(self.layout)
@@ -71,9 +74,11 @@ class Store:
 
     @contextmanager
     def writing(self) -> Iterator["Writer"]:
-        """Hold the store's lock. Creates the store, and ends any commit that a crash left under way."""
+        """Hold the store's lock. Creates or upgrades the store, and ends any commit that a crash left under way."""
         with writing_to(self.layout.root):
-            self.layout.prepare()
+            if self.live is not self and self.live.layout.prepare() < FORMAT:
+                self.live.refresh()  # First, because its upgrade may remove this shadow.
+            outdated = self.layout.prepare() < FORMAT
             if (lock := locks.acquire(self.layout.lock)) is None:
                 asked = time.monotonic()
                 lock = locks.acquire(self.layout.lock, self._lock_seconds)
@@ -87,6 +92,10 @@ class Store:
                 lock.sign()
                 crashed = self.layout.interrupted()
                 recover(self.layout)
+                if outdated:
+                    from afterturn.pipeline.store.migrations import upgrade  # It is built on this module.
+
+                    upgrade(self)
                 self.index.catch_up()
                 if crashed:
                     write_cues(self.layout, self.index)

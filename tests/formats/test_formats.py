@@ -24,12 +24,16 @@ HELD = [
 
 def check_whole(store):
     checked = store.verify()
-    assert (checked.damage, checked.commits, checked.messages) == ([], 18, 31)
-    assert [(memory.status, memory.text) for memory in store.list(all=True)] == HELD
+    # 18 commits were written, and the upgrade adds one: what `remember` stored becomes shared.
+    assert (checked.damage, checked.commits, checked.messages) == ([], 19, 31)
+    assert [(memory.status, memory.text) for memory in store.list(all=True, all_users=True)] == HELD
     assert [(skill.name, skill.status) for skill in store.skills.list()] == [
         ("npm-version-publish", "published")
     ]
-    assert store.recall("Which database?", as_of="2026-02-01").items[0].text == "Our database is MySQL."
+    assert (
+        store.recall("Which database?", as_of="2026-02-01", all_users=True).items[0].text
+        == "Our database is MySQL."
+    )
 
 
 def test_a_home_of_format_1_opens_and_its_work_goes_on(client, home):
@@ -40,10 +44,10 @@ def test_a_home_of_format_1_opens_and_its_work_goes_on(client, home):
     assert client.status().events.pending == 2
     tell(store, "My cat is called Zanzibar.", "2026-06-04", session="erased")
     drain()
-    assert {"Our editor is Vim.", "Our CI is Buildkite."} <= set(texts(store))
-    assert store.recall("Zanzibar").items == []
+    assert {"Our editor is Vim.", "Our CI is Buildkite."} <= set(texts(store, all_users=True))
+    assert store.recall("Zanzibar", all_users=True).items == []
     store.revert(session="b")
-    assert "Our database is MySQL." in texts(store)
+    assert "Our database is MySQL." in texts(store, all_users=True)
     assert store.verify().damage == []
 
 

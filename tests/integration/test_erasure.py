@@ -20,7 +20,7 @@ from afterturn.pipeline.reasoners.builtin import BuiltinReasoner
 from afterturn.pipeline.settings import load_settings
 from afterturn.pipeline.stages import validate
 from afterturn.pipeline.store.draft import commit_draft
-from afterturn.pipeline.store.layout import name_key
+from afterturn.pipeline.store.layout import session_key
 from afterturn.workers.cli.erase import erase_command
 from tests.embedder import ScriptedEmbedder
 from tests.inline import assistant, drain, texts, user
@@ -60,7 +60,7 @@ def test_nothing_is_left_at_any_stage_and_nothing_returns(client, store, home, t
     send(store)
     drain((Stage.INTAKE, Stage.EXTRACT, Stage.VALIDATE)[:stages])
     other = Client().store("s")
-    other.list()
+    other.list(all_users=True)
     assert found(home)
 
     receipt = erase(client, "s", **target)
@@ -68,7 +68,7 @@ def test_nothing_is_left_at_any_stage_and_nothing_returns(client, store, home, t
     assert receipt.commit and receipt.messages == 4 + ("everything" in target)
     assert not found(home)
     left = [] if "everything" in target else ["Our CI is Jenkins."]
-    assert texts(other, all=True) == left
+    assert texts(other, all=True, all_users=True) == left
     (home / "stores/s/.afterturn/index.sqlite").unlink()
     send(store)
     store.compaction(TURN + TURN_2, outcome={"score": 1}, **HERS)
@@ -80,7 +80,7 @@ def test_nothing_is_left_at_any_stage_and_nothing_returns(client, store, home, t
 
     store.turn_end([*TURN, *TURN_2, user("Our region is Frankfurt.")], **HERS)
     drain()
-    assert texts(store, all=True) == [*left, "Our region is Frankfurt."]
+    assert texts(store, all=True, all_users=True) == [*left, "Our region is Frankfurt."]
     assert {canary for _, canary in found(home)} == {"quokka", "xylo"}
     assert not store.verify().damage
 
@@ -96,7 +96,10 @@ def test_others_in_the_same_delivery_and_session_stay_though_no_store_exists(cli
     assert not found(home)
     client.store("s").compaction(said, session="group")
     drain()
-    assert sorted(texts(client.store("s"))) == ["Our CI is Jenkins.", "Our region is Frankfurt."]
+    assert sorted(texts(client.store("s"), all_users=True)) == [
+        "Our CI is Jenkins.",
+        "Our region is Frankfurt.",
+    ]
     assert not found(home)
     assert (client.store("s").verify().messages, client.store("s").verify().damage) == (2, [])
 
@@ -116,7 +119,7 @@ def test_what_was_superseded_holds_again_and_shared_memories_lose_only_evidence(
         drain()
     receipt = erase(client, "s", session="quokka")
     assert (receipt.memories, receipt.memories_changed) == (1, 2)
-    assert [(m.text, len(m.sources)) for m in store.list()] == [
+    assert [(m.text, len(m.sources)) for m in store.list(all_users=True)] == [
         ("Our CI is Jenkins.", 1),
         ("Our database is MySQL.", 1),
     ]
@@ -127,12 +130,12 @@ def test_what_was_superseded_holds_again_and_shared_memories_lose_only_evidence(
 def test_a_memory_goes_with_its_turn_and_its_hand_edits(client, store, home):
     store.turn_end([*TURN_2, user("Our region is Frankfurt.")], session="other")
     drain()
-    memory = next(m for m in store.list() if "Zanzibar" in m.text)
+    memory = next(m for m in store.list(all_users=True) if "Zanzibar" in m.text)
     with open(memory.path, "a") as file:
         file.write("Quokka runs it.\n")
     erase(client, "s", memory=memory.id)
     assert not found(home)
-    assert texts(store, all=True) == ["Our CI is Jenkins.", "Our region is Frankfurt."]
+    assert texts(store, all=True, all_users=True) == ["Our CI is Jenkins.", "Our region is Frankfurt."]
     assert not store.verify().damage
     with pytest.raises(NotFound):
         erase(client, "s", memory=memory.id)
@@ -156,7 +159,7 @@ def test_a_stage_in_flight_writes_nothing_afterwards(store, home, monkeypatch, o
     monkeypatch.setattr(owner, name, thinking)
     drain()
     assert not found(home)
-    assert texts(store, all=True) == ["Our CI is Jenkins."]
+    assert texts(store, all=True, all_users=True) == ["Our CI is Jenkins."]
 
 
 def test_verify_still_detects_tampering_with_a_rewritten_record(client, store, home):
@@ -178,7 +181,7 @@ def test_what_is_left_of_a_rewritten_commit_can_be_reverted(client, store):
     assert len(commit.paths) > 1
     erase(client, "s", user="xylo7")
     assert not store.revert(commit.id).conflicts
-    assert texts(store) == ["Our CI is Jenkins."]
+    assert texts(store, all_users=True) == ["Our CI is Jenkins."]
 
 
 def test_vectors_and_dead_letters_go(client, store, home, monkeypatch):
@@ -245,8 +248,12 @@ def test_it_is_whole_or_absent_wherever_it_dies(store, home, tmp_path, monkeypat
             except Killed:
                 pass
         reopened = Client(copy).store("s")
-        erased = len(reopened.list()) == 1
-        assert not found(copy) if erased else len(reopened.list()) == len(store.list())
+        erased = len(reopened.list(all_users=True)) == 1
+        assert (
+            not found(copy)
+            if erased
+            else len(reopened.list(all_users=True)) == len(store.list(all_users=True))
+        )
         assert not reopened.verify().damage
         endings.add(erased)
     assert endings == {True, False}
@@ -262,10 +269,10 @@ def test_the_command_erases_only_when_told_yes(store):
     arguments = ["--user", "bob", "--store", "s", "--json"]
     asked = CliRunner().invoke(erase_command, arguments)
     assert isinstance(asked.exception, InvalidInput) and json.loads(asked.stdout)["dry_run"]
-    assert texts(store)
+    assert texts(store, all_users=True)
     done = CliRunner().invoke(erase_command, [*arguments, "--yes"])
     assert json.loads(done.stdout)["memories"] == 1 and "bob" not in done.stdout
-    assert not texts(store)
+    assert not texts(store, all_users=True)
 
 
 def test_remembered_words_feedback_and_brief_messages_go_too(client, store, home):
@@ -281,7 +288,7 @@ def test_remembered_words_feedback_and_brief_messages_go_too(client, store, home
     store.idle(outcome={"score": 0}, **HERS)
     drain()
     assert not found(home)
-    assert texts(store, all=True) == ["Our CI is Jenkins."]
+    assert texts(store, all=True, all_users=True) == ["Our CI is Jenkins."]
 
 
 def test_a_memory_whose_words_rest_on_erased_messages_goes_despite_other_evidence(client, store, home):
@@ -289,7 +296,9 @@ def test_a_memory_whose_words_rest_on_erased_messages_goes_despite_other_evidenc
     store.turn_end([user("Zanzibar hosts it.")], session="quokka")
     drain()
     live = client.stores.existing("s")
-    [memory] = live.catalog.citing(name_key("other"), store.list()[0].sources[0].message)
+    [memory] = live.catalog.citing(
+        session_key("other", "bob"), store.list(all_users=True)[0].sources[0].message
+    )
     hosted = live.catalog.sources("body LIKE '%Zanzibar%'")[0]
     evidence = memory.sources[0].but(session="quokka", message=hosted.id, quote=hosted.content, user=None)
     merged = memory.but(text="Our CI is Jenkins, in Zanzibar.", sources=[*memory.sources, evidence])

@@ -1,0 +1,60 @@
+"""Numbered migrations, which bring a store of an earlier format up to today's.
+
+They run under the store's lock, when it is first opened or imported. A migration is made of whole commits,
+and finds nothing to do where its work is done. The format's number is raised after it, so a process that
+is killed halfway leaves a store that the next one goes on with.
+"""
+
+from collections.abc import Callable
+
+from afterturn.contracts.changes import Record
+from afterturn.pipeline.erasure import rewrite
+from afterturn.pipeline.erasure.jobs import Leftovers
+from afterturn.pipeline.ids import random_id
+from afterturn.pipeline.store import journal
+from afterturn.pipeline.store.attribution import Attribution
+from afterturn.pipeline.store.cues import write_cues
+from afterturn.pipeline.store.layout import FORMAT
+from afterturn.pipeline.store.separation import commit_separation
+from afterturn.pipeline.store.store import Store, Writer
+
+UPGRADE_STAGE = "upgrade"
+
+
+def upgrade(store: Store) -> None:
+    """The caller holds the store's lock, and has ended any commit that a crash left under way."""
+    for number in range(store.layout.prepare() + 1, FORMAT + 1):
+        store.layout.begin_upgrade(number)
+        _MIGRATIONS[number](store)
+        store.layout.set_format(number)
+
+
+def _give_everything_an_owner(store: Store) -> None:
+    """Format 2: every message and memory has one owner, and no memory joins two."""
+    _attribute(store)
+    store.index.catch_up()
+    commit_separation(store, Writer(store))
+    write_cues(store.layout, store.index)
+
+
+_MIGRATIONS: dict[int, Callable[[Store], None]] = {2: _give_everything_an_owner}
+"""By the format that each leads to."""
+
+
+def _attribute(store: Store) -> None:
+    """Write owners into sources, memories and history. It commits as an erasure does, which also rewrites them."""
+    attribution = Attribution(store.layout)
+    if not attribution.files:
+        return
+    last, _ = journal.head(store.layout)
+    record = Record(
+        number=last.number + 1 if last else 1,
+        id=random_id(),
+        salt=random_id(32),
+        summary="Gave an owner to what had none",
+    )
+    entry = journal.next_entry(last, record, UPGRADE_STAGE, rewrote=attribution.record_hashes)
+    with store.erasure_lock(shared=False):
+        store.index.close()
+        rewrite.commit(store.layout, entry, record, attribution.files, Leftovers())
+        rewrite.close(store.layout)
