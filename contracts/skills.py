@@ -10,6 +10,16 @@ from afterturn.contracts.changes import Content
 SkillStatus = Literal["staged", "published", "rejected", "rolled_back"]
 
 
+class Owner(Contract):
+    """Whose a version of a skill is. With nothing set it is nobody's: only a read that names no user gets it."""
+
+    user: str | None = None
+    shared: bool = False
+    """For everyone."""
+    unattributed: bool = False
+    """It may hold the words of several users, so only a read of all users gets it."""
+
+
 class Step(Contract):
     """One thing that an agent did."""
 
@@ -25,6 +35,11 @@ class Run(Contract):
     """One attempt at one job: a session, or a part of one."""
 
     session: str
+    session_key: str = ""
+    """Tells its session from another user's of the same name."""
+    user: str | None = None
+    shared: bool = False
+    """All of it was sent as being for every user."""
     request: str
     """What the user asked for, in their words."""
     steps: list[Step]
@@ -81,6 +96,8 @@ class Version(Contract):
     """The keys of the sessions that it was learned from."""
     author: str
     """`builtin`, a model, or `person`."""
+    owner: Owner | None = None
+    """None where it must be derived from its sessions: it is older than owners, or was learned by a team."""
     merged: list[str] = Field(default_factory=list)
     """Other skills that it takes the place of."""
     proven: bool = False
@@ -115,6 +132,10 @@ class Skill(Contract):
     reason: str | None = None
     staged: int | None = None
     """A newer version that waits for approval."""
+    user: str | None = None
+    """The user whose own it is."""
+    shared: bool = False
+    """For everyone. A skill that is not shared and has no user is served to no user."""
 
 
 class SkillDetail(Skill):

@@ -1,24 +1,42 @@
-"""Workflow memories that a published skill covers give way to one cue, and return when it no longer does."""
+"""Workflow memories that a published skill covers give way to one cue, and return when it no longer does.
+
+A cue names its skill, so it is made only where whoever sees the memories is served that skill too.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 from afterturn.contracts.dreams import SET_ASIDE
 from afterturn.contracts.memories import Memory
+from afterturn.contracts.skills import Owner
+from afterturn.contracts.users import ALL_USERS
 from afterturn.pipeline.dream.coverage import Coverage
 from afterturn.pipeline.dream.duplicates import pooled_sources
 from afterturn.pipeline.dream.survey import Survey, users_of
 from afterturn.pipeline.ids import digest
 from afterturn.pipeline.skills import shelf
-from afterturn.pipeline.skills.skill_file import text_of
+from afterturn.pipeline.skills.owners import served_to_reader, with_owners
+from afterturn.pipeline.skills.skill_file import saved_bytes, text_of
 from afterturn.pipeline.store.draft import Draft
-from afterturn.pipeline.store.layout import Layout, memory_path
+from afterturn.pipeline.store.layout import memory_path
+from afterturn.pipeline.store.ownership import owner_of
+from afterturn.pipeline.store.store import Store
 
 _ATTRIBUTE = "covering skill"
 # Neither names the skill, so an erasure that takes the skill need take only its cue.
 _COVERED = f"{SET_ASIDE}covered by a skill"
 _RETIRED = f"{SET_ASIDE}its skill covers nothing"
 _WORKFLOW = "status = 'active' AND (kind = 'instruction' OR json_extract(body, '$.label') = 'workflow')"
+
+
+@dataclass(frozen=True)
+class _Skill:
+    coverage: Coverage
+    owner: Owner
+
+    def covers(self, memory: Memory) -> bool:
+        return _reaches(self.owner, memory) and self.coverage.covers(memory)
 
 
 def pointed_at(memory: Memory) -> str | None:
@@ -32,9 +50,24 @@ def restore_covered(draft: Draft, name: str) -> None:
     _restore(draft, [memory for memory in _covered(draft) if memory.superseded_by in cues])
 
 
+def drop_foreign_cues(store: Store, draft: Draft) -> None:
+    """Delete the cues that name someone else's skill. Even retired, one could be read."""
+    lineages = {lineage.name: lineage for lineage in shelf.lineages(store.layout)}
+    foreign = set()
+    for cue in _cues(draft):
+        lineage = lineages.get(pointed_at(cue) or "")
+        versions = with_owners(store, lineage).versions if lineage else []
+        if versions and not any(version.owner and _reaches(version.owner, cue) for version in versions):
+            foreign.add(cue.id)
+    if foreign:
+        _restore(draft, [memory for memory in _covered(draft) if memory.superseded_by in foreign])
+    for cue_id in foreign:
+        draft.remove(cue_id)
+
+
 def restore_uncovered(survey: Survey) -> None:
     """What returns counts as changed: it may have been repeated or contradicted while it was away."""
-    draft, skills = survey.draft, _skills(survey.store.layout)
+    draft, skills = survey.draft, _skills(survey.store)
 
     def stays(memory: Memory) -> bool:
         cue = draft.get(memory.superseded_by or "")
@@ -47,7 +80,7 @@ def restore_uncovered(survey: Survey) -> None:
 
 
 def point_at_skills(survey: Survey) -> None:
-    draft, skills = survey.draft, _skills(survey.store.layout)
+    draft, skills = survey.draft, _skills(survey.store)
     if not skills:
         return
     groups: dict[tuple[str, str], list[Memory]] = defaultdict(list)
@@ -59,7 +92,8 @@ def point_at_skills(survey: Survey) -> None:
         if name and not survey.settled_at(memory):
             # A cue for each set of users, so that it shows nobody's words to anybody else.
             users = sorted(user or "" for user in users_of(memory))
-            groups[name, digest(_ATTRIBUTE, name, users, length=12)].append(memory)
+            audience = {"shared": users} if memory.shared else users
+            groups[name, digest(_ATTRIBUTE, name, audience, length=12)].append(memory)
     for (name, cue_id), memories in groups.items():
         if not _refused(survey, cue_id):
             _cover(draft, name, cue_id, memories)
@@ -85,6 +119,8 @@ def _cover(draft: Draft, name: str, cue_id: str, memories: list[Memory]) -> None
         attribute=_ATTRIBUTE,
         value=name,
         learned_at=draft.now,
+        user=memories[0].user,
+        shared=memories[0].shared,
     )
     for memory in memories:
         draft.put(memory.but(status="archived", reason=_COVERED, superseded_by=cue_id, retired_at=draft.now))
@@ -131,6 +167,15 @@ def _current(draft: Draft, where: str, *parameters: str) -> list[Memory]:
     return list(filter(None, map(draft.get, dict.fromkeys(ids))))
 
 
-def _skills(layout: Layout) -> dict[str, Coverage]:
-    packages = (shelf.load_published(layout, name) for name in shelf.published_names(layout))
-    return {package.name: Coverage(text_of(package)) for package in packages if package}
+def _skills(store: Store) -> dict[str, _Skill]:
+    store, found = store.seen_by(ALL_USERS), {}
+    for name in shelf.published_names(store.layout):
+        package = shelf.load_published(store.layout, name)
+        if package and (served := served_to_reader(store, name, saved_bytes(package))):
+            found[name] = _Skill(Coverage(text_of(package)), served[1])
+    return found
+
+
+def _reaches(owner: Owner, memory: Memory) -> bool:
+    """Whether all who see the memory are served a skill of this owner."""
+    return owner.shared or owner_of(owner) == owner_of(memory)

@@ -17,7 +17,7 @@ class ServedSkills(Skills):
 
     list = served("GET", "skills")(Skills.list)
     show = served("GET", "skills/{name}")(Skills.show)
-    evolve = served("POST", "skills/evolve")(Skills.evolve)
+    _evolve = served("POST", "skills/evolve")(Skills._evolve)
     approve = served("POST", "skills/{name}/approve")(Skills.approve)
     reject = served("POST", "skills/{name}/reject")(Skills.reject)
     rollback = served("POST", "skills/{name}/rollback")(Skills.rollback)

@@ -13,6 +13,7 @@ from afterturn.pipeline.models.answers import Answer
 from afterturn.pipeline.models.model import Model
 from afterturn.pipeline.models.questions import Prompt, Question
 from afterturn.pipeline.skills.packages import check_package
+from afterturn.pipeline.skills.serving import named_user
 from afterturn.pipeline.skills.skill_file import describe, saved_bytes
 from afterturn.pipeline.skills.workspace import Workspace, page, shown
 
@@ -57,6 +58,8 @@ def revise(model: Model, procedure: Procedure, draft: Package, others: Sequence[
         package = workspace.package()
         trial = check_package(package)
         faults = [*([trial.detail] if trial.result == "failed" else []), *_leaks(package, private)]
+        if named_user(saved_bytes(package)) != named_user(saved_bytes(draft)):
+            faults.append("SKILL.md: leave `user` in its frontmatter as the draft had it, or absent")
         if not faults:
             # A skill that took nothing in has replaced nothing.
             merged = [other.name for other in others if other.name in decision.merged and package != draft]

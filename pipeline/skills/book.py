@@ -1,16 +1,18 @@
 """Changes to a store's skills, drafted under its lock. Whatever one book does is one commit."""
 
 from afterturn.contracts.errors import Conflict, InvalidInput, NotFound
-from afterturn.contracts.skills import Lineage, Package, Version
+from afterturn.contracts.skills import Lineage, Owner, Package, Version
 from afterturn.pipeline.disk import read_file
 from afterturn.pipeline.dream.pointers import restore_covered
 from afterturn.pipeline.ids import content_hash
 from afterturn.pipeline.skills import shelf
-from afterturn.pipeline.skills.skill_file import read_description
+from afterturn.pipeline.skills.serving import PERSON, named_user, owner_by_text
+from afterturn.pipeline.skills.skill_file import read_description, saved_bytes
 from afterturn.pipeline.store.draft import Draft
 from afterturn.pipeline.store.layout import Layout
 
-PERSON = "person"
+MERGED = "merged"
+"""How the reason of a skill opens, when another has taken its place."""
 
 
 class Book:
@@ -40,7 +42,7 @@ class Book:
             for v in kept
         ]
         version = version.but(number=max((v.number for v in kept), default=0) + 1, parent=lineage.current)
-        self._save(lineage.but(versions=[*kept, version]))
+        self.save(lineage.but(versions=[*kept, version]))
         self._put(shelf.version_folder(package.name, version.number), package if keep_files else None)
         self._draft.summary = f"{package.name} v{version.number} {version.status}"
         return version
@@ -61,7 +63,7 @@ class Book:
         self._make_current(name, number)
         for other in version.merged:
             if current := self.lineage(other).version(self.lineage(other).current):
-                self.amend(other, current.but(reason=f"merged into {name}"))
+                self.amend(other, current.but(reason=f"{MERGED} into {name}"))
                 self._make_current(other, None)
         self._draft.summary = f"{name} v{number} published"
 
@@ -82,21 +84,28 @@ class Book:
 
     def amend(self, name: str, version: Version) -> None:
         lineage = self.lineage(name)
-        self._save(
+        self.save(
             lineage.but(versions=[version if v.number == version.number else v for v in lineage.versions])
         )
+
+    def save(self, lineage: Lineage) -> None:
+        self._lineages[lineage.name] = lineage
+        self._write(shelf.lineage_path(lineage.name), lineage.model_dump_json(indent=1).encode())
 
     def _take_in_edit(self, name: str) -> None:
         lineage, found = self._lineages[name], self._load(shelf.published_folder(name))
         current, now = lineage.version(lineage.current), self._draft.now
         if found is None and current:
             self.amend(name, current.but(status="rolled_back", reason="a person deleted it", retired_at=now))
-            self._save(self._lineages[name].but(current=None))
+            self.save(self._lineages[name].but(current=None))
         elif found and (current is None or current.content != shelf.content_of(found)):
             try:
                 description, reason = read_description(found), None
             except InvalidInput as fault:
                 description, reason = "", f"not offered: {fault}"
+            # An edit keeps the owner, unless it names a user.
+            text = saved_bytes(found)
+            owner = current.owner if current and not named_user(text) else Owner(**owner_by_text(text))
             edited = Version(
                 number=0,
                 status="published",
@@ -106,21 +115,18 @@ class Book:
                 job=current.job if current else "",
                 basis=current.basis if current else "",
                 author=PERSON,
+                owner=owner,
                 created_at=now,
                 published_at=now,
                 proven=True,  # Nothing undoes a person's edit unasked.
             )
             number = self.record(found, edited).number
-            self._save(self._lineages[name].but(current=number))
+            self.save(self._lineages[name].but(current=number))
 
     def _make_current(self, name: str, number: int | None) -> None:
         package = None if number is None else self._load(shelf.version_folder(name, number))
         self._put(shelf.published_folder(name), package)
-        self._save(self.lineage(name).but(current=number if package else None))
-
-    def _save(self, lineage: Lineage) -> None:
-        self._lineages[lineage.name] = lineage
-        self._write(shelf.lineage_path(lineage.name), lineage.model_dump_json(indent=1).encode())
+        self.save(self.lineage(name).but(current=number if package else None))
 
     def _load(self, folder: str) -> Package | None:
         if folder not in self._folders:

@@ -11,6 +11,7 @@ from statistics import mean
 from afterturn.contracts.skills import Run, Step
 from afterturn.pipeline.language.words import STOP_WORDS, has_cjk, words
 from afterturn.pipeline.skills.calls import TracedStep, in_shell, only_looks, parameters
+from afterturn.pipeline.skills.common import GAP
 from afterturn.pipeline.skills.requests import PEOPLE, private_words
 
 _MOST_PITFALLS = 12
@@ -117,7 +118,7 @@ def pitfalls(runs: Sequence[Run], steps: dict[str, bool]) -> list[str]:
     fixes: dict[tuple[str, str], set[str]] = {}
     for run in runs:
         for place, step in enumerate(run.steps):
-            if step.error and step.action in steps:
+            if step.error and step.error != GAP and step.action in steps:
                 fixes.setdefault((step.action, _masked(step.error, private)), set()).update(_fix(run, place))
     lines = [
         f'`{action}` can fail with "{error}". '

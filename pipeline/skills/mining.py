@@ -2,7 +2,7 @@
 sessions. Looking things up is a job only where it leads to nothing else."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import combinations
 
 from afterturn.contracts.skills import Procedure, Run
@@ -17,7 +17,8 @@ _JOINT = " + "
 Core = frozenset[str]
 
 
-def find_procedures(runs: Sequence[Run]) -> list[Procedure]:
+def find_procedures(runs: Sequence[Run], usable: Callable[[list[Run]], list[Run]] = list) -> list[Procedure]:
+    """`usable` gives the part of one job's runs that its name and lessons may be taken from."""
     worked = [run for run in runs if run.succeeded]
     cores = _cores([(run, _effects(run)) for run in worked])
     known = {
@@ -29,7 +30,7 @@ def find_procedures(runs: Sequence[Run]) -> list[Procedure]:
     cores += _cores([(run, done) for run, done in looked if len(done) > 1 and not done <= known])
     procedures: dict[str, Procedure] = {}
     for core in cores:
-        kind = [run for run in runs if _is_of(run, core, cores)]
+        kind = usable([run for run in runs if _is_of(run, core, cores)])
         if len({run.session for run in kind if run.succeeded}) < SESSIONS_NEEDED:
             continue
         steps = {a: needed for a, needed in outline(kind, core).items() if needed or {a} not in cores}
@@ -45,9 +46,13 @@ def find_procedures(runs: Sequence[Run]) -> list[Procedure]:
     return [*procedures.values()]
 
 
+def actions_of_job(job: str) -> Core:
+    return frozenset(job.split(_JOINT))
+
+
 def core_of(procedure: Procedure) -> Core:
     """The actions without which it is not this job."""
-    return frozenset(procedure.job.split(_JOINT)).intersection(procedure.actions)
+    return actions_of_job(procedure.job).intersection(procedure.actions)
 
 
 def _effects(run: Run) -> Core:

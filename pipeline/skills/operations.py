@@ -9,15 +9,19 @@ from typing import TYPE_CHECKING
 from afterturn.contracts.dreams import Occasion
 from afterturn.contracts.errors import DeadLettered, InvalidInput, NotFound
 from afterturn.contracts.jobs import Stage
-from afterturn.contracts.skills import Skill, SkillDetail, Version
+from afterturn.contracts.skills import Owner, Skill, SkillDetail, Version
 from afterturn.pipeline.client.watch import Watch
 from afterturn.pipeline.hosts.mirror import refresh
 from afterturn.pipeline.ledger.own import own_job, request
 from afterturn.pipeline.skills import gate, listing, shelf
-from afterturn.pipeline.skills.book import PERSON, Book
+from afterturn.pipeline.skills.book import Book
 from afterturn.pipeline.skills.folders import read_package
+from afterturn.pipeline.skills.owners import with_owners
+from afterturn.pipeline.skills.serving import PERSON, named_user
+from afterturn.pipeline.skills.skill_file import saved_bytes
 from afterturn.pipeline.skills.trials import is_safe_to_keep, try_out
 from afterturn.pipeline.store.draft import commit_draft
+from afterturn.pipeline.store.ownership import read_reader
 
 if TYPE_CHECKING:
     from afterturn.pipeline.client.client import Client
@@ -30,15 +34,28 @@ class Skills:
         self._client = client
         self._name = store
 
-    def list(self) -> builtins.list[Skill]:
+    def list(self, *, user: str | None = None, all_users: bool = False) -> builtins.list[Skill]:
+        """A user's own skills and the shared ones. With no user, those that have none."""
+        reader = read_reader(user, all_users)
         store = self._client.stores.find(self._name)
-        return listing.listed(store) if store else []
+        return listing.listed(store.seen_by(reader)) if store else []
 
-    def show(self, name: str, version: int | None = None) -> SkillDetail:
-        return listing.shown(self._client.stores.existing(self._name), name, version)
+    def show(
+        self, name: str, version: int | None = None, *, user: str | None = None, all_users: bool = False
+    ) -> SkillDetail:
+        """Another user's skill is not found."""
+        reader = read_reader(user, all_users)
+        return listing.shown(self._client.stores.existing(self._name).seen_by(reader), name, version)
 
-    def evolve(self, *, wait: bool = True) -> builtins.list[Skill]:
-        """Learn now from all that is pending, whatever the gate says."""
+    def evolve(
+        self, *, wait: bool = True, user: str | None = None, all_users: bool = False
+    ) -> builtins.list[Skill]:
+        """Learn now from all that is pending, whatever the gate says, and for every user. Then `list`."""
+        read_reader(user, all_users)  # Refused before any work is queued.
+        without_user = self._evolve(wait=wait)
+        return self.list(user=user, all_users=all_users) if user or all_users else without_user
+
+    def _evolve(self, *, wait: bool) -> builtins.list[Skill]:
         client = self._client
         with Watch(client.settings) as watch:
             job_id = request(client.settings, watch.ledger, own_job(self._name, Stage.EVOLVE, gate.NOW))
@@ -55,18 +72,24 @@ class Skills:
         return self.list()
 
     def add(self, folder: str | os.PathLike[str]) -> Skill:
-        """Test a person's own skill and publish it. From then on it evolves like any other."""
+        """Test a person's own skill and publish it. From then on it evolves like any other.
+
+        It is shared, unless its frontmatter names a `user` under `metadata`.
+        """
         package = read_package(Path(folder))
         store = self._client.stores.for_writing(self._name)
         published = shelf.load(store.layout, shelf.published_folder(package.name))
         version = try_out(self._client.settings, package, published, PERSON, None)
         if not is_safe_to_keep(version.trials):
             raise InvalidInput(f"{folder}: {version.trials[0].detail}")
+        user = named_user(saved_bytes(package))
+        version = version.but(owner=Owner(user=user, shared=user is None))
 
         def enter(book: Book) -> int | None:
-            current = book.lineage(package.name).current
-            if package == published:
-                return current
+            lineage = with_owners(store, book.lineage(package.name))
+            current = lineage.version(lineage.current)
+            if current and package == published and current.owner == version.owner:
+                return current.number
             number = book.record(package, version).number
             if version.reason is None:
                 book.publish(package.name, number)
@@ -74,24 +97,32 @@ class Skills:
 
         return self._change(package.name, enter)
 
-    def approve(self, name: str) -> Skill:
+    def approve(self, name: str, *, user: str | None = None) -> Skill:
         """Publish the version that waits."""
-        name = self._known(name)
+        name = self._known(name, user)
         return self._change(name, lambda book: book.publish(name, _staged(book, name).number))
 
-    def reject(self, name: str) -> Skill:
+    def reject(self, name: str, *, user: str | None = None) -> Skill:
         """Refuse the version that waits. It is not proposed again unchanged."""
-        name = self._known(name)
+        name = self._known(name, user)
         refused = {"status": "rejected", "reason": "a person refused it"}
         return self._change(name, lambda book: book.amend(name, _staged(book, name).but(**refused)))
 
-    def rollback(self, name: str) -> Skill:
+    def rollback(self, name: str, *, user: str | None = None) -> Skill:
         """Return to its parent version or, if it has none, withdraw it."""
-        name = self._known(name)
+        name = self._known(name, user)
         return self._change(name, lambda book: book.roll_back(name, "a person rolled it back"))
 
-    def _known(self, name: str) -> str:
-        return listing.known_name(self._client.stores.existing(self._name), name)
+    def _known(self, name: str, user: str | None) -> str:
+        """With a user, only a skill that is wholly their own may be ruled on. With none, any skill."""
+        store, reader = self._client.stores.existing(self._name), read_reader(user, False)
+        if reader.user is None:
+            return listing.known_name(store, name)
+        name = listing.known_name(store.seen_by(reader), name)
+        owners = {version.owner for version in listing.shown(store, name).versions}
+        if owners != {Owner(user=reader.user)}:
+            raise InvalidInput(f"{name} is not this user's alone; name no user to change it for everyone")
+        return name
 
     def _change(self, name: str, change: Callable[[Book], int | None]) -> Skill:
         store = self._client.stores.for_writing(self._name)

@@ -1,6 +1,7 @@
 """A store's latest sessions become runs: what was asked, what was done, and whether it worked."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
@@ -8,6 +9,7 @@ from afterturn.contracts.events import Outcome, Source, SourceOutcome
 from afterturn.contracts.skills import Run, Step
 from afterturn.pipeline.skills.calls import only_looks, skills_used, steps_of
 from afterturn.pipeline.skills.requests import asks_for_work, topic
+from afterturn.pipeline.store.layout import session_key
 from afterturn.pipeline.store.store import Store
 
 _SESSIONS = 500
@@ -29,7 +31,8 @@ _CORRECTION = re.compile(
 
 @dataclass
 class _Attempt:
-    session: str
+    parts: list[Source | SourceOutcome]
+    """Its messages, or the outcome that is all that is known of it."""
     stored: float = 0
     request: str = ""
     steps: list[Step] = field(default_factory=list)
@@ -49,8 +52,12 @@ class _Attempt:
         return self.worked() or topic(text).isdisjoint(topic(self.request))
 
     def run(self, outcome: Outcome) -> Run:
+        first = self.parts[0]
         return Run(
-            session=self.session,
+            session=first.session,
+            session_key=session_key(first.session, first.user),
+            user=first.user,
+            shared=all(part.shared for part in self.parts),
             request=self.request,
             steps=self.steps,
             score=outcome.score,
@@ -61,10 +68,14 @@ class _Attempt:
 
 
 def read_runs(store: Store) -> list[Run]:
-    """Oldest first."""
-    runs: list[Run] = []
-    for (key,) in reversed(store.catalog.query(_LATEST, _SESSIONS).fetchall()):
-        runs += _session_runs(store, key)
+    """Of the latest sessions, oldest first."""
+    latest = store.catalog.query(_LATEST, _SESSIONS).fetchall()
+    return runs_of_sessions(store, [key for (key,) in reversed(latest)])
+
+
+def runs_of_sessions(store: Store, keys: Iterable[str]) -> list[Run]:
+    """Oldest first. Unattributed work is left out: it may be anyone's, so it can teach no one."""
+    runs = [run for key in keys for run in _session_runs(store, key)]
     return sorted(runs, key=lambda run: run.stored)
 
 
@@ -72,13 +83,14 @@ def _session_runs(store: Store, key: str) -> list[Run]:
     sql = "SELECT body, stored FROM messages WHERE session = ? ORDER BY place DESC LIMIT ?"
     rows = store.catalog.query(sql, key, _MESSAGES).fetchall()
     messages = [(Source.model_validate_json(body), stored) for body, stored in reversed(rows)]
+    messages = [(source, stored) for source, stored in messages if not source.unattributed]
     places = {source.id: place for place, (source, _) in enumerate(messages)}
     runs, start = [], 0
     for (body,) in store.catalog.query(
         "SELECT body FROM outcomes WHERE session = ? ORDER BY rowid", key
     ).fetchall():
         told = SourceOutcome.model_validate_json(body)
-        if told.after is not None and told.after not in places:
+        if told.unattributed or (told.after is not None and told.after not in places):
             continue
         end = max(start, places[told.after] + 1 if told.after else 0)
         if end > start:
@@ -89,7 +101,7 @@ def _session_runs(store: Store, key: str) -> list[Run]:
             skills = sorted({*runs[-1].skills, *told.outcome.skills})
             runs[-1] = runs[-1].but(score=score, succeeded=succeeded, skills=skills)
         else:
-            runs.append(_Attempt(told.session, told.at.timestamp()).run(told.outcome))
+            runs.append(_Attempt([told], told.at.timestamp()).run(told.outcome))
         start = end
     rest = _attempts(messages[start:], split=True) if messages[start:] else []
     return runs + [attempt.run(Outcome()) for attempt in rest if attempt.steps or attempt.skills]
@@ -97,7 +109,7 @@ def _session_runs(store: Store, key: str) -> list[Run]:
 
 def _attempts(messages: list[tuple[Source, float]], *, split: bool) -> list[_Attempt]:
     """An outcome judges all that came before it. Without one, a new request after work done starts a new run."""
-    attempts = [_Attempt(messages[0][0].session)]
+    attempts = [_Attempt([])]
     heard: list[tuple[str, str]] = []
     for place, (source, stored) in enumerate(messages):
         now = attempts[-1]
@@ -106,7 +118,7 @@ def _attempts(messages: list[tuple[Source, float]], *, split: bool) -> list[_Att
             if now.steps and _CORRECTION.search(text.lower().replace("\u2019", "'")):
                 now.corrected = True
             elif split and now.ended_by(text):
-                attempts.append(now := _Attempt(source.session))
+                attempts.append(now := _Attempt([]))
             if not now.steps and not topic(now.request):
                 now.request = text
             heard.append(("", text.lower()))
@@ -124,5 +136,6 @@ def _attempts(messages: list[tuple[Source, float]], *, split: bool) -> list[_Att
             now.skills += skills_used(call)
             if steps and result and not steps[-1].error:
                 heard.append((steps[-1].action, result.content[:8000].lower()))
+        now.parts.append(source)
         now.stored = stored
     return attempts

@@ -10,28 +10,18 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from afterturn.contracts.errors import LimitExceeded, StoreDamaged
+from afterturn.contracts.limits import SKILL_BYTES
 from afterturn.contracts.skills import Lineage, Package
 from afterturn.pipeline.disk import read_file
 from afterturn.pipeline.ids import content_hash, digest
 from afterturn.pipeline.skills.folders import read_files
+from afterturn.pipeline.skills.serving import PUBLISHED as PUBLISHED
+from afterturn.pipeline.skills.serving import VERSIONS as VERSIONS
+from afterturn.pipeline.skills.serving import lineage_path as lineage_path
+from afterturn.pipeline.skills.serving import published_folder as published_folder
+from afterturn.pipeline.skills.serving import version_folder as version_folder
 from afterturn.pipeline.skills.skill_file import skill_file_among
 from afterturn.pipeline.store.layout import Layout
-
-PUBLISHED = "skills"
-VERSIONS = ".afterturn/skills"
-
-
-def lineage_path(name: str) -> str:
-    return f"{VERSIONS}/{name}/lineage.json"
-
-
-def version_folder(name: str, number: int) -> str:
-    """It ends in the skill's name, as the format demands."""
-    return f"{VERSIONS}/{name}/{number}/{name}"
-
-
-def published_folder(name: str) -> str:
-    return f"{PUBLISHED}/{name}"
 
 
 def read_lineage(layout: Layout, name: str) -> Lineage | None:
@@ -66,6 +56,14 @@ def skill_file_path(layout: Layout, name: str) -> Path | None:
         if (found := skill_file_among(os.listdir(folder))) and (folder / found).is_file():
             return folder / found
     return None
+
+
+def published_head(layout: Layout, name: str) -> bytes:
+    """A published `SKILL.md`, as far as the limit on a skill's size. Empty if there is none."""
+    if (path := skill_file_path(layout, name)) is None:
+        return b""
+    with path.open("rb") as file:
+        return file.read(SKILL_BYTES)
 
 
 def load(layout: Layout, folder: str) -> Package | None:

@@ -10,19 +10,21 @@ from afterturn.contracts.skills import Lineage, Package, Procedure, Run
 from afterturn.pipeline.hosts.mirror import refresh
 from afterturn.pipeline.ledger.own import own_job
 from afterturn.pipeline.skills import gate, shelf, uses
-from afterturn.pipeline.skills.book import PERSON, Book
-from afterturn.pipeline.skills.mining import find_procedures
+from afterturn.pipeline.skills.book import Book
+from afterturn.pipeline.skills.common import without_rare_requests
+from afterturn.pipeline.skills.owners import with_owners
+from afterturn.pipeline.skills.placement import Placement
+from afterturn.pipeline.skills.pools import Pool, pools
 from afterturn.pipeline.skills.probation import PROBATION
 from afterturn.pipeline.skills.replay import replay
 from afterturn.pipeline.skills.runs import read_runs
+from afterturn.pipeline.skills.serving import PERSON
 from afterturn.pipeline.skills.trials import is_safe_to_keep, try_out
-from afterturn.pipeline.skills.writing import covers, write_skill
+from afterturn.pipeline.skills.upgrade import record_owners
+from afterturn.pipeline.skills.writing import marked_private, write_skill
 from afterturn.pipeline.stages.context import Context
 from afterturn.pipeline.store.draft import Draft, commit_draft
-from afterturn.pipeline.store.layout import name_key
 
-_MOST_PROCEDURES = 20
-"""Among many runs, some sequences recur by chance. Only those that worked most often are learned."""
 _MORE_EVIDENCE = 1.5
 """A rejected candidate is tried again once it has this many times the runs behind it."""
 
@@ -49,20 +51,14 @@ class _Evolution:
         return read_runs(self._store)
 
     def run(self) -> Ending:
+        if record_owners(self._store):
+            refresh(str(self._context.settings.home), self._store.name)
         before, through = self._published(), gate.latest(self._store)
         for lineage in shelf.lineages(self._layout):
             self._watch(lineage)
         due = self._asked or gate.is_due(self._store, self._context.settings)
         if due:
-            taken: set[str] = set()
-            procedures = sorted(
-                find_procedures(self._runs), key=lambda p: -sum(run.succeeded for run in p.runs)
-            )
-            for procedure in procedures[:_MOST_PROCEDURES]:
-                # Two jobs that one skill covers would otherwise rewrite it in turn, for ever.
-                if (name := self._name_for(procedure)) not in taken:
-                    taken.add(name)
-                    self._learn(name, procedure)
+            self._learn_all()
             gate.note_evolved(self._store, through)
         # A run that failed may have published before it did.
         changed = self._published() != before or bool(self._job.reason and shelf.lineages(self._layout))
@@ -81,7 +77,8 @@ class _Evolution:
             or shelf.content_of(package) != version.content
         ):
             return
-        reason = uses.harm(lineage, version, package, self._runs)
+        owned = with_owners(self._store, lineage)
+        reason = uses.harm(owned, owned.version(version.number) or version, package, self._runs)
 
         def rule(book: Book) -> None:
             book.expect(lineage.name, package)
@@ -90,25 +87,25 @@ class _Evolution:
             else:
                 book.amend(lineage.name, version.but(proven=True))
 
-        if reason or len(uses.scores_by_version(lineage, self._runs)[version.number]) >= PROBATION:
+        if reason or len(uses.scores_by_version(owned, self._runs)[version.number]) >= PROBATION:
             self._commit(rule)
 
-    def _name_for(self, procedure: Procedure) -> str:
-        """The skill to revise, if there is one for this job. Else a name that is free."""
-        lineages = shelf.lineages(self._layout)
-        for lineage in lineages:
-            if any(version.job == procedure.job for version in lineage.versions):
-                return lineage.name
-        for package in self._published():
-            if covers(package, procedure):
-                return package.name
-        used = {lineage.name for lineage in lineages} | set(shelf.published_names(self._layout))
-        names = (procedure.name, *(f"{procedure.name[:60].rstrip('-')}-{n}" for n in range(2, len(used) + 2)))
-        return next(name for name in names if name not in used)
+    @cached_property
+    def _placement(self) -> Placement:
+        return Placement(self._store, self._runs)
 
-    def _learn(self, name: str, procedure: Procedure) -> None:
+    def _learn_all(self) -> None:
+        taken: set[str] = set()
+        for pool in pools(self._runs, team=self._store.sharing == "team"):
+            for procedure in pool.procedures():
+                # Two jobs that one skill covers would otherwise rewrite it in turn, for ever.
+                if (name := self._placement.name_for(procedure, pool.owner)) and name not in taken:
+                    taken.add(name)
+                    self._learn(name, procedure, pool)
+
+    def _learn(self, name: str, procedure: Procedure, pool: Pool) -> None:
         lineage = shelf.read_lineage(self._layout, name) or Lineage(name=name, versions=[])
-        sessions = sorted({name_key(run.session) for run in procedure.runs})
+        sessions = sorted({run.session_key for run in procedure.runs})
         if self._already_tried(lineage, procedure, len(sessions)):
             return
         model, published = self._context.model, self._load(name)
@@ -118,9 +115,12 @@ class _Evolution:
         if model:
             from afterturn.pipeline.skills.agent import revise  # It brings the providers' libraries.
 
-            others = [other for other in self._published() if other.name != name]
-            revision = revise(model, procedure, package, others)
+            shown = without_rare_requests(procedure.runs) if pool.across_users else procedure.runs
+            others = self._placement.published_of(pool.owner)
+            revision = revise(model, procedure.but(runs=shown), package, others)
             package, merged = revision.package or package, [n for n in revision.merged if self._is_learned(n)]
+        if pool.owner and pool.owner.user:
+            package = marked_private(package)
         content = shelf.content_of(package)
         if same := next((v for v in lineage.versions if v.content == content and v.published_at), None):
             # Nothing new came of it, or just what was rolled back. Noted, so that no model is asked again.
@@ -130,7 +130,9 @@ class _Evolution:
         version = try_out(
             self._context.settings, package, published, model.name if model else "builtin", trial
         )
-        version = version.but(job=procedure.job, basis=procedure.basis, sessions=sessions, merged=merged)
+        version = version.but(
+            job=procedure.job, basis=procedure.basis, sessions=sessions, merged=merged, owner=pool.owner
+        )
 
         def enter(book: Book) -> None:
             book.expect(name, published)
@@ -159,6 +161,7 @@ class _Evolution:
 
         commit_draft(self._store, plan, stage=Stage.EVOLVE)
         self._changes += 1
+        self.__dict__.pop("_placement", None)  # It is read again when next needed.
         refresh(str(self._context.settings.home), self._store.name)
 
     def _count_erasures(self) -> int:

@@ -5,10 +5,10 @@ from datetime import UTC, datetime
 
 from afterturn.contracts.skills import Package, SkillStatus, Trial, Version
 from afterturn.pipeline.settings import Settings
-from afterturn.pipeline.skills.book import PERSON
 from afterturn.pipeline.skills.evaluation import evaluate
 from afterturn.pipeline.skills.packages import check_package
 from afterturn.pipeline.skills.scripts import check_scripts
+from afterturn.pipeline.skills.serving import PERSON
 from afterturn.pipeline.skills.shelf import content_of
 from afterturn.pipeline.skills.skill_file import describe
 

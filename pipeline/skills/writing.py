@@ -8,11 +8,12 @@ from afterturn.contracts.skills import Package, Procedure, Run
 from afterturn.pipeline.client.fields import storable
 from afterturn.pipeline.ids import digest
 from afterturn.pipeline.skills.calls import looks_up, name_words
+from afterturn.pipeline.skills.fitting import fit, profile
 from afterturn.pipeline.skills.instructions import BEGIN, END, named_steps
 from afterturn.pipeline.skills.lessons import outline, pitfalls, sequence, usage
-from afterturn.pipeline.skills.matching import fit, profile
 from afterturn.pipeline.skills.mining import SESSIONS_NEEDED, core_of
 from afterturn.pipeline.skills.requests import is_verb, meaning, topic, triggers
+from afterturn.pipeline.skills.serving import PRIVATE_MARK
 from afterturn.pipeline.skills.skill_file import SKILL_FILE, skill_file_among, text_of
 
 _SEAL = re.compile(r"<!-- afterturn:written ([a-z]{8}) -->\n\Z")
@@ -25,14 +26,27 @@ def write_skill(procedure: Procedure, name: str, published: Package | None) -> P
     old = text_of(published, "surrogateescape") if published else ""
     seal = _SEAL.search(old)
     if not old or (seal and seal[1] == _seal(storable(old[: seal.start()]))):
-        text = _whole(procedure, name)
-        text += f"<!-- afterturn:written {_seal(text)} -->\n"
+        text = _sealed(_whole(procedure, name))
     else:
         section = f"{BEGIN}\n## Learned from recorded runs\n\n{_lessons(procedure, '###')}{END}"
         before, _, rest = old.partition(BEGIN)
         text = before + section + rest.partition(END)[2] if END in rest else f"{old}\n{section}\n"
     files[skill_file_among(files) or SKILL_FILE] = text.encode(errors="surrogateescape")
     return Package(name=name, files=files)
+
+
+def marked_private(package: Package) -> Package:
+    """With the mark of a user's own skill. The seal of an unedited text is renewed, and stays last."""
+    text = text_of(package, "surrogateescape")
+    if PRIVATE_MARK in text:
+        return package
+    seal = _SEAL.search(text)
+    if seal and seal[1] == _seal(storable(text[: seal.start()])):
+        text = _sealed(f"{text[: seal.start()]}{PRIVATE_MARK}\n")
+    else:
+        text += f"\n{PRIVATE_MARK}\n"
+    path = skill_file_among(package.files) or SKILL_FILE
+    return package.but(files={**package.files, path: text.encode(errors="surrogateescape")})
 
 
 def covers(package: Package, procedure: Procedure) -> bool:
@@ -71,6 +85,10 @@ def _attempts(run: Run, core: set[str], named: Collection[str]) -> bool:
     tried = {step.action for step in run.steps}
     strayed = any(action not in named and not looks_up(action) for action in tried)
     return bool(core) and (core <= tried or (2 * len(core & tried) >= len(core) and not strayed))
+
+
+def _sealed(text: str) -> str:
+    return f"{text}<!-- afterturn:written {_seal(text)} -->\n"
 
 
 def _seal(text: str) -> str:

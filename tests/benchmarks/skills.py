@@ -1,10 +1,11 @@
 """The skills mined from recorded runs, and how often a request gets a right one first. No model is used.
 
-Usage: python -m tests.benchmarks.skills DATA [--show]
+Usage: python -m tests.benchmarks.skills DATA [--show] [--users]
 
 DATA holds `events.jsonl` and `requests.jsonl`. A skill is right if the request's task needs an action that
 defines the skill's job. A request says what it wants if it holds the verb of a tool that changes something, or a
-synonym, whether or not that is the tool which its task turns out to need.
+synonym, whether or not that is the tool which its task turns out to need. With `--users`, each
+session is a different user's, so that the skills hold only what three users have in common.
 """
 
 import io
@@ -20,7 +21,8 @@ from afterturn import Client
 from afterturn.contracts.jobs import Stage
 from afterturn.pipeline.skills.calls import name_words, only_looks
 from afterturn.pipeline.skills.matching import matching_skills
-from afterturn.pipeline.skills.mining import core_of, find_procedures
+from afterturn.pipeline.skills.mining import core_of
+from afterturn.pipeline.skills.pools import pools
 from afterturn.pipeline.skills.replay import replay
 from afterturn.pipeline.skills.requests import meaning, topic
 from afterturn.pipeline.skills.runs import read_runs
@@ -40,14 +42,17 @@ def main(data, home):
     handle = Client().store("runs")
     for event in rows(data / "events.jsonl"):
         if event["kind"] == "turn_end":
-            handle.turn_end(event["messages"], session=event["session"], outcome=event.get("outcome"))
+            user = event["session"] if "--users" in sys.argv else None
+            handle.turn_end(
+                event["messages"], session=event["session"], user=user, outcome=event.get("outcome")
+            )
     with redirect_stdout(io.StringIO()):
         drain([Stage.INTAKE])
     store = Store(next(Path(home).glob("*/runs")))
     store.refresh()
     started = time.perf_counter()
     runs = read_runs(store)
-    procedures = find_procedures(runs)
+    procedures = [procedure for pool in pools(runs, team=False) for procedure in pool.procedures()]
     print(f"{len(runs)} runs, {len(procedures)} procedures, {time.perf_counter() - started:.2f} s")
     jobs = {}
     for procedure in procedures:

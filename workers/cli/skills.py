@@ -5,9 +5,12 @@ from pathlib import Path
 
 import click
 
-from afterturn.contracts.skills import Skill
+from afterturn.contracts.skills import Owner, Skill
 from afterturn.pipeline.client.client import Client
 from afterturn.workers.cli.output import json_option, print_json, print_table, say, store_option
+
+_user_option = click.option("--user", help="Only what this user is served. Default: every user's skills.")
+_owner_option = click.option("--user", help="Only if the skill is this user's own.")
 
 
 @click.group()
@@ -16,22 +19,26 @@ def skills() -> None:
 
 
 @skills.command("list")
+@_user_option
 @store_option
 @json_option
-def list_skills(store: str | None, as_json: bool) -> None:
+def list_skills(user: str | None, store: str | None, as_json: bool) -> None:
     """List skills, each with the version that stands."""
-    _print_all(Client().store(store).skills.list(), as_json)
+    _print_all(Client().store(store).skills.list(user=user, all_users=user is None), as_json)
 
 
 @skills.command()
 @click.argument("name")
 @click.option("--version", type=click.IntRange(1), help="Default: the one that stands.")
 @click.option("--diff", is_flag=True, help="Show how it differs from its parent, in place of its text.")
+@_user_option
 @store_option
 @json_option
-def show(name: str, version: int | None, diff: bool, store: str | None, as_json: bool) -> None:
+def show(
+    name: str, version: int | None, diff: bool, user: str | None, store: str | None, as_json: bool
+) -> None:
     """Show a skill with its versions, their trials and their outcomes."""
-    found = Client().store(store).skills.show(name, version)
+    found = Client().store(store).skills.show(name, version, user=user, all_users=user is None)
     if as_json:
         print_json(found)
         return
@@ -46,24 +53,29 @@ def show(name: str, version: int | None, diff: bool, store: str | None, as_json:
                 one.parent or "",
                 one.status,
                 one.author,
+                _whose(one.owner or found),
                 len(one.sessions),
                 outcome,
                 one.reason or "",
             )
         )
-    print_table(["version", "parent", "status", "author", "sessions", "outcomes", "reason"], rows, "")
+    print_table(
+        ["version", "parent", "status", "author", "owner", "sessions", "outcomes", "reason"], rows, ""
+    )
     for trial in next(one.trials for one in found.versions if one.number == found.version):
         say(f"{trial.name}: {trial.result}" + (f" ({trial.detail})" if trial.detail else ""))
 
 
 @skills.command()
 @click.option("--no-wait", is_flag=True, help="Only queue.")
+@_user_option
 @store_option
 @json_option
-def evolve(no_wait: bool, store: str | None, as_json: bool) -> None:
+def evolve(no_wait: bool, user: str | None, store: str | None, as_json: bool) -> None:
     """Learn now from all that is pending."""
     with Client() as client:
-        _print_all(client.store(store).skills.evolve(wait=not no_wait), as_json)
+        found = client.store(store).skills.evolve(wait=not no_wait, user=user, all_users=user is None)
+    _print_all(found, as_json)
 
 
 @skills.command()
@@ -79,29 +91,36 @@ def add(folder: Path, store: str | None, as_json: bool) -> None:
 
 @skills.command()
 @click.argument("name")
+@_owner_option
 @store_option
 @json_option
-def approve(name: str, store: str | None, as_json: bool) -> None:
+def approve(name: str, user: str | None, store: str | None, as_json: bool) -> None:
     """Publish the version that waits."""
-    _print_one(Client().store(store).skills.approve(name), as_json)
+    _print_one(Client().store(store).skills.approve(name, user=user), as_json)
 
 
 @skills.command()
 @click.argument("name")
+@_owner_option
 @store_option
 @json_option
-def reject(name: str, store: str | None, as_json: bool) -> None:
+def reject(name: str, user: str | None, store: str | None, as_json: bool) -> None:
     """Refuse the version that waits."""
-    _print_one(Client().store(store).skills.reject(name), as_json)
+    _print_one(Client().store(store).skills.reject(name, user=user), as_json)
 
 
 @skills.command()
 @click.argument("name")
+@_owner_option
 @store_option
 @json_option
-def rollback(name: str, store: str | None, as_json: bool) -> None:
+def rollback(name: str, user: str | None, store: str | None, as_json: bool) -> None:
     """Return to the parent version or, with none, withdraw the skill."""
-    _print_one(Client().store(store).skills.rollback(name), as_json)
+    _print_one(Client().store(store).skills.rollback(name, user=user), as_json)
+
+
+def _whose(owner: Owner | Skill) -> str:
+    return owner.user or ("(shared)" if owner.shared else "(no user)")
 
 
 def _print_one(skill: Skill, as_json: bool) -> None:
@@ -115,9 +134,12 @@ def _print_all(found: Sequence[Skill], as_json: bool) -> None:
     if as_json:
         print_json(found)
         return
-    rows = [(s.name, s.version, s.status, s.staged or "", (s.reason or s.description)[:100]) for s in found]
+    rows = [
+        (s.name, s.version, s.status, _whose(s), s.staged or "", (s.reason or s.description)[:100])
+        for s in found
+    ]
     empty = "No skills. One is learned once a job has worked three times, in more than one session."
-    print_table(["name", "version", "status", "waiting", "description or reason"], rows, empty)
+    print_table(["name", "version", "status", "owner", "waiting", "description or reason"], rows, empty)
 
 
 COMMANDS = (skills,)

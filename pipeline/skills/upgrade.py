@@ -1,0 +1,33 @@
+"""Versions that record no owner are given one, so that it need not be derived at every read."""
+
+from afterturn.contracts.skills import Lineage
+from afterturn.pipeline.dream.pointers import drop_foreign_cues
+from afterturn.pipeline.skills import shelf
+from afterturn.pipeline.skills.book import Book
+from afterturn.pipeline.skills.owners import with_owners
+from afterturn.pipeline.store.draft import Draft, commit_draft
+from afterturn.pipeline.store.store import Store
+
+
+def record_owners(store: Store) -> bool:
+    """One commit, and none if there is nothing to record. Returns whether there was."""
+    if not _with_new_owners(store):
+        return False
+    commit_draft(store, lambda draft: draft_owners(store, draft), stage="evolve")
+    return True
+
+
+def draft_owners(store: Store, draft: Draft) -> None:
+    """For a caller that holds the store's lock."""
+    book = Book(store.layout, draft)
+    for lineage in _with_new_owners(store):
+        book.save(lineage)
+        draft.summary = "owners of skills recorded"
+    drop_foreign_cues(store, draft)
+
+
+def _with_new_owners(store: Store) -> list[Lineage]:
+    if store.sharing == "team":
+        return []  # What a team learns stays without an owner, in case the store becomes private.
+    held = shelf.lineages(store.layout)
+    return [with_owners(store, one) for one in held if any(version.owner is None for version in one.versions)]
