@@ -44,7 +44,7 @@ class Plan:
         erased, waiting = self._select(queued)
         messages = {message_key(item): item for item in erased if isinstance(item, Source)}
         self.messages = len(messages)
-        skills = Skills(store, self.sessions, messages.values(), past_versions(store.layout))
+        skills = Skills(store, self.sessions, messages.values(), past_versions(store.layout), target)
         versions = Versions(store.catalog, target, self.sessions, messages, skills)
         if not target.everything:
             versions.survey(past_versions(store.layout))

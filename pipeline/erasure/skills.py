@@ -1,22 +1,30 @@
 """What is left of the skills once messages are erased. Nothing here writes.
 
 A learned version goes if too few of its sessions remain, or if it has a word from the erased messages alone.
+One that was learned from several users goes if too few users remain behind it, or behind one of its words.
+A user's own skills go with the user.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import chain
 
 from pydantic import ValidationError
 
+from afterturn.contracts.erasure import Target
 from afterturn.contracts.events import Source
-from afterturn.contracts.skills import Lineage, Version
+from afterturn.contracts.skills import Lineage, Owner, Version
 from afterturn.pipeline.checks.terms import SPECIFIC, terms
 from afterturn.pipeline.disk import read_file
-from afterturn.pipeline.language.words import content_stems, has_cjk
+from afterturn.pipeline.language.words import STOP_WORDS, content_stems, has_cjk
 from afterturn.pipeline.skills import shelf
-from afterturn.pipeline.store.layout import message_key, name_key
+from afterturn.pipeline.skills.common import USERS_NEEDED, common_words, plain_words
+from afterturn.pipeline.skills.owners import with_owners
+from afterturn.pipeline.skills.runs import runs_of_sessions
+from afterturn.pipeline.skills.serving import PERSON, named_user
+from afterturn.pipeline.skills.skill_file import SKILL_FILE
+from afterturn.pipeline.store.layout import message_key, name_key, session_key
 from afterturn.pipeline.store.store import Store
 
 FEWEST_SESSIONS = 3
@@ -26,6 +34,25 @@ Numbered = tuple[str, int]
 """A skill's name and a version's number."""
 
 
+class _Sessions:
+    """The sessions that an erasure reaches, by one kind of key: that of the index's `column`."""
+
+    def __init__(
+        self,
+        store: Store,
+        column: str,
+        erased: Collection[Source],
+        key_of: Callable[[Source], str],
+        others: Iterable[str] = (),
+    ) -> None:
+        lost = Counter(map(key_of, erased))
+        self.touched = {*lost, *others}
+        count = f"SELECT count(*) FROM messages WHERE {column} = ?"
+        emptied = {key for key in self.touched if store.catalog.query(count, key).fetchone()[0] <= lost[key]}
+        self.spent = emptied | {key_of(source) for source in erased if source.tool_calls}
+        """Those that lose all their messages, or any of what the agent did."""
+
+
 class Skills:
     def __init__(
         self,
@@ -33,10 +60,14 @@ class Skills:
         sessions: Iterable[str],
         erased: Collection[Source],
         past: Iterable[tuple[str, bytes]],
+        target: Target,
     ) -> None:
         self._store = store
-        self._touched = set(map(name_key, sessions))
-        self._keys = self._spent_sessions(erased)
+        self._user = None if target.session or target.memory else target.user
+        self._sessions = _Sessions(store, "session", erased, lambda one: session_key(one.session, one.user))
+        self._names = _Sessions(
+            store, "name", erased, lambda one: name_key(one.session), map(name_key, sessions)
+        )
         self._disk = dict(self._on_disk())
         self._versions: dict[Numbered, Version] = {}
         self._files: dict[Numbered, set[bytes]] = defaultdict(set)
@@ -52,14 +83,19 @@ class Skills:
             erased,
         )
         self._lost = {n for n in exposed if words[n] & self._foreign or self._is_unfounded(self._versions[n])}
+        self._lost |= {n for n in exposed if self._is_no_longer_common(n)} | self._users_own()
         self.gone = {name for name, _ in self._lost} - {name for name, _ in words.keys() - self._lost}
         """The names of the skills of which no version is left."""
+        recorded = {name for name, _ in self._versions}
+        self.gone |= {
+            _name(path) for path, data in self._disk.items() if self._names_user(path, data)
+        } - recorded
 
     def left_of(self, path: str, data: bytes) -> bytes | None:
         if not path.startswith(_FOLDERS):
             return data
-        name = path.removeprefix(".afterturn/").split("/")[1]
-        if name in self.gone or _numbered(path) in self._lost:
+        name = _name(path)
+        if name in self.gone or _numbered(path) in self._lost or self._names_user(path, data):
             return None
         if lineage := _lineage(path, data):
             left = self._lineage_left(lineage)
@@ -110,7 +146,7 @@ class Skills:
         versions = [
             version.but(
                 parent=next(surviving(version.parent), None),
-                sessions=[key for key in version.sessions if key not in self._keys],
+                sessions=[key for key in version.sessions if key not in self._keys_of(version).spent],
                 merged=[name for name in version.merged if name not in self.gone],
                 reason=version.reason if self.gone.isdisjoint((version.reason or "").split()) else None,
                 retired_at=None if version.number == current != lineage.current else version.retired_at,
@@ -128,19 +164,57 @@ class Skills:
 
     def _is_exposed(self, numbered: Numbered) -> bool:
         """Whether it was learned from an erased message, or from a version that was."""
-        sessions = (key for older in self._ancestry(*numbered) for key in self._versions[older].sessions)
-        return self._versions[numbered].author != "person" and not self._touched.isdisjoint(sessions)
+        line = (self._versions[older] for older in self._ancestry(*numbered))
+        touched = any(not self._keys_of(one).touched.isdisjoint(one.sessions) for one in line)
+        return touched and self._versions[numbered].author != PERSON
+
+    def _keys_of(self, version: Version) -> _Sessions:
+        """A version that is older than owners names a session by its name alone."""
+        by_key = version.owner or not self._sessions.touched.isdisjoint(version.sessions)
+        return self._sessions if by_key else self._names
 
     def _is_unfounded(self, version: Version) -> bool:
-        sessions = set(version.sessions)
-        return bool(sessions & self._keys) and len(sessions - self._keys) < FEWEST_SESSIONS
+        sessions, spent = set(version.sessions), self._keys_of(version).spent
+        return bool(sessions & spent) and len(sessions - spent) < FEWEST_SESSIONS
+
+    def _is_no_longer_common(self, numbered: Numbered) -> bool:
+        version = self._versions[numbered]
+        if not (version.owner and version.owner.shared):
+            return False
+        keys = {key for older in self._ancestry(*numbered) for key in self._versions[older].sessions}
+        runs = runs_of_sessions(self._store, sorted(keys))
+        if all(run.shared for run in runs if run.session_key in version.sessions):
+            return False
+        users = {run.user for run in runs if run.succeeded and run.session_key not in self._sessions.spent}
+        left = [run for run in runs if run.session_key not in self._sessions.touched]
+        now_rare = common_words(runs) - common_words(left) - STOP_WORDS
+        return len(users) < USERS_NEEDED or not now_rare.isdisjoint(plain_words(self._text(numbered)))
+
+    def _users_own(self) -> set[Numbered]:
+        if self._user is None:
+            return set()
+        owners = {
+            (lineage.name, version.number): version.owner
+            for lineage in shelf.lineages(self._store.layout)
+            for version in with_owners(self._store, lineage).versions
+        }
+        own = Owner(user=self._user)
+        return {n for n, version in self._versions.items() if (version.owner or owners.get(n)) == own}
+
+    def _names_user(self, path: str, data: bytes) -> bool:
+        """Whether a person wrote it for the erased user. No record may know of it yet."""
+        is_skill_file = path.lower() == f"{shelf.published_folder(_name(path))}/{SKILL_FILE}".lower()
+        return self._user is not None and is_skill_file and named_user(data) == self._user
 
     def _is_clean(self, text: str) -> bool:
         return self._foreign.isdisjoint(content_stems(text))
 
     def _words(self, numbered: Numbered) -> set[str]:
+        return set(content_stems(self._text(numbered)))
+
+    def _text(self, numbered: Numbered) -> str:
         texts = (data.decode(errors="replace") for data in self._files[numbered])
-        return set(content_stems(" ".join([self._versions[numbered].description, *texts])))
+        return " ".join([self._versions[numbered].description, *texts])
 
     def _only_erased(self, suspects: set[str], erased: Collection[Source]) -> set[str]:
         suspects = set(filter(_is_distinctive, suspects))
@@ -151,17 +225,15 @@ class Skills:
                 foreign -= _said(source)
         return foreign
 
-    def _spent_sessions(self, erased: Collection[Source]) -> set[str]:
-        """The keys of those that lose all their messages, or any of what the agent did."""
-        lost = Counter(name_key(source.session) for source in erased)
-        count = "SELECT count(*) FROM messages WHERE name = ?"
-        emptied = {k for k in self._touched if self._store.catalog.query(count, k).fetchone()[0] <= lost[k]}
-        return emptied | {name_key(source.session) for source in erased if source.tool_calls}
-
     def _on_disk(self) -> Iterator[tuple[str, bytes]]:
         root = self._store.layout.root
         for path in (path for folder in _FOLDERS for path in (root / folder).rglob("*") if path.is_file()):
             yield str(path.relative_to(root)), read_file(path) or b""
+
+
+def _name(path: str) -> str:
+    """Of the skill that a file belongs to."""
+    return path.removeprefix(".afterturn/").split("/")[1]
 
 
 def _said(source: Source) -> set[str]:

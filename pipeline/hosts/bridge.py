@@ -91,12 +91,12 @@ class Bridge:
             return recall(self.home, self._url, self.store(cwd), query, options, seconds)
         return resident.recall(self.home, self.store(cwd), query, options, seconds)
 
-    def mirror_skills(self, folder: str, cwd: str | None) -> None:
+    def mirror_skills(self, folder: str, cwd: str | None, several_users: bool = False) -> None:
         """Keep the store's published skills in one of the host's skill folders, from now on."""
         from afterturn.pipeline.hosts.mirror import mirror
 
         if not self._url:
-            mirror(self.home, self.store(cwd), os.path.expanduser(folder))
+            mirror(self.home, self.store(cwd), os.path.expanduser(folder), self.user, several_users)
 
     def place(self, key: str) -> "Json":
         """What `publish` last kept for a transcript or session."""

@@ -48,11 +48,14 @@ def without_rare_requests(runs: Sequence[Run]) -> list[Run]:
 
 
 def common_words(runs: Sequence[Run]) -> set[str]:
-    return {str(word) for word in _given_by_enough((run.user, w) for run in runs for w in _words(run))}
+    """As `plain_words` gives them."""
+    common = _given_by_enough((run.user, word) for run in runs for word in _words(run))
+    return plain_words(" ".join(map(str, common)))
 
 
-def words_in(text: str) -> list[str]:
-    return _WORD.findall(fold(text))
+def plain_words(text: str) -> set[str]:
+    """Parted at hyphens and underscores too, since the names of skills and tools are joined by them."""
+    return set(_WORD.findall(re.sub("[-_]", " ", fold(text))))
 
 
 def _given_by_enough(given: Iterable[tuple[str | None, Hashable]]) -> set[Hashable]:
@@ -65,7 +68,7 @@ def _given_by_enough(given: Iterable[tuple[str | None, Hashable]]) -> set[Hashab
 
 def _words(run: Run) -> list[str]:
     steps = (f"{step.action} {step.arguments} {step.error or ''}" for step in run.steps)
-    return words_in(" ".join([run.request, *steps]))
+    return _WORD.findall(fold(" ".join([run.request, *steps])))
 
 
 def _facts(run: Run) -> Iterator[Hashable]:

@@ -124,7 +124,7 @@ def _with_own_sessions(store: Store, version: Version) -> Version:
     """The key of another user's session would let a guess at their name be checked."""
     if sees(store, UNATTRIBUTED):
         return version
-    return version.but(sessions=sorted(sessions_named(store, version.sessions)))
+    return version.but(sessions=sorted(sessions_named(store, version.sessions).keys() & version.sessions))
 
 
 def _standing(lineage: Lineage) -> Version:

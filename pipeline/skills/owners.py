@@ -13,7 +13,7 @@ from afterturn.contracts.skills import Lineage, Owner, Package, Procedure, Run, 
 from afterturn.contracts.users import ALL_USERS
 from afterturn.pipeline.language.words import STOP_WORDS
 from afterturn.pipeline.skills import shelf
-from afterturn.pipeline.skills.common import USERS_NEEDED, common_part, common_words, words_in
+from afterturn.pipeline.skills.common import USERS_NEEDED, common_part, common_words, plain_words
 from afterturn.pipeline.skills.lessons import outline
 from afterturn.pipeline.skills.mining import actions_of_job
 from afterturn.pipeline.skills.runs import runs_of_sessions
@@ -59,7 +59,7 @@ def with_owners(store: Store, lineage: Lineage) -> Lineage:
     return lineage.but(versions=[v.but(owner=_owner(store, lineage, v)) for v in lineage.versions])
 
 
-def ancestry(lineage: Lineage, version: Version) -> Iterator[Version]:
+def _ancestry(lineage: Lineage, version: Version) -> Iterator[Version]:
     """The version itself, then its parents."""
     found: Version | None = version
     while found:
@@ -76,7 +76,7 @@ def _owner(store: Store, lineage: Lineage, version: Version) -> Owner:
     if version.owner is not None:
         return version.owner
     store = store.seen_by(ALL_USERS)
-    line = list(ancestry(lineage, version))
+    line = list(_ancestry(lineage, version))
     if version.author == PERSON:
         by_text = Owner(**owner_by_text(saved_bytes(_package(store, lineage, version))))
         if by_text.user:
@@ -108,20 +108,14 @@ def _holds_only_common(package: Package, version: Version, runs: list[Run], writ
     cut = common_part(runs)
     procedure = Procedure(job=version.job, name="skill", actions=[*outline(cut, core)], runs=cut, basis="")
     harmless = [*written, *(write_skill(procedure, "skill", base) for base in (None, *written))]
-    allowed = STOP_WORDS.union(*map(words_of, harmless), *map(_parts, common_words(runs)))
-    return words_of(package) <= allowed
+    allowed = STOP_WORDS.union(*map(_words_of, harmless), common_words(runs))
+    return _words_of(package) <= allowed
 
 
-def words_of(package: Package) -> set[str]:
+def _words_of(package: Package) -> set[str]:
     """Of its name, its paths and its files."""
     texts = (data.decode(errors="replace") for data in package.files.values())
-    text = _OUR_COMMENTS.sub("", " ".join([package.name, *package.files, *texts]))
-    return {part for word in words_in(text) for part in _parts(word)}
-
-
-def _parts(word: str) -> list[str]:
-    """A name joins words by hyphens, and a tool's name by underscores."""
-    return re.split(r"[-_]+", word)
+    return plain_words(_OUR_COMMENTS.sub("", " ".join([package.name, *package.files, *texts])))
 
 
 def _package(store: Store, lineage: Lineage, version: Version) -> Package:

@@ -4,7 +4,7 @@ from afterturn.contracts.skills import Lineage
 from afterturn.pipeline.dream.pointers import drop_foreign_cues
 from afterturn.pipeline.skills import shelf
 from afterturn.pipeline.skills.book import Book
-from afterturn.pipeline.skills.owners import with_owners
+from afterturn.pipeline.skills.owners import sessions_named, with_owners
 from afterturn.pipeline.store.draft import Draft, commit_draft
 from afterturn.pipeline.store.store import Store
 
@@ -30,4 +30,13 @@ def _with_new_owners(store: Store) -> list[Lineage]:
     if store.sharing == "team":
         return []  # What a team learns stays without an owner, in case the store becomes private.
     held = shelf.lineages(store.layout)
-    return [with_owners(store, one) for one in held if any(version.owner is None for version in one.versions)]
+    return [_recorded(store, one) for one in held if any(version.owner is None for version in one.versions)]
+
+
+def _recorded(store: Store, lineage: Lineage) -> Lineage:
+    """Its sessions, too, are then named by keys that tell their users apart."""
+    versions = [
+        old if old.owner else new.but(sessions=sorted(sessions_named(store, old.sessions)))
+        for old, new in zip(lineage.versions, with_owners(store, lineage).versions, strict=True)
+    ]
+    return lineage.but(versions=versions)

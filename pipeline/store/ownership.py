@@ -17,10 +17,11 @@ from afterturn.contracts.changes import Dropped
 from afterturn.contracts.errors import InvalidInput
 from afterturn.contracts.events import Source, SourceOutcome
 from afterturn.contracts.memories import Evidence, Memory
+from afterturn.contracts.skills import Owner
 from afterturn.contracts.users import Reader, Sharing
 from afterturn.pipeline.client import fields
 
-Owned = Source | SourceOutcome | Evidence | Dropped | Memory
+Owned = Source | SourceOutcome | Evidence | Dropped | Memory | Owner
 
 NOBODY = "nobody"
 SHARED = "shared"

@@ -15,7 +15,7 @@ from afterturn.pipeline.hosts.users import runs_by_user, user_id
 
 def handle(payload: dict[str, Any], bridge: Bridge) -> str:
     if payload["event"] == "load":
-        bridge.mirror_skills(os.path.join(payload["state"], "skills"), None)
+        bridge.mirror_skills(os.path.join(payload["state"], "skills"), None, several_users=True)
     elif payload["event"] == "pre_llm_call":
         return _recall(payload, bridge)
     else:

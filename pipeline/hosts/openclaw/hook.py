@@ -31,7 +31,7 @@ def handle(payload: dict[str, Any], bridge: Bridge) -> str:
         _publish(kind, payload, bridge)
         return ""
     folder, words = payload.get("workspaceDir"), words_of(payload["prompt"])
-    bridge.mirror_skills(os.path.join(payload["state"], "skills"), folder)
+    bridge.mirror_skills(os.path.join(payload["state"], "skills"), folder, several_users=True)
     return words and bridge.recall(words, folder, user=_channel_sender(payload) or _signed_in(payload, words))
 
 
