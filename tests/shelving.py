@@ -16,7 +16,9 @@ description: Release a new version.
 """
 
 
-def shelve(client, text=RELEASE, sessions=(), author="builtin", extra=None, name="release", merged=()):
+def shelve(
+    client, text=RELEASE, sessions=(), author="builtin", extra=None, name="release", merged=(), owner=None
+):
     store = client.stores.for_writing("default")
     package = Package(name=name, files={"SKILL.md": text.encode(), **(extra or {})})
     version = Version(
@@ -27,6 +29,7 @@ def shelve(client, text=RELEASE, sessions=(), author="builtin", extra=None, name
         sessions=[name_key(session) for session in sessions],
         merged=list(merged),
         author=author,
+        owner=owner,
         created_at="2026-01-01T00:00:00Z",
     )
 

@@ -36,7 +36,7 @@ def _with_new_owners(store: Store) -> list[Lineage]:
 def _recorded(store: Store, lineage: Lineage) -> Lineage:
     """Its sessions, too, are then named by keys that tell their users apart."""
     versions = [
-        old if old.owner else new.but(sessions=sorted(sessions_named(store, old.sessions)))
+        old if old.owner else new.but(sessions=sorted(sessions_named(store, old.sessions) or old.sessions))
         for old, new in zip(lineage.versions, with_owners(store, lineage).versions, strict=True)
     ]
     return lineage.but(versions=versions)

@@ -6,10 +6,12 @@ from pathlib import Path
 import pytest
 
 from afterturn.contracts.memories import Memory
+from afterturn.contracts.skills import Owner
 from afterturn.pipeline.client.watch import Watch
 from afterturn.pipeline.dream.coverage import Coverage
 from afterturn.pipeline.erasure.erase import erase
 from afterturn.pipeline.repair import swap
+from afterturn.pipeline.skills.upgrade import record_owners
 from afterturn.pipeline.store.verify import verify
 from tests.inline import drain, dream, tell, texts
 from tests.shelving import RELEASE, shelve
@@ -66,10 +68,35 @@ def test_what_a_person_decided_stays_and_users_share_no_cue(client):
     store.remember("Always run pytest before git push.", kind="instruction")
     for name, text in zip(("ada", "bob"), COVERED, strict=True):
         tell(store, text, user=name)
-    shelve(client)
+    shelve(client, owner=Owner(shared=True))
     dream(client)
-    assert sorted(texts(store)) == ["Always run pytest before git push.", CUE, CUE]
+    assert sorted(texts(store, all_users=True)) == ["Always run pytest before git push.", CUE, CUE]
+    assert sorted(texts(store, user="ada")) == ["Always run pytest before git push.", CUE]
     assert dream(client).outcome == "unchanged"
+
+
+@pytest.mark.parametrize(("owner", "wanted"), [(Owner(user="ada"), CUE), (Owner(), COVERED[0])])
+def test_a_cue_names_only_a_skill_that_its_user_is_served(client, owner, wanted):
+    store = client.store()
+    for name, text in zip(("ada", "bob"), COVERED, strict=True):
+        tell(store, text, user=name)
+    shelve(client, owner=owner)
+    dream(client)
+    assert [texts(store, user=name) for name in ("ada", "bob")] == [[wanted], [COVERED[1]]]
+
+
+def test_a_cue_goes_once_its_skill_turns_out_to_be_another_user_s(client):
+    store = client.store()
+    store.configure(sharing="team")
+    tell(store, "Release it.", user="ada", session="hers")
+    tell(store, COVERED[1], user="bob")
+    held = shelve(client, sessions=["hers"])
+    dream(client)
+    assert texts(store, user="bob") == [CUE]
+    store.configure(sharing="private")
+    record_owners(held)
+    assert texts(store, user="bob") == [COVERED[1]]
+    assert [memory.text for memory in held.catalog.memories()] == [COVERED[1]]
 
 
 def test_they_return_as_the_skill_covers_less_and_goes(client, store, cue):
