@@ -244,6 +244,9 @@ class StoreClient:
             raise InvalidInput("sharing must be private or team")
         store = self._stores.for_writing(self.name)
         change_sharing(store, sharing)
+        from afterturn.pipeline.skills.upgrade import follow_sharing  # Skills are slow to import.
+
+        follow_sharing(store, str(self._client.settings.home))
         return users.describe_store(store)
 
     @served("GET", "log")

@@ -2,6 +2,7 @@
 
 from afterturn.contracts.skills import Lineage
 from afterturn.pipeline.dream.pointers import drop_foreign_cues
+from afterturn.pipeline.hosts.mirror import refresh
 from afterturn.pipeline.skills import shelf
 from afterturn.pipeline.skills.book import Book
 from afterturn.pipeline.skills.owners import sessions_named, with_owners
@@ -15,6 +16,12 @@ def record_owners(store: Store) -> bool:
         return False
     commit_draft(store, lambda draft: draft_owners(store, draft), stage="evolve")
     return True
+
+
+def follow_sharing(store: Store, home: str) -> None:
+    """After a store became private or a team's, so that the hosts' folders follow at once."""
+    record_owners(store)
+    refresh(home, store.name)
 
 
 def draft_owners(store: Store, draft: Draft) -> None:

@@ -11,9 +11,11 @@ from afterturn.contracts.changes import Record
 from afterturn.pipeline.erasure import rewrite
 from afterturn.pipeline.erasure.jobs import Leftovers
 from afterturn.pipeline.ids import random_id
+from afterturn.pipeline.skills.upgrade import draft_owners
 from afterturn.pipeline.store import journal
 from afterturn.pipeline.store.attribution import Attribution
 from afterturn.pipeline.store.cues import write_cues
+from afterturn.pipeline.store.draft import Draft
 from afterturn.pipeline.store.layout import FORMAT
 from afterturn.pipeline.store.separation import commit_separation
 from afterturn.pipeline.store.store import Store, Writer
@@ -30,10 +32,13 @@ def upgrade(store: Store) -> None:
 
 
 def _give_everything_an_owner(store: Store) -> None:
-    """Format 2: every message and memory has one owner, and no memory joins two."""
+    """Format 2: every message, memory and skill has one owner, and no memory joins two."""
     _attribute(store)
     store.index.catch_up()
     commit_separation(store, Writer(store))
+    draft = Draft(store.catalog)
+    draft_owners(store, draft)
+    Writer(store).commit(draft.change_set(UPGRADE_STAGE))
     write_cues(store.layout, store.index)
 
 

@@ -24,10 +24,10 @@ HELD = [
 
 def check_whole(store):
     checked = store.verify()
-    # 18 commits were written, and the upgrade adds one: what `remember` stored becomes shared.
-    assert (checked.damage, checked.commits, checked.messages) == ([], 19, 31)
+    # 18 commits were written, and the upgrade adds two: for the owners of memories, and of skills.
+    assert (checked.damage, checked.commits, checked.messages) == ([], 20, 31)
     assert [(memory.status, memory.text) for memory in store.list(all=True, all_users=True)] == HELD
-    assert [(skill.name, skill.status) for skill in store.skills.list()] == [
+    assert [(skill.name, skill.status) for skill in store.skills.list(all_users=True)] == [
         ("npm-version-publish", "published")
     ]
     assert (

@@ -11,7 +11,6 @@ from afterturn.pipeline.client.watch import Watch
 from afterturn.pipeline.dream.coverage import Coverage
 from afterturn.pipeline.erasure.erase import erase
 from afterturn.pipeline.repair import swap
-from afterturn.pipeline.skills.upgrade import record_owners
 from afterturn.pipeline.store.verify import verify
 from tests.inline import drain, dream, tell, texts
 from tests.shelving import RELEASE, shelve
@@ -94,7 +93,6 @@ def test_a_cue_goes_once_its_skill_turns_out_to_be_another_user_s(client):
     dream(client)
     assert texts(store, user="bob") == [CUE]
     store.configure(sharing="private")
-    record_owners(held)
     assert texts(store, user="bob") == [COVERED[1]]
     assert [memory.text for memory in held.catalog.memories()] == [COVERED[1]]
 

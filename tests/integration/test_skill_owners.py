@@ -177,13 +177,16 @@ def test_unattributed_runs_teach_nothing(store):
     assert owners(store) == []
 
 
-def test_a_team_has_all_in_common_until_it_becomes_private(store):
+def test_a_team_has_all_in_common_until_it_becomes_private(store, home, tmp_path):
     store.configure(sharing="team")
     refund(store, "ada", "12")
     refund(store, "bob", "1")
     drain()
     assert owners(store, user="dan") == [("", True)]
+    mirror(str(home), "default", str(tmp_path / "dan"), "dan")
+    assert any((tmp_path / "dan").iterdir())
     store.configure(sharing="private")
+    assert not any((tmp_path / "dan").iterdir())
     assert [served(store, user=who) for who in ("ada", "bob", None)] == ["", "", ""]
 
 
