@@ -44,12 +44,19 @@ class Versions:
         self._sessions = sessions
         self._erased = erased
         self._lost: set[str] = set()
+        self._ended: set[tuple[str, str]] = set()
+        """The path and id of each memory whose last version is erased."""
         self._lost_words: dict[str, set[str]] = {}
 
     def survey(self, versions: Iterable[tuple[str, bytes]]) -> None:
         """Note the paths and ids of erased memories: an edit may since have cut one off from its evidence."""
         for path, data in versions:
-            if (memory := parsed(path, data)) and self._memory(memory) is None:
+            if (memory := parsed(path, data)) is None:
+                continue
+            if self._memory(memory) is not None:
+                self._ended.discard((path, memory.id))
+            else:
+                self._ended.add((path, memory.id))
                 self._lost |= {path, memory.id}
                 self._lost_words[memory.id] = self._words(memory.sources) | self._inherited(memory)
 
@@ -60,6 +67,9 @@ class Versions:
             return self._skills.left_of(path, data)
         if (memory := parsed(path, data)) is None:
             return None if path in self._lost else data
+        # Its versions from before it was split cite other owners too, but are in its own owner's words.
+        if (path, memory.id) in self._ended and len({cited.user for cited in memory.sources}) > 1:
+            return None
         anothers = self._target.user and memory.user not in (None, self._target.user)
         if not (memory.sources or anothers) and not self._lost.isdisjoint((path, memory.id)):
             return None
@@ -92,6 +102,7 @@ class Versions:
             return None
         return memory.but(
             sources=kept,
+            shared=memory.shared and any(e.shared for e in kept) == any(e.shared for e in memory.sources),
             findings=[],
             entities=[*filter(stays, memory.entities)],
             aliases=[*filter(stays, memory.aliases)],

@@ -14,6 +14,9 @@ from afterturn.contracts.memories import Memory
 from afterturn.pipeline.disk import read_file, writing_to
 from afterturn.pipeline.erasure.versions import parsed
 from afterturn.pipeline.portability.scratch import scratch
+from afterturn.pipeline.skills import shelf
+from afterturn.pipeline.skills.owners import with_owners
+from afterturn.pipeline.skills.serving import named_user
 from afterturn.pipeline.store import journal
 from afterturn.pipeline.store.edits import notice_edits
 from afterturn.pipeline.store.owner_copies import owner_copies
@@ -51,6 +54,7 @@ def _users_data(store: Store, user: str) -> ChangeSet:
             *(SourceOutcome.model_validate_json(body) for (body,) in outcomes),
         ],
         memories=_memories(store, user),
+        files=dict(_skill_files(store, user)),
         dropped=[*_dropped(store, user)],
     )
 
@@ -83,3 +87,25 @@ def _dropped(store: Store, user: str) -> Iterator[Dropped]:
     for (number,) in store.catalog.query("SELECT number FROM commits WHERE dropped > 0").fetchall():
         if record := journal.record(store.layout, number):
             yield from (refused for refused in record.dropped if refused.user == user)
+
+
+def _skill_files(store: Store, user: str) -> Iterator[tuple[str, bytes]]:
+    """The versions that are the user's own, and the skills written by hand that name them."""
+    layout, folders, current = store.layout, [], set()
+    for lineage in shelf.lineages(layout):
+        versions = with_owners(store, lineage).versions
+        if not (own := {v.number: v for v in versions if v.owner and v.owner.user == user}):
+            continue
+        kept = [v.but(parent=v.parent if v.parent in own else None, merged=[]) for v in own.values()]
+        part = lineage.but(versions=kept, current=lineage.current if lineage.current in own else None)
+        yield shelf.lineage_path(lineage.name), part.model_dump_json(indent=1).encode()
+        folders += [shelf.version_folder(lineage.name, number) for number in own]
+        if part.current:
+            current.add(lineage.name)
+    for name in shelf.published_names(layout):
+        named = named_user(shelf.published_head(layout, name))
+        if named == user or (named is None and name in current):
+            folders.append(shelf.published_folder(name))
+    for folder in folders:
+        if package := shelf.load(layout, folder):
+            yield from ((f"{folder}/{path}", data) for path, data in package.files.items())

@@ -54,3 +54,12 @@ def test_a_home_of_format_1_opens_and_its_work_goes_on(client, home):
 def test_an_export_of_format_1_is_imported(client):
     import_store(client.stores, HERE / "export-1.tar.gz")
     check_whole(client.store("acme"))
+
+
+def test_a_skill_of_format_1_goes_with_the_user_of_its_sessions(client):
+    """Two of its three sessions are ada's, though their tool calls came with no user."""
+    import_store(client.stores, HERE / "export-1.tar.gz")
+    store = client.store("acme")
+    store.erase(user="ada")
+    assert store.skills.list(all_users=True) == []
+    assert store.verify().damage == []

@@ -145,7 +145,9 @@ def test_work_that_was_waiting_completes(client, store):
 def test_erasure_takes_what_the_upgrade_gave_the_user(store, home):
     store.erase(user="alice")
     drain()
-    assert not files_with(home, "alice", "peanuts", "Biscuit", "flowerpot", "chess", "Oslo", "Globex")
+    assert not files_with(
+        home, "alice", "peanuts", "Biscuit", "flowerpot", "chess", "Oslo", "Globex", "Roadrunner"
+    )
     assert set(texts(store, user="bob")) == BOBS | SHARED | {"bob likes sailing.", "bob likes rowing."}
     assert (store.verify().damage, store.verify().edits) == ([], [])
 

@@ -12,7 +12,8 @@ from afterturn.contracts.jobs import Stage
 from afterturn.pipeline.portability.imports import import_store
 from afterturn.pipeline.store.draft import commit_draft
 from afterturn.workers.cli.portability import export
-from tests.inline import assistant, drain, texts, user
+from tests.inline import assistant, drain, tell, texts, user
+from tests.shelving import RELEASE, shelve
 
 HERS = [user("I live in Zanzibar.", id="1"), assistant("Zanzibar sounds lovely.", id="2")]
 HIS = [user("I live in Lisbon.", id="1"), assistant("Lisbon sounds lovely.", id="2")]
@@ -243,6 +244,23 @@ def test_a_users_export_holds_all_of_theirs_and_nothing_else(client, store, home
         client.stores.existing("hers").catalog.query("SELECT user FROM outcomes").fetchall()[0][0] == "alice"
     )
     assert not list((home / "stores/s/.afterturn/staging").glob("export-*"))
+
+
+def test_a_users_export_holds_their_own_skills_alone(client, home):
+    store = client.store()
+    for name in ("alice", "bob"):
+        tell(store, "Release it.", session=name, user=name)
+        shelve(client, RELEASE.replace("release", f"by-{name}", 1), sessions=[name], name=f"by-{name}")
+    for name, line in (("for-alice", "user: alice\n"), ("for-everyone", "")):
+        (folder := home / "stores/default/skills" / name).mkdir()
+        (folder / "SKILL.md").write_text(f"---\nname: {name}\ndescription: Tidy up.\n{line}---\nTidy up.\n")
+
+    data = exported(store, "jsonl", "alice")
+
+    assert b"bob" not in data and b"for-everyone" not in data
+    import_store(client.stores, io.BytesIO(data), "hers")
+    listed = client.store("hers").skills.list(user="alice")
+    assert [(skill.name, skill.user) for skill in listed] == [("by-alice", "alice"), ("for-alice", "alice")]
 
 
 def test_an_export_from_a_team_store_holds_no_other_users_words(client, store):
