@@ -4,10 +4,11 @@ from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from pydantic import BeforeValidator, ConfigDict, Field
 
-from afterturn.contracts.base import Contract, Moment
+from afterturn.contracts.base import Contract
 from afterturn.contracts.candidates import Kind
 from afterturn.contracts.events import Outcome
 from afterturn.contracts.limits import EVENT_BYTES
+from afterturn.contracts.users import Sharing, StoreSummary
 
 DELIVERY_BYTES = 2 * EVENT_BYTES
 """Room for a full delivery of the outbox that ends with an event of the greatest size."""
@@ -17,6 +18,7 @@ WAIT_SECONDS = 60
 """The longest that one request waits for the pipeline."""
 
 T = TypeVar("T")
+Level = Literal["read", "write", "admin"]
 
 
 class Fault(Contract):
@@ -32,6 +34,7 @@ class Page(Contract, Generic[T]):
     items: list[T]
     cursor: str | None = None
     """Send it back for the next page. None on the last."""
+    warnings: list[str] = Field(default_factory=list)
 
 
 class Health(Contract):
@@ -48,7 +51,7 @@ Name = Annotated[str | None, BeforeValidator(_digits, json_schema_input_type=str
 
 class _Body(Contract):
     # FastAPI warns of every body whose model is built late.
-    model_config = ConfigDict(defer_build=False)
+    model_config = ConfigDict(defer_build=False, extra="forbid")
 
 
 class _Turns(_Body):
@@ -102,15 +105,13 @@ class ReceiptState(Contract):
     """Once it is no longer pending, the messages that it added. The others were already held."""
 
 
-class StoreName(Contract):
+class Pending(Contract):
+    pending: bool
+
+
+class ListedStore(StoreSummary):
     name: str
-
-
-class Session(Contract):
-    session: str
-    messages: int
-    first_at: Moment
-    last_at: Moment
+    """The same as `store`."""
 
 
 class Remember(_Body):
@@ -118,13 +119,11 @@ class Remember(_Body):
     kind: Kind | None = None
     session: Name = None
     user: Name = None
+    shared: bool | None = None
+    """By default it is for every user only if it has no user, and is in no user's session."""
 
 
 class Question(_Body):
-    """A field that is not listed here is ignored, with a warning in the result."""
-
-    model_config = ConfigDict(extra="allow")
-
     query: str
     limit: int | None = None
     budget: int | None = None
@@ -133,6 +132,7 @@ class Question(_Body):
     effort: Literal["low", "high"] | None = None
     answer: bool | None = None
     user: Name = None
+    all_users: bool | None = None
     explain: bool | None = None
 
 
@@ -141,38 +141,59 @@ class Correction(_Body):
     memory: str | None = None
     session: Name = None
     user: Name = None
+    all_users: bool = False
+    shared: Literal[False] | None = None
+    """False for a model's tool: nothing that it writes is then for every user."""
 
 
-class _Order(_Body):
-    # A misspelt `dry_run` must not pass in silence.
-    model_config = ConfigDict(extra="forbid")
+class StoreSettings(_Body):
+    sharing: Sharing
 
 
-class DreamOrder(_Order):
+class TokenOrder(_Body):
+    name: str | None = None
+    """A note of whom it is for."""
+    store: str | None = None
+    """By default the caller's, if its token has only one; else the server's default."""
+    level: Level = "write"
+    user: Name = None
+    expires: str | int | None = Field(None, examples=["30d"])
+    """A duration or a time. By default, when the caller's token does."""
+
+
+class SkillOrder(_Body):
+    user: Name = None
+    """With it, the skill must be this user's alone."""
+
+
+class DreamOrder(_Body):
     dry_run: bool = False
 
 
-class RevertOrder(_Order):
+class RevertOrder(_Body):
     """A commit must meet every condition that is given."""
 
     commits: list[str] = Field(default_factory=list)
     since: str | None = None
     until: str | None = None
     session: Name = None
+    user: Name = None
     model: str | None = None
     prompt: str | None = None
     dry_run: bool = False
 
 
-class RebuildOrder(_Order):
+class RebuildOrder(_Body):
     apply: bool = False
 
 
-class ErasureOrder(_Order):
-    """Give exactly one of the first four."""
+class ErasureOrder(_Body):
+    """Give one of the first four. `user` may also go with `session` or `memory`, and narrows it."""
 
     session: Name = None
     user: Name = None
     memory: str | None = None
     everything: bool = False
     dry_run: bool = False
+    by_name: bool = True
+    """Whether messages with no user go too if they bear `user`'s name. Never for a token that is bound to one."""

@@ -11,18 +11,18 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Literal
 
 from pydantic import ValidationError
 
 from afterturn.contracts.base import Contract, Moment
 from afterturn.contracts.errors import InvalidInput, NotFound
+from afterturn.contracts.http import Level as Level
 from afterturn.pipeline.client import fields
 from afterturn.pipeline.disk import read_file, replace_file, sync, write_file, writing_to
 from afterturn.pipeline.home import make_folder, store_name
 from afterturn.pipeline.settings import Settings
+from afterturn.pipeline.token_text import new_token
 
-Level = Literal["read", "write", "admin"]
 LEVELS: tuple[Level, ...] = ("read", "write", "admin")
 """Each includes those before it."""
 
@@ -37,7 +37,19 @@ class Grant(Contract):
     level: Level
     stores: list[str] | None
     """None for every store."""
+    user: str | None = None
+    """The one user that it acts for. None for an application's or an operator's token."""
     created_at: Moment | None = None
+    expires_at: Moment | None = None
+
+    @property
+    def expired(self) -> bool:
+        return self.expires_at is not None and self.expires_at <= datetime.now(UTC)
+
+    @property
+    def only_store(self) -> str | None:
+        """Its store if it has just one, which its requests then need not name."""
+        return self.stores[0] if self.stores and len(self.stores) == 1 else None
 
     def allows(self, store: str | None, level: Level) -> bool:
         """A `store` of None asks about all stores at once."""
@@ -60,7 +72,8 @@ def grant_of(settings: Settings, hashed: str) -> Grant | None:
     """The caller must know that whoever shows this hash had the token."""
     if hmac.compare_digest(hashed, token_hash(admin_token(settings))):
         return ADMIN
-    return _read(settings.home / "tokens" / f"{hashed}.json")
+    grant = _read(settings.home / "tokens" / f"{hashed}.json")
+    return None if grant is None or grant.expired else grant
 
 
 def admin_token(settings: Settings) -> str:
@@ -71,7 +84,7 @@ def admin_token(settings: Settings) -> str:
     if not path.exists():
         with writing_to(settings.home):
             draft = Path(make_folder(settings.home, "tokens")) / f".draft-{secrets.token_hex(6)}"
-            write_file(draft, f"{_generate()}\n".encode())
+            write_file(draft, f"{new_token()}\n".encode())
             with suppress(FileExistsError):  # Of two processes that race, both take the first one's.
                 os.link(draft, path)
             draft.unlink()
@@ -84,14 +97,26 @@ def admin_token(settings: Settings) -> str:
     return token
 
 
-def create(settings: Settings, stores: Sequence[str] | None, level: Level, name: str = "") -> Issued:
-    token = _generate()
+def create(
+    settings: Settings,
+    stores: Sequence[str] | None,
+    level: Level,
+    name: str = "",
+    *,
+    user: str | None = None,
+    expires_at: datetime | None = None,
+) -> Issued:
+    # A blank user is refused: taken as none, it would give a token for everybody's data.
+    user = fields.user_name(user)
+    token = new_token(user)
     grant = Grant(
         id=token_hash(token)[:_ID_CHARACTERS],
         name=fields.name(name, "a token's name") or "",
         level=level,
         stores=None if stores is None else sorted({store_name(store) for store in stores}),
+        user=user,
         created_at=datetime.now(UTC),
+        expires_at=expires_at,
     )
     with writing_to(settings.home):
         folder = Path(make_folder(settings.home, "tokens"))
@@ -100,7 +125,7 @@ def create(settings: Settings, stores: Sequence[str] | None, level: Level, name:
 
 
 def listed(settings: Settings) -> list[Grant]:
-    """Oldest first. The admin token is not among them."""
+    """Oldest first, expired ones too. The admin token is not among them."""
     return sorted(_held(settings).values(), key=lambda grant: str(grant.created_at))
 
 
@@ -124,10 +149,6 @@ def _read(path: Path) -> Grant | None:
         return Grant.model_validate_json(read_file(path) or b"")
     except ValidationError:
         return None
-
-
-def _generate() -> str:
-    return f"aft_{secrets.token_urlsafe(32)}"
 
 
 def token_hash(token: str) -> str:

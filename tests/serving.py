@@ -6,10 +6,10 @@ from afterturn.pipeline import tokens
 from afterturn.workers.api.app import create_app
 
 
-def bearer(client, *stores, level="admin"):
-    """With no store, the admin token."""
+def bearer(client, *stores, level="admin", **limits):
+    """With no store, the admin token. `limits` are `user` and `expires_at`."""
     settings = client.settings
-    token = tokens.create(settings, stores, level).token if stores else tokens.admin_token(settings)
+    token = tokens.create(settings, stores, level, **limits).token if stores else tokens.admin_token(settings)
     return {"Authorization": f"Bearer {token}"}
 
 

@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 from afterturn.contracts import errors
 from afterturn.contracts.errors import AfterturnError, InvalidInput, LimitExceeded, Unavailable
 from afterturn.pipeline.retry_after import seconds_asked
+from afterturn.pipeline.token_text import user_tag
 
 _ERRORS = {
     name.lower(): kind
@@ -37,6 +38,7 @@ class Connection:
         if not (token.isascii() and token.isprintable()):
             raise InvalidInput("AFTERTURN_TOKEN holds a character that no token has; copy it again")
         self._kind = http.client.HTTPSConnection if secure else http.client.HTTPConnection
+        self.user_tag = user_tag(token)
         self._prefix = parts.path
         self._headers = {"Content-Type": "application/json", "Authorization": f"Bearer {token}".strip()}
         self._headers |= headers or {}
@@ -77,6 +79,8 @@ class Connection:
             code, message = str(told["code"]), str(told["message"])
         except (ValueError, KeyError, TypeError):
             code, message = "", f"HTTP {answer.status}"
+        if code == "other_user":  # The token is good, and no retry can make the request so.
+            return InvalidInput(message)
         if answer.status in (401, 403):
             return Unavailable(f"{self.url} refuses the token ({message}); check AFTERTURN_TOKEN")
         if answer.status < 400:

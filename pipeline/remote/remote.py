@@ -25,7 +25,9 @@ _log = logging.getLogger("afterturn")
 
 def connect(home: AnyPath, url: str, token: str | None) -> "Remote":
     server = Connection(url, token)
-    return Remote(Courier(outbox_for(home, url), server))
+    # A bound token gives its user to every event that it sends, so it must not share an outbox with others.
+    destination = f"{server.url}#{server.user_tag}" if server.user_tag else server.url
+    return Remote(Courier(outbox_for(home, destination), server))
 
 
 class Remote:
@@ -78,7 +80,12 @@ class Remote:
 
     def wait_for_all(self, store: str | None, timeout: float | None) -> None:
         def finished(seconds: float) -> bool:
-            return not self.courier.waiting(store) and not self._status_there(store, seconds).events.pending
+            # Not the status, which is closed to a token that is bound to a user.
+            path = f"/v1/pending?store={store}" if store else "/v1/pending"
+            return (
+                not self.courier.waiting(store)
+                and not self.server.call("GET", path, None, seconds)["pending"]
+            )
 
         self._wait_until(finished, store, timeout)
 

@@ -39,7 +39,7 @@ def test_an_event_becomes_a_memory_that_can_be_traced_and_erased(api):
     assert api.get(f"{STORE}/commits/{forgetting}").json()["stage"] == "forget"
     assert api.post(f"{STORE}/revert", json={"commits": [forgetting]}).json()["reverted"] == [forgetting]
     assert "pnpm" in api.get(f"{STORE}/export?format=jsonl").text
-    assert api.post(f"{STORE}/erase", json={"session": "s", "dryrun": True}).status_code == 422
+    assert api.post(f"{STORE}/erase", json={"session": "s", "dry": True}).status_code == 422
     assert api.post(f"{STORE}/erase", json={"session": "s"}).json()["memories"] == 1
     assert api.get(path).json()["error"]["code"] == "not_found"
     assert api.get(f"{STORE}/verify").json()["damage"] == []
@@ -93,7 +93,7 @@ def test_refusals_name_the_limit_and_repeat_no_input(api):
         (f"{STORE}/ingest", json.dumps({"messages": [user("PRIVATE")] * 10_001}), 413, "10,000"),
         (f"{STORE}/recall", json.dumps({"query": "PRIVATE " * 1100}), 413, "8 kB"),
         (f"{STORE}/recall", '{"query": ["PRIVATE"]}', 422, "query"),
-        (f"{STORE}/erase", '{"PRIVATE": 1}', 422, "unknown field"),
+        (f"{STORE}/erase", '{"who": "PRIVATE"}', 422, "unknown field: 'who'"),
         ("/v1/events", '{"kind": "PRIVATE"}', 422, "kind"),
         ("/v1/events", '{"PRIVATE', 422, "JSON"),
         ("/v1/events", b'"\xff"', 422, "UTF-8"),
@@ -109,7 +109,7 @@ def test_a_body_is_read_whatever_its_type_and_byte_order_mark(api):
     form = {"Content-Type": "application/x-www-form-urlencoded"}
     answer = api.post("/v1/stores/ACME/remember", content='\ufeff{"content": "I like tea."}', headers=form)
     assert answer.json()["text"] == "I like tea."
-    assert api.get("/v1/stores").json() == {"items": [{"name": "acme"}], "cursor": None}
+    assert [store["name"] for store in api.get("/v1/stores").json()["items"]] == ["acme"]
 
 
 def test_work_is_queued_and_no_request_starts_a_worker(api, client):

@@ -46,12 +46,19 @@ def test_one_stores_token_gets_nothing_of_anothers_on_any_route(client):
     bodies = {
         "events": event,
         "deliveries": {"events": [event]},
-        "recall": {"query": "cat", "store": "default"},
-        "remember": {"content": "I like rye.", "store": "default"},
+        "recall": {"query": "cat"},
+        "remember": {"content": "I like rye."},
         "feedback": {"text": "That is wrong.", "memory": ids["memories"]},
+        "tokens": {"store": "default"},
         "revert": {"commits": [ids["commits"]]},
         "erase": {"memory": ids["memories"]},
         "mcp": {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "list"}},
+    }
+    queries = {
+        "timeline": {"entity": "the user"},
+        "export": {"format": "jsonl"},
+        **{name: {"all": True} for name in ("memories", "log")},
+        **{name: {"store": "default"} for name in ("status", "pending", "mcp")},
     }
     headers = bearer(client, "mine") | {"Accept": "application/json, text/event-stream"}
     before = files(client)
@@ -62,7 +69,7 @@ def test_one_stores_token_gets_nothing_of_anothers_on_any_route(client):
                 answer = api.request(
                     method,
                     re.sub(r"\{.*?\}", "release", path.replace("{store}", store)),
-                    params={"store": "default", "entity": "the user", "format": "jsonl", "all": True},
+                    params=queries.get(route.rpartition("/")[2]),
                     json=bodies.get(route.rpartition("/")[2], {}),
                     headers=headers,
                 )
@@ -70,7 +77,8 @@ def test_one_stores_token_gets_nothing_of_anothers_on_any_route(client):
                 if route not in PROBES | {"/mcp", "/openapi.json", "/v1/stores", "/stores"}:
                     own = store == "mine" and "{store}" in route
                     assert answer.status_code < 500 if own else answer.status_code == 403, route
-        assert api.get("/v1/stores", headers=headers).json()["items"] == [{"name": "mine"}]
+        assert api.get("/v1/stores", headers=headers).json()["items"][0]["name"] == "mine"
+        assert len(api.get("/v1/stores", headers=headers).json()["items"]) == 1
         assert api.get("/v1/status", headers=headers).json()["events"]["accepted"] == 0
     assert files(client) == before
 
@@ -107,7 +115,10 @@ def test_a_level_allows_only_its_own_routes(client):
                 if route.startswith("/v1")
                 and (method != "GET" or route.endswith("export"))
                 and api.request(
-                    method, route.format(store="a", id="x", name="x"), headers=headers
+                    method,
+                    route.format(store="a", id="x", name="x"),
+                    json={"store": "a"} if route == "/v1/events" else None,
+                    headers=headers,
                 ).status_code
                 != 403
             }

@@ -52,7 +52,7 @@ async def over_http(client, token, query="", mode="auto"):
             yield session
 
 
-async def call(session, tool, *, fails=False, **arguments):
+async def call(session, tool, /, *, fails=False, **arguments):
     result = await session.call_tool(tool, arguments)
     assert result.is_error == fails, result.content
     return result.content[0].text

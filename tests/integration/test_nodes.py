@@ -174,3 +174,17 @@ def test_a_command_reads_a_store_on_the_other_node(pair, words):
     a.store().remember("Our package manager is pnpm.")
     result = CliRunner().invoke(main, words, env={"AFTERTURN_HOME": str(b.settings.home)})
     assert (result.exit_code, "pnpm" in result.stdout, result.stderr) == (0, True, "")
+
+
+def test_a_bound_token_stays_bound_on_the_stores_node(pair):
+    a, b = pair
+    a.store().remember("I live in Oslo.", user="alice")
+    theirs = a.store().remember("I live in Rome.", user="bob")
+    api, store = serve(b), "/v1/stores/default"
+    api.headers.update(bearer(b, "default", user="alice"))
+    assert [memory["user"] for memory in api.get(f"{store}/memories").json()["items"]] == ["alice"]
+    assert api.post(f"{store}/remember", json={"content": "I like rye."}).json()["user"] == "alice"
+    assert api.get(f"{store}/memories?user_id=bob").status_code == api.get(f"{store}/log").status_code == 403
+    assert api.delete(f"{store}/memories/{theirs.id}").status_code == 404
+    assert api.post(f"{store}/erase").json()["memories"] == 2
+    assert a.store().list(all_users=True) == [theirs]

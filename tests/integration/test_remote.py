@@ -10,8 +10,16 @@ import uvicorn
 from click.testing import CliRunner
 
 from afterturn import AsyncClient, Client
-from afterturn.contracts.errors import InvalidInput, LimitExceeded, NotFound, Unavailable, WaitTimeout
+from afterturn.contracts.errors import (
+    DeadLettered,
+    InvalidInput,
+    LimitExceeded,
+    NotFound,
+    Unavailable,
+    WaitTimeout,
+)
 from afterturn.pipeline import tokens
+from afterturn.pipeline.client.envelope import seal
 from afterturn.pipeline.remote import routes
 from afterturn.workers.api.app import create_app
 from afterturn.workers.cli.main import main
@@ -114,10 +122,8 @@ def test_both_places_take_a_number_for_a_name_and_refuse_an_unknown_kind(client,
 
 def test_a_misspelt_field_or_address_is_named(far, url, tmp_path):
     server = far.remote.server
-    assert (
-        "unknown field"
-        in server.call("POST", "/v1/stores/a/recall", {"query": "Go", "usr": "7"})["warnings"][0]
-    )
+    with pytest.raises(InvalidInput, match="unknown field: 'usr'"):
+        server.call("POST", "/v1/stores/a/recall", {"query": "Go", "usr": "7"})
     with pytest.raises(NotFound, match="AFTERTURN_URL"):
         Client(tmp_path / "laptop", url=f"{url}/v1", token="any").store().list()
 
@@ -156,3 +162,27 @@ def test_commands_use_the_server_or_say_that_they_cannot(client, url, tmp_path):
         result = runner.invoke(main, words)
         assert result.exit_code == 2 and "AFTERTURN_URL" in result.stderr, words
     assert not (laptop / "stores").exists()
+
+
+def test_bound_tokens_in_one_home_send_only_their_own_events(client, url, tmp_path):
+    def connected(name):
+        token = tokens.create(client.settings, ["default"], "write", user=name).token
+        return Client(tmp_path / "app", url=url, token=token)
+
+    with connected("alice") as alice:
+        # Left in the outbox, as when the server is down.
+        alice.outbox.put([seal({"kind": "turn_end", "messages": [user("I live in Oslo.")]}, "default")])
+    with connected("bob") as bob:
+        stray = bob.store().turn_end([user("I live in Lima.")], user="carol")
+        bob.store().turn_end([user("I live in Rome.")])
+        with pytest.raises(DeadLettered, match="bound to one user"):
+            stray.wait(10)
+    with connected("alice"):
+        pass
+    drain()
+    with connected("alice") as alice:
+        alice.wait(10)
+        assert ["Oslo" in memory.text for memory in alice.store().list()] == [True]
+        with pytest.raises(InvalidInput, match="bound to one user"):
+            alice.store().recall("Where do I live?", user="bob")
+    assert ["Rome" in memory.text for memory in client.store().list(user="bob")] == [True]

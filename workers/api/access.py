@@ -16,32 +16,67 @@ from afterturn.pipeline.client.client import Client
 from afterturn.pipeline.client.store_client import StoreClient
 from afterturn.pipeline.home import store_name
 from afterturn.pipeline.tokens import Grant, Level, authenticate
-from afterturn.workers.api.bodies import with_json
+from afterturn.workers.api.binding import bound, level_for_users
+from afterturn.workers.api.bodies import read_json, with_json
 from afterturn.workers.api.forwarding import forwarded
+from afterturn.workers.api.parameters import body_names, query_names, read_fields, read_query, with_query
 
 STORE = "/v1/stores/{store}"
 
 _BEARER = HTTPBearer(auto_error=False)
+_STRANGER_BYTES = 1 << 16
+"""How much of a body is read without a token. Such routes take none, and read it only to name its fields."""
 
 
-def guarded(level: Level, prefix: str = "", *, body_bytes: int = EVENT_BYTES) -> APIRouter:
-    """Its routes need this level, for the store in their path. One that finds a store elsewhere calls `require`."""
+class CheckedRoute(APIRoute):
+    """Refuses what it does not take by name. By itself it asks for no token."""
 
-    class Guarded(APIRoute):
-        def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-            handle = super().get_route_handler()
+    body_bytes = EVENT_BYTES
 
-            async def admit(request: Request) -> Response:
-                grant = request.state.grant = await _identify(request)
-                if "store" in request.path_params:
-                    require(grant, store_name(request.path_params["store"]), level)
-                elif not grant.but(stores=None).allows(None, level):
-                    raise HTTPException(403, f"this needs a token with {level} access")
-                if answer := await forwarded(request, (await _client(request)).node, body_bytes):
-                    return answer
-                return await handle(await with_json(request, body_bytes) if self.body_field else request)
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+        parameters, fields = query_names(self), body_names(self)
 
-            return admit
+        async def check(request: Request) -> Response:
+            grant = await self.admit(request)
+            query = bound(read_query(request, parameters), parameters, grant)
+            body = bound(read_fields(await read_json(request, self.body_bytes), fields), fields, grant)
+            request = with_query(request, query)
+            node = (await _client(request)).node
+            return await forwarded(request, node, body) or await handle(with_json(request, body))
+
+        return check
+
+    async def admit(self, request: Request) -> Grant | None:
+        return None
+
+
+def unguarded() -> APIRouter:
+    class Unguarded(CheckedRoute):
+        body_bytes = _STRANGER_BYTES
+
+    return APIRouter(route_class=Unguarded)
+
+
+def guarded(level: Level, prefix: str = "", *, body_limit: int = EVENT_BYTES) -> APIRouter:
+    """Its routes need this level, for the store in their path. One that finds a store elsewhere calls `require`.
+
+    They are closed to a token that is bound to a user, unless they say `open_to_users`.
+    """
+
+    class Guarded(CheckedRoute):
+        body_bytes = body_limit
+
+        async def admit(self, request: Request) -> Grant:
+            grant = request.state.grant = await _identify(request)
+            needed = level if grant.user is None else level_for_users(self)
+            if needed is None:
+                raise HTTPException(403, "this is for operators, and the token is bound to one user")
+            if "store" in request.path_params:
+                require(grant, store_name(request.path_params["store"]), needed)
+            elif not grant.but(stores=None).allows(None, needed):
+                raise HTTPException(403, f"this needs a token with {needed} access")
+            return grant
 
     return APIRouter(
         prefix=prefix,
@@ -68,7 +103,7 @@ async def _identify(request: Request) -> Grant:
         return grant
     raise HTTPException(
         401,
-        "send a valid token as `Authorization: Bearer TOKEN`; `afterturn tokens create` makes one",
+        "send a valid, unexpired token as `Authorization: Bearer TOKEN`; `afterturn tokens create` makes one",
         {"WWW-Authenticate": "Bearer"},
     )
 

@@ -5,7 +5,7 @@ from importlib.metadata import version
 from fastapi import FastAPI
 
 from afterturn.pipeline.client.client import Client
-from afterturn.workers.api import events, journal, learning, memories, metrics, overview
+from afterturn.workers.api import events, journal, learning, memories, metrics, overview, tokens, users
 from afterturn.workers.api.errors import answer_errors
 from afterturn.workers.api.waiting import Bystander
 from afterturn.workers.dashboard import entrance, jobs, pipeline, store
@@ -15,6 +15,7 @@ _SECTIONS = {
     "events": events.ROUTERS,
     "memories": memories.ROUTERS,
     "skills and dreams": learning.ROUTERS,
+    "users and tokens": (*users.ROUTERS, *tokens.ROUTERS),
     "journal": journal.ROUTERS,
     "server": (*overview.ROUTERS, *metrics.ROUTERS),
 }

@@ -16,28 +16,33 @@ _QUICK_BYTES = 64 << 10
 
 
 class _Parsed(Request):
-    def __init__(self, request: Request, body: bytes, value: object) -> None:
+    def __init__(self, request: Request, value: object) -> None:
         # `curl -d` calls its body a form.
         headers = [header for header in request.scope["headers"] if header[0] != b"content-type"]
         request.scope["headers"] = [*headers, (b"content-type", b"application/json")]
         super().__init__(request.scope, request.receive)
-        self._read = body
         self._value = value
 
     async def body(self) -> bytes:
-        return self._read
+        """FastAPI only asks whether there is a body, and then calls `json`."""
+        return b"{}"
 
     async def json(self) -> Any:
         return self._value
 
 
-async def with_json(request: Request, limit: int) -> Request:
-    body = await read_body(request, limit)
-    value = _parse(body) if len(body) < _QUICK_BYTES else await run_in_threadpool(_parse, body)
-    return _Parsed(request, body, value)
+def with_json(request: Request, value: object) -> Request:
+    """The request, with `value` in place of the body that was sent."""
+    return _Parsed(request, value)
 
 
-async def read_body(request: Request, limit: int) -> bytes:
+async def read_json(request: Request, limit: int) -> object:
+    """None if there is no body."""
+    body = await _read_body(request, limit)
+    return _parse(body) if len(body) < _QUICK_BYTES else await run_in_threadpool(_parse, body)
+
+
+async def _read_body(request: Request, limit: int) -> bytes:
     too_large = LimitExceeded(f"the body is past the limit of {limit / (1 << 20):g} MiB; send it in parts")
     if int(request.headers.get("content-length", 0)) > limit:
         raise too_large

@@ -1,4 +1,4 @@
-"""Every refusal has one shape, `{error: {code, message}}`, and repeats nothing of what a body held."""
+"""Every refusal has one shape, `{error: {code, message}}`, and repeats no value that a request held."""
 
 import math
 from collections.abc import Mapping
@@ -10,8 +10,10 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 from afterturn.contracts import errors
+from afterturn.workers.api.binding import OtherUser
 
 _KINDS: dict[type, tuple[int, str]] = {
+    OtherUser: (403, "other_user"),
     errors.LimitExceeded: (413, "limit_exceeded"),
     errors.InvalidInput: (422, "invalid_input"),
     errors.NotFound: (404, "not_found"),
@@ -28,13 +30,17 @@ def failure(status: int, code: str, message: str, headers: Mapping[str, str] | N
     return JSONResponse({"error": {"code": code, "message": message}}, status, headers)
 
 
+def failure_for(error: errors.AfterturnError) -> JSONResponse:
+    status, code = next(_KINDS[kind] for kind in type(error).__mro__ if kind in _KINDS)
+    seconds = error.retry_after if isinstance(error, errors.Unavailable) else None
+    headers = {"Retry-After": str(math.ceil(seconds or 1))} if status == 503 else None
+    return failure(status, code, str(error), headers)
+
+
 def answer_errors(app: FastAPI) -> None:
     @app.exception_handler(errors.AfterturnError)
     async def ours(_: Request, error: errors.AfterturnError) -> JSONResponse:
-        status, code = next(_KINDS[kind] for kind in type(error).__mro__ if kind in _KINDS)
-        seconds = error.retry_after if isinstance(error, errors.Unavailable) else None
-        headers = {"Retry-After": str(math.ceil(seconds or 1))} if status == 503 else None
-        return failure(status, code, str(error), headers)
+        return failure_for(error)
 
     @app.exception_handler(HTTPException)
     async def refused(_: Request, error: HTTPException) -> JSONResponse:
@@ -45,10 +51,6 @@ def answer_errors(app: FastAPI) -> None:
     @app.exception_handler(RequestValidationError)
     async def malformed(_: Request, error: RequestValidationError) -> JSONResponse:
         first = error.errors()[0]
-        if first["type"] in ("extra_forbidden", "invalid_key"):
-            return failure(
-                422, "invalid_input", "the body has an unknown field; /openapi.json lists the fields"
-            )
         return failure(422, "invalid_input", f"{'.'.join(map(str, first['loc'][:2]))}: {first['msg']}")
 
     @app.exception_handler(Exception)

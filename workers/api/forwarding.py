@@ -1,5 +1,6 @@
 """A request for another node's store is passed on once, after the token check, and never passed on again."""
 
+import json
 from collections.abc import Iterator
 from contextlib import ExitStack
 from urllib.parse import quote
@@ -9,9 +10,9 @@ from fastapi import Request, Response
 from fastapi.responses import StreamingResponse
 
 from afterturn.contracts.errors import Unavailable
+from afterturn.pipeline.client.fields import Json
 from afterturn.pipeline.home import store_name
 from afterturn.pipeline.nodes.node import FORWARDED, Node
-from afterturn.workers.api.bodies import read_body
 
 _ANSWER_SECONDS = 300
 _PIECE_BYTES = 1 << 16
@@ -20,8 +21,11 @@ _THREADS_PER_NODE = 32
 _limiters: dict[str, anyio.CapacityLimiter] = {}
 
 
-async def forwarded(request: Request, node: Node, body_bytes: int) -> Response | None:
-    """The answer of the store's node, or None if this node is to answer."""
+async def forwarded(request: Request, node: Node, fields: Json) -> Response | None:
+    """The answer of the store's node, or None if this node is to answer.
+
+    That node sees only this node's token, so the query and `fields` must already hold a bound token's user.
+    """
     named = request.path_params.get("store") or request.query_params.get("store")
     if node.alone or not named:
         return None
@@ -32,14 +36,12 @@ async def forwarded(request: Request, node: Node, body_bytes: int) -> Response |
         return None
     if not (peer := node.elsewhere(store)):
         return None
-    body = await read_body(request, body_bytes)
+    body = json.dumps(fields).encode() if fields else None
     target = f"{quote(path)}?{quote(request.scope['query_string'], safe='%&=+')}"
 
     def ask() -> Response:
         stack = ExitStack()
-        answer = stack.enter_context(
-            node.connect(peer).relay(request.method, target, body or None, _ANSWER_SECONDS)
-        )
+        answer = stack.enter_context(node.connect(peer).relay(request.method, target, body, _ANSWER_SECONDS))
         if answer.status == 401:
             stack.close()
             raise Unavailable(f"node {peer} refuses this node's token; give all the same AFTERTURN_TOKEN")

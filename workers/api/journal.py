@@ -19,6 +19,7 @@ from afterturn.pipeline.home import make_folder
 from afterturn.pipeline.repair import diffs, shadow
 from afterturn.pipeline.store import history
 from afterturn.workers.api.access import STORE, TheClient, TheStore, guarded
+from afterturn.workers.api.binding import open_to_users
 from afterturn.workers.api.paging import NEWEST, ThePlace
 from afterturn.workers.api.waiting import Wait, patiently
 
@@ -78,7 +79,7 @@ async def reconsolidate(
     return await patiently(rebuild, wait)
 
 
-@ruling.post("/erase")
+@ruling.post("/erase", openapi_extra=open_to_users("write"))
 def erase(order: ErasureOrder, store: TheStore) -> ErasureReceipt:
     """Remove for good."""
     return store.erase(**order.model_dump())
@@ -88,13 +89,16 @@ def erase(order: ErasureOrder, store: TheStore) -> ErasureReceipt:
     "/export",
     response_class=StreamingResponse,
     responses={200: {"content": {media: {} for media, _ in _MEDIA.values()}}},
+    openapi_extra=open_to_users("read"),
 )
-def export(client: TheClient, store: TheStore, format: ExportFormat = "archive") -> StreamingResponse:
-    """The whole store, as `afterturn import` reads it."""
+def export(
+    client: TheClient, store: TheStore, format: ExportFormat = "archive", user: str | None = None
+) -> StreamingResponse:
+    """The whole store, or one user's data, as `afterturn import` reads it."""
     # By way of a nameless file: a failure is then a proper error, and a slow reader holds no thread.
     with writing_to(client.settings.home), ExitStack() as stack:
         file = stack.enter_context(tempfile.TemporaryFile(dir=make_folder(client.settings.home, "run")))
-        store.export(file, format)
+        store.export(file, format, user=user)
         size = file.tell()
         file.seek(0)
         stack.pop_all()

@@ -6,7 +6,7 @@ from fastapi import Response
 
 from afterturn.contracts.dreams import DreamReport
 from afterturn.contracts.errors import DeadLettered, WaitTimeout
-from afterturn.contracts.http import DreamOrder, Page
+from afterturn.contracts.http import DreamOrder, Page, SkillOrder
 from afterturn.contracts.jobs import Stage
 from afterturn.contracts.skills import Skill, SkillDetail
 from afterturn.pipeline.client.watch import Watch
@@ -14,21 +14,24 @@ from afterturn.pipeline.dream import requests
 from afterturn.pipeline.ledger.own import own_job, request
 from afterturn.pipeline.skills import gate
 from afterturn.workers.api.access import STORE, TheClient, TheStore, guarded
+from afterturn.workers.api.binding import open_to_users
+from afterturn.workers.api.paging import ThePlace
+from afterturn.workers.api.readers import TheReader
 from afterturn.workers.api.waiting import Wait, patiently
 
 reading, writing, ruling = guarded("read", STORE), guarded("write", STORE), guarded("admin", STORE)
 ROUTERS = (reading, writing, ruling)
 
 
-@reading.get("/skills")
-def list_skills(store: TheStore) -> Page[Skill]:
-    """All of them, as one page."""
-    return Page(items=store.skills.list())
+@reading.get("/skills", openapi_extra=open_to_users("read"))
+def list_skills(store: TheStore, reader: TheReader, place: ThePlace) -> Page[Skill]:
+    """By name."""
+    return place.page_of({skill.name: skill for skill in store.skills.list(**reader.model_dump())})
 
 
-@reading.get("/skills/{name}")
-def show_skill(name: str, store: TheStore, version: int | None = None) -> SkillDetail:
-    return store.skills.show(name, version)
+@reading.get("/skills/{name}", openapi_extra=open_to_users("read"))
+def show_skill(name: str, store: TheStore, reader: TheReader, version: int | None = None) -> SkillDetail:
+    return store.skills.show(name, version, **reader.model_dump())
 
 
 @writing.post("/skills/evolve", responses={202: {"model": Page[Skill]}})
@@ -50,21 +53,21 @@ async def evolve(client: TheClient, store: TheStore, response: Response, wait: W
 
 
 @ruling.post("/skills/{name}/approve")
-def approve_skill(name: str, store: TheStore) -> Skill:
+def approve_skill(name: str, store: TheStore, order: SkillOrder | None = None) -> Skill:
     """Publish the version that waits."""
-    return store.skills.approve(name)
+    return store.skills.approve(name, user=order.user if order else None)
 
 
 @ruling.post("/skills/{name}/reject")
-def reject_skill(name: str, store: TheStore) -> Skill:
+def reject_skill(name: str, store: TheStore, order: SkillOrder | None = None) -> Skill:
     """Refuse the version that waits."""
-    return store.skills.reject(name)
+    return store.skills.reject(name, user=order.user if order else None)
 
 
 @ruling.post("/skills/{name}/rollback")
-def roll_back_skill(name: str, store: TheStore) -> Skill:
+def roll_back_skill(name: str, store: TheStore, order: SkillOrder | None = None) -> Skill:
     """Return to its parent version or, if it has none, withdraw it."""
-    return store.skills.rollback(name)
+    return store.skills.rollback(name, user=order.user if order else None)
 
 
 @writing.post("/dream", responses={202: {"model": DreamReport}})

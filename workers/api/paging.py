@@ -1,7 +1,7 @@
-"""Pages that follow an indexed key: each costs the same, and writes between pages repeat and hide nothing."""
+"""Pages that follow a key, so that writes between pages repeat and hide nothing."""
 
 from base64 import urlsafe_b64decode, urlsafe_b64encode
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import Annotated, TypeVar
@@ -25,14 +25,17 @@ class Place:
     """The key of the last item that was given; empty on the first page."""
     limit: int
 
-    def page(self, keyed: Iterable[tuple[str, T]]) -> Page[T]:
+    def page(self, keyed: Iterable[tuple[str, T]], warnings: Sequence[str] = ()) -> Page[T]:
         found = list(islice(keyed, self.limit + 1))
         items = [item for _, item in found[: self.limit]]
-        if len(found) <= self.limit:
-            return Page(items=items)
-        return Page(
-            items=items, cursor=urlsafe_b64encode(f"{_MARK}{found[-2][0]}".encode()).decode().rstrip("=")
-        )
+        cursor = None
+        if len(found) > self.limit:
+            cursor = urlsafe_b64encode(f"{_MARK}{found[-2][0]}".encode()).decode().rstrip("=")
+        return Page(items=items, cursor=cursor, warnings=[*warnings])
+
+    def page_of(self, by_key: Mapping[str, T], warnings: Sequence[str] = ()) -> Page[T]:
+        """For a list that can only be had whole."""
+        return self.page(((key, by_key[key]) for key in sorted(by_key) if key > self.after), warnings)
 
 
 async def _place(cursor: str = "", limit: Annotated[int, Query(ge=1, le=PAGE_ITEMS)] = 100) -> Place:

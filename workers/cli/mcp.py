@@ -5,19 +5,30 @@ import os
 import click
 
 from afterturn.pipeline.client.client import Client
+from afterturn.pipeline.client.fields import user_name
 from afterturn.pipeline.home import store_name
 from afterturn.pipeline.hosts.identity import store_for
+from afterturn.pipeline.hosts.users import default_user
 
 
 @click.command()
 @click.option("--store", metavar="NAME", help="Default: AFTERTURN_STORE, else this repository's own.")
-def mcp(store: str | None) -> None:
+@click.option(
+    "--user",
+    metavar="USER",
+    help="The user that every tool acts for. Default: AFTERTURN_USER, else none.",
+)
+def mcp(store: str | None, user: str | None) -> None:
     """Serve a store to an MCP client, over standard input and output."""
-    from afterturn.workers.mcp.server import build_server
+    import anyio
+
+    from afterturn.workers.mcp.server import Reach, build_server
+    from afterturn.workers.mcp.stdio import serve_stdio
 
     with Client() as client:
         name = store_name(store) if store else store_for(client.settings.home, os.getcwd())
-        build_server(client, lambda call, level: name).run("stdio")
+        reach = Reach(name, user_name(user, "--user") or default_user())
+        anyio.run(serve_stdio, build_server(client, lambda call, level: reach))
 
 
 COMMANDS = (mcp,)

@@ -1,8 +1,11 @@
 """Commands for the tokens that open the HTTP API."""
 
+from datetime import UTC
+
 import click
 
 from afterturn.pipeline import tokens as keeping
+from afterturn.pipeline.expiry import read_expiry
 from afterturn.pipeline.settings import Settings, load_settings
 from afterturn.workers.cli.output import json_option, print_json, print_table, say, warn
 
@@ -27,30 +30,52 @@ def admin() -> None:
 @click.option(
     "--level", type=click.Choice(keeping.LEVELS, case_sensitive=False), default="write", show_default=True
 )
+@click.option("--user", metavar="USER", help="Bind it to this user: it reaches no other's data.")
+@click.option("--expires", metavar="WHEN", help="A duration, such as 12h or 30d, or a time. Default: never.")
 @json_option
-def create(name: str, stores: tuple[str, ...], all_stores: bool, level: keeping.Level, as_json: bool) -> None:
+def create(
+    *,
+    name: str,
+    stores: tuple[str, ...],
+    all_stores: bool,
+    level: keeping.Level,
+    user: str | None,
+    expires: str | None,
+    as_json: bool,
+) -> None:
     """Print a new token. NAME is a note of whom it is for."""
     if stores and all_stores:
         raise click.UsageError("give --store or --all-stores, not both")
     settings = _local_settings()
-    issued = keeping.create(settings, None if all_stores else stores or [settings.store], level, name)
+    issued = keeping.create(
+        settings,
+        None if all_stores else stores or [settings.store],
+        level,
+        name,
+        user=user,
+        expires_at=None if expires is None else read_expiry(expires, "--expires"),
+    )
     if as_json:
         print_json(issued)
         return
     say(issued.token)
-    warn(f"token {issued.id} has {level} access to {_reach(issued)}; it cannot be shown again")
+    whose = f", as user {issued.user}" if issued.user else ""
+    until = f", until {_end(issued)}" if issued.expires_at else ""
+    warn(f"token {issued.id} has {level} access to {_reach(issued)}{whose}{until}; it cannot be shown again")
 
 
 @tokens.command("list")
 @json_option
 def list_tokens(as_json: bool) -> None:
-    """The tokens that hold, by id."""
+    """The tokens that have not been revoked, oldest first."""
     grants = keeping.listed(_local_settings())
     if as_json:
         print_json(grants)
         return
-    rows = [(grant.id, grant.level, _reach(grant), grant.name) for grant in grants]
-    print_table(("ID", "LEVEL", "STORES", "NAME"), rows, "Only the admin token holds.")
+    rows = [
+        (grant.id, grant.level, _reach(grant), grant.user or "", _end(grant), grant.name) for grant in grants
+    ]
+    print_table(("ID", "LEVEL", "STORES", "USER", "EXPIRES", "NAME"), rows, "Only the admin token holds.")
 
 
 @tokens.command()
@@ -74,6 +99,12 @@ def _local_settings() -> Settings:
 
 def _reach(grant: keeping.Grant) -> str:
     return "every store" if grant.stores is None else ", ".join(grant.stores)
+
+
+def _end(grant: keeping.Grant) -> str:
+    if grant.expires_at is None:
+        return "never"
+    return "expired" if grant.expired else f"{grant.expires_at.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
 
 
 COMMANDS = (tokens,)

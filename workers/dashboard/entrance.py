@@ -5,9 +5,9 @@ import re
 from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import FileResponse
 
-from afterturn.pipeline.tokens import authenticate
+from afterturn.pipeline.tokens import token_hash
 from afterturn.workers.dashboard.pages import FOLDER, done, is_small_own_form, pages, render
-from afterturn.workers.dashboard.visits import VISIT_SECONDS, cookie_for, cookie_name
+from afterturn.workers.dashboard.visits import VISIT_SECONDS, cookie_for, cookie_name, operator_grant
 
 _OWN_PAGE = re.compile(r"/(?:stores|events|dead)[\w./%?=&+~-]*", re.ASCII)
 
@@ -20,7 +20,7 @@ async def sign_in(request: Request) -> Response:
     settings = request.app.state.client.settings
     form = dict(await request.form()) if is_small_own_form(request) else {}
     token, wanted = str(form.get("token", "")), str(form.get("next", ""))
-    if (grant := authenticate(settings, token)) is None:
+    if (grant := operator_grant(settings, token_hash(token))) is None:
         return render(request, "sign_in.html", 401, refused=bool(form), wanted=wanted)
     response = done(wanted if _OWN_PAGE.fullmatch(wanted) else "/" if grant.stores is None else "/stores")
     secure = request.url.scheme == "https"

@@ -34,14 +34,20 @@ def cookie_for(settings: Settings, token: str) -> str:
 def visit_of(settings: Settings, request: Request) -> Visit | None:
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
     if scheme.lower() == "bearer":
-        grant = tokens.authenticate(settings, token)
+        grant = operator_grant(settings, tokens.token_hash(token))
         return Visit(grant, None) if grant else None
     claim, _, signature = request.cookies.get(cookie_name(request), "").rpartition(".")
     if not same(signature, _signature(settings, claim)):
         return None
     hashed, _, end = claim.partition(".")
-    grant = tokens.grant_of(settings, hashed) if time.time() < int(end) else None
+    grant = operator_grant(settings, hashed) if time.time() < int(end) else None
     return Visit(grant, _signature(settings, f"csrf {claim}")) if grant else None
+
+
+def operator_grant(settings: Settings, hashed: str) -> Grant | None:
+    """The pages show every user's data, so a token that is bound to one user opens none of them."""
+    grant = tokens.grant_of(settings, hashed)
+    return grant if grant and grant.user is None else None
 
 
 def same(sent: object, expected: str) -> bool:

@@ -12,13 +12,18 @@ from mcp.server.transport_security import TransportSecuritySettings
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
+from afterturn.contracts.errors import InvalidInput
 from afterturn.pipeline.client.client import Client
+from afterturn.pipeline.client.fields import user_name
 from afterturn.pipeline.home import store_name
 from afterturn.pipeline.tokens import Grant, Level, authenticate
-from afterturn.workers.api.errors import failure
-from afterturn.workers.mcp.server import Call, build_server
+from afterturn.workers.api.binding import bound
+from afterturn.workers.api.errors import failure, failure_for
+from afterturn.workers.api.parameters import read_query
+from afterturn.workers.mcp.server import Call, Reach, build_server
 
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
+_PARAMETERS = ("store", "user")
 
 
 def mount_mcp(app: FastAPI, client: Client) -> None:
@@ -58,18 +63,28 @@ class _Endpoint:
             authenticate, self._settings, token if scheme.lower() == "bearer" else None
         )
         if grant is None:
-            fix = "send a valid token as `Authorization: Bearer TOKEN`"
+            fix = "send a valid, unexpired token as `Authorization: Bearer TOKEN`"
             await failure(401, "unauthorized", fix, {"WWW-Authenticate": "Bearer"})(scope, receive, send)
-        else:
-            request.state.grant = grant
-            await self._server.session_manager.handle_request(scope, receive, send)
+            return
+        try:
+            request.state.grant, request.state.reach = grant, self._reach(request, grant)
+        except InvalidInput as error:
+            await failure_for(error)(scope, receive, send)
+            return
+        await self._server.session_manager.handle_request(scope, receive, send)
 
-    def _admit(self, call: Call, level: Level) -> str:
+    def _reach(self, request: Request, grant: Grant) -> Reach:
+        query = bound(read_query(request, _PARAMETERS), _PARAMETERS, grant)
+        store = store_name(query.get("store") or grant.only_store or self._settings.store)
+        # A blank user is refused: all for whom an application forgot to fill it in would share one memory.
+        return Reach(store, user_name(query.get("user")))
+
+    def _admit(self, call: Call, level: Level) -> Reach:
         request = call.request_context.request
         assert request is not None
         grant: Grant = request.state.grant
-        default = grant.stores[0] if grant.stores and len(grant.stores) == 1 else self._settings.store
-        store = store_name(request.query_params.get("store") or default)
+        reach: Reach = request.state.reach
+        store = reach.store
         if not grant.allows(store, level):
             fix = (
                 f"it needs the level {level}"
@@ -77,7 +92,7 @@ class _Endpoint:
                 else "/mcp?store=NAME chooses the store"
             )
             raise ToolError(f"this token may not {level} store {store}; {fix}")
-        return store
+        return reach
 
 
 def _from_another_site(request: Request) -> bool:

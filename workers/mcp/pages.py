@@ -4,9 +4,11 @@ from afterturn.contracts.errors import InvalidInput, NotFound
 from afterturn.contracts.feedback import FeedbackResult
 from afterturn.contracts.memories import Memory
 from afterturn.contracts.results import Recall
+from afterturn.contracts.users import Reader
 from afterturn.pipeline.client.client import Client
 from afterturn.pipeline.client.store_client import StoreClient
-from afterturn.pipeline.skills import shelf
+from afterturn.pipeline.skills import listing
+from afterturn.pipeline.store.users import left_out_warning
 
 SKILL_FILE = "SKILL.md"
 PAGE_CHARACTERS = 16_000
@@ -35,6 +37,13 @@ def recalled(result: Recall) -> str:
     return "\n\n".join([result.context or "Nothing found.", *result.warnings])
 
 
+def left_out(client: Client, store: StoreClient, user: str | None) -> str:
+    """The warning for a list. `StoreClient.list` gives it as a Python warning, which no model sees."""
+    held = None if store.remote else client.stores.find(store.name)
+    warning = left_out_warning(held.seen_by(Reader(user=user))) if held else None
+    return f"\n\n{warning}" if warning else ""
+
+
 def applied(result: FeedbackResult) -> str:
     lines = []
     for done in result.actions:
@@ -45,14 +54,15 @@ def applied(result: FeedbackResult) -> str:
     return "\n".join(lines) or "Nothing changed."
 
 
-def skill_file(client: Client, store: StoreClient, name: str, path: str) -> str:
+def skill_file(client: Client, store: StoreClient, name: str, path: str, user: str | None) -> str:
     """Only of a published skill. `path` is looked up among its files, and never reaches the disk."""
-    skill = store.skills.show(name)
+    skill = store.skills.show(name, user=user)
     if skill.status != "published":
         raise NotFound(f"{skill.name} is not published")
     files = {SKILL_FILE: skill.text.encode()}
     if client.remote is None:
-        package = shelf.load(client.stores.existing(store.name).layout, shelf.published_folder(skill.name))
+        seen = client.stores.existing(store.name).seen_by(Reader(user=user))
+        package = listing.served_package(seen, skill.name)
         files |= package.files if package else {}
     elif path != SKILL_FILE:
         raise InvalidInput(f"a skill's other files are served by {client.remote.server.url}/mcp")

@@ -1,0 +1,21 @@
+"""Whom a `GET` names, and what it is told if it names no one."""
+
+from typing import Annotated
+
+from fastapi import Depends
+
+from afterturn.contracts.users import Reader
+from afterturn.pipeline.store.ownership import read_reader
+from afterturn.pipeline.store.store import Store
+from afterturn.pipeline.store.users import left_out_warning
+
+
+async def _reader(user: str | None = None, all_users: bool = False) -> Reader:
+    return read_reader(user, all_users)
+
+
+TheReader = Annotated[Reader, Depends(_reader)]
+
+
+def warnings_for(seen: Store) -> list[str]:
+    return [warning] if (warning := left_out_warning(seen)) else []
