@@ -6,8 +6,11 @@ is killed halfway leaves a store that the next one goes on with.
 """
 
 from collections.abc import Callable
+from datetime import timedelta
 
 from afterturn.contracts.changes import Record
+from afterturn.contracts.dreams import SET_ASIDE
+from afterturn.contracts.limits import CLOCK_SKEW_SECONDS
 from afterturn.pipeline.erasure import rewrite
 from afterturn.pipeline.erasure.jobs import Leftovers
 from afterturn.pipeline.ids import random_id
@@ -17,8 +20,11 @@ from afterturn.pipeline.store.attribution import Attribution
 from afterturn.pipeline.store.cues import write_cues
 from afterturn.pipeline.store.draft import Draft
 from afterturn.pipeline.store.layout import FORMAT
+from afterturn.pipeline.store.links import unlink
+from afterturn.pipeline.store.rivalry import start_of
 from afterturn.pipeline.store.separation import commit_separation
 from afterturn.pipeline.store.store import Store, Writer
+from afterturn.pipeline.store.supersession import admit
 
 UPGRADE_STAGE = "upgrade"
 
@@ -32,13 +38,14 @@ def upgrade(store: Store) -> None:
 
 
 def _give_everything_an_owner(store: Store) -> None:
-    """Format 2: every message, memory and skill has one owner, and no memory joins two."""
+    """Format 2: every message, memory and skill has one owner, no memory joins two, and none is from the future."""
     _attribute(store)
     store.index.catch_up()
     commit_separation(store, Writer(store))
     draft = Draft(store.catalog)
     draft_owners(store, draft)
     Writer(store).commit(draft.change_set(UPGRADE_STAGE))
+    _bring_back_future_times(store)
     write_cues(store.layout, store.index)
 
 
@@ -63,3 +70,31 @@ def _attribute(store: Store) -> None:
         store.index.close()
         rewrite.commit(store.layout, entry, record, attribution.files, Leftovers())
         rewrite.close(store.layout)
+
+
+def _bring_back_future_times(store: Store) -> None:
+    """Format 1 believed a sender's clock, so a memory dated 2099 outranked every later correction."""
+    draft = Draft(store.catalog)
+    latest = draft.now + timedelta(seconds=CLOCK_SKEW_SECONDS)
+    said_later = (
+        "EXISTS (SELECT 1 FROM json_each(body, '$.sources') AS cited "
+        "WHERE julianday(json_extract(cited.value, '$.at')) > julianday(?))"
+    )
+    for found in [*store.catalog.memories(f"{said_later} ORDER BY number", latest.isoformat())]:
+        memory = draft.get(found.id) or found
+        accepted = memory.learned_at or draft.now
+        sources = [
+            cited.but(at=accepted) if cited.at and cited.at > latest else cited for cited in memory.sources
+        ]
+        if memory.status not in ("active", "superseded"):
+            draft.put(memory.but(sources=sources))
+            continue
+        alone = unlink(draft, memory)
+        draft.remove(memory.id)
+        since = min(start_of(memory), accepted)
+        admit(draft, alone.but(sources=sources, valid_from=since, status="active", retired_at=None))
+        if (
+            draft.get(memory.id) is None
+        ):  # It repeats another memory, which now has its sources. The id stays.
+            draft.put(alone.but(sources=sources, status="archived", reason=f"{SET_ASIDE}merged"))
+    Writer(store).commit(draft.change_set(UPGRADE_STAGE))

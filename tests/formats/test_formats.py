@@ -63,3 +63,16 @@ def test_a_skill_of_format_1_goes_with_the_user_of_its_sessions(client):
     store.erase(user="ada")
     assert store.skills.list(all_users=True) == []
     assert store.verify().damage == []
+
+
+def test_a_memory_from_a_wrong_clock_no_longer_outranks_its_correction(client):
+    """The store was told Oslo, then Paris with the date 2099, then Berlin."""
+    import_store(client.stores, HERE / "export-1-wrong-clock.tar.gz")
+    store = client.store("clock")
+    assert [(memory.value, memory.status) for memory in store.list(all=True)] == [
+        ("Oslo", "superseded"),
+        ("Paris", "superseded"),
+        ("Berlin", "active"),
+    ]
+    assert "Paris" not in store.recall("Where do I live?").context
+    assert store.verify().damage == []
