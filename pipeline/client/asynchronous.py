@@ -129,6 +129,7 @@ class AsyncClient(_Face[Client]):
     def store(self, name: str | None = None) -> AsyncStoreClient:
         return AsyncStoreClient(self.plain.store(name))
 
+    list_stores = _threaded(Client.list_stores)
     status = _threaded(Client.status)
     wait = _threaded(Client.wait, _apart)
     close = _threaded(Client.close)

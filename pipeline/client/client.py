@@ -8,6 +8,7 @@ from afterturn.contracts.errors import InvalidInput
 from afterturn.contracts.results import (
     Status,
 )
+from afterturn.contracts.users import StoreSummary
 from afterturn.pipeline.client.envelope import Envelope
 from afterturn.pipeline.client.lease import Lease
 from afterturn.pipeline.client.outbox import Outbox
@@ -16,6 +17,7 @@ from afterturn.pipeline.client.store_client import StoreClient
 from afterturn.pipeline.client.watch import Watch
 from afterturn.pipeline.home import store_name
 from afterturn.pipeline.nodes.node import Node
+from afterturn.pipeline.remote.routes import _all_pages
 from afterturn.pipeline.settings import load_settings
 from afterturn.pipeline.store.stores import Stores
 
@@ -83,6 +85,12 @@ class Client:
 
     def store(self, name: str | None = None) -> StoreClient:
         return StoreClient(self, self.settings.store if name is None else store_name(name))
+
+    def list_stores(self) -> list[StoreSummary]:
+        """By name. On a server, those that the token may read; with several nodes, this node's."""
+        if self.remote:
+            return [*map(StoreSummary.model_validate, _all_pages(self.remote.server, "/v1/stores", {}))]
+        return [self.store(name).describe() for name in self._stores.names()]
 
     def status(self, store: str | None = None) -> Status:
         if self.remote:

@@ -165,3 +165,21 @@ def test_long_text_neither_overflows_nor_is_squeezed(page, client, width):
         boxes, cells = page.locator("html, .card, .tabs"), page.locator(".stacks .wide")
         assert boxes.evaluate_all("all => all.every(one => one.scrollWidth <= one.clientWidth)"), path
         assert cells.evaluate_all("all => all.every(one => one.clientWidth > 250)"), path
+
+
+def test_a_chosen_user_stays_chosen_from_page_to_page(page, client):
+    client.store().remember("Alex lives in Oslo.", user=HOSTILE)
+    client.store().remember("Alex lives in Lima.", user="bob")
+    page.goto("/stores/default/memories")
+    expect(page.locator(".owner")).to_have_text(["user bob", f"user {HOSTILE}"])
+    page.get_by_label("User", exact=True).fill(HOSTILE)
+    press(page, "Show")
+    press(page, "Search")
+    expect(page.locator(".statement")).to_have_text(["Alex lives in Oslo."])
+    page.get_by_role("link", name="Try recall").click()
+    page.get_by_label("Question").fill("Where does Alex live?")
+    press(page, "Recall")
+    expect(page.locator(".statement")).to_have_text(["Alex lives in Oslo."])
+    page.get_by_role("link", name="Memories").click()
+    page.get_by_role("link", name="All users").click()
+    expect(page.locator(".statement")).to_have_count(2)

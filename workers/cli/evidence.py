@@ -4,29 +4,49 @@ from datetime import datetime
 
 import click
 
-from afterturn.contracts.results import Span
+from afterturn.contracts.results import Span, Timeline
 from afterturn.pipeline.client.client import Client
 from afterturn.pipeline.client.files import Rejection
+from afterturn.pipeline.client.store_client import StoreClient
 from afterturn.pipeline.reasoners.choice import choose_model, choose_reasoner
 from afterturn.workers.cli.output import json_option, print_json, print_table, say, store_option, warn
+from afterturn.workers.cli.owners import (
+    NO_USER,
+    Audience,
+    involves_users,
+    is_from_users,
+    operator_audience,
+    owner_label,
+    print_owned_table,
+    print_owner,
+    user_options,
+    warnings_printed,
+)
 
 
 @click.command()
 @click.argument("memory_id", metavar="ID")
+@user_options()
 @store_option
 @json_option
-def why(memory_id: str, store: str | None, as_json: bool) -> None:
+def why(memory_id: str, user: str | None, all_users: bool, store: str | None, as_json: bool) -> None:
     """Show a memory's evidence, checks and history."""
-    found = Client().store(store).why(memory_id)
+    chosen = Client().store(store)
+    audience = operator_audience(chosen, user, all_users)
+    found = chosen.why(memory_id, **audience)
     if as_json:
         print_json(found)
         return
     memory = found.memory
     say(f"{memory.text}\n\n{memory.kind}, {memory.status}" + (f": {memory.reason}" if memory.reason else ""))
+    print_owner(chosen, audience, memory)
     say(f"Made by {found.model}, prompt {found.prompt}" if found.model else f"Origin: {memory.origin}")
     say(f"{memory.path}\n")
-    rows = [(_day(cited.at), cited.session, cited.message, f"“{cited.quote}”") for cited in found.sources]
-    print_table(["said", "session", "message", "quote"], rows, "It cites no message.")
+    rows = [
+        (owner_label(cited), (_day(cited.at), cited.session, cited.message, f"“{cited.quote}”"))
+        for cited in found.sources
+    ]
+    print_owned_table(["said", "session", "message", "quote"], rows, "It cites no message.", with_users=False)
     say()
     checks = [(one.check, one.result + (f": {one.reason}" if one.reason else "")) for one in found.checks]
     print_table(["check", "result"], checks, "It is a person's own word, and was put to no check.")
@@ -41,41 +61,75 @@ def why(memory_id: str, store: str | None, as_json: bool) -> None:
 
 @click.command()
 @click.argument("entity")
+@user_options()
 @store_option
 @json_option
-def timeline(entity: str, store: str | None, as_json: bool) -> None:
+def timeline(entity: str, user: str | None, all_users: bool, store: str | None, as_json: bool) -> None:
     """Show how each property of an entity has changed, and what it is related to."""
-    found = Client().store(store).timeline(entity)
+    chosen = Client().store(store)
+    audience = operator_audience(chosen, user, all_users)
+    found = chosen.timeline(entity, **audience)
     if as_json:
         print_json(found)
-        return
-    say(found.entity + (f" (also {', '.join(found.aliases)})" if found.aliases else "") + "\n")
-    rows = [
-        (name, *_period(span), ("not " if span.negated else "") + span.value)
-        for name, spans in found.properties.items()
-        for span in spans
-    ]
-    print_table(["property", "from", "to", "memory", "value"], rows, "No properties.")
+    else:
+        _print_timeline(chosen, audience, found)
+
+
+def _print_timeline(store: StoreClient, audience: Audience, found: Timeline) -> None:
+    with_users = involves_users(store, audience)
+    owners = {m.id: owner_label(m) for m in store.list(all=True, **audience)} if with_users else {}
+
+    def owner(span: Span) -> str:
+        return owners.get(span.memory, NO_USER)
+
+    values = [(name, span) for name, spans in found.properties.items() for span in spans]
+    involved = {*map(owner, [*(span for _, span in values), *found.relations, *found.mentions])}
+    apart = (
+        audience["all_users"]
+        and len(involved) > 1
+        and any(map(is_from_users, involved))
+        and store.describe().sharing == "private"
+    )
+    if apart:
+        say(f"{found.entity}, by owner. Each may mean someone or something else; --user shows one.\n")
+    else:
+        say(found.entity + (f" (also {', '.join(found.aliases)})" if found.aliases else "") + "\n")
+
+    def print_spans(headings: list[str], rows: list[tuple[str, tuple[str, ...]]], empty: str) -> None:
+        ordered = sorted(rows, key=lambda row: row[0]) if apart else rows
+        print_owned_table(headings, ordered, empty, with_users=with_users)
+
+    print_spans(
+        ["property", "from", "to", "memory", "value"],
+        [(owner(s), (name, *_period(s), ("not " if s.negated else "") + s.value)) for name, s in values],
+        "No properties.",
+    )
     for heading, spans in (("related", found.relations), ("mentioned", found.mentions)):
         if spans:
             say()
-            print_table(
-                ["from", "to", "memory", heading], [(*_period(span), span.text) for span in spans], ""
+            print_spans(
+                ["from", "to", "memory", heading], [(owner(s), (*_period(s), s.text)) for s in spans], ""
             )
 
 
 @click.command()
 @click.option("--limit", "-n", type=click.IntRange(1), default=50, show_default=True)
+@user_options()
 @store_option
 @json_option
-def dropped(limit: int, store: str | None, as_json: bool) -> None:
+def dropped(limit: int, user: str | None, all_users: bool, store: str | None, as_json: bool) -> None:
     """Show what validation dropped and why, newest first."""
-    refusals = Client().store(store).dropped(limit=limit)
+    chosen = Client().store(store)
+    audience = operator_audience(chosen, user, all_users)
+    with warnings_printed():
+        refusals = chosen.dropped(limit=limit, **audience)
     if as_json:
         print_json(refusals)
         return
+    with_users = involves_users(chosen, audience)
     for refusal in refusals:
-        say(f"{_day(refusal.at)}  {refusal.candidate.text[:300]}")
+        owner = f"({owner_label(refusal)})  " if with_users else ""
+        say(f"{_day(refusal.at)}  {owner}{refusal.candidate.text[:300]}")
         for finding in refusal.findings:
             say(f"    {finding.check}: {finding.reason}")
     if not refusals:

@@ -4,6 +4,14 @@ import click
 
 from afterturn.pipeline.client.client import Client
 from afterturn.workers.cli.output import json_option, print_json, say, store_option
+from afterturn.workers.cli.owners import (
+    involves_users,
+    is_from_users,
+    memory_line,
+    operator_audience,
+    owner_label,
+    user_options,
+)
 
 _VERBS = {
     "add": "Added",
@@ -18,19 +26,34 @@ _VERBS = {
 @click.argument("text")
 @click.option("--memory", metavar="ID", help="The memory that is meant. Default: found from the text.")
 @click.option("--session", help="The session that it belongs to.")
-@click.option("--user", help="Who says it. Other users' memories are then left alone.")
+@user_options(
+    "Who says it. Other users' memories are then left alone.",
+    "It may correct any user's memory. This is the default, except with --session.",
+)
 @store_option
 @json_option
 def feedback(
-    text: str, memory: str | None, session: str | None, user: str | None, store: str | None, as_json: bool
+    *,
+    text: str,
+    memory: str | None,
+    session: str | None,
+    user: str | None,
+    all_users: bool,
+    store: str | None,
+    as_json: bool,
 ) -> None:
     """Correct, retire or confirm memories, in plain words."""
-    result = Client().store(store).feedback(text, memory=memory, session=session, user=user)
+    chosen = Client().store(store)
+    audience = operator_audience(chosen, user, all_users)
+    if audience["all_users"] and not all_users:
+        # What is said in a session is that session's user's, and must not correct another's memory.
+        audience["all_users"] = not session and involves_users(chosen, audience)
+    result = chosen.feedback(text, memory=memory, session=session, **audience)
     if as_json:
         print_json(result)
         return
     for done in result.actions:
-        say(f"{_VERBS[done.action]} {done.memory.id} ({done.memory.kind}): {done.memory.text}")
+        say(f"{_VERBS[done.action]} {memory_line(done.memory)}")
         for old in done.replaced:
             say(f"  was {old.id}: {old.text}")
         if done.action == "delete":
@@ -40,7 +63,8 @@ def feedback(
     if result.reason:
         say(f"{'Left out' if result.actions else 'Nothing changed'}: {result.reason}.")
     for candidate in result.candidates:
-        say(f"  --memory {candidate.id}  {candidate.text}")
+        owner = owner_label(candidate)
+        say(f"  --memory {candidate.id}  {candidate.text}" + (f" ({owner})" if is_from_users(owner) else ""))
 
 
 COMMANDS = (feedback,)

@@ -7,7 +7,17 @@ import click
 from afterturn.contracts.candidates import Kind
 from afterturn.contracts.memories import Memory, Status
 from afterturn.pipeline.client.client import Client
-from afterturn.workers.cli.output import json_option, print_json, print_table, say, store_option, warn
+from afterturn.pipeline.store.ownership import read_reader
+from afterturn.workers.cli.output import json_option, print_json, say, store_option, warn
+from afterturn.workers.cli.owners import (
+    involves_users,
+    memory_line,
+    operator_audience,
+    owner_label,
+    print_owned_table,
+    user_options,
+    warnings_printed,
+)
 
 
 @click.command()
@@ -16,25 +26,39 @@ from afterturn.workers.cli.output import json_option, print_json, print_table, s
     "--kind", type=click.Choice(get_args(Kind), case_sensitive=False), help="Default: what it reads as."
 )
 @click.option("--session", help="The session that it belongs to.")
-@click.option("--user", help="Who says it.")
+@user_options(
+    "Whose it is. Default: the session's user or, with none, every user's.",
+    "Share it with every user, even in a user's session.",
+)
 @store_option
 @json_option
 def remember(
-    text: str, kind: Kind | None, session: str | None, user: str | None, store: str | None, as_json: bool
+    *,
+    text: str,
+    kind: Kind | None,
+    session: str | None,
+    user: str | None,
+    all_users: bool,
+    store: str | None,
+    as_json: bool,
 ) -> None:
     """Store one memory, in these words."""
-    print_memory(
-        "Remembered", Client().store(store).remember(text, kind=kind, session=session, user=user), as_json
-    )
+    shared = read_reader(user, all_users).all_users or None
+    memory = Client().store(store).remember(text, kind=kind, session=session, user=user, shared=shared)
+    print_memory("Remembered", memory, as_json)
+    if memory.shared and not as_json:
+        say("It is shared with every user of the store.")
 
 
 @click.command()
 @click.argument("memory_id", metavar="ID")
+@user_options("Only if it is this user's own.", "Whoever's it is. This is the default.")
 @store_option
 @json_option
-def forget(memory_id: str, store: str | None, as_json: bool) -> None:
+def forget(memory_id: str, user: str | None, all_users: bool, store: str | None, as_json: bool) -> None:
     """Archive a memory, so that it is not recalled again."""
-    print_memory("Archived", Client().store(store).forget(memory_id), as_json)
+    read_reader(user, all_users)  # Refuses the two together.
+    print_memory("Archived", Client().store(store).forget(memory_id, user=user), as_json)
 
 
 @click.command()
@@ -50,24 +74,36 @@ def approve(memory_id: str, store: str | None, as_json: bool) -> None:
 @click.option("--status", type=click.Choice(get_args(Status), case_sensitive=False), help="Only this status.")
 @click.option("--kind", type=click.Choice(get_args(Kind), case_sensitive=False), help="Only this kind.")
 @click.option("--all", "everything", is_flag=True, help="Every status, not only active.")
+@user_options()
 @store_option
 @json_option
 def list_memories(
-    status: Status | None, kind: Kind | None, everything: bool, store: str | None, as_json: bool
+    *,
+    status: Status | None,
+    kind: Kind | None,
+    everything: bool,
+    user: str | None,
+    all_users: bool,
+    store: str | None,
+    as_json: bool,
 ) -> None:
     """List memories, oldest first."""
     client = Client()
     chosen = client.store(store)
-    memories = chosen.list(all=everything, status=status, kind=kind)
+    audience = operator_audience(chosen, user, all_users)
+    with warnings_printed():
+        memories = chosen.list(all=everything, status=status, kind=kind, **audience)
     if as_json:
         print_json(memories)
     else:
         rows = [
-            (m.id, m.kind, m.status, m.valid_from.date() if m.valid_from else "", m.text) for m in memories
+            (owner_label(m), (m.id, m.kind, m.status, m.valid_from.date() if m.valid_from else "", m.text))
+            for m in memories
         ]
         sought = filter(None, [status or (None if everything else "active"), kind, "memories"])
-        empty = f"Store {chosen.name} has no {' '.join(sought)}."
-        print_table(["id", "kind", "status", "since", "text"], rows, empty)
+        empty = f"Store {chosen.name} has no {' '.join(sought)}{' for that user' if user else ''}."
+        headings = ["id", "kind", "status", "since", "text"]
+        print_owned_table(headings, rows, empty, with_users=involves_users(chosen, audience))
     report_store(client, chosen.name)
 
 
@@ -75,7 +111,7 @@ def print_memory(verb: str, memory: Memory, as_json: bool) -> None:
     if as_json:
         print_json(memory)
     else:
-        say(f"{verb} {memory.id} ({memory.kind}): {memory.text}")
+        say(f"{verb} {memory_line(memory)}")
 
 
 def report_store(client: Client, name: str) -> None:

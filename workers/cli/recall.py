@@ -9,8 +9,16 @@ from afterturn.contracts.errors import InvalidInput
 from afterturn.contracts.limits import QUERY_BYTES
 from afterturn.contracts.results import Recall
 from afterturn.pipeline.client.client import Client
+from afterturn.pipeline.store.ownership import read_reader
 from afterturn.workers.cli.memories import report_store
-from afterturn.workers.cli.output import json_option, print_json, print_table, say, store_option, warn
+from afterturn.workers.cli.output import json_option, print_json, say, store_option, warn
+from afterturn.workers.cli.owners import (
+    operator_audience,
+    owner_label,
+    print_owned_table,
+    print_owner,
+    user_options,
+)
 
 
 @click.command()
@@ -23,12 +31,15 @@ from afterturn.workers.cli.output import json_option, print_json, print_table, s
     "--effort", type=click.Choice(["low", "high"], case_sensitive=False), help="High follows links."
 )
 @click.option("--answer", is_flag=True, help="Also write an answer.")
-@click.option("--user", help="Leave out what only other users said.")
+@user_options(
+    "For this user: their own, and what is shared. Default: only what has no user.", "Search every user's."
+)
 @click.option("--explain", is_flag=True, help="Show each item's score by channel.")
 @store_option
 @json_option
 def recall(query: str, store: str | None, as_json: bool, **options: Any) -> None:
     """Find what the store knows about QUERY. With -, one query a line in and one JSON result a line out."""
+    read_reader(options["user"], options["all_users"])  # Refuses the two together, before any line is read.
     client = Client()
     chosen = client.store(store)
     told: set[str] = set()
@@ -75,7 +86,8 @@ def _print(result: Recall, *, explain: bool) -> None:
             )
             for item in result.items
         ]
-        print_table(["type", "score", *channels, "item"], rows, "Nothing found.")
+        owned = zip(map(owner_label, result.items), rows, strict=True)
+        print_owned_table(["type", "score", *channels, "item"], owned, "Nothing found.", with_users=False)
     else:
         say(result.context or "Nothing found.")
 
@@ -85,28 +97,38 @@ def _print(result: Recall, *, explain: bool) -> None:
 @click.option(
     "--around", type=click.IntRange(0, 50), default=1, show_default=True, help="Messages on each side."
 )
+@user_options()
 @store_option
 @json_option
-def read(memory_id: str, around: int, store: str | None, as_json: bool) -> None:
+def read(
+    *, memory_id: str, around: int, user: str | None, all_users: bool, store: str | None, as_json: bool
+) -> None:
     """Show a memory in full, with the lines that it came from."""
-    found = Client().store(store).read(memory_id, around=around)
+    chosen = Client().store(store)
+    audience = operator_audience(chosen, user, all_users)
+    found = chosen.read(memory_id, around=around, **audience)
     if as_json:
         print_json(found)
     else:
         say(found.render())
+        print_owner(chosen, audience, found.memory)
 
 
 @click.command()
 @click.option("--session", help="Only this session.")
+@user_options()
 @store_option
 @json_option
-def summary(session: str | None, store: str | None, as_json: bool) -> None:
+def summary(session: str | None, user: str | None, all_users: bool, store: str | None, as_json: bool) -> None:
     """Give a digest of a store or a session."""
-    found = Client().store(store).summary(session=session)
+    chosen = Client().store(store)
+    found = chosen.summary(session=session, **operator_audience(chosen, user, all_users))
     if as_json:
         print_json(found)
     else:
         say(found.summary)
+    for warning in found.warnings:
+        warn(warning)
 
 
 COMMANDS = (recall, read, summary)

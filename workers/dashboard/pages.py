@@ -17,6 +17,7 @@ from afterturn.contracts.errors import AfterturnError, InvalidInput, NotFound
 from afterturn.pipeline.home import store_name
 from afterturn.pipeline.tokens import Level
 from afterturn.workers.cli.output import counted
+from afterturn.workers.cli.owners import is_from_users, owner_label
 from afterturn.workers.dashboard.visits import same, visit_of
 
 FOLDER = Path(__file__).parent
@@ -57,7 +58,12 @@ def pages(level: Level, prefix: str = "") -> APIRouter:
 
 
 def render(request: Request, template: str, status: int = 200, **values: object) -> HTMLResponse:
-    """Templates also get `visit`, `path`, `asked` (the query), `notice` and, under /stores/, `store`."""
+    """Templates also get `visit`, `path`, `asked` (the query), `notice` and, under /stores/, `store`.
+
+    A store's pages get `has_users` too. Those that can be narrowed to a user get `reader`, and `narrowing`,
+    the parameters with which a link keeps to that user.
+    """
+    reader = getattr(request.state, "reader", None)
     notice = unquote(request.cookies.get(_NOTICE, ""))
     page = _TEMPLATES.get_template(template).render(
         visit=getattr(request.state, "visit", None),
@@ -65,6 +71,9 @@ def render(request: Request, template: str, status: int = 200, **values: object)
         asked=request.query_params,
         notice=notice,
         store=request.path_params.get("store"),
+        has_users=getattr(request.state, "has_users", False),
+        reader=reader,
+        narrowing={} if reader is None or reader.all_users else {"user": reader.user or ""},
         **values,
     )
     response = HTMLResponse(page, status, _HEADERS)
@@ -143,7 +152,9 @@ _TEMPLATES = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+_TEMPLATES.tests["from_users"] = is_from_users
 _TEMPLATES.filters |= {
+    "owner": owner_label,
     "number": lambda value: f"{value:,.0f}",
     "counted": counted,
     "cut": _cut,

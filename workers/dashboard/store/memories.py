@@ -1,5 +1,6 @@
 """A store's memories, and for each the words that it rests on."""
 
+import json
 from dataclasses import dataclass
 from typing import Literal, get_args
 from urllib.parse import quote
@@ -17,8 +18,8 @@ from afterturn.pipeline.store.store import Store
 from afterturn.workers.api.access import TheStore
 from afterturn.workers.api.memories import STATUS_NOW
 from afterturn.workers.api.paging import NEWEST, Position
-from afterturn.workers.dashboard.pages import PAGE_ROWS, done, pages, render
-from afterturn.workers.dashboard.store.opened import PREFIX, Opened, Words
+from afterturn.workers.dashboard.pages import PAGE_ROWS, done, pages, render, with_query
+from afterturn.workers.dashboard.store.opened import PREFIX, Narrowed, Opened, Words
 
 reading, writing, ruling = pages("read", PREFIX), pages("write", PREFIX), pages("admin", PREFIX)
 ROUTERS = (reading, writing, ruling)
@@ -38,34 +39,39 @@ class Passage:
 
 
 @reading.get("")
-def front(held: Opened) -> Response:
-    return done(f"/stores/{held.name}/memories")
+def front(request: Request, held: Opened) -> Response:
+    return done(with_query(f"/stores/{held.name}/memories", request))
 
 
 @reading.get("/memories")
 def memories(
     request: Request,
-    held: Opened,
+    whole: Opened,
+    held: Narrowed,
     q: Words = "",
     kind: Kind | Literal["any"] = "any",
     status: Status | Literal["any"] = "active",
     before: Position = NEWEST,
 ) -> Response:
-    scan_if_small(held)
+    scan_if_small(whole)
     # Each stem stands in quotes, so that nothing typed is taken for FTS5 syntax.
     if match := " ".join(f'"{stem}"' for stem in content_stems(q)):
         worded = "number IN (SELECT rowid FROM memory_words WHERE memory_words MATCH ?4)"
     else:
         worded = "instr(lower(text), lower(?4))"
+    # A shared memory still holds for a user who cannot see what replaced it.
+    still_active = [memory.id for memory in held.catalog.active_only_here()]
+    seen_status = f"CASE WHEN id IN (SELECT value FROM json_each(?6)) THEN 'active' ELSE {STATUS_NOW} END"
     rows = held.catalog.query(
         f"SELECT number, body FROM memories WHERE number < ?1 AND ?2 IN ('any', kind) AND {worded} "
-        f"AND ?3 IN ('any', {STATUS_NOW}) "
+        f"AND ?3 IN ('any', {seen_status}) "
         "ORDER BY number DESC LIMIT ?5",
         before,
         kind,
         status,
         match or q.strip(),
         PAGE_ROWS + 1,
+        json.dumps(still_active),
     ).fetchall()
     return render(
         request,
@@ -79,8 +85,8 @@ def memories(
 
 
 @reading.get("/memories/{id}")
-def memory(request: Request, id: str, held: Opened) -> Response:
-    reread_changed(held, [curation.find(held, id).id])
+def memory(request: Request, id: str, whole: Opened, held: Narrowed) -> Response:
+    reread_changed(whole, [curation.find(held, id).id])
     why = explain.why(held, id)
     passages = [_passage(held, cited) for cited in why.sources[-_MOST_QUOTES:]]
     return render(request, "store/memory.html", why=why, memory=why.memory, passages=passages)

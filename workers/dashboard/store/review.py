@@ -7,7 +7,7 @@ from afterturn.pipeline.skills import listing
 from afterturn.pipeline.store import explain
 from afterturn.workers.api.access import TheClient, TheStore
 from afterturn.workers.dashboard.pages import PAGE_ROWS, done, pages, render
-from afterturn.workers.dashboard.store.opened import PREFIX, Opened
+from afterturn.workers.dashboard.store.opened import PREFIX, Narrowed, Opened
 
 reading, writing, ruling = pages("read", PREFIX), pages("write", PREFIX), pages("admin", PREFIX)
 ROUTERS = (reading, writing, ruling)
@@ -16,13 +16,15 @@ _MOST_REFUSALS = 100
 
 
 @reading.get("/dropped")
-def dropped(request: Request, held: Opened) -> Response:
+def dropped(request: Request, held: Narrowed) -> Response:
     refusals = explain.refusals(held, _MOST_REFUSALS + 1)
     return render(request, "store/dropped.html", refusals=refusals, most=_MOST_REFUSALS)
 
 
 @reading.get("/review")
-def review(request: Request, client: TheClient, held: Opened) -> Response:
+def review(request: Request, client: TheClient, held: Narrowed) -> Response:
+    dream = requests.held_dream(client, held.name)
+    changes = dream.changes[:PAGE_ROWS] if dream else []
     return render(
         request,
         "store/review.html",
@@ -30,7 +32,8 @@ def review(request: Request, client: TheClient, held: Opened) -> Response:
             *held.catalog.memories("status = 'quarantined' ORDER BY number LIMIT ?", PAGE_ROWS + 1)
         ],
         most=PAGE_ROWS,
-        dream=requests.held_dream(client, held.name),
+        dream=dream,
+        dream_memories={change.memory: held.catalog.memory(change.memory) for change in changes},
         skills=[skill for skill in listing.listed(held) if skill.staged],
     )
 

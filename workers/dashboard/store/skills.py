@@ -11,7 +11,7 @@ from afterturn.pipeline.skills.operations import Skills
 from afterturn.pipeline.store.store import Store
 from afterturn.workers.api.access import TheClient
 from afterturn.workers.dashboard.pages import done, pages, render
-from afterturn.workers.dashboard.store.opened import PREFIX, Opened
+from afterturn.workers.dashboard.store.opened import PREFIX, Narrowed, Opened
 
 reading, writing, ruling = pages("read", PREFIX), pages("write", PREFIX), pages("admin", PREFIX)
 ROUTERS = (reading, writing, ruling)
@@ -20,7 +20,7 @@ Seen = Annotated[int, Form()]
 
 
 @reading.get("/skills")
-def skills(request: Request, held: Opened) -> Response:
+def skills(request: Request, held: Narrowed) -> Response:
     return render(request, "store/skills.html", skills=listing.listed(held))
 
 

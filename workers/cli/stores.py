@@ -1,0 +1,96 @@
+"""Commands that list stores, and a store's users and sessions."""
+
+from datetime import datetime
+from typing import get_args
+
+import click
+
+from afterturn.contracts.users import Sharing
+from afterturn.pipeline.client.client import Client
+from afterturn.workers.cli.memories import report_store
+from afterturn.workers.cli.output import json_option, print_json, print_table, say, store_option
+from afterturn.workers.cli.owners import operator_audience, user_options, warnings_printed
+
+_MEANINGS = {
+    "private": "private: each user gets their own memories, and those that are shared",
+    "team": "a team's: every user gets all that any user has said, and will say",
+}
+
+
+@click.group(invoke_without_command=True)
+@json_option
+@click.pass_context
+def stores(context: click.Context, as_json: bool) -> None:
+    """List the stores, or set how one is shared."""
+    if context.invoked_subcommand:
+        return
+    found = Client().list_stores()
+    if as_json:
+        print_json(found)
+        return
+    rows = [(s.store, s.sharing, f"{s.memories:,}", f"{s.sessions:,}", f"{s.users:,}") for s in found]
+    print_table(["store", "sharing", "memories", "sessions", "users"], rows, "No stores yet.")
+
+
+@stores.command("set")
+@click.option(
+    "--sharing",
+    type=click.Choice(get_args(Sharing), case_sensitive=False),
+    required=True,
+    help="Private keeps users apart. Team gives them one common memory.",
+)
+@store_option
+@json_option
+def set_sharing(sharing: Sharing, store: str | None, as_json: bool) -> None:
+    """Set whether a store's users each have a memory of their own, or one in common."""
+    described = Client().store(store).configure(sharing=sharing)
+    if as_json:
+        print_json(described)
+    else:
+        say(f"Store {described.store} is {_MEANINGS[described.sharing]}.")
+
+
+@click.command()
+@store_option
+@json_option
+def users(store: str | None, as_json: bool) -> None:
+    """List a store's users, by name."""
+    client = Client()
+    chosen = client.store(store)
+    found = chosen.users()
+    if as_json:
+        print_json(found)
+    else:
+        rows = [(one.user, f"{one.memories:,}", f"{one.sessions:,}", _time(one.last_seen)) for one in found]
+        print_table(["user", "memories", "sessions", "last seen"], rows, f"Store {chosen.name} has no users.")
+    report_store(client, chosen.name)
+
+
+@click.command()
+@user_options()
+@store_option
+@json_option
+def sessions(user: str | None, all_users: bool, store: str | None, as_json: bool) -> None:
+    """List a store's sessions, the most recently active first."""
+    client = Client()
+    chosen = client.store(store)
+    with warnings_printed():
+        found = chosen.sessions(**operator_audience(chosen, user, all_users))
+    if as_json:
+        print_json(found)
+    else:
+        headings = ["last active", "messages", "memories", "session"]
+        rows = [[_time(s.last_at), f"{s.messages:,}", f"{s.memories:,}", s.session] for s in found]
+        if any(session.user for session in found):
+            headings.insert(-1, "user")
+            for row, session in zip(rows, found, strict=True):
+                row.insert(-1, session.user or "-")
+        print_table(headings, rows, "No sessions.")
+    report_store(client, chosen.name)
+
+
+def _time(moment: datetime | None) -> str:
+    return moment.isoformat(timespec="seconds") if moment else ""
+
+
+COMMANDS = (stores, users, sessions)
