@@ -2,12 +2,13 @@
 
 import builtins
 import os
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from afterturn.contracts.dreams import Occasion
-from afterturn.contracts.errors import DeadLettered, InvalidInput, NotFound
+from afterturn.contracts.errors import DeadLettered, InvalidInput, NotFound, UsersLeftOut
 from afterturn.contracts.jobs import Stage
 from afterturn.contracts.skills import Owner, Skill, SkillDetail, Version
 from afterturn.pipeline.client.watch import Watch
@@ -22,6 +23,7 @@ from afterturn.pipeline.skills.skill_file import saved_bytes
 from afterturn.pipeline.skills.trials import is_safe_to_keep, try_out
 from afterturn.pipeline.store.draft import commit_draft
 from afterturn.pipeline.store.ownership import read_reader
+from afterturn.pipeline.store.users import left_out_warning
 
 if TYPE_CHECKING:
     from afterturn.pipeline.client.client import Client
@@ -37,8 +39,12 @@ class Skills:
     def list(self, *, user: str | None = None, all_users: bool = False) -> builtins.list[Skill]:
         """A user's own skills and the shared ones. With no user, those that have none."""
         reader = read_reader(user, all_users)
-        store = self._client.stores.find(self._name)
-        return listing.listed(store.seen_by(reader)) if store else []
+        if (store := self._client.stores.find(self._name)) is None:
+            return []
+        seen = store.seen_by(reader)
+        if warning := left_out_warning(seen):
+            warnings.warn(warning, UsersLeftOut, stacklevel=2)
+        return listing.listed(seen)
 
     def show(
         self, name: str, version: int | None = None, *, user: str | None = None, all_users: bool = False
@@ -52,10 +58,11 @@ class Skills:
     ) -> builtins.list[Skill]:
         """Learn now from all that is pending, whatever the gate says, and for every user. Then `list`."""
         read_reader(user, all_users)  # Refused before any work is queued.
-        without_user = self._evolve(wait=wait)
-        return self.list(user=user, all_users=all_users) if user or all_users else without_user
+        self._evolve(wait=wait)
+        return self.list(user=user, all_users=all_users)
 
-    def _evolve(self, *, wait: bool) -> builtins.list[Skill]:
+    def _evolve(self, *, wait: bool) -> object:
+        """A server's answer lists the skills for no user, and is not used."""
         client = self._client
         with Watch(client.settings) as watch:
             job_id = request(client.settings, watch.ledger, own_job(self._name, Stage.EVOLVE, gate.NOW))
@@ -69,7 +76,7 @@ class Skills:
                     "open = 1 AND store = ? AND stage = ?", self._name, Stage.DREAM.value
                 ):
                     watch.wait_for_job(dream.id, client.lease, None)
-        return self.list()
+        return None
 
     def add(self, folder: str | os.PathLike[str]) -> Skill:
         """Test a person's own skill and publish it. From then on it evolves like any other.

@@ -8,7 +8,7 @@ from random import Random
 import pytest
 from click.testing import CliRunner
 
-from afterturn.contracts.errors import InvalidInput, NotFound
+from afterturn.contracts.errors import InvalidInput, NotFound, UsersLeftOut
 from afterturn.contracts.jobs import Stage
 from afterturn.contracts.skills import Version
 from afterturn.pipeline.erasure.erase import erase
@@ -25,6 +25,8 @@ from afterturn.pipeline.store.layout import session_key
 from afterturn.testing import ScriptedModel
 from afterturn.workers.cli.main import main
 from tests.inline import assistant, drain, user
+
+pytestmark = pytest.mark.filterwarnings("ignore::afterturn.contracts.errors.UsersLeftOut")
 
 ASKED = "Please refund my order"
 ITEMS = {"ada": "insulin", "bob": "trombone", "cy": "wetsuit", None: "compost"}
@@ -94,6 +96,8 @@ def test_one_user_s_runs_make_a_skill_that_only_they_get(store):
         assert served(store, **reader) == ""
         with pytest.raises(NotFound):
             store.skills.show(skill.name, **reader)
+    with pytest.warns(UsersLeftOut):
+        assert store.skills.list() == []
     with pytest.raises(InvalidInput):
         store.skills.list(user="ada", all_users=True)
 
