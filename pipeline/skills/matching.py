@@ -8,7 +8,6 @@ from afterturn.contracts.results import Item
 from afterturn.contracts.skills import Package
 from afterturn.pipeline.skills import shelf
 from afterturn.pipeline.skills.fitting import Profile, fit, profile
-from afterturn.pipeline.skills.owners import served_to_reader
 from afterturn.pipeline.skills.skill_file import SKILL_FILE
 from afterturn.pipeline.store.store import Store
 
@@ -33,8 +32,12 @@ def _matched(store: Store, name: str, path: Path, query_text: str) -> Item | Non
     if (stat := path.stat()).st_size > SKILL_BYTES:
         return None
     skill = _read(path, (stat.st_ino, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_size))
-    # Most skills do not fit, and their records need not be read.
-    if not (fit(skill, query_text) and (found := served_to_reader(store, name, path.read_bytes()))):
+    if not fit(skill, query_text):
+        return None
+    # Most recalls fit no skill, and need not wait for the code that mines runs.
+    from afterturn.pipeline.skills.owners import served_to_reader
+
+    if not (found := served_to_reader(store, name, path.read_bytes())):
         return None
     folder, owner = found
     if folder != shelf.published_folder(name):

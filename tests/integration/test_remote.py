@@ -16,14 +16,17 @@ from afterturn.contracts.errors import (
     LimitExceeded,
     NotFound,
     Unavailable,
+    UsersLeftOut,
     WaitTimeout,
 )
+from afterturn.contracts.skills import Owner
 from afterturn.pipeline import tokens
 from afterturn.pipeline.client.envelope import seal
 from afterturn.pipeline.remote import routes
 from afterturn.workers.api.app import create_app
 from afterturn.workers.cli.main import main
 from tests.inline import drain, user
+from tests.shelving import shelve
 
 
 @pytest.fixture
@@ -186,3 +189,18 @@ def test_bound_tokens_in_one_home_send_only_their_own_events(client, url, tmp_pa
         with pytest.raises(InvalidInput, match="bound to one user"):
             alice.store().recall("Where do I live?", user="bob")
     assert ["Rome" in memory.text for memory in client.store().list(user="bob")] == [True]
+
+
+def test_skills_are_read_and_ruled_on_by_their_owner(client, far):
+    client.store().turn_end([user("Hello")], session="s", user="ada")
+    drain()
+    shelve(client, owner=Owner(user="ada"))
+    skills = far.store().skills
+    assert [skill.user for skill in skills.evolve(wait=False, user="ada")] == ["ada"]
+    assert (skills.list(user="bob"), len(skills.list(all_users=True))) == ([], 1)
+    with pytest.warns(UsersLeftOut):
+        assert skills.list() == []
+    for call in (skills.show, skills.rollback):
+        with pytest.raises(NotFound):
+            call("release", user="bob")
+    assert skills.rollback("release", user="ada").status == "rolled_back"

@@ -12,11 +12,11 @@ from afterturn.contracts.skills import Skill, SkillDetail
 from afterturn.pipeline.client.watch import Watch
 from afterturn.pipeline.dream import requests
 from afterturn.pipeline.ledger.own import own_job, request
-from afterturn.pipeline.skills import gate
+from afterturn.pipeline.skills import gate, listing
 from afterturn.workers.api.access import STORE, TheClient, TheStore, guarded
 from afterturn.workers.api.binding import open_to_users
 from afterturn.workers.api.paging import ThePlace
-from afterturn.workers.api.readers import TheReader
+from afterturn.workers.api.readers import TheReader, warnings_for
 from afterturn.workers.api.waiting import Wait, patiently
 
 reading, writing, ruling = guarded("read", STORE), guarded("write", STORE), guarded("admin", STORE)
@@ -24,9 +24,12 @@ ROUTERS = (reading, writing, ruling)
 
 
 @reading.get("/skills", openapi_extra=open_to_users("read"))
-def list_skills(store: TheStore, reader: TheReader, place: ThePlace) -> Page[Skill]:
+def list_skills(client: TheClient, store: TheStore, reader: TheReader, place: ThePlace) -> Page[Skill]:
     """By name."""
-    return place.page_of({skill.name: skill for skill in store.skills.list(**reader.model_dump())})
+    if (held := client.stores.find(store.name)) is None:
+        return Page(items=[])
+    seen = held.seen_by(reader)
+    return place.page_of({skill.name: skill for skill in listing.listed(seen)}, warnings_for(seen))
 
 
 @reading.get("/skills/{name}", openapi_extra=open_to_users("read"))
