@@ -11,16 +11,16 @@ from afterturn.pipeline.feedback.rules import steps_by_rule
 from afterturn.pipeline.feedback.targets import Targets, gist
 from afterturn.pipeline.recall.known import KnownMemories
 from afterturn.pipeline.store.draft import Draft
+from afterturn.pipeline.store.forgetting import forget_in
 from afterturn.pipeline.store.layout import message_key
 from afterturn.pipeline.store.ownership import with_sources
+from afterturn.pipeline.store.retired import DELETED_BY_FEEDBACK, DENIED_BY_FEEDBACK
 from afterturn.pipeline.store.schema import load_vocabulary
 from afterturn.pipeline.store.store import Store
 from afterturn.pipeline.store.supersession import MOST_SOURCES, observed, place
 
 if TYPE_CHECKING:
     from afterturn.pipeline.models.model import Model
-
-_REASONS = {"archive": "feedback said that it does not hold", "delete": "feedback asked to delete it"}
 
 
 def find_steps(store: Store, targets: Targets, model: "Model | None") -> list[Step]:
@@ -61,10 +61,14 @@ def take(draft: Draft, step: Step, source: Source, extracted: Sequence[Memory] =
         changed = with_sources(old, sources).but(
             reinforced=old.reinforced + 1, decided=old.decided or source.aside
         )
+    elif step.action == "delete":
+        return Applied(
+            action=step.action, memory=forget_in(draft, with_sources(old, sources), DELETED_BY_FEEDBACK)
+        )
     else:
         changed = with_sources(old, sources).but(
             status="archived",
-            reason=_REASONS[step.action],
+            reason=DENIED_BY_FEEDBACK,
             decided=True,
             retired_at=draft.now,
         )

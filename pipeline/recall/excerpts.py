@@ -4,8 +4,6 @@ import re
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
-from afterturn.contracts.memories import Memory
-from afterturn.pipeline.language.words import content_stems
 from afterturn.pipeline.recall.postings import Postings
 
 CHARACTERS = 300
@@ -15,7 +13,7 @@ _PIECE = re.compile(r"\S.{0,139}(?!\S)|\S{1,140}")
 
 
 def without(text: str, quotes: Iterable[str], cuts: Sequence[tuple[int, int]] = ()) -> str:
-    """Less the sentences of the quotes, and the spans to cut, which are in order.
+    """Less the sentences of the quotes, and the spans to cut.
 
     A quote that cannot be found might be any part of the text, so then nothing is left.
     """
@@ -37,20 +35,6 @@ def without(text: str, quotes: Iterable[str], cuts: Sequence[tuple[int, int]] = 
         kept.append(text[place:start])
         place = max(place, end)
     return "".join([*kept, text[place:]]).strip()
-
-
-def echoes(text: str, memory: Memory, *, in_reply: bool) -> list[str]:
-    """The sentences that say the memory again. In the reply to it, naming its value is enough."""
-    value = set(content_stems(memory.value))
-    said = set(content_stems(memory.text)) - set(content_stems(memory.subject))
-    found = []
-    for sentence in _BREAK.split(text):
-        words = set(content_stems(sentence))
-        share = len(said & words) / max(len(said), 1)
-        named = bool(value) and value <= words
-        if (named or share >= 0.5) if in_reply else (share >= 0.75 and value <= words):
-            found.append(sentence)
-    return found
 
 
 def excerpt(text: str, postings: Postings) -> str:

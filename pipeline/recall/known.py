@@ -1,9 +1,13 @@
 """What a reasoner may see of a store."""
 
+from collections.abc import Iterable
+
 from afterturn.contracts.events import Source
 from afterturn.contracts.memories import Memory
 from afterturn.pipeline.recall.keywords import search_memories
+from afterturn.pipeline.recall.withholding import Withholding
 from afterturn.pipeline.store.ownership import for_context
+from afterturn.pipeline.store.retired import is_forgotten
 from afterturn.pipeline.store.store import Store
 
 
@@ -14,8 +18,15 @@ class KnownMemories:
         self._catalog = store.catalog.within(for_context(source, store.sharing))
 
     def search(self, query: str, limit: int) -> list[Memory]:
-        return [self._catalog.as_seen(memory) for memory, _ in search_memories(self._catalog, query, limit)]
+        return self._shown(memory for memory, _ in search_memories(self._catalog, query, limit))
 
     def read(self, memory_id: str) -> Memory | None:
         memory = self._catalog.memory(memory_id)
-        return self._catalog.as_seen(memory) if memory and memory.status != "quarantined" else None
+        if memory is None or memory.status == "quarantined" or is_forgotten(memory):
+            return None
+        return next(iter(self._shown([memory])), None)
+
+    def _shown(self, memories: Iterable[Memory]) -> list[Memory]:
+        withholding = Withholding(self._catalog)
+        seen = map(self._catalog.as_seen, withholding.kept(memories))
+        return [memory.but(sources=withholding.evidence(memory, memory.sources)) for memory in seen]

@@ -1,6 +1,5 @@
 """Hits become items: only what holds, or is marked as history, and each thing said in one place."""
 
-import json
 from dataclasses import replace
 
 from afterturn.contracts.dreams import set_aside
@@ -11,20 +10,14 @@ from afterturn.pipeline.language.orders import foreign_orders
 from afterturn.pipeline.language.smalltalk import says_nothing
 from afterturn.pipeline.recall.channels import Channels, Hit
 from afterturn.pipeline.recall.conflicts import Found
-from afterturn.pipeline.recall.excerpts import echoes, excerpt, without
+from afterturn.pipeline.recall.excerpts import excerpt, without
 from afterturn.pipeline.recall.question import Grade
 from afterturn.pipeline.recall.scope import Standing
-from afterturn.pipeline.store.layout import MessageKey, message_key, session_key
+from afterturn.pipeline.recall.withholding import Withholding
+from afterturn.pipeline.store.layout import MessageKey, message_key
 
 _MOST_SOURCES = 3
 _HISTORY = 0.25
-_CITING = (
-    "SELECT number, body FROM evidence JOIN memories ON number = memory WHERE session = ?1 AND message = ?2 "
-    "UNION ALL SELECT 0, body FROM withdrawn WHERE session = ?1 AND message = ?2"
-)
-_PROMPT = (
-    "SELECT id FROM messages WHERE session = ? AND place < ? AND role = 'user' ORDER BY place DESC LIMIT 1"
-)
 
 
 class Selection:
@@ -39,7 +32,7 @@ class Selection:
         self._texts: set[str] = set()
         self._told: dict[MessageKey, int] = {}
         """For each message behind an item, the terms that its items hold."""
-        self._retired: list[Memory] | None = None
+        self._withholding = Withholding(self._catalog, self._scope)
 
     def offer(self, hit: Hit) -> None:
         body = self._catalog.query(f"SELECT body FROM {hit.table} WHERE number = ?", hit.number).fetchone()
@@ -76,7 +69,7 @@ class Selection:
         return None
 
     def _show(self, hit: Hit, memory: Memory, through: Source | None, *, history: bool) -> None:
-        if memory.id in self._shown:
+        if memory.id in self._shown or self._withholding.hides(memory):
             return
         cited = self._scope.evidence(memory)
         keys = [*map(message_key, cited)]
@@ -99,7 +92,7 @@ class Selection:
             score=hit.score,
             user=memory.user,
             shared=memory.shared,
-            sources=cited[:_MOST_SOURCES],
+            sources=self._withholding.evidence(memory, cited[:_MOST_SOURCES]),
             kind=memory.kind,
             at=at,
             history=history,
@@ -113,7 +106,7 @@ class Selection:
 
     def _offer_message(self, hit: Hit, source: Source) -> None:
         postings, key = self._postings, message_key(source)
-        citing = self._citing(*key)
+        citing = self._withholding.citing(key)
         if any(memory.status == "quarantined" for _, memory in citing):
             return
         wanted = hit.terms & ~postings.graded[Grade.NAME]
@@ -131,11 +124,9 @@ class Selection:
                 gone += quotes
         if key in self._told and not wanted & ~self._told[key]:
             return
-        if source.role != "user":
-            gone += self._echoes(source)
-        orders = foreign_orders(source)
-        text = without(source.content, gone, orders)
-        if (gone or orders) and wanted:
+        cuts = [*foreign_orders(source), *self._withholding.spans_in(source)]
+        text = without(source.content, gone, cuts)
+        if (gone or cuts) and wanted:
             left = postings.terms_in(text) & wanted
             if not left & ~postings.graded[Grade.LIGHT]:
                 return
@@ -173,28 +164,6 @@ class Selection:
 
     def _own_score(self, number: int) -> float:
         return hit.score if (hit := self._memory_hits.get(number)) else 0.0
-
-    def _citing(self, session: str, message: str) -> list[tuple[int, Memory]]:
-        rows = self._catalog.query(_CITING, session, message)
-        citing = [(number, Memory.model_validate_json(body)) for number, body in rows]
-        return [(number, memory) for number, memory in citing if not set_aside(memory)]
-
-    def _echoes(self, source: Source) -> list[str]:
-        """Its sentences that repeat what no longer holds."""
-        if self._retired is None:
-            where = "number IN (SELECT value FROM json_each(?)) AND status != 'active'"
-            found = self._catalog.memories(where, json.dumps([*self._memory_hits]))
-            self._retired = [memory for memory in found if not set_aside(memory)]
-        session = session_key(source.session, source.user)
-        prompt = self._catalog.query(_PROMPT, session, source.place).fetchone()
-        answered = [memory for _, memory in self._citing(session, prompt[0])] if prompt else []
-        earlier = [memory for memory in self._retired if not memory.valid_to or source.at < memory.valid_to]
-        return [
-            sentence
-            for memory in answered + earlier
-            if self._scope.standing(memory) not in (Standing.HOLDS, Standing.UNSEEN)
-            for sentence in echoes(source.content, memory, in_reply=memory in answered)
-        ]
 
 
 def _joined(message: Hit, memory: Hit | None) -> Hit:

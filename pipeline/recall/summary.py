@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from afterturn.contracts.errors import NotFound
 from afterturn.contracts.memories import Memory
 from afterturn.contracts.results import Summary
+from afterturn.pipeline.recall.withholding import Withholding
 from afterturn.pipeline.store.catalog import ACTIVE
 from afterturn.pipeline.store.layout import name_key
 from afterturn.pipeline.store.ownership import EVERYTHING
@@ -43,11 +44,14 @@ def summarise(store: Store, session: str | None = None) -> Summary:
     ]
     lines += _course(store, session) if session else [f"Sessions: {sessions:,}."]
     names_owners = store.catalog.view == EVERYTHING
+    withholding = Withholding(store.catalog)
     for kind, heading in _HEADINGS.items():
         where = f"{ACTIVE} AND {scope} AND kind = ?2 ORDER BY valid_from DESC LIMIT ?3"
         newest = [*store.catalog.memories(where, key, kind, _SECTION_LINES)]
         newest += [memory for memory in also_active if memory.kind == kind]
-        lines += _section(heading, newest[:_SECTION_LINES], counts.get(kind, 0), owners=names_owners)
+        kept = [*withholding.kept(newest)]
+        count = counts.get(kind, 0) - (len(newest) - len(kept))
+        lines += _section(heading, kept[:_SECTION_LINES], count, owners=names_owners)
     return Summary(
         store=store.name,
         session=session,

@@ -16,8 +16,10 @@ from afterturn.pipeline.ids import random_id
 from afterturn.pipeline.recall.known import KnownMemories
 from afterturn.pipeline.store.draft import Draft, commit_draft
 from afterturn.pipeline.store.edits import notice_edits, notice_edits_to
+from afterturn.pipeline.store.forgetting import forget_in
 from afterturn.pipeline.store.layout import session_key
 from afterturn.pipeline.store.ownership import NOBODY, owner_of
+from afterturn.pipeline.store.retired import FORGOTTEN
 from afterturn.pipeline.store.schema import load_vocabulary
 from afterturn.pipeline.store.store import Store
 from afterturn.pipeline.store.supersession import admit, observed, place
@@ -90,11 +92,7 @@ def forget(store: Store, memory_id: str, user: str | None = None) -> Memory:
         memory = find(store, memory_id) if user is None else find_own(store, memory_id, user or None)
         if memory.status == "archived" and not set_aside(memory):
             return memory
-        return draft.put(
-            memory.but(
-                status="archived", reason="forgotten", decided=True, retired_at=memory.retired_at or draft.now
-            )
-        )
+        return forget_in(draft, memory, FORGOTTEN)
 
     notice_edits_to(store, _as_id(memory_id))
     return commit_draft(store, plan, stage="forget")

@@ -7,6 +7,7 @@ from afterturn.contracts.candidates import WE
 from afterturn.contracts.errors import NotFound
 from afterturn.contracts.memories import Memory
 from afterturn.contracts.results import Span, Timeline
+from afterturn.pipeline.recall.withholding import Withholding
 from afterturn.pipeline.store.catalog import IN_LIST, Catalog
 from afterturn.pipeline.store.schema import load_vocabulary
 from afterturn.pipeline.store.store import Store
@@ -73,7 +74,7 @@ _SPAN_FIELDS = Span.model_fields.keys() - {"memory"}
 
 def _about(catalog: Catalog, names: list[str]) -> list[Memory]:
     where = f"{_ABOUT} AND status NOT IN ('archived', 'quarantined') ORDER BY valid_from, number"
-    return list(catalog.memories(where, json.dumps(names), json.dumps(names)))
+    return list(Withholding(catalog).kept(catalog.memories(where, json.dumps(names), json.dumps(names))))
 
 
 def _completed(catalog: Catalog, name: str) -> str:

@@ -113,6 +113,15 @@ CREATE TABLE evidence (
     session TEXT NOT NULL, message TEXT NOT NULL, memory INTEGER NOT NULL, PRIMARY KEY (session, message, memory)
 ) WITHOUT ROWID;
 CREATE INDEX evidence_by_memory ON evidence (memory);
+-- Each memory that was forgotten or corrected, under each word of its value. See recall/withholding.py.
+CREATE TABLE retired_words (
+    word TEXT NOT NULL,
+    owner TEXT NOT NULL,
+    memory INTEGER NOT NULL,
+    words INTEGER NOT NULL  -- how many words it is filed under
+);
+CREATE INDEX retired_by_word ON retired_words (word, owner, memory);
+CREATE INDEX retired_by_memory ON retired_words (memory);
 CREATE TABLE mentions (
     entity TEXT NOT NULL, memory INTEGER NOT NULL, owner TEXT NOT NULL, PRIMARY KEY (entity, memory)
 ) WITHOUT ROWID;

@@ -14,9 +14,11 @@ from afterturn.contracts.memories import Memory
 from afterturn.pipeline.disk import read_file
 from afterturn.pipeline.ids import content_hash
 from afterturn.pipeline.language.words import content_stems, has_cjk
+from afterturn.pipeline.recall.restatements import Claim
 from afterturn.pipeline.store import journal, memory_file, topics
 from afterturn.pipeline.store.layout import Layout, is_memory_path, message_key, name_key, session_key
 from afterturn.pipeline.store.ownership import UNATTRIBUTED, owner_of, with_owner
+from afterturn.pipeline.store.retired import is_taken_back
 from afterturn.pipeline.store.rewording import as_worded
 from afterturn.pipeline.store.traces import fingerprint
 
@@ -167,7 +169,7 @@ def _remove_memory(db: sqlite3.Connection, path: str) -> int | None:
     if row is None:
         return None
     db.execute("DELETE FROM memories WHERE number = ?", row)
-    for table in ("evidence", "mentions", "aliases"):
+    for table in ("evidence", "mentions", "aliases", "retired_words"):
         db.execute(f"DELETE FROM {table} WHERE memory = ?", row)
     db.execute("DELETE FROM memory_words WHERE rowid = ?", row)
     return int(row["number"])
@@ -207,5 +209,10 @@ def _add_memory(db: sqlite3.Connection, memory: Memory, number: int | None) -> N
         "INSERT INTO aliases VALUES (?, ?, ?, ?)",
         [(*pair, number, owner) for pair in topics.alias_pairs(memory)],
     )
+    if is_taken_back(memory):
+        keys = Claim(memory).keys
+        db.executemany(
+            "INSERT INTO retired_words VALUES (?, ?, ?, ?)", [(key, owner, number, len(keys)) for key in keys]
+        )
     words = " ".join(searchable(" ".join([memory.text, *memory.terms, *memory.aliases])))
     db.execute("INSERT INTO memory_words (rowid, words) VALUES (?, ?)", (number, words))

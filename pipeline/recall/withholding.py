@@ -1,0 +1,190 @@
+"""What a read leaves out because it says again what was forgotten or corrected.
+
+Nothing is stored about restatements. Each text that is about to be shown looks up, by its own words, the
+memories that were taken back. So it does not matter what the query found, a rebuilt index gives the same, and
+reverting a commit needs no repair.
+"""
+
+import json
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from functools import cached_property
+from itertools import islice
+
+from afterturn.contracts.dreams import set_aside
+from afterturn.contracts.events import Source
+from afterturn.contracts.memories import Evidence, Memory
+from afterturn.contracts.queries import Query
+from afterturn.pipeline.language.orders import foreign_orders
+from afterturn.pipeline.recall.excerpts import without
+from afterturn.pipeline.recall.restatements import Claim, Span
+from afterturn.pipeline.recall.scope import Scope, Standing
+from afterturn.pipeline.store import topics
+from afterturn.pipeline.store.catalog import Catalog
+from afterturn.pipeline.store.layout import MessageKey, message_key, session_key
+from afterturn.pipeline.store.ownership import SHARED, SHARED_BY_A_USER, UNATTRIBUTED, owner_of
+from afterturn.pipeline.store.retired import DELETED_BY_FEEDBACK, DENIED_BY_FEEDBACK, is_forgotten
+from afterturn.pipeline.store.rows import searchable
+
+_PER_WORD = 8
+"""How many memories of an owner one word brings up, the newest first. A memory is filed under each word of its
+value, so its rarest word finds it however many others were taken back."""
+_MOST_COMPARED = 64
+"""How many memories one text is compared with. Those that share most words with it come first."""
+_TAKEN_BACK = """
+    SELECT found.memory FROM json_each(?1) AS word, json_each(?2) AS whose, retired_words AS found
+    WHERE found.rowid IN (
+        SELECT rowid FROM retired_words WHERE word = word.value AND owner = whose.value
+        ORDER BY memory DESC LIMIT ?3
+    ) GROUP BY found.memory ORDER BY 1.0 * count(*) / found.words DESC, count(*) DESC, found.memory DESC LIMIT ?4
+"""
+_CITING = (
+    "SELECT number, body FROM evidence JOIN memories ON number = memory WHERE session = ?1 AND message = ?2 "
+    "UNION ALL SELECT 0, body FROM withdrawn WHERE session = ?1 AND message = ?2"
+)
+_PROMPT = (
+    "SELECT id FROM messages WHERE session = ? AND place < ? AND role = 'user' ORDER BY place DESC LIMIT 1"
+)
+
+
+def has_same_user(memory: Memory, user: str | None) -> bool:
+    """Whether that user's words can restate it. Even in a team's store, another user's words are their own."""
+    return user == memory.user or any(cited.user == user for cited in memory.sources)
+
+
+class Withholding:
+    """Lasts for one read. Without a scope, it is about the present."""
+
+    def __init__(self, catalog: Catalog, scope: Scope | None = None) -> None:
+        self._catalog = catalog
+        self._scope = scope or Scope(catalog, Query(text=""))
+        self._by_number: dict[int, Memory | None] = {}
+        self._claims: dict[tuple[str, str], Claim] = {}
+
+    def citing(self, key: MessageKey) -> list[tuple[int, Memory]]:
+        """The memories that rest on a message, by their numbers. One that a person rewrote or deleted has 0."""
+        citing = [
+            (number, Memory.model_validate_json(body)) for number, body in self._catalog.query(_CITING, *key)
+        ]
+        return [(number, memory) for number, memory in citing if not set_aside(memory)]
+
+    def spans_in(self, source: Source, *, apart_from: str = "") -> list[Span]:
+        """The parts of a message that restate what no longer holds, `apart_from` the memory with that id."""
+        spans = []
+        for memory in self._answered_by(source):
+            if memory.id != apart_from and self._has_ended(memory):
+                spans += self._claim(memory).spans_in(source, in_reply=True)
+        for memory in self._taken_back(source.content, source):
+            if memory.id == apart_from:
+                continue
+            # What was shared with everyone, the assistant may have repeated to anyone.
+            if not (has_same_user(memory, source.user) or (memory.shared and source.role != "user")):
+                continue
+            stale_echo = source.role != "user" and not is_forgotten(memory)
+            if stale_echo or self._was_said_before_the_end(memory, source.at, message_key(source)):
+                spans += self._claim(memory).spans_in(source)
+        return spans
+
+    def hides(self, memory: Memory) -> bool:
+        """Whether it only says again what was taken back, as one that was extracted afterwards may."""
+        # A corrected value may still be given as history, and by an event, which has its date.
+        is_present_fact = memory.status == "active" and memory.kind == "fact"
+        return any(
+            ended.id != memory.id
+            and has_same_user(ended, memory.user)
+            and (is_forgotten(ended) or is_present_fact)
+            and memory.sources
+            and self._was_said_before_the_end(ended, memory.sources[-1].at, message_key(memory.sources[-1]))
+            and self._claim(ended).is_said_by(memory)
+            for ended in self._taken_back(memory.text, memory)
+        )
+
+    def kept(self, memories: Iterable[Memory]) -> Iterator[Memory]:
+        return (memory for memory in memories if not self.hides(memory))
+
+    def evidence(self, memory: Memory, cited: Iterable[Evidence]) -> list[Evidence]:
+        """Its sources, with their quotes less what was taken back: one sentence may give two memories."""
+        return [one.but(quote=self._quote(memory, one)) for one in cited]
+
+    def message(self, source: Source, beside: Memory) -> Source:
+        """A message as it is shown beside a memory, whose own words stay even if it is history."""
+        key = message_key(source)
+        ended = [m for _, m in self.citing(key) if m.id != beside.id and self._has_ended(m)]
+        quotes = [one.quote for memory in ended for one in memory.sources if message_key(one) == key]
+        spans = [*self.spans_in(source, apart_from=beside.id), *foreign_orders(source)]
+        calls = [
+            call
+            for call in source.tool_calls
+            if not self.spans_in(source.but(role="user", content=str(call.arguments)), apart_from=beside.id)
+        ]
+        return source.but(content=without(source.content, quotes, spans), tool_calls=calls)
+
+    def _quote(self, memory: Memory, cited: Evidence) -> str:
+        if not (self._any_taken_back and (source := self._catalog.source(*message_key(cited)))):
+            return cited.quote
+        quoted = source.but(content=cited.quote)
+        spans = self.spans_in(quoted, apart_from=memory.id)
+        for _, other in self.citing(message_key(cited)):
+            if other.id != memory.id and is_forgotten(other):
+                spans += self._claim(other).spans_in(quoted, in_reply=True)
+        return without(cited.quote, [], spans)
+
+    @cached_property
+    def _any_taken_back(self) -> bool:
+        return self._catalog.query("SELECT 1 FROM retired_words LIMIT 1").fetchone() is not None
+
+    def _taken_back(self, text: str, item: Source | Memory) -> list[Memory]:
+        """Those that share a word of their value with the text, and do not hold at the time asked about."""
+        if not self._any_taken_back:
+            return []
+        owners = {owner_of(item), owner_of(item.but(shared=False)), SHARED, SHARED_BY_A_USER, UNATTRIBUTED}
+        words = json.dumps([*set(searchable(text))])
+        rows = self._catalog.query(_TAKEN_BACK, words, json.dumps([*owners]), _PER_WORD, _MOST_COMPARED)
+        return [memory for (number,) in rows.fetchall() if (memory := self._ended(number))]
+
+    def _ended(self, number: int) -> Memory | None:
+        if number not in self._by_number:
+            memory = next(self._catalog.memories("number = ?", number), None)
+            self._by_number[number] = memory if memory and self._has_ended(memory) else None
+        return self._by_number[number]
+
+    def _has_ended(self, memory: Memory) -> bool:
+        standing = self._scope.standing(memory)
+        if standing is Standing.SUPERSEDED:
+            # Someone who moved back to Paris lives there again.
+            holding = (m for m in self._scope.successors(memory) if self._scope.standing(m) is Standing.HOLDS)
+            return not any(_has_same_value(memory, later) for later in islice(holding, 1))
+        return standing not in (Standing.HOLDS, Standing.UNSEEN)
+
+    def _answered_by(self, source: Source) -> list[Memory]:
+        if source.role == "user":
+            return []
+        session = session_key(source.session, source.user)
+        prompt = self._catalog.query(_PROMPT, session, source.place).fetchone()
+        return [memory for _, memory in self.citing((session, prompt[0]))] if prompt else []
+
+    def _was_said_before_the_end(self, ended: Memory, at: datetime | None, key: MessageKey) -> bool:
+        """By the messages' own times, so that it does not matter when the pipeline got to them."""
+        ending: list[Evidence] = []
+        if ended.status == "superseded":
+            ending = [one for later in islice(self._scope.successors(ended), 1) for one in later.sources[:1]]
+        elif ended.reason in (DELETED_BY_FEEDBACK, DENIED_BY_FEEDBACK):
+            ending = ended.sources[-1:]
+        end = ending[0].at if ending else ended.retired_at
+        if at is None or end is None:
+            return True
+        if at == end and ending:  # The messages of one event may all bear its time.
+            return self._catalog.arrival(*key) < self._catalog.arrival(*message_key(ending[0]))
+        return at <= end
+
+    def _claim(self, memory: Memory) -> Claim:
+        if (key := (memory.id, memory.text)) not in self._claims:
+            self._claims[key] = Claim(memory)
+        return self._claims[key]
+
+
+def _has_same_value(one: Memory, other: Memory) -> bool:
+    return bool(one.value) and (topics.normal(one.value), one.negated) == (
+        topics.normal(other.value),
+        other.negated,
+    )

@@ -1,0 +1,18 @@
+"""Why a memory was taken back, as its `reason` says."""
+
+from afterturn.contracts.memories import Memory
+
+FORGOTTEN = "forgotten"
+DELETED_BY_FEEDBACK = "feedback asked to delete it"
+DENIED_BY_FEEDBACK = "feedback said that it does not hold"
+
+
+def is_forgotten(memory: Memory) -> bool:
+    """A file whose status a person set to archived gives no reason, and is forgotten too."""
+    return memory.status == "archived" and memory.reason in (None, FORGOTTEN, DELETED_BY_FEEDBACK)
+
+
+def is_taken_back(memory: Memory) -> bool:
+    """Forgotten or corrected, so that its restatements are withheld as well as its own sources."""
+    denied = memory.status == "archived" and memory.reason == DENIED_BY_FEEDBACK
+    return denied or is_forgotten(memory) or memory.status == "superseded"
