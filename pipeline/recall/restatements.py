@@ -92,7 +92,9 @@ class Claim:
         forms = [form for word in relation for form in [word.text, *irregular_forms(word.text)]]
         self._relation = {*map(stem, forms)} - {*self._value}
         self._senses = set(senses(" ".join(forms)))
-        self._preposition = attribute[-1].text if attribute and not attribute[-1].is_content else ""
+        pairs = pairwise(self._words(text))
+        leading = [one.text for one, following in pairs if value and following.stem == value[0].stem]
+        self._preposition = next((word for word in leading if word in grammar.PREPOSITIONS), "")
         # What someone is, has or suffers from is restated by "my" or "as a" alone. What they like is not.
         self._is_state = not any(w.is_content for w in attribute) or self._preposition in grammar.AFFLICTED_BY
         self._negated = memory.negated or (not value and _denies(self._words(text)))
@@ -256,8 +258,8 @@ class Claim:
         if self._is_state:
             return whole or not goes_on or person in grammar.POSSESSIVE or any(map(_opens_a_role, between))
         prepositions = {word.text for word in between} & grammar.PREPOSITIONS
-        if self._is_name:
-            return prepositions <= {self._preposition, "在"} and (whole or not goes_on)
+        if self._is_name or self._preposition in prepositions:
+            return prepositions <= {self._preposition} and (whole or not goes_on)
         is_said_to_be = any(word.text in grammar.BE for word in between) and not prepositions
         return whole and is_said_to_be and not goes_on
 

@@ -109,9 +109,18 @@ class Withholding:
     def message(self, source: Source, beside: Memory) -> Source:
         """A message as it is shown beside a memory, whose own words stay even if it is history."""
         key = message_key(source)
-        ended = [m for _, m in self.citing(key) if m.id != beside.id and self._has_ended(m)]
-        quotes = [one.quote for memory in ended for one in memory.sources if message_key(one) == key]
+        own = {one.quote for one in beside.sources if message_key(one) == key}
+        quotes: list[str] = []
         spans = [*self.spans_in(source, apart_from=beside.id), *foreign_orders(source)]
+        for _, other in self.citing(key):
+            if other.id == beside.id or not self._has_ended(other):
+                continue
+            theirs = {one.quote for one in other.sources if message_key(one) == key}
+            # Of a sentence that gave both memories, only the other's clause goes, if it can be told.
+            if theirs <= own and (clauses := self._claim(other).spans_in(source, in_reply=True)):
+                spans += clauses
+            else:
+                quotes += theirs
         calls = [
             call
             for call in source.tool_calls

@@ -154,10 +154,11 @@ def test_a_restatement_that_was_still_queued_is_withheld(store):
 
 
 def test_a_memory_from_the_same_sentence_stays_without_the_forgotten_words(store):
-    tell(store, "I live in Paris and I work at Acme.")
+    turn(store, "one", user("I live in Paris and I work at Acme."))
     store.forget(id_of(store, "Paris"))
     shown = recalled(store, "Where do I work?", "Acme") + store.read(id_of(store, "Acme")).model_dump_json()
     assert "works at Acme" in shown and "Paris" not in shown
+    assert store.read(id_of(store, "Acme")).messages[0].content == "and I work at Acme."
 
 
 def test_chinese(store):
