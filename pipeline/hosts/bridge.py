@@ -67,7 +67,7 @@ class Bridge:
         if self._url:
             from afterturn.pipeline.remote.hooks import outbox_for
 
-            return Gatherer(outbox_for(self.home, self._url), backfill=False)
+            return Gatherer(outbox_for(self.home, self._url, setting(self.home, "token")), backfill=False)
         return Gatherer(Outbox(self.home), backfill=False)
 
     def send(self, gatherer: Gatherer) -> None:

@@ -20,7 +20,8 @@ def main() -> None:
     signal.alarm(_LIFE_SECONDS)  # It may die at any point: the next hook's courier sends the delivery again.
     os.chdir("/")
     home, url = find_home(), os.environ["AFTERTURN_URL"]
-    courier = Courier(outbox_for(home, url), Connection(url, setting(home, "token")))
+    token = setting(home, "token")
+    courier = Courier(outbox_for(home, url, token), Connection(url, token))
     # It looks again after letting go, since a hook that saw the lock held started no other.
     while courier.waiting() and (lock := locks.acquire(Path(courier.outbox.home, PROCESS_LOCK), 0.1)):
         with lock:

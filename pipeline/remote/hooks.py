@@ -9,18 +9,23 @@ from afterturn.pipeline.disk import AnyPath
 from afterturn.pipeline.home import make_folder, setting
 from afterturn.pipeline.hosts.resident import detach, within
 from afterturn.pipeline.ids import digest
+from afterturn.pipeline.token_text import user_tag
 
 PROCESS_LOCK = "process.lock"
 
 
-def outbox_for(home: AnyPath, url: str) -> Outbox:
-    """Each server has its own, so that an event goes only where it was meant to."""
-    return Outbox(os.path.join(make_folder(home, "remote"), digest(url.strip().rstrip("/"), length=16)))
+def outbox_for(home: AnyPath, url: str, token: str | None) -> Outbox:
+    """Each server has its own, so that an event goes only where it was meant to.
+
+    So has each user's token, because a bound token gives its user to every event that it sends.
+    """
+    destination = url.strip().rstrip("/") + (f"#{tag}" if (tag := user_tag(token)) else "")
+    return Outbox(os.path.join(make_folder(home, "remote"), digest(destination, length=16)))
 
 
 def dispatch(home: str, url: str) -> None:
     """Start a courier process if events wait and none runs, without waiting for it."""
-    outbox = outbox_for(home, url)
+    outbox = outbox_for(home, url, setting(home, "token"))
     if not outbox.deliveries():
         return
     with open(os.path.join(outbox.home, PROCESS_LOCK), "ab+") as lock:

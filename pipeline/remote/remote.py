@@ -24,10 +24,7 @@ _log = logging.getLogger("afterturn")
 
 
 def connect(home: AnyPath, url: str, token: str | None) -> "Remote":
-    server = Connection(url, token)
-    # A bound token gives its user to every event that it sends, so it must not share an outbox with others.
-    destination = f"{server.url}#{server.user_tag}" if server.user_tag else server.url
-    return Remote(Courier(outbox_for(home, destination), server))
+    return Remote(Courier(outbox_for(home, url, token), Connection(url, token)))
 
 
 class Remote:

@@ -1,5 +1,6 @@
 """The outbox for a server, against one that fails as it is told to."""
 
+import io
 import json
 import os
 import socket
@@ -15,10 +16,12 @@ import pytest
 from afterturn import Client
 from afterturn.contracts.errors import DeadLettered, InvalidInput, WaitTimeout
 from afterturn.pipeline import locks
+from afterturn.pipeline.client.hook import run
 from afterturn.pipeline.client.envelope import seal
 from afterturn.pipeline.remote.connection import Connection
 from afterturn.pipeline.remote.courier import Courier
 from afterturn.pipeline.remote.hooks import PROCESS_LOCK, outbox_for
+from afterturn.pipeline.token_text import new_token
 from tests.inline import user
 
 
@@ -60,12 +63,12 @@ def server():
 
 
 def courier(home, server, token="good"):
-    return Courier(outbox_for(home, server.url), Connection(server.url, token))
+    return Courier(outbox_for(home, server.url, None), Connection(server.url, token))
 
 
 def put(home, server, *texts, store="acme"):
     events = [seal({"kind": "turn_end", "messages": [user(text)]}, store) for text in texts]
-    return outbox_for(home, server.url).put(events)
+    return outbox_for(home, server.url, None).put(events)
 
 
 def until(condition):
@@ -150,9 +153,20 @@ def test_a_hook_does_not_wait_for_a_silent_server(home, server):
     answering = threading.Event()
     server.script = lambda *_: (202 if answering.wait(30) else 500, {})
     hook("publish", server.url, json.dumps({"kind": "turn_end", "messages": [user("one")]}))
-    outbox = outbox_for(home, server.url)
+    outbox = outbox_for(home, server.url, None)
     until(lambda: server.asked)
     assert outbox.deliveries()
     answering.set()
     until(lambda: not outbox.deliveries() and locks.holder(Path(outbox.home, PROCESS_LOCK)) is None)
     assert server.taken == ["one"]
+
+
+def test_hooks_with_two_users_tokens_do_not_share_an_outbox(home, monkeypatch):
+    url, tokens = "http://127.0.0.1:9", [new_token("ann"), new_token("bo")]
+    monkeypatch.setenv("AFTERTURN_URL", url)
+    monkeypatch.setenv("AFTERTURN_TOKEN", tokens[0])
+    monkeypatch.setattr("afterturn.pipeline.remote.hooks.detach", lambda *_, **__: None)
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BufferedReader(io.BytesIO(b'{"kind": "idle"}'))))
+    monkeypatch.setattr(sys, "argv", ["afterturn-hook", "publish"])
+    assert run() == 0
+    assert [len(outbox_for(home, url, token).deliveries()) for token in [*tokens, None]] == [1, 0, 0]
