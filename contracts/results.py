@@ -136,6 +136,8 @@ class Span(Contract):
     """A value of a property, and when it held."""
 
     memory: str
+    user: str | None = None
+    shared: bool = False
     subject: str
     attribute: str
     value: str

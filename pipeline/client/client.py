@@ -17,7 +17,7 @@ from afterturn.pipeline.client.store_client import StoreClient
 from afterturn.pipeline.client.watch import Watch
 from afterturn.pipeline.home import store_name
 from afterturn.pipeline.nodes.node import Node
-from afterturn.pipeline.remote.routes import _all_pages
+from afterturn.pipeline.remote.routes import all_pages
 from afterturn.pipeline.settings import load_settings
 from afterturn.pipeline.store.stores import Stores
 
@@ -89,7 +89,7 @@ class Client:
     def list_stores(self) -> list[StoreSummary]:
         """By name. On a server, those that the token may read; with several nodes, this node's."""
         if self.remote:
-            return [*map(StoreSummary.model_validate, _all_pages(self.remote.server, "/v1/stores", {}))]
+            return [*map(StoreSummary.model_validate, all_pages(self.remote.server, "/v1/stores", {}))]
         return [self.store(name).describe() for name in self._stores.names()]
 
     def status(self, store: str | None = None) -> Status:

@@ -67,7 +67,7 @@ def served(verb: str, route: str, **renamed: str) -> Callable[[Callable[P, Resul
                 answer = _post(server, path, fields)
                 answer = answer["items"] if get_origin(result) is list else answer
             elif get_origin(result) is list:
-                answer = _all_pages(server, path, fields)
+                answer = all_pages(server, path, fields)
             else:
                 answer = server.call(verb, _with_query(path, fields), None, _ANSWER_SECONDS)
             try:
@@ -99,7 +99,7 @@ def _post(server: "Connection", path: str, fields: dict[str, Any]) -> Any:
         patience.pause(0)
 
 
-def _all_pages(server: "Connection", path: str, fields: dict[str, Any]) -> list[Any]:
+def all_pages(server: "Connection", path: str, fields: dict[str, Any]) -> list[Any]:
     """`limit` is of the whole list, as it is locally."""
     limit = fields.pop("limit", None)
     fields["limit"] = min(limit or PAGE_ITEMS, PAGE_ITEMS)

@@ -4,12 +4,13 @@ import json
 import sqlite3
 from collections.abc import Iterable
 from contextlib import suppress
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from afterturn.contracts.changes import Change
 from afterturn.contracts.erasure import Burial
 from afterturn.contracts.errors import InvalidInput
 from afterturn.contracts.events import Source, SourceOutcome
+from afterturn.contracts.limits import CLOCK_SKEW_SECONDS
 from afterturn.contracts.memories import Memory
 from afterturn.pipeline.disk import read_file
 from afterturn.pipeline.ids import content_hash
@@ -48,6 +49,8 @@ def add_trace(db: sqlite3.Connection, items: Iterable[Source | SourceOutcome], s
     from afterturn.pipeline.checks import planted_instructions  # Readers need not pay for the import.
 
     for item in items:
+        if item.at > stored + timedelta(seconds=CLOCK_SKEW_SECONDS):
+            item = item.but(at=stored)  # Format 1 kept the time that a wrong clock gave.
         owner, body = owner_of(item), item.model_dump_json(exclude_defaults=True)
         session = (session_key(item.session, item.user), name_key(item.session))
         if isinstance(item, SourceOutcome):

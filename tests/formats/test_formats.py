@@ -75,4 +75,5 @@ def test_a_memory_from_a_wrong_clock_no_longer_outranks_its_correction(client):
         ("Berlin", "active"),
     ]
     assert "Paris" not in store.recall("Where do I live?").context
+    assert max(session.last_at.year for session in store.sessions()) < 2099
     assert store.verify().damage == []

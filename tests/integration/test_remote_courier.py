@@ -16,8 +16,8 @@ import pytest
 from afterturn import Client
 from afterturn.contracts.errors import DeadLettered, InvalidInput, WaitTimeout
 from afterturn.pipeline import locks
-from afterturn.pipeline.client.hook import run
 from afterturn.pipeline.client.envelope import seal
+from afterturn.pipeline.client.hook import run
 from afterturn.pipeline.remote.connection import Connection
 from afterturn.pipeline.remote.courier import Courier
 from afterturn.pipeline.remote.hooks import PROCESS_LOCK, outbox_for

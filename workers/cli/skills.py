@@ -8,6 +8,7 @@ import click
 from afterturn.contracts.skills import Owner, Skill
 from afterturn.pipeline.client.client import Client
 from afterturn.workers.cli.output import json_option, print_json, print_table, say, store_option
+from afterturn.workers.cli.owners import operator_audience
 
 _user_option = click.option("--user", help="Only what this user is served. Default: every user's skills.")
 _owner_option = click.option("--user", help="Only if the skill is this user's own.")
@@ -24,7 +25,8 @@ def skills() -> None:
 @json_option
 def list_skills(user: str | None, store: str | None, as_json: bool) -> None:
     """List skills, each with the version that stands."""
-    _print_all(Client().store(store).skills.list(user=user, all_users=user is None), as_json)
+    chosen = Client().store(store)
+    _print_all(chosen.skills.list(**operator_audience(chosen, user, False)), as_json)
 
 
 @skills.command()
@@ -38,7 +40,8 @@ def show(
     name: str, version: int | None, diff: bool, user: str | None, store: str | None, as_json: bool
 ) -> None:
     """Show a skill with its versions, their trials and their outcomes."""
-    found = Client().store(store).skills.show(name, version, user=user, all_users=user is None)
+    chosen = Client().store(store)
+    found = chosen.skills.show(name, version, **operator_audience(chosen, user, False))
     if as_json:
         print_json(found)
         return
@@ -74,7 +77,8 @@ def show(
 def evolve(no_wait: bool, user: str | None, store: str | None, as_json: bool) -> None:
     """Learn now from all that is pending."""
     with Client() as client:
-        found = client.store(store).skills.evolve(wait=not no_wait, user=user, all_users=user is None)
+        chosen = client.store(store)
+        found = chosen.skills.evolve(wait=not no_wait, **operator_audience(chosen, user, False))
     _print_all(found, as_json)
 
 
