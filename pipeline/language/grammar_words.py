@@ -18,7 +18,7 @@ PEOPLE = _listed(
     spouse girlfriend boyfriend fiance fiancee ex son daughter child children kid kids baby aunt uncle cousin
     niece nephew grandma grandmother grandpa grandfather grandparents friend friends colleague colleagues
     coworker teammate boss manager neighbour neighbor roommate flatmate guest guests client customer patient
-    patients people everyone anyone dog cat
+    gran granny nan grandson granddaughter patients people everyone anyone dog cat
     妈妈 妈 母亲 爸爸 爸 父亲 父母 姐姐 姐 妹妹 妹 哥哥 哥 弟弟 弟 妻子 老婆 太太
     丈夫 老公 儿子 女儿 孩子 爷爷 奶奶 外公 外婆
     叔叔 阿姨 朋友 同事 同学 室友 邻居 老板 客户 别人 有人 有些人 很多人"""

@@ -16,7 +16,8 @@ from afterturn.contracts.events import THE_USER, Source
 from afterturn.contracts.memories import Memory
 from afterturn.pipeline.language import grammar_words as grammar
 from afterturn.pipeline.language.verbs import irregular_forms, is_form
-from afterturn.pipeline.language.words import CJK, content_stems, fold, has_cjk, stem
+from afterturn.pipeline.language.words import CJK, fold, has_cjk, stem
+from afterturn.pipeline.language.words import words as search_words
 from afterturn.pipeline.recall.commonplace import EVERYDAY, LIGHT
 from afterturn.pipeline.recall.deep.relations import senses
 
@@ -27,6 +28,7 @@ SENTENCE_BREAK = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n(?![a-z])")
 _CLAUSE_BREAK = re.compile(r"[,;]\s+|[，；]|\s[-–]\s|—+|\s(?=(?:but|so|and [Ii]|and my|and your?)\b)")
 _TOKEN = re.compile(rf"[{CJK}]+|\d+(?:[.,]\d+)+|[^\W_{CJK}]+[+#]*")
 _CHINESE_GRAMMAR = re.compile(f"({'|'.join(sorted(grammar.CHINESE, key=len, reverse=True))})")
+_PAUSES = frozenset(",;:()")
 _REACH = 12
 """How many words may lie between a value and the person it is said of. It keeps the work linear."""
 _MOST_WORDS = 24
@@ -47,6 +49,7 @@ class _Word:
     stem: str
     start: int
     capitalised: bool
+    after_a_pause: bool
 
     @property
     def is_content(self) -> bool:
@@ -90,6 +93,8 @@ class Claim:
         before_value = said[: [word.stem for word in said].index(value[0].stem)] if self._has(value) else []
         relation = [*self._content(" ".join([memory.attribute, *memory.terms])), *before_value]
         forms = [form for word in relation for form in [word.text, *irregular_forms(word.text)]]
+        if self._impersonal:
+            forms += ["use", "用"]  # What a team has, it uses.
         self._relation = {*map(stem, forms)} - {*self._value}
         self._senses = set(senses(" ".join(forms)))
         pairs = pairwise(self._words(text))
@@ -102,7 +107,9 @@ class Claim:
     @property
     def keys(self) -> set[str]:
         """Search words, one of which every restatement holds."""
-        return {key for word in self._value for key in (content_stems(word)[:1] if has_cjk(word) else [word])}
+        # The index splits "85,000" and "C++" at their signs, and Chinese into pairs.
+        digit_groups = filter(str.isdigit, search_words(self._memory.value or self._memory.text))
+        return {*digit_groups, *(key for word in self._value for key in search_words(word)[:1])}
 
     def spans_in(self, source: Source, *, in_reply: bool = False) -> list[Span]:
         """The clauses of a message that say it again. In the reply to it, naming its value is enough."""
@@ -113,7 +120,7 @@ class Claim:
         else:
             persons = grammar.SECOND_PERSON if source.role == "assistant" else frozenset()
             persons |= {"user", "用户"}
-        if self._memory.subject == WE:
+        if self._impersonal:
             persons = grammar.FIRST_PERSON | grammar.SECOND_PERSON
         return self._spans(source.content, persons if self._of_speaker else frozenset(), in_reply=in_reply)
 
@@ -213,7 +220,9 @@ class Claim:
                 owned = after[place + 1 : place + 2] if word.text in grammar.POSSESSIVE else []
                 if any(one.text in grammar.PEOPLE and one.stem not in self._names for one in owned):
                     is_subject = False
-                # What opens the sentence ("as a coeliac, I") or stands before the person has to tie them.
+                # "As a coeliac, what can I eat?" is tied to the person whatever comes before they are named.
+                if any(map(_opens_a_role, before)) and not any(one.is_content for one in before):
+                    return is_subject, before, word.text
                 return is_subject, [*before, *after[:place]], word.text
         return None, [], ""
 
@@ -241,22 +250,24 @@ class Claim:
         # "My flat in Paris" and "I'm struggling with coeliac disease" keep the memory's own preposition.
         if len(other) == 1 and joint == self._preposition and person in grammar.POSSESSIVE:
             return whole
-        # A long number means the same whatever the verb: "I earn 85,000", of a salary.
-        if (
-            len(other) == 1
-            and whole
-            and any(word.isdigit() and len(word) > _YEAR_DIGITS for word in self._value)
-        ):
+        # A long number means the same whatever the verb: "I earn 85,000", "call me on 555-0142".
+        if len(other) <= 1 and whole and sum(map(str.isdigit, "".join(self._value))) > _YEAR_DIGITS:
             return True
         if len(other) == 1 and joint in grammar.AFFLICTED_BY and self._is_state:
             other = []
         if other:
             return False
-        goes_on = any(w.is_content and not self._relates(w) and not has_cjk(w.text) for w in after[:1])
+        # In "my heart rate" the phrase goes on, and is about something else than "heart" is.
+        goes_on = any(
+            word.is_content and not (word.after_a_pause or self._relates(word) or has_cjk(word.text))
+            for word in after[:1]
+        )
+        if any(map(_opens_a_role, between)):
+            return whole or not goes_on or self._is_state
         if own and any(map(self._relates, [*own, *after[:1]])):
             return whole or not goes_on
         if self._is_state:
-            return whole or not goes_on or person in grammar.POSSESSIVE or any(map(_opens_a_role, between))
+            return whole or not goes_on or person in grammar.POSSESSIVE
         prepositions = {word.text for word in between} & grammar.PREPOSITIONS
         if self._is_name or self._preposition in prepositions:
             return prepositions <= {self._preposition} and (whole or not goes_on)
@@ -288,9 +299,10 @@ class Claim:
         found = []
         for token in _TOKEN.finditer(text):
             start = token.start()
+            paused = not _PAUSES.isdisjoint(text[max(0, start - 2) : start])
             for piece in _split_chinese(token[0], self._chinese) if has_cjk(token[0]) else [token[0]]:
                 folded = fold(piece).replace(",", "")
-                found.append(_Word(folded, stem(folded), start, piece[0].isupper()))
+                found.append(_Word(folded, stem(folded), start, piece[0].isupper(), paused))
                 start += len(piece)
         return found
 
@@ -350,7 +362,7 @@ def _is_topic(between: Sequence[_Word]) -> bool:
 
 
 def _opens_a_role(word: _Word) -> bool:
-    return word.text in ("as", "being")
+    return word.text in ("as", "being", "having", "作为", "身为")
 
 
 def _has_own_verb(words: Sequence[_Word]) -> bool:

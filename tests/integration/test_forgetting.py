@@ -1,12 +1,16 @@
 """What was forgotten or corrected is given by no read, whoever said it again before."""
 
+from contextlib import closing
 from datetime import UTC, datetime
 
 import pytest
 
+from afterturn import Client
 from afterturn.contracts.errors import InvalidInput
 from afterturn.contracts.events import Source
+from afterturn.pipeline.embeddings.backlog import embed_backlog
 from afterturn.pipeline.recall.known import KnownMemories
+from tests.embedder import ScriptedEmbedder
 from tests.inline import assistant, drain, tell, texts, user
 
 QUERIES = [
@@ -215,3 +219,35 @@ def test_forgetting_a_wrong_update_restores_what_it_replaced(in_paris, by_feedba
     assert "flat in Paris" in shown and "you live in Paris" in shown and "Berlin" not in shown
     in_paris.revert(in_paris.log()[0].id)
     assert [text for text in texts(in_paris) if "lives" in text] == ["The user lives in Berlin."]
+
+
+@pytest.mark.parametrize(
+    ("stated", "echo", "value"),
+    [
+        ("My salary is 85,000 euros.", "On your salary of 85,000 euros, rent a loft.", "85,000"),
+        ("I love C++.", "Since you love C++, rent a loft.", "C++"),
+        ("I live in Zürich.", "Since you live in Zurich, rent a loft.", "Zurich"),
+        ("我有一只猫", "既然你有一只猫，rent a loft.", "猫"),
+    ],
+)
+def test_a_remembered_value_with_signs_or_accents(store, stated, echo, value):
+    memory = store.remember(stated)
+    turn(store, "one", user("Any advice?"), assistant(echo))
+    store.forget(memory.id)
+    shown = recalled(store, "loft")
+    assert "rent a loft" in shown and value not in shown
+
+
+def test_it_is_withheld_with_an_embedder_too(home, monkeypatch):
+    with closing(ScriptedEmbedder()) as embedder:
+        for name, value in embedder.environment().items():
+            monkeypatch.setenv(name, value)
+        with Client() as client:
+            store = client.store("s")
+            turn(store, "one", user("I live in Paris."))
+            turn(store, "two", user("Ideas?"), assistant("Since you live in Paris, walk by the river."))
+            embed_backlog(client.stores.existing("s"), client.settings)
+            assert "you live in Paris" in recalled(store, "city", "a city with a river")
+            store.forget(id_of(store, "Paris"))
+            assert "Paris" not in recalled(store, "city", "a city with a river")
+            assert "a city with a river" in embedder.texts

@@ -36,6 +36,25 @@ HUASHENG = memory("ada对花生过敏。", "过敏", "花生")
 # A sentence that opens with ">" is the assistant's.
 CASES = [
     (
+        memory("ada has type 2 diabetes.", "have", "type 2 diabetes"),
+        [
+            ">Because you're diabetic, skip the soda.",
+            "my diabetes meds ran out",
+            "Having diabetes makes it hard for me",
+        ],
+        ["Is type 2 diabetes hereditary?"],
+    ),
+    (
+        memory("ada's phone number is 555-0142.", "phone number", "555-0142"),
+        [">I'll text you at 555-0142.", "call me on 555-0142"],
+        ["The pizzeria is on 555-0199"],
+    ),
+    (
+        memory("ada is vegan.", "is", "vegan"),
+        ["being vegan is hard for me", "As a vegan, what should I order?"],
+        ["Is this bread vegan?", "I need a vegan cake for Sue"],
+    ),
+    (
         COELIAC,
         [
             ">Since you have coeliac disease, try a risotto.",
@@ -134,7 +153,11 @@ CASES = [
         ],
         ["I live in Leeds", "Leeds won on Saturday"],
     ),
-    (CI, [">Your CI runs on Jenkins.", "the CI is on Jenkins"], ["Jenkins is written in Java"]),
+    (
+        CI,
+        [">Your CI runs on Jenkins.", "the CI is on Jenkins", ">Since you use Jenkins, add a stage."],
+        ["Jenkins is written in Java"],
+    ),
     (
         PILLS,
         [
