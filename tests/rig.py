@@ -151,7 +151,7 @@ class Rig:
         return self.client.status().events
 
     def texts(self):
-        return sorted(memory.text for memory in self.store.list())
+        return sorted(memory.text for memory in self.store.list(all_users=True))
 
     def close(self):
         self.client.close()

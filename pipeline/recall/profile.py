@@ -1,6 +1,7 @@
 """What holds whatever is asked: "Use pnpm" shares no word with "install the dependencies"."""
 
 from afterturn.contracts.memories import Memory
+from afterturn.pipeline.recall.withholding import Withholding
 from afterturn.pipeline.store.catalog import ACTIVE, Catalog
 from afterturn.pipeline.store.ownership import View
 from afterturn.pipeline.store.rivalry import start_of
@@ -21,7 +22,7 @@ def standing_profile(catalog: Catalog, limit: int = _ENTRIES) -> list[Memory]:
     found = [memory for part in parts for memory in part.memories(where, limit)]
     found += filter(_is_standing, catalog.active_only_here())
     found.sort(key=lambda memory: (memory.kind == "instruction", start_of(memory)), reverse=True)
-    return found[:limit]
+    return [*Withholding(catalog).kept(found[:limit])]
 
 
 def _is_standing(memory: Memory) -> bool:

@@ -83,6 +83,8 @@ class Claim:
             self._names |= {word.stem for word in self._content(" ".join(memory.aliases))}
         said = [word for word in said if word.stem not in self._names]
         self._said = {word.stem for word in said}
+        # "Ticket 100" is named by its number: "ticket" alone would fit every other ticket too.
+        self._names = {name for name in self._names if any(map(str.isdigit, name))} or self._names
         value = _head(self._words(memory.value))[:_MOST_WORDS]
         self._parsed = bool(value)
         self._value = [word.stem for word in value or said]
@@ -129,6 +131,9 @@ class Claim:
         mine = self._memory
         if other.key and other.key == mine.key and not {*self._value} & {*Claim(other)._value}:
             return False  # Another value of the property: "moved from Paris to Berlin".
+        ours, theirs = ({word.stem for word in self._content(one.subject)} for one in (mine, other))
+        if not self._of_speaker and ours & theirs and ours - theirs and theirs - ours:
+            return False  # The two subjects only share a word: "the staging server" and "the mail server".
         if other.kind == "instruction":
             return bool(self._spans(other.text, grammar.FIRST_PERSON | grammar.SECOND_PERSON))
         names = [other.user or "", THE_USER, "用户"] if self._of_speaker and not self._named_speaker else []

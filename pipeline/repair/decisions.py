@@ -5,14 +5,16 @@ Both are laid over the shadow store in a draft that is never committed there.
 
 from collections.abc import Iterable
 
-from afterturn.contracts.memories import Memory
+from afterturn.contracts.memories import Evidence, Memory
 from afterturn.pipeline.language.words import content_stems
 from afterturn.pipeline.repair.withdrawal import REVERTED, cited, withdraw
 from afterturn.pipeline.store import topics
 from afterturn.pipeline.store.catalog import Catalog
 from afterturn.pipeline.store.draft import Draft
 from afterturn.pipeline.store.layout import memory_path, message_key
+from afterturn.pipeline.store.links import unlink
 from afterturn.pipeline.store.memory_file import id_from_words
+from afterturn.pipeline.store.retired import is_forgotten
 from afterturn.pipeline.store.supersession import admit, place
 
 _SAME_CLAIM = 0.6
@@ -92,6 +94,9 @@ def _uphold(draft: Draft, memory: Memory, twins: list[Memory], decided: dict[str
             withdraw(draft, draft.get(twin.id) or twin, cited(memory), reject=False)
         draft.put(memory)
         return
+    if is_forgotten(memory):
+        _keep_forgotten(draft, memory, twins)
+        return
     # A memory that a person ended stays ended. One that only a later statement ended finds its place anew.
     ended = memory.status != "active" and (memory.status != "superseded" or memory.superseded_by in decided)
     for twin in twins:
@@ -105,6 +110,31 @@ def _uphold(draft: Draft, memory: Memory, twins: list[Memory], decided: dict[str
             **{name: getattr(twins[-1], name) for name in ("status", "superseded_by", "valid_to")}
         )
     _stand_in(draft, memory, twins, decided)
+
+
+def _keep_forgotten(draft: Draft, memory: Memory, twins: list[Memory]) -> None:
+    """What its twins had replaced holds again, and what was said anew after it was forgotten stays."""
+    anew = []
+    for twin in filter(None, map(draft.get, [twin.id for twin in twins])):
+        draft.remove(unlink(draft, twin).id)
+        if later := [one for one in twin.sources if message_key(one) not in cited(memory)]:
+            anew.append(_resting_on(twin, later))
+    draft.put(memory.but(supersedes=[old for old in memory.supersedes if draft.get(old)]))
+    for new in anew:
+        place(draft, new)
+
+
+def _resting_on(memory: Memory, sources: list[Evidence]) -> Memory:
+    """The memory that these of its sources alone would have given."""
+    new_id = id_from_words(memory.text, sources[0])
+    return memory.but(
+        **_UNLINKED,
+        id=new_id,
+        path=memory_path(memory.kind, memory.text, new_id),
+        sources=sources,
+        valid_from=sources[0].at,
+        status="active" if memory.status == "superseded" else memory.status,
+    )
 
 
 def _stand_in(draft: Draft, memory: Memory, twins: list[Memory], decided: dict[str, Memory]) -> None:

@@ -21,6 +21,7 @@ from afterturn import Client
 from afterturn.pipeline import tokens
 from afterturn.pipeline.nodes.placement import read_placement
 from afterturn.pipeline.settings import load_settings
+from afterturn.pipeline.skills.serving import named_user
 from afterturn.pipeline.store import memory_file
 from afterturn.pipeline.store.schema import parse_vocabulary
 from tests.embedder import ScriptedEmbedder
@@ -167,7 +168,9 @@ def test_what_the_rules_keep(reader, store, monkeypatch):
     events = [turn(said, said, user="Ada", at="2024-03-10T12:00:00Z") for said, _, _ in table]
     for event in events:
         tell(store, event["session"], user=event["user"], at=event["at"])
-    assert {(m.kind, m.text) for m in store.list(all=True)} == {(kind, text) for _, kind, text in table}
+    assert {(m.kind, m.text) for m in store.list(all=True, user="Ada")} == {
+        (kind, text) for _, kind, text in table
+    }
     Path("events.jsonl").write_text("\n".join(map(json.dumps, events)))
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
     assert "[fact] Ada is allergic to peanuts." in reader.follow()
@@ -220,9 +223,9 @@ def test_erasure(reader, acme):
     tell(acme, "I live in Paris.", user="u-7")
     tell(acme, "Our CI is Jenkins.", user="u-8")
     reader.step(status=2)  # There is no terminal to ask on.
-    assert len(acme.list()) == 2
+    assert len(acme.list(all_users=True)) == 2
     reader.follow()
-    assert texts(acme, all=True) == ["Our CI is Jenkins."]
+    assert texts(acme, all=True, all_users=True) == ["Our CI is Jenkins."]
 
 
 @follows("events.md")
@@ -339,7 +342,7 @@ def test_export_and_import(reader, client, store, acme):
         each.remember("Our CI is Jenkins.")
     reader.step()
     assert len(list(Path().glob(f"{acme.name}-*.tar.gz"))) == 1
-    assert reader.follow(until="afterturn import") == '"Our CI is Jenkins."\n'
+    assert reader.follow(until="afterturn export u-7") == '"Our CI is Jenkins."\n'
     reader.follow()
     assert texts(client.store(f"{acme.name}-copy")) == texts(acme)
 
@@ -386,6 +389,12 @@ def test_backup_and_restore(reader, alone, tmp_path, monkeypatch):
     monkeypatch.setenv("AFTERTURN_HOME", str(tmp_path / "restored"))
     drain()
     assert texts(Client().store("acme")) == ["Our CI is Jenkins.", "Our package manager is pnpm."]
+
+
+@follows("skills.md")
+def test_naming_a_skills_user(reader):
+    reader.follow(until="metadata:")
+    assert named_user(f"---\nname: release\n{reader.take('yaml')}---\nSteps.".encode()) == "ada"
 
 
 @follows("store.md")

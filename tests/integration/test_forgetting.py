@@ -251,3 +251,19 @@ def test_it_is_withheld_with_an_embedder_too(home, monkeypatch):
             store.forget(id_of(store, "Paris"))
             assert "Paris" not in recalled(store, "city", "a city with a river")
             assert "a city with a river" in embedder.texts
+
+
+@pytest.mark.parametrize(
+    "forgotten, kept",
+    [
+        ("Ticket 100 belongs to the billing team.", "Ticket 124 belongs to the billing team."),
+        ("The staging server runs on Debian.", "The mail server runs on Debian."),
+        ("Anna Berg lives in Leeds.", "Anna Roth lives in Leeds."),
+    ],
+)
+def test_the_same_thing_said_of_another_subject_stays(client, forgotten, kept):
+    store = client.store()
+    store.remember(kept)
+    store.forget(store.remember(forgotten).id)
+    assert [memory.text for memory in store.list()] == [kept]
+    assert [item.text for item in store.recall(kept).items] == [kept]

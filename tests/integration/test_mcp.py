@@ -70,6 +70,8 @@ async def exercise(connecting):
         (row,) = (await call(session, "list")).splitlines()
         assert "pnpm" in row
         await call(session, "forget", memory=row.split()[0])
+        assert await call(session, "list") == f"{memory} (fact): Our package manager is npm."
+        await call(session, "forget", memory=memory)
         assert await call(session, "list") == "Nothing."
 
         assert await call(session, "list", kind="skill") == "release-package: Release the package."

@@ -1,6 +1,5 @@
 """The outbox for a server, against one that fails as it is told to."""
 
-import io
 import json
 import os
 import socket
@@ -17,7 +16,7 @@ from afterturn import Client
 from afterturn.contracts.errors import DeadLettered, InvalidInput, WaitTimeout
 from afterturn.pipeline import locks
 from afterturn.pipeline.client.envelope import seal
-from afterturn.pipeline.client.hook import run
+from afterturn.pipeline.hosts.bridge import Bridge
 from afterturn.pipeline.remote.connection import Connection
 from afterturn.pipeline.remote.courier import Courier
 from afterturn.pipeline.remote.hooks import PROCESS_LOCK, outbox_for
@@ -165,8 +164,7 @@ def test_hooks_with_two_users_tokens_do_not_share_an_outbox(home, monkeypatch):
     url, tokens = "http://127.0.0.1:9", [new_token("ann"), new_token("bo")]
     monkeypatch.setenv("AFTERTURN_URL", url)
     monkeypatch.setenv("AFTERTURN_TOKEN", tokens[0])
-    monkeypatch.setattr("afterturn.pipeline.remote.hooks.detach", lambda *_, **__: None)
-    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BufferedReader(io.BytesIO(b'{"kind": "idle"}'))))
-    monkeypatch.setattr(sys, "argv", ["afterturn-hook", "publish"])
-    assert run() == 0
+    gatherer = Bridge(store="acme").gatherer()  # It only writes the outbox: nothing is sent.
+    gatherer.add(seal({"kind": "idle"}, "acme"))
+    gatherer.flush()
     assert [len(outbox_for(home, url, token).deliveries()) for token in [*tokens, None]] == [1, 0, 0]

@@ -3,6 +3,7 @@
 import json
 import math
 from dataclasses import dataclass
+from itertools import islice
 
 from afterturn.contracts.memories import Memory
 from afterturn.contracts.queries import Query
@@ -10,6 +11,7 @@ from afterturn.contracts.results import Item
 from afterturn.pipeline.recall.deep.relations import initials, senses
 from afterturn.pipeline.recall.question import read_question
 from afterturn.pipeline.recall.scope import Scope, Standing
+from afterturn.pipeline.recall.withholding import Withholding
 from afterturn.pipeline.store.catalog import IN_LIST
 from afterturn.pipeline.store.entities import names_of
 from afterturn.pipeline.store.store import Store
@@ -39,6 +41,7 @@ class Graph:
         self._catalog = store.catalog
         self._query = query
         self._scope = Scope(store.catalog, query)
+        self._withholding = Withholding(store.catalog, self._scope)
         self._question = read_question(store.catalog, query.text, self._scope.now)
         self._links: dict[str, list[Link]] = {}
         self._own: dict[str, list[Memory]] = {}
@@ -70,7 +73,7 @@ class Graph:
             score=score,
             user=memory.user,
             shared=memory.shared,
-            sources=cited[:_MOST_SOURCES],
+            sources=self._withholding.evidence(memory, cited[:_MOST_SOURCES]),
             kind=memory.kind,
             at=cited[0].at if cited else memory.valid_from,
             history=history,
@@ -92,7 +95,7 @@ class Graph:
         within, values = self._scope.condition("memories")
         sql = f"{where}{within} ORDER BY valid_from DESC, number DESC LIMIT {_MOST_LINKS}"
         memories = self._catalog.memories(sql, json.dumps(names), *values)
-        return [memory for memory in memories if self._may_see(memory)][:limit]
+        return [*islice(self._withholding.kept(filter(self._may_see, memories)), limit)]
 
     def _may_see(self, memory: Memory) -> bool:
         standing, periods = self._scope.standing(memory), self._question.periods
