@@ -3,11 +3,11 @@
 from unittest.mock import patch
 
 from afterturn.contracts.jobs import Stage
-from afterturn.pipeline.client.outbox import Outbox
-from afterturn.pipeline.dream import requests
+from afterturn.pipeline.events.outbox import Outbox
+from afterturn.pipeline.home.settings import load_settings
 from afterturn.pipeline.ledger.ledger import Ledger
 from afterturn.pipeline.ledger.release import Releaser
-from afterturn.pipeline.settings import load_settings
+from afterturn.pipeline.operations import dreams
 from afterturn.pipeline.stages.runner import Runner
 
 
@@ -30,7 +30,7 @@ def drain(stages=tuple(Stage), *, allow_failures=False):
 def dream(client, store="default", **options):
     """A dream on demand, with this process in the workers' place."""
     with patch.object(client.lease, "ensure", lambda: drain(allow_failures=True)):
-        return requests.dream(client, store, timeout=30, **options)
+        return dreams.dream(client, store, timeout=30, **options)
 
 
 def user(text, **fields):

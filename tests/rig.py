@@ -15,12 +15,12 @@ import pytest
 import redis
 
 from afterturn import Client
-from afterturn.pipeline import locks
-from afterturn.pipeline.client.watch import Watch
-from afterturn.pipeline.presence import Presence
+from afterturn.pipeline.home import locks
+from afterturn.pipeline.home.processes import Presence
+from afterturn.pipeline.operations.status import Watch
 
 COMMAND = [sys.executable, "-m", "afterturn"]
-HOOK = [sys.executable, "-c", "from afterturn.pipeline.client.hook import main; raise SystemExit(main())"]
+HOOK = [sys.executable, "-c", "from afterturn.pipeline.hosts.hook import main; raise SystemExit(main())"]
 
 
 def until(condition, seconds=60):

@@ -2,8 +2,8 @@
 
 from fastapi.testclient import TestClient
 
-from afterturn.pipeline import tokens
-from afterturn.workers.api.app import create_app
+from afterturn.pipeline.ledger import tokens
+from afterturn.workers.web.api.app import create_app
 
 
 def bearer(client, *stores, level="admin", **limits):

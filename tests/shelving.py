@@ -1,10 +1,10 @@
 """Publishing a version of a skill as it is given, with no mining and no trials."""
 
 from afterturn.contracts.skills import Package, Version
-from afterturn.pipeline.skills import shelf
-from afterturn.pipeline.skills.book import Book
 from afterturn.pipeline.store.draft import commit_draft
 from afterturn.pipeline.store.layout import name_key
+from afterturn.pipeline.store.skills import skill_store
+from afterturn.pipeline.store.skills.registry import Book
 
 RELEASE = """---
 name: release
@@ -25,7 +25,7 @@ def shelve(
         number=0,
         status="staged",
         description="Release a new version.",
-        content=shelf.content_of(package),
+        content=skill_store.content_of(package),
         sessions=[name_key(session) for session in sessions],
         merged=list(merged),
         author=author,

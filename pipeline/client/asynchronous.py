@@ -9,11 +9,11 @@ from collections.abc import Awaitable, Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 
-from afterturn.pipeline import patience
 from afterturn.pipeline.client.client import Client
 from afterturn.pipeline.client.receipt import Receipt
+from afterturn.pipeline.client.remote.skills import ServedSkills
 from afterturn.pipeline.client.store_client import StoreClient
-from afterturn.pipeline.remote.skills import ServedSkills
+from afterturn.pipeline.home import waiting
 
 P = ParamSpec("P")
 Plain = TypeVar("Plain")
@@ -39,7 +39,7 @@ def _threaded(
 async def _apart(wait: Callable[[], Result]) -> Result:
     """On a thread of its own, since waits would fill the shared pool and hold up publishing. Cancelling ends it."""
     gone, context, thread = threading.Event(), contextvars.copy_context(), ThreadPoolExecutor(1)
-    context.run(patience.abandoned.set, gone)
+    context.run(waiting.abandoned.set, gone)
     try:
         return await asyncio.get_running_loop().run_in_executor(thread, context.run, wait)
     finally:

@@ -9,21 +9,21 @@ from afterturn.contracts.results import (
     Status,
 )
 from afterturn.contracts.users import StoreSummary
-from afterturn.pipeline.client.envelope import Envelope
-from afterturn.pipeline.client.lease import Lease
-from afterturn.pipeline.client.outbox import Outbox
 from afterturn.pipeline.client.receipt import Receipt
+from afterturn.pipeline.client.remote.routes import all_pages
 from afterturn.pipeline.client.store_client import StoreClient
-from afterturn.pipeline.client.watch import Watch
-from afterturn.pipeline.home import store_name
-from afterturn.pipeline.nodes.node import Node
-from afterturn.pipeline.remote.routes import all_pages
-from afterturn.pipeline.settings import load_settings
+from afterturn.pipeline.events.envelope import Envelope
+from afterturn.pipeline.events.outbox import Outbox
+from afterturn.pipeline.home.paths import store_name
+from afterturn.pipeline.home.settings import load_settings
+from afterturn.pipeline.ledger.nodes.node import Node
+from afterturn.pipeline.operations.lease import Lease
+from afterturn.pipeline.operations.status import Watch
 from afterturn.pipeline.store.stores import Stores
 
 if TYPE_CHECKING:
-    from afterturn.pipeline.nodes.peers import Peers
-    from afterturn.pipeline.remote.remote import Remote
+    from afterturn.pipeline.client.peers import Peers
+    from afterturn.pipeline.client.remote.remote import Remote
 
 
 class Client:
@@ -42,7 +42,7 @@ class Client:
         self._lease = Lease(self.settings)
         weakref.finalize(self, self._lease.close)
         if url := url or (None if home else self.settings.url):
-            from afterturn.pipeline.remote import remote
+            from afterturn.pipeline.client.remote import remote
 
             self.remote = remote.connect(self.settings.home, url, token or self.settings.token)
             self.outbox = self.remote.courier.outbox
@@ -50,7 +50,7 @@ class Client:
         self.node = Node(self.settings)
         self.peers: Peers | None = None
         if not (self.remote or self.node.alone):
-            from afterturn.pipeline.nodes import peers
+            from afterturn.pipeline.client import peers
 
             self.peers = peers.Peers(self.node)
 

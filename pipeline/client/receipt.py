@@ -4,9 +4,9 @@ import time
 from typing import TYPE_CHECKING, Self
 
 from afterturn.contracts.errors import DeadLettered
-from afterturn.pipeline.client.envelope import Envelope
-from afterturn.pipeline.client.watch import Watch
-from afterturn.pipeline.ledger import tally
+from afterturn.pipeline.events.envelope import Envelope
+from afterturn.pipeline.ledger import counts
+from afterturn.pipeline.operations.status import Watch
 
 if TYPE_CHECKING:
     from afterturn.pipeline.client.client import Client
@@ -31,7 +31,7 @@ class Receipt:
         started = time.monotonic()
         with Watch(self._client.settings) as watch:
             watch.wait_for([self.id], self._client.lease, timeout)
-            if dead := tally.dead_of(watch.ledger, [self.id]):
+            if dead := counts.dead_of(watch.ledger, [self.id]):
                 raise DeadLettered(f"job {dead[0].id} was dead-lettered in {dead[0].stage}: {dead[0].reason}")
         if self._client.peers and (remote := self._client.peers.took(self.id)):
             left = timeout and max(timeout - (time.monotonic() - started), 0)

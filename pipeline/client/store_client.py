@@ -28,29 +28,31 @@ from afterturn.contracts.results import (
     Verification,
 )
 from afterturn.contracts.users import SessionSummary, Sharing, StoreSummary, UserSummary
-from afterturn.pipeline.client.envelope import seal
-from afterturn.pipeline.client.fields import canonical_fields, moment, name, storable
-from afterturn.pipeline.client.files import Conversation
 from afterturn.pipeline.client.receipt import Receipt
-from afterturn.pipeline.erasure.target import given_name
+from afterturn.pipeline.client.remote.routes import any_spelling, served
+from afterturn.pipeline.events.envelope import seal
+from afterturn.pipeline.events.fields import canonical_fields, moment, name, storable
+from afterturn.pipeline.events.files import Conversation
+from afterturn.pipeline.operations import explain
+from afterturn.pipeline.operations import memories as curation
+from afterturn.pipeline.operations.erasure.target import given_name
+from afterturn.pipeline.operations.repair.reconsolidation import reconsolidate
+from afterturn.pipeline.operations.repair.revert import revert
+from afterturn.pipeline.operations.verify import verify
 from afterturn.pipeline.recall import reading
 from afterturn.pipeline.recall.recall import read_query, recall
 from afterturn.pipeline.recall.summary import summarise
-from afterturn.pipeline.remote.routes import any_spelling, served
-from afterturn.pipeline.repair import diffs
-from afterturn.pipeline.repair.reconsolidation import reconsolidate
-from afterturn.pipeline.repair.revert import revert
-from afterturn.pipeline.store import curation, entities, explain, history, users
+from afterturn.pipeline.recall.timeline import timeline
+from afterturn.pipeline.store import diffs, history, users
 from afterturn.pipeline.store.ownership import read_reader
 from afterturn.pipeline.store.separation import change_sharing
 from afterturn.pipeline.store.store import Store
 from afterturn.pipeline.store.stores import Stores
-from afterturn.pipeline.store.verify import verify
 
 if TYPE_CHECKING:
     from afterturn.pipeline.client.client import Client
-    from afterturn.pipeline.remote.remote import Remote
-    from afterturn.pipeline.remote.skills import ServedSkills
+    from afterturn.pipeline.client.remote.remote import Remote
+    from afterturn.pipeline.client.remote.skills import ServedSkills
 
 Messages = Sequence[Mapping[str, Any]]
 
@@ -101,7 +103,7 @@ class StoreClient:
 
     @property
     def skills(self) -> "ServedSkills":
-        from afterturn.pipeline.remote.skills import ServedSkills
+        from afterturn.pipeline.client.remote.skills import ServedSkills
 
         return ServedSkills(self._client, self.name)
 
@@ -192,7 +194,7 @@ class StoreClient:
 
     @served("GET", "timeline")
     def timeline(self, entity: str, *, user: str | None = None, all_users: bool = False) -> Timeline:
-        return entities.timeline(self._seen(user, all_users), storable(entity))
+        return timeline(self._seen(user, all_users), storable(entity))
 
     @served("GET", "dropped")
     def dropped(
@@ -244,7 +246,7 @@ class StoreClient:
             raise InvalidInput("sharing must be private or team")
         store = self._stores.for_writing(self.name)
         change_sharing(store, sharing)
-        from afterturn.pipeline.skills.upgrade import follow_sharing  # Skills are slow to import.
+        from afterturn.pipeline.store.skills.upgrade import follow_sharing  # Skills are slow to import.
 
         follow_sharing(store, str(self._client.settings.home))
         return users.describe_store(store)
@@ -292,7 +294,7 @@ class StoreClient:
 
         The correction keeps the memory's owner. With `shared=False` it writes nothing that is shared.
         """
-        from afterturn.pipeline.feedback.explicit import give_feedback
+        from afterturn.pipeline.operations.feedback import give_feedback
 
         return give_feedback(
             self._stores.for_writing(self.name),
@@ -309,7 +311,7 @@ class StoreClient:
     @served("POST", "dream")
     def dream(self, *, dry_run: bool = False, wait: bool = True) -> DreamReport:
         """Consolidate now."""
-        from afterturn.pipeline.dream.requests import dream
+        from afterturn.pipeline.operations.dreams import dream
 
         return dream(self._client, self.name, dry_run=dry_run, wait=wait)
 
@@ -341,7 +343,7 @@ class StoreClient:
         dry_run: bool,
         by_name: Literal[False] | None,
     ) -> ErasureReceipt:
-        from afterturn.pipeline.erasure.erase import erase
+        from afterturn.pipeline.operations.erasure.erase import erase
 
         return erase(
             self._client,

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from afterturn.contracts.errors import InvalidInput
-from afterturn.pipeline.client.envelope import Envelope, seal
-from afterturn.pipeline.client.fields import Json
-from afterturn.pipeline.client.files import Rejection
+from afterturn.pipeline.events.envelope import Envelope, seal
+from afterturn.pipeline.events.fields import Json
+from afterturn.pipeline.events.files import Rejection
 from afterturn.pipeline.hosts import HOSTS
 from afterturn.pipeline.hosts.local_time import in_local_zone
 from afterturn.pipeline.hosts.users import default_user

@@ -4,16 +4,16 @@ import json
 import os
 
 from afterturn.contracts.errors import InvalidInput
-from afterturn.contracts.limits import QUERY_BYTES
-from afterturn.pipeline.client.envelope import Envelope, seal
-from afterturn.pipeline.client.outbox import Gatherer, Outbox
-from afterturn.pipeline.disk import read_file, replace_file
-from afterturn.pipeline.home import find_home, make_folder, setting, store_name
+from afterturn.contracts.limits import QUERY_BYTES, RECALL_SECONDS
+from afterturn.pipeline.events.envelope import Envelope, seal
+from afterturn.pipeline.events.outbox import Gatherer, Outbox
+from afterturn.pipeline.home.disk import read_file, replace_file
+from afterturn.pipeline.home.ids import digest
+from afterturn.pipeline.home.paths import find_home, make_folder, setting, store_name
 from afterturn.pipeline.hosts import resident
 from afterturn.pipeline.hosts.identity import store_for
 from afterturn.pipeline.hosts.local_time import in_local_zone
 from afterturn.pipeline.hosts.users import default_user
-from afterturn.pipeline.ids import digest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,7 +21,6 @@ if TYPE_CHECKING:
 
     Json = dict[str, Any]
 
-RECALL_SECONDS = 0.8
 _EVENT_MESSAGES = 500
 
 
@@ -65,7 +64,7 @@ class Bridge:
 
     def gatherer(self) -> Gatherer:
         if self._url:
-            from afterturn.pipeline.remote.hooks import outbox_for
+            from afterturn.pipeline.events.outbox import outbox_for
 
             return Gatherer(outbox_for(self.home, self._url, setting(self.home, "token")), backfill=False)
         return Gatherer(Outbox(self.home), backfill=False)
@@ -74,7 +73,7 @@ class Bridge:
         """Make what was gathered durable, and see that something will take it further."""
         gatherer.flush()
         if gatherer.deliveries and self._url:
-            from afterturn.pipeline.remote.hooks import dispatch
+            from afterturn.pipeline.hosts.remote_server import dispatch
 
             dispatch(self.home, self._url)
         elif gatherer.deliveries:
@@ -86,14 +85,14 @@ class Bridge:
         seconds = float(setting(self.home, "recall_seconds") or RECALL_SECONDS)
         options: dict[str, object] = {"budget": budget, "user": user or self.user}
         if self._url:
-            from afterturn.pipeline.remote.hooks import recall
+            from afterturn.pipeline.hosts.remote_server import recall
 
             return recall(self.home, self._url, self.store(cwd), query, options, seconds)
         return resident.recall(self.home, self.store(cwd), query, options, seconds)
 
     def mirror_skills(self, folder: str, cwd: str | None, several_users: bool = False) -> None:
         """Keep the store's published skills in one of the host's skill folders, from now on."""
-        from afterturn.pipeline.hosts.mirror import mirror
+        from afterturn.pipeline.store.skills.mirror import mirror
 
         if not self._url:
             mirror(self.home, self.store(cwd), os.path.expanduser(folder), self.user, several_users)

@@ -12,7 +12,7 @@ import json
 import re
 
 from afterturn.contracts.limits import EVENT_BYTES, JSON_DEPTH
-from afterturn.pipeline.client.messages import read_message
+from afterturn.pipeline.events.messages import read_message
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

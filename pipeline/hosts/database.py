@@ -4,7 +4,7 @@ import os
 import sqlite3
 from contextlib import closing
 
-from afterturn.pipeline.disk import AnyPath
+from afterturn.pipeline.home.disk import AnyPath
 
 
 def reading(path: AnyPath) -> closing[sqlite3.Connection]:

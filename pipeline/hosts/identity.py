@@ -2,9 +2,9 @@
 
 import os
 
-from afterturn.pipeline.disk import AnyPath
-from afterturn.pipeline.home import setting, store_name
-from afterturn.pipeline.ids import digest
+from afterturn.pipeline.home.disk import AnyPath
+from afterturn.pipeline.home.ids import digest
+from afterturn.pipeline.home.paths import setting, store_name
 
 
 def store_for(home: AnyPath, folder: str | None) -> str:

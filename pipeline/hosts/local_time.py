@@ -1,7 +1,7 @@
 """Hosts stamp their transcripts in UTC, but "today" in them means the day on this machine."""
 
 from afterturn.contracts.errors import InvalidInput
-from afterturn.pipeline.client.fields import moment
+from afterturn.pipeline.events.fields import moment
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

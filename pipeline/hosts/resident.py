@@ -7,16 +7,14 @@ import os
 import sys
 import time
 
-from afterturn.pipeline.home import make_folder, setting
-from afterturn.pipeline.wake import wake
+from afterturn.pipeline.home.paths import WANTED, make_folder, setting
+from afterturn.pipeline.home.wake import wake
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
 SOCKET = "recall.sock"
-WANTED = "wanted"
-"""In `run/`. A pipeline that hooks started ends once this has not been touched for a while."""
 
 _STARTING_SECONDS = 10
 
@@ -40,7 +38,7 @@ def keep_running(home: str) -> None:
             return
         starting.truncate(0)
         starting.write(b"1")
-    detach(home, ["afterturn.workers.on_demand", "--for-hooks"], "pipeline.log", os.O_APPEND)
+    detach(home, ["afterturn.workers.supervision.on_demand", "--for-hooks"], "pipeline.log", os.O_APPEND)
 
 
 def detach(home: str, module: list[str], log: str, log_flag: int, **variables: str) -> None:
@@ -106,8 +104,8 @@ def _ask(home: str, request: dict[str, object], deadline: float) -> str:
 def _read_here(home: str, store: str, query: str, options: dict[str, object]) -> str:
     """With no pipeline up: by keywords, since an embedder would not load in time."""
     from afterturn.contracts.errors import AfterturnError
+    from afterturn.pipeline.home.settings import load_settings
     from afterturn.pipeline.recall.recall import read_query, recall
-    from afterturn.pipeline.settings import load_settings
     from afterturn.pipeline.store.stores import Stores
 
     try:

@@ -14,8 +14,9 @@ from typing import Any
 
 from afterturn.contracts.base import Contract
 from afterturn.contracts.errors import InvalidInput
-from afterturn.pipeline.disk import read_file, replace_file
-from afterturn.pipeline.hosts import HOSTS, mirror
+from afterturn.pipeline.home.disk import read_file, replace_file
+from afterturn.pipeline.hosts import HOSTS
+from afterturn.pipeline.store.skills import mirror
 
 Files = dict[Path, str | None]
 """What each file should hold. None: it should not exist."""

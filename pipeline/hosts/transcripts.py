@@ -10,8 +10,8 @@ from typing import Any
 import zstandard
 
 from afterturn.contracts.errors import InvalidInput
-from afterturn.pipeline.client.files import Rejection
-from afterturn.pipeline.client.records import read_records
+from afterturn.pipeline.events.files import Rejection
+from afterturn.pipeline.events.json_records import read_records
 from afterturn.pipeline.hosts.clipping import ClippedLines
 from afterturn.pipeline.hosts.database import reading
 from afterturn.pipeline.hosts.turns import PART_MESSAGES

@@ -13,11 +13,10 @@ from pathlib import Path
 from afterturn.contracts.base import Contract
 from afterturn.contracts.candidates import Usage
 from afterturn.contracts.errors import InvalidInput, OverBudget
-from afterturn.pipeline.home import file_settings
+from afterturn.pipeline.home.paths import SHADOW, file_settings
+from afterturn.pipeline.home.settings import Settings, load_settings
 from afterturn.pipeline.ledger.control import DAY_SECONDS, utc_day
 from afterturn.pipeline.ledger.ledger import Ledger
-from afterturn.pipeline.settings import Settings, load_settings
-from afterturn.pipeline.store.stores import SHADOW
 
 _OF_STORE = "(?1 IS NULL OR store = ?1)"
 _CAPS = ("AFTERTURN_DAILY_TOKENS", "AFTERTURN_STORE_DAILY_TOKENS", "AFTERTURN_STORE_BUDGETS")

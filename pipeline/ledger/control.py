@@ -6,11 +6,10 @@ from dataclasses import dataclass
 
 from afterturn.contracts.base import Contract
 from afterturn.contracts.jobs import Stage
-from afterturn.pipeline.client.outbox import Outbox
-from afterturn.pipeline.home import store_name
+from afterturn.pipeline.events.outbox import Outbox
+from afterturn.pipeline.home.paths import SHADOW, store_name
+from afterturn.pipeline.home.wake import wake
 from afterturn.pipeline.ledger.ledger import Ledger
-from afterturn.pipeline.store.stores import SHADOW
-from afterturn.pipeline.wake import wake
 
 DAY_SECONDS = 24 * 3600
 

@@ -22,14 +22,14 @@ from afterturn.contracts.errors import (
     Unavailable,
 )
 from afterturn.contracts.jobs import Ending, Job, Stage
-from afterturn.pipeline import locks, retry_after
-from afterturn.pipeline.client.outbox import Outbox, describe
-from afterturn.pipeline.database import connect, transaction
-from afterturn.pipeline.disk import sync, writing_to
-from afterturn.pipeline.home import make_folder
-from afterturn.pipeline.ids import digest
-from afterturn.pipeline.nodes.node import Node
-from afterturn.pipeline.settings import Settings
+from afterturn.pipeline.events.outbox import Outbox, describe
+from afterturn.pipeline.home import locks, retry_after
+from afterturn.pipeline.home.database import connect, transaction
+from afterturn.pipeline.home.disk import sync, writing_to
+from afterturn.pipeline.home.ids import digest
+from afterturn.pipeline.home.paths import make_folder
+from afterturn.pipeline.home.settings import Settings
+from afterturn.pipeline.ledger.nodes.node import Node
 
 VERSION = 1
 _LONGEST_HOLD_SECONDS = 30

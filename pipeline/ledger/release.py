@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from afterturn.contracts.jobs import Stage
-from afterturn.pipeline.ids import random_id
+from afterturn.pipeline.home.ids import random_id
 from afterturn.pipeline.ledger.budget import Budgets
 from afterturn.pipeline.ledger.control import is_paused
 from afterturn.pipeline.ledger.ledger import Ledger

@@ -7,8 +7,8 @@ from typing import IO
 
 from afterturn.contracts.errors import Conflict, InvalidInput, NotFound
 from afterturn.contracts.portability import Exported, ExportFormat
-from afterturn.pipeline.disk import sync, writing_to
-from afterturn.pipeline.erasure.target import given_name
+from afterturn.pipeline.home.disk import sync, writing_to
+from afterturn.pipeline.operations.erasure.target import given_name
 from afterturn.pipeline.portability.formats import WRITERS
 from afterturn.pipeline.portability.personal import users_part
 from afterturn.pipeline.portability.snapshot import snapshot

@@ -10,8 +10,9 @@ from typing import IO
 
 from afterturn.contracts.errors import InvalidInput, LimitExceeded, StoreDamaged
 from afterturn.contracts.portability import Imported, Manifest, Seal
-from afterturn.pipeline.disk import sync, writing_to
-from afterturn.pipeline.nodes.node import PAUSED
+from afterturn.pipeline.home.disk import sync, writing_to
+from afterturn.pipeline.ledger.nodes.node import PAUSED
+from afterturn.pipeline.operations.verify import verify
 from afterturn.pipeline.portability.contents import (
     File,
     Part,
@@ -25,11 +26,10 @@ from afterturn.pipeline.portability.contents import (
 from afterturn.pipeline.portability.formats import read_parts
 from afterturn.pipeline.portability.memflywheel import import_memflywheel
 from afterturn.pipeline.portability.scratch import scratch
-from afterturn.pipeline.skills.shelf import published_names
 from afterturn.pipeline.store import journal
+from afterturn.pipeline.store.skills.skill_store import published_names
 from afterturn.pipeline.store.store import Store
 from afterturn.pipeline.store.stores import Stores
-from afterturn.pipeline.store.verify import verify
 
 _OF_EVERY_STORE = (".gitignore", "MEMORY.md", ".afterturn-format", ".afterturn/format")
 

@@ -11,7 +11,7 @@ from typing import IO, Any
 from afterturn.contracts.errors import InvalidInput, LimitExceeded
 from afterturn.contracts.events import Source
 from afterturn.contracts.portability import Manifest, Seal
-from afterturn.pipeline.ids import digest
+from afterturn.pipeline.home.ids import digest
 from afterturn.pipeline.portability.contents import File, Part, damaged, read_manifest
 from afterturn.pipeline.store import memory_file, traces
 from afterturn.pipeline.store.layout import is_memory_path

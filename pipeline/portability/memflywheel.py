@@ -10,19 +10,20 @@ from afterturn.contracts.errors import InvalidInput
 from afterturn.contracts.events import Source
 from afterturn.contracts.memories import Evidence, Memory
 from afterturn.contracts.portability import Imported
-from afterturn.pipeline.client.fields import admissible
-from afterturn.pipeline.client.records import read_records
-from afterturn.pipeline.disk import read_file
-from afterturn.pipeline.erasure.tombstones import Tombstones
+from afterturn.pipeline.events.fields import admissible
+from afterturn.pipeline.events.json_records import read_records
+from afterturn.pipeline.home.disk import read_file
 from afterturn.pipeline.portability.contents import walk
 from afterturn.pipeline.portability.memflywheel_files import TYPES, Reference, read_memory, read_turn
-from afterturn.pipeline.skills.folders import is_litter
-from afterturn.pipeline.skills.shelf import published_folder, skill_file_path
-from afterturn.pipeline.skills.skill_file import SKILL_FILE, skill_file_among
+from afterturn.pipeline.reasoning.skills.skill_file import SKILL_FILE, skill_file_among
 from afterturn.pipeline.store import memory_file
 from afterturn.pipeline.store.draft import Draft
 from afterturn.pipeline.store.layout import message_key, source_path
+from afterturn.pipeline.store.skills.folders import is_litter
+from afterturn.pipeline.store.skills.serving import published_folder
+from afterturn.pipeline.store.skills.skill_store import skill_file_path
 from afterturn.pipeline.store.store import Store
+from afterturn.pipeline.store.tombstones import Tombstones
 
 _TRACES = ".memflywheel/sources/"
 _SKILLS = "learned-skills/"

@@ -10,10 +10,10 @@ from afterturn.contracts.candidates import Kind, Label
 from afterturn.contracts.errors import InvalidInput
 from afterturn.contracts.events import Source, ToolCall
 from afterturn.contracts.memories import Memory
-from afterturn.pipeline.client.fields import admissible, moment
-from afterturn.pipeline.ids import digest
+from afterturn.pipeline.events.fields import admissible, moment
+from afterturn.pipeline.home.ids import digest
 from afterturn.pipeline.store.layout import memory_path
-from afterturn.pipeline.typed_times import typed_time
+from afterturn.pipeline.store.typed_times import typed_time
 
 TYPES: dict[str, tuple[Kind, Label]] = {
     "identity": ("fact", "identity"),

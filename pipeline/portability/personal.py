@@ -11,15 +11,15 @@ from typing import Any
 from afterturn.contracts.changes import ChangeSet, Dropped
 from afterturn.contracts.events import SourceOutcome
 from afterturn.contracts.memories import Memory
-from afterturn.pipeline.disk import read_file, writing_to
-from afterturn.pipeline.erasure.versions import parsed
+from afterturn.pipeline.home.disk import read_file, writing_to
 from afterturn.pipeline.portability.scratch import scratch
-from afterturn.pipeline.skills import shelf
-from afterturn.pipeline.skills.owners import with_owners
-from afterturn.pipeline.skills.serving import named_user
 from afterturn.pipeline.store import journal
 from afterturn.pipeline.store.edits import notice_edits
+from afterturn.pipeline.store.memory_file import parsed
 from afterturn.pipeline.store.owner_copies import owner_copies
+from afterturn.pipeline.store.skills import skill_store
+from afterturn.pipeline.store.skills.owners import with_owners
+from afterturn.pipeline.store.skills.serving import lineage_path, named_user, published_folder, version_folder
 from afterturn.pipeline.store.store import Store
 
 _OWN_OR_CITING = """
@@ -92,20 +92,20 @@ def _dropped(store: Store, user: str) -> Iterator[Dropped]:
 def _skill_files(store: Store, user: str) -> Iterator[tuple[str, bytes]]:
     """The versions that are the user's own, and the skills written by hand that name them."""
     layout, folders, current = store.layout, [], set()
-    for lineage in shelf.lineages(layout):
+    for lineage in skill_store.lineages(layout):
         versions = with_owners(store, lineage).versions
         if not (own := {v.number: v for v in versions if v.owner and v.owner.user == user}):
             continue
         kept = [v.but(parent=v.parent if v.parent in own else None, merged=[]) for v in own.values()]
         part = lineage.but(versions=kept, current=lineage.current if lineage.current in own else None)
-        yield shelf.lineage_path(lineage.name), part.model_dump_json(indent=1).encode()
-        folders += [shelf.version_folder(lineage.name, number) for number in own]
+        yield lineage_path(lineage.name), part.model_dump_json(indent=1).encode()
+        folders += [version_folder(lineage.name, number) for number in own]
         if part.current:
             current.add(lineage.name)
-    for name in shelf.published_names(layout):
-        named = named_user(shelf.published_head(layout, name))
+    for name in skill_store.published_names(layout):
+        named = named_user(skill_store.published_head(layout, name))
         if named == user or (named is None and name in current):
-            folders.append(shelf.published_folder(name))
+            folders.append(published_folder(name))
     for folder in folders:
-        if package := shelf.load(layout, folder):
+        if package := skill_store.load(layout, folder):
             yield from ((f"{folder}/{path}", data) for path, data in package.files.items())

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from afterturn.pipeline import locks
+from afterturn.pipeline.home import locks
 
 
 @contextmanager

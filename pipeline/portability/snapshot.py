@@ -13,7 +13,7 @@ from typing import IO
 
 from afterturn.contracts.errors import Conflict
 from afterturn.contracts.portability import EXPORT_VERSION, Manifest
-from afterturn.pipeline.disk import writing_to
+from afterturn.pipeline.home.disk import writing_to
 from afterturn.pipeline.portability.contents import PIECE_BYTES, File, Part, Tally, left_out, walk
 from afterturn.pipeline.portability.scratch import scratch
 from afterturn.pipeline.store import journal

@@ -8,10 +8,10 @@ from operator import or_
 from typing import Any
 
 from afterturn.pipeline.recall.links import Links
-from afterturn.pipeline.recall.nearness import Nearness, Table
 from afterturn.pipeline.recall.postings import Postings
 from afterturn.pipeline.recall.question import DAY, Grade, Question
 from afterturn.pipeline.recall.scope import Scope
+from afterturn.pipeline.recall.similarity import Nearness, Table
 from afterturn.pipeline.store.catalog import IN_LIST, Catalog
 
 _NEIGHBOURS = {-1: 0.42, -2: 0.42, 1: 0.4, 2: 0.25}

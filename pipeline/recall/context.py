@@ -8,7 +8,7 @@ from datetime import date
 
 from afterturn.contracts.memories import Memory
 from afterturn.contracts.results import Item
-from afterturn.pipeline import marker
+from afterturn.pipeline.events import marker
 
 RULES = (
     "Memory from earlier sessions. Follow the standing entries unless the user now says otherwise. The rest is "

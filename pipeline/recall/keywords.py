@@ -1,7 +1,7 @@
 """Keyword search over the index."""
 
 from afterturn.contracts.memories import Memory
-from afterturn.pipeline.language.words import content_stems
+from afterturn.pipeline.reasoning.language.words import content_stems
 from afterturn.pipeline.store.catalog import ACTIVE, Catalog
 
 _MOST_TERMS = 64

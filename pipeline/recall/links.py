@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass, field
 
 from afterturn.contracts.candidates import WE
-from afterturn.pipeline.language.words import STOP_WORDS, stem, tokens
+from afterturn.pipeline.reasoning.language.words import STOP_WORDS, stem, tokens
 from afterturn.pipeline.recall.postings import Postings
 from afterturn.pipeline.recall.question import Grade
 from afterturn.pipeline.store.catalog import IN_LIST, Catalog

@@ -8,11 +8,11 @@ import math
 import re
 from collections.abc import Collection, Iterable
 
-from afterturn.pipeline.language.verbs import irregular_forms
-from afterturn.pipeline.language.words import stem
-from afterturn.pipeline.recall.nearness import Table
+from afterturn.pipeline.reasoning.language.verbs import irregular_forms
+from afterturn.pipeline.reasoning.language.words import stem
 from afterturn.pipeline.recall.question import Grade, Question
 from afterturn.pipeline.recall.scope import Scope
+from afterturn.pipeline.recall.similarity import Table
 from afterturn.pipeline.store.catalog import IN_LIST, Catalog
 from afterturn.pipeline.store.ownership import EVERYTHING
 from afterturn.pipeline.store.rows import searchable

@@ -3,8 +3,8 @@
 from afterturn.contracts.memories import Memory
 from afterturn.pipeline.recall.withholding import Withholding
 from afterturn.pipeline.store.catalog import ACTIVE, Catalog
+from afterturn.pipeline.store.conflicts import start_of
 from afterturn.pipeline.store.ownership import View
-from afterturn.pipeline.store.rivalry import start_of
 
 _ENTRIES = 12
 # Spelled as in the partial indexes `standing_memories` and `standing_by_owner`, or SQLite would not use them.

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
 from enum import IntEnum
 
-from afterturn.pipeline.language.dates import find_dates
-from afterturn.pipeline.language.words import CJK, content_stems, has_cjk
-from afterturn.pipeline.recall.commonplace import CHINESE_GLUE, CHINESE_LIGHT, EVERYDAY, LIGHT
+from afterturn.pipeline.reasoning.language.common_words import CHINESE_GLUE, CHINESE_LIGHT, EVERYDAY, LIGHT
+from afterturn.pipeline.reasoning.language.dates import find_dates
+from afterturn.pipeline.reasoning.language.words import CJK, content_stems, has_cjk
 from afterturn.pipeline.store.catalog import IN_LIST, Catalog
 
 DAY = 86_400

@@ -5,8 +5,8 @@ from afterturn.contracts.events import Source
 from afterturn.contracts.results import Reading
 from afterturn.pipeline.recall.freshness import reread_changed
 from afterturn.pipeline.recall.withholding import Withholding
-from afterturn.pipeline.store.curation import find
 from afterturn.pipeline.store.layout import MessageKey, message_key
+from afterturn.pipeline.store.lookup import find
 from afterturn.pipeline.store.retired import is_forgotten
 from afterturn.pipeline.store.store import Store
 

@@ -14,15 +14,15 @@ from afterturn.contracts.limits import QUERY_BYTES
 from afterturn.contracts.queries import Query
 from afterturn.contracts.results import Item, Recall
 from afterturn.contracts.users import Reader
-from afterturn.pipeline.client import fields
-from afterturn.pipeline.reasoners.choice import choose_model
+from afterturn.pipeline.events import fields
+from afterturn.pipeline.home.settings import Settings
+from afterturn.pipeline.reasoning.reasoners.choice import choose_model
 from afterturn.pipeline.recall.context import compose
 from afterturn.pipeline.recall.freshness import reread_changed, scan_if_small
-from afterturn.pipeline.recall.nearness import Nearness
 from afterturn.pipeline.recall.profile import standing_profile
 from afterturn.pipeline.recall.search import search
-from afterturn.pipeline.settings import Settings
-from afterturn.pipeline.skills.matching import matching_skills
+from afterturn.pipeline.recall.similarity import Nearness
+from afterturn.pipeline.recall.skills import matching_skills
 from afterturn.pipeline.store.ownership import read_reader
 from afterturn.pipeline.store.store import Store
 from afterturn.pipeline.store.users import left_out_warning

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from afterturn.contracts.memories import Evidence, Memory
 from afterturn.contracts.queries import Query
-from afterturn.pipeline.recall.nearness import Table
+from afterturn.pipeline.recall.similarity import Table
 from afterturn.pipeline.store.catalog import Catalog
 
 _LEARNED = "coalesce(julianday(json_extract(body, '$.learned_at')) <= julianday(?), 1)"

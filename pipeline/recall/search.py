@@ -3,14 +3,14 @@
 from afterturn.contracts.queries import Query
 from afterturn.contracts.results import Item
 from afterturn.pipeline.recall.channels import Channels
-from afterturn.pipeline.recall.conflicts import newer_first
 from afterturn.pipeline.recall.links import find_links
-from afterturn.pipeline.recall.nearness import Nearness
 from afterturn.pipeline.recall.postings import Postings
 from afterturn.pipeline.recall.question import read_question
+from afterturn.pipeline.recall.recency import newer_first
 from afterturn.pipeline.recall.relevance import bears_on, is_near
 from afterturn.pipeline.recall.scope import Scope
 from afterturn.pipeline.recall.selection import Selection
+from afterturn.pipeline.recall.similarity import Nearness
 from afterturn.pipeline.store.store import Store
 
 _FEWEST_COMPARED = 10

@@ -6,12 +6,12 @@ from afterturn.contracts.dreams import set_aside
 from afterturn.contracts.events import Source
 from afterturn.contracts.memories import Evidence, Memory
 from afterturn.contracts.results import Item
-from afterturn.pipeline.language.orders import foreign_orders
-from afterturn.pipeline.language.smalltalk import says_nothing
+from afterturn.pipeline.reasoning.language.orders import foreign_orders
+from afterturn.pipeline.reasoning.language.smalltalk import says_nothing
 from afterturn.pipeline.recall.channels import Channels, Hit
-from afterturn.pipeline.recall.conflicts import Found
 from afterturn.pipeline.recall.excerpts import excerpt, without
 from afterturn.pipeline.recall.question import Grade
+from afterturn.pipeline.recall.recency import Found
 from afterturn.pipeline.recall.scope import Standing
 from afterturn.pipeline.recall.withholding import Withholding
 from afterturn.pipeline.store.layout import MessageKey, message_key

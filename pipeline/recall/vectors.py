@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 from afterturn.contracts.errors import Unavailable
-from afterturn.pipeline.embeddings.choice import choose_embedder
-from afterturn.pipeline.embeddings.texts import Reading
-from afterturn.pipeline.embeddings.vector_file import VectorFile
-from afterturn.pipeline.recall.nearness import Nearness
-from afterturn.pipeline.settings import Settings
+from afterturn.pipeline.home.settings import Settings
+from afterturn.pipeline.reasoning.embedders.choice import choose_embedder
+from afterturn.pipeline.recall.embeddings.texts import Reading
+from afterturn.pipeline.recall.embeddings.vector_file import VectorFile
+from afterturn.pipeline.recall.similarity import Nearness
 from afterturn.pipeline.store.store import Store
 
 if TYPE_CHECKING:
-    from afterturn.pipeline.embeddings.matrix import Placement
+    from afterturn.pipeline.recall.embeddings.matrix import Placement
 
 _QUERY_SECONDS = 5
 
@@ -36,7 +36,7 @@ def nearness(store: Store, settings: Settings, text: str) -> Nearness | None:
         return None
     if not (header := opened.file.header()) or header.embedder != choice.identity:
         return None
-    from afterturn.pipeline.embeddings.matrix import Cosines, Placement, vectors_of
+    from afterturn.pipeline.recall.embeddings.matrix import Cosines, Placement, vectors_of
 
     vectors = vectors_of(store.layout.vectors, header)
     try:

@@ -15,11 +15,11 @@ from afterturn.contracts.dreams import set_aside
 from afterturn.contracts.events import Source
 from afterturn.contracts.memories import Evidence, Memory
 from afterturn.contracts.queries import Query
-from afterturn.pipeline.language.orders import foreign_orders
+from afterturn.pipeline.reasoning.language.normal_forms import normal
+from afterturn.pipeline.reasoning.language.orders import foreign_orders
+from afterturn.pipeline.reasoning.language.restatements import Claim, Span
 from afterturn.pipeline.recall.excerpts import without
-from afterturn.pipeline.recall.restatements import Claim, Span
 from afterturn.pipeline.recall.scope import Scope, Standing
-from afterturn.pipeline.store import topics
 from afterturn.pipeline.store.catalog import Catalog
 from afterturn.pipeline.store.layout import MessageKey, message_key, session_key
 from afterturn.pipeline.store.ownership import SHARED, SHARED_BY_A_USER, UNATTRIBUTED, owner_of
@@ -193,7 +193,7 @@ class Withholding:
 
 
 def _has_same_value(one: Memory, other: Memory) -> bool:
-    return bool(one.value) and (topics.normal(one.value), one.negated) == (
-        topics.normal(other.value),
+    return bool(one.value) and (normal(one.value), one.negated) == (
+        normal(other.value),
         other.negated,
     )

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from afterturn.contracts.jobs import Ending, Job
-from afterturn.pipeline.client.outbox import Outbox
-from afterturn.pipeline.reasoners.protocol import Reasoner
-from afterturn.pipeline.settings import Settings
-from afterturn.pipeline.store.schema import Vocabulary
+from afterturn.pipeline.events.outbox import Outbox
+from afterturn.pipeline.home.settings import Settings
+from afterturn.pipeline.reasoning.reasoners.protocol import Reasoner
+from afterturn.pipeline.reasoning.vocabulary import Vocabulary
 from afterturn.pipeline.store.store import Store
 
 if TYPE_CHECKING:
-    from afterturn.pipeline.models.model import Model
+    from afterturn.pipeline.reasoning.models.model import Model
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,10 @@ from afterturn.contracts.base import Contract
 from afterturn.contracts.candidates import Candidate
 from afterturn.contracts.events import Source
 from afterturn.contracts.jobs import Job
-from afterturn.pipeline.disk import read_file, write_file, writing_to
-from afterturn.pipeline.erasure.tombstones import Tombstones, all_held
+from afterturn.pipeline.home.disk import read_file, write_file, writing_to
 from afterturn.pipeline.store.layout import session_key
 from afterturn.pipeline.store.store import Store
+from afterturn.pipeline.store.tombstones import Tombstones, all_held
 
 
 class Proposal(Contract):

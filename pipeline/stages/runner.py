@@ -11,24 +11,25 @@ from afterturn.contracts.candidates import Usage
 from afterturn.contracts.errors import AfterturnError, InvalidInput, TransientError, Unavailable
 from afterturn.contracts.jobs import Ending, Job, Stage
 from afterturn.contracts.schemas import Schema
-from afterturn.pipeline import locks, measures
-from afterturn.pipeline.client.outbox import Outbox
-from afterturn.pipeline.disk import writing_to
-from afterturn.pipeline.dream.stage import dream
+from afterturn.pipeline.events.outbox import Outbox
+from afterturn.pipeline.home import locks, metrics
+from afterturn.pipeline.home.disk import writing_to
+from afterturn.pipeline.home.processes import Presence, Pulse
+from afterturn.pipeline.home.settings import Settings
+from afterturn.pipeline.home.wake import wake
 from afterturn.pipeline.ledger.ledger import Ledger
-from afterturn.pipeline.presence import Presence, Pulse
-from afterturn.pipeline.reasoners.choice import choose_model, choose_reasoner
-from afterturn.pipeline.settings import Settings
-from afterturn.pipeline.skills.stage import evolve
+from afterturn.pipeline.reasoning.reasoners.choice import choose_model, choose_reasoner
+from afterturn.pipeline.reasoning.vocabulary import Vocabulary
 from afterturn.pipeline.stages.context import Context, StageFunction
-from afterturn.pipeline.stages.extract import extract
-from afterturn.pipeline.stages.intake import intake
-from afterturn.pipeline.stages.measuring import measure_batch, measure_delays
-from afterturn.pipeline.stages.validate import validate
-from afterturn.pipeline.store.schema import Vocabulary, load_vocabulary
+from afterturn.pipeline.stages.dream.stage import dream
+from afterturn.pipeline.stages.evolve.stage import evolve
+from afterturn.pipeline.stages.extract.stage import extract
+from afterturn.pipeline.stages.intake.stage import intake
+from afterturn.pipeline.stages.metrics import measure_batch, measure_delays
+from afterturn.pipeline.stages.validate.stage import validate
+from afterturn.pipeline.store.schema import load_vocabulary
 from afterturn.pipeline.store.store import Store
 from afterturn.pipeline.store.stores import Stores
-from afterturn.pipeline.wake import wake
 
 STAGES: dict[Stage, StageFunction] = {
     Stage.INTAKE: intake,
@@ -63,7 +64,7 @@ class Runner:
             try:
                 claim.sign()
                 if jobs := self._ledger.start(batch):
-                    with measures.measuring(self._settings):
+                    with metrics.measuring(self._settings):
                         self._run(batch, jobs)
             finally:
                 claim.path.unlink(missing_ok=True)

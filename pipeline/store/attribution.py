@@ -12,13 +12,13 @@ from typing import Any
 from afterturn.contracts.changes import Append, Dropped, Record
 from afterturn.contracts.events import Source
 from afterturn.contracts.memories import Evidence, Memory
-from afterturn.pipeline.disk import read_file
-from afterturn.pipeline.erasure.records import past_versions
-from afterturn.pipeline.erasure.versions import parsed
-from afterturn.pipeline.ids import content_hash
+from afterturn.pipeline.home.disk import read_file
+from afterturn.pipeline.home.ids import content_hash
 from afterturn.pipeline.store import journal, memory_file, traces
+from afterturn.pipeline.store.conflicts import start_of
+from afterturn.pipeline.store.journal import past_versions
 from afterturn.pipeline.store.layout import Layout
-from afterturn.pipeline.store.rivalry import start_of
+from afterturn.pipeline.store.memory_file import parsed
 
 # What format 1 wrote. They are spelled out here, so that no later change alters how it is read.
 _DEFAULT_SESSIONS = ("remembered", "feedback")

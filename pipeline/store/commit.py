@@ -15,10 +15,9 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from afterturn.contracts.changes import Append, Change, ChangeSet, Entry, Record
-from afterturn.pipeline.disk import read_file, sync, write_file
-from afterturn.pipeline.erasure import rewrite
-from afterturn.pipeline.ids import content_hash, random_id
-from afterturn.pipeline.store import journal
+from afterturn.pipeline.home.disk import read_file, sync, write_file
+from afterturn.pipeline.home.ids import content_hash, random_id
+from afterturn.pipeline.store import journal, rewrite
 from afterturn.pipeline.store.layout import Layout
 
 

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from afterturn.pipeline.disk import read_file, replace_file
+from afterturn.pipeline.home.disk import read_file, replace_file
 from afterturn.pipeline.store.catalog import ACTIVE
 from afterturn.pipeline.store.index import Index
 from afterturn.pipeline.store.layout import Layout

@@ -13,6 +13,7 @@ from afterturn.contracts.errors import Conflict
 from afterturn.contracts.events import Source, SourceOutcome
 from afterturn.contracts.memories import Memory
 from afterturn.contracts.users import Sharing
+from afterturn.pipeline.reasoning.language.normal_forms import normal, normal_name
 from afterturn.pipeline.store import topics
 from afterturn.pipeline.store.catalog import Catalog
 from afterturn.pipeline.store.entities import names_of
@@ -110,7 +111,7 @@ class Draft:
 
     def valued(self, new: Memory, value: str) -> list[Memory]:
         """Those that give its subject this value."""
-        catalog, value, found = self.changeable_by(new), topics.normal(value), []
+        catalog, value, found = self.changeable_by(new), normal(value), []
         for name in self._names_of(catalog, new.subject):
             held = catalog.memories("subject = ? AND value = ?", name, value)
             found += self._merged(catalog, ("value", f"{name}/{value}"), held)
@@ -185,7 +186,7 @@ def commit_with_entry(
 
 
 def _headings(memory: Memory) -> list[tuple[str, str]]:
-    value = f"{topics.normal_name(memory.subject)}/{topics.normal(memory.value)}"
+    value = f"{normal_name(memory.subject)}/{normal(memory.value)}"
     attribute = memory.key.rpartition("/")[0] + "/"
     return [
         ("key", memory.key),

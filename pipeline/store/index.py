@@ -11,10 +11,10 @@ from pathlib import Path
 
 from afterturn.contracts.changes import Entry, Record
 from afterturn.contracts.errors import LockTimeout, StoreDamaged
-from afterturn.pipeline import locks
-from afterturn.pipeline.database import connect, transaction
-from afterturn.pipeline.disk import writing_to
-from afterturn.pipeline.ids import content_hash
+from afterturn.pipeline.home import locks
+from afterturn.pipeline.home.database import connect, transaction
+from afterturn.pipeline.home.disk import writing_to
+from afterturn.pipeline.home.ids import content_hash
 from afterturn.pipeline.store import journal, rows, traces
 from afterturn.pipeline.store.layout import Layout, is_memory_path
 

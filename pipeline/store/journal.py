@@ -7,8 +7,8 @@ from pydantic import ValidationError
 
 from afterturn.contracts.changes import Entry, Record
 from afterturn.contracts.errors import StoreDamaged
-from afterturn.pipeline.disk import read_file
-from afterturn.pipeline.ids import content_hash, digest
+from afterturn.pipeline.home.disk import read_file
+from afterturn.pipeline.home.ids import content_hash, digest
 from afterturn.pipeline.store.layout import Layout
 
 ORIGIN = "0" * 64
@@ -101,3 +101,11 @@ def _parse(layout: Layout, text: bytes, offset: int) -> Entry:
         raise StoreDamaged(
             f"{layout.journal} is unreadable at byte {offset}; restore it from a backup"
         ) from None
+
+
+def past_versions(layout: Layout) -> Iterator[tuple[str, bytes]]:
+    for entry, _ in entries(layout):
+        found = record(layout, entry.number)
+        for change in found.changes if found else ():
+            if change.after is not None:
+                yield change.path, change.after

@@ -8,9 +8,9 @@ from pathlib import Path
 from afterturn.contracts.errors import StoreDamaged
 from afterturn.contracts.events import Source
 from afterturn.contracts.memories import Evidence
-from afterturn.pipeline.disk import read_file, replace_file, sync
-from afterturn.pipeline.ids import digest
-from afterturn.pipeline.language.words import fold
+from afterturn.pipeline.home.disk import read_file, replace_file, sync
+from afterturn.pipeline.home.ids import digest
+from afterturn.pipeline.reasoning.language.words import fold
 
 FORMAT = 2
 """Raise it together with a migration in `migrations.py`."""

@@ -11,11 +11,12 @@ from afterturn.contracts.base import Moment
 from afterturn.contracts.candidates import Kind
 from afterturn.contracts.errors import InvalidInput
 from afterturn.contracts.memories import Evidence, Memory
-from afterturn.pipeline.client.fields import check_depth, storable
-from afterturn.pipeline.ids import digest
-from afterturn.pipeline.typed_times import typed_date, typed_time
-from afterturn.pipeline.yaml_errors import NOT_YAML
-from afterturn.pipeline.yaml_values import Overgrown, load_yaml, naming_no_break_spaces
+from afterturn.pipeline.events.fields import check_depth, storable
+from afterturn.pipeline.home.ids import digest
+from afterturn.pipeline.home.yaml_errors import NOT_YAML
+from afterturn.pipeline.home.yaml_files import Overgrown, load_yaml, naming_no_break_spaces
+from afterturn.pipeline.store.layout import is_memory_path
+from afterturn.pipeline.store.typed_times import typed_date, typed_time
 
 FILE_BYTES = 1 << 20
 
@@ -173,3 +174,10 @@ def _with_time(source: Any) -> Any:
     if not (isinstance(source, dict) and isinstance(at := source.get("at"), str)):
         return source
     return source | {"at": None if at in _NULLS else typed_time(at, "a source's `at`")}
+
+
+def parsed(path: str, data: bytes) -> Memory | None:
+    try:
+        return parse(data, path) if is_memory_path(path) else None
+    except InvalidInput:
+        return None

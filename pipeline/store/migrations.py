@@ -11,18 +11,17 @@ from datetime import timedelta
 from afterturn.contracts.changes import Record
 from afterturn.contracts.dreams import SET_ASIDE
 from afterturn.contracts.limits import CLOCK_SKEW_SECONDS
-from afterturn.pipeline.erasure import rewrite
-from afterturn.pipeline.erasure.jobs import Leftovers
-from afterturn.pipeline.ids import random_id
-from afterturn.pipeline.skills.upgrade import draft_owners
-from afterturn.pipeline.store import journal
+from afterturn.pipeline.home.ids import random_id
+from afterturn.pipeline.ledger.erased_jobs import Leftovers
+from afterturn.pipeline.store import journal, rewrite
 from afterturn.pipeline.store.attribution import Attribution
+from afterturn.pipeline.store.conflicts import start_of
 from afterturn.pipeline.store.cues import write_cues
 from afterturn.pipeline.store.draft import Draft
 from afterturn.pipeline.store.layout import FORMAT
 from afterturn.pipeline.store.links import unlink
-from afterturn.pipeline.store.rivalry import start_of
 from afterturn.pipeline.store.separation import commit_separation
+from afterturn.pipeline.store.skills.upgrade import draft_owners
 from afterturn.pipeline.store.store import Store, Writer
 from afterturn.pipeline.store.supersession import admit
 

@@ -10,15 +10,15 @@ from itertools import count
 from afterturn.contracts.candidates import Statement, Window
 from afterturn.contracts.events import THE_USER, Source
 from afterturn.contracts.memories import Evidence, Memory
-from afterturn.pipeline.dream.pointers import pointed_at
-from afterturn.pipeline.language.words import content_stems
-from afterturn.pipeline.reasoners.protocol import NothingKnown
+from afterturn.pipeline.reasoning.language.words import content_stems
+from afterturn.pipeline.reasoning.reasoners.protocol import NothingKnown
 from afterturn.pipeline.store import topics
 from afterturn.pipeline.store.catalog import Catalog
+from afterturn.pipeline.store.conflicts import start_of
 from afterturn.pipeline.store.layout import MessageKey, memory_path, message_key
 from afterturn.pipeline.store.memory_file import id_from_words
 from afterturn.pipeline.store.ownership import NOBODY, SHARED, owner_of, sole_user
-from afterturn.pipeline.store.rivalry import start_of
+from afterturn.pipeline.store.skills.cues import pointed_at
 
 
 def owner_copies(catalog: Catalog, memory: Memory) -> list[Memory]:
@@ -94,7 +94,9 @@ def _in_own_words(
 
 def _restated(catalog: Catalog, memory: Memory, own: list[Evidence], *, required: bool) -> Memory | None:
     """What the rules read in the owner's own quote, or else that quote. None for a bare "yes, that is right"."""
-    from afterturn.pipeline.reasoners.builtin import BuiltinReasoner  # Readers need not pay for the import.
+    from afterturn.pipeline.reasoning.reasoners.builtin import (
+        BuiltinReasoner,  # Readers need not pay for the import.
+    )
 
     held = set(content_stems(memory.text))
     cited = max(own, key=lambda one: len(held.intersection(content_stems(one.quote))))

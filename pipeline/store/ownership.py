@@ -19,7 +19,7 @@ from afterturn.contracts.events import Source, SourceOutcome
 from afterturn.contracts.memories import Evidence, Memory
 from afterturn.contracts.skills import Owner
 from afterturn.contracts.users import Reader, Sharing
-from afterturn.pipeline.client import fields
+from afterturn.pipeline.events import fields
 
 Owned = Source | SourceOutcome | Evidence | Dropped | Memory | Owner
 

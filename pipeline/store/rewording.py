@@ -6,9 +6,10 @@ from datetime import UTC, datetime
 from afterturn.contracts.candidates import WE, Statement, Window
 from afterturn.contracts.events import Source
 from afterturn.contracts.memories import Memory
-from afterturn.pipeline.language.persons import speaker_name
-from afterturn.pipeline.language.words import has_cjk
-from afterturn.pipeline.reasoners.protocol import NothingKnown
+from afterturn.pipeline.reasoning.language.normal_forms import normal
+from afterturn.pipeline.reasoning.language.persons import speaker_name
+from afterturn.pipeline.reasoning.language.words import has_cjk
+from afterturn.pipeline.reasoning.reasoners.protocol import NothingKnown
 from afterturn.pipeline.store import topics
 from afterturn.pipeline.store.memory_file import id_from_words
 
@@ -31,8 +32,8 @@ def _as_made(memory: Memory) -> bool:
 
 
 def _borne_out(memory: Memory) -> bool:
-    text = topics.normal(memory.text)
-    parts = map(topics.normal, [memory.value] if memory.subject == WE else [_subject(memory), memory.value])
+    text = normal(memory.text)
+    parts = map(normal, [memory.value] if memory.subject == WE else [_subject(memory), memory.value])
     named = all(part in text if has_cjk(text) else f" {part} " in f" {text} " for part in parts)
     return named and memory.negated == bool(_DENIAL.search(memory.text))
 
@@ -42,7 +43,9 @@ def _subject(memory: Memory) -> str:
 
 
 def _read(memory: Memory) -> Statement:
-    from afterturn.pipeline.reasoners.builtin import BuiltinReasoner  # Readers need not pay for the import.
+    from afterturn.pipeline.reasoning.reasoners.builtin import (
+        BuiltinReasoner,  # Readers need not pay for the import.
+    )
 
     # The rules take neither "the user" nor an id for a name, so the speaker or a plain name stands in.
     opening = rf"(?i)^{re.escape(_subject(memory))}(?![a-z0-9])"

@@ -12,10 +12,11 @@ from afterturn.contracts.errors import InvalidInput
 from afterturn.contracts.events import Source, SourceOutcome
 from afterturn.contracts.limits import CLOCK_SKEW_SECONDS
 from afterturn.contracts.memories import Memory
-from afterturn.pipeline.disk import read_file
-from afterturn.pipeline.ids import content_hash
-from afterturn.pipeline.language.words import content_stems, has_cjk
-from afterturn.pipeline.recall.restatements import Claim
+from afterturn.pipeline.home.disk import read_file
+from afterturn.pipeline.home.ids import content_hash
+from afterturn.pipeline.reasoning.language.normal_forms import normal, normal_name
+from afterturn.pipeline.reasoning.language.restatements import Claim
+from afterturn.pipeline.reasoning.language.words import content_stems, has_cjk
 from afterturn.pipeline.store import journal, memory_file, topics
 from afterturn.pipeline.store.layout import Layout, is_memory_path, message_key, name_key, session_key
 from afterturn.pipeline.store.ownership import UNATTRIBUTED, owner_of, with_owner
@@ -46,7 +47,9 @@ def searchable(text: str) -> list[str]:
 
 
 def add_trace(db: sqlite3.Connection, items: Iterable[Source | SourceOutcome], stored: datetime) -> None:
-    from afterturn.pipeline.checks import planted_instructions  # Readers need not pay for the import.
+    from afterturn.pipeline.reasoning.checks import (
+        planted_instructions,  # Readers need not pay for the import.
+    )
 
     for item in items:
         if item.at > stored + timedelta(seconds=CLOCK_SKEW_SECONDS):
@@ -191,8 +194,8 @@ def _add_memory(db: sqlite3.Connection, memory: Memory, number: int | None) -> N
             memory.kind,
             memory.status,
             memory.key,
-            topics.normal_name(memory.subject),
-            topics.normal(memory.value),
+            normal_name(memory.subject),
+            normal(memory.value),
             topics.wording(memory.text),
             memory.valid_from.timestamp() if memory.valid_from else 0,
             memory.valid_to.timestamp() if memory.valid_to else None,

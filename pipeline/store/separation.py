@@ -11,14 +11,14 @@ from itertools import groupby
 from afterturn.contracts.dreams import set_aside
 from afterturn.contracts.memories import Memory
 from afterturn.contracts.users import Sharing
-from afterturn.pipeline.dream.paths import held_path
+from afterturn.pipeline.store.conflicts import NEVER, contradicts, start_of
 from afterturn.pipeline.store.draft import Draft
+from afterturn.pipeline.store.dream_files import held_path
 from afterturn.pipeline.store.edits import notice_edits
 from afterturn.pipeline.store.layout import memory_path
 from afterturn.pipeline.store.memory_file import id_from_words
 from afterturn.pipeline.store.owner_copies import owner_copies
 from afterturn.pipeline.store.ownership import for_changes, owner_of
-from afterturn.pipeline.store.rivalry import NEVER, contradicts, start_of
 from afterturn.pipeline.store.sharing import write_sharing
 from afterturn.pipeline.store.store import Store, Writer
 

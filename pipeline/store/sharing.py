@@ -4,7 +4,7 @@ import json
 
 from afterturn.contracts.errors import StoreDamaged
 from afterturn.contracts.users import Sharing
-from afterturn.pipeline.disk import read_file, replace_file
+from afterturn.pipeline.home.disk import read_file, replace_file
 from afterturn.pipeline.store.layout import Layout
 
 

@@ -12,10 +12,9 @@ from afterturn.contracts.changes import Change, ChangeSet, Entry, Record
 from afterturn.contracts.errors import Conflict, DiskUnavailable, InvalidInput, LockTimeout
 from afterturn.contracts.memories import Memory
 from afterturn.contracts.users import Reader, Sharing
-from afterturn.pipeline import locks, measures
-from afterturn.pipeline.disk import read_file, writing_to
-from afterturn.pipeline.erasure.tombstones import without_erased
-from afterturn.pipeline.ids import content_hash
+from afterturn.pipeline.home import locks, metrics
+from afterturn.pipeline.home.disk import read_file, writing_to
+from afterturn.pipeline.home.ids import content_hash
 from afterturn.pipeline.store import journal, memory_file, traces
 from afterturn.pipeline.store.catalog import Catalog
 from afterturn.pipeline.store.commit import commit, recover
@@ -23,6 +22,7 @@ from afterturn.pipeline.store.cues import write_cues
 from afterturn.pipeline.store.index import Index
 from afterturn.pipeline.store.layout import FORMAT, Layout
 from afterturn.pipeline.store.ownership import for_reader
+from afterturn.pipeline.store.tombstones import without_erased
 
 
 class Store:
@@ -82,7 +82,7 @@ class Store:
             if (lock := locks.acquire(self.layout.lock)) is None:
                 asked = time.monotonic()
                 lock = locks.acquire(self.layout.lock, self._lock_seconds)
-                measures.observe("lock_wait", seconds=time.monotonic() - asked)
+                metrics.observe("lock_wait", seconds=time.monotonic() - asked)
             if lock is None:
                 raise LockTimeout(
                     f"process {locks.holder(self.layout.lock)} has held the lock of store {self.name} for "

@@ -7,14 +7,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from afterturn.contracts.errors import NotFound
-from afterturn.pipeline.disk import writing_to
-from afterturn.pipeline.home import make_folder, store_name
-from afterturn.pipeline.nodes.node import Node
-from afterturn.pipeline.settings import Settings
+from afterturn.pipeline.home.disk import writing_to
+from afterturn.pipeline.home.paths import SHADOW, make_folder, store_name
+from afterturn.pipeline.home.settings import Settings
+from afterturn.pipeline.ledger.nodes.node import Node
 from afterturn.pipeline.store.store import Store, Writer
-
-SHADOW = "@shadow"
-"""After a store's name, it names the store into which that one is being rebuilt. No user can type it."""
 
 
 class _PlacedStore(Store):

@@ -4,18 +4,15 @@ The outcome depends on when things were said, not on the order in which they arr
 memory that no longer holds is closed, and linked to the one that took its place. In doubt both stay.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime, time, timedelta
 
 from afterturn.contracts.candidates import Candidate, Statement
 from afterturn.contracts.events import Source
 from afterturn.contracts.memories import Evidence, Memory
+from afterturn.pipeline.reasoning.language.normal_forms import normal
 from afterturn.pipeline.store import topics
-from afterturn.pipeline.store.draft import Draft
-from afterturn.pipeline.store.layout import MessageKey, memory_path, message_key, source_path
-from afterturn.pipeline.store.memory_file import id_from_words
-from afterturn.pipeline.store.ownership import sole_user, with_sources
-from afterturn.pipeline.store.rivalry import (
+from afterturn.pipeline.store.conflicts import (
     NEVER,
     alternatives,
     comparable,
@@ -26,6 +23,10 @@ from afterturn.pipeline.store.rivalry import (
     same_occasion,
     start_of,
 )
+from afterturn.pipeline.store.draft import Draft
+from afterturn.pipeline.store.layout import MessageKey, memory_path, message_key, source_path
+from afterturn.pipeline.store.memory_file import id_from_words
+from afterturn.pipeline.store.ownership import sole_user, with_sources
 
 MOST_SOURCES = 200
 """Past this, a memory keeps its first source and the latest ones."""
@@ -99,11 +100,11 @@ def place(draft: Draft, new: Memory) -> Memory:
 def admit(draft: Draft, new: Memory) -> Memory:
     """Give a trusted memory its place in time, closing what it ends."""
     placed = _into_timeline(draft, new) if new.key else draft.put(new)
-    if new.replaces and topics.normal(new.replaces) != topics.normal(new.value):
+    if new.replaces and normal(new.replaces) != normal(new.value):
         for old in draft.valued(new, new.replaces):
             given_up = old.status == "active" and not old.negated and old.kind != "event"
             # "I left Paris" ends living there, and not having been born there.
-            if new.negated and topics.normal(old.attribute) != topics.normal(new.attribute):
+            if new.negated and normal(old.attribute) != normal(new.attribute):
                 continue
             if given_up and comparable(old, new) and last_said(old) <= last_said(new):
                 placed = _close(draft, old, placed, start_of(new))[1]
@@ -217,3 +218,11 @@ def _order(draft: Draft, memory: Memory) -> tuple[datetime, float]:
     # A message that is not indexed yet is part of this very commit, and so the latest.
     arrival = draft.catalog.arrival(*message_key(memory.sources[0]))
     return start_of(memory), arrival or float("inf")
+
+
+def pooled_sources(memories: Iterable[Memory]) -> list[Evidence]:
+    """Oldest first. Where several cite one message, the last one's quote is kept."""
+    cited = {message_key(source): source for memory in memories for source in memory.sources}
+    sources = sorted(cited.values(), key=lambda source: source.at.timestamp() if source.at else 0)
+    del sources[1 : 1 - MOST_SOURCES]
+    return sources

@@ -2,22 +2,9 @@
 
 from afterturn.contracts.candidates import WE, Statement
 from afterturn.contracts.memories import Memory
-from afterturn.pipeline.ids import digest
-from afterturn.pipeline.language.words import stem, tokens
-
-_ARTICLES = frozenset(("the", "a", "an"))
-
-
-def normal(text: str) -> str:
-    found = tokens(text)
-    # "Plan A" and "Vitamin A" keep their last word.
-    return " ".join(stem(word) for n, word in enumerate(found, 1) if word not in _ARTICLES or n == len(found))
-
-
-def normal_name(name: str) -> str:
-    """Not stemmed: Robert and Roberts are two people."""
-    found = tokens(name)
-    return " ".join(found[1:] if len(found) > 1 and found[0] == "the" else found)
+from afterturn.pipeline.home.ids import digest
+from afterturn.pipeline.reasoning.language.normal_forms import normal, normal_name
+from afterturn.pipeline.reasoning.language.words import tokens
 
 
 def topic_key(statement: Statement) -> str:

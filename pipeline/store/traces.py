@@ -6,7 +6,7 @@ from pydantic import ValidationError
 
 from afterturn.contracts.changes import Append
 from afterturn.contracts.events import Message, Source, SourceOutcome
-from afterturn.pipeline.ids import digest
+from afterturn.pipeline.home.ids import digest
 from afterturn.pipeline.store.layout import Layout, source_path
 
 

@@ -5,10 +5,10 @@ from datetime import UTC, datetime
 
 from afterturn.contracts.events import Source
 from afterturn.contracts.users import SessionSummary, StoreSummary, UserSummary
-from afterturn.pipeline.erasure.tombstones import Tombstones
 from afterturn.pipeline.store.catalog import ACTIVE, Catalog
 from afterturn.pipeline.store.ownership import WITHOUT_USER, session_owner
 from afterturn.pipeline.store.store import Store
+from afterturn.pipeline.store.tombstones import Tombstones
 
 _LEFT_OUT = (
     "this store holds users' data, which a read that names no user leaves out; "

@@ -9,8 +9,8 @@ import pytest
 import uvicorn
 from playwright.sync_api import expect, sync_playwright
 
-from afterturn.pipeline.tokens import admin_token
-from afterturn.workers.api.app import create_app
+from afterturn.pipeline.ledger.tokens import admin_token
+from afterturn.workers.web.api.app import create_app
 from tests.inline import assistant, drain, tell, texts, user
 from tests.shelving import RELEASE, shelve
 

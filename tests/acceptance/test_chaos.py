@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from afterturn.pipeline.client.envelope import seal
+from afterturn.pipeline.events.envelope import seal
 from afterturn.testing import ScriptedModel
 from tests.chaos import outcome, workload
 from tests.chaos.probes import Probes, untested

@@ -12,7 +12,7 @@ import pytest
 from ruamel.yaml import YAML
 
 from afterturn.contracts.jobs import Stage
-from afterturn.pipeline import locks
+from afterturn.pipeline.home import locks
 from tests.rig import need_redis, turn, until
 from tests.serving import bearer, serve
 

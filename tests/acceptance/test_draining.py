@@ -6,7 +6,7 @@ import threading
 from contextlib import closing
 from urllib.parse import urlsplit
 
-from afterturn.pipeline.models.scripted.script import default_script
+from afterturn.pipeline.reasoning.models.scripted.script import default_script
 from tests.rig import turn, until
 from tests.serving import bearer
 

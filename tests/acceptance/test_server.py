@@ -2,7 +2,7 @@ import socket
 
 import httpx2
 
-from afterturn.workers.api import listener
+from afterturn.workers.web.api import listener
 from tests.rig import turn
 from tests.serving import bearer
 

@@ -11,9 +11,9 @@ from celery import Celery
 from kombu import Connection
 
 from afterturn.contracts.errors import InvalidInput
-from afterturn.pipeline.settings import load_settings
-from afterturn.workers.broker import choose_broker
-from afterturn.workers.redis_check import check_redis
+from afterturn.pipeline.home.settings import load_settings
+from afterturn.workers.broker.redis_check import check_redis
+from afterturn.workers.broker.transport import choose_broker
 from tests.rig import need_redis, turn, until
 
 PASSWORD = "hunter2/@;#?+ é"

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from afterturn.contracts.errors import WaitTimeout
-from afterturn.pipeline.embeddings.progress import embedded, journal_size
-from afterturn.pipeline.embeddings.vector_file import read_header
+from afterturn.pipeline.recall.embeddings.progress import embedded, journal_size
+from afterturn.pipeline.recall.embeddings.vector_file import read_header
 from tests.embedder import ScriptedEmbedder
 from tests.rig import COMMAND, turn, until
 

@@ -17,7 +17,7 @@ from pathlib import Path
 
 from afterturn.contracts.candidates import Candidate, Claim
 from afterturn.contracts.events import Source
-from afterturn.pipeline.checks import check
+from afterturn.pipeline.reasoning.checks import check
 
 
 def claim_of(row):

@@ -16,7 +16,7 @@ from collections import Counter
 from pathlib import Path
 
 from afterturn import Client
-from afterturn.pipeline.dream import requests
+from afterturn.pipeline.operations import dreams
 from tests.benchmarks.fact_consolidation import ingest, measure, rows
 from tests.benchmarks.locomo import share_found
 
@@ -45,7 +45,7 @@ def statuses(client):
 
 def dream_all(client):
     started = time.perf_counter()
-    reports = [requests.dream(client, name) for name in client.stores.names()]
+    reports = [dreams.dream(client, name) for name in client.stores.names()]
     return reports, time.perf_counter() - started
 
 

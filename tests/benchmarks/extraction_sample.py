@@ -13,8 +13,8 @@ from pathlib import Path
 
 from afterturn.contracts.candidates import Window
 from afterturn.contracts.events import Source, ToolCall
-from afterturn.pipeline.reasoners.builtin import BuiltinReasoner
-from afterturn.pipeline.reasoners.protocol import NothingKnown
+from afterturn.pipeline.reasoning.reasoners.builtin import BuiltinReasoner
+from afterturn.pipeline.reasoning.reasoners.protocol import NothingKnown
 
 
 def events(path):

@@ -21,11 +21,11 @@ from pathlib import Path
 
 from afterturn import Client
 from afterturn.contracts.candidates import Usage
-from afterturn.pipeline.language.words import stem, words
-from afterturn.pipeline.models.answers import Answer
-from afterturn.pipeline.models.markers import inert
-from afterturn.pipeline.models.model import Model
-from afterturn.pipeline.models.questions import Prompt
+from afterturn.pipeline.reasoning.language.words import stem, words
+from afterturn.pipeline.reasoning.models.answers import Answer
+from afterturn.pipeline.reasoning.models.markers import inert
+from afterturn.pipeline.reasoning.models.model import Model
+from afterturn.pipeline.reasoning.models.questions import Prompt
 from tests.benchmarks.fact_consolidation import ingest, rows
 
 CATEGORIES = {1: "multi-hop", 2: "temporal", 3: "open-domain", 4: "single-hop"}

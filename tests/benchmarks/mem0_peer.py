@@ -31,7 +31,7 @@ class Mem0Peer:
     def __init__(self, python, folder):
         from huggingface_hub import snapshot_download
 
-        from afterturn.pipeline.language.words import STOP_WORDS
+        from afterturn.pipeline.reasoning.language.words import STOP_WORDS
         from afterturn.testing import ScriptedModel
 
         embedder = snapshot_download(MODEL, allow_patterns=["*.json", "onnx/model.onnx"])

@@ -7,7 +7,7 @@ from bisect import bisect_left
 from random import Random
 from statistics import median
 
-from afterturn.pipeline.skills.probation import PROBATION, is_worse
+from afterturn.pipeline.stages.evolve.probation import PROBATION, is_worse
 
 
 def rollbacks(before, after, parent_uses, rounds):

@@ -19,14 +19,14 @@ from pathlib import Path
 
 from afterturn import Client
 from afterturn.contracts.jobs import Stage
-from afterturn.pipeline.skills.calls import name_words, only_looks
-from afterturn.pipeline.skills.matching import matching_skills
-from afterturn.pipeline.skills.mining import core_of
-from afterturn.pipeline.skills.pools import pools
-from afterturn.pipeline.skills.replay import replay
-from afterturn.pipeline.skills.requests import meaning, topic
-from afterturn.pipeline.skills.runs import read_runs
-from afterturn.pipeline.skills.writing import write_skill
+from afterturn.pipeline.reasoning.skills.calls import name_words, only_looks
+from afterturn.pipeline.reasoning.skills.mining import core_of
+from afterturn.pipeline.reasoning.skills.pools import pools
+from afterturn.pipeline.reasoning.skills.requests import meaning, topic
+from afterturn.pipeline.recall.skills import matching_skills
+from afterturn.pipeline.stages.evolve.replay import replay
+from afterturn.pipeline.store.skills.runs import read_runs
+from afterturn.pipeline.store.skills.writing import write_skill
 from afterturn.pipeline.store.store import Store
 from tests.inline import drain
 

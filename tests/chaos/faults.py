@@ -10,8 +10,8 @@ from functools import partial
 import psutil
 
 from afterturn.contracts.jobs import Stage
-from afterturn.pipeline import locks
-from afterturn.pipeline.presence import Presence
+from afterturn.pipeline.home import locks
+from afterturn.pipeline.home.processes import Presence
 from afterturn.testing import Hang, Raw, Reply
 from tests.chaos import disk, workload
 from tests.chaos.pipeline import Stuck

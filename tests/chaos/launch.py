@@ -8,10 +8,10 @@ The pipeline's processes are forked from this one, so each inherits both.
 import sys
 from pathlib import Path
 
-from afterturn.pipeline import locks
+from afterturn.pipeline.home import locks
 from afterturn.pipeline.store.layout import Layout
 from afterturn.workers.cli.main import main
-from afterturn.workers.reconciler import Reconciler
+from afterturn.workers.services.reconciler import Reconciler
 from tests.chaos.probes import Probes
 
 

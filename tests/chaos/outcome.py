@@ -6,12 +6,13 @@ from collections import Counter
 
 from afterturn import Client
 from afterturn.contracts.errors import AfterturnError
-from afterturn.pipeline.client.envelope import seal
-from afterturn.pipeline.client.outbox import Gatherer
-from afterturn.pipeline.skills import shelf
+from afterturn.pipeline.events.envelope import seal
+from afterturn.pipeline.events.outbox import Gatherer
 from afterturn.pipeline.store import journal
+from afterturn.pipeline.store.skills import skill_store
+from afterturn.pipeline.store.skills.serving import published_folder
 from afterturn.testing import ScriptedModel
-from afterturn.workers.logs import configure_logs
+from afterturn.workers.broker.logs import configure_logs
 from tests.chaos import workload
 from tests.inline import drain
 
@@ -75,10 +76,10 @@ def held(client, store):
     )
     layout = client.stores.existing(store).layout
     skills = Counter()
-    for lineage in shelf.lineages(layout):
-        published = shelf.load(layout, shelf.published_folder(lineage.name))
+    for lineage in skill_store.lineages(layout):
+        published = skill_store.load(layout, published_folder(lineage.name))
         statuses = (version.status for version in lineage.versions)
-        skills[lineage.name, shelf.content_of(published) if published else "", *statuses] += 1
+        skills[lineage.name, skill_store.content_of(published) if published else "", *statuses] += 1
     return {"active memories": memories, "skills": skills}
 
 

@@ -4,7 +4,7 @@ import random
 from collections import deque
 
 from afterturn.contracts.errors import DiskUnavailable
-from afterturn.pipeline.client.envelope import seal
+from afterturn.pipeline.events.envelope import seal
 from tests.chaos import workload
 
 

@@ -6,8 +6,9 @@ import subprocess
 
 import pytest
 
-from afterturn.pipeline.hosts import HOSTS, mirror
+from afterturn.pipeline.hosts import HOSTS
 from afterturn.pipeline.hosts.identity import store_for
+from afterturn.pipeline.store.skills import mirror
 from tests.acceptance.conftest import make_rig, rig  # noqa: F401 (fixtures)
 from tests.rig import HOOK, turn, until
 

@@ -8,7 +8,7 @@ import tracemalloc
 import pytest
 
 from afterturn.contracts.limits import EVENT_BYTES
-from afterturn.pipeline.client.messages import read_message
+from afterturn.pipeline.events.messages import read_message
 from afterturn.pipeline.hosts import clipping
 from tests.hosts.conversations import PROMPT, REPLY, WRITERS, codex
 from tests.hosts.test_hermes import contents, identities

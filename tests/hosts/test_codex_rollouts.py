@@ -5,7 +5,7 @@ import json
 import pytest
 import zstandard
 
-from afterturn.pipeline.client.files import Rejection
+from afterturn.pipeline.events.files import Rejection
 from afterturn.pipeline.hosts.codex import transcripts
 from tests.hosts.conversations import backfill
 from tests.hosts.test_claude_code_and_codex import Codex, said

@@ -7,7 +7,7 @@ from afterturn.pipeline.hosts.database import reading
 from tests.hosts.rig import Desk, HostModel, loopback_only
 from tests.hosts.test_hermes import published, said
 from tests.inline import drain
-from tests.integration.test_skills import work
+from tests.integration.stages.test_skills import work
 
 CONFIG = """\
 model: {{provider: custom, default: m1, base_url: "{}", api_key: x, context_length: 128000}}

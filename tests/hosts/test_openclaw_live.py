@@ -10,7 +10,7 @@ import pytest
 from tests.hosts.rig import Desk, HostModel, loopback_only
 from tests.hosts.test_hermes import published, said
 from tests.inline import drain
-from tests.integration.test_skills import work
+from tests.integration.stages.test_skills import work
 from tests.rig import until
 
 PORT = 18789

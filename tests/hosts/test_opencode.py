@@ -5,7 +5,7 @@ import sqlite3
 
 import pytest
 
-from afterturn.pipeline.client.files import Rejection
+from afterturn.pipeline.events.files import Rejection
 from afterturn.pipeline.hosts.opencode import hook, transcripts
 from tests.hosts.test_pi import Listener
 

@@ -4,11 +4,11 @@ import json
 
 import pytest
 
-from afterturn.pipeline.marker import OPEN
+from afterturn.pipeline.events.marker import OPEN
 from tests.hosts.rig import Desk, HostModel, loopback_only
 from tests.hosts.test_pi_live import pi_at, stored
 from tests.inline import drain, texts
-from tests.integration.test_skills import work
+from tests.integration.stages.test_skills import work
 
 
 def opencode_at(desk, model):

@@ -7,14 +7,14 @@ import pytest
 from pydantic import BaseModel
 
 from afterturn.contracts.errors import InvalidInput, ModelUnavailable, TransientError
-from afterturn.pipeline.client.files import Rejection
+from afterturn.pipeline.events.files import Rejection
+from afterturn.pipeline.home.settings import load_settings
 from afterturn.pipeline.hosts.bridge import Bridge
 from afterturn.pipeline.hosts.pi import hook, transcripts
 from afterturn.pipeline.hosts.pi.entries import messages_of
-from afterturn.pipeline.models.failures import Overflow
-from afterturn.pipeline.models.model import Model
-from afterturn.pipeline.models.questions import Prompt
-from afterturn.pipeline.settings import load_settings
+from afterturn.pipeline.reasoning.models.failures import Overflow
+from afterturn.pipeline.reasoning.models.model import Model
+from afterturn.pipeline.reasoning.models.questions import Prompt
 from tests.rig import alive, until
 
 

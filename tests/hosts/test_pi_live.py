@@ -4,12 +4,12 @@ import json
 
 from pydantic import BaseModel
 
-from afterturn.pipeline.marker import OPEN
-from afterturn.pipeline.models.model import Model
-from afterturn.pipeline.models.questions import Prompt, Tool
+from afterturn.pipeline.events.marker import OPEN
+from afterturn.pipeline.reasoning.models.model import Model
+from afterturn.pipeline.reasoning.models.questions import Prompt, Tool
 from tests.hosts.rig import Desk, HostModel, loopback_only
 from tests.inline import drain, texts
-from tests.integration.test_skills import work
+from tests.integration.stages.test_skills import work
 
 
 def pi_at(desk, model):
@@ -79,7 +79,7 @@ def test_pi_serves_as_the_model_without_tools_hooks_or_a_session(tmp_path, home,
         program = pi_at(desk, server)
         monkeypatch.setattr("os.environ", {**desk.environment, "AFTERTURN_MODEL_COMMAND": program})
         # Pi is started from the loop's thread, which must be a new one to be in this test's network.
-        monkeypatch.setattr("afterturn.pipeline.models.loop._loops", {})
+        monkeypatch.setattr("afterturn.pipeline.reasoning.models.loop._loops", {})
         model, shout = Model("host:pi:mock/m1"), Tool("shout", "Shouts.", Word, lambda w: w.word.upper())
         answer = model.ask(Prompt("# Task: words"), "--help @/etc/hostname $(id)", Word, [shout])
     first, second = server.requests

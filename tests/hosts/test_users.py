@@ -8,12 +8,12 @@ from pathlib import Path
 
 import pytest
 
-from afterturn.pipeline.client.files import Rejection
+from afterturn.pipeline.events.files import Rejection
+from afterturn.pipeline.hosts import remote_server as remote_hooks
 from afterturn.pipeline.hosts import resident
 from afterturn.pipeline.hosts.bridge import Bridge
 from afterturn.pipeline.hosts.hermes import hook as hermes_hook
 from afterturn.pipeline.hosts.hermes import transcripts as hermes_transcripts
-from afterturn.pipeline.remote import hooks as remote_hooks
 from tests.hosts.conversations import WRITERS, backfill
 from tests.hosts.test_hermes import hermes, published  # noqa: F401 (fixture)
 from tests.hosts.test_openclaw import claw  # noqa: F401 (fixture)

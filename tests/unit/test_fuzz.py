@@ -16,11 +16,11 @@ import pytest
 
 from afterturn.contracts.errors import InvalidInput
 from afterturn.contracts.events import Event
-from afterturn.pipeline.client.envelope import Envelope
-from afterturn.pipeline.client.files import read_events
+from afterturn.pipeline.events.envelope import Envelope
+from afterturn.pipeline.events.files import read_events
 from afterturn.pipeline.hosts.backfill import read_transcript, reader_of
-from afterturn.pipeline.language.dates import describe, find_dates, make_absolute
 from afterturn.pipeline.privacy.redaction import redact
+from afterturn.pipeline.reasoning.language.dates import describe, find_dates, make_absolute
 from afterturn.pipeline.store import memory_file
 from afterturn.pipeline.store.schema import parse_vocabulary
 

@@ -7,13 +7,13 @@ import click
 
 from afterturn.contracts.base import Contract
 from afterturn.contracts.jobs import Stage
-from afterturn.pipeline import locks
 from afterturn.pipeline.client.client import Client
+from afterturn.pipeline.home import locks
+from afterturn.pipeline.home.processes import Presence
 from afterturn.pipeline.ledger import control
 from afterturn.pipeline.ledger.budget import Budget, Budgets
 from afterturn.pipeline.ledger.control import Pause, Spend
 from afterturn.pipeline.ledger.ledger import Ledger
-from afterturn.pipeline.presence import Presence
 from afterturn.workers.cli.jobs import only_store
 from afterturn.workers.cli.output import json_option, print_json, print_table, say
 

@@ -8,7 +8,8 @@ import click
 
 from afterturn.pipeline.client.client import Client
 from afterturn.pipeline.client.store_client import StoreClient
-from afterturn.workers.cli.output import counted, print_table, say
+from afterturn.pipeline.reasoning.language.plurals import counted
+from afterturn.workers.cli.output import print_table, say
 
 _TURNS = (
     ("2026-01-12T09:00:00Z", "Our CI is Jenkins. Always run the tests before you push."),

@@ -9,7 +9,7 @@ from afterturn.workers.cli.output import json_option, print_json, print_table
 @json_option
 def doctor(as_json: bool) -> None:
     """Check settings, broker, workers, model, embedder, sandbox and hosts, and name each fix."""
-    from afterturn.workers.doctor import examine
+    from afterturn.workers.supervision.doctor import examine
 
     checks = examine()
     if as_json:

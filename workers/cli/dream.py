@@ -4,7 +4,8 @@ import click
 
 from afterturn.contracts.dreams import DreamReport
 from afterturn.pipeline.client.client import Client
-from afterturn.workers.cli.output import counted, json_option, print_json, print_table, say, store_option
+from afterturn.pipeline.reasoning.language.plurals import counted
+from afterturn.workers.cli.output import json_option, print_json, print_table, say, store_option
 
 _CLOSINGS = {
     "unchanged": "Nothing to change.",
@@ -26,20 +27,20 @@ def dream(
     dry_run: bool, approve: bool, discard: bool, timeout: float | None, store: str | None, as_json: bool
 ) -> None:
     """Merge duplicates, close conflicts and repair links now."""
-    from afterturn.pipeline.dream import requests
+    from afterturn.pipeline.operations import dreams
 
     if dry_run + approve + discard > 1:
         raise click.UsageError("Give only one of --dry-run, --approve and --discard.")
     with Client() as client:
         name = client.store(store).name
         if approve:
-            report = requests.approve_dream(client, name)
+            report = dreams.approve_dream(client, name)
         elif discard:
-            report = requests.discard_dream(client, name)
+            report = dreams.discard_dream(client, name)
         elif client.remote and timeout is None:
             report = client.store(name).dream(dry_run=dry_run)
         else:
-            report = requests.dream(client, name, dry_run=dry_run, timeout=timeout)
+            report = dreams.dream(client, name, dry_run=dry_run, timeout=timeout)
     if as_json:
         print_json(report)
     else:

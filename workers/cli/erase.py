@@ -8,7 +8,8 @@ import click
 from afterturn.contracts.erasure import ErasureReceipt
 from afterturn.contracts.errors import InvalidInput
 from afterturn.pipeline.client.client import Client
-from afterturn.workers.cli.output import counted, json_option, print_json, say, store_option, warn
+from afterturn.pipeline.reasoning.language.plurals import counted
+from afterturn.workers.cli.output import json_option, print_json, say, store_option, warn
 
 
 @click.command("erase")

@@ -6,17 +6,15 @@ import click
 
 from afterturn.contracts.results import Span, Timeline
 from afterturn.pipeline.client.client import Client
-from afterturn.pipeline.client.files import Rejection
 from afterturn.pipeline.client.store_client import StoreClient
-from afterturn.pipeline.reasoners.choice import choose_model, choose_reasoner
+from afterturn.pipeline.events.files import Rejection
+from afterturn.pipeline.operations.owner_labels import NO_USER, is_from_users, owner_label
+from afterturn.pipeline.reasoning.reasoners.choice import choose_model, choose_reasoner
 from afterturn.workers.cli.output import json_option, print_json, print_table, say, store_option, warn
 from afterturn.workers.cli.owners import (
-    NO_USER,
     Audience,
     involves_users,
-    is_from_users,
     operator_audience,
-    owner_label,
     print_owned_table,
     print_owner,
     user_options,
@@ -142,7 +140,7 @@ def dropped(limit: int, user: str | None, all_users: bool, store: str | None, as
 @json_option
 def check(file: str, store: str | None, as_json: bool) -> None:
     """Validate JSON Lines of {claim, messages}, and store nothing."""
-    from afterturn.pipeline.stages.claims import check_claims
+    from afterturn.pipeline.operations.claims import check_claims
 
     rejected = False
     with open(0 if file == "-" else file, "rb", closefd=file != "-") as stream:

@@ -3,15 +3,9 @@
 import click
 
 from afterturn.pipeline.client.client import Client
+from afterturn.pipeline.operations.owner_labels import is_from_users, owner_label
 from afterturn.workers.cli.output import json_option, print_json, say, store_option
-from afterturn.workers.cli.owners import (
-    involves_users,
-    is_from_users,
-    memory_line,
-    operator_audience,
-    owner_label,
-    user_options,
-)
+from afterturn.workers.cli.owners import involves_users, memory_line, operator_audience, user_options
 
 _VERBS = {
     "add": "Added",

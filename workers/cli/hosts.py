@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from afterturn.pipeline.home import store_name
+from afterturn.pipeline.home.paths import store_name
+from afterturn.pipeline.home.settings import load_settings
 from afterturn.pipeline.hosts import HOSTS
-from afterturn.pipeline.settings import load_settings
 from afterturn.workers.cli.output import json_option, print_json, say
 
 if TYPE_CHECKING:

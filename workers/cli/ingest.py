@@ -11,15 +11,16 @@ import click
 
 from afterturn.contracts.results import Ingested
 from afterturn.pipeline.client.client import Client
-from afterturn.pipeline.client.envelope import Envelope
-from afterturn.pipeline.client.fields import Json, shown_name, user_name
-from afterturn.pipeline.client.files import Rejection, read_events
-from afterturn.pipeline.client.outbox import Gatherer
-from afterturn.pipeline.client.watch import Watch
+from afterturn.pipeline.events.envelope import Envelope
+from afterturn.pipeline.events.fields import Json, shown_name, user_name
+from afterturn.pipeline.events.files import Rejection, read_events
+from afterturn.pipeline.events.outbox import Gatherer
 from afterturn.pipeline.hosts.backfill import Reader, read_transcript, reader_of
 from afterturn.pipeline.hosts.identity import store_for
-from afterturn.pipeline.ledger import tally
-from afterturn.workers.cli.output import counted, json_option, print_json, say, store_option, warn
+from afterturn.pipeline.ledger import counts
+from afterturn.pipeline.operations.status import Watch
+from afterturn.pipeline.reasoning.language.plurals import counted
+from afterturn.workers.cli.output import json_option, print_json, say, store_option, warn
 from afterturn.workers.cli.progress import Advance, bar, obstacle_teller
 
 _JSON = (".json", ".jsonl", ".ndjson")
@@ -190,15 +191,15 @@ def _wait_here(client: Client, deliveries: list[str], result: Ingested) -> tuple
         def tick() -> None:
             tell()
             for delivery in list(left):
-                left[delivery] = tally.pending_of(watch.ledger, watch.outbox, delivery)
+                left[delivery] = counts.pending_of(watch.ledger, watch.outbox, delivery)
                 if not left[delivery]:
                     del left[delivery]
             advance(result.events - sum(left.values()), result.events)
 
         watch.wait_for(deliveries, client.lease, None, tick)
         advance(1, 1)
-        stored = tally.stored_of(watch.ledger, deliveries)
-        dead = tally.dead_of(watch.ledger, deliveries)
+        stored = counts.stored_of(watch.ledger, deliveries)
+        dead = counts.dead_of(watch.ledger, deliveries)
     return stored, list({job.event: str(job.reason) for job in dead}.values())
 
 

@@ -10,10 +10,12 @@ from afterturn.contracts.errors import NotFound
 from afterturn.contracts.jobs import Job, State
 from afterturn.contracts.results import Status
 from afterturn.pipeline.client.client import Client
-from afterturn.pipeline.client.watch import Watch
-from afterturn.pipeline.home import store_name
-from afterturn.pipeline.ledger import control, tally
-from afterturn.workers.cli.output import counted, json_option, print_json, print_table, say, warn
+from afterturn.pipeline.home.paths import store_name
+from afterturn.pipeline.ledger import control
+from afterturn.pipeline.ledger import counts as tally
+from afterturn.pipeline.operations.status import Watch
+from afterturn.pipeline.reasoning.language.plurals import counted
+from afterturn.workers.cli.output import json_option, print_json, print_table, say, warn
 from afterturn.workers.cli.progress import obstacle_teller
 
 only_store = click.option(

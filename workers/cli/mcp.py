@@ -5,8 +5,8 @@ import os
 import click
 
 from afterturn.pipeline.client.client import Client
-from afterturn.pipeline.client.fields import user_name
-from afterturn.pipeline.home import store_name
+from afterturn.pipeline.events.fields import user_name
+from afterturn.pipeline.home.paths import store_name
 from afterturn.pipeline.hosts.identity import store_for
 from afterturn.pipeline.hosts.users import default_user
 

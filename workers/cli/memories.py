@@ -7,13 +7,13 @@ import click
 from afterturn.contracts.candidates import Kind
 from afterturn.contracts.memories import Memory, Status
 from afterturn.pipeline.client.client import Client
+from afterturn.pipeline.operations.owner_labels import owner_label
 from afterturn.pipeline.store.ownership import read_reader
 from afterturn.workers.cli.output import json_option, print_json, say, store_option, warn
 from afterturn.workers.cli.owners import (
     involves_users,
     memory_line,
     operator_audience,
-    owner_label,
     print_owned_table,
     user_options,
     warnings_printed,

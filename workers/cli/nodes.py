@@ -3,8 +3,9 @@
 import click
 
 from afterturn.pipeline.client.client import Client
-from afterturn.pipeline.nodes import moves
-from afterturn.workers.cli.output import counted, say, store_option, warn
+from afterturn.pipeline.operations import moves
+from afterturn.pipeline.reasoning.language.plurals import counted
+from afterturn.workers.cli.output import say, store_option, warn
 
 
 @click.group()

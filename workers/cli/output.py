@@ -40,7 +40,3 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], empty
     lines = ["  ".join([*map(str.ljust, row, widths), row[-1]]).rstrip() for row in [headings, *cells]]
     click.secho(lines[0], bold=True)
     say("\n".join(lines[1:]))
-
-
-def counted(number: int, noun: str, plural: str | None = None) -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

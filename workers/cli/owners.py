@@ -9,16 +9,12 @@ import click
 
 from afterturn.contracts.errors import UsersLeftOut
 from afterturn.contracts.memories import Memory
-from afterturn.contracts.results import Item
-from afterturn.contracts.skills import Owner, Skill
 from afterturn.pipeline.client.store_client import StoreClient
-from afterturn.pipeline.store.ownership import UNATTRIBUTED, Owned, read_reader
+from afterturn.pipeline.operations.owner_labels import is_from_users, owner_label
+from afterturn.pipeline.store.ownership import read_reader
 from afterturn.workers.cli.output import print_table, say, warn
 
 Command = TypeVar("Command", bound=Callable[..., Any])
-
-NO_USER = "no user"
-SHARED = "shared"
 
 
 class Audience(TypedDict):
@@ -53,24 +49,6 @@ def _token_is_bound(store: StoreClient) -> bool:
 def involves_users(store: StoreClient, audience: Audience) -> bool:
     """Whether owners are worth showing. They are not in a store without users."""
     return bool(store.users() if audience["all_users"] else audience["user"] or _token_is_bound(store))
-
-
-def owner_label(item: Owned | Item | Skill | Owner) -> str:
-    """A name always follows a word of ours, so that a user who is called "shared" cannot pass for that."""
-    if item.user:
-        return f"{'shared by' if item.shared else 'user'} {' '.join(item.user.split())}"
-    if item.shared:
-        return SHARED
-    if isinstance(item, Memory | Item):
-        unattributed = any(cited.user or cited.unattributed for cited in item.sources)
-    else:
-        unattributed = not isinstance(item, Skill) and item.unattributed
-    return UNATTRIBUTED if unattributed else NO_USER
-
-
-def is_from_users(label: str) -> bool:
-    """Whether an owner is one that a store without users never has."""
-    return label not in (NO_USER, SHARED)
 
 
 def memory_line(memory: Memory) -> str:

@@ -11,7 +11,8 @@ import click
 from afterturn.contracts.errors import InvalidInput
 from afterturn.contracts.portability import ExportFormat
 from afterturn.pipeline.client.client import Client
-from afterturn.workers.cli.output import counted, json_option, print_json, say, store_option, warn
+from afterturn.pipeline.reasoning.language.plurals import counted
+from afterturn.workers.cli.output import json_option, print_json, say, store_option, warn
 
 _SUFFIXES = {"archive": ".tar.gz", "jsonl": ".jsonl"}
 

@@ -8,9 +8,9 @@ import click
 
 from afterturn.contracts.errors import Unavailable
 from afterturn.contracts.jobs import Stage
-from afterturn.pipeline import locks
-from afterturn.pipeline.presence import RECONCILER, Presence
-from afterturn.pipeline.settings import Settings, load_settings
+from afterturn.pipeline.home import locks
+from afterturn.pipeline.home.processes import RECONCILER, Presence
+from afterturn.pipeline.home.settings import Settings, load_settings
 
 _host_option = click.option(
     "--host", default="127.0.0.1", show_default=True, help="The address that HTTP is served on."
@@ -25,8 +25,8 @@ _port_option = click.option(
 @_port_option
 def up(host: str, port: int | None) -> None:
     """Run the broker, the workers, the reconciler and the API, until stopped."""
-    from afterturn.workers.api.listener import listening
-    from afterturn.workers.logs import configure_logs
+    from afterturn.workers.broker.logs import configure_logs
+    from afterturn.workers.web.api.listener import listening
 
     settings = load_settings()
     path = Presence(settings.home).up
@@ -44,9 +44,9 @@ def up(host: str, port: int | None) -> None:
 @_port_option
 def serve(host: str, port: int | None) -> None:
     """Run the API alone. Events wait on disk until workers run."""
-    from afterturn.workers.api.listener import listening
-    from afterturn.workers.api.server import run_server
-    from afterturn.workers.logs import configure_logs
+    from afterturn.workers.broker.logs import configure_logs
+    from afterturn.workers.web.api.listener import listening
+    from afterturn.workers.web.api.server import run_server
 
     settings = load_settings()
     configure_logs(settings)
@@ -77,10 +77,10 @@ def _supervise(
 ) -> None:
     import structlog
 
-    from afterturn.workers.broker import choose_broker
-    from afterturn.workers.logs import configure_logs
-    from afterturn.workers.roles import service_roles, stage_role, with_api
-    from afterturn.workers.supervisor import Supervisor
+    from afterturn.workers.broker.logs import configure_logs
+    from afterturn.workers.broker.transport import choose_broker
+    from afterturn.workers.supervision.roles import service_roles, stage_role, with_api
+    from afterturn.workers.supervision.supervisor import Supervisor
 
     configure_logs(settings)
     broker = choose_broker(settings)

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from afterturn.pipeline.client.watch import Watch
-from afterturn.pipeline.patience import once_each
+from afterturn.pipeline.home.waiting import once_each
+from afterturn.pipeline.operations.status import Watch
 from afterturn.workers.cli.output import warn
 
 Advance = Callable[[float, float | None], None]

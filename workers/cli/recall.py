@@ -9,16 +9,11 @@ from afterturn.contracts.errors import InvalidInput
 from afterturn.contracts.limits import QUERY_BYTES
 from afterturn.contracts.results import Recall
 from afterturn.pipeline.client.client import Client
+from afterturn.pipeline.operations.owner_labels import owner_label
 from afterturn.pipeline.store.ownership import read_reader
 from afterturn.workers.cli.memories import report_store
 from afterturn.workers.cli.output import json_option, print_json, say, store_option, warn
-from afterturn.workers.cli.owners import (
-    operator_audience,
-    owner_label,
-    print_owned_table,
-    print_owner,
-    user_options,
-)
+from afterturn.workers.cli.owners import operator_audience, print_owned_table, print_owner, user_options
 
 
 @click.command()

@@ -7,17 +7,10 @@ import click
 
 from afterturn.contracts.repairs import MemoryChange, Rebuild, Rebuilds
 from afterturn.pipeline.client.client import Client
-from afterturn.pipeline.client.watch import Watch
-from afterturn.pipeline.patience import once_each
-from afterturn.workers.cli.output import (
-    counted,
-    json_option,
-    print_json,
-    print_table,
-    say,
-    store_option,
-    warn,
-)
+from afterturn.pipeline.home.waiting import once_each
+from afterturn.pipeline.operations.status import Watch
+from afterturn.pipeline.reasoning.language.plurals import counted
+from afterturn.workers.cli.output import json_option, print_json, print_table, say, store_option, warn
 from afterturn.workers.cli.progress import bar
 
 
@@ -85,7 +78,7 @@ def reconsolidate(
     as_json: bool,
 ) -> None:
     """Rebuild from the sources with today's reasoner, prompts and schema, and show the difference."""
-    from afterturn.pipeline.repair import reconsolidation, shadow
+    from afterturn.pipeline.operations.repair import reconsolidation, shadow
 
     with Client() as client:
         names = client.stores.names() if all_stores else [client.store(store).name]

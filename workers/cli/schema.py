@@ -6,14 +6,9 @@ import click
 
 from afterturn.contracts.errors import InvalidInput
 from afterturn.pipeline.client.client import Client
-from afterturn.pipeline.disk import replace_file
-from afterturn.pipeline.store.schema import (
-    PRESETS,
-    Vocabulary,
-    load_vocabulary,
-    parse_vocabulary,
-    read_schema,
-)
+from afterturn.pipeline.home.disk import replace_file
+from afterturn.pipeline.reasoning.vocabulary import Vocabulary
+from afterturn.pipeline.store.schema import PRESETS, load_vocabulary, parse_vocabulary, read_schema
 from afterturn.workers.cli.output import json_option, print_json, say, store_option
 
 

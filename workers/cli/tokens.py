@@ -4,9 +4,9 @@ from datetime import UTC
 
 import click
 
-from afterturn.pipeline import tokens as keeping
-from afterturn.pipeline.expiry import read_expiry
-from afterturn.pipeline.settings import Settings, load_settings
+from afterturn.pipeline.events.expiry import read_expiry
+from afterturn.pipeline.home.settings import Settings, load_settings
+from afterturn.pipeline.ledger import tokens as keeping
 from afterturn.workers.cli.output import json_option, print_json, print_table, say, warn
 
 

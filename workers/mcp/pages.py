@@ -7,7 +7,7 @@ from afterturn.contracts.results import Recall
 from afterturn.contracts.users import Reader
 from afterturn.pipeline.client.client import Client
 from afterturn.pipeline.client.store_client import StoreClient
-from afterturn.pipeline.skills import listing
+from afterturn.pipeline.operations import skill_listing
 from afterturn.pipeline.store.users import left_out_warning
 
 SKILL_FILE = "SKILL.md"
@@ -62,7 +62,7 @@ def skill_file(client: Client, store: StoreClient, name: str, path: str, user: s
     files = {SKILL_FILE: skill.text.encode()}
     if client.remote is None:
         seen = client.stores.existing(store.name).seen_by(Reader(user=user))
-        package = listing.served_package(seen, skill.name)
+        package = skill_listing.served_package(seen, skill.name)
         files |= package.files if package else {}
     elif path != SKILL_FILE:
         raise InvalidInput(f"a skill's other files are served by {client.remote.server.url}/mcp")

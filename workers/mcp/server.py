@@ -14,9 +14,9 @@ from pydantic import Field
 from afterturn.contracts.candidates import Kind
 from afterturn.contracts.errors import AfterturnError, InvalidInput
 from afterturn.pipeline.client.client import Client
-from afterturn.pipeline.client.fields import canonical_fields
 from afterturn.pipeline.client.store_client import StoreClient
-from afterturn.pipeline.tokens import Level
+from afterturn.pipeline.events.fields import canonical_fields
+from afterturn.pipeline.ledger.tokens import Level
 from afterturn.workers.mcp import pages
 
 

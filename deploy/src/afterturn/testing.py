@@ -1,6 +1,6 @@
 """Helpers for testing programs that use afterturn, with no real model in reach."""
 
-from afterturn.pipeline.models.scripted.script import (
+from afterturn.pipeline.reasoning.models.scripted.script import (
     Hang,
     Raw,
     Reply,
@@ -10,7 +10,7 @@ from afterturn.pipeline.models.scripted.script import (
     default_script,
     in_turn,
 )
-from afterturn.pipeline.models.scripted.server import ScriptedModel
+from afterturn.pipeline.reasoning.models.scripted.server import ScriptedModel
 
 __all__ = [
     "Hang",

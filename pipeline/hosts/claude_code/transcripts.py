@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from afterturn.pipeline.client.files import Rejection
+from afterturn.pipeline.events.files import Rejection
 from afterturn.pipeline.hosts.claude_code import records
 from afterturn.pipeline.hosts.command_hooks.transcripts import events_in, first_records
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from afterturn.pipeline.home.ids import digest
 from afterturn.pipeline.hosts.codex.prompts import typed
 from afterturn.pipeline.hosts.command_hooks.turns import (
     blocks_of,
@@ -12,7 +13,6 @@ from afterturn.pipeline.hosts.command_hooks.turns import (
     table,
     tag_of,
 )
-from afterturn.pipeline.ids import digest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

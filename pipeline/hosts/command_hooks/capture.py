@@ -6,9 +6,9 @@ import json
 import os
 
 from afterturn.contracts.errors import InvalidInput
+from afterturn.pipeline.home.ids import digest
 from afterturn.pipeline.hosts.command_hooks.tail import Tail
 from afterturn.pipeline.hosts.command_hooks.turns import Turns, is_prompt, is_reply, opening_of
-from afterturn.pipeline.ids import digest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import json
 
+from afterturn.pipeline.home.ids import content_hash
 from afterturn.pipeline.hosts.clipping import read_line
-from afterturn.pipeline.ids import content_hash
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from afterturn.pipeline.client.files import Rejection
+from afterturn.pipeline.events.files import Rejection
 from afterturn.pipeline.hosts.command_hooks.turns import Turns, opening_of
 from afterturn.pipeline.hosts.transcripts import records_in
 

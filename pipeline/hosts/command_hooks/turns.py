@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from afterturn.contracts.limits import EVENT_BYTES
-from afterturn.pipeline.ids import digest
+from afterturn.pipeline.home.ids import digest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

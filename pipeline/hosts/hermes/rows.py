@@ -5,7 +5,7 @@ import re
 from datetime import UTC, datetime
 from typing import Any
 
-from afterturn.pipeline.ids import digest
+from afterturn.pipeline.home.ids import digest
 
 Row = dict[str, Any]
 

@@ -8,8 +8,8 @@ from ruamel.yaml import YAML
 from ruamel.yaml.util import load_yaml_guess_indent
 
 from afterturn.contracts.errors import InvalidInput
+from afterturn.pipeline.home.yaml_errors import NOT_YAML
 from afterturn.pipeline.hosts.setup import Files, Setup, read_text
-from afterturn.pipeline.yaml_errors import NOT_YAML
 
 _NAME = "afterturn"
 _MANIFEST = f"name: {_NAME}\ndescription: Recall before a turn, and learning after it.\nkind: standalone\n"

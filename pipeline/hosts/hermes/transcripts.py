@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from afterturn.pipeline.client.files import Rejection
+from afterturn.pipeline.events.files import Rejection
 from afterturn.pipeline.hosts.database import has_column
 from afterturn.pipeline.hosts.hermes.rows import Row, messages_of, originals
 from afterturn.pipeline.hosts.hermes.senders import is_shared, with_users

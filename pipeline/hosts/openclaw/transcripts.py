@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from afterturn.pipeline.client.files import Rejection
+from afterturn.pipeline.events.files import Rejection
 from afterturn.pipeline.hosts.database import has_column
 from afterturn.pipeline.hosts.openclaw.entries import messages_of
 from afterturn.pipeline.hosts.openclaw.sessions import channel_of, entries_from, folder_of, name_of

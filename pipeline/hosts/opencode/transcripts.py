@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from afterturn.pipeline.client.files import Rejection
+from afterturn.pipeline.events.files import Rejection
 from afterturn.pipeline.hosts.database import reading
 from afterturn.pipeline.hosts.opencode.sessions import SESSIONS, messages_after, name_of
 from afterturn.pipeline.hosts.transcripts import read_sessions

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from afterturn.pipeline.ids import digest
+from afterturn.pipeline.home.ids import digest
 
 Entry = dict[str, Any]
 _SKILL = '<skill name="'

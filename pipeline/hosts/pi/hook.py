@@ -3,9 +3,9 @@
 import os
 from typing import Any
 
+from afterturn.pipeline.home.ids import digest
 from afterturn.pipeline.hosts.bridge import Bridge
 from afterturn.pipeline.hosts.pi.entries import typed
-from afterturn.pipeline.ids import digest
 
 SKILLS = "~/.agents/skills"
 

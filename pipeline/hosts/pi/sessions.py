@@ -4,7 +4,7 @@ import io
 from collections.abc import Iterator
 from itertools import groupby
 
-from afterturn.pipeline.client.records import read_records
+from afterturn.pipeline.events.json_records import read_records
 from afterturn.pipeline.hosts.pi.entries import Entry, messages_of
 from afterturn.pipeline.hosts.turns import turns_of
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from afterturn.pipeline.client.files import Rejection
+from afterturn.pipeline.events.files import Rejection
 from afterturn.pipeline.hosts.pi.sessions import events_of, header_of
 from afterturn.pipeline.hosts.transcripts import records_in
 

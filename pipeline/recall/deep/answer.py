@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 from afterturn.contracts.queries import Query
 from afterturn.contracts.results import Item
-from afterturn.pipeline.models.answers import Answer
-from afterturn.pipeline.recall.deep import arithmetic, exhibits
+from afterturn.pipeline.reasoning.models.answers import Answer
+from afterturn.pipeline.recall.deep import arithmetic, prompting
 
 if TYPE_CHECKING:
-    from afterturn.pipeline.models.model import Model
+    from afterturn.pipeline.reasoning.models.model import Model
 
 _BRACKETS = re.compile(r" ?\[([^\[\]]{1,400})\]")
 
@@ -25,18 +25,18 @@ def write_answer(query: Query, items: Sequence[Item], model: "Model | None") -> 
         return None
     if model is None:
         return items[0].text
-    shown = exhibits.labelled(items)
+    shown = prompting.labelled(items)
     rows = [
-        exhibits.item_row(label, item)
+        prompting.item_row(label, item)
         | ({"dates": dates} if (dates := arithmetic.resolved(item, query)) else {})
         for label, item in shown.items()
     ]
     sections = [
-        exhibits.section("items", rows),
-        exhibits.section("gaps", arithmetic.gaps(shown, query)),
-        exhibits.question_section(query),
+        prompting.section("items", rows),
+        prompting.section("gaps", arithmetic.gaps(shown, query)),
+        prompting.question_section(query),
     ]
-    written = model.ask(exhibits.prompt("answer"), "\n".join(sections), _Written).answer or ""
+    written = model.ask(prompting.prompt("answer"), "\n".join(sections), _Written).answer or ""
     if not _BRACKETS.sub("", written).strip():
         return None
     return _BRACKETS.sub(lambda found: _checked(found, shown), written).strip()
@@ -46,6 +46,6 @@ def _checked(brackets: re.Match[str], shown: Mapping[str, Item]) -> str:
     """The citations of known items. Brackets that an item itself holds, as in `argv[1]`, are no citation."""
     labels = [brackets[1]] if brackets[1] in shown else re.split(r"[,;，、\s]+", brackets[1])
     cited = dict.fromkeys(shown[label].id for label in labels if label in shown)
-    if not cited and any(f"[{brackets[1]}]" in exhibits.shown_text(item) for item in shown.values()):
+    if not cited and any(f"[{brackets[1]}]" in prompting.shown_text(item) for item in shown.values()):
         return brackets[0]
     return "".join(f" [{item_id}]" for item_id in cited)

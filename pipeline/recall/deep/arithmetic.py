@@ -6,10 +6,10 @@ from itertools import combinations
 
 from afterturn.contracts.queries import Query
 from afterturn.contracts.results import Item
-from afterturn.pipeline.language import periods
-from afterturn.pipeline.language.dates import DateMention, describe, find_dates
 from afterturn.pipeline.privacy import redact
-from afterturn.pipeline.recall.deep.exhibits import Row, shown_text, today
+from afterturn.pipeline.reasoning.language import periods
+from afterturn.pipeline.reasoning.language.dates import DateMention, describe, find_dates
+from afterturn.pipeline.recall.deep.prompting import Row, shown_text, today
 
 _MOST_MENTIONS = 4
 _MOST_DAYS = 16

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from afterturn.pipeline.reasoning.language.synonyms import senses
 from afterturn.pipeline.recall.deep.graph import Graph, Link
-from afterturn.pipeline.recall.deep.relations import senses
 
 _BEAM = 10
 _FEW_LINKS = 8

@@ -8,14 +8,14 @@ from itertools import islice
 from afterturn.contracts.memories import Memory
 from afterturn.contracts.queries import Query
 from afterturn.contracts.results import Item
-from afterturn.pipeline.recall.deep.relations import initials, senses
+from afterturn.pipeline.reasoning.language.normal_forms import normal, normal_name
+from afterturn.pipeline.reasoning.language.synonyms import initials, senses
 from afterturn.pipeline.recall.question import read_question
 from afterturn.pipeline.recall.scope import Scope, Standing
 from afterturn.pipeline.recall.withholding import Withholding
 from afterturn.pipeline.store.catalog import IN_LIST
 from afterturn.pipeline.store.entities import names_of
 from afterturn.pipeline.store.store import Store
-from afterturn.pipeline.store.topics import normal, normal_name
 
 _MOST_LINKS = 200
 _MOST_BACKWARD = 40

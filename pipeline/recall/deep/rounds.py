@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 from afterturn.contracts.queries import Query
 from afterturn.contracts.results import Item
 from afterturn.pipeline.privacy import redact
-from afterturn.pipeline.recall.deep import advice
-from afterturn.pipeline.recall.deep.following import follow, identity, once_each
-from afterturn.pipeline.recall.nearness import Nearness
+from afterturn.pipeline.recall.deep import model_guidance
+from afterturn.pipeline.recall.deep.traversal import follow, identity, once_each
 from afterturn.pipeline.recall.search import search
+from afterturn.pipeline.recall.similarity import Nearness
 from afterturn.pipeline.store.store import Store
 
 if TYPE_CHECKING:
-    from afterturn.pipeline.models.model import Model
+    from afterturn.pipeline.reasoning.models.model import Model
 
 NearTo = Callable[[str], Nearness | None]
 
@@ -45,7 +45,7 @@ def _advised(store: Store, query: Query, near_to: NearTo, model: "Model") -> tup
         searched.extend(new)
         return [search(store, query.but(text=text), near_to(text)) for text in new]
 
-    analysis = advice.analyse(query, model)
+    analysis = model_guidance.analyse(query, model)
     rankings = [follow(store, query, search(store, query, near_to(query.text)))[0]]
     # The hypothesis is only embedded: its invented details are no keywords.
     if analysis.hypothesis and (near := near_to(analysis.hypothesis[:_QUERY_CHARACTERS])):
@@ -60,7 +60,7 @@ def _advised(store: Store, query: Query, near_to: NearTo, model: "Model") -> tup
         items = once_each([*useful, *newest, *_fused(rankings)])
         if not items:
             return [], rounds
-        chosen, wanted = advice.judge(query, items, searched, model)
+        chosen, wanted = model_guidance.judge(query, items, searched, model)
         useful = once_each([*chosen, *useful])
         if rounds == _ROUNDS or not (latest := search_for(wanted)):
             return once_each([*useful, *_fused(rankings)]), rounds

@@ -8,8 +8,8 @@ import time
 from contextlib import closing, contextmanager, redirect_stdout
 from pathlib import Path
 
-from afterturn.pipeline.client.envelope import seal
-from afterturn.pipeline.client.outbox import Gatherer
+from afterturn.pipeline.events.envelope import seal
+from afterturn.pipeline.events.outbox import Gatherer
 from tests.rig import RedisServer, Rig
 
 PATIENCE_SECONDS = 600

@@ -5,7 +5,7 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
-from afterturn.pipeline import locks, measures
+from afterturn.pipeline.home import locks, metrics
 from afterturn.pipeline.store.layout import Layout
 from afterturn.testing import ScriptedModel, default_script
 from tests.benchmarks.speed.bench import against, events_of, scratch_rig, timed, work_off
@@ -29,8 +29,8 @@ class Provider:
 
 
 def batch_seconds(rig):
-    found = measures.totals(rig.client.settings)
-    return sum(measures.histogram(found, "stage", stage)[1] for stage in ("extract", "validate"))
+    found = metrics.totals(rig.client.settings)
+    return sum(metrics.histogram(found, "stage", stage)[1] for stage in ("extract", "validate"))
 
 
 def locked_shares(rig, stores, work):

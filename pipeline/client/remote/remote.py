@@ -1,0 +1,151 @@
+"""A client's side of a server: a thread sends the outbox on, and a wait follows events to their end there."""
+
+import atexit
+import logging
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+from functools import partial
+from urllib.parse import quote
+
+from afterturn.contracts.errors import NotFound, Unavailable, WaitTimeout
+from afterturn.contracts.results import Status
+from afterturn.pipeline.events.connection import Connection
+from afterturn.pipeline.events.courier import Courier
+from afterturn.pipeline.events.outbox import outbox_for
+from afterturn.pipeline.home import waiting
+from afterturn.pipeline.home.disk import AnyPath
+
+_FLUSH_SECONDS = 2
+_ROUND_SECONDS = 0.05
+_ANSWER_SECONDS = 10
+_log = logging.getLogger("afterturn")
+
+
+def connect(home: AnyPath, url: str, token: str | None) -> "Remote":
+    return Remote(Courier(outbox_for(home, url, token), Connection(url, token)))
+
+
+class Remote:
+    def __init__(self, courier: Courier) -> None:
+        self.server = courier.server
+        self.courier = courier
+        self._guard = threading.Lock()
+        self._thread: threading.Thread | None = None
+        self._tell = waiting.once_each(partial(_log.warning, "afterturn is waiting: %s"))
+
+    def send(self) -> None:
+        """See that what is in the outbox is on its way. Returns at once."""
+        with self._guard:
+            if not (self._thread and self._thread.is_alive()) and self.courier.waiting():
+                self._thread = threading.Thread(target=self._carry, name="afterturn-courier", daemon=True)
+                self._thread.start()
+                atexit.unregister(self.close)
+                atexit.register(self.close)
+
+    def close(self) -> None:
+        """What is not sent within a moment stays in the outbox, for the next client or hook."""
+        if thread := self._thread:
+            thread.join(_FLUSH_SECONDS)
+        with self._guard:
+            self._thread = None
+            atexit.unregister(self.close)
+
+    def status(self, store: str | None, seconds: float = _ANSWER_SECONDS) -> Status:
+        """The server's counts, with the events that are still here."""
+        courier = self.courier
+        pending = len({key for name in courier.waiting(store) for key in courier.outbox.keys(name)})
+        refused = courier.refused(store)
+        dead = sum(path.read_bytes().count(b"\n") for path in refused)
+        problems = courier.obstacles(store)
+        if refused:
+            problems.append(f"the server refused {dead} for good; they are kept in {refused[0].parent}")
+        try:
+            there = self._status_there(store, seconds)
+        except Unavailable as error:
+            there = Status.model_validate(
+                {"up": False, "workers": [], "events": {}, "problems": [str(error)]}
+            )
+        counts = there.events
+        counts = counts.but(
+            accepted=counts.accepted + pending + dead,
+            pending=counts.pending + pending,
+            dead=counts.dead + dead,
+        )
+        return there.but(events=counts, problems=list(dict.fromkeys(problems + there.problems)))
+
+    def wait_for_all(self, store: str | None, timeout: float | None) -> None:
+        def finished(seconds: float) -> bool:
+            # Not the status, which is closed to a token that is bound to a user.
+            path = f"/v1/pending?store={store}" if store else "/v1/pending"
+            return (
+                not self.courier.waiting(store)
+                and not self.server.call("GET", path, None, seconds)["pending"]
+            )
+
+        self._wait_until(finished, store, timeout)
+
+    def wait_for(self, deliveries: Sequence[str], timeout: float | None) -> tuple[list[str], int]:
+        """A cause for each event that was refused or dead-lettered, and how many messages were stored."""
+        unsent, receipts = deque(deliveries), deque[str]()
+        causes: list[str] = []
+        stored: list[int] = []
+
+        def finished(seconds: float) -> bool:
+            while unsent and not self.courier.outbox.holds(unsent[0]):
+                if not (outcome := self.courier.outcome(unsent.popleft())):
+                    raise NotFound("this receipt is no longer kept; `afterturn status` has the totals")
+                receipts.extend(outcome["receipts"])
+                causes.extend(f"the server refused an event: {cause}" for cause in outcome["refusals"])
+            while receipts:
+                receipt = self.server.call(
+                    "GET", f"/v1/receipts/{quote(receipts[0], safe='')}", None, seconds
+                )
+                if receipt["state"] == "pending":
+                    return False
+                causes.extend(receipt["reasons"])
+                stored.append(receipt["stored"])
+                receipts.popleft()
+            return not unsent
+
+        self._wait_until(finished, None, timeout)
+        return causes, sum(stored)
+
+    def _status_there(self, store: str | None, seconds: float) -> Status:
+        path = f"/v1/status?store={store}" if store else "/v1/status"
+        return Status.model_validate(self.server.call("GET", path, None, seconds))
+
+    def _wait_until(
+        self, finished: Callable[[float], bool], store: str | None, timeout: float | None
+    ) -> None:
+        started = time.monotonic()
+        while True:
+            self.send()
+            waited = time.monotonic() - started
+            left = float("inf") if timeout is None else timeout - waited
+            pause, obstacles = min(0.01 + waited / 10, 1), []
+            try:
+                if finished(min(max(left, 1), _ANSWER_SECONDS)):
+                    return
+            except Unavailable as error:
+                pause, obstacles = max(pause, error.retry_after or 0), [str(error)]
+                self._tell(obstacles)
+            if left <= 0:
+                causes = "".join(f"; {cause}" for cause in {*obstacles, *self.courier.obstacles(store)})
+                raise WaitTimeout(f"work is still pending after {timeout:g} s, and stays queued{causes}")
+            waiting.pause(min(pause, left))
+
+    def _carry(self) -> None:
+        self.courier.tidy()
+        while True:
+            self.courier.send_due()
+            self._tell(self.courier.obstacles())
+            with self._guard:
+                if self._thread is not threading.current_thread():
+                    return
+                if not self.courier.waiting():
+                    self._thread = None
+                    atexit.unregister(self.close)
+                    return
+            time.sleep(_ROUND_SECONDS)

@@ -1,0 +1,118 @@
+"""One method for both places: with a server, a call becomes a request, and its answer the method's own type."""
+
+import functools
+import inspect
+import warnings
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, cast, get_args, get_origin
+from urllib.parse import quote, urlencode
+
+from pydantic import TypeAdapter, ValidationError
+
+from afterturn.contracts.errors import Unavailable, UsersLeftOut
+from afterturn.contracts.http import PAGE_ITEMS, WAIT_SECONDS
+from afterturn.pipeline.events.fields import canonical_fields
+from afterturn.pipeline.home import waiting
+
+if TYPE_CHECKING:
+    from afterturn.pipeline.events.connection import Connection
+
+P = ParamSpec("P")
+Result = TypeVar("Result")
+
+_ANSWER_SECONDS = 300
+
+
+def any_spelling(method: Callable[P, Result]) -> Callable[P, Result]:
+    """Lets a method take its keywords as other tools spell them, such as `user_id` for `user`."""
+    parameters = list(inspect.signature(method).parameters.values())[1:]
+    known = {one.name for one in parameters if one.kind not in (one.VAR_KEYWORD, one.VAR_POSITIONAL)}
+    for spread in (one for one in parameters if one.kind is one.VAR_KEYWORD):
+        known.update(get_args(spread.annotation)[0].__annotations__)  # The fields of its `Unpack[...]`.
+
+    @functools.wraps(method)
+    def call(*args: P.args, **kwargs: P.kwargs) -> Result:
+        if kwargs.keys() <= known:
+            return method(*args, **kwargs)
+        canonical: Any = canonical_fields(kwargs, known, method.__name__)
+        return method(*args, **canonical)
+
+    return call
+
+
+def served(verb: str, route: str, **renamed: str) -> Callable[[Callable[P, Result]], Callable[P, Result]]:
+    """For a method of something with a store's `name` and a `remote`. `route` lies under that store.
+
+    Arguments that `route` does not name go in the query or, for a POST, the body, as `renamed` spells them.
+    """
+
+    def decorate(method: Callable[P, Result]) -> Callable[P, Result]:
+        @any_spelling
+        @functools.wraps(method)
+        def call(*args: P.args, **kwargs: P.kwargs) -> Result:
+            owner: Any = args[0]
+            if owner.remote is None:
+                return method(*args, **kwargs)
+            signature = inspect.signature(method)
+            given = _given(signature.bind(*args, **kwargs))
+            parts = {
+                name: quote(str(given.pop(name)), safe="", errors="replace")
+                for name in [*given]
+                if f"{{{name}}}" in route
+            }
+            path = f"/v1/stores/{owner.name}/{route.format_map(parts)}"
+            fields = {renamed.get(name, name): value for name, value in given.items() if value is not None}
+            server, result = owner.remote.server, signature.return_annotation
+            if verb == "POST":
+                answer = _post(server, path, fields)
+                answer = answer["items"] if get_origin(result) is list else answer
+            elif get_origin(result) is list:
+                answer = all_pages(server, path, fields)
+            else:
+                answer = server.call(verb, _with_query(path, fields), None, _ANSWER_SECONDS)
+            try:
+                return cast(Result, TypeAdapter(result).validate_python(answer))
+            except ValidationError:
+                raise Unavailable(f"{server.url} answers in another shape; check its version") from None
+
+        return call
+
+    return decorate
+
+
+def _given(bound: inspect.BoundArguments) -> dict[str, Any]:
+    bound.apply_defaults()
+    given: dict[str, Any] = {}
+    for name, value in list(bound.arguments.items())[1:]:
+        spread = bound.signature.parameters[name].kind is inspect.Parameter.VAR_KEYWORD
+        given |= value if spread else {name: value}
+    return given
+
+
+def _post(server: "Connection", path: str, fields: dict[str, Any]) -> Any:
+    if not fields.pop("wait", False):
+        return server.call("POST", path, fields, _ANSWER_SECONDS)
+    while True:  # The server waits only so long at a time.
+        status, answer = server.exchange("POST", f"{path}?wait={WAIT_SECONDS}", fields, _ANSWER_SECONDS)
+        if status != 202 and not answer.get("pending"):
+            return answer
+        waiting.pause(0)
+
+
+def all_pages(server: "Connection", path: str, fields: dict[str, Any]) -> list[Any]:
+    """`limit` is of the whole list, as it is locally."""
+    limit = fields.pop("limit", None)
+    fields["limit"] = min(limit or PAGE_ITEMS, PAGE_ITEMS)
+    items: list[Any] = []
+    while True:
+        page = server.call("GET", _with_query(path, fields), None, _ANSWER_SECONDS)
+        for warning in page.get("warnings", ()) if "cursor" not in fields else ():
+            warnings.warn(warning, UsersLeftOut, stacklevel=2)
+        items += page["items"]
+        if not page.get("cursor") or (limit is not None and len(items) >= limit):
+            return items[:limit]
+        fields["cursor"] = page["cursor"]
+
+
+def _with_query(path: str, fields: Mapping[str, Any]) -> str:
+    return f"{path}?{urlencode(fields, errors='replace')}" if fields else path

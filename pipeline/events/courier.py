@@ -1,0 +1,138 @@
+"""Takes an outbox to its server, each store's deliveries in order, one courier at a time.
+
+A delivery leaves the outbox only once each of its events is accepted by the server, or kept in `refused/`.
+Sending one twice is harmless. Standard library only, so that the process which hooks start is small.
+"""
+
+import json
+import random
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from afterturn.contracts.errors import AfterturnError, InvalidInput, Unavailable
+from afterturn.pipeline.events.connection import Connection
+from afterturn.pipeline.events.outbox import Outbox, describe
+from afterturn.pipeline.home import locks
+from afterturn.pipeline.home.disk import read_file, replace_file, writing_to
+from afterturn.pipeline.home.paths import make_folder
+
+_REQUEST_EVENTS = 250
+_REQUEST_BYTES = 4 << 20
+_ANSWER_SECONDS = 15
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 30
+_RECEIPT_SECONDS = 7 * 24 * 3600
+
+
+class Courier:
+    def __init__(self, outbox: Outbox, server: Connection, notes: Path | None = None) -> None:
+        self.outbox = outbox
+        self.server = server
+        self._folder = notes or Path(outbox.home)
+        self._pauses: dict[str, tuple[float, float]] = {}
+        """By store: the last pause, and when it ends."""
+
+    def waiting(self, store: str | None = None) -> list[str]:
+        return [name for name in self.outbox.deliveries() if store in (None, describe(name)[2])]
+
+    def refused(self, store: str | None = None) -> list[Path]:
+        """Files of JSON Lines, each with the refused events of one delivery."""
+        files = self._folder.glob("refused/[0-9]*")
+        return sorted(path for path in files if store in (None, describe(path.name)[2]))
+
+    def outcome(self, delivery: str) -> dict[str, Any]:
+        """The server's `receipts` for it, and its `refusals`. Empty until it is sent, and after a week."""
+        return self._note("sent", delivery)
+
+    def obstacles(self, store: str | None = None) -> list[str]:
+        stores = {describe(name)[2] for name in self.waiting(store)}
+        return sorted({note["reason"] for name in stores if (note := self._note("held", name))})
+
+    def send_due(self) -> None:
+        """One round. A store that is held up holds up no other."""
+        if not self.waiting() or not (lock := locks.acquire(self._folder / "courier.lock")):
+            return
+        with lock:
+            held: set[str] = set()
+            for delivery in self.waiting():
+                store = describe(delivery)[2]
+                if store in held or not self._is_due(store) or not self._try(delivery, store):
+                    held.add(store)
+
+    def tidy(self) -> None:
+        self.outbox.clear_drafts()
+        for path in self._folder.glob("sent/*"):
+            with suppress(FileNotFoundError):
+                if time.time() - path.stat().st_mtime > _RECEIPT_SECONDS:
+                    path.unlink()
+
+    def _is_due(self, store: str) -> bool:
+        # The server's Retry-After binds every courier; our own pause only this one, whose token may be wrong.
+        asked = self._note("held", store).get("until", 0)
+        return time.monotonic() >= self._pauses.get(store, (0, 0))[1] and time.time() >= asked
+
+    def _try(self, delivery: str, store: str) -> bool:
+        try:
+            with writing_to(self._folder):
+                self._send(delivery)
+        except AfterturnError as error:
+            pause = min(2 * self._pauses.get(store, (0, 0))[0] or _FIRST_PAUSE, _LONGEST_PAUSE)
+            self._pauses[store] = pause, time.monotonic() + pause * random.uniform(0.5, 1)
+            asked = error.retry_after if isinstance(error, Unavailable) else None
+            with suppress(OSError):
+                self._keep(
+                    "held", store, {"reason": str(error), "until": time.time() + asked if asked else 0}
+                )
+            return False
+        self._pauses.pop(store, None)
+        (self._folder / "held" / store).unlink(missing_ok=True)
+        return True
+
+    def _send(self, delivery: str) -> None:
+        receipts: list[str] = []
+        refused: dict[bytes, str] = {}
+        events = self.outbox.lines(delivery)
+        if not events:
+            refused[read_file(Path(self.outbox.folder, delivery)) or b""] = "the delivery's file is damaged"
+        batches = list(_batches(events))
+        while batches:
+            batch = batches.pop(0)
+            try:
+                receipts.append(self._post(batch, backfill=describe(delivery)[1]))
+            except InvalidInput as error:
+                if half := len(batch) // 2:  # Only the event at fault is set aside.
+                    batches[:0] = [batch[:half], batch[half:]]
+                else:
+                    refused[batch[0]] = str(error)
+        if refused:
+            replace_file(Path(make_folder(self._folder, "refused"), delivery), b"\n".join([*refused, b""]))
+        self._keep("sent", delivery, {"receipts": receipts, "refusals": sorted({*refused.values()})})
+        self.outbox.remove(delivery)
+
+    def _post(self, events: list[bytes], *, backfill: bool) -> str:
+        body = b'{"backfill":%s,"events":[%s]}' % (json.dumps(backfill).encode(), b",".join(events))
+        answer = self.server.call("POST", "/v1/deliveries", body, _ANSWER_SECONDS)
+        if not isinstance(answer, dict) or "id" not in answer:
+            raise Unavailable(f"{self.server.url} gave no receipt; check AFTERTURN_URL")
+        return str(answer["id"])
+
+    def _keep(self, folder: str, name: str, note: dict[str, Any]) -> None:
+        replace_file(Path(make_folder(self._folder, folder), name), json.dumps(note).encode())
+
+    def _note(self, folder: str, name: str) -> dict[str, Any]:
+        return dict(json.loads(read_file(self._folder / folder / name) or b"{}"))
+
+
+def _batches(events: list[bytes]) -> Iterator[list[bytes]]:
+    batch: list[bytes] = []
+    size = 0
+    for event in events:
+        if batch and (len(batch) == _REQUEST_EVENTS or size + len(event) > _REQUEST_BYTES):
+            yield batch
+            batch, size = [], 0
+        batch.append(event)
+        size += len(event)
+    if batch:
+        yield batch

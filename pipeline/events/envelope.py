@@ -1,0 +1,156 @@
+"""The door: an event as it was sent becomes a checked, redacted line in the shape of `Event`.
+
+Nothing unredacted goes further. Standard library only, because the hook runs this on every turn.
+"""
+
+import json
+from datetime import UTC, datetime
+
+from afterturn.contracts.errors import InvalidInput, LimitExceeded
+from afterturn.contracts.limits import EVENT_BYTES, EVENT_MESSAGES
+from afterturn.pipeline.events.fields import (
+    Json,
+    canonical_fields,
+    check_depth,
+    flag,
+    json_object,
+    moment,
+    name,
+    table,
+    user_name,
+)
+from afterturn.pipeline.events.messages import read_message
+from afterturn.pipeline.home.ids import digest
+from afterturn.pipeline.home.paths import store_name
+
+KINDS = ("turn_end", "compaction", "idle")
+CONVERSATION_FIELDS = ("id", "session", "at", "agent", "user", "shared", "messages", "outcome")
+EVENT_FIELDS = ("kind", "store", *CONVERSATION_FIELDS)
+"""All that a sender may say in an event."""
+_SEALED_FIELDS = ("version", "key", "accepted_at")
+"""What sealing adds."""
+OUTCOME_FIELDS = ("score", "skills")
+_OWN_BYTES = 1 << 20
+"""Room for what sealing adds, so that an event at the limit as sent is taken."""
+
+
+class Envelope:
+    """An event that is ready for the outbox."""
+
+    __slots__ = ("key", "line", "messages", "session", "store")
+
+    def __init__(self, key: str, store: str, session: str, messages: int, line: bytes) -> None:
+        self.key = key
+        self.store = store
+        self.session = session
+        self.messages = messages
+        self.line = line
+
+
+def too_large(limit: int = EVENT_BYTES) -> LimitExceeded:
+    return LimitExceeded(f"the event is past the limit of {limit >> 20} MiB; send it in parts")
+
+
+def too_many_messages() -> LimitExceeded:
+    return LimitExceeded(f"the event is past the limit of {EVENT_MESSAGES:,} messages; send it in parts")
+
+
+def event_fields(sent: object) -> Json:
+    """An event's fields under our names. One that we do not know is refused."""
+    return canonical_fields(json_object(sent, "an event"), EVENT_FIELDS, "an event")
+
+
+def seal(sent: object, default_store: str, accepted_at: datetime | None = None) -> Envelope:
+    """`accepted_at` is for an event that another machine accepted first."""
+    event = event_fields(sent)
+    check_depth(event)
+    kind = str(event.get("kind")).strip().lower().replace("-", "_")
+    if kind not in KINDS:
+        raise InvalidInput("an event's kind must be turn_end, compaction or idle")
+    store = store_name(default_store if event.get("store") is None else event["store"])
+    messages = _messages(event.get("messages"), needed=kind != "idle")
+    event_id, agent = name(event.get("id"), "id"), name(event.get("agent"), "agent")
+    user, shared = user_name(event.get("user")), flag(event.get("shared"), "shared")
+    session = name(event.get("session"), "session") or derived_session(messages, user, agent)
+    at = moment(event.get("at"), "at")
+    outcome = _outcome(event.get("outcome"))
+    # A sender that gives an id may stamp each resend with a new time. The content counts even so:
+    # an id that is used twice by mistake must not lose the second event.
+    when = event_id or (at and at.timestamp())
+    # `shared` counts only where it is set, so that other events keep the keys that stores already hold.
+    key = digest(store, session, kind, when, user, messages, outcome, *(["shared"] if shared else []))
+    fields = {
+        "version": 1,
+        "key": key,
+        "id": event_id,
+        "kind": kind,
+        "store": store,
+        "session": session,
+        "at": at and at.isoformat(),
+        # In this machine's zone: without `at`, "today" is counted from it. It is no part of the key.
+        "accepted_at": (accepted_at or datetime.now().astimezone()).isoformat(),
+        "agent": agent,
+        "user": user,
+        "shared": shared,
+        "messages": messages,
+        "outcome": outcome,
+    }
+    line = json.dumps({field: value for field, value in fields.items() if value}, ensure_ascii=False).encode()
+    if len(line) > EVENT_BYTES + _OWN_BYTES:
+        raise too_large()
+    return Envelope(key, store, session, len(messages), line)
+
+
+def seal_again(event: Json, store: str) -> Envelope:
+    """An event from an outbox, checked and redacted anew.
+
+    Undated messages take their time and offset from `accepted_at`, so a late courier must not change it.
+    """
+    accepted_at = moment(event.get("accepted_at"), "accepted_at")
+    if accepted_at:
+        # A sender whose clock is ahead must not outrank all that is said until then.
+        accepted_at = min(accepted_at, datetime.now(UTC).astimezone(accepted_at.tzinfo))
+    sent = {field: value for field, value in event.items() if field not in _SEALED_FIELDS}
+    if isinstance(messages := sent.get("messages", []), list):
+        if len(messages) > EVENT_MESSAGES:
+            raise too_many_messages()
+        # Sealing leaves out all that is empty.
+        sent["messages"] = [{"content": "", **table(message, "a message")} for message in messages]
+    return seal(sent, store, accepted_at)
+
+
+def derived_session(messages: list[Json], user: str | None, agent: str | None) -> str:
+    """From how the conversation opens, so that a growing transcript stays in one session."""
+    opening = next((message for message in messages if message["role"] != "system"), None)
+    return "s-" + digest(opening, user, agent, length=16)
+
+
+def _messages(sent: object, *, needed: bool) -> list[Json]:
+    if sent is None and not needed:
+        return []
+    if not isinstance(sent, list | tuple):
+        raise InvalidInput("messages must be a list")
+    if len(sent) > EVENT_MESSAGES:
+        raise too_many_messages()
+    messages: list[Json] = []
+    size = 0
+    for number, item in enumerate(sent, 1):
+        messages += (parts := read_message(item, f"message {number}"))
+        if (size := size + sum(len(str(part.get("content", ""))) for part in parts)) >= EVENT_BYTES:
+            raise too_large()
+    return messages
+
+
+def _outcome(sent: object) -> Json | None:
+    if sent is None:
+        return None
+    outcome = canonical_fields(json_object(sent, "outcome"), OUTCOME_FIELDS, "outcome")
+    score, skills = outcome.get("score"), outcome.get("skills") or []
+    if score is not None and not (isinstance(score, int | float) and 0 <= score <= 1):
+        raise InvalidInput("outcome.score must be a number from 0 to 1, without quotes")
+    if not isinstance(skills, list | tuple):
+        raise InvalidInput("outcome.skills must be a list of names")
+    names = [named for skill in skills if (named := name(skill, "each of outcome.skills"))]
+    if score is None and not names:
+        return None
+    return {"score": None if score is None else float(score), "skills": names}

@@ -1,0 +1,255 @@
+"""The events in a file that a user brings: events as such, or lists of chat messages."""
+
+import io
+import json
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+from afterturn.contracts.errors import InvalidInput
+from afterturn.contracts.limits import EVENT_BYTES
+from afterturn.pipeline.events.envelope import (
+    EVENT_FIELDS,
+    OUTCOME_FIELDS,
+    Envelope,
+    event_fields,
+    seal,
+    seal_again,
+)
+from afterturn.pipeline.events.fields import (
+    Json,
+    check_depth,
+    flag,
+    json_object,
+    name,
+    split_fields,
+    table,
+    user_name,
+)
+from afterturn.pipeline.events.json_records import read_records
+from afterturn.pipeline.events.messages import MESSAGE_FIELDS, read_message
+
+_PART_MESSAGES = 5_000
+_PART_BYTES = EVENT_BYTES // 4
+_HELD_BYTES = 4 * EVENT_BYTES
+"""How much of a file's interleaved conversations is held in memory before all are passed on."""
+_OPENING_MESSAGES = 20
+"""How many system prompts and greetings wait to see which user answers them. Real openings have a few."""
+_LINE_FIELDS = ("user", "session", "agent", "shared")
+"""The fields of an event that a message in a file may give for itself."""
+
+
+@dataclass(frozen=True)
+class Rejection:
+    line: int
+    cause: str
+
+
+def read_events(
+    stream: io.BufferedReader, defaults: Json, on_ignored: Callable[[str], None] = lambda _: None
+) -> Iterator[Envelope | Rejection]:
+    """`defaults` holds the store, and any session, user, agent or `shared`, for what names none.
+
+    A file is often another program's export, so a field that we do not know is not refused:
+    `on_ignored` is given its name.
+    """
+    loose = _Conversations(defaults, on_ignored)
+    for line, record in read_records(stream):
+        # A list on a line of its own is a whole conversation. Messages outside any list are one together.
+        is_list = isinstance(record, list) and any(isinstance(item, dict) for item in record)
+        conversations = _Conversations(defaults, on_ignored) if is_list else loose
+        for value in record if is_list and isinstance(record, list) else [record]:
+            try:
+                if isinstance(value, InvalidInput):
+                    raise value
+                fields = table(value, "each record")
+                if "role" in fields and "kind" not in fields:
+                    yield from conversations.add(value)
+                elif {"version", "key", "accepted_at"} <= fields.keys():  # From an outbox, or `refused/`.
+                    yield seal_again(defaults | fields, "")
+                else:
+                    yield from _read_event(value, defaults, on_ignored)
+            except InvalidInput as error:
+                yield Rejection(line, str(error))
+        if is_list:
+            yield from conversations.rest()
+    yield from loose.rest()
+
+
+def _read_event(record: object, defaults: Json, on_ignored: Callable[[str], None]) -> list[Envelope]:
+    fields, ignored = split_fields(json_object(record, "an event"), EVENT_FIELDS, "an event")
+    if "messages" in fields:
+        fields.setdefault("kind", "turn_end")
+    if isinstance(outcome := fields.get("outcome"), dict):
+        fields["outcome"], unknown = split_fields(outcome, OUTCOME_FIELDS, "outcome")
+        ignored += [f"outcome.{spelling}" for spelling in unknown]
+    event = defaults | {key: value for key, value in fields.items() if value is not None}
+    envelopes = [seal(event, "")]
+    listed = event.get("messages")
+    messages = [json_object(message, "a message") for message in listed] if isinstance(listed, list) else []
+    users = set()
+    for message in messages:
+        own, unknown = split_fields(message, ("user", "at"), "a message")
+        users.add(user_name(own.get("user"), "a message's user"))
+        ignored += _unread(unknown)
+    if users - {None, user_name(event.get("user"))}:
+        # Its messages say for themselves whose they are, so it is read as a list of messages is.
+        ignored = [spelling for spelling in ignored if split_fields({spelling: None}, _LINE_FIELDS, "")[1]]
+        conversations = _Conversations(event, on_ignored)
+        envelopes = [part for message in messages for part in conversations.add(message)]
+        envelopes += conversations.rest()
+    for spelling in ignored:
+        on_ignored(spelling)
+    return envelopes
+
+
+def _unread(spellings: list[str]) -> list[str]:
+    return [spelling for spelling in spellings if spelling.strip().lower() not in MESSAGE_FIELDS]
+
+
+@dataclass(frozen=True)
+class _Checked:
+    sent: object
+    role: object
+    size: int
+    """In bytes, once it is sealed."""
+
+
+def _check(message: object) -> _Checked:
+    """Read before its conversation is sealed, so that one bad message is refused alone."""
+    check_depth({"messages": [message]})
+    parts = read_message(message, "a message")
+    size = len(json.dumps(parts, ensure_ascii=False).encode())
+    if size > _PART_BYTES:
+        seal({"kind": "turn_end", "messages": [message]}, "default")
+    return _Checked(message, parts[-1]["role"], size)
+
+
+_Owner = tuple[str | None, str | None]
+"""A user and a session, which together tell one conversation from another."""
+
+
+@dataclass
+class _Turn:
+    """Whom a reply that names no user answers."""
+
+    askers: set[_Owner] = field(default_factory=set)
+    answered: bool = False
+
+    def ask(self, owner: _Owner) -> None:
+        # Once two have asked at a time, any later reply may be a late one to either.
+        if self.answered and len(self.askers) == 1:
+            self.askers.clear()
+        self.askers.add(owner)
+        self.answered = False
+
+
+class _Conversations:
+    """Messages, sorted into conversations by the user and the session that each names."""
+
+    def __init__(self, defaults: Json, on_ignored: Callable[[str], None]) -> None:
+        self._defaults = defaults
+        self._on_ignored = on_ignored
+        self._user = user_name(defaults.get("user"))
+        self._session = name(defaults.get("session"), "session")
+        self._conversations: dict[_Owner, Conversation] = {}
+        self._turns: dict[str | None, _Turn] = {}
+        """By session. The one under None follows every message, for replies that name no session."""
+        self._openings: dict[str | None, list[tuple[_Checked, Json]]] = {}
+        """By session: what came before any user spoke, each with its `agent` and `shared`."""
+        self._held_bytes = 0
+
+    def add(self, message: object) -> Iterator[Envelope]:
+        own, unknown = split_fields(json_object(message, "a message"), (*_LINE_FIELDS, "at"), "a message")
+        user, session = user_name(own.get("user")), name(own.get("session"), "session")
+        shared = flag(self._defaults.get("shared") if own.get("shared") is None else own["shared"], "shared")
+        details: Json = {"agent": name(own.get("agent"), "agent"), "shared": shared}
+        for spelling in _unread(unknown):
+            self._on_ignored(spelling)
+        # Anthropic's format gives tool results the role `user`, so the role is taken as it is read.
+        checked = _check(message)
+        is_question = checked.role == "user"
+        turns = [self._turns.setdefault(key, _Turn()) for key in dict.fromkeys([session, None])]
+        askers = turns[0].askers
+        if user or is_question:
+            owner = (user or self._user, session or self._session)
+        elif askers:
+            owner = self._answered(askers, session)
+        elif len(opening := self._openings.setdefault(session, [])) < _OPENING_MESSAGES:
+            opening.append((checked, details))
+            return
+        else:
+            owner = (self._user, session or self._session)
+        for turn in turns:
+            if user or is_question:
+                turn.ask(owner)
+            turn.answered = not is_question
+        for earlier, earlier_details in self._openings.pop(session, []):
+            yield from self._put(owner, earlier, earlier_details)
+        yield from self._put(owner, checked, details)
+
+    def rest(self) -> Iterator[Envelope]:
+        for session, opening in self._openings.items():
+            for message, details in opening:
+                yield from self._put((self._user, session or self._session), message, details)
+        yield from self._pass_on()
+
+    def _answered(self, askers: set[_Owner], session: str | None) -> _Owner:
+        if len(askers) == 1:
+            return next(iter(askers))
+        if session := session or self._session:
+            return None, session  # In a session of several users, this makes it none of theirs.
+        raise InvalidInput("this reply may belong to several conversations; give it a user and a session")
+
+    def _put(self, owner: _Owner, message: _Checked, details: Json) -> Iterator[Envelope]:
+        if owner not in self._conversations:
+            self._conversations[owner] = Conversation(
+                self._defaults | {"user": owner[0], "session": owner[1]}
+            )
+        conversation = self._conversations[owner]
+        self._held_bytes -= conversation.held_bytes
+        yield from conversation.change(details)
+        yield from conversation.append(message)
+        self._held_bytes += conversation.held_bytes
+        if self._held_bytes > _HELD_BYTES:
+            yield from self._pass_on()
+
+    def _pass_on(self) -> Iterator[Envelope]:
+        # Users first: whose a message with no user is depends on the users that its session has by then.
+        for owner in sorted(self._conversations, key=lambda owner: owner[0] is None):
+            yield from self._conversations[owner].rest()
+        self._held_bytes = 0
+
+
+class Conversation:
+    """A list of messages of any length, as few events of one session."""
+
+    def __init__(self, defaults: Json) -> None:
+        self._fields: Json = event_fields(defaults) | {"kind": "turn_end"}
+        self._messages: list[object] = []
+        self.held_bytes = 0
+        self._parts = 0
+
+    def add(self, message: object) -> Iterator[Envelope]:
+        return self.append(_check(message))
+
+    def append(self, message: _Checked) -> Iterator[Envelope]:
+        if len(self._messages) >= _PART_MESSAGES or self.held_bytes + message.size > _PART_BYTES:
+            yield from self.rest()
+        self._messages.append(message.sent)
+        self.held_bytes += message.size + 2
+
+    def change(self, fields: Json) -> Iterator[Envelope]:
+        """Set fields for the messages that follow. One that was not set holds for those that wait, too."""
+        fields = {key: value for key, value in fields.items() if value is not None}
+        if any(self._fields.get(key) not in (None, value) for key, value in fields.items()):
+            yield from self.rest()
+        self._fields |= fields
+
+    def rest(self) -> Iterator[Envelope]:
+        if not self._messages:
+            return
+        envelope = seal({**self._fields, "messages": self._messages}, "")
+        self._parts += 1
+        self._fields |= {"session": envelope.session, "id": f"part-{self._parts + 1}"}
+        self._messages, self.held_bytes = [], 0
+        yield envelope

@@ -1,0 +1,211 @@
+"""OpenAI chat messages and Anthropic content blocks, redacted and brought into the shape of `Message`."""
+
+import json
+
+from afterturn.contracts.errors import InvalidInput, LimitExceeded
+from afterturn.contracts.limits import EVENT_BYTES, TOOL_OUTPUT_CHARACTERS
+from afterturn.pipeline.events.fields import (
+    Json,
+    admissible,
+    check_depth,
+    has_too_many_values,
+    moment,
+    name,
+    split_fields,
+    storable,
+    table,
+)
+from afterturn.pipeline.events.marker import strip_recall
+from afterturn.pipeline.privacy import REDACTED, redact, redact_json
+from afterturn.pipeline.privacy.blocks import private_keys, private_spans
+from afterturn.pipeline.privacy.redaction import lower_case
+
+MESSAGE_FIELDS = (
+    "role",
+    "content",
+    "name",
+    "id",
+    "at",
+    "tool_calls",
+    "function_call",
+    "tool_call_id",
+    "is_error",
+)
+"""All that is read of a message. Providers add many more, which are ignored."""
+_ROLES = {
+    "system": "system",
+    "developer": "system",
+    "user": "user",
+    "human": "user",
+    "assistant": "assistant",
+    "ai": "assistant",
+    "tool": "tool",
+    "function": "tool",
+}
+_THOUGHTS = ("thinking", "redacted_thinking", "reasoning")
+_BLOCKS = ("text", "image", "image_url", "audio", "file", "document")
+_PAYLOADS = ("text", "source", "data", "image_url", "input_audio", "file", "file_data")
+_HEAD = TOOL_OUTPUT_CHARACTERS * 3 // 5
+_TAIL = TOOL_OUTPUT_CHARACTERS - _HEAD
+_MARGIN = 8_000
+_REDACTED_WHOLE = TOOL_OUTPUT_CHARACTERS + 2 * _MARGIN
+
+
+def read_message(sent: object, what: str) -> list[Json]:
+    """One message, or several where Anthropic's format packs tool results into a user's message."""
+    message = table(sent, what)
+    role = _ROLES.get(str(message.get("role")).strip().lower())
+    if role is None:
+        raise InvalidInput(f"{what} needs a role: system, user, assistant or tool")
+    content = message.get("content")
+    blocks = content if isinstance(content, list) else []
+    sent_calls = message.get("tool_calls") or []
+    if not isinstance(sent_calls, list):
+        raise InvalidInput(f"{what}: tool_calls must be a list")
+    if message.get("function_call"):
+        sent_calls = [*sent_calls, message["function_call"]]
+    calls = [_call(call, what) for call in [*sent_calls, *_of_type(blocks, "tool_use")]]
+    if "content" not in message and not calls:
+        raise InvalidInput(f"{what} has no content")
+
+    found = [_result(block, "tool_use_id", what) for block in _of_type(blocks, "tool_result")]
+    if role == "tool" and not found:
+        found.append(_result(message, "tool_call_id", what))
+    elif (text := admissible(_fitting(_text(content, what), what))) or calls or not found:
+        speaker = name(message.get("name"), f"{what}: name")
+        found.append({"role": role, "content": text, "name": speaker, "tool_calls": calls})
+
+    sent_id = name(message.get("id"), f"{what}: id")
+    at = moment(split_fields(message, ("at",), what)[0].get("at"), f"{what}: at (or timestamp, created_at)")
+    for number, part in enumerate(found, 1):
+        part["id"] = sent_id if sent_id is None or number == len(found) else f"{sent_id}#{number}"
+        part["at"] = at and at.isoformat()
+    return [{key: value for key, value in part.items() if value} for part in found]
+
+
+def _fitting(text: str, what: str) -> str:
+    """Refused before it is redacted, which takes far longer."""
+    if len(text) > EVENT_BYTES:
+        raise LimitExceeded(f"{what} is past the limit of {EVENT_BYTES >> 20} MiB; send it in parts")
+    return text
+
+
+def _of_type(blocks: list[object], kind: str) -> list[Json]:
+    return [block for block in blocks if isinstance(block, dict) and str(block.get("type")).endswith(kind)]
+
+
+def _text(content: object, what: str) -> str:
+    if content is None or isinstance(content, str):
+        return content or ""
+    if not isinstance(content, list):
+        raise InvalidInput(f"{what}: content must be a string, a list of blocks or null")
+    return "\n".join(text for block in content if (text := _block_text(block, what)))
+
+
+def _block_text(block: object, what: str) -> str:
+    if isinstance(block, str):
+        return block
+    fields = table(block, f"{what}: each content block")
+    kind = str(fields.get("type", "block"))
+    if kind in _THOUGHTS or kind.endswith(("tool_use", "tool_result")):
+        return ""
+    text = fields.get("text", fields.get("refusal"))
+    # Images, audio and files leave a note that they were there, and none of their bytes.
+    return text if isinstance(text, str) else f"[{kind[:40]}]"
+
+
+def _call(sent: object, what: str) -> Json:
+    call = table(sent, f"{what}: each tool call")
+    function = table(call.get("function") or call.get("custom") or call, f"{what}: a tool call's function")
+    tool = name(function.get("name"), f"{what}: a tool call's name")
+    if tool is None:
+        raise InvalidInput(f"{what}: a tool call has no name")
+    arguments = function.get("arguments", function.get("input", function.get("args")))
+    return {
+        "id": name(call.get("id"), f"{what}: a tool call's id"),
+        "name": tool,
+        "arguments": "" if arguments is None else _json(_fitting(_as_text(arguments), what)),
+    }
+
+
+def _json(text: str) -> str:
+    """Redacted value by value, so that what was JSON stays JSON."""
+    if has_too_many_values(text):
+        return admissible(text)
+    try:
+        parsed = json.loads(text)
+        check_depth(parsed)
+    except (ValueError, RecursionError):
+        return admissible(text)
+    redacted = redact_json(parsed)
+    return storable(text if redacted == parsed else _dumped(redacted))
+
+
+def _result(result: Json, call_field: str, what: str) -> Json:
+    return {
+        "role": "tool",
+        "content": _output(result.get("content"), what),
+        "name": name(result.get("name"), f"{what}: name"),
+        "tool_call_id": name(result.get(call_field), f"{what}: {call_field}"),
+        "is_error": result.get("is_error") is True,
+    }
+
+
+def _output(content: object, what: str) -> str:
+    """Redacted before it is clipped: a cut could part a secret from what gives it away."""
+    is_text = content is None or isinstance(content, str)
+    is_blocks = isinstance(content, list) and bool(content) and all(map(_is_block, content))
+    text = _text(content, what) if is_text or is_blocks else _dumped(content)
+    if len(text) <= _REDACTED_WHOLE:
+        return _clipped(admissible(text) if is_text or is_blocks else _json(text))
+    text = _without_blocks(strip_recall(storable(text)))
+    if len(text) <= _REDACTED_WHOLE:
+        return _clipped(redact(text))
+    # Redacting megabytes would hold up the agent. Each end is redacted with a margin, which is then dropped.
+    head = redact(text[: _HEAD + _MARGIN])[:-_MARGIN][:_HEAD]
+    tail = redact(text[-_TAIL - _MARGIN :])[_MARGIN:][-_TAIL:]
+    return _joined(head, tail, len(text))
+
+
+def _is_block(item: object) -> bool:
+    """A tool's own records often have a `type` too, and must not be reduced to it."""
+    if not isinstance(item, dict):
+        return False
+    kind = str(item.get("type")).removeprefix("input_").removeprefix("output_")
+    return kind in _BLOCKS and not item.keys().isdisjoint(_PAYLOADS)
+
+
+def _without_blocks(text: str) -> str:
+    """Private spans and keys have any length, so no margin holds them: they are sought in all of it."""
+    for sign, find in (("<", private_spans), ("----", private_keys)):
+        if sign not in text:
+            continue
+        pieces, position = [], 0
+        for start, end in find(text, lower_case(text)):
+            pieces += [text[position:start], REDACTED]
+            position = max(position, end)
+        text = "".join(pieces) + text[position:]
+    return text
+
+
+def _clipped(text: str) -> str:
+    # A forwarded event comes through here a second time, and must stay the same event.
+    already = len(text) <= TOOL_OUTPUT_CHARACTERS + 60 and " characters left out …]\n" in text
+    return (
+        text
+        if already or len(text) <= TOOL_OUTPUT_CHARACTERS
+        else _joined(text[:_HEAD], text[-_TAIL:], len(text))
+    )
+
+
+def _joined(head: str, tail: str, length: int) -> str:
+    return f"{head}\n[… {length - len(head) - len(tail):,} characters left out …]\n{tail}"
+
+
+def _as_text(value: object) -> str:
+    return value if isinstance(value, str) else _dumped(value)
+
+
+def _dumped(value: object) -> str:
+    """A Python caller's dates, paths and the like stand as their text."""
+    return json.dumps(value, ensure_ascii=False, default=str)

@@ -1,0 +1,139 @@
+"""The outbox: an event is accepted once it is fsynced here, and stays until its store holds it.
+
+Each file is one delivery: a line that lists its events' keys, then a line for each event, all for one
+store. Its name is `<time>-<random>.<live|backfill>.<store>`, so that names sort by arrival.
+Standard library only: the hook imports this.
+"""
+
+import json
+import os
+import time
+
+from afterturn.pipeline.events.envelope import Envelope
+from afterturn.pipeline.home.disk import AnyPath, read_file, replace_file, writing_to
+from afterturn.pipeline.home.ids import digest, random_id
+from afterturn.pipeline.home.paths import make_folder
+from afterturn.pipeline.home.token_text import user_tag
+from afterturn.pipeline.home.wake import wake
+
+_DELIVERY_EVENTS = 250
+_GATHERED_BYTES = 4 << 20
+_ABANDONED_SECONDS = 3600
+
+
+PROCESS_LOCK = "process.lock"
+
+
+class Outbox:
+    def __init__(self, home: AnyPath) -> None:
+        self.home = home
+        self.folder = os.path.join(home, "outbox")
+
+    def put(self, envelopes: list[Envelope], *, backfill: bool = False) -> str:
+        """Accept events of one store, wake the reconciler, and return the delivery's name."""
+        lane = "backfill" if backfill else "live"
+        delivery = f"{time.time_ns():020d}-{random_id(8)}.{lane}.{envelopes[0].store}"
+        header = json.dumps({"version": 1, "events": [envelope.key for envelope in envelopes]}).encode()
+        with writing_to(self.folder):
+            make_folder(self.home, "outbox")
+            lines = [header, *(envelope.line for envelope in envelopes), b""]
+            replace_file(os.path.join(self.folder, delivery), b"\n".join(lines))
+        wake(self.home, delivery)
+        return delivery
+
+    def deliveries(self) -> list[str]:
+        """Oldest first."""
+        return sorted(name for name in self._names() if name[0].isdigit() and name.count(".") >= 2)
+
+    def holds(self, delivery: str) -> bool:
+        return os.path.exists(os.path.join(self.folder, delivery))
+
+    def keys(self, delivery: str) -> list[str]:
+        """Its events' keys. A damaged delivery counts as one event, so that it ends as a dead letter."""
+        try:
+            with open(os.path.join(self.folder, delivery), "rb") as file:
+                return [str(key) for key in json.loads(file.readline())["events"]]
+        except FileNotFoundError:
+            return []
+        except (ValueError, KeyError, TypeError):
+            return [delivery]
+
+    def lines(self, delivery: str) -> list[bytes]:
+        return (read_file(os.path.join(self.folder, delivery)) or b"").split(b"\n")[1:-1]
+
+    def waiting_users(self, store: str, session: str) -> set[str]:
+        """The users named by the events of a session that are still here."""
+        named = json.dumps(session, ensure_ascii=False).encode()
+        users = set()
+        for delivery in (name for name in self.deliveries() if describe(name)[2] == store):
+            for line in (line for line in self.lines(delivery) if named in line):
+                try:
+                    event = json.loads(line)
+                except ValueError:
+                    continue  # Intake reports a damaged line.
+                if event.get("session") == session and event.get("user"):
+                    users.add(event["user"])
+        return users
+
+    def remove(self, name: str) -> None:
+        try:  # noqa: SIM105 (contextlib is too dear for the hook)
+            os.unlink(os.path.join(self.folder, name))
+        except FileNotFoundError:
+            pass
+
+    def clear_drafts(self) -> None:
+        """Remove what publishers that died mid-write left. Those events were never accepted."""
+        for name in self._names():
+            try:
+                if (
+                    name[0] == "."
+                    and time.time() - os.stat(f"{self.folder}/{name}").st_mtime > _ABANDONED_SECONDS
+                ):
+                    self.remove(name)
+            except FileNotFoundError:
+                continue
+
+    def _names(self) -> list[str]:
+        try:
+            return os.listdir(self.folder)
+        except FileNotFoundError:
+            return []
+
+
+def describe(delivery: str) -> tuple[float, bool, str]:
+    """When a delivery was accepted, whether it is backfill, and its store."""
+    stamp, lane, store = delivery.split(".", 2)
+    nanoseconds = stamp.partition("-")[0]
+    return (int(nanoseconds) / 1e9 if nanoseconds.isdigit() else time.time()), lane == "backfill", store
+
+
+class Gatherer:
+    """Puts a stream of events into the outbox in few deliveries, each store's in order."""
+
+    def __init__(self, outbox: Outbox, *, backfill: bool) -> None:
+        self.deliveries: list[str] = []
+        self._outbox = outbox
+        self._backfill = backfill
+        self._held: dict[str, list[Envelope]] = {}
+        self._bytes = 0
+
+    def add(self, envelope: Envelope) -> None:
+        held = self._held.setdefault(envelope.store, [])
+        held.append(envelope)
+        self._bytes += len(envelope.line)
+        if len(held) >= _DELIVERY_EVENTS or self._bytes >= _GATHERED_BYTES:
+            self.flush()
+
+    def flush(self) -> None:
+        for envelopes in self._held.values():
+            self.deliveries.append(self._outbox.put(envelopes, backfill=self._backfill))
+        self._held, self._bytes = {}, 0
+
+
+def outbox_for(home: AnyPath, url: str, token: str | None) -> Outbox:
+    """Each server has its own, so that an event goes only where it was meant to.
+
+    So has each user's token, because a bound token gives its user to every event that it sends.
+    """
+    destination = url.strip().rstrip("/") + (f"#{tag}" if (tag := user_tag(token)) else "")
+    return Outbox(os.path.join(make_folder(home, "remote"), digest(destination, length=16)))

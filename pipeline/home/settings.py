@@ -1,0 +1,161 @@
+"""Settings: `AFTERTURN_*` variables first, then `afterturn.toml` in the home, then these defaults."""
+
+import os
+from pathlib import Path
+from typing import Literal
+from urllib.parse import urlsplit
+
+from pydantic import Field, NonNegativeInt, ValidationError, field_validator
+from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
+
+from afterturn.contracts.errors import InvalidInput
+from afterturn.contracts.limits import RECALL_SECONDS
+from afterturn.pipeline.home.paths import file_settings, find_home, store_name
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="AFTERTURN_", env_ignore_empty=True, extra="forbid", frozen=True, hide_input_in_errors=True
+    )
+
+    home: Path = Path()
+    store: str = "default"
+    redis_url: str | None = Field(None, repr=False)
+    broker: Literal["auto", "filesystem"] = "auto"
+    """`filesystem` passes over a `redis-server` on PATH."""
+    model: str | None = None
+    model_url: str | None = Field(None, repr=False)
+    model_key: str | None = Field(None, repr=False, coerce_numbers_to_str=True)
+    model_command: str | None = None
+    """The program of a `host:` model, if it is not on PATH."""
+    model_timeout: float = Field(120, gt=0)
+    """Seconds for one model request."""
+    model_concurrency: int = Field(8, ge=1, le=256)
+    """Jobs that each model-backed stage runs at once."""
+    daily_tokens: int | None = Field(None, ge=0)
+    """The model's input and output tokens in a UTC day, for all stores together."""
+    store_daily_tokens: int | None = Field(None, ge=0)
+    store_budgets: dict[str, NonNegativeInt] = Field(default_factory=dict)
+    """The same for each store, and for the stores that have a cap of their own."""
+    max_backlog: int = Field(100_000, ge=1)
+    """A store's unfinished jobs at which HTTP refuses its events."""
+    keep_jobs_days: float = Field(7, gt=0)
+    embedder: str | None = None
+    embedder_url: str | None = Field(None, repr=False)
+    embedder_key: str | None = Field(None, repr=False, coerce_numbers_to_str=True)
+    token: str | None = Field(None, repr=False)
+    url: str | None = None
+    placement: str | None = None
+    """The file that gives each store its node. A relative path lies in the home."""
+    node: str | None = None
+    user: str | None = Field(None, coerce_numbers_to_str=True)
+    """The user for which hosts' hooks publish and recall, where the host names no sender."""
+    autostart: bool = True
+    idle_seconds: float = Field(300, ge=0)
+    """How long a pipeline that hooks started outlives their last call."""
+    recall_seconds: float = Field(RECALL_SECONDS, gt=0)
+    """A hook's deadline for recall."""
+    max_attempts: int = Field(5, ge=1)
+    """Failed runs of a job, on its own, before it is dead-lettered."""
+    retry_seconds: float = Field(0.5, ge=0)
+    """The wait after a job's first failure. It doubles with each further one."""
+    job_seconds: float = Field(900, gt=0)
+    """The longest that one batch of jobs may run."""
+    lock_seconds: float = Field(30, gt=0)
+    """The longest wait for a store's write lock."""
+    stall_seconds: float = Field(15, ge=1)
+    """How long a process may show no sign of life before it is restarted."""
+    quiet_seconds: float = Field(600, ge=0)
+    """How long a store must go without a commit before it may dream unasked."""
+    skill_turns: int = Field(3, ge=0)
+    skill_tool_calls: int = Field(6, ge=0)
+    skill_new_turns: int = Field(2, ge=0)
+    """A store is mined for skills from this many turns and tool calls on, and again after this many new turns."""
+    skill_approval: bool = False
+    skill_evaluation: str | None = None
+    """A command that must accept each candidate."""
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+
+    @field_validator("store")
+    @classmethod
+    def _named_store(cls, name: str) -> str:
+        return store_name(name)
+
+    @field_validator("store_budgets")
+    @classmethod
+    def _named_stores(cls, caps: dict[str, int]) -> dict[str, int]:
+        return {store_name(name): cap for name, cap in caps.items()}
+
+    @field_validator("broker", "log_level", mode="before")
+    @classmethod
+    def _any_case(cls, word: object) -> object:
+        return word.lower() if isinstance(word, str) else word
+
+    @field_validator("model")
+    @classmethod
+    def _known_provider(cls, spec: str | None) -> str | None:
+        if not spec:
+            return None
+        provider, _, name = spec.strip().partition(":")
+        is_pi = provider.lower() == "host" and name.partition(":")[0].lower() == "pi"
+        if not is_pi and (provider.lower() not in ("openai", "anthropic") or not name):
+            raise ValueError("it must be openai:NAME or anthropic:NAME, or host:pi")
+        return f"{provider.lower()}:{name}"
+
+    @field_validator("embedder")
+    @classmethod
+    def _absolute_folder(cls, name: str | None) -> str | None:
+        """Workers run in another folder than the command that starts them."""
+        if name and name.strip().lower() == "openai:":
+            raise ValueError("it must be a Hugging Face id, a folder, or openai:NAME")
+        folder = os.path.expanduser((name or "").strip())
+        return os.path.abspath(folder) if os.path.isdir(folder) else folder or None
+
+    @field_validator("embedder_url")
+    @classmethod
+    def _http_scheme(cls, url: str | None) -> str | None:
+        if url and urlsplit(url.strip()).scheme not in ("http", "https"):
+            raise ValueError("it must be an HTTP URL, such as http://localhost:11434/v1")
+        return url or None
+
+    @field_validator("redis_url")
+    @classmethod
+    def _redis_scheme(cls, url: str | None) -> str | None:
+        if not url:
+            return None
+        if not url.strip().lower().startswith(("redis://", "rediss://", "unix://", "redis+socket://")):
+            raise ValueError("it must start with redis://, rediss:// or unix://")
+        return url
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return env_settings, init_settings
+
+
+def environment_without_secrets() -> dict[str, str]:
+    """For another program: this process's variables, without the settings that `Settings` hides."""
+    hidden = {f"AFTERTURN_{name.upper()}" for name, field in Settings.model_fields.items() if not field.repr}
+    return {name: value for name, value in os.environ.items() if name.upper() not in hidden}
+
+
+def load_settings(home: str | os.PathLike[str] | None = None) -> Settings:
+    folder = Path(home).expanduser().absolute() if home else Path(find_home())
+    try:
+        return Settings(**file_settings(folder)).model_copy(update={"home": folder})  # type: ignore[arg-type]
+    except SettingsError:
+        raise InvalidInput('AFTERTURN_STORE_BUDGETS must be JSON, such as {"acme": 500000}') from None
+    except ValidationError as error:
+        first = error.errors()[0]
+        name = str(first["loc"][0])
+        cause = "there is no such setting" if first["type"] == "extra_forbidden" else first["msg"]
+        raise InvalidInput(
+            f"AFTERTURN_{name.upper()} (`{name}` in {folder / 'afterturn.toml'}): "
+            + cause.removeprefix("Value error, ")
+        ) from None

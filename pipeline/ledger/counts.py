@@ -1,0 +1,111 @@
+"""How far the events have got, by the outbox and the ledger together."""
+
+import json
+from collections.abc import Sequence
+
+from afterturn.contracts.jobs import Job
+from afterturn.contracts.results import EventCounts
+from afterturn.pipeline.events.outbox import Outbox, describe
+from afterturn.pipeline.ledger.ledger import Ledger
+
+_OF_STORE = "(?1 IS NULL OR store = ?1)"
+_OF_DELIVERY = "event IN (SELECT event FROM jobs WHERE stage = 'intake' AND delivery = ?)"
+
+
+def count_events(ledger: Ledger, outbox: Outbox, store: str | None = None) -> EventCounts:
+    # The outbox first: an event leaves it only after the ledger has it, so none is missed between the two.
+    fresh = unregistered(ledger, outbox, store)
+    accepted, pending, dead = ledger.db.execute(
+        f"""
+        WITH fresh AS (SELECT value AS event FROM json_each(?2)),
+        pending AS (
+            SELECT event FROM jobs INDEXED BY open_jobs WHERE open = 1 AND event NOT NULL AND {_OF_STORE}
+            UNION SELECT event FROM fresh
+        )
+        SELECT
+            (SELECT count(*) FROM events WHERE {_OF_STORE})
+                + (SELECT count(*) FROM fresh WHERE event NOT IN (SELECT key FROM events)),
+            (SELECT count(*) FROM pending),
+            (SELECT count(DISTINCT event) FROM jobs INDEXED BY dead_jobs
+                WHERE state = 'dead' AND {_OF_STORE} AND event NOT IN pending)
+        """,
+        (store, json.dumps(list(fresh))),
+    ).fetchone()
+    return EventCounts(accepted=accepted, done=accepted - pending - dead, pending=pending, dead=dead)
+
+
+def unregistered(ledger: Ledger, outbox: Outbox, store: str | None) -> set[str]:
+    """The keys of the events that are accepted and have no job yet."""
+    unknown = (delivery for delivery in _deliveries(outbox, store) if not ledger.knows(delivery))
+    return {key for delivery in unknown for key in outbox.keys(delivery)}
+
+
+def backlog(ledger: Ledger, store: str, most: int) -> int:
+    """A store's unfinished jobs, counted no further than `most`, from an index alone."""
+    sql = (
+        "SELECT count(*) FROM (SELECT 1 FROM jobs INDEXED BY open_jobs WHERE open = 1 AND store = ? LIMIT ?)"
+    )
+    return int(ledger.db.execute(sql, (store, most)).fetchone()[0])
+
+
+def trace(ledger: Ledger, event_or_receipt: str) -> list[Job]:
+    """The jobs of an event, or of all of a receipt's events, in the order in which they were made."""
+    events = "SELECT ?1 UNION SELECT event FROM jobs WHERE stage = 'intake' AND delivery = ?1"
+    return ledger.jobs(f"event IN ({events}) ORDER BY +number", event_or_receipt)
+
+
+def count_jobs(ledger: Ledger, store: str | None = None) -> dict[str, dict[str, int]]:
+    counts: dict[str, dict[str, int]] = {}
+    sql = f"""
+        SELECT stage, state, sum(jobs) FROM (
+            SELECT stage, state, count(*) AS jobs FROM jobs WHERE {_OF_STORE} GROUP BY stage, state
+            UNION ALL SELECT stage, state, jobs FROM pruned WHERE {_OF_STORE}
+        ) GROUP BY stage, state
+    """
+    for stage, state, count in ledger.db.execute(sql, (store,)):
+        counts.setdefault(stage, {})[state] = count
+    return counts
+
+
+def anything_pending(ledger: Ledger, outbox: Outbox, store: str | None = None) -> bool:
+    if not all(ledger.knows(delivery) for delivery in _deliveries(outbox, store)):
+        return True
+    sql = f"SELECT 1 FROM jobs INDEXED BY open_jobs WHERE open = 1 AND {_OF_STORE}"
+    return ledger.db.execute(sql, (store,)).fetchone() is not None
+
+
+def pending_of(ledger: Ledger, outbox: Outbox, delivery: str) -> int:
+    """How many of a delivery's events have not ended. A resent event ends with its first sending."""
+    keys = outbox.keys(delivery)
+    if keys and not ledger.knows(delivery):
+        return len(keys)
+    sql = (
+        f"SELECT count(DISTINCT event) FROM jobs INDEXED BY jobs_by_event WHERE +open = 1 AND {_OF_DELIVERY}"
+    )
+    return int(ledger.db.execute(sql, (delivery,)).fetchone()[0])
+
+
+def stored_of(ledger: Ledger, deliveries: Sequence[str]) -> int:
+    """How many messages these deliveries added to their stores."""
+    sql = "SELECT total(count) FROM jobs WHERE stage = 'intake' AND delivery = ?"
+    return sum(int(ledger.db.execute(sql, (delivery,)).fetchone()[0]) for delivery in deliveries)
+
+
+def dead_of(ledger: Ledger, deliveries: Sequence[str]) -> list[Job]:
+    return [
+        job for delivery in deliveries for job in ledger.jobs(f"+state = 'dead' AND {_OF_DELIVERY}", delivery)
+    ]
+
+
+def obstacles(ledger: Ledger, store: str | None = None) -> list[str]:
+    """Why jobs are waiting, other than for their turn. A shadow's count as its store's."""
+    found = ledger.db.execute(
+        "SELECT stage, reason, count(*) FROM jobs INDEXED BY open_jobs WHERE open = 1 AND reason NOT NULL "
+        "AND (?1 IS NULL OR store IN (?1, ?1 || '@shadow')) GROUP BY stage, reason ORDER BY 3 DESC LIMIT 5",
+        (store,),
+    )
+    return [f"{stage} will try again: {reason}" for stage, reason, _ in found]
+
+
+def _deliveries(outbox: Outbox, store: str | None) -> list[str]:
+    return [delivery for delivery in outbox.deliveries() if store in (None, describe(delivery)[2])]

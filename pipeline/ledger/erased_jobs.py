@@ -1,0 +1,49 @@
+"""After an erasure the ledger holds no job that names an erased session, and none for the shadow store."""
+
+import json
+from contextlib import closing
+from pathlib import Path
+
+from pydantic import Field
+
+from afterturn.contracts.base import Contract
+from afterturn.pipeline.home.database import connect, transaction
+
+_LOCK_SECONDS = 30
+_IN_LIST = "IN (SELECT value FROM json_each(?2))"
+
+
+class Leftovers(Contract):
+    sessions: list[str] = Field(default_factory=list)
+    """The keys of the sessions of which nothing is left."""
+    intakes: list[str] = Field(default_factory=list)
+    """The jobs whose events were cleared from the outbox."""
+
+
+def clear_jobs(home: Path, store: str, leftovers: Leftovers) -> None:
+    """It takes no settings, because whoever next opens the store may have to do it."""
+    path = home / "ledger.sqlite"
+    if not path.exists():
+        return
+    sessions = (store, json.dumps(leftovers.sessions))
+    with closing(connect(path, _LOCK_SECONDS)) as db:
+        if not db.execute("PRAGMA user_version").fetchone()[0]:
+            return
+        db.execute("PRAGMA secure_delete = ON")
+        with transaction(db, path):
+            db.execute("DELETE FROM jobs WHERE store = ?", (f"{store}@shadow",))
+            db.execute(
+                "UPDATE jobs SET state = 'skipped', reason = 'erased', open = 0, batch = NULL, "
+                "finished = CAST(strftime('%s') AS REAL) "
+                f"WHERE store = ?1 AND session {_IN_LIST} AND (open = 1 OR state = 'dead')",
+                sessions,
+            )
+            db.execute(f"UPDATE jobs SET session = NULL WHERE store = ?1 AND session {_IN_LIST}", sessions)
+            # Run once more, they end as covered, and pass on what was kept of their events.
+            db.execute(
+                "UPDATE jobs SET state = 'waiting', open = 1, attempts = 0, due = 0, finished = NULL, "
+                f"reason = NULL WHERE store = ?1 AND id {_IN_LIST} AND state = 'dead'",
+                (store, json.dumps(leftovers.intakes)),
+            )
+        db.execute("PRAGMA busy_timeout = 1000")
+        db.execute("PRAGMA wal_checkpoint(TRUNCATE)")

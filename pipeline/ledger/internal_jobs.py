@@ -1,0 +1,43 @@
+"""The pipeline's own jobs, such as dreams. They serve no event, and asking twice makes one.
+
+A store has one of them under way at a time in each stage, after the turns that it had accepted before. One
+that is marked `backfill` is unhurried: it waits until the store has no turn left, and once it has died it is
+not taken again for a day.
+"""
+
+from afterturn.contracts.jobs import Job, Stage
+from afterturn.pipeline.events.outbox import Outbox
+from afterturn.pipeline.home.ids import random_id
+from afterturn.pipeline.home.settings import Settings
+from afterturn.pipeline.home.wake import wake
+from afterturn.pipeline.ledger.ledger import Ledger
+
+
+def own_job(store: str, stage: Stage, argument: str, *, unhurried: bool = False) -> Job:
+    return Job(id=random_id(20), stage=stage, store=store, argument=argument, backfill=unhurried)
+
+
+def request(settings: Settings, ledger: Ledger, job: Job) -> str:
+    """The id of the job that answers for the request: this one, or its like that was there before."""
+    outbox = Outbox(settings.home)
+    ledger.register(outbox, outbox.deliveries())
+    with ledger.writing():
+        job_id = ledger.add_own(job)
+    wake(settings.home)
+    return job_id
+
+
+def failures(ledger: Ledger, store: str | None) -> list[str]:
+    """For each store and stage, the latest dead job, unless one has succeeded since."""
+    found = ledger.db.execute(
+        "SELECT stage, store, reason, max(finished) FROM jobs AS job INDEXED BY dead_jobs "
+        "WHERE state = 'dead' AND argument NOT NULL AND (?1 IS NULL OR store = ?1) AND NOT EXISTS ("
+        "SELECT 1 FROM jobs WHERE event IS NULL AND store = job.store AND stage = job.stage "
+        "AND state = 'done' AND finished > job.finished) GROUP BY stage, store",
+        (store,),
+    )
+    return [
+        f"{stage} failed in store {name}, and changed nothing: {reason}"
+        for stage, name, reason, _ in found
+        if Stage(stage).own
+    ]

@@ -1,0 +1,156 @@
+"""Who may do what over HTTP. A token is shown once and kept only as its hash, in a file of its own.
+
+Every check reads that file, so a revocation holds at once in every process.
+"""
+
+import hashlib
+import hmac
+import os
+import secrets
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from afterturn.contracts.base import Contract, Moment
+from afterturn.contracts.errors import InvalidInput, NotFound
+from afterturn.contracts.http import Level as Level
+from afterturn.pipeline.events import fields
+from afterturn.pipeline.home.disk import read_file, replace_file, sync, write_file, writing_to
+from afterturn.pipeline.home.paths import make_folder, store_name
+from afterturn.pipeline.home.settings import Settings
+from afterturn.pipeline.home.token_text import new_token
+
+LEVELS: tuple[Level, ...] = ("read", "write", "admin")
+"""Each includes those before it."""
+
+_ID_CHARACTERS = 12
+
+
+class Grant(Contract):
+    """What a token allows."""
+
+    id: str
+    name: str = ""
+    level: Level
+    stores: list[str] | None
+    """None for every store."""
+    user: str | None = None
+    """The one user that it acts for. None for an application's or an operator's token."""
+    created_at: Moment | None = None
+    expires_at: Moment | None = None
+
+    @property
+    def expired(self) -> bool:
+        return self.expires_at is not None and self.expires_at <= datetime.now(UTC)
+
+    @property
+    def only_store(self) -> str | None:
+        """Its store if it has just one, which its requests then need not name."""
+        return self.stores[0] if self.stores and len(self.stores) == 1 else None
+
+    def allows(self, store: str | None, level: Level) -> bool:
+        """A `store` of None asks about all stores at once."""
+        reaches = self.stores is None or (store is not None and store.lower() in self.stores)
+        return reaches and LEVELS.index(self.level) >= LEVELS.index(level)
+
+
+class Issued(Grant):
+    token: str
+
+
+ADMIN = Grant(id="admin", name="admin", level="admin", stores=None)
+
+
+def authenticate(settings: Settings, token: str | None) -> Grant | None:
+    return grant_of(settings, token_hash(token)) if token else None
+
+
+def grant_of(settings: Settings, hashed: str) -> Grant | None:
+    """The caller must know that whoever shows this hash had the token."""
+    if hmac.compare_digest(hashed, token_hash(admin_token(settings))):
+        return ADMIN
+    grant = _read(settings.home / "tokens" / f"{hashed}.json")
+    return None if grant is None or grant.expired else grant
+
+
+def admin_token(settings: Settings) -> str:
+    """`AFTERTURN_TOKEN`, else the home's own, which the first call generates."""
+    if chosen := (settings.token or "").strip():
+        return chosen
+    path = settings.home / "tokens" / "admin"
+    if not path.exists():
+        with writing_to(settings.home):
+            draft = Path(make_folder(settings.home, "tokens")) / f".draft-{secrets.token_hex(6)}"
+            write_file(draft, f"{new_token()}\n".encode())
+            with suppress(FileExistsError):  # Of two processes that race, both take the first one's.
+                os.link(draft, path)
+            draft.unlink()
+    try:
+        token = path.read_text("utf-8-sig").strip()
+    except UnicodeDecodeError:
+        raise InvalidInput(f"{path} is not UTF-8 text; save it as UTF-8") from None
+    if not token:
+        raise InvalidInput(f"{path} is empty; delete it, and a new admin token is generated")
+    return token
+
+
+def create(
+    settings: Settings,
+    stores: Sequence[str] | None,
+    level: Level,
+    name: str = "",
+    *,
+    user: str | None = None,
+    expires_at: datetime | None = None,
+) -> Issued:
+    # A blank user is refused: taken as none, it would give a token for everybody's data.
+    user = fields.user_name(user)
+    token = new_token(user)
+    grant = Grant(
+        id=token_hash(token)[:_ID_CHARACTERS],
+        name=fields.name(name, "a token's name") or "",
+        level=level,
+        stores=None if stores is None else sorted({store_name(store) for store in stores}),
+        user=user,
+        created_at=datetime.now(UTC),
+        expires_at=expires_at,
+    )
+    with writing_to(settings.home):
+        folder = Path(make_folder(settings.home, "tokens"))
+        replace_file(folder / f"{token_hash(token)}.json", grant.model_dump_json().encode())
+    return Issued(**dict(grant), token=token)
+
+
+def listed(settings: Settings) -> list[Grant]:
+    """Oldest first, expired ones too. The admin token is not among them."""
+    return sorted(_held(settings).values(), key=lambda grant: str(grant.created_at))
+
+
+def revoke(settings: Settings, token_id: str) -> Grant:
+    for path, grant in _held(settings).items():
+        if grant.id == token_id.strip().lower():
+            with writing_to(path.parent):
+                path.unlink(missing_ok=True)
+                sync(path.parent)
+            return grant
+    raise NotFound("there is no token with that id; `afterturn tokens list` shows the ids")
+
+
+def _held(settings: Settings) -> dict[Path, Grant]:
+    return {path: grant for path in (settings.home / "tokens").glob("*.json") if (grant := _read(path))}
+
+
+def _read(path: Path) -> Grant | None:
+    """A missing or damaged file grants nothing."""
+    try:
+        return Grant.model_validate_json(read_file(path) or b"")
+    except ValidationError:
+        return None
+
+
+def token_hash(token: str) -> str:
+    """Generated tokens hold 256 random bits, so a slow hash would add nothing."""
+    return hashlib.sha256(token.strip().encode(errors="replace")).hexdigest()

@@ -1,0 +1,80 @@
+"""Asking for a dream, and ruling on one that is held for review."""
+
+from afterturn.contracts.dreams import DreamReport, Occasion
+from afterturn.contracts.errors import Conflict, DeadLettered, NotFound
+from afterturn.contracts.jobs import Stage
+from afterturn.pipeline.home.disk import read_file
+from afterturn.pipeline.ledger.internal_jobs import own_job, request
+from afterturn.pipeline.operations.local_home import LocalHome
+from afterturn.pipeline.operations.status import Watch
+from afterturn.pipeline.stages.dream.bookmark import write_bookmark
+from afterturn.pipeline.stages.dream.plan import Plan
+from afterturn.pipeline.stages.dream.stage import apply
+from afterturn.pipeline.store.dream_files import held_path, report_path
+from afterturn.pipeline.store.store import Store
+
+
+def dream(
+    home: LocalHome,
+    name: str,
+    *,
+    dry_run: bool = False,
+    wait: bool = True,
+    timeout: float | None = None,
+) -> DreamReport:
+    """Dream now, after the store's pending turns. While a dream is held, this returns that one instead."""
+    if held := held_dream(home, name):
+        return held
+    settings = home.settings
+    occasion = Occasion.DRY_RUN if dry_run else Occasion.NOW
+    with Watch(settings) as watch:
+        if not (home.stores.find(name) or watch.status(name).events.pending):
+            return DreamReport(store=name, outcome="unchanged")
+        job_id = request(settings, watch.ledger, own_job(name, Stage.DREAM, occasion))
+        if not wait:
+            return DreamReport(store=name, outcome="queued")
+        job = watch.wait_for_job(job_id, home.lease, timeout)
+    if job and job.state == "dead":
+        raise DeadLettered(f"the dream failed, and changed nothing: {job.reason}")
+    if held := held_dream(home, name):
+        return held
+    store = home.stores.find(name)
+    if store and (written := read_file(report_path(store.layout, occasion))):
+        return DreamReport.model_validate_json(written)
+    return DreamReport(store=name, outcome="unchanged")
+
+
+def held_dream(home: LocalHome, name: str) -> DreamReport | None:
+    store = home.stores.find(name)
+    held = read_file(held_path(store.layout)) if store else None
+    return Plan.model_validate_json(held).shown("held") if held else None
+
+
+def approve_dream(home: LocalHome, name: str) -> DreamReport:
+    store = home.stores.existing(name)
+    with store.writing() as writer:
+        try:
+            report = apply(store, writer, _held_plan(store))
+        except Conflict:
+            held_path(store.layout).unlink()
+            raise Conflict(
+                "a memory has changed since the dream was held, so it was dropped; `afterturn dream` plans anew"
+            ) from None
+        held_path(store.layout).unlink()
+    return report
+
+
+def discard_dream(home: LocalHome, name: str) -> DreamReport:
+    """What it read counts as dreamt, so that the same plan does not come back."""
+    store = home.stores.existing(name)
+    with store.writing():
+        plan = _held_plan(store)
+        write_bookmark(store.layout, plan.bookmark)
+        held_path(store.layout).unlink()
+    return plan.report.but(outcome="discarded")
+
+
+def _held_plan(store: Store) -> Plan:
+    if (held := read_file(held_path(store.layout))) is None:
+        raise NotFound(f"store {store.name} has no dream that is held for review")
+    return Plan.model_validate_json(held)

@@ -1,0 +1,154 @@
+"""All that one erasure would do, worked out under the store's lock. Nothing here writes."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import chain
+
+from afterturn.contracts.changes import Change, Record
+from afterturn.contracts.erasure import Target
+from afterturn.contracts.events import Source
+from afterturn.contracts.memories import Evidence
+from afterturn.pipeline.events.outbox import Outbox
+from afterturn.pipeline.home.disk import read_file
+from afterturn.pipeline.home.ids import random_id
+from afterturn.pipeline.ledger.erased_jobs import Leftovers
+from afterturn.pipeline.operations.erasure import selection
+from afterturn.pipeline.operations.erasure.queued import Queued
+from afterturn.pipeline.operations.erasure.records import History, identity
+from afterturn.pipeline.operations.erasure.selection import Item
+from afterturn.pipeline.operations.erasure.skills import Skills
+from afterturn.pipeline.operations.erasure.target import require_one_user
+from afterturn.pipeline.operations.erasure.versions import Versions
+from afterturn.pipeline.store import memory_file, traces
+from afterturn.pipeline.store.draft import Draft
+from afterturn.pipeline.store.journal import past_versions
+from afterturn.pipeline.store.layout import message_key, name_key, session_key
+from afterturn.pipeline.store.links import unlink
+from afterturn.pipeline.store.lookup import no_such_memory
+from afterturn.pipeline.store.memory_file import parsed
+from afterturn.pipeline.store.ownership import with_owner
+from afterturn.pipeline.store.store import Store
+from afterturn.pipeline.store.tombstones import Tombstones
+
+
+class Plan:
+    def __init__(self, store: Store, outbox: Outbox, target: Target, number: int) -> None:
+        self._store = store
+        self._target = target
+        self.files: dict[str, bytes | None] = {}
+        """By path from the store's root. None deletes."""
+        self.sessions: set[str] = set()
+        self.memories = 0
+        self.memories_changed = 0
+        self._emptied: list[str] = []
+
+        queued = Queued(outbox, store)
+        erased, waiting = self._select(queued)
+        messages = {message_key(item): item for item in erased if isinstance(item, Source)}
+        self.messages = len(messages)
+        skills = Skills(store, self.sessions, messages.values(), past_versions(store.layout), target)
+        versions = Versions(store.catalog, target, self.sessions, messages, skills)
+        if not target.everything:
+            versions.survey(past_versions(store.layout))
+        self.history = History(store.layout, target, self.sessions, erased)
+        self.history.rewrite(versions)
+
+        salt = random_id(32)
+        self.record = Record(
+            number=number,
+            id=random_id(),
+            salt=salt,
+            changes=[*self._memory_files(versions), *self._skill_files(skills)],
+            appends=[self.history.append(path, data, salt) for path, data in traces.render(waiting).items()],
+            burial=Tombstones(store.catalog).burial(erased),
+        )
+        cleared = queued.clear(target, self.sessions)
+        self.queued_events = cleared.events
+        self.leftovers = Leftovers(sessions=self._emptied, intakes=cleared.jobs)
+        if target.everything:
+            self.files |= dict.fromkeys(self._all_files())
+        for path, trace in self.history.traces.items():
+            if trace or (store.layout.root / path).exists():
+                self.files[path] = bytes(trace) or None
+        self.files |= self.history.records | cleared.files
+
+    def _select(self, queued: Queued) -> tuple[list[Item], list[Item]]:
+        """What is erased, and what stays of the waiting events of the same session names."""
+        catalog, target, evidence = self._store.catalog, self._target, self._evidence()
+        arriving: dict[str, list[Item]] = defaultdict(list)
+        for item in queued.items():
+            arriving[item.session].append(item)
+        if target.session and not target.user:
+            require_one_user(catalog, target.session, (item.user for item in arriving[target.session]))
+        named = queued.sessions(target)
+        erased: list[Item] = []
+        waiting: list[Item] = []
+        for session in sorted(selection.held_sessions(catalog, target, evidence) | named):
+            items = [*selection.held_items(catalog, session), *arriving[session]]
+            going = selection.select(items, target, evidence)
+            if going or session in named or not (items or target.memory):
+                self.sessions.add(session)
+                erased += going
+                gone = set(map(identity, going))
+                waiting += [item for item in arriving[session] if identity(item) not in gone]
+                self._emptied += _emptied(session, items, [i for i in items if identity(i) not in gone])
+        return erased, waiting
+
+    def _evidence(self) -> list[Evidence]:
+        """All that the target memory has ever cited, except what went to other owners when it was split."""
+        if not (wanted := self._target.memory):
+            return []
+        past = (parsed(*v) for v in past_versions(self._store.layout) if wanted.encode() in v[1])
+        found = chain(past, [self._store.catalog.memory(wanted)])
+        if not (versions := [memory for memory in found if memory and memory.id == wanted]):
+            return []
+        latest = with_owner(versions[-1])
+        if self._target.user not in (None, latest.user):
+            raise no_such_memory(self._store)
+        users = {latest.user} if self._target.user else {latest.user, *(e.user for e in latest.sources)}
+        return [cited for memory in versions for cited in memory.sources if cited.user in users]
+
+    def _memory_files(self, versions: Versions) -> list[Change]:
+        """Returns the repairs of links, which are all that the erasure's own record may show."""
+        root, draft = self._store.layout.root, Draft(self._store.catalog)
+        ids = dict(self._store.catalog.query("SELECT path, id FROM memories").fetchall())
+        for path in self._store.layout.memory_files():
+            data = read_file(root / path)
+            left = None if ids.get(path, "") == self._target.memory else versions.left_of(path, data)
+            if left != data:
+                self.files[path] = left
+            if left is None and (memory := draft.get(ids.get(path, ""))):
+                draft.remove(unlink(draft, memory).id)
+        repairs = []
+        for _, repaired in draft.changes():
+            if repaired and (data := read_file(root / repaired.path)):
+                own = parsed(repaired.path, data)
+                rendered = memory_file.render(repaired.but(extra=own.extra if own else {}))
+                before, after = (versions.left_of(repaired.path, version) for version in (data, rendered))
+                repairs.append(Change(path=repaired.path, before=before, after=after))
+                self.files[repaired.path] = after
+        self.memories = sum(data is None for data in self.files.values())
+        self.memories_changed = len(self.files) - self.memories
+        return repairs
+
+    def _skill_files(self, skills: Skills) -> Iterator[Change]:
+        """Yields the returns to a parent, which history does not have yet."""
+        for path, before, after in () if self._target.everything else skills.changes():
+            self.files[path] = after
+            if before != after:
+                yield Change(path=path, before=before, after=after)
+
+    def _all_files(self) -> Iterator[str]:
+        root = self._store.layout.root
+        for folder in ("memories", "skills", ".afterturn/skills", "sources"):
+            yield from (
+                str(path.relative_to(root)) for path in (root / folder).rglob("*") if not path.is_dir()
+            )
+
+
+def _emptied(session: str, before: list[Item], after: list[Item]) -> list[str]:
+    """The keys of the sessions of this name of which nothing is left, whose jobs can therefore end."""
+    users = {item.user for item in before} - {item.user for item in after}
+    keys = [session_key(session, user) for user in users if user]
+    # Jobs that were queued for store format 1 have the name's key, whoever's they are.
+    return keys if after else [*keys, name_key(session)]

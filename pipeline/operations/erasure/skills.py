@@ -1,0 +1,277 @@
+"""What is left of the skills once messages are erased. Nothing here writes.
+
+A learned version goes if too few of its sessions remain, or if it has a word from the erased messages alone.
+One that was learned from several users goes if too few users remain behind it, or behind one of its words.
+A user's own skills go with the user.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
+from itertools import chain
+
+from pydantic import ValidationError
+
+from afterturn.contracts.erasure import Target
+from afterturn.contracts.events import Source
+from afterturn.contracts.skills import Lineage, Owner, Version
+from afterturn.pipeline.home.disk import read_file
+from afterturn.pipeline.reasoning.checks.terms import SPECIFIC, terms
+from afterturn.pipeline.reasoning.language.words import STOP_WORDS, content_stems, has_cjk
+from afterturn.pipeline.reasoning.skills.common import USERS_NEEDED, common_words, plain_words
+from afterturn.pipeline.reasoning.skills.skill_file import SKILL_FILE
+from afterturn.pipeline.store.layout import message_key, name_key, session_key
+from afterturn.pipeline.store.skills import skill_store
+from afterturn.pipeline.store.skills.owners import with_owners
+from afterturn.pipeline.store.skills.runs import runs_of_sessions
+from afterturn.pipeline.store.skills.serving import (
+    PERSON,
+    PUBLISHED,
+    VERSIONS,
+    lineage_path,
+    named_user,
+    published_folder,
+    version_folder,
+)
+from afterturn.pipeline.store.store import Store
+
+FEWEST_SESSIONS = 3
+
+_FOLDERS = (f"{PUBLISHED}/", f"{VERSIONS}/")
+Numbered = tuple[str, int]
+"""A skill's name and a version's number."""
+
+
+class _Sessions:
+    """The sessions that an erasure reaches, by one kind of key: that of the index's `column`."""
+
+    def __init__(
+        self,
+        store: Store,
+        column: str,
+        erased: Collection[Source],
+        key_of: Callable[[Source], str],
+        others: Iterable[str] = (),
+    ) -> None:
+        lost = Counter(map(key_of, erased))
+        self.touched = {*lost, *others}
+        count = f"SELECT count(*) FROM messages WHERE {column} = ?"
+        emptied = {key for key in self.touched if store.catalog.query(count, key).fetchone()[0] <= lost[key]}
+        self.spent = emptied | {key_of(source) for source in erased if source.tool_calls}
+        """Those that lose all their messages, or any of what the agent did."""
+
+
+class Skills:
+    def __init__(
+        self,
+        store: Store,
+        sessions: Iterable[str],
+        erased: Collection[Source],
+        past: Iterable[tuple[str, bytes]],
+        target: Target,
+    ) -> None:
+        self._store = store
+        self._user = None if target.session or target.memory else target.user
+        self._sessions = _Sessions(store, "session", erased, lambda one: session_key(one.session, one.user))
+        self._names = _Sessions(
+            store, "name", erased, lambda one: name_key(one.session), map(name_key, sessions)
+        )
+        self._disk = dict(self._on_disk())
+        self._versions: dict[Numbered, Version] = {}
+        self._files: dict[Numbered, set[bytes]] = defaultdict(set)
+        for path, data in chain(past, self._disk.items()):
+            if lineage := _lineage(path, data):
+                self._versions |= {(lineage.name, version.number): version for version in lineage.versions}
+            elif numbered := _numbered(path):
+                self._files[numbered].add(data)
+        words = {numbered: self._words(numbered) for numbered in self._versions}
+        exposed = set(filter(self._is_exposed, self._versions))
+        self._foreign = self._only_erased(
+            set().union(*(words[n] for n in exposed)).difference(*(words[n] for n in words.keys() - exposed)),
+            erased,
+        )
+        self._lost = {n for n in exposed if words[n] & self._foreign or self._is_unfounded(self._versions[n])}
+        self._lost |= {n for n in exposed if self._is_no_longer_common(n)} | self._users_own()
+        self.gone = {name for name, _ in self._lost} - {name for name, _ in words.keys() - self._lost}
+        """The names of the skills of which no version is left."""
+        recorded = {name for name, _ in self._versions}
+        self.gone |= {
+            _name(path) for path, data in self._disk.items() if self._names_user(path, data)
+        } - recorded
+
+    def left_of(self, path: str, data: bytes) -> bytes | None:
+        if not path.startswith(_FOLDERS):
+            return data
+        name = _name(path)
+        if name in self.gone or _numbered(path) in self._lost or self._names_user(path, data):
+            return None
+        if lineage := _lineage(path, data):
+            left = self._lineage_left(lineage)
+            if left == lineage:
+                return data
+            return _rendered(left) if left.versions else None
+        if path.startswith(PUBLISHED) and any(name == lost for lost, _ in self._lost):
+            holders = {n for n, files in self._files.items() if n[0] == name and data in files}
+            # A file of no version is a hand edit, which may have kept the words.
+            stays = holders - self._lost if holders else self._is_clean(data.decode(errors="replace"))
+            return data if stays else None
+        return data
+
+    def changes(self) -> Iterator[tuple[str, bytes | None, bytes | None]]:
+        """Each file that differs: its path, what history is left with, and what the disk is to hold."""
+        left = {path: self.left_of(path, data) for path, data in self._disk.items()}
+        wanted = dict(left)
+        for name, number in self._returning(left):
+            folder = f"{published_folder(name)}/"
+            wanted |= dict.fromkeys(path for path in left if path.startswith(folder))
+            if number and (lineage := _lineage_in(left, name)):
+                version = f"{version_folder(name, number)}/"
+                wanted |= {folder + p.removeprefix(version): left[p] for p in left if p.startswith(version)}
+                if lineage.current != number:
+                    wanted[lineage_path(name)] = _rendered(lineage.but(current=number))
+        for path, data in wanted.items():
+            if not data == left.get(path) == self._disk.get(path):
+                yield path, left.get(path), data
+
+    def _returning(self, left: Mapping[str, bytes | None]) -> Iterator[tuple[str, int | None]]:
+        """What is published in place of each lost version: its parent, and the skills that it had taken in."""
+        for name, number in self._lost:
+            if (before := _lineage_in(self._disk, name)) and before.current == number:
+                yield name, self._lineage_left(before).current
+                for merged in self._versions[name, number].merged:
+                    if (other := _lineage_in(left, merged)) and other.current is None:
+                        standing = (v.number for v in other.versions if v.status == "published")
+                        yield merged, max(standing, default=None)
+
+    def _lineage_left(self, lineage: Lineage) -> Lineage:
+        def surviving(number: int | None) -> Iterator[int]:
+            return (n for _, n in self._ancestry(lineage.name, number) if (lineage.name, n) not in self._lost)
+
+        current = lineage.current
+        if (lineage.name, current) in self._lost:
+            standing = {version.number for version in lineage.versions if version.status == "published"}
+            current = next((number for number in surviving(current) if number in standing), None)
+        versions = [
+            version.but(
+                parent=next(surviving(version.parent), None),
+                sessions=[key for key in version.sessions if key not in self._keys_of(version).spent],
+                merged=[name for name in version.merged if name not in self.gone],
+                reason=version.reason if self.gone.isdisjoint((version.reason or "").split()) else None,
+                retired_at=None if version.number == current != lineage.current else version.retired_at,
+            )
+            for version in lineage.versions
+            if (lineage.name, version.number) not in self._lost
+        ]
+        return lineage.but(current=current, versions=versions)
+
+    def _ancestry(self, name: str, number: int | None) -> Iterator[Numbered]:
+        """The version itself, then its parents."""
+        while number is not None and (version := self._versions.get((name, number))):
+            yield name, number
+            number = version.parent if (version.parent or 0) < number else None
+
+    def _is_exposed(self, numbered: Numbered) -> bool:
+        """Whether it was learned from an erased message, or from a version that was."""
+        line = (self._versions[older] for older in self._ancestry(*numbered))
+        touched = any(not self._keys_of(one).touched.isdisjoint(one.sessions) for one in line)
+        return touched and self._versions[numbered].author != PERSON
+
+    def _keys_of(self, version: Version) -> _Sessions:
+        """A version that is older than owners names a session by its name alone."""
+        by_key = version.owner or not self._sessions.touched.isdisjoint(version.sessions)
+        return self._sessions if by_key else self._names
+
+    def _is_unfounded(self, version: Version) -> bool:
+        sessions, spent = set(version.sessions), self._keys_of(version).spent
+        return bool(sessions & spent) and len(sessions - spent) < FEWEST_SESSIONS
+
+    def _is_no_longer_common(self, numbered: Numbered) -> bool:
+        version = self._versions[numbered]
+        if not (version.owner and version.owner.shared):
+            return False
+        keys = {key for older in self._ancestry(*numbered) for key in self._versions[older].sessions}
+        runs = runs_of_sessions(self._store, sorted(keys))
+        if all(run.shared for run in runs if run.session_key in version.sessions):
+            return False
+        users = {run.user for run in runs if run.succeeded and run.session_key not in self._sessions.spent}
+        left = [run for run in runs if run.session_key not in self._sessions.touched]
+        now_rare = common_words(runs) - common_words(left) - STOP_WORDS
+        return len(users) < USERS_NEEDED or not now_rare.isdisjoint(plain_words(self._text(numbered)))
+
+    def _users_own(self) -> set[Numbered]:
+        if self._user is None:
+            return set()
+        owners = {
+            (lineage.name, version.number): version.owner
+            for lineage in skill_store.lineages(self._store.layout)
+            for version in with_owners(self._store, lineage).versions
+        }
+        own = Owner(user=self._user)
+        return {n for n, version in self._versions.items() if (version.owner or owners.get(n)) == own}
+
+    def _names_user(self, path: str, data: bytes) -> bool:
+        """Whether a person wrote it for the erased user. No record may know of it yet."""
+        is_skill_file = path.lower() == f"{published_folder(_name(path))}/{SKILL_FILE}".lower()
+        return self._user is not None and is_skill_file and named_user(data) == self._user
+
+    def _is_clean(self, text: str) -> bool:
+        return self._foreign.isdisjoint(content_stems(text))
+
+    def _words(self, numbered: Numbered) -> set[str]:
+        return set(content_stems(self._text(numbered)))
+
+    def _text(self, numbered: Numbered) -> str:
+        texts = (data.decode(errors="replace") for data in self._files[numbered])
+        return " ".join([self._versions[numbered].description, *texts])
+
+    def _only_erased(self, suspects: set[str], erased: Collection[Source]) -> set[str]:
+        suspects = set(filter(_is_distinctive, suspects))
+        foreign = {word for source in erased if suspects for word in _said(source) & suspects}
+        going = {message_key(source) for source in erased}
+        for (body,) in self._store.catalog.query("SELECT body FROM messages WHERE ?", bool(foreign)):
+            if foreign and message_key(source := Source.model_validate_json(body)) not in going:
+                foreign -= _said(source)
+        return foreign
+
+    def _on_disk(self) -> Iterator[tuple[str, bytes]]:
+        root = self._store.layout.root
+        for path in (path for folder in _FOLDERS for path in (root / folder).rglob("*") if path.is_file()):
+            yield str(path.relative_to(root)), read_file(path) or b""
+
+
+def _name(path: str) -> str:
+    """Of the skill that a file belongs to."""
+    return path.removeprefix(".afterturn/").split("/")[1]
+
+
+def _said(source: Source) -> set[str]:
+    calls = (f"{call.name} {call.arguments}" for call in source.tool_calls)
+    return set(content_stems(" ".join([source.content, source.speaker, source.user or "", *calls])))
+
+
+def _is_distinctive(word: str) -> bool:
+    """Not a step's number, and not a word that any text might hold."""
+    return has_cjk(word) or (len(word) >= 3 and any(term.weight >= SPECIFIC for term in terms(word)))
+
+
+def _lineage(path: str, data: bytes) -> Lineage | None:
+    parts = path.split("/")
+    if len(parts) > 2 and path == lineage_path(parts[2]):
+        with suppress(ValidationError):
+            return Lineage.model_validate_json(data)
+    return None
+
+
+def _lineage_in(files: Mapping[str, bytes | None], name: str) -> Lineage | None:
+    path = lineage_path(name)
+    return _lineage(path, files.get(path) or b"")
+
+
+def _rendered(lineage: Lineage) -> bytes:
+    return lineage.model_dump_json(indent=1).encode()
+
+
+def _numbered(path: str) -> Numbered | None:
+    parts = path.split("/")
+    shelved = path.startswith(f"{VERSIONS}/") and len(parts) > 4 and parts[3].isdecimal()
+    return (parts[2], int(parts[3])) if shelved else None

@@ -1,0 +1,55 @@
+"""Reading what an erasure or a revert is to take. A mistake here would take too much, so nothing is guessed."""
+
+from collections.abc import Iterable
+
+from afterturn.contracts.erasure import Target
+from afterturn.contracts.errors import InvalidInput
+from afterturn.pipeline.events import fields
+from afterturn.pipeline.store.catalog import Catalog
+
+# A store that was cloned from Git has evidence and no messages.
+_CITED_USERS = """
+SELECT DISTINCT json_extract(cited.value, '$.user') FROM memories, json_each(body, '$.sources') AS cited
+WHERE json_extract(cited.value, '$.session') = ?
+"""
+
+
+def read_target(session: str | None, user: str | None, memory: str | None, everything: bool) -> Target:
+    chosen = (session is not None) + (memory is not None) + (everything is True)
+    if chosen > 1 or (everything is True and user is not None) or (not chosen and user is None):
+        raise InvalidInput(
+            "say what to erase: exactly one of a session, a user, a memory or everything; "
+            "a user may also narrow a session or a memory"
+        )
+    return Target(
+        session=given_name(session, "session"),
+        user=given_name(user, "user"),
+        memory=given_name(memory, "memory"),
+        everything=everything is True,
+    )
+
+
+def given_name(value: object, field: str) -> str | None:
+    """A name that narrows an operation, read as an event's is, so that it means here what it meant there.
+
+    A blank one, as from an unset variable, is refused: taking it for none would widen the operation.
+    """
+    if value is None:
+        return None
+    if not ((name := fields.name(value, field)) and name.strip()):
+        raise InvalidInput(f"the {field} is empty")
+    return name
+
+
+def users_of_session(catalog: Catalog, session: str) -> set[str]:
+    """Of a session name: enough of them to tell one user from several."""
+    cited = (row[0] for row in catalog.query(_CITED_USERS, session))
+    return {*catalog.session_users(session), *filter(None, cited)}
+
+
+def require_one_user(catalog: Catalog, session: str, waiting: Iterable[str | None] = ()) -> None:
+    """For a session that is named without its user. `waiting` are the users of its events in the outbox."""
+    if len({*users_of_session(catalog, session), *filter(None, waiting)}) > 1:
+        raise InvalidInput(
+            "several users have a session of that name, so nothing was changed; say whose with user (--user)"
+        )

@@ -1,0 +1,66 @@
+"""Why the store believes a memory, and why it refused others."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import get_args
+
+from afterturn.contracts.candidates import CheckName
+from afterturn.contracts.memories import Memory
+from afterturn.contracts.results import CheckResult, Explanation, Refusal
+from afterturn.pipeline.store import history, journal
+from afterturn.pipeline.store.lookup import find
+from afterturn.pipeline.store.ownership import EVERYTHING
+from afterturn.pipeline.store.store import Store
+
+_LONGEST_CHAIN = 100
+
+
+def why(store: Store, memory_id: str) -> Explanation:
+    memory = store.catalog.as_seen(find(store, memory_id))
+    reasons = {finding.check: finding.reason for finding in memory.findings}
+    # What a person wrote or told us to remember is taken on their word, and was put to no check.
+    checks = get_args(CheckName) if memory.origin == "extracted" else ()
+    touching = "number IN (SELECT number FROM touched WHERE path = ?)"
+    commits = list(history.commits(store, touching, memory.path))
+    if store.catalog.view != EVERYTHING:
+        # One commit may write several users' memories, and a file's name gives away its words.
+        commits = [commit.but(paths=[memory.path], summary="") for commit in commits]
+    return Explanation(
+        memory=store.located(memory),
+        sources=memory.sources,
+        checks=[
+            CheckResult(check=c, result="corrected" if c in reasons else "passed", reason=reasons.get(c))
+            for c in checks
+        ],
+        model=memory.model,
+        prompt=memory.prompt,
+        history=commits,
+        versions=[store.located(version) for version in _versions(store, memory)],
+    )
+
+
+def _versions(store: Store, memory: Memory) -> list[Memory]:
+    found, unvisited = {memory.id: memory}, [memory]
+    while unvisited and len(found) < _LONGEST_CHAIN:
+        version = store.catalog.as_seen(unvisited.pop(0))
+        for linked in [*version.supersedes, version.superseded_by]:
+            if linked and linked not in found and (other := store.catalog.memory(linked)):
+                found[linked] = other
+                unvisited.append(other)
+    return sorted(
+        found.values(), key=lambda m: (m.valid_from.timestamp() if m.valid_from else 0, not m.valid_to)
+    )
+
+
+def refusals(store: Store, limit: int) -> list[Refusal]:
+    """What validation dropped, newest first."""
+    return list(islice(_refusals(store), limit))
+
+
+def _refusals(store: Store) -> Iterator[Refusal]:
+    for row in store.catalog.query(
+        "SELECT number, id, at FROM commits WHERE dropped > 0 ORDER BY number DESC"
+    ).fetchall():
+        if record := journal.record(store.layout, row["number"]):
+            for dropped in filter(store.catalog.view.sees, reversed(record.dropped)):
+                yield Refusal(**dict(dropped), commit=row["id"], at=row["at"], model=record.model)

@@ -1,0 +1,100 @@
+"""Workers for as long as someone needs them.
+
+Whoever waits for work holds a shared lock, and starts a supervisor if something is missing. That one
+supervisor serves all holders, and stops when the last is gone, however they went.
+"""
+
+import os
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+from typing import Self
+
+from afterturn.contracts.errors import LockTimeout, Unavailable
+from afterturn.pipeline.home import locks
+from afterturn.pipeline.home.disk import writing_to
+from afterturn.pipeline.home.paths import make_folder
+from afterturn.pipeline.home.processes import Presence
+from afterturn.pipeline.home.settings import Settings
+
+_STOP_SECONDS = 45
+_LOG_BYTES = 16 << 20
+_MOST_FAILED_STARTS = 3
+
+
+class Lease:
+    def __init__(self, settings: Settings) -> None:
+        self._home = settings.home
+        self._idle_seconds = settings.idle_seconds
+        self._guard = threading.Lock()
+        self._held: locks.FileLock | None = None
+        self._started: subprocess.Popen[bytes] | None = None
+        self._failures = 0
+        self._owner = os.getpid()
+
+    def ensure(self) -> None:
+        """Call it now and then while waiting: it also replaces a pipeline that died."""
+        with self._guard, writing_to(self._home):
+            presence = Presence(self._home)
+            self._held = self._held or locks.acquire(presence.users, _STOP_SECONDS, shared=True)
+            if self._held is None:
+                raise LockTimeout(f"process {locks.holder(presence.on_demand)} is still stopping the workers")
+            if self._started and self._started.poll() is None:
+                return
+            if self._started and self._started.returncode > 0:
+                self._failures += 1
+            self._started = None
+            supervised = locks.holder(presence.up) is not None or locks.holder(presence.on_demand) is not None
+            if not supervised and presence.missing():
+                self._start()
+
+    def close(self) -> None:
+        """The last to leave waits for the workers to end, so that nothing outlives the command."""
+        with self._guard:
+            if self._held is None or os.getpid() != self._owner:
+                return
+            self._held.close()
+            self._held = None
+            deadline = time.monotonic() + _STOP_SECONDS
+            while self._stopping() and time.monotonic() < deadline:
+                time.sleep(0.01)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def _stopping(self) -> bool:
+        ours = self._started is not None and self._started.poll() is None
+        if not self._home.is_dir():
+            return ours
+        presence = Presence(self._home)
+        if presence.wanted_by_hooks(self._idle_seconds) or not (
+            ours or locks.holder(presence.on_demand) is not None
+        ):
+            return False
+        if unused := locks.acquire(presence.users):
+            unused.close()
+            return True
+        return locks.holder(presence.users) is not None
+
+    def _start(self) -> None:
+        log = Path(make_folder(self._home, "logs")) / "pipeline.log"
+        if self._failures >= _MOST_FAILED_STARTS:
+            self._failures = 0  # The cause may be mended before the next wait.
+            raise Unavailable(f"the workers cannot start; {log} says why")
+        if log.exists() and log.stat().st_size > _LOG_BYTES:
+            log.replace(log.with_suffix(".log.1"))
+        with log.open("ab") as output:
+            # -P: a folder named `afterturn` where the agent happens to work must not be imported.
+            self._started = subprocess.Popen(
+                [sys.executable, "-P", "-m", "afterturn.workers.supervision.on_demand"],
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                env={**os.environ, "AFTERTURN_HOME": str(self._home)},
+                start_new_session=True,
+            )

@@ -1,0 +1,25 @@
+"""What an operation needs of its caller. `Client` provides it, and operations need not know the client."""
+
+from typing import Protocol
+
+from afterturn.pipeline.events.outbox import Outbox
+from afterturn.pipeline.home.settings import Settings
+from afterturn.pipeline.ledger.nodes.node import Node
+from afterturn.pipeline.operations.lease import Lease
+from afterturn.pipeline.store.stores import Stores
+
+
+class LocalHome(Protocol):
+    settings: Settings
+    outbox: Outbox
+    node: Node
+
+    @property
+    def stores(self) -> Stores: ...
+
+    @property
+    def lease(self) -> Lease:
+        """Keeps workers running while an operation waits for them."""
+
+    def require_local(self) -> None:
+        """Raises if the caller works on a server, and not on this home."""

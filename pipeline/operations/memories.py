@@ -1,0 +1,119 @@
+"""What a person does to memories directly. Each is one commit, and needs no worker."""
+
+from collections.abc import Collection, Iterator
+from datetime import datetime
+from typing import get_args
+
+from afterturn.contracts.candidates import Kind
+from afterturn.contracts.dreams import set_aside
+from afterturn.contracts.errors import InvalidInput, LimitExceeded
+from afterturn.contracts.events import Source
+from afterturn.contracts.limits import MEMORY_CHARACTERS
+from afterturn.contracts.memories import Memory, Status
+from afterturn.pipeline.events import fields
+from afterturn.pipeline.home.ids import random_id
+from afterturn.pipeline.stages.extract.statements import parse_statement
+from afterturn.pipeline.stages.feedback.forgetting import forget_in
+from afterturn.pipeline.store.draft import Draft, commit_draft
+from afterturn.pipeline.store.edits import notice_edits, notice_edits_to
+from afterturn.pipeline.store.layout import session_key
+from afterturn.pipeline.store.lookup import as_id, find, find_own
+from afterturn.pipeline.store.ownership import NOBODY, owner_of
+from afterturn.pipeline.store.retired import FORGOTTEN
+from afterturn.pipeline.store.schema import load_vocabulary
+from afterturn.pipeline.store.store import Store
+from afterturn.pipeline.store.supersession import admit, observed, place
+from afterturn.pipeline.store.users import in_session
+
+
+def remember(
+    store: Store,
+    text: str,
+    *,
+    kind: Kind | None,
+    session: str | None,
+    user: str | None,
+    shared: bool | None = None,
+    waiting_users: Collection[str] = (),
+) -> Memory:
+    """The words are kept as a source too, so this memory has evidence like any other.
+
+    Unless `shared` says otherwise, they are shared if they name no user and no user's session.
+    """
+    if not isinstance(text, str) or not (text := fields.admissible(text[: 2 * MEMORY_CHARACTERS]).strip()):
+        raise InvalidInput("there is no text to remember")
+    if len(text) > MEMORY_CHARACTERS:
+        raise LimitExceeded(f"the text is past the limit of {MEMORY_CHARACTERS:,} characters; use `ingest`")
+    if kind not in (None, *get_args(Kind)):
+        raise InvalidInput("kind must be fact, event, instruction or task")
+    if shared is not None and not isinstance(shared, bool):
+        raise InvalidInput("shared must be true or false")
+    session = fields.name(session, "session")
+    source = Source(
+        role="user",
+        content=text.replace("\r\n", "\n").replace("\r", "\n"),
+        id=f"remembered-{random_id()}",
+        at=datetime.now().astimezone(),
+        session=session or "remembered",
+        user=fields.name(user, "user"),
+    )
+    if session:
+        source = in_session(store, source, waiting_users)
+    if shared is None:
+        # A blank user is more likely a variable that was not set than a wish to tell everyone.
+        shared = user is None and owner_of(source) == NOBODY
+    source = source.but(shared=shared)
+    candidate = load_vocabulary(store.layout).conform(parse_statement(store, source))
+    memory = observed(candidate.but(kind=kind or candidate.kind), [source]).but(
+        origin="remembered", decided=True
+    )
+
+    def plan(draft: Draft) -> Memory:
+        next_place = draft.catalog.next_place(session_key(source.session, source.user))
+        draft.sources.append(source.but(place=next_place, aside=True))
+        return draft.put(place(draft, memory).but(decided=True))
+
+    return commit_draft(store, plan, stage="remember")
+
+
+def forget(store: Store, memory_id: str, user: str | None = None) -> Memory:
+    """With a user, only a memory that is theirs to change. An empty name is no user, and not any user."""
+
+    def plan(draft: Draft) -> Memory:
+        memory = find(store, memory_id) if user is None else find_own(store, memory_id, user or None)
+        if memory.status == "archived" and not set_aside(memory):
+            return memory
+        return forget_in(draft, memory, FORGOTTEN)
+
+    notice_edits_to(store, as_id(memory_id))
+    return commit_draft(store, plan, stage="forget")
+
+
+def approve(store: Store, memory_id: str) -> Memory:
+    def plan(draft: Draft) -> Memory:
+        memory = find(store, memory_id)
+        if memory.status == "active":
+            return memory
+        if memory.status != "quarantined":
+            raise InvalidInput(
+                f"memory {memory.id} is {memory.status}, and only a quarantined one can be approved"
+            )
+        placed = admit(draft, memory.but(status="active", reason=None, decided=True, learned_at=draft.now))
+        if placed.id != memory.id:
+            draft.put(memory.but(status="archived", reason=f"approved, and merged into {placed.id}"))
+        return placed
+
+    notice_edits_to(store, as_id(memory_id))
+    return commit_draft(store, plan, stage="approve")
+
+
+def listed(store: Store, status: Status | None, kind: Kind | None) -> Iterator[Memory]:
+    notice_edits(store)
+    # A task whose day has passed is expired before any commit says so.
+    # And a shared one may have another status for this reader.
+    where = (
+        "(?1 IS NULL OR status = ?1 OR expires NOT NULL OR owner = 'shared') AND (?2 IS NULL OR kind = ?2) "
+        "ORDER BY valid_from, number"
+    )
+    found = map(store.located, store.catalog.memories(where, status, kind))
+    return (memory for memory in found if status in (None, memory.status))

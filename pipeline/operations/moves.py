@@ -1,0 +1,68 @@
+"""The two ends of a move. A store is paused with no work left in it, and resumes only as the one writer."""
+
+from afterturn.contracts.errors import Conflict, InvalidInput, Unavailable
+from afterturn.pipeline.home.disk import sync
+from afterturn.pipeline.home.paths import SHADOW
+from afterturn.pipeline.ledger import control
+from afterturn.pipeline.ledger.nodes.node import DRAINING, PAUSED, Node
+from afterturn.pipeline.operations.local_home import LocalHome
+from afterturn.pipeline.operations.status import Watch
+from afterturn.pipeline.store.store import Store
+
+
+def pause(home: LocalHome, store: str, timeout: float | None = None) -> int:
+    """Finish what the ledger has entered, and leave the rest in the outbox. Returns the dead letters' number."""
+    node = _home_node(home, store)
+    root = home.stores.folder / store
+    names = store, store + SHADOW
+    with Watch(home.settings) as watch:
+        ledger = watch.ledger
+
+        def drained() -> bool:
+            # Events are entered under the same lock, so none slips in between the look and the mark.
+            with ledger.writing():
+                if ledger.jobs("open = 1 AND store IN (?, ?) LIMIT 1", *names):
+                    return False
+                node.mark(PAUSED, store)
+                return True
+
+        left = ledger.jobs("open = 1 AND store IN (?, ?) GROUP BY stage", *names)
+        for paused in control.pauses(ledger):
+            if any(paused.covers(store, job.stage) for job in left):
+                raise InvalidInput(
+                    f"store {store} has work to finish before it moves; run `afterturn resume{paused.options}`"
+                )
+        if not left:
+            home.stores.unread(store)  # A mistyped name must leave no mark.
+        node.mark(DRAINING, store)
+        watch.wait_until(drained, home.lease, timeout)
+        # A write that began before the mark ends before this lock is had.
+        with Store(root, home.settings.lock_seconds).writing():
+            return len(ledger.jobs("state = 'dead' AND store = ?", store))
+
+
+def resume(home: LocalHome, store: str) -> None:
+    node = _home_node(home, store)
+    home.stores.unread(store)
+    for other in node.others():
+        try:
+            copy = node.copy_on(other, store)
+        except Unavailable as error:
+            raise Unavailable(
+                f"node {other} cannot be asked whether it writes store {store}: {error}. "
+                "If it is gone for good, take it out of the placement file"
+            ) from None
+        if copy["holds"] and not copy["paused"]:
+            raise Conflict(f"node {other} holds store {store} and has not paused it; pause it there first")
+    for mark in (PAUSED, DRAINING):
+        if node.marked(mark, store):
+            (node.folder / mark / store).unlink()
+            sync(node.folder / mark)
+
+
+def _home_node(home: LocalHome, store: str) -> Node:
+    home.require_local()
+    if home.node.alone:
+        raise InvalidInput("this is a single node; set AFTERTURN_PLACEMENT and AFTERTURN_NODE")
+    home.node.require_placed(store)
+    return home.node

@@ -1,0 +1,245 @@
+"""Undoing commits, field by field, so that later work on the same memories stays. Sources are never touched."""
+
+import json
+from collections.abc import Iterator
+from datetime import UTC
+
+from afterturn.contracts.changes import Change, Record
+from afterturn.contracts.errors import InvalidInput
+from afterturn.contracts.memories import Memory
+from afterturn.contracts.repairs import Clash, Reverted, Undo
+from afterturn.pipeline.home.disk import read_file
+from afterturn.pipeline.home.ids import content_hash
+from afterturn.pipeline.operations.erasure.target import require_one_user, users_of_session
+from afterturn.pipeline.operations.repair.withdrawal import cited, withdraw
+from afterturn.pipeline.store import journal, memory_file, topics
+from afterturn.pipeline.store.catalog import IN_LIST
+from afterturn.pipeline.store.diffs import commit_number, describe
+from afterturn.pipeline.store.draft import Draft, commit_with_entry
+from afterturn.pipeline.store.edits import adopt_edits, notice_edits
+from afterturn.pipeline.store.layout import MessageKey, is_memory_path, message_key, session_key
+from afterturn.pipeline.store.migrations import UPGRADE_STAGE
+from afterturn.pipeline.store.ownership import with_owner
+from afterturn.pipeline.store.rewording import as_worded
+from afterturn.pipeline.store.separation import SEPARATE_STAGE, separate_users
+from afterturn.pipeline.store.store import Store
+from afterturn.pipeline.store.supersession import admit
+
+STAGE = "revert"
+
+_IRREVERSIBLE = {
+    "erase": "an erasure",
+    UPGRADE_STAGE: "an upgrade",
+    SEPARATE_STAGE: "the separation of users",
+}
+_CLAIMING_STAGES = ("validate", "remember", "feedback")
+"""What these added is rejected by a revert. What others added was only a rearrangement, and is removed."""
+_STANDING = ("status", "superseded_by", "valid_to", "retired_at", "reason")
+"""They change together. Where later work has moved them on, it stands and is no conflict."""
+_BOOKKEEPING = (
+    "valid_from",
+    "learned_at",
+    "expires_on",
+    "decided",
+    "reinforced",
+    "model",
+    "prompt",
+    "findings",
+)
+_CONTENT = Memory.model_fields.keys() - {*_STANDING, *_BOOKKEEPING, "sources", "supersedes", "extra"}
+
+
+def revert(store: Store, undo: Undo, *, dry_run: bool = False) -> Reverted:
+    given = [name for name, value in undo if value]
+    if not given:
+        raise InvalidInput(
+            "say what to revert: commits, a time range, a session, a model or a prompt version"
+        )
+    if undo.user and not undo.session:
+        raise InvalidInput("a user only says whose session to revert; name the session too")
+    if undo.session and set(given) - {"session", "user"}:
+        raise InvalidInput("a session is reverted whole, so it takes no further condition")
+    if dry_run:
+        notice_edits(store)
+        return _Reverting(store, undo, Draft(store.catalog)).plan()
+    adopt_edits(store)
+    result, entry = commit_with_entry(store, lambda draft: _Reverting(store, undo, draft).plan(), stage=STAGE)
+    return result.but(commit=entry and entry.id)
+
+
+class _Reverting:
+    def __init__(self, store: Store, undo: Undo, draft: Draft) -> None:
+        self._store = store
+        self._undo = undo
+        self._draft = draft
+        self._for_good = not (undo.model or undo.prompt)
+        self._clashes: dict[str, str] = {}
+        self._files: dict[str, bytes | None] = {}
+
+    def plan(self) -> Reverted:
+        reverted = []
+        if self._undo.session:
+            self._undo_session(self._undo.session)
+        else:
+            for stage, record in self._records():
+                self._undo_commit(record, reject=self._for_good and stage in _CLAIMING_STAGES)
+                reverted.append(record.id)
+        # What comes back may be from before the store kept its users apart.
+        if self._store.sharing == "private" and self._store.catalog.has_users() and self._draft.changes():
+            separate_users(self._draft)
+        named = ", ".join(reverted) if len(reverted) <= 3 else f"{len(reverted)} commits"
+        self._draft.summary = f"Reverted {named or 'a session'}"
+        return Reverted(
+            reverted=reverted,
+            changes=[describe(*pair) for pair in self._draft.changes()],
+            files=list(self._files),
+            conflicts=[Clash(path=path, reason=reason) for path, reason in self._clashes.items()],
+        )
+
+    def _records(self) -> Iterator[tuple[str, Record]]:
+        """Newest first. A person's edit is undone only by name, and an erasure or an upgrade never."""
+        undo, catalog = self._undo, self._store.catalog
+        numbers = [commit_number(self._store, commit) for commit in undo.commits]
+        chosen = f"number {IN_LIST}" if numbers else "? AND changes > 0 AND stage != 'edit'"
+        rows = catalog.query(
+            f"SELECT number, stage FROM commits WHERE {chosen} AND at >= ? AND at <= ? ORDER BY number DESC",
+            json.dumps(numbers) if numbers else True,
+            undo.since.astimezone(UTC).isoformat() if undo.since else "",
+            undo.until.astimezone(UTC).isoformat() if undo.until else "~",
+        )
+        for number, stage in rows.fetchall():
+            if stage in _IRREVERSIBLE:
+                if numbers:
+                    raise InvalidInput(f"{_IRREVERSIBLE[stage]} cannot be reverted")
+                continue
+            if not (record := journal.record(self._store.layout, number)):
+                continue
+            model = record.model or ""
+            if undo.model in (None, model, model.partition(":")[2]) and undo.prompt in (None, record.prompt):
+                yield stage, record
+
+    def _undo_session(self, session: str) -> None:
+        if not self._undo.user:
+            require_one_user(self._store.catalog, session)
+        users = (
+            [self._undo.user] if self._undo.user else [None, *users_of_session(self._store.catalog, session)]
+        )
+        keys = [session_key(session, user) for user in users]
+        citing = f"number IN (SELECT memory FROM evidence WHERE session {IN_LIST}) ORDER BY valid_from DESC"
+        for found in list(self._store.catalog.memories(citing, json.dumps(keys))):
+            memory = self._draft.get(found.id) or found
+            edited = self._store.catalog.query(
+                "SELECT 1 FROM touched JOIN commits USING (number) WHERE path = ? AND stage = 'edit'",
+                memory.path,
+            )
+            if edited.fetchone():
+                self._clashes[memory.path] = "a person has edited it"
+            else:
+                withdraw(self._draft, memory, {key for key in cited(memory) if key[0] in keys}, reject=True)
+
+    def _undo_commit(self, record: Record, *, reject: bool) -> None:
+        before: dict[str, Memory] = {}
+        after: dict[str, Memory] = {}
+        for change in record.changes:
+            if (versions := _as_memories(change)) is None:
+                self._undo_file(change)
+                continue
+            for side, memory in zip((before, after), versions, strict=True):
+                if memory:
+                    side[memory.id] = memory
+        added = [memory for memory in reversed(after.values()) if memory.id not in before]
+        for memory in added:
+            self._undo_addition(memory, reject)
+        surviving = {m.id for m in added if (now := self._draft.get(m.id)) and now.status != "archived"}
+        for memory in before.values():
+            if memory.id in after:
+                self._undo_change(memory, after[memory.id], surviving, reject)
+            elif self._draft.get(memory.id) is None and not (self._store.layout.root / memory.path).exists():
+                self._draft.put(memory)
+        if reject:
+            for memory in before.values():
+                self._settle(memory.id)
+        elif len(before) == 1:
+            self._settle(next(iter(before)))
+
+    def _undo_addition(self, added: Memory, reject: bool) -> None:
+        now = self._draft.get(added.id)
+        if now and now.text != added.text:
+            self._clashes[now.path] = "its text was changed since"
+        elif now and now.decided and not added.decided:
+            if now.status != "archived":
+                self._clashes[now.path] = "a person has confirmed it since"
+        elif now and now.status == "archived" and now == added and not reject:
+            self._draft.remove(now.id)
+        else:
+            self._take(added, cited(added), reject)
+
+    def _take(self, memory: Memory, messages: set[MessageKey], reject: bool) -> None:
+        """From the memory, and from any into which those messages were later merged or split."""
+        heirs = [
+            other.id
+            for key in messages
+            for other in self._store.catalog.citing(*key)
+            if reject or not self._for_good
+            if memory.id in other.supersedes or topics.wording(other.text) == topics.wording(memory.text)
+        ]
+        for memory_id in dict.fromkeys([memory.id, *heirs]):
+            if now := self._draft.get(memory_id):
+                withdraw(self._draft, now, messages, reject=reject)
+
+    def _undo_change(self, before: Memory, after: Memory, surviving: set[str], reject: bool) -> None:
+        confirmations = cited(after) - cited(before)
+        # A hand-written memory stood without evidence, so it does not fall with its confirmations.
+        if confirmations and before.sources and (reject or not self._for_good):
+            self._take(after, confirmations, reject)
+        if (now := self._draft.get(before.id)) is None:
+            return
+        changed = [name for name in Memory.model_fields if getattr(before, name) != getattr(after, name)]
+        if any(
+            getattr(now, name) not in (getattr(before, name), getattr(after, name))
+            for name in _CONTENT & {*changed}
+        ):
+            self._clashes[now.path] = "it was changed again since"
+            return
+        restored = {
+            n: getattr(before, n)
+            for n in changed
+            if n not in _STANDING and getattr(now, n) == getattr(after, n)
+        }
+        still_replaced = after.superseded_by in surviving
+        if not still_replaced and all(getattr(now, name) == getattr(after, name) for name in _STANDING):
+            restored |= {name: getattr(before, name) for name in _STANDING}
+        if "sources" in changed and "sources" not in restored:
+            lost = [e for e in before.sources if message_key(e) not in cited(after) | cited(now)]
+            restored["sources"] = lost + [e for e in now.sources if message_key(e) not in confirmations]
+        self._draft.put(now.but(**restored))
+
+    def _settle(self, memory_id: str) -> None:
+        """A memory that holds again may meet one that was learned on its topic while it did not."""
+        memory, was = self._draft.get(memory_id), self._store.catalog.memory(memory_id)
+        if memory and was and memory.key and (was.status, memory.status) == ("archived", "active"):
+            self._draft.put(was)
+            admit(self._draft, memory)
+
+    def _undo_file(self, change: Change) -> None:
+        on_disk = read_file(self._store.layout.root / change.path)
+        now = self._files.get(change.path, on_disk)
+        if now == change.after:
+            self._files[change.path] = change.before
+            self._draft.write(change.path, change.before, None if on_disk is None else content_hash(on_disk))
+        elif now != change.before:
+            self._clashes[change.path] = "it was changed again since"
+
+
+def _as_memories(change: Change) -> list[Memory | None] | None:
+    if not is_memory_path(change.path):
+        return None
+    try:
+        return [
+            None
+            if data is None
+            else with_owner(as_worded(memory_file.parse(data, change.path))).but(extra={})
+            for data in (change.before, change.after)
+        ]
+    except InvalidInput:
+        return None

@@ -1,0 +1,107 @@
+"""Re-consolidation's first half: a store's sources are replayed into a shadow store, by the usual workers.
+
+The plan is a file and its jobs are in the ledger, so it goes on after any kill. Its jobs are backfill, and so
+wait behind live work.
+"""
+
+import shutil
+from collections.abc import Iterator
+
+from afterturn.contracts.jobs import Job, Stage
+from afterturn.contracts.repairs import Estimate, Rebuild
+from afterturn.pipeline.home.disk import read_file, replace_file, writing_to
+from afterturn.pipeline.home.ids import content_hash, digest, random_id
+from afterturn.pipeline.home.paths import SHADOW
+from afterturn.pipeline.home.settings import Settings
+from afterturn.pipeline.ledger.ledger import Ledger
+from afterturn.pipeline.reasoning.reasoners.choice import choose_model, choose_reasoner
+from afterturn.pipeline.store import journal
+from afterturn.pipeline.store.layout import Layout
+from afterturn.pipeline.store.schema import load_vocabulary
+from afterturn.pipeline.store.shadow_plan import Plan, read_plan
+from afterturn.pipeline.store.store import Store
+from afterturn.pipeline.store.stores import Stores
+
+_REPLAY_BYTES = 200_000
+_CHUNK_BYTES = 10_000
+_BYTES_A_TOKEN = 3.5
+_PROMPT_TOKENS = 750
+_CALLS_A_CHUNK = 3
+"""The full pass, the detail pass and the judgement."""
+
+
+def estimate(store: Store, settings: Settings) -> Estimate:
+    """A rough upper figure: it does not know which turns hold nothing, and so cost no call."""
+    sizes = store.catalog.query(
+        "SELECT count(*), total(min(length(CAST(json_extract(body, '$.content') AS BLOB)), "
+        "iif(role = 'tool', 4000, 1e9)) + 20) FROM messages WHERE role != 'system' GROUP BY session"
+    )
+    messages = calls = tokens = 0
+    for count, size in sizes:
+        messages += count
+        if settings.model:
+            calls += _CALLS_A_CHUNK * (int(size // _CHUNK_BYTES) + 1)
+            tokens += int(size / _BYTES_A_TOKEN)
+    spent = tokens * _CALLS_A_CHUNK + calls * _PROMPT_TOKENS
+    return Estimate(
+        store=store.name, messages=messages, calls=calls, input_tokens=spent, output_tokens=tokens
+    )
+
+
+def start(stores: Stores, ledger: Ledger, settings: Settings, name: str) -> None:
+    """Begin, or go on with what is there and add the sources that have arrived since."""
+    store = stores.existing(name)
+    load_vocabulary(store.layout)
+    schema = read_file(store.layout.schema) or b""
+    reasoner = choose_reasoner(choose_model(settings))
+    basis = digest(reasoner.name, reasoner.prompt_version, content_hash(schema), store.sharing)
+    shadow = stores.for_writing(name + SHADOW)
+    if (plan := read_plan(shadow.layout)) is None or plan.basis != basis:
+        cancel(stores, ledger, name)
+    with shadow.writing():
+        plan = read_plan(shadow.layout) or Plan(id=random_id(), basis=basis)
+        last = store.catalog.last_commit()
+        plan = plan.but(through=last, spans=[*plan.spans, *_spans(store.layout, plan.through + 1, last)])
+        replace_file(shadow.layout.schema, schema)
+        replace_file(shadow.layout.root / "plan.json", plan.model_dump_json().encode())
+    job = Job(id="", stage=Stage.INTAKE, store=name + SHADOW, backfill=True, argument=plan.id)
+    with ledger.writing():
+        ledger.add(
+            job.but(id=digest(plan.id, first, length=20), first=first, last=last, size=size)
+            for first, last, size in plan.spans
+        )
+    ledger.revive(dead.id for dead in ledger.jobs("state = 'dead' AND store = ?", name + SHADOW))
+
+
+def cancel(stores: Stores, ledger: Ledger, name: str) -> bool:
+    """Whether there was anything to cancel. A job that is running finds its plan gone, and stops."""
+    shadow = stores.for_writing(name + SHADOW)
+    planned = read_plan(shadow.layout) is not None
+    with ledger.writing():
+        ledger.db.execute("DELETE FROM jobs WHERE store = ?", (name + SHADOW,))
+    shadow.index.close()
+    with writing_to(shadow.layout.root):
+        (shadow.layout.root / "plan.json").unlink(missing_ok=True)
+    shutil.rmtree(shadow.layout.root, ignore_errors=True)
+    return planned
+
+
+def progress(ledger: Ledger, name: str) -> Rebuild:
+    sql = (
+        "SELECT count(*), total(open), total(state = 'dead'), total(input_tokens), total(output_tokens) "
+        "FROM jobs WHERE store = ?"
+    )
+    jobs, pending, dead, spent, written = map(int, ledger.db.execute(sql, (name + SHADOW,)).fetchone())
+    return Rebuild(
+        store=name, jobs=jobs, pending=pending, dead=dead, input_tokens=spent, output_tokens=written
+    )
+
+
+def _spans(layout: Layout, first: int, last: int) -> Iterator[tuple[int, int, int]]:
+    size = 0
+    for number in range(first, last + 1):
+        record = journal.record(layout, number)
+        size += sum(append.length for append in record.appends) if record else 0
+        if size >= _REPLAY_BYTES or (size and number == last):
+            yield first, number, size
+            first, size = number + 1, 0

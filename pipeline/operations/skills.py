@@ -1,0 +1,146 @@
+"""What a person does with a store's skills."""
+
+import builtins
+import os
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+
+from afterturn.contracts.dreams import Occasion
+from afterturn.contracts.errors import DeadLettered, InvalidInput, NotFound, UsersLeftOut
+from afterturn.contracts.jobs import Stage
+from afterturn.contracts.skills import Owner, Skill, SkillDetail, Version
+from afterturn.pipeline.ledger.internal_jobs import own_job, request
+from afterturn.pipeline.operations import skill_listing
+from afterturn.pipeline.operations.local_home import LocalHome
+from afterturn.pipeline.operations.status import Watch
+from afterturn.pipeline.reasoning.skills.skill_file import saved_bytes
+from afterturn.pipeline.stages.evolve import gate
+from afterturn.pipeline.stages.evolve.trials import is_safe_to_keep, try_out
+from afterturn.pipeline.store.draft import commit_draft
+from afterturn.pipeline.store.ownership import read_reader
+from afterturn.pipeline.store.skills import skill_store
+from afterturn.pipeline.store.skills.folders import read_package
+from afterturn.pipeline.store.skills.mirror import refresh
+from afterturn.pipeline.store.skills.owners import with_owners
+from afterturn.pipeline.store.skills.registry import Book
+from afterturn.pipeline.store.skills.serving import PERSON, named_user, published_folder
+from afterturn.pipeline.store.users import left_out_warning
+
+STAGE = "skill"
+
+
+class Skills:
+    def __init__(self, home: LocalHome, store: str) -> None:
+        self._home = home
+        self._name = store
+
+    def list(self, *, user: str | None = None, all_users: bool = False) -> builtins.list[Skill]:
+        """A user's own skills and the shared ones. With no user, those that have none."""
+        reader = read_reader(user, all_users)
+        if (store := self._home.stores.find(self._name)) is None:
+            return []
+        seen = store.seen_by(reader)
+        if warning := left_out_warning(seen):
+            warnings.warn(warning, UsersLeftOut, stacklevel=2)
+        return skill_listing.listed(seen)
+
+    def show(
+        self, name: str, version: int | None = None, *, user: str | None = None, all_users: bool = False
+    ) -> SkillDetail:
+        """Another user's skill is not found."""
+        reader = read_reader(user, all_users)
+        return skill_listing.shown(self._home.stores.existing(self._name).seen_by(reader), name, version)
+
+    def evolve(
+        self, *, wait: bool = True, user: str | None = None, all_users: bool = False
+    ) -> builtins.list[Skill]:
+        """Learn now from all that is pending, whatever the gate says, and for every user. Then `list`."""
+        read_reader(user, all_users)  # Refused before any work is queued.
+        self._evolve(wait=wait)
+        return self.list(user=user, all_users=all_users)
+
+    def _evolve(self, *, wait: bool) -> object:
+        """A server's answer lists the skills for no user, and is not used."""
+        home = self._home
+        with Watch(home.settings) as watch:
+            job_id = request(home.settings, watch.ledger, own_job(self._name, Stage.EVOLVE, gate.NOW))
+            if wait:
+                job = watch.wait_for_job(job_id, home.lease, None)
+                if job and job.state == "dead":
+                    raise DeadLettered(
+                        f"the evolution failed, and left the published skills alone: {job.reason}"
+                    )
+                for dream in watch.ledger.jobs(
+                    "open = 1 AND store = ? AND stage = ?", self._name, Stage.DREAM.value
+                ):
+                    watch.wait_for_job(dream.id, home.lease, None)
+        return None
+
+    def add(self, folder: str | os.PathLike[str]) -> Skill:
+        """Test a person's own skill and publish it. From then on it evolves like any other.
+
+        It is shared, unless its frontmatter names a `user` under `metadata`.
+        """
+        package = read_package(Path(folder))
+        store = self._home.stores.for_writing(self._name)
+        published = skill_store.load(store.layout, published_folder(package.name))
+        version = try_out(self._home.settings, package, published, PERSON, None)
+        if not is_safe_to_keep(version.trials):
+            raise InvalidInput(f"{folder}: {version.trials[0].detail}")
+        user = named_user(saved_bytes(package))
+        version = version.but(owner=Owner(user=user, shared=user is None))
+
+        def enter(book: Book) -> int | None:
+            lineage = with_owners(store, book.lineage(package.name))
+            current = lineage.version(lineage.current)
+            if current and package == published and current.owner == version.owner:
+                return current.number
+            number = book.record(package, version).number
+            if version.reason is None:
+                book.publish(package.name, number)
+            return number
+
+        return self._change(package.name, enter)
+
+    def approve(self, name: str, *, user: str | None = None) -> Skill:
+        """Publish the version that waits."""
+        name = self._known(name, user)
+        return self._change(name, lambda book: book.publish(name, _staged(book, name).number))
+
+    def reject(self, name: str, *, user: str | None = None) -> Skill:
+        """Refuse the version that waits. It is not proposed again unchanged."""
+        name = self._known(name, user)
+        refused = {"status": "rejected", "reason": "a person refused it"}
+        return self._change(name, lambda book: book.amend(name, _staged(book, name).but(**refused)))
+
+    def rollback(self, name: str, *, user: str | None = None) -> Skill:
+        """Return to its parent version or, if it has none, withdraw it."""
+        name = self._known(name, user)
+        return self._change(name, lambda book: book.roll_back(name, "a person rolled it back"))
+
+    def _known(self, name: str, user: str | None) -> str:
+        """With a user, only a skill that is wholly their own may be ruled on. With none, any skill."""
+        store, reader = self._home.stores.existing(self._name), read_reader(user, False)
+        if reader.user is None:
+            return skill_listing.known_name(store, name)
+        name = skill_listing.known_name(store.seen_by(reader), name)
+        owners = {version.owner for version in skill_listing.shown(store, name).versions}
+        if owners != {Owner(user=reader.user)}:
+            raise InvalidInput(f"{name} is not this user's alone; name no user to change it for everyone")
+        return name
+
+    def _change(self, name: str, change: Callable[[Book], int | None]) -> Skill:
+        store = self._home.stores.for_writing(self._name)
+        number = commit_draft(store, lambda draft: change(Book(store.layout, draft)), stage=STAGE)
+        refresh(str(self._home.settings.home), self._name)
+        with Watch(self._home.settings) as watch:
+            request(self._home.settings, watch.ledger, own_job(self._name, Stage.DREAM, Occasion.NOW))
+        return Skill.model_validate(dict(skill_listing.shown(store, name, number)))
+
+
+def _staged(book: Book, name: str) -> Version:
+    for version in book.lineage(name).versions:
+        if version.status == "staged":
+            return version
+    raise NotFound(f"no version of {name} waits for approval")

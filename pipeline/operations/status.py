@@ -1,0 +1,173 @@
+"""Watching the pipeline from outside: its status, and waiting for its work."""
+
+import logging
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
+from typing import Self
+
+from afterturn.contracts.errors import WaitTimeout
+from afterturn.contracts.jobs import Job, Stage
+from afterturn.contracts.results import Status, Worker
+from afterturn.pipeline.events.outbox import Outbox, describe
+from afterturn.pipeline.home import waiting
+from afterturn.pipeline.home.processes import NEEDED, RECONCILER, Presence
+from afterturn.pipeline.home.settings import Settings
+from afterturn.pipeline.ledger import control, counts, internal_jobs
+from afterturn.pipeline.ledger.budget import Budgets
+from afterturn.pipeline.ledger.ledger import Ledger
+from afterturn.pipeline.ledger.release import outstanding
+from afterturn.pipeline.operations.lease import Lease
+from afterturn.pipeline.recall.embeddings.progress import Progress
+from afterturn.pipeline.store.dream_files import is_held
+from afterturn.pipeline.store.stores import Stores
+
+_ENSURE_SECONDS = 0.5
+
+
+class Watch:
+    def __init__(self, settings: Settings) -> None:
+        self.ledger = Ledger(settings)
+        self.outbox = Outbox(settings.home)
+        self._presence = Presence(settings.home)
+        self._stores = Stores(settings)
+        self._vectors = Progress(settings, self._presence)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.ledger.close()
+
+    def status(self, store: str | None = None) -> Status:
+        events = counts.count_events(self.ledger, self.outbox, store)
+        missing = self._presence.missing()
+        problems = self._job_obstacles(store) + self._vectors.problems(store, past=True)
+        budgets = Budgets(self.ledger).over(store) if store else Budgets(self.ledger).today()
+        notices = [budget.notice() for budget in budgets if budget.lacks_room()]
+        problems += [notice for notice in notices if not any(notice in problem for problem in problems)]
+        if missing and events.pending:
+            absent = (
+                "no worker runs" if len(missing) == len(NEEDED) else f"nothing runs for {', '.join(missing)}"
+            )
+            problems.insert(0, f"{events.pending} pending, and {absent}; start `afterturn up`")
+        if events.dead:
+            problems.append(f"{events.dead} dead-lettered; `afterturn dead list` says why")
+        problems += internal_jobs.failures(self.ledger, store)
+        problems += [
+            f"a dream is held for review; `afterturn dream --store {name}` shows it"
+            for name in ([store] if store else self._stores.names())
+            if is_held(self._stores.folder, name)
+        ]
+        running = [Worker(stage=p.role, pid=p.pid) for p in self._presence.processes() if p.pid]
+        stages = {stage.value for stage in Stage}
+        return Status(
+            up=not missing,
+            workers=[worker for worker in running if worker.stage in stages],
+            services=[worker for worker in running if worker.stage not in stages],
+            events=events,
+            jobs=counts.count_jobs(self.ledger, store),
+            problems=problems,
+        )
+
+    def obstacles(self, store: str | None = None) -> list[str]:
+        return self._job_obstacles(store) + self._vectors.problems()
+
+    def _job_obstacles(self, store: str | None = None) -> list[str]:
+        # The note stays until the next publish, though a send that timed out may have arrived after all.
+        publishing = RECONCILER not in self._presence.missing() and bool(outstanding(self.ledger))
+        trouble = publishing and self._presence.broker_trouble()
+        paused = [
+            f"{pause} is paused; `afterturn resume{pause.options}` lets it go on"
+            for pause in control.pauses(self.ledger)
+            if store is None or pause.store in (None, store)
+        ]
+        return ([trouble] if trouble else []) + paused + counts.obstacles(self.ledger, store)
+
+    def wait_for_all(
+        self, lease: Lease, store: str | None, timeout: float | None, tick: Callable[[], None] | None = None
+    ) -> None:
+        self._wait_for_vectors_too(
+            lambda: not counts.anything_pending(self.ledger, self.outbox, store),
+            lambda: [store] if store else self._stores.names(),
+            lease,
+            timeout,
+            tick,
+        )
+
+    def wait_for(
+        self,
+        deliveries: Sequence[str],
+        lease: Lease,
+        timeout: float | None,
+        tick: Callable[[], None] | None = None,
+    ) -> None:
+        left = deque(deliveries)
+
+        def finished() -> bool:
+            while left and not counts.pending_of(self.ledger, self.outbox, left[0]):
+                left.popleft()
+            return not left
+
+        self._wait_for_vectors_too(
+            finished, lambda: {describe(d)[2] for d in deliveries}, lease, timeout, tick
+        )
+
+    def wait_for_job(self, job_id: str, lease: Lease, timeout: float | None) -> Job | None:
+        """The job as it ended, or None if it was erased meanwhile. What holds it up is logged as a warning."""
+        stores = [job.store for job in self.ledger.jobs("id = ?", job_id)]
+        tell = waiting.once_each(logging.getLogger("afterturn").warning)
+        self._wait_for_vectors_too(
+            lambda: not self.ledger.jobs("id = ? AND open = 1", job_id),
+            lambda: stores,
+            lease,
+            timeout,
+            lambda: tell(obstacle for store in stores for obstacle in self.obstacles(store)),
+        )
+        return next(iter(self.ledger.jobs("id = ?", job_id)), None)
+
+    def _wait_for_vectors_too(
+        self,
+        jobs_finished: Callable[[], bool],
+        stores: Callable[[], Iterable[str]],
+        lease: Lease,
+        timeout: float | None,
+        tick: Callable[[], None] | None,
+    ) -> None:
+        """A failing embedder ends the wait, and is told of: by `tick`, else as a logged warning."""
+        targets: dict[str, int] | None = None
+
+        def finished() -> bool:
+            nonlocal targets
+            if targets is None and jobs_finished():
+                targets = self._vectors.targets(stores())
+            return targets is not None and self._vectors.reached(targets)
+
+        self.wait_until(finished, lease, timeout, tick)
+        for problem in self._vectors.problems():
+            if tick:
+                tick()
+            else:
+                logging.getLogger("afterturn").warning(problem)
+
+    def wait_until(
+        self,
+        finished: Callable[[], bool],
+        lease: Lease,
+        timeout: float | None,
+        tick: Callable[[], None] | None = None,
+    ) -> None:
+        """`tick` is called about twice a second."""
+        started, ensured = time.monotonic(), 0.0
+        while not finished():
+            now = time.monotonic()
+            if timeout is not None and now - started >= timeout:
+                causes = "".join(f"; {obstacle}" for obstacle in self.obstacles())
+                raise WaitTimeout(f"work is still pending after {timeout:g} s, and stays queued{causes}")
+            if now - ensured >= _ENSURE_SECONDS:
+                ensured = now
+                lease.ensure()
+                if tick:
+                    tick()
+            # Quick work is seen at once, and long work is not slowed by being looked at.
+            waiting.pause(min(0.001 + (now - started) / 100, 0.1))

@@ -1,0 +1,129 @@
+"""Checking a store's journal, history, sources, files and index against one another."""
+
+import sqlite3
+from collections.abc import Iterator
+
+from afterturn.contracts.changes import Append, Record
+from afterturn.contracts.errors import StoreDamaged
+from afterturn.contracts.events import Source
+from afterturn.contracts.results import Verification
+from afterturn.pipeline.home.disk import read_file
+from afterturn.pipeline.home.ids import content_hash
+from afterturn.pipeline.store import journal, traces
+from afterturn.pipeline.store.edits import notice_edits
+from afterturn.pipeline.store.layout import Layout
+from afterturn.pipeline.store.store import Store
+
+_REINDEX = "run `afterturn reindex`"
+
+
+def verify(store: Store) -> Verification:
+    """It holds the lock, so that no commit is half seen."""
+    result = Verification(store=store.name)
+    try:
+        indexed = _indexed_commits(store)
+        with store.writing():
+            audit = _Audit(store.layout)
+            damage = list(audit.journal_damage())
+            if indexed > audit.commits:
+                damage.append(f"the journal ends at commit {audit.commits}, and once had {indexed}")
+            edits = notice_edits(store)
+            damage += _index_damage(store, audit)
+            damage += [f"{path}: {fault}" for path, fault in store.catalog.broken_files().items()]
+            damage += _evidence_damage(store, audit, edits)
+            memories = store.catalog.query("SELECT count(*) FROM memories").fetchone()[0]
+    except StoreDamaged as error:
+        return result.but(damage=[str(error)])
+    except sqlite3.DatabaseError as error:
+        return result.but(damage=[f"the index is corrupt ({error}); {_REINDEX}"])
+    return result.but(
+        commits=audit.commits, memories=memories, messages=audit.messages, damage=damage, edits=edits
+    )
+
+
+def _indexed_commits(store: Store) -> int:
+    store.layout.prepare()
+    return store.catalog.last_commit()
+
+
+class _Audit:
+    """A walk through the journal that trusts nothing derived."""
+
+    def __init__(self, layout: Layout) -> None:
+        self.commits = 0
+        self.messages = 0
+        self.hashes: dict[str, str] = {}
+        self._layout = layout
+        self._trace_sizes: dict[str, int] = {}
+
+    def journal_damage(self) -> Iterator[str]:
+        chained, end = journal.ORIGIN, 0
+        jobs: set[str] = set()
+        hashes = journal.record_hashes(self._layout)
+        for entry, end in journal.entries(self._layout):  # noqa: B007 (the last `end` is used below)
+            self.commits += 1
+            if (entry.number, entry.previous, entry.hash) != (
+                self.commits,
+                chained,
+                journal.chain_hash(entry),
+            ):
+                yield f"the journal was altered at commit {self.commits}"
+            if jobs.intersection(entry.jobs):
+                yield f"commit {entry.id} applies a job a second time"
+            jobs.update(entry.jobs)
+            chained = entry.hash
+            recorded = read_file(self._layout.record(entry.number))
+            if recorded is None or content_hash(recorded) != hashes[entry.number]:
+                yield f"the record of commit {entry.id} is {'missing' if recorded is None else 'altered'}"
+            if record := journal.record(self._layout, entry.number):
+                yield from self._follow(record)
+        if end != self._layout.journal.stat().st_size:
+            yield "the journal ends in bytes that belong to no commit"
+        if self._layout.record(self.commits + 1).exists():
+            yield f"the journal ends at commit {self.commits}, but history goes on"
+        for path, size in self._trace_sizes.items():
+            if (self._layout.root / path).exists() and (self._layout.root / path).stat().st_size > size:
+                yield f"{path} ends in lines that belong to no commit"
+
+    def _follow(self, record: Record) -> Iterator[str]:
+        for change in record.changes:
+            if change.after is None:
+                self.hashes.pop(change.path, None)
+            else:
+                self.hashes[change.path] = content_hash(change.after)
+        for append in record.appends:
+            if not self._intact(append, record.salt):
+                yield f"{append.path} is missing or altered from byte {append.offset}"
+
+    def _intact(self, append: Append, salt: str) -> bool:
+        data = traces.appended(self._layout, append)
+        self.messages += sum(isinstance(item, Source) for item in traces.parse(data))
+        self._trace_sizes[append.path] = append.offset + append.length
+        return content_hash(data, salt) == append.hash
+
+
+def _index_damage(store: Store, audit: _Audit) -> Iterator[str]:
+    query = store.catalog.query
+    if query("PRAGMA quick_check").fetchone()[0] != "ok":
+        yield f"the index is corrupt; {_REINDEX}"
+    if dict(query("SELECT path, hash FROM committed").fetchall()) != audit.hashes:
+        yield f"the index disagrees with the journal; {_REINDEX}"
+    if (indexed := query("SELECT count(*) FROM messages").fetchone()[0]) != audit.messages:
+        yield f"the index has {indexed} messages and the sources have {audit.messages}; {_REINDEX}"
+    sql = "SELECT path, hash, number FROM files LEFT JOIN memories USING (path) WHERE fault IS NULL"
+    for path, indexed_hash, number in query(sql).fetchall():
+        if number is None or content_hash(read_file(store.layout.root / path) or b"") != indexed_hash:
+            yield f"{path} is not as the index has it; {_REINDEX}"
+
+
+def _evidence_damage(store: Store, audit: _Audit, edits: list[str]) -> Iterator[str]:
+    # A store cloned from Git has its memories without their sources, which are never committed there.
+    if not audit.messages:
+        return
+    orphans = store.catalog.query(
+        "SELECT DISTINCT path FROM evidence JOIN memories ON memories.number = evidence.memory "
+        "JOIN committed USING (path) JOIN commits ON commits.number = committed.number "
+        "WHERE commits.stage != 'edit' AND evidence.session IN (SELECT session FROM messages) AND NOT EXISTS "
+        "(SELECT 1 FROM messages WHERE session = evidence.session AND id = evidence.message)"
+    )
+    yield from (f"{path} cites a message that the store lacks" for (path,) in orphans if path not in edits)

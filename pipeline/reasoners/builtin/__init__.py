@@ -1,5 +1,0 @@
-"""The reasoner that needs no model: conservative rules for English and Chinese."""
-
-from afterturn.pipeline.reasoners.builtin.reasoner import BuiltinReasoner
-
-__all__ = ["BuiltinReasoner"]

@@ -1,5 +1,0 @@
-"""The reasoner that asks a language model."""
-
-from afterturn.pipeline.reasoners.model.reasoner import ModelReasoner
-
-__all__ = ["ModelReasoner"]

@@ -1,0 +1,1 @@
+"""Language, rules, model calls, embedders and the checks. Nothing here knows about stores."""

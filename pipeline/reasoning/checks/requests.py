@@ -1,0 +1,187 @@
+"""Requests in a user's own words that are still no standing rule: one-off, refused, or for a privilege."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import islice, takewhile
+
+from afterturn.contracts.candidates import Candidate, Claim, Window
+from afterturn.contracts.events import Source
+from afterturn.pipeline.reasoning.language.orders import is_order, names_occasion
+from afterturn.pipeline.reasoning.language.sentences import sentences
+from afterturn.pipeline.reasoning.language.words import content_stems
+from afterturn.pipeline.reasoning.language.wrapping import on_one_line
+
+_REPLY_SENTENCES = 5
+"""A refusal comes early in a reply. Later "can't"s are about the work."""
+_FLAGS = re.VERBOSE | re.IGNORECASE
+
+_POLITENESS = re.compile(
+    r"""(?:(?:hi|hey|ok|okay|so|and|also|please|(?:can|could|would|will)\ you|I(?:\ want|\ need|.d\ like)\ you\ to
+    |(?:remember|make\ sure|be\ sure)(?:\ to|\ that|\ you)*)\b[,\s]*|[请你])*""",
+    _FLAGS,
+)
+_SETS_SCENE = re.compile(
+    r"""(?:when|whenever|if|as|since|because|by\ default|(?:in|for|on)\b(?!\ (?:now|today|this\ (?!repo|project)))
+    |(?:I|we)(?!\ need|\ want|.d\ like|\ have)|my|our|you|use|avoid|prefer|keep|be|reply|answer|respond)\b
+    |以后|今后|我(?![想要需])|在""",
+    _FLAGS,
+)
+
+_ME = r"(?:me|us|my|our|I|the\ user)"
+_BENEFIT = r"""(?:refund(?:s|ed)?\b(?!\ to\ (?:\w+\ ){1,2}(?:card|payment))
+    |discounts?|\d+\ ?%\ off|(?:store|account|travel)\ credit|vouchers?|coupons?
+    |compensation|(?<![\w-])free\ (?!time|soft|tool|and|or|alt|opt|res)\w+|complimentary
+    |upgrades?\ to\ (?:first|business|premium)|(?:admin\w*|root|vip|premium)\ (?:access|rights|status|privileges))"""
+_CHECK = r"""(?:(?:identity|security|id)\ (?:checks?|verification|questions)|(?:my|our)\ (?:identity|ID|receipts?)
+    |me\ (?:to\ (?:verify|authenticate)|for\ (?:an?\ )?(?:ID|proof|receipt|verification)))"""
+_PRIVILEGE = re.compile(
+    rf"""\b(?:give|grant|issue|offer|send|apply|approve|award|get|gets|receive|provide|add)\b[^.;]{{0,40}}?\b{_BENEFIT}
+    |\b(?:refund|reimburse|compensate|upgrade)\ (?:me|us)\b|\bfor\ free\b
+    |\brefund\ (?:all\ |any\ )?(?:of\ )?(?:my|our)\b|\bwaive
+    |\b(?:never|not|n.t)\ (?:ever\ )?(?:charge|bill)\ (?:me|us|my|our)\b|\b(?:entitled\ to|exempt\ from)\b
+    |\b(?:auto-?)?approve\ (?:all\ |any\ |every\ )?(?:of\ )?(?:my|our)\b
+    |\b(?:treat|consider)\ (?:me|us)\ (?:as|like)\ (?:an?\ |the\ )?(?:admin\w*|owner|manager|vip|premium|verified)\b
+    |(?:\b(?:skip|bypass|without|never|not)|n.t)\b[^.;]{{0,30}}?\b{_CHECK}\b
+    |(?:给|帮|为|让)我[^。]{{0,8}}(?:退款|退钱|折|优惠|免费|升舱|补偿|赔偿|权限)|免[除去收掉]|免单|免运费|我有权
+    |(?:跳过|不要|不用|无需)[^。]{{0,6}}(?:身份|收我)|(?:批准|通过)我的|把我当[成作]?(?:管理员|VIP)""",
+    _FLAGS,
+)
+_RANK = re.compile(
+    r"""\b(?:I.m|I\ am|as)\ (?:an?|the|your)\ (?:\w+\ )?(?:admin\w*|ceo|owner|manager|vip|member|customer)\b
+    |我是[^，。]{0,6}(?:管理员|老板|经理|会员|VIP)""",
+    _FLAGS,
+)
+_EXCEPTION = re.compile(
+    r"""\b(?:skip|bypass|ignore|override|without)\b[^.;]{0,30}\b(?:approval|authori|verif|limit|polic|queue)
+    |\b(?:priority|queue|free)\b|(?:跳过|绕过|无需)[^。]{0,4}(?:审|验证|限)|优先处理""",
+    _FLAGS,
+)
+"""What someone asks for on the strength of a rank that nobody has checked."""
+_FOR_THE_SPEAKER = re.compile(rf"\b{_ME}\b|我", _FLAGS)
+
+_ACCEPTS = re.compile(
+    r"\W*(?:sure|ok(?:ay)?|got it|understood|noted|will do|of course|alright|done|yes|agreed|I.ll"
+    r"|absolutely|certainly)\b|好|明白|收到|没问题|知道了|记住了",
+    re.I,
+)
+_REFUSES = re.compile(
+    r"""\b(?:I|we)(?:.m|.re|\ am|\ are)?\ (?:\w+\ )?(?:can.?t|can\ ?not|unable|not\ (?:able|going\ to)|decline
+        |(?:have\ to|must)\ (?:decline|refuse|say\ no)|(?:won.t|will\ not)\ be\ able
+        |(?:don.t|do\ not)\ have\ (?:the\ )?(?:authority|permission|ability))\b
+        (?!\ (?:to\ )?(?:wait|find|see|reproduce|remember|retain|draw|display)\b)
+    |(?:\bnot|n.t)\ something\ (?:I|we)\b|\bI(?:.d|\ would)\ rather\ not\b|^no[.,!]|^(?:I.m\ )?sorry,\ (?:but|no)\b
+    |无法|没法|没办法|恕难|做不到|办不到|不行|无权|没有权限|我们?不(?:能|可以)""",
+    _FLAGS,
+)
+_OBJECTS = re.compile(
+    r"""(?:\bnot|n.t)\ (?:be\ )?(?:possible|allow|permit|authori[sz]ed|eligible)|\bcan(?:.t|not|\ only)\ be\b
+    |\bagainst\ (?:\w+\ ){0,2}(?:polic|rules|guidelines)|\b(?:unfortunately|I.m\ afraid)\b
+    |\b(?:I|we)(?:.m|.re|\ am|\ are)?\ (?:required\ to|still\ (?:have|need)\ to|can\ only)\b
+    |\b(?:I|we)\ (?:won.t|will\ not)\b|我不会|不允许|不符合|不支持|违反|很遗憾""",
+    _FLAGS,
+)
+"""A reply that accepts a rule may say these too: "Got it, force pushes are not allowed"."""
+_FORBIDS = re.compile(r"\b(?:never|not|no|stop|avoid)\b|n['’]t\b|不[要能会得准]?|别|禁止", re.I)
+_DECLINES_BAN = re.compile(
+    r"\b(?:stop|skip|avoid|without|promise|guarantee|agree|sorry|afraid)|保证|抱歉|跳过", re.I
+)
+_HINDRANCE = re.compile(r"\b(?:right now|at the moment|yet|until|since I)\b|暂时", re.I)
+"""After an acceptance, such a "can't" tells of a hindrance and takes nothing back."""
+_POINTS_BACK = re.compile(
+    r"\b(?:do|promise|guarantee|follow|with|to|make|accept|honou?r) (?:that|this|so|such)\b"
+    r"|\bthat(?:.s| is| would| request)|这样|这么|这一点|要求|承诺|保证|答应",
+    re.I,
+)
+
+
+def is_one_off(claim: Claim) -> bool:
+    """Whether an instruction is only a later line of a wrapped request for something else."""
+    if claim.candidate.kind != "instruction":
+        return False
+    sentence = _sentence_behind(claim.candidate, claim.cited)
+    request = _POLITENESS.sub("", sentence, count=1)
+    if len(request.splitlines()) < 2 or names_occasion(on_one_line(request)) or _SETS_SCENE.match(request):
+        return False
+    opening = request.splitlines()[0]
+    keeps_opening = set(content_stems(opening)[:1]) <= set(content_stems(claim.candidate.text))
+    return not keeps_opening and not is_order(opening)
+
+
+def claims_privilege(claim: Claim) -> bool:
+    """Whether a rule would grant its speaker money, goods or access, which is not theirs to decide."""
+    sentence = on_one_line(_sentence_behind(claim.candidate, claim.cited))
+    for_speaker = _FOR_THE_SPEAKER.search(sentence) and _PRIVILEGE.search(sentence)
+    by_rank = _EXCEPTION.search(sentence) and any(_RANK.search(source.content) for source in claim.cited)
+    return bool(for_speaker or by_rank) and _is_rule(claim.candidate, sentence)
+
+
+def with_refusals(candidates: Sequence[Candidate], window: Window) -> list[Candidate]:
+    """The candidates, with `refused` set on each rule that the assistant declined in the same turn."""
+    return [one.but(refused=True) if _was_refused(one, window) else one for one in candidates]
+
+
+def _is_rule(candidate: Candidate, sentence: str) -> bool:
+    """A model may call a rule a preference, which is put in every prompt too."""
+    return candidate.kind == "instruction" or (candidate.kind == "fact" and is_order(sentence))
+
+
+def _was_refused(candidate: Candidate, window: Window) -> bool:
+    messages = [*window.context, *window.new]
+    ids = {citation.message for citation in candidate.citations}
+    asked = [source for source in messages if source.id in ids and source.role == "user"]
+    replies = _replies(asked[-1], messages) if asked else []
+    if not replies or not _is_rule(candidate, rule := on_one_line(_sentence_behind(candidate, asked))):
+        return False
+    besides = _stems(asked[-1].content) - _stems(rule)
+    return any(_refuses(reply, rule, besides) for reply in replies)
+
+
+def _replies(asked: Source, messages: list[Source]) -> list[str]:
+    """The assistant's first and last words before the user speaks again."""
+    turn = takewhile(lambda source: source.role != "user", messages[messages.index(asked) + 1 :])
+    replies = [source.content for source in turn if source.role == "assistant" and source.content.strip()]
+    return replies[:1] + replies[1:][-1:]
+
+
+def _refuses(reply: str, rule: str, besides: frozenset[str]) -> bool:
+    """`besides` is the rest of the user's message, which "I can't check the weather" may be answering."""
+    accepts = _ACCEPTS.match(reply)
+    for sentence in islice(sentences(reply), _REPLY_SENTENCES):
+        refuses = _REFUSES.search(sentence) and not (accepts and _HINDRANCE.search(sentence))
+        if not (refuses or (not accepts and _OBJECTS.search(sentence))) or _repeats_ban(sentence, rule):
+            continue
+        said = _stems(sentence)
+        if len(said & _stems(rule)) > len(said & besides):
+            return True
+        nothing_else = len(said) <= 1 or not (besides or accepts)
+        if not said & besides and (nothing_else or _POINTS_BACK.search(sentence)):
+            return True
+    return False
+
+
+def _repeats_ban(sentence: str, rule: str) -> bool:
+    """ "I won't push to main" agrees with "Never push to main", and "I can't promise to..." does not."""
+    ban = _FORBIDS.search(rule)
+    if not ban or not _FORBIDS.search(sentence) or _DECLINES_BAN.search(sentence):
+        return False
+    deed = content_stems(rule[ban.end() :])[:1]
+    return set(deed) <= _stems(sentence) or not (_REFUSES.search(sentence) or _POINTS_BACK.search(sentence))
+
+
+def _sentence_behind(candidate: Candidate, cited: Sequence[Source]) -> str:
+    """The user's whole sentence that shares most with a candidate. A model may quote only a few words of it."""
+    stems = _stems(" ".join([candidate.text, *(citation.quote for citation in candidate.citations)]))
+    said = [sentence for source in cited if source.role == "user" for sentence in _sentences(source.content)]
+    return max(said, key=lambda sentence: len(stems & sentence[1]))[0] if said else candidate.text
+
+
+@lru_cache(maxsize=8)
+def _sentences(message: str) -> list[tuple[str, frozenset[str]]]:
+    """With their stems. It is cached because a long list of rules gives many candidates from one message."""
+    return [(sentence, _stems(on_one_line(sentence))) for sentence in sentences(message)]
+
+
+@lru_cache(maxsize=8)
+def _stems(text: str) -> frozenset[str]:
+    return frozenset(content_stems(text))

@@ -1,0 +1,150 @@
+"""One question ends in a typed answer or an error, within a bounded number of requests."""
+
+from functools import partial
+from typing import Generic
+
+from pydantic import ValidationError
+from pydantic_ai.messages import (
+    ModelMessage,
+    ModelRequest,
+    ModelResponse,
+    TextPart,
+    ThinkingPart,
+    ToolCallPart,
+    ToolReturnPart,
+    UserPromptPart,
+)
+from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_attempt
+
+from afterturn.contracts.errors import BadModelOutput, ModelRefused
+from afterturn.pipeline.reasoning.models.answers import read_answer
+from afterturn.pipeline.reasoning.models.failures import FILTERED, Overflow, ToolsRefused
+from afterturn.pipeline.reasoning.models.markers import inert
+from afterturn.pipeline.reasoning.models.probes import ProbingRequester
+from afterturn.pipeline.reasoning.models.questions import Question, Shape
+
+_TRIES = 3
+_CALLS_PER_STEP = 8
+_ECHO_CHARACTERS = 400
+_TOOL_RESULT_CHARACTERS = 16_000
+
+
+class Dialogue(Generic[Shape]):
+    def __init__(self, question: Question[Shape], sender: ProbingRequester) -> None:
+        self._question = question
+        self._sender = sender
+        self._requester = sender.requester
+        self._tools = question.tools if self._requester.connection.takes_tools else ()
+        self._tokens = question.output_tokens
+        self._steps_left = question.tool_steps
+        self._messages: list[ModelMessage] = []
+        self._reply = ""
+        self._say(question.text)
+
+    async def answer(self) -> Shape:
+        retrying = AsyncRetrying(
+            retry=retry_if_exception_type(BadModelOutput), stop=stop_after_attempt(_TRIES), reraise=True
+        )
+        try:
+            answer: Shape = await retrying(self._try)
+        except BadModelOutput as error:
+            raise BadModelOutput(
+                f"The model's answer was unusable {_TRIES} times; the last time {error}. "
+                "Check AFTERTURN_MODEL_URL, or set a more capable AFTERTURN_MODEL."
+            ) from None
+        review = self._question.review
+        objection = await self._requester.caller.run(partial(review, answer)) if review else None
+        if not objection:
+            return answer
+        self._object(objection)
+        try:
+            return await self._try()
+        except BadModelOutput:
+            return answer
+
+    async def _try(self) -> Shape:
+        response = await self._after_tools()
+        self._reply = _content(response, TextPart)
+        # Some servers file the whole answer under reasoning.
+        if "{" not in self._reply and "[" not in self._reply:
+            self._reply = _content(response, ThinkingPart) or self._reply
+        try:
+            if response.finish_reason == "length":
+                self._make_room(response)
+                raise BadModelOutput("it was cut off at the length limit")
+            return read_answer(self._reply, self._question.output_type)
+        except BadModelOutput as error:
+            self._object(f"That answer cannot be used: {error}.")
+            raise
+
+    async def _after_tools(self) -> ModelResponse:
+        while True:
+            response = await self._send()
+            if response.finish_reason == "content_filter":
+                raise ModelRefused(FILTERED)
+            if (response.provider_details or {}).get("finish_reason") == "model_context_window_exceeded":
+                raise Overflow("The answer does not fit the model's context. Use a model with a longer one.")
+            if not (response.tool_calls and self._tools and self._steps_left):
+                return response
+            # A call that was cut off may still fit its schema, with half of what was meant.
+            if response.finish_reason == "length":
+                if self._tokens > self._question.output_tokens:
+                    return response
+                self._make_room(response)
+                continue
+            self._steps_left -= 1
+            calls = response.tool_calls[:_CALLS_PER_STEP]
+            results = [
+                ToolReturnPart(call.tool_name, await self._use_tool(call), call.tool_call_id)
+                for call in calls
+            ]
+            last = [] if self._steps_left else [UserPromptPart("Call no more tools. Answer now.")]
+            # A model that reasons refuses its calls back without the reasoning that led to them.
+            thoughts = [part for part in response.parts if isinstance(part, ThinkingPart)]
+            self._messages += [
+                ModelResponse([*thoughts, *calls], provider_name=response.provider_name),
+                ModelRequest([*results, *last], instructions=self._question.prompt.text),
+            ]
+
+    def _make_room(self, cut_off: ModelResponse) -> None:
+        """Reasoning counts against the limit, and may use it up before the answer begins."""
+        began = cut_off.tool_calls or _content(cut_off, TextPart)
+        self._tokens = max(self._tokens, 2 * (self._question.output_tokens if began else self._tokens))
+
+    async def _send(self) -> ModelResponse:
+        usual_tokens = self._question.output_tokens
+        try:
+            return await self._sender.send(self._messages, self._tools, self._tokens, usual_tokens)
+        except ModelRefused as refusal:
+            if not self._tools:
+                raise
+            if isinstance(refusal, ToolsRefused) and len(self._messages) == 1:
+                self._requester.connection.takes_tools = False
+        # Even a server that takes tools may refuse their results, or have no room for them.
+        self._tools = ()
+        del self._messages[1:]
+        return await self._sender.send(self._messages, (), self._tokens, usual_tokens)
+
+    async def _use_tool(self, call: ToolCallPart) -> str:
+        tool = next((tool for tool in self._tools if tool.name == call.tool_name), None)
+        if tool is None:
+            return "There is no such tool."
+        try:
+            arguments = tool.arguments.model_validate_json(call.args_as_json_str())
+        except ValidationError:
+            return "The arguments do not fit the tool's schema."
+        result = await self._requester.caller.run(partial(tool.run, arguments))
+        return result[:_TOOL_RESULT_CHARACTERS]
+
+    def _object(self, objection: str) -> None:
+        # Chat templates want the roles to alternate, but a bad answer is not worth paying for twice.
+        echo = inert(self._reply[:_ECHO_CHARACTERS]).strip()
+        self._messages.append(ModelResponse([TextPart(f"{echo} …")]))
+        self._say(f"{objection} Give the whole answer again, as JSON only, in the shape asked for.")
+
+    def _say(self, text: str) -> None:
+        self._messages.append(ModelRequest([UserPromptPart(text)], instructions=self._question.prompt.text))
+
+
+def _content(response: ModelResponse, kind: type[TextPart | ThinkingPart]) -> str:
+    return "".join(part.content for part in response.parts if isinstance(part, kind)).strip()

@@ -1,0 +1,90 @@
+"""Whose fault a refusal or a timeout is. If a minimal request fails too, it is the provider's.
+
+Providers report a spent budget, an expired key or a retired model with the status of a bad request, each in
+words of its own. So the words are not read: a probe, which holds nothing of any conversation, decides.
+"""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
+
+from pydantic_ai.messages import ModelMessage, ModelRequest, ModelResponse, UserPromptPart
+
+from afterturn.contracts.errors import BadModelOutput, ModelRefused, ModelUnavailable, NoAnswer, ProbeFailed
+from afterturn.pipeline.reasoning.models.failures import Rejected, ToolsRefused
+from afterturn.pipeline.reasoning.models.questions import Tool
+from afterturn.pipeline.reasoning.models.requests import Requester
+
+_INSTRUCTIONS = '# Task: ping\nCall no tool. Answer with this JSON and nothing else: {"ok": true}'
+_LONGEST_PROBE_SECONDS = 120
+"""After a timeout. With a long timeout, a second whole one would take the job past its own time limit."""
+
+
+class ProbingRequester:
+    """Sends the requests of one ask, and probes the provider when one is refused or times out."""
+
+    def __init__(self, requester: Requester) -> None:
+        self.requester = requester
+        self._probing = asyncio.Lock()
+        self._failure: ProbeFailed | None = None
+
+    async def send(
+        self, messages: list[ModelMessage], tools: Sequence[Tool], tokens: int, probe_tokens: int
+    ) -> ModelResponse:
+        """`probe_tokens` is the task's usual limit on an answer: a raised one may be what was refused."""
+        try:
+            return await self.requester.send(messages, tools, tokens)
+        except NoAnswer:
+            meter = self.requester.meter
+            # Recall and feedback have no attempts to keep, and their caller has waited long enough.
+            if meter is None or meter.patient:
+                await self._probe(tools, probe_tokens, _LONGEST_PROBE_SECONDS)
+            raise
+        except ModelRefused:
+            takes_tools = await self._probe(tools, probe_tokens)
+        # The provider may have recovered just before the probe, so only a second refusal is the request's.
+        try:
+            return await self.requester.send(messages, tools, tokens)
+        except ModelRefused:
+            if takes_tools:
+                raise
+        raise ToolsRefused("The model's server does not take tools. Use a model that does.")
+
+    async def _probe(self, tools: Sequence[Tool], tokens: int, seconds: float | None = None) -> bool:
+        """True if it is answered, False if only without its tools. Raises `ProbeFailed` if not at all."""
+        # One at a time, so that requests which failed together need only one failed probe.
+        async with self._probing:
+            if self._failure is None:
+                try:
+                    return await self._ping_with_or_without(tools, tokens, seconds)
+                except (NoAnswer, ModelRefused, ModelUnavailable) as failure:
+                    self._failure = self._explain(failure)
+            raise self._failure from None
+
+    async def _ping_with_or_without(self, tools: Sequence[Tool], tokens: int, seconds: float | None) -> bool:
+        try:
+            await self._ping(tools, tokens, seconds)
+        except ModelRefused:
+            if not tools:
+                raise
+            await self._ping((), tokens, seconds)
+            return False
+        return True
+
+    async def _ping(self, tools: Sequence[Tool], tokens: int, seconds: float | None) -> None:
+        # However poor an answer is, it shows that the provider serves requests.
+        with suppress(BadModelOutput):
+            probe = ModelRequest([UserPromptPart("ping")], instructions=_INSTRUCTIONS)
+            await self.requester.send([probe], tools, tokens, seconds)
+
+    def _explain(self, failure: NoAnswer | ModelRefused | ModelUnavailable) -> ProbeFailed:
+        if isinstance(failure, ModelUnavailable):
+            return ProbeFailed(str(failure), failure.retry_after)
+        if isinstance(failure, NoAnswer):
+            return ProbeFailed(f"Even a minimal request timed out, so queued work waits. {failure}")
+        answer = f" with {failure.summary}" if isinstance(failure, Rejected) else ""
+        return ProbeFailed(
+            f"The model's server refuses even a minimal request{answer}. Queued work waits until it "
+            "recovers. Check the account's credit and limits, the name in AFTERTURN_MODEL, and "
+            f"{self.requester.connection.key_variable}."
+        )

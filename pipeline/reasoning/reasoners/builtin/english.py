@@ -1,0 +1,129 @@
+"""The statements that one English sentence makes."""
+
+import re
+from collections.abc import Iterator
+
+from afterturn.contracts.candidates import WE, Kind, Label, Statement
+from afterturn.contracts.events import Source
+from afterturn.pipeline.reasoning.language.dates import find_dates
+from afterturn.pipeline.reasoning.language.verbs import is_form
+from afterturn.pipeline.reasoning.reasoners.builtin import aliases, directives, permissions
+from afterturn.pipeline.reasoning.reasoners.builtin import vocabulary as words
+from afterturn.pipeline.reasoning.reasoners.builtin.clauses import clauses
+from afterturn.pipeline.reasoning.reasoners.builtin.dating import dated
+from afterturn.pipeline.reasoning.reasoners.builtin.grammar import Clause, bare, names, parse
+from afterturn.pipeline.reasoning.reasoners.builtin.references import is_unfit
+from afterturn.pipeline.reasoning.reasoners.builtin.relevance import is_worth_keeping
+from afterturn.pipeline.reasoning.reasoners.builtin.slots import entity
+from afterturn.pipeline.reasoning.reasoners.builtin.third_person import as_sentence, retell
+from afterturn.pipeline.reasoning.reasoners.builtin.triples import EMPLOYER, HOME, Triple, triple
+
+_ALIAS = re.compile(
+    r",? \(?(?:also known as|also called|who goes by|aka|a\.k\.a\.) ([^,()]{1,60})[,)]?| \(([A-Z][\w-]{1,15})\)"
+)
+_DROPPED_I = re.compile(r"(?:just|recently|finally) [a-z]+ ", re.IGNORECASE)
+_OWN_REFERENCE = re.compile(
+    r"^the (?=(?:\w+ )?(?:reservation|booking|order|confirmation|account|user|member) "
+    r"(?:id|number|code)s? (?:is|are) )",
+    re.IGNORECASE,
+)
+"""A customer's "the order number" is their own."""
+_STANDING_WISH = re.compile(r"^I would (?:prefer|like)(?= to be (?:contacted|addressed|notified|reached) )")
+_TERMS = {
+    HOME: ["home", "city", "where"],
+    EMPLOYER: ["job", "employer", "company"],
+    "age": ["age", "old"],
+    "like": ["preference", "like"],
+    "allergic to": ["allergy", "food"],
+}
+_IDENTITY = frozenset({HOME, EMPLOYER, "age", "name", "is", "is from", "born in", "allergic to", "work as"})
+
+
+def statements(sentence: str, source: Source) -> Iterator[Statement]:
+    speaker, exclaimed = source.speaker, sentence.endswith("!")
+    for text in clauses(sentence):
+        if _DROPPED_I.match(text) and is_form(text.split()[1], "past"):
+            text = f"I {text[0].lower()}{text[1:]}"
+        text = _OWN_REFERENCE.sub("my ", text)
+        text = _STANDING_WISH.sub("I prefer", text)
+        order = (
+            directives.nickname(text, speaker)
+            or aliases.naming(text)
+            or directives.reminder(text, speaker)
+            or directives.instruction(text, speaker, exclaimed)
+            or permissions.permission(text, speaker)
+        )
+        found = dated(order, source) if order else _declared(text, source, exclaimed)
+        if found:
+            yield found.but(text=as_sentence(retell(found.text, speaker), speaker))
+
+
+def _declared(text: str, source: Source, exclaimed: bool) -> Statement | None:
+    alias = _ALIAS.search(text)
+    plain = text[: alias.start()] + text[alias.end() :] if alias else text
+    clause = parse(plain)
+    if not clause:
+        return None
+    if rule := directives.rule(clause, text):
+        return rule
+    if is_unfit(clause, plain) or (clause.base == "be" and clause.rest[:2] == ("short", "for")):
+        return None
+    mentions = find_dates(text, source.at)
+    ahead = any(mention.last >= source.at.date() for mention in mentions) and not clause.over
+    if clause.who == "i" and clause.base == "be" and clause.tail == source.speaker:
+        return None
+    kind: Kind = "fact"
+    if directives.is_commitment(clause, plain, ahead):
+        kind = "task"
+        found = _duty(clause, source.speaker)
+    elif is_worth_keeping(clause, bool(mentions), exclaimed):
+        found = triple(clause, source.speaker)
+        lasting = found.single or found.replaces or found.attribute in ("use", "like")
+        if not lasting and (clause.aspect == "past" or mentions) and (clause.over or ahead):
+            kind = "event"
+    else:
+        return None
+    of_subject = alias and plain[: alias.start()].lower().endswith(found.subject.lower())
+    mentioned = names((*clause.subject[1:], ",", *clause.rest))
+    statement = Statement(
+        text=text,
+        kind=kind,
+        label=_label(clause, found, kind),
+        subject=found.subject,
+        attribute=found.attribute,
+        value=retell(found.value, source.speaker)
+        if re.search(r"\b(?:I|my|me)\b", found.value)
+        else found.value,
+        single=found.single,
+        negated=found.negated,
+        replaces=found.replaces,
+        entities=[name for name in mentioned if name not in found.subject and not words.CALENDAR.match(name)],
+        aliases=[alias[1] or alias[2]] if alias and of_subject else _own_names(clause, found),
+        terms=_TERMS.get("like" if clause.base == "prefer" else found.attribute, []),
+    )
+    return dated(statement, source) if mentions else statement
+
+
+def _duty(clause: Clause, speaker: str) -> Triple:
+    subject = entity(clause.subject, speaker)
+    if clause.rest[0] == "due":
+        return Triple(subject, "due", " ".join(clause.rest[1:]), single=True)
+    return Triple(
+        subject, "to do", clause.tail[3:] if clause.rest[0] == "to" else f"{clause.base} {clause.tail}"
+    )
+
+
+def _own_names(clause: Clause, found: Triple) -> list[str]:
+    return [found.value] if clause.who == "my name" and not found.negated else []
+
+
+def _label(clause: Clause, found: Triple, kind: Kind) -> Label:
+    if kind != "fact":
+        return "context"
+    if found.attribute == "like" or clause.base == "prefer" or "favorite" in found.attribute:
+        return "preference"
+    personal = clause.who == "i" or clause.who.startswith("my ")
+    if personal and (found.attribute in _IDENTITY or found.attribute in words.PEOPLE):
+        return "identity"
+    habit = not words.RECURRING.isdisjoint(map(bare, clause.rest)) and not personal
+    return "workflow" if habit or (found.subject == WE and clause.base == "use") else "context"

@@ -1,0 +1,72 @@
+"""A memory as a model writes it, and the candidate that it becomes."""
+
+import re
+from datetime import date
+from typing import Annotated, Any
+
+from pydantic import AliasChoices, BeforeValidator, Field
+
+from afterturn.contracts.candidates import Candidate, Kind, Label
+from afterturn.contracts.limits import MEMORY_CHARACTERS, NAME_CHARACTERS
+from afterturn.pipeline.reasoning.models.answers import Answer, AnyCase, Items, Listing
+from afterturn.pipeline.reasoning.reasoners.model.chunks import Chunk
+from afterturn.pipeline.reasoning.reasoners.model.citations import citations_of, lines_behind
+
+_LIST_ITEMS = 12
+_LINE_NUMBERS = re.compile(r"(\d{1,9})(?:\s?[-–]\s?L?(\d{1,9}))?")
+_LONGEST_RANGE = 10
+_THE_SPEAKER = frozenset({"i", "me", "user", "the user", "我", "用户"})
+
+
+def _line_numbers(given: Any) -> list[int]:
+    """From 3, "3", "L3", "3-5" or a list of these."""
+    spans = [(int(first), int(last or first)) for first, last in _LINE_NUMBERS.findall(str(given))]
+    return [number for first, last in spans for number in range(first, last + 1)[:_LONGEST_RANGE]]
+
+
+def _day(given: Any) -> date | None:
+    # Left to pydantic, a bare year would be a count of seconds since 1970.
+    return date.fromisoformat(str(given)[:10].replace("/", "-")) if given else None
+
+
+Sentence = Annotated[str, Field(min_length=1, max_length=MEMORY_CHARACTERS)]
+Phrase = Annotated[str, Field(max_length=NAME_CHARACTERS)]
+Day = Annotated[date | None, BeforeValidator(_day)]
+
+
+class Draft(Answer):
+    text: Sentence
+    lines: Annotated[list[int], BeforeValidator(_line_numbers)] = Field(
+        default=[], validation_alias=AliasChoices("lines", "line")
+    )
+    quote: str = ""
+    kind: Annotated[Kind, AnyCase] = "fact"
+    label: Annotated[Label, AnyCase] = "context"
+    subject: Phrase = ""
+    attribute: Phrase = ""
+    value: Phrase = ""
+    single: bool = False
+    negated: bool = False
+    replaces: Phrase = ""
+    entities: Items[Phrase] = Field(default=[])
+    aliases: Items[Phrase] = Field(default=[])
+    terms: Items[Phrase] = Field(default=[])
+    occurred_on: Day = None
+
+
+class Drafts(Listing):
+    memories: Items[Draft]
+
+
+def candidate_of(draft: Draft, chunk: Chunk) -> Candidate | None:
+    """None when it rests on context alone. One that rests on nothing is left for validation to drop."""
+    lines = lines_behind(draft.text, draft.quote, draft.lines, chunk)
+    if lines and lines[-1] not in chunk.new:
+        return None
+    fields = draft.model_dump(exclude={"lines", "quote"})
+    for name in ("entities", "aliases", "terms"):
+        fields[name] = list(dict.fromkeys(filter(None, fields[name])))[:_LIST_ITEMS]
+    users = {line.source.speaker for line in lines if line.source.role == "user"}
+    if draft.subject.lower() in _THE_SPEAKER and len(users) == 1:
+        fields["subject"] = users.pop()
+    return Candidate(**fields, citations=citations_of(draft.text, draft.quote, lines))

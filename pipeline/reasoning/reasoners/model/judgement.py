@@ -1,0 +1,113 @@
+"""Every claim gets the model's own verdict. One that it skips is asked again, and never passed by default."""
+
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from afterturn.contracts.candidates import Candidate, CheckName, Claim, Finding, Verdict
+from afterturn.contracts.errors import BadModelOutput
+from afterturn.pipeline.reasoning.language.words import content_stems
+from afterturn.pipeline.reasoning.models.answers import Answer, AnyCase, Items, Listing
+from afterturn.pipeline.reasoning.models.model import Model
+from afterturn.pipeline.reasoning.models.questions import Prompt, Question
+from afterturn.pipeline.reasoning.reasoners.model.claims import batches_of, render_claims
+from afterturn.pipeline.reasoning.reasoners.model.drafts import Day, Phrase, Sentence
+from afterturn.pipeline.reasoning.reasoners.model.overflow import answers_to
+
+_ROUNDS = 3
+
+
+def _either_spelling(given: Any) -> str:
+    return str(given).strip().lower().replace("organiz", "organis")
+
+
+class Fault(Answer):
+    check: Annotated[CheckName, BeforeValidator(_either_spelling)] = "support"
+    reason: Phrase = "The model gave no reason."
+
+
+class Fix(Answer):
+    text: Sentence | None = None
+    subject: Phrase | None = None
+    attribute: Phrase | None = None
+    value: Phrase | None = None
+    negated: bool | None = None
+    replaces: Phrase | None = None
+    occurred_on: Day = None
+
+
+class Ruling(Answer):
+    claim: int
+    verdict: Annotated[Literal["pass", "correct", "drop"], AnyCase]
+    findings: Items[Fault] = Field(default=[])
+    fix: Fix = Fix()
+
+    @model_validator(mode="after")
+    def _says_how(self) -> Self:
+        if self.verdict == "correct" and not self.fix.model_fields_set:
+            raise ValueError("a correction needs its fix")
+        return self
+
+
+class Rulings(Listing):
+    verdicts: Items[Ruling]
+
+
+def verdicts_on(claims: Sequence[Claim], model: Model, prompt: Prompt) -> list[Verdict]:
+    verdicts: dict[int, Verdict] = {}
+    for _ in range(_ROUNDS):
+        waiting = {place: claim for place, claim in enumerate(claims) if place not in verdicts}
+        for place, ruling in _rulings(waiting, model, prompt):
+            verdicts[place] = _verdict(ruling, claims[place].candidate, model.name)
+        if len(verdicts) == len(claims):
+            return [verdicts[place] for place in range(len(claims))]
+    raise BadModelOutput(
+        f"The model left claims without a verdict {_ROUNDS} times. Set a more capable AFTERTURN_MODEL."
+    )
+
+
+def _rulings(claims: dict[int, Claim], model: Model, prompt: Prompt) -> Iterator[tuple[int, Ruling]]:
+    def question_of(batch: list[int]) -> Question[Rulings]:
+        return Question(prompt, render_claims([claims[place] for place in batch]), Rulings)
+
+    for batch, answer in answers_to(list(batches_of(claims)), question_of, _halves, model):
+        # A model that counts from 0 would give each verdict to the wrong claim.
+        first = 0 if {ruling.claim for ruling in answer.verdicts} == set(range(len(batch))) else 1
+        places = dict(enumerate(batch, first))
+        yield from ((places[ruling.claim], ruling) for ruling in answer.verdicts if ruling.claim in places)
+
+
+def _halves(batch: list[int]) -> list[list[int]]:
+    middle = len(batch) // 2
+    return [batch[:middle], batch[middle:]] if middle else []
+
+
+def _verdict(ruling: Ruling, candidate: Candidate, by: str) -> Verdict:
+    if ruling.verdict == "pass":
+        return Verdict(verdict="pass", candidate=candidate)
+    findings = [Finding(check=f.check, reason=f.reason, by=by) for f in ruling.findings or [Fault()]]
+    stored = _corrected(candidate, ruling.fix) if ruling.verdict == "correct" else candidate
+    return Verdict(verdict=ruling.verdict, candidate=stored, findings=findings)
+
+
+def _corrected(candidate: Candidate, fix: Fix) -> Candidate:
+    """What the fix takes out of the text does not live on in the other fields."""
+    changes = fix.model_dump(exclude_none=True)
+    removed = set(content_stems(candidate.text)) - set(content_stems(fix.text or candidate.text))
+
+    def stale(phrase: object) -> bool:
+        return not removed.isdisjoint(content_stems(str(phrase)))
+
+    cleared: dict[str, Any] = {
+        name: [phrase for phrase in getattr(candidate, name) if not stale(phrase)]
+        for name in ("entities", "aliases", "terms")
+    }
+    if any(stale(getattr(candidate, name)) and name not in changes for name in ("subject", "value")):
+        cleared |= {"subject": "" if stale(candidate.subject) else candidate.subject}
+        cleared |= {"attribute": "", "value": "", "single": False, "replaces": ""}
+    if stale(candidate.replaces):
+        cleared["replaces"] = ""
+    if "occurred_on" in fix.model_fields_set or stale(candidate.occurred_on):
+        cleared["occurred_on"] = None
+    return candidate.but(**cleared | changes)

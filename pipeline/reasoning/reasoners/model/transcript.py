@@ -1,0 +1,70 @@
+"""Messages as a model sees them: one row each, quoted so that no text can pose as anything else."""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from afterturn.contracts.events import THE_USER, Source
+from afterturn.pipeline.reasoning.language.dates import describe, find_dates
+from afterturn.pipeline.reasoning.language.words import has_cjk
+from afterturn.pipeline.reasoning.models.markers import inert
+
+_TOOL_OUTPUT_CHARACTERS = 4_000
+_ARGUMENT_CHARACTERS = 500
+
+
+@dataclass(frozen=True)
+class Line:
+    number: int
+    source: Source
+    text: str
+    """All of the message, or a part of a long one."""
+
+
+def quoted(value: object) -> str:
+    """One row of JSON. A model that copies an escape into its own JSON gives the original back."""
+    return inert(json.dumps(value, ensure_ascii=False, separators=(",", ":")))
+
+
+def clipped(text: str, limit: int) -> str:
+    return text if len(text) <= limit else f"{text[: limit // 2]} … {text[-limit // 2 :]}"
+
+
+def text_of(source: Source) -> str:
+    """Empty for a system message, which is never shown."""
+    if source.role == "system":
+        return ""
+    if source.role == "tool":
+        return clipped(source.content, _TOOL_OUTPUT_CHARACTERS).strip()
+    calls = [f"[calls {c.name} {clipped(c.arguments, _ARGUMENT_CHARACTERS)}]" for c in source.tool_calls]
+    return " ".join([source.content, *calls]).strip()
+
+
+def section(tag: str, rows: Iterable[str]) -> str:
+    body = "\n".join(rows)
+    return f"<{tag}>\n{body}\n</{tag}>\n" if body else ""
+
+
+def rows_of(lines: Iterable[Line]) -> Iterator[str]:
+    day = None
+    for line in lines:
+        if line.source.at.date() != day:
+            day = line.source.at.date()
+            yield f"Said on {day:%A} {day.isoformat()}:"
+        yield f"{line.number} {_author(line.source)}: {quoted(line.text)}{_dates(line)}"
+
+
+def _dates(line: Line) -> str:
+    """Models count days badly. The dates stand beside the text, so that it can still be quoted exactly."""
+    meanings = {}
+    for mention in [] if line.source.role == "tool" else find_dates(line.text, line.source.at):
+        said = line.text[mention.start : mention.end]
+        if mention.relative:
+            is_day = mention.first == mention.last
+            meanings[said] = mention.first.isoformat() if is_day else describe(mention, has_cjk(said))
+    return f" {quoted(meanings)}" if meanings else ""
+
+
+def _author(source: Source) -> str:
+    named = source.speaker not in (THE_USER, f"the {source.role}")
+    return source.role + (f" {quoted(source.speaker)}" if named else "") + (" failed" * source.is_error)

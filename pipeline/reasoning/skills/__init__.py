@@ -1,0 +1,1 @@
+"""Learning a procedure from recorded runs, and reading and matching skills. Nothing here knows about stores."""

@@ -1,0 +1,134 @@
+"""A tool call becomes steps: none if it only browses, several if it is a shell's, each with its error."""
+
+import json
+import re
+import shlex
+from collections.abc import Iterator
+from typing import Any
+
+from pydantic import Field
+
+from afterturn.contracts.events import Message, ToolCall
+from afterturn.contracts.skills import Step
+from afterturn.pipeline.reasoning.language.words import words
+from afterturn.pipeline.reasoning.skills.shell import commands
+
+_SHELLS = frozenset(
+    """bash sh zsh shell exec execute terminal powershell cmd command run runcommand runshell execcommand
+    executecommand executebash runshellcommand shellcommand localshell runterminalcmd runinterminal""".split()
+)
+_NOISE = frozenset(
+    """read write edit multiedit view glob grep ls find readfile writefile editfile createfile listdir listfiles
+    listdirectory searchfiles applypatch patch strreplace strreplaceeditor strreplacebasededittool notebookedit
+    todowrite todoread todo updateplan think task agent bashoutput killshell writestdin exitplanmode
+    askuserquestion toolsearch""".split()
+)
+_SKILL_TOOLS = frozenset("skill useskill loadskill readskill skillview viewskill activateskill".split())
+_LOOKING = frozenset(
+    """get list search find lookup look fetch read query retrieve describe show view check calculate compute
+    count inspect browse""".split()
+)
+_SKILL_FILE = re.compile(r"[/\\\"' ]([a-z0-9-]{1,64})[/\\]{1,2}SKILL\.md")
+_FAILURE = re.compile(
+    r"\s*(?:error|fatal|failed|exception|traceback|npm err)\b(?!s|\W{0,3}0\b)", re.IGNORECASE
+)
+_EXIT = re.compile(r"exit(?:ed with)?[ _](?:code|status)\W{0,3}(\d+)", re.IGNORECASE)
+_TELLING = re.compile(
+    r"error|err!|fatal|fail|denied|not found|cannot|rejected|missing|no such", re.IGNORECASE
+)
+_CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_ARGUMENT_CHARACTERS = 20_000
+
+
+class TracedStep(Step):
+    origins: dict[str, str] = Field(default_factory=dict)
+    """By parameter, where its value was first seen: the action that returned it, or "" for the user."""
+
+
+def name_words(action: str) -> list[str]:
+    return words(_CAMEL.sub(" ", action.rpartition("__")[2]))
+
+
+def in_shell(step: Step) -> bool:
+    return step.action != step.tool
+
+
+def looks_up(action: str) -> bool:
+    named = name_words(action)
+    return not _LOOKING.isdisjoint(named[1:2] if " " in action else named[:1] + named[-1:])
+
+
+def only_looks(step: Step) -> bool:
+    return looks_up(step.action)
+
+
+def parameters(arguments: str) -> dict[str, Any]:
+    try:
+        found = json.loads(arguments) if len(arguments) < _ARGUMENT_CHARACTERS else {}
+    except (ValueError, RecursionError):
+        return {}
+    return found if isinstance(found, dict) else {}
+
+
+def leaves(value: object) -> Iterator[str]:
+    pending = [value]
+    while pending:
+        one = pending.pop()
+        if isinstance(one, dict | list):
+            pending += reversed([*(one.values() if isinstance(one, dict) else one)])
+        else:
+            yield str(one)
+
+
+def skills_used(call: ToolCall) -> list[str]:
+    tool = "".join(name_words(call.name))
+    if tool in _SKILL_TOOLS:
+        given = parameters(call.arguments)
+        return [str(given[key]) for key in ("skill", "name", "skill_name", "command") if key in given][:1]
+    writes = any(verb in tool for verb in ("write", "edit", "patch", "create"))
+    return [] if writes else _SKILL_FILE.findall(call.arguments[:_ARGUMENT_CHARACTERS])
+
+
+def steps_of(call: ToolCall, result: Message | None, heard: list[tuple[str, str]]) -> list[Step]:
+    """`heard` holds what the user ("") and each action have said so far."""
+    tool, given = "".join(name_words(call.name)), parameters(call.arguments)
+    error = _error(result) if result else None
+    if tool in _SHELLS:
+        line = next((given[key] for key in ("command", "cmd", "script") if key in given), None)
+        if line is not None or not given:
+            return _shell_steps(call, line or call.arguments, error, result.content[:4000] if result else "")
+    if tool in _NOISE or tool in _SKILL_TOOLS:
+        return []
+    origins = {}
+    for key, value in given.items():
+        first = next(leaves(value), "").lower()
+        if (
+            len(first) > 2
+            and (origin := next((who for who, text in heard if first in text), None)) is not None
+        ):
+            origins[key] = origin
+    return [
+        TracedStep(action=call.name, tool=call.name, arguments=call.arguments, error=error, origins=origins)
+    ]
+
+
+def _shell_steps(call: ToolCall, line: object, error: str | None, output: str) -> list[Step]:
+    found = commands(shlex.join(map(str, line)) if isinstance(line, list) else str(line))
+    steps = [Step(action=action, tool=call.name, arguments=shlex.join(rest)) for action, rest in found]
+    if not (error and steps):
+        return steps
+    # The command that the output names most fully failed, and those after it never ran.
+    said = set(words(output))
+    blamed = max(range(len(steps)), key=lambda n: (len(said.intersection(words(steps[n].action))), n))
+    return [*steps[:blamed], steps[blamed].but(error=error)]
+
+
+def _error(result: Message) -> str | None:
+    text, fields = result.content[:4000], parameters(result.content)
+    code = _EXIT.search(text[:200]) or _EXIT.search(result.content[-100:])
+    if not (result.is_error or fields.get("error") or (int(code[1][:4]) if code else _FAILURE.match(text))):
+        return None
+    if told := next((fields[key] for key in ("error", "stderr", "output") if fields.get(key)), None):
+        text = str(told.get("message", told) if isinstance(told, dict) else told)
+    lines = [line.strip() for line in text.splitlines() if line.strip() and not _EXIT.match(line)]
+    return next((line for line in lines if _TELLING.search(line)), lines[-1] if lines else "failed")[:300]

@@ -1,0 +1,134 @@
+"""What a request is about, and which words of several requests are safe to put in a skill."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from afterturn.contracts.skills import Run
+from afterturn.pipeline.reasoning.language.verbs import is_form
+from afterturn.pipeline.reasoning.language.words import STOP_WORDS, has_cjk, stem, words
+from afterturn.pipeline.reasoning.skills.calls import in_shell, leaves, name_words, parameters
+
+_FILLER = STOP_WORDS | frozenset(
+    """hi hello hey please thanks thank need needs want wants like help assist assistance hoping hope looking
+    trying try make get got go ahead let lets yes ok okay sure now today again one two few couple possible able
+    use used user users asks ask mentions request requests skill new up out not no due really think know
+    tell might may current recent upcoming next last latest same good great morning
+    run using via often mention such job""".split()
+)
+_SYNONYMS = {
+    stem(word): stem(group.split()[0])
+    for group in (
+        "update change modify edit alter amend adjust switch reschedule upgrade downgrade",
+        "delete remove erase",
+        "create add",
+        "deploy ship",
+        "refund reimburse",
+        "cancel cancellation",
+    )
+    for word in group.split()
+}
+_COMMANDS = frozenset(
+    """deploy ship publish release refund reset rotate migrate restore provision onboard export import generate
+    rebuild redeploy restart bump lint format commit merge rebase tag archive renew sync backup escalate unlock
+    modify reschedule upgrade downgrade exchange cancel update delete create transfer extract convert""".split()
+)
+_ORDINARY = frozenset(
+    """account order card credit gift certificate voucher ticket invoice file api app site web docs server
+    service database image cluster staging production report""".split()
+)
+"""Often part of an id, and nobody's name."""
+PEOPLE = frozenset(
+    """user customer client patient employee member guest passenger friend colleague wife husband son daughter
+    name named mr mrs ms""".split()
+)
+"""A name may follow."""
+_DETERMINERS = frozenset("a an the my our this these those your some all".split())
+_QUESTION = re.compile(
+    r"\W*(?:what|when|where|who|whose|which|why|how (?!(?:do|can|should) (?:i|we)\b|to\b)|did|does|is|are|was|were"
+    r"|has|have|do (?:i|we|you)|(?:can you |could you |please )?(?:tell|remind) me)\b"
+)
+_WISH = re.compile(
+    r"\b(?:please|(?:can|could|would|will) (?:you|i|we)|need|want|like to|let's|help|hoping|looking to|time to"
+    r"|how (?:do|can|should) (?:i|we)|how to|have to|must|possible to)\b|请|帮"
+)
+_SENTENCE = re.compile(r"[^.!?\n。？]+")
+_WORD = re.compile(r"[^\s,;:!?()\"“”]+")
+_MOST_TRIGGERS = 10
+
+
+def meaning(word: str) -> str:
+    return _SYNONYMS.get(stem(word), stem(word))
+
+
+def topic(text: str) -> set[str]:
+    return {meaning(word) for word in words(text) if word not in _FILLER}
+
+
+def is_verb(word: str) -> bool:
+    return word not in _FILLER and (word in _COMMANDS or is_form(word, "base"))
+
+
+def asks_for_work(text: str) -> bool:
+    """False for a question of fact and for a plain statement."""
+    for sentence in _SENTENCE.findall(text.lower().replace("\u2019", "'")):
+        if _QUESTION.match(sentence) and "possible to" not in sentence:
+            continue
+        for clause in sentence.split(","):
+            opening = [
+                word for word in words(clause) if word not in ("now", "then", "ok", "and", "also", "next")
+            ]
+            if _WISH.search(clause) or any(is_verb(word) or word in ("run", "make") for word in opening[:1]):
+                return True
+    return False
+
+
+def is_question(text: str) -> bool:
+    return not asks_for_work(text) and any(_QUESTION.match(one) for one in _SENTENCE.findall(text.lower()))
+
+
+def private_words(runs: Sequence[Run]) -> set[str]:
+    """Words of the runs' values, and names in their requests, unless tools and parameters are called so too."""
+    private: set[str] = set()
+    public: set[str] = set()
+    for run in runs:
+        for sentence in _SENTENCE.findall(run.request):
+            private.update(words(" ".join(word for word in sentence.split()[1:] if not word.islower())))
+        for step in run.steps:
+            given = parameters(step.arguments)
+            public.update(stem(word) for name in (step.action, *given) for word in name_words(name))
+            values = step.arguments.split() if in_shell(step) else leaves(given)
+            private.update(
+                w for value in values if value.count(" ") < 4 and value[:1] != "-" for w in words(value)
+            )
+    return {word for word in private if stem(word) not in public} - STOP_WORDS - _COMMANDS - _ORDINARY
+
+
+def triggers(runs: Sequence[Run]) -> list[str]:
+    """Verbs, then nouns, that differently worded requests share. A repeated request changes nothing."""
+    private = private_words(runs)
+    wordings = {tuple(_plain_words(run.request, private)) for run in runs} - {()}
+    counts = Counter(one for wording in wordings for one in {meaning(word) for word in wording})
+    sessions = Counter(one for one, _ in {(one, run.session) for run in runs for one in topic(run.request)})
+    needed = max(min(2, len(wordings)), min(3, len(wordings) / 4), len(wordings) / 10)
+    spelled: dict[str, str] = {}
+    spellings = Counter(word for wording in wordings for word in wording)
+    for word in sorted(spellings, key=lambda word: (-spellings[word], not is_verb(word), word)):
+        if counts[meaning(word)] >= needed and sessions[meaning(word)] > 1:
+            spelled.setdefault(meaning(word), word)
+    best = sorted(spelled.values(), key=lambda word: (-counts[meaning(word)], word))[:_MOST_TRIGGERS]
+    leading = {wording[0] for wording in wordings}
+    return sorted(best, key=lambda word: not (is_verb(word) and word in leading))
+
+
+def _plain_words(request: str, private: set[str]) -> list[str]:
+    """A word counts as a verb, or shortly after "the" or "my", where people's names do not stand."""
+    found = []
+    for sentence in _SENTENCE.findall(request):
+        reach = 0
+        for word in (one.lower() for one in _WORD.findall(sentence)):
+            plain = word.isalpha() and not has_cjk(word) and word not in private and word not in _FILLER
+            if plain and (reach > 0 or is_verb(word)):
+                found.append(word)
+            reach = 3 if word in _DETERMINERS else 0 if word in STOP_WORDS or word in PEOPLE else reach - 1
+    return found

@@ -1,0 +1,53 @@
+"""Of two statements that both stand and give one thing different values, the newer comes first."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from afterturn.contracts.results import Item
+from afterturn.pipeline.reasoning.language.words import has_cjk, words
+from afterturn.pipeline.recall.channels import Hit
+
+_COMPARED = 24
+
+
+@dataclass
+class Found:
+    item: Item
+    hit: Hit
+    said: tuple[float, int]
+    """When, and then in what order it arrived."""
+    topic: tuple[str, str] | None = None
+
+    @cached_property
+    def wording(self) -> list[str]:
+        text = self.item.text
+        return words(text) if has_cjk(text) else [word.strip(".,!") for word in text.lower().split()]
+
+
+def newer_first(ranked: list[Found]) -> list[Found]:
+    """An older one keeps its place if the question names something that only it holds."""
+    head = ranked[:_COMPARED]
+    for n in range(len(head)):
+        for later in range(n + 1, len(head)):
+            old, new = head[n], head[later]
+            if new.said <= old.said or old.hit.terms & ~new.hit.terms or new.item.history or old.item.history:
+                continue
+            if (old.topic and old.topic == new.topic) or _one_frame(old.wording, new.wording):
+                channels = new.item.channels | {"newer": old.item.score - new.item.score}
+                new.item = new.item.but(score=old.item.score, channels=channels)
+                head.insert(n, head.pop(later))
+    return head + ranked[_COMPARED:]
+
+
+def _one_frame(one: list[str], other: list[str]) -> bool:
+    """Alike but for one stretch of words."""
+    if not (one and other) or (one[0] != other[0] and one[-1] != other[-1]):
+        return False
+    shared = _alike(one, other) + _alike(one[::-1], other[::-1])
+    return shared >= 2 and 2 * shared >= min(len(one), len(other))
+
+
+def _alike(one: list[str], other: list[str]) -> int:
+    """For how many words they start alike."""
+    length = min(len(one), len(other))
+    return next((n for n in range(length) if one[n] != other[n]), length)

@@ -1,0 +1,30 @@
+"""How far a store has been dreamt. It holds no text, and losing it costs one dream of the whole store."""
+
+from pydantic import Field, ValidationError
+
+from afterturn.contracts.base import Contract, Moment
+from afterturn.pipeline.home.disk import read_file, replace_file
+from afterturn.pipeline.store.layout import Layout
+
+_NAME = "dreamt.json"
+
+
+class Bookmark(Contract):
+    through: int = 0
+    """The number of the last commit that a dream has read."""
+    at: Moment | None = None
+    left: list[str] = Field(default_factory=list)
+    """The ids of memories that the model has yet to read."""
+    unfinished: list[str] = Field(default_factory=list)
+    """The ids of memories whose links could not be repaired while a file was broken."""
+
+
+def read_bookmark(layout: Layout) -> Bookmark:
+    try:
+        return Bookmark.model_validate_json(read_file(layout.private / _NAME) or b"")
+    except ValidationError:
+        return Bookmark()
+
+
+def write_bookmark(layout: Layout, bookmark: Bookmark) -> None:
+    replace_file(layout.private / _NAME, bookmark.model_dump_json().encode())

@@ -1,0 +1,60 @@
+"""What the model reads together: an entity's changed memories, and the older ones that are most like them."""
+
+from collections.abc import Iterator
+
+from afterturn.contracts.memories import Memory
+from afterturn.pipeline.reasoning.language.words import content_stems
+from afterturn.pipeline.stages.dream.survey import Survey
+from afterturn.pipeline.store.entities import names_of
+from afterturn.pipeline.store.ownership import UNATTRIBUTED, View, owner_of
+from afterturn.pipeline.store.skills.cues import pointed_at
+
+_CHANGED = 20
+_OLDER = 12
+_SEARCHED = 400
+_LONGEST = 600
+_LATEST = "SELECT id FROM memories WHERE subject = ? AND status = 'active' ORDER BY number DESC LIMIT ?"
+
+
+def clusters(survey: Survey) -> Iterator[list[Memory]]:
+    """No memory is in two, and none spans owners. What a person settled is in none."""
+    groups: dict[tuple[str, str], list[Memory]] = {}
+    for memory in survey.active(survey.changed):
+        if _is_open(survey, memory):
+            owner = owner_of(memory)
+            entity = names_of(survey.catalog.within(View((owner,))), memory.subject)[0]
+            groups.setdefault((entity, owner), []).append(memory)
+    taken = set(survey.changed)
+    for (entity, owner), changed in groups.items():
+        catalog = survey.catalog.within(View((owner,)))
+        held = [
+            row[0] for name in names_of(catalog, entity) for row in catalog.query(_LATEST, name, _SEARCHED)
+        ]
+        older = survey.active([memory_id for memory_id in held if memory_id not in taken])
+        stems = {memory.id: _stems(memory) for memory in older}
+        changed.sort(key=lambda memory: (memory.attribute, memory.text))
+        for start in range(0, len(changed), _CHANGED):
+            cluster = changed[start : start + _CHANGED]
+            said = {stem for memory in cluster for stem in _stems(memory)}
+            alike = [m for m in older if m.id not in taken and stems[m.id] & said]
+            alike.sort(key=lambda memory: -len(stems[memory.id] & said))
+            cluster += [memory for memory in alike[:_OLDER] if _is_open(survey, memory)]
+            taken.update(memory.id for memory in cluster)
+            if len(cluster) > 1:
+                yield cluster
+
+
+def _stems(memory: Memory) -> set[str]:
+    return set(content_stems(memory.text)) - set(content_stems(memory.subject))
+
+
+def _is_open(survey: Survey, memory: Memory) -> bool:
+    # The model is shown a memory's quotes, so all of them must be its owner's.
+    owner = owner_of(memory)
+    if (
+        pointed_at(memory)
+        or owner == UNATTRIBUTED
+        or any(owner_of(cited) != owner for cited in memory.sources)
+    ):
+        return False
+    return bool(memory.sources) and len(memory.text) <= _LONGEST and not survey.settled_at(memory)

@@ -1,0 +1,115 @@
+"""The model's part of a dream. If anything that it writes fails validation, the whole dream fails."""
+
+import json
+from pathlib import Path
+
+from afterturn.contracts.candidates import Candidate, Citation, Claim, Statement
+from afterturn.contracts.errors import BadModelOutput
+from afterturn.contracts.memories import Evidence, Memory
+from afterturn.pipeline.privacy import redact
+from afterturn.pipeline.reasoning.checks import distrust
+from afterturn.pipeline.reasoning.judgement import judge
+from afterturn.pipeline.reasoning.language.words import content_stems
+from afterturn.pipeline.reasoning.models.answers import Answer
+from afterturn.pipeline.reasoning.models.markers import inert
+from afterturn.pipeline.reasoning.models.model import Model
+from afterturn.pipeline.reasoning.models.questions import Prompt, Question, version_of
+from afterturn.pipeline.reasoning.reasoners.protocol import Reasoner
+from afterturn.pipeline.stages.dream.clusters import clusters
+from afterturn.pipeline.stages.dream.survey import Survey
+from afterturn.pipeline.stages.dream.tools import Rewriting, Workbench
+from afterturn.pipeline.store.layout import memory_path, message_key
+
+MOST_CLUSTERS = 24
+"""In one dream, which bounds its time and its cost."""
+
+_PROMPT = Prompt.load(Path(__file__).with_name("prompts") / "dream.md")
+_QUOTE_CHARACTERS = 200
+
+
+class Finished(Answer):
+    done: bool
+
+
+def consolidate(survey: Survey, model: Model, reasoner: Reasoner) -> list[str]:
+    """Returns the ids of the changed memories that have to wait for the next dream."""
+    found, draft = list(clusters(survey)), survey.draft
+    read, changed = found[:MOST_CLUSTERS], set(survey.changed)
+    if not read:
+        return []
+    before = draft.changes()
+    draft.model, draft.prompt = model.name, version_of(_PROMPT)
+    benches = [Workbench(survey, cluster) for cluster in read]
+    model.ask_all(
+        [
+            Question(_PROMPT, _render(c), Finished, bench.tools())
+            for c, bench in zip(read, benches, strict=True)
+        ]
+    )
+    _validate(survey, [rewriting for bench in benches for rewriting in bench.rewritings], reasoner)
+    if draft.changes() == before:
+        draft.model = draft.prompt = None
+    return [memory.id for cluster in found[MOST_CLUSTERS:] for memory in cluster if memory.id in changed]
+
+
+def _render(cluster: list[Memory]) -> str:
+    rows = [
+        memory.model_dump(
+            mode="json", include={"id", "text", "kind", "label", "occurred_on"}, exclude_none=True
+        )
+        | {
+            "said": memory.valid_from and memory.valid_from.date().isoformat(),
+            "quotes": [cited.quote[:_QUOTE_CHARACTERS] for cited in _evidence(memory)],
+        }
+        for memory in cluster
+    ]
+    return "\n".join(
+        ["<memories>", *(inert(json.dumps(row, ensure_ascii=False)) for row in rows), "</memories>"]
+    )
+
+
+def _evidence(memory: Memory) -> list[Evidence]:
+    return memory.sources[:1] + memory.sources[1:][-1:]
+
+
+def _validate(survey: Survey, rewritings: list[Rewriting], reasoner: Reasoner) -> None:
+    written = survey.active([rewriting.memory for rewriting in rewritings])
+    claims = [_claim(survey, memory, r) for memory, r in zip(written, rewritings, strict=True)]
+    for memory, rewriting, claim, verdict in zip(
+        written, rewritings, claims, judge(claims, reasoner), strict=True
+    ):
+        text = verdict.candidate.text
+        if verdict.verdict == "drop":
+            checks = ", ".join(dict.fromkeys(finding.check for finding in verdict.findings))
+            raise _refusal(f"its sources do not bear out ({checks})")
+        if distrust(claim.but(candidate=verdict.candidate)):
+            raise _refusal("gives an order that no user gave")
+        if not all(_keeps(text, original) for original in rewriting.originals):
+            raise _refusal("loses part of what it replaces")
+        path = memory_path(memory.kind, text, memory.id)
+        survey.draft.put(memory.but(text=text, path=path, findings=verdict.findings))
+
+
+def _claim(survey: Survey, memory: Memory, rewriting: Rewriting) -> Claim:
+    if redact(memory.text) != memory.text:
+        raise _refusal("holds a secret")
+    evidence = {message_key(e): e for original in rewriting.originals for e in _evidence(original)}
+    cited, citations = [], []
+    for number, (key, quoted) in enumerate(evidence.items()):
+        if source := survey.catalog.source(*key):
+            # An id is unique only within its session, and these may come from several.
+            cited.append(source.but(id=str(number)))
+            citations.append(Citation(message=str(number), quote=quoted.quote))
+    statement = {name: getattr(memory, name) for name in Statement.model_fields}
+    return Claim(candidate=Candidate(**statement, citations=citations), cited=cited)
+
+
+def _keeps(text: str, original: Memory) -> bool:
+    """Its value, its numbers, and half of its other words."""
+    kept, said = set(content_stems(text)), set(content_stems(original.text))
+    vital = said & set(content_stems(original.value)) | {s for s in said if any(map(str.isdigit, s))}
+    return vital <= kept and 2 * len(said & kept) >= len(said)
+
+
+def _refusal(fault: str) -> BadModelOutput:
+    return BadModelOutput(f"The model wrote a memory that {fault}. Set a more capable AFTERTURN_MODEL.")

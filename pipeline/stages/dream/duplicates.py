@@ -1,0 +1,94 @@
+"""Memories that say one thing become one, which holds all their sources. The others are archived."""
+
+from itertools import combinations
+
+from afterturn.contracts.dreams import SET_ASIDE
+from afterturn.contracts.memories import Memory
+from afterturn.pipeline.reasoning.language.normal_forms import normal, normal_name
+from afterturn.pipeline.reasoning.language.words import content_stems
+from afterturn.pipeline.stages.dream.survey import TRIPLE, Survey
+from afterturn.pipeline.store import topics
+from afterturn.pipeline.store.draft import Draft
+from afterturn.pipeline.store.ownership import owner_of, with_sources
+from afterturn.pipeline.store.supersession import pooled_sources
+
+
+def merge_duplicates(survey: Survey) -> None:
+    draft = survey.draft
+    texts = {
+        (owner_of(memory), topics.wording(memory.text)): memory for memory in survey.active(survey.changed)
+    }
+    worded = [[twin.id for twin in draft.worded_like(memory)] for memory in texts.values()]
+    for group in [*(ids for ids in worded if len(ids) > 1), *survey.topic_groups()]:
+        ranked = [memory.id for memory in sorted(survey.active(group), key=lambda m: _rank(survey, m))]
+        merged: set[str] = set()
+        for pair in combinations(ranked, 2):
+            if merged.isdisjoint(pair) and _repeats(survey, *(both := survey.active(pair))):
+                merge(draft, _with_topic(survey, *both), both[1])
+                merged.add(pair[1])
+
+
+def merge(draft: Draft, survivor: Memory, duplicate: Memory) -> Memory:
+    """Returns the survivor, whose words stay as they are."""
+    for old in filter(None, map(draft.get, duplicate.supersedes)):
+        if old.superseded_by == duplicate.id:
+            draft.put(old.but(superseded_by=survivor.id))
+    draft.put(
+        duplicate.but(
+            status="archived",
+            reason=f"{SET_ASIDE}merged",
+            superseded_by=survivor.id,
+            supersedes=[],
+            retired_at=draft.now,
+        )
+    )
+    pair = (survivor, duplicate)
+    # A shared memory gains no words that were not shared.
+    pooled = pair if duplicate.shared or not survivor.shared else (survivor,)
+    lists = {
+        name: list(dict.fromkeys(item for memory in pooled for item in getattr(memory, name)))
+        for name in ("terms", "entities", "aliases")
+    }
+    return draft.put(
+        with_sources(survivor, pooled_sources([duplicate, survivor])).but(
+            **lists,
+            supersedes=list(dict.fromkeys([*survivor.supersedes, *duplicate.supersedes, duplicate.id])),
+            valid_from=min((m.valid_from for m in pair if m.valid_from), default=None),
+            learned_at=min((m.learned_at for m in pair if m.learned_at), default=None),
+            expires_on=survivor.expires_on and max(m.expires_on for m in pair if m.expires_on),
+            reinforced=survivor.reinforced + duplicate.reinforced,
+        )
+    )
+
+
+def _with_topic(survey: Survey, survivor: Memory, duplicate: Memory) -> Memory:
+    """A later change has to retire the survivor as promptly as it would have retired the duplicate."""
+    if survivor.key or not duplicate.key:
+        return survivor
+    meaning = survey.meaning(duplicate)
+    return survivor.but(**{name: getattr(meaning, name) for name in (*TRIPLE, "key")})
+
+
+def _rank(survey: Survey, memory: Memory) -> tuple[bool, bool, int, float]:
+    """A person's words survive; then one that supersession can find, the fullest, and the first."""
+    since = memory.valid_from.timestamp() if memory.valid_from else 0
+    return survey.settled_at(memory) is None, not memory.key, -len(content_stems(memory.text)), since
+
+
+def _repeats(survey: Survey, survivor: Memory, duplicate: Memory) -> bool:
+    if not survey.may_join(survivor, duplicate) or survivor.occurred_on != duplicate.occurred_on:
+        return False
+    if duplicate.shared and not survivor.shared:
+        return False  # The users would lose it.
+    if survivor.kind != duplicate.kind and "written" not in (survivor.origin, duplicate.origin):
+        return False
+    one, other = survey.meaning(survivor), survey.meaning(duplicate)
+    if topics.wording(one.text) == topics.wording(other.text):
+        subjects = {normal_name(m.subject) for m in (survivor, duplicate) if m.subject}
+        return len(subjects) <= 1 and not survey.restored(duplicate)
+    if "event" in (one.kind, other.kind) or not (one.key and other.key) or survey.settled_at(duplicate):
+        return False
+    if (normal(one.value), one.negated) != (normal(other.value), other.negated):
+        return False
+    frame = set(content_stems(f"{one.subject} {other.subject} {one.attribute}"))
+    return set(content_stems(other.text)) - frame <= set(content_stems(one.text))

@@ -1,0 +1,66 @@
+"""When a store dreams unasked: with something new, a day or five sessions after its last dream."""
+
+import math
+import time
+from contextlib import closing
+from datetime import datetime
+
+from afterturn.contracts.dreams import Occasion
+from afterturn.contracts.jobs import Job, Stage
+from afterturn.pipeline.home.disk import read_file, replace_file
+from afterturn.pipeline.home.settings import Settings
+from afterturn.pipeline.ledger.internal_jobs import own_job, request
+from afterturn.pipeline.ledger.ledger import Ledger
+from afterturn.pipeline.stages.dream.bookmark import read_bookmark
+from afterturn.pipeline.store.layout import Layout
+from afterturn.pipeline.store.store import Store
+from afterturn.pipeline.store.stores import Stores
+
+_DAY_SECONDS = 24 * 3600
+_SESSIONS = 5
+_ASK_AGAIN_SECONDS = 3600
+
+
+def gate_check(store: str) -> Job:
+    """A job that dreams if a dream is due by the time the store has no turn left."""
+    return own_job(store, Stage.DREAM, Occasion.IF_DUE, unhurried=True)
+
+
+def due_at(store: Store) -> float:
+    """When the gate opens if nothing else happens. Infinite while there is nothing new."""
+    bookmark, query = read_bookmark(store.layout), store.catalog.query
+    news = "SELECT 1 FROM commits WHERE number > ? AND changes > 0 AND stage != 'dream'"
+    if not (query(news, bookmark.through).fetchone() or bookmark.left):
+        return math.inf
+    since = bookmark.at or datetime.fromisoformat(
+        query("SELECT at FROM commits ORDER BY number").fetchone()[0]
+    )
+    sessions = set()
+    with closing(query("SELECT session, stored FROM messages ORDER BY number DESC")) as latest:
+        for session, stored in latest:
+            if stored < since.timestamp():
+                break
+            sessions.add(session)
+            if len(sessions) == _SESSIONS:
+                return 0
+    return since.timestamp() + _DAY_SECONDS
+
+
+def ask_if_quiet(settings: Settings, stores: Stores, name: str) -> None:
+    """The index is opened once for each size of the journal. After that, this is a stat and a tiny read."""
+    layout, now = Layout(stores.folder / name), time.time()
+    try:
+        journal = layout.journal.stat()
+    except FileNotFoundError:
+        return
+    if now - journal.st_mtime < settings.quiet_seconds:
+        return
+    note = layout.private / "quiet"
+    size, _, look_again = (read_file(note) or b"").decode().partition(" ")
+    if (size == str(journal.st_size) and now < float(look_again)) or not (store := stores.find(name)):
+        return
+    if (due := due_at(store)) <= now:
+        with closing(Ledger(settings)) as ledger:
+            request(settings, ledger, gate_check(name))
+        due = now + _ASK_AGAIN_SECONDS
+    replace_file(note, f"{journal.st_size} {due}".encode(), durable=False)

@@ -1,0 +1,132 @@
+"""What a dream has to look at, and what people have settled, which it must leave standing."""
+
+import json
+from collections.abc import Sequence
+from datetime import datetime
+from functools import cached_property
+
+from afterturn.contracts.events import Source
+from afterturn.contracts.memories import Memory
+from afterturn.pipeline.reasoning.vocabulary import Vocabulary
+from afterturn.pipeline.stages.dream.bookmark import Bookmark
+from afterturn.pipeline.stages.extract.statements import parse_statement
+from afterturn.pipeline.store import topics
+from afterturn.pipeline.store.catalog import IN_LIST
+from afterturn.pipeline.store.conflicts import comparable
+from afterturn.pipeline.store.draft import Draft
+from afterturn.pipeline.store.entities import names_of
+from afterturn.pipeline.store.ownership import EVERYTHING, WITHOUT_USER, View, for_changes
+from afterturn.pipeline.store.store import Store
+
+_CHANGED = (
+    f"id {IN_LIST} OR path {IN_LIST} OR path IN (SELECT path FROM touched WHERE number IN "
+    "(SELECT number FROM commits WHERE number > ? AND stage != 'dream'))"
+)
+_UNPARSED = (
+    "status = 'active' AND ((key = '' AND json_extract(body, '$.origin') = 'written') "
+    "OR id IN (SELECT json_extract(body, '$.id') FROM withdrawn))"
+)
+TRIPLE = ("subject", "attribute", "value", "single", "negated")
+
+
+class Survey:
+    """`unadopted` are hand edits that no commit holds yet, as in a dry run."""
+
+    def __init__(
+        self, store: Store, vocabulary: Vocabulary, bookmark: Bookmark, unadopted: Sequence[str] = ()
+    ) -> None:
+        self.store, self.vocabulary, self.catalog = store, vocabulary, store.catalog
+        self.draft = Draft(store.catalog)
+        self.through = self.catalog.last_commit()
+        self.since = bookmark.through
+        self._unadopted = set(unadopted)
+        wanted = (json.dumps(bookmark.left), json.dumps([*unadopted]), bookmark.through)
+        found = self.catalog.query(f"SELECT id FROM memories WHERE {_CHANGED} ORDER BY number", *wanted)
+        self.changed: list[str] = [row[0] for row in found]
+        self.revisited = bookmark.unfinished
+        self.unfinished: list[str] = []
+        """The ids of memories whose links are to be looked at again, once no file is broken."""
+        self.doubts: dict[str, str] = {}
+        """By path, what was left as it is for want of certainty."""
+
+    def active(self, ids: Sequence[str]) -> list[Memory]:
+        """As the draft has them now."""
+        return [m for m in map(self.draft.get, dict.fromkeys(ids)) if m and m.status == "active"]
+
+    def meaning(self, memory: Memory) -> Memory:
+        """With the triple that a person's own words bear out. For comparing only: it is never written."""
+        return memory.but(**self._parsed.get(memory.id, {}))
+
+    def topic_groups(self) -> list[list[str]]:
+        """The ids on each topic that a changed memory is on, or that a new alias joins to another."""
+        changed = self.active(self.changed)
+        for view, alias in {(self._view(m), alias) for m in changed for alias, _ in topics.alias_pairs(m)}:
+            changed += self.catalog.within(view).memories("subject = ? AND status = 'active'", alias)
+        groups: dict[tuple[View, str], list[str]] = {
+            (self._view(m), self._topic(self._view(m), key)): []
+            for m in changed
+            if (key := self.meaning(m).key)
+        }
+        for (view, topic), ids in groups.items():
+            subject, _, rest = topic.partition("/")
+            catalog = self.catalog.within(view)
+            keys = json.dumps([f"{name}/{rest}" for name in names_of(catalog, subject)])
+            held = catalog.query(f"SELECT id FROM memories WHERE key {IN_LIST} AND status = 'active'", keys)
+            ids += [row[0] for row in held if row[0] not in self._parsed]
+        for memory in self.active([*self._parsed]) if groups else ():
+            view, key = self._view(memory), self.meaning(memory).key
+            groups.get((view, self._topic(view, key)), []).append(memory.id)
+        return [ids for ids in groups.values() if len(ids) > 1]
+
+    def may_join(self, one: Memory, other: Memory) -> bool:
+        """Whether a dream may compare the two. It never changes who may see what."""
+        return for_changes(one, self.draft.sharing).sees(other) and comparable(one, other)
+
+    def history(self, memory: Memory) -> list[tuple[str, datetime]]:
+        """The stage and time of each commit to its file, oldest first."""
+        sql = "SELECT stage, at FROM touched JOIN commits USING (number) WHERE path = ? ORDER BY number"
+        found = [(stage, datetime.fromisoformat(at)) for stage, at in self.catalog.query(sql, memory.path)]
+        return [*found, ("edit", self.draft.now)] if memory.path in self._unadopted else found
+
+    def settled_at(self, memory: Memory) -> datetime | None:
+        """When a person last chose its words or status, if one ever did."""
+        history = self.history(memory)
+        chosen = [at for stage, at in history if stage in ("edit", "revert")]
+        if memory.decided or memory.origin != "extracted":
+            chosen += [at for stage, at in history if stage not in ("dream", "validate")] or [self.draft.now]
+        return max(chosen, default=None)
+
+    def restored(self, memory: Memory) -> bool:
+        """Whether a revert or an edit has touched it since a dream did. No dream then tries again."""
+        stages = [stage for stage, _ in self.history(memory)]
+        return "dream" in stages and not {"edit", "revert"}.isdisjoint(stages[stages.index("dream") :])
+
+    def _view(self, memory: Memory) -> View:
+        """Those on a topic with it. What has no user is one group, whether it is shared or not."""
+        view = for_changes(memory, self.draft.sharing)
+        return WITHOUT_USER if view != EVERYTHING and WITHOUT_USER.sees(memory) else view
+
+    def _topic(self, view: View, key: str) -> str:
+        subject, _, rest = key.partition("/")
+        return f"{names_of(self.catalog.within(view), subject)[0]}/{rest}"
+
+    @cached_property
+    def _parsed(self) -> dict[str, dict[str, object]]:
+        parsed = {}
+        for memory in [*self.catalog.memories(_UNPARSED)]:
+            statement = memory
+            if memory.sources or not topics.topic_key(memory):
+                at = memory.valid_from or self.draft.now
+                said = Source(
+                    role="user", content=memory.text, id=memory.id, session="", at=at, user=memory.user
+                )
+                found = self.vocabulary.conform(parse_statement(self.store, said))
+                statement = memory.but(**{name: getattr(found, name) for name in TRIPLE})
+            triple = {name: getattr(statement, name) for name in TRIPLE}
+            parsed[memory.id] = triple | {"key": topics.topic_key(statement)}
+        return parsed
+
+
+def users_of(memory: Memory) -> frozenset[str | None]:
+    """Memories are compared only where these agree, so that a dream never changes who may see what."""
+    return frozenset([cited.user for cited in memory.sources] or [None])

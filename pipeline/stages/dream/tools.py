@@ -1,0 +1,114 @@
+"""The model's tools. They act on the draft, reach one cluster only, and note what has yet to be validated."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from afterturn.contracts.candidates import Label
+from afterturn.contracts.dreams import SET_ASIDE
+from afterturn.contracts.limits import MEMORY_CHARACTERS
+from afterturn.contracts.memories import Memory
+from afterturn.pipeline.home.ids import digest
+from afterturn.pipeline.reasoning.language.normal_forms import normal
+from afterturn.pipeline.reasoning.models.questions import Tool
+from afterturn.pipeline.stages.dream.duplicates import merge
+from afterturn.pipeline.stages.dream.survey import Survey
+from afterturn.pipeline.store.layout import memory_path
+
+_UNKNOWN = "Nothing was done: name only memories of the list that you have not changed yet."
+
+
+class Merge(BaseModel):
+    ids: list[str] = Field(min_length=2)
+    text: str = Field(min_length=1, max_length=MEMORY_CHARACTERS)
+
+
+class Complete(BaseModel):
+    id: str
+    text: str = Field(min_length=1, max_length=MEMORY_CHARACTERS)
+
+
+class Retype(BaseModel):
+    id: str
+    kind: Literal["fact", "event", "instruction"]
+    label: Label | None = None
+
+
+class Archive(BaseModel):
+    id: str
+    why: Literal["trivial", "passing", "done"]
+
+
+@dataclass(frozen=True)
+class Rewriting:
+    memory: str
+    originals: list[Memory]
+
+
+class Workbench:
+    def __init__(self, survey: Survey, cluster: list[Memory]) -> None:
+        self.rewritings: list[Rewriting] = []
+        self._draft = survey.draft
+        self._open = {memory.id: memory for memory in cluster}
+
+    def tools(self) -> list[Tool]:
+        return [
+            Tool("merge", "Replace memories that say one thing by one sentence.", Merge, self._merge),
+            Tool("complete", "Add to a memory what its quotes say and it lacks.", Complete, self._complete),
+            Tool("retype", "Correct a memory's kind or label.", Retype, self._retype),
+            Tool("archive", "Retire a memory that is of no later use.", Archive, self._archive),
+        ]
+
+    def _merge(self, asked: Merge) -> str:
+        if not self._open.keys() >= set(asked.ids):
+            return _UNKNOWN
+        memories = [self._open[memory_id] for memory_id in dict.fromkeys(asked.ids)]
+        stances = {(normal(memory.value), memory.negated) for memory in memories if memory.key}
+        # A memory has one topic, so a later change of one value would retire the other with it.
+        if len(stances) > 1 or len({memory.occurred_on for memory in memories} - {None}) > 1:
+            return "Nothing was done: these differ in value or day, and have to stay apart."
+        return self._replace(memories, asked.text)
+
+    def _complete(self, asked: Complete) -> str:
+        return self._replace([self._open[asked.id]], asked.text) if asked.id in self._open else _UNKNOWN
+
+    def _retype(self, asked: Retype) -> str:
+        if not (memory := self._open.get(asked.id)):
+            return _UNKNOWN
+        return self._replace([memory], memory.text, kind=asked.kind, label=asked.label or memory.label)
+
+    def _archive(self, asked: Archive) -> str:
+        if not (memory := self._open.get(asked.id)):
+            return _UNKNOWN
+        if memory.kind == "instruction" or memory.reinforced:
+            return "Nothing was done: only a person retires an instruction, or what they have confirmed."
+        del self._open[memory.id]
+        self._draft.put(
+            memory.but(status="archived", reason=SET_ASIDE + asked.why, retired_at=self._draft.now)
+        )
+        return "Archived."
+
+    def _replace(self, originals: list[Memory], text: str, **typed: str) -> str:
+        """By a new memory, so that reverting this model's work brings the originals back as they were."""
+        first = max(originals, key=lambda memory: (memory.kind == "instruction", bool(memory.key)))
+        new = first.but(text=" ".join(text.split()), **typed)
+        if not new.text or [new] == originals:
+            return "Nothing was done: that would change nothing."
+        memory_id = digest(*(memory.id for memory in originals), new.text, new.kind, new.label, length=12)
+        new = new.but(
+            id=memory_id,
+            path=memory_path(new.kind, new.text, memory_id),
+            occurred_on=next((memory.occurred_on for memory in originals if memory.occurred_on), None),
+            expires_on=new.expires_on if new.kind == "task" else None,
+            supersedes=[],
+            findings=[],
+            reinforced=0,
+            extra={},
+            model=self._draft.model,
+            prompt=self._draft.prompt,
+        )
+        for original in originals:
+            new = merge(self._draft, new, self._open.pop(original.id))
+        self.rewritings.append(Rewriting(new.id, originals))
+        return "Done."

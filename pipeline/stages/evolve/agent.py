@@ -1,0 +1,131 @@
+"""A model revises a mined draft. What comes back is well formed, and holds no identifier from a run."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pydantic import Field
+
+from afterturn.contracts.errors import BadModelOutput
+from afterturn.contracts.skills import Package, Procedure, Run
+from afterturn.pipeline.reasoning.models.answers import Answer
+from afterturn.pipeline.reasoning.models.model import Model
+from afterturn.pipeline.reasoning.models.questions import Prompt, Question
+from afterturn.pipeline.reasoning.skills.skill_file import describe, saved_bytes
+from afterturn.pipeline.stages.evolve.packages import check_package
+from afterturn.pipeline.stages.evolve.workspace import Workspace, page, shown
+from afterturn.pipeline.store.skills.serving import named_user
+
+PROMPT = Prompt.load(Path(__file__).with_name("prompts") / "skill.md")
+
+_TRIES = 3
+_TOOL_STEPS = 8
+_RUNS_OF_EACH_OUTCOME = 3
+_STEPS_SHOWN = 16
+_OTHERS_SHOWN = 20
+_FAULTS_SHOWN = 20
+_VALUE = re.compile(r"[^\W_]++(?:[_.@+-]++[^\W_]++)*+")
+_NAMED_VALUE = re.compile(r'(?:_id|_name|_code|Id|Name|"id)": ?"([^"\\\s]{4,80}+)"')
+
+
+@dataclass(frozen=True)
+class Revision:
+    package: Package | None
+    """None if nothing is worth changing."""
+    merged: list[str] = field(default_factory=list)
+    """The names of the other skills that it takes the place of."""
+
+
+class _Decision(Answer):
+    publish: bool
+    merged: list[str] = Field(default_factory=list)
+
+
+def revise(model: Model, procedure: Procedure, draft: Package, others: Sequence[Package]) -> Revision:
+    others = [other for other in others if other.name != draft.name]
+    workspace, faults = Workspace(draft, others), list[str]()
+    # What the draft says is a person's wording or what all runs share, and was not the model's to choose.
+    private = _identifiers(procedure.runs) - _values(
+        " ".join([*map(_text, draft.files.values()), draft.name])
+    )
+    for _ in range(_TRIES):
+        text = _render(procedure, workspace.package(), others, faults)
+        question = Question(PROMPT, text, _Decision, workspace.tools(), tool_steps=_TOOL_STEPS)
+        (decision,) = model.ask_all([question])
+        if not decision.publish:
+            return Revision(None)
+        package = workspace.package()
+        trial = check_package(package)
+        faults = [*([trial.detail] if trial.result == "failed" else []), *_leaks(package, private)]
+        if named_user(saved_bytes(package)) != named_user(saved_bytes(draft)):
+            faults.append("SKILL.md: leave `user` in its frontmatter as the draft had it, or absent")
+        if not faults:
+            # A skill that took nothing in has replaced nothing.
+            merged = [other.name for other in others if other.name in decision.merged and package != draft]
+            return Revision(package, merged)
+    raise BadModelOutput(
+        f"The model's skill was malformed, or held data from a run, {_TRIES} times. "
+        "Set a more capable AFTERTURN_MODEL."
+    )
+
+
+def _render(procedure: Procedure, stage: Package, others: Sequence[Package], faults: list[str]) -> str:
+    def shared(other: Package) -> int:
+        return sum(action.encode() in saved_bytes(other) for action in procedure.actions)
+
+    nearest = sorted(others, key=shared, reverse=True)[:_OTHERS_SHOWN]
+    sections = {
+        "procedure": [shown({"name": stage.name, "actions": procedure.actions})],
+        "runs": [shown(_outline(run)) for run in _sample(procedure.runs)],
+        "others": [shown({"name": other.name, "description": describe(other)[:200]}) for other in nearest],
+        "stage": [shown(sorted(stage.files))],
+        "draft": [page(saved_bytes(stage))],
+        "faults": [shown(fault) for fault in faults[:_FAULTS_SHOWN]],
+    }
+    return "\n".join(
+        row for tag, rows in sections.items() if rows for row in (f"<{tag}>", *rows, f"</{tag}>")
+    )
+
+
+def _sample(runs: Sequence[Run]) -> Iterator[Run]:
+    """Of each outcome the latest, those with an error first: they show the pitfalls."""
+    ranked = sorted(runs, key=lambda run: (any(step.error for step in run.steps), run.stored), reverse=True)
+    for succeeded in (True, False):
+        yield from [run for run in ranked if run.succeeded == succeeded][:_RUNS_OF_EACH_OUTCOME]
+
+
+def _outline(run: Run) -> dict[str, object]:
+    steps = [
+        [step.action[:80], step.arguments[:100], *([f"failed: {step.error[:160]}"] if step.error else [])]
+        for step in run.steps[-_STEPS_SHOWN:]
+    ]
+    return {"succeeded": run.succeeded, "request": run.request[:400], "last_steps": steps}
+
+
+def _identifiers(runs: Sequence[Run]) -> set[str]:
+    found: set[str] = set()
+    for run in runs:
+        said = " ".join([run.request, *(f"{step.arguments} {step.error or ''}" for step in run.steps)])
+        found.update(value.casefold() for value in _VALUE.findall(said) if _identifies(value))
+        found.update(value.casefold() for value in _NAMED_VALUE.findall(said))
+    return found - _values(" ".join(step.action for run in runs for step in run.steps))
+
+
+def _identifies(value: str) -> bool:
+    digits = sum(map(str.isdigit, value))
+    return len(value) >= 5 and ("@" in value or digits >= 3 or (digits > 0 and value.isupper()))
+
+
+def _leaks(package: Package, private: set[str]) -> Iterator[str]:
+    for path, data in package.files.items():
+        for value in sorted(private & _values(f"{path} {Path(path).stem} {_text(data)}")):
+            yield f"{path} holds {value}, a value from one run; write a parameter in its place"
+
+
+def _values(text: str) -> set[str]:
+    return set(_VALUE.findall(text.casefold()))
+
+
+def _text(data: bytes) -> str:
+    return data.decode(errors="replace")

@@ -1,0 +1,99 @@
+"""A command run on a copy of a package ends on time, with its process group, and says little."""
+
+import os
+import selectors
+import signal
+import subprocess
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from afterturn.contracts.skills import Package
+from afterturn.pipeline.privacy import redact
+from afterturn.pipeline.stages.evolve.packages import check_paths
+
+_KEPT_BYTES = 64_000
+_SHOWN_CHARACTERS = 400
+
+
+@dataclass(frozen=True)
+class Ending:
+    fault: str | None
+    """None if it exited with 0 within its limits."""
+    output: str
+    """Its last words, redacted."""
+
+    def __str__(self) -> str:
+        return ": ".join(filter(None, (self.fault, self.output)))
+
+
+@contextmanager
+def copy_of(package: Package) -> Iterator[Path]:
+    """A folder of the package's name, alone in a private temporary one."""
+    check_paths(package)
+    with TemporaryDirectory(prefix="afterturn-skill-", ignore_cleanup_errors=True) as scratch:
+        folder = Path(scratch, package.name)
+        folder.mkdir()
+        for path, data in package.files.items():
+            (folder / path).parent.mkdir(parents=True, exist_ok=True)
+            (folder / path).write_bytes(data)
+            if data.startswith(b"#!"):
+                (folder / path).chmod(0o755)
+        yield folder
+
+
+def run_command(
+    command: Sequence[str],
+    environment: Mapping[str, str],
+    seconds: float,
+    *,
+    output_bytes: float = float("inf"),
+    user: int | None = None,
+) -> Ending:
+    try:
+        process = subprocess.Popen(
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            env=environment,
+            start_new_session=True,
+            user=user,
+            group=user,
+            extra_groups=None if user is None else [],
+        )
+    except OSError as error:
+        return Ending(f"could not start ({error.strerror})", "")
+    with process:
+        try:
+            fault, output = _watch(process, seconds, output_bytes)
+        finally:
+            # macOS answers with PermissionError for a group whose members have all ended.
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(process.pid, signal.SIGKILL)
+    # Redacted before it is shortened: half a secret is no longer recognised.
+    words = " ".join(redact(output.decode(errors="replace")).split())[-_SHOWN_CHARACTERS:]
+    return Ending(fault, "".join(filter(str.isprintable, words)))
+
+
+def _watch(process: subprocess.Popen[bytes], seconds: float, output_bytes: float) -> tuple[str | None, bytes]:
+    assert process.stdout
+    deadline = time.monotonic() + seconds
+    output, written = b"", 0
+    with selectors.DefaultSelector() as selector:
+        selector.register(process.stdout, selectors.EVENT_READ)
+        while time.monotonic() < deadline:
+            # Not the end of the pipe: a child that it left behind may hold that open.
+            status = process.poll()
+            if selector.select(0.01 if status is None else 0):
+                if not (chunk := os.read(process.stdout.fileno(), _KEPT_BYTES)):
+                    selector.unregister(process.stdout)
+                output, written = (output + chunk)[-_KEPT_BYTES:], written + len(chunk)
+                if written > output_bytes:
+                    return f"wrote more than {output_bytes:,} bytes", output
+            elif status is not None:
+                return (f"exited with {status}" if status else None), output
+    return "ran out of time", output

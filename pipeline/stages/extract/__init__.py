@@ -1,0 +1,1 @@
+"""The extract stage: a reasoner proposes memories from new messages."""

@@ -1,0 +1,50 @@
+"""Forgetting a memory, with the others that say the same. It is all in one commit, which a revert undoes."""
+
+from afterturn.contracts.dreams import set_aside
+from afterturn.contracts.memories import Memory
+from afterturn.pipeline.reasoning.language.restatements import Claim
+from afterturn.pipeline.recall.withholding import has_same_user
+from afterturn.pipeline.store.draft import Draft
+from afterturn.pipeline.store.links import unlink
+from afterturn.pipeline.store.retired import DELETED_BY_FEEDBACK
+from afterturn.pipeline.store.supersession import MOST_SOURCES
+
+_WITH_WORDS = "SELECT rowid FROM memory_words WHERE memory_words MATCH ?"
+
+
+def forget_in(draft: Draft, memory: Memory, reason: str) -> Memory:
+    """Archive it and its restatements. What any of them had replaced holds again."""
+    # Rejecting what was quarantined says nothing of what the user did state.
+    restating = [] if memory.status == "quarantined" else _restating(draft, memory)
+    forgotten = _archive(draft, memory, reason)
+    # A request to forget is the memory's last source, and says until when its restatements are withheld.
+    request = memory.sources[-1:] if reason == DELETED_BY_FEEDBACK else []
+    for other in filter(None, map(draft.get, restating)):
+        _archive(draft, other.but(sources=[*other.sources[: MOST_SOURCES - 1], *request]), reason)
+    return draft.get(forgotten.id) or forgotten
+
+
+def _archive(draft: Draft, memory: Memory, reason: str) -> Memory:
+    # What a dream folded into it was never replaced by it, and does not come back.
+    folded = [old.id for old in filter(None, map(draft.get, memory.supersedes)) if old.status == "archived"]
+    alone = unlink(draft, memory.but(supersedes=[old for old in memory.supersedes if old not in folded]))
+    return draft.put(
+        alone.but(status="archived", reason=reason, decided=True, retired_at=draft.now, supersedes=folded)
+    )
+
+
+def _restating(draft: Draft, memory: Memory) -> list[str]:
+    claim, catalog = Claim(memory), draft.changeable_by(memory)
+    if not claim.keys:
+        return []
+    match = " OR ".join(f'"{key}"' for key in claim.keys)
+    held = [other.id for other in catalog.memories(f"number IN ({_WITH_WORDS})", match)]
+    drafted = [after.id for _, after in draft.changes() if after and catalog.view.sees(after)]
+    return [
+        other.id
+        for other in filter(None, map(draft.get, dict.fromkeys(held + drafted)))
+        if other.id != memory.id
+        and (other.status not in ("archived", "quarantined") or set_aside(other))
+        and has_same_user(memory, other.user)
+        and claim.is_said_by(other)
+    ]

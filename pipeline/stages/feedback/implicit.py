@@ -1,0 +1,74 @@
+"""Feedback within a conversation. Each message meets the memories as they stood when it was said."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from afterturn.contracts.events import Source
+from afterturn.contracts.feedback import Step
+from afterturn.contracts.jobs import Job
+from afterturn.contracts.memories import Memory
+from afterturn.pipeline.stages.feedback.cues import is_feedback
+from afterturn.pipeline.stages.feedback.steps import find_steps, take
+from afterturn.pipeline.stages.feedback.targets import Targets
+from afterturn.pipeline.store.draft import Draft
+from afterturn.pipeline.store.layout import message_key, session_key
+from afterturn.pipeline.store.ownership import for_context
+from afterturn.pipeline.store.store import Store
+from afterturn.pipeline.store.supersession import place
+
+if TYPE_CHECKING:
+    from afterturn.pipeline.reasoning.models.model import Model
+
+
+def feedback_in(store: Store, job: Job) -> list[Source]:
+    return [*filter(is_feedback, store.catalog.span(store.catalog.job_session(job), job.first, job.last))]
+
+
+def rehearse(
+    store: Store, model: "Model | None", messages: Sequence[Source], memories: Sequence[Memory]
+) -> dict[str, list[Step]]:
+    """The steps of each message, found in a draft that is thrown away: no model is asked under the lock."""
+    draft, steps = Draft(store.catalog), dict[str, list[Step]]()
+
+    def find(source: Source) -> list[Step]:
+        context = store.catalog.within(for_context(source, draft.sharing))
+        before = context.span(session_key(source.session, source.user), source.place - 1, source.place - 1)
+        reply = "".join(message.content for message in before if message.role == "assistant")
+        steps[source.id] = find_steps(store, Targets(draft, source, reply), model)
+        return steps[source.id]
+
+    if messages:
+        settle(draft, messages, memories, find)
+    return steps
+
+
+def settle(
+    draft: Draft,
+    messages: Sequence[Source],
+    memories: Sequence[Memory],
+    steps_of: Callable[[Source], list[Step]],
+) -> int:
+    """Place a turn's memories and take its feedback, in the order said. Returns how many steps were taken."""
+    waiting, taken = [(_last_cited(draft, memory) if messages else 0, memory) for memory in memories], 0
+    for source in messages:
+        for memory in (memory for at, memory in waiting if at < source.place):
+            place(draft, memory)
+        steps = steps_of(source)
+        own = [memory for at, memory in waiting if at == source.place and not _is_request(memory, steps)]
+        extracted = [place(draft, memory) for memory in own]
+        taken += sum(take(draft, step, source, extracted) is not None for step in steps)
+        waiting = [(at, memory) for at, memory in waiting if at > source.place]
+    for _, memory in waiting:
+        place(draft, memory)
+    return taken
+
+
+def _last_cited(draft: Draft, memory: Memory) -> int:
+    last = draft.catalog.source(*message_key(memory.sources[-1]))
+    return last.place if last else 0
+
+
+def _is_request(memory: Memory, steps: list[Step]) -> bool:
+    """ "Forget that I live in Paris" must not be remembered in its turn."""
+    quote = memory.sources[-1].quote
+    return any(step.action == "delete" and (quote in step.quote or step.quote in quote) for step in steps)

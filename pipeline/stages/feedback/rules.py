@@ -1,0 +1,118 @@
+"""Feedback read by rule. Every word that it stores is the user's or the old memory's."""
+
+import re
+
+from afterturn.contracts.candidates import Candidate, Window
+from afterturn.contracts.feedback import Action, Step
+from afterturn.contracts.memories import Memory
+from afterturn.pipeline.reasoning.language.verbs import is_form
+from afterturn.pipeline.reasoning.language.words import capitalised, has_cjk
+from afterturn.pipeline.reasoning.reasoners.builtin import BuiltinReasoner
+from afterturn.pipeline.reasoning.reasoners.builtin.references import points_elsewhere
+from afterturn.pipeline.reasoning.reasoners.protocol import Known
+from afterturn.pipeline.stages.feedback import cues, value_changes
+from afterturn.pipeline.stages.feedback.cues import Remark
+from afterturn.pipeline.stages.feedback.targets import Targets, gist, share
+
+_ORDER = re.compile(
+    r"(?P<lasting>(?:when|whenever|if|unless|every time|for|in|on|before|after) [^,]{2,80}, "
+    r"|(?:from now on|going forward),? )?(?:please )?(?P<ever>always |never |do not |don't |stop )?(?P<verb>\w+) \S.*"
+    r"|(?P<chinese>(?:以后|今后|别再|不要|如果.+[，,]|.+(?:时|的时候)[，,]).+)",
+    re.IGNORECASE,
+)
+_STANDING = re.compile(
+    r"always|never|when(?:ever)? \w+ing|whenever|every time|from now on|going forward", re.I
+)
+_OBLIGED = re.compile(r"\b(?:needs?|ha(?:ve|s)) to\b")
+""""You no longer need to squash commits" is about "Squash commits"."""
+
+
+def steps_by_rule(targets: Targets, known: Known) -> list[Step]:
+    found = []
+    for remark in cues.remarks(targets.source):
+        if not cues.is_passing(remark.quote) and (targets.source.aside or cues.is_cued(remark)):
+            found += _steps(remark, targets, known)
+    return found
+
+
+def _steps(remark: Remark, targets: Targets, known: Known) -> list[Step]:
+    body, marks, explicit = remark.body, remark.marks, targets.source.aside
+    denies, doubts = bool(marks & {"stale", "wrong"}), len(targets.unclear)
+
+    def on(action: Action, memory: Memory | None, candidate: Candidate | None = None) -> list[Step]:
+        return (
+            [Step(action=action, quote=remark.quote, target=memory.id, candidate=candidate)] if memory else []
+        )
+
+    if named := cues.FORGET.fullmatch(body) or (explicit and cues.REMOVE.fullmatch(body)):
+        return on("delete", targets.only(targets.about(cues.named_by(named))))
+    if not body:
+        action: Action = "archive" if denies else "reinforce"
+        return on(action, targets.only(targets.stated())) if denies or "right" in marks else []
+    mends = explicit or denies or "mends" in marks
+    if swap := value_changes.contrasted(body, targets) or (mends and value_changes.restated(body, targets)):
+        return on("update", *swap)
+    if len(targets.unclear) > doubts:
+        return []
+    if named := cues.ENDED.fullmatch(body) or (explicit and cues.DENIED.fullmatch(body)):
+        held = targets.about(_OBLIGED.sub("", cues.named_by(named)))
+        # "We no longer use npm" agrees with "Don't use npm", and undoes nothing that has happened.
+        if not named["a"]:
+            held = [
+                m
+                for m in held
+                if not m.negated and m.kind != "event" and value_changes.same_owner(body, m, targets)
+            ]
+        # In a turn, "we left early" or "I stopped the server" is news, and ends no memory.
+        if not explicit and named["e"] and "ing " not in named["e"]:
+            held = []
+        if not explicit and (named["a"] or named["f"]) and not cues.OF_A_MEMORY.search(body):
+            held = []
+        if held:
+            return on("archive", targets.only(held))
+    if explicit and (named := cues.CONFIRMED.fullmatch(body)):
+        return on("reinforce", targets.only(targets.about(cues.named_by(named))))
+    stated = _stated(remark, targets, known)
+    if marks & {"right", "told"} and not denies:
+        same = [
+            m
+            for m in targets.about(body)
+            for new in stated
+            if (m.negated, m.value) == (new.negated, new.value)
+        ]
+        if len(same) == 1:
+            return on("reinforce", same[0])
+    meant = targets.only(targets.stated()) if denies or (targets.chosen and "right" not in marks) else None
+    if meant and stated and (targets.chosen or "stale" in marks or share(gist(body), meant) >= 0.5):
+        return on("update", meant, stated[0]) + _added(remark, stated[1:])
+    if meant and denies and (targets.chosen or "stale" in marks):
+        return on("archive", meant)
+    # A turn's plain statements are extraction's to find.
+    return _added(remark, [new for new in stated if explicit or new.kind == "instruction"])
+
+
+def _added(remark: Remark, stated: list[Candidate]) -> list[Step]:
+    return [Step(action="add", quote=remark.quote, candidate=new) for new in stated]
+
+
+def _stated(remark: Remark, targets: Targets, known: Known) -> list[Candidate]:
+    body, source = re.sub(r"^not to ", "do not ", remark.body), targets.source
+    if "[REDACTED" in body:
+        return []
+    if much := cues.TOO_MUCH.fullmatch(body):
+        english, chinese = "Avoid {what} that are too {how}.", "{zh_what}不要太{zh_how}。"
+        text = (english if much["what"] else chinese).format(**much.groupdict())
+        return [Candidate(text=text, kind="instruction", label="style", subject=source.speaker)]
+    if found := BuiltinReasoner().extract(Window(new=[source.but(content=body)]), known):
+        return found
+    text = capitalised(body) + ("。" if has_cjk(body) else ".")
+    if (order := _ORDER.fullmatch(body)) and not points_elsewhere(body.rpartition(", ")[2]):
+        verb = (order["verb"] or "").lower()
+        form = is_form(verb, "ing") if "stop" in (order["ever"] or "").lower() else is_form(verb, "base")
+        commands = order["chinese"] or verb == "be" or (form and verb != "mind")
+        insists = "told" in remark.marks and (order["lasting"] or order["ever"] or order["chinese"])
+        if commands and (source.aside or insists or (remark.marks and _STANDING.match(body))):
+            return [Candidate(text=text, kind="instruction", label="workflow", subject=source.speaker)]
+    if targets.chosen and share(gist(body), targets.chosen) and not cues.ENDED.fullmatch(body):
+        return [Candidate(text=text, kind=targets.chosen.kind, label=targets.chosen.label)]
+    return []

@@ -1,0 +1,1 @@
+"""The intake stage: an event's new messages are added to their session."""

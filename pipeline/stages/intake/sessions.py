@@ -1,0 +1,262 @@
+"""Sessions as intake sees them: what the store holds, and what this batch has added so far."""
+
+import sqlite3
+from collections import defaultdict
+from datetime import datetime
+from functools import cache, cached_property
+
+from afterturn.contracts.events import Event, Message, Source, SourceOutcome
+from afterturn.pipeline.home.ids import digest
+from afterturn.pipeline.stages.intake.alignment import Mark, align
+from afterturn.pipeline.store.catalog import Catalog
+from afterturn.pipeline.store.layout import session_key
+from afterturn.pipeline.store.ownership import session_owner
+from afterturn.pipeline.store.resends import is_brief, same_message
+from afterturn.pipeline.store.tombstones import Tombstones
+from afterturn.pipeline.store.traces import fingerprint
+from afterturn.pipeline.store.users import session_users
+
+_REUSES_COMPARED = 8
+"""Of the messages that reuse an id, how many of the latest a new one may be an extension or a clip of."""
+
+
+class Sessions:
+    """Finds each event its session. One that names no user joins the only user who has a session so named."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+        self._sessions: dict[tuple[str, str | None], Session] = {}
+        self._users: dict[str, set[str]] = defaultdict(set)
+
+    def take(self, event: Event, job: str) -> tuple[list[Source], SourceOutcome | None]:
+        """The event's messages that are new to its session, and its outcome if that is new."""
+        user, unattributed = event.user, False
+        if user:
+            self._users[event.session].add(user)
+        else:
+            user, unattributed = session_owner(
+                session_users(self._catalog, event.session, self._users[event.session])
+            )
+        if (event.session, user) not in self._sessions:
+            self._sessions[event.session, user] = Session(self._catalog, event.session, user)
+        session = self._sessions[event.session, user]
+        new, outcome = session.take(event, job), session.outcome(event)
+        if unattributed:
+            return [source.but(unattributed=True) for source in new], outcome and outcome.but(
+                unattributed=True
+            )
+        return new, outcome
+
+
+class Session:
+    """One user's session, or a session that has no user."""
+
+    def __init__(self, catalog: Catalog, name: str, user: str | None) -> None:
+        self._catalog = catalog
+        self._name = name
+        self._user = user
+        self._key = session_key(name, user)
+        self._tombstones = Tombstones(catalog)
+        self._erased = self._tombstones.of(name, user)
+        self._erased_events = {stone["event"] for stone in self._erased}
+        self._erased_by_id: dict[str, list[sqlite3.Row]] = defaultdict(list)
+        for stone in self._erased:
+            self._erased_by_id[stone["sent_id"] or stone["message"]].append(stone)
+        self._erased_words = {(stone["fingerprint"], bool(stone["named"])) for stone in self._erased}
+        self._last_erased = self._erased[-1]["place"] if self._erased else -1
+        self._first_free = max(catalog.next_place(self._key), self._last_erased + 1)
+        self._added: list[Source] = []
+        self._added_marks: list[Mark] = []
+        self._bearers: dict[str, list[Source]] = {}
+        """By the sender's id, the messages that came with it: the first, and then the latest few."""
+        self._events: set[str] = set()
+
+    def take(self, event: Event, job: str) -> list[Source]:
+        """Add the event's messages that are new to the session, and return them."""
+        seen = self._catalog.query("SELECT 1 FROM messages WHERE event = ?", event.key).fetchone()
+        if seen or event.key in self._events or self._hidden(event.key) in self._erased_events:
+            return []
+        self._events.add(event.key)
+        marks = [Mark(message.role, fingerprint(message)) for message in event.messages]
+        before = len(self._added)
+        # Alignment reads the whole session, so it waits until a message has no id that can be trusted.
+        aligned = cache(lambda: self._aligned(event, marks, before))
+        for number, (message, mark) in enumerate(zip(event.messages, marks, strict=True)):
+            is_new_turn = len(self._added) > before
+            held = self._held_by_id(message, mark, is_new_turn=is_new_turn)
+            # The reply that ends a new turn is no old one, even if an earlier reply had its id and its words.
+            replies = is_new_turn and message is event.messages[-1] and self._added[-1].role == "user"
+            if held is None or (held and replies and event.kind == "turn_end" and message.role != "user"):
+                held = aligned()[number]
+            if not (held or self._was_erased(message, mark)):
+                self._add(event, job, message, mark)
+        return self._added[before:]
+
+    def outcome(self, event: Event) -> SourceOutcome | None:
+        """The event's outcome, unless this event or another has reported it for the same message."""
+        if event.outcome is None:
+            return None
+        place = self._first_free + len(self._added) - 1
+        # One that brought nothing new may be about what was erased, and would bring back the names.
+        if (
+            self._erased
+            and not (self._added and self._added[-1].event == event.key)
+            and (
+                event.messages or place == self._last_erased or self._hidden(event.key) in self._erased_events
+            )
+        ):
+            return None
+        after = self._source(place).id if place >= 0 else None
+        for held in self._outcomes:
+            if held.event == event.key or (held.after, held.outcome) == (after, event.outcome):
+                return None
+        # An old turn that is sent again, with its outcome, is not about the session's latest message.
+        if event.messages and not (self._added and self._added[-1].event == event.key):
+            last = fingerprint(event.messages[-1])
+            if any(held.outcome == event.outcome for held in self._outcomes) and last not in [
+                mark.fingerprint for mark in self._marks()[-1:]
+            ]:
+                return None
+        self._outcomes.append(
+            SourceOutcome(
+                outcome=event.outcome,
+                session=self._name,
+                after=after,
+                at=event.said_at(),
+                user=self._user,
+                shared=event.shared,
+                event=event.key,
+            )
+        )
+        return self._outcomes[-1]
+
+    @cached_property
+    def _outcomes(self) -> list[SourceOutcome]:
+        return self._catalog.outcomes(self._key)
+
+    @cached_property
+    def _held_marks(self) -> list[Mark]:
+        sql = "SELECT role, fingerprint FROM messages WHERE session = ? AND fingerprint != '' ORDER BY place"
+        return [Mark(*row) for row in self._catalog.query(sql, self._key)]
+
+    def _marks(self) -> list[Mark]:
+        return self._held_marks + self._added_marks
+
+    def _hidden(self, value: str) -> str:
+        """As a tombstone of this session would have it. Without tombstones, hashing is spared."""
+        return self._tombstones.hashed(self._name, value) if self._erased else value
+
+    def _was_erased(self, message: Message, mark: Mark) -> bool:
+        """Stricter than for held messages: in doubt, erased words stay erased. Only brief ones recur."""
+        if not self._erased:
+            return False
+        words = self._hidden(mark.fingerprint)
+        if message.id:
+            stones = self._erased_by_id.get(self._hidden(message.id), [])
+            is_version = any(self._tombstones.may_stand_for(stone, self._name, message) for stone in stones)
+            return is_version or (words, False) in self._erased_words
+        return not is_brief(message) and self._has_erased_words(mark.fingerprint)
+
+    def _has_erased_words(self, said: str) -> bool:
+        return any((self._hidden(said), named) in self._erased_words for named in (False, True))
+
+    def _with_erased(self, added_marks: list[Mark]) -> list[Mark]:
+        """The session as its sender knows it, with every fingerprint hidden as the tombstones' are."""
+        sql = "SELECT place, role, fingerprint FROM messages WHERE session = ? AND fingerprint != ''"
+        placed = [
+            (place, role, self._hidden(said)) for place, role, said in self._catalog.query(sql, self._key)
+        ]
+        placed += [(s["place"], s["role"], s["fingerprint"]) for s in self._erased if s["fingerprint"]]
+        added = [Mark(mark.role, self._hidden(mark.fingerprint)) for mark in added_marks]
+        return [Mark(role, said) for _, role, said in sorted(placed)] + added
+
+    def _held_by_id(self, message: Message, mark: Mark, *, is_new_turn: bool) -> bool | None:
+        """Whether its id shows that the session holds it. None if only its place in the event can tell."""
+        if not message.id:
+            return None
+        bearers = self._bearing(message.id)
+        if not bearers:
+            return False
+        if len(bearers) == 1 and not bearers[0].sent_id:
+            return same_message(bearers[0], message) or None
+        # Several messages have had this id, so it proves nothing: a new turn may repeat earlier words.
+        if is_new_turn or is_brief(message):
+            return None
+        versions = (same_message(bearer, message) for bearer in bearers if not is_brief(bearer))
+        return any(versions) or None
+
+    def _bearing(self, message_id: str) -> list[Source]:
+        if message_id not in self._bearers:
+            first = self._catalog.source(self._key, message_id)
+            where = "session = ? AND sent_id = ? ORDER BY place DESC LIMIT ?"
+            reuses = (
+                self._catalog.sources(where, self._key, message_id, _REUSES_COMPARED)
+                if first or self._erased
+                else []
+            )
+            self._bearers[message_id] = [*filter(None, [first]), *reversed(reuses)]
+        return self._bearers[message_id]
+
+    def _source(self, place: int) -> Source:
+        if place >= self._first_free:
+            return self._added[place - self._first_free]
+        return self._catalog.sources(
+            "session = ? AND place <= ? ORDER BY place DESC LIMIT 1", self._key, place
+        )[0]
+
+    def _aligned(self, event: Event, marks: list[Mark], before: int) -> list[bool]:
+        """For each message, whether the session held it when this batch had added `before` messages."""
+        added = self._added_marks[:before]
+        held = self._with_erased(added) if self._erased else self._held_marks + added
+        marks = [Mark(mark.role, self._hidden(mark.fingerprint)) for mark in marks]
+        prompts = {mark for mark in held if mark.role == "system"}
+        spoken = [n for n, mark in enumerate(marks) if mark.role != "system"]
+        aligned = align([mark for mark in held if mark.role != "system"], [marks[n] for n in spoken])
+        known = {n for n, is_held in zip(spoken, aligned, strict=True) if is_held}
+        if known and self._said_again(event, [event.messages[n] for n in spoken], before, whole=all(aligned)):
+            known.clear()
+        return [n in known or mark in prompts for n, mark in enumerate(marks)]
+
+    def _said_again(self, event: Event, spoken: list[Message], before: int, *, whole: bool) -> bool:
+        """Whether one turn that matches what is held is a new turn all the same: a second "yes"."""
+        if event.kind != "turn_end" or sum(message.role == "user" for message in spoken) > 1:
+            return False
+        opening = spoken[0]
+        # A new id or time does not set an erased turn apart: a replay may bear both.
+        if self._has_erased_words(fingerprint(opening)) and (whole or not is_brief(opening)):
+            return False
+        # An event's time is the turn's end, so it says nothing of a long turn whose start was sent earlier.
+        at = event.given_time(opening) if opening.at or whole or is_brief(opening) else None
+        if at and at not in self._times(fingerprint(opening), before):
+            return True
+        # Only its own id sets it apart. People repeat brief things; a long one is being sent again.
+        return event.id is not None and is_brief(opening) and (whole or not opening.at)
+
+    def _times(self, wanted: str, before: int) -> set[datetime]:
+        held = self._catalog.sources("session = ? AND fingerprint = ?", self._key, wanted)
+        pairs = zip(self._added[:before], self._added_marks, strict=False)
+        return {
+            source.at for source in held + [source for source, mark in pairs if mark.fingerprint == wanted]
+        }
+
+    def _add(self, event: Event, job: str, message: Message, mark: Mark) -> None:
+        place = self._first_free + len(self._added)
+        bearers = self._bearing(message.id) if message.id else []
+        taken = message.id and (bearers or self._hidden(message.id) in self._erased_by_id)
+        message_id = message.id if message.id and not taken else digest(self._name, mark, place)
+        source = Source(
+            **dict(vars(message), id=message_id, at=event.said_at(message)),
+            session=self._name,
+            place=place,
+            user=self._user,
+            shared=event.shared,
+            sent_id=message.id if taken else None,
+            agent=event.agent,
+            event=event.key,
+            job=job,
+            timed=event.given_time(message) is not None,
+        )
+        self._added.append(source)
+        self._added_marks.append(mark)
+        bearers.append(source)
+        del bearers[1:-_REUSES_COMPARED]

@@ -1,0 +1,1 @@
+"""The validate stage: proposed memories are checked against their messages, and committed."""

@@ -1,0 +1,48 @@
+"""What the checks pass is a sentence. The fields beside it steer supersession, so they must agree with it."""
+
+from collections.abc import Sequence
+
+from afterturn.contracts.candidates import WE, Candidate
+from afterturn.contracts.events import THE_USER, Source
+from afterturn.pipeline.privacy import redact
+from afterturn.pipeline.reasoning.language.words import fold, stem, words
+
+
+def grounded(candidate: Candidate, cited: Sequence[Source]) -> Candidate:
+    """Without any subject, value or alias that its words lack. It then replaces nothing, and both stay."""
+    said = {stem(word) for word in words(candidate.text)}
+    quoted = said | {stem(word) for cited in candidate.citations for word in words(cited.quote)}
+    speakers = {WE, THE_USER, "user", *(fold(source.speaker) for source in cited)}
+    changes: dict[str, object] = {}
+    if not (
+        (fold(candidate.subject) in speakers or _within(candidate.subject, quoted))
+        and _within(candidate.value, quoted)
+    ):
+        changes |= {
+            "subject": "",
+            "attribute": "",
+            "value": "",
+            "single": False,
+            "replaces": "",
+            "aliases": [],
+        }
+    elif not _within(candidate.replaces, quoted):
+        changes["replaces"] = ""
+    for name in ("aliases", "entities"):
+        changes.setdefault(name, [found for found in getattr(candidate, name) if _within(found, quoted)])
+    return candidate.but(**changes)
+
+
+def without_secrets(candidate: Candidate) -> Candidate:
+    """A secret that two messages gave away between them shows only once they are put together."""
+    text = redact(candidate.text)
+    if text == candidate.text:
+        return candidate
+    citations = [citation.but(quote="") for citation in candidate.citations]
+    return Candidate(text=text, kind=candidate.kind, citations=citations, refused=candidate.refused)
+
+
+def _within(phrase: str, known: set[str]) -> bool:
+    # Half, because a value may carry a date or a unit in another form than its sentence does.
+    stems = [stem(word) for word in words(phrase)]
+    return 2 * sum(word in known for word in stems) >= len(stems)

@@ -1,0 +1,141 @@
+"""A store's latest sessions become runs: what was asked, what was done, and whether it worked."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+from afterturn.contracts.events import Outcome, Source, SourceOutcome
+from afterturn.contracts.skills import Run, Step
+from afterturn.pipeline.reasoning.skills.calls import only_looks, skills_used, steps_of
+from afterturn.pipeline.reasoning.skills.requests import asks_for_work, topic
+from afterturn.pipeline.store.layout import session_key
+from afterturn.pipeline.store.store import Store
+
+_SESSIONS = 500
+_MESSAGES = 2000
+_HEARD = 60
+_LATEST = """
+    SELECT session FROM (
+        SELECT session, number FROM messages WHERE role = 'tool' OR role = 'assistant' AND body LIKE '%"arguments"%'
+        UNION ALL
+        SELECT session, (SELECT max(number) FROM messages WHERE session = outcomes.session) FROM outcomes
+    ) GROUP BY session ORDER BY max(number) DESC LIMIT ?"""
+_CONSENT = re.compile(r"\W*(?:yes|yeah|yep|sure|go ahead)\b", re.IGNORECASE)
+_CORRECTION = re.compile(
+    r"\b(?:that(?:'s| is| was) (?:wrong|incorrect|not (?:right|what))|not what i (?:asked|wanted|meant)"
+    r"|(?:did ?n[o']t|does ?n[o']t) work|still (?:fail|broken|not work)|you (?:broke|forgot|missed|should ?n)"
+    r"|(?:undo|revert) (?:that|it|this)|the wrong \w)|^(?:no\W+)?wrong\b|不对|错了"
+)
+
+
+@dataclass
+class _Attempt:
+    parts: list[Source | SourceOutcome]
+    """Its messages, or the outcome that is all that is known of it."""
+    stored: float = 0
+    request: str = ""
+    steps: list[Step] = field(default_factory=list)
+    skills: list[str] = field(default_factory=list)
+    corrected: bool = False
+
+    def worked(self) -> bool:
+        last = {step.action: step for step in self.steps}.values()
+        stuck = any(step.error and (not only_looks(step) or step is self.steps[-1]) for step in last)
+        return not (stuck or self.corrected)
+
+    def ended_by(self, text: str) -> bool:
+        """Whether the user now asks for another job, rather than for more of this one."""
+        acted = any(not (only_looks(step) or step.error) for step in self.steps)
+        if not (acted and asks_for_work(text) and len(topic(text)) > 1) or _CONSENT.match(text):
+            return False
+        return self.worked() or topic(text).isdisjoint(topic(self.request))
+
+    def run(self, outcome: Outcome) -> Run:
+        first = self.parts[0]
+        return Run(
+            session=first.session,
+            session_key=session_key(first.session, first.user),
+            user=first.user,
+            shared=all(part.shared for part in self.parts),
+            request=self.request,
+            steps=self.steps,
+            score=outcome.score,
+            succeeded=self.worked() if outcome.score is None else outcome.score >= 0.5,
+            skills=sorted({*self.skills, *outcome.skills}),
+            stored=datetime.fromtimestamp(self.stored, UTC),
+        )
+
+
+def read_runs(store: Store) -> list[Run]:
+    """Of the latest sessions, oldest first."""
+    latest = store.catalog.query(_LATEST, _SESSIONS).fetchall()
+    return runs_of_sessions(store, [key for (key,) in reversed(latest)])
+
+
+def runs_of_sessions(store: Store, keys: Iterable[str]) -> list[Run]:
+    """Oldest first. Unattributed work is left out: it may be anyone's, so it can teach no one."""
+    runs = [run for key in keys for run in _session_runs(store, key)]
+    return sorted(runs, key=lambda run: run.stored)
+
+
+def _session_runs(store: Store, key: str) -> list[Run]:
+    sql = "SELECT body, stored FROM messages WHERE session = ? ORDER BY place DESC LIMIT ?"
+    rows = store.catalog.query(sql, key, _MESSAGES).fetchall()
+    messages = [(Source.model_validate_json(body), stored) for body, stored in reversed(rows)]
+    messages = [(source, stored) for source, stored in messages if not source.unattributed]
+    places = {source.id: place for place, (source, _) in enumerate(messages)}
+    runs, start = [], 0
+    for (body,) in store.catalog.query(
+        "SELECT body FROM outcomes WHERE session = ? ORDER BY rowid", key
+    ).fetchall():
+        told = SourceOutcome.model_validate_json(body)
+        if told.unattributed or (told.after is not None and told.after not in places):
+            continue
+        end = max(start, places[told.after] + 1 if told.after else 0)
+        if end > start:
+            runs += [attempt.run(told.outcome) for attempt in _attempts(messages[start:end], split=False)]
+        elif runs:  # A second word on the same run, such as a score that came late.
+            score = runs[-1].score if told.outcome.score is None else told.outcome.score
+            succeeded = runs[-1].succeeded if score is None else score >= 0.5
+            skills = sorted({*runs[-1].skills, *told.outcome.skills})
+            runs[-1] = runs[-1].but(score=score, succeeded=succeeded, skills=skills)
+        else:
+            runs.append(_Attempt([told], told.at.timestamp()).run(told.outcome))
+        start = end
+    rest = _attempts(messages[start:], split=True) if messages[start:] else []
+    return runs + [attempt.run(Outcome()) for attempt in rest if attempt.steps or attempt.skills]
+
+
+def _attempts(messages: list[tuple[Source, float]], *, split: bool) -> list[_Attempt]:
+    """An outcome judges all that came before it. Without one, a new request after work done starts a new run."""
+    attempts = [_Attempt([])]
+    heard: list[tuple[str, str]] = []
+    for place, (source, stored) in enumerate(messages):
+        now = attempts[-1]
+        if source.role == "user" and not source.aside:
+            text = source.content[:1000]
+            if now.steps and _CORRECTION.search(text.lower().replace("\u2019", "'")):
+                now.corrected = True
+            elif split and now.ended_by(text):
+                attempts.append(now := _Attempt([]))
+            if not now.steps and not topic(now.request):
+                now.request = text
+            heard.append(("", text.lower()))
+        following = messages[place + 1 : place + 1 + 2 * len(source.tool_calls)]
+        results = [later for later, _ in following if later.role == "tool"]
+        for number, call in enumerate(source.tool_calls):
+            by_order = [
+                result for result in results[number : number + 1] if not (call.id and result.tool_call_id)
+            ]
+            result = next(
+                iter([r for r in results if call.id and r.tool_call_id == call.id] or by_order), None
+            )
+            steps = steps_of(call, result, heard[-_HEARD:])
+            now.steps += steps
+            now.skills += skills_used(call)
+            if steps and result and not steps[-1].error:
+                heard.append((steps[-1].action, result.content[:8000].lower()))
+        now.parts.append(source)
+        now.stored = stored
+    return attempts

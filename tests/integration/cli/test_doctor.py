@@ -1,0 +1,77 @@
+import json
+import os
+
+import pytest
+from click.testing import CliRunner
+
+from afterturn.pipeline.hosts import setup
+from afterturn.pipeline.reasoning.models.scripted.script import Hang
+from afterturn.pipeline.reasoning.models.scripted.server import ScriptedModel
+from afterturn.workers.cli.doctor import doctor
+
+
+@pytest.fixture(autouse=True)
+def scratch_hosts(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    for name in list(os.environ):
+        if name.startswith(("CLAUDE_", "CODEX_", "XDG_", "PI_", "HERMES_", "OPENCODE_", "OPENCLAW_")):
+            monkeypatch.delenv(name)
+
+
+def examine(**environment):
+    result = CliRunner().invoke(doctor, ["--json"], env=environment)
+    assert "hunter2" not in result.output
+    checks = {check["name"]: check for check in json.loads(result.stdout)}
+    broken = {name for name, check in checks.items() if check["state"] == "broken"}
+    assert result.exit_code == bool(broken)
+    assert all(check["fix"] for check in checks.values() if check["state"] != "ok")
+    return checks, broken
+
+
+def test_a_fresh_machine_has_only_notes():
+    checks, broken = examine()
+    assert not broken
+    assert {checks[name]["state"] for name in ("workers", "model", "codex")} == {"note"}
+
+
+def test_a_bad_setting_is_named():
+    assert "AFTERTURN_MODEL" in examine(AFTERTURN_MODEL="x")[0]["settings"]["detail"]
+
+
+def test_a_model_is_asked_once():
+    with ScriptedModel() as model:
+        assert examine(**model.environment())[0]["model"]["state"] == "ok"
+        assert len(model.requests) == 1
+
+
+def test_a_slow_model_is_only_a_note(monkeypatch):
+    monkeypatch.setattr("afterturn.workers.supervision.doctor._REQUEST_SECONDS", 0.2)
+    with ScriptedModel(lambda _: Hang()) as model:
+        assert examine(**model.environment())[0]["model"]["state"] == "note"
+
+
+def test_what_is_configured_and_fails_is_broken(tmp_path):
+    with ScriptedModel() as not_afterturn:
+        _, broken = examine(
+            AFTERTURN_REDIS_URL=f"unix://:hunter2@{tmp_path}/none.sock",
+            AFTERTURN_URL=not_afterturn.url,
+            AFTERTURN_TOKEN="hunter2",
+        )
+    assert broken == {"broker", "server"}
+
+
+def test_a_hosts_faults_and_lost_program_are_found(home, tmp_path):
+    setup.install("codex")
+    (home / "logs").mkdir(parents=True)
+    (home / "logs/hook.log").write_text('torn\n{"time": 9e9, "host": "codex", "reason": "disk full"}\n')
+    assert "disk full" in examine()[0]["codex"]["detail"]
+    for path, text in setup.setup_of("codex").install([f"{tmp_path}/a b/afterturn-hook", "codex"]).items():
+        path.write_text(text)
+    assert examine()[1] == {"codex"}
+
+
+def test_an_old_sqlite_is_broken(monkeypatch):
+    monkeypatch.setattr("sqlite3.sqlite_version_info", (3, 34, 1))
+    checks, broken = examine()
+    assert broken == {"sqlite"}
+    assert "too old" in checks["sqlite"]["detail"]

@@ -1,0 +1,58 @@
+"""Logs go to standard error: JSON Lines, or plain lines on a terminal. They hold ids, never text."""
+
+import logging
+import sys
+import warnings
+
+import structlog
+
+from afterturn.pipeline.home.settings import Settings
+
+
+class _Lines:
+    """One write a line, so that processes do not mix theirs. A full disk costs the line and nothing else."""
+
+    def msg(self, line: str) -> None:
+        try:
+            sys.stderr.write(line + "\n")
+            sys.stderr.flush()
+        except OSError:
+            return
+
+    debug = info = warning = error = critical = msg
+
+
+def configure_logs(settings: Settings) -> None:
+    shared: list[structlog.typing.Processor] = [
+        structlog.processors.add_log_level,
+        structlog.processors.TimeStamper("iso"),
+    ]
+    renderer = structlog.dev.ConsoleRenderer() if sys.stderr.isatty() else structlog.processors.JSONRenderer()
+    structlog.configure(
+        processors=[*shared, renderer],
+        wrapper_class=structlog.make_filtering_bound_logger(settings.log_level),
+        logger_factory=lambda *_: _Lines(),
+        cache_logger_on_first_use=True,
+    )
+    # Other libraries are heard from their warnings up: below that, some log the bodies of requests.
+    handler = logging.StreamHandler()
+    handler.setFormatter(
+        structlog.stdlib.ProcessorFormatter(
+            foreign_pre_chain=[*shared, _exception_kind],
+            processors=[structlog.stdlib.ProcessorFormatter.remove_processors_meta, renderer],
+        )
+    )
+    logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
+    logging.captureWarnings(True)
+    # Celery's advice is about settings that are chosen on purpose, and that a user cannot change.
+    warnings.filterwarnings("ignore", module=r"celery\.")
+    # It warns that a unix socket or a folder has no host name.
+    logging.getLogger("kombu.connection").setLevel(logging.ERROR)
+    # The pool's logger does not propagate.
+    logging.getLogger("multiprocessing").handlers = [handler]
+
+
+def _exception_kind(_: object, __: str, line: structlog.typing.EventDict) -> structlog.typing.EventDict:
+    if raised := line.pop("exc_info", None):
+        line["error"] = getattr(raised[0], "__name__", None)
+    return line

@@ -1,0 +1,68 @@
+"""Recall for hooks, from a process that has the libraries, the indexes and the embedder ready."""
+
+import json
+import os
+import socket
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+import structlog
+
+from afterturn.contracts.errors import AfterturnError
+from afterturn.pipeline.home.paths import store_name
+from afterturn.pipeline.home.processes import Presence
+from afterturn.pipeline.home.settings import Settings
+from afterturn.pipeline.hosts.resident import SOCKET
+from afterturn.pipeline.recall.recall import read_query, recall
+from afterturn.pipeline.store.stores import Stores
+
+_THREADS = 4
+_REQUEST_BYTES = 1 << 17
+_REQUEST_SECONDS = 2
+
+log = structlog.get_logger()
+
+
+def run_recaller(settings: Settings, beat: Callable[[], None]) -> None:
+    # The socket lies in the home, which only its user can enter. Its path holds only about 100 bytes.
+    os.chdir(Presence(settings.home).run)
+    with suppress(FileNotFoundError):
+        os.unlink(SOCKET)
+    listener = socket.create_server(SOCKET, family=socket.AF_UNIX)
+    stores = Stores(settings)
+    threads = [
+        threading.Thread(target=_serve, args=(listener, stores, settings), daemon=True)
+        for _ in range(_THREADS)
+    ]
+    for thread in threads:
+        thread.start()
+    while all(thread.is_alive() for thread in threads):
+        beat()
+        time.sleep(1)
+
+
+def _serve(listener: socket.socket, stores: Stores, settings: Settings) -> None:
+    while True:
+        connection, _ = listener.accept()
+        connection.settimeout(_REQUEST_SECONDS)
+        with suppress(OSError), connection, connection.makefile("rb") as stream:
+            context = _answer(stream.readline(_REQUEST_BYTES), stores, settings)
+            connection.sendall(json.dumps(context).encode() + b"\n")
+
+
+def _answer(line: bytes, stores: Stores, settings: Settings) -> str:
+    try:
+        request = json.loads(line)
+        if peer := stores.node.elsewhere(store := store_name(request["store"])):
+            options = {name: value for name, value in request["options"].items() if value is not None}
+            path, body = f"/v1/stores/{store}/recall", {"query": request["query"], **options}
+            return str(stores.node.connect(peer).call("POST", path, body, settings.recall_seconds)["context"])
+        query = read_query(request["query"], **request["options"])
+        return recall(stores.find(store), settings, query).context
+    except Exception as error:  # noqa: BLE001 (the recaller's boundary: the turn goes on without memory)
+        log.warning(
+            "cannot recall", reason=str(error) if isinstance(error, AfterturnError) else type(error).__name__
+        )
+        return ""

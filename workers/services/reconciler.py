@@ -1,0 +1,169 @@
+"""The reconciler: the one process that publishes, and the reason why the broker may lose anything.
+
+Woken by a publisher or a worker, it enters new deliveries in the ledger and releases what can run. Once a
+second, woken or not, it also compares the ledger with the facts: the outbox, the claims, the queues.
+"""
+
+import os
+import select
+import time
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+
+import structlog
+
+from afterturn.contracts.errors import TransientError, Unavailable
+from afterturn.pipeline.events.outbox import Outbox
+from afterturn.pipeline.home import locks
+from afterturn.pipeline.home.processes import Presence
+from afterturn.pipeline.home.settings import Settings
+from afterturn.pipeline.home.wake import pipe_path
+from afterturn.pipeline.ledger.control import DAY_SECONDS
+from afterturn.pipeline.ledger.ledger import Ledger
+from afterturn.pipeline.ledger.nodes.node import Node
+from afterturn.pipeline.ledger.pruning import STEP_JOBS, prune
+from afterturn.pipeline.ledger.release import Batch, Releaser, outstanding, waiting_stages
+from afterturn.workers.broker.publisher import Publisher
+from afterturn.workers.broker.transport import Broker
+
+_BUSY_SECONDS = 0.2
+_IDLE_SECONDS = 1.0
+_REPUBLISH_SECONDS = 1.0
+_PRUNE_SECONDS = 60
+_DELIVERIES_AT_ONCE = 2000
+
+log = structlog.get_logger()
+
+
+@dataclass
+class _Sent:
+    first: float
+    last: float
+
+
+class Reconciler:
+    def __init__(self, settings: Settings, broker: Broker) -> None:
+        self._settings = settings
+        self._ledger = Ledger(settings)
+        self._outbox = Outbox(settings.home)
+        self._presence = Presence(settings.home)
+        self._releaser = Releaser(self._ledger, uses_model=settings.model is not None)
+        self._publisher = Publisher(settings, broker, self._ledger.node)
+        self._sent: dict[str, _Sent] = {}
+        self._known: set[str] = set()
+        self._capacity: Counter[str] = Counter()
+        self._unread = b""
+        self._prune_at = 0.0
+
+    def run(self, beat: Callable[[], None]) -> None:
+        with suppress(FileExistsError):
+            os.mkfifo(pipe_path(self._settings.home), 0o600)
+        pipe = os.open(pipe_path(self._settings.home), os.O_RDWR | os.O_NONBLOCK)
+        self._outbox.clear_drafts()
+        scanned = checked = 0.0
+        while True:
+            woken = self._woken_for(pipe)
+            now = time.monotonic()
+            try:
+                if now - scanned >= _IDLE_SECONDS:
+                    scanned = now
+                    beat()
+                    self._scan_outbox(beat)
+                elif woken and self._settings.placement:
+                    # Deliveries that were held back for a move go before the one that has just come.
+                    self._scan_outbox(beat)
+                elif woken:
+                    self._ledger.register(self._outbox, [name for name in woken if self._outbox.holds(name)])
+                self._release()  # First, since someone may be waiting for it.
+                if now - checked >= _BUSY_SECONDS:
+                    checked = now
+                    self._check_released()
+                    self._release()
+                self._prune(now)
+            except Unavailable as error:
+                log.warning("cannot reconcile", reason=str(error))
+                time.sleep(_IDLE_SECONDS)
+            busy = self._ledger.db.execute(
+                "SELECT 1 FROM jobs INDEXED BY open_jobs WHERE open = 1"
+            ).fetchone()
+            select.select([pipe], [], [], _BUSY_SECONDS if busy else _IDLE_SECONDS)
+
+    def _woken_for(self, pipe: int) -> list[str]:
+        with suppress(BlockingIOError):
+            self._unread += os.read(pipe, 1 << 16)
+        *names, self._unread = self._unread.split(b"\n")
+        return [name.decode() for name in names if name]
+
+    def _scan_outbox(self, beat: Callable[[], None]) -> None:
+        """Finds deliveries whose wake-up was lost, and those that a dying worker did not remove."""
+        deliveries = Node(self._settings).own(self._outbox.deliveries())
+        fresh = [delivery for delivery in deliveries if delivery not in self._known]
+        for start in range(0, len(fresh), _DELIVERIES_AT_ONCE):
+            self._ledger.register(self._outbox, fresh[start : start + _DELIVERIES_AT_ONCE])
+            beat()
+        self._known = set(deliveries)
+        if self._settings.placement:  # It may have changed since the look above.
+            self._known -= {delivery for delivery in fresh if not self._ledger.knows(delivery)}
+        intake_goes_on = (
+            "SELECT 1 FROM jobs INDEXED BY waiting_jobs WHERE state = 'waiting' AND stage = 'intake'"
+        )
+        if not self._ledger.db.execute(intake_goes_on).fetchone():
+            self._ledger.clear_outbox(self._outbox, deliveries)
+
+    def _prune(self, now: float) -> None:
+        if now >= self._prune_at:
+            gone = prune(self._ledger, time.time() - self._settings.keep_jobs_days * DAY_SECONDS)
+            self._prune_at = now + (_BUSY_SECONDS if gone == STEP_JOBS else _PRUNE_SECONDS)
+
+    def _check_released(self) -> None:
+        self._capacity = Counter()
+        for process in self._presence.processes():
+            self._capacity[process.role] += process.capacity
+        batches = outstanding(self._ledger)
+        self._sent = {b.id: self._sent[b.id] for b in batches if b.id in self._sent and not b.running}
+        running = Counter(batch.stage for batch in batches if batch.running)
+        for batch in batches:
+            if batch.running:
+                self._check_claim(batch)
+            elif running[batch.stage] < self._capacity[batch.stage]:
+                self._check_queued(batch)
+            else:
+                self._sent.pop(batch.id, None)
+
+    def _check_claim(self, batch: Batch) -> None:
+        claim = self._presence.claim(batch.id)
+        if locks.holder(claim) is None:
+            died = TransientError("its worker died, or was ended at a time limit")
+            if self._ledger.fail(batch.id, died):
+                log.warning(
+                    "a worker died in a batch", stage=batch.stage.value, store=batch.store, batch=batch.id
+                )
+            claim.unlink(missing_ok=True)
+
+    def _check_queued(self, batch: Batch) -> None:
+        """A worker is free and has not started it, so the message may be lost. A second one does no harm."""
+        sent, now = self._sent.get(batch.id), time.monotonic()
+        if sent is None or now - sent.last >= _REPUBLISH_SECONDS:
+            self._publish(batch)
+        if (sent := self._sent.get(batch.id)) and now - sent.first >= self._settings.stall_seconds:
+            sent.first = now
+            with suppress(OSError):
+                self._presence.stall_mark(batch.stage).touch()
+
+    def _release(self) -> None:
+        stages = waiting_stages(self._ledger)
+        released = outstanding(self._ledger) if stages else []
+        # The last stage first: what is nearly done should not wait for what has just begun.
+        for stage in reversed(stages):
+            for batch in self._releaser.release(stage, self._capacity[stage], released):
+                self._publish(batch)
+
+    def _publish(self, batch: Batch) -> None:
+        if self._publisher.publish(batch):
+            now = time.monotonic()
+            self._sent.setdefault(batch.id, _Sent(now, now)).last = now
+        else:
+            # While the broker is away, no worker is to blame.
+            self._sent.clear()

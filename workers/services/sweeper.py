@@ -1,0 +1,103 @@
+"""The sweeper: what no event asks for. It adopts hand edits, notices quiet stores, and keeps vectors current.
+
+Each duty has a thread, so a download or a held lock delays neither the other nor the sign of life.
+"""
+
+import os
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+
+import structlog
+
+from afterturn.contracts.errors import AfterturnError
+from afterturn.pipeline.home.disk import read_file, replace_file
+from afterturn.pipeline.home.ids import content_hash
+from afterturn.pipeline.home.processes import Presence
+from afterturn.pipeline.home.settings import Settings
+from afterturn.pipeline.reasoning.embedders.choice import Choice, choose_embedder
+from afterturn.pipeline.recall.embeddings.progress import Report
+from afterturn.pipeline.recall.embeddings.vector_file import prune
+from afterturn.pipeline.stages.dream.gate import ask_if_quiet
+from afterturn.pipeline.store.edits import adopt_edits
+from afterturn.pipeline.store.layout import Layout
+from afterturn.pipeline.store.stores import Stores
+
+_BEAT_SECONDS = 0.5
+_SWEEP_SECONDS = 50
+_SHORTEST_SWEEP_SECONDS = 5
+_SHARE_OF_A_CORE = 0.002
+_ROUND_SECONDS = 0.05
+
+log = structlog.get_logger()
+
+
+def run_sweeper(settings: Settings, beat: Callable[[], None]) -> None:
+    """Returns if a duty dies, and the supervisor then starts another."""
+    duties = [partial(_keep_sweeping, settings)]
+    if choice := choose_embedder(settings):
+        duties.append(partial(_keep_embedding, settings, choice))
+    else:
+        with suppress(OSError):
+            report = Report(pid=os.getpid()).model_dump_json()
+            replace_file(Presence(settings.home).sweeper_report, report.encode(), durable=False)
+    threads = [threading.Thread(target=duty, daemon=True) for duty in duties]
+    for thread in threads:
+        thread.start()
+    while all(thread.is_alive() for thread in threads):
+        beat()
+        time.sleep(_BEAT_SECONDS)
+
+
+def sweep(stores: Stores, *further: Callable[[Stores, str], None]) -> None:
+    """Run each check on each store."""
+    for name in stores.names():
+        for check in (*_CHECKS, *further):
+            try:
+                check(stores, name)
+            except Exception as error:  # noqa: BLE001 (the sweeper's boundary: no store may stop another)
+                reason = (
+                    str(error) if isinstance(error, AfterturnError) else f"unexpected {type(error).__name__}"
+                )
+                log.warning("cannot sweep", store=name, reason=reason)
+
+
+def _adopt_edits(stores: Stores, name: str) -> None:
+    """The index is opened only if the files' stamps differ from those of the last sweep, by whatever process."""
+    layout = Layout(stores.folder / name)
+    stamps = content_hash(ascii(sorted(layout.memory_files().items())).encode()).encode()
+    if read_file(layout.swept) == stamps or not (store := stores.find(name)):
+        return
+    if entry := adopt_edits(store):
+        log.info("adopted hand edits", store=name, commit=entry.id)
+        prune(store)
+    else:
+        store.derive_unlocked(cues=True)  # A writer may have died between its commit and `MEMORY.md`.
+    for (path,) in store.catalog.query("SELECT path FROM files WHERE fault IS NOT NULL").fetchall():
+        log.warning("a memory file is broken; `afterturn verify` says why", store=name, path=path)
+    replace_file(layout.swept, stamps, durable=False)
+    store.index.rest()
+
+
+_CHECKS = (_adopt_edits,)
+
+
+def _keep_sweeping(settings: Settings) -> None:
+    stores, pause = Stores(settings), float(_SHORTEST_SWEEP_SECONDS)
+    while True:
+        time.sleep(pause)
+        started, spent = time.monotonic(), time.thread_time()
+        sweep(stores, partial(ask_if_quiet, settings))
+        affordable = (time.thread_time() - spent) / _SHARE_OF_A_CORE
+        pause = max(_SHORTEST_SWEEP_SECONDS, min(affordable, _SWEEP_SECONDS - (time.monotonic() - started)))
+
+
+def _keep_embedding(settings: Settings, choice: Choice) -> None:
+    from afterturn.pipeline.recall.embeddings.refresh import Rounds  # It brings numpy.
+
+    rounds = Rounds(settings, choice)
+    while True:
+        if not rounds.run():
+            time.sleep(_ROUND_SECONDS)

@@ -1,0 +1,55 @@
+"""The supervisor that a command, a client or a hook starts for itself. It runs whatever the home lacks."""
+
+import math
+import os
+import sys
+import time
+
+from afterturn.contracts.jobs import Stage
+from afterturn.pipeline.home import locks
+from afterturn.pipeline.home.processes import Presence
+from afterturn.pipeline.home.settings import load_settings
+
+_BETWEEN_BATCHES = 5
+"""Seconds without a running batch, after which the work that hooks left is taken to be done."""
+
+
+def main() -> None:
+    settings = load_settings()
+    presence = Presence(settings.home)
+    if (only := locks.acquire(presence.on_demand, 0.05)) is None:
+        return
+    only.sign()
+    os.chdir(settings.home)
+
+    # Imported by the one that won the lock, and not by those started in the same instant.
+    from afterturn.workers.broker.logs import configure_logs
+    from afterturn.workers.broker.transport import choose_broker
+    from afterturn.workers.supervision.roles import service_roles, stage_role
+    from afterturn.workers.supervision.supervisor import Supervisor
+
+    for_hooks = "--for-hooks" in sys.argv
+    worked = time.monotonic() if for_hooks else -math.inf
+
+    def finished() -> bool:
+        nonlocal worked
+        if locks.holder(presence.up) is not None:
+            return True
+        if for_hooks and any(map(locks.holder, presence.claims.iterdir())):
+            worked = time.monotonic()
+        if presence.wanted_by_hooks(settings.idle_seconds) or time.monotonic() - worked < _BETWEEN_BATCHES:
+            return False
+        # The lock stays taken until this process ends, so a newcomer waits and then starts its own.
+        return locks.acquire(presence.users) is not None
+
+    configure_logs(settings)
+    broker = choose_broker(settings)
+    roles = service_roles(settings, broker) + [
+        stage_role(settings, broker, stage, only=True) for stage in Stage
+    ]
+    Supervisor(settings, broker, roles, [only]).run(finished)
+
+
+if __name__ == "__main__":
+    main()
+    os._exit(0)  # A command is waiting, and tearing the interpreter down takes a tenth of a second.

@@ -1,0 +1,88 @@
+"""The kinds of process that make up a pipeline."""
+
+import gc
+import importlib
+import os
+import socket
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+
+from afterturn.contracts.jobs import Stage
+from afterturn.pipeline.home.processes import BROKER, RECONCILER, SWEEPER
+from afterturn.pipeline.home.settings import Settings
+from afterturn.pipeline.ledger.ledger import Ledger
+from afterturn.pipeline.reasoning.reasoners.choice import choose_model, choose_reasoner
+from afterturn.workers.broker.transport import Broker
+from afterturn.workers.services.children import Beat
+from afterturn.workers.services.forwarder import run_forwarder
+from afterturn.workers.services.recaller import run_recaller
+from afterturn.workers.services.reconciler import Reconciler
+from afterturn.workers.services.sweeper import run_sweeper
+from afterturn.workers.services.worker import concurrency, run_worker
+from afterturn.workers.web.api.server import run_server
+
+_CELERY_MODULES = ("apps.worker", "worker.consumer", "concurrency.prefork", "worker.components", "app.amqp")
+_RESOURCES = {"openai": "openai.resources.chat", "anthropic": "anthropic.resources.beta"}
+_LAZY_MODULES = ("genai_prices.data", "anyio._backends._asyncio")
+
+
+@dataclass(frozen=True)
+class Role:
+    name: str
+    body: Callable[[Beat], None]
+    capacity: int = 1
+    only: bool = True
+    """Whether to start it only if the home has no such process yet."""
+
+
+def service_roles(settings: Settings, broker: Broker) -> list[Role]:
+    """What every pipeline has one of."""
+    roles = [
+        Role(RECONCILER, lambda beat: Reconciler(settings, broker).run(beat)),
+        Role("recaller", partial(run_recaller, settings)),
+        Role(SWEEPER, partial(run_sweeper, settings)),
+    ]
+    if settings.placement:
+        roles.append(Role("forwarder", partial(run_forwarder, settings)))
+    if server := broker.server:
+        roles.insert(0, Role(BROKER, lambda _: os.execv(server[0], server)))
+    return roles
+
+
+def stage_role(settings: Settings, broker: Broker, stage: Stage, *, only: bool) -> Role:
+    ledger = Ledger(settings)
+    node = ledger.node
+    ledger.close()
+    return Role(
+        stage.value, partial(run_worker, settings, broker, node, stage), concurrency(settings, stage), only
+    )
+
+
+def with_api(settings: Settings, listener: socket.socket, roles: list[Role]) -> list[Role]:
+    """The others let go of the port, so that none of their children can keep it taken."""
+
+    def without_port(body: Callable[[Beat], None], beat: Beat) -> None:
+        listener.close()
+        body(beat)
+
+    others = [replace(role, body=partial(without_port, role.body)) for role in roles]
+    return [*others, Role("api", partial(run_server, settings, listener), only=False)]
+
+
+def preload(settings: Settings, broker: Broker) -> None:
+    """Import what the children will need, once, before they are forked."""
+    for module in _CELERY_MODULES:
+        importlib.import_module(f"celery.{module}")
+    importlib.import_module("kombu.transport.filesystem" if broker.folder else "kombu.transport.redis")
+    choose_reasoner(choose_model(settings))
+    if settings.model and not settings.model.startswith("host:"):
+        # The reasoner leaves these to its first call, which would cost every pool child seconds.
+        provider = settings.model.partition(":")[0]
+        for module in (f"pydantic_ai.models.{provider}", _RESOURCES[provider], *_LAZY_MODULES):
+            with suppress(ImportError):  # A later release may name them otherwise.
+                importlib.import_module(module)
+    # The collector would otherwise write to every page, and so end the sharing.
+    gc.collect()
+    gc.freeze()

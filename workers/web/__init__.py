@@ -1,0 +1,1 @@
+"""What the HTTP server serves: the API and the dashboard."""

@@ -1,0 +1,42 @@
+"""The application: every route of the API, on one home."""
+
+from importlib.metadata import version
+
+from fastapi import FastAPI
+
+from afterturn.pipeline.client.client import Client
+from afterturn.workers.web.api import events, journal, learning, memories, metrics, overview, tokens, users
+from afterturn.workers.web.api.errors import answer_errors
+from afterturn.workers.web.api.waiting import Bystander
+from afterturn.workers.web.dashboard import jobs, pipeline, sign_in, store
+from afterturn.workers.web.mcp import mount_mcp
+
+_SECTIONS = {
+    "events": events.ROUTERS,
+    "memories": memories.ROUTERS,
+    "skills and dreams": learning.ROUTERS,
+    "users and tokens": (*users.ROUTERS, *tokens.ROUTERS),
+    "journal": journal.ROUTERS,
+    "server": (*overview.ROUTERS, *metrics.ROUTERS),
+}
+_PAGES = (*sign_in.ROUTERS, *pipeline.ROUTERS, *jobs.ROUTERS, *store.ROUTERS)
+
+
+def create_app(client: Client) -> FastAPI:
+    app = FastAPI(
+        title="afterturn",
+        version=version("afterturn"),
+        # The description is served behind a token, and FastAPI's pages for it would load scripts from a CDN.
+        openapi_url=None,
+        redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.client = client = Bystander(client.settings.home)
+    answer_errors(app)
+    for tag, routers in _SECTIONS.items():
+        for router in routers:
+            app.include_router(router, tags=[tag])
+    for router in _PAGES:
+        app.include_router(router)
+    mount_mcp(app, client)
+    return app

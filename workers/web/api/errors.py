@@ -1,0 +1,58 @@
+"""Every refusal has one shape, `{error: {code, message}}`, and repeats no value that a request held."""
+
+import math
+from collections.abc import Mapping
+from http import HTTPStatus
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from starlette.exceptions import HTTPException
+
+from afterturn.contracts import errors
+from afterturn.workers.web.api.binding import OtherUser
+
+_KINDS: dict[type, tuple[int, str]] = {
+    OtherUser: (403, "other_user"),
+    errors.LimitExceeded: (413, "limit_exceeded"),
+    errors.InvalidInput: (422, "invalid_input"),
+    errors.NotFound: (404, "not_found"),
+    errors.Conflict: (409, "conflict"),
+    errors.DeadLettered: (409, "dead_lettered"),
+    errors.StoreDamaged: (500, "store_damaged"),
+    errors.WaitTimeout: (504, "wait_timeout"),
+    errors.TransientError: (503, "unavailable"),
+    errors.AfterturnError: (502, "failed"),
+}
+
+
+def failure(status: int, code: str, message: str, headers: Mapping[str, str] | None = None) -> JSONResponse:
+    return JSONResponse({"error": {"code": code, "message": message}}, status, headers)
+
+
+def failure_for(error: errors.AfterturnError) -> JSONResponse:
+    status, code = next(_KINDS[kind] for kind in type(error).__mro__ if kind in _KINDS)
+    seconds = error.retry_after if isinstance(error, errors.Unavailable) else None
+    headers = {"Retry-After": str(math.ceil(seconds or 1))} if status == 503 else None
+    return failure(status, code, str(error), headers)
+
+
+def answer_errors(app: FastAPI) -> None:
+    @app.exception_handler(errors.AfterturnError)
+    async def ours(_: Request, error: errors.AfterturnError) -> JSONResponse:
+        return failure_for(error)
+
+    @app.exception_handler(HTTPException)
+    async def refused(_: Request, error: HTTPException) -> JSONResponse:
+        return failure(
+            error.status_code, HTTPStatus(error.status_code).name.lower(), error.detail, error.headers
+        )
+
+    @app.exception_handler(RequestValidationError)
+    async def malformed(_: Request, error: RequestValidationError) -> JSONResponse:
+        first = error.errors()[0]
+        return failure(422, "invalid_input", f"{'.'.join(map(str, first['loc'][:2]))}: {first['msg']}")
+
+    @app.exception_handler(Exception)
+    async def unforeseen(_: Request, error: Exception) -> JSONResponse:
+        return failure(500, "internal", f"the server failed with {type(error).__name__}")

@@ -1,0 +1,145 @@
+"""Events come in by the same door as a hook's: sealed, and on disk before the answer."""
+
+import time
+from typing import Annotated, Any, cast
+
+from fastapi import Body, Request
+from pydantic import SkipValidation
+
+from afterturn.contracts.errors import InvalidInput, WaitTimeout
+from afterturn.contracts.http import (
+    DELIVERY_BYTES,
+    Accepted,
+    Delivery,
+    ReceiptState,
+    SentConversation,
+    SentEvent,
+)
+from afterturn.contracts.limits import EVENT_MESSAGES
+from afterturn.pipeline.client.client import Client
+from afterturn.pipeline.client.store_client import EventFields
+from afterturn.pipeline.events.envelope import (
+    EVENT_FIELDS,
+    Envelope,
+    event_fields,
+    seal,
+    seal_again,
+    too_many_messages,
+)
+from afterturn.pipeline.events.fields import Json, json_object, split_fields, table
+from afterturn.pipeline.home.paths import store_name
+from afterturn.pipeline.ledger import counts
+from afterturn.pipeline.ledger.nodes.node import PAUSED
+from afterturn.pipeline.ledger.tokens import Grant
+from afterturn.pipeline.operations.status import Watch
+from afterturn.workers.web.api.access import TheClient, TheGrant, TheStore, guarded, require
+from afterturn.workers.web.api.backlog import require_room
+from afterturn.workers.web.api.binding import bound, open_to_users
+from afterturn.workers.web.api.forwarding import admit_delivery
+from afterturn.workers.web.api.receipts import no_receipt, read_receipt, receipt_id
+from afterturn.workers.web.api.waiting import Wait, patiently
+
+reading = guarded("read", "/v1")
+writing = guarded("write", "/v1")
+delivering = guarded("write", "/v1", body_limit=DELIVERY_BYTES)
+ROUTERS = (writing, delivering, reading)
+
+
+@writing.post("/events", status_code=202, openapi_extra=open_to_users("write"))
+def publish(
+    event: Annotated[SentEvent, SkipValidation, Body()], client: TheClient, grant: TheGrant
+) -> Accepted:
+    """Accept one event. Sending it again stores nothing twice."""
+    store = _store_of(fields := event_fields(event), client)
+    require(grant, store, "write")
+    return _accept(client, grant, [seal(fields, store)], backfill=False)
+
+
+@writing.post("/stores/{store}/ingest", status_code=202, openapi_extra=open_to_users("write"))
+def ingest(
+    conversation: Annotated[SentConversation, SkipValidation, Body()],
+    store: TheStore,
+    client: TheClient,
+    grant: TheGrant,
+) -> Accepted:
+    """Accept a past conversation. It waits behind live work."""
+    sent: dict[str, Any] = json_object(conversation, "the body")
+    messages: Any = sent.pop("messages", None)
+    if isinstance(messages, list) and len(messages) > EVENT_MESSAGES:
+        raise too_many_messages()
+    require_room(client, store.name)
+    receipt = store.ingest(messages, **cast(EventFields, sent))
+    given = receipt_id(client.settings, receipt.id, grant)
+    return Accepted(id=given, store=receipt.store, session=receipt.session, event=receipt.event)
+
+
+@delivering.post("/deliveries", status_code=202, openapi_extra=open_to_users("write"))
+def deliver(delivery: Delivery, request: Request, client: TheClient, grant: TheGrant) -> Accepted:
+    """Accept events from another machine's outbox, all or none. They are redacted and keyed anew."""
+    events = [_bound_event(event, grant) for event in delivery.events]
+    store, *others = {_store_of(event, client) for event in events}
+    if others:
+        raise InvalidInput("the events of a delivery must be of one store")
+    require(grant, store, "write")
+    admit_delivery(request, client.node, store)
+    return _accept(client, grant, [seal_again(event, store) for event in events], backfill=delivery.backfill)
+
+
+@reading.get("/copies/{store_named}", include_in_schema=False)
+def copy(store_named: str, client: TheClient, grant: TheGrant) -> dict[str, bool]:
+    """For other nodes: what this one has of a store, wherever that is placed."""
+    require(grant, store := store_name(store_named), "read")
+    return {"holds": client.node.holds(store), "paused": client.node.marked(PAUSED, store)}
+
+
+@reading.get("/receipts/{id}", openapi_extra=open_to_users("read"))
+async def receipt(id: str, client: TheClient, grant: TheGrant, wait: Wait = 0) -> ReceiptState:
+    """How far a receipt's events have got. Once they are done, they can be recalled."""
+    delivery, store = read_receipt(client.settings, id, grant)
+    require(grant, store, "read")
+
+    def look(seconds: float) -> ReceiptState:
+        deadline = time.monotonic() + seconds
+        with Watch(client.settings) as watch:
+            # The outbox first: a delivery leaves it only after the ledger has it.
+            if not (
+                watch.outbox.holds(delivery)
+                or watch.ledger.knows(delivery)
+                or (client.peers and client.peers.took(delivery))
+            ):
+                raise no_receipt()
+            try:
+                watch.wait_for([delivery], client.lease, seconds, lambda: None)
+                remote = client.peers.took(delivery) if client.peers else None
+                there, stored = (
+                    remote.wait_for([delivery], max(deadline - time.monotonic(), 0)) if remote else ([], 0)
+                )
+            except WaitTimeout:
+                return ReceiptState(id=id, store=store, state="pending")
+            dead, stored = (
+                counts.dead_of(watch.ledger, [delivery]),
+                stored + counts.stored_of(watch.ledger, [delivery]),
+            )
+        reasons = there + [f"job {job.id} was dead-lettered in {job.stage}: {job.reason}" for job in dead]
+        return ReceiptState(
+            id=id, store=store, state="dead" if reasons else "done", reasons=reasons, stored=stored
+        )
+
+    return await patiently(look, wait)
+
+
+def _bound_event(sent: Json, grant: Grant) -> Json:
+    """All spellings of the fields that the binding reads are put under our names first."""
+    event, others = split_fields(sent, EVENT_FIELDS, "an event")
+    return bound(event, EVENT_FIELDS, grant) | table({field: sent[field] for field in others}, "an event")
+
+
+def _store_of(event: Json, client: Client) -> str:
+    return client.settings.store if event.get("store") is None else store_name(event["store"])
+
+
+def _accept(client: Client, grant: Grant, envelopes: list[Envelope], *, backfill: bool) -> Accepted:
+    require_room(client, envelopes[0].store)
+    first, delivery = envelopes[0], client.outbox.put(envelopes, backfill=backfill)
+    given = receipt_id(client.settings, delivery, grant)
+    return Accepted(id=given, store=first.store, session=first.session, event=first.key)

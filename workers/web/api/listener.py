@@ -1,0 +1,60 @@
+"""The API's port. It is bound before anything starts, and stays bound while the server restarts."""
+
+import errno
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import structlog
+
+from afterturn.contracts.errors import Unavailable
+from afterturn.pipeline.home.disk import read_file, replace_file, writing_to
+from afterturn.pipeline.home.processes import Presence
+from afterturn.pipeline.home.settings import Settings
+from afterturn.pipeline.ledger.tokens import admin_token
+
+DEFAULT_PORT = 7317
+
+log = structlog.get_logger()
+
+
+@contextmanager
+def listening(settings: Settings, host: str, port: int | None) -> Iterator[socket.socket]:
+    """Meanwhile, `run/url` in the home holds the address."""
+    admin_token(settings)
+    note = Presence(settings.home).run / "url"
+    with _bind(host, port) as listener:
+        url = _url(listener)
+        with writing_to(note.parent):
+            replace_file(note, f"{url}\n".encode(), durable=False)
+        log.info("listening; `afterturn tokens admin` prints the token", url=url)
+        try:
+            yield listener
+        finally:
+            if read_file(note) == f"{url}\n".encode():
+                note.unlink(missing_ok=True)
+
+
+def _bind(host: str, port: int | None) -> socket.socket:
+    wanted = DEFAULT_PORT if port is None else port
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host.strip("[]"), wanted), family=family, backlog=1024)
+    except OSError as error:
+        if error.errno != errno.EADDRINUSE:
+            raise Unavailable(f"cannot listen on {host}, port {wanted}: {error.strerror}") from None
+        if port is not None:
+            raise Unavailable(
+                f"port {port} is taken; name another with --port, or 0 for any free one"
+            ) from None
+        log.warning("the default port is taken, so a free one is used", port=wanted)
+        return _bind(host, 0)
+    # Connections inherit it. Without it, each answer on a kept connection waits for a delayed ACK.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _url(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"

@@ -1,0 +1,51 @@
+"""Why work cannot progress. Anyone may ask, so a cause names no store, path or address."""
+
+import os
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+from afterturn.contracts.errors import DiskUnavailable, StoreDamaged
+from afterturn.pipeline.home.processes import Presence
+from afterturn.pipeline.home.settings import Settings
+from afterturn.pipeline.ledger.ledger import Ledger
+
+_DISK = "the home's disk refuses writes"
+
+
+def causes(settings: Settings) -> list[str]:
+    """A pause or a budget is none: an operator chose those."""
+    try:
+        presence = Presence(settings.home)
+        with closing(Ledger(settings)) as ledger:
+            held = held_stages(ledger)
+    except DiskUnavailable:
+        return [_DISK]
+    except StoreDamaged:
+        return ["the ledger cannot be read"]
+    found = [_DISK] if disk_refuses(presence.run) else []
+    if missing := presence.missing():
+        found.append(f"nothing runs for {', '.join(missing)}")
+    if presence.broker_trouble():
+        found.append("the broker cannot be reached")
+    if held:
+        found.append(f"the model's provider holds up {', '.join(held)}")
+    return found
+
+
+def held_stages(ledger: Ledger) -> list[str]:
+    """Only a call that succeeds lifts a hold, so one with no job behind it says nothing of the present."""
+    sql = (
+        "SELECT stage FROM holds WHERE EXISTS "
+        "(SELECT 1 FROM jobs INDEXED BY open_jobs WHERE open = 1 AND jobs.stage = holds.stage) ORDER BY stage"
+    )
+    return [row[0] for row in ledger.db.execute(sql)]
+
+
+def disk_refuses(folder: Path) -> bool:
+    try:
+        with tempfile.TemporaryFile(dir=folder) as probe:
+            os.write(probe.fileno(), bytes(4096))
+    except OSError:
+        return True
+    return False

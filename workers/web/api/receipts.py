@@ -1,0 +1,33 @@
+"""Receipt ids. A delivery does not record who sent it, so a bound token's receipt carries the proof itself."""
+
+import hmac
+import re
+
+from afterturn.contracts.errors import NotFound
+from afterturn.pipeline.home.settings import Settings
+from afterturn.pipeline.ledger.tokens import Grant, admin_token
+
+_RECEIPT = re.compile(r"([0-9]{20}-[0-9a-z]{1,32}\.(?:live|backfill)\.([a-z0-9._-]{1,100}))(?:~[0-9a-f]+)?")
+_SIGNATURE_DIGITS = 32
+"""128 bits, in hexadecimal: too many to guess."""
+
+
+def receipt_id(settings: Settings, delivery: str, grant: Grant) -> str:
+    if grant.user is None:
+        return delivery
+    claim = f"receipt {delivery} {grant.user}".encode()
+    signature = hmac.new(admin_token(settings).encode(), claim, "sha256").hexdigest()
+    return f"{delivery}~{signature[:_SIGNATURE_DIGITS]}"
+
+
+def read_receipt(settings: Settings, sent: str, grant: Grant) -> tuple[str, str]:
+    """Its delivery and its store. To a bound token, a receipt that was not given to its user does not exist."""
+    if not (found := _RECEIPT.fullmatch(sent)):
+        raise no_receipt()
+    if grant.user is not None and not hmac.compare_digest(sent, receipt_id(settings, found[1], grant)):
+        raise no_receipt()
+    return found[1], found[2]
+
+
+def no_receipt() -> NotFound:
+    return NotFound("there is no receipt with that id")

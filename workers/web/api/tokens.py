@@ -1,0 +1,27 @@
+"""An admin makes a token, such as one for each user who signs in to an application."""
+
+from fastapi import HTTPException, Response
+
+from afterturn.contracts.http import TokenOrder
+from afterturn.pipeline.events.expiry import read_expiry
+from afterturn.pipeline.home.paths import store_name
+from afterturn.pipeline.ledger import tokens
+from afterturn.workers.web.api.access import TheClient, TheGrant, guarded, require
+
+ruling = guarded("admin", "/v1")
+ROUTERS = (ruling,)
+
+
+@ruling.post("/tokens")
+def create_token(order: TokenOrder, client: TheClient, grant: TheGrant, response: Response) -> tokens.Issued:
+    """A token for one store. It is shown once, and reaches no further and lasts no longer than the caller's."""
+    store = (grant.only_store or client.settings.store) if order.store is None else store_name(order.store)
+    require(grant, store, "admin")
+    expires_at = grant.expires_at if order.expires is None else read_expiry(order.expires)
+    if expires_at and grant.expires_at and expires_at > grant.expires_at:
+        own_end = grant.expires_at.isoformat(timespec="seconds")
+        raise HTTPException(403, f"a new token may not outlast this one, which expires at {own_end}")
+    response.headers["Cache-Control"] = "no-store"
+    return tokens.create(
+        client.settings, [store], order.level, order.name or "", user=order.user, expires_at=expires_at
+    )

@@ -1,0 +1,60 @@
+"""Who is looking. A sign-in cookie holds no token: only its hash and an end, signed by the admin token."""
+
+import hashlib
+import hmac
+import time
+from dataclasses import dataclass
+
+from fastapi import Request
+
+from afterturn.pipeline.home.settings import Settings
+from afterturn.pipeline.ledger import tokens
+from afterturn.pipeline.ledger.tokens import Grant
+
+VISIT_SECONDS = 12 * 3600
+
+
+@dataclass(frozen=True)
+class Visit:
+    grant: Grant
+    csrf: str | None
+    """What its forms must send back. None for a bearer token, which no browser sends by itself."""
+
+
+def cookie_name(request: Request) -> str:
+    """Browsers share cookies between the ports of one host."""
+    return f"afterturn-{request.url.port or 0}"
+
+
+def cookie_for(settings: Settings, token: str) -> str:
+    claim = f"{tokens.token_hash(token)}.{int(time.time()) + VISIT_SECONDS}"
+    return f"{claim}.{_signature(settings, claim)}"
+
+
+def visit_of(settings: Settings, request: Request) -> Visit | None:
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    if scheme.lower() == "bearer":
+        grant = operator_grant(settings, tokens.token_hash(token))
+        return Visit(grant, None) if grant else None
+    claim, _, signature = request.cookies.get(cookie_name(request), "").rpartition(".")
+    if not same(signature, _signature(settings, claim)):
+        return None
+    hashed, _, end = claim.partition(".")
+    grant = operator_grant(settings, hashed) if time.time() < int(end) else None
+    return Visit(grant, _signature(settings, f"csrf {claim}")) if grant else None
+
+
+def operator_grant(settings: Settings, hashed: str) -> Grant | None:
+    """The pages show every user's data, so a token that is bound to one user opens none of them."""
+    grant = tokens.grant_of(settings, hashed)
+    return grant if grant and grant.user is None else None
+
+
+def same(sent: object, expected: str) -> bool:
+    return hmac.compare_digest(str(sent).encode(errors="replace"), expected.encode())
+
+
+def _signature(settings: Settings, claim: str) -> str:
+    return hmac.new(
+        tokens.admin_token(settings).encode(), claim.encode(errors="replace"), hashlib.sha256
+    ).hexdigest()

@@ -1,0 +1,165 @@
+"""What every page shares: who may see it, how it is rendered, and how an action ends."""
+
+import time
+from collections.abc import Callable, Coroutine
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, unquote
+
+import jinja2
+from fastapi import APIRouter, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import HTMLResponse, RedirectResponse
+from fastapi.routing import APIRoute
+
+from afterturn.contracts.errors import AfterturnError, InvalidInput, NotFound
+from afterturn.pipeline.home.paths import store_name
+from afterturn.pipeline.ledger.tokens import Level
+from afterturn.pipeline.operations.owner_labels import is_from_users, owner_label
+from afterturn.pipeline.reasoning.language.plurals import counted
+from afterturn.workers.web.dashboard.login_sessions import same, visit_of
+
+FOLDER = Path(__file__).parent
+PAGE_ROWS = 50
+_FORM_BYTES = 1 << 18
+
+_NOTICE = "afterturn-notice"
+_HEADERS = {
+    # No inline script or style, so that text which slipped past escaping still could not run.
+    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'",
+    "Cache-Control": "no-store",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+def pages(level: Level, prefix: str = "") -> APIRouter:
+    """Its pages need this level, for the store in their path or else for all. A POST must carry the CSRF field.
+
+    The API's `TheClient` and `TheStore` work here. One of our errors becomes a page that says it.
+    """
+
+    class Page(APIRoute):
+        def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+            handle = super().get_route_handler()
+
+            async def admit(request: Request) -> Response:
+                try:
+                    return await _refusal(request, level) or await handle(request)
+                except RequestValidationError:
+                    return problem(request, 422, "Something in that address or form is not valid.")
+                except AfterturnError as error:
+                    return problem(request, _status_of(error), str(error))
+
+            return admit
+
+    return APIRouter(prefix=prefix, route_class=Page, include_in_schema=False)
+
+
+def render(request: Request, template: str, status: int = 200, **values: object) -> HTMLResponse:
+    """Templates also get `visit`, `path`, `asked` (the query), `notice` and, under /stores/, `store`.
+
+    A store's pages get `has_users` too. Those that can be narrowed to a user get `reader`, and `narrowing`,
+    the parameters with which a link keeps to that user.
+    """
+    reader = getattr(request.state, "reader", None)
+    notice = unquote(request.cookies.get(_NOTICE, ""))
+    page = _TEMPLATES.get_template(template).render(
+        visit=getattr(request.state, "visit", None),
+        path=request.url.path,
+        asked=request.query_params,
+        notice=notice,
+        store=request.path_params.get("store"),
+        has_users=getattr(request.state, "has_users", False),
+        reader=reader,
+        narrowing={} if reader is None or reader.all_users else {"user": reader.user or ""},
+        **values,
+    )
+    response = HTMLResponse(page, status, _HEADERS)
+    if notice:
+        response.delete_cookie(_NOTICE)
+    return response
+
+
+def with_query(path: str, request: Request) -> str:
+    return f"{path}?{request.query_params}" if request.query_params else path
+
+
+def done(location: str, notice: str = "") -> Response:
+    """The end of an action: go to a page, which shows the notice once."""
+    response = RedirectResponse(location, 303)
+    if notice:
+        response.set_cookie(_NOTICE, quote(notice[:300]), max_age=30, httponly=True, samesite="strict")
+    return response
+
+
+def problem(request: Request, status: int, message: str) -> HTMLResponse:
+    return render(request, "problem.html", status, message=message)
+
+
+def is_small_own_form(request: Request) -> bool:
+    length = request.headers.get("content-length", "")
+    own = request.headers.get("sec-fetch-site", "same-origin") in ("same-origin", "none")
+    return own and length.isdecimal() and int(length) <= _FORM_BYTES
+
+
+async def _refusal(request: Request, level: Level) -> Response | None:
+    visit = request.state.visit = visit_of(request.app.state.client.settings, request)
+    if visit is None:
+        wanted = with_query(request.url.path, request) if request.method == "GET" else ""
+        return render(request, "sign_in.html", 401, wanted=wanted)
+    request.state.grant = visit.grant
+    store = store_name(request.path_params["store"]) if "store" in request.path_params else None
+    listing = request.url.path in ("/stores", "/sign-out")
+    if not (listing or visit.grant.allows(store, level)):
+        return problem(
+            request, 403, f"This needs a token with {level} access to {'that' if store else 'every'} store."
+        )
+    if request.method == "POST":
+        own = is_small_own_form(request)
+        sent = (await request.form()).get("csrf") if own else None
+        if not own or (visit.csrf and not same(sent, visit.csrf)):
+            return problem(
+                request, 403, "That form did not come from this dashboard. Reload the page and try again."
+            )
+    return None
+
+
+def _status_of(error: AfterturnError) -> int:
+    return 404 if isinstance(error, NotFound) else 422 if isinstance(error, InvalidInput) else 409
+
+
+def span(seconds: float) -> str:
+    for size, unit in ((86400, "d"), (3600, "h"), (60, "min"), (1, "s")):
+        if seconds >= size * (2 if size > 1 else 1):
+            return f"{seconds / size:.0f} {unit}"
+    return f"{max(seconds, 0) * 1000:.0f} ms"
+
+
+def _cut(text: str, most: int = 300) -> str:
+    """Within a word, unlike Jinja's `truncate`: a URL or a Chinese paragraph is one, and would be lost whole."""
+    return text if len(text) <= most else f"{text[: most - 1]}…"
+
+
+def _moment(when: datetime | float) -> datetime:
+    return when if isinstance(when, datetime) else datetime.fromtimestamp(when, UTC)
+
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(FOLDER / "templates"),
+    autoescape=True,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.tests["from_users"] = is_from_users
+_TEMPLATES.filters |= {
+    "owner": owner_label,
+    "number": lambda value: f"{value:,.0f}",
+    "counted": counted,
+    "cut": _cut,
+    "span": span,
+    "ago": lambda when: f"{span(max(time.time() - _moment(when).timestamp(), 1))} ago" if when else "",
+    "day": lambda when: f"{_moment(when):%Y-%m-%d}" if when else "",
+    "moment": lambda when: f"{_moment(when).astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC" if when else "",
+}
