@@ -1,4 +1,4 @@
-# One node. See docs/runbook.md.
+# One node. See docs/operations/runbook.md.
 name: afterturn
 
 x-afterturn: &afterturn

@@ -1,4 +1,4 @@
-# Each alert has an entry in docs/runbook.md.
+# Each alert has an entry in docs/operations/runbook.md.
 groups:
   - name: afterturn
     rules:

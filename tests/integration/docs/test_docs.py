@@ -83,14 +83,14 @@ def test_the_variables_that_the_manual_names_exist():
 
 
 def test_every_setting_has_its_row():
-    cells = "".join(re.findall(r"^\|[^|]+", read(DOCS / "configuration.md"), re.M))
+    cells = "".join(re.findall(r"^\|[^|]+", read(DOCS / "reference/configuration.md"), re.M))
     assert set(re.findall(r"AFTERTURN_[A-Z_]+", cells)) == SETTINGS
 
 
 def test_a_default_that_is_a_number_is_the_settings_own():
     stated = {}
     for names, cell in re.findall(
-        r"^\| (`AFTERTURN_[^|]+).*\| (\d[^|]+)\|$", read(DOCS / "configuration.md"), re.M
+        r"^\| (`AFTERTURN_[^|]+).*\| (\d[^|]+)\|$", read(DOCS / "reference/configuration.md"), re.M
     ):
         numbers = [float(number.replace(",", "")) for number in re.findall(r"\d[\d,.]*", cell)]
         stated.update(zip(re.findall(r"afterturn_(\w+)", names.lower()), numbers, strict=True))
@@ -99,7 +99,9 @@ def test_a_default_that_is_a_number_is_the_settings_own():
 
 
 def test_every_command_has_its_row_with_its_options():
-    rows = re.findall(r"^\| `afterturn .*", read(DOCS / "commands.md") + read(DOCS / "skills.md"), re.M)
+    rows = re.findall(
+        r"^\| `afterturn .*", read(DOCS / "reference/commands.md") + read(DOCS / "guides/skills.md"), re.M
+    )
     missing = []
     for name, command in commands():
         if not isinstance(command, click.Group):
@@ -118,7 +120,7 @@ def test_the_readme_lists_every_page():
 def test_the_readmes_figures_are_those_of_the_benchmarks():
     section = read(README).partition("## Figures")[2].partition("## Manual")[0]
     figures = set(re.findall(r"\d+\.\d+", section))
-    assert figures and figures <= set(re.findall(r"\d+\.\d+", read(DOCS / "benchmarks.md")))
+    assert figures and figures <= set(re.findall(r"\d+\.\d+", read(DOCS / "reference/benchmarks.md")))
 
 
 def test_ci_runs_the_readmes_test_command():

@@ -169,5 +169,5 @@ def test_alerts_and_the_board_name_what_is_exported_and_each_alert_has_an_entry(
     queries = " ".join(each["expr"] for each in [*rules, *(t for p in panels for t in p["targets"])])
     named = set(re.findall(r"afterturn_\w+", queries))
     assert named and named <= {sample.name for sample in samples(api)}
-    entries = re.findall(r"^\| `(Afterturn\w+)`", (ROOT / "docs" / "runbook.md").read_text(), re.M)
+    entries = re.findall(r"^\| `(Afterturn\w+)`", (ROOT / "docs/operations/runbook.md").read_text(), re.M)
     assert entries == [rule["alert"] for rule in rules]
