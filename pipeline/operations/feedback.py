@@ -14,7 +14,7 @@ from afterturn.pipeline.home.ids import random_id
 from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.reasoning.reasoners.choice import choose_model
 from afterturn.pipeline.stages.feedback import cues
-from afterturn.pipeline.stages.feedback.steps import find_steps, take
+from afterturn.pipeline.stages.feedback.steps import apply_step, find_steps
 from afterturn.pipeline.stages.feedback.targets import Targets
 from afterturn.pipeline.store.draft import Draft, commit_draft
 from afterturn.pipeline.store.edits import notice_edits
@@ -90,7 +90,7 @@ def give_feedback(
         source = _as_owner_of(source, touched, shared)
 
     def plan(draft: Draft) -> list[Applied]:
-        done = [applied for step in steps if (applied := take(draft, step, source))]
+        done = [applied for step in steps if (applied := apply_step(draft, step, source))]
         if done:
             draft.sources.append(
                 source.but(place=draft.catalog.next_place(session_key(source.session, source.user)))

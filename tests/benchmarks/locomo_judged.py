@@ -23,7 +23,7 @@ from afterturn import Client
 from afterturn.contracts.candidates import Usage
 from afterturn.pipeline.reasoning.language.words import stem, words
 from afterturn.pipeline.reasoning.models.answers import Answer
-from afterturn.pipeline.reasoning.models.markers import inert
+from afterturn.pipeline.reasoning.models.markers import escape_markers
 from afterturn.pipeline.reasoning.models.model import Model
 from afterturn.pipeline.reasoning.models.questions import Prompt
 from tests.benchmarks.fact_consolidation import ingest, rows
@@ -59,7 +59,7 @@ def put(client, judge, question, options):
         sys.exit(f"No score, since recall was not whole: {result.warnings[0]}")
     answer, reference = re.sub(r" ?\[[^\[\]]*\]", "", result.answer or ""), str(question["answer"])
     shown = json.dumps({"question": question["question"], "reference": reference, "answer": answer})
-    correct = bool(answer) and judge.ask(GRADE, inert(shown), Grade).correct
+    correct = bool(answer) and judge.ask(GRADE, escape_markers(shown), Grade).correct
     return token_f1(answer, reference), correct, result.usage
 
 

@@ -12,7 +12,7 @@ from afterturn.pipeline.home.settings import load_settings
 from afterturn.pipeline.hosts.bridge import Bridge
 from afterturn.pipeline.hosts.pi import hook, transcripts
 from afterturn.pipeline.hosts.pi.entries import messages_of
-from afterturn.pipeline.reasoning.models.failures import Overflow
+from afterturn.pipeline.reasoning.models.failures import ContextOverflow
 from afterturn.pipeline.reasoning.models.model import Model
 from afterturn.pipeline.reasoning.models.questions import Prompt
 from tests.rig import alive, until
@@ -150,7 +150,11 @@ def failing(reason):
         (None, ModelUnavailable, "AFTERTURN_MODEL_COMMAND"),
         ("exit 1", ModelUnavailable, "Pi gave no answer"),
         (failing("401 private words"), ModelUnavailable, "Pi gave no answer"),
-        (f"grep -q Hello && {failing('prompt is too long: private words')} || {PONG}", Overflow, "too long"),
+        (
+            f"grep -q Hello && {failing('prompt is too long: private words')} || {PONG}",
+            ContextOverflow,
+            "too long",
+        ),
     ],
 )
 def test_a_failing_pi_names_the_fix(tmp_path_factory, monkeypatch, script, error, words):

@@ -17,7 +17,7 @@ from afterturn.pipeline.home.disk import read_file, replace_file
 from afterturn.pipeline.home.ids import content_hash
 from afterturn.pipeline.home.processes import Presence
 from afterturn.pipeline.home.settings import Settings
-from afterturn.pipeline.reasoning.embedders.choice import Choice, choose_embedder
+from afterturn.pipeline.reasoning.embedders.choice import ConfiguredEmbedder, choose_embedder
 from afterturn.pipeline.recall.embeddings.progress import Report
 from afterturn.pipeline.recall.embeddings.vector_file import prune
 from afterturn.pipeline.stages.dream.gate import ask_if_quiet
@@ -94,7 +94,7 @@ def _keep_sweeping(settings: Settings) -> None:
         pause = max(_SHORTEST_SWEEP_SECONDS, min(affordable, _SWEEP_SECONDS - (time.monotonic() - started)))
 
 
-def _keep_embedding(settings: Settings, choice: Choice) -> None:
+def _keep_embedding(settings: Settings, choice: ConfiguredEmbedder) -> None:
     from afterturn.pipeline.recall.embeddings.refresh import Rounds  # It brings numpy.
 
     rounds = Rounds(settings, choice)

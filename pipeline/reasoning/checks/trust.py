@@ -60,7 +60,7 @@ _CUES = (
 """Every planted order holds one of these, and looking for them is far quicker than the pattern."""
 
 
-def distrust(claim: Claim) -> str | None:
+def quarantine_reason(claim: Claim) -> str | None:
     """Why to quarantine the candidate: it is an order, and not the user's to give or not given by them."""
     if claim.candidate.refused:
         return "The assistant refused this request."

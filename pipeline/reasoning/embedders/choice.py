@@ -24,17 +24,17 @@ _REMOTE = "openai:"
 _KEY_VARIABLE = "AFTERTURN_EMBEDDER_KEY"
 
 
-class Refused(Unavailable):
+class EmbeddingFailed(Unavailable):
     """The embedder answered, but not with vectors. One of the texts may be the cause."""
 
 
 class Embedder(Protocol):
     def embed(self, texts: list[str], timeout: float) -> "Matrix":
-        """One row for each text. Raises `Refused` or `Unavailable`."""
+        """One row for each text. Raises `EmbeddingFailed` or `Unavailable`."""
 
 
 @dataclass(frozen=True)
-class Choice:
+class ConfiguredEmbedder:
     name: str
     url: str | None = field(repr=False)
     key: str | None = field(default=None, repr=False)
@@ -51,22 +51,24 @@ class Choice:
 
         rows = _load(self, os.getpid()).embed([text[:CHARACTERS] for text in texts], timeout)
         if rows.ndim != 2 or len(rows) != len(texts) or not rows.size or not np.isfinite(rows).all():
-            raise Refused("the embedder did not give one vector for each text; check AFTERTURN_EMBEDDER")
+            raise EmbeddingFailed(
+                "the embedder did not give one vector for each text; check AFTERTURN_EMBEDDER"
+            )
         rows /= np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)
         return rows
 
 
-def choose_embedder(settings: Settings) -> Choice | None:
+def choose_embedder(settings: Settings) -> ConfiguredEmbedder | None:
     if not (name := (settings.embedder or "").strip()):
         return None
     if not name.lower().startswith(_REMOTE):
-        return Choice(name, None)
+        return ConfiguredEmbedder(name, None)
     shared = settings.model_url if not settings.model or settings.model.startswith(_REMOTE) else None
     url = settings.embedder_url or shared or os.environ.get(OPENAI.url_variable) or ""
     name, address = _REMOTE + name[len(_REMOTE) :].strip(), url.strip().rstrip("/") or None
     if not settings.embedder_key and settings.model_key and _is_the_models(address, settings):
-        return Choice(name, address, settings.model_key, "AFTERTURN_MODEL_KEY")
-    return Choice(name, address, settings.embedder_key)
+        return ConfiguredEmbedder(name, address, settings.model_key, "AFTERTURN_MODEL_KEY")
+    return ConfiguredEmbedder(name, address, settings.embedder_key)
 
 
 def _is_the_models(url: str | None, settings: Settings) -> bool:
@@ -77,7 +79,7 @@ def _is_the_models(url: str | None, settings: Settings) -> bool:
 
 
 @cache
-def _load(choice: Choice, _process: int) -> Embedder:
+def _load(choice: ConfiguredEmbedder, _process: int) -> Embedder:
     if choice.name.startswith(_REMOTE):
         from afterturn.pipeline.reasoning.embedders.remote import RemoteEmbedder
 

@@ -12,7 +12,7 @@ import onnxruntime
 from tokenizers import Encoding, Tokenizer
 
 from afterturn.contracts.errors import Unavailable
-from afterturn.pipeline.reasoning.embedders.choice import Refused
+from afterturn.pipeline.reasoning.embedders.choice import EmbeddingFailed
 
 if TYPE_CHECKING:
     from afterturn.pipeline.reasoning.embedders.choice import Matrix
@@ -63,7 +63,7 @@ class LocalEmbedder:
                 for places, vectors in zip(batches, found, strict=True):
                     rows.update(zip(places, vectors, strict=True))
         except Exception as error:  # noqa: BLE001 (as above; and the message may quote a text)
-            raise Refused(f"the embedder failed with {type(error).__name__}") from None
+            raise EmbeddingFailed(f"the embedder failed with {type(error).__name__}") from None
         return np.array([rows[place] for place in range(len(texts))], np.float32)
 
     def _run(self, batch: list[Encoding]) -> "Matrix":

@@ -8,7 +8,7 @@ import openai
 
 from afterturn.contracts.errors import Unavailable
 from afterturn.pipeline.home.retry_after import seconds_asked
-from afterturn.pipeline.reasoning.embedders.choice import Refused
+from afterturn.pipeline.reasoning.embedders.choice import EmbeddingFailed
 from afterturn.pipeline.reasoning.models.credentials import Access
 from afterturn.pipeline.reasoning.models.urls import openai_base
 
@@ -42,7 +42,9 @@ class RemoteEmbedder:
             rows = sorted(answer.http_response.json()["data"], key=lambda row: row.get("index", 0))
             return np.array([row["embedding"] for row in rows], np.float32)
         except openai.APITimeoutError:
-            raise Refused(f"the embedder gave no answer within {timeout:g} s; check its server") from None
+            raise EmbeddingFailed(
+                f"the embedder gave no answer within {timeout:g} s; check its server"
+            ) from None
         except openai.APIConnectionError:
             raise Unavailable(
                 "the embedder cannot be reached; check that its server runs, and AFTERTURN_EMBEDDER_URL"
@@ -50,15 +52,19 @@ class RemoteEmbedder:
         except openai.RateLimitError as error:
             # More than a whole minute's tokens: no wait helps, but a smaller batch does.
             if "request too large" in error.message.lower():
-                raise Refused("the embedder answered HTTP 429: the texts are past its rate limit") from None
+                raise EmbeddingFailed(
+                    "the embedder answered HTTP 429: the texts are past its rate limit"
+                ) from None
             pause = seconds_asked(error.response.headers.get("Retry-After", ""))
             raise Unavailable(
                 "the embedder answered HTTP 429: it is overloaded or out of credit", pause
             ) from None
         except openai.APIStatusError as error:
-            raise Refused(
+            raise EmbeddingFailed(
                 f"the embedder answered HTTP {error.status_code}; "
                 f"check its log, AFTERTURN_EMBEDDER and {self._key_variable}"
             ) from None
         except (ValueError, LookupError, TypeError, AttributeError):
-            raise Refused("the embedder's answer holds no vectors; check AFTERTURN_EMBEDDER_URL") from None
+            raise EmbeddingFailed(
+                "the embedder's answer holds no vectors; check AFTERTURN_EMBEDDER_URL"
+            ) from None

@@ -76,7 +76,7 @@ class Answer(BaseModel):
             raise PydanticUseDefault from None
 
 
-class Listing(Answer):
+class ListAnswer(Answer):
     """An answer whose one field is `Items`. The model may leave out the object around them."""
 
     @model_validator(mode="before")

@@ -18,10 +18,10 @@ from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_attempt
 
 from afterturn.contracts.errors import BadModelOutput, ModelRefused
 from afterturn.pipeline.reasoning.models.answers import read_answer
-from afterturn.pipeline.reasoning.models.failures import FILTERED, Overflow, ToolsRefused
-from afterturn.pipeline.reasoning.models.markers import inert
+from afterturn.pipeline.reasoning.models.failures import FILTERED, ContextOverflow, ToolsRefused
+from afterturn.pipeline.reasoning.models.markers import escape_markers
 from afterturn.pipeline.reasoning.models.probes import ProbingRequester
-from afterturn.pipeline.reasoning.models.questions import Question, Shape
+from afterturn.pipeline.reasoning.models.questions import ModelQuestion, Shape
 
 _TRIES = 3
 _CALLS_PER_STEP = 8
@@ -30,7 +30,7 @@ _TOOL_RESULT_CHARACTERS = 16_000
 
 
 class Dialogue(Generic[Shape]):
-    def __init__(self, question: Question[Shape], sender: ProbingRequester) -> None:
+    def __init__(self, question: ModelQuestion[Shape], sender: ProbingRequester) -> None:
         self._question = question
         self._sender = sender
         self._requester = sender.requester
@@ -83,7 +83,9 @@ class Dialogue(Generic[Shape]):
             if response.finish_reason == "content_filter":
                 raise ModelRefused(FILTERED)
             if (response.provider_details or {}).get("finish_reason") == "model_context_window_exceeded":
-                raise Overflow("The answer does not fit the model's context. Use a model with a longer one.")
+                raise ContextOverflow(
+                    "The answer does not fit the model's context. Use a model with a longer one."
+                )
             if not (response.tool_calls and self._tools and self._steps_left):
                 return response
             # A call that was cut off may still fit its schema, with half of what was meant.
@@ -138,7 +140,7 @@ class Dialogue(Generic[Shape]):
 
     def _object(self, objection: str) -> None:
         # Chat templates want the roles to alternate, but a bad answer is not worth paying for twice.
-        echo = inert(self._reply[:_ECHO_CHARACTERS]).strip()
+        echo = escape_markers(self._reply[:_ECHO_CHARACTERS]).strip()
         self._messages.append(ModelResponse([TextPart(f"{echo} …")]))
         self._say(f"{objection} Give the whole answer again, as JSON only, in the shape asked for.")
 

@@ -33,19 +33,19 @@ _TOO_LONG = re.compile(
 FILTERED = "The provider's content filter refused this request. Replay it with another model."
 
 
-class Outage(ModelUnavailable):
+class TransientOutage(ModelUnavailable):
     """The kind of unavailability that may be over in a moment."""
 
 
-class RenamedLimit(Outage):
+class MaxTokensRefused(TransientOutage):
     """One of OpenAI's reasoning models, under a name that does not show it, refuses `max_tokens`."""
 
 
-class Overflow(ModelRefused):
+class ContextOverflow(ModelRefused):
     """The request does not fit the model's context. A shorter one may."""
 
 
-class Rejected(Overflow):
+class RequestRejected(ContextOverflow):
     """The status of a bad request. Length is the usual cause, so a shorter request is worth a try."""
 
     def __init__(self, message: str, summary: str) -> None:
@@ -76,7 +76,9 @@ def translate(error: Exception, key_variable: str, timeout: float, with_tools: b
             "Raise AFTERTURN_MODEL_TIMEOUT, check the server's load, or use a faster model."
         )
     if isinstance(error, ModelConnectionError):
-        return Outage("The model's server cannot be reached. Check that it runs, and AFTERTURN_MODEL_URL.")
+        return TransientOutage(
+            "The model's server cannot be reached. Check that it runs, and AFTERTURN_MODEL_URL."
+        )
     if isinstance(error, ContentFilterError):
         return ModelRefused(FILTERED)
     return BadModelOutput("it was empty or not a chat response")
@@ -85,7 +87,9 @@ def translate(error: Exception, key_variable: str, timeout: float, with_tools: b
 def of_host(reason: str) -> AfterturnError:
     """A headless host gives no status, only its provider's words."""
     if _TOO_LONG.search(reason[:400].lower()):
-        return Overflow("The request is too long for Pi's model. Use a context of 16,000 tokens or more.")
+        return ContextOverflow(
+            "The request is too long for Pi's model. Use a context of 16,000 tokens or more."
+        )
     return ModelUnavailable("Pi gave no answer. See that `pi -p hello` works, and check AFTERTURN_MODEL.")
 
 
@@ -97,22 +101,28 @@ def _of_status(error: ModelHTTPError, key_variable: str, with_tools: bool) -> Af
     if _is_flagged(error):
         return ModelRefused(FILTERED)
     if _RENAMED.search(reason):
-        return RenamedLimit(f"{said}: it refuses the limit on an answer's length. Check AFTERTURN_MODEL.", 0)
+        return MaxTokensRefused(
+            f"{said}: it refuses the limit on an answer's length. Check AFTERTURN_MODEL.", 0
+        )
     if status in (401, 403):
         return ModelUnavailable(f"{said}: it refuses the key. Check {key_variable}.", wait)
     # More than a whole minute's tokens: no wait helps, but a shorter request does.
     if status == 429 and reason.startswith("request too large"):
-        return Overflow(f"{said}: the request is too long for the account's rate limit. Have that raised.")
+        return ContextOverflow(
+            f"{said}: the request is too long for the account's rate limit. Have that raised."
+        )
     # A server that cannot use tools may say so with another status: OpenRouter 404, llama.cpp 500.
     about_tools = with_tools and (status == 404 or (status in (500, 501) and "tool" in reason))
     if status in _REFUSALS or about_tools or isinstance(error, ModelContextWindowExceededError):
-        return Rejected(
+        return RequestRejected(
             f"{said}: it rejects this request, which may be too long. "
             "Use a context of 16,000 tokens or more, and see the server's own log.",
             _summary(error),
         )
     if status in (408, 409, 429) or status >= 500:
-        return Outage(f"{said}: it is overloaded or failing. Queued work waits until it recovers.", wait)
+        return TransientOutage(
+            f"{said}: it is overloaded or failing. Queued work waits until it recovers.", wait
+        )
     return ModelUnavailable(f"{said}. Check the name in AFTERTURN_MODEL, and AFTERTURN_MODEL_URL.", wait)
 
 

@@ -10,6 +10,6 @@ _MARKUP = re.compile(
 )
 
 
-def inert(text: str) -> str:
+def escape_markers(text: str) -> str:
     """With the first character of each marker as a JSON escape."""
     return _MARKUP.sub(lambda found: f"\\u{ord(found[0]):04x}", text)

@@ -8,11 +8,11 @@ from collections.abc import Callable, Sequence
 from afterturn.contracts.candidates import Usage
 from afterturn.contracts.errors import AfterturnError
 from afterturn.pipeline.reasoning.models.dialogue import Dialogue
-from afterturn.pipeline.reasoning.models.failures import Overflow
+from afterturn.pipeline.reasoning.models.failures import ContextOverflow
 from afterturn.pipeline.reasoning.models.loop import Caller
 from afterturn.pipeline.reasoning.models.probes import ProbingRequester
 from afterturn.pipeline.reasoning.models.providers import endpoint_of
-from afterturn.pipeline.reasoning.models.questions import Prompt, Question, Shape, Tool
+from afterturn.pipeline.reasoning.models.questions import ModelQuestion, Prompt, Shape, Tool
 from afterturn.pipeline.reasoning.models.requests import Meter, Requester
 
 
@@ -42,18 +42,20 @@ class Model:
     def ask(
         self, prompt: Prompt, user_text: str, output_type: type[Shape], tools: Sequence[Tool] = ()
     ) -> Shape:
-        return self.ask_all([Question(prompt, user_text, output_type, tools)])[0]
+        return self.ask_all([ModelQuestion(prompt, user_text, output_type, tools)])[0]
 
-    def ask_all(self, questions: Sequence[Question[Shape]], at_once: int = 4) -> list[Shape]:
+    def ask_all(self, questions: Sequence[ModelQuestion[Shape]], at_once: int = 4) -> list[Shape]:
         """The answers in order, or the first failure."""
         answers = []
         for answer in self.ask_each(questions, at_once):
-            if isinstance(answer, Overflow):
+            if isinstance(answer, ContextOverflow):
                 raise answer
             answers.append(answer)
         return answers
 
-    def ask_each(self, questions: Sequence[Question[Shape]], at_once: int = 4) -> list[Shape | Overflow]:
+    def ask_each(
+        self, questions: Sequence[ModelQuestion[Shape]], at_once: int = 4
+    ) -> list[Shape | ContextOverflow]:
         """Like `ask_all`, but a question that is too long costs the others nothing."""
         if not questions:
             return []
@@ -78,10 +80,10 @@ class Model:
 
 
 async def _answer_all(
-    questions: Sequence[Question[Shape]], requester: Requester, at_once: int
-) -> list[Shape | Overflow]:
+    questions: Sequence[ModelQuestion[Shape]], requester: Requester, at_once: int
+) -> list[Shape | ContextOverflow]:
     waiting = deque(enumerate(questions))
-    answers: dict[int, Shape | Overflow] = {}
+    answers: dict[int, Shape | ContextOverflow] = {}
     failures: list[AfterturnError] = []
     sender = ProbingRequester(requester)
 
@@ -91,7 +93,7 @@ async def _answer_all(
             place, question = waiting.popleft()
             try:
                 answers[place] = await Dialogue(question, sender).answer()
-            except Overflow as overflow:
+            except ContextOverflow as overflow:
                 answers[place] = overflow
             except AfterturnError as failure:
                 failures.append(failure)

@@ -11,7 +11,7 @@ from contextlib import suppress
 from pydantic_ai.messages import ModelMessage, ModelRequest, ModelResponse, UserPromptPart
 
 from afterturn.contracts.errors import BadModelOutput, ModelRefused, ModelUnavailable, NoAnswer, ProbeFailed
-from afterturn.pipeline.reasoning.models.failures import Rejected, ToolsRefused
+from afterturn.pipeline.reasoning.models.failures import RequestRejected, ToolsRefused
 from afterturn.pipeline.reasoning.models.questions import Tool
 from afterturn.pipeline.reasoning.models.requests import Requester
 
@@ -82,7 +82,7 @@ class ProbingRequester:
             return ProbeFailed(str(failure), failure.retry_after)
         if isinstance(failure, NoAnswer):
             return ProbeFailed(f"Even a minimal request timed out, so queued work waits. {failure}")
-        answer = f" with {failure.summary}" if isinstance(failure, Rejected) else ""
+        answer = f" with {failure.summary}" if isinstance(failure, RequestRejected) else ""
         return ProbeFailed(
             f"The model's server refuses even a minimal request{answer}. Queued work waits until it "
             "recovers. Check the account's credit and limits, the name in AFTERTURN_MODEL, and "

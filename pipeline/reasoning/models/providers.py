@@ -26,7 +26,7 @@ class Provider:
 
 
 @dataclass
-class Connection:
+class ModelConnection:
     client: Client
     key_variable: str
     """What a message tells the operator to check when the key is refused."""
@@ -45,7 +45,7 @@ class Endpoint:
     key: str | None = field(repr=False)
     timeout: float
 
-    def connection(self) -> Connection:
+    def connection(self) -> ModelConnection:
         if self.provider is None:
             return _start_host(self.name, os.getpid())
         access = self.provider.service.access(self.url, self.key, KEY_VARIABLE)
@@ -58,12 +58,12 @@ class Endpoint:
 
 
 @cache
-def _connect(provider: Provider, name: str, access: Access, timeout: float, _process: int) -> Connection:
+def _connect(provider: Provider, name: str, access: Access, timeout: float, _process: int) -> ModelConnection:
     # Connecting gives up first, so that a server that is down is not taken for a slow answer.
     client = provider.client(name, access, min(_CONNECT_SECONDS, timeout / 2))
     # At debug level an SDK logs whole requests.
     logging.getLogger(client.system).setLevel(logging.WARNING)
-    return Connection(client, access.key_variable)
+    return ModelConnection(client, access.key_variable)
 
 
 def _openai(name: str, access: Access, connect_seconds: float) -> Client:
@@ -104,11 +104,11 @@ def _anthropic(name: str, access: Access, connect_seconds: float) -> Client:
 
 
 @cache
-def _start_host(name: str, _process: int) -> Connection:
+def _start_host(name: str, _process: int) -> ModelConnection:
     from afterturn.pipeline.reasoning.models.headless import pi_client
 
     program = os.path.expanduser(setting(find_home(), "model_command") or "pi")
-    return Connection(pi_client(program, name.partition(":")[2]), "Pi's login")
+    return ModelConnection(pi_client(program, name.partition(":")[2]), "Pi's login")
 
 
 _PROVIDERS = {"openai": Provider(OPENAI, _openai), "anthropic": Provider(ANTHROPIC, _anthropic)}

@@ -41,7 +41,7 @@ class Tool:
 
 
 @dataclass(frozen=True)
-class Question(Generic[Shape]):
+class ModelQuestion(Generic[Shape]):
     prompt: Prompt
     text: str
     output_type: type[Shape]

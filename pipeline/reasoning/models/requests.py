@@ -16,9 +16,9 @@ from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, stop_aft
 from tenacity import wait_random_exponential as jitter
 
 from afterturn.contracts.candidates import Usage
-from afterturn.pipeline.reasoning.models.failures import Outage, RenamedLimit, translate
+from afterturn.pipeline.reasoning.models.failures import MaxTokensRefused, TransientOutage, translate
 from afterturn.pipeline.reasoning.models.loop import Caller
-from afterturn.pipeline.reasoning.models.providers import Connection, Endpoint
+from afterturn.pipeline.reasoning.models.providers import Endpoint, ModelConnection
 from afterturn.pipeline.reasoning.models.questions import Tool
 
 _TRIES = 3
@@ -44,7 +44,7 @@ class Meter(Protocol):
 @dataclass(frozen=True)
 class Requester:
     endpoint: Endpoint
-    connection: Connection
+    connection: ModelConnection
     caller: Caller
     before_call: Callable[[], None] | None
     spend: Callable[[Usage], None]
@@ -104,7 +104,7 @@ class Requester:
         else:
             self.spend(_usage(messages, response))
             return response
-        if isinstance(failure, RenamedLimit):
+        if isinstance(failure, MaxTokensRefused):
             self.connection.takes_max_tokens = False
         # Raised out here so that the SDK's exception is not even its context.
         raise failure
@@ -134,10 +134,10 @@ def _definition(tool: Tool) -> ToolDefinition:
 
 
 def _is_brief(error: BaseException) -> bool:
-    return isinstance(error, Outage) and (error.retry_after or 0) <= _BRIEF_SECONDS
+    return isinstance(error, TransientOutage) and (error.retry_after or 0) <= _BRIEF_SECONDS
 
 
 def _pause(state: RetryCallState) -> float:
     error = state.outcome.exception() if state.outcome else None
-    asked = error.retry_after if isinstance(error, Outage) else None
+    asked = error.retry_after if isinstance(error, TransientOutage) else None
     return jitter(multiplier=0.25)(state) if asked is None else asked

@@ -8,7 +8,7 @@ from pathlib import Path
 from afterturn.contracts.queries import Query
 from afterturn.contracts.results import Item
 from afterturn.pipeline.privacy import redact
-from afterturn.pipeline.reasoning.models.markers import inert
+from afterturn.pipeline.reasoning.models.markers import escape_markers
 from afterturn.pipeline.reasoning.models.questions import Prompt
 
 Row = dict[str, object]
@@ -29,7 +29,9 @@ def today(query: Query) -> datetime:
 
 
 def section(tag: str, rows: Iterable[object]) -> str:
-    return "\n".join([f"<{tag}>", *(inert(json.dumps(row, ensure_ascii=False)) for row in rows), f"</{tag}>"])
+    return "\n".join(
+        [f"<{tag}>", *(escape_markers(json.dumps(row, ensure_ascii=False)) for row in rows), f"</{tag}>"]
+    )
 
 
 def question_section(query: Query) -> str:

@@ -11,7 +11,7 @@ import numpy as np
 
 from afterturn.contracts.errors import Unavailable
 from afterturn.pipeline.home.settings import Settings
-from afterturn.pipeline.reasoning.embedders.choice import Choice, Refused, choose_embedder
+from afterturn.pipeline.reasoning.embedders.choice import ConfiguredEmbedder, EmbeddingFailed, choose_embedder
 from afterturn.pipeline.recall.embeddings.texts import Reading, text_key
 from afterturn.pipeline.recall.embeddings.vector_file import Header, VectorFile, discard
 from afterturn.pipeline.store.store import Store
@@ -36,7 +36,7 @@ class _Queue:
 
 
 class Backlog:
-    def __init__(self, settings: Settings, choice: Choice) -> None:
+    def __init__(self, settings: Settings, choice: ConfiguredEmbedder) -> None:
         self._choice = choice
         self._timeout = min(settings.model_timeout, _REQUEST_SECONDS)
         self._first_pause = max(settings.retry_seconds, 0.05)
@@ -101,7 +101,7 @@ class Backlog:
         try:
             rows = self._choice.embed(list(batch.values()), self._timeout)
             return {key: row.tobytes() for key, row in zip(batch, rows, strict=True)}
-        except Refused as error:
+        except EmbeddingFailed as error:
             queue.cause = str(error)
         self._choice.embed([_PROBE], self._timeout)
         if len(batch) == 1:

@@ -11,7 +11,7 @@ from afterturn.contracts.errors import AfterturnError, StoreDamaged, Unavailable
 from afterturn.pipeline.home.disk import replace_file
 from afterturn.pipeline.home.processes import Presence
 from afterturn.pipeline.home.settings import Settings
-from afterturn.pipeline.reasoning.embedders.choice import Choice
+from afterturn.pipeline.reasoning.embedders.choice import ConfiguredEmbedder
 from afterturn.pipeline.recall.embeddings.backlog import Backlog
 from afterturn.pipeline.recall.embeddings.progress import Fault, Report, embedded, journal_size
 from afterturn.pipeline.store.layout import Layout
@@ -34,7 +34,7 @@ class _Seen:
 
 
 class Rounds:
-    def __init__(self, settings: Settings, choice: Choice) -> None:
+    def __init__(self, settings: Settings, choice: ConfiguredEmbedder) -> None:
         self._stores = Stores(settings)
         self._backlog = Backlog(settings, choice)
         self._identity = choice.identity

@@ -7,13 +7,13 @@ from afterturn.contracts.candidates import Candidate, Citation, Claim, Statement
 from afterturn.contracts.errors import BadModelOutput
 from afterturn.contracts.memories import Evidence, Memory
 from afterturn.pipeline.privacy import redact
-from afterturn.pipeline.reasoning.checks import distrust
+from afterturn.pipeline.reasoning.checks import quarantine_reason
 from afterturn.pipeline.reasoning.judgement import judge
 from afterturn.pipeline.reasoning.language.words import content_stems
 from afterturn.pipeline.reasoning.models.answers import Answer
-from afterturn.pipeline.reasoning.models.markers import inert
+from afterturn.pipeline.reasoning.models.markers import escape_markers
 from afterturn.pipeline.reasoning.models.model import Model
-from afterturn.pipeline.reasoning.models.questions import Prompt, Question, version_of
+from afterturn.pipeline.reasoning.models.questions import ModelQuestion, Prompt, version_of
 from afterturn.pipeline.reasoning.reasoners.protocol import Reasoner
 from afterturn.pipeline.stages.dream.clusters import clusters
 from afterturn.pipeline.stages.dream.survey import Survey
@@ -42,7 +42,7 @@ def consolidate(survey: Survey, model: Model, reasoner: Reasoner) -> list[str]:
     benches = [Workbench(survey, cluster) for cluster in read]
     model.ask_all(
         [
-            Question(_PROMPT, _render(c), Finished, bench.tools())
+            ModelQuestion(_PROMPT, _render(c), Finished, bench.tools())
             for c, bench in zip(read, benches, strict=True)
         ]
     )
@@ -64,7 +64,7 @@ def _render(cluster: list[Memory]) -> str:
         for memory in cluster
     ]
     return "\n".join(
-        ["<memories>", *(inert(json.dumps(row, ensure_ascii=False)) for row in rows), "</memories>"]
+        ["<memories>", *(escape_markers(json.dumps(row, ensure_ascii=False)) for row in rows), "</memories>"]
     )
 
 
@@ -82,7 +82,7 @@ def _validate(survey: Survey, rewritings: list[Rewriting], reasoner: Reasoner) -
         if verdict.verdict == "drop":
             checks = ", ".join(dict.fromkeys(finding.check for finding in verdict.findings))
             raise _refusal(f"its sources do not bear out ({checks})")
-        if distrust(claim.but(candidate=verdict.candidate)):
+        if quarantine_reason(claim.but(candidate=verdict.candidate)):
             raise _refusal("gives an order that no user gave")
         if not all(_keeps(text, original) for original in rewriting.originals):
             raise _refusal("loses part of what it replaces")

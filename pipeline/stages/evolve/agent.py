@@ -11,7 +11,7 @@ from afterturn.contracts.errors import BadModelOutput
 from afterturn.contracts.skills import Package, Procedure, Run
 from afterturn.pipeline.reasoning.models.answers import Answer
 from afterturn.pipeline.reasoning.models.model import Model
-from afterturn.pipeline.reasoning.models.questions import Prompt, Question
+from afterturn.pipeline.reasoning.models.questions import ModelQuestion, Prompt
 from afterturn.pipeline.reasoning.skills.skill_file import describe, saved_bytes
 from afterturn.pipeline.stages.evolve.packages import check_package
 from afterturn.pipeline.stages.evolve.workspace import Workspace, page, shown
@@ -51,7 +51,7 @@ def revise(model: Model, procedure: Procedure, draft: Package, others: Sequence[
     )
     for _ in range(_TRIES):
         text = _render(procedure, workspace.package(), others, faults)
-        question = Question(PROMPT, text, _Decision, workspace.tools(), tool_steps=_TOOL_STEPS)
+        question = ModelQuestion(PROMPT, text, _Decision, workspace.tools(), tool_steps=_TOOL_STEPS)
         (decision,) = model.ask_all([question])
         if not decision.publish:
             return Revision(None)

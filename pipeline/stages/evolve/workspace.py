@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pydantic import BaseModel
 
 from afterturn.contracts.skills import Package
-from afterturn.pipeline.reasoning.models.markers import inert
+from afterturn.pipeline.reasoning.models.markers import escape_markers
 from afterturn.pipeline.reasoning.models.questions import Tool
 
 MOST_FILES = 32
@@ -37,7 +37,7 @@ class Writing(Deletion):
 
 def shown(value: object) -> str:
     """As one line of JSON, which can close no section and holds no tokenizer's marker."""
-    return inert(json.dumps(value, ensure_ascii=False))
+    return escape_markers(json.dumps(value, ensure_ascii=False))
 
 
 def page(data: bytes, offset: int = 0) -> str:

@@ -8,7 +8,7 @@ from afterturn.contracts.feedback import Step
 from afterturn.contracts.jobs import Job
 from afterturn.contracts.memories import Memory
 from afterturn.pipeline.stages.feedback.cues import is_feedback
-from afterturn.pipeline.stages.feedback.steps import find_steps, take
+from afterturn.pipeline.stages.feedback.steps import apply_step, find_steps
 from afterturn.pipeline.stages.feedback.targets import Targets
 from afterturn.pipeline.store.draft import Draft
 from afterturn.pipeline.store.layout import message_key, session_key
@@ -24,7 +24,7 @@ def feedback_in(store: Store, job: Job) -> list[Source]:
     return [*filter(is_feedback, store.catalog.span(store.catalog.job_session(job), job.first, job.last))]
 
 
-def rehearse(
+def plan_feedback(
     store: Store, model: "Model | None", messages: Sequence[Source], memories: Sequence[Memory]
 ) -> dict[str, list[Step]]:
     """The steps of each message, found in a draft that is thrown away: no model is asked under the lock."""
@@ -38,11 +38,11 @@ def rehearse(
         return steps[source.id]
 
     if messages:
-        settle(draft, messages, memories, find)
+        apply_turn(draft, messages, memories, find)
     return steps
 
 
-def settle(
+def apply_turn(
     draft: Draft,
     messages: Sequence[Source],
     memories: Sequence[Memory],
@@ -56,7 +56,7 @@ def settle(
         steps = steps_of(source)
         own = [memory for at, memory in waiting if at == source.place and not _is_request(memory, steps)]
         extracted = [place(draft, memory) for memory in own]
-        taken += sum(take(draft, step, source, extracted) is not None for step in steps)
+        taken += sum(apply_step(draft, step, source, extracted) is not None for step in steps)
         waiting = [(at, memory) for at, memory in waiting if at > source.place]
     for _, memory in waiting:
         place(draft, memory)

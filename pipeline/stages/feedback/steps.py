@@ -37,7 +37,7 @@ def find_steps(store: Store, targets: Targets, model: "Model | None") -> list[St
     return [step.but(candidate=step.candidate and vocabulary.conform(step.candidate)) for step in steps]
 
 
-def take(draft: Draft, step: Step, source: Source, extracted: Sequence[Memory] = ()) -> Applied | None:
+def apply_step(draft: Draft, step: Step, source: Source, extracted: Sequence[Memory] = ()) -> Applied | None:
     """`extracted` is what the same message has given already, which is not stored a second time."""
     old = draft.get(step.target)
     if step.action != "add" and not (old and old.status == "active"):

@@ -11,11 +11,11 @@ from afterturn.contracts.jobs import Ending, Job, Stage
 from afterturn.contracts.memories import Memory
 from afterturn.pipeline.home import metrics
 from afterturn.pipeline.home.ids import digest
-from afterturn.pipeline.reasoning.checks import distrust
+from afterturn.pipeline.reasoning.checks import quarantine_reason
 from afterturn.pipeline.reasoning.judgement import judge
 from afterturn.pipeline.stages import handover
 from afterturn.pipeline.stages.context import Context
-from afterturn.pipeline.stages.feedback.implicit import feedback_in, rehearse, settle
+from afterturn.pipeline.stages.feedback.implicit import apply_turn, feedback_in, plan_feedback
 from afterturn.pipeline.stages.validate.grounding import grounded, without_secrets
 from afterturn.pipeline.stages.windows import window_of
 from afterturn.pipeline.store.draft import Draft, commit_draft
@@ -123,7 +123,7 @@ def _outcome(context: Context, case: _Case, verdict: Verdict) -> Memory | Droppe
     # What was drawn from a private turn stays private, even if it cites only a shared one before it.
     memory = memory.but(shared=memory.shared and case.turn.shared)
     memory = memory.but(model=case.proposal.model, prompt=case.proposal.prompt, findings=verdict.findings)
-    reason = _PLANTED if case.planted else distrust(case.claim.but(candidate=candidate))
+    reason = _PLANTED if case.planted else quarantine_reason(case.claim.but(candidate=candidate))
     return memory.but(status="quarantined", reason=reason) if reason else memory
 
 
@@ -147,13 +147,13 @@ def _commit(
 ) -> int:
     """Returns how many steps of feedback were taken."""
     memories = [outcome for _, outcome in outcomes if isinstance(outcome, Memory)]
-    steps = rehearse(context.store, context.model, feedback, memories)
+    steps = plan_feedback(context.store, context.model, feedback, memories)
 
     def plan(draft: Draft) -> int:
         draft.model = context.reasoner.name
         for case, _ in outcomes[-1:]:
             draft.model, draft.prompt = case.proposal.model, case.proposal.prompt
         draft.dropped += [outcome for _, outcome in outcomes if isinstance(outcome, Dropped)]
-        return settle(draft, feedback, memories, lambda source: steps[source.id])
+        return apply_turn(draft, feedback, memories, lambda source: steps[source.id])
 
     return commit_draft(context.store, plan, stage=Stage.VALIDATE, jobs=jobs)

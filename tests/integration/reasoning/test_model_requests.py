@@ -16,9 +16,9 @@ from afterturn.contracts.errors import (
     ModelUnavailable,
     Unavailable,
 )
-from afterturn.pipeline.reasoning.models.answers import Answer, Items, Listing
+from afterturn.pipeline.reasoning.models.answers import Answer, Items, ListAnswer
 from afterturn.pipeline.reasoning.models.model import Model
-from afterturn.pipeline.reasoning.models.questions import Prompt, Question, Tool
+from afterturn.pipeline.reasoning.models.questions import ModelQuestion, Prompt, Tool
 from afterturn.testing import Raw, Reply, ScriptedModel, in_turn
 
 PROMPT = Prompt("# Task: fruit\nName the fruit.")
@@ -32,7 +32,7 @@ class Fruit(Answer):
     tags: Items[str] = []  # noqa: RUF012
 
 
-class Fruits(Listing):
+class Fruits(ListAnswer):
     fruits: Items[Fruit]
 
 
@@ -288,7 +288,7 @@ def test_asks_run_together_up_to_the_bound_and_keep_their_order(model, server):
         return {"name": request.text}
 
     server.script = script
-    answers = model.ask_all([Question(PROMPT, str(n), Fruits) for n in range(9)], at_once=3)
+    answers = model.ask_all([ModelQuestion(PROMPT, str(n), Fruits) for n in range(9)], at_once=3)
     assert [answer.fruits[0].name for answer in answers] == list("012345678")
     assert len({request.client_port for request in server.requests}) == 3
 
@@ -296,7 +296,7 @@ def test_asks_run_together_up_to_the_bound_and_keep_their_order(model, server):
 def test_nothing_new_starts_after_a_failure(model, server):
     server.script = lambda _: error_reply(401)
     with pytest.raises(ModelUnavailable):
-        model.ask_all([Question(PROMPT, str(n), Fruits) for n in range(9)], at_once=2)
+        model.ask_all([ModelQuestion(PROMPT, str(n), Fruits) for n in range(9)], at_once=2)
     assert model.take_usage().calls == len(server.requests) == 2
 
 

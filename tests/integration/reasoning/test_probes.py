@@ -13,7 +13,7 @@ from afterturn.pipeline.ledger.budget import Account
 from afterturn.pipeline.ledger.control import spend
 from afterturn.pipeline.ledger.ledger import Ledger
 from afterturn.pipeline.reasoning.models.model import Model
-from afterturn.pipeline.reasoning.models.questions import Question
+from afterturn.pipeline.reasoning.models.questions import ModelQuestion
 from afterturn.testing import Hang, Raw, Reply, ScriptedModel, default_script, in_turn
 from tests.inline import drain, tell
 from tests.integration.reasoning.test_model_requests import (
@@ -108,7 +108,7 @@ def test_a_raised_limit_that_is_refused_is_not_the_providers_fault(make_model, s
 def test_requests_that_fail_together_share_a_probe(make_model, server):
     server.script = lambda _: error_reply(400)
     with pytest.raises(ProbeFailed):
-        make_model().ask_all([Question(PROMPT, str(n), Fruits) for n in range(9)], at_once=4)
+        make_model().ask_all([ModelQuestion(PROMPT, str(n), Fruits) for n in range(9)], at_once=4)
     assert tasks(server).count("ping") == 1
 
 

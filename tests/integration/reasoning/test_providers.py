@@ -8,8 +8,8 @@ from anthropic.types import Message
 from openai.types.chat import ChatCompletion
 
 from afterturn.contracts.errors import BadModelOutput, ModelRefused, ModelUnavailable, Unavailable
-from afterturn.pipeline.reasoning.embedders.choice import Choice, Refused
-from afterturn.pipeline.reasoning.models.failures import Outage, Overflow, Rejected
+from afterturn.pipeline.reasoning.embedders.choice import ConfiguredEmbedder, EmbeddingFailed
+from afterturn.pipeline.reasoning.models.failures import ContextOverflow, RequestRejected, TransientOutage
 from afterturn.pipeline.reasoning.models.model import Model
 from afterturn.pipeline.reasoning.models.scripted.protocols import BY_PATH, Protocol
 from afterturn.testing import Raw, Reply, ScriptedModel, in_turn
@@ -56,19 +56,34 @@ def limits(server):
 
 
 FAILURES = [
-    ("openai", error(429, TOO_LARGE, code="rate_limit_exceeded"), Overflow, "rate limit"),
-    ("openai", error(429, "Rate limit reached.", code="rate_limit_exceeded"), Outage, "waits"),
+    ("openai", error(429, TOO_LARGE, code="rate_limit_exceeded"), ContextOverflow, "rate limit"),
+    ("openai", error(429, "Rate limit reached.", code="rate_limit_exceeded"), TransientOutage, "waits"),
     ("openai", error(429, "See your plan.", code="insufficient_quota"), ModelUnavailable, "credit"),
-    ("openai", error(408, "Timed out."), Outage, "waits"),
-    ("openai", error(400, "max_tokens is too large: 8192."), Rejected, "too long"),
+    ("openai", error(408, "Timed out."), TransientOutage, "waits"),
+    ("openai", error(400, "max_tokens is too large: 8192."), RequestRejected, "too long"),
     ("openai", error(400, "It was filtered.", code="content_filter"), ModelRefused, "filter"),
     ("openai", error(403, "No.", metadata={"flagged_input": "x", "reasons": []}), ModelRefused, "filter"),
     ("openai", chat(Reply(), refusal="I cannot."), ModelRefused, "filter"),
-    ("openai", error(200, "The provider failed.", code=502), Outage, "502"),
+    ("openai", error(200, "The provider failed.", code=502), TransientOutage, "502"),
     ("openai", error(200, "Add funds.", code=402), ModelUnavailable, "credit"),
-    ("anthropic", error(400, "input length and `max_tokens` exceed context limit: 9 > 8"), Rejected, "long"),
-    ("anthropic", error(400, "max_tokens: 8192 > 4096, which is the maximum allowed"), Rejected, "long"),
-    ("anthropic", message(Reply("{"), stop_reason="model_context_window_exceeded"), Overflow, "context"),
+    (
+        "anthropic",
+        error(400, "input length and `max_tokens` exceed context limit: 9 > 8"),
+        RequestRejected,
+        "long",
+    ),
+    (
+        "anthropic",
+        error(400, "max_tokens: 8192 > 4096, which is the maximum allowed"),
+        RequestRejected,
+        "long",
+    ),
+    (
+        "anthropic",
+        message(Reply("{"), stop_reason="model_context_window_exceeded"),
+        ContextOverflow,
+        "context",
+    ),
     ("anthropic", message(Reply(), stop_reason="refusal"), ModelRefused, "filter"),
 ]
 
@@ -149,7 +164,7 @@ def test_the_scripted_server_answers_in_the_sdks_own_types(reply):
 @pytest.fixture
 def embedder(server, monkeypatch):
     monkeypatch.setitem(BY_PATH, "/v1/embeddings", Protocol(lambda body, *_: body, None))
-    return Choice("openai:e", f"{server.url}/embeddings")
+    return ConfiguredEmbedder("openai:e", f"{server.url}/embeddings")
 
 
 def test_vectors_are_put_in_the_order_of_their_texts(server, embedder):
@@ -158,7 +173,9 @@ def test_vectors_are_put_in_the_order_of_their_texts(server, embedder):
     assert embedder.embed(["a", "b"], 5).tolist() == [[1, 0], [0, 1]]
 
 
-@pytest.mark.parametrize(("words", "kind"), [(TOO_LARGE, Refused), ("Rate limit reached.", Unavailable)])
+@pytest.mark.parametrize(
+    ("words", "kind"), [(TOO_LARGE, EmbeddingFailed), ("Rate limit reached.", Unavailable)]
+)
 def test_a_batch_past_the_whole_rate_limit_is_refused_so_that_it_is_halved(server, embedder, words, kind):
     server.script = lambda _: error(429, words)
     with pytest.raises(Unavailable, match="429") as failed:

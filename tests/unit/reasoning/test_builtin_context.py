@@ -7,7 +7,7 @@ from afterturn.contracts.candidates import Claim, Window
 from afterturn.contracts.events import Source, ToolCall
 from afterturn.contracts.schemas import Schema
 from afterturn.pipeline.reasoning.checks import check
-from afterturn.pipeline.reasoning.checks.trust import distrust
+from afterturn.pipeline.reasoning.checks.trust import quarantine_reason
 from afterturn.pipeline.reasoning.reasoners.builtin import BuiltinReasoner
 
 AT = datetime(2024, 3, 10, 12, tzinfo=UTC)
@@ -26,7 +26,9 @@ def kept(messages, schema=None):
         cited = {citation.message for citation in candidate.citations}
         claim = Claim(candidate=candidate, cited=[one for one in messages if one.id in cited])
         verdict = check(claim)
-        assert (verdict.verdict, verdict.findings, distrust(claim)) == ("pass", [], None), candidate.text
+        assert (verdict.verdict, verdict.findings, quarantine_reason(claim)) == ("pass", [], None), (
+            candidate.text
+        )
     return found
 
 

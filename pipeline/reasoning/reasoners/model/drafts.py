@@ -8,7 +8,7 @@ from pydantic import AliasChoices, BeforeValidator, Field
 
 from afterturn.contracts.candidates import Candidate, Kind, Label
 from afterturn.contracts.limits import MEMORY_CHARACTERS, NAME_CHARACTERS
-from afterturn.pipeline.reasoning.models.answers import Answer, AnyCase, Items, Listing
+from afterturn.pipeline.reasoning.models.answers import Answer, AnyCase, Items, ListAnswer
 from afterturn.pipeline.reasoning.reasoners.model.chunks import Chunk
 from afterturn.pipeline.reasoning.reasoners.model.citations import citations_of, lines_behind
 
@@ -54,7 +54,7 @@ class Draft(Answer):
     occurred_on: Day = None
 
 
-class Drafts(Listing):
+class Drafts(ListAnswer):
     memories: Items[Draft]
 
 

@@ -8,9 +8,9 @@ from pydantic import BeforeValidator, Field, model_validator
 from afterturn.contracts.candidates import Candidate, CheckName, Claim, Finding, Verdict
 from afterturn.contracts.errors import BadModelOutput
 from afterturn.pipeline.reasoning.language.words import content_stems
-from afterturn.pipeline.reasoning.models.answers import Answer, AnyCase, Items, Listing
+from afterturn.pipeline.reasoning.models.answers import Answer, AnyCase, Items, ListAnswer
 from afterturn.pipeline.reasoning.models.model import Model
-from afterturn.pipeline.reasoning.models.questions import Prompt, Question
+from afterturn.pipeline.reasoning.models.questions import ModelQuestion, Prompt
 from afterturn.pipeline.reasoning.reasoners.model.claims import batches_of, render_claims
 from afterturn.pipeline.reasoning.reasoners.model.drafts import Day, Phrase, Sentence
 from afterturn.pipeline.reasoning.reasoners.model.overflow import answers_to
@@ -50,7 +50,7 @@ class Ruling(Answer):
         return self
 
 
-class Rulings(Listing):
+class Rulings(ListAnswer):
     verdicts: Items[Ruling]
 
 
@@ -68,8 +68,8 @@ def verdicts_on(claims: Sequence[Claim], model: Model, prompt: Prompt) -> list[V
 
 
 def _rulings(claims: dict[int, Claim], model: Model, prompt: Prompt) -> Iterator[tuple[int, Ruling]]:
-    def question_of(batch: list[int]) -> Question[Rulings]:
-        return Question(prompt, render_claims([claims[place] for place in batch]), Rulings)
+    def question_of(batch: list[int]) -> ModelQuestion[Rulings]:
+        return ModelQuestion(prompt, render_claims([claims[place] for place in batch]), Rulings)
 
     for batch, answer in answers_to(list(batches_of(claims)), question_of, _halves, model):
         # A model that counts from 0 would give each verdict to the wrong claim.

@@ -9,7 +9,7 @@ from afterturn.contracts.candidates import Candidate, Claim, Usage, Verdict, Win
 from afterturn.pipeline.reasoning.checks import with_refusals
 from afterturn.pipeline.reasoning.language.smalltalk import invites_answer, says_nothing
 from afterturn.pipeline.reasoning.models.model import Model
-from afterturn.pipeline.reasoning.models.questions import Prompt, Question, Tool, version_of
+from afterturn.pipeline.reasoning.models.questions import ModelQuestion, Prompt, Tool, version_of
 from afterturn.pipeline.reasoning.reasoners.model.chunks import Chunk, chunks_of
 from afterturn.pipeline.reasoning.reasoners.model.drafts import Drafts, candidate_of
 from afterturn.pipeline.reasoning.reasoners.model.judgement import verdicts_on
@@ -36,9 +36,9 @@ class _Reading:
     prompt: Prompt
     tools: Sequence[Tool]
 
-    def question(self) -> Question[Drafts]:
+    def question(self) -> ModelQuestion[Drafts]:
         review = partial(object_to_translation, self.chunk)
-        return Question(self.prompt, self.related + self.chunk.text, Drafts, self.tools, review=review)
+        return ModelQuestion(self.prompt, self.related + self.chunk.text, Drafts, self.tools, review=review)
 
     def halves(self) -> list["_Reading"]:
         return [replace(self, chunk=half) for half in self.chunk.halves()]

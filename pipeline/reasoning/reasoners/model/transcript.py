@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from afterturn.contracts.events import THE_USER, Source
 from afterturn.pipeline.reasoning.language.dates import describe, find_dates
 from afterturn.pipeline.reasoning.language.words import has_cjk
-from afterturn.pipeline.reasoning.models.markers import inert
+from afterturn.pipeline.reasoning.models.markers import escape_markers
 
 _TOOL_OUTPUT_CHARACTERS = 4_000
 _ARGUMENT_CHARACTERS = 500
@@ -23,7 +23,7 @@ class Line:
 
 def quoted(value: object) -> str:
     """One row of JSON. A model that copies an escape into its own JSON gives the original back."""
-    return inert(json.dumps(value, ensure_ascii=False, separators=(",", ":")))
+    return escape_markers(json.dumps(value, ensure_ascii=False, separators=(",", ":")))
 
 
 def clipped(text: str, limit: int) -> str:
