@@ -103,6 +103,3 @@ def _print_pauses(ledger: Ledger, opening: str, as_json: bool) -> None:
         print_json(Paused(pauses=pauses))
     else:
         say(f"{opening}: {'; '.join(map(str, pauses))}." if pauses else "Nothing is paused.")
-
-
-COMMANDS = (pause, resume, budget)

@@ -105,6 +105,3 @@ def _show_memories(store: StoreClient) -> None:
     _step("Each memory is a Markdown file that cites its source")
     with open(memories[-1].path, encoding="utf-8") as file:
         say(file.read().rstrip())
-
-
-COMMANDS = (demo,)

@@ -18,6 +18,3 @@ def doctor(as_json: bool) -> None:
         rows = [(c.name, c.state, f"{c.detail.rstrip('.')}. {c.fix}" if c.fix else c.detail) for c in checks]
         print_table(("CHECK", "STATE", "DETAIL"), rows, "")
     raise SystemExit(int(any(check.state == "broken" for check in checks)))
-
-
-COMMANDS = (doctor,)

@@ -60,6 +60,3 @@ def _show(report: DreamReport) -> None:
     say(_CLOSINGS[report.outcome].format(retired=report.retired, active=active, commit=report.commit))
     if report.left:
         say(f"The model has yet to read {counted(report.left, 'memory', 'memories')}; dream again to go on.")
-
-
-COMMANDS = (dream,)

@@ -1,9 +1,19 @@
-"""The `afterturn` script. Ctrl-C prints no traceback, even while the commands are still being imported."""
+"""The entry point of the `afterturn` script."""
+
+import gc
+import sys
 
 
 def start() -> None:
+    # Imports create many objects and almost no garbage, so collecting during them only slows the start.
+    gc.disable()
     try:
         from afterturn.workers.cli.main import main
+
+        if len(sys.argv) > 1:
+            main.commands.get(sys.argv[1])  # Imports the command while the collector is off.
     except KeyboardInterrupt:
-        raise SystemExit(1) from None
-    main()
+        raise SystemExit(1) from None  # click is not yet there to turn Ctrl-C into a quiet exit.
+    gc.freeze()  # Later collections skip what was imported.
+    gc.enable()
+    main(prog_name="afterturn")

@@ -57,6 +57,3 @@ def _counts(receipt: ErasureReceipt) -> str:
         f"{counted(receipt.queued_events, 'queued event')} from store {receipt.store}, "
         f"changing {counted(receipt.memories_changed, 'other memory', 'other memories')}"
     )
-
-
-COMMANDS = (erase_command,)

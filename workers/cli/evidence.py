@@ -167,6 +167,3 @@ def _period(span: Span) -> tuple[str, str, str]:
 
 def _day(moment: datetime | None) -> str:
     return moment.date().isoformat() if moment else ""
-
-
-COMMANDS = (why, timeline, dropped, check)

@@ -59,6 +59,3 @@ def feedback(
     for candidate in result.candidates:
         owner = owner_label(candidate)
         say(f"  --memory {candidate.id}  {candidate.text}" + (f" ({owner})" if is_from_users(owner) else ""))
-
-
-COMMANDS = (feedback,)

@@ -46,6 +46,3 @@ def _print(result: "Installation", as_json: bool) -> None:
     say(result.diff or "Nothing to change.")
     for step in result.by_hand:
         say(f"Left to do: {step}")
-
-
-COMMANDS = (install, uninstall)

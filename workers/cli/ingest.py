@@ -201,6 +201,3 @@ def _wait_here(client: Client, deliveries: list[str], result: Ingested) -> tuple
         stored = counts.stored_of(watch.ledger, deliveries)
         dead = counts.dead_of(watch.ledger, deliveries)
     return stored, list({job.event: str(job.reason) for job in dead}.values())
-
-
-COMMANDS = (ingest,)

@@ -165,6 +165,3 @@ def _chosen(watch: Watch, store: str | None, job_ids: Sequence[str]) -> Sequence
 
 def _dead(watch: Watch, store: str | None) -> list[Job]:
     return watch.ledger.jobs("state = 'dead' AND (?1 IS NULL OR store = ?1) ORDER BY +number", store)
-
-
-COMMANDS = (status, wait, dead, trace)

@@ -56,6 +56,3 @@ def reindex(store: str | None) -> None:
     chosen.refresh()
     adopt_edits(chosen)
     say(f"Rebuilt the index of {chosen.name}.")
-
-
-COMMANDS = (log, verify, reindex)

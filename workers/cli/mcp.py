@@ -29,6 +29,3 @@ def mcp(store: str | None, user: str | None) -> None:
         name = store_name(store) if store else store_for(client.settings.home, os.getcwd())
         reach = Reach(name, user_name(user, "--user") or default_user())
         anyio.run(serve_stdio, build_server(client, lambda call, level: reach))
-
-
-COMMANDS = (mcp,)

@@ -123,6 +123,3 @@ def report_store(client: Client, name: str) -> None:
             warn(f"{store.layout.root / path} is left out: {fault}")
     elif others := client.stores.names():
         warn(f"there is no store named {name} yet; there are: {', '.join(others[:10])}")
-
-
-COMMANDS = (remember, forget, approve, list_memories)

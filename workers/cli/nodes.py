@@ -47,6 +47,3 @@ def resume(store: str | None) -> None:
     with Client() as client:
         moves.resume(client, name := client.store(store).name)
     say(f"Resumed {name}.")
-
-
-COMMANDS = (nodes,)

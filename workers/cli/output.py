@@ -2,9 +2,12 @@
 
 import json
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 import click
-from pydantic import BaseModel
+
+if TYPE_CHECKING:  # `--help` imports this module, and must not pay for pydantic.
+    from pydantic import BaseModel
 
 store_option = click.option(
     "--store", metavar="NAME", help="The store. Default: AFTERTURN_STORE, else `default`."
@@ -15,11 +18,12 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print only J
 _VISIBLE = {code: "�" for code in [*range(32), *range(127, 160)] if chr(code) not in "\n\t"}
 
 
-def print_json(result: BaseModel | Iterable[BaseModel]) -> None:
-    if isinstance(result, BaseModel):
-        click.echo(json.dumps(result.model_dump(mode="json"), ensure_ascii=False).encode())
+def print_json(result: "BaseModel | Sequence[BaseModel]") -> None:
+    if isinstance(result, Sequence):
+        data: object = [item.model_dump(mode="json") for item in result]
     else:
-        click.echo(json.dumps([item.model_dump(mode="json") for item in result], ensure_ascii=False).encode())
+        data = result.model_dump(mode="json")
+    click.echo(json.dumps(data, ensure_ascii=False).encode())  # UTF-8, whatever the terminal's encoding.
 
 
 def say(text: str = "") -> None:

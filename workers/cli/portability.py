@@ -82,6 +82,3 @@ def import_(path: str, store: str | None, as_json: bool) -> None:
         if result.duplicates:
             say(f"Already held: {result.duplicates:,}.")
     raise SystemExit(2 if result.unreadable else 0)
-
-
-COMMANDS = (export, import_)

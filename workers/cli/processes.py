@@ -92,6 +92,3 @@ def _supervise(
     if listener:
         roles = with_api(settings, listener, roles)
     Supervisor(settings, broker, roles, [lock] if lock else []).run()
-
-
-COMMANDS = (up, serve, worker)

@@ -124,6 +124,3 @@ def summary(session: str | None, user: str | None, all_users: bool, store: str |
         say(found.summary)
     for warning in found.warnings:
         warn(warning)
-
-
-COMMANDS = (recall, read, summary)

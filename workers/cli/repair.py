@@ -137,6 +137,3 @@ def _print_rebuild(result: Rebuild) -> None:
 
 def _print_changes(changes: Sequence[MemoryChange], empty: str) -> None:
     print_table(["change", "id", "text"], [(one.change, one.id, one.text) for one in changes], empty)
-
-
-COMMANDS = (show, revert, reconsolidate)

@@ -50,6 +50,3 @@ def _print(vocabulary: Vocabulary, as_json: bool) -> None:
         print_json(vocabulary.schema)
     else:
         say(vocabulary.guidance() or "No schema: everything worth keeping is kept.")
-
-
-COMMANDS = (schema,)

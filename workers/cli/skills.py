@@ -144,6 +144,3 @@ def _print_all(found: Sequence[Skill], as_json: bool) -> None:
     ]
     empty = "No skills. One is learned once a job has worked three times, in more than one session."
     print_table(["name", "version", "status", "owner", "waiting", "description or reason"], rows, empty)
-
-
-COMMANDS = (skills,)

@@ -91,6 +91,3 @@ def sessions(user: str | None, all_users: bool, store: str | None, as_json: bool
 
 def _time(moment: datetime | None) -> str:
     return moment.isoformat(timespec="seconds") if moment else ""
-
-
-COMMANDS = (stores, users, sessions)

@@ -105,6 +105,3 @@ def _end(grant: keeping.Grant) -> str:
     if grant.expires_at is None:
         return "never"
     return "expired" if grant.expired else f"{grant.expires_at.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
-
-
-COMMANDS = (tokens,)

@@ -1,5 +1,5 @@
 """`python -m afterturn` is the `afterturn` command."""
 
-from afterturn.workers.cli.main import main
+from afterturn.workers.cli.entry import start
 
-main(prog_name="afterturn")
+start()
