@@ -10,7 +10,6 @@ from afterturn.contracts.results import (
 )
 from afterturn.contracts.users import StoreSummary
 from afterturn.pipeline.client.receipt import Receipt
-from afterturn.pipeline.client.remote.routes import all_pages
 from afterturn.pipeline.client.store_client import StoreClient
 from afterturn.pipeline.events.envelope import Envelope
 from afterturn.pipeline.events.outbox import Outbox
@@ -18,7 +17,6 @@ from afterturn.pipeline.home.paths import store_name
 from afterturn.pipeline.home.settings import load_settings
 from afterturn.pipeline.ledger.nodes.node import Node
 from afterturn.pipeline.operations.lease import Lease
-from afterturn.pipeline.operations.status import Watch
 from afterturn.pipeline.store.stores import Stores
 
 if TYPE_CHECKING:
@@ -88,11 +86,15 @@ class Client:
 
     def list_stores(self) -> list[StoreSummary]:
         """By name. On a server, those that the token may read; with several nodes, this node's."""
+        from afterturn.pipeline.client.remote.routes import all_pages
+
         if self.remote:
             return [*map(StoreSummary.model_validate, all_pages(self.remote.server, "/v1/stores", {}))]
         return [self.store(name).describe() for name in self._stores.names()]
 
     def status(self, store: str | None = None) -> Status:
+        from afterturn.pipeline.operations.status import Watch
+
         if self.remote:
             return self.remote.status(store and store_name(store))
         with Watch(self.settings) as watch:
@@ -101,6 +103,8 @@ class Client:
 
     def wait(self, timeout: float | None = None, store: str | None = None) -> None:
         """Return when nothing is pending."""
+        from afterturn.pipeline.operations.status import Watch
+
         if remote := self.server_of(store):
             remote.wait_for_all(store and store_name(store), timeout)
             return

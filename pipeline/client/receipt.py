@@ -5,8 +5,6 @@ from typing import TYPE_CHECKING, Self
 
 from afterturn.contracts.errors import DeadLettered
 from afterturn.pipeline.events.envelope import Envelope
-from afterturn.pipeline.ledger import counts
-from afterturn.pipeline.operations.status import Watch
 
 if TYPE_CHECKING:
     from afterturn.pipeline.client.client import Client
@@ -24,6 +22,9 @@ class Receipt:
 
     def wait(self, timeout: float | None = None) -> Self:
         """Return when the event is done and can be recalled. Raises `WaitTimeout` or `DeadLettered`."""
+        from afterturn.pipeline.ledger import counts
+        from afterturn.pipeline.operations.status import Watch
+
         if remote := self._client.remote:
             if causes := remote.wait_for([self.id], timeout)[0]:
                 raise DeadLettered(causes[0])

@@ -1,4 +1,8 @@
-"""All that can be done with one store, here or on a server."""
+"""`StoreClient`: every operation on one store, in the local home or on a server.
+
+Each method imports its own implementation, so that a short command such as `afterturn list` does not
+spend most of its time importing code that it never runs.
+"""
 
 import builtins
 import os
@@ -30,22 +34,9 @@ from afterturn.contracts.results import (
 from afterturn.contracts.users import SessionSummary, Sharing, StoreSummary, UserSummary
 from afterturn.pipeline.client.receipt import Receipt
 from afterturn.pipeline.client.remote.routes import any_spelling, served
-from afterturn.pipeline.events.envelope import seal
 from afterturn.pipeline.events.fields import canonical_fields, moment, name, storable
-from afterturn.pipeline.events.files import Conversation
-from afterturn.pipeline.operations import explain
-from afterturn.pipeline.operations import memories as curation
-from afterturn.pipeline.operations.erasure.target import given_name
-from afterturn.pipeline.operations.repair.reconsolidation import reconsolidate
-from afterturn.pipeline.operations.repair.revert import revert
-from afterturn.pipeline.operations.verify import verify
-from afterturn.pipeline.recall import reading
-from afterturn.pipeline.recall.recall import read_query, recall
-from afterturn.pipeline.recall.summary import summarise
-from afterturn.pipeline.recall.timeline import timeline
-from afterturn.pipeline.store import diffs, history, users
+from afterturn.pipeline.store import users
 from afterturn.pipeline.store.ownership import read_reader
-from afterturn.pipeline.store.separation import change_sharing
 from afterturn.pipeline.store.store import Store
 from afterturn.pipeline.store.stores import Stores
 
@@ -121,6 +112,8 @@ class StoreClient:
     @any_spelling
     def ingest(self, messages: Messages, **fields: Unpack[EventFields]) -> Receipt:
         """A past conversation of any length. It waits behind live work."""
+        from afterturn.pipeline.events.files import Conversation
+
         if not isinstance(messages, builtins.list | tuple) or not messages:
             return self._publish("turn_end", messages, fields)
         conversation = Conversation({**fields, "store": self.name})
@@ -141,6 +134,8 @@ class StoreClient:
 
         With no user and no user's session it is shared with every user, unless `shared` is False.
         """
+        from afterturn.pipeline.operations import memories as curation
+
         store = self._stores.for_writing(self.name)
         waiting = self._waiting_users(session, user)
         memory = curation.remember(
@@ -151,6 +146,8 @@ class StoreClient:
     @served("DELETE", "memories/{memory_id}")
     def forget(self, memory_id: str, *, user: str | None = None) -> Memory:
         """Archive a memory, so that neither it nor its words are recalled again. With `user`, only theirs."""
+        from afterturn.pipeline.operations import memories as curation
+
         store = self._stores.existing(self.name)
         return store.located(
             curation.forget(store, memory_id, None if user is None else name(user, "user") or "")
@@ -159,6 +156,8 @@ class StoreClient:
     @served("POST", "memories/{memory_id}/approve")
     def approve(self, memory_id: str) -> Memory:
         """Let a quarantined instruction take effect."""
+        from afterturn.pipeline.operations import memories as curation
+
         store = self._stores.existing(self.name)
         return store.located(curation.approve(store, memory_id))
 
@@ -185,15 +184,21 @@ class StoreClient:
     def _listed(
         self, all: bool, status: memories.Status | None, kind: Kind | None, user: str | None, all_users: bool
     ) -> builtins.list[Memory]:
+        from afterturn.pipeline.operations import memories as curation
+
         store = self._seen_if_any(user, all_users)
         return [*curation.listed(store, status or (None if all else "active"), kind)] if store else []
 
     @served("GET", "memories/{memory_id}/why")
     def why(self, memory_id: str, *, user: str | None = None, all_users: bool = False) -> Explanation:
+        from afterturn.pipeline.operations import explain
+
         return explain.why(self._seen(user, all_users), memory_id)
 
     @served("GET", "timeline")
     def timeline(self, entity: str, *, user: str | None = None, all_users: bool = False) -> Timeline:
+        from afterturn.pipeline.recall.timeline import timeline
+
         return timeline(self._seen(user, all_users), storable(entity))
 
     @served("GET", "dropped")
@@ -201,11 +206,15 @@ class StoreClient:
         self, *, limit: int = 50, user: str | None = None, all_users: bool = False
     ) -> builtins.list[Refusal]:
         """What validation refused, newest first."""
+        from afterturn.pipeline.operations import explain
+
         store = self._seen_if_any(user, all_users)
         return explain.refusals(store, limit) if store else []
 
     @served("POST", "recall")
     def recall(self, query: str, **options: Unpack[RecallOptions]) -> Recall:
+        from afterturn.pipeline.recall.recall import read_query, recall
+
         asked = read_query(query, **options)
         return recall(self._stores.find(self.name), self._client.settings, asked)
 
@@ -214,12 +223,16 @@ class StoreClient:
         self, memory_id: str, *, around: int = 1, user: str | None = None, all_users: bool = False
     ) -> Reading:
         """A memory in full, with the lines that it came from."""
+        from afterturn.pipeline.recall import reading
+
         return reading.read(self._seen(user, all_users), memory_id, around)
 
     @served("GET", "summary")
     def summary(
         self, *, session: str | None = None, user: str | None = None, all_users: bool = False
     ) -> Summary:
+        from afterturn.pipeline.recall.summary import summarise
+
         return summarise(self._seen(user, all_users), name(session, "session"))
 
     @served("GET", "sessions")
@@ -242,11 +255,13 @@ class StoreClient:
     @served("POST", "settings")
     def configure(self, *, sharing: Sharing) -> StoreSummary:
         """`team` gives all users one common memory, with all that they have said so far. `private` parts them."""
+        from afterturn.pipeline.store.separation import change_sharing
+
         if sharing not in get_args(Sharing):
             raise InvalidInput("sharing must be private or team")
         store = self._stores.for_writing(self.name)
         change_sharing(store, sharing)
-        from afterturn.pipeline.store.skills.upgrade import follow_sharing  # Skills are slow to import.
+        from afterturn.pipeline.store.skills.upgrade import follow_sharing
 
         follow_sharing(store, str(self._client.settings.home))
         return users.describe_store(store)
@@ -254,12 +269,16 @@ class StoreClient:
     @served("GET", "log")
     def log(self, *, all: bool = False, limit: int | None = None) -> builtins.list[Commit]:
         """Newest first. With `all`, also the commits that changed no memory."""
+        from afterturn.pipeline.store import history
+
         store = self._stores.find(self.name)
         return [*history.log(store, everything=all, limit=limit)] if store else []
 
     @served("GET", "commits/{commit}")
     def show(self, commit: str) -> ShownCommit:
         """A commit, with the difference that it made to each file."""
+        from afterturn.pipeline.store import diffs
+
         return diffs.show(self._stores.existing(self.name), commit)
 
     @served("POST", "revert")
@@ -267,6 +286,9 @@ class StoreClient:
         self, *commits: str, dry_run: bool = False, **conditions: Unpack[RevertConditions]
     ) -> Reverted:
         """Undo the commits that meet every condition, and keep later work. `user` narrows `session`."""
+        from afterturn.pipeline.operations.erasure.target import given_name
+        from afterturn.pipeline.operations.repair.revert import revert
+
         times = {field: moment(conditions.get(field), field) for field in ("since", "until")}
         names = {field: name(conditions.get(field), field) for field in ("session", "model", "prompt")}
         user = given_name(conditions.get("user"), "user")
@@ -276,6 +298,8 @@ class StoreClient:
     @served("POST", "reconsolidate")
     def reconsolidate(self, *, apply: bool = False, wait: bool = True) -> Rebuild:
         """Rebuild from the sources in a shadow store, and give the difference. `apply` swaps it in."""
+        from afterturn.pipeline.operations.repair.reconsolidation import reconsolidate
+
         lease = self._client.lease if wait else None
         return reconsolidate(self._client.settings, self._stores, lease, [self.name], apply=apply)[0]
 
@@ -377,6 +401,8 @@ class StoreClient:
 
     @served("GET", "verify")
     def verify(self) -> Verification:
+        from afterturn.pipeline.operations.verify import verify
+
         return verify(self._stores.unread(self.name))
 
     def _seen(self, user: str | None, all_users: bool) -> Store:
@@ -399,6 +425,8 @@ class StoreClient:
         return self._client.outbox.waiting_users(self.name, session) if session and not user else set()
 
     def _publish(self, kind: str, messages: Messages | None, fields: EventFields) -> Receipt:
+        from afterturn.pipeline.events.envelope import seal
+
         canonical_fields(fields, EventFields.__annotations__, "an event")
         envelope = seal({**fields, "kind": kind, "messages": messages}, self.name)
         return self._client.put([envelope])

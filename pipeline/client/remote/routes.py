@@ -10,7 +10,6 @@ from urllib.parse import quote, urlencode
 from pydantic import TypeAdapter, ValidationError
 
 from afterturn.contracts.errors import Unavailable, UsersLeftOut
-from afterturn.contracts.http import PAGE_ITEMS, WAIT_SECONDS
 from afterturn.pipeline.events.fields import canonical_fields
 from afterturn.pipeline.home import waiting
 
@@ -90,6 +89,8 @@ def _given(bound: inspect.BoundArguments) -> dict[str, Any]:
 
 
 def _post(server: "Connection", path: str, fields: dict[str, Any]) -> Any:
+    from afterturn.contracts.http import WAIT_SECONDS
+
     if not fields.pop("wait", False):
         return server.call("POST", path, fields, _ANSWER_SECONDS)
     while True:  # The server waits only so long at a time.
@@ -101,6 +102,8 @@ def _post(server: "Connection", path: str, fields: dict[str, Any]) -> Any:
 
 def all_pages(server: "Connection", path: str, fields: dict[str, Any]) -> list[Any]:
     """`limit` is of the whole list, as it is locally."""
+    from afterturn.contracts.http import PAGE_ITEMS
+
     limit = fields.pop("limit", None)
     fields["limit"] = min(limit or PAGE_ITEMS, PAGE_ITEMS)
     items: list[Any] = []

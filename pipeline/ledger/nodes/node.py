@@ -14,7 +14,6 @@ from afterturn.pipeline.home.ids import content_hash
 from afterturn.pipeline.home.paths import make_folder
 from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.ledger.nodes.placement import Placement, read_placement
-from afterturn.pipeline.ledger.tokens import admin_token
 
 if TYPE_CHECKING:
     from afterturn.pipeline.events.connection import Connection
@@ -55,6 +54,7 @@ class Node:
 
     def connect(self, node: str) -> "Connection":
         from afterturn.pipeline.events.connection import Connection
+        from afterturn.pipeline.ledger.tokens import admin_token
 
         return Connection(self.placement().urls[node], admin_token(self.settings), {FORWARDED: self.name})
 
