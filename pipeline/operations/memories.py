@@ -1,4 +1,7 @@
-"""What a person does to memories directly. Each is one commit, and needs no worker."""
+"""What a person does to memories directly. Each is one commit, and needs no worker.
+
+The functions that write import the rules when they are called, so that `afterturn list` starts quickly.
+"""
 
 from collections.abc import Collection, Iterator
 from datetime import datetime
@@ -12,17 +15,12 @@ from afterturn.contracts.limits import MEMORY_CHARACTERS
 from afterturn.contracts.memories import Memory, Status
 from afterturn.pipeline.events import fields
 from afterturn.pipeline.home.ids import random_id
-from afterturn.pipeline.stages.extract.statements import parse_statement
-from afterturn.pipeline.stages.feedback.forgetting import forget_in
-from afterturn.pipeline.store.draft import Draft, commit_draft
 from afterturn.pipeline.store.edits import notice_edits, notice_edits_to
 from afterturn.pipeline.store.layout import session_key
 from afterturn.pipeline.store.lookup import as_id, find, find_own
 from afterturn.pipeline.store.ownership import NOBODY, owner_of
 from afterturn.pipeline.store.retired import FORGOTTEN
-from afterturn.pipeline.store.schema import load_vocabulary
 from afterturn.pipeline.store.store import Store
-from afterturn.pipeline.store.supersession import admit, observed, place
 from afterturn.pipeline.store.users import in_session
 
 
@@ -40,6 +38,11 @@ def remember(
 
     Unless `shared` says otherwise, they are shared if they name no user and no user's session.
     """
+    from afterturn.pipeline.stages.extract.statements import parse_statement
+    from afterturn.pipeline.store.draft import Draft, commit_draft
+    from afterturn.pipeline.store.schema import load_vocabulary
+    from afterturn.pipeline.store.supersession import observed, place
+
     if not isinstance(text, str) or not (text := fields.admissible(text[: 2 * MEMORY_CHARACTERS]).strip()):
         raise InvalidInput("there is no text to remember")
     if len(text) > MEMORY_CHARACTERS:
@@ -78,6 +81,8 @@ def remember(
 
 def forget(store: Store, memory_id: str, user: str | None = None) -> Memory:
     """With a user, only a memory that is theirs to change. An empty name is no user, and not any user."""
+    from afterturn.pipeline.stages.feedback.forgetting import forget_in
+    from afterturn.pipeline.store.draft import Draft, commit_draft
 
     def plan(draft: Draft) -> Memory:
         memory = find(store, memory_id) if user is None else find_own(store, memory_id, user or None)
@@ -90,6 +95,9 @@ def forget(store: Store, memory_id: str, user: str | None = None) -> Memory:
 
 
 def approve(store: Store, memory_id: str) -> Memory:
+    from afterturn.pipeline.store.draft import Draft, commit_draft
+    from afterturn.pipeline.store.supersession import admit
+
     def plan(draft: Draft) -> Memory:
         memory = find(store, memory_id)
         if memory.status == "active":

@@ -4,7 +4,6 @@ from datetime import UTC, datetime
 
 from afterturn.contracts.candidates import WE
 from afterturn.contracts.memories import Memory
-from afterturn.pipeline.reasoning.language.alternatives import displaces, frame_of
 from afterturn.pipeline.reasoning.language.normal_forms import normal, normal_name
 from afterturn.pipeline.reasoning.language.words import content_stems
 from afterturn.pipeline.store import topics
@@ -36,6 +35,9 @@ def _denies_one(memory: Memory) -> bool:
 
 def alternatives(draft: Draft, new: Memory) -> list[Memory]:
     """Those that differ from it in one choice, where the later of the two ends the earlier."""
+    # Slow to import, and recall loads this module without needing it.
+    from afterturn.pipeline.reasoning.language.alternatives import displaces, frame_of
+
     if not new.key or not (frame := frame_of(new)):
         return []
     subject = normal_name(new.subject)

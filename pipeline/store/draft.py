@@ -6,8 +6,6 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import TypeVar
 
-from tenacity import Retrying, retry_if_exception_type, stop_after_attempt
-
 from afterturn.contracts.changes import ChangeSet, Dropped, Entry
 from afterturn.contracts.errors import Conflict
 from afterturn.contracts.events import Source, SourceOutcome
@@ -172,6 +170,8 @@ def commit_with_entry(
     store: Store, plan: Callable[[Draft], T], *, stage: str, jobs: Iterable[str] = ()
 ) -> tuple[T, Entry | None]:
     """As `commit_draft`, with the commit's entry. There is none if the plan changed nothing."""
+    from tenacity import Retrying, retry_if_exception_type, stop_after_attempt  # Only writers pay for it.
+
     covered = list(jobs)
 
     def attempt() -> tuple[T, Entry | None]:

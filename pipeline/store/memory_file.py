@@ -13,8 +13,6 @@ from afterturn.contracts.errors import InvalidInput
 from afterturn.contracts.memories import Evidence, Memory
 from afterturn.pipeline.events.fields import check_depth, storable
 from afterturn.pipeline.home.ids import digest
-from afterturn.pipeline.home.yaml_errors import NOT_YAML
-from afterturn.pipeline.home.yaml_files import Overgrown, load_yaml, naming_no_break_spaces
 from afterturn.pipeline.store.layout import is_memory_path
 from afterturn.pipeline.store.typed_times import typed_date, typed_time
 
@@ -58,6 +56,8 @@ def render(memory: Memory) -> bytes:
 
 def parse(data: bytes, path: str) -> Memory:
     """What a file leaves out follows from its path, so a line of text is a whole memory."""
+    from afterturn.pipeline.home.yaml_files import naming_no_break_spaces  # YAML is slow to import.
+
     if len(data) > FILE_BYTES:
         raise InvalidInput(f"it is past the limit of {FILE_BYTES >> 20} MiB")
     try:
@@ -137,6 +137,9 @@ def _as_rendered(text: str) -> dict[str, Any] | None:
 
 
 def _frontmatter(text: str) -> dict[str, Any]:
+    from afterturn.pipeline.home.yaml_errors import NOT_YAML
+    from afterturn.pipeline.home.yaml_files import Overgrown, load_yaml
+
     # Many sources with long quotes can be more than the limits on YAML allow. A person who edits
     # another field leaves them as they were written, so they are read apart. Blank lines keep the numbering.
     listed = _RENDERED_SOURCES.search(text)

@@ -15,7 +15,6 @@ from afterturn.contracts.memories import Memory
 from afterturn.pipeline.home.disk import read_file
 from afterturn.pipeline.home.ids import content_hash
 from afterturn.pipeline.reasoning.language.normal_forms import normal, normal_name
-from afterturn.pipeline.reasoning.language.restatements import Claim
 from afterturn.pipeline.reasoning.language.words import content_stems, has_cjk
 from afterturn.pipeline.store import journal, memory_file, topics
 from afterturn.pipeline.store.layout import Layout, is_memory_path, message_key, name_key, session_key
@@ -182,6 +181,8 @@ def _remove_memory(db: sqlite3.Connection, path: str) -> int | None:
 
 
 def _add_memory(db: sqlite3.Connection, memory: Memory, number: int | None) -> None:
+    from afterturn.pipeline.reasoning.language.restatements import Claim  # Slow to import.
+
     owner = owner_of(memory)
     number = db.execute(
         "INSERT INTO memories VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",

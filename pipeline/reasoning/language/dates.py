@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from datetime import date, datetime
 
 from afterturn.pipeline.reasoning.language import (
-    date_wording,
     dates_en_calendar,
     dates_en_counted,
     dates_en_relative,
@@ -64,12 +63,16 @@ def find_dates(text: str, said_at: datetime, tense: Tense | None = None) -> list
 
 def describe(mention: DateMention, chinese: bool = False) -> str:
     """Absolute wording with its preposition, which `find_dates` reads back as the same range."""
+    from afterturn.pipeline.reasoning.language import date_wording  # Slow, and recall never needs it.
+
     period = Period(mention.first, mention.last, mention.grain)
     return date_wording.chinese(period) if chinese else " ".join(date_wording.english(period))
 
 
 def make_absolute(text: str, said_at: datetime) -> str:
     """`text` with each relative date reworded so that it stays true whenever it is read."""
+    from afterturn.pipeline.reasoning.language import date_wording  # Slow, and recall never needs it.
+
     pieces = []
     position = 0
     for mention in find_dates(text, said_at):

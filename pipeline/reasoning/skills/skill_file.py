@@ -6,12 +6,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
-from ruamel.yaml.reader import ReaderError
-
 from afterturn.contracts.errors import InvalidInput
 from afterturn.contracts.skills import Package
-from afterturn.pipeline.home.yaml_errors import NOT_YAML
-from afterturn.pipeline.home.yaml_files import Overgrown, load_yaml, naming_no_break_spaces
 
 SKILL_FILE = "SKILL.md"
 
@@ -59,6 +55,8 @@ def tidied(package: Package) -> bytes:
 
 def head_of(data: bytes) -> str:
     """The frontmatter's text, as a strict reader finds it."""
+    from afterturn.pipeline.home.yaml_files import naming_no_break_spaces  # YAML is slow to import.
+
     try:
         text = data.decode()
     except UnicodeDecodeError:
@@ -77,11 +75,18 @@ def head_of(data: bytes) -> str:
 
 
 def parse_head(head: str) -> dict[str, Any]:
+    from afterturn.pipeline.home.yaml_files import naming_no_break_spaces  # YAML is slow to import.
+
     with naming_no_break_spaces(head):
         return _fields(head)
 
 
 def _fields(head: str) -> dict[str, Any]:
+    from ruamel.yaml.reader import ReaderError
+
+    from afterturn.pipeline.home.yaml_errors import NOT_YAML
+    from afterturn.pipeline.home.yaml_files import Overgrown, load_yaml
+
     try:
         fields = load_yaml(head)
     except Overgrown as error:
@@ -107,6 +112,8 @@ def description_in(fields: dict[str, Any]) -> str:
 
 
 def read_description(package: Package) -> str:
+    from afterturn.pipeline.home.yaml_files import naming_no_break_spaces  # YAML is slow to import.
+
     head = head_of(tidied(package))
     with naming_no_break_spaces(head):
         return description_in(_fields(head))
