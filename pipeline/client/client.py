@@ -5,13 +5,8 @@ import weakref
 from typing import TYPE_CHECKING, Self
 
 from afterturn.contracts.errors import InvalidInput
-from afterturn.contracts.results import (
-    Status,
-)
+from afterturn.contracts.results import Status
 from afterturn.contracts.users import StoreSummary
-from afterturn.pipeline.client.receipt import Receipt
-from afterturn.pipeline.client.store_client import StoreClient
-from afterturn.pipeline.events.envelope import Envelope
 from afterturn.pipeline.events.outbox import Outbox
 from afterturn.pipeline.home.paths import store_name
 from afterturn.pipeline.home.settings import load_settings
@@ -19,9 +14,13 @@ from afterturn.pipeline.ledger.nodes.node import Node
 from afterturn.pipeline.operations.lease import Lease
 from afterturn.pipeline.store.stores import Stores
 
+# The methods import these, and `Watch`, when they are called: each command then loads only what it uses.
 if TYPE_CHECKING:
     from afterturn.pipeline.client.peers import Peers
+    from afterturn.pipeline.client.receipt import Receipt
     from afterturn.pipeline.client.remote.remote import Remote
+    from afterturn.pipeline.client.store_client import StoreClient
+    from afterturn.pipeline.events.envelope import Envelope
 
 
 class Client:
@@ -74,14 +73,18 @@ class Client:
                 "run it on the server, or unset AFTERTURN_URL to use the local home"
             )
 
-    def put(self, envelopes: list[Envelope], *, backfill: bool = False) -> "Receipt":
+    def put(self, envelopes: list["Envelope"], *, backfill: bool = False) -> "Receipt":
         """Accept sealed events of one store."""
+        from afterturn.pipeline.client.receipt import Receipt
+
         delivery = self.outbox.put(envelopes, backfill=backfill)
         if self.remote:
             self.remote.send()
         return Receipt(self, delivery, envelopes[0])
 
-    def store(self, name: str | None = None) -> StoreClient:
+    def store(self, name: str | None = None) -> "StoreClient":
+        from afterturn.pipeline.client.store_client import StoreClient
+
         return StoreClient(self, self.settings.store if name is None else store_name(name))
 
     def list_stores(self) -> list[StoreSummary]:

@@ -33,7 +33,7 @@ from afterturn.contracts.results import (
 )
 from afterturn.contracts.users import SessionSummary, Sharing, StoreSummary, UserSummary
 from afterturn.pipeline.client.receipt import Receipt
-from afterturn.pipeline.client.remote.routes import any_spelling, served
+from afterturn.pipeline.client.remote.routes import accepts_aliases, served
 from afterturn.pipeline.events.fields import canonical_fields, moment, name, storable
 from afterturn.pipeline.store import users
 from afterturn.pipeline.store.ownership import read_reader
@@ -109,7 +109,7 @@ class StoreClient:
     def idle(self, messages: Messages | None = None, **fields: Unpack[EventFields]) -> Receipt:
         return self._publish("idle", messages, fields)
 
-    @any_spelling
+    @accepts_aliases
     def ingest(self, messages: Messages, **fields: Unpack[EventFields]) -> Receipt:
         """A past conversation of any length. It waits behind live work."""
         from afterturn.pipeline.events.files import Conversation
@@ -161,7 +161,7 @@ class StoreClient:
         store = self._stores.existing(self.name)
         return store.located(curation.approve(store, memory_id))
 
-    @any_spelling
+    @accepts_aliases
     def list(
         self,
         *,
@@ -339,7 +339,7 @@ class StoreClient:
 
         return dream(self._client, self.name, dry_run=dry_run, wait=wait)
 
-    @any_spelling
+    @accepts_aliases
     def erase(
         self,
         *,
@@ -380,7 +380,7 @@ class StoreClient:
             by_name=by_name is None,
         )
 
-    @any_spelling
+    @accepts_aliases
     def export(
         self,
         stream: BinaryIO | str | os.PathLike[str],

@@ -43,7 +43,7 @@ SLOW_STARTS = """
 import signal, time
 from afterturn.pipeline.presence import Presence
 from afterturn.pipeline.settings import load_settings
-from afterturn.workers.broker import choose_broker
+from afterturn.workers.broker.transport import choose_broker
 from afterturn.workers.roles import Role
 from afterturn.workers.supervisor import Supervisor
 

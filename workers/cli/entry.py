@@ -1,10 +1,13 @@
 """The entry point of the `afterturn` script."""
 
 import gc
+import os
 import sys
 
 
 def start() -> None:
+    # To find its plugins pydantic reads the metadata of every installed package. afterturn uses none.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     # Imports create many objects and almost no garbage, so collecting during them only slows the start.
     gc.disable()
     try:

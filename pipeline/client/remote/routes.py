@@ -22,21 +22,29 @@ Result = TypeVar("Result")
 _ANSWER_SECONDS = 300
 
 
-def any_spelling(method: Callable[P, Result]) -> Callable[P, Result]:
-    """Lets a method take its keywords as other tools spell them, such as `user_id` for `user`."""
-    parameters = list(inspect.signature(method).parameters.values())[1:]
-    known = {one.name for one in parameters if one.kind not in (one.VAR_KEYWORD, one.VAR_POSITIONAL)}
-    for spread in (one for one in parameters if one.kind is one.VAR_KEYWORD):
-        known.update(get_args(spread.annotation)[0].__annotations__)  # The fields of its `Unpack[...]`.
+def accepts_aliases(method: Callable[P, Result]) -> Callable[P, Result]:
+    """Let a method take keywords as other tools spell them, such as `user_id` for `user`."""
 
     @functools.wraps(method)
     def call(*args: P.args, **kwargs: P.kwargs) -> Result:
+        known = _keywords_of(method)
         if kwargs.keys() <= known:
             return method(*args, **kwargs)
         canonical: Any = canonical_fields(kwargs, known, method.__name__)
         return method(*args, **canonical)
 
     return call
+
+
+@functools.cache
+def _keywords_of(method: Callable[..., object]) -> set[str]:
+    keywords = set()
+    for parameter in list(inspect.signature(method).parameters.values())[1:]:
+        if parameter.kind is parameter.VAR_KEYWORD:
+            keywords.update(get_args(parameter.annotation)[0].__annotations__)  # From `Unpack[Fields]`.
+        elif parameter.kind is not parameter.VAR_POSITIONAL:
+            keywords.add(parameter.name)
+    return keywords
 
 
 def served(verb: str, route: str, **renamed: str) -> Callable[[Callable[P, Result]], Callable[P, Result]]:
@@ -46,7 +54,7 @@ def served(verb: str, route: str, **renamed: str) -> Callable[[Callable[P, Resul
     """
 
     def decorate(method: Callable[P, Result]) -> Callable[P, Result]:
-        @any_spelling
+        @accepts_aliases
         @functools.wraps(method)
         def call(*args: P.args, **kwargs: P.kwargs) -> Result:
             owner: Any = args[0]

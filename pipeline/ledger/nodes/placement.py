@@ -1,7 +1,6 @@
 """The placement file gives each store exactly one node. While it is broken, no store has any."""
 
 import io
-import tomllib
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import lru_cache
@@ -43,7 +42,10 @@ def read_placement(path: Path) -> Placement:
 
 @lru_cache(maxsize=32)
 def _parse(text: bytes) -> Placement:
-    from afterturn.pipeline.events.connection import Connection  # A single node does without http.client.
+    # Imported here, because a single node has no placement file and need not pay for them.
+    import tomllib
+
+    from afterturn.pipeline.events.connection import Connection
 
     if len(text) > _FILE_BYTES:
         raise ValueError(f"it is past the limit of {_FILE_BYTES >> 20} MiB")
