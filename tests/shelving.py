@@ -4,7 +4,7 @@ from afterturn.contracts.skills import Package, Version
 from afterturn.pipeline.store.draft import commit_draft
 from afterturn.pipeline.store.layout import name_key
 from afterturn.pipeline.store.skills import skill_store
-from afterturn.pipeline.store.skills.registry import Book
+from afterturn.pipeline.store.skills.registry import VersionRegistry
 
 RELEASE = """---
 name: release
@@ -34,7 +34,7 @@ def shelve(
     )
 
     def plan(draft):
-        book = Book(store.layout, draft)
+        book = VersionRegistry(store.layout, draft)
         book.publish(name, book.record(package, version).number)
 
     commit_draft(store, plan, stage="evolve")

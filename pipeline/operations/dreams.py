@@ -8,7 +8,7 @@ from afterturn.pipeline.ledger.internal_jobs import own_job, request
 from afterturn.pipeline.operations.local_home import LocalHome
 from afterturn.pipeline.operations.status import Watch
 from afterturn.pipeline.stages.dream.bookmark import write_bookmark
-from afterturn.pipeline.stages.dream.plan import Plan
+from afterturn.pipeline.stages.dream.plan import DreamPlan
 from afterturn.pipeline.stages.dream.stage import apply
 from afterturn.pipeline.store.dream_files import held_path, report_path
 from afterturn.pipeline.store.store import Store
@@ -47,7 +47,7 @@ def dream(
 def held_dream(home: LocalHome, name: str) -> DreamReport | None:
     store = home.stores.find(name)
     held = read_file(held_path(store.layout)) if store else None
-    return Plan.model_validate_json(held).shown("held") if held else None
+    return DreamPlan.model_validate_json(held).shown("held") if held else None
 
 
 def approve_dream(home: LocalHome, name: str) -> DreamReport:
@@ -74,7 +74,7 @@ def discard_dream(home: LocalHome, name: str) -> DreamReport:
     return plan.report.but(outcome="discarded")
 
 
-def _held_plan(store: Store) -> Plan:
+def _held_plan(store: Store) -> DreamPlan:
     if (held := read_file(held_path(store.layout))) is None:
         raise NotFound(f"store {store.name} has no dream that is held for review")
-    return Plan.model_validate_json(held)
+    return DreamPlan.model_validate_json(held)

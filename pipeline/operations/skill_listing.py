@@ -17,7 +17,7 @@ from afterturn.pipeline.store.skills.owners import (
     sessions_named,
     with_owners,
 )
-from afterturn.pipeline.store.skills.registry import MERGED, Book
+from afterturn.pipeline.store.skills.registry import MERGED, VersionRegistry
 from afterturn.pipeline.store.skills.runs import read_runs
 from afterturn.pipeline.store.skills.serving import published_folder, version_folder
 from afterturn.pipeline.store.store import Store
@@ -102,7 +102,7 @@ def _row(store: Store, name: str) -> Skill | None:
 
 def _seen(store: Store, name: str) -> _Seen:
     # In a draft that is thrown away, so that a hand edit shows before any commit has taken it in.
-    whole = with_owners(store, Book(store.layout, Draft(store.catalog)).lineage(name))
+    whole = with_owners(store, VersionRegistry(store.layout, Draft(store.catalog)).lineage(name))
     if sees(store, UNATTRIBUTED):  # This reader sees everything.
         return _Seen(whole, whole.current)
     numbers = {version.number for version in whole.versions if sees(store, version.owner)}

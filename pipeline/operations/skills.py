@@ -23,7 +23,7 @@ from afterturn.pipeline.store.skills import skill_store
 from afterturn.pipeline.store.skills.folders import read_package
 from afterturn.pipeline.store.skills.mirror import refresh
 from afterturn.pipeline.store.skills.owners import with_owners
-from afterturn.pipeline.store.skills.registry import Book
+from afterturn.pipeline.store.skills.registry import VersionRegistry
 from afterturn.pipeline.store.skills.serving import PERSON, named_user, published_folder
 from afterturn.pipeline.store.users import left_out_warning
 
@@ -91,7 +91,7 @@ class Skills:
         user = named_user(saved_bytes(package))
         version = version.but(owner=Owner(user=user, shared=user is None))
 
-        def enter(book: Book) -> int | None:
+        def enter(book: VersionRegistry) -> int | None:
             lineage = with_owners(store, book.lineage(package.name))
             current = lineage.version(lineage.current)
             if current and package == published and current.owner == version.owner:
@@ -130,16 +130,16 @@ class Skills:
             raise InvalidInput(f"{name} is not this user's alone; name no user to change it for everyone")
         return name
 
-    def _change(self, name: str, change: Callable[[Book], int | None]) -> Skill:
+    def _change(self, name: str, change: Callable[[VersionRegistry], int | None]) -> Skill:
         store = self._home.stores.for_writing(self._name)
-        number = commit_draft(store, lambda draft: change(Book(store.layout, draft)), stage=STAGE)
+        number = commit_draft(store, lambda draft: change(VersionRegistry(store.layout, draft)), stage=STAGE)
         refresh(str(self._home.settings.home), self._name)
         with Watch(self._home.settings) as watch:
             request(self._home.settings, watch.ledger, own_job(self._name, Stage.DREAM, Occasion.NOW))
         return Skill.model_validate(dict(skill_listing.shown(store, name, number)))
 
 
-def _staged(book: Book, name: str) -> Version:
+def _staged(book: VersionRegistry, name: str) -> Version:
     for version in book.lineage(name).versions:
         if version.status == "staged":
             return version

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from afterturn.contracts.candidates import Usage
 from afterturn.contracts.jobs import Ending, Job
 from afterturn.pipeline.home import metrics
+from afterturn.pipeline.ledger.event_times import accepted_at
 from afterturn.pipeline.ledger.ledger import Ledger
 
 
@@ -28,6 +29,6 @@ def measure_delays(ledger: Ledger, jobs: Sequence[Job], endings: Sequence[Ending
     """From acceptance until now, for each job that committed memories."""
     fruitful = {ending.job for ending in endings if ending.count}
     for job in (job for job in jobs if job.id in fruitful):
-        if event := ledger.db.execute("SELECT accepted FROM events WHERE key = ?", (job.event,)).fetchone():
+        if accepted := accepted_at(ledger, job.event):
             lane = "backfill" if job.backfill else "live"
-            metrics.observe("event_to_recall", lane, seconds=time.time() - event["accepted"])
+            metrics.observe("event_to_recall", lane, seconds=time.time() - accepted)

@@ -21,22 +21,22 @@ from afterturn.pipeline.ledger.ledger import Ledger
 from afterturn.pipeline.reasoning.reasoners.choice import choose_model, choose_reasoner
 from afterturn.pipeline.reasoning.vocabulary import Vocabulary
 from afterturn.pipeline.stages.context import Context, StageFunction
-from afterturn.pipeline.stages.dream.stage import dream
-from afterturn.pipeline.stages.evolve.stage import evolve
-from afterturn.pipeline.stages.extract.stage import extract
-from afterturn.pipeline.stages.intake.stage import intake
+from afterturn.pipeline.stages.dream import stage as dream
+from afterturn.pipeline.stages.evolve import stage as evolve
+from afterturn.pipeline.stages.extract import stage as extract
+from afterturn.pipeline.stages.intake import stage as intake
 from afterturn.pipeline.stages.metrics import measure_batch, measure_delays
-from afterturn.pipeline.stages.validate.stage import validate
+from afterturn.pipeline.stages.validate import stage as validate
 from afterturn.pipeline.store.schema import load_vocabulary
 from afterturn.pipeline.store.store import Store
 from afterturn.pipeline.store.stores import Stores
 
 STAGES: dict[Stage, StageFunction] = {
-    Stage.INTAKE: intake,
-    Stage.EXTRACT: extract,
-    Stage.VALIDATE: validate,
-    Stage.EVOLVE: evolve,
-    Stage.DREAM: dream,
+    Stage.INTAKE: intake.run,
+    Stage.EXTRACT: extract.run,
+    Stage.VALIDATE: validate.run,
+    Stage.EVOLVE: evolve.run,
+    Stage.DREAM: dream.run,
 }
 
 _STORES_KEPT_OPEN = 12

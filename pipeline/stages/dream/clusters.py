@@ -7,13 +7,13 @@ from afterturn.pipeline.reasoning.language.words import content_stems
 from afterturn.pipeline.stages.dream.survey import Survey
 from afterturn.pipeline.store.entities import names_of
 from afterturn.pipeline.store.ownership import UNATTRIBUTED, View, owner_of
+from afterturn.pipeline.store.queries import dream_candidates
 from afterturn.pipeline.store.skills.cues import pointed_at
 
 _CHANGED = 20
 _OLDER = 12
 _SEARCHED = 400
 _LONGEST = 600
-_LATEST = "SELECT id FROM memories WHERE subject = ? AND status = 'active' ORDER BY number DESC LIMIT ?"
 
 
 def clusters(survey: Survey) -> Iterator[list[Memory]]:
@@ -28,7 +28,9 @@ def clusters(survey: Survey) -> Iterator[list[Memory]]:
     for (entity, owner), changed in groups.items():
         catalog = survey.catalog.within(View((owner,)))
         held = [
-            row[0] for name in names_of(catalog, entity) for row in catalog.query(_LATEST, name, _SEARCHED)
+            memory_id
+            for name in names_of(catalog, entity)
+            for memory_id in dream_candidates.newest_ids_about(catalog, name, _SEARCHED)
         ]
         older = survey.active([memory_id for memory_id in held if memory_id not in taken])
         stems = {memory.id: _stems(memory) for memory in older}

@@ -3,7 +3,6 @@
 import math
 import time
 from contextlib import closing
-from datetime import datetime
 
 from afterturn.contracts.dreams import Occasion
 from afterturn.contracts.jobs import Job, Stage
@@ -13,6 +12,7 @@ from afterturn.pipeline.ledger.internal_jobs import own_job, request
 from afterturn.pipeline.ledger.ledger import Ledger
 from afterturn.pipeline.stages.dream.bookmark import read_bookmark
 from afterturn.pipeline.store.layout import Layout
+from afterturn.pipeline.store.queries import activity
 from afterturn.pipeline.store.store import Store
 from afterturn.pipeline.store.stores import Stores
 
@@ -28,21 +28,12 @@ def gate_check(store: str) -> Job:
 
 def due_at(store: Store) -> float:
     """When the gate opens if nothing else happens. Infinite while there is nothing new."""
-    bookmark, query = read_bookmark(store.layout), store.catalog.query
-    news = "SELECT 1 FROM commits WHERE number > ? AND changes > 0 AND stage != 'dream'"
-    if not (query(news, bookmark.through).fetchone() or bookmark.left):
+    bookmark, catalog = read_bookmark(store.layout), store.catalog
+    if not (activity.has_changes_after(catalog, bookmark.through) or bookmark.left):
         return math.inf
-    since = bookmark.at or datetime.fromisoformat(
-        query("SELECT at FROM commits ORDER BY number").fetchone()[0]
-    )
-    sessions = set()
-    with closing(query("SELECT session, stored FROM messages ORDER BY number DESC")) as latest:
-        for session, stored in latest:
-            if stored < since.timestamp():
-                break
-            sessions.add(session)
-            if len(sessions) == _SESSIONS:
-                return 0
+    since = bookmark.at or activity.first_commit_time(catalog)
+    if activity.has_sessions_since(catalog, since, at_least=_SESSIONS):
+        return 0
     return since.timestamp() + _DAY_SECONDS
 
 

@@ -11,19 +11,12 @@ from afterturn.pipeline.home.disk import read_file
 from afterturn.pipeline.stages.dream.survey import Survey
 from afterturn.pipeline.store import journal, memory_file
 from afterturn.pipeline.store.layout import is_memory_path, memory_path
-
-_DELETED = (
-    "SELECT number, path FROM touched WHERE path NOT IN (SELECT path FROM files) AND number IN "
-    "(SELECT number FROM commits WHERE number > ? AND stage != 'dream')"
-)
+from afterturn.pipeline.store.queries import activity, dream_candidates
 
 
 def expire_tasks(survey: Survey) -> None:
     draft = survey.draft
-    overdue = "SELECT id FROM memories WHERE status = 'active' AND expires < ?"
-    for task in survey.active(
-        [row[0] for row in survey.catalog.query(overdue, draft.now.date().isoformat())]
-    ):
+    for task in survey.active(dream_candidates.overdue_task_ids(survey.catalog, draft.now.date())):
         if not survey.restored(task):
             draft.put(task.but(status="expired", retired_at=draft.now))
 
@@ -72,17 +65,14 @@ def own_fields(survey: Survey, memory: Memory) -> dict[str, object]:
 
 def health(survey: Survey) -> list[Ailment]:
     faults = survey.doubts | survey.catalog.broken_files()
-    waiting = survey.catalog.query("SELECT path FROM memories WHERE status = 'quarantined'")
-    faults |= {path: "it is quarantined; `afterturn approve` or `forget` it" for (path,) in waiting}
+    waiting = dream_candidates.quarantined_paths(survey.catalog)
+    faults |= dict.fromkeys(waiting, "it is quarantined; `afterturn approve` or `forget` it")
     return [Ailment(path=path, fault=fault) for path, fault in sorted(faults.items())]
 
 
 def _neighbours_of_deleted(survey: Survey) -> list[str]:
-    deleted: dict[int, set[str]] = {}
-    for number, path in survey.catalog.query(_DELETED, survey.since):
-        deleted.setdefault(number, set()).add(path)
     found = []
-    for number, paths in deleted.items():
+    for number, paths in activity.paths_deleted_after(survey.catalog, survey.since).items():
         record = journal.record(survey.store.layout, number)
         for change in record.changes if record else ():
             if change.path in paths and change.before and is_memory_path(change.path):

@@ -1,7 +1,6 @@
 """A dream's plan: made outside the lock, and changing nothing."""
 
 from collections import Counter
-from collections.abc import Callable
 
 from afterturn.contracts.base import Contract
 from afterturn.contracts.changes import Change, ChangeSet
@@ -9,31 +8,18 @@ from afterturn.contracts.dreams import DreamChange, DreamReport, set_aside
 from afterturn.contracts.jobs import Stage
 from afterturn.contracts.memories import Memory
 from afterturn.pipeline.home.disk import read_file
-from afterturn.pipeline.stages.context import Context
-from afterturn.pipeline.stages.dream import maintenance, pointers
+from afterturn.pipeline.stages.dream import maintenance
 from afterturn.pipeline.stages.dream.bookmark import Bookmark
-from afterturn.pipeline.stages.dream.conflicts import close_conflicts
-from afterturn.pipeline.stages.dream.duplicates import merge_duplicates
 from afterturn.pipeline.stages.dream.survey import Survey
 from afterturn.pipeline.store import memory_file, topics
 from afterturn.pipeline.store.diffs import file_diff
-
-STEPS: tuple[Callable[[Survey], None], ...] = (
-    maintenance.repair_links,
-    pointers.restore_uncovered,
-    maintenance.expire_tasks,
-    # Before merging, which would otherwise join the two ends of Paris, Berlin, Paris.
-    close_conflicts,
-    merge_duplicates,
-    maintenance.refile,
-)
-"""The deterministic pass. Each step acts on `survey.draft`, and finds nothing to do a second time."""
+from afterturn.pipeline.store.queries import dream_candidates
 
 _USUAL_SHARE = 1 / 3
 _USUAL_NUMBER = 10
 
 
-class Plan(Contract):
+class DreamPlan(Contract):
     """Whole files, so that a plan which was held applies just as it was shown."""
 
     report: DreamReport
@@ -61,20 +47,11 @@ class Plan(Contract):
         return self.report.but(outcome=outcome, diff="".join(f"{diff}\n" for diff in diffs if diff))
 
 
-def make_plan(context: Context, survey: Survey) -> Plan:
-    draft, left = survey.draft, list[str]()
-    for step in STEPS:
-        step(survey)
-    if context.model:
-        from afterturn.pipeline.stages.dream.consolidation import (
-            consolidate,  # It brings the providers' libraries.
-        )
-
-        left = consolidate(survey, context.model, context.reasoner)
-    # Last, since a skill may cover what the model wrote.
-    pointers.point_at_skills(survey)
+def plan_from(survey: Survey, left: list[str]) -> DreamPlan:
+    """Turn the survey's draft into a plan. `left` holds the ids of memories postponed to the next dream."""
+    draft = survey.draft
     changes = [(before, after) for before, after in draft.changes() if after]
-    active = survey.catalog.query("SELECT count(*) FROM memories WHERE status = 'active'").fetchone()[0]
+    active = dream_candidates.count_active(survey.catalog)
     report = DreamReport(
         store=survey.store.name,
         outcome="unchanged",
@@ -91,7 +68,7 @@ def make_plan(context: Context, survey: Survey) -> Plan:
         memory.path: memory_file.render(memory.but(extra=maintenance.own_fields(survey, memory)))
         for memory in drafted.memories
     }
-    return Plan(
+    return DreamPlan(
         report=report,
         bookmark=Bookmark(through=survey.through, at=draft.now, left=left, unfinished=survey.unfinished),
         files=[Change(path=path, before=read_file(root / path), after=data) for path, data in files.items()],

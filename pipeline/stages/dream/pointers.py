@@ -15,6 +15,7 @@ from afterturn.pipeline.reasoning.skills.skill_file import saved_bytes, text_of
 from afterturn.pipeline.stages.dream.survey import Survey, users_of
 from afterturn.pipeline.store.draft import Draft
 from afterturn.pipeline.store.layout import memory_path
+from afterturn.pipeline.store.queries import dream_candidates
 from afterturn.pipeline.store.skills import skill_store
 from afterturn.pipeline.store.skills.cues import (
     COVERED_REASON,
@@ -29,8 +30,6 @@ from afterturn.pipeline.store.skills.cues import (
 )
 from afterturn.pipeline.store.skills.owners import served_to_reader
 from afterturn.pipeline.store.store import Store
-
-_WORKFLOW = "status = 'active' AND (kind = 'instruction' OR json_extract(body, '$.label') = 'workflow')"
 
 
 @dataclass(frozen=True)
@@ -61,7 +60,7 @@ def point_at_skills(survey: Survey) -> None:
     if not skills:
         return
     groups: dict[tuple[str, str], list[Memory]] = defaultdict(list)
-    for memory in as_drafted(draft, _WORKFLOW):
+    for memory in as_drafted(draft, dream_candidates.workflow_ids(draft.catalog)):
         procedural = memory.kind == "instruction" or (memory.kind, memory.label) == ("fact", "workflow")
         if not (procedural and memory.status == "active" and memory.sources) or pointed_at(memory):
             continue
@@ -80,8 +79,7 @@ def _refused(survey: Survey, cue_id: str) -> bool:
     """Whether a person has forgotten, reverted or deleted the cue."""
     if cue := survey.draft.get(cue_id):
         return cue.status != "active" and cue.reason != RETIRED_REASON
-    deleted = "SELECT 1 FROM withdrawn WHERE json_extract(body, '$.id') = ?"
-    return survey.catalog.query(deleted, cue_id).fetchone() is not None
+    return dream_candidates.was_withdrawn(survey.catalog, cue_id)
 
 
 def _cover(draft: Draft, name: str, cue_id: str, memories: list[Memory]) -> None:

@@ -1,6 +1,5 @@
-"""The dream stage. A dream is one commit or nothing, and whatever changed while it thought stands."""
+"""Dream: consolidate what changed since the last dream, in one commit that overwrites no newer change."""
 
-import json
 import time
 from collections.abc import Sequence
 
@@ -11,58 +10,80 @@ from afterturn.contracts.errors import Conflict
 from afterturn.contracts.jobs import Ending, Job
 from afterturn.pipeline.home.disk import read_file, replace_file
 from afterturn.pipeline.stages.context import Context
+from afterturn.pipeline.stages.dream import maintenance, pointers
 from afterturn.pipeline.stages.dream.bookmark import read_bookmark, write_bookmark
+from afterturn.pipeline.stages.dream.conflicts import close_conflicts
+from afterturn.pipeline.stages.dream.duplicates import merge_duplicates
 from afterturn.pipeline.stages.dream.gate import due_at
-from afterturn.pipeline.stages.dream.plan import Plan, make_plan
+from afterturn.pipeline.stages.dream.plan import DreamPlan, plan_from
 from afterturn.pipeline.stages.dream.survey import Survey
-from afterturn.pipeline.store.catalog import IN_LIST
 from afterturn.pipeline.store.dream_files import held_path, report_path
 from afterturn.pipeline.store.edits import adopt_edits, notice_edits
+from afterturn.pipeline.store.queries import activity
 from afterturn.pipeline.store.store import Store, Writer
 
-_COMMIT_OF = "SELECT id FROM covered JOIN commits USING (number) WHERE job = ?"
-_SINCE_A_DREAM = (
-    "SELECT 1 FROM commits WHERE number > (SELECT max(number) FROM commits WHERE stage = 'dream')"
-)
+
+def run(context: Context, jobs: Sequence[Job]) -> list[Ending]:
+    return [_run_job(context, job) for job in jobs]
 
 
-def dream(context: Context, jobs: Sequence[Job]) -> list[Ending]:
-    return [_ending(context, job) for job in jobs]
-
-
-def apply(store: Store, writer: Writer, plan: Plan, *jobs: str) -> DreamReport:
-    entry = writer.commit(plan.change_set(*jobs)) if plan.files else None
-    write_bookmark(store.layout, plan.bookmark)
-    return plan.report.but(outcome="applied", commit=entry.id) if entry else plan.report
-
-
-def _ending(context: Context, job: Job) -> Ending:
+def _run_job(context: Context, job: Job) -> Ending:
     store = context.store
     if not store.exists():
         return Ending(job=job.id, skipped="the store is gone")
     store.refresh()
-    cut_short = store.catalog.query(_COMMIT_OF, job.id).fetchone()
-    if cut_short:
-        _complete_report(store, job, cut_short["id"])
+    if commit := activity.commit_of_job(store.catalog, job.id):
+        # An earlier attempt committed, and its worker died before it told the ledger.
+        _complete_report(store, job, commit)
         # The job may have been asked for again, after further turns.
-        if not store.catalog.query(_SINCE_A_DREAM).fetchone():
+        if not activity.has_commit_after_last_dream(store.catalog):
             return Ending(job=job.id)
     if held_path(store.layout).exists():
         return Ending(job=job.id, skipped="an earlier dream is held for review")
     if job.argument == Occasion.IF_DUE and due_at(store) > time.time():
         return Ending(job=job.id, skipped="no dream is due")
-    report = _dream(context, job)
-    return Ending(job=job.id, count=len(report.changes))
+    return Ending(job=job.id, count=len(_dream(context, job).changes))
 
 
 @retry(retry=retry_if_exception_type(Conflict), stop=stop_after_attempt(3), reraise=True)
 def _dream(context: Context, job: Job) -> DreamReport:
+    """Starts again if a memory changes between reading and committing. A dream has no follow-up jobs."""
+    return _commit(context, job, _plan(context, _read(context, job)))
+
+
+def _read(context: Context, job: Job) -> Survey:
+    """Find the memories that changed since the last dream, including those edited by hand."""
     store, dry_run = context.store, job.argument == Occasion.DRY_RUN
     store.refresh()
     if not dry_run:
         adopt_edits(store)
     unadopted = notice_edits(store) if dry_run else []
-    plan = make_plan(context, Survey(store, context.vocabulary, read_bookmark(store.layout), unadopted))
+    return Survey(store, context.vocabulary, read_bookmark(store.layout), unadopted)
+
+
+def _plan(context: Context, survey: Survey) -> DreamPlan:
+    """Apply the rules to the survey's draft, and then the model if there is one."""
+    maintenance.repair_links(survey)
+    pointers.restore_uncovered(survey)
+    maintenance.expire_tasks(survey)
+    # Before merging, which would otherwise join the two ends of Paris, Berlin, Paris.
+    close_conflicts(survey)
+    merge_duplicates(survey)
+    maintenance.refile(survey)
+    postponed = []
+    if context.model:
+        # Imported late, because it loads the providers' libraries.
+        from afterturn.pipeline.stages.dream.consolidation import consolidate
+
+        postponed = consolidate(survey, context.model, context.reasoner)
+    # Last, since a skill may cover what the model wrote.
+    pointers.point_at_skills(survey)
+    return plan_from(survey, postponed)
+
+
+def _commit(context: Context, job: Job, plan: DreamPlan) -> DreamReport:
+    """Commit the plan, unless this is a dry run or the plan retires so much that a person must review it."""
+    store, dry_run = context.store, job.argument == Occasion.DRY_RUN
     if not store.exists():
         return plan.report
     with store.writing() as writer:
@@ -78,35 +99,40 @@ def _dream(context: Context, job: Job) -> DreamReport:
         else:
             covered = store.catalog.covered([job.id])
             if plan.files:
-                _leave_report(store, job, plan.report)
+                # Saved first, so that the report survives a crash just after the commit.
+                _save_report(store, job, plan.report)
             report = apply(store, writer, plan, *{job.id} - covered)
             if covered and not report.commit:
-                return report  # The earlier run's report has more to tell.
-        _leave_report(store, job, report)
+                return report  # Keep the earlier attempt's report, which lists the changes.
+        _save_report(store, job, report)
     return report
 
 
-def _leave_report(store: Store, job: Job, report: DreamReport) -> None:
+def apply(store: Store, writer: Writer, plan: DreamPlan, *jobs: str) -> DreamReport:
+    """Write the plan's files and move the bookmark. Approving a held dream calls this too."""
+    entry = writer.commit(plan.change_set(*jobs)) if plan.files else None
+    write_bookmark(store.layout, plan.bookmark)
+    return plan.report.but(outcome="applied", commit=entry.id) if entry else plan.report
+
+
+def _save_report(store: Store, job: Job, report: DreamReport) -> None:
+    """For the caller who asked for the dream. Nobody waits for an automatic one."""
     if job.argument != Occasion.IF_DUE:
         replace_file(report_path(store.layout, str(job.argument)), report.model_dump_json().encode())
 
 
 def _complete_report(store: Store, job: Job, commit: str) -> None:
-    """The run that committed left its report beforehand, when the commit had no id yet."""
-    if left := read_file(report_path(store.layout, str(job.argument))):
-        report = DreamReport.model_validate_json(left)
-        _leave_report(store, job, report.but(outcome="applied", commit=report.commit or commit))
+    """Add the commit's id to the report that an interrupted attempt saved before it committed."""
+    if saved := read_file(report_path(store.layout, str(job.argument))):
+        report = DreamReport.model_validate_json(saved)
+        _save_report(store, job, report.but(outcome="applied", commit=report.commit or commit))
 
 
-def _check_current(store: Store, plan: Plan) -> None:
-    """By the journal, since the index may have taken in an edit between the dream's reading and its writing."""
-    paths = json.dumps([change.path for change in plan.files])
-    # An erasure leaves no path behind, and the plan may hold what it erased.
-    since = (
-        f"SELECT 1 FROM touched WHERE path {IN_LIST} AND number > ?2 "
-        "UNION ALL SELECT 1 FROM commits WHERE number > ?2 AND stage = 'erase'"
-    )
-    if store.catalog.query(since, paths, plan.bookmark.through).fetchone() or any(
+def _check_current(store: Store, plan: DreamPlan) -> None:
+    """Raise `Conflict` if a commit, an erasure or a hand edit may have changed a file since it was read."""
+    # The index's hashes cannot tell: it may have taken in an edit since the dream read the file.
+    paths = [change.path for change in plan.files]
+    if activity.touched_or_erased_after(store.catalog, paths, plan.bookmark.through) or any(
         read_file(store.layout.root / change.path) != change.before for change in plan.files
     ):
         raise Conflict("a memory changed during the dream")

@@ -1,6 +1,5 @@
 """What a dream has to look at, and what people have settled, which it must leave standing."""
 
-import json
 from collections.abc import Sequence
 from datetime import datetime
 from functools import cached_property
@@ -11,21 +10,13 @@ from afterturn.pipeline.reasoning.vocabulary import Vocabulary
 from afterturn.pipeline.stages.dream.bookmark import Bookmark
 from afterturn.pipeline.stages.extract.statements import parse_statement
 from afterturn.pipeline.store import topics
-from afterturn.pipeline.store.catalog import IN_LIST
 from afterturn.pipeline.store.conflicts import comparable
 from afterturn.pipeline.store.draft import Draft
 from afterturn.pipeline.store.entities import names_of
 from afterturn.pipeline.store.ownership import EVERYTHING, WITHOUT_USER, View, for_changes
+from afterturn.pipeline.store.queries import activity, dream_candidates
 from afterturn.pipeline.store.store import Store
 
-_CHANGED = (
-    f"id {IN_LIST} OR path {IN_LIST} OR path IN (SELECT path FROM touched WHERE number IN "
-    "(SELECT number FROM commits WHERE number > ? AND stage != 'dream'))"
-)
-_UNPARSED = (
-    "status = 'active' AND ((key = '' AND json_extract(body, '$.origin') = 'written') "
-    "OR id IN (SELECT json_extract(body, '$.id') FROM withdrawn))"
-)
 TRIPLE = ("subject", "attribute", "value", "single", "negated")
 
 
@@ -40,9 +31,7 @@ class Survey:
         self.through = self.catalog.last_commit()
         self.since = bookmark.through
         self._unadopted = set(unadopted)
-        wanted = (json.dumps(bookmark.left), json.dumps([*unadopted]), bookmark.through)
-        found = self.catalog.query(f"SELECT id FROM memories WHERE {_CHANGED} ORDER BY number", *wanted)
-        self.changed: list[str] = [row[0] for row in found]
+        self.changed = dream_candidates.changed_ids(self.catalog, bookmark.through, bookmark.left, unadopted)
         self.revisited = bookmark.unfinished
         self.unfinished: list[str] = []
         """The ids of memories whose links are to be looked at again, once no file is broken."""
@@ -61,7 +50,7 @@ class Survey:
         """The ids on each topic that a changed memory is on, or that a new alias joins to another."""
         changed = self.active(self.changed)
         for view, alias in {(self._view(m), alias) for m in changed for alias, _ in topics.alias_pairs(m)}:
-            changed += self.catalog.within(view).memories("subject = ? AND status = 'active'", alias)
+            changed += dream_candidates.active_about(self.catalog.within(view), alias)
         groups: dict[tuple[View, str], list[str]] = {
             (self._view(m), self._topic(self._view(m), key)): []
             for m in changed
@@ -70,9 +59,9 @@ class Survey:
         for (view, topic), ids in groups.items():
             subject, _, rest = topic.partition("/")
             catalog = self.catalog.within(view)
-            keys = json.dumps([f"{name}/{rest}" for name in names_of(catalog, subject)])
-            held = catalog.query(f"SELECT id FROM memories WHERE key {IN_LIST} AND status = 'active'", keys)
-            ids += [row[0] for row in held if row[0] not in self._parsed]
+            keys = [f"{name}/{rest}" for name in names_of(catalog, subject)]
+            held = dream_candidates.active_ids_with_keys(catalog, keys)
+            ids += [memory_id for memory_id in held if memory_id not in self._parsed]
         for memory in self.active([*self._parsed]) if groups else ():
             view, key = self._view(memory), self.meaning(memory).key
             groups.get((view, self._topic(view, key)), []).append(memory.id)
@@ -84,8 +73,7 @@ class Survey:
 
     def history(self, memory: Memory) -> list[tuple[str, datetime]]:
         """The stage and time of each commit to its file, oldest first."""
-        sql = "SELECT stage, at FROM touched JOIN commits USING (number) WHERE path = ? ORDER BY number"
-        found = [(stage, datetime.fromisoformat(at)) for stage, at in self.catalog.query(sql, memory.path)]
+        found = activity.commits_to_path(self.catalog, memory.path)
         return [*found, ("edit", self.draft.now)] if memory.path in self._unadopted else found
 
     def settled_at(self, memory: Memory) -> datetime | None:
@@ -113,7 +101,7 @@ class Survey:
     @cached_property
     def _parsed(self) -> dict[str, dict[str, object]]:
         parsed = {}
-        for memory in [*self.catalog.memories(_UNPARSED)]:
+        for memory in dream_candidates.active_written_by_hand(self.catalog):
             statement = memory
             if memory.sources or not topics.topic_key(memory):
                 at = memory.valid_from or self.draft.now

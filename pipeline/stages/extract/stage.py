@@ -13,58 +13,78 @@ from afterturn.pipeline.stages.feedback.cues import is_feedback, is_passing_wish
 from afterturn.pipeline.stages.handover import Proposal, hand_over
 from afterturn.pipeline.stages.windows import continues, window_of
 
+# Limits on the planted instructions that go to quarantine, so that one hostile page cannot flood it.
 _PLANTED_PER_MESSAGE = 3
 _PLANTED_CHARACTERS = 500
 
+_Turn = tuple[Job, Window]
 
-def extract(context: Context, jobs: Sequence[Job]) -> list[Ending]:
+
+def run(context: Context, jobs: Sequence[Job]) -> list[Ending]:
+    endings = []
+    for turns in _read(context, jobs):
+        for (job, window), proposal in zip(turns, _plan(context, turns), strict=True):
+            if proposal is None:
+                endings.append(Ending(job=job.id, skipped="nothing to remember"))
+                continue
+            validation = _follow_up(job, proposal)
+            # There is no `_commit`: the proposal waits in a staging file until validation commits it.
+            hand_over(context.store, validation, proposal, window.new[0])
+            endings.append(Ending(job=job.id, count=len(proposal.candidates), following=[validation]))
+    return endings
+
+
+def _read(context: Context, jobs: Sequence[Job]) -> list[list[_Turn]]:
+    """Load each job's messages, in groups of turns that the reasoner reads together."""
     context.store.refresh()
-    runs: list[list[tuple[Job, Window]]] = []
+    groups: list[list[_Turn]] = []
     for job in jobs:
         window = window_of(context.store, job)
         # A model reads consecutive turns in one call. The rules read each alone, which costs them no more
         # and makes their result the same however the jobs were batched.
-        if runs and context.settings.model and continues(runs[-1][-1][1], window):
-            runs[-1].append((job, window))
+        if groups and context.settings.model and continues(groups[-1][-1][1], window):
+            groups[-1].append((job, window))
         else:
-            runs.append([(job, window)])
-    return [ending for run in runs for ending in _extract_run(context, run)]
+            groups.append([(job, window)])
+    return groups
 
 
-def _extract_run(context: Context, turns: list[tuple[Job, Window]]) -> Iterator[Ending]:
-    store, reasoner = context.store, context.reasoner
-    run = [job for job, _ in turns]
-    first = run[0].first
+def _plan(context: Context, turns: list[_Turn]) -> Iterator[Proposal | None]:
+    """Ask the reasoner for candidates. Yields each turn's proposal, or None if it has nothing to validate."""
+    reasoner, jobs = context.reasoner, [job for job, _ in turns]
+    first = jobs[0].first
     window = Window(context=turns[0][1].context, new=[source for _, turn in turns for source in turn.new])
-    sources = [*window.context, *window.new]
-    places = {source.id: source.place for source in sources}
-    proposed: dict[str, list[Candidate]] = {job.id: [] for job in run}
-    for candidate in reasoner.extract(window, KnownMemories(store, window.new[0])) if window.new else ():
-        # It belongs to the turn that completed it.
+    places = {source.id: source.place for source in [*window.context, *window.new]}
+    proposed: dict[str, list[Candidate]] = {job.id: [] for job in jobs}
+    found = reasoner.extract(window, KnownMemories(context.store, window.new[0])) if window.new else ()
+    for candidate in found:
+        # A candidate belongs to the turn of the last message that it cites.
         place = max((places.get(citation.message, first) for citation in candidate.citations), default=first)
-        proposed[next(job for job in run if place <= job.last).id].append(candidate)
-    for job in run:
+        proposed[next(job for job in jobs if place <= job.last).id].append(candidate)
+    for job, turn in turns:
         candidates = [candidate for candidate in proposed[job.id] if not is_passing_wish(candidate)]
-        said = [source for source in window.new if job.first <= source.place <= job.last]
-        planted = [order for source in said for order in _planted(source)]
-        if not (candidates or planted or any(map(is_feedback, said))):
-            yield Ending(job=job.id, skipped="nothing to remember")
-            continue
-        validation = job.but(
-            id=digest(job.id, Stage.VALIDATE, length=20),
-            stage=Stage.VALIDATE,
-            size=sum(len(c.text) + sum(len(cited.quote) for cited in c.citations) for c in candidates),
-            created=0,
-            due=0,
-        )
-        proposal = Proposal(
-            candidates=candidates, planted=planted, model=reasoner.name, prompt=reasoner.prompt_version
-        )
-        hand_over(store, validation, proposal, window.new[0])
-        yield Ending(job=job.id, count=len(candidates), following=[validation])
+        planted = [order for source in turn.new for order in _planted(source)]
+        if candidates or planted or any(map(is_feedback, turn.new)):
+            yield Proposal(
+                candidates=candidates, planted=planted, model=reasoner.name, prompt=reasoner.prompt_version
+            )
+        else:
+            yield None
+
+
+def _follow_up(job: Job, proposal: Proposal) -> Job:
+    """The job that validates the proposal. Its id is derived, so that a retry queues no second one."""
+    return job.but(
+        id=digest(job.id, Stage.VALIDATE, length=20),
+        stage=Stage.VALIDATE,
+        size=sum(len(c.text) + sum(len(cited.quote) for cited in c.citations) for c in proposal.candidates),
+        created=0,
+        due=0,
+    )
 
 
 def _planted(source: Source) -> Iterator[Candidate]:
+    """Instructions in a tool result or pasted text. One that ends in a colon only introduces another."""
     orders = [order for order in planted_instructions(source) if not order.endswith((":", "："))]
     for order in orders[:_PLANTED_PER_MESSAGE]:
         text = order[:_PLANTED_CHARACTERS]

@@ -11,6 +11,7 @@ from afterturn.pipeline.stages.intake.alignment import Mark, align
 from afterturn.pipeline.store.catalog import Catalog
 from afterturn.pipeline.store.layout import session_key
 from afterturn.pipeline.store.ownership import session_owner
+from afterturn.pipeline.store.queries import session_messages
 from afterturn.pipeline.store.resends import is_brief, same_message
 from afterturn.pipeline.store.tombstones import Tombstones
 from afterturn.pipeline.store.traces import fingerprint
@@ -73,7 +74,7 @@ class Session:
 
     def take(self, event: Event, job: str) -> list[Source]:
         """Add the event's messages that are new to the session, and return them."""
-        seen = self._catalog.query("SELECT 1 FROM messages WHERE event = ?", event.key).fetchone()
+        seen = session_messages.has_event(self._catalog, event.key)
         if seen or event.key in self._events or self._hidden(event.key) in self._erased_events:
             return []
         self._events.add(event.key)
@@ -136,8 +137,7 @@ class Session:
 
     @cached_property
     def _held_marks(self) -> list[Mark]:
-        sql = "SELECT role, fingerprint FROM messages WHERE session = ? AND fingerprint != '' ORDER BY place"
-        return [Mark(*row) for row in self._catalog.query(sql, self._key)]
+        return [Mark(role, text) for _, role, text in session_messages.fingerprints(self._catalog, self._key)]
 
     def _marks(self) -> list[Mark]:
         return self._held_marks + self._added_marks
@@ -162,10 +162,8 @@ class Session:
 
     def _with_erased(self, added_marks: list[Mark]) -> list[Mark]:
         """The session as its sender knows it, with every fingerprint hidden as the tombstones' are."""
-        sql = "SELECT place, role, fingerprint FROM messages WHERE session = ? AND fingerprint != ''"
-        placed = [
-            (place, role, self._hidden(said)) for place, role, said in self._catalog.query(sql, self._key)
-        ]
+        held = session_messages.fingerprints(self._catalog, self._key)
+        placed = [(place, role, self._hidden(said)) for place, role, said in held]
         placed += [(s["place"], s["role"], s["fingerprint"]) for s in self._erased if s["fingerprint"]]
         added = [Mark(mark.role, self._hidden(mark.fingerprint)) for mark in added_marks]
         return [Mark(role, said) for _, role, said in sorted(placed)] + added
@@ -188,9 +186,8 @@ class Session:
     def _bearing(self, message_id: str) -> list[Source]:
         if message_id not in self._bearers:
             first = self._catalog.source(self._key, message_id)
-            where = "session = ? AND sent_id = ? ORDER BY place DESC LIMIT ?"
             reuses = (
-                self._catalog.sources(where, self._key, message_id, _REUSES_COMPARED)
+                session_messages.messages_reusing_id(self._catalog, self._key, message_id, _REUSES_COMPARED)
                 if first or self._erased
                 else []
             )
@@ -200,9 +197,7 @@ class Session:
     def _source(self, place: int) -> Source:
         if place >= self._first_free:
             return self._added[place - self._first_free]
-        return self._catalog.sources(
-            "session = ? AND place <= ? ORDER BY place DESC LIMIT 1", self._key, place
-        )[0]
+        return session_messages.message_at_or_before(self._catalog, self._key, place)
 
     def _aligned(self, event: Event, marks: list[Mark], before: int) -> list[bool]:
         """For each message, whether the session held it when this batch had added `before` messages."""
@@ -233,7 +228,7 @@ class Session:
         return event.id is not None and is_brief(opening) and (whole or not opening.at)
 
     def _times(self, wanted: str, before: int) -> set[datetime]:
-        held = self._catalog.sources("session = ? AND fingerprint = ?", self._key, wanted)
+        held = session_messages.messages_with_fingerprint(self._catalog, self._key, wanted)
         pairs = zip(self._added[:before], self._added_marks, strict=False)
         return {
             source.at for source in held + [source for source, mark in pairs if mark.fingerprint == wanted]

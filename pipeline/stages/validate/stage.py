@@ -24,11 +24,52 @@ from afterturn.pipeline.store.ownership import for_context
 from afterturn.pipeline.store.supersession import observed
 
 _REFERENCE_MESSAGES = 2
+"""Messages before the first cited one that the checks may read, to resolve "it" or "she"."""
 _PLANTED = "This instruction comes from a tool result or pasted text, not from the user's own words."
+
+
+def run(context: Context, jobs: Sequence[Job]) -> list[Ending]:
+    store = context.store
+    store.refresh()
+    # A job is covered if an earlier attempt committed, and its worker died before it told the ledger.
+    endings = {job_id: Ending(job=job_id) for job_id in store.catalog.covered(job.id for job in jobs)}
+    cases: list[_Case] = []
+    for job in [job for job in jobs if job.id not in endings]:
+        if (found := _read(context, job)) is None:
+            endings[job.id] = Ending(
+                job=job.id, skipped="its candidates were lost", following=[_follow_up(job)]
+            )
+        else:
+            cases += found
+
+    decisions = _plan(context, cases)
+    fresh = [job for job in jobs if job.id not in endings]
+    counts = Counter(d.case.job.id for d in decisions if isinstance(d.result, Memory))
+    for job_ids, feedback in _commit_groups(context, fresh):
+        counts[job_ids[0]] += _commit(
+            context, job_ids, feedback, [d for d in decisions if d.case.job.id in job_ids]
+        )
+
+    for decision in decisions:
+        quarantined = isinstance(decision.result, Memory) and decision.result.status == "quarantined"
+        metrics.count("verdicts", "quarantine" if quarantined else decision.verdict.verdict)
+    for job in jobs:
+        handover.clear(store, job)
+    judged = {case.job.id for case in cases}
+    for job in fresh:
+        why = (
+            "every candidate was dropped"
+            if job.id in judged
+            else "it looked like feedback, and changed nothing"
+        )
+        endings[job.id] = Ending(job=job.id, count=counts[job.id], skipped=None if counts[job.id] else why)
+    return list(endings.values())
 
 
 @dataclass(frozen=True)
 class _Case:
+    """One candidate to judge, and where it came from."""
+
     job: Job
     turn: Source
     """The job's first message, which says whose session it is."""
@@ -37,48 +78,17 @@ class _Case:
     planted: bool
 
 
-def validate(context: Context, jobs: Sequence[Job]) -> list[Ending]:
-    store = context.store
-    store.refresh()
-    covered = store.catalog.covered(job.id for job in jobs)
-    endings = {job_id: Ending(job=job_id) for job_id in covered}
-    cases: list[_Case] = []
-    for job in (job for job in jobs if job.id not in covered):
-        if proposal := handover.take_over(store, job):
-            cases += _cases(context, job, proposal)
-        else:
-            again = job.but(
-                id=digest(job.id, Stage.EXTRACT, length=20), stage=Stage.EXTRACT, created=0, due=0
-            )
-            endings[job.id] = Ending(job=job.id, skipped="its candidates were lost", following=[again])
-
-    verdicts = _verdicts(context, cases)
-    outcomes = [(case, _outcome(context, case, verdict)) for case, verdict in verdicts]
-    fresh = [job for job in jobs if job.id not in endings]
-    counts = Counter(case.job.id for case, outcome in outcomes if isinstance(outcome, Memory))
-    for run, feedback in _runs(context, fresh):
-        counts[run[0]] += _commit(
-            context, run, feedback, [pair for pair in outcomes if pair[0].job.id in run]
-        )
-
-    for (_, verdict), (_, outcome) in zip(verdicts, outcomes, strict=True):
-        held = isinstance(outcome, Memory) and outcome.status == "quarantined"
-        metrics.count("verdicts", "quarantine" if held else verdict.verdict)
-    for job in jobs:
-        handover.clear(store, job)
-    judged = {case.job.id for case, _ in outcomes}
-    for job_id in (job.id for job in fresh):
-        kept = counts[job_id]
-        why = (
-            "every candidate was dropped"
-            if job_id in judged
-            else "it looked like feedback, and changed nothing"
-        )
-        endings[job_id] = Ending(job=job_id, count=kept, skipped=None if kept else why)
-    return list(endings.values())
+@dataclass(frozen=True)
+class _Decision:
+    case: _Case
+    verdict: Verdict
+    result: Memory | Dropped
 
 
-def _cases(context: Context, job: Job, proposal: handover.Proposal) -> list[_Case]:
+def _read(context: Context, job: Job) -> list[_Case] | None:
+    """Load the job's candidates and the messages that they cite. None if its staging file was lost."""
+    if (proposal := handover.take_over(context.store, job)) is None:
+        return None
     window = window_of(context.store, job)
     if not window.new:
         return []
@@ -98,23 +108,47 @@ def _cases(context: Context, job: Job, proposal: handover.Proposal) -> list[_Cas
     return cases
 
 
-def _verdicts(context: Context, cases: list[_Case]) -> list[tuple[_Case, Verdict]]:
-    """What needs no judging is settled first, so that no model is paid to read it."""
-    settled = {}
+def _plan(context: Context, cases: list[_Case]) -> list[_Decision]:
+    """Judge each candidate, and make it a memory or a record of why it was dropped."""
+    # What needs no judging is decided first, so that no model is paid to read it.
+    decided = {}
     for number, case in enumerate(cases):
         candidate = case.claim.candidate
         if case.planted:
-            settled[number] = Verdict(verdict="pass", candidate=candidate)
+            decided[number] = Verdict(verdict="pass", candidate=candidate)
         elif context.vocabulary.excludes(candidate):
             finding = Finding(
                 check="support", reason="The store's schema keeps no such property.", by="schema"
             )
-            settled[number] = Verdict(verdict="drop", candidate=candidate, findings=[finding])
-    judged = iter(judge([case.claim for n, case in enumerate(cases) if n not in settled], context.reasoner))
-    return [(case, settled.get(n) or next(judged)) for n, case in enumerate(cases)]
+            decided[number] = Verdict(verdict="drop", candidate=candidate, findings=[finding])
+    judged = iter(judge([case.claim for n, case in enumerate(cases) if n not in decided], context.reasoner))
+    verdicts = [(case, decided.get(n) or next(judged)) for n, case in enumerate(cases)]
+    return [_Decision(case, verdict, _result(context, case, verdict)) for case, verdict in verdicts]
 
 
-def _outcome(context: Context, case: _Case, verdict: Verdict) -> Memory | Dropped:
+def _commit(context: Context, job_ids: list[str], feedback: list[Source], decisions: list[_Decision]) -> int:
+    """Commit the jobs' memories and apply their feedback. Returns how many feedback steps were applied."""
+    memories = [decision.result for decision in decisions if isinstance(decision.result, Memory)]
+    # Feedback depends on the commits before it, so it is planned here, just before the lock is taken.
+    steps = plan_feedback(context.store, context.model, feedback, memories)
+
+    def write(draft: Draft) -> int:
+        draft.model = context.reasoner.name
+        if decisions:
+            proposal = decisions[-1].case.proposal
+            draft.model, draft.prompt = proposal.model, proposal.prompt
+        draft.dropped += [decision.result for decision in decisions if isinstance(decision.result, Dropped)]
+        return apply_turn(draft, feedback, memories, lambda source: steps[source.id])
+
+    return commit_draft(context.store, write, stage=Stage.VALIDATE, jobs=job_ids)
+
+
+def _follow_up(job: Job) -> Job:
+    """The job that extracts the same messages again, after their candidates were lost."""
+    return job.but(id=digest(job.id, Stage.EXTRACT, length=20), stage=Stage.EXTRACT, created=0, due=0)
+
+
+def _result(context: Context, case: _Case, verdict: Verdict) -> Memory | Dropped:
     if verdict.verdict == "drop":
         whose = case.turn.model_dump(include={"session", "user", "shared", "unattributed"})
         return Dropped(candidate=case.claim.candidate, findings=verdict.findings, **whose)
@@ -127,33 +161,19 @@ def _outcome(context: Context, case: _Case, verdict: Verdict) -> Memory | Droppe
     return memory.but(status="quarantined", reason=reason) if reason else memory
 
 
-def _runs(context: Context, jobs: list[Job]) -> Iterator[tuple[list[str], list[Source]]]:
-    """A turn with feedback is a commit of its own, so that it meets the same store however jobs were batched."""
-    run: list[str] = []
+def _commit_groups(context: Context, jobs: list[Job]) -> Iterator[tuple[list[str], list[Source]]]:
+    """The job ids and feedback messages of each commit.
+
+    A turn with feedback is committed alone, so that its effect does not depend on how jobs were batched.
+    """
+    group: list[str] = []
     for job in jobs:
         if feedback := feedback_in(context.store, job):
-            if run:
-                yield run, []
+            if group:
+                yield group, []
             yield [job.id], feedback
-            run = []
+            group = []
         else:
-            run.append(job.id)
-    if run:
-        yield run, []
-
-
-def _commit(
-    context: Context, jobs: list[str], feedback: list[Source], outcomes: list[tuple[_Case, Memory | Dropped]]
-) -> int:
-    """Returns how many steps of feedback were taken."""
-    memories = [outcome for _, outcome in outcomes if isinstance(outcome, Memory)]
-    steps = plan_feedback(context.store, context.model, feedback, memories)
-
-    def plan(draft: Draft) -> int:
-        draft.model = context.reasoner.name
-        for case, _ in outcomes[-1:]:
-            draft.model, draft.prompt = case.proposal.model, case.proposal.prompt
-        draft.dropped += [outcome for _, outcome in outcomes if isinstance(outcome, Dropped)]
-        return apply_turn(draft, feedback, memories, lambda source: steps[source.id])
-
-    return commit_draft(context.store, plan, stage=Stage.VALIDATE, jobs=jobs)
+            group.append(job.id)
+    if group:
+        yield group, []

@@ -67,20 +67,24 @@ def standing_for(cue: Memory, members: list[Memory]) -> Memory:
 
 
 def covered_memories(draft: Draft) -> list[Memory]:
-    found = as_drafted(draft, "status = 'archived' AND json_extract(body, '$.reason') = ?", COVERED_REASON)
+    found = _matching(draft, "status = 'archived' AND json_extract(body, '$.reason') = ?", COVERED_REASON)
     return [memory for memory in found if memory.status == "archived" and memory.reason == COVERED_REASON]
 
 
 def _cues(draft: Draft) -> list[Memory]:
-    found = as_drafted(draft, "subject = '' AND json_extract(body, '$.attribute') = ?", CUE_ATTRIBUTE)
+    found = _matching(draft, "subject = '' AND json_extract(body, '$.attribute') = ?", CUE_ATTRIBUTE)
     return list(filter(pointed_at, found))
 
 
-def as_drafted(draft: Draft, where: str, *parameters: str) -> list[Memory]:
-    """Those that match in the store and all that the draft has changed, as the draft has them."""
-    ids = [row[0] for row in draft.catalog.query(f"SELECT id FROM memories WHERE {where}", *parameters)]
-    ids += [after.id for _, after in draft.changes() if after]
-    return list(filter(None, map(draft.get, dict.fromkeys(ids))))
+def _matching(draft: Draft, where: str, value: str) -> list[Memory]:
+    rows = draft.catalog.query(f"SELECT id FROM memories WHERE {where}", value)
+    return as_drafted(draft, [row[0] for row in rows])
+
+
+def as_drafted(draft: Draft, ids: list[str]) -> list[Memory]:
+    """The draft's version of these memories, and of all that it has changed, which a query cannot see."""
+    changed = [after.id for _, after in draft.changes() if after]
+    return list(filter(None, map(draft.get, dict.fromkeys(ids + changed))))
 
 
 def reaches(owner: Owner, memory: Memory) -> bool:

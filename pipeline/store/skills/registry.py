@@ -1,5 +1,7 @@
 """Changes to a store's skills, drafted under its lock. Whatever one book does is one commit."""
 
+from collections.abc import Callable
+
 from afterturn.contracts.errors import Conflict, InvalidInput, NotFound
 from afterturn.contracts.skills import Lineage, Owner, Package, Version
 from afterturn.pipeline.home.disk import read_file
@@ -22,7 +24,7 @@ MERGED = "merged"
 """How the reason of a skill opens, when another has taken its place."""
 
 
-class Book:
+class VersionRegistry:
     def __init__(self, layout: Layout, draft: Draft) -> None:
         self._layout = layout
         self._draft = draft
@@ -151,3 +153,7 @@ class Book:
     def _write(self, path: str, data: bytes | None) -> None:
         held = read_file(self._layout.root / path)
         self._draft.write(path, data, None if held is None else content_hash(held))
+
+
+RegistryChange = Callable[[VersionRegistry], None]
+"""A change that was planned outside the store's lock, to be applied under it."""

@@ -6,7 +6,7 @@ from afterturn.pipeline.store.skills import skill_store
 from afterturn.pipeline.store.skills.cues import drop_foreign_cues
 from afterturn.pipeline.store.skills.mirror import refresh
 from afterturn.pipeline.store.skills.owners import sessions_named, with_owners
-from afterturn.pipeline.store.skills.registry import Book
+from afterturn.pipeline.store.skills.registry import VersionRegistry
 from afterturn.pipeline.store.store import Store
 
 
@@ -26,7 +26,7 @@ def follow_sharing(store: Store, home: str) -> None:
 
 def draft_owners(store: Store, draft: Draft) -> None:
     """For a caller that holds the store's lock."""
-    book = Book(store.layout, draft)
+    book = VersionRegistry(store.layout, draft)
     for lineage in _with_new_owners(store):
         book.save(lineage)
         draft.summary = "owners of skills recorded"

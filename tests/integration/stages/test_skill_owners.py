@@ -17,7 +17,7 @@ from afterturn.pipeline.store.draft import commit_draft
 from afterturn.pipeline.store.layout import session_key
 from afterturn.pipeline.store.skills import skill_store
 from afterturn.pipeline.store.skills.mirror import mirror
-from afterturn.pipeline.store.skills.registry import Book
+from afterturn.pipeline.store.skills.registry import VersionRegistry
 from afterturn.pipeline.store.skills.runs import read_runs
 from afterturn.pipeline.store.skills.serving import named_user
 from afterturn.pipeline.store.skills.upgrade import record_owners
@@ -346,7 +346,7 @@ def shelve_without_owner(client):
     )
 
     def plan(draft):
-        book = Book(held.layout, draft)
+        book = VersionRegistry(held.layout, draft)
         book.publish(package.name, book.record(package, version).number)
 
     commit_draft(held, plan, stage="evolve")

@@ -10,7 +10,7 @@ from click.testing import CliRunner
 
 from afterturn.contracts.errors import InvalidInput
 from afterturn.contracts.skills import Trial
-from afterturn.pipeline.stages.evolve import stage, trials
+from afterturn.pipeline.stages.evolve import learning, trials
 from afterturn.testing import ScriptedModel
 from afterturn.workers.cli.main import main
 from tests.inline import assistant, drain, user
@@ -138,13 +138,13 @@ def test_a_withdrawal_is_not_hidden_by_a_later_rejection(store, tmp_path, monkey
 def test_an_edit_during_the_trials_is_kept(client, store, monkeypatch, tmp_path):
     steps = "\n".join(f"{n}. Run `{command}`." for n, command in enumerate(RELEASE, 1))
     path = Path(store.skills.add(own_skill(tmp_path, steps, "release-package")).path, "SKILL.md")
-    edited, real = path.read_text() + "\nAsk Ada first.\n", stage.try_out
+    edited, real = path.read_text() + "\nAsk Ada first.\n", learning.try_out
 
     def try_out(*args):
         path.write_text(edited)
         return real(*args)
 
-    monkeypatch.setattr(stage, "try_out", try_out)
+    monkeypatch.setattr(learning, "try_out", try_out)
     work(store)
     drain(allow_failures=True)
     assert path.read_text() == edited
