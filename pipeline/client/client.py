@@ -46,7 +46,7 @@ class Client:
             self.remote.send()
         self.node = Node(self.settings)
         self.peers: Peers | None = None
-        if not (self.remote or self.node.alone):
+        if not (self.remote or self.node.is_single):
             from afterturn.pipeline.client import peers
 
             self.peers = peers.Peers(self.node)

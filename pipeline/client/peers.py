@@ -54,7 +54,7 @@ class Peers:
         peer = self._node.elsewhere(store)
         return self.named(peer) if peer else None
 
-    def took(self, delivery: str) -> Remote | None:
+    def forwarded_to(self, delivery: str) -> Remote | None:
         """The node to which a delivery was forwarded, if it was."""
         if not any(self._node.folder.glob(f"couriers/*/sent/{delivery}")):
             return None

@@ -29,7 +29,7 @@ class Budget(Contract):
     spent: int
     """Input and output tokens, today."""
 
-    def lacks_room(self, in_flight: int = 0) -> bool:
+    def is_used_up(self, in_flight: int = 0) -> bool:
         return self.cap is not None and self.spent + in_flight >= self.cap
 
     def notice(self) -> str:
@@ -75,7 +75,7 @@ class Budgets:
         return [self.of(name) for name in dict.fromkeys((None, store))]
 
     def used_up(self, store: str | None) -> Budget | None:
-        return next((budget for budget in self.over(store) if budget.lacks_room()), None)
+        return next((budget for budget in self.over(store) if budget.is_used_up()), None)
 
     def today(self) -> list[Budget]:
         """The overall one, then that of each store which has spent today or has a cap of its own."""
@@ -104,7 +104,7 @@ class Account:
                     raise OverBudget(used_up.notice(), DAY_SECONDS - now % DAY_SECONDS)
                 in_flight = f"SELECT total(tokens) FROM calls WHERE {_OF_STORE}"
                 for budget in budgets.over(store):
-                    if budget.lacks_room(ledger.db.execute(in_flight, (budget.store,)).fetchone()[0]):
+                    if budget.is_used_up(ledger.db.execute(in_flight, (budget.store,)).fetchone()[0]):
                         if self.patient:
                             return None
                         raise OverBudget("calls in flight may use up the rest of the daily token budget")

@@ -13,14 +13,14 @@ _LOCK_SECONDS = 30
 _IN_LIST = "IN (SELECT value FROM json_each(?2))"
 
 
-class Leftovers(Contract):
+class ErasedJobs(Contract):
     sessions: list[str] = Field(default_factory=list)
     """The keys of the sessions of which nothing is left."""
     intakes: list[str] = Field(default_factory=list)
     """The jobs whose events were cleared from the outbox."""
 
 
-def clear_jobs(home: Path, store: str, leftovers: Leftovers) -> None:
+def clear_jobs(home: Path, store: str, leftovers: ErasedJobs) -> None:
     """It takes no settings, because whoever next opens the store may have to do it."""
     path = home / "ledger.sqlite"
     if not path.exists():

@@ -1,7 +1,7 @@
 """The pipeline's own jobs, such as dreams. They serve no event, and asking twice makes one.
 
 A store has one of them under way at a time in each stage, after the turns that it had accepted before. One
-that is marked `backfill` is unhurried: it waits until the store has no turn left, and once it has died it is
+that is marked `backfill` is low_priority: it waits until the store has no turn left, and once it has died it is
 not taken again for a day.
 """
 
@@ -13,8 +13,8 @@ from afterturn.pipeline.home.wake import wake
 from afterturn.pipeline.ledger.ledger import Ledger
 
 
-def own_job(store: str, stage: Stage, argument: str, *, unhurried: bool = False) -> Job:
-    return Job(id=random_id(20), stage=stage, store=store, argument=argument, backfill=unhurried)
+def internal_job(store: str, stage: Stage, argument: str, *, low_priority: bool = False) -> Job:
+    return Job(id=random_id(20), stage=stage, store=store, argument=argument, backfill=low_priority)
 
 
 def request(settings: Settings, ledger: Ledger, job: Job) -> str:
@@ -22,7 +22,7 @@ def request(settings: Settings, ledger: Ledger, job: Job) -> str:
     outbox = Outbox(settings.home)
     ledger.register(outbox, outbox.deliveries())
     with ledger.writing():
-        job_id = ledger.add_own(job)
+        job_id = ledger.add_internal(job)
     wake(settings.home)
     return job_id
 

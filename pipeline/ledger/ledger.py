@@ -107,7 +107,7 @@ class Ledger:
             ],
         )
 
-    def add_own(self, job: Job) -> str:
+    def add_internal(self, job: Job) -> str:
         """Call it within `writing`. Returns the id of the job that answers for it: see `ledger.own`."""
         like = "stage = ? AND store = ? AND argument IS ?"
         named = (job.stage.value, job.store, job.argument)
@@ -155,7 +155,7 @@ class Ledger:
             self.add(job for job in following if not job.stage.own)
             for job in following:
                 if job.stage.own:
-                    self.add_own(job)
+                    self.add_internal(job)
 
     def fail(self, batch: str, error: AfterturnError, usage: Usage | None = None) -> bool:
         """Put a running batch back to wait or, where no further try is allowed, dead-letter its job."""

@@ -4,7 +4,7 @@ from collections import Counter
 
 from afterturn.pipeline.ledger.ledger import Ledger
 
-STEP_JOBS = 1000
+JOBS_PER_STEP = 1000
 
 # An own job that succeeded is what shows that an earlier one's death is no longer a problem.
 _PRUNE = """
@@ -27,7 +27,7 @@ DELETE FROM jobs WHERE number IN (
 def prune(ledger: Ledger, before: float) -> int:
     """One short step, so that no other writer waits long. Returns how many jobs went."""
     with ledger.writing():
-        gone = Counter(map(tuple, ledger.db.execute(_PRUNE, (before, STEP_JOBS))))
+        gone = Counter(map(tuple, ledger.db.execute(_PRUNE, (before, JOBS_PER_STEP))))
         ledger.db.executemany(
             "INSERT INTO pruned VALUES (?1, ?2, ?3, ?4) "
             "ON CONFLICT (store, stage, state) DO UPDATE SET jobs = jobs + ?4",

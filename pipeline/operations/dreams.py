@@ -4,7 +4,7 @@ from afterturn.contracts.dreams import DreamReport, Occasion
 from afterturn.contracts.errors import Conflict, DeadLettered, NotFound
 from afterturn.contracts.jobs import Stage
 from afterturn.pipeline.home.disk import read_file
-from afterturn.pipeline.ledger.internal_jobs import own_job, request
+from afterturn.pipeline.ledger.internal_jobs import internal_job, request
 from afterturn.pipeline.operations.local_home import LocalHome
 from afterturn.pipeline.operations.status import Watch
 from afterturn.pipeline.stages.dream.bookmark import write_bookmark
@@ -30,7 +30,7 @@ def dream(
     with Watch(settings) as watch:
         if not (home.stores.find(name) or watch.status(name).events.pending):
             return DreamReport(store=name, outcome="unchanged")
-        job_id = request(settings, watch.ledger, own_job(name, Stage.DREAM, occasion))
+        job_id = request(settings, watch.ledger, internal_job(name, Stage.DREAM, occasion))
         if not wait:
             return DreamReport(store=name, outcome="queued")
         job = watch.wait_for_job(job_id, home.lease, timeout)

@@ -62,7 +62,7 @@ def resume(home: LocalHome, store: str) -> None:
 
 def _home_node(home: LocalHome, store: str) -> Node:
     home.require_local()
-    if home.node.alone:
+    if home.node.is_single:
         raise InvalidInput("this is a single node; set AFTERTURN_PLACEMENT and AFTERTURN_NODE")
     home.node.require_placed(store)
     return home.node

@@ -10,7 +10,7 @@ from afterturn.contracts.dreams import Occasion
 from afterturn.contracts.errors import DeadLettered, InvalidInput, NotFound, UsersLeftOut
 from afterturn.contracts.jobs import Stage
 from afterturn.contracts.skills import Owner, Skill, SkillDetail, Version
-from afterturn.pipeline.ledger.internal_jobs import own_job, request
+from afterturn.pipeline.ledger.internal_jobs import internal_job, request
 from afterturn.pipeline.operations import skill_listing
 from afterturn.pipeline.operations.local_home import LocalHome
 from afterturn.pipeline.operations.status import Watch
@@ -64,7 +64,7 @@ class Skills:
         """A server's answer lists the skills for no user, and is not used."""
         home = self._home
         with Watch(home.settings) as watch:
-            job_id = request(home.settings, watch.ledger, own_job(self._name, Stage.EVOLVE, gate.NOW))
+            job_id = request(home.settings, watch.ledger, internal_job(self._name, Stage.EVOLVE, gate.NOW))
             if wait:
                 job = watch.wait_for_job(job_id, home.lease, None)
                 if job and job.state == "dead":
@@ -135,7 +135,7 @@ class Skills:
         number = commit_draft(store, lambda draft: change(VersionRegistry(store.layout, draft)), stage=STAGE)
         refresh(str(self._home.settings.home), self._name)
         with Watch(self._home.settings) as watch:
-            request(self._home.settings, watch.ledger, own_job(self._name, Stage.DREAM, Occasion.NOW))
+            request(self._home.settings, watch.ledger, internal_job(self._name, Stage.DREAM, Occasion.NOW))
         return Skill.model_validate(dict(skill_listing.shown(store, name, number)))
 
 

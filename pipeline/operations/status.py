@@ -44,7 +44,7 @@ class Watch:
         missing = self._presence.missing()
         problems = self._job_obstacles(store) + self._vectors.problems(store, past=True)
         budgets = Budgets(self.ledger).over(store) if store else Budgets(self.ledger).today()
-        notices = [budget.notice() for budget in budgets if budget.lacks_room()]
+        notices = [budget.notice() for budget in budgets if budget.is_used_up()]
         problems += [notice for notice in notices if not any(notice in problem for problem in problems)]
         if missing and events.pending:
             absent = (

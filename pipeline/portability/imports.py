@@ -69,7 +69,7 @@ def _import(stores: Stores, stream: IO[bytes], name: str | None) -> Imported:
         # An empty store gives way under its lock. The new one inherits that lock, for writers who wait on it.
         with Store.writing(target):
             _require_empty(target)
-            if not stores.node.alone:  # Another node may still write its own copy.
+            if not stores.node.is_single:  # Another node may still write its own copy.
                 stores.node.mark(PAUSED, target.name)
             built.layout.lock.unlink()
             os.link(target.layout.lock, built.layout.lock)

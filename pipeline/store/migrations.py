@@ -12,7 +12,7 @@ from afterturn.contracts.changes import Record
 from afterturn.contracts.dreams import SET_ASIDE
 from afterturn.contracts.limits import CLOCK_SKEW_SECONDS
 from afterturn.pipeline.home.ids import random_id
-from afterturn.pipeline.ledger.erased_jobs import Leftovers
+from afterturn.pipeline.ledger.erased_jobs import ErasedJobs
 from afterturn.pipeline.store import journal, rewrite
 from afterturn.pipeline.store.attribution import Attribution
 from afterturn.pipeline.store.conflicts import start_of
@@ -67,7 +67,7 @@ def _attribute(store: Store) -> None:
     entry = journal.next_entry(last, record, UPGRADE_STAGE, rewrote=attribution.record_hashes)
     with store.erasure_lock(shared=False):
         store.index.close()
-        rewrite.commit(store.layout, entry, record, attribution.files, Leftovers())
+        rewrite.commit(store.layout, entry, record, attribution.files, ErasedJobs())
         rewrite.close(store.layout)
 
 

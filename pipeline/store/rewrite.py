@@ -17,7 +17,7 @@ from pydantic import Field
 from afterturn.contracts.base import Contract
 from afterturn.contracts.changes import Entry, Record
 from afterturn.pipeline.home.disk import read_file, sync, write_file
-from afterturn.pipeline.ledger.erased_jobs import Leftovers, clear_jobs
+from afterturn.pipeline.ledger.erased_jobs import ErasedJobs, clear_jobs
 from afterturn.pipeline.store import journal
 from afterturn.pipeline.store.layout import Layout
 
@@ -27,11 +27,11 @@ STAGE = "erase"
 class _Manifest(Contract):
     files: dict[str, bool] = Field(default_factory=dict)
     """By path from the store's root: whether it is replaced, or else deleted."""
-    leftovers: Leftovers
+    leftovers: ErasedJobs
 
 
 def commit(
-    layout: Layout, entry: Entry, record: Record, files: Mapping[str, bytes | None], leftovers: Leftovers
+    layout: Layout, entry: Entry, record: Record, files: Mapping[str, bytes | None], leftovers: ErasedJobs
 ) -> None:
     """After an error from the disk, the next open finishes or undoes it."""
     manifest = _Manifest(files={path: data is not None for path, data in files.items()}, leftovers=leftovers)

@@ -79,7 +79,7 @@ def budget(store: str | None, days: int, as_json: bool) -> None:
         (
             b.store or "(all stores)",
             f"{b.spent:,}",
-            "none" if b.cap is None else f"{b.cap:,}" + (" (used up)" if b.lacks_room() else ""),
+            "none" if b.cap is None else f"{b.cap:,}" + (" (used up)" if b.is_used_up() else ""),
         )
         for b in result.budgets
     ]

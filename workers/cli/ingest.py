@@ -171,7 +171,9 @@ def _wait(client: Client, deliveries: list[str], result: Ingested) -> Ingested:
         servers = [(client.remote, deliveries)]
     else:
         stored, failures = _wait_here(client, deliveries, result)
-        forwarded = ((client.peers and client.peers.took(delivery), delivery) for delivery in deliveries)
+        forwarded = (
+            (client.peers and client.peers.forwarded_to(delivery), delivery) for delivery in deliveries
+        )
         servers = [(server, [delivery]) for server, delivery in forwarded if server]
     for server, sent in servers:
         causes, count = server.wait_for(sent, None)

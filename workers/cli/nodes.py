@@ -19,7 +19,7 @@ def where(store: str | None) -> None:
     """Name the node on which a store is placed."""
     client = Client()
     client.require_local()
-    if client.node.alone:
+    if client.node.is_single:
         say("This is a single node.")
         return
     placement = client.node.placement()

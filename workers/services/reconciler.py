@@ -23,7 +23,7 @@ from afterturn.pipeline.home.wake import pipe_path
 from afterturn.pipeline.ledger.control import DAY_SECONDS
 from afterturn.pipeline.ledger.ledger import Ledger
 from afterturn.pipeline.ledger.nodes.node import Node
-from afterturn.pipeline.ledger.pruning import STEP_JOBS, prune
+from afterturn.pipeline.ledger.pruning import JOBS_PER_STEP, prune
 from afterturn.pipeline.ledger.release import Batch, Releaser, outstanding, waiting_stages
 from afterturn.workers.broker.publisher import Publisher
 from afterturn.workers.broker.transport import Broker
@@ -115,7 +115,7 @@ class Reconciler:
     def _prune(self, now: float) -> None:
         if now >= self._prune_at:
             gone = prune(self._ledger, time.time() - self._settings.keep_jobs_days * DAY_SECONDS)
-            self._prune_at = now + (_BUSY_SECONDS if gone == STEP_JOBS else _PRUNE_SECONDS)
+            self._prune_at = now + (_BUSY_SECONDS if gone == JOBS_PER_STEP else _PRUNE_SECONDS)
 
     def _check_released(self) -> None:
         self._capacity = Counter()

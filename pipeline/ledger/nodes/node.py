@@ -13,7 +13,7 @@ from afterturn.pipeline.home.disk import replace_file, writing_to
 from afterturn.pipeline.home.ids import content_hash
 from afterturn.pipeline.home.paths import make_folder
 from afterturn.pipeline.home.settings import Settings
-from afterturn.pipeline.ledger.nodes.placement import Placement, read_placement
+from afterturn.pipeline.ledger.nodes.placement import NodePlacement, read_placement
 
 if TYPE_CHECKING:
     from afterturn.pipeline.events.connection import Connection
@@ -30,25 +30,25 @@ _ASK_SECONDS = 2
 class Node:
     def __init__(self, settings: Settings) -> None:
         self.name = (settings.node or "").strip().lower()
-        self.alone = not settings.placement
+        self.is_single = not settings.placement
         self.folder = settings.home / "nodes"
         self.settings = settings
 
-    def placement(self) -> Placement:
+    def placement(self) -> NodePlacement:
         path = self.settings.home / Path(self.settings.placement or "").expanduser()
         placement = read_placement(path)
         if self.name not in placement.urls:
             raise Unavailable(f"work waits until AFTERTURN_NODE names one of the nodes in {path}")
         return placement
 
-    def remember(self, placement: Placement) -> None:
+    def remember(self, placement: NodePlacement) -> None:
         """An earlier placement tells where a store may still lie while that node cannot be asked."""
         if not (path := self.folder / "placements" / f"{content_hash(placement.text)}.toml").exists():
             self._keep(path, placement.text)
 
     def elsewhere(self, store: str) -> str | None:
         """The store's node, unless it is this one."""
-        if self.alone or (node := self.placement().node_of(store)) == self.name:
+        if self.is_single or (node := self.placement().node_of(store)) == self.name:
             return None
         return node
 
@@ -69,7 +69,7 @@ class Node:
 
     def working_on(self, stores: Iterable[str]) -> set[str]:
         """Those for which this node takes on new work."""
-        if self.alone:
+        if self.is_single:
             return set(stores)
         try:
             placement = self.placement()
@@ -80,7 +80,7 @@ class Node:
 
     def own(self, deliveries: list[str]) -> list[str]:
         """Those that may enter this node's ledger. The others stay in the outbox."""
-        if self.alone:
+        if self.is_single:
             return deliveries
         stores = self.working_on({describe(delivery)[2] for delivery in deliveries})
         return [delivery for delivery in deliveries if describe(delivery)[2] in stores]
@@ -93,12 +93,12 @@ class Node:
 
     def require_readable(self, store: str) -> None:
         self.require_placed(store)
-        if not (self.alone or self.holds(store)):
+        if not (self.is_single or self.holds(store)):
             self._require_new(store)
 
     def require_writable(self, store: str) -> None:
         self.require_readable(store)
-        if not self.alone and self.marked(PAUSED, store):
+        if not self.is_single and self.marked(PAUSED, store):
             raise self.moving(store)
 
     def moving(self, store: str) -> Unavailable:

@@ -13,7 +13,7 @@ _FILE_BYTES = 16 << 20
 
 
 @dataclass(frozen=True)
-class Placement:
+class NodePlacement:
     text: bytes
     urls: dict[str, str]
     default: str
@@ -25,7 +25,7 @@ class Placement:
         return self.stores.get(store) or next(fitting, self.default)
 
 
-def read_placement(path: Path) -> Placement:
+def read_placement(path: Path) -> NodePlacement:
     try:
         with path.open("rb") as file:
             return _parse(file.read(_FILE_BYTES + 1))
@@ -41,7 +41,7 @@ def read_placement(path: Path) -> Placement:
 
 
 @lru_cache(maxsize=32)
-def _parse(text: bytes) -> Placement:
+def _parse(text: bytes) -> NodePlacement:
     # Imported here, because a single node has no placement file and need not pay for them.
     import tomllib
 
@@ -66,7 +66,7 @@ def _parse(text: bytes) -> Placement:
         raise ValueError('it needs a first line such as default = "NODE"')
     if strangers := {default.lower(), *stores.values()} - urls.keys():
         raise ValueError(f"node {min(strangers)!r} is not under [nodes]")
-    return Placement(text, urls, default.lower(), stores)
+    return NodePlacement(text, urls, default.lower(), stores)
 
 
 def _texts(table: object, name: str) -> dict[str, str]:

@@ -11,7 +11,7 @@ from afterturn.contracts.memories import Evidence
 from afterturn.pipeline.events.outbox import Outbox
 from afterturn.pipeline.home.disk import read_file
 from afterturn.pipeline.home.ids import random_id
-from afterturn.pipeline.ledger.erased_jobs import Leftovers
+from afterturn.pipeline.ledger.erased_jobs import ErasedJobs
 from afterturn.pipeline.operations.erasure import selection
 from afterturn.pipeline.operations.erasure.queued import Queued
 from afterturn.pipeline.operations.erasure.records import History, identity
@@ -64,7 +64,7 @@ class Plan:
         )
         cleared = queued.clear(target, self.sessions)
         self.queued_events = cleared.events
-        self.leftovers = Leftovers(sessions=self._emptied, intakes=cleared.jobs)
+        self.leftovers = ErasedJobs(sessions=self._emptied, intakes=cleared.jobs)
         if target.everything:
             self.files |= dict.fromkeys(self._all_files())
         for path, trace in self.history.traces.items():

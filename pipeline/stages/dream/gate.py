@@ -8,7 +8,7 @@ from afterturn.contracts.dreams import Occasion
 from afterturn.contracts.jobs import Job, Stage
 from afterturn.pipeline.home.disk import read_file, replace_file
 from afterturn.pipeline.home.settings import Settings
-from afterturn.pipeline.ledger.internal_jobs import own_job, request
+from afterturn.pipeline.ledger.internal_jobs import internal_job, request
 from afterturn.pipeline.ledger.ledger import Ledger
 from afterturn.pipeline.stages.dream.bookmark import read_bookmark
 from afterturn.pipeline.store.layout import Layout
@@ -23,7 +23,7 @@ _ASK_AGAIN_SECONDS = 3600
 
 def gate_check(store: str) -> Job:
     """A job that dreams if a dream is due by the time the store has no turn left."""
-    return own_job(store, Stage.DREAM, Occasion.IF_DUE, unhurried=True)
+    return internal_job(store, Stage.DREAM, Occasion.IF_DUE, low_priority=True)
 
 
 def due_at(store: Store) -> float:

@@ -4,7 +4,7 @@ from afterturn.contracts.events import Event
 from afterturn.contracts.jobs import Job, Stage
 from afterturn.pipeline.home.disk import read_file, replace_file
 from afterturn.pipeline.home.settings import Settings
-from afterturn.pipeline.ledger.internal_jobs import own_job
+from afterturn.pipeline.ledger.internal_jobs import internal_job
 from afterturn.pipeline.store.queries.activity import has_messages, last_message_number
 from afterturn.pipeline.store.store import Store
 
@@ -16,7 +16,7 @@ _MARK = "evolved"
 
 def evolution_for(event: Event) -> list[Job]:
     worked = event.outcome or any(message.tool_calls for message in event.messages)
-    return [own_job(event.store, Stage.EVOLVE, IF_DUE, unhurried=True)] if worked else []
+    return [internal_job(event.store, Stage.EVOLVE, IF_DUE, low_priority=True)] if worked else []
 
 
 def is_due(store: Store, settings: Settings) -> bool:

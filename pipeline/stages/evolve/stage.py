@@ -8,7 +8,7 @@ from afterturn.contracts.dreams import Occasion
 from afterturn.contracts.errors import Conflict
 from afterturn.contracts.jobs import Ending, Job, Stage
 from afterturn.contracts.skills import Lineage, Package, Run
-from afterturn.pipeline.ledger.internal_jobs import own_job
+from afterturn.pipeline.ledger.internal_jobs import internal_job
 from afterturn.pipeline.stages.context import Context
 from afterturn.pipeline.stages.evolve import gate, uses
 from afterturn.pipeline.stages.evolve.learning import learn_skills
@@ -98,7 +98,7 @@ def _follow_up(context: Context, job: Job, snapshot: _Snapshot) -> list[Job]:
     # An earlier attempt of this job may have published before it failed.
     retried = job.reason and skill_store.lineages(context.store.layout)
     changed = retried or _published(context.store) != snapshot.published
-    return [own_job(job.store, Stage.DREAM, Occasion.NOW)] if changed else []
+    return [internal_job(job.store, Stage.DREAM, Occasion.NOW)] if changed else []
 
 
 def _end_probation(snapshot: _Snapshot, lineage: Lineage) -> RegistryChange | None:

@@ -128,7 +128,7 @@ def test_a_dead_letter_outlasts_pruning_until_it_is_discarded(client, ledger, ho
 
 
 def test_pruning_keeps_the_counts_and_what_is_young_unfinished_or_a_shadows(client, ledger, monkeypatch):
-    monkeypatch.setattr(pruning, "STEP_JOBS", 2)
+    monkeypatch.setattr(pruning, "JOBS_PER_STEP", 2)
     tell(client.store("a"), "I live in Oslo.")
     control.pause(ledger, store="b", stage="validate")
     tell(client.store("b"), "I live in Oslo.")

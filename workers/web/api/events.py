@@ -105,12 +105,12 @@ async def receipt(id: str, client: TheClient, grant: TheGrant, wait: Wait = 0) -
             if not (
                 watch.outbox.holds(delivery)
                 or watch.ledger.knows(delivery)
-                or (client.peers and client.peers.took(delivery))
+                or (client.peers and client.peers.forwarded_to(delivery))
             ):
                 raise no_receipt()
             try:
                 watch.wait_for([delivery], client.lease, seconds, lambda: None)
-                remote = client.peers.took(delivery) if client.peers else None
+                remote = client.peers.forwarded_to(delivery) if client.peers else None
                 there, stored = (
                     remote.wait_for([delivery], max(deadline - time.monotonic(), 0)) if remote else ([], 0)
                 )

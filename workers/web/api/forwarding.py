@@ -27,7 +27,7 @@ async def forwarded(request: Request, node: Node, fields: Json) -> Response | No
     That node sees only this node's token, so the query and `fields` must already hold a bound token's user.
     """
     named = request.path_params.get("store") or request.query_params.get("store")
-    if node.alone or not named:
+    if node.is_single or not named:
         return None
     store, path = store_name(named), request.scope["path"]
     refuse_second_hop(request, node, store)

@@ -9,7 +9,7 @@ from afterturn.contracts.errors import DeadLettered, WaitTimeout
 from afterturn.contracts.http import DreamOrder, Page, SkillOrder
 from afterturn.contracts.jobs import Stage
 from afterturn.contracts.skills import Skill, SkillDetail
-from afterturn.pipeline.ledger.internal_jobs import own_job, request
+from afterturn.pipeline.ledger.internal_jobs import internal_job, request
 from afterturn.pipeline.operations import dreams, skill_listing
 from afterturn.pipeline.operations.status import Watch
 from afterturn.pipeline.stages.evolve import gate
@@ -43,7 +43,7 @@ async def evolve(client: TheClient, store: TheStore, response: Response, wait: W
 
     def learn(seconds: float) -> Page[Skill]:
         with Watch(client.settings) as watch:
-            job_id = request(client.settings, watch.ledger, own_job(store.name, Stage.EVOLVE, gate.NOW))
+            job_id = request(client.settings, watch.ledger, internal_job(store.name, Stage.EVOLVE, gate.NOW))
             try:
                 job = watch.wait_for_job(job_id, client.lease, seconds)
             except WaitTimeout:
