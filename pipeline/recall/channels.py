@@ -1,18 +1,18 @@
 """Messages and memories that may answer a question, each with what every channel gives it."""
 
-import json
 import math
 from dataclasses import dataclass
 from functools import reduce
 from operator import or_
-from typing import Any
 
 from afterturn.pipeline.recall.links import Links
 from afterturn.pipeline.recall.postings import Postings
 from afterturn.pipeline.recall.question import DAY, Grade, Question
 from afterturn.pipeline.recall.scope import Scope
-from afterturn.pipeline.recall.similarity import Nearness, Table
-from afterturn.pipeline.store.catalog import IN_LIST, Catalog
+from afterturn.pipeline.recall.similarity import Nearness
+from afterturn.pipeline.store.catalog import Catalog
+from afterturn.pipeline.store.queries import ranking
+from afterturn.pipeline.store.queries.time_bounds import Table
 
 _NEIGHBOURS = {-1: 0.42, -2: 0.42, 1: 0.4, 2: 0.25}
 """By distance, the share that a message gains of a term that only its neighbour holds."""
@@ -35,18 +35,13 @@ _VECTOR_AROUND = 0.5
 _EMBEDS_WELL = 12
 _TOLD_WITHIN = 5 * DAY
 """What happened on a day is often told a few days later."""
+_MOST_OF_A_PERIOD = 500
+"""Messages that are looked at for a period that the question names. It bounds the work for a busy month."""
 _ROLES = {"user": 1.0, "assistant": 0.85, "tool": 0.5}
 _LINK = 1.5
 _REINFORCED = 0.15
 """The share that a memory gains each time its confirmations double, up to `_MOST_REINFORCED` of them."""
 _MOST_REINFORCED = 7
-_ARE_REINFORCED = f"SELECT number, json_extract(body, '$.reinforced') FROM memories WHERE number {IN_LIST}"
-_BEHIND_REINFORCED = (
-    "SELECT said.number, max(json_extract(memories.body, '$.reinforced')) FROM messages AS said "
-    "JOIN evidence ON evidence.session = said.session AND message = said.id "
-    f"JOIN memories ON memories.number = memory WHERE said.number {IN_LIST} GROUP BY said.number"
-)
-"""A memory is often found through the message that it came from."""
 _SHARES = ("message", "neighbours", "session", "vector", "substance", "speaker", "date", "when")
 _Said = tuple[int, int, float]
 """A message's terms, whether it asks something, and its likeness to the question."""
@@ -76,7 +71,7 @@ class Channels:
     def messages(self, breadth: int) -> list[Hit]:
         postings, weight, question = self.postings, self.postings.weight, self.question
         rows = self._around_the_best(breadth)
-        numbers = [row[0] for row in rows]
+        numbers = [row.number for row in rows]
         postings.complete("messages", numbers)
         held, likeness = postings.held["messages"], self._likeness("messages", numbers)
         subject = ~postings.graded[Grade.NAME]
@@ -90,7 +85,7 @@ class Channels:
             + _SESSION_VECTOR * max(said[2] for said in places.values())
             for session, places in sessions.items()
         }
-        named = {row[6] for row in rows}
+        named = {row.speaker for row in rows}
         named = {speaker for speaker in named if not question.speakers.isdisjoint(speaker.split())}
         scored = []
         for number, session, place, asks, role, at, speaker, size, dated in rows:
@@ -127,27 +122,19 @@ class Channels:
             )
             for _, number, shares, trust in scored[:breadth]
         ]
-        return self._reinforced(hits, _BEHIND_REINFORCED)
+        return self._reinforced(hits, "messages")
 
-    def _reinforced(self, hits: list[Hit], sql: str) -> list[Hit]:
-        counts = dict(self.catalog.query(sql, json.dumps([hit.number for hit in hits])).fetchall())
+    def _reinforced(self, hits: list[Hit], table: Table) -> list[Hit]:
+        counts = ranking.times_reinforced(self.catalog, table, (hit.number for hit in hits))
         for hit in hits:
-            if (times := min(counts.get(hit.number) or 0, _MOST_REINFORCED)) > 0:
+            if (times := min(counts.get(hit.number, 0), _MOST_REINFORCED)) > 0:
                 hit.channels["reinforced"] = hit.score * _REINFORCED * math.log2(1 + times)
         return hits
 
-    def _around_the_best(self, breadth: int) -> list[Any]:
+    def _around_the_best(self, breadth: int) -> list[ranking.MessageRow]:
         seeds = self.postings.best("messages", breadth) + self._of_the_periods(breadth // 2)
         seeds += self.near.top("messages", breadth) if self.near else ()
-        condition, values = self.scope.condition("messages")
-        return self.catalog.query(
-            "SELECT number, session, place, asks, role, at, speaker, size, dated FROM messages WHERE number IN ("
-            "SELECT other.number FROM messages AS seed JOIN messages AS other ON other.session = seed.session "
-            f"AND other.place BETWEEN seed.place - {_BEFORE} AND seed.place + {_AFTER} WHERE seed.number {IN_LIST}"
-            f") AND size{condition}",
-            json.dumps(seeds),
-            *values,
-        ).fetchall()
+        return ranking.message_rows_around(self.catalog, seeds, _BEFORE, _AFTER, self.scope.bounds)
 
     def memories(self, breadth: int) -> list[Hit]:
         postings, links = self.postings, self.links
@@ -166,7 +153,7 @@ class Channels:
                 "vector": likeness.get(number, 0.0),
             }
             hits.append(Hit("memories", number, terms | linked, channels))
-        return self._reinforced(hits, _ARE_REINFORCED)
+        return self._reinforced(hits, "memories")
 
     def _likeness(self, table: Table, numbers: list[int]) -> dict[int, float]:
         """In standard deviations above the store's mean, which suits any embedder."""
@@ -182,9 +169,11 @@ class Channels:
         return any(start <= at < end + _TOLD_WITHIN for start, end in self.question.periods)
 
     def _of_the_periods(self, limit: int) -> list[int]:
-        sql = "SELECT number FROM messages WHERE at BETWEEN ? AND ? LIMIT 500"
-        periods = self.question.periods
         then = [
-            row[0] for start, end in periods for row in self.catalog.query(sql, start, end + _TOLD_WITHIN)
+            number
+            for start, end in self.question.periods
+            for number in ranking.messages_said_between(
+                self.catalog, start, end + _TOLD_WITHIN, _MOST_OF_A_PERIOD
+            )
         ]
         return (self.postings.best("messages", limit, then) or then[:limit]) if then else []

@@ -1,15 +1,16 @@
 """Hand edits show in recall at once. Looking costs a stat for each file that is about to be returned."""
 
-import json
 import time
 from collections.abc import Iterable
 from weakref import WeakKeyDictionary
 
-from afterturn.pipeline.store.catalog import IN_LIST
+from afterturn.pipeline.store.queries.ranking import file_stamps, has_more_files_than
 from afterturn.pipeline.store.store import Store
 
 _SMALL_STORE_FILES = 1000
+"""Up to this many files, a stat of each costs about as much as a recall does."""
 _RESCAN_SECONDS = 2
+"""How long a scan is trusted while no folder has changed. Editing a file in place changes no folder."""
 _FOLDERS = ("memories", *(f"memories/{kind}" for kind in ("fact", "event", "instruction", "task")))
 
 _scans: WeakKeyDictionary[Store, tuple[float, list[str | None]]] = WeakKeyDictionary()
@@ -22,15 +23,14 @@ def scan_if_small(store: Store) -> None:
     if current == folders and now - when < _RESCAN_SECONDS:
         return
     _scans[store] = now, current
-    large = store.catalog.query("SELECT 1 FROM files LIMIT 1 OFFSET ?", _SMALL_STORE_FILES).fetchone()
+    large = has_more_files_than(store.catalog, _SMALL_STORE_FILES)
     if not large and (stale := store.index.stale_paths()):
         _reread(store, stale)
 
 
 def reread_changed(store: Store, memory_ids: Iterable[str]) -> bool:
     """Whether any of these memories was out of date, and has been read again."""
-    sql = f"SELECT path, stamp FROM memories JOIN files USING (path) WHERE id {IN_LIST}"
-    found = store.catalog.query(sql, json.dumps(list(memory_ids))).fetchall()
+    found = file_stamps(store.catalog, memory_ids).items()
     stale = [path for path, stamp in found if store.layout.stamp(path) != stamp]
     return bool(stale) and _reread(store, stale)
 

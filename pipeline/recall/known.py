@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 from afterturn.contracts.events import Source
 from afterturn.contracts.memories import Memory
-from afterturn.pipeline.recall.keywords import search_memories
 from afterturn.pipeline.recall.withholding import Withholding
 from afterturn.pipeline.store.ownership import for_context
+from afterturn.pipeline.store.queries.full_text import search_memories
 from afterturn.pipeline.store.retired import is_forgotten
 from afterturn.pipeline.store.store import Store
 

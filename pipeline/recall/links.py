@@ -1,28 +1,25 @@
 """Memories that a question reaches by an entity's name or alias, or by their exact topic."""
 
-import json
 from dataclasses import dataclass, field
 
 from afterturn.contracts.candidates import WE
 from afterturn.pipeline.reasoning.language.words import STOP_WORDS, stem, tokens
 from afterturn.pipeline.recall.postings import Postings
 from afterturn.pipeline.recall.question import Grade
-from afterturn.pipeline.store.catalog import IN_LIST, Catalog
+from afterturn.pipeline.store.catalog import Catalog
 from afterturn.pipeline.store.entities import names_of
+from afterturn.pipeline.store.queries import entity_links
 
 _MOST_WORDS = 48
-_MOST_ENTITIES = 4
+"""Words of a question that are searched for names. A long prompt says what it wants early."""
+_MOST_PHRASES = 8
+"""Phrases of a question that are followed as entities."""
 _PER_ENTITY = 8
-_KNOWN = (
-    "SELECT value, EXISTS (SELECT 1 FROM aliases WHERE alias = phrase.value OR entity = phrase.value) "
-    "FROM json_each(?) AS phrase WHERE EXISTS (SELECT 1 FROM memories WHERE subject = phrase.value) "
-    "OR EXISTS (SELECT 1 FROM mentions WHERE entity = phrase.value) "
-    "OR EXISTS (SELECT 1 FROM aliases WHERE alias = phrase.value)"
-)
-_ABOUT = (
-    "SELECT * FROM (SELECT number FROM memories WHERE subject = ?1 LIMIT ?2) UNION "
-    "SELECT * FROM (SELECT memory FROM mentions WHERE entity = ?1 ORDER BY memory DESC LIMIT ?2)"
-)
+"""Memories for a name that the question spells out. Keyword search finds the others."""
+_PER_ALIAS = 64
+"""Memories for another name of that entity, which keyword search cannot find."""
+_MOST_ON_TOPICS = 32
+"""Memories that are found by their exact topic."""
 _SPEAKING = {"we": WE, "our": WE, "us": WE, "i": "user", "my": "user"}
 
 
@@ -41,7 +38,7 @@ def find_links(catalog: Catalog, text: str, postings: Postings) -> Links:
     phrases = [" ".join(span) for span in spans if STOP_WORDS.isdisjoint((span[0], span[-1]))]
     links = Links()
     subjects = {_SPEAKING[word] for word in words if word in _SPEAKING}
-    for phrase, aliased in catalog.query(_KNOWN, json.dumps(phrases)).fetchall()[: 2 * _MOST_ENTITIES]:
+    for phrase, aliased in entity_links.known_entities(catalog, phrases)[:_MOST_PHRASES]:
         terms = postings.terms_in(phrase)
         if not terms & ~links.names & ~postings.graded[Grade.LIGHT]:
             continue
@@ -51,10 +48,11 @@ def find_links(catalog: Catalog, text: str, postings: Postings) -> Links:
         for name in names:
             # A speaker is the subject of too much for the link to single anything out.
             if name != phrase or terms & ~postings.graded[Grade.NAME]:
-                for (number,) in catalog.query(_ABOUT, name, _PER_ENTITY * (1 if name == phrase else 8)):
+                for number in entity_links.numbers_naming(
+                    catalog, name, _PER_ENTITY if name == phrase else _PER_ALIAS
+                ):
                     links.entities[number] = links.entities.get(number, 0) | terms
     attributes = {" ".join(map(stem, phrase.split())) for phrase in phrases if phrase.count(" ") < 3}
     keys = [f"{subject}/{attribute}" for subject in subjects for attribute in attributes]
-    sql = f"SELECT number FROM memories WHERE key {IN_LIST} LIMIT 32"
-    links.topics = {row[0] for row in catalog.query(sql, json.dumps(keys))}
+    links.topics = entity_links.numbers_on_topics(catalog, keys, _MOST_ON_TOPICS)
     return links

@@ -3,21 +3,20 @@
 A set of terms is an integer with one bit for each.
 """
 
-import json
 import math
 import re
 from collections.abc import Collection, Iterable
+from typing import get_args
 
 from afterturn.pipeline.reasoning.language.verbs import irregular_forms
 from afterturn.pipeline.reasoning.language.words import stem
 from afterturn.pipeline.recall.question import Grade, Question
 from afterturn.pipeline.recall.scope import Scope
-from afterturn.pipeline.recall.similarity import Table
-from afterturn.pipeline.store.catalog import IN_LIST, Catalog
-from afterturn.pipeline.store.ownership import EVERYTHING
+from afterturn.pipeline.store.catalog import Catalog
+from afterturn.pipeline.store.queries import full_text
+from afterturn.pipeline.store.queries.time_bounds import Table
 from afterturn.pipeline.store.rows import searchable
 
-_WORDS: dict[Table, str] = {"messages": "message_words", "memories": "memory_words"}
 _ROWS_PER_TERM = 300
 _WORTH = {Grade.NAME: 0.6, Grade.LIGHT: 0.55, Grade.EVERYDAY: 1.0, Grade.TELLING: 1.0}
 _MOST_ROWS = 6000
@@ -46,7 +45,7 @@ class Postings:
             for form in forms:
                 self._terms_of[form] = self._terms_of.get(form, 0) | self.bits[term]
         counts, total = dict.fromkeys(question.terms, 0.0), 0
-        for table in _WORDS:
+        for table in get_args(Table):
             total += self._read(table, counts)
         # The added rows keep a word that fills a tiny store from weighing nothing.
         self._weights = {
@@ -82,9 +81,8 @@ class Postings:
         """Look in these rows for the common terms, of which only the newest rows were read."""
         if table in self._partly_read:
             held = self.held[table]
-            sql = f"SELECT rowid, words FROM {_WORDS[table]} WHERE rowid {IN_LIST}"
-            for number, words in self._catalog.query(sql, json.dumps([*numbers])):
-                held[number] = held.get(number, 0) | self._among(words.split())
+            for number, words in full_text.indexed_words(self._catalog, table, numbers):
+                held[number] = held.get(number, 0) | self._among(words)
 
     def _among(self, words: list[str]) -> int:
         terms = 0
@@ -94,8 +92,7 @@ class Postings:
 
     def _read(self, table: Table, counts: dict[str, float]) -> int:
         held = self.held[table] = {}
-        whole = self._catalog.within(EVERYTHING)  # Row numbers run through all owners' rows.
-        size = int(whole.query(f"SELECT coalesce(max(number), 0) FROM {table}").fetchone()[0])
+        size = full_text.highest_number(self._catalog, table)
         common = {}
         for term, bit in self.bits.items():
             numbers = self._rows(table, [term])
@@ -120,15 +117,5 @@ class Postings:
         return size
 
     def _rows(self, table: Table, terms: list[str]) -> list[int]:
-        """Each word goes in quotes, so that nothing in a query is taken for FTS5 syntax."""
-        match = " AND ".join('("' + '" OR "'.join(self._forms[term]) + '")' for term in terms)
-        words, (condition, values) = _WORDS[table], self._scope.condition(table)
-        # The words' table knows no owner and no time: it is the join that applies the view and the scope.
-        narrowed = condition or self._catalog.view != EVERYTHING
-        joined = f"CROSS JOIN {table} ON number = {words}.rowid" if narrowed else ""
-        sql = (
-            f"SELECT json_group_array(found) FROM (SELECT {words}.rowid AS found FROM {words} {joined} "
-            f"WHERE {words} MATCH ?{condition} ORDER BY {words}.rowid DESC LIMIT ?)"
-        )
-        numbers: list[int] = json.loads(self._catalog.query(sql, match, *values, self._most).fetchone()[0])
-        return numbers
+        forms = [self._forms[term] for term in terms]
+        return full_text.rows_with_terms(self._catalog, table, forms, self._scope.bounds, self._most)

@@ -1,6 +1,5 @@
 """A query's text as search reads it: terms, the speakers and days that it names, and its tense."""
 
-import json
 import re
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
@@ -9,7 +8,8 @@ from enum import IntEnum
 from afterturn.pipeline.reasoning.language.common_words import CHINESE_GLUE, CHINESE_LIGHT, EVERYDAY, LIGHT
 from afterturn.pipeline.reasoning.language.dates import find_dates
 from afterturn.pipeline.reasoning.language.words import CJK, content_stems, has_cjk
-from afterturn.pipeline.store.catalog import IN_LIST, Catalog
+from afterturn.pipeline.store.catalog import Catalog
+from afterturn.pipeline.store.queries.full_text import speaker_words
 
 DAY = 86_400
 _GLUE = re.compile(CHINESE_GLUE)
@@ -53,8 +53,7 @@ def read_question(catalog: Catalog, text: str, now: datetime) -> Question:
     terms = _terms(text)
     for mention in dates:
         terms |= dict.fromkeys(terms.keys() & content_stems(text[mention.start : mention.end]), Grade.LIGHT)
-    named = catalog.query(f"SELECT word FROM speakers WHERE word {IN_LIST}", json.dumps([*terms]))
-    speakers = frozenset(row[0] for row in named)
+    speakers = speaker_words(catalog, terms)
     terms |= dict.fromkeys(speakers, Grade.NAME)
     bygone = bool(_PAST_TENSE.search(text))
     dated = any(mention.last < now.date() for mention in dates)

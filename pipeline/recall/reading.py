@@ -7,11 +7,12 @@ from afterturn.pipeline.recall.freshness import reread_changed
 from afterturn.pipeline.recall.withholding import Withholding
 from afterturn.pipeline.store.layout import MessageKey, message_key
 from afterturn.pipeline.store.lookup import find
+from afterturn.pipeline.store.queries.ranking import readable_messages
 from afterturn.pipeline.store.retired import is_forgotten
 from afterturn.pipeline.store.store import Store
 
 _SOURCES = 5
-_AROUND = "session = ? AND place BETWEEN ? AND ? AND role != 'system' AND NOT planted ORDER BY place"
+"""How many of a memory's latest sources are shown."""
 
 
 def read(store: Store, memory_id: str, around: int = 1) -> Reading:
@@ -31,7 +32,7 @@ def read(store: Store, memory_id: str, around: int = 1) -> Reading:
     for cited in store.catalog.as_seen(memory).sources[-_SOURCES:]:
         session, message = message_key(cited)
         if source := store.catalog.source(session, message):
-            near = store.catalog.sources(_AROUND, session, source.place - around, source.place + around)
+            near = readable_messages(store.catalog, session, source.place - around, source.place + around)
             lines |= {message_key(line): line for line in near}
     shown = [withholding.message(line, beside=memory) for line in lines.values()]
     located = store.located(memory)

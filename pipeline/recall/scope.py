@@ -7,13 +7,13 @@ from itertools import pairwise
 
 from afterturn.contracts.memories import Evidence, Memory
 from afterturn.contracts.queries import Query
-from afterturn.pipeline.recall.similarity import Table
 from afterturn.pipeline.store.catalog import Catalog
-
-_LEARNED = "coalesce(julianday(json_extract(body, '$.learned_at')) <= julianday(?), 1)"
+from afterturn.pipeline.store.queries.time_bounds import Table, TimeBounds
 
 
 class Standing(Enum):
+    """The state of a memory at the time that a query asks about."""
+
     HOLDS = auto()
     SUPERSEDED = auto()
     EXPIRED = auto()
@@ -27,18 +27,11 @@ class Scope:
     def __init__(self, catalog: Catalog, query: Query) -> None:
         self._catalog = catalog
         self._as_of, self._known_at = query.as_of, query.known_at
+        self.bounds = TimeBounds(query.as_of, query.known_at)
         self.now = query.as_of or query.known_at or datetime.now(UTC)
 
     def condition(self, table: Table) -> tuple[str, list[object]]:
-        """SQL to append to a WHERE clause. For memories it only narrows the field: `standing` decides."""
-        as_of = self._as_of and self._as_of.timestamp()
-        parts: dict[str, object]
-        if table == "messages":
-            parts = {"at <= ?": as_of, "stored <= ?": self._known_at and self._known_at.timestamp()}
-        else:
-            parts = {"valid_from <= ?": as_of, _LEARNED: self._known_at and self._known_at.isoformat()}
-        given = {sql: value for sql, value in parts.items() if value is not None}
-        return "".join(f" AND {sql}" for sql in given), [*given.values()]
+        return self.bounds.condition(table)
 
     def evidence(self, memory: Memory) -> list[Evidence]:
         """What the reader may see of its sources, latest first, and by the time asked about if any were."""

@@ -15,6 +15,7 @@ from afterturn.pipeline.recall.recency import Found
 from afterturn.pipeline.recall.scope import Standing
 from afterturn.pipeline.recall.withholding import Withholding
 from afterturn.pipeline.store.layout import MessageKey, message_key
+from afterturn.pipeline.store.queries.ranking import memory_numbered, message_numbered
 
 _MOST_SOURCES = 3
 _HISTORY = 0.25
@@ -35,11 +36,10 @@ class Selection:
         self._withholding = Withholding(self._catalog, self._scope)
 
     def offer(self, hit: Hit) -> None:
-        body = self._catalog.query(f"SELECT body FROM {hit.table} WHERE number = ?", hit.number).fetchone()
-        if body and hit.table == "messages":
-            self._offer_message(hit, Source.model_validate_json(body[0]))
-        elif body:
-            self._offer_memory(hit, Memory.model_validate_json(body[0]))
+        if hit.table == "messages" and (source := message_numbered(self._catalog, hit.number)):
+            self._offer_message(hit, source)
+        elif hit.table == "memories" and (memory := memory_numbered(self._catalog, hit.number)):
+            self._offer_memory(hit, memory)
 
     def _offer_memory(self, hit: Hit, memory: Memory, through: Source | None = None) -> None:
         standing = self._scope.standing(memory)

@@ -1,8 +1,8 @@
 """What recall needs of vectors. Without an embedder, nothing imports numpy."""
 
-from typing import Literal, Protocol
+from typing import Protocol
 
-Table = Literal["messages", "memories"]
+from afterturn.pipeline.store.queries.time_bounds import Table
 
 
 class Nearness(Protocol):

@@ -7,47 +7,36 @@ from afterturn.contracts.errors import NotFound
 from afterturn.contracts.memories import Memory
 from afterturn.contracts.results import Summary
 from afterturn.pipeline.recall.withholding import Withholding
-from afterturn.pipeline.store.catalog import ACTIVE
-from afterturn.pipeline.store.layout import name_key
 from afterturn.pipeline.store.ownership import EVERYTHING
+from afterturn.pipeline.store.queries import digests
 from afterturn.pipeline.store.store import Store
 from afterturn.pipeline.store.users import left_out_warning
 
 _HEADINGS = {"instruction": "Instructions", "task": "Open tasks", "fact": "Facts", "event": "Events"}
 _SECTION_LINES = 15
 _LINE_CHARACTERS = 240
-_OF_SESSION = (
-    "number IN (SELECT memory FROM evidence WHERE session IN (SELECT session FROM messages WHERE name = ?1))"
-)
 
 
 def summarise(store: Store, session: str | None = None) -> Summary:
-    query, key = store.catalog.query, session and name_key(session)
-    scope = _OF_SESSION if session else "?1 IS NULL"
-    held = "name = ?1" if session else "?1 IS NULL"
-    messages, sessions = query(
-        f"SELECT count(*), count(DISTINCT session) FROM messages WHERE {held}", key
-    ).fetchone()
+    messages, sessions = digests.count_messages_and_sessions(store.catalog, session)
     warnings = [*filter(None, [left_out_warning(store)])]
     if session and not messages:
         raise NotFound("; ".join([f"store {store.name} holds no session of that name", *warnings]))
-    counts = dict(
-        query(f"SELECT kind, count(*) FROM memories WHERE {ACTIVE} AND {scope} GROUP BY kind", key).fetchall()
-    )
     also_active = [] if session else store.catalog.active_only_here()
-    counts = Counter(counts) + Counter(memory.kind for memory in also_active)
+    counts = digests.count_active_by_kind(store.catalog, session) + Counter(
+        memory.kind for memory in also_active
+    )
     memories = sum(counts.values())
     lines = [
         f"# {_line(session or store.name)}",
         "",
         f"Messages: {messages:,}. Active memories: {memories:,}.",
     ]
-    lines += _course(store, session) if session else [f"Sessions: {sessions:,}."]
+    lines += _session_facts(store, session) if session else [f"Sessions: {sessions:,}."]
     names_owners = store.catalog.view == EVERYTHING
     withholding = Withholding(store.catalog)
     for kind, heading in _HEADINGS.items():
-        where = f"{ACTIVE} AND {scope} AND kind = ?2 ORDER BY valid_from DESC LIMIT ?3"
-        newest = [*store.catalog.memories(where, key, kind, _SECTION_LINES)]
+        newest = digests.newest_active(store.catalog, session, kind, _SECTION_LINES)
         newest += [memory for memory in also_active if memory.kind == kind]
         kept = [*withholding.kept(newest)]
         count = counts.get(kind, 0) - (len(newest) - len(kept))
@@ -63,8 +52,8 @@ def summarise(store: Store, session: str | None = None) -> Summary:
     )
 
 
-def _course(store: Store, session: str) -> list[str]:
-    sources = store.catalog.sources("name = ? AND role != 'system' ORDER BY number", name_key(session))
+def _session_facts(store: Store, session: str) -> list[str]:
+    sources = digests.spoken_messages(store.catalog, session)
     if not sources:
         return []
     speakers = dict.fromkeys(source.speaker for source in sources if source.role == "user")
@@ -76,8 +65,7 @@ def _course(store: Store, session: str) -> list[str]:
         lines.append(
             f"Tools: {_line(', '.join(f'{name} ({count})' for name, count in tools.most_common()))}."
         )
-    sql = "SELECT json_extract(body, '$.outcome.score') FROM outcomes WHERE name = ? ORDER BY rowid"
-    if scores := [score for (score,) in store.catalog.query(sql, name_key(session)) if score is not None]:
+    if scores := digests.outcome_scores(store.catalog, session):
         lines.append(f"Outcome: {scores[-1]:g}.")
     return lines
 

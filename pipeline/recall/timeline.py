@@ -1,19 +1,19 @@
 """An entity's timeline: each of its properties, with the values that it has had."""
 
-import json
-
 from afterturn.contracts.candidates import WE
 from afterturn.contracts.errors import NotFound
 from afterturn.contracts.memories import Memory
 from afterturn.contracts.results import Span, Timeline
 from afterturn.pipeline.reasoning.language.normal_forms import normal, normal_name
 from afterturn.pipeline.recall.withholding import Withholding
-from afterturn.pipeline.store.catalog import IN_LIST, Catalog
+from afterturn.pipeline.store.catalog import Catalog
 from afterturn.pipeline.store.entities import names_of
+from afterturn.pipeline.store.queries import entity_links
 from afterturn.pipeline.store.schema import load_vocabulary
 from afterturn.pipeline.store.store import Store
 
-_ABOUT = f"(subject {IN_LIST} OR number IN (SELECT memory FROM mentions WHERE entity {IN_LIST}))"
+_MOST_SUGGESTED = 6
+"""Entities that the error for an ambiguous name lists."""
 _SPAN_FIELDS = Span.model_fields.keys() - {"memory"}
 
 
@@ -23,7 +23,7 @@ def timeline(store: Store, name: str) -> Timeline:
     names = names_of(catalog, listed)
     memories = _about(catalog, names)
     if not memories:
-        names = names_of(catalog, _completed(catalog, name))
+        names = names_of(catalog, _full_name(catalog, name))
         memories = _about(catalog, names)
     properties: dict[str, list[Span]] = {}
     headings: dict[str, str] = {}
@@ -51,27 +51,22 @@ def timeline(store: Store, name: str) -> Timeline:
 
 
 def _about(catalog: Catalog, names: list[str]) -> list[Memory]:
-    where = f"{_ABOUT} AND status NOT IN ('archived', 'quarantined') ORDER BY valid_from, number"
-    return list(Withholding(catalog).kept(catalog.memories(where, json.dumps(names), json.dumps(names))))
+    return list(Withholding(catalog).kept(entity_links.memories_naming(catalog, names)))
 
 
-def _completed(catalog: Catalog, name: str) -> str:
+def _full_name(catalog: Catalog, name: str) -> str:
     """The one entity whose name holds these words: Ada for Ada Lovelace."""
-    sql = (
-        "SELECT subject FROM memories WHERE status NOT IN ('archived', 'quarantined') "
-        "AND instr(' ' || subject || ' ', ?) GROUP BY subject LIMIT 6"
-    )
-    found = [row[0] for row in catalog.query(sql, f" {normal_name(name)} ")] if normal_name(name) else []
+    words = normal_name(name)
+    found = entity_links.subjects_containing(catalog, words, _MOST_SUGGESTED) if words else []
     if len(found) != 1:
         raise NotFound(
             f"several entities have that name: {', '.join(found)}" if found else "no memory names that entity"
         )
-    return str(found[0])
+    return found[0]
 
 
 def _is_entity(catalog: Catalog, memory: Memory) -> bool:
     """Whether its value is a named thing, or has memories of its own."""
     if memory.value in memory.entities:
         return True
-    sql = "SELECT 1 FROM memories WHERE subject = ?"
-    return bool(memory.value) and catalog.query(sql, normal_name(memory.value)).fetchone() is not None
+    return bool(memory.value) and entity_links.is_a_subject(catalog, normal_name(memory.value))

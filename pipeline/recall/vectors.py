@@ -9,13 +9,13 @@ from weakref import WeakKeyDictionary
 from afterturn.contracts.errors import Unavailable
 from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.reasoning.embedders.choice import choose_embedder
-from afterturn.pipeline.recall.embeddings.texts import Reading
 from afterturn.pipeline.recall.embeddings.vector_file import VectorFile
 from afterturn.pipeline.recall.similarity import Nearness
+from afterturn.pipeline.store.queries.embedding_texts import TextCursor
 from afterturn.pipeline.store.store import Store
 
 if TYPE_CHECKING:
-    from afterturn.pipeline.recall.embeddings.matrix import Placement
+    from afterturn.pipeline.recall.embeddings.matrix import VectorPositions
 
 _QUERY_SECONDS = 5
 
@@ -24,7 +24,7 @@ _QUERY_SECONDS = 5
 class _Opened:
     inode: int
     file: VectorFile
-    placement: "Placement | None" = None
+    positions: "VectorPositions | None" = None
 
 
 _opened: WeakKeyDictionary[Store, _Opened] = WeakKeyDictionary()
@@ -36,7 +36,7 @@ def nearness(store: Store, settings: Settings, text: str) -> Nearness | None:
         return None
     if not (header := opened.file.header()) or header.embedder != choice.identity:
         return None
-    from afterturn.pipeline.recall.embeddings.matrix import Cosines, Placement, vectors_of
+    from afterturn.pipeline.recall.embeddings.matrix import Cosines, VectorPositions, vectors_of
 
     vectors = vectors_of(store.layout.vectors, header)
     try:
@@ -45,14 +45,14 @@ def nearness(store: Store, settings: Settings, text: str) -> Nearness | None:
         raise Unavailable(f"{store.layout.vectors} cannot be read; if that lasts, delete it") from None
     if not len(rows):
         return None
-    placement = opened.placement
-    if not placement or placement.vectors is not vectors or placement.reading.db is not store.index.db:
-        placement = opened.placement = Placement(Reading(store.index.db), vectors)
-    placement.update(len(rows))
+    positions = opened.positions
+    if not positions or positions.vectors is not vectors or positions.cursor.db is not store.index.db:
+        positions = opened.positions = VectorPositions(TextCursor(store.index.db), vectors)
+    positions.update(len(rows))
     query = choice.embed([text], min(_QUERY_SECONDS, settings.model_timeout))[0]
     if len(query) != rows.shape[1]:
         raise Unavailable("the embedder's vectors changed their size; the next commit has them made anew")
-    return Cosines(placement, rows, query)
+    return Cosines(positions, rows, query)
 
 
 def _open(store: Store) -> _Opened | None:

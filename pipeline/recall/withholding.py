@@ -5,7 +5,6 @@ memories that were taken back. So it does not matter what the query found, a reb
 reverting a commit needs no repair.
 """
 
-import json
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 from functools import cached_property
@@ -23,28 +22,10 @@ from afterturn.pipeline.recall.scope import Scope, Standing
 from afterturn.pipeline.store.catalog import Catalog
 from afterturn.pipeline.store.layout import MessageKey, message_key, session_key
 from afterturn.pipeline.store.ownership import SHARED, SHARED_BY_A_USER, UNATTRIBUTED, owner_of
+from afterturn.pipeline.store.queries import retractions
+from afterturn.pipeline.store.queries.ranking import memory_numbered
 from afterturn.pipeline.store.retired import DELETED_BY_FEEDBACK, DENIED_BY_FEEDBACK, is_forgotten
 from afterturn.pipeline.store.rows import searchable
-
-_PER_WORD = 8
-"""How many memories of an owner one word brings up, the newest first. A memory is filed under each word of its
-value, so its rarest word finds it however many others were taken back."""
-_MOST_COMPARED = 64
-"""How many memories one text is compared with. Those that share most words with it come first."""
-_TAKEN_BACK = """
-    SELECT found.memory FROM json_each(?1) AS word, json_each(?2) AS whose, retired_words AS found
-    WHERE found.rowid IN (
-        SELECT rowid FROM retired_words WHERE word = word.value AND owner = whose.value
-        ORDER BY memory DESC LIMIT ?3
-    ) GROUP BY found.memory ORDER BY 1.0 * count(*) / found.words DESC, count(*) DESC, found.memory DESC LIMIT ?4
-"""
-_CITING = (
-    "SELECT number, body FROM evidence JOIN memories ON number = memory WHERE session = ?1 AND message = ?2 "
-    "UNION ALL SELECT 0, body FROM withdrawn WHERE session = ?1 AND message = ?2"
-)
-_PROMPT = (
-    "SELECT id FROM messages WHERE session = ? AND place < ? AND role = 'user' ORDER BY place DESC LIMIT 1"
-)
 
 
 def has_same_user(memory: Memory, user: str | None) -> bool:
@@ -63,9 +44,7 @@ class Withholding:
 
     def citing(self, key: MessageKey) -> list[tuple[int, Memory]]:
         """The memories that rest on a message, by their numbers. One that a person rewrote or deleted has 0."""
-        citing = [
-            (number, Memory.model_validate_json(body)) for number, body in self._catalog.query(_CITING, *key)
-        ]
+        citing = retractions.citing_now_or_before_an_edit(self._catalog, key)
         return [(number, memory) for number, memory in citing if not set_aside(memory)]
 
     def spans_in(self, source: Source, *, apart_from: str = "") -> list[Span]:
@@ -140,20 +119,19 @@ class Withholding:
 
     @cached_property
     def _any_taken_back(self) -> bool:
-        return self._catalog.query("SELECT 1 FROM retired_words LIMIT 1").fetchone() is not None
+        return retractions.any_retracted(self._catalog)
 
     def _taken_back(self, text: str, item: Source | Memory) -> list[Memory]:
         """Those that share a word of their value with the text, and do not hold at the time asked about."""
         if not self._any_taken_back:
             return []
         owners = {owner_of(item), owner_of(item.but(shared=False)), SHARED, SHARED_BY_A_USER, UNATTRIBUTED}
-        words = json.dumps([*set(searchable(text))])
-        rows = self._catalog.query(_TAKEN_BACK, words, json.dumps([*owners]), _PER_WORD, _MOST_COMPARED)
-        return [memory for (number,) in rows.fetchall() if (memory := self._ended(number))]
+        numbers = retractions.retracted_with_words(self._catalog, set(searchable(text)), owners)
+        return [memory for number in numbers if (memory := self._ended(number))]
 
     def _ended(self, number: int) -> Memory | None:
         if number not in self._by_number:
-            memory = next(self._catalog.memories("number = ?", number), None)
+            memory = memory_numbered(self._catalog, number)
             self._by_number[number] = memory if memory and self._has_ended(memory) else None
         return self._by_number[number]
 
@@ -169,8 +147,8 @@ class Withholding:
         if source.role == "user":
             return []
         session = session_key(source.session, source.user)
-        prompt = self._catalog.query(_PROMPT, session, source.place).fetchone()
-        return [memory for _, memory in self.citing((session, prompt[0]))] if prompt else []
+        prompt = retractions.user_message_before(self._catalog, session, source.place)
+        return [memory for _, memory in self.citing((session, prompt))] if prompt else []
 
     def _was_said_before_the_end(self, ended: Memory, at: datetime | None, key: MessageKey) -> bool:
         """By the messages' own times, so that it does not matter when the pipeline got to them."""

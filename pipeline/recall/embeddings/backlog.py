@@ -12,8 +12,9 @@ import numpy as np
 from afterturn.contracts.errors import Unavailable
 from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.reasoning.embedders.choice import ConfiguredEmbedder, EmbeddingFailed, choose_embedder
-from afterturn.pipeline.recall.embeddings.texts import Reading, text_key
+from afterturn.pipeline.recall.embeddings.texts import text_key
 from afterturn.pipeline.recall.embeddings.vector_file import Header, VectorFile, discard
+from afterturn.pipeline.store.queries.embedding_texts import TextCursor
 from afterturn.pipeline.store.store import Store
 
 _BATCH = 128
@@ -26,7 +27,7 @@ _LONGEST_REFUSAL_PAUSE = 600
 
 @dataclass
 class _Queue:
-    reading: Reading
+    cursor: TextCursor
     epoch: str
     waiting: dict[int, str] = field(default_factory=dict)
     refused: dict[int, str] = field(default_factory=dict)
@@ -63,9 +64,9 @@ class Backlog:
             file.start(self._choice.identity, self._probe)
             return False
         queue = self._queues.get(store)
-        if not queue or queue.reading.db is not store.index.db or queue.epoch != header.epoch:
-            queue = self._queues[store] = _Queue(Reading(store.index.db), header.epoch)
-        fresh = {text_key(text): text for _, _, text in queue.reading.fresh()}
+        if not queue or queue.cursor.db is not store.index.db or queue.epoch != header.epoch:
+            queue = self._queues[store] = _Queue(TextCursor(store.index.db), header.epoch)
+        fresh = {text_key(text): text for _, _, text in queue.cursor.fresh()}
         for key in file.held(fresh):
             del fresh[key]
         queue.waiting |= fresh
@@ -80,8 +81,8 @@ class Backlog:
             raise self._down(Unavailable("the embedder's vectors changed their size"))
         refused = {key: text for key, text in batch.items() if key not in vectors}
         done = len(vectors) == len(queue.waiting) and not queue.refused
-        if vectors or (done and header.offset != queue.reading.offset):
-            file.add(vectors, header.epoch, queue.reading.offset if done else None)
+        if vectors or (done and header.offset != queue.cursor.offset):
+            file.add(vectors, header.epoch, queue.cursor.offset if done else None)
         for key in batch:
             del queue.waiting[key]
         if refused:

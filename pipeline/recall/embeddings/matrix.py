@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from afterturn.pipeline.recall.embeddings.texts import Reading, memory_texts, text_key
+from afterturn.pipeline.recall.embeddings.texts import text_key
 from afterturn.pipeline.recall.embeddings.vector_file import Header, VectorFile
-from afterturn.pipeline.recall.similarity import Table
+from afterturn.pipeline.store.queries.embedding_texts import TextCursor, memory_texts
+from afterturn.pipeline.store.queries.time_bounds import Table
 
 if TYPE_CHECKING:
     from afterturn.pipeline.reasoning.embedders.choice import Matrix
@@ -59,11 +60,11 @@ def vectors_of(path: Path, header: Header) -> Vectors:
         return _kept[path]
 
 
-class Placement:
+class VectorPositions:
     """Which vector belongs to each row of an index."""
 
-    def __init__(self, reading: Reading, vectors: Vectors) -> None:
-        self.reading = reading
+    def __init__(self, cursor: TextCursor, vectors: Vectors) -> None:
+        self.cursor = cursor
         self.vectors = vectors
         self.places = {table: np.full(0, _NONE) for table in ("messages", "memories")}
         """By table and then by number; negative where there is no vector."""
@@ -72,7 +73,7 @@ class Placement:
 
     def update(self, count: int) -> None:
         """Use the first `count` vectors."""
-        fresh = {(table, number): text_key(text) for table, number, text in self.reading.fresh()}
+        fresh = {(table, number): text_key(text) for table, number, text in self.cursor.fresh()}
         self._unplaced |= fresh
         for (table, number), key in (fresh if count == self._count else dict(self._unplaced)).items():
             if number >= len(self.places[table]):
@@ -87,7 +88,7 @@ class Placement:
 
     def check_memories(self, numbers: list[int]) -> bool:
         """Whether these were placed rightly. A hand edit changes a row before any commit tells of it."""
-        texts, places, right = memory_texts(self.reading.db, numbers), self.places["memories"], True
+        texts, places, right = memory_texts(self.cursor.db, numbers), self.places["memories"], True
         for number in numbers:
             place = self.vectors.places.get(text_key(texts[number]), _NONE) if number in texts else _NONE
             if (place := place if place < self._count else _NONE) != places[number]:
@@ -98,8 +99,8 @@ class Placement:
 class Cosines:
     """The `Nearness` of one query."""
 
-    def __init__(self, placement: Placement, rows: "Matrix", query: "Matrix") -> None:
-        self._placement = placement
+    def __init__(self, positions: VectorPositions, rows: "Matrix", query: "Matrix") -> None:
+        self._placement = positions
         self._cosines = rows @ query
 
     def top(self, table: Table, limit: int) -> dict[int, float]:

@@ -18,7 +18,7 @@ from afterturn.pipeline.store.layout import Layout
 _MOST_FAULTS = 5
 
 
-class Fault(BaseModel):
+class EmbeddingFailure(BaseModel):
     offset: int
     """How much of the store's journal the failed attempt took in."""
     reason: str
@@ -27,7 +27,7 @@ class Fault(BaseModel):
 class Report(BaseModel):
     pid: int = 0
     embedder: str | None = None
-    faults: dict[str, Fault] = {}
+    faults: dict[str, EmbeddingFailure] = {}
 
 
 def journal_size(layout: Layout) -> int:

@@ -13,8 +13,9 @@ from afterturn.pipeline.home.processes import Presence
 from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.reasoning.embedders.choice import ConfiguredEmbedder
 from afterturn.pipeline.recall.embeddings.backlog import Backlog
-from afterturn.pipeline.recall.embeddings.progress import Fault, Report, embedded, journal_size
+from afterturn.pipeline.recall.embeddings.progress import EmbeddingFailure, Report, embedded, journal_size
 from afterturn.pipeline.store.layout import Layout
+from afterturn.pipeline.store.queries.embedding_texts import indexed_journal_bytes
 from afterturn.pipeline.store.stores import Stores
 
 _SHARE_OF_A_CORE = 0.003
@@ -26,7 +27,7 @@ log = structlog.get_logger()
 
 
 @dataclass
-class _Seen:
+class _StoreState:
     layout: Layout
     stamp: object = None
     """Of the journal and the vectors, when they last agreed."""
@@ -41,7 +42,7 @@ class Rounds:
         self._report_path = Presence(settings.home).sweeper_report
         self._report = Report(pid=os.getpid(), embedder=choice.identity)
         self._written = ""
-        self._seen: dict[str, _Seen] = {}
+        self._seen: dict[str, _StoreState] = {}
         self._lately: dict[str, float] = {}
         self._next_look = 0.0
 
@@ -63,14 +64,14 @@ class Rounds:
     def _look_at_all(self) -> None:
         started, now = time.thread_time(), time.monotonic()
         self._seen = {
-            name: self._seen.get(name) or _Seen(Layout(self._stores.folder / name))
+            name: self._seen.get(name) or _StoreState(Layout(self._stores.folder / name))
             for name in self._stores.names()
         }
         self._lately |= {name: now for name, seen in self._seen.items() if seen.stamp != _stamp(seen.layout)}
         self._report.faults = {name: f for name, f in self._report.faults.items() if name in self._seen}
         self._next_look = now + (time.thread_time() - started) / _SHARE_OF_A_CORE
 
-    def _visit(self, name: str, seen: _Seen) -> bool:
+    def _visit(self, name: str, seen: _StoreState) -> bool:
         if (stamp := _stamp(seen.layout)) == seen.stamp:
             return False
         offset, fault = journal_size(seen.layout), self._report.faults.get(name)
@@ -89,7 +90,7 @@ class Rounds:
             reason = str(error) if isinstance(error, AfterturnError) else f"unexpected {type(error).__name__}"
             pause = error.retry_after if isinstance(error, Unavailable) else None
             seen.due = time.monotonic() + (_RETRY_SECONDS if pause is None else pause)
-            self._report.faults[name] = Fault(offset=offset, reason=reason)
+            self._report.faults[name] = EmbeddingFailure(offset=offset, reason=reason)
             if not fault or fault.reason != reason:
                 log.warning("cannot embed", store=name, reason=reason)
             return False
@@ -101,7 +102,7 @@ class Rounds:
         at_rest = not store.layout.pending.exists()
         done = self._backlog.step(store)
         # Whoever waits for a part of the journal that can never be read must be told.
-        if at_rest and store.catalog.query("SELECT offset FROM position").fetchone()[0] < offset:
+        if at_rest and indexed_journal_bytes(store.index.db) < offset:
             raise StoreDamaged("its journal ends in a broken line; see `afterturn verify`")
         return done
 

@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 from afterturn.pipeline.home.database import connect, transaction
 from afterturn.pipeline.home.disk import writing_to
-from afterturn.pipeline.recall.embeddings.texts import Reading, text_key
+from afterturn.pipeline.recall.embeddings.texts import text_key
 from afterturn.pipeline.store.layout import Layout
+from afterturn.pipeline.store.queries.embedding_texts import TextCursor
 from afterturn.pipeline.store.store import Store
 
 _LOCK_SECONDS = 30
@@ -114,4 +115,4 @@ def prune(store: Store) -> int:
         return 0
     store.refresh()
     with closing(VectorFile(store.layout)) as file:
-        return file.keep_only([text_key(text) for _, _, text in Reading(store.index.db).fresh()])
+        return file.keep_only([text_key(text) for _, _, text in TextCursor(store.index.db).fresh()])

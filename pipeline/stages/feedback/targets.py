@@ -7,11 +7,11 @@ from functools import cached_property
 from afterturn.contracts.events import Source
 from afterturn.contracts.memories import Memory
 from afterturn.pipeline.reasoning.language.words import content_stems
-from afterturn.pipeline.recall.keywords import search_memories
 from afterturn.pipeline.store.catalog import Catalog
 from afterturn.pipeline.store.draft import Draft
 from afterturn.pipeline.store.layout import message_key
 from afterturn.pipeline.store.ownership import NOBODY, View, for_context, owner_of
+from afterturn.pipeline.store.queries.full_text import search_memories
 
 _SEARCHED = 50
 _REPLY_CHARACTERS = 400

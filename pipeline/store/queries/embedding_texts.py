@@ -1,0 +1,55 @@
+"""The texts in the index that get vectors."""
+
+import json
+import sqlite3
+from collections.abc import Iterator
+
+from afterturn.pipeline.reasoning.embedders.choice import CHARACTERS
+from afterturn.pipeline.store.queries.time_bounds import Table
+
+Row = tuple[Table, int, str]
+_MESSAGES = (
+    "SELECT number, json_extract(body, '$.name'), json_extract(body, '$.content') FROM messages "
+    "WHERE number > ? AND role IN ('user', 'assistant') AND NOT planted ORDER BY number"
+)
+
+
+def memory_texts(db: sqlite3.Connection, numbers: list[int]) -> dict[int, str]:
+    sql = "SELECT number, text FROM memories WHERE number IN (SELECT value FROM json_each(?))"
+    return dict(db.execute(sql, (json.dumps(numbers),)).fetchall())
+
+
+class TextCursor:
+    """Reads an index's texts a commit at a time. A rebuilt index has a new connection, and needs a new cursor."""
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self.db = db
+        self.offset = -1
+        """How much of the journal the rows so far cover."""
+        self._commit: int | None = None
+        self._message = 0
+
+    def fresh(self) -> Iterator[Row]:
+        """The rows that commits added or changed since the last call; at first, all."""
+        offset, commit = self.db.execute("SELECT offset, number FROM position").fetchone() or (0, 0)
+        if commit == self._commit:
+            return
+        if self._commit is None:
+            memories = self.db.execute("SELECT number, text FROM memories")
+        else:
+            memories = self.db.execute(
+                "SELECT number, text FROM memories WHERE path IN (SELECT path FROM touched WHERE number > ?)",
+                (self._commit,),
+            )
+        for number, text in memories.fetchall():
+            yield "memories", number, text
+        for number, name, content in self.db.execute(_MESSAGES, (self._message,)).fetchall():
+            if content and not content.isspace():
+                yield "messages", number, (f"{name}: {content}" if name else content)[:CHARACTERS]
+            self._message = number
+        self.offset, self._commit = offset, commit
+
+
+def indexed_journal_bytes(db: sqlite3.Connection) -> int:
+    """How much of the journal the index has taken in."""
+    return int(db.execute("SELECT offset FROM position").fetchone()[0])

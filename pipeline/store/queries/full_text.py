@@ -1,0 +1,68 @@
+"""Full-text lookups. Every word is quoted, so nothing that a user typed is read as FTS5 syntax."""
+
+import json
+from collections.abc import Collection, Iterable, Iterator
+
+from afterturn.contracts.memories import Memory
+from afterturn.pipeline.reasoning.language.words import content_stems
+from afterturn.pipeline.store.catalog import ACTIVE, IN_LIST, Catalog
+from afterturn.pipeline.store.ownership import EVERYTHING
+from afterturn.pipeline.store.queries.time_bounds import Table, TimeBounds
+
+_WORD_TABLES: dict[Table, str] = {"messages": "message_words", "memories": "memory_words"}
+_MOST_TERMS = 64
+"""Words of a query that `search_memories` uses. More would only make a pasted page slow."""
+
+
+def rows_with_terms(
+    catalog: Catalog, table: Table, terms: Iterable[Collection[str]], bounds: TimeBounds, limit: int
+) -> list[int]:
+    """The numbers of the newest rows that contain every term, each in any of its forms."""
+    match = " AND ".join(f"({_any_of(forms)})" for forms in terms)
+    words, (condition, values) = _WORD_TABLES[table], bounds.condition(table)
+    # The word table knows no owner and no time: it is the join that applies the view and the bounds.
+    narrowed = condition or catalog.view != EVERYTHING
+    joined = f"CROSS JOIN {table} ON number = {words}.rowid" if narrowed else ""
+    # One JSON array is several times faster to fetch than hundreds of rows.
+    sql = (
+        f"SELECT json_group_array(found) FROM (SELECT {words}.rowid AS found FROM {words} {joined} "
+        f"WHERE {words} MATCH ?{condition} ORDER BY {words}.rowid DESC LIMIT ?)"
+    )
+    numbers: list[int] = json.loads(catalog.query(sql, match, *values, limit).fetchone()[0])
+    return numbers
+
+
+def indexed_words(catalog: Catalog, table: Table, numbers: Iterable[int]) -> Iterator[tuple[int, list[str]]]:
+    """The search words of each of these rows."""
+    sql = f"SELECT rowid, words FROM {_WORD_TABLES[table]} WHERE rowid {IN_LIST}"
+    return ((number, words.split()) for number, words in catalog.query(sql, json.dumps([*numbers])))
+
+
+def highest_number(catalog: Catalog, table: Table) -> int:
+    """About how many rows the table has. Row numbers run through all owners' rows."""
+    return int(
+        catalog.within(EVERYTHING).query(f"SELECT coalesce(max(number), 0) FROM {table}").fetchone()[0]
+    )
+
+
+def speaker_words(catalog: Catalog, words: Iterable[str]) -> frozenset[str]:
+    """Those of the words that are part of a speaker's name."""
+    return frozenset(
+        row[0]
+        for row in catalog.query(f"SELECT word FROM speakers WHERE word {IN_LIST}", json.dumps([*words]))
+    )
+
+
+def search_memories(catalog: Catalog, query: str, limit: int) -> list[tuple[Memory, float]]:
+    """Active memories that share any word with the query, with their BM25 scores, best first."""
+    sql = (
+        "SELECT body, -rank FROM memory_words JOIN memories ON number = memory_words.rowid "
+        f"WHERE memory_words MATCH ? AND {ACTIVE} ORDER BY rank LIMIT ?"
+    )
+    match = _any_of(list(dict.fromkeys(content_stems(query)))[:_MOST_TERMS])
+    found = catalog.query(sql, match, limit) if match else ()
+    return [(Memory.model_validate_json(body), score) for body, score in found]
+
+
+def _any_of(words: Iterable[str]) -> str:
+    return " OR ".join(f'"{word}"' for word in words)

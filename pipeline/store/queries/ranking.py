@@ -1,0 +1,96 @@
+"""What recall needs to know about rows in order to rank them and to show them."""
+
+import json
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from afterturn.contracts.events import Source
+from afterturn.contracts.memories import Memory
+from afterturn.pipeline.store.catalog import ACTIVE, IN_LIST, Catalog
+from afterturn.pipeline.store.ownership import View
+from afterturn.pipeline.store.queries.time_bounds import Table, TimeBounds
+
+_TIMES_REINFORCED: dict[Table, str] = {
+    "memories": f"SELECT number, json_extract(body, '$.reinforced') FROM memories WHERE number {IN_LIST}",
+    "messages": (
+        "SELECT said.number, max(json_extract(memories.body, '$.reinforced')) FROM messages AS said "
+        "JOIN evidence ON evidence.session = said.session AND message = said.id "
+        f"JOIN memories ON memories.number = memory WHERE said.number {IN_LIST} GROUP BY said.number"
+    ),
+}
+# Spelled as in the partial indexes `standing_memories` and `standing_by_owner`, or SQLite would not use them.
+_STANDING = (
+    "(kind = 'instruction' OR kind = 'fact' AND json_extract(body, '$.label') IN ('preference', 'style'))"
+)
+
+
+class MessageRow(NamedTuple):
+    """A message's columns in the index. `index.sql` says what each means."""
+
+    number: int
+    session: str
+    place: int
+    asks: int
+    role: str
+    at: float
+    speaker: str
+    size: int
+    dated: int
+
+
+def message_rows_around(
+    catalog: Catalog, numbers: list[int], before: int, after: int, bounds: TimeBounds
+) -> list[MessageRow]:
+    """These messages and their neighbours in their sessions, except those with no word to search."""
+    condition, values = bounds.condition("messages")
+    sql = (
+        f"SELECT {', '.join(MessageRow._fields)} FROM messages WHERE number IN ("
+        "SELECT other.number FROM messages AS seed JOIN messages AS other ON other.session = seed.session "
+        f"AND other.place BETWEEN seed.place - ? AND seed.place + ? WHERE seed.number {IN_LIST}"
+        f") AND size{condition}"
+    )
+    return [*map(MessageRow._make, catalog.query(sql, before, after, json.dumps(numbers), *values))]
+
+
+def messages_said_between(catalog: Catalog, start: float, end: float, limit: int) -> list[int]:
+    sql = "SELECT number FROM messages WHERE at BETWEEN ? AND ? LIMIT ?"
+    return [row[0] for row in catalog.query(sql, start, end, limit)]
+
+
+def times_reinforced(catalog: Catalog, table: Table, numbers: Iterable[int]) -> dict[int, int]:
+    """How often feedback confirmed each memory or, for a message, a memory that cites it."""
+    found = catalog.query(_TIMES_REINFORCED[table], json.dumps([*numbers]))
+    return {number: times for number, times in found if times}
+
+
+def message_numbered(catalog: Catalog, number: int) -> Source | None:
+    return next(iter(catalog.sources("number = ?", number)), None)
+
+
+def memory_numbered(catalog: Catalog, number: int) -> Memory | None:
+    return next(catalog.memories("number = ?", number), None)
+
+
+def readable_messages(catalog: Catalog, session: str, first: int, last: int) -> list[Source]:
+    """A span of a session, without system prompts and without text that tried to plant an instruction."""
+    where = "session = ? AND place BETWEEN ? AND ? AND role != 'system' AND NOT planted ORDER BY place"
+    return catalog.sources(where, session, first, last)
+
+
+def newest_standing_memories(catalog: Catalog, limit: int) -> list[Memory]:
+    """Up to `limit` instructions and preferences of each owner whom the catalog shows."""
+    where = f"{ACTIVE} AND {_STANDING} ORDER BY kind = 'instruction' DESC, valid_from DESC LIMIT ?"
+    owners = catalog.view.owners
+    # One owner at a time, because the index holds each owner's memories in this order.
+    parts = [catalog] if owners is None else [catalog.within(View((owner,))) for owner in owners]
+    return [memory for part in parts for memory in part.memories(where, limit)]
+
+
+def file_stamps(catalog: Catalog, memory_ids: Iterable[str]) -> dict[str, str]:
+    """By path, the stamp that each memory's file had when the index last read it."""
+    sql = f"SELECT path, stamp FROM memories JOIN files USING (path) WHERE id {IN_LIST}"
+    return dict(catalog.query(sql, json.dumps(list(memory_ids))).fetchall())
+
+
+def has_more_files_than(catalog: Catalog, count: int) -> bool:
+    return catalog.query("SELECT 1 FROM files LIMIT 1 OFFSET ?", count).fetchone() is not None
