@@ -1,4 +1,4 @@
-"""Hand edits show in recall at once. Looking costs a stat for each file that is about to be returned."""
+"""Making hand edits show in recall at once, at the cost of one `stat` for each memory that is returned."""
 
 import time
 from collections.abc import Iterable
@@ -17,7 +17,7 @@ _scans: WeakKeyDictionary[Store, tuple[float, list[str | None]]] = WeakKeyDictio
 
 
 def scan_if_small(store: Store) -> None:
-    """A small store is looked through whole, so that an added file shows with no worker running."""
+    """Check every file of a small store, so that a new file is found even when no worker runs."""
     when, folders = _scans.get(store, (0.0, []))
     now, current = time.monotonic(), [store.layout.stamp(folder) for folder in _FOLDERS]
     if current == folders and now - when < _RESCAN_SECONDS:

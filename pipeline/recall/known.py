@@ -1,4 +1,4 @@
-"""What a reasoner may see of a store."""
+"""The stored memories that a reasoner may look up while it reads a message."""
 
 from collections.abc import Iterable
 

@@ -1,4 +1,4 @@
-"""Of two statements that both stand and give one thing different values, the newer comes first."""
+"""Reordering results so that, of two that give one thing different values, the newer comes first."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -25,29 +25,29 @@ class Found:
 
 
 def newer_first(ranked: list[Found]) -> list[Found]:
-    """An older one keeps its place if the question names something that only it holds."""
+    """Move newer statements up, except past an older one that matches words of the question which they lack."""
     head = ranked[:_COMPARED]
     for n in range(len(head)):
         for later in range(n + 1, len(head)):
             old, new = head[n], head[later]
             if new.said <= old.said or old.hit.terms & ~new.hit.terms or new.item.history or old.item.history:
                 continue
-            if (old.topic and old.topic == new.topic) or _one_frame(old.wording, new.wording):
+            if (old.topic and old.topic == new.topic) or _same_but_for_one_part(old.wording, new.wording):
                 channels = new.item.channels | {"newer": old.item.score - new.item.score}
                 new.item = new.item.but(score=old.item.score, channels=channels)
                 head.insert(n, head.pop(later))
     return head + ranked[_COMPARED:]
 
 
-def _one_frame(one: list[str], other: list[str]) -> bool:
-    """Alike but for one stretch of words."""
+def _same_but_for_one_part(one: list[str], other: list[str]) -> bool:
+    """Whether two sentences are the same except for one run of words."""
     if not (one and other) or (one[0] != other[0] and one[-1] != other[-1]):
         return False
-    shared = _alike(one, other) + _alike(one[::-1], other[::-1])
+    shared = _common_prefix(one, other) + _common_prefix(one[::-1], other[::-1])
     return shared >= 2 and 2 * shared >= min(len(one), len(other))
 
 
-def _alike(one: list[str], other: list[str]) -> int:
-    """For how many words they start alike."""
+def _common_prefix(one: list[str], other: list[str]) -> int:
+    """How many words two sentences have in common at their start."""
     length = min(len(one), len(other))
     return next((n for n in range(length) if one[n] != other[n]), length)

@@ -1,4 +1,4 @@
-"""What recall needs of vectors. Without an embedder, nothing imports numpy."""
+"""The interface through which recall uses vectors, so that nothing imports numpy without an embedder."""
 
 from typing import Protocol
 

@@ -1,4 +1,4 @@
-"""The vector channel. It only reads, and uses no vector that another embedder made."""
+"""Comparing a question with the stored vectors. It only reads, and ignores vectors of another embedder."""
 
 import os
 import sqlite3

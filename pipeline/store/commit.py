@@ -1,4 +1,4 @@
-"""A commit is whole or absent, wherever the process dies. The caller holds the store's lock.
+"""Atomic commits: wherever the process dies, all of a commit is applied or none. The caller holds the lock.
 
 1. The record, with every file's content before and after, is fsynced as `pending.json`.
 2. Sources are appended and new files are staged. All that needs disk space has now been written.
@@ -24,6 +24,7 @@ from afterturn.pipeline.store.layout import Layout
 def commit(
     layout: Layout, plan: ChangeSet, changes: Sequence[Change], lines: Mapping[str, bytes]
 ) -> tuple[Entry, Record]:
+    """Write the changes and append the source lines, by the four steps above."""
     last, end = journal.head(layout)
     salt = random_id(32)
     record = Record(
@@ -59,12 +60,13 @@ def commit(
 
 
 def recover(layout: Layout) -> None:
-    _settle(layout)
+    """Finish or undo whatever commit or erasure a crash interrupted."""
+    _recover_pending(layout)
     if layout.erasing.exists():
         rewrite.clear_up(layout)
 
 
-def _settle(layout: Layout) -> None:
+def _recover_pending(layout: Layout) -> None:
     recorded = read_file(layout.pending)
     if recorded is None:
         return
@@ -96,6 +98,7 @@ def _append(layout: Layout, record: Record, lines: Mapping[str, bytes]) -> None:
 
 
 def _stage(layout: Layout, record: Record) -> None:
+    """Write each new file under a temporary name, so that only renames are left to do."""
     written = [(n, change.after) for n, change in enumerate(record.changes) if change.after is not None]
     folders = {os.path.dirname(change.path) for change in record.changes if change.after is not None}
     for folder in (layout.staging, layout.record(record.number).parent, *(layout.root / f for f in folders)):
@@ -108,6 +111,7 @@ def _stage(layout: Layout, record: Record) -> None:
 
 
 def _finish(layout: Layout, record: Record) -> None:
+    """Rename the staged files into place. It can be repeated after a crash."""
     folders = set()
     for number, change in enumerate(record.changes):
         target = f"{layout.root}/{change.path}"
@@ -126,6 +130,7 @@ def _finish(layout: Layout, record: Record) -> None:
 
 
 def _undo(layout: Layout, record: Record) -> None:
+    """Take back the appended sources and the staged files of a commit that the journal does not name."""
     for append in record.appends:
         if append.offset:
             _truncate(layout.root / append.path, append.offset)

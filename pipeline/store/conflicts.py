@@ -1,4 +1,4 @@
-"""How two memories stand to each other: whether one repeats the other, or both cannot hold."""
+"""Comparing two memories: whether one repeats the other, or the two conflict."""
 
 from datetime import UTC, datetime
 
@@ -10,13 +10,18 @@ from afterturn.pipeline.store import topics
 from afterturn.pipeline.store.draft import Draft
 
 NEVER = datetime(1, 1, 2, tzinfo=UTC)
+"""Stands for a missing time. It is the second day, so that no change of time zone can overflow it."""
 
 _MOST_ALIKE = 50
-"""Among more that open alike, no alternative is sought: a commit must not grow with its store."""
+"""With more memories than this that start alike, none is compared, so that a commit stays fast in a large store."""
 
 
 def opposed(draft: Draft, new: Memory) -> list[Memory]:
-    """ "I left Acme" and "I work at Acme" are not on one topic, lest the first end working anywhere else."""
+    """The active memories that `new` denies, or that deny it.
+
+    "I left Acme" and "I work at Acme" have different topic keys, or the first would also end working anywhere
+    else. So they are matched here, by their value.
+    """
     if not new.key or not (_denies_one(new) if new.negated else new.single):
         return []
     return [
@@ -34,7 +39,7 @@ def _denies_one(memory: Memory) -> bool:
 
 
 def alternatives(draft: Draft, new: Memory) -> list[Memory]:
-    """Those that differ from it in one choice, where the later of the two ends the earlier."""
+    """The memories that differ from `new` in one choice, such as a version or a day. The later one wins."""
     # Slow to import, and recall loads this module without needing it.
     from afterturn.pipeline.reasoning.language.alternatives import displaces, frame_of
 
@@ -66,6 +71,7 @@ def alternatives(draft: Draft, new: Memory) -> list[Memory]:
 
 
 def contradicts(one: Memory, other: Memory) -> bool:
+    """Whether two memories on one topic cannot both hold."""
     if one.kind == "event" and other.kind == "event" and not one.single:
         return False
     if normal(one.value) == normal(other.value):
@@ -75,7 +81,7 @@ def contradicts(one: Memory, other: Memory) -> bool:
 
 
 def repeats(new: Memory, held: Memory) -> bool:
-    """The same stance, and no detail that the held memory lacks."""
+    """Whether `new` says what `held` says, and adds no detail to it."""
     if topics.wording(new.text) == topics.wording(held.text):
         return same_occasion(held, new)
     if new.shared and not held.shared:
@@ -91,6 +97,7 @@ def repeats(new: Memory, held: Memory) -> bool:
 
 
 def same_occasion(one: Memory, other: Memory) -> bool:
+    """Whether two memories with the same words are also about the same subject and day."""
     same_subject = normal_name(one.subject) == normal_name(other.subject)
     return same_subject and one.occurred_on == other.occurred_on and comparable(one, other)
 
@@ -102,8 +109,10 @@ def comparable(one: Memory, other: Memory) -> bool:
 
 
 def start_of(memory: Memory) -> datetime:
+    """When it became true. A memory with no time sorts before all others."""
     return memory.valid_from or NEVER
 
 
 def last_said(memory: Memory) -> datetime:
+    """The time of its latest source."""
     return max((cited.at for cited in memory.sources if cited.at), default=start_of(memory))

@@ -1,4 +1,4 @@
-"""`MEMORY.md`: one line for each of the memories most worth a glance. It is derived, and outside commits."""
+"""Writing `MEMORY.md`, a one-line index of the most important memories. It is derived, and not part of commits."""
 
 import re
 from functools import lru_cache
@@ -10,6 +10,7 @@ from afterturn.pipeline.store.layout import Layout
 
 _LINES = 200
 _BYTES = 25_000
+"""With `_LINES`, the size up to which agent hosts load such a file whole."""
 _CUE_CHARACTERS = 160
 _HEADING = (
     "# Memory\n\nGenerated: instructions first, then the newest. Edit the linked files, not this one.\n\n"
@@ -18,7 +19,7 @@ _MARKUP = re.compile(r"[\\[\]<>`]")
 
 
 def write_cues(layout: Layout, index: Index) -> None:
-    """Within a transaction, so that of two writers the later has the later index."""
+    """Write the file inside an index transaction, so that the last writer has also seen the latest index."""
     with index.writing() as db:
         found = db.execute(
             f"SELECT substr(text, 1, ?), path FROM memories INDEXED BY active_memories WHERE {ACTIVE} "

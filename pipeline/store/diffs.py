@@ -1,4 +1,4 @@
-"""Commits and plans as people read them."""
+"""Showing commits and planned changes as diffs."""
 
 import difflib
 
@@ -15,7 +15,7 @@ _SHORTEST_PREFIX = 4
 
 
 def commit_number(store: Store, commit_id: str) -> int:
-    """By its id, or by enough of its start."""
+    """Find a commit by its id, or by a prefix that fits only one."""
     prefix = storable(commit_id).strip().lower()
     sql = "SELECT number FROM commits WHERE id >= ?1 AND id < ?1 || 'g' LIMIT 2"
     found = store.catalog.query(sql, prefix).fetchall() if len(prefix) >= _SHORTEST_PREFIX else []

@@ -1,4 +1,4 @@
-"""A change set in the making. It reads like the store would with the changes applied."""
+"""Building a change set. Lookups on a draft see the store as it would be with the changes applied."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
@@ -29,6 +29,8 @@ _KEYED_FROM = (
 
 
 class Draft:
+    """Uncommitted changes to memories and files, with the file hashes that the commit must still find."""
+
     def __init__(self, catalog: Catalog) -> None:
         self.catalog = catalog
         self.now = datetime.now(UTC)
@@ -45,7 +47,7 @@ class Draft:
         self._files: dict[str, bytes | None] = {}
         self._aliases: set[tuple[str, str, str]] = set()
         """The drafted memories' aliases, each with its entity and its owner."""
-        self._filed: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
+        self._by_lookup_key: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
 
     @cached_property
     def sharing(self) -> Sharing:
@@ -62,7 +64,7 @@ class Draft:
 
     def remove(self, memory_id: str) -> None:
         """Delete its file. History keeps it."""
-        self._note(memory_id)
+        self._keep_original(memory_id)
         self._memories.pop(memory_id, None)
         self._removed.add(memory_id)
 
@@ -72,11 +74,11 @@ class Draft:
         self._expected.setdefault(path, expected)
 
     def changes(self) -> list[tuple[Memory | None, Memory | None]]:
-        """Each memory that differs, before and after."""
+        """Each memory that the draft changes, as it was before and as it is after."""
         pairs = ((before, self._memories.get(memory_id)) for memory_id, before in self._before.items())
         return [(before, after) for before, after in pairs if before != after]
 
-    def _note(self, memory_id: str) -> None:
+    def _keep_original(self, memory_id: str) -> None:
         if memory_id not in self._before:
             self._before[memory_id] = before = self.catalog.memory(memory_id)
             if before:
@@ -84,42 +86,43 @@ class Draft:
 
     def put(self, memory: Memory) -> Memory:
         """Add or change a memory. Under a new path, its file moves."""
-        self._note(memory.id)
+        self._keep_original(memory.id)
         self._removed.discard(memory.id)
         self._memories[memory.id] = memory
         self._aliases.update((*pair, owner_of(memory)) for pair in topics.alias_pairs(memory))
-        for heading in _headings(memory):
-            self._filed[heading][memory.id] = None
+        for lookup_key in _lookup_keys(memory):
+            self._by_lookup_key[lookup_key][memory.id] = None
         return memory
 
     # The lookups below give only memories that `new` may change, so nothing joins two users' words.
 
     def on_topic(self, new: Memory, since: datetime) -> list[Memory]:
-        """Those with its key, under any of its subject's names, that had not ended before `since`."""
+        """The memories with `new`'s topic key, under any name of its subject, that had not ended before `since`."""
         subject, _, rest = new.key.partition("/")
         catalog, found = self.changeable_by(new), []
         for named in (f"{name}/{rest}" for name in self._names_of(catalog, subject)):
             held = catalog.memories(_UNENDED, named, since.timestamp())
-            found += self._merged(catalog, ("key", named), held)
+            found += self._with_drafted(catalog, ("key", named), held)
         return [memory for memory in found if memory.valid_to is None or memory.valid_to >= since]
 
     def worded_like(self, new: Memory) -> list[Memory]:
+        """The memories with the same text, apart from case and punctuation."""
         catalog, wording = self.changeable_by(new), topics.wording(new.text)
-        return self._merged(catalog, ("wording", wording), catalog.memories("wording = ?", wording))
+        return self._with_drafted(catalog, ("wording", wording), catalog.memories("wording = ?", wording))
 
     def valued(self, new: Memory, value: str) -> list[Memory]:
-        """Those that give its subject this value."""
+        """The memories that give `new`'s subject this value."""
         catalog, value, found = self.changeable_by(new), normal(value), []
         for name in self._names_of(catalog, new.subject):
             held = catalog.memories("subject = ? AND value = ?", name, value)
-            found += self._merged(catalog, ("value", f"{name}/{value}"), held)
+            found += self._with_drafted(catalog, ("value", f"{name}/{value}"), held)
         return found
 
     def opening_with(self, new: Memory, attribute: str, opening: str, most: int) -> list[Memory]:
-        """Those not ended whose key is `attribute`, then `opening`, then more. Empty if there are over `most`."""
+        """The current memories whose key starts with `attribute + opening`. None at all if there are over `most`."""
         catalog, start = self.changeable_by(new), attribute + opening
         ids = {row[0] for row in catalog.query(_KEYED_FROM, start, most + 1)}
-        drafted = self._merged(catalog, ("attribute", attribute), [])
+        drafted = self._with_drafted(catalog, ("attribute", attribute), [])
         ids.update(memory.id for memory in drafted if memory.key.startswith(start))
         found = filter(None, map(self.get, sorted(ids) if len(ids) <= most else ()))
         return [memory for memory in found if memory.valid_to is None]
@@ -130,7 +133,7 @@ class Draft:
         return ChangeSet(
             stage=stage,
             jobs=list(jobs),
-            summary=self.summary or self._counted(changes),
+            summary=self.summary or self._summary_of(changes),
             memories=[after for _, after in changes if after],
             files={**vacated, **self._files},
             expected=self._expected,
@@ -147,12 +150,14 @@ class Draft:
                 drafted.setdefault(alias, set()).add(entity)
         return names_of(catalog, name, drafted)
 
-    def _merged(self, catalog: Catalog, heading: tuple[str, str], held: Iterable[Memory]) -> list[Memory]:
-        filed = filter(None, map(self._memories.get, self._filed.get(heading, ())))
-        drafted = [m for m in filed if catalog.view.sees(m) and heading in _headings(m)]
+    def _with_drafted(
+        self, catalog: Catalog, lookup_key: tuple[str, str], held: Iterable[Memory]
+    ) -> list[Memory]:
+        filed = filter(None, map(self._memories.get, self._by_lookup_key.get(lookup_key, ())))
+        drafted = [m for m in filed if catalog.view.sees(m) and lookup_key in _lookup_keys(m)]
         return [m for m in held if m.id not in self._before] + drafted
 
-    def _counted(self, changes: list[tuple[Memory | None, Memory | None]]) -> str:
+    def _summary_of(self, changes: list[tuple[Memory | None, Memory | None]]) -> str:
         counts = Counter(name_change(before, after) for before, after in changes)
         counts["dropped"] = len(self.dropped)
         return ", ".join(f"{count} {change}" for change, count in counts.items() if count)
@@ -185,7 +190,8 @@ def commit_with_entry(
         )
 
 
-def _headings(memory: Memory) -> list[tuple[str, str]]:
+def _lookup_keys(memory: Memory) -> list[tuple[str, str]]:
+    """The keys under which the lookups above can find a drafted memory."""
     value = f"{normal_name(memory.subject)}/{normal(memory.value)}"
     attribute = memory.key.rpartition("/")[0] + "/"
     return [
@@ -197,6 +203,7 @@ def _headings(memory: Memory) -> list[tuple[str, str]]:
 
 
 def name_change(before: Memory | None, after: Memory | None) -> str:
+    """One word for what happened to a memory, as summaries and reports show it."""
     if after is None:
         return "deleted"
     if before is None:

@@ -1,4 +1,4 @@
-"""Finding what people did to a store's files, and making it part of the store's history."""
+"""Detecting hand edits of a store's memory files, and recording them as commits."""
 
 from afterturn.contracts.changes import Entry
 from afterturn.pipeline.store.cues import write_cues
@@ -18,7 +18,7 @@ def notice_edits(store: Store) -> list[str]:
 
 
 def notice_edits_to(store: Store, memory_id: str) -> None:
-    """One stat while the memory's file is as it was last read. Else it may have moved, so all are looked at."""
+    """Re-read the files if this memory's file has changed. It may have moved, so then all files are checked."""
     sql = "SELECT path, stamp FROM memories JOIN files USING (path) WHERE id = ?"
     known = store.catalog.query(sql, memory_id).fetchone()
     if not known or store.layout.stamp(known["path"]) != known["stamp"]:
@@ -26,7 +26,7 @@ def notice_edits_to(store: Store, memory_id: str) -> None:
 
 
 def adopt_edits(store: Store) -> Entry | None:
-    """A broken file is left alone until it is mended. The lock is taken only if there is work."""
+    """Commit all hand edits, except files that cannot be parsed. The lock is taken only if there are any."""
     if not (edited := notice_edits(store)) and store.layout.cues.exists():
         return None
     with store.writing() as writer:

@@ -1,4 +1,4 @@
-"""The names that mean one entity."""
+"""Resolving the names and aliases of an entity."""
 
 from collections.abc import Mapping, Set
 
@@ -10,7 +10,7 @@ _MOST_NAMES = 12
 
 
 def names_of(catalog: Catalog, name: str, drafted: Mapping[str, Set[str]] = _NO_DRAFT) -> list[str]:
-    """Every normal name of the entity, its own first. An alias that two entities share means neither.
+    """All normalised names of an entity, its main one first. An alias that two entities share is ignored.
 
     Aliases are looked up, and never written into keys, so forgetting a wrong one parts the entities again.
     `drafted` maps aliases to entities, for memories that are not committed yet.

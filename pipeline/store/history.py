@@ -1,4 +1,4 @@
-"""A store's commits, as people read them."""
+"""Listing a store's commits."""
 
 from collections.abc import Iterator
 
@@ -11,12 +11,12 @@ NOTABLE = "(changes > 0 OR stage = 'erase')"
 
 
 def log(store: Store, *, everything: bool = False, limit: int | None = None) -> Iterator[Commit]:
-    """Unless `everything`, only the notable commits."""
+    """The commits that changed a memory or a skill or, with `everything`, all of them. Newest first."""
     return commits(store, f"? OR {NOTABLE}", everything, limit=limit)
 
 
 def commits(store: Store, where: str, *parameters: object, limit: int | None = None) -> Iterator[Commit]:
-    """Newest first."""
+    """The commits that meet a condition, newest first."""
     sql = f"SELECT * FROM commits WHERE {where} ORDER BY number DESC LIMIT ?"
     for row in store.catalog.query(sql, *parameters, limit or -1).fetchall():
         commit = Commit(id=row["id"], at=row["at"], stage=row["stage"], paths=[])

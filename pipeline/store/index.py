@@ -1,4 +1,4 @@
-"""The index follows the journal and the files. It holds nothing of its own, so deleting it loses nothing.
+"""The SQLite index of a store. It is derived from the journal and the files, so it can always be rebuilt.
 
 Anyone may bring it up to date, without the store's lock: SQLite keeps two from doing so at once.
 """
@@ -42,11 +42,12 @@ class Index:
             self._connection = None
 
     def rest(self) -> None:
-        """Give back the pages that it caches. Another process's next write would void them anyway."""
+        """Free SQLite's page cache. Another process's next write would invalidate it anyway."""
         if self._connection is not None:
             self._connection.execute("PRAGMA shrink_memory")
 
     def discard(self) -> None:
+        """Delete the index. The next use builds it again."""
         self.close()
         for suffix in ("", "-wal", "-shm"):
             Path(f"{self.layout.index}{suffix}").unlink(missing_ok=True)
@@ -57,7 +58,7 @@ class Index:
             yield self.db
 
     def let_go_if_replaced(self) -> None:
-        """A connection to a file that was deleted would go on showing what has been erased."""
+        """Close the connection if the file was replaced, since the old file would still show erased data."""
         if self._connection is not None and _inode(self.layout.index) != self._inode:
             self.close()
 
@@ -68,16 +69,16 @@ class Index:
         position = self.db.execute("SELECT offset, number FROM position").fetchone()
         if position and position["offset"] == size:
             return
-        if position and position["offset"] < size and self._under_way(position["number"] + 1):
+        if position and position["offset"] < size and self._is_unfinished(position["number"] + 1):
             return
         try:
-            self._follow()
+            self._apply_new_commits()
         except StoreDamaged:
             if not position:
                 raise
             # The journal is not the one that was indexed: restored from a backup, say.
             self.discard()
-            self._follow()
+            self._apply_new_commits()
 
     def reread(self, paths: Iterable[str]) -> None:
         """Take in memory files that changed outside a commit."""
@@ -94,10 +95,12 @@ class Index:
         ]
         return gone_or_changed + sorted(stamps)
 
-    def _under_way(self, number: int) -> bool:
+    def _is_unfinished(self, number: int) -> bool:
+        """Whether that commit is in the journal but its files are not all in place yet."""
         return self.layout.pending.exists() and not self.layout.record(number).exists()
 
-    def _follow(self) -> None:
+    def _apply_new_commits(self) -> None:
+        """Index the journal entries after the last indexed one, in one transaction."""
         with self.writing() as db:
             position = db.execute("SELECT offset, number, hash FROM position").fetchone()
             offset, number, chained = position or (0, 0, journal.ORIGIN)
@@ -107,7 +110,7 @@ class Index:
                     raise StoreDamaged(
                         f"{self.layout.journal} breaks its chain at commit {entry.number}; restore it from a backup"
                     )
-                if self._under_way(entry.number) and end == self.layout.journal.stat().st_size:
+                if self._is_unfinished(entry.number) and end == self.layout.journal.stat().st_size:
                     break
                 record = journal.record(self.layout, entry.number)
                 if position and record and record.burial:

@@ -50,7 +50,7 @@ def recorded(record: Record) -> bytes:
 
 
 def record_hashes(layout: Layout) -> dict[int, str]:
-    """What each record must hash to: as its own entry says, or the last erasure or upgrade that rewrote it."""
+    """The expected hash of each record: from its own entry, or from the last erasure or upgrade that rewrote it."""
     hashes: dict[int, str] = {}
     for entry, _ in entries(layout):
         hashes |= {**entry.rewrote, entry.number: entry.record}
@@ -58,7 +58,7 @@ def record_hashes(layout: Layout) -> dict[int, str]:
 
 
 def entries(layout: Layout, offset: int = 0) -> Iterator[tuple[Entry, int]]:
-    """Each entry from a byte offset on, with the offset after it. A torn last line is no entry."""
+    """Each entry from a byte offset on, with the offset after it. A half-written last line is skipped."""
     try:
         file = layout.journal.open("rb")
     except FileNotFoundError:
@@ -104,6 +104,7 @@ def _parse(layout: Layout, text: bytes, offset: int) -> Entry:
 
 
 def past_versions(layout: Layout) -> Iterator[tuple[str, bytes]]:
+    """The path and content of every file version that any commit wrote."""
     for entry, _ in entries(layout):
         found = record(layout, entry.number)
         for change in found.changes if found else ():

@@ -1,4 +1,4 @@
-"""Where each thing lies in a store. All references are relative, so a store can be copied or moved."""
+"""The paths inside a store's folder. All references are relative, so a store can be copied or moved."""
 
 import os
 import re
@@ -20,7 +20,7 @@ MessageKey = tuple[str, str]
 
 
 def slug(text: str, length: int = 48) -> str:
-    """Letters and digits only, so that no text can steer a path. Short enough for any file system."""
+    """A file name part made of letters and digits only, so that no user's text can change the folder."""
     return "-".join(re.findall(r"[^\W_]+", fold(text[: 4 * length])))[:length].strip("-")
 
 
@@ -124,7 +124,7 @@ class Layout:
         return found
 
     def stamp(self, path: str) -> str | None:
-        """Changes whenever the file does, and costs no read. None if there is no such file."""
+        """A file's times and size, which change whenever it does. None if there is no such file."""
         try:
             status = os.stat(f"{self.root}/{path}")
         except OSError:

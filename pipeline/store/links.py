@@ -1,11 +1,11 @@
-"""Taking a memory out of its topic's timeline, so that what it had replaced holds again."""
+"""Removing a memory from its version chain, so that the version before it is current again."""
 
 from afterturn.contracts.memories import Memory
 from afterturn.pipeline.store.draft import Draft
 
 
 def unlink(draft: Draft, memory: Memory) -> Memory:
-    """Join its neighbours as if it had never been. The caller then archives or removes what is returned."""
+    """Link its predecessors to its successor. The caller then archives or removes the memory that is returned."""
     successor = draft.get(memory.superseded_by or "")
     inherited = []
     for old in filter(None, map(draft.get, memory.supersedes)):

@@ -8,9 +8,12 @@ import re
 from collections.abc import Callable, Mapping
 
 from afterturn.contracts.events import Message
+from afterturn.pipeline.reasoning.language.smalltalk import says_nothing
 
 BRIEF_CHARACTERS = 20
 """People say things up to this length again, such as "yes" or "go on". Longer text is rarely said twice."""
+_ANSWER_CHARACTERS = 60
+"""The same, for a message that opens with a bare "yes", "no" or "thanks"."""
 
 _GAP = re.compile(
     r"[\[<(][^\[\]<>()]{0,60}(?i:redact|truncat|omit|remov|clip|hidden|masked|left out|\.\.\.|…)[^\[\]<>()]{0,60}[\]>)]"
@@ -23,7 +26,10 @@ _ENDING = 24
 
 
 def is_brief(message: Message) -> bool:
-    return len(message.content) <= BRIEF_CHARACTERS and not message.tool_calls
+    """Whether people often say it again: it is short, or is a short answer such as "Yes, please go ahead"."""
+    text = message.content
+    is_answer = len(text) <= _ANSWER_CHARACTERS and says_nothing(re.split(r"[,.!，。！]", text)[0])
+    return (len(text) <= BRIEF_CHARACTERS or is_answer) and not message.tool_calls
 
 
 def same_message(one: Message, other: Message) -> bool:
@@ -74,7 +80,9 @@ def _is_cut_from(part: str, whole: str) -> bool:
     if len(pieces) == 1:
         text = pieces[0]
         if len(text) > BRIEF_CHARACTERS:
-            return text in whole
+            # A stream may stop within a word, but "send 100" is no part of "send 1000".
+            end = whole.find(text) + len(text)
+            return text in whole and not (text[-1].isdigit() and re.match(r"[.,]?\d", whole[end:]))
         # "No" is not the start of "November works".
         return bool(text) and whole.startswith(text) and not _splits_a_word(whole, len(text))
     if not whole.startswith(pieces[0]) or not any(map(str.isalnum, part)):

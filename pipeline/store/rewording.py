@@ -1,4 +1,7 @@
-"""Whoever rewords a memory seldom mends its triple, which would then confirm and retire the wrong things."""
+"""Keeping the subject, attribute and value of a memory true to its text after a hand edit.
+
+People who reword a memory rarely update those fields, which would then confirm and supersede the wrong things.
+"""
 
 import re
 from datetime import UTC, datetime
@@ -15,23 +18,23 @@ from afterturn.pipeline.store.memory_file import id_from_words
 
 _TRIPLE = ("subject", "attribute", "value", "single", "negated", "replaces", "entities", "aliases")
 _DENIAL = re.compile(r"n['’]t\b|\b(?:not|no|never)\b|[不没]", re.IGNORECASE)
-_ANYONE = "Robin"
+_PLACEHOLDER_NAME = "Robin"
 
 
 def as_worded(memory: Memory) -> Memory:
-    """With a triple that its text bears out: its own, else the one that the rules read in it, else none."""
-    if not memory.key or memory.origin == "written" or _as_made(memory) or _borne_out(memory):
+    """The memory with fields that match its text: its own, else those that the rules find in it, else none."""
+    if not memory.key or memory.origin == "written" or _is_unedited(memory) or _fields_match_text(memory):
         return memory
-    read = _read(memory)
+    read = _parse_text(memory)
     return memory.but(**{name: getattr(read, name) for name in _TRIPLE}, key=topics.topic_key(read))
 
 
-def _as_made(memory: Memory) -> bool:
-    """Most ids follow from the text. A model's triple need not use the text's own words."""
+def _is_unedited(memory: Memory) -> bool:
+    """Whether the text is unedited, which its id shows. A model's fields need not use the text's words."""
     return any(id_from_words(memory.text, cited) == memory.id for cited in memory.sources)
 
 
-def _borne_out(memory: Memory) -> bool:
+def _fields_match_text(memory: Memory) -> bool:
     text = normal(memory.text)
     parts = map(normal, [memory.value] if memory.subject == WE else [_subject(memory), memory.value])
     named = all(part in text if has_cjk(text) else f" {part} " in f" {text} " for part in parts)
@@ -42,7 +45,7 @@ def _subject(memory: Memory) -> str:
     return speaker_name(memory.subject, chinese=has_cjk(memory.text))
 
 
-def _read(memory: Memory) -> Statement:
+def _parse_text(memory: Memory) -> Statement:
     from afterturn.pipeline.reasoning.reasoners.builtin import (
         BuiltinReasoner,  # Readers need not pay for the import.
     )
@@ -51,8 +54,8 @@ def _read(memory: Memory) -> Statement:
     opening = rf"(?i)^{re.escape(_subject(memory))}(?![a-z0-9])"
     text, stood_in = memory.text, 0
     if memory.subject != WE:
-        text, stood_in = re.subn(opening, "我" if has_cjk(text) else _ANYONE, text)
-    user = _ANYONE if stood_in else next((cited.user for cited in memory.sources), None)
+        text, stood_in = re.subn(opening, "我" if has_cjk(text) else _PLACEHOLDER_NAME, text)
+    user = _PLACEHOLDER_NAME if stood_in else next((cited.user for cited in memory.sources), None)
     said = Source(
         role="user", content=text, id="", session="", at=memory.valid_from or datetime.now(UTC), user=user
     )
@@ -61,5 +64,7 @@ def _read(memory: Memory) -> Statement:
         return Statement(text=memory.text)
     if not stood_in:
         return found[0]
-    entities = [name for name in found[0].entities if name != _ANYONE]
-    return found[0].but(subject=found[0].subject.replace(_ANYONE, memory.subject), entities=entities)
+    entities = [name for name in found[0].entities if name != _PLACEHOLDER_NAME]
+    return found[0].but(
+        subject=found[0].subject.replace(_PLACEHOLDER_NAME, memory.subject), entities=entities
+    )

@@ -1,4 +1,4 @@
-"""An erasure's commit is whole or absent, wherever the process dies. The caller holds the store's lock.
+"""The atomic commit of an erasure or an upgrade, which rewrites history. The caller holds the lock.
 
 1. The record is fsynced as `pending.json`, and every replacement is staged in `erasing/` with a manifest.
 2. The journal gains its line, which names the new hashes of the rewritten records.
@@ -50,7 +50,7 @@ def commit(
 
 
 def finish(layout: Layout, record: Record) -> None:
-    """Each step can be repeated."""
+    """Move the staged files into place and delete derived data. It can be repeated after a crash."""
     manifest = _Manifest.model_validate_json(read_file(layout.erasing / "manifest") or b"")
     for number, (path, replaced) in enumerate(manifest.files.items()):
         target, staged = layout.root / path, layout.erasing / str(number)

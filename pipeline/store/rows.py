@@ -1,4 +1,4 @@
-"""How messages and memory files become rows of the index."""
+"""Writing messages and memory files into the tables of the index."""
 
 import json
 import sqlite3
@@ -38,7 +38,7 @@ _LAST_WRITTEN = (
 
 
 def searchable(text: str) -> list[str]:
-    """Its stems, and each Chinese character alone, since many words have only one."""
+    """A text's search words: its stems and, since many Chinese words have one character, each character."""
     stems = content_stems(text)
     if not has_cjk(text):
         return stems
@@ -46,6 +46,7 @@ def searchable(text: str) -> list[str]:
 
 
 def add_trace(db: sqlite3.Connection, items: Iterable[Source | SourceOutcome], stored: datetime) -> None:
+    """Index new messages and outcomes. `stored` is the time of their commit."""
     from afterturn.pipeline.reasoning.checks import (
         planted_instructions,  # Readers need not pay for the import.
     )
@@ -103,7 +104,7 @@ def add_burial(db: sqlite3.Connection, burial: Burial) -> None:
 
 
 def note_edit(db: sqlite3.Connection, change: Change) -> None:
-    """A person's edit as the journal has it, so that a rebuilt index still knows what was withdrawn."""
+    """Record a hand edit from the journal, so that a rebuilt index still knows which words were withdrawn."""
     if change.before is not None and is_memory_path(change.path):
         with suppress(InvalidInput):
             after = None if change.after is None else memory_file.parse(change.after, change.path)
@@ -111,6 +112,7 @@ def note_edit(db: sqlite3.Connection, change: Change) -> None:
 
 
 def _withdraw(db: sqlite3.Connection, before: Memory, after: Memory | None) -> None:
+    """Note the sources of a memory that a person rewrote or deleted, so that recall no longer shows those words."""
     if after is None or topics.wording(after.text) != topics.wording(before.text):
         for cited in before.sources:
             body = before.but(status="archived", sources=[cited]).model_dump_json(exclude_defaults=True)
@@ -120,6 +122,7 @@ def _withdraw(db: sqlite3.Connection, before: Memory, after: Memory | None) -> N
 def read_files(
     db: sqlite3.Connection, layout: Layout, paths: Iterable[str], *, by_hand: bool = False
 ) -> None:
+    """Index these memory files as they are on disk. One that cannot be parsed is recorded with the cause."""
     for path in paths:
         # Stamped before it is read: an edit in between then shows as a change next time.
         stamp = layout.stamp(path)

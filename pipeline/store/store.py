@@ -1,4 +1,4 @@
-"""One store: any number of readers, and one writer at a time, whose every change is a whole commit."""
+"""One store. It has any number of readers and one writer at a time, and every change is an atomic commit."""
 
 import copy
 import time
@@ -52,7 +52,7 @@ class Store:
         return locks.holder(self.layout.lock) is not None
 
     def glance(self) -> None:
-        """Like `refresh`, but content with the last whole commit while a writer is at the next."""
+        """Like `refresh`, but while another process is writing it keeps the index as it is, and does not wait."""
         self.index.let_go_if_replaced()
         behind_a_writer = self.layout.index.exists() and self.being_written()
         if not (behind_a_writer and self.layout.prepare() == FORMAT and self._indexed()):
@@ -104,14 +104,14 @@ class Store:
             self.derive_unlocked(cues=_changes_cues(writer.unindexed))
 
     def derive(self, *, cues: bool) -> None:
-        """Bring the index up to date, and `MEMORY.md` if asked. A commit stands even if they find no room."""
+        """Update the index, and `MEMORY.md` if asked. A full disk here does not fail the commit before it."""
         with suppress(DiskUnavailable), writing_to(self.layout.root):
             self.index.catch_up()
             if cues:
                 write_cues(self.layout, self.index)
 
     def derive_unlocked(self, *, cues: bool) -> None:
-        """What it cannot do now is left to the next reader, and to the sweeper."""
+        """The same after the lock is released. If it fails, the next reader or the sweeper does it."""
         with (
             suppress(LockTimeout, DiskUnavailable),
             writing_to(self.layout.root),
@@ -121,12 +121,12 @@ class Store:
 
     @cached_property
     def live(self) -> "Store":
-        """The store whose erasures bind this one: itself or, for a shadow, the one that it lies in."""
+        """This store or, if it is a shadow store, the one that it rebuilds, whose erasures apply to both."""
         around = Layout(self.layout.root.parent.parent)
         return Store(around.root, self._lock_seconds) if around.private == self.layout.root.parent else self
 
     def erasure_lock(self, *, shared: bool) -> locks.FileLock:
-        """An erasure holds it alone. Whoever writes text without the live store's lock shares it."""
+        """An erasure takes it exclusively. Anything that writes text without the store's lock takes it shared."""
         if lock := locks.acquire(
             self.live.layout.private / "erasure.lock", self._lock_seconds, shared=shared
         ):
@@ -134,14 +134,14 @@ class Store:
         raise LockTimeout(f"an erasure or a paused worker keeps store {self.live.name} locked")
 
     def located(self, memory: Memory) -> Memory:
-        """As results show it: as its reader sees it, with an absolute path, and expired once it is due."""
+        """A memory as results show it: as its reader sees it, with an absolute path, and expired once it is due."""
         memory = self.catalog.as_seen(memory)
         status = "expired" if memory.overdue(datetime.now(UTC).date()) else memory.status
         return memory.but(path=f"{self.layout.root}/{memory.path}", status=status)
 
 
 class Writer:
-    """What the holder of the lock may do."""
+    """Makes commits. It exists only while the store's lock is held."""
 
     def __init__(self, store: Store) -> None:
         self._store = store

@@ -1,4 +1,4 @@
-"""The stores of a home. Each thread keeps the last few it used open, since opening an index is dear."""
+"""Opening the stores of a home. Each thread keeps its last few open, because opening an index is slow."""
 
 import os
 import threading
@@ -65,13 +65,14 @@ class Stores:
         return store
 
     def existing(self, name: str) -> Store:
+        """The store, up to date for reading. Raises `NotFound` if there is none."""
         self.node.require_readable(_live(name))
         store = self.unread(name)
         store.refresh()
         return store
 
     def unread(self, name: str) -> Store:
-        """An existing store, left as it is found: for checking or repairing one that may be damaged."""
+        """An existing store, without recovery or indexing: for checking or repairing one that may be damaged."""
         if not (store := self._get(name)).exists():
             self.node.require_placed(_live(name))
             raise NotFound(f"there is no store named {name} in {self.folder}")

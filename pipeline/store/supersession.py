@@ -1,4 +1,4 @@
-"""Where a new observation goes among the memories: onto one that it repeats, or into its topic's timeline.
+"""Adding a new statement: it confirms a memory that says the same, or takes its place in its topic's timeline.
 
 The outcome depends on when things were said, not on the order in which they arrive. Nothing is deleted: a
 memory that no longer holds is closed, and linked to the one that took its place. In doubt both stay.
@@ -33,12 +33,13 @@ MOST_SOURCES = 200
 TASK_DAYS = 30
 """How long a task with no due date lasts."""
 TASK_GRACE_DAYS = 7
+"""How long a task lasts after its due date, since late tasks are still open."""
 
 _IN_TIMELINE = ("active", "superseded")
 
 
 def observed(candidate: Candidate, cited: Sequence[Source]) -> Memory:
-    """A validated candidate as a memory that has no place yet."""
+    """Make a memory from a validated candidate and its cited messages. It is not in any draft yet."""
     quotes = {citation.message: citation.quote for citation in reversed(candidate.citations)}
     cited = sorted((s for s in cited if s.id in quotes), key=lambda s: s.place) or cited
     sources = [
@@ -73,15 +74,15 @@ def observed(candidate: Candidate, cited: Sequence[Source]) -> Memory:
         expires_on=expires_on,
         sources=sources,
     )
-    return _named(memory)
+    return _with_id(memory)
 
 
 def place(draft: Draft, new: Memory) -> Memory:
-    """Returns the memory that now stands for the observation."""
+    """Add a new memory to the draft, or confirm the one that it repeats. Returns the one that now holds it."""
     made = draft.get(new.id)
     if made and new.sources and not _has_user(made, new.sources[0].user):
         # Another user said the same words in a session of the same name, in a message with the same id.
-        new = _named(new, new.sources[0].user or "")
+        new = _with_id(new, new.sources[0].user or "")
         made = draft.get(new.id)
     if made:
         return made  # From these very words, before. If it was forgotten since, it stays so.
@@ -91,14 +92,14 @@ def place(draft: Draft, new: Memory) -> Memory:
             return memory
     new = new.but(learned_at=draft.now)
     for memory in same_words:
-        # A twin with the same key has to find its place in time first.
+        # A duplicate with the same key has to find its place in time first.
         if memory.status == new.status and not (new.key and new.status == "active" and memory.key == new.key):
             return _confirm(draft, memory, new)
     return draft.put(new) if new.status == "quarantined" else admit(draft, new)
 
 
 def admit(draft: Draft, new: Memory) -> Memory:
-    """Give a trusted memory its place in time, closing what it ends."""
+    """Put a memory that is not quarantined into its topic's timeline, and supersede what it replaces."""
     placed = _into_timeline(draft, new) if new.key else draft.put(new)
     if new.replaces and normal(new.replaces) != normal(new.value):
         for old in draft.valued(new, new.replaces):
@@ -107,74 +108,89 @@ def admit(draft: Draft, new: Memory) -> Memory:
             if new.negated and normal(old.attribute) != normal(new.attribute):
                 continue
             if given_up and comparable(old, new) and last_said(old) <= last_said(new):
-                placed = _close(draft, old, placed, start_of(new))[1]
+                placed = _supersede(draft, old, placed, start_of(new))[1]
     for other in [*opposed(draft, new), *alternatives(draft, new)]:
         if placed.status != "active":
             break
         if last_said(other) <= last_said(new):
-            placed = _close(draft, other, placed, max(start_of(new), start_of(other)))[1]
+            placed = _supersede(draft, other, placed, max(start_of(new), start_of(other)))[1]
         elif last_said(other) > last_said(placed):
-            placed = _close(draft, placed, other, max(start_of(other), start_of(placed)))[0]
+            placed = _supersede(draft, placed, other, max(start_of(other), start_of(placed)))[0]
     return placed
 
 
 def _into_timeline(draft: Draft, new: Memory) -> Memory:
+    """Insert it between the versions before and after it, which may have arrived in any order."""
     topic = [
         m for m in draft.on_topic(new, start_of(new)) if m.status != "quarantined" and comparable(m, new)
     ]
     topic.sort(key=lambda memory: _order(draft, memory))
     moment = _order(draft, new)
     later = [memory for memory in topic if _order(draft, memory) > moment]
-    closers = {memory.id for memory in later}
+    later_ids = {memory.id for memory in later}
     standing = [
         memory
         for memory in topic
-        if memory.id not in closers
-        and (memory.status == "active" or (memory.status == "superseded" and _outlasts(memory, new, closers)))
+        if memory.id not in later_ids
+        and (
+            memory.status == "active" or (memory.status == "superseded" and _outlasts(memory, new, later_ids))
+        )
     ]
-    if twin := next((memory for memory in standing if repeats(new, memory)), None):
-        return _confirm(draft, twin, new)
+    if duplicate := next((memory for memory in standing if repeats(new, memory)), None):
+        return _confirm(draft, duplicate, new)
 
-    rivals = [_split(draft, rival, new, later) for rival in standing if contradicts(new, rival)]
+    conflicts = [
+        _split(draft, conflicting, new, later) for conflicting in standing if contradicts(new, conflicting)
+    ]
     later.sort(key=lambda memory: _order(draft, memory))
     successor = next((memory for memory in later if contradicts(new, memory)), None)
     agreeing = later[: later.index(successor)] if successor else later
-    if twin := next((m for m in agreeing if m.status in _IN_TIMELINE and repeats(new, m)), None):
-        placed = _confirm(draft, twin.but(valid_from=new.valid_from), new)
+    if duplicate := next((m for m in agreeing if m.status in _IN_TIMELINE and repeats(new, m)), None):
+        placed = _confirm(draft, duplicate.but(valid_from=new.valid_from), new)
     elif successor:
-        placed = _close(draft, new, successor, start_of(successor))[0]
+        placed = _supersede(draft, new, successor, start_of(successor))[0]
     else:
         placed = draft.put(new)
-    for rival in rivals:
-        placed = _close(draft, rival, placed, start_of(new))[1]
+    for conflicting in conflicts:
+        placed = _supersede(draft, conflicting, placed, start_of(new))[1]
     return placed
 
 
 def _outlasts(closed: Memory, new: Memory, later: set[str]) -> bool:
+    """Whether a superseded memory still held when `new` began."""
     return closed.superseded_by in later or (closed.valid_to or NEVER) > start_of(new)
 
 
-def _split(draft: Draft, rival: Memory, new: Memory, later: list[Memory]) -> Memory:
-    """A rival that was said again after `new` held twice, before it and after. Returns the first time."""
+def _split(draft: Draft, conflicting: Memory, new: Memory, later: list[Memory]) -> Memory:
+    """Split a conflicting memory that was said again after `new` into two periods. Returns the earlier."""
     last = new.sources[-1] if new.sources else None
     moment = (last_said(new), draft.catalog.arrival(*message_key(last)) if last else 0)
     again = [
         cited
-        for cited in rival.sources[1:]
+        for cited in conflicting.sources[1:]
         if cited.at
         and cited.at >= moment[0]
         and (cited.at, draft.catalog.arrival(*message_key(cited))) > moment
     ]
     if not again:
-        return rival
-    second = draft.put(_named(rival.but(sources=again, valid_from=again[0].at, supersedes=[]), rival.id))
-    if closer := draft.get(rival.superseded_by or ""):
-        draft.put(closer.but(supersedes=[second.id if old == rival.id else old for old in closer.supersedes]))
+        return conflicting
+    second = draft.put(
+        _with_id(conflicting.but(sources=again, valid_from=again[0].at, supersedes=[]), conflicting.id)
+    )
+    if successor := draft.get(conflicting.superseded_by or ""):
+        draft.put(
+            successor.but(
+                supersedes=[second.id if old == conflicting.id else old for old in successor.supersedes]
+            )
+        )
     later.append(second)
-    return rival.but(sources=[cited for cited in rival.sources if cited not in again], superseded_by=None)
+    return conflicting.but(
+        sources=[cited for cited in conflicting.sources if cited not in again], superseded_by=None
+    )
 
 
-def _close(draft: Draft, old: Memory, new: Memory, when: datetime) -> tuple[Memory, Memory]:
+def _supersede(draft: Draft, old: Memory, new: Memory, when: datetime) -> tuple[Memory, Memory]:
+    """Supersede `old` by `new` from `when` on. Returns both as they now are."""
     if old.superseded_by not in (None, new.id) and (former := draft.get(old.superseded_by or "")):
         draft.put(former.but(supersedes=[other for other in former.supersedes if other != old.id]))
     new = draft.get(new.id) or new
@@ -185,6 +201,7 @@ def _close(draft: Draft, old: Memory, new: Memory, when: datetime) -> tuple[Memo
 
 
 def _confirm(draft: Draft, memory: Memory, repeat: Memory) -> Memory:
+    """Add a repetition's sources to the memory that it repeats."""
     held = _cited(memory)
     sources = memory.sources + [cited for cited in repeat.sources if message_key(cited) not in held]
     sources.sort(key=lambda cited: cited.at or NEVER)
@@ -199,7 +216,7 @@ def _confirm(draft: Draft, memory: Memory, repeat: Memory) -> Memory:
     )
 
 
-def _named(memory: Memory, *parted_from: str) -> Memory:
+def _with_id(memory: Memory, *parted_from: str) -> Memory:
     memory_id = id_from_words(memory.text, memory.sources[0], *parted_from)
     return memory.but(id=memory_id, path=memory_path(memory.kind, memory.text, memory_id))
 
@@ -213,6 +230,7 @@ def _has_user(memory: Memory, user: str | None) -> bool:
 
 
 def _order(draft: Draft, memory: Memory) -> tuple[datetime, float]:
+    """The sort key of a timeline: when it became true, then when its message arrived."""
     if not memory.sources:
         return start_of(memory), 0
     # A message that is not indexed yet is part of this very commit, and so the latest.

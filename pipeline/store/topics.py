@@ -1,4 +1,4 @@
-"""Normal forms, by which statements that are worded differently are known to be about one thing."""
+"""Keys by which differently worded statements are known to be about the same thing."""
 
 from afterturn.contracts.candidates import WE, Statement
 from afterturn.contracts.memories import Memory
@@ -8,7 +8,7 @@ from afterturn.pipeline.reasoning.language.words import tokens
 
 
 def topic_key(statement: Statement) -> str:
-    """It includes the subject, so that what holds for one person never replaces what holds for another."""
+    """The key of a statement's topic. It includes the subject, so one person's value never replaces another's."""
     if not (statement.subject and statement.attribute and statement.value):
         return ""
     parts = [normal_name(statement.subject), normal(statement.attribute)]
@@ -18,18 +18,18 @@ def topic_key(statement: Statement) -> str:
 
 
 def wording(text: str) -> str:
-    """The same for texts that differ only in case, spacing and punctuation."""
+    """A hash that is the same for texts that differ only in case, spacing and punctuation."""
     return digest(tokens(text), length=16)
 
 
 def mentioned(statement: Statement) -> set[str]:
-    """The normal names of what it speaks of, besides its subject."""
+    """The normalised names that a statement mentions, besides its subject."""
     names = [*statement.entities, statement.value, statement.attribute if statement.subject == WE else ""]
     return {normal_name(name) for name in names} - {""}
 
 
 def alias_pairs(memory: Memory) -> set[tuple[str, str]]:
-    """Each other name that it gives its subject, with the subject. A former name still names the entity."""
+    """The (alias, subject) pairs that a memory gives. A superseded memory's aliases still count."""
     if memory.status not in ("active", "superseded") or memory.negated:
         return set()
     subject = normal_name(memory.subject)

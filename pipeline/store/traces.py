@@ -11,7 +11,7 @@ from afterturn.pipeline.store.layout import Layout, source_path
 
 
 def fingerprint(message: Message) -> str:
-    """What a message says and calls, apart from where and when."""
+    """A hash of a message's role, speaker, text and tool calls, without its id or time."""
     calls = [(call.id, call.name, call.arguments) for call in message.tool_calls]
     return digest(message.role, message.name, message.content, calls, message.tool_call_id, length=16)
 
@@ -25,6 +25,7 @@ def render(items: Iterable[Source | SourceOutcome]) -> dict[str, bytes]:
 
 
 def appended(layout: Layout, append: Append) -> bytes:
+    """The bytes that one commit appended to a trace."""
     try:
         with open(f"{layout.root}/{append.path}", "rb") as file:
             file.seek(append.offset)
@@ -34,7 +35,7 @@ def appended(layout: Layout, append: Append) -> bytes:
 
 
 def parse(data: bytes) -> Iterator[Source | SourceOutcome]:
-    """Damaged lines are passed over here, and reported by `verify`."""
+    """The messages and outcomes in a trace. Damaged lines are skipped here, and reported by `verify`."""
     for line in data.split(b"\n")[:-1]:
         try:
             yield (SourceOutcome if line.startswith(b'{"outcome"') else Source).model_validate_json(line)

@@ -1,4 +1,4 @@
-"""Embedding what a store's vectors lack, without its lock. A text that fails holds up no other."""
+"""Embedding the texts of a store that have no vector yet. It takes no lock, and one failing text blocks no other."""
 
 import itertools
 import sqlite3
@@ -98,7 +98,7 @@ class Backlog:
         return done
 
     def _embed(self, batch: dict[int, str], queue: _Queue) -> dict[int, bytes]:
-        """The vectors that can be had. A batch that is refused is halved, unless any text would be."""
+        """Embed a batch. If it is refused, it is split in halves, unless the embedder refuses every text."""
         try:
             rows = self._choice.embed(list(batch.values()), self._timeout)
             return {key: row.tobytes() for key, row in zip(batch, rows, strict=True)}
@@ -119,7 +119,7 @@ class Backlog:
             raise self._down(error) from None
 
     def _down(self, error: Unavailable) -> Unavailable:
-        """An outage is every store's, so none asks again before the pause is over."""
+        """Pause after an outage. The pause applies to all stores, since they share the embedder."""
         self._probe, self._outage = b"", f"its vectors wait: {error}"
         self._pause = min(2 * self._pause or self._first_pause, _LONGEST_OUTAGE_PAUSE)
         pause = max(self._pause, error.retry_after or 0)
@@ -134,7 +134,7 @@ class Backlog:
 
 
 def embed_backlog(store: Store, settings: Settings) -> None:
-    """All of it, in this process. Raises `Unavailable` if some text is left waiting."""
+    """Embed everything now, in this process. Raises `Unavailable` if a text is left without a vector."""
     if choice := choose_embedder(settings):
         backlog = Backlog(settings, choice)
         while not backlog.step(store):

@@ -24,7 +24,7 @@ _kept: OrderedDict[Path, "Vectors"] = OrderedDict()
 
 
 class Vectors:
-    """Shared by threads. It only grows, so rows that were handed out stay good."""
+    """The vectors of one store, shared by threads. Rows are only appended, so slices stay valid."""
 
     def __init__(self, header: Header) -> None:
         self.epoch = header.epoch
@@ -87,7 +87,7 @@ class VectorPositions:
         self._count = count
 
     def check_memories(self, numbers: list[int]) -> bool:
-        """Whether these were placed rightly. A hand edit changes a row before any commit tells of it."""
+        """Correct these memories' positions after hand edits, which no commit announces. False if any was wrong."""
         texts, places, right = memory_texts(self.cursor.db, numbers), self.places["memories"], True
         for number in numbers:
             place = self.vectors.places.get(text_key(texts[number]), _NONE) if number in texts else _NONE
@@ -127,6 +127,6 @@ class Cosines:
         }
 
     def spread(self) -> tuple[float, float]:
-        """Texts that are all alike have no mean to stand out from, so their cosines count as they are."""
+        """The mean and standard deviation of the cosines. (0, 1) if they are all equal."""
         deviation = float(self._cosines.std())
         return (float(self._cosines.mean()), deviation) if deviation > 1e-6 else (0.0, 1.0)

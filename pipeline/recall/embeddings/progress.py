@@ -1,4 +1,4 @@
-"""How far the sweeper has got with vectors, as other processes see it. Whoever waits is told of a failure."""
+"""How far embedding has got, as the sweeper reports it to other processes that wait for it."""
 
 import itertools
 import os
@@ -53,7 +53,7 @@ class Progress:
         self._embedder = choice.identity if choice else None
 
     def targets(self, stores: Iterable[str]) -> dict[str, int]:
-        """What to wait for: the journals as they are now, so that later commits prolong no wait."""
+        """The current journal sizes. A wait is for these, so that later commits do not prolong it."""
         if not (self._embedder or self._report().embedder):
             return {}
         return {name: journal_size(Layout(self._folder / name)) for name in stores}

@@ -1,4 +1,4 @@
-"""Keeping every store's vectors current. Stores take turns by the batch, and an unchanged one costs two stats."""
+"""Keeping every store's vectors current. Stores take turns, a batch each; an unchanged one costs two `stat` calls."""
 
 import os
 import time

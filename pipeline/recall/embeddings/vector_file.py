@@ -60,7 +60,7 @@ class VectorFile:
         return [key for (key,) in self._db.execute(sql, (json.dumps(list(keys)),))]
 
     def start(self, embedder: str, probe: bytes) -> None:
-        """Drop every vector."""
+        """Delete every vector, and record the embedder that the new ones come from."""
         if self.header() is None:
             self.close()
             discard(self._path)
@@ -73,7 +73,7 @@ class VectorFile:
             db.execute("INSERT INTO header VALUES (?, ?, ?, -1)", (embedder, probe, os.urandom(8).hex()))
 
     def add(self, vectors: dict[int, bytes], epoch: str, offset: int | None) -> None:
-        """Nothing is added after a pruning, since the texts may be the very ones that were erased."""
+        """Store vectors, unless an erasure has pruned the file since: they may be of the erased texts."""
         with self._writing() as db:
             if db.execute("SELECT epoch FROM header").fetchone()[0] == epoch:
                 db.executemany("INSERT OR IGNORE INTO vectors VALUES (NULL, ?, ?)", vectors.items())

@@ -73,7 +73,13 @@ def test_a_version_of_a_held_message_is_that_message(store, held, version):
 
 @pytest.mark.parametrize(
     "first, second",
-    [("I live in Paris.", "I live in Rome."), ("No", "November works."), ("", "Hello."), (LONG, "…")],
+    [
+        ("I live in Paris.", "I live in Rome."),
+        ("No", "November works."),
+        ("Please transfer the sum of 100", "Please transfer the sum of 1000"),
+        ("", "Hello."),
+        (LONG, "…"),
+    ],
 )
 def test_other_content_is_a_new_message_and_is_stored_once(store, held, first, second):
     store.turn_end([user(first, id="1")], session="s")
@@ -102,3 +108,9 @@ def test_a_second_yes_is_new_if_its_event_has_another_time_or_id(store, held, se
     for _ in range(2):
         store.turn_end([user("yes"), *reply], session="s", **second)
     assert held(role="user") == ["yes", "yes"]
+
+
+def test_a_longer_yes_is_new_too(store, held):
+    for event in ("e1", "e2"):
+        store.turn_end([user("Yes, please go ahead with it."), assistant("Done.")], session="s", id=event)
+    assert len(held()) == 4

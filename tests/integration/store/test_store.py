@@ -146,8 +146,10 @@ def test_no_session_name_leaves_its_folder(client, home, session):
 
 def test_a_commit_is_indexed_after_its_lock_is_free(client, store, monkeypatch):
     opened, locked = client.stores.existing(store.name), []
-    follow = opened.index._follow
-    monkeypatch.setattr(opened.index, "_follow", lambda: (locked.append(opened.being_written()), follow()))
+    follow = opened.index._apply_new_commits
+    monkeypatch.setattr(
+        opened.index, "_apply_new_commits", lambda: (locked.append(opened.being_written()), follow())
+    )
     store.remember("Ana has a parrot.")
     assert locked == [False] and "parrot" in opened.layout.cues.read_text()
 
