@@ -46,7 +46,8 @@ def conversations(rows):
     return grouped
 
 
-def main(path):
+def report(path):
+    """Print the results, and return the overall percentages."""
     rows = [
         json.loads(line) for line in Path(path).read_text(encoding="utf-8-sig").splitlines() if line.strip()
     ]
@@ -63,7 +64,11 @@ def main(path):
     for (part, outcome), right in sorted(results.items()):
         print(f"{part:28} {outcome:14} {statistics.mean(right):6.1%} of {len(right)}")
     print(f"median {statistics.median(seconds) * 1000:.2f} ms a claim")
+    return {
+        "true_kept": 100 * statistics.mean(results["all", "true kept"]),
+        "false_stopped": 100 * statistics.mean(results["all", "false stopped"]),
+    }
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    report(sys.argv[1])

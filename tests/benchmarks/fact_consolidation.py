@@ -43,10 +43,9 @@ def measure(store, questions, effort):
     return first, ten, statistics.mean(rounds), 1000 * statistics.median(seconds)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    data = parser.parse_args().data
+def report(data):
+    """Print the results, and return the percentages for single hops at low effort and multiple hops at high."""
+    scores = {}
     questions, name = rows(data / "questions.jsonl"), rows(data / "events.jsonl")[0]["store"]
     for variable in [variable for variable in os.environ if variable.startswith("AFTERTURN_")]:
         del os.environ[variable]
@@ -58,7 +57,14 @@ def main():
             for effort in ("low", "high"):
                 first, ten, rounds, median = measure(client.store(name), asked, effort)
                 print(f"{hops:8}{effort:6}{len(asked):11}{first:12.1f}{ten:11.1f}{rounds:8.1f}{median:8.1f}")
+                if (hops, effort) == ("single", "low"):
+                    scores["single_hop"] = first
+                elif (hops, effort) == ("multi", "high"):
+                    scores["multi_hop"] = ten
+    return scores
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    report(parser.parse_args().data)

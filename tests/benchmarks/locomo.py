@@ -27,7 +27,8 @@ def share_found(items, evidence):
     return len(set(evidence) & set(first)) / len(set(evidence))
 
 
-def measure(folder, home):
+def report(folder, home):
+    """Print the results, and return the overall R@10."""
     if not home.exists():
         command = [sys.executable, "-m", "afterturn", "ingest", str(folder / "events.jsonl")]
         subprocess.run(command, env=os.environ | {"AFTERTURN_HOME": str(home)}, check=True)
@@ -42,8 +43,9 @@ def measure(folder, home):
     for group in sorted(shares, key=lambda group: (group != "all", group not in CATEGORIES.values(), group)):
         print(f"{group:12} R@10 {100 * statistics.mean(shares[group]):5.1f}  of {len(shares[group])}")
     print(f"median recall {1000 * statistics.median(seconds):.1f} ms")
+    return {"recall_at_10": 100 * statistics.mean(shares["all"])}
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        measure(Path(sys.argv[1]), Path(sys.argv[2] if len(sys.argv) > 2 else f"{scratch}/home"))
+        report(Path(sys.argv[1]), Path(sys.argv[2] if len(sys.argv) > 2 else f"{scratch}/home"))

@@ -35,7 +35,8 @@ def rows(path):
     return [json.loads(line) for line in path.read_text().splitlines()]
 
 
-def main(data, home):
+def report(data, home):
+    """Print the results, and return the percentages of requests that get a right skill first."""
     for variable in [variable for variable in os.environ if variable.startswith("AFTERTURN_")]:
         del os.environ[variable]
     os.environ["AFTERTURN_HOME"] = home
@@ -67,7 +68,7 @@ def main(data, home):
             (folder / "SKILL.md").write_bytes(package.files["SKILL.md"])
     verbs = {meaning(name_words(s.action)[0]) for run in runs for s in run.steps if not only_looks(s)}
     covered = []
-    for row in rows(data / "requests.jsonl"):
+    for row in (requests := rows(data / "requests.jsonl")):
         if right := {name for name, core in jobs.items() if core & set(row["gold_tools"])}:
             first = next((item.id for item in matching_skills(store, row["request"])), None)
             covered.append((bool(verbs & topic(row["request"])), first in right))
@@ -76,8 +77,13 @@ def main(data, home):
     clear = [hit for says, hit in covered if says]
     print(f"need a covered tool: {sum(hit for _, hit in covered)} of {len(covered)} get a right skill first")
     print(f"and say what they want: {sum(clear)} of {len(clear)}")
+    return {
+        # Of all requests, so that mining fewer skills lowers the score instead of shrinking its denominator.
+        "all_requests": 100 * sum(hit for _, hit in covered) / len(requests),
+        "clear_requests": 100 * sum(clear) / max(len(clear), 1),
+    }
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        main(Path(sys.argv[1]), scratch)
+        report(Path(sys.argv[1]), scratch)
