@@ -7,6 +7,8 @@ from hypothesis import settings
 
 from afterturn import Client
 
+pytest_plugins = ["tests.no_skips_in_ci"]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -17,7 +19,7 @@ def home(tmp_path, monkeypatch):
         if name.startswith(("AFTERTURN_", "OPENAI_", "ANTHROPIC_", "OPENCLAW_", "OPENCODE_", "PI_")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("AFTERTURN_HOME", str(tmp_path / "home"))
-    # Nor the settings of the hosts that this machine's user runs. Downloaded models stay where they are.
+    # A scratch HOME hides the user's own agent hosts from the tests. Downloaded models stay available.
     monkeypatch.setenv("HF_HOME", os.environ.get("HF_HOME") or os.path.expanduser("~/.cache/huggingface"))
     monkeypatch.setenv("HOME", str(tmp_path / "nobody"))
     for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "HERMES_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME"):

@@ -25,6 +25,8 @@ def test_nothing_is_lost_or_applied_twice_under_faults():
             run.terminate()  # Unlike a kill, this lets it end what it started.
     assert run.returncode == 0, report
     assert "\n14 faults:" in report
+    if "The home is on a tmpfs" not in report:
+        pytest.skip("no tmpfs can be mounted here, so a full disk was not among the faults")
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """OpenClaw's hook, backfill and setup, on a database and settings shaped like its own."""
 
 import json
+import re
 import sqlite3
 
 import pytest
@@ -134,6 +135,13 @@ def test_wrappers_are_removed(text):
     assert words_of(text) == "Hello."
 
 
+def as_json(text):
+    """This file's JSON5 samples as plain JSON, so that the product's parser does not check its own work."""
+    text = re.sub(r"// .*|/\* .*? \*/", "", text).replace("'", '"')
+    text = re.sub(r"(\w+): ", r'"\1": ', text)
+    return re.sub(r",(\s*[]}])", r"\1", text)
+
+
 @pytest.fixture
 def config(tmp_path, monkeypatch):
     monkeypatch.setenv("OPENCLAW_CONFIG_PATH", str(tmp_path / "openclaw.json"))
@@ -155,7 +163,7 @@ def test_installing_and_uninstalling_leave_every_other_character(config, home, t
     installed = config.read_text()
     assert '"allowConversationAccess": true' in installed
     assert installed.count('"afterturn"') == (2 if "['a',]" in text else 1)
-    assert "//" in text or json.loads(installed)["plugins"]["entries"]["afterturn"]["enabled"]
+    assert json.loads(as_json(installed))["plugins"]["entries"]["afterturn"]["enabled"] is True
     assert not setup.install("openclaw").changed
     setup.uninstall(home, "openclaw")
     assert config.read_bytes() == text.encode() and not setup.is_installed("openclaw")

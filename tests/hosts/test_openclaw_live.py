@@ -51,7 +51,6 @@ def gateway(desk, model):
         process.wait(60)
 
 
-@pytest.mark.slow_host
 @pytest.mark.timeout(600)
 @loopback_only
 def test_openclaw_remembers_across_a_compaction_and_sessions_and_finds_a_learned_skill(

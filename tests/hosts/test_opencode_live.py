@@ -29,7 +29,6 @@ def opencode_at(desk, model):
     return program
 
 
-@pytest.mark.slow_host
 @pytest.mark.timeout(400)
 @loopback_only
 def test_opencode_hears_what_pi_was_told_and_remembers_across_a_compaction(tmp_path, home, client):
