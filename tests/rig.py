@@ -16,7 +16,7 @@ import redis
 
 from afterturn import Client
 from afterturn.pipeline.home import locks
-from afterturn.pipeline.home.processes import Presence
+from afterturn.pipeline.home.processes import ProcessRegistry
 from afterturn.pipeline.operations.status import Watch
 
 COMMAND = [sys.executable, "-m", "afterturn"]
@@ -115,7 +115,7 @@ class Rig:
 
     def up(self):
         started = self.start("up", "--port", "0")
-        until(lambda: locks.holder(Presence(self.home).up) == started.pid and self.client.status().up)
+        until(lambda: locks.holder(ProcessRegistry(self.home).up) == started.pid and self.client.status().up)
         return started
 
     def url(self):
@@ -127,7 +127,7 @@ class Rig:
     def roles(self):
         """The running processes, by role."""
         found = {}
-        for process in Presence(self.home).processes():
+        for process in ProcessRegistry(self.home).processes():
             with suppress(psutil.NoSuchProcess):
                 if process.pid:
                     found[process.role] = psutil.Process(process.pid)

@@ -8,7 +8,7 @@ from afterturn.contracts.errors import Unavailable
 from afterturn.contracts.results import Status
 from afterturn.pipeline.client.remote.remote import Remote
 from afterturn.pipeline.events.courier import Courier
-from afterturn.pipeline.events.outbox import Outbox, describe
+from afterturn.pipeline.events.outbox import Outbox, parse_delivery_name
 from afterturn.pipeline.home.paths import make_folder
 from afterturn.pipeline.ledger.ledger import Ledger
 from afterturn.pipeline.ledger.nodes.node import DRAINING, PAUSED, Node
@@ -28,7 +28,9 @@ class _NodeCourier(Courier):
             return []
         if placement.urls.get(self._peer, "").strip().rstrip("/") != self.server.url:
             return []
-        theirs = [d for d in super().waiting(store) if placement.node_of(describe(d)[2]) == self._peer]
+        theirs = [
+            d for d in super().waiting(store) if placement.node_of(parse_delivery_name(d)[2]) == self._peer
+        ]
         if not theirs:
             return []
         # The ledger answers for what it has entered, and still needs those files.

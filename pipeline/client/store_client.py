@@ -34,7 +34,7 @@ from afterturn.contracts.results import (
 from afterturn.contracts.users import SessionSummary, Sharing, StoreSummary, UserSummary
 from afterturn.pipeline.client.receipt import Receipt
 from afterturn.pipeline.client.remote.routes import accepts_aliases, served
-from afterturn.pipeline.events.fields import canonical_fields, moment, name, storable
+from afterturn.pipeline.events.fields import canonical_fields, parse_name, parse_time, storable
 from afterturn.pipeline.store import users
 from afterturn.pipeline.store.ownership import read_reader
 from afterturn.pipeline.store.store import Store
@@ -150,7 +150,7 @@ class StoreClient:
 
         store = self._stores.existing(self.name)
         return store.located(
-            curation.forget(store, memory_id, None if user is None else name(user, "user") or "")
+            curation.forget(store, memory_id, None if user is None else parse_name(user, "user") or "")
         )
 
     @served("POST", "memories/{memory_id}/approve")
@@ -233,7 +233,7 @@ class StoreClient:
     ) -> Summary:
         from afterturn.pipeline.recall.summary import summarise
 
-        return summarise(self._seen(user, all_users), name(session, "session"))
+        return summarise(self._seen(user, all_users), parse_name(session, "session"))
 
     @served("GET", "sessions")
     def sessions(self, *, user: str | None = None, all_users: bool = False) -> builtins.list[SessionSummary]:
@@ -289,8 +289,8 @@ class StoreClient:
         from afterturn.pipeline.operations.erasure.target import given_name
         from afterturn.pipeline.operations.repair.revert import revert
 
-        times = {field: moment(conditions.get(field), field) for field in ("since", "until")}
-        names = {field: name(conditions.get(field), field) for field in ("session", "model", "prompt")}
+        times = {field: parse_time(conditions.get(field), field) for field in ("since", "until")}
+        names = {field: parse_name(conditions.get(field), field) for field in ("session", "model", "prompt")}
         user = given_name(conditions.get("user"), "user")
         undo = Undo.model_validate({**conditions, **times, **names, "user": user, "commits": commits})
         return revert(self._stores.existing(self.name), undo, dry_run=dry_run)
@@ -421,7 +421,7 @@ class StoreClient:
 
     def _waiting_users(self, session: str | None, user: str | None) -> set[str]:
         """A session is a user's from the moment that their event is accepted, before any worker has seen it."""
-        session = name(session, "session")
+        session = parse_name(session, "session")
         return self._client.outbox.waiting_users(self.name, session) if session and not user else set()
 
     def _publish(self, kind: str, messages: Messages | None, fields: EventFields) -> Receipt:

@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 
 from afterturn.contracts import errors
 from afterturn.contracts.errors import AfterturnError, InvalidInput, LimitExceeded, Unavailable
-from afterturn.pipeline.home.retry_after import seconds_asked
+from afterturn.pipeline.home.retry_after import parse_retry_after
 from afterturn.pipeline.home.token_text import user_tag
 
 _ERRORS = {
@@ -22,7 +22,7 @@ _ERRORS = {
 }
 
 
-class Connection:
+class ServerConnection:
     def __init__(self, url: str, token: str | None, headers: Mapping[str, str] | None = None) -> None:
         self.url = url.strip().rstrip("/")
         wrong = InvalidInput("AFTERTURN_URL must be an HTTP URL with no password, such as http://host:8000")
@@ -92,7 +92,7 @@ class Connection:
             kind = LimitExceeded
         elif kind is None and code and answer.status in (400, 422):
             kind = InvalidInput
-        pause = seconds_asked(answer.getheader("Retry-After", ""))
+        pause = parse_retry_after(answer.getheader("Retry-After", ""))
         if kind is None:
             return Unavailable(f"{self.url} did not take the request: {message}", pause)
         return kind(message, pause) if issubclass(kind, Unavailable) else kind(message)

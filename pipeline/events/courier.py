@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from afterturn.contracts.errors import AfterturnError, InvalidInput, Unavailable
-from afterturn.pipeline.events.connection import Connection
-from afterturn.pipeline.events.outbox import Outbox, describe
+from afterturn.pipeline.events.connection import ServerConnection
+from afterturn.pipeline.events.outbox import Outbox, parse_delivery_name
 from afterturn.pipeline.home import locks
 from afterturn.pipeline.home.disk import read_file, replace_file, writing_to
 from afterturn.pipeline.home.paths import make_folder
@@ -27,7 +27,7 @@ _RECEIPT_SECONDS = 7 * 24 * 3600
 
 
 class Courier:
-    def __init__(self, outbox: Outbox, server: Connection, notes: Path | None = None) -> None:
+    def __init__(self, outbox: Outbox, server: ServerConnection, notes: Path | None = None) -> None:
         self.outbox = outbox
         self.server = server
         self._folder = notes or Path(outbox.home)
@@ -35,19 +35,19 @@ class Courier:
         """By store: the last pause, and when it ends."""
 
     def waiting(self, store: str | None = None) -> list[str]:
-        return [name for name in self.outbox.deliveries() if store in (None, describe(name)[2])]
+        return [name for name in self.outbox.deliveries() if store in (None, parse_delivery_name(name)[2])]
 
     def refused(self, store: str | None = None) -> list[Path]:
         """Files of JSON Lines, each with the refused events of one delivery."""
         files = self._folder.glob("refused/[0-9]*")
-        return sorted(path for path in files if store in (None, describe(path.name)[2]))
+        return sorted(path for path in files if store in (None, parse_delivery_name(path.name)[2]))
 
     def outcome(self, delivery: str) -> dict[str, Any]:
         """The server's `receipts` for it, and its `refusals`. Empty until it is sent, and after a week."""
         return self._note("sent", delivery)
 
     def obstacles(self, store: str | None = None) -> list[str]:
-        stores = {describe(name)[2] for name in self.waiting(store)}
+        stores = {parse_delivery_name(name)[2] for name in self.waiting(store)}
         return sorted({note["reason"] for name in stores if (note := self._note("held", name))})
 
     def send_due(self) -> None:
@@ -57,7 +57,7 @@ class Courier:
         with lock:
             held: set[str] = set()
             for delivery in self.waiting():
-                store = describe(delivery)[2]
+                store = parse_delivery_name(delivery)[2]
                 if store in held or not self._is_due(store) or not self._try(delivery, store):
                     held.add(store)
 
@@ -100,7 +100,7 @@ class Courier:
         while batches:
             batch = batches.pop(0)
             try:
-                receipts.append(self._post(batch, backfill=describe(delivery)[1]))
+                receipts.append(self._post(batch, backfill=parse_delivery_name(delivery)[1]))
             except InvalidInput as error:
                 if half := len(batch) // 2:  # Only the event at fault is set aside.
                     batches[:0] = [batch[:half], batch[half:]]

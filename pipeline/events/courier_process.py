@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 from afterturn.contracts.errors import AfterturnError
-from afterturn.pipeline.events.connection import Connection
+from afterturn.pipeline.events.connection import ServerConnection
 from afterturn.pipeline.events.courier import Courier
 from afterturn.pipeline.events.outbox import PROCESS_LOCK, outbox_for
 from afterturn.pipeline.home import locks
@@ -21,11 +21,11 @@ def main() -> None:
     os.chdir("/")
     home, url = find_home(), os.environ["AFTERTURN_URL"]
     token = setting(home, "token")
-    courier = Courier(outbox_for(home, url, token), Connection(url, token))
+    courier = Courier(outbox_for(home, url, token), ServerConnection(url, token))
     # It looks again after letting go, since a hook that saw the lock held started no other.
     while courier.waiting() and (lock := locks.acquire(Path(courier.outbox.home, PROCESS_LOCK), 0.1)):
         with lock:
-            lock.sign()
+            lock.record_holder()
             courier.tidy()
             courier.send_due()
             while courier.waiting():

@@ -12,11 +12,11 @@ from afterturn.pipeline.events.fields import (
     Json,
     canonical_fields,
     check_depth,
-    flag,
     json_object,
-    moment,
-    name,
-    table,
+    lowercase_keys,
+    parse_flag,
+    parse_name,
+    parse_time,
     user_name,
 )
 from afterturn.pipeline.events.messages import read_message
@@ -69,10 +69,10 @@ def seal(sent: object, default_store: str, accepted_at: datetime | None = None) 
         raise InvalidInput("an event's kind must be turn_end, compaction or idle")
     store = store_name(default_store if event.get("store") is None else event["store"])
     messages = _messages(event.get("messages"), needed=kind != "idle")
-    event_id, agent = name(event.get("id"), "id"), name(event.get("agent"), "agent")
-    user, shared = user_name(event.get("user")), flag(event.get("shared"), "shared")
-    session = name(event.get("session"), "session") or derived_session(messages, user, agent)
-    at = moment(event.get("at"), "at")
+    event_id, agent = parse_name(event.get("id"), "id"), parse_name(event.get("agent"), "agent")
+    user, shared = user_name(event.get("user")), parse_flag(event.get("shared"), "shared")
+    session = parse_name(event.get("session"), "session") or derived_session(messages, user, agent)
+    at = parse_time(event.get("at"), "at")
     outcome = _outcome(event.get("outcome"))
     # A sender that gives an id may stamp each resend with a new time. The content counts even so:
     # an id that is used twice by mistake must not lose the second event.
@@ -106,7 +106,7 @@ def seal_again(event: Json, store: str) -> Envelope:
 
     Undated messages take their time and offset from `accepted_at`, so a late courier must not change it.
     """
-    accepted_at = moment(event.get("accepted_at"), "accepted_at")
+    accepted_at = parse_time(event.get("accepted_at"), "accepted_at")
     if accepted_at:
         # A sender whose clock is ahead must not outrank all that is said until then.
         accepted_at = min(accepted_at, datetime.now(UTC).astimezone(accepted_at.tzinfo))
@@ -115,7 +115,7 @@ def seal_again(event: Json, store: str) -> Envelope:
         if len(messages) > EVENT_MESSAGES:
             raise too_many_messages()
         # Sealing leaves out all that is empty.
-        sent["messages"] = [{"content": "", **table(message, "a message")} for message in messages]
+        sent["messages"] = [{"content": "", **lowercase_keys(message, "a message")} for message in messages]
     return seal(sent, store, accepted_at)
 
 
@@ -150,7 +150,7 @@ def _outcome(sent: object) -> Json | None:
         raise InvalidInput("outcome.score must be a number from 0 to 1, without quotes")
     if not isinstance(skills, list | tuple):
         raise InvalidInput("outcome.skills must be a list of names")
-    names = [named for skill in skills if (named := name(skill, "each of outcome.skills"))]
+    names = [named for skill in skills if (named := parse_name(skill, "each of outcome.skills"))]
     if score is None and not names:
         return None
     return {"score": None if score is None else float(score), "skills": names}

@@ -4,7 +4,7 @@ import re
 from datetime import UTC, datetime, timedelta
 
 from afterturn.contracts.errors import InvalidInput
-from afterturn.pipeline.events.fields import moment
+from afterturn.pipeline.events.fields import parse_time
 
 _DURATION = re.compile(r"([0-9]+(?:\.[0-9]+)?)\s*([a-z]+)")
 _UNITS = {
@@ -22,7 +22,7 @@ def read_expiry(value: object, what: str = "expires") -> datetime:
     """A time that is still to come."""
     now = datetime.now(UTC)
     try:
-        end = now + duration if (duration := _duration(str(value))) is not None else moment(value, what)
+        end = now + duration if (duration := _duration(str(value))) is not None else parse_time(value, what)
     except (InvalidInput, OverflowError):
         end = None
     if end is None:

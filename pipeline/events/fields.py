@@ -45,7 +45,7 @@ def storable(text: str) -> str:
     return text.replace("\0", " ")
 
 
-def admissible(text: str) -> str:
+def sanitize_text(text: str) -> str:
     """Conversation text as it may be kept: storable, without our own recall, without secrets."""
     return redact(strip_recall(storable(text)))
 
@@ -56,7 +56,7 @@ def json_object(value: object, what: str) -> Json:
     return value
 
 
-def table(value: object, what: str) -> Json:
+def lowercase_keys(value: object, what: str) -> Json:
     """A JSON object with its keys in lower case."""
     return {str(key).strip().lower(): item for key, item in json_object(value, what).items()}
 
@@ -114,11 +114,11 @@ def _our_name(spelling: str, known: Collection[str]) -> str | None:
 
 def _agree(field: str, first: object, second: object) -> bool:
     if field == "at":
-        return moment(first, field) == moment(second, field)
+        return parse_time(first, field) == parse_time(second, field)
     return first == second or str(first) == str(second)  # An id may come as a number and as its digits.
 
 
-def name(value: object, what: str) -> str | None:
+def parse_name(value: object, what: str) -> str | None:
     """An id or a name. Whole numbers are common as ids, and are taken as their digits."""
     if value is None or value == "":
         return None
@@ -139,20 +139,20 @@ def name(value: object, what: str) -> str | None:
 
 def user_name(value: object, what: str = "user") -> str | None:
     """Only null means no user. A blank one, as of an unset variable, was meant to be somebody."""
-    user = name(value, what)
+    user = parse_name(value, what)
     if value is not None and not (user or "").strip():
         raise InvalidInput(f"{what} is blank; name the user, or leave it out")
     return user
 
 
-def flag(value: object, what: str) -> bool:
+def parse_flag(value: object, what: str) -> bool:
     """Strict, because "false" in quotes must not count as true."""
     if not isinstance(value, bool | None):
         raise InvalidInput(f"{what} must be true or false, without quotes")
     return bool(value)
 
 
-def moment(value: object, what: str) -> datetime | None:
+def parse_time(value: object, what: str) -> datetime | None:
     """An ISO 8601 or Unix time. It keeps its offset, which relative dates need; without one it is UTC."""
     if value is None or value == "":
         return None

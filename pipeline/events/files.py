@@ -18,11 +18,11 @@ from afterturn.pipeline.events.envelope import (
 from afterturn.pipeline.events.fields import (
     Json,
     check_depth,
-    flag,
     json_object,
-    name,
+    lowercase_keys,
+    parse_flag,
+    parse_name,
     split_fields,
-    table,
     user_name,
 )
 from afterturn.pipeline.events.json_records import read_records
@@ -61,7 +61,7 @@ def read_events(
             try:
                 if isinstance(value, InvalidInput):
                     raise value
-                fields = table(value, "each record")
+                fields = lowercase_keys(value, "each record")
                 if "role" in fields and "kind" not in fields:
                     yield from conversations.add(value)
                 elif {"version", "key", "accepted_at"} <= fields.keys():  # From an outbox, or `refused/`.
@@ -150,7 +150,7 @@ class _Conversations:
         self._defaults = defaults
         self._on_ignored = on_ignored
         self._user = user_name(defaults.get("user"))
-        self._session = name(defaults.get("session"), "session")
+        self._session = parse_name(defaults.get("session"), "session")
         self._conversations: dict[_Owner, Conversation] = {}
         self._turns: dict[str | None, _Turn] = {}
         """By session. The one under None follows every message, for replies that name no session."""
@@ -160,9 +160,11 @@ class _Conversations:
 
     def add(self, message: object) -> Iterator[Envelope]:
         own, unknown = split_fields(json_object(message, "a message"), (*_LINE_FIELDS, "at"), "a message")
-        user, session = user_name(own.get("user")), name(own.get("session"), "session")
-        shared = flag(self._defaults.get("shared") if own.get("shared") is None else own["shared"], "shared")
-        details: Json = {"agent": name(own.get("agent"), "agent"), "shared": shared}
+        user, session = user_name(own.get("user")), parse_name(own.get("session"), "session")
+        shared = parse_flag(
+            self._defaults.get("shared") if own.get("shared") is None else own["shared"], "shared"
+        )
+        details: Json = {"agent": parse_name(own.get("agent"), "agent"), "shared": shared}
         for spelling in _unread(unknown):
             self._on_ignored(spelling)
         # Anthropic's format gives tool results the role `user`, so the role is taken as it is read.

@@ -8,7 +8,7 @@ def wrap(block: str) -> str:
     return f"{OPEN}\n{block}\n{CLOSE}"
 
 
-def defuse(text: str) -> str:
+def escape_markers(text: str) -> str:
     """Stored text, unable to open or close the marker."""
     return text.replace(OPEN, "‹afterturn-memory›").replace(CLOSE, "‹/afterturn-memory›")
 

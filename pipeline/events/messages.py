@@ -6,14 +6,14 @@ from afterturn.contracts.errors import InvalidInput, LimitExceeded
 from afterturn.contracts.limits import EVENT_BYTES, TOOL_OUTPUT_CHARACTERS
 from afterturn.pipeline.events.fields import (
     Json,
-    admissible,
     check_depth,
     has_too_many_values,
-    moment,
-    name,
+    lowercase_keys,
+    parse_name,
+    parse_time,
+    sanitize_text,
     split_fields,
     storable,
-    table,
 )
 from afterturn.pipeline.events.marker import strip_recall
 from afterturn.pipeline.privacy import REDACTED, redact, redact_json
@@ -53,7 +53,7 @@ _REDACTED_WHOLE = TOOL_OUTPUT_CHARACTERS + 2 * _MARGIN
 
 def read_message(sent: object, what: str) -> list[Json]:
     """One message, or several where Anthropic's format packs tool results into a user's message."""
-    message = table(sent, what)
+    message = lowercase_keys(sent, what)
     role = _ROLES.get(str(message.get("role")).strip().lower())
     if role is None:
         raise InvalidInput(f"{what} needs a role: system, user, assistant or tool")
@@ -71,12 +71,14 @@ def read_message(sent: object, what: str) -> list[Json]:
     found = [_result(block, "tool_use_id", what) for block in _of_type(blocks, "tool_result")]
     if role == "tool" and not found:
         found.append(_result(message, "tool_call_id", what))
-    elif (text := admissible(_fitting(_text(content, what), what))) or calls or not found:
-        speaker = name(message.get("name"), f"{what}: name")
+    elif (text := sanitize_text(_fitting(_text(content, what), what))) or calls or not found:
+        speaker = parse_name(message.get("name"), f"{what}: name")
         found.append({"role": role, "content": text, "name": speaker, "tool_calls": calls})
 
-    sent_id = name(message.get("id"), f"{what}: id")
-    at = moment(split_fields(message, ("at",), what)[0].get("at"), f"{what}: at (or timestamp, created_at)")
+    sent_id = parse_name(message.get("id"), f"{what}: id")
+    at = parse_time(
+        split_fields(message, ("at",), what)[0].get("at"), f"{what}: at (or timestamp, created_at)"
+    )
     for number, part in enumerate(found, 1):
         part["id"] = sent_id if sent_id is None or number == len(found) else f"{sent_id}#{number}"
         part["at"] = at and at.isoformat()
@@ -105,7 +107,7 @@ def _text(content: object, what: str) -> str:
 def _block_text(block: object, what: str) -> str:
     if isinstance(block, str):
         return block
-    fields = table(block, f"{what}: each content block")
+    fields = lowercase_keys(block, f"{what}: each content block")
     kind = str(fields.get("type", "block"))
     if kind in _THOUGHTS or kind.endswith(("tool_use", "tool_result")):
         return ""
@@ -115,14 +117,16 @@ def _block_text(block: object, what: str) -> str:
 
 
 def _call(sent: object, what: str) -> Json:
-    call = table(sent, f"{what}: each tool call")
-    function = table(call.get("function") or call.get("custom") or call, f"{what}: a tool call's function")
-    tool = name(function.get("name"), f"{what}: a tool call's name")
+    call = lowercase_keys(sent, f"{what}: each tool call")
+    function = lowercase_keys(
+        call.get("function") or call.get("custom") or call, f"{what}: a tool call's function"
+    )
+    tool = parse_name(function.get("name"), f"{what}: a tool call's name")
     if tool is None:
         raise InvalidInput(f"{what}: a tool call has no name")
     arguments = function.get("arguments", function.get("input", function.get("args")))
     return {
-        "id": name(call.get("id"), f"{what}: a tool call's id"),
+        "id": parse_name(call.get("id"), f"{what}: a tool call's id"),
         "name": tool,
         "arguments": "" if arguments is None else _json(_fitting(_as_text(arguments), what)),
     }
@@ -131,12 +135,12 @@ def _call(sent: object, what: str) -> Json:
 def _json(text: str) -> str:
     """Redacted value by value, so that what was JSON stays JSON."""
     if has_too_many_values(text):
-        return admissible(text)
+        return sanitize_text(text)
     try:
         parsed = json.loads(text)
         check_depth(parsed)
     except (ValueError, RecursionError):
-        return admissible(text)
+        return sanitize_text(text)
     redacted = redact_json(parsed)
     return storable(text if redacted == parsed else _dumped(redacted))
 
@@ -145,8 +149,8 @@ def _result(result: Json, call_field: str, what: str) -> Json:
     return {
         "role": "tool",
         "content": _output(result.get("content"), what),
-        "name": name(result.get("name"), f"{what}: name"),
-        "tool_call_id": name(result.get(call_field), f"{what}: {call_field}"),
+        "name": parse_name(result.get("name"), f"{what}: name"),
+        "tool_call_id": parse_name(result.get(call_field), f"{what}: {call_field}"),
         "is_error": result.get("is_error") is True,
     }
 
@@ -157,7 +161,7 @@ def _output(content: object, what: str) -> str:
     is_blocks = isinstance(content, list) and bool(content) and all(map(_is_block, content))
     text = _text(content, what) if is_text or is_blocks else _dumped(content)
     if len(text) <= _REDACTED_WHOLE:
-        return _clipped(admissible(text) if is_text or is_blocks else _json(text))
+        return _clipped(sanitize_text(text) if is_text or is_blocks else _json(text))
     text = _without_blocks(strip_recall(storable(text)))
     if len(text) <= _REDACTED_WHOLE:
         return _clipped(redact(text))

@@ -65,7 +65,7 @@ class Outbox:
         """The users named by the events of a session that are still here."""
         named = json.dumps(session, ensure_ascii=False).encode()
         users = set()
-        for delivery in (name for name in self.deliveries() if describe(name)[2] == store):
+        for delivery in (name for name in self.deliveries() if parse_delivery_name(name)[2] == store):
             for line in (line for line in self.lines(delivery) if named in line):
                 try:
                     event = json.loads(line)
@@ -100,14 +100,14 @@ class Outbox:
             return []
 
 
-def describe(delivery: str) -> tuple[float, bool, str]:
+def parse_delivery_name(delivery: str) -> tuple[float, bool, str]:
     """When a delivery was accepted, whether it is backfill, and its store."""
     stamp, lane, store = delivery.split(".", 2)
     nanoseconds = stamp.partition("-")[0]
     return (int(nanoseconds) / 1e9 if nanoseconds.isdigit() else time.time()), lane == "backfill", store
 
 
-class Gatherer:
+class DeliveryBatcher:
     """Puts a stream of events into the outbox in few deliveries, each store's in order."""
 
     def __init__(self, outbox: Outbox, *, backfill: bool) -> None:

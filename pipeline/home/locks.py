@@ -19,7 +19,7 @@ class FileLock:
         self.path = path
         self.descriptor = descriptor
 
-    def sign(self) -> None:
+    def record_holder(self) -> None:
         """Name this process as the holder."""
         with suppress(OSError):  # On a full disk the lock holds all the same.
             os.pwrite(self.descriptor, b"%-10d%-20d" % (os.getpid(), _pid_namespace()), 0)
@@ -70,7 +70,7 @@ def holder(path: Path) -> int | None:
     return None
 
 
-def signed_here(path: Path) -> bool:
+def holder_in_this_namespace(path: Path) -> bool:
     """Whether its signer's pid means the same process to this one. In another container it does not."""
     try:
         return path.read_bytes()[10:].strip() == b"%d" % _pid_namespace()

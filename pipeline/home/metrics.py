@@ -16,7 +16,7 @@ from pathlib import Path
 from afterturn.pipeline.home import locks
 from afterturn.pipeline.home.settings import Settings
 
-BOUNDS = (0.005, 0.025, 0.1, 0.25, 0.5, 1, 2, 5, 15, 60, 300, 1800, 21600, float("inf"))
+BUCKET_SECONDS = (0.005, 0.025, 0.1, 0.25, 0.5, 1, 2, 5, 15, 60, 300, 1800, 21600, float("inf"))
 """Of every histogram's buckets, in seconds."""
 
 _FILE = "measures.json"
@@ -57,7 +57,7 @@ def count(name: str, *labels: str, by: int = 1) -> None:
 def observe(name: str, *labels: str, seconds: float) -> None:
     if (figures := _gathered.get()) is not None:
         micros, longest = round(max(seconds, 0) * 1e6), key(name, *labels, "longest")
-        figures[key(name, *labels, next(bound for bound in BOUNDS if seconds <= bound))] += 1
+        figures[key(name, *labels, next(bound for bound in BUCKET_SECONDS if seconds <= bound))] += 1
         figures[key(name, *labels, "sum")] += micros
         figures[longest] = max(figures[longest], micros)
 
@@ -76,8 +76,10 @@ def totals(settings: Settings) -> Counter[str]:
 
 
 def histogram(found: Counter[str], name: str, *labels: str) -> tuple[list[int], float]:
-    """The count in each of `BOUNDS`, and the sum in seconds."""
-    return [found[key(name, *labels, bound)] for bound in BOUNDS], found[key(name, *labels, "sum")] / 1e6
+    """The count in each of `BUCKET_SECONDS`, and the sum in seconds."""
+    return [found[key(name, *labels, bound)] for bound in BUCKET_SECONDS], found[
+        key(name, *labels, "sum")
+    ] / 1e6
 
 
 def lock_waits(settings: Settings) -> LockWaits:

@@ -13,7 +13,7 @@ SHADOW = "@shadow"
 """After a store's name, it names the store into which that one is being rebuilt. No user can type it."""
 
 
-WANTED = "wanted"
+HOOK_ACTIVITY_FILE = "wanted"
 """In `run/`. A pipeline that hooks started ends once this has not been touched for a while."""
 
 

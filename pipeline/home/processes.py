@@ -13,12 +13,12 @@ from afterturn.contracts.jobs import Stage
 from afterturn.pipeline.home import locks
 from afterturn.pipeline.home.disk import read_file, writing_to
 from afterturn.pipeline.home.locks import FileLock
-from afterturn.pipeline.home.paths import WANTED, make_folder
+from afterturn.pipeline.home.paths import HOOK_ACTIVITY_FILE, make_folder
 
 BROKER = "broker"
 RECONCILER = "reconciler"
 SWEEPER = "sweeper"
-NEEDED = (RECONCILER, SWEEPER, *(stage.value for stage in Stage))
+REQUIRED_ROLES = (RECONCILER, SWEEPER, *(stage.value for stage in Stage))
 """The roles without which some work cannot go on."""
 
 _BEAT_SECONDS = 0.5
@@ -32,7 +32,7 @@ class Process:
     """The batches that it runs at once."""
 
 
-class Presence:
+class ProcessRegistry:
     def __init__(self, home: Path) -> None:
         with writing_to(home):
             self.run = Path(make_folder(home, "run"))
@@ -50,7 +50,7 @@ class Presence:
     def wanted_by_hooks(self, seconds: float) -> bool:
         """Whether a hook that may start a pipeline has run within that time."""
         try:
-            return time.time() - (self.run / WANTED).stat().st_mtime < seconds
+            return time.time() - (self.run / HOOK_ACTIVITY_FILE).stat().st_mtime < seconds
         except FileNotFoundError:
             return False
 
@@ -83,13 +83,13 @@ class Presence:
 
     def missing(self) -> list[str]:
         alive = {process.role for process in self.processes() if process.pid}
-        return [role for role in NEEDED if role not in alive]
+        return [role for role in REQUIRED_ROLES if role not in alive]
 
-    def broker_trouble(self) -> str | None:
+    def broker_problem(self) -> str | None:
         return (read_file(self.broker_fault) or b"").decode() or None
 
 
-class Pulse:
+class Heartbeat:
     """Shows that this process still runs while it is busy with a batch."""
 
     def __init__(self) -> None:

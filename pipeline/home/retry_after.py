@@ -6,7 +6,7 @@ from email.utils import mktime_tz, parsedate_tz
 LONGEST_SECONDS = 3600
 
 
-def seconds_asked(header: str) -> float | None:
+def parse_retry_after(header: str) -> float | None:
     """By a `Retry-After` header."""
     if header.isdecimal():
         return min(float(header), LONGEST_SECONDS)

@@ -18,7 +18,7 @@ def pause(seconds: float) -> None:
         raise WaitTimeout("the wait was cancelled, and the work stays queued")
 
 
-def once_each(say: Callable[[str], None]) -> Callable[[Iterable[str]], None]:
+def report_once(say: Callable[[str], None]) -> Callable[[Iterable[str]], None]:
     """A function that says those of the obstacles which it has not said before."""
     told: set[str] = set()
 

@@ -6,7 +6,7 @@ import os
 from afterturn.contracts.errors import InvalidInput
 from afterturn.contracts.limits import QUERY_BYTES, RECALL_SECONDS
 from afterturn.pipeline.events.envelope import Envelope, seal
-from afterturn.pipeline.events.outbox import Gatherer, Outbox
+from afterturn.pipeline.events.outbox import DeliveryBatcher, Outbox
 from afterturn.pipeline.home.disk import read_file, replace_file
 from afterturn.pipeline.home.ids import digest
 from afterturn.pipeline.home.paths import find_home, make_folder, setting, store_name
@@ -62,14 +62,16 @@ class Bridge:
             gatherer.add(envelope)
         self.send(gatherer)
 
-    def gatherer(self) -> Gatherer:
+    def gatherer(self) -> DeliveryBatcher:
         if self._url:
             from afterturn.pipeline.events.outbox import outbox_for
 
-            return Gatherer(outbox_for(self.home, self._url, setting(self.home, "token")), backfill=False)
-        return Gatherer(Outbox(self.home), backfill=False)
+            return DeliveryBatcher(
+                outbox_for(self.home, self._url, setting(self.home, "token")), backfill=False
+            )
+        return DeliveryBatcher(Outbox(self.home), backfill=False)
 
-    def send(self, gatherer: Gatherer) -> None:
+    def send(self, gatherer: DeliveryBatcher) -> None:
         """Make what was gathered durable, and see that something will take it further."""
         gatherer.flush()
         if gatherer.deliveries and self._url:

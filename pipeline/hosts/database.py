@@ -7,7 +7,7 @@ from contextlib import closing
 from afterturn.pipeline.home.disk import AnyPath
 
 
-def reading(path: AnyPath) -> closing[sqlite3.Connection]:
+def open_read_only(path: AnyPath) -> closing[sqlite3.Connection]:
     escaped = os.path.abspath(path).replace("%", "%25").replace("?", "%3F").replace("#", "%23")
     database = sqlite3.connect(f"file://{escaped}?mode=ro", uri=True, timeout=1)
     database.row_factory = sqlite3.Row
@@ -24,7 +24,7 @@ def has_column(path: AnyPath, table: str, column: str) -> bool:
     if not os.path.isfile(path):
         return False
     try:
-        with reading(path) as database:
+        with open_read_only(path) as database:
             query = "SELECT 1 FROM pragma_table_info(?) WHERE name = ?"
             return database.execute(query, (table, column)).fetchone() is not None
     except sqlite3.Error:

@@ -19,7 +19,7 @@ _DAY_SECONDS = 24 * 3600
 _PROGRAM = re.compile(r"""["'](/[^"'\n]*/afterturn-hook)""")
 
 
-class Finding(NamedTuple):
+class Diagnosis(NamedTuple):
     state: State
     detail: str
     fix: str | None = None
@@ -32,22 +32,22 @@ class Check(Contract):
     fix: str | None
 
 
-def check_host(host: str, settings: Settings) -> Finding:
+def check_host(host: str, settings: Settings) -> Diagnosis:
     install = f"`afterturn install {host}`"
     try:
         if not is_installed(host):
-            return Finding("note", "not installed", f"If you use it, run {install}.")
+            return Diagnosis("note", "not installed", f"If you use it, run {install}.")
     except InvalidInput as error:
-        return Finding("note", str(error), f"If you use it, correct that file and run {install}.")
+        return Diagnosis("note", str(error), f"If you use it, correct that file and run {install}.")
     for path in setup_of(host).uninstall():
         for written in _PROGRAM.findall(read_text(path)):
             if not os.access(program := json.loads(f'"{written}"'), os.X_OK):
-                return Finding("broken", f"its hook program {program} is gone", f"Run {install} again.")
+                return Diagnosis("broken", f"its hook program {program} is gone", f"Run {install} again.")
     log = settings.home / "logs" / "hook.log"
     if faults := _recent_faults(log, host):
         detail = f"installed; hook faults in the last day: {len(faults)}, the latest: {faults[-1]}"
-        return Finding("note", detail, f"See {log}.")
-    return Finding("ok", "installed")
+        return Diagnosis("note", detail, f"See {log}.")
+    return Diagnosis("ok", "installed")
 
 
 def _recent_faults(log: Path, host: str) -> list[str]:

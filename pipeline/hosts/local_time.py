@@ -1,7 +1,7 @@
 """Hosts stamp their transcripts in UTC, but "today" in them means the day on this machine."""
 
 from afterturn.contracts.errors import InvalidInput
-from afterturn.pipeline.events.fields import moment
+from afterturn.pipeline.events.fields import parse_time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ def in_local_zone(event: "Json") -> "Json":
 
 def _restamped(fields: "Json") -> "Json":
     try:
-        at = moment(fields.get("at"), "at")
+        at = parse_time(fields.get("at"), "at")
     except InvalidInput:
         return fields  # Sealing refuses it, and says which message it is in.
     # A stamp with another offset already tells the day of whoever wrote it.

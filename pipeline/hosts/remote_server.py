@@ -6,7 +6,7 @@ import os
 from afterturn.contracts.errors import AfterturnError
 from afterturn.pipeline.events.outbox import PROCESS_LOCK, outbox_for
 from afterturn.pipeline.home.paths import setting
-from afterturn.pipeline.hosts.resident import detach, within
+from afterturn.pipeline.hosts.resident import call_with_timeout, spawn_detached
 
 
 def dispatch(home: str, url: str) -> None:
@@ -19,21 +19,23 @@ def dispatch(home: str, url: str) -> None:
             fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
         except BlockingIOError:
             return
-    detach(home, ["afterturn.pipeline.events.courier_process"], "courier.log", os.O_TRUNC, AFTERTURN_URL=url)
+    spawn_detached(
+        home, ["afterturn.pipeline.events.courier_process"], "courier.log", os.O_TRUNC, AFTERTURN_URL=url
+    )
 
 
 def recall(home: str, url: str, store: str, query: str, options: dict[str, object], seconds: float) -> str:
     """The context. Empty past the deadline, or on any failure."""
 
     def ask() -> str:
-        from afterturn.pipeline.events.connection import Connection
+        from afterturn.pipeline.events.connection import ServerConnection
 
         body = {"query": query, **{name: value for name, value in options.items() if value is not None}}
         try:
-            server = Connection(url, setting(home, "token"))
+            server = ServerConnection(url, setting(home, "token"))
             return str(server.call("POST", f"/v1/stores/{store}/recall", body, seconds)["context"])
         except (AfterturnError, KeyError, TypeError):
             return ""
 
     # No socket timeout bounds a name lookup, or an answer that trickles.
-    return within(seconds, ask)
+    return call_with_timeout(seconds, ask)

@@ -7,7 +7,7 @@ import os
 import sys
 import time
 
-from afterturn.pipeline.home.paths import WANTED, make_folder, setting
+from afterturn.pipeline.home.paths import HOOK_ACTIVITY_FILE, make_folder, setting
 from afterturn.pipeline.home.wake import wake
 
 TYPE_CHECKING = False
@@ -24,7 +24,7 @@ def keep_running(home: str) -> None:
     if (setting(home, "autostart") or "1").lower() in ("0", "false", "no", "off"):
         return
     run = make_folder(home, "run")
-    with open(os.path.join(run, WANTED), "ab") as wanted:
+    with open(os.path.join(run, HOOK_ACTIVITY_FILE), "ab") as wanted:
         os.utime(wanted.fileno())
     if wake(home):
         return
@@ -38,10 +38,12 @@ def keep_running(home: str) -> None:
             return
         starting.truncate(0)
         starting.write(b"1")
-    detach(home, ["afterturn.workers.supervision.on_demand", "--for-hooks"], "pipeline.log", os.O_APPEND)
+    spawn_detached(
+        home, ["afterturn.workers.supervision.on_demand", "--for-hooks"], "pipeline.log", os.O_APPEND
+    )
 
 
-def detach(home: str, module: list[str], log: str, log_flag: int, **variables: str) -> None:
+def spawn_detached(home: str, module: list[str], log: str, log_flag: int, **variables: str) -> None:
     """Run a module, with its arguments, in a process that outlasts the hook."""
     path = os.path.join(make_folder(home, "logs"), log)
     # None of the hook's own streams go along: a host waits until they are closed.
@@ -55,7 +57,7 @@ def detach(home: str, module: list[str], log: str, log_flag: int, **variables: s
     os.posix_spawn(sys.executable, command, environment, file_actions=streams, setsid=True)
 
 
-def within(seconds: float, read: "Callable[[], str]") -> str:
+def call_with_timeout(seconds: float, read: "Callable[[], str]") -> str:
     """Empty if it takes longer. It runs on a thread, which the hook's exit ends."""
     import threading
 
@@ -75,7 +77,9 @@ def recall(home: str, store: str, query: str, options: dict[str, object], second
     except TimeoutError:
         context = ""
     except OSError:
-        context = within(deadline - time.monotonic(), lambda: _read_here(home, store, query, options))
+        context = call_with_timeout(
+            deadline - time.monotonic(), lambda: _read_here(home, store, query, options)
+        )
     keep_running(home)
     return context
 

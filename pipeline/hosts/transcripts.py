@@ -13,7 +13,7 @@ from afterturn.contracts.errors import InvalidInput
 from afterturn.pipeline.events.files import Rejection
 from afterturn.pipeline.events.json_records import read_records
 from afterturn.pipeline.hosts.clipping import ClippedLines
-from afterturn.pipeline.hosts.database import reading
+from afterturn.pipeline.hosts.database import open_read_only
 from afterturn.pipeline.hosts.turns import PART_MESSAGES
 from afterturn.pipeline.hosts.users import runs_by_user
 
@@ -64,7 +64,7 @@ def read_sessions(
 ) -> Iterator[Json | Rejection]:
     """`query` finds a database's sessions, each with its `id`."""
     try:
-        with reading(path) as database:
+        with open_read_only(path) as database:
             for session in database.execute(query).fetchall():
                 try:
                     yield from events(database, session)

@@ -19,7 +19,7 @@ def turns_of(messages: list[dict[str, Any]], **fields: object) -> Iterator[dict[
         yield {"kind": "turn_end", "at": turn[-1]["at"], "messages": turn, "outcome": outcome, **fields}
 
 
-def ending_in(kind: str, turns: Iterator[dict[str, Any]], session: str) -> list[dict[str, Any]]:
+def with_final_event(kind: str, turns: Iterator[dict[str, Any]], session: str) -> list[dict[str, Any]]:
     """The turns that a hook has read, and the moment at which it was called."""
     events = list(turns)
     if kind == "idle":

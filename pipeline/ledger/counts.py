@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from afterturn.contracts.jobs import Job
 from afterturn.contracts.results import EventCounts
-from afterturn.pipeline.events.outbox import Outbox, describe
+from afterturn.pipeline.events.outbox import Outbox, parse_delivery_name
 from afterturn.pipeline.ledger.ledger import Ledger
 
 _OF_STORE = "(?1 IS NULL OR store = ?1)"
@@ -108,4 +108,4 @@ def obstacles(ledger: Ledger, store: str | None = None) -> list[str]:
 
 
 def _deliveries(outbox: Outbox, store: str | None) -> list[str]:
-    return [delivery for delivery in outbox.deliveries() if store in (None, describe(delivery)[2])]
+    return [delivery for delivery in outbox.deliveries() if store in (None, parse_delivery_name(delivery)[2])]

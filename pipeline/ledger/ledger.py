@@ -22,7 +22,7 @@ from afterturn.contracts.errors import (
     Unavailable,
 )
 from afterturn.contracts.jobs import Ending, Job, Stage
-from afterturn.pipeline.events.outbox import Outbox, describe
+from afterturn.pipeline.events.outbox import Outbox, parse_delivery_name
 from afterturn.pipeline.home import locks, retry_after
 from afterturn.pipeline.home.database import connect, transaction
 from afterturn.pipeline.home.disk import sync, writing_to
@@ -74,7 +74,7 @@ class Ledger:
             return
         with self.writing(durable=False):
             for delivery in Node(self.settings).own(unknown):
-                accepted, backfill, store = describe(delivery)
+                accepted, backfill, store = parse_delivery_name(delivery)
                 keys = outbox.keys(delivery)
                 self.db.executemany(
                     "INSERT OR IGNORE INTO events VALUES (?, ?, ?)", [(key, store, accepted) for key in keys]

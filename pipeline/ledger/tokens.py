@@ -111,7 +111,7 @@ def create(
     token = new_token(user)
     grant = Grant(
         id=token_hash(token)[:_ID_CHARACTERS],
-        name=fields.name(name, "a token's name") or "",
+        name=fields.parse_name(name, "a token's name") or "",
         level=level,
         stores=None if stores is None else sorted({store_name(store) for store in stores}),
         user=user,

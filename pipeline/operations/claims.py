@@ -35,7 +35,7 @@ def check_claims(stream: io.BufferedReader, reasoner: Reasoner) -> Iterator[Chec
 def _claim(value: object, session: str) -> Claim:
     if isinstance(value, InvalidInput):
         raise value
-    sent = fields.table(value, "each record")
+    sent = fields.lowercase_keys(value, "each record")
     if not isinstance(text := sent.get("claim"), str) or not text.strip():
         raise InvalidInput("`claim` must be a sentence")
     # The messages go through the same door as an event's, so they are read and redacted alike.
@@ -53,7 +53,7 @@ def _claim(value: object, session: str) -> Claim:
         )
         for place, message in enumerate(event.messages)
     ]
-    return Claim(candidate=Candidate(text=fields.admissible(text).strip()), cited=cited)
+    return Claim(candidate=Candidate(text=fields.sanitize_text(text).strip()), cited=cited)
 
 
 def _checked(claims: list[tuple[int, Claim]], reasoner: Reasoner) -> Iterator[Checked]:

@@ -122,7 +122,7 @@ def _as_owner_of(source: Source, memories: list[Memory], shared: bool | None) ->
 
 
 def _source(text: str, session: str | None, user: str | None) -> Source:
-    if not isinstance(text, str) or not (text := fields.admissible(text[: 2 * MEMORY_CHARACTERS]).strip()):
+    if not isinstance(text, str) or not (text := fields.sanitize_text(text[: 2 * MEMORY_CHARACTERS]).strip()):
         raise InvalidInput("the feedback has no text")
     if len(text) > MEMORY_CHARACTERS:
         raise LimitExceeded(f"the feedback is past the limit of {MEMORY_CHARACTERS:,} characters")
@@ -131,7 +131,7 @@ def _source(text: str, session: str | None, user: str | None) -> Source:
         content="\n".join(text.splitlines()),
         id=f"{MESSAGE_PREFIX}{random_id()}",
         at=datetime.now().astimezone(),
-        session=fields.name(session, "session") or "feedback",
+        session=fields.parse_name(session, "session") or "feedback",
         user=user,
         aside=True,
     )

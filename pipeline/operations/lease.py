@@ -16,7 +16,7 @@ from afterturn.contracts.errors import LockTimeout, Unavailable
 from afterturn.pipeline.home import locks
 from afterturn.pipeline.home.disk import writing_to
 from afterturn.pipeline.home.paths import make_folder
-from afterturn.pipeline.home.processes import Presence
+from afterturn.pipeline.home.processes import ProcessRegistry
 from afterturn.pipeline.home.settings import Settings
 
 _STOP_SECONDS = 45
@@ -37,7 +37,7 @@ class Lease:
     def ensure(self) -> None:
         """Call it now and then while waiting: it also replaces a pipeline that died."""
         with self._guard, writing_to(self._home):
-            presence = Presence(self._home)
+            presence = ProcessRegistry(self._home)
             self._held = self._held or locks.acquire(presence.users, _STOP_SECONDS, shared=True)
             if self._held is None:
                 raise LockTimeout(f"process {locks.holder(presence.on_demand)} is still stopping the workers")
@@ -71,7 +71,7 @@ class Lease:
         ours = self._started is not None and self._started.poll() is None
         if not self._home.is_dir():
             return ours
-        presence = Presence(self._home)
+        presence = ProcessRegistry(self._home)
         if presence.wanted_by_hooks(self._idle_seconds) or not (
             ours or locks.holder(presence.on_demand) is not None
         ):

@@ -43,7 +43,7 @@ def remember(
     from afterturn.pipeline.store.schema import load_vocabulary
     from afterturn.pipeline.store.supersession import observed, place
 
-    if not isinstance(text, str) or not (text := fields.admissible(text[: 2 * MEMORY_CHARACTERS]).strip()):
+    if not isinstance(text, str) or not (text := fields.sanitize_text(text[: 2 * MEMORY_CHARACTERS]).strip()):
         raise InvalidInput("there is no text to remember")
     if len(text) > MEMORY_CHARACTERS:
         raise LimitExceeded(f"the text is past the limit of {MEMORY_CHARACTERS:,} characters; use `ingest`")
@@ -51,14 +51,14 @@ def remember(
         raise InvalidInput("kind must be fact, event, instruction or task")
     if shared is not None and not isinstance(shared, bool):
         raise InvalidInput("shared must be true or false")
-    session = fields.name(session, "session")
+    session = fields.parse_name(session, "session")
     source = Source(
         role="user",
         content=text.replace("\r\n", "\n").replace("\r", "\n"),
         id=f"remembered-{random_id()}",
         at=datetime.now().astimezone(),
         session=session or "remembered",
-        user=fields.name(user, "user"),
+        user=fields.parse_name(user, "user"),
     )
     if session:
         source = in_session(store, source, waiting_users)

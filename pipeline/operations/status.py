@@ -9,9 +9,9 @@ from typing import Self
 from afterturn.contracts.errors import WaitTimeout
 from afterturn.contracts.jobs import Job, Stage
 from afterturn.contracts.results import Status, Worker
-from afterturn.pipeline.events.outbox import Outbox, describe
+from afterturn.pipeline.events.outbox import Outbox, parse_delivery_name
 from afterturn.pipeline.home import waiting
-from afterturn.pipeline.home.processes import NEEDED, RECONCILER, Presence
+from afterturn.pipeline.home.processes import RECONCILER, REQUIRED_ROLES, ProcessRegistry
 from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.ledger import control, counts, internal_jobs
 from afterturn.pipeline.ledger.budget import Budgets
@@ -29,7 +29,7 @@ class Watch:
     def __init__(self, settings: Settings) -> None:
         self.ledger = Ledger(settings)
         self.outbox = Outbox(settings.home)
-        self._presence = Presence(settings.home)
+        self._presence = ProcessRegistry(settings.home)
         self._stores = Stores(settings)
         self._vectors = Progress(settings, self._presence)
 
@@ -48,7 +48,9 @@ class Watch:
         problems += [notice for notice in notices if not any(notice in problem for problem in problems)]
         if missing and events.pending:
             absent = (
-                "no worker runs" if len(missing) == len(NEEDED) else f"nothing runs for {', '.join(missing)}"
+                "no worker runs"
+                if len(missing) == len(REQUIRED_ROLES)
+                else f"nothing runs for {', '.join(missing)}"
             )
             problems.insert(0, f"{events.pending} pending, and {absent}; start `afterturn up`")
         if events.dead:
@@ -76,7 +78,7 @@ class Watch:
     def _job_obstacles(self, store: str | None = None) -> list[str]:
         # The note stays until the next publish, though a send that timed out may have arrived after all.
         publishing = RECONCILER not in self._presence.missing() and bool(outstanding(self.ledger))
-        trouble = publishing and self._presence.broker_trouble()
+        trouble = publishing and self._presence.broker_problem()
         paused = [
             f"{pause} is paused; `afterturn resume{pause.options}` lets it go on"
             for pause in control.pauses(self.ledger)
@@ -110,13 +112,13 @@ class Watch:
             return not left
 
         self._wait_for_vectors_too(
-            finished, lambda: {describe(d)[2] for d in deliveries}, lease, timeout, tick
+            finished, lambda: {parse_delivery_name(d)[2] for d in deliveries}, lease, timeout, tick
         )
 
     def wait_for_job(self, job_id: str, lease: Lease, timeout: float | None) -> Job | None:
         """The job as it ended, or None if it was erased meanwhile. What holds it up is logged as a warning."""
         stores = [job.store for job in self.ledger.jobs("id = ?", job_id)]
-        tell = waiting.once_each(logging.getLogger("afterturn").warning)
+        tell = waiting.report_once(logging.getLogger("afterturn").warning)
         self._wait_for_vectors_too(
             lambda: not self.ledger.jobs("id = ? AND open = 1", job_id),
             lambda: stores,

@@ -10,7 +10,7 @@ from afterturn.contracts.errors import InvalidInput
 from afterturn.contracts.events import Source
 from afterturn.contracts.memories import Evidence, Memory
 from afterturn.contracts.portability import Imported
-from afterturn.pipeline.events.fields import admissible
+from afterturn.pipeline.events.fields import sanitize_text
 from afterturn.pipeline.events.json_records import read_records
 from afterturn.pipeline.home.disk import read_file
 from afterturn.pipeline.portability.contents import walk
@@ -136,7 +136,7 @@ class _Folder:
     def _skill(self, path: str) -> None:
         _, name, inner = path.split("/", 2)
         inner = SKILL_FILE if skill_file_among([inner]) else inner
-        data = admissible(self._text(path)).encode()
+        data = sanitize_text(self._text(path)).encode()
         self.skills.setdefault(name, {})[f"{published_folder(name)}/{inner}"] = data
 
     def _memory(self, path: str) -> None:

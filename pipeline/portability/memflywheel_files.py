@@ -10,7 +10,7 @@ from afterturn.contracts.candidates import Kind, Label
 from afterturn.contracts.errors import InvalidInput
 from afterturn.contracts.events import Source, ToolCall
 from afterturn.contracts.memories import Memory
-from afterturn.pipeline.events.fields import admissible, moment
+from afterturn.pipeline.events.fields import parse_time, sanitize_text
 from afterturn.pipeline.home.ids import digest
 from afterturn.pipeline.store.layout import memory_path
 from afterturn.pipeline.store.typed_times import typed_time
@@ -46,7 +46,7 @@ def read_memory(text: str, path: str, saved: datetime) -> tuple[Memory, list[Ref
     if occurred and (kind, label) == ("fact", "context"):
         kind = "event"
     archived = path.startswith(".archive/")
-    extra = {field: admissible(head[field]) for field in ("name", "description") if head.get(field)}
+    extra = {field: sanitize_text(head[field]) for field in ("name", "description") if head.get(field)}
     memory_id = digest("memflywheel", path.rpartition("/")[2], body, length=12)
     memory = Memory(
         id=memory_id,
@@ -55,7 +55,7 @@ def read_memory(text: str, path: str, saved: datetime) -> tuple[Memory, list[Ref
         kind=kind,
         label=label,
         # MemFlywheel finds a memory by its description, so that must find it here too.
-        terms=list(dict.fromkeys(filter(None, [*map(admissible, terms), extra.get("description")]))),
+        terms=list(dict.fromkeys(filter(None, [*map(sanitize_text, terms), extra.get("description")]))),
         occurred_on=occurred.date() if occurred else None,
         valid_from=created or updated or saved,
         learned_at=updated or created or saved,
@@ -105,7 +105,7 @@ def _body(lines: list[str]) -> tuple[str, list[Reference]]:
         elif heading is None or line.strip():
             kept += [heading, line] if heading else [line]
             heading = None if heading is None else ""
-    return admissible("\n".join(kept)).strip(), references
+    return sanitize_text("\n".join(kept)).strip(), references
 
 
 def read_turn(turn: object, number: int, session: str, saved: datetime) -> Iterator[Source]:
@@ -117,7 +117,7 @@ def read_turn(turn: object, number: int, session: str, saved: datetime) -> Itera
     calls = turn.get("toolCalls") or []
     if not isinstance(calls, list) or not all(isinstance(call, dict) for call in calls):
         raise InvalidInput("its `toolCalls` is not a list of objects")
-    at, content = moment(turn.get("timestamp"), "`timestamp`"), _text(turn.get("text"))
+    at, content = parse_time(turn.get("timestamp"), "`timestamp`"), _text(turn.get("text"))
     # Two folders can hold traces of one name, so the line's number alone would not do.
     message = f"L{number}-{digest(turn['role'], content, str(at), length=8)}"
     made = [
@@ -134,4 +134,4 @@ def read_turn(turn: object, number: int, session: str, saved: datetime) -> Itera
 
 
 def _text(value: object) -> str:
-    return "" if value is None else admissible(value if isinstance(value, str) else json.dumps(value))
+    return "" if value is None else sanitize_text(value if isinstance(value, str) else json.dumps(value))

@@ -90,7 +90,7 @@ def _age(days: int) -> str:
 
 def _flat(text: str) -> str:
     """One line, so that stored text cannot pose as a heading or as another entry."""
-    return marker.defuse(" ".join(text.split()))
+    return marker.escape_markers(" ".join(text.split()))
 
 
 def _cut(text: str, width: int) -> str:

@@ -36,12 +36,12 @@ def read_query(text: object, **options: Any) -> Query:
         raise InvalidInput("a query must be a string")
     if len(text) > QUERY_BYTES or len(fields.storable(text).encode()) > QUERY_BYTES:
         raise LimitExceeded(f"the query is past the limit of {QUERY_BYTES // 1024} kB")
-    options |= {name: fields.moment(options.get(name), name) for name in ("as_of", "known_at")}
+    options |= {name: fields.parse_time(options.get(name), name) for name in ("as_of", "known_at")}
     options |= dict(read_reader(options.get("user"), options.get("all_users")))
     try:
         # Redacted like a message, since it may go to a model or an embedder.
         return Query(
-            text=fields.admissible(text).strip(), **{k: v for k, v in options.items() if v is not None}
+            text=fields.sanitize_text(text).strip(), **{k: v for k, v in options.items() if v is not None}
         )
     except ValidationError as error:
         raise InvalidInput(f"{error.errors()[0]['loc'][0]}: {error.errors()[0]['msg']}") from None

@@ -14,7 +14,7 @@ from afterturn.contracts.schemas import Schema
 from afterturn.pipeline.events.outbox import Outbox
 from afterturn.pipeline.home import locks, metrics
 from afterturn.pipeline.home.disk import writing_to
-from afterturn.pipeline.home.processes import Presence, Pulse
+from afterturn.pipeline.home.processes import Heartbeat, ProcessRegistry
 from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.home.wake import wake
 from afterturn.pipeline.ledger.ledger import Ledger
@@ -53,8 +53,8 @@ class Runner:
         self._ledger = Ledger(settings)
         self._outbox = Outbox(settings.home)
         self._stores = Stores(settings, _STORES_KEPT_OPEN)
-        self._presence = Presence(settings.home)
-        self._pulse = Pulse()
+        self._presence = ProcessRegistry(settings.home)
+        self._pulse = Heartbeat()
 
     def run(self, batch: str) -> None:
         """The claim is an OS lock: while it is held the batch is alive, and no second delivery can run it."""
@@ -62,7 +62,7 @@ class Runner:
             return
         with claim, self._pulse.beating(claim):
             try:
-                claim.sign()
+                claim.record_holder()
                 if jobs := self._ledger.start(batch):
                     with metrics.measuring(self._settings):
                         self._run(batch, jobs)

@@ -64,7 +64,7 @@ def read_reader(user: object = None, all_users: object = False) -> Reader:
         raise InvalidInput("all_users must be true or false")
     if all_users and user is not None:
         raise InvalidInput("give either user or all_users, not both")
-    return Reader(user=fields.name(user, "user"), all_users=bool(all_users))
+    return Reader(user=fields.parse_name(user, "user"), all_users=bool(all_users))
 
 
 def for_reader(reader: Reader, sharing: Sharing) -> View:

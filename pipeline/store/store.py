@@ -89,7 +89,7 @@ class Store:
                     f"over {self._lock_seconds:g} s; if it is paused, resume or end it"
                 )
             with lock:
-                lock.sign()
+                lock.record_holder()
                 crashed = self.layout.interrupted()
                 recover(self.layout)
                 if outdated:

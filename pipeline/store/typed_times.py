@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta, timezone
 
 from afterturn.contracts.errors import InvalidInput
-from afterturn.pipeline.events.fields import moment
+from afterturn.pipeline.events.fields import parse_time
 
 _LONGEST_CHARACTERS = 100
 """More than any spelling of a time takes. The parser is slow on long text."""
@@ -42,7 +42,7 @@ def _spelled_out(text: str, what: str) -> datetime:
         raise unreadable
     text = _DASHES.sub("-", " ".join(unicodedata.normalize("NFKC", text).upper().split()))
     with suppress(InvalidInput):
-        if unix_or_iso := moment(text, what):
+        if unix_or_iso := parse_time(text, what):
             return unix_or_iso
     text = _SPACED_DOTS.sub(".", _EAST_ASIAN_DATE.sub(r"\1-\2-\3 ", text))
     # dateutil reads UTC+1 as POSIX does, an hour behind UTC. People mean an hour ahead.

@@ -115,7 +115,7 @@ def test_compose_and_systemd_run_every_stage():
 
 def test_a_pid_from_another_container_is_not_taken_for_one_of_ours(tmp_path, monkeypatch):
     with locks.acquire(tmp_path / "claim") as claim:
-        claim.sign()
-        assert locks.signed_here(claim.path)
+        claim.record_holder()
+        assert locks.holder_in_this_namespace(claim.path)
         monkeypatch.setattr(locks, "_pid_namespace", lambda: 1)
-        assert locks.holder(claim.path) and not locks.signed_here(claim.path)
+        assert locks.holder(claim.path) and not locks.holder_in_this_namespace(claim.path)

@@ -41,7 +41,7 @@ def test_up_replaces_an_idle_pool_child_that_is_paused(rig, impatient):
 
 SLOW_STARTS = """
 import signal, time
-from afterturn.pipeline.presence import Presence
+from afterturn.pipeline.home.processes import ProcessRegistry
 from afterturn.pipeline.settings import load_settings
 from afterturn.workers.broker.transport import choose_broker
 from afterturn.workers.roles import Role
@@ -62,7 +62,7 @@ def importing(beat):
 def leaving_work(beat):
     for _ in range(45):
         beat()
-        Presence(settings.home).stall_mark("leaving_work").touch()
+        ProcessRegistry(settings.home).stall_mark("leaving_work").touch()
         time.sleep(0.1)
     serve("leaving_work", beat)
 

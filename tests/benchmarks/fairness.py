@@ -15,7 +15,7 @@ from contextlib import closing, redirect_stdout
 from pathlib import Path
 
 from afterturn.pipeline.events.envelope import seal
-from afterturn.pipeline.events.outbox import Gatherer
+from afterturn.pipeline.events.outbox import DeliveryBatcher
 from tests.rig import RedisServer, Rig, turn
 
 TARGET_SECONDS = 2
@@ -35,7 +35,7 @@ def measure(rig, events):
     rig.up()
     delay(rig, 0)
     alone = [delay(rig, number) for number in range(1, 11)]
-    gatherer, started = Gatherer(rig.client.outbox, backfill=False), time.monotonic()
+    gatherer, started = DeliveryBatcher(rig.client.outbox, backfill=False), time.monotonic()
     for number in range(events):
         gatherer.add(seal(turn(f"Our depot{number} service uses Redis.", f"s{number // 20}"), "noisy"))
     gatherer.flush()

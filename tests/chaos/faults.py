@@ -11,7 +11,7 @@ import psutil
 
 from afterturn.contracts.jobs import Stage
 from afterturn.pipeline.home import locks
-from afterturn.pipeline.home.processes import Presence
+from afterturn.pipeline.home.processes import ProcessRegistry
 from afterturn.testing import Hang, Raw, Reply
 from tests.chaos import disk, workload
 from tests.chaos.pipeline import Stuck
@@ -40,7 +40,7 @@ class Faults:
         self._chance = random.Random(seed)
         self._pipeline, self._redis, self._model = pipeline, redis, model
         self._mount = mount
-        self._presence = Presence(pipeline.rig.home)
+        self._presence = ProcessRegistry(pipeline.rig.home)
         blows = [self._stop_in_write, self._kill_in_write, self._fill_in_write, self._kill_in_write]
         # The lengths share no factor, so that 60 aims are every combination.
         self._aims = zip(*map(itertools.cycle, (_AIMED_AT, STEPS, blows)), strict=True)

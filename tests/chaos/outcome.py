@@ -7,7 +7,7 @@ from collections import Counter
 from afterturn import Client
 from afterturn.contracts.errors import AfterturnError
 from afterturn.pipeline.events.envelope import seal
-from afterturn.pipeline.events.outbox import Gatherer
+from afterturn.pipeline.events.outbox import DeliveryBatcher
 from afterturn.pipeline.store import journal
 from afterturn.pipeline.store.skills import skill_store
 from afterturn.pipeline.store.skills.serving import published_folder
@@ -26,7 +26,7 @@ def undisturbed(home, events):
         os.environ |= model.environment() | {"AFTERTURN_HOME": str(home), "AFTERTURN_LOG_LEVEL": "error"}
         with Client() as client:
             configure_logs(client.settings)
-            gatherer = Gatherer(client.outbox, backfill=False)
+            gatherer = DeliveryBatcher(client.outbox, backfill=False)
             for event in events:
                 gatherer.add(seal(event, ""))
             gatherer.flush()

@@ -3,7 +3,7 @@
 import json
 import time
 
-from afterturn.pipeline.hosts.database import reading
+from afterturn.pipeline.hosts.database import open_read_only
 from tests.hosts.rig import Desk, HostModel, loopback_only
 from tests.hosts.test_hermes import published, said
 from tests.inline import drain
@@ -49,7 +49,7 @@ def test_hermes_remembers_across_a_compaction_and_sessions_and_finds_a_learned_s
         model.prompt_tokens = 125_000
         calls.append(("skills_list", {"category": "none"}))
         hermes("-c", "-q", "I live in Lisbon.")
-        with reading(desk.home / ".hermes/state.db") as database:
+        with open_read_only(desk.home / ".hermes/state.db") as database:
             assert database.execute("SELECT count(*) FROM messages WHERE compacted").fetchone()[0]
         assert "compaction" in [event["kind"] for event in published(home)]
         drain()

@@ -8,7 +8,7 @@ from typing import Any
 import structlog
 
 from afterturn.pipeline.home.disk import replace_file
-from afterturn.pipeline.home.processes import Presence
+from afterturn.pipeline.home.processes import ProcessRegistry
 from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.ledger.release import Batch
 from afterturn.workers.broker.app import make_app, queue_name, task_name
@@ -24,7 +24,7 @@ class Publisher:
         self._app = make_app(settings, broker)
         self._broker = broker
         self._node = node
-        self._fault = Presence(settings.home).broker_fault
+        self._fault = ProcessRegistry(settings.home).broker_fault
         self._fault.unlink(missing_ok=True)
         self._producer: Any = None
         self._failed_at: float | None = None

@@ -14,7 +14,7 @@ from redis.exceptions import (
     ResponseError,
 )
 
-from afterturn.pipeline.hosts.doctor import Finding
+from afterturn.pipeline.hosts.doctor import Diagnosis
 from afterturn.workers.broker.transport import KEY_PREFIX, Broker
 
 _FAULTS: list[tuple[type[Exception], str, str]] = [
@@ -33,7 +33,7 @@ _FAULTS: list[tuple[type[Exception], str, str]] = [
 ]
 
 
-def check_redis(broker: Broker) -> Finding:
+def check_redis(broker: Broker) -> Diagnosis:
     connection: Any = Connection(broker.url, transport_options=broker.options, ssl=broker.tls)  # type: ignore[no-untyped-call]
     try:
         with connection:
@@ -42,10 +42,10 @@ def check_redis(broker: Broker) -> Finding:
         cause = error.__cause__ if isinstance(error, OperationalError) else error
         for kind, fault, fix in _FAULTS:
             if isinstance(cause, kind):
-                return Finding("broken", f"{broker.name} {fault}", fix)
+                return Diagnosis("broken", f"{broker.name} {fault}", fix)
         fix = "Start it, or correct the address and certificates in AFTERTURN_REDIS_URL."
-        return Finding("broken", f"{broker.name} does not answer, or is not trusted", fix)
-    return Finding("ok", broker.name)
+        return Diagnosis("broken", f"{broker.name} does not answer, or is not trusted", fix)
+    return Diagnosis("ok", broker.name)
 
 
 def _work(channel: Any) -> None:

@@ -9,7 +9,7 @@ from afterturn.contracts.base import Contract
 from afterturn.contracts.jobs import Stage
 from afterturn.pipeline.client.client import Client
 from afterturn.pipeline.home import locks
-from afterturn.pipeline.home.processes import Presence
+from afterturn.pipeline.home.processes import ProcessRegistry
 from afterturn.pipeline.ledger import control
 from afterturn.pipeline.ledger.budget import Budget, Budgets
 from afterturn.pipeline.ledger.control import Pause, Spend
@@ -41,7 +41,7 @@ def pause(store: str | None, stage: str | None, as_json: bool) -> None:
     """Start no more jobs, and return when those that run have ended. Events are still accepted."""
     with _ledger() as ledger:
         control.pause(ledger, store=store, stage=stage)
-        claim = Presence(ledger.settings.home).claim
+        claim = ProcessRegistry(ledger.settings.home).claim
         # A batch whose worker died stays `running` until a reconciler sees it, and none may be up.
         while any(
             locks.holder(claim(b)) is not None for b in control.running(ledger, store=store, stage=stage)

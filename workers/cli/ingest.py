@@ -14,7 +14,7 @@ from afterturn.pipeline.client.client import Client
 from afterturn.pipeline.events.envelope import Envelope
 from afterturn.pipeline.events.fields import Json, shown_name, user_name
 from afterturn.pipeline.events.files import Rejection, read_events
-from afterturn.pipeline.events.outbox import Gatherer
+from afterturn.pipeline.events.outbox import DeliveryBatcher
 from afterturn.pipeline.hosts.backfill import Reader, read_transcript, reader_of
 from afterturn.pipeline.hosts.identity import store_for
 from afterturn.pipeline.ledger import counts
@@ -57,7 +57,7 @@ def ingest(
             "shared": shared,
         }
         ignored: set[str] = set()
-        gatherer = Gatherer(client.outbox, backfill=True)
+        gatherer = DeliveryBatcher(client.outbox, backfill=True)
         result = Ingested()
 
         @cache
@@ -145,7 +145,7 @@ def _found_in(
 def _read(
     path: Path,
     contents: Callable[[Advance], Iterator[Envelope | Rejection]],
-    gatherer: Gatherer,
+    gatherer: DeliveryBatcher,
     so_far: Ingested,
     client: Client | None,
 ) -> Ingested:

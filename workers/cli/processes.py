@@ -9,7 +9,7 @@ import click
 from afterturn.contracts.errors import Unavailable
 from afterturn.contracts.jobs import Stage
 from afterturn.pipeline.home import locks
-from afterturn.pipeline.home.processes import RECONCILER, Presence
+from afterturn.pipeline.home.processes import RECONCILER, ProcessRegistry
 from afterturn.pipeline.home.settings import Settings, load_settings
 
 _host_option = click.option(
@@ -29,11 +29,11 @@ def up(host: str, port: int | None) -> None:
     from afterturn.workers.web.api.listener import listening
 
     settings = load_settings()
-    path = Presence(settings.home).up
+    path = ProcessRegistry(settings.home).up
     if (lock := locks.acquire(path, 0.2)) is None:
         raise Unavailable(f"`afterturn up` already runs for {settings.home}, as process {locks.holder(path)}")
     with lock:
-        lock.sign()
+        lock.record_holder()
         configure_logs(settings)
         with listening(settings, host, port) as listener:
             _supervise(settings, list(Stage), lock, listener)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from afterturn.pipeline.home.waiting import once_each
+from afterturn.pipeline.home.waiting import report_once
 from afterturn.pipeline.operations.status import Watch
 from afterturn.workers.cli.output import warn
 
@@ -24,5 +24,5 @@ def bar(label: str) -> Iterator[Advance]:
 
 def obstacle_teller(watch: Watch) -> Callable[[], None]:
     """A function that says why work is waiting, each reason once."""
-    tell = once_each(warn)
+    tell = report_once(warn)
     return lambda: tell(watch.obstacles())

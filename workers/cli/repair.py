@@ -7,7 +7,7 @@ import click
 
 from afterturn.contracts.repairs import MemoryChange, Rebuild, Rebuilds
 from afterturn.pipeline.client.client import Client
-from afterturn.pipeline.home.waiting import once_each
+from afterturn.pipeline.home.waiting import report_once
 from afterturn.pipeline.operations.status import Watch
 from afterturn.pipeline.reasoning.language.plurals import counted
 from afterturn.workers.cli.output import json_option, print_json, print_table, say, store_option, warn
@@ -97,7 +97,7 @@ def reconsolidate(
             )
         if not (cancel or estimate):
             with bar("Rebuilding") as advance:
-                tell = once_each(warn)
+                tell = report_once(warn)
 
                 def tick(watch: Watch) -> None:
                     tell(watch.obstacles())

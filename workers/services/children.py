@@ -89,7 +89,7 @@ def fork(body: Callable[[Beat], None], slot: FileLock, not_inherited: Iterable[F
         for lock in not_inherited:
             lock.close()
         os.set_inheritable(slot.descriptor, True)
-        slot.sign()
+        slot.record_holder()
         show_life()
         threading.Thread(target=beat_while_starting, daemon=True).start()
         body(beat)

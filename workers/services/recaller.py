@@ -12,7 +12,7 @@ import structlog
 
 from afterturn.contracts.errors import AfterturnError
 from afterturn.pipeline.home.paths import store_name
-from afterturn.pipeline.home.processes import Presence
+from afterturn.pipeline.home.processes import ProcessRegistry
 from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.hosts.resident import SOCKET
 from afterturn.pipeline.recall.recall import read_query, recall
@@ -27,7 +27,7 @@ log = structlog.get_logger()
 
 def run_recaller(settings: Settings, beat: Callable[[], None]) -> None:
     # The socket lies in the home, which only its user can enter. Its path holds only about 100 bytes.
-    os.chdir(Presence(settings.home).run)
+    os.chdir(ProcessRegistry(settings.home).run)
     with suppress(FileNotFoundError):
         os.unlink(SOCKET)
     listener = socket.create_server(SOCKET, family=socket.AF_UNIX)

@@ -17,7 +17,7 @@ import structlog
 from afterturn.contracts.errors import TransientError, Unavailable
 from afterturn.pipeline.events.outbox import Outbox
 from afterturn.pipeline.home import locks
-from afterturn.pipeline.home.processes import Presence
+from afterturn.pipeline.home.processes import ProcessRegistry
 from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.home.wake import pipe_path
 from afterturn.pipeline.ledger.control import DAY_SECONDS
@@ -48,7 +48,7 @@ class Reconciler:
         self._settings = settings
         self._ledger = Ledger(settings)
         self._outbox = Outbox(settings.home)
-        self._presence = Presence(settings.home)
+        self._presence = ProcessRegistry(settings.home)
         self._releaser = Releaser(self._ledger, uses_model=settings.model is not None)
         self._publisher = Publisher(settings, broker, self._ledger.node)
         self._sent: dict[str, _Sent] = {}

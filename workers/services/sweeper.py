@@ -15,7 +15,7 @@ import structlog
 from afterturn.contracts.errors import AfterturnError
 from afterturn.pipeline.home.disk import read_file, replace_file
 from afterturn.pipeline.home.ids import content_hash
-from afterturn.pipeline.home.processes import Presence
+from afterturn.pipeline.home.processes import ProcessRegistry
 from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.reasoning.embedders.choice import ConfiguredEmbedder, choose_embedder
 from afterturn.pipeline.recall.embeddings.progress import Report
@@ -42,7 +42,7 @@ def run_sweeper(settings: Settings, beat: Callable[[], None]) -> None:
     else:
         with suppress(OSError):
             report = Report(pid=os.getpid()).model_dump_json()
-            replace_file(Presence(settings.home).sweeper_report, report.encode(), durable=False)
+            replace_file(ProcessRegistry(settings.home).sweeper_report, report.encode(), durable=False)
     threads = [threading.Thread(target=duty, daemon=True) for duty in duties]
     for thread in threads:
         thread.start()

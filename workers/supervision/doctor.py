@@ -17,10 +17,10 @@ from afterturn.contracts.errors import AfterturnError
 from afterturn.pipeline.home.database import SQLITE_FIX, sqlite_problem
 from afterturn.pipeline.home.disk import sync_descriptor
 from afterturn.pipeline.home.paths import make_folder
-from afterturn.pipeline.home.processes import Presence
+from afterturn.pipeline.home.processes import ProcessRegistry
 from afterturn.pipeline.home.settings import Settings, load_settings
 from afterturn.pipeline.hosts import HOSTS
-from afterturn.pipeline.hosts.doctor import Check, Finding, check_host
+from afterturn.pipeline.hosts.doctor import Check, Diagnosis, check_host
 from afterturn.pipeline.privacy import redact
 from afterturn.pipeline.reasoning.embedders.choice import choose_embedder
 from afterturn.pipeline.reasoning.reasoners.choice import choose_model
@@ -43,8 +43,8 @@ def examine() -> list[Check]:
         return [
             Check(name="settings", state="broken", detail=redact(str(error)), fix="Correct or remove it.")
         ]
-    probes: dict[str, Callable[[Settings], Finding]] = {
-        "settings": lambda _: Finding("ok", "valid"),
+    probes: dict[str, Callable[[Settings], Diagnosis]] = {
+        "settings": lambda _: Diagnosis("ok", "valid"),
         "home": _home,
         "sqlite": _sqlite,
         "broker": _broker,
@@ -55,16 +55,16 @@ def examine() -> list[Check]:
         **({"server": _server} if settings.url else {}),
         **{host: partial(check_host, host) for host in HOSTS},
     }
-    late = Finding("note", f"the check did not end within {_SECONDS} s", "Run `afterturn doctor` again.")
+    late = Diagnosis("note", f"the check did not end within {_SECONDS} s", "Run `afterturn doctor` again.")
     found = dict.fromkeys(probes, late)
 
     def run(name: str) -> None:
         try:
             found[name] = probes[name](settings)
         except (AfterturnError, OSError) as error:
-            found[name] = Finding("broken", str(error), "Correct that, and run `afterturn doctor` again.")
+            found[name] = Diagnosis("broken", str(error), "Correct that, and run `afterturn doctor` again.")
         except Exception as error:  # noqa: BLE001 (a thread's boundary; a library's message may quote a key)
-            found[name] = Finding("broken", f"unexpected {type(error).__name__}", "Check its settings.")
+            found[name] = Diagnosis("broken", f"unexpected {type(error).__name__}", "Check its settings.")
 
     if settings.model:
         with suppress(AfterturnError):
@@ -78,51 +78,53 @@ def examine() -> list[Check]:
     return [Check(name=name, state=f.state, detail=redact(f.detail), fix=f.fix) for name, f in found.items()]
 
 
-def _home(settings: Settings) -> Finding:
+def _home(settings: Settings) -> Diagnosis:
     try:
         with tempfile.TemporaryFile(dir=make_folder(settings.home, "run"), buffering=0) as file:
             file.write(b"1")
             sync_descriptor(file.fileno())
     except OSError as error:
         fix = "Make room or grant access, or set AFTERTURN_HOME."
-        return Finding("broken", f"{settings.home} cannot be written: {error.strerror}", fix)
-    return Finding("ok", str(settings.home))
+        return Diagnosis("broken", f"{settings.home} cannot be written: {error.strerror}", fix)
+    return Diagnosis("ok", str(settings.home))
 
 
-def _sqlite(_: Settings) -> Finding:
+def _sqlite(_: Settings) -> Diagnosis:
     if problem := sqlite_problem():
-        return Finding("broken", problem, SQLITE_FIX)
-    return Finding("ok", sqlite3.sqlite_version)
+        return Diagnosis("broken", problem, SQLITE_FIX)
+    return Diagnosis("ok", sqlite3.sqlite_version)
 
 
-def _broker(settings: Settings) -> Finding:
+def _broker(settings: Settings) -> Diagnosis:
     broker = choose_broker(settings)
     if broker.folder and settings.broker != "auto":
-        return Finding("ok", broker.name)
+        return Diagnosis("ok", broker.name)
     if broker.folder:
-        return Finding("note", broker.name, "For quicker hand-overs, install redis-server 6.2 or newer.")
+        return Diagnosis("note", broker.name, "For quicker hand-overs, install redis-server 6.2 or newer.")
     if settings.redis_url:
         from afterturn.workers.broker.redis_check import check_redis
 
         return check_redis(broker)
-    return Finding("ok", broker.name)
+    return Diagnosis("ok", broker.name)
 
 
-def _workers(settings: Settings) -> Finding:
-    presence = Presence(settings.home)
+def _workers(settings: Settings) -> Diagnosis:
+    presence = ProcessRegistry(settings.home)
     if not presence.processes():
-        return Finding("note", "none run", "Commands start their own; `afterturn up` keeps them running.")
-    if trouble := presence.broker_trouble():
-        return Finding("broken", trouble, "Check the broker; the workers resume by themselves.")
+        return Diagnosis("note", "none run", "Commands start their own; `afterturn up` keeps them running.")
+    if trouble := presence.broker_problem():
+        return Diagnosis("broken", trouble, "Check the broker; the workers resume by themselves.")
     if missing := presence.missing():
-        return Finding("note", f"not running: {', '.join(missing)}", "If that lasts, run `afterturn up`.")
-    return Finding("ok", "all run")
+        return Diagnosis("note", f"not running: {', '.join(missing)}", "If that lasts, run `afterturn up`.")
+    return Diagnosis("ok", "all run")
 
 
-def _model(settings: Settings) -> Finding:
+def _model(settings: Settings) -> Diagnosis:
     model = choose_model(settings.model_copy(update={"model_timeout": _REQUEST_SECONDS}))
     if model is None:
-        return Finding("note", "none, so the built-in reasoner is used", "For a model, set AFTERTURN_MODEL.")
+        return Diagnosis(
+            "note", "none, so the built-in reasoner is used", "For a model, set AFTERTURN_MODEL."
+        )
     from afterturn.pipeline.reasoning.models.questions import Prompt
 
     began = time.monotonic()
@@ -131,32 +133,32 @@ def _model(settings: Settings) -> Finding:
     except AfterturnError as error:
         if time.monotonic() - began >= _REQUEST_SECONDS:  # Workers wait far longer than a check may.
             fix = "If it is not just a slow model, check its server and AFTERTURN_MODEL_URL."
-            return Finding("note", f"{settings.model} gave no answer within {_REQUEST_SECONDS} s", fix)
-        return Finding("broken", str(error), "Check AFTERTURN_MODEL, AFTERTURN_MODEL_URL and the key.")
-    return Finding("ok", f"{settings.model} answers")
+            return Diagnosis("note", f"{settings.model} gave no answer within {_REQUEST_SECONDS} s", fix)
+        return Diagnosis("broken", str(error), "Check AFTERTURN_MODEL, AFTERTURN_MODEL_URL and the key.")
+    return Diagnosis("ok", f"{settings.model} answers")
 
 
-def _embedder(settings: Settings) -> Finding:
+def _embedder(settings: Settings) -> Diagnosis:
     if (embedder := choose_embedder(settings)) is None:
-        return Finding(
+        return Diagnosis(
             "note", "none, so recall goes by keywords", "To go by meaning, set AFTERTURN_EMBEDDER."
         )
-    return Finding(
+    return Diagnosis(
         "ok", f"{embedder.name} gives {embedder.embed(['ping'], _REQUEST_SECONDS).size} dimensions"
     )
 
 
-def _sandbox(_: Settings) -> Finding:
+def _sandbox(_: Settings) -> Diagnosis:
     if problem := sandbox_problem():
         fix = "Install bubblewrap and allow user namespaces."
-        return Finding("note", f"{problem}, so skills' scripts are not run", fix)
-    return Finding("ok", "bubblewrap works")
+        return Diagnosis("note", f"{problem}, so skills' scripts are not run", fix)
+    return Diagnosis("ok", "bubblewrap works")
 
 
-def _server(settings: Settings) -> Finding:
+def _server(settings: Settings) -> Diagnosis:
     fix = "Check AFTERTURN_URL, and that `afterturn serve` runs there."
     if not (url := str(settings.url).strip().rstrip("/")).lower().startswith(("http://", "https://")):
-        return Finding("broken", "AFTERTURN_URL is no HTTP URL", fix)
+        return Diagnosis("broken", "AFTERTURN_URL is no HTTP URL", fix)
     try:
         request = Request(f"{url}/v1/status")
         if settings.token:
@@ -164,7 +166,7 @@ def _server(settings: Settings) -> Finding:
         urlopen(request, timeout=_REQUEST_SECONDS).close()
     except HTTPError as error:
         fix = "Set AFTERTURN_TOKEN to a token that it accepts." if error.code in (401, 403) else fix
-        return Finding("broken", f"it answers HTTP {error.code}", fix)
+        return Diagnosis("broken", f"it answers HTTP {error.code}", fix)
     except (OSError, ValueError, HTTPException):
-        return Finding("broken", "it cannot be reached", fix)
-    return Finding("ok", "it answers")
+        return Diagnosis("broken", "it cannot be reached", fix)
+    return Diagnosis("ok", "it answers")

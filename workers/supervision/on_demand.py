@@ -7,7 +7,7 @@ import time
 
 from afterturn.contracts.jobs import Stage
 from afterturn.pipeline.home import locks
-from afterturn.pipeline.home.processes import Presence
+from afterturn.pipeline.home.processes import ProcessRegistry
 from afterturn.pipeline.home.settings import load_settings
 
 _BETWEEN_BATCHES = 5
@@ -16,10 +16,10 @@ _BETWEEN_BATCHES = 5
 
 def main() -> None:
     settings = load_settings()
-    presence = Presence(settings.home)
+    presence = ProcessRegistry(settings.home)
     if (only := locks.acquire(presence.on_demand, 0.05)) is None:
         return
-    only.sign()
+    only.record_holder()
     os.chdir(settings.home)
 
     # Imported by the one that won the lock, and not by those started in the same instant.

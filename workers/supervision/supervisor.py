@@ -13,7 +13,7 @@ from pathlib import Path
 import structlog
 
 from afterturn.pipeline.home import locks
-from afterturn.pipeline.home.processes import BROKER, RECONCILER, Presence
+from afterturn.pipeline.home.processes import BROKER, RECONCILER, ProcessRegistry
 from afterturn.pipeline.home.settings import Settings
 from afterturn.workers.broker.transport import Broker
 from afterturn.workers.services import children
@@ -43,7 +43,7 @@ class Supervisor:
         self._broker = broker
         self._roles = roles
         self._own_locks = own_locks
-        self._presence = Presence(settings.home)
+        self._presence = ProcessRegistry(settings.home)
         self._children: dict[str, Child] = {}
         self._backoff: dict[str, float] = {}
         self._not_before: dict[str, float] = {}
@@ -142,7 +142,7 @@ class Supervisor:
     def _own_claims(self) -> Iterator[tuple[Path, int]]:
         with suppress(FileNotFoundError):
             for claim in self._presence.claims.iterdir():
-                pid = locks.signed_here(claim) and locks.holder(claim)
+                pid = locks.holder_in_this_namespace(claim) and locks.holder(claim)
                 if pid and any(child.leads(pid) for child in self._children.values()):
                     yield claim, pid
 

@@ -11,7 +11,7 @@ from urllib.parse import quote
 
 from afterturn.contracts.errors import NotFound, Unavailable, WaitTimeout
 from afterturn.contracts.results import Status
-from afterturn.pipeline.events.connection import Connection
+from afterturn.pipeline.events.connection import ServerConnection
 from afterturn.pipeline.events.courier import Courier
 from afterturn.pipeline.events.outbox import outbox_for
 from afterturn.pipeline.home import waiting
@@ -24,7 +24,7 @@ _log = logging.getLogger("afterturn")
 
 
 def connect(home: AnyPath, url: str, token: str | None) -> "Remote":
-    return Remote(Courier(outbox_for(home, url, token), Connection(url, token)))
+    return Remote(Courier(outbox_for(home, url, token), ServerConnection(url, token)))
 
 
 class Remote:
@@ -33,7 +33,7 @@ class Remote:
         self.courier = courier
         self._guard = threading.Lock()
         self._thread: threading.Thread | None = None
-        self._tell = waiting.once_each(partial(_log.warning, "afterturn is waiting: %s"))
+        self._tell = waiting.report_once(partial(_log.warning, "afterturn is waiting: %s"))
 
     def send(self) -> None:
         """See that what is in the outbox is on its way. Returns at once."""

@@ -14,7 +14,7 @@ from afterturn.pipeline.events.fields import canonical_fields
 from afterturn.pipeline.home import waiting
 
 if TYPE_CHECKING:
-    from afterturn.pipeline.events.connection import Connection
+    from afterturn.pipeline.events.connection import ServerConnection
 
 P = ParamSpec("P")
 Result = TypeVar("Result")
@@ -96,7 +96,7 @@ def _given(bound: inspect.BoundArguments) -> dict[str, Any]:
     return given
 
 
-def _post(server: "Connection", path: str, fields: dict[str, Any]) -> Any:
+def _post(server: "ServerConnection", path: str, fields: dict[str, Any]) -> Any:
     from afterturn.contracts.http import WAIT_SECONDS
 
     if not fields.pop("wait", False):
@@ -108,7 +108,7 @@ def _post(server: "Connection", path: str, fields: dict[str, Any]) -> Any:
         waiting.pause(0)
 
 
-def all_pages(server: "Connection", path: str, fields: dict[str, Any]) -> list[Any]:
+def all_pages(server: "ServerConnection", path: str, fields: dict[str, Any]) -> list[Any]:
     """`limit` is of the whole list, as it is locally."""
     from afterturn.contracts.http import PAGE_ITEMS
 

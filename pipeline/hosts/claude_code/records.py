@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 
 from afterturn.pipeline.hosts.command_hooks.turns import (
+    as_dict,
     blocks_of,
-    inside,
     is_prompt,
     skills_read,
-    table,
+    tag_content,
     tag_of,
 )
 
@@ -50,7 +50,7 @@ def opening(record: Json) -> Json | None:
 
 
 def message(position: int, record: Json) -> Json | None:
-    role, body, queued = record.get("type"), table(record.get("message")), table(record.get("attachment"))
+    role, body, queued = record.get("type"), as_dict(record.get("message")), as_dict(record.get("attachment"))
     # What is typed while the agent works is kept as an attachment.
     if queued.get("type") == "queued_command" and queued.get("commandMode", "prompt") == "prompt":
         role, body = "user", {"content": queued.get("prompt")}
@@ -66,7 +66,7 @@ def message(position: int, record: Json) -> Json | None:
         return None
     if results := [block for block in blocks if block.get("type") == "tool_result"]:
         return {"role": "user", "content": results, **known}
-    if table(record.get("origin") or queued.get("origin")).get("kind", "human") != "human":
+    if as_dict(record.get("origin") or queued.get("origin")).get("kind", "human") != "human":
         return None
     notes = [f"[{block['type']}]" for block in blocks if block.get("type") in ("image", "document")]
     text = "\n".join(filter(None, [*map(_typed, texts), *notes]))
@@ -76,9 +76,9 @@ def message(position: int, record: Json) -> Json | None:
 def skills(record: Json) -> list[str]:
     if record.get("isSidechain"):
         return []
-    blocks, names = blocks_of(table(record.get("message")).get("content")), []
+    blocks, names = blocks_of(as_dict(record.get("message")).get("content")), []
     for call in _calls(blocks):
-        given = table(call.get("input"))
+        given = as_dict(call.get("input"))
         if call.get("name") == "Skill":
             names.append(str(given.get("skill") or given.get("command") or "").lstrip("/"))
         elif call.get("name") in ("Read", "Bash"):
@@ -129,6 +129,6 @@ def _typed(text: str) -> str:
         text = first + "".join(rest if closed else f"<{tag}>{piece}" for piece, closed, rest in parts)
     text = text.strip()
     # A command that prompts the model opens so; the host's own, such as /model, open with their name.
-    if tag_of(text) == "command-message" and (arguments := inside(text, "command-args")):
-        return f"{inside(text, 'command-name')} {arguments}"
+    if tag_of(text) == "command-message" and (arguments := tag_content(text, "command-args")):
+        return f"{tag_content(text, 'command-name')} {arguments}"
     return "" if tag_of(text).startswith(_WRAPPERS) or text.startswith(_NOTICES) else text

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from afterturn.pipeline.hosts.command_hooks.transcripts import first_records
-from afterturn.pipeline.hosts.command_hooks.turns import table
+from afterturn.pipeline.hosts.command_hooks.turns import as_dict
 
 _FILE_NAME = re.compile(r"rollout-.{19}-(?P<thread>[^_.]+)(?:_(?P<rollout>[^_.]+))?\.jsonl(?:\.zst)?")
 _FOLDERS = ("sessions", "archived_sessions")
@@ -65,7 +65,7 @@ def _folders(path: Path) -> list[Path]:
 def _rollout(path: Path) -> _Rollout | None:
     if not ((name := _FILE_NAME.fullmatch(path.name)) and (records := first_records(path, 1))):
         return None
-    base = table(table(records[0].get("payload")).get("history_base"))
+    base = as_dict(as_dict(records[0].get("payload")).get("history_base"))
     end = base.get("end_ordinal_exclusive")
     return _Rollout(
         id=name["rollout"] or name["thread"],

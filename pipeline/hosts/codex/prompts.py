@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 
-from afterturn.pipeline.hosts.command_hooks.turns import inside, table
+from afterturn.pipeline.hosts.command_hooks.turns import as_dict, tag_content
 
 _WRAPPERS = frozenset(
     "skill user_shell_command turn_aborted user_action hook_prompt image audio permissions".split()
@@ -36,7 +36,7 @@ def typed(text: str, kind: str = "unknown") -> str | None:
     if not (is_labelled_users or kind == "unknown") or text.startswith(_NOTICES):
         return None
     if text.startswith(f"<{_ANSWERS}>"):
-        return _answers(inside(text, _ANSWERS))
+        return _answers(tag_content(text, _ANSWERS))
     if not (text := _after_wrappers(text, is_labelled_users)):
         return None
     # The app and the editors put sections of context first. Codex takes what follows the last such heading.
@@ -73,7 +73,7 @@ def _answers(listed: str) -> str:
     """The user's answers to the agent's questions, without the questions."""
     try:
         return "\n".join(
-            str(answer) for reply in json.loads(listed) if (answer := table(reply).get("answer"))
+            str(answer) for reply in json.loads(listed) if (answer := as_dict(reply).get("answer"))
         )
     except (ValueError, TypeError, RecursionError):
         return ""

@@ -7,10 +7,10 @@ import os
 from afterturn.pipeline.home.ids import digest
 from afterturn.pipeline.hosts.codex.prompts import typed
 from afterturn.pipeline.hosts.command_hooks.turns import (
+    as_dict,
     blocks_of,
-    inside,
     skills_read,
-    table,
+    tag_content,
     tag_of,
 )
 
@@ -30,9 +30,9 @@ def skills_folder() -> str:
 
 def opening(record: Json) -> Json | None:
     if record.get("type") == "session_meta":
-        meta = table(record.get("payload"))
+        meta = as_dict(record.get("payload"))
         # Codex writes the prompts of its internal threads too, such as those that keep its own memory.
-        subagent = bool({"subagent", "internal"} & table(meta.get("source")).keys())
+        subagent = bool({"subagent", "internal"} & as_dict(meta.get("source")).keys())
         return {"session": meta.get("id"), "cwd": meta.get("cwd"), "subagent": subagent}
     # The oldest rollouts open with the bare facts, and hold bare items.
     is_bare = record.keys() >= {"id", "timestamp", "instructions"} and "type" not in record
@@ -63,14 +63,14 @@ def skills(record: Json) -> list[str]:
     if item.get("type") in _CALLS and item.get("name") != "apply_patch":
         return skills_read(item)
     texts = [str(block.get("text")) for block in blocks_of(item.get("content")) if item.get("role") == "user"]
-    return [name for text in texts if tag_of(text) == "skill" and (name := inside(text, "name"))]
+    return [name for text in texts if tag_of(text) == "skill" and (name := tag_content(text, "name"))]
 
 
 def abandoned(records: Records) -> set[int]:
     turns: list[list[int]] = []
     dropped: set[int] = set()
     for position, record in records:
-        payload, item = table(record.get("payload")), _item(record)
+        payload, item = as_dict(record.get("payload")), _item(record)
         if payload.get("type") == "thread_rolled_back" and isinstance(count := payload.get("num_turns"), int):
             for _ in range(min(count, len(turns))):
                 dropped.update(turns.pop())
@@ -84,13 +84,13 @@ def abandoned(records: Records) -> set[int]:
 
 def _item(record: Json) -> Json:
     """`event_msg` records repeat the items, and `compacted` ones repeat or summarise them."""
-    return table(record.get("payload")) if record.get("type") == "response_item" else record
+    return as_dict(record.get("payload")) if record.get("type") == "response_item" else record
 
 
 def _texts(item: Json) -> list[str]:
     """The text of each block of a message, without the blocks that Codex added to a user's."""
     blocks = blocks_of(item.get("content"))
-    kinds = table(item.get("internal_chat_message_metadata_passthrough")).get("content_item_kinds")
+    kinds = as_dict(item.get("internal_chat_message_metadata_passthrough")).get("content_item_kinds")
     if not isinstance(kinds, list) or len(kinds) != len(blocks):
         kinds = ["unknown"] * len(blocks)
     texts = []

@@ -8,7 +8,7 @@ import os
 from afterturn.contracts.errors import InvalidInput
 from afterturn.pipeline.home.ids import digest
 from afterturn.pipeline.hosts.command_hooks.tail import Tail
-from afterturn.pipeline.hosts.command_hooks.turns import Turns, is_prompt, is_reply, opening_of
+from afterturn.pipeline.hosts.command_hooks.turns import Turns, is_prompt, is_reply, session_header
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ def _opening(dialect: Dialect, path: str | None) -> Json | None:
     if not path or not os.path.isfile(path):
         return None
     with open(path, "rb") as file:
-        return opening_of(dialect, Tail(file).records(0))
+        return session_header(dialect, Tail(file).records(0))
 
 
 def _context(prompt: str, bridge: Bridge, cwd: str | None) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from afterturn.pipeline.events.files import Rejection
-from afterturn.pipeline.hosts.command_hooks.turns import Turns, opening_of
+from afterturn.pipeline.hosts.command_hooks.turns import Turns, session_header
 from afterturn.pipeline.hosts.transcripts import records_in
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ def events_in(
     dialect: Dialect, path: Path, is_reverted: Callable[[Json], bool] = lambda record: False
 ) -> Iterator[Json | Rejection]:
     """`is_reverted` tells the records that another file has taken back."""
-    opening = opening_of(dialect, _records(path, [])) or {}
+    opening = session_header(dialect, _records(path, [])) or {}
     if opening.get("subagent"):
         return
     rejections: list[Rejection] = []

@@ -39,7 +39,7 @@ _PART_CHARACTERS = EVENT_BYTES // 8
 _SKILL_FILE = r"skills/([a-z0-9-]{1,64})/SKILL\.md"
 
 
-def table(value: object) -> Json:
+def as_dict(value: object) -> Json:
     return value if isinstance(value, dict) else {}
 
 
@@ -55,7 +55,7 @@ def tag_of(text: str) -> str:
     return text[1:].replace(">", " ").partition(" ")[0] if text.startswith("<") else ""
 
 
-def inside(text: str, tag: str) -> str:
+def tag_content(text: str, tag: str) -> str:
     return text.partition(f"<{tag}>")[2].partition(f"</{tag}>")[0].strip()
 
 
@@ -64,7 +64,7 @@ def skills_read(arguments: object) -> list[str]:
     return re.findall(_SKILL_FILE, text) if "SKILL.md" in text else []
 
 
-def opening_of(dialect: Dialect, records: Records) -> Json | None:
+def session_header(dialect: Dialect, records: Records) -> Json | None:
     first = (record for _, (_, record) in zip(range(_OPENING_RECORDS), records, strict=False))
     return next(filter(None, map(dialect.opening, first)), None)
 

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from afterturn.pipeline.hosts.bridge import Bridge
-from afterturn.pipeline.hosts.database import reading
+from afterturn.pipeline.hosts.database import open_read_only
 from afterturn.pipeline.hosts.hermes.rows import Row, is_summary, messages_of, skills_of, text_of, words_of
 from afterturn.pipeline.hosts.hermes.senders import is_shared, sender_and_words, user_of, with_users
 from afterturn.pipeline.hosts.hermes.sessions import is_attended, new_rows, session_of, stored_rows, with_peer
@@ -43,7 +43,7 @@ def _unnamed_sender(session: Row, bridge: Bridge) -> str | None:
 def _recall(payload: dict[str, Any], bridge: Bridge) -> str:
     session: Row = {}
     if os.path.exists(path := os.path.join(payload["state"], "state.db")):
-        with reading(path) as database:
+        with open_read_only(path) as database:
             session = _session(database, payload["session"]) or {}
     recorded, words = sender_and_words(session, words_of(text_of(payload["prompt"])))
     user = next(iter(_senders(payload)), recorded) or _unnamed_sender(session, bridge)
@@ -53,7 +53,7 @@ def _recall(payload: dict[str, Any], bridge: Bridge) -> str:
 
 def _publish(payload: dict[str, Any], bridge: Bridge) -> None:
     name, is_closing = payload["session"], payload["event"] == "on_session_finalize"
-    with reading(os.path.join(payload["state"], "state.db")) as database:
+    with open_read_only(os.path.join(payload["state"], "state.db")) as database:
         session = _session(database, name)
         if session is None or not is_attended(session):
             return

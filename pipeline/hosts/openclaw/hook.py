@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any
 
 from afterturn.pipeline.hosts.bridge import Bridge
-from afterturn.pipeline.hosts.database import reading
+from afterturn.pipeline.hosts.database import open_read_only
 from afterturn.pipeline.hosts.openclaw.entries import OWN_CLIENTS, is_prompt, messages_of, sender_of, words_of
 from afterturn.pipeline.hosts.openclaw.sessions import (
     channel_of,
@@ -53,7 +53,7 @@ def _signed_in(payload: dict[str, Any], words: str) -> str | None:
     """Someone who signed in to the gateway's own clients is named only in the stored copy of their prompt."""
     if not (payload.get("sessionId") and os.path.exists(path := _database_path(payload))):
         return None
-    with reading(path) as database:
+    with open_read_only(path) as database:
         entries = entries_before(database, payload["sessionId"], math.inf)
         latest = next((entry for entry in entries if entry.get("type") == "message"), {})
         messages = messages_of([latest], channel_of(database, payload["sessionId"]))
@@ -64,7 +64,7 @@ def _publish(kind: str, payload: dict[str, Any], bridge: Bridge) -> None:
     session = payload["sessionId"]
     key = f"{_agent(payload)}/{session}"
     place = bridge.place(key)
-    with reading(_database_path(payload)) as database:
+    with open_read_only(_database_path(payload)) as database:
         if (name := name_of(database, session)) is None:
             return
         last = place.get("seq", 0)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from afterturn.pipeline.events.files import Rejection
-from afterturn.pipeline.hosts.database import reading
+from afterturn.pipeline.hosts.database import open_read_only
 from afterturn.pipeline.hosts.opencode.sessions import SESSIONS, messages_after, name_of
 from afterturn.pipeline.hosts.transcripts import read_sessions
 from afterturn.pipeline.hosts.turns import turns_of
@@ -14,7 +14,7 @@ from afterturn.pipeline.hosts.turns import turns_of
 
 def recognises(path: Path) -> bool:
     try:
-        with reading(path) as database:
+        with open_read_only(path) as database:
             database.execute(f"{SESSIONS} AND id IN (SELECT session_id FROM part) LIMIT 0")
     except sqlite3.Error:
         return False

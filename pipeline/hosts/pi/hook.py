@@ -25,7 +25,7 @@ def _publish(payload: dict[str, Any], bridge: Bridge) -> None:
     # Imported here, so that recall does not wait for them.
     from afterturn.pipeline.hosts.command_hooks.tail import Tail
     from afterturn.pipeline.hosts.pi.sessions import events_of, header_of, session_of
-    from afterturn.pipeline.hosts.turns import ending_in
+    from afterturn.pipeline.hosts.turns import with_final_event
 
     # There is no file before the first reply, or with `--no-session`.
     if not (header := header_of(path := payload.get("transcript") or "")):
@@ -37,5 +37,5 @@ def _publish(payload: dict[str, Any], bridge: Bridge) -> None:
         tail = Tail(file)
         entries = [entry for _, entry in tail.records(start if start <= os.path.getsize(path) else 0)]
     turns = events_of(header, entries)
-    events = ending_in(payload["event"], turns, session_of(header))
+    events = with_final_event(payload["event"], turns, session_of(header))
     bridge.publish(events, payload["cwd"], {key: {"offset": tail.end}})

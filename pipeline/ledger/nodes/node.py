@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from afterturn.contracts.errors import Unavailable
-from afterturn.pipeline.events.outbox import describe
+from afterturn.pipeline.events.outbox import parse_delivery_name
 from afterturn.pipeline.home.disk import replace_file, writing_to
 from afterturn.pipeline.home.ids import content_hash
 from afterturn.pipeline.home.paths import make_folder
@@ -16,7 +16,7 @@ from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.ledger.nodes.placement import NodePlacement, read_placement
 
 if TYPE_CHECKING:
-    from afterturn.pipeline.events.connection import Connection
+    from afterturn.pipeline.events.connection import ServerConnection
 
 FORWARDED = "Afterturn-Forwarded-By"
 DRAINING = "draining"
@@ -52,11 +52,13 @@ class Node:
             return None
         return node
 
-    def connect(self, node: str) -> "Connection":
-        from afterturn.pipeline.events.connection import Connection
+    def connect(self, node: str) -> "ServerConnection":
+        from afterturn.pipeline.events.connection import ServerConnection
         from afterturn.pipeline.ledger.tokens import admin_token
 
-        return Connection(self.placement().urls[node], admin_token(self.settings), {FORWARDED: self.name})
+        return ServerConnection(
+            self.placement().urls[node], admin_token(self.settings), {FORWARDED: self.name}
+        )
 
     def marked(self, mark: str, store: str) -> bool:
         return (self.folder / mark / store).exists()
@@ -82,8 +84,8 @@ class Node:
         """Those that may enter this node's ledger. The others stay in the outbox."""
         if self.is_single:
             return deliveries
-        stores = self.working_on({describe(delivery)[2] for delivery in deliveries})
-        return [delivery for delivery in deliveries if describe(delivery)[2] in stores]
+        stores = self.working_on({parse_delivery_name(delivery)[2] for delivery in deliveries})
+        return [delivery for delivery in deliveries if parse_delivery_name(delivery)[2] in stores]
 
     def require_placed(self, store: str) -> None:
         if node := self.elsewhere(store):

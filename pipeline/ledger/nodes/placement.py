@@ -45,7 +45,7 @@ def _parse(text: bytes) -> NodePlacement:
     # Imported here, because a single node has no placement file and need not pay for them.
     import tomllib
 
-    from afterturn.pipeline.events.connection import Connection
+    from afterturn.pipeline.events.connection import ServerConnection
 
     if len(text) > _FILE_BYTES:
         raise ValueError(f"it is past the limit of {_FILE_BYTES >> 20} MiB")
@@ -56,7 +56,7 @@ def _parse(text: bytes) -> NodePlacement:
     stores = {name: node.lower() for name, node in _texts(table.get("stores", {}), "stores").items()}
     for node, url in urls.items():
         try:
-            Connection(url, None)
+            ServerConnection(url, None)
             store_name(node)
         except InvalidInput:
             raise ValueError(

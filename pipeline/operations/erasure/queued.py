@@ -15,7 +15,7 @@ from pydantic import ValidationError
 
 from afterturn.contracts.erasure import Target
 from afterturn.contracts.events import Event, Source, SourceOutcome
-from afterturn.pipeline.events.outbox import Outbox, describe
+from afterturn.pipeline.events.outbox import Outbox, parse_delivery_name
 from afterturn.pipeline.home.disk import read_file
 from afterturn.pipeline.home.ids import digest
 from afterturn.pipeline.stages.intake.sessions import Sessions
@@ -41,7 +41,7 @@ class Cleared:
 
 
 def deliveries(outbox: Outbox, store: str) -> list[str]:
-    return [delivery for delivery in outbox.deliveries() if describe(delivery)[2] == store]
+    return [delivery for delivery in outbox.deliveries() if parse_delivery_name(delivery)[2] == store]
 
 
 class Queued:

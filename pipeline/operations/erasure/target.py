@@ -36,7 +36,7 @@ def given_name(value: object, field: str) -> str | None:
     """
     if value is None:
         return None
-    if not ((name := fields.name(value, field)) and name.strip()):
+    if not ((name := fields.parse_name(value, field)) and name.strip()):
         raise InvalidInput(f"the {field} is empty")
     return name
 

@@ -7,7 +7,7 @@ import numpy as np
 import openai
 
 from afterturn.contracts.errors import Unavailable
-from afterturn.pipeline.home.retry_after import seconds_asked
+from afterturn.pipeline.home.retry_after import parse_retry_after
 from afterturn.pipeline.reasoning.embedders.choice import EmbeddingFailed
 from afterturn.pipeline.reasoning.models.credentials import Access
 from afterturn.pipeline.reasoning.models.urls import openai_base
@@ -55,7 +55,7 @@ class RemoteEmbedder:
                 raise EmbeddingFailed(
                     "the embedder answered HTTP 429: the texts are past its rate limit"
                 ) from None
-            pause = seconds_asked(error.response.headers.get("Retry-After", ""))
+            pause = parse_retry_after(error.response.headers.get("Retry-After", ""))
             raise Unavailable(
                 "the embedder answered HTTP 429: it is overloaded or out of credit", pause
             ) from None

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 
 from afterturn.contracts.errors import DiskUnavailable
 from afterturn.pipeline.home.disk import read_file
-from afterturn.pipeline.home.processes import SWEEPER, Presence
+from afterturn.pipeline.home.processes import SWEEPER, ProcessRegistry
 from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.reasoning.embedders.choice import choose_embedder
 from afterturn.pipeline.recall.embeddings.vector_file import read_header
@@ -46,7 +46,7 @@ def embedded(layout: Layout, embedder: str | None, offset: int) -> bool:
 
 
 class Progress:
-    def __init__(self, settings: Settings, presence: Presence) -> None:
+    def __init__(self, settings: Settings, presence: ProcessRegistry) -> None:
         self._folder = settings.home / "stores"
         self._presence = presence
         choice = choose_embedder(settings)

@@ -9,7 +9,7 @@ import structlog
 
 from afterturn.contracts.errors import AfterturnError, StoreDamaged, Unavailable
 from afterturn.pipeline.home.disk import replace_file
-from afterturn.pipeline.home.processes import Presence
+from afterturn.pipeline.home.processes import ProcessRegistry
 from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.reasoning.embedders.choice import ConfiguredEmbedder
 from afterturn.pipeline.recall.embeddings.backlog import Backlog
@@ -39,7 +39,7 @@ class Rounds:
         self._stores = Stores(settings)
         self._backlog = Backlog(settings, choice)
         self._identity = choice.identity
-        self._report_path = Presence(settings.home).sweeper_report
+        self._report_path = ProcessRegistry(settings.home).sweeper_report
         self._report = Report(pid=os.getpid(), embedder=choice.identity)
         self._written = ""
         self._seen: dict[str, _StoreState] = {}

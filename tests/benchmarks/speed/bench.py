@@ -9,7 +9,7 @@ from contextlib import closing, contextmanager, redirect_stdout
 from pathlib import Path
 
 from afterturn.pipeline.events.envelope import seal
-from afterturn.pipeline.events.outbox import Gatherer
+from afterturn.pipeline.events.outbox import DeliveryBatcher
 from tests.rig import RedisServer, Rig
 
 PATIENCE_SECONDS = 600
@@ -43,7 +43,7 @@ def events_of(path, count, prefix):
 
 def work_off(rig, events):
     """Publish them as a backlog, and return when each has ended."""
-    gatherer, before = Gatherer(rig.client.outbox, backfill=True), rig.client.status().events.done
+    gatherer, before = DeliveryBatcher(rig.client.outbox, backfill=True), rig.client.status().events.done
     for event in events:
         gatherer.add(seal(event, "default"))
     gatherer.flush()

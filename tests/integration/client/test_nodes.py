@@ -10,7 +10,7 @@ from fastapi.testclient import TestClient
 from afterturn import Client
 from afterturn.contracts.errors import Conflict, InvalidInput, NotFound, Unavailable, WaitTimeout
 from afterturn.contracts.jobs import Stage
-from afterturn.pipeline.events.connection import Connection
+from afterturn.pipeline.events.connection import ServerConnection
 from afterturn.pipeline.ledger import control
 from afterturn.pipeline.ledger.ledger import Ledger
 from afterturn.pipeline.ledger.nodes.node import FORWARDED
@@ -47,7 +47,7 @@ def reachable(monkeypatch):
             raise Unavailable("no answer")
         yield Answer(server.request(method, path, content=body, headers=self._headers))
 
-    monkeypatch.setattr(Connection, "relay", relay)
+    monkeypatch.setattr(ServerConnection, "relay", relay)
     return servers
 
 

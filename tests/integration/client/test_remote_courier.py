@@ -14,7 +14,7 @@ import pytest
 
 from afterturn import Client
 from afterturn.contracts.errors import DeadLettered, InvalidInput, WaitTimeout
-from afterturn.pipeline.events.connection import Connection
+from afterturn.pipeline.events.connection import ServerConnection
 from afterturn.pipeline.events.courier import Courier
 from afterturn.pipeline.events.envelope import seal
 from afterturn.pipeline.events.outbox import PROCESS_LOCK, outbox_for
@@ -62,7 +62,7 @@ def server():
 
 
 def courier(home, server, token="good"):
-    return Courier(outbox_for(home, server.url, None), Connection(server.url, token))
+    return Courier(outbox_for(home, server.url, None), ServerConnection(server.url, token))
 
 
 def put(home, server, *texts, store="acme"):

@@ -4,7 +4,7 @@ import pytest
 
 from afterturn.contracts.limits import EVENT_BYTES
 from afterturn.pipeline.events.envelope import seal
-from afterturn.pipeline.home.processes import Presence
+from afterturn.pipeline.home.processes import ProcessRegistry
 from afterturn.pipeline.ledger.ledger import Ledger
 from tests.inline import assistant, drain, user
 from tests.rig import turn
@@ -118,7 +118,7 @@ def test_work_is_queued_and_no_request_starts_a_worker(api, client):
     assert api.post(f"{STORE}/dream?wait=0.05").json()["outcome"] == "queued"
     assert api.post(f"{STORE}/skills/evolve?wait=0.05").status_code == 202
     assert api.post(f"{STORE}/reconsolidate?wait=0.05").json()["pending"]
-    assert not Presence(client.settings.home).users.exists()
+    assert not ProcessRegistry(client.settings.home).users.exists()
     assert (api.get("/healthz").status_code, api.get("/readyz").status_code) == (200, 503)
     ledger = Ledger(client.settings)
     assert {"dream", "evolve"} <= {job.stage for job in ledger.jobs("open = 1")}

@@ -12,7 +12,7 @@ from ruamel.yaml import YAML
 from afterturn.contracts.errors import ModelUnavailable, PermanentError
 from afterturn.contracts.jobs import Stage
 from afterturn.pipeline.home import locks, metrics
-from afterturn.pipeline.home.processes import NEEDED, Presence
+from afterturn.pipeline.home.processes import REQUIRED_ROLES, ProcessRegistry
 from afterturn.pipeline.ledger import control
 from afterturn.pipeline.ledger.ledger import Ledger
 from afterturn.pipeline.stages.runner import STAGES
@@ -32,8 +32,8 @@ def api(client):
 @pytest.fixture
 def workers(home):
     with ExitStack() as stack:
-        for role in NEEDED:
-            stack.enter_context(Presence(home).take_slot(role, only=True)).sign()
+        for role in REQUIRED_ROLES:
+            stack.enter_context(ProcessRegistry(home).take_slot(role, only=True)).record_holder()
         yield
 
 
@@ -155,7 +155,7 @@ def test_not_ready_without_workers(api):
 
 
 def test_not_ready_while_the_disk_or_the_provider_refuses(client, api, workers):
-    assert api.get("/readyz").status_code == 200 and value(api, "workers_alive") == len(NEEDED)
+    assert api.get("/readyz").status_code == 200 and value(api, "workers_alive") == len(REQUIRED_ROLES)
     with patch("tempfile.TemporaryFile", lambda **_: open("/dev/full", "wb")):
         assert cause(api) == "the home's disk refuses writes" and value(api, "disk_unwritable") == 1
     fail_extraction(client, ModelUnavailable("away"))

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import pytest
 
 from afterturn.contracts.errors import InvalidInput
-from afterturn.pipeline.events.fields import canonical_fields, moment
+from afterturn.pipeline.events.fields import canonical_fields, parse_time
 
 KNOWN = ("user", "session", "agent", "at", "all_users")
 
@@ -68,10 +68,10 @@ def test_the_error_stays_short_whatever_the_fields_are_called():
 @pytest.mark.parametrize("quoted", [False, True])
 def test_unix_times_are_read_in_any_usual_unit(scale, quoted):
     sent = 1710101200 * scale
-    assert moment(str(sent) if quoted else sent, "at") == datetime(2024, 3, 10, 20, 6, 40, tzinfo=UTC)
+    assert parse_time(str(sent) if quoted else sent, "at") == datetime(2024, 3, 10, 20, 6, 40, tzinfo=UTC)
 
 
 @pytest.mark.parametrize("sent", [True, 0, -1, 2026, 20260310, 20260310090000, float("nan"), 1e300, [1]])
 def test_other_numbers_are_no_times(sent):
     with pytest.raises(InvalidInput, match="or a Unix time"):
-        moment(sent, "at")
+        parse_time(sent, "at")

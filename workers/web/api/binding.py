@@ -10,7 +10,7 @@ from fastapi.routing import APIRoute
 from pydantic import TypeAdapter, ValidationError
 
 from afterturn.contracts.errors import InvalidInput
-from afterturn.pipeline.events.fields import Json, name
+from afterturn.pipeline.events.fields import Json, parse_name
 from afterturn.pipeline.ledger.tokens import Grant, Level
 
 _USER_LEVEL = "x-user-token-level"
@@ -41,7 +41,7 @@ def bound(fields: Json, known: Collection[str], grant: Grant | None) -> Json:
     """`fields`, which must be under our names, with the token's user if it has one and `known` has a place for it."""
     if grant is None or grant.user is None or "user" not in known:
         return fields
-    named = name(fields.get("user"), "user") or ""
+    named = parse_name(fields.get("user"), "user") or ""
     if named.strip() and named != grant.user:
         raise OtherUser("this token is bound to one user, and may not name another")
     for flag in _PAST_ONE_USER:

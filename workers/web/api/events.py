@@ -26,7 +26,7 @@ from afterturn.pipeline.events.envelope import (
     seal_again,
     too_many_messages,
 )
-from afterturn.pipeline.events.fields import Json, json_object, split_fields, table
+from afterturn.pipeline.events.fields import Json, json_object, lowercase_keys, split_fields
 from afterturn.pipeline.home.paths import store_name
 from afterturn.pipeline.ledger import counts
 from afterturn.pipeline.ledger.nodes.node import PAUSED
@@ -131,7 +131,9 @@ async def receipt(id: str, client: TheClient, grant: TheGrant, wait: Wait = 0) -
 def _bound_event(sent: Json, grant: Grant) -> Json:
     """All spellings of the fields that the binding reads are put under our names first."""
     event, others = split_fields(sent, EVENT_FIELDS, "an event")
-    return bound(event, EVENT_FIELDS, grant) | table({field: sent[field] for field in others}, "an event")
+    return bound(event, EVENT_FIELDS, grant) | lowercase_keys(
+        {field: sent[field] for field in others}, "an event"
+    )
 
 
 def _store_of(event: Json, client: Client) -> str:

@@ -9,7 +9,7 @@ import structlog
 
 from afterturn.contracts.errors import Unavailable
 from afterturn.pipeline.home.disk import read_file, replace_file, writing_to
-from afterturn.pipeline.home.processes import Presence
+from afterturn.pipeline.home.processes import ProcessRegistry
 from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.ledger.tokens import admin_token
 
@@ -22,7 +22,7 @@ log = structlog.get_logger()
 def listening(settings: Settings, host: str, port: int | None) -> Iterator[socket.socket]:
     """Meanwhile, `run/url` in the home holds the address."""
     admin_token(settings)
-    note = Presence(settings.home).run / "url"
+    note = ProcessRegistry(settings.home).run / "url"
     with _bind(host, port) as listener:
         url = _url(listener)
         with writing_to(note.parent):

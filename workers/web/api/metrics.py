@@ -13,9 +13,9 @@ from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
 from afterturn.contracts.jobs import Stage
-from afterturn.pipeline.events.outbox import Outbox, describe
+from afterturn.pipeline.events.outbox import Outbox, parse_delivery_name
 from afterturn.pipeline.home import metrics as measures
-from afterturn.pipeline.home.processes import NEEDED, Presence
+from afterturn.pipeline.home.processes import REQUIRED_ROLES, ProcessRegistry
 from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.ledger.control import pauses
 from afterturn.pipeline.ledger.ledger import Ledger
@@ -60,7 +60,7 @@ class _Home(Collector):
     def collect(self) -> Iterator[Metric]:
         with closing(Ledger(self._settings)) as ledger:
             yield from _queues(ledger, Outbox(self._settings.home))
-            yield from _obstacles(ledger, Presence(self._settings.home))
+            yield from _obstacles(ledger, ProcessRegistry(self._settings.home))
         yield from _totals(measures.totals(self._settings))
 
 
@@ -70,7 +70,7 @@ def _queues(ledger: Ledger, outbox: Outbox) -> Iterator[Metric]:
     # The outbox first: an event leaves it only after the ledger has it, so none is missed between the two.
     for delivery in outbox.deliveries():
         if not ledger.knows(delivery) and (events := len(outbox.keys(delivery))):
-            accepted, backfill, _ = describe(delivery)
+            accepted, backfill, _ = parse_delivery_name(delivery)
             depth[_OUTBOX, _LANES[backfill]] += events
             since.setdefault((_OUTBOX, _LANES[backfill]), accepted)
     for stage, backfill, jobs, accepted in ledger.db.execute(
@@ -93,7 +93,7 @@ def _queues(ledger: Ledger, outbox: Outbox) -> Iterator[Metric]:
         yield family
 
 
-def _obstacles(ledger: Ledger, presence: Presence) -> Iterator[Metric]:
+def _obstacles(ledger: Ledger, presence: ProcessRegistry) -> Iterator[Metric]:
     sql = "SELECT stage, count(*) FROM jobs INDEXED BY dead_jobs WHERE state = 'dead' GROUP BY stage"
     dead = Counter(dict(ledger.db.execute(sql).fetchall()))
     alive = Counter(process.role for process in presence.processes() if process.pid)
@@ -101,7 +101,7 @@ def _obstacles(ledger: Ledger, presence: Presence) -> Iterator[Metric]:
     stopped = {stage for stage in _STAGES for p in paused if p.store is None and p.stage in (None, stage)}
     for name, text, label, names, values in (
         ("dead_letters", "Dead jobs that are neither retried nor discarded.", "stage", _STAGES, dead),
-        ("workers_alive", "Running processes of a role.", "role", NEEDED, alive),
+        ("workers_alive", "Running processes of a role.", "role", REQUIRED_ROLES, alive),
         ("paused", "1 while an operator has paused the stage.", "stage", _STAGES, Counter(stopped)),
         (
             "provider_down",
@@ -118,7 +118,7 @@ def _obstacles(ledger: Ledger, presence: Presence) -> Iterator[Metric]:
     stores = {pause.store for pause in paused if pause.store}
     yield GaugeMetricFamily("afterturn_paused_stores", "Stores that a pause names.", len(stores))
     yield GaugeMetricFamily(
-        "afterturn_broker_down", "1 while publishing fails.", int(presence.broker_trouble() is not None)
+        "afterturn_broker_down", "1 while publishing fails.", int(presence.broker_problem() is not None)
     )
     yield GaugeMetricFamily(
         "afterturn_disk_unwritable", "1 while the home refuses writes.", int(disk_refuses(presence.run))
@@ -135,6 +135,6 @@ def _totals(found: Counter[str]) -> Iterator[Metric]:
         family = HistogramMetricFamily(f"afterturn_{name}_seconds", text, labels=list(labels))
         for values in product(*labels.values()):
             counts, seconds = measures.histogram(found, name, *values)
-            buckets = zip(map(floatToGoString, measures.BOUNDS), accumulate(counts), strict=True)
+            buckets = zip(map(floatToGoString, measures.BUCKET_SECONDS), accumulate(counts), strict=True)
             family.add_metric(values, list(buckets), seconds)
         yield family

@@ -6,7 +6,7 @@ from contextlib import closing
 from pathlib import Path
 
 from afterturn.contracts.errors import DiskUnavailable, StoreDamaged
-from afterturn.pipeline.home.processes import Presence
+from afterturn.pipeline.home.processes import ProcessRegistry
 from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.ledger.ledger import Ledger
 
@@ -16,7 +16,7 @@ _DISK = "the home's disk refuses writes"
 def causes(settings: Settings) -> list[str]:
     """A pause or a budget is none: an operator chose those."""
     try:
-        presence = Presence(settings.home)
+        presence = ProcessRegistry(settings.home)
         with closing(Ledger(settings)) as ledger:
             held = held_stages(ledger)
     except DiskUnavailable:
@@ -26,7 +26,7 @@ def causes(settings: Settings) -> list[str]:
     found = [_DISK] if disk_refuses(presence.run) else []
     if missing := presence.missing():
         found.append(f"nothing runs for {', '.join(missing)}")
-    if presence.broker_trouble():
+    if presence.broker_problem():
         found.append("the broker cannot be reached")
     if held:
         found.append(f"the model's provider holds up {', '.join(held)}")
