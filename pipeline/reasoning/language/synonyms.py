@@ -1,52 +1,47 @@
-"""Words that name one relation are one sense, since a question rarely words a link as it was told."""
+"""The project's one table of English synonyms, for matching a question or a request however it is worded."""
 
-import re
 from collections import Counter
 
 from afterturn.pipeline.reasoning.language.words import content_stems, stem
 
-_FAMILIES = """
-    spouse marry married wife husband partner wed
-    child children son daughter kid offspring
-    parent mother father mom mum dad
+# Words that name the same relation or action, one meaning a line and no word on two lines. The grouping is
+# loose (a son and a daughter are both a child), so it suits searching, and not deciding whether a claim is true.
+_TABLE = """
+    spouse partner marry wife husband
+    child children kid son daughter
+    parent mother father
     sibling brother sister
     colleague coworker teammate
-    boss manager manage supervisor report
-    head lead leader led chief chair chairperson chairman chairwoman president director
-    work employ employer employee job occupation profession career workplace
-    live reside residence resident home
-    locate location situated based headquarters headquartered
-    born birth birthplace hometown
-    die died death dead
-    citizen citizenship nationality
-    educate education study school university college graduate alma
-    create creator creation found founder establish invent inventor origin originate
-    make made maker build built develop developer produce producer manufacture manufacturer
+    boss manager supervisor report
+    head lead leader chief director
+    work job employer employee occupation
+    live reside home
+    locate based
+    born birth birthplace
+    die died death
+    school study educate university college
+    create make made build built develop produce found founder creator origin originate
     write wrote written writer author
-    perform performer sing sang sung singer artist
     own owner belong
-    maintain maintainer responsible
-    speak spoke spoken language tongue
-    religion religious faith
-    famous known notable renowned
-    like love enjoy prefer favorite favourite
-    teach taught teacher tutor
+    speak spoke spoken language
+    like love enjoy prefer preference favorite favourite
     buy bought purchase
-    music musical genre
+    update change modify edit alter amend adjust switch
+    delete remove erase
+    deploy ship
 """
-_SENSES = {stem(word): stem(line.split()[0]) for line in _FAMILIES.splitlines() for word in line.split()}
-_FILLERS = frozenset(content_stems("name current currently person individual one called tell please now"))
-_PASSING = re.compile(r"\bpass(?:e[sd]|ing)? away\b", re.IGNORECASE)
-_TITLE = re.compile(r"[a-z]{3,30}(?: [a-z]{3,30}){2,3}")
+
+_CANONICAL = {stem(word): stem(line.split()[0]) for line in _TABLE.splitlines() for word in line.split()}
+
+_FILLERS = frozenset(content_stems("name current person one called tell please now"))
+"""Words that a question adds without asking for anything more: "the name of the current owner"."""
+
+
+def canonical(word_stem: str) -> str:
+    """The stem that represents this one's line of the table, or the stem itself."""
+    return _CANONICAL.get(word_stem, word_stem)
 
 
 def senses(text: str) -> Counter[str]:
-    """Counted, because "her manager's manager" asks for two links."""
-    stems = content_stems(_PASSING.sub("die", text))
-    return Counter(_SENSES.get(word, word) for word in stems if word not in _FILLERS)
-
-
-def initials(attribute: str) -> set[str]:
-    """A long title is also asked for by its initials: CTO."""
-    title = attribute.lower()
-    return {stem("".join(word[0] for word in title.split()))} if _TITLE.fullmatch(title) else set()
+    """The canonical stems of a text's content words. Counted, because "her manager's manager" is two steps."""
+    return Counter(canonical(word) for word in content_stems(text) if word not in _FILLERS)

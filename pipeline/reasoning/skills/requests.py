@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from afterturn.contracts.skills import Run
+from afterturn.pipeline.reasoning.language.synonyms import canonical
 from afterturn.pipeline.reasoning.language.verbs import is_form
 from afterturn.pipeline.reasoning.language.words import STOP_WORDS, has_cjk, stem, words
 from afterturn.pipeline.reasoning.skills.calls import in_shell, leaves, name_words, parameters
@@ -16,18 +17,6 @@ _FILLER = STOP_WORDS | frozenset(
     tell might may current recent upcoming next last latest same good great morning
     run using via often mention such job""".split()
 )
-_SYNONYMS = {
-    stem(word): stem(group.split()[0])
-    for group in (
-        "update change modify edit alter amend adjust switch reschedule upgrade downgrade",
-        "delete remove erase",
-        "create add",
-        "deploy ship",
-        "refund reimburse",
-        "cancel cancellation",
-    )
-    for word in group.split()
-}
 _COMMANDS = frozenset(
     """deploy ship publish release refund reset rotate migrate restore provision onboard export import generate
     rebuild redeploy restart bump lint format commit merge rebase tag archive renew sync backup escalate unlock
@@ -58,7 +47,7 @@ _MOST_TRIGGERS = 10
 
 
 def meaning(word: str) -> str:
-    return _SYNONYMS.get(stem(word), stem(word))
+    return canonical(stem(word))
 
 
 def topic(text: str) -> set[str]:

@@ -8,8 +8,9 @@ from itertools import islice
 from afterturn.contracts.memories import Memory
 from afterturn.contracts.queries import Query
 from afterturn.contracts.results import Item
+from afterturn.pipeline.reasoning.language.grammar_words import PREPOSITIONS
 from afterturn.pipeline.reasoning.language.normal_forms import normal, normal_name
-from afterturn.pipeline.reasoning.language.synonyms import initials, senses
+from afterturn.pipeline.reasoning.language.synonyms import senses
 from afterturn.pipeline.recall.question import read_question
 from afterturn.pipeline.recall.scope import Scope, Standing
 from afterturn.pipeline.recall.withholding import Withholding
@@ -20,6 +21,8 @@ from afterturn.pipeline.store.store import Store
 _MOST_LINKS = 200
 _MOST_BACKWARD = 40
 _MOST_SOURCES = 3
+_MAX_VALUE_WORDS = 8
+"""How far into a value an entity is sought. Each try costs a query."""
 
 
 @dataclass(frozen=True)
@@ -104,14 +107,34 @@ class Graph:
         return standing is Standing.HOLDS
 
     def _link(self, memory: Memory, names: list[str], *, forward: bool) -> Link:
-        relation = frozenset(senses(memory.attribute)) | initials(memory.attribute)
+        relation = frozenset(senses(memory.attribute))
         asides = senses(" ".join(memory.terms))
+        far = self._target(memory) if forward else normal_name(memory.subject)
         if forward:
+            # The rest of the value describes the relation: "designer" in "is a designer at Acme".
+            relation |= frozenset(senses(memory.value) - senses(far))
             asides += senses(memory.text) - senses(f"{memory.subject} {memory.value}")
-        far = _object(memory) if forward else normal_name(memory.subject)
         # "Ada does not work at Acme" says something of both, and leads from neither to the other.
         to = "" if memory.negated or far in names else far
         return Link(memory, to, relation, frozenset(asides), forward)
+
+    def _target(self, memory: Memory) -> str:
+        """The entity that a memory's value refers to: Acme, in "a designer at Acme".
+
+        That is the longest end of the value about which something is known, or else the one name in it.
+        """
+        value = normal_name(memory.value)
+        words = value.split()
+        # A name is only sought after a preposition, so that "New York" does not lead to York.
+        endings = [
+            normal_name(" ".join(words[place:]))
+            for place in range(min(len(words), _MAX_VALUE_WORDS))
+            if place == 0 or words[place - 1] in PREPOSITIONS
+        ]
+        if len(endings) > 1 and (known := next(filter(self._said_of, endings), None)):
+            return known
+        named = [name for name in map(normal_name, memory.entities) if not value or name in value]
+        return named[0] if len(named) == 1 else value
 
     def is_outdated(self, memory: Memory) -> bool:
         """Whether a later statement gives its subject another value for the attribute. Dated events add up."""
@@ -127,10 +150,3 @@ class Graph:
 
 def _ends_with(entity: str, memory: Memory) -> bool:
     return entity.endswith(f" {normal_name(memory.subject)}") and entity not in normal_name(memory.value)
-
-
-def _object(memory: Memory) -> str:
-    """Its value, or the one named thing within it: Acme, of "a designer at Acme"."""
-    value = normal_name(memory.value)
-    named = [name for name in map(normal_name, memory.entities) if not value or name in value]
-    return named[0] if len(named) == 1 else value

@@ -45,7 +45,7 @@ def test_a_chain_of_four_facts_ends_in_the_first_item(store):
     tell(store, "Tomas Veld is married to Greta Lund.")
     tell(store, "Greta Lund works at Halden Optics.")
     tell(store, "The chief financial officer of Halden Optics is Piet Okoro.")
-    question = "Who is the CFO of the employer of the wife of Ines Prado's boss?"
+    question = "Who is the financial officer of the employer of the wife of Ines Prado's boss?"
     result = store.recall(question, effort="high", answer=True, explain=True)
     assert result.answer == "The chief financial officer of Halden Optics is Piet Okoro."
     assert [item.text.split()[0] for item in result.items[1:4]] == ["Greta", "Tomas", "Ines"]
@@ -93,6 +93,13 @@ def test_the_newer_of_two_standing_statements_is_followed_first(store):
     tell(store, "Kestrel was developed by Tomas Veld.", at="2024-02-01T10:00:00Z")
     tell(store, "Kestrel was developed by Noor Haddad.", at="2024-03-01T10:00:00Z")
     assert deep(store, "Where does the developer of Kestrel live?")[0] == "Noor Haddad lives in Tunis."
+
+
+def test_a_chain_continues_from_the_entity_that_ends_a_value(store):
+    tell(store, "Noor Haddad is responsible for the rollout of billing.")
+    tell(store, "Billing is owned by Tomas Veld.")
+    found = deep(store, "Where does the owner of Noor Haddad's rollout live?")
+    assert found[0] == "Tomas Veld lives in Ghent."
 
 
 def test_each_link_is_taken_from_the_time_asked_about(store):

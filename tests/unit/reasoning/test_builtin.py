@@ -230,6 +230,7 @@ def test_a_change_retires_what_held(earlier, later):
         ("I work at Acme", "I joined late"),
         ("I live in Paris", "I'm moving to Berlin"),
         ("I speak French", "I speak German"),
+        ("Priya plays the game of chess", "Priya plays the game of poker"),
         ("Use pnpm", "Use ruff"),
         ("Use tabs for Go", "Don't use tabs for Python"),
         ("Bob was born in Lima", "Bob was born in 1990"),

@@ -40,7 +40,7 @@ _ANOTHER_VOICE = re.compile(
 
 class BuiltinReasoner:
     name = "builtin"
-    prompt_version = "rules-4"
+    prompt_version = "rules-5"
 
     def __init__(self, schema: Schema | None = None) -> None:
         self._schema = schema or Schema()

@@ -64,11 +64,8 @@ _GIVEN_UP = re.compile(r"(.+?),? (?:instead of|rather than|in place of|and not|n
 _FROM_TO = re.compile(
     r"(?:(?P<what>.+?) )??(?:over |back )?(?:from (?P<old>.+?) )?to (?P<new>.+?)(?: from (?P<was>.+))?$"
 )
-_CLASSIFIER = re.compile(r"the ([a-z]+) of (?=\S)")
 _GATHERINGS = frozenset("discord facebook instagram linkedin reddit slack teams twitter zoom in".split())
 """One joins these without being hired."""
-_PLACES = frozenset("city town village country state province region county continent island".split())
-_MANY_AT_ONCE = ("speak", "study", "teach")
 _AGE = re.compile(r"(\d{1,2})(?: years? old)?$|(\w+) years? old$")
 
 
@@ -239,7 +236,7 @@ def _relation(clause: Clause, subject: str, tail: str) -> Triple:
         return Triple(subject, "port", port[1], single=True)
     single = attribute in _ONE_VALUED
     if attribute in (HOME, EMPLOYER):
-        value = re.split(r" (?:as|with|for|in) (?!the [a-z]+ of)", value)[0]
+        value = re.split(r" (?:as|with|for|in) ", value)[0]
         # "I work at night" and "I live in a flat" name no employer and no town.
         named = bool(value) and value.split()[0] not in ("a", "an", "night", "home", "fear", "myself")
         single = (
@@ -249,10 +246,4 @@ def _relation(clause: Clause, subject: str, tail: str) -> Triple:
         )
     elif single and attribute.endswith(" in") and value[:4].isdigit():
         attribute += " year"
-    if (kind := _CLASSIFIER.match(value)) and kind[1] in _PLACES | words.KINDS:
-        value = value[kind.end() :]
-        if kind[1] in words.KINDS:
-            # "The" says that there is one, though nobody means that of the languages they speak.
-            attribute = f"{attribute} {kind[1]}"
-            single = clause.aspect in ("present", "passive") and clause.base not in _MANY_AT_ONCE
     return Triple(subject, attribute, noun(value), single)

@@ -142,10 +142,6 @@ TURNING_VERBS = _set(
     set settle sign start stop study switch upgrade visit win work write"""
 )
 """What these tell of the past still matters without a date."""
-KINDS = _set(
-    "art discipline faith field game genre language office position post rank religion role sport title"
-)
-"""In "the sport of rugby" the noun only classifies what follows it, unlike "the rollout of Vite"."""
 CALENDAR = re.compile(r"(?:\w+days?|January|February|March|April|May|June|July|August|\w+ember|October)\b")
 """Capitalised, yet the name of nobody."""
 RECURRING = _set(
