@@ -1,15 +1,17 @@
 """Why the store believes a memory, and why it refused others."""
 
 from collections.abc import Iterator
+from datetime import datetime
 from itertools import islice
 from typing import get_args
 
 from afterturn.contracts.candidates import CheckName
 from afterturn.contracts.memories import Memory
 from afterturn.contracts.results import CheckResult, Explanation, Refusal
-from afterturn.pipeline.store import history, journal
+from afterturn.pipeline.store import journal
 from afterturn.pipeline.store.lookup import find
 from afterturn.pipeline.store.ownership import EVERYTHING
+from afterturn.pipeline.store.queries import commit_log
 from afterturn.pipeline.store.store import Store
 
 _LONGEST_CHAIN = 100
@@ -20,8 +22,7 @@ def why(store: Store, memory_id: str) -> Explanation:
     reasons = {finding.check: finding.reason for finding in memory.findings}
     # What a person wrote or told us to remember is taken on their word, and was put to no check.
     checks = get_args(CheckName) if memory.origin == "extracted" else ()
-    touching = "number IN (SELECT number FROM touched WHERE path = ?)"
-    commits = list(history.commits(store, touching, memory.path))
+    commits = list(commit_log.commits_touching(store, memory.path))
     if store.catalog.view != EVERYTHING:
         # One commit may write several users' memories, and a file's name gives away its words.
         commits = [commit.but(paths=[memory.path], summary="") for commit in commits]
@@ -58,9 +59,9 @@ def refusals(store: Store, limit: int) -> list[Refusal]:
 
 
 def _refusals(store: Store) -> Iterator[Refusal]:
-    for row in store.catalog.query(
-        "SELECT number, id, at FROM commits WHERE dropped > 0 ORDER BY number DESC"
-    ).fetchall():
-        if record := journal.record(store.layout, row["number"]):
+    for row in commit_log.commits_with_refusals(store.catalog):
+        if record := journal.record(store.layout, row.number):
             for dropped in filter(store.catalog.view.sees, reversed(record.dropped)):
-                yield Refusal(**dict(dropped), commit=row["id"], at=row["at"], model=record.model)
+                yield Refusal(
+                    **dict(dropped), commit=row.id, at=datetime.fromisoformat(row.at), model=record.model
+                )

@@ -19,6 +19,7 @@ from afterturn.pipeline.store.edits import notice_edits, notice_edits_to
 from afterturn.pipeline.store.layout import session_key
 from afterturn.pipeline.store.lookup import as_id, find, find_own
 from afterturn.pipeline.store.ownership import NOBODY, owner_of
+from afterturn.pipeline.store.queries import browsing
 from afterturn.pipeline.store.retired import FORGOTTEN
 from afterturn.pipeline.store.store import Store
 from afterturn.pipeline.store.users import in_session
@@ -117,11 +118,5 @@ def approve(store: Store, memory_id: str) -> Memory:
 
 def listed(store: Store, status: Status | None, kind: Kind | None) -> Iterator[Memory]:
     notice_edits(store)
-    # A task whose day has passed is expired before any commit says so.
-    # And a shared one may have another status for this reader.
-    where = (
-        "(?1 IS NULL OR status = ?1 OR expires NOT NULL OR owner = 'shared') AND (?2 IS NULL OR kind = ?2) "
-        "ORDER BY valid_from, number"
-    )
-    found = map(store.located, store.catalog.memories(where, status, kind))
+    found = map(store.located, browsing.memories_by_time(store.catalog, status, kind))
     return (memory for memory in found if status in (None, memory.status))

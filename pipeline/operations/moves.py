@@ -3,7 +3,7 @@
 from afterturn.contracts.errors import Conflict, InvalidInput, Unavailable
 from afterturn.pipeline.home.disk import sync
 from afterturn.pipeline.home.paths import SHADOW
-from afterturn.pipeline.ledger import control
+from afterturn.pipeline.ledger import control, job_queries
 from afterturn.pipeline.ledger.nodes.node import DRAINING, PAUSED, Node
 from afterturn.pipeline.operations.local_home import LocalHome
 from afterturn.pipeline.operations.status import Watch
@@ -21,14 +21,14 @@ def pause(home: LocalHome, store: str, timeout: float | None = None) -> int:
         def drained() -> bool:
             # Events are entered under the same lock, so none slips in between the look and the mark.
             with ledger.writing():
-                if ledger.jobs("open = 1 AND store IN (?, ?) LIMIT 1", *names):
+                if job_queries.open_stages(ledger, names):
                     return False
                 node.mark(PAUSED, store)
                 return True
 
-        left = ledger.jobs("open = 1 AND store IN (?, ?) GROUP BY stage", *names)
+        left = job_queries.open_stages(ledger, names)
         for paused in control.pauses(ledger):
-            if any(paused.covers(store, job.stage) for job in left):
+            if any(paused.covers(store, stage) for stage in left):
                 raise InvalidInput(
                     f"store {store} has work to finish before it moves; run `afterturn resume{paused.options}`"
                 )
@@ -38,7 +38,7 @@ def pause(home: LocalHome, store: str, timeout: float | None = None) -> int:
         watch.wait_until(drained, home.lease, timeout)
         # A write that began before the mark ends before this lock is had.
         with Store(root, home.settings.lock_seconds).writing():
-            return len(ledger.jobs("state = 'dead' AND store = ?", store))
+            return len(job_queries.dead_jobs(ledger, store))
 
 
 def resume(home: LocalHome, store: str) -> None:

@@ -58,6 +58,11 @@ def shown(store: Store, name: str, number: int | None = None) -> SkillDetail:
     )
 
 
+def summary(store: Store, name: str) -> Skill:
+    """One skill as `listed` gives it."""
+    return _row(store, known_name(store, name)) or shown(store, name)
+
+
 def served_package(store: Store, name: str) -> Package | None:
     """All the files of the published version that the reader is served."""
     seen = _seen(store, known_name(store, name))

@@ -10,6 +10,7 @@ from afterturn.contracts.dreams import Occasion
 from afterturn.contracts.errors import DeadLettered, InvalidInput, NotFound, UsersLeftOut
 from afterturn.contracts.jobs import Stage
 from afterturn.contracts.skills import Owner, Skill, SkillDetail, Version
+from afterturn.pipeline.ledger import job_queries
 from afterturn.pipeline.ledger.internal_jobs import internal_job, request
 from afterturn.pipeline.operations import skill_listing
 from afterturn.pipeline.operations.local_home import LocalHome
@@ -62,19 +63,13 @@ class Skills:
 
     def _evolve(self, *, wait: bool) -> object:
         """A server's answer lists the skills for no user, and is not used."""
-        home = self._home
-        with Watch(home.settings) as watch:
-            job_id = request(home.settings, watch.ledger, internal_job(self._name, Stage.EVOLVE, gate.NOW))
-            if wait:
-                job = watch.wait_for_job(job_id, home.lease, None)
-                if job and job.state == "dead":
-                    raise DeadLettered(
-                        f"the evolution failed, and left the published skills alone: {job.reason}"
-                    )
-                for dream in watch.ledger.jobs(
-                    "open = 1 AND store = ? AND stage = ?", self._name, Stage.DREAM.value
-                ):
-                    watch.wait_for_job(dream.id, home.lease, None)
+        job_id = request_evolution(self._home, self._name)
+        if wait:
+            wait_for_evolution(self._home, job_id)
+            # Publishing a skill queues a dream, which shrinks the memories that the skill covers.
+            with Watch(self._home.settings) as watch:
+                for dream in job_queries.open_jobs(watch.ledger, self._name, Stage.DREAM):
+                    watch.wait_for_job(dream.id, self._home.lease, None)
         return None
 
     def add(self, folder: str | os.PathLike[str]) -> Skill:
@@ -137,6 +132,19 @@ class Skills:
         with Watch(self._home.settings) as watch:
             request(self._home.settings, watch.ledger, internal_job(self._name, Stage.DREAM, Occasion.NOW))
         return Skill.model_validate(dict(skill_listing.shown(store, name, number)))
+
+
+def request_evolution(home: LocalHome, store: str) -> str:
+    """Queue a job that learns skills now, whatever the gate says. Returns the job's id."""
+    with Watch(home.settings) as watch:
+        return request(home.settings, watch.ledger, internal_job(store, Stage.EVOLVE, gate.NOW))
+
+
+def wait_for_evolution(home: LocalHome, job_id: str, timeout: float | None = None) -> None:
+    with Watch(home.settings) as watch:
+        job = watch.wait_for_job(job_id, home.lease, timeout)
+    if job and job.state == "dead":
+        raise DeadLettered(f"the evolution failed, and left the published skills alone: {job.reason}")
 
 
 def _staged(book: VersionRegistry, name: str) -> Version:

@@ -13,7 +13,7 @@ from afterturn.pipeline.events.outbox import Outbox, parse_delivery_name
 from afterturn.pipeline.home import waiting
 from afterturn.pipeline.home.processes import RECONCILER, REQUIRED_ROLES, ProcessRegistry
 from afterturn.pipeline.home.settings import Settings
-from afterturn.pipeline.ledger import control, counts, internal_jobs
+from afterturn.pipeline.ledger import control, counts, internal_jobs, job_queries
 from afterturn.pipeline.ledger.budget import Budgets
 from afterturn.pipeline.ledger.ledger import Ledger
 from afterturn.pipeline.ledger.release import outstanding
@@ -117,16 +117,16 @@ class Watch:
 
     def wait_for_job(self, job_id: str, lease: Lease, timeout: float | None) -> Job | None:
         """The job as it ended, or None if it was erased meanwhile. What holds it up is logged as a warning."""
-        stores = [job.store for job in self.ledger.jobs("id = ?", job_id)]
+        stores = [job.store] if (job := job_queries.find_job(self.ledger, job_id)) else []
         tell = waiting.report_once(logging.getLogger("afterturn").warning)
         self._wait_for_vectors_too(
-            lambda: not self.ledger.jobs("id = ? AND open = 1", job_id),
+            lambda: not job_queries.is_open(self.ledger, job_id),
             lambda: stores,
             lease,
             timeout,
             lambda: tell(obstacle for store in stores for obstacle in self.obstacles(store)),
         )
-        return next(iter(self.ledger.jobs("id = ?", job_id)), None)
+        return job_queries.find_job(self.ledger, job_id)
 
     def _wait_for_vectors_too(
         self,

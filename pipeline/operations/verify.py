@@ -12,6 +12,7 @@ from afterturn.pipeline.home.ids import content_hash
 from afterturn.pipeline.store import journal, traces
 from afterturn.pipeline.store.edits import notice_edits
 from afterturn.pipeline.store.layout import Layout
+from afterturn.pipeline.store.queries import integrity
 from afterturn.pipeline.store.store import Store
 
 _REINDEX = "run `afterturn reindex`"
@@ -31,7 +32,7 @@ def verify(store: Store) -> Verification:
             damage += _index_damage(store, audit)
             damage += [f"{path}: {fault}" for path, fault in store.catalog.broken_files().items()]
             damage += _evidence_damage(store, audit, edits)
-            memories = store.catalog.query("SELECT count(*) FROM memories").fetchone()[0]
+            memories = integrity.count_rows(store.catalog, "memories")
     except StoreDamaged as error:
         return result.but(damage=[str(error)])
     except sqlite3.DatabaseError as error:
@@ -103,16 +104,14 @@ class _Audit:
 
 
 def _index_damage(store: Store, audit: _Audit) -> Iterator[str]:
-    query = store.catalog.query
-    if query("PRAGMA quick_check").fetchone()[0] != "ok":
+    if not integrity.is_readable(store.catalog):
         yield f"the index is corrupt; {_REINDEX}"
-    if dict(query("SELECT path, hash FROM committed").fetchall()) != audit.hashes:
+    if integrity.committed_hashes(store.catalog) != audit.hashes:
         yield f"the index disagrees with the journal; {_REINDEX}"
-    if (indexed := query("SELECT count(*) FROM messages").fetchone()[0]) != audit.messages:
+    if (indexed := integrity.count_rows(store.catalog, "messages")) != audit.messages:
         yield f"the index has {indexed} messages and the sources have {audit.messages}; {_REINDEX}"
-    sql = "SELECT path, hash, number FROM files LEFT JOIN memories USING (path) WHERE fault IS NULL"
-    for path, indexed_hash, number in query(sql).fetchall():
-        if number is None or content_hash(read_file(store.layout.root / path) or b"") != indexed_hash:
+    for path, indexed_hash in integrity.indexed_hashes(store.catalog).items():
+        if content_hash(read_file(store.layout.root / path) or b"") != indexed_hash:
             yield f"{path} is not as the index has it; {_REINDEX}"
 
 
@@ -120,10 +119,5 @@ def _evidence_damage(store: Store, audit: _Audit, edits: list[str]) -> Iterator[
     # A store cloned from Git has its memories without their sources, which are never committed there.
     if not audit.messages:
         return
-    orphans = store.catalog.query(
-        "SELECT DISTINCT path FROM evidence JOIN memories ON memories.number = evidence.memory "
-        "JOIN committed USING (path) JOIN commits ON commits.number = committed.number "
-        "WHERE commits.stage != 'edit' AND evidence.session IN (SELECT session FROM messages) AND NOT EXISTS "
-        "(SELECT 1 FROM messages WHERE session = evidence.session AND id = evidence.message)"
-    )
-    yield from (f"{path} cites a message that the store lacks" for (path,) in orphans if path not in edits)
+    orphans = integrity.paths_citing_missing_messages(store.catalog)
+    yield from (f"{path} cites a message that the store lacks" for path in orphans if path not in edits)

@@ -9,7 +9,6 @@ from contextlib import closing, contextmanager
 from typing import Any
 
 from afterturn.contracts.changes import ChangeSet, Dropped
-from afterturn.contracts.events import SourceOutcome
 from afterturn.contracts.memories import Memory
 from afterturn.pipeline.home.disk import read_file, writing_to
 from afterturn.pipeline.portability.scratch import scratch
@@ -17,16 +16,11 @@ from afterturn.pipeline.store import journal
 from afterturn.pipeline.store.edits import notice_edits
 from afterturn.pipeline.store.memory_file import parsed
 from afterturn.pipeline.store.owner_copies import owner_copies
+from afterturn.pipeline.store.queries import commit_log, personal_data
 from afterturn.pipeline.store.skills import skill_store
 from afterturn.pipeline.store.skills.owners import with_owners
 from afterturn.pipeline.store.skills.serving import lineage_path, named_user, published_folder, version_folder
 from afterturn.pipeline.store.store import Store
-
-_OWN_OR_CITING = """
-user = ?1 OR EXISTS (
-    SELECT 1 FROM json_each(body, '$.sources') AS cited WHERE json_extract(cited.value, '$.user') = ?1
-) ORDER BY number
-"""
 
 
 @contextmanager
@@ -45,14 +39,10 @@ def users_part(store: Store, user: str) -> Iterator[Store]:
 
 
 def _users_data(store: Store, user: str) -> ChangeSet:
-    outcomes = store.catalog.query("SELECT body FROM outcomes WHERE user = ? ORDER BY rowid", user)
     return ChangeSet(
         stage="import",
         summary="One user's data",
-        sources=[
-            *store.catalog.sources("user = ? ORDER BY number", user),
-            *(SourceOutcome.model_validate_json(body) for (body,) in outcomes),
-        ],
+        sources=personal_data.items_of_user(store.catalog, user),
         memories=_memories(store, user),
         files=dict(_skill_files(store, user)),
         dropped=[*_dropped(store, user)],
@@ -63,7 +53,7 @@ def _memories(store: Store, user: str) -> list[Memory]:
     """In a team's store a memory may rest on several users' words. Each user gets their own copy of it."""
     own = {
         copy.id: copy.but(extra=_own_fields(store, memory) if copy is memory else {})
-        for memory in store.catalog.memories(_OWN_OR_CITING, user)
+        for memory in personal_data.memories_of_or_citing_user(store.catalog, user)
         for copy in owner_copies(store.catalog, memory)
         if copy.user == user
     }
@@ -84,8 +74,8 @@ def _own_fields(store: Store, memory: Memory) -> dict[str, Any]:
 
 
 def _dropped(store: Store, user: str) -> Iterator[Dropped]:
-    for (number,) in store.catalog.query("SELECT number FROM commits WHERE dropped > 0").fetchall():
-        if record := journal.record(store.layout, number):
+    for row in reversed(commit_log.commits_with_refusals(store.catalog)):
+        if record := journal.record(store.layout, row.number):
             yield from (refused for refused in record.dropped if refused.user == user)
 
 

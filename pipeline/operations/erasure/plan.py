@@ -27,6 +27,7 @@ from afterturn.pipeline.store.links import unlink
 from afterturn.pipeline.store.lookup import no_such_memory
 from afterturn.pipeline.store.memory_file import parsed
 from afterturn.pipeline.store.ownership import with_owner
+from afterturn.pipeline.store.queries import personal_data
 from afterturn.pipeline.store.store import Store
 from afterturn.pipeline.store.tombstones import Tombstones
 
@@ -84,7 +85,7 @@ class Plan:
         erased: list[Item] = []
         waiting: list[Item] = []
         for session in sorted(selection.held_sessions(catalog, target, evidence) | named):
-            items = [*selection.held_items(catalog, session), *arriving[session]]
+            items = [*personal_data.items_of_session_name(catalog, session), *arriving[session]]
             going = selection.select(items, target, evidence)
             if going or session in named or not (items or target.memory):
                 self.sessions.add(session)
@@ -111,7 +112,7 @@ class Plan:
     def _memory_files(self, versions: Versions) -> list[Change]:
         """Returns the repairs of links, which are all that the erasure's own record may show."""
         root, draft = self._store.layout.root, Draft(self._store.catalog)
-        ids = dict(self._store.catalog.query("SELECT path, id FROM memories").fetchall())
+        ids = personal_data.memory_ids_by_path(self._store.catalog)
         for path in self._store.layout.memory_files():
             data = read_file(root / path)
             left = None if ids.get(path, "") == self._target.memory else versions.left_of(path, data)

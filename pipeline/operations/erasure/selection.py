@@ -6,19 +6,11 @@ from afterturn.contracts.erasure import Target
 from afterturn.contracts.events import Source, SourceOutcome
 from afterturn.contracts.memories import Evidence
 from afterturn.pipeline.store.catalog import Catalog
-from afterturn.pipeline.store.layout import message_key, name_key
+from afterturn.pipeline.store.layout import message_key
 from afterturn.pipeline.store.ownership import NOBODY, owner_of
+from afterturn.pipeline.store.queries import personal_data
 
 Item = Source | SourceOutcome
-
-# The evidence counts too, since a store that was cloned from Git has no messages.
-_SESSIONS = """
-SELECT json_extract(body, '$.session') FROM messages
-WHERE ?1 OR user = ?2 OR (?3 AND user IS NULL AND json_extract(body, '$.name') = ?2) GROUP BY name
-UNION SELECT json_extract(body, '$.session') FROM outcomes WHERE ?1 OR user = ?2
-UNION SELECT json_extract(cited.value, '$.session') FROM memories, json_each(body, '$.sources') AS cited
-WHERE json_extract(cited.value, '$.user') = ?2
-"""
 
 
 def held_sessions(catalog: Catalog, target: Target, evidence: Sequence[Evidence]) -> set[str]:
@@ -27,16 +19,7 @@ def held_sessions(catalog: Catalog, target: Target, evidence: Sequence[Evidence]
         return {target.session}
     if target.memory:
         return {cited.session for cited in evidence}
-    return {row[0] for row in catalog.query(_SESSIONS, target.everything, target.user, target.by_name)}
-
-
-def held_items(catalog: Catalog, session: str) -> list[Item]:
-    """Of every user who has a session of this name."""
-    outcomes = catalog.query("SELECT body FROM outcomes WHERE name = ? ORDER BY rowid", name_key(session))
-    return [
-        *catalog.sources("name = ? ORDER BY number", name_key(session)),
-        *(SourceOutcome.model_validate_json(body) for (body,) in outcomes),
-    ]
+    return personal_data.session_names(catalog, target)
 
 
 def select(items: Sequence[Item], target: Target, evidence: Sequence[Evidence]) -> list[Item]:

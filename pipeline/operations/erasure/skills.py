@@ -21,6 +21,7 @@ from afterturn.pipeline.reasoning.language.words import STOP_WORDS, content_stem
 from afterturn.pipeline.reasoning.skills.common import USERS_NEEDED, common_words, plain_words
 from afterturn.pipeline.reasoning.skills.skill_file import SKILL_FILE
 from afterturn.pipeline.store.layout import message_key, name_key, session_key
+from afterturn.pipeline.store.queries import personal_data
 from afterturn.pipeline.store.skills import skill_store
 from afterturn.pipeline.store.skills.owners import with_owners
 from afterturn.pipeline.store.skills.runs import runs_of_sessions
@@ -48,15 +49,18 @@ class _Sessions:
     def __init__(
         self,
         store: Store,
-        column: str,
+        column: personal_data.SessionColumn,
         erased: Collection[Source],
         key_of: Callable[[Source], str],
         others: Iterable[str] = (),
     ) -> None:
         lost = Counter(map(key_of, erased))
         self.touched = {*lost, *others}
-        count = f"SELECT count(*) FROM messages WHERE {column} = ?"
-        emptied = {key for key in self.touched if store.catalog.query(count, key).fetchone()[0] <= lost[key]}
+        emptied = {
+            key
+            for key in self.touched
+            if personal_data.count_session_messages(store.catalog, column, key) <= lost[key]
+        }
         self.spent = emptied | {key_of(source) for source in erased if source.tool_calls}
         """Those that lose all their messages, or any of what the agent did."""
 
@@ -228,9 +232,11 @@ class Skills:
         suspects = set(filter(_is_distinctive, suspects))
         foreign = {word for source in erased if suspects for word in _said(source) & suspects}
         going = {message_key(source) for source in erased}
-        for (body,) in self._store.catalog.query("SELECT body FROM messages WHERE ?", bool(foreign)):
-            if foreign and message_key(source := Source.model_validate_json(body)) not in going:
+        for source in personal_data.all_messages(self._store.catalog) if foreign else ():
+            if message_key(source) not in going:
                 foreign -= _said(source)
+            if not foreign:
+                break
         return foreign
 
     def _on_disk(self) -> Iterator[tuple[str, bytes]]:

@@ -6,12 +6,7 @@ from afterturn.contracts.erasure import Target
 from afterturn.contracts.errors import InvalidInput
 from afterturn.pipeline.events import fields
 from afterturn.pipeline.store.catalog import Catalog
-
-# A store that was cloned from Git has evidence and no messages.
-_CITED_USERS = """
-SELECT DISTINCT json_extract(cited.value, '$.user') FROM memories, json_each(body, '$.sources') AS cited
-WHERE json_extract(cited.value, '$.session') = ?
-"""
+from afterturn.pipeline.store.queries.personal_data import users_of_session
 
 
 def read_target(session: str | None, user: str | None, memory: str | None, everything: bool) -> Target:
@@ -39,12 +34,6 @@ def given_name(value: object, field: str) -> str | None:
     if not ((name := fields.parse_name(value, field)) and name.strip()):
         raise InvalidInput(f"the {field} is empty")
     return name
-
-
-def users_of_session(catalog: Catalog, session: str) -> set[str]:
-    """Of a session name: enough of them to tell one user from several."""
-    cited = (row[0] for row in catalog.query(_CITED_USERS, session))
-    return {*catalog.session_users(session), *filter(None, cited)}
 
 
 def require_one_user(catalog: Catalog, session: str, waiting: Iterable[str | None] = ()) -> None:

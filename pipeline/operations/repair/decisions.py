@@ -14,28 +14,23 @@ from afterturn.pipeline.store.draft import Draft
 from afterturn.pipeline.store.layout import memory_path, message_key
 from afterturn.pipeline.store.links import unlink
 from afterturn.pipeline.store.memory_file import id_from_words
+from afterturn.pipeline.store.queries import rebuilding
 from afterturn.pipeline.store.retired import is_forgotten
 from afterturn.pipeline.store.supersession import admit, place
 
 _SAME_CLAIM = 0.6
 """The share of the shorter wording that two claims from one message must have in common to be one."""
-_TOUCHED = "path IN (SELECT path FROM touched JOIN commits USING (number) WHERE {})"
-_PEOPLE_S = (
-    "json_extract(body, '$.decided') OR json_extract(body, '$.origin') NOT NULL OR "
-    + _TOUCHED.format("stage = 'edit'")
-)
 _UNLINKED: dict[str, object] = {"supersedes": [], "superseded_by": None, "valid_to": None, "retired_at": None}
 
 
 def overlay(live: Catalog, shadow: Catalog, through: int) -> Draft:
     draft = Draft(shadow)
-    decided = {memory.id: memory for memory in live.memories(f"{_PEOPLE_S} ORDER BY valid_from, number")}
-    for memory in live.memories(f"{_TOUCHED.format('number > ?')} ORDER BY valid_from, number", through):
+    decided = {memory.id: memory for memory in rebuilding.memories_decided_by_people(live)}
+    for memory in rebuilding.memories_changed_after(live, through):
         if memory.id not in decided:
             _bring_over(draft, memory)
     earlier: dict[str, list[Memory]] = {}
-    for (body,) in live.query("SELECT body FROM withdrawn"):
-        former = Memory.model_validate_json(body)
+    for former in rebuilding.withdrawn_versions(live):
         earlier.setdefault(former.id, []).append(former)
     for memory in decided.values():
         _uphold(draft, memory, _twins(draft, [memory, *earlier.get(memory.id, ())], decided), decided)

@@ -1,8 +1,6 @@
 """Undoing commits, field by field, so that later work on the same memories stays. Sources are never touched."""
 
-import json
 from collections.abc import Iterator
-from datetime import UTC
 
 from afterturn.contracts.changes import Change, Record
 from afterturn.contracts.errors import InvalidInput
@@ -10,16 +8,16 @@ from afterturn.contracts.memories import Memory
 from afterturn.contracts.repairs import Clash, Reverted, Undo
 from afterturn.pipeline.home.disk import read_file
 from afterturn.pipeline.home.ids import content_hash
-from afterturn.pipeline.operations.erasure.target import require_one_user, users_of_session
+from afterturn.pipeline.operations.erasure.target import require_one_user
 from afterturn.pipeline.operations.repair.withdrawal import cited, withdraw
 from afterturn.pipeline.store import journal, memory_file, topics
-from afterturn.pipeline.store.catalog import IN_LIST
 from afterturn.pipeline.store.diffs import commit_number, describe
 from afterturn.pipeline.store.draft import Draft, commit_with_entry
 from afterturn.pipeline.store.edits import adopt_edits, notice_edits
 from afterturn.pipeline.store.layout import MessageKey, is_memory_path, message_key, session_key
 from afterturn.pipeline.store.migrations import UPGRADE_STAGE
 from afterturn.pipeline.store.ownership import with_owner
+from afterturn.pipeline.store.queries import commit_log, personal_data
 from afterturn.pipeline.store.rewording import as_worded
 from afterturn.pipeline.store.separation import SEPARATE_STAGE, separate_users
 from afterturn.pipeline.store.store import Store
@@ -100,39 +98,29 @@ class _Reverting:
         """Newest first. A person's edit is undone only by name, and an erasure or an upgrade never."""
         undo, catalog = self._undo, self._store.catalog
         numbers = [commit_number(self._store, commit) for commit in undo.commits]
-        chosen = f"number {IN_LIST}" if numbers else "? AND changes > 0 AND stage != 'edit'"
-        rows = catalog.query(
-            f"SELECT number, stage FROM commits WHERE {chosen} AND at >= ? AND at <= ? ORDER BY number DESC",
-            json.dumps(numbers) if numbers else True,
-            undo.since.astimezone(UTC).isoformat() if undo.since else "",
-            undo.until.astimezone(UTC).isoformat() if undo.until else "~",
-        )
-        for number, stage in rows.fetchall():
-            if stage in _IRREVERSIBLE:
+        for row in commit_log.commits_to_revert(catalog, numbers, undo.since, undo.until):
+            if row.stage in _IRREVERSIBLE:
                 if numbers:
-                    raise InvalidInput(f"{_IRREVERSIBLE[stage]} cannot be reverted")
+                    raise InvalidInput(f"{_IRREVERSIBLE[row.stage]} cannot be reverted")
                 continue
-            if not (record := journal.record(self._store.layout, number)):
+            if not (record := journal.record(self._store.layout, row.number)):
                 continue
             model = record.model or ""
             if undo.model in (None, model, model.partition(":")[2]) and undo.prompt in (None, record.prompt):
-                yield stage, record
+                yield row.stage, record
 
     def _undo_session(self, session: str) -> None:
         if not self._undo.user:
             require_one_user(self._store.catalog, session)
         users = (
-            [self._undo.user] if self._undo.user else [None, *users_of_session(self._store.catalog, session)]
+            [self._undo.user]
+            if self._undo.user
+            else [None, *personal_data.users_of_session(self._store.catalog, session)]
         )
         keys = [session_key(session, user) for user in users]
-        citing = f"number IN (SELECT memory FROM evidence WHERE session {IN_LIST}) ORDER BY valid_from DESC"
-        for found in list(self._store.catalog.memories(citing, json.dumps(keys))):
+        for found in personal_data.memories_citing_sessions(self._store.catalog, keys):
             memory = self._draft.get(found.id) or found
-            edited = self._store.catalog.query(
-                "SELECT 1 FROM touched JOIN commits USING (number) WHERE path = ? AND stage = 'edit'",
-                memory.path,
-            )
-            if edited.fetchone():
+            if commit_log.was_edited_by_hand(self._store.catalog, memory.path):
                 self._clashes[memory.path] = "a person has edited it"
             else:
                 withdraw(self._draft, memory, {key for key in cited(memory) if key[0] in keys}, reject=True)

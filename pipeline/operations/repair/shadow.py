@@ -13,10 +13,12 @@ from afterturn.pipeline.home.disk import read_file, replace_file, writing_to
 from afterturn.pipeline.home.ids import content_hash, digest, random_id
 from afterturn.pipeline.home.paths import SHADOW
 from afterturn.pipeline.home.settings import Settings
+from afterturn.pipeline.ledger import job_queries, statistics
 from afterturn.pipeline.ledger.ledger import Ledger
 from afterturn.pipeline.reasoning.reasoners.choice import choose_model, choose_reasoner
 from afterturn.pipeline.store import journal
 from afterturn.pipeline.store.layout import Layout
+from afterturn.pipeline.store.queries.rebuilding import session_sizes
 from afterturn.pipeline.store.schema import load_vocabulary
 from afterturn.pipeline.store.shadow_plan import Plan, read_plan
 from afterturn.pipeline.store.store import Store
@@ -32,12 +34,8 @@ _CALLS_A_CHUNK = 3
 
 def estimate(store: Store, settings: Settings) -> Estimate:
     """A rough upper figure: it does not know which turns hold nothing, and so cost no call."""
-    sizes = store.catalog.query(
-        "SELECT count(*), total(min(length(CAST(json_extract(body, '$.content') AS BLOB)), "
-        "iif(role = 'tool', 4000, 1e9)) + 20) FROM messages WHERE role != 'system' GROUP BY session"
-    )
     messages = calls = tokens = 0
-    for count, size in sizes:
+    for count, size in session_sizes(store.catalog):
         messages += count
         if settings.model:
             calls += _CALLS_A_CHUNK * (int(size // _CHUNK_BYTES) + 1)
@@ -70,15 +68,14 @@ def start(stores: Stores, ledger: Ledger, settings: Settings, name: str) -> None
             job.but(id=digest(plan.id, first, length=20), first=first, last=last, size=size)
             for first, last, size in plan.spans
         )
-    ledger.revive(dead.id for dead in ledger.jobs("state = 'dead' AND store = ?", name + SHADOW))
+    ledger.revive(dead.id for dead in job_queries.dead_jobs(ledger, name + SHADOW))
 
 
 def cancel(stores: Stores, ledger: Ledger, name: str) -> bool:
     """Whether there was anything to cancel. A job that is running finds its plan gone, and stops."""
     shadow = stores.for_writing(name + SHADOW)
     planned = read_plan(shadow.layout) is not None
-    with ledger.writing():
-        ledger.db.execute("DELETE FROM jobs WHERE store = ?", (name + SHADOW,))
+    job_queries.delete_jobs(ledger, name + SHADOW)
     shadow.index.close()
     with writing_to(shadow.layout.root):
         (shadow.layout.root / "plan.json").unlink(missing_ok=True)
@@ -87,14 +84,7 @@ def cancel(stores: Stores, ledger: Ledger, name: str) -> bool:
 
 
 def progress(ledger: Ledger, name: str) -> Rebuild:
-    sql = (
-        "SELECT count(*), total(open), total(state = 'dead'), total(input_tokens), total(output_tokens) "
-        "FROM jobs WHERE store = ?"
-    )
-    jobs, pending, dead, spent, written = map(int, ledger.db.execute(sql, (name + SHADOW,)).fetchone())
-    return Rebuild(
-        store=name, jobs=jobs, pending=pending, dead=dead, input_tokens=spent, output_tokens=written
-    )
+    return statistics.rebuild_progress(ledger, name)
 
 
 def _spans(layout: Layout, first: int, last: int) -> Iterator[tuple[int, int, int]]:

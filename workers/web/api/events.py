@@ -1,12 +1,12 @@
 """Events come in by the same door as a hook's: sealed, and on disk before the answer."""
 
-import time
+from functools import partial
 from typing import Annotated, Any, cast
 
-from fastapi import Body, Request
+from fastapi import Body, HTTPException, Request
 from pydantic import SkipValidation
 
-from afterturn.contracts.errors import InvalidInput, WaitTimeout
+from afterturn.contracts.errors import InvalidInput
 from afterturn.contracts.http import (
     DELIVERY_BYTES,
     Accepted,
@@ -28,21 +28,21 @@ from afterturn.pipeline.events.envelope import (
 )
 from afterturn.pipeline.events.fields import Json, json_object, lowercase_keys, split_fields
 from afterturn.pipeline.home.paths import store_name
-from afterturn.pipeline.ledger import counts
 from afterturn.pipeline.ledger.nodes.node import PAUSED
 from afterturn.pipeline.ledger.tokens import Grant
-from afterturn.pipeline.operations.status import Watch
+from afterturn.pipeline.operations import deliveries
 from afterturn.workers.web.api.access import TheClient, TheGrant, TheStore, guarded, require
-from afterturn.workers.web.api.backlog import require_room
 from afterturn.workers.web.api.binding import bound, open_to_users
 from afterturn.workers.web.api.forwarding import admit_delivery
-from afterturn.workers.web.api.receipts import no_receipt, read_receipt, receipt_id
+from afterturn.workers.web.api.receipts import read_receipt, receipt_id
 from afterturn.workers.web.api.waiting import Wait, patiently
 
 reading = guarded("read", "/v1")
 writing = guarded("write", "/v1")
 delivering = guarded("write", "/v1", body_limit=DELIVERY_BYTES)
 ROUTERS = (writing, delivering, reading)
+_RETRY_AFTER_SECONDS = 10
+"""How long a sender is asked to wait when a store's backlog is full."""
 
 
 @writing.post("/events", status_code=202, openapi_extra=open_to_users("write"))
@@ -67,7 +67,7 @@ def ingest(
     messages: Any = sent.pop("messages", None)
     if isinstance(messages, list) and len(messages) > EVENT_MESSAGES:
         raise too_many_messages()
-    require_room(client, store.name)
+    _require_room(client, store.name)
     receipt = store.ingest(messages, **cast(EventFields, sent))
     given = receipt_id(client.settings, receipt.id, grant)
     return Accepted(id=given, store=receipt.store, session=receipt.session, event=receipt.event)
@@ -97,35 +97,18 @@ async def receipt(id: str, client: TheClient, grant: TheGrant, wait: Wait = 0) -
     """How far a receipt's events have got. Once they are done, they can be recalled."""
     delivery, store = read_receipt(client.settings, id, grant)
     require(grant, store, "read")
+    pending = ReceiptState(id=id, store=store, state="pending")
+    return await patiently(partial(deliveries.delivery_state, client, client.peers, delivery, pending), wait)
 
-    def look(seconds: float) -> ReceiptState:
-        deadline = time.monotonic() + seconds
-        with Watch(client.settings) as watch:
-            # The outbox first: a delivery leaves it only after the ledger has it.
-            if not (
-                watch.outbox.holds(delivery)
-                or watch.ledger.knows(delivery)
-                or (client.peers and client.peers.forwarded_to(delivery))
-            ):
-                raise no_receipt()
-            try:
-                watch.wait_for([delivery], client.lease, seconds, lambda: None)
-                remote = client.peers.forwarded_to(delivery) if client.peers else None
-                there, stored = (
-                    remote.wait_for([delivery], max(deadline - time.monotonic(), 0)) if remote else ([], 0)
-                )
-            except WaitTimeout:
-                return ReceiptState(id=id, store=store, state="pending")
-            dead, stored = (
-                counts.dead_of(watch.ledger, [delivery]),
-                stored + counts.stored_of(watch.ledger, [delivery]),
-            )
-        reasons = there + [f"job {job.id} was dead-lettered in {job.stage}: {job.reason}" for job in dead]
-        return ReceiptState(
-            id=id, store=store, state="dead" if reasons else "done", reasons=reasons, stored=stored
+
+def _require_room(client: Client, store: str) -> None:
+    if deliveries.is_backlog_full(client, store):
+        raise HTTPException(
+            429,
+            f"store {store} has reached its limit of {client.settings.max_backlog:,} unfinished jobs "
+            "(AFTERTURN_MAX_BACKLOG); send this again later",
+            {"Retry-After": str(_RETRY_AFTER_SECONDS)},
         )
-
-    return await patiently(look, wait)
 
 
 def _bound_event(sent: Json, grant: Grant) -> Json:
@@ -141,7 +124,7 @@ def _store_of(event: Json, client: Client) -> str:
 
 
 def _accept(client: Client, grant: Grant, envelopes: list[Envelope], *, backfill: bool) -> Accepted:
-    require_room(client, envelopes[0].store)
+    _require_room(client, envelopes[0].store)
     first, delivery = envelopes[0], client.outbox.put(envelopes, backfill=backfill)
     given = receipt_id(client.settings, delivery, grant)
     return Accepted(id=given, store=first.store, session=first.session, event=first.key)

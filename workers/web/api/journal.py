@@ -2,25 +2,23 @@
 
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from typing import IO
 
 from fastapi.responses import StreamingResponse
 
 from afterturn.contracts.erasure import ErasureReceipt
-from afterturn.contracts.errors import WaitTimeout
 from afterturn.contracts.http import ErasureOrder, Page, RebuildOrder, RevertOrder
 from afterturn.contracts.portability import ExportFormat
 from afterturn.contracts.repairs import Rebuild, Reverted, ShownCommit
 from afterturn.contracts.results import Commit, Verification
 from afterturn.pipeline.home.disk import writing_to
 from afterturn.pipeline.home.paths import make_folder
-from afterturn.pipeline.operations.repair import shadow
-from afterturn.pipeline.operations.status import Watch
-from afterturn.pipeline.store import diffs, history
+from afterturn.pipeline.operations import browsing
+from afterturn.pipeline.operations.repair import reconsolidation
 from afterturn.workers.web.api.access import STORE, TheClient, TheStore, guarded
 from afterturn.workers.web.api.binding import open_to_users
-from afterturn.workers.web.api.paging import NEWEST, ThePlace
+from afterturn.workers.web.api.paging import ThePlace
 from afterturn.workers.web.api.waiting import Wait, patiently
 
 reading, ruling = guarded("read", STORE), guarded("admin", STORE)
@@ -35,10 +33,7 @@ def log(client: TheClient, store: TheStore, place: ThePlace, all: bool = False) 
     """Newest first. With `all`, also the commits that changed no memory."""
     if (held := client.stores.find(store.name)) is None:
         return Page(items=[])
-    before = diffs.commit_number(held, place.after) if place.after else NEWEST
-    found = history.commits(
-        held, f"number < ? AND (? OR {history.NOTABLE})", before, all, limit=place.limit + 1
-    )
+    found = browsing.list_commits(held, "all" if all else "changes", place.after, place.limit + 1)
     return place.page((commit.id, commit) for commit in found)
 
 
@@ -70,10 +65,7 @@ async def reconsolidate(
     def rebuild(seconds: float) -> Rebuild:
         if not (begun := store.reconsolidate(apply=apply, wait=False)).pending or not seconds:
             return begun
-        with Watch(client.settings) as watch, suppress(WaitTimeout):
-            watch.wait_until(
-                lambda: not shadow.progress(watch.ledger, store.name).pending, client.lease, seconds
-            )
+        reconsolidation.wait_for_replay(client, store.name, seconds)
         return store.reconsolidate(apply=apply, wait=False)
 
     return await patiently(rebuild, wait)

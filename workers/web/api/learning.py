@@ -5,14 +5,11 @@ from contextlib import suppress
 from fastapi import Response
 
 from afterturn.contracts.dreams import DreamReport
-from afterturn.contracts.errors import DeadLettered, WaitTimeout
+from afterturn.contracts.errors import WaitTimeout
 from afterturn.contracts.http import DreamOrder, Page, SkillOrder
-from afterturn.contracts.jobs import Stage
 from afterturn.contracts.skills import Skill, SkillDetail
-from afterturn.pipeline.ledger.internal_jobs import internal_job, request
 from afterturn.pipeline.operations import dreams, skill_listing
-from afterturn.pipeline.operations.status import Watch
-from afterturn.pipeline.stages.evolve import gate
+from afterturn.pipeline.operations.skills import request_evolution, wait_for_evolution
 from afterturn.workers.web.api.access import STORE, TheClient, TheStore, guarded
 from afterturn.workers.web.api.binding import open_to_users
 from afterturn.workers.web.api.paging import ThePlace
@@ -42,14 +39,11 @@ async def evolve(client: TheClient, store: TheStore, response: Response, wait: W
     """Learn now from all that is pending, and list the skills."""
 
     def learn(seconds: float) -> Page[Skill]:
-        with Watch(client.settings) as watch:
-            job_id = request(client.settings, watch.ledger, internal_job(store.name, Stage.EVOLVE, gate.NOW))
-            try:
-                job = watch.wait_for_job(job_id, client.lease, seconds)
-            except WaitTimeout:
-                job, response.status_code = None, 202
-        if job and job.state == "dead":
-            raise DeadLettered(f"the evolution failed, and left the published skills alone: {job.reason}")
+        job_id = request_evolution(client, store.name)
+        try:
+            wait_for_evolution(client, job_id, seconds)
+        except WaitTimeout:
+            response.status_code = 202
         return Page(items=store.skills.list())
 
     return await patiently(learn, wait)

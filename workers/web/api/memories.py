@@ -1,6 +1,5 @@
 """Routes that read and curate a store's memories."""
 
-from itertools import islice
 from typing import Annotated
 
 from fastapi import Query
@@ -11,10 +10,8 @@ from afterturn.contracts.http import PAGE_ITEMS, Correction, Page, Question, Rem
 from afterturn.contracts.memories import Memory, Status
 from afterturn.contracts.results import Explanation, Reading, Recall, Refusal, Summary, Timeline
 from afterturn.contracts.users import SessionSummary
-from afterturn.pipeline.operations import explain
-from afterturn.pipeline.recall.freshness import reread_changed, scan_if_small
+from afterturn.pipeline.operations import browsing, explain
 from afterturn.pipeline.store.layout import session_key
-from afterturn.pipeline.store.lookup import find
 from afterturn.pipeline.store.users import list_sessions
 from afterturn.workers.web.api.access import STORE, TheClient, TheStore, guarded
 from afterturn.workers.web.api.binding import open_to_users
@@ -23,9 +20,6 @@ from afterturn.workers.web.api.readers import TheReader, warnings_for
 
 reading, writing, ruling = guarded("read", STORE), guarded("write", STORE), guarded("admin", STORE)
 ROUTERS = (reading, writing, ruling)
-
-STATUS_NOW = "iif(status = 'active' AND expires < date('now'), 'expired', status)"
-"""In SQL. A task whose day has passed is expired before any commit says so."""
 
 
 @reading.post("/recall", openapi_extra=open_to_users("read"))
@@ -60,31 +54,16 @@ def list_memories(
     """Active memories, by id; with `all`, those of every status."""
     if (held := client.stores.find(store.name)) is None:
         return Page(items=[])
-    if not place.after:
-        scan_if_small(held)
-    seen, wanted = held.seen_by(reader), status or (None if all else "active")
-    # A shared memory may have another status for this reader, which only `located` can tell.
-    where = (
-        f"id > ?1 AND (?2 IS NULL OR {STATUS_NOW} = ?2 OR owner = 'shared') AND (?3 IS NULL OR kind = ?3) "
-        "ORDER BY id"
+    wanted = status or (None if all else "active")
+    found = browsing.list_memories(
+        held, reader, status=wanted, kind=kind, after=place.after, limit=place.limit + 1
     )
-
-    def look() -> list[Memory]:
-        memories = map(seen.located, seen.catalog.memories(where, place.after, wanted, kind))
-        return [*islice((memory for memory in memories if wanted in (None, memory.status)), place.limit + 1)]
-
-    found = look()
-    if reread_changed(held, (memory.id for memory in found)):
-        found = look()
-    return place.page(((memory.id, memory) for memory in found), warnings_for(seen))
+    return place.page(((memory.id, memory) for memory in found), warnings_for(held.seen_by(reader)))
 
 
 @reading.get("/memories/{id}", openapi_extra=open_to_users("read"))
 def get_memory(id: str, client: TheClient, store: TheStore, reader: TheReader) -> Memory:
-    held = client.stores.existing(store.name)
-    seen = held.seen_by(reader)
-    reread_changed(held, [find(seen, id).id])
-    return seen.located(find(seen, id))
+    return browsing.get_memory(client.stores.existing(store.name), reader, id)
 
 
 @writing.delete("/memories/{id}", openapi_extra=open_to_users("write"))

@@ -1,9 +1,7 @@
 """The home's figures for Prometheus. Every label comes from a fixed set, so no store's name is among them."""
 
-import time
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import closing
 from itertools import accumulate, product
 
 from fastapi import Response
@@ -13,21 +11,17 @@ from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
 from afterturn.contracts.jobs import Stage
-from afterturn.pipeline.events.outbox import Outbox, parse_delivery_name
 from afterturn.pipeline.home import metrics as measures
-from afterturn.pipeline.home.processes import REQUIRED_ROLES, ProcessRegistry
+from afterturn.pipeline.home.processes import REQUIRED_ROLES
 from afterturn.pipeline.home.settings import Settings
-from afterturn.pipeline.ledger.control import pauses
-from afterturn.pipeline.ledger.ledger import Ledger
+from afterturn.pipeline.operations import monitoring
+from afterturn.pipeline.operations.monitoring import LANES, OUTBOX
 from afterturn.workers.web.api.access import TheClient, TheGrant, guarded, require
-from afterturn.workers.web.api.readiness import disk_refuses, held_stages
 
 reading = guarded("read")
 ROUTERS = (reading,)
 
 _STAGES = [stage.value for stage in Stage]
-_LANES = ["live", "backfill"]
-_OUTBOX = "outbox"
 
 # Name, help, and each label's values. All series start at zero, so that `increase` sees their first step.
 _COUNTERS = (
@@ -42,7 +36,7 @@ _COUNTERS = (
 )
 _HISTOGRAMS: tuple[tuple[str, str, dict[str, list[str]]], ...] = (
     ("stage", "How long a batch ran.", {"stage": _STAGES}),
-    ("event_to_recall", "From an event's acceptance to the commit of its memories.", {"lane": _LANES}),
+    ("event_to_recall", "From an event's acceptance to the commit of its memories.", {"lane": list(LANES)}),
     ("lock_wait", "How long a job waited for a store's lock that it found taken.", {}),
 )
 
@@ -58,71 +52,36 @@ class _Home(Collector):
         self._settings = settings
 
     def collect(self) -> Iterator[Metric]:
-        with closing(Ledger(self._settings)) as ledger:
-            yield from _queues(ledger, Outbox(self._settings.home))
-            yield from _obstacles(ledger, ProcessRegistry(self._settings.home))
+        yield from _gauges(monitoring.gauges(self._settings))
         yield from _totals(measures.totals(self._settings))
 
 
-def _queues(ledger: Ledger, outbox: Outbox) -> Iterator[Metric]:
-    depth: Counter[tuple[str, str]] = Counter()
-    since: dict[tuple[str, str], float] = {}
-    # The outbox first: an event leaves it only after the ledger has it, so none is missed between the two.
-    for delivery in outbox.deliveries():
-        if not ledger.knows(delivery) and (events := len(outbox.keys(delivery))):
-            accepted, backfill, _ = parse_delivery_name(delivery)
-            depth[_OUTBOX, _LANES[backfill]] += events
-            since.setdefault((_OUTBOX, _LANES[backfill]), accepted)
-    for stage, backfill, jobs, accepted in ledger.db.execute(
-        "SELECT stage, backfill, count(*), min(coalesce(accepted, created)) FROM jobs INDEXED BY open_jobs "
-        "LEFT JOIN events ON key = event WHERE open = 1 GROUP BY stage, backfill"
+def _gauges(now: monitoring.Gauges) -> Iterator[Metric]:
+    for name, text, value in (
+        ("oldest_pending_seconds", "Age of the oldest pending event.", now.oldest_event_seconds),
+        ("paused_stores", "Stores that a pause names.", now.paused_stores),
+        ("broker_down", "1 while publishing fails.", int(now.broker_down)),
+        ("disk_unwritable", "1 while the home refuses writes.", int(now.disk_unwritable)),
     ):
-        depth[stage, _LANES[backfill]], since[stage, _LANES[backfill]] = jobs, accepted
-    ages = {queue: max(time.time() - accepted, 0) for queue, accepted in since.items()}
-    of_events = (age for (stage, _), age in ages.items() if stage == _OUTBOX or not Stage(stage).own)
-    yield GaugeMetricFamily(
-        "afterturn_oldest_pending_seconds", "Age of the oldest pending event.", max(of_events, default=0)
-    )
-    for name, text, values in (
-        ("afterturn_queue_depth", "Jobs that have not ended; for the outbox, events.", depth),
-        ("afterturn_queue_oldest_seconds", "Age of the oldest of them, from its acceptance.", ages),
+        yield GaugeMetricFamily(f"afterturn_{name}", text, value)
+    for name, text, by_queue in (
+        ("queue_depth", "Jobs that have not ended; for the outbox, events.", now.queue_depth),
+        ("queue_oldest_seconds", "Age of a queue's oldest entry, from its acceptance.", now.queue_seconds),
     ):
-        family = GaugeMetricFamily(name, text, labels=["stage", "lane"])
-        for queue in product([_OUTBOX, *_STAGES], _LANES):
-            family.add_metric(queue, values.get(queue, 0))
+        family = GaugeMetricFamily(f"afterturn_{name}", text, labels=["stage", "lane"])
+        for queue in product([OUTBOX, *_STAGES], LANES):
+            family.add_metric(queue, by_queue.get(queue, 0))
         yield family
-
-
-def _obstacles(ledger: Ledger, presence: ProcessRegistry) -> Iterator[Metric]:
-    sql = "SELECT stage, count(*) FROM jobs INDEXED BY dead_jobs WHERE state = 'dead' GROUP BY stage"
-    dead = Counter(dict(ledger.db.execute(sql).fetchall()))
-    alive = Counter(process.role for process in presence.processes() if process.pid)
-    paused = pauses(ledger)
-    stopped = {stage for stage in _STAGES for p in paused if p.store is None and p.stage in (None, stage)}
-    for name, text, label, names, values in (
-        ("dead_letters", "Dead jobs that are neither retried nor discarded.", "stage", _STAGES, dead),
-        ("workers_alive", "Running processes of a role.", "role", REQUIRED_ROLES, alive),
-        ("paused", "1 while an operator has paused the stage.", "stage", _STAGES, Counter(stopped)),
-        (
-            "provider_down",
-            "1 while it waits for the provider.",
-            "stage",
-            _STAGES,
-            Counter(held_stages(ledger)),
-        ),
+    for name, text, label, label_values, counts in (
+        ("dead_letters", "Dead jobs that are neither retried nor discarded.", "stage", _STAGES, now.dead),
+        ("workers_alive", "Running processes of a role.", "role", REQUIRED_ROLES, now.alive),
+        ("paused", "1 while an operator has paused the stage.", "stage", _STAGES, now.paused),
+        ("provider_down", "1 while the stage waits for the provider.", "stage", _STAGES, now.provider_down),
     ):
         family = GaugeMetricFamily(f"afterturn_{name}", text, labels=[label])
-        for each in names:
-            family.add_metric([each], values[each])
+        for label_value in label_values:
+            family.add_metric([label_value], counts[label_value])
         yield family
-    stores = {pause.store for pause in paused if pause.store}
-    yield GaugeMetricFamily("afterturn_paused_stores", "Stores that a pause names.", len(stores))
-    yield GaugeMetricFamily(
-        "afterturn_broker_down", "1 while publishing fails.", int(presence.broker_problem() is not None)
-    )
-    yield GaugeMetricFamily(
-        "afterturn_disk_unwritable", "1 while the home refuses writes.", int(disk_refuses(presence.run))
-    )
 
 
 def _totals(found: Counter[str]) -> Iterator[Metric]:

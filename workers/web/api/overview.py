@@ -8,10 +8,10 @@ from afterturn.contracts.errors import Unavailable
 from afterturn.contracts.http import Failure, Health, ListedStore, Page, Pending
 from afterturn.contracts.results import Status
 from afterturn.pipeline.home.paths import store_name
+from afterturn.pipeline.operations.readiness import causes
 from afterturn.workers.web.api.access import TheClient, TheGrant, guarded, require, unguarded
 from afterturn.workers.web.api.binding import open_to_users
 from afterturn.workers.web.api.paging import ThePlace
-from afterturn.workers.web.api.readiness import causes
 
 probes, reading = unguarded(), guarded("read")
 ROUTERS = (probes, reading)

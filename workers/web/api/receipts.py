@@ -3,9 +3,9 @@
 import hmac
 import re
 
-from afterturn.contracts.errors import NotFound
 from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.ledger.tokens import Grant, admin_token
+from afterturn.pipeline.operations.deliveries import no_receipt
 
 _RECEIPT = re.compile(r"([0-9]{20}-[0-9a-z]{1,32}\.(?:live|backfill)\.([a-z0-9._-]{1,100}))(?:~[0-9a-f]+)?")
 _SIGNATURE_DIGITS = 32
@@ -27,7 +27,3 @@ def read_receipt(settings: Settings, sent: str, grant: Grant) -> tuple[str, str]
     if grant.user is not None and not hmac.compare_digest(sent, receipt_id(settings, found[1], grant)):
         raise no_receipt()
     return found[1], found[2]
-
-
-def no_receipt() -> NotFound:
-    return NotFound("there is no receipt with that id")

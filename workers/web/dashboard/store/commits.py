@@ -4,9 +4,10 @@ from typing import Literal
 
 from fastapi import Request, Response
 
-from afterturn.pipeline.store import diffs, history, journal
+from afterturn.pipeline.operations import browsing
+from afterturn.pipeline.store import diffs
 from afterturn.workers.web.api.access import TheStore
-from afterturn.workers.web.api.paging import NEWEST, Position
+from afterturn.workers.web.api.paging import Position
 from afterturn.workers.web.dashboard.pages import done, pages, render
 from afterturn.workers.web.dashboard.store.opened import PREFIX, Opened
 
@@ -21,22 +22,19 @@ _PAGE_FILES = 20
 def commits(
     request: Request, held: Opened, stage: Literal["changes", "dream", "all"] = "changes", before: str = ""
 ) -> Response:
-    where = f"number < ?1 AND (?2 IN ('all', stage) OR ?2 = 'changes' AND {history.NOTABLE})"
-    start = diffs.commit_number(held, before) if before else NEWEST
-    found = [*history.commits(held, where, start, stage, limit=_PAGE_COMMITS + 1)]
+    found = browsing.list_commits(held, stage, before, _PAGE_COMMITS + 1)
     more = found[_PAGE_COMMITS - 1].id if len(found) > _PAGE_COMMITS else None
     return render(request, "store/commits.html", commits=found[:_PAGE_COMMITS], stage=stage, more=more)
 
 
 @reading.get("/commits/{id}")
 def commit(request: Request, id: str, held: Opened, skip: Position = 0) -> Response:
-    number = diffs.commit_number(held, id)
-    record = journal.record(held.layout, number)
+    row, record = browsing.get_commit(held, id)
     changes = record.changes if record else []
     return render(
         request,
         "store/commit.html",
-        commit=held.catalog.query("SELECT * FROM commits WHERE number = ?", number).fetchone(),
+        commit=row,
         record=record,
         files=[diffs.file_diff(change) for change in changes[skip : skip + _PAGE_FILES]],
         skip=skip,

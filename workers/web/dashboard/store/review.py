@@ -3,6 +3,7 @@
 from fastapi import Request, Response
 
 from afterturn.pipeline.operations import dreams, explain, skill_listing
+from afterturn.pipeline.store.queries.browsing import quarantined_memories
 from afterturn.workers.web.api.access import TheClient, TheStore
 from afterturn.workers.web.dashboard.pages import PAGE_ROWS, done, pages, render
 from afterturn.workers.web.dashboard.store.opened import PREFIX, Narrowed, Opened
@@ -26,9 +27,7 @@ def review(request: Request, client: TheClient, held: Narrowed) -> Response:
     return render(
         request,
         "store/review.html",
-        instructions=[
-            *held.catalog.memories("status = 'quarantined' ORDER BY number LIMIT ?", PAGE_ROWS + 1)
-        ],
+        instructions=quarantined_memories(held.catalog, PAGE_ROWS + 1),
         most=PAGE_ROWS,
         dream=dream,
         dream_memories={change.memory: held.catalog.memory(change.memory) for change in changes},

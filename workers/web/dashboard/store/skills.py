@@ -27,7 +27,7 @@ def skills(request: Request, held: Narrowed) -> Response:
 @reading.get("/skills/{name}")
 def skill(request: Request, name: str, held: Opened, version: int | None = None) -> Response:
     shown = skill_listing.shown(held, name, version)
-    return render(request, "store/skill.html", skill=shown, standing=_standing(held, name))
+    return render(request, "store/skill.html", skill=shown, standing=skill_listing.summary(held, name))
 
 
 @writing.post("/skills/evolve")
@@ -38,27 +38,20 @@ def evolve(client: TheClient, held: Opened) -> Response:
 
 @ruling.post("/skills/{name}/approve")
 def approve(name: str, version: Seen, client: TheClient, held: Opened) -> Response:
-    _require_seen(_standing(held, name).staged, version)
+    _require_seen(skill_listing.summary(held, name).staged, version)
     return _ruled(held, Skills(client, held.name).approve(name), f"Version {version} is published.")
 
 
 @ruling.post("/skills/{name}/reject")
 def reject(name: str, version: Seen, client: TheClient, held: Opened) -> Response:
-    _require_seen(_standing(held, name).staged, version)
+    _require_seen(skill_listing.summary(held, name).staged, version)
     return _ruled(held, Skills(client, held.name).reject(name), f"Version {version} was rejected.")
 
 
 @ruling.post("/skills/{name}/rollback")
 def roll_back(name: str, version: Seen, client: TheClient, held: Opened) -> Response:
-    _require_seen(_standing(held, name).version, version)
+    _require_seen(skill_listing.summary(held, name).version, version)
     return _ruled(held, Skills(client, held.name).rollback(name), f"Version {version} was rolled back.")
-
-
-def _standing(held: Store, name: str) -> Skill:
-    name = skill_listing.known_name(held, name)
-    return next((one for one in skill_listing.listed(held) if one.name == name), None) or skill_listing.shown(
-        held, name
-    )
 
 
 def _require_seen(current: int | None, seen: int) -> None:

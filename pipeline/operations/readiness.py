@@ -9,6 +9,7 @@ from afterturn.contracts.errors import DiskUnavailable, StoreDamaged
 from afterturn.pipeline.home.processes import ProcessRegistry
 from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.ledger.ledger import Ledger
+from afterturn.pipeline.ledger.statistics import held_stages
 
 _DISK = "the home's disk refuses writes"
 
@@ -31,15 +32,6 @@ def causes(settings: Settings) -> list[str]:
     if held:
         found.append(f"the model's provider holds up {', '.join(held)}")
     return found
-
-
-def held_stages(ledger: Ledger) -> list[str]:
-    """Only a call that succeeds lifts a hold, so one with no job behind it says nothing of the present."""
-    sql = (
-        "SELECT stage FROM holds WHERE EXISTS "
-        "(SELECT 1 FROM jobs INDEXED BY open_jobs WHERE open = 1 AND jobs.stage = holds.stage) ORDER BY stage"
-    )
-    return [row[0] for row in ledger.db.execute(sql)]
 
 
 def disk_refuses(folder: Path) -> bool:

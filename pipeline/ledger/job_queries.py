@@ -1,0 +1,51 @@
+"""Finding jobs by id, event, store or state."""
+
+import json
+from collections.abc import Sequence
+
+from afterturn.contracts.jobs import Job, Stage
+from afterturn.pipeline.ledger.ledger import Ledger
+
+# A unary `+` before a column keeps SQLite from choosing that column's index, where another is far better.
+
+
+def find_job(ledger: Ledger, job_id: str) -> Job | None:
+    return next(iter(ledger.jobs("id = ?", job_id)), None)
+
+
+def is_open(ledger: Ledger, job_id: str) -> bool:
+    return bool(ledger.jobs("id = ? AND open = 1", job_id))
+
+
+def open_jobs(ledger: Ledger, store: str, stage: Stage) -> list[Job]:
+    return ledger.jobs("open = 1 AND store = ? AND stage = ?", store, stage.value)
+
+
+def open_stages(ledger: Ledger, stores: Sequence[str]) -> list[Stage]:
+    """The stages that have unfinished jobs for any of these stores."""
+    sql = "SELECT DISTINCT stage FROM jobs WHERE open = 1 AND store IN (SELECT value FROM json_each(?))"
+    return [Stage(stage) for (stage,) in ledger.db.execute(sql, (json.dumps(stores),))]
+
+
+def dead_jobs(ledger: Ledger, store: str) -> list[Job]:
+    return ledger.jobs("state = 'dead' AND store = ?", store)
+
+
+def latest_dead_jobs(ledger: Ledger, limit: int) -> list[Job]:
+    return ledger.jobs("state = 'dead' ORDER BY +finished DESC LIMIT ?", limit)
+
+
+def jobs_of_event(ledger: Ledger, event: str | None, limit: int = -1) -> list[Job]:
+    """In the order of their creation. SQLite reads a negative limit as none."""
+    return ledger.jobs("event = ? ORDER BY number LIMIT ?", event, limit)
+
+
+def latest_intake_jobs(ledger: Ledger, store: str, before_turn: int, limit: int) -> list[Job]:
+    """One job for each event, newest first. An empty store name means every store."""
+    where = "+stage = 'intake' AND +event NOT NULL AND +turn < ?1 AND ?2 IN ('', +store)"
+    return ledger.jobs(f"{where} ORDER BY number DESC LIMIT ?3", before_turn, store, limit)
+
+
+def delete_jobs(ledger: Ledger, store: str) -> None:
+    with ledger.writing():
+        ledger.db.execute("DELETE FROM jobs WHERE store = ?", (store,))

@@ -1,0 +1,100 @@
+"""Aggregates over the ledger's jobs, for the dashboard, the metrics and the readiness probe.
+
+They are polled, so each query reads only open, dead or recent jobs, or those of one store.
+"""
+
+import time
+from collections import Counter
+from dataclasses import dataclass
+
+from afterturn.contracts.jobs import Stage
+from afterturn.contracts.repairs import Rebuild
+from afterturn.pipeline.home.paths import SHADOW
+from afterturn.pipeline.ledger.ledger import Ledger
+
+_HISTORY_MINUTES = 60
+_RATE_MINUTES = 5
+"""Throughput is averaged over this long, so that one quiet minute does not read as a stall."""
+
+
+@dataclass(frozen=True)
+class StageFigures:
+    stage: Stage
+    pending: int
+    oldest_seconds: float
+    per_minute: float
+    retrying: int
+    dead: int
+
+
+def stage_figures(ledger: Ledger) -> list[StageFigures]:
+    now = time.time()
+    # `+stage` keeps SQLite from scanning every job through the index on `stage`.
+    sql = "SELECT stage, count(*), min(created), count(reason) FROM jobs WHERE open = 1 GROUP BY +stage"
+    waiting = {stage: values for stage, *values in ledger.db.execute(sql)}
+    sql = "SELECT stage, count(*) FROM jobs WHERE finished > ? GROUP BY +stage"
+    finished = Counter(dict(ledger.db.execute(sql, (now - 60 * _RATE_MINUTES,))))
+    dead = dead_by_stage(ledger)
+    return [
+        StageFigures(stage, pending, now - since, finished[stage] / _RATE_MINUTES, retrying, dead[stage])
+        for stage in Stage
+        for pending, since, retrying in [waiting.get(stage, (0, now, 0))]
+    ]
+
+
+def last_hour(ledger: Ledger) -> dict[str, list[float]]:
+    """By minute, oldest first: events taken in, seconds until they could be recalled, and tokens."""
+    series: dict[str, list[float]] = {name: [0] * _HISTORY_MINUTES for name in ("events", "delay", "tokens")}
+    this_minute = int(time.time() // 60)
+    found = ledger.db.execute(
+        "SELECT CAST(finished / 60 AS INTEGER) AS minute, total(stage = 'intake' AND event NOT NULL), "
+        "coalesce(avg(finished - created) FILTER (WHERE stage = 'intake' AND state = 'done'), 0), "
+        "total(input_tokens + output_tokens) "
+        "FROM jobs WHERE finished >= ? GROUP BY minute",
+        ((this_minute - _HISTORY_MINUTES + 1) * 60,),
+    )
+    for minute, *values in found:
+        for points, value in zip(series.values(), values, strict=True):
+            points[min(minute - this_minute, 0) - 1] = value
+    return series
+
+
+def open_by_queue(ledger: Ledger) -> list[tuple[str, bool, int, float]]:
+    """For each queue: its stage, whether it is backfill, its open jobs, and when the oldest was accepted."""
+    return ledger.db.execute(
+        "SELECT stage, backfill, count(*), min(coalesce(accepted, created)) FROM jobs INDEXED BY open_jobs "
+        "LEFT JOIN events ON key = event WHERE open = 1 GROUP BY stage, backfill"
+    ).fetchall()
+
+
+def open_by_store(ledger: Ledger) -> Counter[str]:
+    return Counter(dict(ledger.db.execute("SELECT store, count(*) FROM jobs WHERE open = 1 GROUP BY store")))
+
+
+def dead_by_stage(ledger: Ledger) -> Counter[str]:
+    sql = "SELECT stage, count(*) FROM jobs INDEXED BY dead_jobs WHERE state = 'dead' GROUP BY stage"
+    return Counter(dict(ledger.db.execute(sql)))
+
+
+def held_stages(ledger: Ledger) -> list[str]:
+    """The stages that are waiting for the model's provider.
+
+    Only a successful call lifts a hold, so a hold on a stage without open jobs may be stale, and is left out.
+    """
+    sql = (
+        "SELECT stage FROM holds WHERE EXISTS "
+        "(SELECT 1 FROM jobs INDEXED BY open_jobs WHERE open = 1 AND jobs.stage = holds.stage) ORDER BY stage"
+    )
+    return [stage for (stage,) in ledger.db.execute(sql)]
+
+
+def rebuild_progress(ledger: Ledger, store: str) -> Rebuild:
+    """The job and token counts of a store's re-consolidation."""
+    sql = (
+        "SELECT count(*), total(open), total(state = 'dead'), total(input_tokens), total(output_tokens) "
+        "FROM jobs WHERE store = ?"
+    )
+    jobs, pending, dead, read, written = map(int, ledger.db.execute(sql, (store + SHADOW,)).fetchone())
+    return Rebuild(
+        store=store, jobs=jobs, pending=pending, dead=dead, input_tokens=read, output_tokens=written
+    )
