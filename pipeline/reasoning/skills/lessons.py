@@ -24,8 +24,8 @@ _COMMONPLACE = frozenset(
 _QUOTED = re.compile(r"(?<!\w)(?:'[^']{0,200}'|\"[^\"]{0,200}\"|`[^`]{0,200}`)")
 _PREFIX = re.compile(r"(?:npm err!|error|fatal)\W{0,3}", re.IGNORECASE)
 _OPENINGS = STOP_WORDS | frozenset(
-    """not no cannot invalid missing unknown permission access failed unable insufficient connection payment
-    order account file module user customer request rate timeout target build authentication refund""".split()
+    """not no cannot invalid missing unknown permission access failed unable insufficient connection file
+    module user request rate timeout target build authentication""".split()
 )
 _STATES = frozenset("not already must cannot".split())
 

@@ -11,20 +11,18 @@ from afterturn.pipeline.reasoning.language.words import STOP_WORDS, has_cjk, ste
 from afterturn.pipeline.reasoning.skills.calls import in_shell, leaves, name_words, parameters
 
 _FILLER = STOP_WORDS | frozenset(
-    """hi hello hey please thanks thank need needs want wants like help assist assistance hoping hope looking
-    trying try make get got go ahead let lets yes ok okay sure now today again one two few couple possible able
-    use used user users asks ask mentions request requests skill new up out not no due really think know
-    tell might may current recent upcoming next last latest same good great morning
-    run using via often mention such job""".split()
+    """hi hello hey please thanks thank need needs want wants like help try make get got go ahead let lets yes
+    ok okay sure now today again one two use used user users asks ask mentions request requests skill new up out
+    not no next last run using via often mention such job""".split()
 )
 _COMMANDS = frozenset(
     """deploy ship publish release refund reset rotate migrate restore provision onboard export import generate
     rebuild redeploy restart bump lint format commit merge rebase tag archive renew sync backup escalate unlock
-    modify reschedule upgrade downgrade exchange cancel update delete create transfer extract convert""".split()
+    cancel update delete create extract convert""".split()
 )
 _ORDINARY = frozenset(
-    """account order card credit gift certificate voucher ticket invoice file api app site web docs server
-    service database image cluster staging production report""".split()
+    """account order ticket invoice file api app site web docs server service database image cluster staging
+    production report""".split()
 )
 """Often part of an id, and nobody's name."""
 PEOPLE = frozenset(
@@ -38,8 +36,8 @@ _QUESTION = re.compile(
     r"|has|have|do (?:i|we|you)|(?:can you |could you |please )?(?:tell|remind) me)\b"
 )
 _WISH = re.compile(
-    r"\b(?:please|(?:can|could|would|will) (?:you|i|we)|need|want|like to|let's|help|hoping|looking to|time to"
-    r"|how (?:do|can|should) (?:i|we)|how to|have to|must|possible to)\b|请|帮"
+    r"\b(?:please|(?:can|could|would|will) (?:you|i|we)|need|want|like to|let's|help|time to"
+    r"|how (?:do|can|should) (?:i|we)|how to|have to|must)\b|请|帮"
 )
 _SENTENCE = re.compile(r"[^.!?\n。？]+")
 _WORD = re.compile(r"[^\s,;:!?()\"“”]+")
@@ -61,7 +59,7 @@ def is_verb(word: str) -> bool:
 def asks_for_work(text: str) -> bool:
     """False for a question of fact and for a plain statement."""
     for sentence in _SENTENCE.findall(text.lower().replace("\u2019", "'")):
-        if _QUESTION.match(sentence) and "possible to" not in sentence:
+        if _QUESTION.match(sentence):
             continue
         for clause in sentence.split(","):
             opening = [

@@ -16,6 +16,7 @@ FILE_BYTES = 32_000
 _PAGE_CHARACTERS = 6000
 _PATH = re.compile(r"SKILL\.md|(?:scripts|references|assets)(?:/\w[\w.-]{0,63}){1,3}", re.ASCII)
 _MISSING = "There is no such file."
+_READ_ONLY = "Nothing was done: other skills can only be read."
 
 
 class Listing(BaseModel):
@@ -78,7 +79,7 @@ class Workspace:
     def _write(self, asked: Writing) -> str:
         path, data = asked.path, asked.text.encode(errors="replace")
         if not self._is_stage(asked):
-            return "Nothing was done: other skills can only be read."
+            return _READ_ONLY
         if not (path in self._files or _PATH.fullmatch(path)):
             return "Nothing was done: write SKILL.md, or a plain path in scripts/, references/ or assets/."
         if any(held.startswith(f"{path}/") or path.startswith(f"{held}/") for held in self._files):
@@ -90,5 +91,5 @@ class Workspace:
 
     def _delete(self, asked: Deletion) -> str:
         if not self._is_stage(asked):
-            return "Nothing was done: other skills can only be read."
+            return _READ_ONLY
         return _MISSING if self._files.pop(asked.path, None) is None else "Deleted."

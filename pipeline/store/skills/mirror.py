@@ -12,7 +12,7 @@ from typing import Any
 
 from afterturn.contracts.limits import SKILL_BYTES
 from afterturn.pipeline.home.disk import read_file, replace_file
-from afterturn.pipeline.home.ids import content_hash, digest, random_id
+from afterturn.pipeline.home.ids import digest, random_id
 from afterturn.pipeline.home.paths import make_folder
 from afterturn.pipeline.store.skills import serving
 
@@ -46,12 +46,12 @@ def refresh(home: str, store: str) -> None:
 
 def withdraw(home: str, folder: str) -> list[str]:
     """Remove every copy from a host's folder. Returns their paths."""
-    before = _folders(folder)
+    before = serving.folder_names(folder)
     for store, noted, _, note in _notes(home):
         if noted == folder:
             _copy(home, store, folder, {})
             os.unlink(note)
-    return [os.path.join(folder, name) for name in before if name not in _folders(folder)]
+    return [os.path.join(folder, name) for name in before if name not in serving.folder_names(folder)]
 
 
 class _Source:
@@ -65,7 +65,7 @@ class _Source:
     def folders(self) -> dict[str, str]:
         """By name, where to copy each of the reader's skills from."""
         found = {}
-        for name in _folders(os.path.join(self._root, serving.PUBLISHED)):
+        for name in serving.folder_names(os.path.join(self._root, serving.PUBLISHED)):
             published = os.path.join(self._root, serving.published_folder(name))
             if self._is_team:
                 found[name] = published
@@ -129,7 +129,7 @@ def _notes(home: str) -> list[tuple[str, str, str, str]]:
 
 def _copy(home: str, store: str, folder: str, sources: dict[str, str]) -> None:
     owner = digest(home, store)
-    for name in {*sources, *_folders(folder)}:
+    for name in {*sources, *serving.folder_names(folder)}:
         target = os.path.join(folder, name)
         marked, _, copied = (
             (read_file(os.path.join(target, _MARK)) or b"").decode(errors="replace").partition(" ")
@@ -158,7 +158,7 @@ def _replace(target: str, files: dict[str, bytes]) -> None:
 
 
 def _content(files: dict[str, bytes]) -> str:
-    return digest(sorted((path, content_hash(data)) for path, data in files.items())) if files else ""
+    return serving.files_digest(files) if files else ""
 
 
 def _files(folder: str) -> dict[str, bytes]:
@@ -168,10 +168,3 @@ def _files(folder: str) -> dict[str, bytes]:
     if sum(map(os.path.getsize, found.values())) > SKILL_BYTES:
         return {}
     return {"SKILL.md" if n.lower() == "skill.md" else n: read_file(path) or b"" for n, path in found.items()}
-
-
-def _folders(folder: str) -> list[str]:
-    try:
-        return [entry.name for entry in os.scandir(folder) if entry.name[0] != "." and entry.is_dir()]
-    except FileNotFoundError:
-        return []

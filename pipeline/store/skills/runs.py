@@ -86,10 +86,7 @@ def _session_runs(store: Store, key: str) -> list[Run]:
     messages = [(source, stored) for source, stored in messages if not source.unattributed]
     places = {source.id: place for place, (source, _) in enumerate(messages)}
     runs, start = [], 0
-    for (body,) in store.catalog.query(
-        "SELECT body FROM outcomes WHERE session = ? ORDER BY rowid", key
-    ).fetchall():
-        told = SourceOutcome.model_validate_json(body)
+    for told in store.catalog.outcomes(key):
         if told.unattributed or (told.after is not None and told.after not in places):
             continue
         end = max(start, places[told.after] + 1 if told.after else 0)

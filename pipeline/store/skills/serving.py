@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 from afterturn.pipeline.home.disk import read_file
+from afterturn.pipeline.home.ids import content_hash, digest
 
 Json = dict[str, Any]
 
@@ -41,6 +42,18 @@ def version_folder(name: str, number: int) -> str:
 
 def published_folder(name: str) -> str:
     return f"{PUBLISHED}/{name}"
+
+
+def folder_names(folder: str | os.PathLike[str]) -> list[str]:
+    """The subfolders that are not hidden, sorted. Empty if there is no such folder."""
+    try:
+        return sorted(entry.name for entry in os.scandir(folder) if entry.is_dir() and entry.name[0] != ".")
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+
+
+def files_digest(files: dict[str, bytes]) -> str:
+    return digest(sorted((path, content_hash(data)) for path, data in files.items()))
 
 
 def named_user(skill_file: bytes) -> str | None:

@@ -13,13 +13,14 @@ from afterturn.contracts.errors import LimitExceeded, StoreDamaged
 from afterturn.contracts.limits import SKILL_BYTES
 from afterturn.contracts.skills import Lineage, Package
 from afterturn.pipeline.home.disk import read_file
-from afterturn.pipeline.home.ids import content_hash, digest
 from afterturn.pipeline.reasoning.skills.skill_file import skill_file_among
 from afterturn.pipeline.store.layout import Layout
 from afterturn.pipeline.store.skills.folders import read_files
 from afterturn.pipeline.store.skills.serving import (
     PUBLISHED,
     VERSIONS,
+    files_digest,
+    folder_names,
     lineage_path,
     published_folder,
 )
@@ -36,7 +37,7 @@ def read_lineage(layout: Layout, name: str) -> Lineage | None:
 
 
 def lineages(layout: Layout) -> list[Lineage]:
-    found = (read_lineage(layout, name) for name in _folders(layout.root / VERSIONS))
+    found = (read_lineage(layout, name) for name in folder_names(layout.root / VERSIONS))
     return [lineage for lineage in found if lineage]
 
 
@@ -46,7 +47,7 @@ def published_names(layout: Layout) -> list[str]:
 
 def published_files(layout: Layout) -> dict[str, Path]:
     """Each published skill's `SKILL.md`, by name. Those that a person put there count too."""
-    names = _folders(layout.root / PUBLISHED)
+    names = folder_names(layout.root / PUBLISHED)
     return {name: path for name in names if (path := skill_file_path(layout, name))}
 
 
@@ -83,11 +84,4 @@ def load_published(layout: Layout, name: str) -> Package | None:
 
 
 def content_of(package: Package) -> str:
-    return digest(sorted((path, content_hash(data)) for path, data in package.files.items()))
-
-
-def _folders(folder: Path) -> list[str]:
-    try:
-        return sorted(entry.name for entry in os.scandir(folder) if entry.is_dir() and entry.name[0] != ".")
-    except (FileNotFoundError, NotADirectoryError):
-        return []
+    return files_digest(package.files)

@@ -24,8 +24,7 @@ def write_skill(procedure: Procedure, name: str, published: Package | None) -> P
     files = dict(published.files) if published else {}
     # Bytes that are not UTF-8 are kept, so that the candidate fails and the person's text is not spoilt.
     old = text_of(published, "surrogateescape") if published else ""
-    seal = _SEAL.search(old)
-    if not old or (seal and seal[1] == _seal(storable(old[: seal.start()]))):
+    if not old or _unedited_body(old):
         text = _sealed(_whole(procedure, name))
     else:
         section = f"{BEGIN}\n## Learned from recorded runs\n\n{_lessons(procedure, '###')}{END}"
@@ -40,9 +39,8 @@ def marked_private(package: Package) -> Package:
     text = text_of(package, "surrogateescape")
     if PRIVATE_MARK in text:
         return package
-    seal = _SEAL.search(text)
-    if seal and seal[1] == _seal(storable(text[: seal.start()])):
-        text = _sealed(f"{text[: seal.start()]}{PRIVATE_MARK}\n")
+    if body := _unedited_body(text):
+        text = _sealed(f"{body}{PRIVATE_MARK}\n")
     else:
         text += f"\n{PRIVATE_MARK}\n"
     path = skill_file_among(package.files) or SKILL_FILE
@@ -85,6 +83,13 @@ def _attempts(run: Run, core: set[str], named: Collection[str]) -> bool:
     tried = {step.action for step in run.steps}
     strayed = any(action not in named and not looks_up(action) for action in tried)
     return bool(core) and (core <= tried or (2 * len(core & tried) >= len(core) and not strayed))
+
+
+def _unedited_body(text: str) -> str | None:
+    """The text before its checksum, if the pipeline wrote it and no person has edited it."""
+    found = _SEAL.search(text)
+    body = text[: found.start()] if found else ""
+    return body if found and found[1] == _seal(storable(body)) else None
 
 
 def _sealed(text: str) -> str:
