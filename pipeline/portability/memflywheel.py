@@ -19,7 +19,7 @@ from afterturn.pipeline.reasoning.skills.skill_file import SKILL_FILE, skill_fil
 from afterturn.pipeline.store import memory_file
 from afterturn.pipeline.store.draft import Draft
 from afterturn.pipeline.store.layout import message_key, source_path
-from afterturn.pipeline.store.skills.folders import is_litter
+from afterturn.pipeline.store.skills.folders import is_ignored
 from afterturn.pipeline.store.skills.serving import published_folder
 from afterturn.pipeline.store.skills.skill_store import skill_file_path
 from afterturn.pipeline.store.store import Store
@@ -167,4 +167,4 @@ def _internal(path: str) -> bool:
     """MemFlywheel's locks, logs, index and checkpoints, and other hidden files, backups and caches."""
     if path.startswith(".memflywheel/") and not f"{path}/".startswith(_TRACES):
         return True
-    return is_litter(path.rpartition("/")[2]) and path not in (".archive", ".memflywheel")
+    return is_ignored(path.rpartition("/")[2]) and path not in (".archive", ".memflywheel")

@@ -27,8 +27,8 @@ def measure_batch(
 
 def measure_delays(ledger: Ledger, jobs: Sequence[Job], endings: Sequence[Ending]) -> None:
     """From acceptance until now, for each job that committed memories."""
-    fruitful = {ending.job for ending in endings if ending.count}
-    for job in (job for job in jobs if job.id in fruitful):
+    committed = {ending.job for ending in endings if ending.count}
+    for job in (job for job in jobs if job.id in committed):
         if accepted := accepted_at(ledger, job.event):
             lane = "backfill" if job.backfill else "live"
             metrics.observe("event_to_recall", lane, seconds=time.time() - accepted)

@@ -88,7 +88,7 @@ class Runner:
             wake(self._settings.home)
             measure_batch(jobs, None, usage, time.monotonic() - started)
             for job in jobs:
-                _bound(job).warning("job failed", error=type(failure).__name__, reason=str(failure))
+                _job_logger(job).warning("job failed", error=type(failure).__name__, reason=str(failure))
             return
         usage = reasoner.take_usage()
         self._ledger.finish(batch, endings, usage)
@@ -110,19 +110,19 @@ def _vocabulary(store: Store) -> Vocabulary:
         raise Unavailable(str(error)) from None
 
 
-def _bound(job: Job) -> structlog.typing.FilteringBoundLogger:
-    bound: structlog.typing.FilteringBoundLogger = log.bind(
+def _job_logger(job: Job) -> structlog.typing.FilteringBoundLogger:
+    logger: structlog.typing.FilteringBoundLogger = log.bind(
         stage=job.stage.value, store=job.store, job=job.id, event_key=job.event
     )
-    return bound
+    return logger
 
 
 def _log_endings(jobs: Sequence[Job], endings: Sequence[Ending], seconds: float) -> None:
     by_id = {job.id: job for job in jobs}
     for ending in endings:
         # Under backlog, a line for each job would cost as much as the jobs do.
-        bound = _bound(by_id[ending.job])
-        write = bound.info if len(jobs) == 1 else bound.debug
+        logger = _job_logger(by_id[ending.job])
+        write = logger.info if len(jobs) == 1 else logger.debug
         write("job skipped" if ending.skipped else "job done", reason=ending.skipped, count=ending.count)
     if len(jobs) > 1:
         log.info(

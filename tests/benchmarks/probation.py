@@ -7,7 +7,7 @@ from bisect import bisect_left
 from random import Random
 from statistics import median
 
-from afterturn.pipeline.stages.evolve.probation import PROBATION, is_worse
+from afterturn.pipeline.stages.evolve.probation import PROBATION_USES, is_worse
 
 
 def rollbacks(before, after, parent_uses, rounds):
@@ -16,10 +16,10 @@ def rollbacks(before, after, parent_uses, rounds):
     found = []
     for _ in range(rounds):
         baseline = [float(random.random() < before) for _ in range(parent_uses)]
-        scores = [float(random.random() < after) for _ in range(PROBATION)]
+        scores = [float(random.random() < after) for _ in range(PROBATION_USES)]
         if is_worse(baseline, scores):
             found.append(
-                bisect_left(range(PROBATION), True, key=lambda n: bool(is_worse(baseline, scores[:n])))
+                bisect_left(range(PROBATION_USES), True, key=lambda n: bool(is_worse(baseline, scores[:n])))
             )
     return found
 

@@ -11,7 +11,7 @@ from collections import defaultdict
 from afterturn.contracts.errors import Conflict
 from afterturn.contracts.jobs import Stage
 from afterturn.pipeline.ledger.ledger import Ledger
-from afterturn.pipeline.stages import handover
+from afterturn.pipeline.stages import proposals
 from afterturn.pipeline.stages.runner import Runner
 from afterturn.pipeline.store import commit, store
 
@@ -75,7 +75,7 @@ class Probes:
         _around(commit, "_append", after=lambda: self._reach("begun"))
         _around(commit, "_finish", before=self._decide)
         _around(store, "commit", before=self._enter_commit, after=lambda: self._reach("written"))
-        _around(handover, "write_file", before=lambda *_: self._reach("begun"), after=self._handed_over)
+        _around(proposals, "write_file", before=lambda *_: self._reach("begun"), after=self._handed_over)
 
     def _begin(self, runner, batch, jobs):
         self._batch, self._job, self._committing = batch, jobs[0], False

@@ -13,18 +13,18 @@ from afterturn.contracts.skills import Step
 from afterturn.pipeline.reasoning.language.words import words
 from afterturn.pipeline.reasoning.skills.shell import commands
 
-_SHELLS = frozenset(
+_SHELL_TOOLS = frozenset(
     """bash sh zsh shell exec execute terminal powershell cmd command run runcommand runshell execcommand
     executecommand executebash runshellcommand shellcommand localshell runterminalcmd runinterminal""".split()
 )
-_NOISE = frozenset(
+_IGNORED_TOOLS = frozenset(
     """read write edit multiedit view glob grep ls find readfile writefile editfile createfile listdir listfiles
     listdirectory searchfiles applypatch patch strreplace strreplaceeditor strreplacebasededittool notebookedit
     todowrite todoread todo updateplan think task agent bashoutput killshell writestdin exitplanmode
     askuserquestion toolsearch""".split()
 )
 _SKILL_TOOLS = frozenset("skill useskill loadskill readskill skillview viewskill activateskill".split())
-_LOOKING = frozenset(
+_LOOKUP_VERBS = frozenset(
     """get list search find lookup look fetch read query retrieve describe show view check calculate compute
     count inspect browse""".split()
 )
@@ -33,7 +33,7 @@ _FAILURE = re.compile(
     r"\s*(?:error|fatal|failed|exception|traceback|npm err)\b(?!s|\W{0,3}0\b)", re.IGNORECASE
 )
 _EXIT = re.compile(r"exit(?:ed with)?[ _](?:code|status)\W{0,3}(\d+)", re.IGNORECASE)
-_TELLING = re.compile(
+_ERROR_LINE = re.compile(
     r"error|err!|fatal|fail|denied|not found|cannot|rejected|missing|no such", re.IGNORECASE
 )
 _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
@@ -55,7 +55,7 @@ def in_shell(step: Step) -> bool:
 
 def looks_up(action: str) -> bool:
     named = name_words(action)
-    return not _LOOKING.isdisjoint(named[1:2] if " " in action else named[:1] + named[-1:])
+    return not _LOOKUP_VERBS.isdisjoint(named[1:2] if " " in action else named[:1] + named[-1:])
 
 
 def only_looks(step: Step) -> bool:
@@ -89,22 +89,22 @@ def skills_used(call: ToolCall) -> list[str]:
     return [] if writes else _SKILL_FILE.findall(call.arguments[:_ARGUMENT_CHARACTERS])
 
 
-def steps_of(call: ToolCall, result: Message | None, heard: list[tuple[str, str]]) -> list[Step]:
-    """`heard` holds what the user ("") and each action have said so far."""
+def steps_of(call: ToolCall, result: Message | None, seen: list[tuple[str, str]]) -> list[Step]:
+    """`seen` holds what the user ("") and each action have said so far."""
     tool, given = "".join(name_words(call.name)), parameters(call.arguments)
     error = _error(result) if result else None
-    if tool in _SHELLS:
+    if tool in _SHELL_TOOLS:
         line = next((given[key] for key in ("command", "cmd", "script") if key in given), None)
         if line is not None or not given:
             return _shell_steps(call, line or call.arguments, error, result.content[:4000] if result else "")
-    if tool in _NOISE or tool in _SKILL_TOOLS:
+    if tool in _IGNORED_TOOLS or tool in _SKILL_TOOLS:
         return []
     origins = {}
     for key, value in given.items():
         first = next(leaves(value), "").lower()
         if (
             len(first) > 2
-            and (origin := next((who for who, text in heard if first in text), None)) is not None
+            and (origin := next((who for who, text in seen if first in text), None)) is not None
         ):
             origins[key] = origin
     return [
@@ -119,8 +119,8 @@ def _shell_steps(call: ToolCall, line: object, error: str | None, output: str) -
         return steps
     # The command that the output names most fully failed, and those after it never ran.
     said = set(words(output))
-    blamed = max(range(len(steps)), key=lambda n: (len(said.intersection(words(steps[n].action))), n))
-    return [*steps[:blamed], steps[blamed].but(error=error)]
+    failed = max(range(len(steps)), key=lambda n: (len(said.intersection(words(steps[n].action))), n))
+    return [*steps[:failed], steps[failed].but(error=error)]
 
 
 def _error(result: Message) -> str | None:
@@ -128,7 +128,7 @@ def _error(result: Message) -> str | None:
     code = _EXIT.search(text[:200]) or _EXIT.search(result.content[-100:])
     if not (result.is_error or fields.get("error") or (int(code[1][:4]) if code else _FAILURE.match(text))):
         return None
-    if told := next((fields[key] for key in ("error", "stderr", "output") if fields.get(key)), None):
-        text = str(told.get("message", told) if isinstance(told, dict) else told)
+    if reported := next((fields[key] for key in ("error", "stderr", "output") if fields.get(key)), None):
+        text = str(reported.get("message", reported) if isinstance(reported, dict) else reported)
     lines = [line.strip() for line in text.splitlines() if line.strip() and not _EXIT.match(line)]
-    return next((line for line in lines if _TELLING.search(line)), lines[-1] if lines else "failed")[:300]
+    return next((line for line in lines if _ERROR_LINE.search(line)), lines[-1] if lines else "failed")[:300]

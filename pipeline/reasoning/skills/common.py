@@ -34,7 +34,7 @@ def common_part(runs: Sequence[Run]) -> list[Run]:
         for step in run.steps
         if step.error
     )
-    return [_Cut(common).run(run) for run in runs]
+    return [_Anonymizer(common).run(run) for run in runs]
 
 
 def without_rare_requests(runs: Sequence[Run]) -> list[Run]:
@@ -63,7 +63,7 @@ def _given_by_enough(given: Iterable[tuple[str | None, Hashable]]) -> set[Hashab
     for user, fact in given:
         if user is not None:
             users[fact].add(user)
-    return {fact for fact, givers in users.items() if len(givers) >= USERS_NEEDED}
+    return {fact for fact, names in users.items() if len(names) >= USERS_NEEDED}
 
 
 def _words(run: Run) -> list[str]:
@@ -93,7 +93,7 @@ def _without_rare_words(text: str, common: set[Hashable]) -> str:
     return _GAPS.sub(GAP, _WORD.sub(lambda word: word[0] if _is_common(word[0], common) else GAP, text))
 
 
-class _Cut:
+class _Anonymizer:
     """Cuts one run. Its gaps are numbered, so that a value can still be seen to recur, or to be corrected."""
 
     def __init__(self, common: set[Hashable]) -> None:

@@ -6,7 +6,7 @@ from itertools import pairwise
 from afterturn.contracts.memories import Memory
 from afterturn.pipeline.reasoning.language.words import content_stems
 
-_FRAMING = frozenset(
+_PROCEDURE_WORDS = frozenset(
     content_stems(
         "always usually first second third next last finally afterwards followed step steps process "
         "procedure workflow run use call make sure need must please user want every whenever time"
@@ -14,10 +14,10 @@ _FRAMING = frozenset(
 )
 _STEP = re.compile(r" {0,3}\d+[.)] ")
 _ACTION = re.compile(r"`(\w[\w./-]*+(?: \w[\w./-]*+)*+)")
-_DENIAL = re.compile(
+_NEGATION = re.compile(
     r"\b(?:no|not|never|without|avoid|skip|stop|cannot|only|unless)\b|n['’]t\b|[不别勿]", re.I
 )
-_OPENING = re.compile(r"\s*+(before|after)\b([^,]*+),(.*)", re.I | re.S)
+_LEADING_CLAUSE = re.compile(r"\s*+(before|after)\b([^,]*+),(.*)", re.I | re.S)
 _SEQUENCE = re.compile(r"\b(then|before|after)\b", re.I)
 
 
@@ -28,7 +28,7 @@ class Coverage:
         self._all = _stems(text)
         self._steps = [_stems(line) for line in lines if _STEP.match(line)]
         self._actions = [_action(line) for line in lines if _STEP.match(line)]
-        self._denials = [_stems(line) for line in lines if _DENIAL.search(line)]
+        self._negations = [_stems(line) for line in lines if _NEGATION.search(line)]
         heading = " ".join(
             line.partition(":")[2] for line in lines if line.startswith(("name:", "description:"))
         )
@@ -39,21 +39,25 @@ class Coverage:
         said = _stems(memory.text) - _stems(" ".join(cited.user or "" for cited in memory.sources))
         if not said <= self._all or not any(said & step for step in self._steps):
             return False
-        if memory.negated or _DENIAL.search(memory.text):
-            return bool(said & self._job) and any(said - self._job <= denial for denial in self._denials)
+        if memory.negated or _NEGATION.search(memory.text):
+            return bool(said & self._job) and any(
+                said - self._job <= negation for negation in self._negations
+            )
         # "Always run pytest" holds outside this job too.
-        return (bool(said & self._job) or len(self._places(memory.text)) > 1) and self._in_order(memory.text)
+        return (bool(said & self._job) or len(self._steps_named(memory.text)) > 1) and self._in_order(
+            memory.text
+        )
 
-    def _places(self, text: str) -> set[int]:
+    def _steps_named(self, text: str) -> set[int]:
         """The steps that the text names by a word of their action's own."""
         holders = ([n for n, step in enumerate(self._actions) if stem in step] for stem in _stems(text))
         return {found[0] for found in holders if len(found) == 1}
 
     def _in_order(self, text: str) -> bool:
-        if opening := _OPENING.match(text):
+        if opening := _LEADING_CLAUSE.match(text):
             text = f"{opening[3]} {opening[1]} {opening[2]}"
         parts = _SEQUENCE.split(text)
-        for link, pair in zip(parts[1::2], pairwise(map(self._places, parts[::2])), strict=True):
+        for link, pair in zip(parts[1::2], pairwise(map(self._steps_named, parts[::2])), strict=True):
             earlier, later = reversed(pair) if link.lower() == "after" else pair
             if earlier and later and max(earlier) > min(later):
                 return False
@@ -67,4 +71,4 @@ def _action(step: str) -> set[str]:
 
 
 def _stems(text: str) -> set[str]:
-    return set(content_stems(text)) - _FRAMING
+    return set(content_stems(text)) - _PROCEDURE_WORDS

@@ -11,7 +11,9 @@ from afterturn.pipeline.reasoning.skills.skill_file import text_of
 BEGIN = "<!-- afterturn:learned -->"
 END = "<!-- /afterturn:learned -->"
 _NUMBERED = re.compile(r" {0,2}(?:#+ )?(?:step )?\d+[.):] ", re.IGNORECASE)
-_ASIDE = re.compile(r"#+ .*(?:pitfall|when |mistake|troubleshoot|error|avoid|parameter)", re.IGNORECASE)
+_NON_STEP_HEADING = re.compile(
+    r"#+ .*(?:pitfall|when |mistake|troubleshoot|error|avoid|parameter)", re.IGNORECASE
+)
 _OPTIONAL = re.compile(r"\b(?:optional(?:ly)?|if|when needed|as needed)\b", re.IGNORECASE)
 _FORBIDDEN = re.compile(r"\W*(?:\d+\W+)?(?:never|do not|don't)\b", re.IGNORECASE)
 _CODE = re.compile(r"`([^`]{1,300})`")
@@ -26,13 +28,13 @@ def named_steps(package: Package, runs: Sequence[Run]) -> dict[str, bool]:
     body = text[3:].partition("\n---")[2] if text.startswith("---") else text
     known = {step.action for run in runs for step in run.steps}
     keys = {key for run in runs for step in run.steps for key in parameters(step.arguments)}
-    lines, aside, fenced = [], False, False
+    lines, skipping, fenced = [], False, False
     for line in body.splitlines():
         if line.lstrip().startswith("```"):
             fenced = not fenced
         elif line.startswith("#") and not fenced and not _NUMBERED.match(line):
-            aside = bool(_ASIDE.match(line))
-        elif not aside and not _FORBIDDEN.match(line):
+            skipping = bool(_NON_STEP_HEADING.match(line))
+        elif not skipping and not _FORBIDDEN.match(line):
             lines.append((f"`{line.strip()}`" if fenced else line, fenced or bool(_NUMBERED.match(line))))
     steps: dict[str, bool] = {}
     for chosen in ([line for line, listed in lines if listed], [line for line, _ in lines]):

@@ -12,22 +12,22 @@ from afterturn.contracts.skills import Run, Step
 from afterturn.pipeline.reasoning.language.words import STOP_WORDS, has_cjk, words
 from afterturn.pipeline.reasoning.skills.calls import TracedStep, in_shell, only_looks, parameters
 from afterturn.pipeline.reasoning.skills.common import GAP
-from afterturn.pipeline.reasoning.skills.requests import PEOPLE, private_words
+from afterturn.pipeline.reasoning.skills.requests import PERSON_NOUNS, private_words
 
-_MOST_PITFALLS = 12
+_MAX_PITFALLS = 12
 _KEY = re.compile(r"[A-Za-z_][A-Za-z_-]{0,40}\d?")
 _FLAG = re.compile(r"--[a-z][a-z-]{0,30}|-[A-Za-z]{1,3}")
-_COMMONPLACE = frozenset(
+_COMMON_ARGUMENTS = frozenset(
     """. origin main master HEAD dist dist/ dist/* build build/ src src/ tests tests/ head latest staging
     production prod requirements.txt package.json pyproject.toml Dockerfile""".split()
 )
 _QUOTED = re.compile(r"(?<!\w)(?:'[^']{0,200}'|\"[^\"]{0,200}\"|`[^`]{0,200}`)")
 _PREFIX = re.compile(r"(?:npm err!|error|fatal)\W{0,3}", re.IGNORECASE)
-_OPENINGS = STOP_WORDS | frozenset(
+_ERROR_FIRST_WORDS = STOP_WORDS | frozenset(
     """not no cannot invalid missing unknown permission access failed unable insufficient connection file
     module user request rate timeout target build authentication""".split()
 )
-_STATES = frozenset("not already must cannot".split())
+_STATE_WORDS = frozenset("not already must cannot".split())
 
 
 def sequence(run: Run) -> tuple[str, ...]:
@@ -37,12 +37,14 @@ def sequence(run: Run) -> tuple[str, ...]:
 
 def outline(runs: Sequence[Run], core: Collection[str]) -> dict[str, bool]:
     """The actions of successful runs in order, and whether each is required."""
-    shapes = sorted({sequence(run) for run in runs if run.succeeded})
+    sequences = sorted({sequence(run) for run in runs if run.succeeded})
     looks = {step.action for run in runs for step in run.steps if only_looks(step)}
-    share = {a: mean(a in shape for shape in shapes) for a in sorted({a for shape in shapes for a in shape})}
+    share = {
+        a: mean(a in order for order in sequences) for a in sorted({a for order in sequences for a in order})
+    }
     kept = [a for a in share if a in core or share[a] >= (0.2 if a in looks else 0.5)]
 
-    fed = {
+    supplies = {
         (origin, step.action)
         for run in runs
         for step in run.steps
@@ -50,15 +52,15 @@ def outline(runs: Sequence[Run], core: Collection[str]) -> dict[str, bool]:
         for origin in step.origins.values()
     }
 
-    def lead(a: str, b: str) -> int:
+    def precedence(a: str, b: str) -> int:
         """Above 0 if `a` comes first: because it gives `b` a value, or else because it mostly did."""
-        if needed := ((a, b) in fed) - ((b, a) in fed):
+        if needed := ((a, b) in supplies) - ((b, a) in supplies):
             return needed
-        return sum(1 if s.index(a) < s.index(b) else -1 for s in shapes if a in s and b in s and a != b)
+        return sum(1 if s.index(a) < s.index(b) else -1 for s in sequences if a in s and b in s and a != b)
 
     steps = {}
     while kept:
-        first = min(kept, key=lambda a: (sum(lead(b, a) > 0 for b in kept), a not in looks))
+        first = min(kept, key=lambda a: (sum(precedence(b, a) > 0 for b in kept), a not in looks))
         kept.remove(first)
         steps[first] = first in core or share[first] >= 0.75
     # What was sometimes looked up after the job was done belongs to the user's next question.
@@ -73,12 +75,12 @@ def usage(runs: Sequence[Run], action: str) -> tuple[str, list[str]]:
         (run, s) for run in runs if run.succeeded for s in run.steps if s.action == action and not s.error
     ]
     if calls and in_shell(calls[0][1]):
-        forms = {_form(step) for _, step in calls}
+        forms = {_argument_template(step) for _, step in calls}
         form = min(forms, key=lambda one: (-len(one), one))
         asked = {
             slot
             for run, step in calls
-            for slot, value in zip(_form(step), shlex.split(step.arguments), strict=True)
+            for slot, value in zip(_argument_template(step), shlex.split(step.arguments), strict=True)
             if set(words(value)) & set(words(run.request)) - STOP_WORDS
         }
         slots = dict.fromkeys(slot for slot in form if "<" in slot)
@@ -96,11 +98,11 @@ def usage(runs: Sequence[Run], action: str) -> tuple[str, list[str]]:
     return action, notes
 
 
-def _form(step: Step) -> tuple[str, ...]:
+def _argument_template(step: Step) -> tuple[str, ...]:
     form: list[str] = []
     for word in shlex.split(step.arguments):
         flag, equals, _ = word.partition("=")
-        if word in _COMMONPLACE or _FLAG.fullmatch(word):
+        if word in _COMMON_ARGUMENTS or _FLAG.fullmatch(word):
             form.append(word)
         elif equals and _FLAG.fullmatch(flag):
             form.append(f"{flag}=<{flag.lstrip('-')}>")
@@ -133,9 +135,9 @@ def pitfalls(runs: Sequence[Run], steps: dict[str, bool]) -> list[str]:
     failed = [sequence(run) for run in runs if not run.succeeded]
     for action in required[:-1]:
         always = all(action in sequence(run) for run in runs if run.succeeded)
-        if always and any(required[-1] in shape and action not in shape for shape in failed):
+        if always and any(required[-1] in order and action not in order for order in failed):
             lines.append(f"Do not skip `{action}`: runs that went on to `{required[-1]}` without it failed.")
-    return lines[:_MOST_PITFALLS]
+    return lines[:_MAX_PITFALLS]
 
 
 def _fix(run: Run, place: int) -> list[str]:
@@ -145,7 +147,7 @@ def _fix(run: Run, place: int) -> list[str]:
     if end is None or later[end].error:
         return []
     if in_shell(failed):
-        changed = [part for part in _form(later[end]) if part not in _form(failed)]
+        changed = [part for part in _argument_template(later[end]) if part not in _argument_template(failed)]
     else:
         before, after = parameters(failed.arguments), parameters(later[end].arguments)
         changed = sorted(k for k in {*before, *after} if before.get(k) != after.get(k) and _KEY.fullmatch(k))
@@ -162,10 +164,10 @@ def _masked(error: str, private: set[str]) -> str:
     for token in _QUOTED.sub("…", error[opening.end() if opening else 0 :]).split()[:30]:
         word = token.strip(".,:;!?()[]")
         low = word.lower()
-        opens = not kept and (low in _OPENINGS or word.endswith(("Error", "Exception")))
+        opens = not kept and (low in _ERROR_FIRST_WORDS or word.endswith(("Error", "Exception")))
         plain = word.replace("'", "").replace("-", "", 1).isalpha() and not has_cjk(word)
-        owned = bool(kept) and kept[-1].lower() in PEOPLE and low not in STOP_WORDS | _STATES
-        if plain and (word.islower() or opens) and private.isdisjoint(words(low)) and not owned:
+        may_be_name = bool(kept) and kept[-1].lower() in PERSON_NOUNS and low not in STOP_WORDS | _STATE_WORDS
+        if plain and (word.islower() or opens) and private.isdisjoint(words(low)) and not may_be_name:
             kept.append(word + (token[-1] if token[-1] in ",:" else ""))
         elif kept[-1:] != ["…"]:
             kept.append("…")

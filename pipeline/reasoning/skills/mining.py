@@ -12,42 +12,42 @@ from afterturn.pipeline.reasoning.skills.lessons import outline, pitfalls
 from afterturn.pipeline.reasoning.skills.requests import is_verb, topic, triggers
 
 SESSIONS_NEEDED = 3
-_MOST_SHAPES = 60
-_JOINT = " + "
+_MAX_ACTION_SETS = 60
+_JOB_SEPARATOR = " + "
 Core = frozenset[str]
 
 
 def find_procedures(runs: Sequence[Run], usable: Callable[[list[Run]], list[Run]] = list) -> list[Procedure]:
     """`usable` gives the part of one job's runs that its name and lessons may be taken from."""
     worked = [run for run in runs if run.succeeded]
-    cores = _cores([(run, _effects(run)) for run in worked])
+    cores = _find_cores([(run, _effects(run)) for run in worked])
     known = {
         step.action for run in worked if any(core <= _effects(run) for core in cores) for step in run.steps
     }
     looked = [
         (run, frozenset(s.action for s in run.steps if not s.error)) for run in worked if not _effects(run)
     ]
-    cores += _cores([(run, done) for run, done in looked if len(done) > 1 and not done <= known])
+    cores += _find_cores([(run, done) for run, done in looked if len(done) > 1 and not done <= known])
     procedures: dict[str, Procedure] = {}
     for core in cores:
-        kind = usable([run for run in runs if _is_of(run, core, cores)])
-        if len({run.session for run in kind if run.succeeded}) < SESSIONS_NEEDED:
+        job_runs = usable([run for run in runs if _belongs_to(run, core, cores)])
+        if len({run.session for run in job_runs if run.succeeded}) < SESSIONS_NEEDED:
             continue
-        steps = {a: needed for a, needed in outline(kind, core).items() if needed or {a} not in cores}
+        steps = {a: needed for a, needed in outline(job_runs, core).items() if needed or {a} not in cores}
         if sum(steps.values()) == 1 and all(
-            in_shell(s) for run in kind for s in run.steps if s.action in core
+            in_shell(s) for run in job_runs for s in run.steps if s.action in core
         ):
             continue  # One command, such as a test run, is no procedure.
-        name = _name(kind, [action for action in steps if action in core])
-        job = _JOINT.join(sorted(core))
+        name = _name(job_runs, [action for action in steps if action in core])
+        job = _JOB_SEPARATOR.join(sorted(core))
         name = name if name and name not in procedures else f"{name or 'job'}-{digest(job, length=4)}"
-        basis = digest([*steps.items()], pitfalls(kind, steps))
-        procedures[name] = Procedure(job=job, name=name, actions=[*steps], runs=kind, basis=basis)
+        basis = digest([*steps.items()], pitfalls(job_runs, steps))
+        procedures[name] = Procedure(job=job, name=name, actions=[*steps], runs=job_runs, basis=basis)
     return [*procedures.values()]
 
 
 def actions_of_job(job: str) -> Core:
-    return frozenset(job.split(_JOINT))
+    return frozenset(job.split(_JOB_SEPARATOR))
 
 
 def core_of(procedure: Procedure) -> Core:
@@ -59,15 +59,18 @@ def _effects(run: Run) -> Core:
     return frozenset(step.action for step in run.steps if not (step.error or only_looks(step)))
 
 
-def _cores(done: list[tuple[Run, Core]]) -> list[Core]:
+def _find_cores(done: list[tuple[Run, Core]]) -> list[Core]:
     """Greedily, the sets of actions that best account for the runs. An action of a run counts toward one job."""
-    shapes = [shape for shape, _ in Counter(shape for _, shape in done if shape).most_common(_MOST_SHAPES)]
-    candidates = {*shapes, *(a & b for a, b in combinations(shapes, 2))} - {frozenset()}
+    action_sets = [
+        actions
+        for actions, _ in Counter(actions for _, actions in done if actions).most_common(_MAX_ACTION_SETS)
+    ]
+    candidates = {*action_sets, *(a & b for a, b in combinations(action_sets, 2))} - {frozenset()}
     members = {
-        core: [n for n, (_, shape) in enumerate(done) if core <= shape and 2 * len(core) >= len(shape)]
+        core: [n for n, (_, actions) in enumerate(done) if core <= actions and 2 * len(core) >= len(actions)]
         for core in sorted(candidates, key=sorted)
     }
-    left = [shape for _, shape in done]
+    left = [actions for _, actions in done]
     cores: list[Core] = []
     while True:
         members = {core: [n for n in found if core <= left[n]] for core, found in members.items()}
@@ -77,7 +80,7 @@ def _cores(done: list[tuple[Run, Core]]) -> list[Core]:
         fits = {
             core: sum((len(core) / len(done[n][1])) ** 2 for n in found)
             for core, found in members.items()
-            if _one_job(core, [done[n] for n in found])
+            if _is_one_job(core, [done[n] for n in found])
         }
         if not fits:
             return cores
@@ -85,24 +88,24 @@ def _cores(done: list[tuple[Run, Core]]) -> list[Core]:
         found = members.pop(best)
         for n in found:
             left[n] -= best
-        if not any(_twins(best, core, done) for core in cores):
+        if not any(_are_same_job(best, core, done) for core in cores):
             cores.append(best)
 
 
-def _one_job(core: Core, done: list[tuple[Run, Core]]) -> bool:
+def _is_one_job(core: Core, done: list[tuple[Run, Core]]) -> bool:
     """Steps that several jobs share, such as a commit and a push, are no job unless the requests agree."""
-    if any(shape == core for _, shape in done):
+    if any(actions == core for _, actions in done):
         return True
     counts = Counter(one for run, _ in done for one in topic(run.request))
     return 3 * max(counts.values(), default=0) >= 2 * len(done)
 
 
-def _twins(a: Core, b: Core, done: list[tuple[Run, Core]]) -> bool:
-    asked = [set(triggers([run for run, shape in done if shape == core])) for core in (a, b)]
+def _are_same_job(a: Core, b: Core, done: list[tuple[Run, Core]]) -> bool:
+    asked = [set(triggers([run for run, actions in done if actions == core])) for core in (a, b)]
     return 3 * len(a & b) >= 2 * len(a | b) and 2 * len(asked[0] & asked[1]) > len(asked[0] | asked[1])
 
 
-def _is_of(run: Run, core: Core, cores: list[Core]) -> bool:
+def _belongs_to(run: Run, core: Core, cores: list[Core]) -> bool:
     tried = frozenset(step.action for step in run.steps if not (run.succeeded and step.error))
     effects = frozenset(step.action for step in run.steps if not only_looks(step))
     if core <= tried:

@@ -8,7 +8,7 @@ from afterturn.contracts.skills import Owner, Procedure, Run
 from afterturn.pipeline.reasoning.skills.common import common_part
 from afterturn.pipeline.reasoning.skills.mining import find_procedures
 
-_MOST_PROCEDURES = 20
+_MAX_PROCEDURES = 20
 """Among many runs, some sequences recur by chance. Only those that worked most often are learned."""
 
 
@@ -28,7 +28,7 @@ class Pool:
         else:
             found = find_procedures([run.but(session=run.session_key) for run in self.runs])
         found.sort(key=lambda procedure: -sum(run.succeeded for run in procedure.runs))
-        return found[:_MOST_PROCEDURES]
+        return found[:_MAX_PROCEDURES]
 
 
 def pools(runs: Sequence[Run], *, team: bool) -> Iterator[Pool]:

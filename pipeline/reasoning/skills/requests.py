@@ -15,17 +15,17 @@ _FILLER = STOP_WORDS | frozenset(
     ok okay sure now today again one two use used user users asks ask mentions request requests skill new up out
     not no next last run using via often mention such job""".split()
 )
-_COMMANDS = frozenset(
+_TASK_VERBS = frozenset(
     """deploy ship publish release refund reset rotate migrate restore provision onboard export import generate
     rebuild redeploy restart bump lint format commit merge rebase tag archive renew sync backup escalate unlock
     cancel update delete create extract convert""".split()
 )
-_ORDINARY = frozenset(
+_GENERIC_NOUNS = frozenset(
     """account order ticket invoice file api app site web docs server service database image cluster staging
     production report""".split()
 )
 """Often part of an id, and nobody's name."""
-PEOPLE = frozenset(
+PERSON_NOUNS = frozenset(
     """user customer client patient employee member guest passenger friend colleague wife husband son daughter
     name named mr mrs ms""".split()
 )
@@ -35,13 +35,13 @@ _QUESTION = re.compile(
     r"\W*(?:what|when|where|who|whose|which|why|how (?!(?:do|can|should) (?:i|we)\b|to\b)|did|does|is|are|was|were"
     r"|has|have|do (?:i|we|you)|(?:can you |could you |please )?(?:tell|remind) me)\b"
 )
-_WISH = re.compile(
+_REQUEST_PHRASE = re.compile(
     r"\b(?:please|(?:can|could|would|will) (?:you|i|we)|need|want|like to|let's|help|time to"
     r"|how (?:do|can|should) (?:i|we)|how to|have to|must)\b|请|帮"
 )
 _SENTENCE = re.compile(r"[^.!?\n。？]+")
 _WORD = re.compile(r"[^\s,;:!?()\"“”]+")
-_MOST_TRIGGERS = 10
+_MAX_TRIGGERS = 10
 
 
 def meaning(word: str) -> str:
@@ -53,7 +53,7 @@ def topic(text: str) -> set[str]:
 
 
 def is_verb(word: str) -> bool:
-    return word not in _FILLER and (word in _COMMANDS or is_form(word, "base"))
+    return word not in _FILLER and (word in _TASK_VERBS or is_form(word, "base"))
 
 
 def asks_for_work(text: str) -> bool:
@@ -65,7 +65,9 @@ def asks_for_work(text: str) -> bool:
             opening = [
                 word for word in words(clause) if word not in ("now", "then", "ok", "and", "also", "next")
             ]
-            if _WISH.search(clause) or any(is_verb(word) or word in ("run", "make") for word in opening[:1]):
+            if _REQUEST_PHRASE.search(clause) or any(
+                is_verb(word) or word in ("run", "make") for word in opening[:1]
+            ):
                 return True
     return False
 
@@ -88,7 +90,7 @@ def private_words(runs: Sequence[Run]) -> set[str]:
             private.update(
                 w for value in values if value.count(" ") < 4 and value[:1] != "-" for w in words(value)
             )
-    return {word for word in private if stem(word) not in public} - STOP_WORDS - _COMMANDS - _ORDINARY
+    return {word for word in private if stem(word) not in public} - STOP_WORDS - _TASK_VERBS - _GENERIC_NOUNS
 
 
 def triggers(runs: Sequence[Run]) -> list[str]:
@@ -103,7 +105,7 @@ def triggers(runs: Sequence[Run]) -> list[str]:
     for word in sorted(spellings, key=lambda word: (-spellings[word], not is_verb(word), word)):
         if counts[meaning(word)] >= needed and sessions[meaning(word)] > 1:
             spelled.setdefault(meaning(word), word)
-    best = sorted(spelled.values(), key=lambda word: (-counts[meaning(word)], word))[:_MOST_TRIGGERS]
+    best = sorted(spelled.values(), key=lambda word: (-counts[meaning(word)], word))[:_MAX_TRIGGERS]
     leading = {wording[0] for wording in wordings}
     return sorted(best, key=lambda word: not (is_verb(word) and word in leading))
 
@@ -112,10 +114,16 @@ def _plain_words(request: str, private: set[str]) -> list[str]:
     """A word counts as a verb, or shortly after "the" or "my", where people's names do not stand."""
     found = []
     for sentence in _SENTENCE.findall(request):
-        reach = 0
+        words_left = 0
         for word in (one.lower() for one in _WORD.findall(sentence)):
             plain = word.isalpha() and not has_cjk(word) and word not in private and word not in _FILLER
-            if plain and (reach > 0 or is_verb(word)):
+            if plain and (words_left > 0 or is_verb(word)):
                 found.append(word)
-            reach = 3 if word in _DETERMINERS else 0 if word in STOP_WORDS or word in PEOPLE else reach - 1
+            words_left = (
+                3
+                if word in _DETERMINERS
+                else 0
+                if word in STOP_WORDS or word in PERSON_NOUNS
+                else words_left - 1
+            )
     return found

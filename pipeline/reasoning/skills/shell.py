@@ -5,7 +5,7 @@ import shlex
 
 from afterturn.pipeline.reasoning.language.verbs import is_form
 
-_LONGEST_LINE = 4000
+_MAX_LINE_CHARACTERS = 4000
 _BROWSING = frozenset(
     """cd pushd popd ls ll cat head tail less more grep rg ag find fd pwd echo printf which type wc sort uniq
     cut tr awk sed jq tree stat file du df ps sleep true false export set unset source diff date whoami test
@@ -14,12 +14,12 @@ _BROWSING = frozenset(
 _WRAPPERS = frozenset("sudo time env nohup npx bunx uvx timeout do then else exec command".split())
 _RUNNERS = frozenset("uv poetry pipenv pdm bundle".split())
 _INTERPRETERS = frozenset("python python3 node bash sh zsh ruby".split())
-_WITH_VERBS = frozenset(
+_WITH_SUBCOMMANDS = frozenset(
     """git npm pnpm yarn bun cargo go docker podman kubectl helm terraform make just pip pip3 uv poetry gh aws
     gcloud az apt apt-get brew systemctl dotnet mvn gradle gradlew alembic rails rake manage.py twine ruff
     docker-compose flyctl dbt composer mix""".split()
 )
-_GROUPS = frozenset(
+_SUBCOMMAND_GROUPS = frozenset(
     f"{program} {group}"
     for programs, groups in [
         ("npm pnpm yarn bun", "run"),
@@ -33,7 +33,7 @@ _GROUPS = frozenset(
 )
 _VALUED_OPTIONS = frozenset("-C -c -n -f --namespace --context --prefix --filter --profile".split())
 _NAME = re.compile(r"[A-Za-z][\w.:+-]{0,40}")
-_SETTING = re.compile(r"\w+=.*|\d+[smh]?", re.DOTALL)
+_WRAPPER_ARGUMENT = re.compile(r"\w+=.*|\d+[smh]?", re.DOTALL)
 _HEREDOC = re.compile(r"<<-?\s?['\"]?(\w+)")
 _REDIRECTION = re.compile(r"(?<=\s)\d(?=>)")
 
@@ -41,7 +41,7 @@ _REDIRECTION = re.compile(r"(?<=\s)\d(?=>)")
 def commands(line: str, depth: int = 0) -> list[tuple[str, list[str]]]:
     """Each action, such as `git push`, with its arguments."""
     found = []
-    for words in map(_unwrapped, _segments(line[:_LONGEST_LINE])):
+    for words in map(_unwrapped, _segments(line[:_MAX_LINE_CHARACTERS])):
         if (
             len(words) > 2
             and words[0].rpartition("/")[2] in ("bash", "sh", "zsh")
@@ -79,7 +79,7 @@ def _segments(line: str) -> list[list[str]]:
 
 def _unwrapped(words: list[str]) -> list[str]:
     while words:
-        if words[0] in _WRAPPERS or _SETTING.fullmatch(words[0]):
+        if words[0] in _WRAPPERS or _WRAPPER_ARGUMENT.fullmatch(words[0]):
             words = words[1:]
         elif _launches(words):
             words = words[2:]
@@ -103,11 +103,11 @@ def _command(words: list[str]) -> tuple[str, list[str]] | None:
         if not rest or not _NAME.fullmatch(script := rest[0].rpartition("/")[2]):
             return None
         action, program, rest = f"{program} {script}", script, rest[1:]
-    while program in _WITH_VERBS and len(rest) > 2 and rest[0] in _VALUED_OPTIONS:
+    while program in _WITH_SUBCOMMANDS and len(rest) > 2 and rest[0] in _VALUED_OPTIONS:
         rest = rest[2:]
     # An unknown program's first argument may be somebody's name, so only a verb joins the action.
-    if rest and _NAME.fullmatch(rest[0]) and (program in _WITH_VERBS or is_form(rest[0], "base")):
+    if rest and _NAME.fullmatch(rest[0]) and (program in _WITH_SUBCOMMANDS or is_form(rest[0], "base")):
         action, rest = f"{action} {rest[0]}", rest[1:]
-        if action in _GROUPS and rest and _NAME.fullmatch(rest[0]):
+        if action in _SUBCOMMAND_GROUPS and rest and _NAME.fullmatch(rest[0]):
             action, rest = f"{action} {rest[0]}", rest[1:]
     return action, rest

@@ -6,7 +6,7 @@ from afterturn.contracts.base import Contract, Moment
 from afterturn.pipeline.home.disk import read_file, replace_file
 from afterturn.pipeline.store.layout import Layout
 
-_NAME = "dreamt.json"
+_FILE_NAME = "dreamt.json"
 
 
 class Bookmark(Contract):
@@ -21,10 +21,10 @@ class Bookmark(Contract):
 
 def read_bookmark(layout: Layout) -> Bookmark:
     try:
-        return Bookmark.model_validate_json(read_file(layout.private / _NAME) or b"")
+        return Bookmark.model_validate_json(read_file(layout.private / _FILE_NAME) or b"")
     except ValidationError:
         return Bookmark()
 
 
 def write_bookmark(layout: Layout, bookmark: Bookmark) -> None:
-    replace_file(layout.private / _NAME, bookmark.model_dump_json().encode())
+    replace_file(layout.private / _FILE_NAME, bookmark.model_dump_json().encode())

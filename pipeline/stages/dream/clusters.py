@@ -4,43 +4,43 @@ from collections.abc import Iterator
 
 from afterturn.contracts.memories import Memory
 from afterturn.pipeline.reasoning.language.words import content_stems
-from afterturn.pipeline.stages.dream.survey import Survey
+from afterturn.pipeline.stages.dream.state import DreamState
 from afterturn.pipeline.store.entities import names_of
 from afterturn.pipeline.store.ownership import UNATTRIBUTED, View, owner_of
 from afterturn.pipeline.store.queries import dream_candidates
 from afterturn.pipeline.store.skills.cues import pointed_at
 
-_CHANGED = 20
-_OLDER = 12
-_SEARCHED = 400
-_LONGEST = 600
+_CHANGED_PER_CLUSTER = 20
+_OLDER_PER_CLUSTER = 12
+_OLDER_SEARCHED = 400
+_MAX_TEXT_CHARACTERS = 600
 
 
-def clusters(survey: Survey) -> Iterator[list[Memory]]:
+def clusters(state: DreamState) -> Iterator[list[Memory]]:
     """No memory is in two, and none spans owners. What a person settled is in none."""
     groups: dict[tuple[str, str], list[Memory]] = {}
-    for memory in survey.active(survey.changed):
-        if _is_open(survey, memory):
+    for memory in state.active(state.changed):
+        if _may_rewrite(state, memory):
             owner = owner_of(memory)
-            entity = names_of(survey.catalog.within(View((owner,))), memory.subject)[0]
+            entity = names_of(state.catalog.within(View((owner,))), memory.subject)[0]
             groups.setdefault((entity, owner), []).append(memory)
-    taken = set(survey.changed)
+    taken = set(state.changed)
     for (entity, owner), changed in groups.items():
-        catalog = survey.catalog.within(View((owner,)))
+        catalog = state.catalog.within(View((owner,)))
         held = [
             memory_id
             for name in names_of(catalog, entity)
-            for memory_id in dream_candidates.newest_ids_about(catalog, name, _SEARCHED)
+            for memory_id in dream_candidates.newest_ids_about(catalog, name, _OLDER_SEARCHED)
         ]
-        older = survey.active([memory_id for memory_id in held if memory_id not in taken])
+        older = state.active([memory_id for memory_id in held if memory_id not in taken])
         stems = {memory.id: _stems(memory) for memory in older}
         changed.sort(key=lambda memory: (memory.attribute, memory.text))
-        for start in range(0, len(changed), _CHANGED):
-            cluster = changed[start : start + _CHANGED]
+        for start in range(0, len(changed), _CHANGED_PER_CLUSTER):
+            cluster = changed[start : start + _CHANGED_PER_CLUSTER]
             said = {stem for memory in cluster for stem in _stems(memory)}
             alike = [m for m in older if m.id not in taken and stems[m.id] & said]
             alike.sort(key=lambda memory: -len(stems[memory.id] & said))
-            cluster += [memory for memory in alike[:_OLDER] if _is_open(survey, memory)]
+            cluster += [memory for memory in alike[:_OLDER_PER_CLUSTER] if _may_rewrite(state, memory)]
             taken.update(memory.id for memory in cluster)
             if len(cluster) > 1:
                 yield cluster
@@ -50,7 +50,7 @@ def _stems(memory: Memory) -> set[str]:
     return set(content_stems(memory.text)) - set(content_stems(memory.subject))
 
 
-def _is_open(survey: Survey, memory: Memory) -> bool:
+def _may_rewrite(state: DreamState, memory: Memory) -> bool:
     # The model is shown a memory's quotes, so all of them must be its owner's.
     owner = owner_of(memory)
     if (
@@ -59,4 +59,8 @@ def _is_open(survey: Survey, memory: Memory) -> bool:
         or any(owner_of(cited) != owner for cited in memory.sources)
     ):
         return False
-    return bool(memory.sources) and len(memory.text) <= _LONGEST and not survey.settled_at(memory)
+    return (
+        bool(memory.sources)
+        and len(memory.text) <= _MAX_TEXT_CHARACTERS
+        and not state.decided_by_person_at(memory)
+    )

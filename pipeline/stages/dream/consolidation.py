@@ -16,11 +16,11 @@ from afterturn.pipeline.reasoning.models.model import Model
 from afterturn.pipeline.reasoning.models.questions import ModelQuestion, Prompt, version_of
 from afterturn.pipeline.reasoning.reasoners.protocol import Reasoner
 from afterturn.pipeline.stages.dream.clusters import clusters
-from afterturn.pipeline.stages.dream.survey import Survey
-from afterturn.pipeline.stages.dream.tools import Rewriting, Workbench
+from afterturn.pipeline.stages.dream.state import DreamState
+from afterturn.pipeline.stages.dream.tools import ClusterTools, Rewrite
 from afterturn.pipeline.store.layout import memory_path, message_key
 
-MOST_CLUSTERS = 24
+MAX_CLUSTERS = 24
 """In one dream, which bounds its time and its cost."""
 
 _PROMPT = Prompt.load(Path(__file__).with_name("prompts") / "dream.md")
@@ -31,25 +31,25 @@ class Finished(Answer):
     done: bool
 
 
-def consolidate(survey: Survey, model: Model, reasoner: Reasoner) -> list[str]:
+def consolidate(state: DreamState, model: Model, reasoner: Reasoner) -> list[str]:
     """Returns the ids of the changed memories that have to wait for the next dream."""
-    found, draft = list(clusters(survey)), survey.draft
-    read, changed = found[:MOST_CLUSTERS], set(survey.changed)
+    found, draft = list(clusters(state)), state.draft
+    read, changed = found[:MAX_CLUSTERS], set(state.changed)
     if not read:
         return []
     before = draft.changes()
     draft.model, draft.prompt = model.name, version_of(_PROMPT)
-    benches = [Workbench(survey, cluster) for cluster in read]
+    toolsets = [ClusterTools(state, cluster) for cluster in read]
     model.ask_all(
         [
-            ModelQuestion(_PROMPT, _render(c), Finished, bench.tools())
-            for c, bench in zip(read, benches, strict=True)
+            ModelQuestion(_PROMPT, _render(c), Finished, toolset.tools())
+            for c, toolset in zip(read, toolsets, strict=True)
         ]
     )
-    _validate(survey, [rewriting for bench in benches for rewriting in bench.rewritings], reasoner)
+    _validate(state, [rewrite for toolset in toolsets for rewrite in toolset.rewrites], reasoner)
     if draft.changes() == before:
         draft.model = draft.prompt = None
-    return [memory.id for cluster in found[MOST_CLUSTERS:] for memory in cluster if memory.id in changed]
+    return [memory.id for cluster in found[MAX_CLUSTERS:] for memory in cluster if memory.id in changed]
 
 
 def _render(cluster: list[Memory]) -> str:
@@ -72,31 +72,31 @@ def _evidence(memory: Memory) -> list[Evidence]:
     return memory.sources[:1] + memory.sources[1:][-1:]
 
 
-def _validate(survey: Survey, rewritings: list[Rewriting], reasoner: Reasoner) -> None:
-    written = survey.active([rewriting.memory for rewriting in rewritings])
-    claims = [_claim(survey, memory, r) for memory, r in zip(written, rewritings, strict=True)]
-    for memory, rewriting, claim, verdict in zip(
-        written, rewritings, claims, judge(claims, reasoner), strict=True
+def _validate(state: DreamState, rewrites: list[Rewrite], reasoner: Reasoner) -> None:
+    written = state.active([rewrite.memory for rewrite in rewrites])
+    claims = [_claim(state, memory, r) for memory, r in zip(written, rewrites, strict=True)]
+    for memory, rewrite, claim, verdict in zip(
+        written, rewrites, claims, judge(claims, reasoner), strict=True
     ):
         text = verdict.candidate.text
         if verdict.verdict == "drop":
             checks = ", ".join(dict.fromkeys(finding.check for finding in verdict.findings))
-            raise _refusal(f"its sources do not bear out ({checks})")
+            raise _bad_output(f"its sources do not bear out ({checks})")
         if quarantine_reason(claim.but(candidate=verdict.candidate)):
-            raise _refusal("gives an order that no user gave")
-        if not all(_keeps(text, original) for original in rewriting.originals):
-            raise _refusal("loses part of what it replaces")
+            raise _bad_output("gives an order that no user gave")
+        if not all(_preserves(text, original) for original in rewrite.originals):
+            raise _bad_output("loses part of what it replaces")
         path = memory_path(memory.kind, text, memory.id)
-        survey.draft.put(memory.but(text=text, path=path, findings=verdict.findings))
+        state.draft.put(memory.but(text=text, path=path, findings=verdict.findings))
 
 
-def _claim(survey: Survey, memory: Memory, rewriting: Rewriting) -> Claim:
+def _claim(state: DreamState, memory: Memory, rewrite: Rewrite) -> Claim:
     if redact(memory.text) != memory.text:
-        raise _refusal("holds a secret")
-    evidence = {message_key(e): e for original in rewriting.originals for e in _evidence(original)}
+        raise _bad_output("holds a secret")
+    evidence = {message_key(e): e for original in rewrite.originals for e in _evidence(original)}
     cited, citations = [], []
     for number, (key, quoted) in enumerate(evidence.items()):
-        if source := survey.catalog.source(*key):
+        if source := state.catalog.source(*key):
             # An id is unique only within its session, and these may come from several.
             cited.append(source.but(id=str(number)))
             citations.append(Citation(message=str(number), quote=quoted.quote))
@@ -104,12 +104,12 @@ def _claim(survey: Survey, memory: Memory, rewriting: Rewriting) -> Claim:
     return Claim(candidate=Candidate(**statement, citations=citations), cited=cited)
 
 
-def _keeps(text: str, original: Memory) -> bool:
+def _preserves(text: str, original: Memory) -> bool:
     """Its value, its numbers, and half of its other words."""
     kept, said = set(content_stems(text)), set(content_stems(original.text))
-    vital = said & set(content_stems(original.value)) | {s for s in said if any(map(str.isdigit, s))}
-    return vital <= kept and 2 * len(said & kept) >= len(said)
+    essential = said & set(content_stems(original.value)) | {s for s in said if any(map(str.isdigit, s))}
+    return essential <= kept and 2 * len(said & kept) >= len(said)
 
 
-def _refusal(fault: str) -> BadModelOutput:
+def _bad_output(fault: str) -> BadModelOutput:
     return BadModelOutput(f"The model wrote a memory that {fault}. Set a more capable AFTERTURN_MODEL.")

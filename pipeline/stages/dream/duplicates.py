@@ -6,25 +6,25 @@ from afterturn.contracts.dreams import SET_ASIDE
 from afterturn.contracts.memories import Memory
 from afterturn.pipeline.reasoning.language.normal_forms import normal, normal_name
 from afterturn.pipeline.reasoning.language.words import content_stems
-from afterturn.pipeline.stages.dream.survey import TRIPLE, Survey
+from afterturn.pipeline.stages.dream.state import TOPIC_FIELDS, DreamState
 from afterturn.pipeline.store import topics
 from afterturn.pipeline.store.draft import Draft
 from afterturn.pipeline.store.ownership import owner_of, with_sources
 from afterturn.pipeline.store.supersession import pooled_sources
 
 
-def merge_duplicates(survey: Survey) -> None:
-    draft = survey.draft
+def merge_duplicates(state: DreamState) -> None:
+    draft = state.draft
     texts = {
-        (owner_of(memory), topics.wording(memory.text)): memory for memory in survey.active(survey.changed)
+        (owner_of(memory), topics.wording(memory.text)): memory for memory in state.active(state.changed)
     }
     worded = [[twin.id for twin in draft.worded_like(memory)] for memory in texts.values()]
-    for group in [*(ids for ids in worded if len(ids) > 1), *survey.topic_groups()]:
-        ranked = [memory.id for memory in sorted(survey.active(group), key=lambda m: _rank(survey, m))]
+    for group in [*(ids for ids in worded if len(ids) > 1), *state.topic_groups()]:
+        ranked = [memory.id for memory in sorted(state.active(group), key=lambda m: _rank(state, m))]
         merged: set[str] = set()
         for pair in combinations(ranked, 2):
-            if merged.isdisjoint(pair) and _repeats(survey, *(both := survey.active(pair))):
-                merge(draft, _with_topic(survey, *both), both[1])
+            if merged.isdisjoint(pair) and _is_duplicate(state, *(both := state.active(pair))):
+                merge(draft, _with_topic(state, *both), both[1])
                 merged.add(pair[1])
 
 
@@ -61,32 +61,36 @@ def merge(draft: Draft, survivor: Memory, duplicate: Memory) -> Memory:
     )
 
 
-def _with_topic(survey: Survey, survivor: Memory, duplicate: Memory) -> Memory:
+def _with_topic(state: DreamState, survivor: Memory, duplicate: Memory) -> Memory:
     """A later change has to retire the survivor as promptly as it would have retired the duplicate."""
     if survivor.key or not duplicate.key:
         return survivor
-    meaning = survey.meaning(duplicate)
-    return survivor.but(**{name: getattr(meaning, name) for name in (*TRIPLE, "key")})
+    reparsed = state.reparsed(duplicate)
+    return survivor.but(**{name: getattr(reparsed, name) for name in (*TOPIC_FIELDS, "key")})
 
 
-def _rank(survey: Survey, memory: Memory) -> tuple[bool, bool, int, float]:
+def _rank(state: DreamState, memory: Memory) -> tuple[bool, bool, int, float]:
     """A person's words survive; then one that supersession can find, the fullest, and the first."""
     since = memory.valid_from.timestamp() if memory.valid_from else 0
-    return survey.settled_at(memory) is None, not memory.key, -len(content_stems(memory.text)), since
+    return state.decided_by_person_at(memory) is None, not memory.key, -len(content_stems(memory.text)), since
 
 
-def _repeats(survey: Survey, survivor: Memory, duplicate: Memory) -> bool:
-    if not survey.may_join(survivor, duplicate) or survivor.occurred_on != duplicate.occurred_on:
+def _is_duplicate(state: DreamState, survivor: Memory, duplicate: Memory) -> bool:
+    if not state.may_compare(survivor, duplicate) or survivor.occurred_on != duplicate.occurred_on:
         return False
     if duplicate.shared and not survivor.shared:
         return False  # The users would lose it.
     if survivor.kind != duplicate.kind and "written" not in (survivor.origin, duplicate.origin):
         return False
-    one, other = survey.meaning(survivor), survey.meaning(duplicate)
+    one, other = state.reparsed(survivor), state.reparsed(duplicate)
     if topics.wording(one.text) == topics.wording(other.text):
         subjects = {normal_name(m.subject) for m in (survivor, duplicate) if m.subject}
-        return len(subjects) <= 1 and not survey.restored(duplicate)
-    if "event" in (one.kind, other.kind) or not (one.key and other.key) or survey.settled_at(duplicate):
+        return len(subjects) <= 1 and not state.restored(duplicate)
+    if (
+        "event" in (one.kind, other.kind)
+        or not (one.key and other.key)
+        or state.decided_by_person_at(duplicate)
+    ):
         return False
     if (normal(one.value), one.negated) != (normal(other.value), other.negated):
         return False

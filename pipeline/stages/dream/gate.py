@@ -17,7 +17,7 @@ from afterturn.pipeline.store.store import Store
 from afterturn.pipeline.store.stores import Stores
 
 _DAY_SECONDS = 24 * 3600
-_SESSIONS = 5
+_SESSIONS_PER_DREAM = 5
 _ASK_AGAIN_SECONDS = 3600
 
 
@@ -32,7 +32,7 @@ def due_at(store: Store) -> float:
     if not (activity.has_changes_after(catalog, bookmark.through) or bookmark.left):
         return math.inf
     since = bookmark.at or activity.first_commit_time(catalog)
-    if activity.has_sessions_since(catalog, since, at_least=_SESSIONS):
+    if activity.has_sessions_since(catalog, since, at_least=_SESSIONS_PER_DREAM):
         return 0
     return since.timestamp() + _DAY_SECONDS
 

@@ -10,13 +10,13 @@ from afterturn.contracts.memories import Memory
 from afterturn.pipeline.home.disk import read_file
 from afterturn.pipeline.stages.dream import maintenance
 from afterturn.pipeline.stages.dream.bookmark import Bookmark
-from afterturn.pipeline.stages.dream.survey import Survey
+from afterturn.pipeline.stages.dream.state import DreamState
 from afterturn.pipeline.store import memory_file, topics
 from afterturn.pipeline.store.diffs import file_diff
 from afterturn.pipeline.store.queries import dream_candidates
 
-_USUAL_SHARE = 1 / 3
-_USUAL_NUMBER = 10
+_REVIEW_SHARE = 1 / 3
+_REVIEW_COUNT = 10
 
 
 class DreamPlan(Contract):
@@ -47,33 +47,33 @@ class DreamPlan(Contract):
         return self.report.but(outcome=outcome, diff="".join(f"{diff}\n" for diff in diffs if diff))
 
 
-def plan_from(survey: Survey, left: list[str]) -> DreamPlan:
+def plan_from(state: DreamState, left: list[str]) -> DreamPlan:
     """Turn the survey's draft into a plan. `left` holds the ids of memories postponed to the next dream."""
-    draft = survey.draft
+    draft = state.draft
     changes = [(before, after) for before, after in draft.changes() if after]
-    active = dream_candidates.count_active(survey.catalog)
+    active = dream_candidates.count_active(state.catalog)
     report = DreamReport(
-        store=survey.store.name,
+        store=state.store.name,
         outcome="unchanged",
-        examined=len(survey.changed),
+        examined=len(state.changed),
         active=active,
         retired=sum(_is_active(before) - _is_active(after) for before, after in changes),
         left=len(left),
-        changes=[_described(before, after) for before, after in changes],
-        health=maintenance.health(survey),
+        changes=[_describe_change(before, after) for before, after in changes],
+        health=maintenance.health(state),
     )
-    lost = sum(_is_active(before) and _is_lost(survey, after) for before, after in changes)
-    drafted, root = draft.change_set(Stage.DREAM), survey.store.layout.root
+    lost = sum(_is_active(before) and _is_lost(state, after) for before, after in changes)
+    drafted, root = draft.change_set(Stage.DREAM), state.store.layout.root
     files = drafted.files | {
-        memory.path: memory_file.render(memory.but(extra=maintenance.own_fields(survey, memory)))
+        memory.path: memory_file.render(memory.but(extra=maintenance.custom_fields(state, memory)))
         for memory in drafted.memories
     }
     return DreamPlan(
         report=report,
-        bookmark=Bookmark(through=survey.through, at=draft.now, left=left, unfinished=survey.unfinished),
+        bookmark=Bookmark(through=state.through, at=draft.now, left=left, unfinished=state.unfinished),
         files=[Change(path=path, before=read_file(root / path), after=data) for path, data in files.items()],
         expected=drafted.expected,
-        unusual=lost >= _USUAL_NUMBER and lost > _USUAL_SHARE * active,
+        unusual=lost >= _REVIEW_COUNT and lost > _REVIEW_SHARE * active,
         model=draft.model,
         prompt=draft.prompt,
     )
@@ -83,14 +83,14 @@ def _is_active(memory: Memory | None) -> bool:
     return memory is not None and memory.status == "active"
 
 
-def _is_lost(survey: Survey, memory: Memory) -> bool:
+def _is_lost(state: DreamState, memory: Memory) -> bool:
     """A task that had run out takes nothing from recall, and nor does an exact copy."""
-    successor = survey.draft.get(memory.superseded_by or "")
+    successor = state.draft.get(memory.superseded_by or "")
     copy = successor is not None and topics.wording(successor.text) == topics.wording(memory.text)
     return memory.status not in ("active", "expired") and not copy
 
 
-def _described(before: Memory | None, after: Memory) -> DreamChange:
+def _describe_change(before: Memory | None, after: Memory) -> DreamChange:
     change = DreamChange(action="added", memory=after.id, text=after.text, by=after.superseded_by)
     if before is None:
         return change

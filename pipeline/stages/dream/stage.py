@@ -10,13 +10,13 @@ from afterturn.contracts.errors import Conflict
 from afterturn.contracts.jobs import Ending, Job
 from afterturn.pipeline.home.disk import read_file, replace_file
 from afterturn.pipeline.stages.context import Context
-from afterturn.pipeline.stages.dream import maintenance, pointers
+from afterturn.pipeline.stages.dream import maintenance, skill_cues
 from afterturn.pipeline.stages.dream.bookmark import read_bookmark, write_bookmark
 from afterturn.pipeline.stages.dream.conflicts import close_conflicts
 from afterturn.pipeline.stages.dream.duplicates import merge_duplicates
 from afterturn.pipeline.stages.dream.gate import due_at
 from afterturn.pipeline.stages.dream.plan import DreamPlan, plan_from
-from afterturn.pipeline.stages.dream.survey import Survey
+from afterturn.pipeline.stages.dream.state import DreamState
 from afterturn.pipeline.store.dream_files import held_path, report_path
 from afterturn.pipeline.store.edits import adopt_edits, notice_edits
 from afterturn.pipeline.store.queries import activity
@@ -51,34 +51,34 @@ def _dream(context: Context, job: Job) -> DreamReport:
     return _commit(context, job, _plan(context, _read(context, job)))
 
 
-def _read(context: Context, job: Job) -> Survey:
+def _read(context: Context, job: Job) -> DreamState:
     """Find the memories that changed since the last dream, including those edited by hand."""
     store, dry_run = context.store, job.argument == Occasion.DRY_RUN
     store.refresh()
     if not dry_run:
         adopt_edits(store)
     unadopted = notice_edits(store) if dry_run else []
-    return Survey(store, context.vocabulary, read_bookmark(store.layout), unadopted)
+    return DreamState(store, context.vocabulary, read_bookmark(store.layout), unadopted)
 
 
-def _plan(context: Context, survey: Survey) -> DreamPlan:
+def _plan(context: Context, state: DreamState) -> DreamPlan:
     """Apply the rules to the survey's draft, and then the model if there is one."""
-    maintenance.repair_links(survey)
-    pointers.restore_uncovered(survey)
-    maintenance.expire_tasks(survey)
+    maintenance.repair_links(state)
+    skill_cues.restore_uncovered(state)
+    maintenance.expire_tasks(state)
     # Before merging, which would otherwise join the two ends of Paris, Berlin, Paris.
-    close_conflicts(survey)
-    merge_duplicates(survey)
-    maintenance.refile(survey)
+    close_conflicts(state)
+    merge_duplicates(state)
+    maintenance.move_misfiled(state)
     postponed = []
     if context.model:
         # Imported late, because it loads the providers' libraries.
         from afterturn.pipeline.stages.dream.consolidation import consolidate
 
-        postponed = consolidate(survey, context.model, context.reasoner)
+        postponed = consolidate(state, context.model, context.reasoner)
     # Last, since a skill may cover what the model wrote.
-    pointers.point_at_skills(survey)
-    return plan_from(survey, postponed)
+    skill_cues.point_at_skills(state)
+    return plan_from(state, postponed)
 
 
 def _commit(context: Context, job: Job, plan: DreamPlan) -> DreamReport:

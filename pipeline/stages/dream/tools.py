@@ -13,7 +13,7 @@ from afterturn.pipeline.home.ids import digest
 from afterturn.pipeline.reasoning.language.normal_forms import normal
 from afterturn.pipeline.reasoning.models.questions import Tool
 from afterturn.pipeline.stages.dream.duplicates import merge
-from afterturn.pipeline.stages.dream.survey import Survey
+from afterturn.pipeline.stages.dream.state import DreamState
 from afterturn.pipeline.store.layout import memory_path
 
 _UNKNOWN = "Nothing was done: name only memories of the list that you have not changed yet."
@@ -41,16 +41,16 @@ class Archive(BaseModel):
 
 
 @dataclass(frozen=True)
-class Rewriting:
+class Rewrite:
     memory: str
     originals: list[Memory]
 
 
-class Workbench:
-    def __init__(self, survey: Survey, cluster: list[Memory]) -> None:
-        self.rewritings: list[Rewriting] = []
-        self._draft = survey.draft
-        self._open = {memory.id: memory for memory in cluster}
+class ClusterTools:
+    def __init__(self, state: DreamState, cluster: list[Memory]) -> None:
+        self.rewrites: list[Rewrite] = []
+        self._draft = state.draft
+        self._unchanged = {memory.id: memory for memory in cluster}
 
     def tools(self) -> list[Tool]:
         return [
@@ -60,32 +60,38 @@ class Workbench:
             Tool("archive", "Retire a memory that is of no later use.", Archive, self._archive),
         ]
 
-    def _merge(self, asked: Merge) -> str:
-        if not self._open.keys() >= set(asked.ids):
+    def _merge(self, arguments: Merge) -> str:
+        if not self._unchanged.keys() >= set(arguments.ids):
             return _UNKNOWN
-        memories = [self._open[memory_id] for memory_id in dict.fromkeys(asked.ids)]
-        stances = {(normal(memory.value), memory.negated) for memory in memories if memory.key}
+        memories = [self._unchanged[memory_id] for memory_id in dict.fromkeys(arguments.ids)]
+        values = {(normal(memory.value), memory.negated) for memory in memories if memory.key}
         # A memory has one topic, so a later change of one value would retire the other with it.
-        if len(stances) > 1 or len({memory.occurred_on for memory in memories} - {None}) > 1:
+        if len(values) > 1 or len({memory.occurred_on for memory in memories} - {None}) > 1:
             return "Nothing was done: these differ in value or day, and have to stay apart."
-        return self._replace(memories, asked.text)
+        return self._replace(memories, arguments.text)
 
-    def _complete(self, asked: Complete) -> str:
-        return self._replace([self._open[asked.id]], asked.text) if asked.id in self._open else _UNKNOWN
+    def _complete(self, arguments: Complete) -> str:
+        return (
+            self._replace([self._unchanged[arguments.id]], arguments.text)
+            if arguments.id in self._unchanged
+            else _UNKNOWN
+        )
 
-    def _retype(self, asked: Retype) -> str:
-        if not (memory := self._open.get(asked.id)):
+    def _retype(self, arguments: Retype) -> str:
+        if not (memory := self._unchanged.get(arguments.id)):
             return _UNKNOWN
-        return self._replace([memory], memory.text, kind=asked.kind, label=asked.label or memory.label)
+        return self._replace(
+            [memory], memory.text, kind=arguments.kind, label=arguments.label or memory.label
+        )
 
-    def _archive(self, asked: Archive) -> str:
-        if not (memory := self._open.get(asked.id)):
+    def _archive(self, arguments: Archive) -> str:
+        if not (memory := self._unchanged.get(arguments.id)):
             return _UNKNOWN
         if memory.kind == "instruction" or memory.reinforced:
             return "Nothing was done: only a person retires an instruction, or what they have confirmed."
-        del self._open[memory.id]
+        del self._unchanged[memory.id]
         self._draft.put(
-            memory.but(status="archived", reason=SET_ASIDE + asked.why, retired_at=self._draft.now)
+            memory.but(status="archived", reason=SET_ASIDE + arguments.why, retired_at=self._draft.now)
         )
         return "Archived."
 
@@ -109,6 +115,6 @@ class Workbench:
             prompt=self._draft.prompt,
         )
         for original in originals:
-            new = merge(self._draft, new, self._open.pop(original.id))
-        self.rewritings.append(Rewriting(new.id, originals))
+            new = merge(self._draft, new, self._unchanged.pop(original.id))
+        self.rewrites.append(Rewrite(new.id, originals))
         return "Done."

@@ -14,7 +14,7 @@ from afterturn.pipeline.reasoning.models.model import Model
 from afterturn.pipeline.reasoning.models.questions import ModelQuestion, Prompt
 from afterturn.pipeline.reasoning.skills.skill_file import describe, saved_bytes
 from afterturn.pipeline.stages.evolve.packages import check_package
-from afterturn.pipeline.stages.evolve.workspace import Workspace, page, shown
+from afterturn.pipeline.stages.evolve.workspace import Workspace, as_json_line, page
 from afterturn.pipeline.store.skills.serving import named_user
 
 PROMPT = Prompt.load(Path(__file__).with_name("prompts") / "skill.md")
@@ -37,7 +37,7 @@ class Revision:
     """The names of the other skills that it takes the place of."""
 
 
-class _Decision(Answer):
+class _PublishAnswer(Answer):
     publish: bool
     merged: list[str] = Field(default_factory=list)
 
@@ -51,7 +51,7 @@ def revise(model: Model, procedure: Procedure, draft: Package, others: Sequence[
     )
     for _ in range(_TRIES):
         text = _render(procedure, workspace.package(), others, faults)
-        question = ModelQuestion(PROMPT, text, _Decision, workspace.tools(), tool_steps=_TOOL_STEPS)
+        question = ModelQuestion(PROMPT, text, _PublishAnswer, workspace.tools(), tool_steps=_TOOL_STEPS)
         (decision,) = model.ask_all([question])
         if not decision.publish:
             return Revision(None)
@@ -76,12 +76,14 @@ def _render(procedure: Procedure, stage: Package, others: Sequence[Package], fau
 
     nearest = sorted(others, key=shared, reverse=True)[:_OTHERS_SHOWN]
     sections = {
-        "procedure": [shown({"name": stage.name, "actions": procedure.actions})],
-        "runs": [shown(_outline(run)) for run in _sample(procedure.runs)],
-        "others": [shown({"name": other.name, "description": describe(other)[:200]}) for other in nearest],
-        "stage": [shown(sorted(stage.files))],
+        "procedure": [as_json_line({"name": stage.name, "actions": procedure.actions})],
+        "runs": [as_json_line(_outline(run)) for run in _sample(procedure.runs)],
+        "others": [
+            as_json_line({"name": other.name, "description": describe(other)[:200]}) for other in nearest
+        ],
+        "stage": [as_json_line(sorted(stage.files))],
         "draft": [page(saved_bytes(stage))],
-        "faults": [shown(fault) for fault in faults[:_FAULTS_SHOWN]],
+        "faults": [as_json_line(fault) for fault in faults[:_FAULTS_SHOWN]],
     }
     return "\n".join(
         row for tag, rows in sections.items() if rows for row in (f"<{tag}>", *rows, f"</{tag}>")
@@ -107,12 +109,12 @@ def _identifiers(runs: Sequence[Run]) -> set[str]:
     found: set[str] = set()
     for run in runs:
         said = " ".join([run.request, *(f"{step.arguments} {step.error or ''}" for step in run.steps)])
-        found.update(value.casefold() for value in _VALUE.findall(said) if _identifies(value))
+        found.update(value.casefold() for value in _VALUE.findall(said) if _looks_like_identifier(value))
         found.update(value.casefold() for value in _NAMED_VALUE.findall(said))
     return found - _values(" ".join(step.action for run in runs for step in run.steps))
 
 
-def _identifies(value: str) -> bool:
+def _looks_like_identifier(value: str) -> bool:
     digits = sum(map(str.isdigit, value))
     return len(value) >= 5 and ("@" in value or digits >= 3 or (digits > 0 and value.isupper()))
 

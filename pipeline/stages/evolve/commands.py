@@ -20,7 +20,7 @@ _SHOWN_CHARACTERS = 400
 
 
 @dataclass(frozen=True)
-class Ending:
+class CommandResult:
     fault: str | None
     """None if it exited with 0 within its limits."""
     output: str
@@ -52,7 +52,7 @@ def run_command(
     *,
     output_bytes: float = float("inf"),
     user: int | None = None,
-) -> Ending:
+) -> CommandResult:
     try:
         process = subprocess.Popen(
             command,
@@ -66,20 +66,22 @@ def run_command(
             extra_groups=None if user is None else [],
         )
     except OSError as error:
-        return Ending(f"could not start ({error.strerror})", "")
+        return CommandResult(f"could not start ({error.strerror})", "")
     with process:
         try:
-            fault, output = _watch(process, seconds, output_bytes)
+            fault, output = _read_output(process, seconds, output_bytes)
         finally:
             # macOS answers with PermissionError for a group whose members have all ended.
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(process.pid, signal.SIGKILL)
     # Redacted before it is shortened: half a secret is no longer recognised.
     words = " ".join(redact(output.decode(errors="replace")).split())[-_SHOWN_CHARACTERS:]
-    return Ending(fault, "".join(filter(str.isprintable, words)))
+    return CommandResult(fault, "".join(filter(str.isprintable, words)))
 
 
-def _watch(process: subprocess.Popen[bytes], seconds: float, output_bytes: float) -> tuple[str | None, bytes]:
+def _read_output(
+    process: subprocess.Popen[bytes], seconds: float, output_bytes: float
+) -> tuple[str | None, bytes]:
     assert process.stdout
     deadline = time.monotonic() + seconds
     output, written = b"", 0

@@ -26,7 +26,7 @@ def evaluate(command: str, package: Package, published: Package | None, seconds:
             detail = redact(f"the published version cannot be copied: {fault}")
             return Trial(name="evaluation", result="failed", detail=detail)
         environment = {**os.environ, "AFTERTURN_SKILL": folder, "AFTERTURN_PUBLISHED_SKILL": earlier}
-        ending = run_command([*words, folder], environment, seconds)
-    if ending.fault:
-        return Trial(name="evaluation", result="failed", detail=f"the command {ending}")
-    return Trial(name="evaluation", result="passed", detail=ending.output)
+        result = run_command([*words, folder], environment, seconds)
+    if result.fault:
+        return Trial(name="evaluation", result="failed", detail=f"the command {result}")
+    return Trial(name="evaluation", result="passed", detail=result.output)

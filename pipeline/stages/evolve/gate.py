@@ -11,7 +11,7 @@ from afterturn.pipeline.store.store import Store
 IF_DUE = "if-due"
 NOW = "now"
 
-_MARK = "evolved"
+_MARK_FILE = "evolved"
 
 
 def evolution_for(event: Event) -> list[Job]:
@@ -20,7 +20,7 @@ def evolution_for(event: Event) -> list[Job]:
 
 
 def is_due(store: Store, settings: Settings) -> bool:
-    catalog, mark = store.catalog, read_file(store.layout.private / _MARK) or b""
+    catalog, mark = store.catalog, read_file(store.layout.private / _MARK_FILE) or b""
     # An erasure numbers the messages anew, which can leave the mark past their end.
     since = int(mark) if mark.isdigit() and int(mark) <= last_message_number(catalog) else 0
     return (
@@ -31,4 +31,4 @@ def is_due(store: Store, settings: Settings) -> bool:
 
 
 def note_evolved(store: Store, through: int) -> None:
-    replace_file(store.layout.private / _MARK, b"%d" % through, durable=False)
+    replace_file(store.layout.private / _MARK_FILE, b"%d" % through, durable=False)

@@ -7,8 +7,8 @@ from afterturn.contracts.skills import Lineage, Package, Procedure, Run
 from afterturn.pipeline.reasoning.skills.common import without_rare_requests
 from afterturn.pipeline.reasoning.skills.pools import Pool, pools
 from afterturn.pipeline.stages.context import Context
-from afterturn.pipeline.stages.evolve.placement import Placement
 from afterturn.pipeline.stages.evolve.replay import replay
+from afterturn.pipeline.stages.evolve.skill_choice import SkillChooser
 from afterturn.pipeline.stages.evolve.trials import is_safe_to_keep, try_out
 from afterturn.pipeline.store.layout import Layout
 from afterturn.pipeline.store.skills import skill_store
@@ -23,19 +23,19 @@ _MORE_EVIDENCE = 1.5
 def learn_skills(context: Context, runs: Sequence[Run], *, requested: bool) -> Iterator[RegistryChange]:
     """Yield a change for each skill to add or revise. The caller commits it before taking the next."""
     store, taken = context.store, set[str]()
-    placement = Placement(store, runs)
+    chooser = SkillChooser(store, runs)
     for pool in pools(runs, team=store.sharing == "team"):
         for procedure in pool.procedures():
             # Two procedures that one skill covers would otherwise rewrite it in turn, for ever.
-            if not (name := placement.name_for(procedure, pool.owner)) or name in taken:
+            if not (name := chooser.name_for(procedure, pool.owner)) or name in taken:
                 continue
             taken.add(name)
             lineage = skill_store.read_lineage(store.layout, name) or Lineage(name=name, versions=[])
             if _already_tried(lineage, procedure, requested=requested):
                 continue
-            if change := _learn(context, lineage, procedure, pool, placement.published_of(pool.owner)):
+            if change := _learn(context, lineage, procedure, pool, chooser.published_of(pool.owner)):
                 yield change
-                placement = Placement(store, runs)
+                chooser = SkillChooser(store, runs)
 
 
 def _learn(

@@ -16,18 +16,18 @@ from afterturn.contracts.limits import SKILL_BYTES, SKILL_FILES
 from afterturn.contracts.skills import Package, Trial
 from afterturn.pipeline.privacy import redact
 from afterturn.pipeline.reasoning.skills.skill_file import description_in, head_of, parse_head, saved_bytes
-from afterturn.pipeline.store.skills.folders import TOO_LARGE, is_litter
+from afterturn.pipeline.store.skills.folders import TOO_LARGE, is_ignored
 
-_MAX_PATH = 200
-_LONGEST = {"description": 1024, "compatibility": 500}
-_FIELDS = {"name", "license", "allowed-tools", "metadata", *_LONGEST}
+_MAX_PATH_BYTES = 200
+_MAX_FIELD_CHARACTERS = {"description": 1024, "compatibility": 500}
+_FIELDS = {"name", "license", "allowed-tools", "metadata", *_MAX_FIELD_CHARACTERS}
 _NOT_PLAIN = (
     tokens.FlowMappingStartToken,
     tokens.FlowSequenceStartToken,
     tokens.AnchorToken,
     tokens.TagToken,
 )
-_SENSITIVE = (
+_SECRET_FILE_PATTERNS = (
     "*.env *.pem *.key *.p12 *.pfx *.jks *.kdbx *.tfstate id_rsa id_dsa id_ecdsa id_ed25519 kubeconfig "
     "credentials credentials.json secrets.json secrets.y*ml secrets.toml"
 ).split()
@@ -53,9 +53,11 @@ def check_paths(package: Package) -> None:
     if len(package.files) > SKILL_FILES or sum(map(len, package.files.values())) > SKILL_BYTES:
         raise LimitExceeded(TOO_LARGE)
     for path in package.files:
-        if not path.isprintable() or "\\" in path or len(path.encode()) > _MAX_PATH:
-            raise InvalidInput(f"{path!r}: a path is printable, has no backslash and fits {_MAX_PATH} bytes")
-        if any(not part or is_litter(part) for part in path.split("/")):
+        if not path.isprintable() or "\\" in path or len(path.encode()) > _MAX_PATH_BYTES:
+            raise InvalidInput(
+                f"{path!r}: a path is printable, has no backslash and fits {_MAX_PATH_BYTES} bytes"
+            )
+        if any(not part or is_ignored(part) for part in path.split("/")):
             raise InvalidInput(
                 f"{path}: a path must stay inside the package and not be hidden, a backup or a cache"
             )
@@ -77,7 +79,7 @@ def _check_format(package: Package) -> None:
     if fields.get("name") != package.name:
         raise InvalidInput(f"SKILL.md: `name` must be the folder's name, {package.name}")
     description_in(fields)
-    for field, longest in _LONGEST.items():
+    for field, longest in _MAX_FIELD_CHARACTERS.items():
         if not isinstance(value := fields.get(field, ""), str) or len(value) > longest:
             raise InvalidInput(f"SKILL.md: `{field}` must be text of {longest} characters at most")
 
@@ -107,7 +109,7 @@ def _links(text: str) -> Iterator[str]:
 def _check_secrets(package: Package) -> None:
     for path, data in package.files.items():
         name = posixpath.basename(path).lower()
-        if redact(path) != path or any(fnmatchcase(name, pattern) for pattern in _SENSITIVE):
+        if redact(path) != path or any(fnmatchcase(name, pattern) for pattern in _SECRET_FILE_PATTERNS):
             raise InvalidInput(f"{path}: its name marks it as a file of secrets")
         text = data.decode(errors="replace")
         if (clean := redact(text)) != text:

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from itertools import accumulate
 from math import comb, fsum
 
-PROBATION = 40
-_FEWEST = 5
-_EARLY_CHANCE = 0.002
-_LAST_CHANCE = 0.03
+PROBATION_USES = 40
+_MIN_USES = 5
+_EARLY_P_VALUE = 0.002
+_FINAL_P_VALUE = 0.03
 
 
 def is_worse(baseline: Sequence[float], scores: Sequence[float]) -> str | None:
@@ -19,9 +19,9 @@ def is_worse(baseline: Sequence[float], scores: Sequence[float]) -> str | None:
     if not baseline:
         return None
     before = fsum(baseline)
-    for uses, total in enumerate(accumulate(scores[:PROBATION]), 1):
-        limit = _LAST_CHANCE if uses == PROBATION else _EARLY_CHANCE
-        if uses >= _FEWEST and _chance(round(before), len(baseline), round(total), uses) <= limit:
+    for uses, total in enumerate(accumulate(scores[:PROBATION_USES]), 1):
+        limit = _FINAL_P_VALUE if uses == PROBATION_USES else _EARLY_P_VALUE
+        if uses >= _MIN_USES and _p_value(round(before), len(baseline), round(total), uses) <= limit:
             return (
                 f"its first {uses} uses scored {total / uses:.0%} on average, against "
                 f"{before / len(baseline):.0%} in the {len(baseline)} runs that it is compared with"
@@ -29,7 +29,7 @@ def is_worse(baseline: Sequence[float], scores: Sequence[float]) -> str | None:
     return None
 
 
-def _chance(earlier_successes: int, earlier_uses: int, successes: int, uses: int) -> float:
+def _p_value(earlier_successes: int, earlier_uses: int, successes: int, uses: int) -> float:
     """Fisher's exact test, one-sided. Scores between 0 and 1 vary less, so for them it errs towards keeping."""
     good = earlier_successes + successes
     bad = earlier_uses + uses - good

@@ -11,8 +11,8 @@ from afterturn.pipeline.reasoning.skills.instructions import named_steps
 from afterturn.pipeline.reasoning.skills.lessons import outline, sequence
 from afterturn.pipeline.reasoning.skills.mining import core_of
 
-_LEAST_AGREEMENT = 0.6
-_FEW_RUNS = 10
+_MIN_AGREEMENT = 0.6
+_CROSS_VALIDATED_RUNS = 10
 Steps = dict[str, bool]
 
 
@@ -24,27 +24,27 @@ def replay(candidate: Package, procedure: Procedure, published: Package | None, 
     steps = named_steps(candidate, runs)
     if not steps:
         return Trial(name="replay", result="failed", detail="it names no step that could be replayed")
-    shapes = {sequence(run) for run in worked}
+    sequences = {sequence(run) for run in worked}
     failed = [run for run in runs if not run.succeeded]
-    always = set.intersection(*map(set, shapes))
-    essences = [_essence(shape, always) for shape in shapes]
-    distinct = [run for run in failed if _essence(sequence(run), always) not in essences]
+    always = set.intersection(*map(set, sequences))
+    successful = [_without_optional_lookups(order, always) for order in sequences]
+    distinct = [run for run in failed if _without_optional_lookups(sequence(run), always) not in successful]
     good, bad = _agreement(steps, worked), _agreement(steps, distinct)
     notes = [f"agrees {good:.2f} with {len(worked)} successful runs"]
     notes.append(f"{bad:.2f} with {len(distinct)} failed ones" if distinct else "no failed run to tell apart")
     if same := len(failed) - len(distinct):
         notes.append(f"{same} failed runs took the same steps as successful ones, and were left out")
-    faults = _contradictions(steps, shapes, core_of(procedure))
-    if good < _LEAST_AGREEMENT:
+    faults = _contradictions(steps, sequences, core_of(procedure))
+    if good < _MIN_AGREEMENT:
         faults.append("its steps are not those of successful runs")
     elif good <= bad:
         faults.append("its steps agree no more with successful runs than with failed ones")
-    if mined and 1 < len(worked) <= _FEW_RUNS:
+    if mined and 1 < len(worked) <= _CROSS_VALIDATED_RUNS:
         core = core_of(procedure)
         made = [outline(worked[:n] + worked[n + 1 :], core) for n in range(len(worked))]
         unseen = mean(_agreement(one, [run]) for one, run in zip(made, worked, strict=True))
         notes.append(f"{unseen:.2f} with each left out of the making")
-        if unseen < _LEAST_AGREEMENT or unseen <= mean(_agreement(one, distinct) for one in made):
+        if unseen < _MIN_AGREEMENT or unseen <= mean(_agreement(one, distinct) for one in made):
             faults.append("what is learned from the other runs does not foretell the one left out")
     if published:
         before = _agreement(named_steps(published, runs), worked)
@@ -54,25 +54,25 @@ def replay(candidate: Package, procedure: Procedure, published: Package | None, 
     return Trial(name="replay", result="failed" if faults else "passed", detail="; ".join(faults + notes))
 
 
-def _contradictions(steps: Steps, shapes: set[tuple[str, ...]], core: frozenset[str]) -> list[str]:
+def _contradictions(steps: Steps, sequences: set[tuple[str, ...]], core: frozenset[str]) -> list[str]:
     """What every successful run speaks against, however well the rest agrees."""
     faults = [f"it leaves out `{action}`" for action in sorted(core - steps.keys())]
-    taken = {action for shape in shapes for action in shape}
+    taken = {action for order in sequences for action in order}
     faults += [
         f"no successful run took `{a}`" for a, required in steps.items() if required and a not in taken
     ]
     for first, second in combinations([action for action in steps if steps[action] and action in taken], 2):
         orders = {
-            shape.index(first) < shape.index(second) for shape in shapes if {first, second} <= set(shape)
+            order.index(first) < order.index(second) for order in sequences if {first, second} <= set(order)
         }
         if orders == {False}:
             faults.append(f"successful runs took `{second}` before `{first}`")
     return faults[:3]
 
 
-def _essence(done: Sequence[str], always: set[str]) -> list[str]:
+def _without_optional_lookups(done: Sequence[str], always: set[str]) -> list[str]:
     """Without the lookups that some successful run did without, since they tell nothing apart."""
-    return _settled([action for action in done if action in always or not looks_up(action)])
+    return _with_lookups_sorted([action for action in done if action in always or not looks_up(action)])
 
 
 def _agreement(steps: Steps, runs: Sequence[Run]) -> float:
@@ -80,16 +80,20 @@ def _agreement(steps: Steps, runs: Sequence[Run]) -> float:
     scores = []
     for done in map(sequence, runs):
         planned = [action for action, required in steps.items() if required or action in done]
-        scores.append(2 * _in_order(_settled(planned), _settled(done)) / (len(planned) + len(done) or 1))
+        scores.append(
+            2
+            * _common_subsequence_length(_with_lookups_sorted(planned), _with_lookups_sorted(done))
+            / (len(planned) + len(done) or 1)
+        )
     return mean(scores) if scores else 0.0
 
 
-def _settled(actions: Sequence[str]) -> list[str]:
+def _with_lookups_sorted(actions: Sequence[str]) -> list[str]:
     """Lookups in a row change nothing, so their order among themselves is no disagreement."""
     return [one for looks, row in groupby(actions, looks_up) for one in (sorted(row) if looks else row)]
 
 
-def _in_order(planned: Sequence[str], done: Sequence[str]) -> int:
+def _common_subsequence_length(planned: Sequence[str], done: Sequence[str]) -> int:
     """The length of their longest common subsequence."""
     row = [0] * (len(done) + 1)
     for action in planned:

@@ -12,15 +12,15 @@ from functools import cache
 from pathlib import Path
 
 from afterturn.contracts.skills import Package
-from afterturn.pipeline.stages.evolve.commands import Ending, copy_of, run_command
+from afterturn.pipeline.stages.evolve.commands import CommandResult, copy_of, run_command
 
-_NOBODY = 65534
-_SYSTEM = ("/usr", "/bin", "/lib", "/lib64", "/etc/alternatives", "/etc/ld.so.cache")
+_NOBODY_UID = 65534
+_SYSTEM_PATHS = ("/usr", "/bin", "/lib", "/lib64", "/etc/alternatives", "/etc/ld.so.cache")
 _ISOLATION = (
     "--unshare-all --unshare-user --disable-userns --die-with-parent --new-session --cap-drop ALL --clearenv"
 ).split()
 # The work is done on a second copy in memory, whose size is limited, so no script can fill a disk.
-_ENTER = 'cp -R "/package/$0" /tmp/ && cd "/tmp/$0" && exec "$@"'
+_COPY_AND_RUN = 'cp -R "/package/$0" /tmp/ && cd "/tmp/$0" && exec "$@"'
 
 
 @dataclass(frozen=True)
@@ -39,10 +39,10 @@ class Sandbox:
     python: Path
     """The installation whose `bin/python3` scripts find first."""
 
-    def run(self, package: Package, command: Sequence[str], limits: Limits) -> Ending:
+    def run(self, package: Package, command: Sequence[str], limits: Limits) -> CommandResult:
         """Runs `command` in the folder of a fresh copy, which is then thrown away."""
         # The kernel exempts root from the limit on processes, even inside a user namespace.
-        user = _NOBODY if os.geteuid() == 0 else None
+        user = _NOBODY_UID if os.geteuid() == 0 else None
         with copy_of(package) as folder:
             if user is not None:
                 for path in (*folder.parent.rglob("*"), folder.parent):
@@ -50,13 +50,13 @@ class Sandbox:
             line = [self.bwrap, *_ISOLATION, *self._mounts(folder, limits)]
             line += ["--chdir", "/tmp", "--setenv", "PATH", f"{self.python}/bin:/usr/bin:/bin", "--"]
             line += ["prlimit", f"--as={limits.memory_bytes}", f"--nproc={limits.processes}"]
-            line += ["--core=0", "--nofile=256", "--", "sh", "-c", _ENTER, package.name, *command]
+            line += ["--core=0", "--nofile=256", "--", "sh", "-c", _COPY_AND_RUN, package.name, *command]
             return run_command(line, {}, limits.seconds, output_bytes=limits.output_bytes, user=user)
 
     def _mounts(self, folder: Path, limits: Limits) -> list[str]:
         mounts = ["--proc", "/proc", "--dev", "/dev", "--size", str(limits.file_bytes), "--tmpfs", "/tmp"]
         # Not the whole prefix, which may be a folder such as ~/.local that holds much else.
-        for path in (*_SYSTEM, f"{self.python}/bin", f"{self.python}/lib"):
+        for path in (*_SYSTEM_PATHS, f"{self.python}/bin", f"{self.python}/lib"):
             mounts += ["--ro-bind-try", path, path]
         mounts += ["--ro-bind", str(folder), f"/package/{folder.name}"]
         return [*mounts, "--remount-ro", "/dev", "--remount-ro", "/"]
@@ -71,12 +71,12 @@ def find_sandbox() -> Sandbox | str:
     for python in (sys.base_prefix, "/usr"):
         sandbox = Sandbox(bwrap, Path(python))
         try:
-            ending = sandbox.run(Package(name="probe", files={}), ["python3", "-c", ""], Limits(seconds=10))
+            result = sandbox.run(Package(name="probe", files={}), ["python3", "-c", ""], Limits(seconds=10))
         except OSError as error:
             return f"a folder for the sandbox cannot be prepared ({error.strerror})"
-        if ending.fault is None:
+        if result.fault is None:
             return sandbox
-    return f"bubblewrap cannot run python3 here ({ending})"
+    return f"bubblewrap cannot run python3 here ({result})"
 
 
 def sandbox_problem() -> str | None:

@@ -45,8 +45,21 @@ if "__main__" not in open(path, errors="replace").read():
 _PYTHON = _Language(("python3", "-I", "-m", "py_compile"), ("python3", "-c", _PYTHON_CHECK))
 _SHELL = _Language(("bash", "-n"), ("bash",))
 _BY_SUFFIX = {".py": _PYTHON, ".sh": _SHELL, ".bash": _SHELL}
-_OTHER_CODE = {".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".php", ".ps1", ".bat", ".zsh", ".lua", ".exe"}
-_DATA = {".md", ".txt", ".json", ".jsonl", ".yaml", ".yml", ".toml", ".csv", ".tsv", ".xml", ".xsd"}
+_OTHER_CODE_SUFFIXES = {
+    ".js",
+    ".mjs",
+    ".cjs",
+    ".ts",
+    ".rb",
+    ".pl",
+    ".php",
+    ".ps1",
+    ".bat",
+    ".zsh",
+    ".lua",
+    ".exe",
+}
+_DATA_SUFFIXES = {".md", ".txt", ".json", ".jsonl", ".yaml", ".yml", ".toml", ".csv", ".tsv", ".xml", ".xsd"}
 _LIMITS = Limits()
 
 
@@ -76,18 +89,18 @@ def _run_all(
     deadline = time.monotonic() + limits.seconds
     for path, command in runs:
         # `./` keeps a file's name from being read as an option.
-        ending = sandbox.run(
+        result = sandbox.run(
             package, [*command, f"./{path}"], replace(limits, seconds=deadline - time.monotonic())
         )
-        if ending.fault:
-            raise InvalidInput(f"{path} {ending}")
+        if result.fault:
+            raise InvalidInput(f"{path} {result}")
 
 
 def _is_script(path: str, data: bytes) -> bool:
     suffix = PurePosixPath(path).suffix.lower()
-    if suffix in _BY_SUFFIX or suffix in _OTHER_CODE or data.startswith((b"#!", b"\x7fELF")):
+    if suffix in _BY_SUFFIX or suffix in _OTHER_CODE_SUFFIXES or data.startswith((b"#!", b"\x7fELF")):
         return True
-    return path.lower().startswith("scripts/") and suffix not in _DATA
+    return path.lower().startswith("scripts/") and suffix not in _DATA_SUFFIXES
 
 
 def _is_check(path: str) -> bool:

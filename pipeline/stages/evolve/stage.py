@@ -12,7 +12,7 @@ from afterturn.pipeline.ledger.internal_jobs import internal_job
 from afterturn.pipeline.stages.context import Context
 from afterturn.pipeline.stages.evolve import gate, uses
 from afterturn.pipeline.stages.evolve.learning import learn_skills
-from afterturn.pipeline.stages.evolve.probation import PROBATION
+from afterturn.pipeline.stages.evolve.probation import PROBATION_USES
 from afterturn.pipeline.store.draft import Draft, commit_draft
 from afterturn.pipeline.store.queries import activity
 from afterturn.pipeline.store.skills import skill_store
@@ -108,8 +108,8 @@ def _end_probation(snapshot: _Snapshot, lineage: Lineage) -> RegistryChange | No
     if not (version and package) or version.proven or skill_store.content_of(package) != version.content:
         return None
     owned = with_owners(snapshot.store, lineage)
-    reason = uses.harm(owned, owned.version(version.number) or version, package, snapshot.runs)
-    if not reason and len(uses.scores_by_version(owned, snapshot.runs)[version.number]) < PROBATION:
+    reason = uses.rollback_reason(owned, owned.version(version.number) or version, package, snapshot.runs)
+    if not reason and len(uses.scores_by_version(owned, snapshot.runs)[version.number]) < PROBATION_USES:
         return None
 
     def change(registry: VersionRegistry) -> None:

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from afterturn.contracts.skills import Lineage, Package, Run, Version
 from afterturn.pipeline.stages.evolve.probation import is_worse
-from afterturn.pipeline.store.skills.writing import kind_of
+from afterturn.pipeline.store.skills.writing import similar_runs
 
-_FEWEST_TO_COMPARE = 10
+_MIN_PARENT_USES = 10
 
 
 def scores_by_version(lineage: Lineage, runs: Sequence[Run]) -> dict[int, list[float]]:
@@ -24,16 +24,16 @@ def scores_by_version(lineage: Lineage, runs: Sequence[Run]) -> dict[int, list[f
     return scores
 
 
-def harm(lineage: Lineage, version: Version, package: Package, runs: Sequence[Run]) -> str | None:
+def rollback_reason(lineage: Lineage, version: Version, package: Package, runs: Sequence[Run]) -> str | None:
     """Why to roll it back. One comparison is made, since two would double the false alarms."""
     scores = scores_by_version(lineage, runs)
     own, of_parent = scores[version.number], scores.get(version.parent or 0, [])
-    if len(of_parent) >= _FEWEST_TO_COMPARE:
+    if len(of_parent) >= _MIN_PARENT_USES:
         return (why := is_worse(of_parent, own)) and f"worse than version {version.parent}: {why}"
     without = [run for run in runs if lineage.name not in run.skills and _was_served(version, run)]
     # Runs that report only a score have no steps to tell their kind by, and are compared with each other.
     stepless = not any(run.steps for run in runs if lineage.name in run.skills)
-    alike = [run for run in without if not run.steps] if stepless else kind_of(package, without)
+    alike = [run for run in without if not run.steps] if stepless else similar_runs(package, without)
     return (why := is_worse([_score(run) for run in alike], own)) and f"worse than runs without it: {why}"
 
 

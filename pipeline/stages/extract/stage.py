@@ -10,7 +10,7 @@ from afterturn.pipeline.reasoning.checks import planted_instructions
 from afterturn.pipeline.recall.known import KnownMemories
 from afterturn.pipeline.stages.context import Context
 from afterturn.pipeline.stages.feedback.cues import is_feedback, is_passing_wish
-from afterturn.pipeline.stages.handover import Proposal, hand_over
+from afterturn.pipeline.stages.proposals import Proposal, save_proposal
 from afterturn.pipeline.stages.windows import continues, window_of
 
 # Limits on the planted instructions that go to quarantine, so that one hostile page cannot flood it.
@@ -29,7 +29,7 @@ def run(context: Context, jobs: Sequence[Job]) -> list[Ending]:
                 continue
             validation = _follow_up(job, proposal)
             # There is no `_commit`: the proposal waits in a staging file until validation commits it.
-            hand_over(context.store, validation, proposal, window.new[0])
+            save_proposal(context.store, validation, proposal, window.new[0])
             endings.append(Ending(job=job.id, count=len(proposal.candidates), following=[validation]))
     return endings
 

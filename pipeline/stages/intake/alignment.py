@@ -10,28 +10,28 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 
-class Mark(NamedTuple):
+class Signature(NamedTuple):
     """What alignment sees of a message."""
 
     role: str
     fingerprint: str
 
 
-def align(held: Sequence[Mark], sent: Sequence[Mark]) -> list[bool]:
+def align(held: Sequence[Signature], sent: Sequence[Signature]) -> list[bool]:
     """For each sent message, whether it is held already. System messages take no part."""
     if not held or not sent:
         return [False] * len(sent)
-    history = max(_overlap(held, sent), _shared_opening(held, sent))
+    history = max(_overlap(held, sent), _shared_prefix(held, sent))
     # A host may have put something new among the history, such as a summary of what it dropped.
-    stock = Counter(held)
+    remaining = Counter(held)
     known = []
-    for mark in sent[:history]:
-        known.append(stock[mark] > 0)
-        stock[mark] -= 1
+    for signature in sent[:history]:
+        known.append(remaining[signature] > 0)
+        remaining[signature] -= 1
     return known + [False] * (len(sent) - history)
 
 
-def _overlap(held: Sequence[Mark], sent: Sequence[Mark]) -> int:
+def _overlap(held: Sequence[Signature], sent: Sequence[Signature]) -> int:
     """How far into the event the end of the session lies."""
     lengths = _match_lengths(held[::-1], sent[::-1])[::-1]
     length, end = max((length, -end) for end, length in enumerate(lengths, 1))
@@ -41,21 +41,21 @@ def _overlap(held: Sequence[Mark], sent: Sequence[Mark]) -> int:
     return end if anchored else 0
 
 
-def _shared_opening(held: Sequence[Mark], sent: Sequence[Mark]) -> int:
+def _shared_prefix(held: Sequence[Signature], sent: Sequence[Signature]) -> int:
     """How much of the event's start is held, if that is all of it or whole turns before a new branch."""
     length = max(_match_lengths(sent, held))
     if length == len(sent):
         return length
-    turns = sum(mark.role == "user" for mark in sent[:length])
+    turns = sum(signature.role == "user" for signature in sent[:length])
     branches = length >= 2 and (turns >= 2 or (turns == 1 and _has_user(sent[length:])))
     return length if branches else 0
 
 
-def _has_user(marks: Sequence[Mark]) -> bool:
-    return any(mark.role == "user" for mark in marks)
+def _has_user(signatures: Sequence[Signature]) -> bool:
+    return any(signature.role == "user" for signature in signatures)
 
 
-def _match_lengths(pattern: Sequence[Mark], text: Sequence[Mark]) -> list[int]:
+def _match_lengths(pattern: Sequence[Signature], text: Sequence[Signature]) -> list[int]:
     """For each place in `text`, how much of `pattern` starts there: the Z algorithm, in linear time."""
     joined = [*pattern[: len(text)], None, *text]
     lengths = [0] * len(joined)

@@ -7,7 +7,7 @@ from functools import cache, cached_property
 
 from afterturn.contracts.events import Event, Message, Source, SourceOutcome
 from afterturn.pipeline.home.ids import digest
-from afterturn.pipeline.stages.intake.alignment import Mark, align
+from afterturn.pipeline.stages.intake.alignment import Signature, align
 from afterturn.pipeline.store.catalog import Catalog
 from afterturn.pipeline.store.layout import session_key
 from afterturn.pipeline.store.ownership import session_owner
@@ -59,38 +59,40 @@ class Session:
         self._key = session_key(name, user)
         self._tombstones = Tombstones(catalog)
         self._erased = self._tombstones.of(name, user)
-        self._erased_events = {stone["event"] for stone in self._erased}
+        self._erased_events = {tombstone["event"] for tombstone in self._erased}
         self._erased_by_id: dict[str, list[sqlite3.Row]] = defaultdict(list)
-        for stone in self._erased:
-            self._erased_by_id[stone["sent_id"] or stone["message"]].append(stone)
-        self._erased_words = {(stone["fingerprint"], bool(stone["named"])) for stone in self._erased}
+        for tombstone in self._erased:
+            self._erased_by_id[tombstone["sent_id"] or tombstone["message"]].append(tombstone)
+        self._erased_fingerprints = {
+            (tombstone["fingerprint"], bool(tombstone["named"])) for tombstone in self._erased
+        }
         self._last_erased = self._erased[-1]["place"] if self._erased else -1
         self._first_free = max(catalog.next_place(self._key), self._last_erased + 1)
         self._added: list[Source] = []
-        self._added_marks: list[Mark] = []
-        self._bearers: dict[str, list[Source]] = {}
+        self._added_signatures: list[Signature] = []
+        self._by_sent_id: dict[str, list[Source]] = {}
         """By the sender's id, the messages that came with it: the first, and then the latest few."""
         self._events: set[str] = set()
 
     def take(self, event: Event, job: str) -> list[Source]:
         """Add the event's messages that are new to the session, and return them."""
         seen = session_messages.has_event(self._catalog, event.key)
-        if seen or event.key in self._events or self._hidden(event.key) in self._erased_events:
+        if seen or event.key in self._events or self._hashed(event.key) in self._erased_events:
             return []
         self._events.add(event.key)
-        marks = [Mark(message.role, fingerprint(message)) for message in event.messages]
+        signatures = [Signature(message.role, fingerprint(message)) for message in event.messages]
         before = len(self._added)
         # Alignment reads the whole session, so it waits until a message has no id that can be trusted.
-        aligned = cache(lambda: self._aligned(event, marks, before))
-        for number, (message, mark) in enumerate(zip(event.messages, marks, strict=True)):
+        aligned = cache(lambda: self._aligned(event, signatures, before))
+        for number, (message, signature) in enumerate(zip(event.messages, signatures, strict=True)):
             is_new_turn = len(self._added) > before
-            held = self._held_by_id(message, mark, is_new_turn=is_new_turn)
+            held = self._held_by_id(message, signature, is_new_turn=is_new_turn)
             # The reply that ends a new turn is no old one, even if an earlier reply had its id and its words.
             replies = is_new_turn and message is event.messages[-1] and self._added[-1].role == "user"
             if held is None or (held and replies and event.kind == "turn_end" and message.role != "user"):
                 held = aligned()[number]
-            if not (held or self._was_erased(message, mark)):
-                self._add(event, job, message, mark)
+            if not (held or self._was_erased(message, signature)):
+                self._add(event, job, message, signature)
         return self._added[before:]
 
     def outcome(self, event: Event) -> SourceOutcome | None:
@@ -103,7 +105,7 @@ class Session:
             self._erased
             and not (self._added and self._added[-1].event == event.key)
             and (
-                event.messages or place == self._last_erased or self._hidden(event.key) in self._erased_events
+                event.messages or place == self._last_erased or self._hashed(event.key) in self._erased_events
             )
         ):
             return None
@@ -115,7 +117,7 @@ class Session:
         if event.messages and not (self._added and self._added[-1].event == event.key):
             last = fingerprint(event.messages[-1])
             if any(held.outcome == event.outcome for held in self._outcomes) and last not in [
-                mark.fingerprint for mark in self._marks()[-1:]
+                signature.fingerprint for signature in self._signatures()[-1:]
             ]:
                 return None
         self._outcomes.append(
@@ -136,109 +138,125 @@ class Session:
         return self._catalog.outcomes(self._key)
 
     @cached_property
-    def _held_marks(self) -> list[Mark]:
-        return [Mark(role, text) for _, role, text in session_messages.fingerprints(self._catalog, self._key)]
+    def _held_signatures(self) -> list[Signature]:
+        return [
+            Signature(role, text) for _, role, text in session_messages.fingerprints(self._catalog, self._key)
+        ]
 
-    def _marks(self) -> list[Mark]:
-        return self._held_marks + self._added_marks
+    def _signatures(self) -> list[Signature]:
+        return self._held_signatures + self._added_signatures
 
-    def _hidden(self, value: str) -> str:
+    def _hashed(self, value: str) -> str:
         """As a tombstone of this session would have it. Without tombstones, hashing is spared."""
         return self._tombstones.hashed(self._name, value) if self._erased else value
 
-    def _was_erased(self, message: Message, mark: Mark) -> bool:
+    def _was_erased(self, message: Message, signature: Signature) -> bool:
         """Stricter than for held messages: in doubt, erased words stay erased. Only brief ones recur."""
         if not self._erased:
             return False
-        words = self._hidden(mark.fingerprint)
+        words = self._hashed(signature.fingerprint)
         if message.id:
-            stones = self._erased_by_id.get(self._hidden(message.id), [])
-            is_version = any(self._tombstones.may_stand_for(stone, self._name, message) for stone in stones)
-            return is_version or (words, False) in self._erased_words
-        return not is_brief(message) and self._has_erased_words(mark.fingerprint)
+            tombstones = self._erased_by_id.get(self._hashed(message.id), [])
+            is_version = any(
+                self._tombstones.may_stand_for(tombstone, self._name, message) for tombstone in tombstones
+            )
+            return is_version or (words, False) in self._erased_fingerprints
+        return not is_brief(message) and self._has_erased_fingerprint(signature.fingerprint)
 
-    def _has_erased_words(self, said: str) -> bool:
-        return any((self._hidden(said), named) in self._erased_words for named in (False, True))
+    def _has_erased_fingerprint(self, said: str) -> bool:
+        return any((self._hashed(said), named) in self._erased_fingerprints for named in (False, True))
 
-    def _with_erased(self, added_marks: list[Mark]) -> list[Mark]:
+    def _with_erased(self, added_signatures: list[Signature]) -> list[Signature]:
         """The session as its sender knows it, with every fingerprint hidden as the tombstones' are."""
         held = session_messages.fingerprints(self._catalog, self._key)
-        placed = [(place, role, self._hidden(said)) for place, role, said in held]
+        placed = [(place, role, self._hashed(said)) for place, role, said in held]
         placed += [(s["place"], s["role"], s["fingerprint"]) for s in self._erased if s["fingerprint"]]
-        added = [Mark(mark.role, self._hidden(mark.fingerprint)) for mark in added_marks]
-        return [Mark(role, said) for _, role, said in sorted(placed)] + added
+        added = [
+            Signature(signature.role, self._hashed(signature.fingerprint)) for signature in added_signatures
+        ]
+        return [Signature(role, said) for _, role, said in sorted(placed)] + added
 
-    def _held_by_id(self, message: Message, mark: Mark, *, is_new_turn: bool) -> bool | None:
+    def _held_by_id(self, message: Message, signature: Signature, *, is_new_turn: bool) -> bool | None:
         """Whether its id shows that the session holds it. None if only its place in the event can tell."""
         if not message.id:
             return None
-        bearers = self._bearing(message.id)
-        if not bearers:
+        with_id = self._messages_with_id(message.id)
+        if not with_id:
             return False
-        if len(bearers) == 1 and not bearers[0].sent_id:
-            return same_message(bearers[0], message) or None
+        if len(with_id) == 1 and not with_id[0].sent_id:
+            return same_message(with_id[0], message) or None
         # Several messages have had this id, so it proves nothing: a new turn may repeat earlier words.
         if is_new_turn or is_brief(message):
             return None
-        versions = (same_message(bearer, message) for bearer in bearers if not is_brief(bearer))
+        versions = (same_message(earlier, message) for earlier in with_id if not is_brief(earlier))
         return any(versions) or None
 
-    def _bearing(self, message_id: str) -> list[Source]:
-        if message_id not in self._bearers:
+    def _messages_with_id(self, message_id: str) -> list[Source]:
+        if message_id not in self._by_sent_id:
             first = self._catalog.source(self._key, message_id)
             reuses = (
                 session_messages.messages_reusing_id(self._catalog, self._key, message_id, _REUSES_COMPARED)
                 if first or self._erased
                 else []
             )
-            self._bearers[message_id] = [*filter(None, [first]), *reversed(reuses)]
-        return self._bearers[message_id]
+            self._by_sent_id[message_id] = [*filter(None, [first]), *reversed(reuses)]
+        return self._by_sent_id[message_id]
 
     def _source(self, place: int) -> Source:
         if place >= self._first_free:
             return self._added[place - self._first_free]
         return session_messages.message_at_or_before(self._catalog, self._key, place)
 
-    def _aligned(self, event: Event, marks: list[Mark], before: int) -> list[bool]:
+    def _aligned(self, event: Event, signatures: list[Signature], before: int) -> list[bool]:
         """For each message, whether the session held it when this batch had added `before` messages."""
-        added = self._added_marks[:before]
-        held = self._with_erased(added) if self._erased else self._held_marks + added
-        marks = [Mark(mark.role, self._hidden(mark.fingerprint)) for mark in marks]
-        prompts = {mark for mark in held if mark.role == "system"}
-        spoken = [n for n, mark in enumerate(marks) if mark.role != "system"]
-        aligned = align([mark for mark in held if mark.role != "system"], [marks[n] for n in spoken])
-        known = {n for n, is_held in zip(spoken, aligned, strict=True) if is_held}
-        if known and self._said_again(event, [event.messages[n] for n in spoken], before, whole=all(aligned)):
+        added = self._added_signatures[:before]
+        held = self._with_erased(added) if self._erased else self._held_signatures + added
+        signatures = [
+            Signature(signature.role, self._hashed(signature.fingerprint)) for signature in signatures
+        ]
+        prompts = {signature for signature in held if signature.role == "system"}
+        non_system = [n for n, signature in enumerate(signatures) if signature.role != "system"]
+        aligned = align(
+            [signature for signature in held if signature.role != "system"],
+            [signatures[n] for n in non_system],
+        )
+        known = {n for n, is_held in zip(non_system, aligned, strict=True) if is_held}
+        if known and self._is_repeated_turn(
+            event, [event.messages[n] for n in non_system], before, whole=all(aligned)
+        ):
             known.clear()
-        return [n in known or mark in prompts for n, mark in enumerate(marks)]
+        return [n in known or signature in prompts for n, signature in enumerate(signatures)]
 
-    def _said_again(self, event: Event, spoken: list[Message], before: int, *, whole: bool) -> bool:
+    def _is_repeated_turn(self, event: Event, non_system: list[Message], before: int, *, whole: bool) -> bool:
         """Whether one turn that matches what is held is a new turn all the same: a second "yes"."""
-        if event.kind != "turn_end" or sum(message.role == "user" for message in spoken) > 1:
+        if event.kind != "turn_end" or sum(message.role == "user" for message in non_system) > 1:
             return False
-        opening = spoken[0]
+        first_message = non_system[0]
         # A new id or time does not set an erased turn apart: a replay may bear both.
-        if self._has_erased_words(fingerprint(opening)) and (whole or not is_brief(opening)):
+        if self._has_erased_fingerprint(fingerprint(first_message)) and (
+            whole or not is_brief(first_message)
+        ):
             return False
         # An event's time is the turn's end, so it says nothing of a long turn whose start was sent earlier.
-        at = event.given_time(opening) if opening.at or whole or is_brief(opening) else None
-        if at and at not in self._times(fingerprint(opening), before):
+        at = event.given_time(first_message) if first_message.at or whole or is_brief(first_message) else None
+        if at and at not in self._times(fingerprint(first_message), before):
             return True
         # Only its own id sets it apart. People repeat brief things; a long one is being sent again.
-        return event.id is not None and is_brief(opening) and (whole or not opening.at)
+        return event.id is not None and is_brief(first_message) and (whole or not first_message.at)
 
     def _times(self, wanted: str, before: int) -> set[datetime]:
         held = session_messages.messages_with_fingerprint(self._catalog, self._key, wanted)
-        pairs = zip(self._added[:before], self._added_marks, strict=False)
+        pairs = zip(self._added[:before], self._added_signatures, strict=False)
         return {
-            source.at for source in held + [source for source, mark in pairs if mark.fingerprint == wanted]
+            source.at
+            for source in held + [source for source, signature in pairs if signature.fingerprint == wanted]
         }
 
-    def _add(self, event: Event, job: str, message: Message, mark: Mark) -> None:
+    def _add(self, event: Event, job: str, message: Message, signature: Signature) -> None:
         place = self._first_free + len(self._added)
-        bearers = self._bearing(message.id) if message.id else []
-        taken = message.id and (bearers or self._hidden(message.id) in self._erased_by_id)
-        message_id = message.id if message.id and not taken else digest(self._name, mark, place)
+        with_id = self._messages_with_id(message.id) if message.id else []
+        taken = message.id and (with_id or self._hashed(message.id) in self._erased_by_id)
+        message_id = message.id if message.id and not taken else digest(self._name, signature, place)
         source = Source(
             **dict(vars(message), id=message_id, at=event.said_at(message)),
             session=self._name,
@@ -252,6 +270,6 @@ class Session:
             timed=event.given_time(message) is not None,
         )
         self._added.append(source)
-        self._added_marks.append(mark)
-        bearers.append(source)
-        del bearers[1:-_REUSES_COMPARED]
+        self._added_signatures.append(signature)
+        with_id.append(source)
+        del with_id[1:-_REUSES_COMPARED]

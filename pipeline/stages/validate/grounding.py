@@ -15,8 +15,8 @@ def grounded(candidate: Candidate, cited: Sequence[Source]) -> Candidate:
     speakers = {WE, THE_USER, "user", *(fold(source.speaker) for source in cited)}
     changes: dict[str, object] = {}
     if not (
-        (fold(candidate.subject) in speakers or _within(candidate.subject, quoted))
-        and _within(candidate.value, quoted)
+        (fold(candidate.subject) in speakers or _mostly_in(candidate.subject, quoted))
+        and _mostly_in(candidate.value, quoted)
     ):
         changes |= {
             "subject": "",
@@ -26,10 +26,10 @@ def grounded(candidate: Candidate, cited: Sequence[Source]) -> Candidate:
             "replaces": "",
             "aliases": [],
         }
-    elif not _within(candidate.replaces, quoted):
+    elif not _mostly_in(candidate.replaces, quoted):
         changes["replaces"] = ""
     for name in ("aliases", "entities"):
-        changes.setdefault(name, [found for found in getattr(candidate, name) if _within(found, quoted)])
+        changes.setdefault(name, [found for found in getattr(candidate, name) if _mostly_in(found, quoted)])
     return candidate.but(**changes)
 
 
@@ -42,7 +42,7 @@ def without_secrets(candidate: Candidate) -> Candidate:
     return Candidate(text=text, kind=candidate.kind, citations=citations, refused=candidate.refused)
 
 
-def _within(phrase: str, known: set[str]) -> bool:
+def _mostly_in(phrase: str, known: set[str]) -> bool:
     # Half, because a value may carry a date or a unit in another form than its sentence does.
     stems = [stem(word) for word in words(phrase)]
     return 2 * sum(word in known for word in stems) >= len(stems)

@@ -13,7 +13,7 @@ from afterturn.pipeline.home import metrics
 from afterturn.pipeline.home.ids import digest
 from afterturn.pipeline.reasoning.checks import quarantine_reason
 from afterturn.pipeline.reasoning.judgement import judge
-from afterturn.pipeline.stages import handover
+from afterturn.pipeline.stages import proposals
 from afterturn.pipeline.stages.context import Context
 from afterturn.pipeline.stages.feedback.implicit import apply_turn, feedback_in, plan_feedback
 from afterturn.pipeline.stages.validate.grounding import grounded, without_secrets
@@ -54,7 +54,7 @@ def run(context: Context, jobs: Sequence[Job]) -> list[Ending]:
         quarantined = isinstance(decision.result, Memory) and decision.result.status == "quarantined"
         metrics.count("verdicts", "quarantine" if quarantined else decision.verdict.verdict)
     for job in jobs:
-        handover.clear(store, job)
+        proposals.delete_proposal(store, job)
     judged = {case.job.id for case in cases}
     for job in fresh:
         why = (
@@ -74,7 +74,7 @@ class _Case:
     turn: Source
     """The job's first message, which says whose session it is."""
     claim: Claim
-    proposal: handover.Proposal
+    proposal: proposals.Proposal
     planted: bool
 
 
@@ -87,7 +87,7 @@ class _Decision:
 
 def _read(context: Context, job: Job) -> list[_Case] | None:
     """Load the job's candidates and the messages that they cite. None if its staging file was lost."""
-    if (proposal := handover.take_over(context.store, job)) is None:
+    if (proposal := proposals.load_proposal(context.store, job)) is None:
         return None
     window = window_of(context.store, job)
     if not window.new:

@@ -50,14 +50,14 @@ def restore(draft: Draft, memories: Iterable[Memory]) -> None:
     covered = covered_memories(draft)
     for cue in _cues(draft):
         if members := [memory for memory in covered if memory.superseded_by == cue.id]:
-            draft.put(standing_for(cue, members))
+            draft.put(with_members(cue, members))
         elif cue.status == "active" and not cue.decided:
             draft.put(cue.but(status="archived", reason=RETIRED_REASON, supersedes=[], retired_at=draft.now))
         elif cue.supersedes:
             draft.put(cue.but(supersedes=[]))
 
 
-def standing_for(cue: Memory, members: list[Memory]) -> Memory:
+def with_members(cue: Memory, members: list[Memory]) -> Memory:
     members = sorted(members, key=lambda memory: memory.id)
     return cue.but(
         sources=pooled_sources(members),

@@ -13,19 +13,21 @@ from afterturn.pipeline.reasoning.skills.skill_file import SKILL_FILE, skill_fil
 
 TOO_LARGE = f"a skill may hold {SKILL_FILES} files and {SKILL_BYTES:,} bytes at most"
 
-_LITTER = ".* *~ #*# *.bak *.orig *.swp __pycache__ __macosx node_modules thumbs.db desktop.ini".split()
+_IGNORED_PATTERNS = (
+    ".* *~ #*# *.bak *.orig *.swp __pycache__ __macosx node_modules thumbs.db desktop.ini".split()
+)
 
 
-def is_litter(name: str) -> bool:
+def is_ignored(name: str) -> bool:
     """Hidden, a backup or a cache."""
-    return any(fnmatchcase(name.lower(), pattern) for pattern in _LITTER)
+    return any(fnmatchcase(name.lower(), pattern) for pattern in _IGNORED_PATTERNS)
 
 
 def read_files(folder: Path) -> dict[str, bytes]:
     """Exactly as they are saved. Links and special files are passed over."""
     files: dict[str, bytes] = {}
     room = SKILL_BYTES
-    for path in filter(_is_plain, _paths_under(folder)):
+    for path in filter(_is_regular_file, _paths_under(folder)):
         with path.open("rb") as file:
             data = files[path.relative_to(folder).as_posix()] = file.read(room + 1)
         room -= len(data)
@@ -38,34 +40,34 @@ def read_package(folder: Path) -> Package:
     """A person's own skill, tidied. `check_package` judges it."""
     try:
         files = read_files(folder)
-        odd = next((path for path in _paths_under(folder) if not _is_plain(path)), None)
+        special = next((path for path in _paths_under(folder) if not _is_regular_file(path)), None)
     except OSError as error:
         raise InvalidInput(f"cannot read {error.filename}: {error.strerror}") from None
-    if odd:
-        cause = "is a link; put a copy in its place" if odd.is_symlink() else "is not a regular file"
-        raise InvalidInput(f"{odd} {cause}")
+    if special:
+        cause = "is a link; put a copy in its place" if special.is_symlink() else "is not a regular file"
+        raise InvalidInput(f"{special} {cause}")
     if (main := skill_file_among(files)) is None:
         raise InvalidInput(f"{folder} holds no {SKILL_FILE}")
     saved = Package(name=Path(os.path.abspath(folder)).name, files=files)
-    others = {path: _runnable(path, data) for path, data in files.items() if path != main}
+    others = {path: _with_unix_line_ends(path, data) for path, data in files.items() if path != main}
     return saved.but(files={SKILL_FILE: tidied(saved), **others})
 
 
 def _paths_under(folder: Path) -> Iterator[Path]:
     pending = [folder]
     while pending:
-        for path in sorted(path for path in pending.pop().iterdir() if not is_litter(path.name)):
+        for path in sorted(path for path in pending.pop().iterdir() if not is_ignored(path.name)):
             if path.is_dir() and not path.is_symlink():
                 pending.append(path)
             else:
                 yield path
 
 
-def _is_plain(path: Path) -> bool:
+def _is_regular_file(path: Path) -> bool:
     return path.is_file() and not path.is_symlink()
 
 
-def _runnable(path: str, data: bytes) -> bytes:
+def _with_unix_line_ends(path: str, data: bytes) -> bytes:
     """A shell, and the kernel at `#!`, take a byte order mark or a carriage return for part of a word."""
     with suppress(UnicodeDecodeError):
         text = data.decode("utf-8-sig")

@@ -16,7 +16,7 @@ from afterturn.pipeline.home.ids import digest, random_id
 from afterturn.pipeline.home.paths import make_folder
 from afterturn.pipeline.store.skills import serving
 
-_MARK = ".afterturn-mirror"
+_MARKER_FILE = ".afterturn-mirror"
 _SEVERAL_USERS = "several"
 
 
@@ -27,19 +27,19 @@ def mirror(home: str, store: str, folder: str, user: str | None = None, several_
     then holds only shared skills, as soon as the store has any user.
     """
     reader = _SEVERAL_USERS if several_users else _user_key(folder, user) if user else ""
-    note = os.path.join(make_folder(home, "mirrors"), f"{store}.{digest(folder, length=12)}")
-    noted = os.fsencode(f"{folder}\0{reader}")  # No path holds a NUL.
-    if read_file(note) != noted:
-        replace_file(note, noted, durable=False)
-    _copy(home, store, folder, _Source(home, store, folder, reader).folders())
+    registration = os.path.join(make_folder(home, "mirrors"), f"{store}.{digest(folder, length=12)}")
+    recorded = os.fsencode(f"{folder}\0{reader}")  # No path holds a NUL.
+    if read_file(registration) != recorded:
+        replace_file(registration, recorded, durable=False)
+    _copy(home, store, folder, _PublishedSkills(home, store, folder, reader).folders())
 
 
 def refresh(home: str, store: str) -> None:
     """After a store's skills changed. A host's folder that cannot be written is left to its next hook."""
-    for of, folder, reader, _ in _notes(home):
+    for of, folder, reader, _ in _registrations(home):
         if of == store:
             try:
-                _copy(home, store, folder, _Source(home, store, folder, reader).folders())
+                _copy(home, store, folder, _PublishedSkills(home, store, folder, reader).folders())
             except OSError:
                 continue
 
@@ -47,14 +47,14 @@ def refresh(home: str, store: str) -> None:
 def withdraw(home: str, folder: str) -> list[str]:
     """Remove every copy from a host's folder. Returns their paths."""
     before = serving.folder_names(folder)
-    for store, noted, _, note in _notes(home):
-        if noted == folder:
+    for store, recorded, _, registration in _registrations(home):
+        if recorded == folder:
             _copy(home, store, folder, {})
-            os.unlink(note)
+            os.unlink(registration)
     return [os.path.join(folder, name) for name in before if name not in serving.folder_names(folder)]
 
 
-class _Source:
+class _PublishedSkills:
     """A store, read from its files: a hook has no time to load the code that opens one."""
 
     def __init__(self, home: str, store: str, folder: str, reader: str) -> None:
@@ -115,13 +115,13 @@ def _user_key(folder: str, user: str) -> str:
     return digest(folder, user)
 
 
-def _notes(home: str) -> list[tuple[str, str, str, str]]:
+def _registrations(home: str) -> list[tuple[str, str, str, str]]:
     """Each note's store, folder and reader, and its own path."""
-    notes = os.path.join(home, "mirrors")
-    names = [name for name in os.listdir(notes) if name[0] != "."] if os.path.isdir(notes) else []
+    parent = os.path.join(home, "mirrors")
+    names = [name for name in os.listdir(parent) if name[0] != "."] if os.path.isdir(parent) else []
     found = []
     for name in names:
-        path = os.path.join(notes, name)
+        path = os.path.join(parent, name)
         folder, _, reader = os.fsdecode(read_file(path) or b"").partition("\0")
         found.append((name.rpartition(".")[0], folder, reader, path))
     return found
@@ -132,14 +132,14 @@ def _copy(home: str, store: str, folder: str, sources: dict[str, str]) -> None:
     for name in {*sources, *serving.folder_names(folder)}:
         target = os.path.join(folder, name)
         marked, _, copied = (
-            (read_file(os.path.join(target, _MARK)) or b"").decode(errors="replace").partition(" ")
+            (read_file(os.path.join(target, _MARKER_FILE)) or b"").decode(errors="replace").partition(" ")
         )
         if os.path.lexists(target) and (marked != owner or os.path.islink(target)):
             continue
         files = _files(sources[name]) if name in sources else {}
         files = files if "SKILL.md" in files else {}
         if _content(files) != copied and (not copied or _content(_files(target)) == copied):
-            _replace(target, files and {**files, _MARK: f"{owner} {_content(files)}".encode()})
+            _replace(target, files and {**files, _MARKER_FILE: f"{owner} {_content(files)}".encode()})
 
 
 def _replace(target: str, files: dict[str, bytes]) -> None:

@@ -37,7 +37,7 @@ class VersionRegistry:
             self._lineages[name] = skill_store.read_lineage(self._layout, name) or Lineage(
                 name=name, versions=[]
             )
-            self._take_in_edit(name)
+            self._adopt_edit(name)
         return self._lineages[name]
 
     def record(self, package: Package, version: Version, *, keep_files: bool = True) -> Version:
@@ -103,7 +103,7 @@ class VersionRegistry:
         self._lineages[lineage.name] = lineage
         self._write(lineage_path(lineage.name), lineage.model_dump_json(indent=1).encode())
 
-    def _take_in_edit(self, name: str) -> None:
+    def _adopt_edit(self, name: str) -> None:
         lineage, found = self._lineages[name], self._load(published_folder(name))
         current, now = lineage.version(lineage.current), self._draft.now
         if found is None and current:

@@ -12,10 +12,10 @@ from afterturn.pipeline.reasoning.skills.requests import asks_for_work, topic
 from afterturn.pipeline.store.layout import session_key
 from afterturn.pipeline.store.store import Store
 
-_SESSIONS = 500
-_MESSAGES = 2000
-_HEARD = 60
-_LATEST = """
+_MAX_SESSIONS = 500
+_MAX_MESSAGES = 2000
+_TEXTS_SEARCHED = 60
+_LATEST_SESSIONS = """
     SELECT session FROM (
         SELECT session, number FROM messages WHERE role = 'tool' OR role = 'assistant' AND body LIKE '%"arguments"%'
         UNION ALL
@@ -69,7 +69,7 @@ class _Attempt:
 
 def read_runs(store: Store) -> list[Run]:
     """Of the latest sessions, oldest first."""
-    latest = store.catalog.query(_LATEST, _SESSIONS).fetchall()
+    latest = store.catalog.query(_LATEST_SESSIONS, _MAX_SESSIONS).fetchall()
     return runs_of_sessions(store, [key for (key,) in reversed(latest)])
 
 
@@ -81,24 +81,24 @@ def runs_of_sessions(store: Store, keys: Iterable[str]) -> list[Run]:
 
 def _session_runs(store: Store, key: str) -> list[Run]:
     sql = "SELECT body, stored FROM messages WHERE session = ? ORDER BY place DESC LIMIT ?"
-    rows = store.catalog.query(sql, key, _MESSAGES).fetchall()
+    rows = store.catalog.query(sql, key, _MAX_MESSAGES).fetchall()
     messages = [(Source.model_validate_json(body), stored) for body, stored in reversed(rows)]
     messages = [(source, stored) for source, stored in messages if not source.unattributed]
     places = {source.id: place for place, (source, _) in enumerate(messages)}
     runs, start = [], 0
-    for told in store.catalog.outcomes(key):
-        if told.unattributed or (told.after is not None and told.after not in places):
+    for reported in store.catalog.outcomes(key):
+        if reported.unattributed or (reported.after is not None and reported.after not in places):
             continue
-        end = max(start, places[told.after] + 1 if told.after else 0)
+        end = max(start, places[reported.after] + 1 if reported.after else 0)
         if end > start:
-            runs += [attempt.run(told.outcome) for attempt in _attempts(messages[start:end], split=False)]
+            runs += [attempt.run(reported.outcome) for attempt in _attempts(messages[start:end], split=False)]
         elif runs:  # A second word on the same run, such as a score that came late.
-            score = runs[-1].score if told.outcome.score is None else told.outcome.score
+            score = runs[-1].score if reported.outcome.score is None else reported.outcome.score
             succeeded = runs[-1].succeeded if score is None else score >= 0.5
-            skills = sorted({*runs[-1].skills, *told.outcome.skills})
+            skills = sorted({*runs[-1].skills, *reported.outcome.skills})
             runs[-1] = runs[-1].but(score=score, succeeded=succeeded, skills=skills)
         else:
-            runs.append(_Attempt([told], told.at.timestamp()).run(told.outcome))
+            runs.append(_Attempt([reported], reported.at.timestamp()).run(reported.outcome))
         start = end
     rest = _attempts(messages[start:], split=True) if messages[start:] else []
     return runs + [attempt.run(Outcome()) for attempt in rest if attempt.steps or attempt.skills]
@@ -107,18 +107,18 @@ def _session_runs(store: Store, key: str) -> list[Run]:
 def _attempts(messages: list[tuple[Source, float]], *, split: bool) -> list[_Attempt]:
     """An outcome judges all that came before it. Without one, a new request after work done starts a new run."""
     attempts = [_Attempt([])]
-    heard: list[tuple[str, str]] = []
+    seen: list[tuple[str, str]] = []
     for place, (source, stored) in enumerate(messages):
-        now = attempts[-1]
+        current = attempts[-1]
         if source.role == "user" and not source.aside:
             text = source.content[:1000]
-            if now.steps and _CORRECTION.search(text.lower().replace("\u2019", "'")):
-                now.corrected = True
-            elif split and now.ended_by(text):
-                attempts.append(now := _Attempt([]))
-            if not now.steps and not topic(now.request):
-                now.request = text
-            heard.append(("", text.lower()))
+            if current.steps and _CORRECTION.search(text.lower().replace("\u2019", "'")):
+                current.corrected = True
+            elif split and current.ended_by(text):
+                attempts.append(current := _Attempt([]))
+            if not current.steps and not topic(current.request):
+                current.request = text
+            seen.append(("", text.lower()))
         following = messages[place + 1 : place + 1 + 2 * len(source.tool_calls)]
         results = [later for later, _ in following if later.role == "tool"]
         for number, call in enumerate(source.tool_calls):
@@ -128,11 +128,11 @@ def _attempts(messages: list[tuple[Source, float]], *, split: bool) -> list[_Att
             result = next(
                 iter([r for r in results if call.id and r.tool_call_id == call.id] or by_order), None
             )
-            steps = steps_of(call, result, heard[-_HEARD:])
-            now.steps += steps
-            now.skills += skills_used(call)
+            steps = steps_of(call, result, seen[-_TEXTS_SEARCHED:])
+            current.steps += steps
+            current.skills += skills_used(call)
             if steps and result and not steps[-1].error:
-                heard.append((steps[-1].action, result.content[:8000].lower()))
-        now.parts.append(source)
-        now.stored = stored
+                seen.append((steps[-1].action, result.content[:8000].lower()))
+        current.parts.append(source)
+        current.stored = stored
     return attempts

@@ -26,9 +26,9 @@ def follow_sharing(store: Store, home: str) -> None:
 
 def draft_owners(store: Store, draft: Draft) -> None:
     """For a caller that holds the store's lock."""
-    book = VersionRegistry(store.layout, draft)
+    registry = VersionRegistry(store.layout, draft)
     for lineage in _with_new_owners(store):
-        book.save(lineage)
+        registry.save(lineage)
         draft.summary = "owners of skills recorded"
     drop_foreign_cues(store, draft)
 

@@ -16,7 +16,7 @@ from afterturn.pipeline.reasoning.skills.requests import is_verb, meaning, topic
 from afterturn.pipeline.reasoning.skills.skill_file import SKILL_FILE, skill_file_among, text_of
 from afterturn.pipeline.store.skills.serving import PRIVATE_MARK
 
-_SEAL = re.compile(r"<!-- afterturn:written ([a-z]{8}) -->\n\Z")
+_CHECKSUM_COMMENT = re.compile(r"<!-- afterturn:written ([a-z]{8}) -->\n\Z")
 _LETTERS = str.maketrans("0123456789", "ghijklmnop")
 
 
@@ -25,7 +25,7 @@ def write_skill(procedure: Procedure, name: str, published: Package | None) -> P
     # Bytes that are not UTF-8 are kept, so that the candidate fails and the person's text is not spoilt.
     old = text_of(published, "surrogateescape") if published else ""
     if not old or _unedited_body(old):
-        text = _sealed(_whole(procedure, name))
+        text = _with_checksum(_skill_text(procedure, name))
     else:
         section = f"{BEGIN}\n## Learned from recorded runs\n\n{_lessons(procedure, '###')}{END}"
         before, _, rest = old.partition(BEGIN)
@@ -40,7 +40,7 @@ def marked_private(package: Package) -> Package:
     if PRIVATE_MARK in text:
         return package
     if body := _unedited_body(text):
-        text = _sealed(f"{body}{PRIVATE_MARK}\n")
+        text = _with_checksum(f"{body}{PRIVATE_MARK}\n")
     else:
         text += f"\n{PRIVATE_MARK}\n"
     path = skill_file_among(package.files) or SKILL_FILE
@@ -65,7 +65,7 @@ def covers(package: Package, procedure: Procedure) -> bool:
     )
 
 
-def kind_of(package: Package, runs: Sequence[Run]) -> list[Run]:
+def similar_runs(package: Package, runs: Sequence[Run]) -> list[Run]:
     """Runs that used it, tried most of what it does, or were asked for what it describes."""
     about = profile(package)
     steps = named_steps(package, runs)
@@ -74,11 +74,11 @@ def kind_of(package: Package, runs: Sequence[Run]) -> list[Run]:
     return [
         run
         for run in runs
-        if package.name in run.skills or _attempts(run, core, steps.keys()) or fit(about, run.request) > 0
+        if package.name in run.skills or _tries_job(run, core, steps.keys()) or fit(about, run.request) > 0
     ]
 
 
-def _attempts(run: Run, core: set[str], named: Collection[str]) -> bool:
+def _tries_job(run: Run, core: set[str], named: Collection[str]) -> bool:
     """It tried all of the job, or half of it and nothing else."""
     tried = {step.action for step in run.steps}
     strayed = any(action not in named and not looks_up(action) for action in tried)
@@ -87,21 +87,21 @@ def _attempts(run: Run, core: set[str], named: Collection[str]) -> bool:
 
 def _unedited_body(text: str) -> str | None:
     """The text before its checksum, if the pipeline wrote it and no person has edited it."""
-    found = _SEAL.search(text)
+    found = _CHECKSUM_COMMENT.search(text)
     body = text[: found.start()] if found else ""
-    return body if found and found[1] == _seal(storable(body)) else None
+    return body if found and found[1] == _checksum(storable(body)) else None
 
 
-def _sealed(text: str) -> str:
-    return f"{text}<!-- afterturn:written {_seal(text)} -->\n"
+def _with_checksum(text: str) -> str:
+    return f"{text}<!-- afterturn:written {_checksum(text)} -->\n"
 
 
-def _seal(text: str) -> str:
+def _checksum(text: str) -> str:
     """It no longer fits once a person has edited the text."""
     return digest(text, length=8).translate(_LETTERS)
 
 
-def _whole(procedure: Procedure, name: str) -> str:
+def _skill_text(procedure: Procedure, name: str) -> str:
     worked = [run for run in procedure.runs if run.succeeded]
     core = [action for action in procedure.actions if action in core_of(procedure)] or procedure.actions
     title = " ".join(name_words(procedure.name)).capitalize()

@@ -26,11 +26,11 @@ def store(client):
 def model(monkeypatch):
     """Set `model.dreams` to a function from a cluster's ids to tool calls, or to a reply."""
 
-    def script(asked):
-        opening = asked.task == "dream" and not asked.tool_results
-        if opening and (calls := server.dreams([memory["id"] for memory in asked.memories])):
+    def script(arguments):
+        opening = arguments.task == "dream" and not arguments.tool_results
+        if opening and (calls := server.dreams([memory["id"] for memory in arguments.memories])):
             return Reply(tool_calls=calls) if isinstance(calls, list) else calls
-        return default_script(asked)
+        return default_script(arguments)
 
     with ScriptedModel(script) as server:
         server.dreams = lambda ids: []
@@ -46,7 +46,7 @@ def say(store, sentences, **fields):
 
 
 def dream_requests(model):
-    return [asked for asked in model.requests if asked.task == "dream"]
+    return [arguments for arguments in model.requests if arguments.task == "dream"]
 
 
 def test_a_merge_is_validated_keeps_its_sources_and_is_not_paid_for_twice(client, store, model):
@@ -139,7 +139,7 @@ def test_dreams_that_time_out_all_day_have_bounded_attempts(client, store, model
 
 def test_an_outage_after_a_paid_call_uses_an_attempt(client, store, model):
     say(store, SAID)
-    model.script = lambda asked: Raw(401) if asked.tool_results else Reply(tool_calls=[("merge", {})])
+    model.script = lambda arguments: Raw(401) if arguments.tool_results else Reply(tool_calls=[("merge", {})])
     with pytest.raises(DeadLettered):
         dream(client)
     with closing(Ledger(client.settings)) as ledger:
@@ -147,7 +147,7 @@ def test_an_outage_after_a_paid_call_uses_an_attempt(client, store, model):
 
 
 def test_what_one_dream_cannot_read_is_left_for_the_next(client, store, model, monkeypatch):
-    monkeypatch.setattr(consolidation, "MOST_CLUSTERS", 1)
+    monkeypatch.setattr(consolidation, "MAX_CLUSTERS", 1)
     say(store, SAID, user="ann")
     say(store, ["Olu rows on the lake.", "Olu rows at dawn."], user="bob")
     assert [dream(client).left for _ in range(3)] == [2, 0, 0]

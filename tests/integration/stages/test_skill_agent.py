@@ -9,7 +9,7 @@ from afterturn.contracts.errors import BadModelOutput
 from afterturn.contracts.skills import Package, Procedure, Run, Step
 from afterturn.pipeline.reasoning.models.model import Model
 from afterturn.pipeline.stages.evolve.agent import Revision, revise
-from afterturn.pipeline.stages.evolve.workspace import FILE_BYTES, MOST_FILES
+from afterturn.pipeline.stages.evolve.workspace import FILE_BYTES, MAX_FILES
 from afterturn.testing import Reply, ScriptedModel, in_turn
 
 TEXT = "---\nname: refund\ndescription: Refund an order.\n---\n1. `find_order`\n2. `refund_order`\n"
@@ -87,7 +87,7 @@ def test_an_agent_that_never_stops_is_bounded(ask):
             return DONE
         return Reply(tool_calls=[writes("x", f"assets/{len(asked.tool_results)}-{n}") for n in range(8)])
 
-    assert len(ask(script).package.files) == MOST_FILES
+    assert len(ask(script).package.files) == MAX_FILES
     assert len(ask.server.requests) == 9
 
 

@@ -12,7 +12,7 @@ from afterturn.pipeline.reasoning.skills.shell import commands
 from afterturn.pipeline.reasoning.skills.skill_file import describe
 from afterturn.pipeline.stages.evolve.replay import replay
 from afterturn.pipeline.store.skills.runs import read_runs
-from afterturn.pipeline.store.skills.writing import covers, kind_of, write_skill
+from afterturn.pipeline.store.skills.writing import covers, similar_runs, write_skill
 from afterturn.pipeline.store.store import Store
 from tests.inline import assistant, drain, user
 
@@ -169,7 +169,7 @@ def test_shell_jobs_that_share_steps_get_a_skill_each(work):
     assert [replay(written(p), p, None, mined=True).result for p in found.values()] == ["passed"] * 2
     assert covers(deploy.but(name="other"), found["deploy-site"])
     assert not covers(deploy, found["release-library"])
-    assert kind_of(deploy, work.runs()) == found["deploy-site"].runs
+    assert similar_runs(deploy, work.runs()) == found["deploy-site"].runs
 
 
 def test_a_persons_text_is_kept(work):

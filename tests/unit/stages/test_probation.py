@@ -2,7 +2,7 @@ from random import Random
 
 import pytest
 
-from afterturn.pipeline.stages.evolve.probation import PROBATION, is_worse
+from afterturn.pipeline.stages.evolve.probation import PROBATION_USES, is_worse
 from tests.benchmarks.probation import rollbacks
 
 PARENT = [1.0] * 140 + [0.0] * 60
@@ -35,12 +35,12 @@ def test_graded_scores_count():
 
 
 def test_outcomes_after_the_probation_do_not_count():
-    assert is_worse(PARENT, [1.0] * PROBATION + [0.0] * 200) is None
+    assert is_worse(PARENT, [1.0] * PROBATION_USES + [0.0] * 200) is None
 
 
 def test_asking_after_each_use_is_the_same_as_asking_once():
     random = Random(1)
     for _ in range(50):
-        scores = [float(random.random() < 0.5) for _ in range(PROBATION)]
-        answers = (is_worse(PARENT, scores[:uses]) for uses in range(PROBATION + 1))
+        scores = [float(random.random() < 0.5) for _ in range(PROBATION_USES)]
+        answers = (is_worse(PARENT, scores[:uses]) for uses in range(PROBATION_USES + 1))
         assert next(filter(None, answers), None) == is_worse(PARENT, scores)

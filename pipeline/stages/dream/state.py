@@ -17,10 +17,10 @@ from afterturn.pipeline.store.ownership import EVERYTHING, WITHOUT_USER, View, f
 from afterturn.pipeline.store.queries import activity, dream_candidates
 from afterturn.pipeline.store.store import Store
 
-TRIPLE = ("subject", "attribute", "value", "single", "negated")
+TOPIC_FIELDS = ("subject", "attribute", "value", "single", "negated")
 
 
-class Survey:
+class DreamState:
     """`unadopted` are hand edits that no commit holds yet, as in a dry run."""
 
     def __init__(
@@ -35,14 +35,14 @@ class Survey:
         self.revisited = bookmark.unfinished
         self.unfinished: list[str] = []
         """The ids of memories whose links are to be looked at again, once no file is broken."""
-        self.doubts: dict[str, str] = {}
+        self.warnings: dict[str, str] = {}
         """By path, what was left as it is for want of certainty."""
 
     def active(self, ids: Sequence[str]) -> list[Memory]:
         """As the draft has them now."""
         return [m for m in map(self.draft.get, dict.fromkeys(ids)) if m and m.status == "active"]
 
-    def meaning(self, memory: Memory) -> Memory:
+    def reparsed(self, memory: Memory) -> Memory:
         """With the triple that a person's own words bear out. For comparing only: it is never written."""
         return memory.but(**self._parsed.get(memory.id, {}))
 
@@ -54,7 +54,7 @@ class Survey:
         groups: dict[tuple[View, str], list[str]] = {
             (self._view(m), self._topic(self._view(m), key)): []
             for m in changed
-            if (key := self.meaning(m).key)
+            if (key := self.reparsed(m).key)
         }
         for (view, topic), ids in groups.items():
             subject, _, rest = topic.partition("/")
@@ -63,11 +63,11 @@ class Survey:
             held = dream_candidates.active_ids_with_keys(catalog, keys)
             ids += [memory_id for memory_id in held if memory_id not in self._parsed]
         for memory in self.active([*self._parsed]) if groups else ():
-            view, key = self._view(memory), self.meaning(memory).key
+            view, key = self._view(memory), self.reparsed(memory).key
             groups.get((view, self._topic(view, key)), []).append(memory.id)
         return [ids for ids in groups.values() if len(ids) > 1]
 
-    def may_join(self, one: Memory, other: Memory) -> bool:
+    def may_compare(self, one: Memory, other: Memory) -> bool:
         """Whether a dream may compare the two. It never changes who may see what."""
         return for_changes(one, self.draft.sharing).sees(other) and comparable(one, other)
 
@@ -76,7 +76,7 @@ class Survey:
         found = activity.commits_to_path(self.catalog, memory.path)
         return [*found, ("edit", self.draft.now)] if memory.path in self._unadopted else found
 
-    def settled_at(self, memory: Memory) -> datetime | None:
+    def decided_by_person_at(self, memory: Memory) -> datetime | None:
         """When a person last chose its words or status, if one ever did."""
         history = self.history(memory)
         chosen = [at for stage, at in history if stage in ("edit", "revert")]
@@ -109,8 +109,8 @@ class Survey:
                     role="user", content=memory.text, id=memory.id, session="", at=at, user=memory.user
                 )
                 found = self.vocabulary.conform(parse_statement(self.store, said))
-                statement = memory.but(**{name: getattr(found, name) for name in TRIPLE})
-            triple = {name: getattr(statement, name) for name in TRIPLE}
+                statement = memory.but(**{name: getattr(found, name) for name in TOPIC_FIELDS})
+            triple = {name: getattr(statement, name) for name in TOPIC_FIELDS}
             parsed[memory.id] = triple | {"key": topics.topic_key(statement)}
         return parsed
 

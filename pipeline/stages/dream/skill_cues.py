@@ -12,7 +12,7 @@ from afterturn.contracts.users import ALL_USERS
 from afterturn.pipeline.home.ids import digest
 from afterturn.pipeline.reasoning.skills.coverage import Coverage
 from afterturn.pipeline.reasoning.skills.skill_file import saved_bytes, text_of
-from afterturn.pipeline.stages.dream.survey import Survey, users_of
+from afterturn.pipeline.stages.dream.state import DreamState, users_of
 from afterturn.pipeline.store.draft import Draft
 from afterturn.pipeline.store.layout import memory_path
 from afterturn.pipeline.store.queries import dream_candidates
@@ -26,14 +26,14 @@ from afterturn.pipeline.store.skills.cues import (
     pointed_at,
     reaches,
     restore,
-    standing_for,
+    with_members,
 )
 from afterturn.pipeline.store.skills.owners import served_to_reader
 from afterturn.pipeline.store.store import Store
 
 
 @dataclass(frozen=True)
-class _Skill:
+class _PublishedSkill:
     coverage: Coverage
     owner: Owner
 
@@ -41,9 +41,9 @@ class _Skill:
         return reaches(self.owner, memory) and self.coverage.covers(memory)
 
 
-def restore_uncovered(survey: Survey) -> None:
+def restore_uncovered(state: DreamState) -> None:
     """What returns counts as changed: it may have been repeated or contradicted while it was away."""
-    draft, skills = survey.draft, _skills(survey.store)
+    draft, skills = state.draft, _published_skills(state.store)
 
     def stays(memory: Memory) -> bool:
         cue = draft.get(memory.superseded_by or "")
@@ -52,11 +52,11 @@ def restore_uncovered(survey: Survey) -> None:
 
     returning = [memory for memory in covered_memories(draft) if not stays(memory)]
     restore(draft, returning)
-    survey.changed += [memory.id for memory in returning if memory.id not in survey.changed]
+    state.changed += [memory.id for memory in returning if memory.id not in state.changed]
 
 
-def point_at_skills(survey: Survey) -> None:
-    draft, skills = survey.draft, _skills(survey.store)
+def point_at_skills(state: DreamState) -> None:
+    draft, skills = state.draft, _published_skills(state.store)
     if not skills:
         return
     groups: dict[tuple[str, str], list[Memory]] = defaultdict(list)
@@ -65,21 +65,21 @@ def point_at_skills(survey: Survey) -> None:
         if not (procedural and memory.status == "active" and memory.sources) or pointed_at(memory):
             continue
         name = next((name for name, skill in skills.items() if skill.covers(memory)), None)
-        if name and not survey.settled_at(memory):
+        if name and not state.decided_by_person_at(memory):
             # A cue for each set of users, so that it shows nobody's words to anybody else.
             users = sorted(user or "" for user in users_of(memory))
             audience = {"shared": users} if memory.shared else users
             groups[name, digest(CUE_ATTRIBUTE, name, audience, length=12)].append(memory)
     for (name, cue_id), memories in groups.items():
-        if not _refused(survey, cue_id):
+        if not _rejected_by_person(state, cue_id):
             _cover(draft, name, cue_id, memories)
 
 
-def _refused(survey: Survey, cue_id: str) -> bool:
+def _rejected_by_person(state: DreamState, cue_id: str) -> bool:
     """Whether a person has forgotten, reverted or deleted the cue."""
-    if cue := survey.draft.get(cue_id):
+    if cue := state.draft.get(cue_id):
         return cue.status != "active" and cue.reason != RETIRED_REASON
-    return dream_candidates.was_withdrawn(survey.catalog, cue_id)
+    return dream_candidates.was_withdrawn(state.catalog, cue_id)
 
 
 def _cover(draft: Draft, name: str, cue_id: str, memories: list[Memory]) -> None:
@@ -102,13 +102,13 @@ def _cover(draft: Draft, name: str, cue_id: str, memories: list[Memory]) -> None
             memory.but(status="archived", reason=COVERED_REASON, superseded_by=cue_id, retired_at=draft.now)
         )
     members = [memory for memory in covered_memories(draft) if memory.superseded_by == cue_id]
-    draft.put(standing_for(cue, members).but(status="active", reason=None, retired_at=None))
+    draft.put(with_members(cue, members).but(status="active", reason=None, retired_at=None))
 
 
-def _skills(store: Store) -> dict[str, _Skill]:
+def _published_skills(store: Store) -> dict[str, _PublishedSkill]:
     store, found = store.seen_by(ALL_USERS), {}
     for name in skill_store.published_names(store.layout):
         package = skill_store.load_published(store.layout, name)
         if package and (served := served_to_reader(store, name, saved_bytes(package))):
-            found[name] = _Skill(Coverage(text_of(package)), served[1])
+            found[name] = _PublishedSkill(Coverage(text_of(package)), served[1])
     return found

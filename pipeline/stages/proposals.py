@@ -36,7 +36,7 @@ def _without_erased(store: Store, turn: Source, proposal: Proposal) -> Proposal:
     return proposal.but(candidates=kept(proposal.candidates), planted=kept(proposal.planted))
 
 
-def hand_over(store: Store, job: Job, proposal: Proposal, turn: Source) -> None:
+def save_proposal(store: Store, job: Job, proposal: Proposal, turn: Source) -> None:
     """`turn` is one of the messages that the proposal was drawn from."""
     with writing_to(store.layout.staging), store.erasure_lock(shared=True):
         proposal = _without_erased(store.live, turn, proposal)
@@ -45,12 +45,12 @@ def hand_over(store: Store, job: Job, proposal: Proposal, turn: Source) -> None:
         write_file(store.layout.staging / f"{job.id}.json", data, durable=False)
 
 
-def take_over(store: Store, job: Job) -> Proposal | None:
+def load_proposal(store: Store, job: Job) -> Proposal | None:
     try:
         return Proposal.model_validate_json(read_file(store.layout.staging / f"{job.id}.json") or b"")
     except ValidationError:
         return None
 
 
-def clear(store: Store, job: Job) -> None:
+def delete_proposal(store: Store, job: Job) -> None:
     (store.layout.staging / f"{job.id}.json").unlink(missing_ok=True)

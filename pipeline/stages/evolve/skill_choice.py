@@ -13,7 +13,7 @@ from afterturn.pipeline.store.store import Store
 
 
 @dataclass(frozen=True)
-class _Held:
+class _KnownSkill:
     lineage: Lineage
     package: Package | None
     """None unless it is published."""
@@ -30,7 +30,7 @@ class _Held:
         return self.package is None and all(v.status == "rejected" for v in self.lineage.versions)
 
 
-class Placement:
+class SkillChooser:
     """The store's skills as they are now. An `owner` of None is a team, which has all skills in common."""
 
     def __init__(self, store: Store, runs: Sequence[Run]) -> None:
@@ -38,8 +38,8 @@ class Placement:
             lineage.name: with_owners(store, lineage) for lineage in skill_store.lineages(store.layout)
         }
         published = skill_store.published_names(store.layout)
-        self._has_one_party = len({run.user for run in runs}) == 1
-        self._held: dict[str, _Held] = {}
+        self._has_one_user = len({run.user for run in runs}) == 1
+        self._skills: dict[str, _KnownSkill] = {}
         for name in sorted({*lineages, *published}):
             lineage = lineages.get(name) or Lineage(name=name, versions=[])
             if name in published:
@@ -47,31 +47,33 @@ class Placement:
                 owner = found[1] if found else None
             else:
                 owner = lineage.versions[-1].owner if lineage.versions else None
-            self._held[name] = _Held(lineage, skill_store.load_published(store.layout, name), owner)
+            self._skills[name] = _KnownSkill(lineage, skill_store.load_published(store.layout, name), owner)
 
     def published_of(self, owner: Owner | None) -> list[Package]:
-        return [held.package for held in self._of(owner) if held.package]
+        return [skill.package for skill in self._owned_by(owner) if skill.package]
 
     def name_for(self, procedure: Procedure, owner: Owner | None) -> str | None:
         """The owner's skill to revise, else a name that is free. None if a shared skill does the job."""
-        if own := _for_job(self._of(owner), procedure):
+        if own := _for_job(self._owned_by(owner), procedure):
             return own.lineage.name
-        if shared := _for_job([held for held in self._of(EVERYONE) if not held.is_rejected], procedure):
+        if shared := _for_job(
+            [skill for skill in self._owned_by(EVERYONE) if not skill.is_rejected], procedure
+        ):
             # Where all runs are one party's, they may add to a person's skill. That version is theirs alone.
-            return shared.lineage.name if self._has_one_party and shared.is_written_by_person else None
+            return shared.lineage.name if self._has_one_user and shared.is_written_by_person else None
         name = procedure.name
         if owner and owner.user:
             # A running number would tell a user that someone else has a skill of this name.
             name = f"{name[:52].rstrip('-')}-{digest(owner.user, name, length=6)}"
-        names = (name, *(f"{name[:60].rstrip('-')}-{n}" for n in range(2, len(self._held) + 2)))
-        return next(name for name in names if name not in self._held)
+        names = (name, *(f"{name[:60].rstrip('-')}-{n}" for n in range(2, len(self._skills) + 2)))
+        return next(name for name in names if name not in self._skills)
 
-    def _of(self, owner: Owner | None) -> list[_Held]:
-        return [held for held in self._held.values() if owner is None or held.owner == owner]
+    def _owned_by(self, owner: Owner | None) -> list[_KnownSkill]:
+        return [skill for skill in self._skills.values() if owner is None or skill.owner == owner]
 
 
-def _for_job(skills: list[_Held], procedure: Procedure) -> _Held | None:
-    for held in skills:
-        if any(version.job == procedure.job for version in held.lineage.versions):
-            return held
-    return next((held for held in skills if held.package and covers(held.package, procedure)), None)
+def _for_job(skills: list[_KnownSkill], procedure: Procedure) -> _KnownSkill | None:
+    for skill in skills:
+        if any(version.job == procedure.job for version in skill.lineage.versions):
+            return skill
+    return next((skill for skill in skills if skill.package and covers(skill.package, procedure)), None)
