@@ -1,6 +1,5 @@
-"""Commands that stop and start the pipeline's work, and show what it costs."""
+"""Commands that pause and resume jobs, and show token use."""
 
-import time
 from contextlib import AbstractContextManager, closing
 
 import click
@@ -8,16 +7,14 @@ import click
 from afterturn.contracts.base import Contract
 from afterturn.contracts.jobs import Stage
 from afterturn.pipeline.client.client import Client
-from afterturn.pipeline.home import locks
-from afterturn.pipeline.home.processes import ProcessRegistry
 from afterturn.pipeline.ledger import control
 from afterturn.pipeline.ledger.budget import Budget, Budgets
 from afterturn.pipeline.ledger.control import Pause, Spend
 from afterturn.pipeline.ledger.ledger import Ledger
-from afterturn.workers.cli.jobs import only_store
-from afterturn.workers.cli.output import json_option, print_json, print_table, say
+from afterturn.pipeline.operations.job_control import pause_and_wait
+from afterturn.workers.cli.output import json_option, print_json, print_table, say, store_filter_option
 
-only_stage = click.option(
+_stage_option = click.option(
     "--stage",
     type=click.Choice([stage.value for stage in Stage], case_sensitive=False),
     help="Only this stage.",
@@ -34,39 +31,39 @@ class Spending(Contract):
 
 
 @click.command()
-@only_store
-@only_stage
+@store_filter_option
+@_stage_option
 @json_option
 def pause(store: str | None, stage: str | None, as_json: bool) -> None:
-    """Start no more jobs, and return when those that run have ended. Events are still accepted."""
+    """Stop starting jobs, and wait for the running ones to end. Events are still accepted."""
     with _ledger() as ledger:
-        control.pause(ledger, store=store, stage=stage)
-        claim = ProcessRegistry(ledger.settings.home).claim
-        # A batch whose worker died stays `running` until a reconciler sees it, and none may be up.
-        while any(
-            locks.holder(claim(b)) is not None for b in control.running(ledger, store=store, stage=stage)
-        ):
-            time.sleep(0.05)
+        pause_and_wait(ledger, store, stage)
         _print_pauses(ledger, "Paused", as_json)
 
 
 @click.command()
-@only_store
-@only_stage
+@store_filter_option
+@_stage_option
 @json_option
 def resume(store: str | None, stage: str | None, as_json: bool) -> None:
-    """Lift the pauses that name this store and stage; with neither, all."""
+    """Remove the pauses for this store and stage. With neither option, remove all pauses."""
     with _ledger() as ledger:
         control.resume(ledger, store=store, stage=stage)
         _print_pauses(ledger, "Still paused", as_json)
 
 
 @click.command()
-@only_store
-@click.option("--days", type=click.IntRange(1, 36_500), default=7, show_default=True, help="Days of spend.")
+@store_filter_option
+@click.option(
+    "--days",
+    type=click.IntRange(1, 36_500),
+    default=7,
+    show_default=True,
+    help="How many days of use to show.",
+)
 @json_option
 def budget(store: str | None, days: int, as_json: bool) -> None:
-    """Show today's token budgets, and the spend of each UTC day."""
+    """Show today's token budgets, and the tokens used on each UTC day."""
     with _ledger() as ledger:
         result = Spending(
             budgets=Budgets(ledger).over(store) if store else Budgets(ledger).today(),
@@ -97,9 +94,9 @@ def _ledger() -> AbstractContextManager[Ledger]:
     return closing(Ledger(client.settings))
 
 
-def _print_pauses(ledger: Ledger, opening: str, as_json: bool) -> None:
+def _print_pauses(ledger: Ledger, label: str, as_json: bool) -> None:
     pauses = control.pauses(ledger)
     if as_json:
         print_json(Paused(pauses=pauses))
     else:
-        say(f"{opening}: {'; '.join(map(str, pauses))}." if pauses else "Nothing is paused.")
+        say(f"{label}: {'; '.join(map(str, pauses))}." if pauses else "Nothing is paused.")

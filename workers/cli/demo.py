@@ -1,4 +1,4 @@
-"""`afterturn demo`: the whole loop through real workers, in a scratch home that is removed afterwards."""
+"""`afterturn demo`: a short conversation goes through real workers, in a temporary home."""
 
 import os
 import tempfile
@@ -23,20 +23,20 @@ _WORKFLOW = "Always run npm test before npm publish."
 
 @click.command()
 def demo() -> None:
-    """Show the whole loop in a scratch home."""
-    # The demo spends no tokens and touches no shared broker, whatever this shell has set.
+    """See afterturn learn, correct and recall memories, in a temporary folder that is then removed."""
+    # Ignore this shell's settings, so that the demo spends no tokens and uses no shared Redis.
     for name in [name for name in os.environ if name.startswith("AFTERTURN_") and name != "AFTERTURN_BROKER"]:
         del os.environ[name]
     with tempfile.TemporaryDirectory(prefix="afterturn-demo-") as home, Client(home) as client:
         store = client.store("demo")
-        _converse(client, store)
+        _publish_turns(client, store)
         _show_memories(store)
         _learn_a_skill(client, store)
-        _step("Before its next turn, the agent recalls: Which CI do we use?")
+        _print_heading("Before its next turn, the agent recalls: Which CI do we use?")
         say(store.recall("Which CI do we use?").context)
-        _step("And when it is asked: Release the package")
+        _print_heading("And when it is asked: Release the package")
         say(store.recall("Release the package").context)
-        _step("Every change is a commit, and the store can be checked")
+        _print_heading("Every change is a commit, and the store can be checked")
         checked = store.verify()
         say(
             "\n".join(checked.damage)
@@ -45,16 +45,16 @@ def demo() -> None:
     raise SystemExit(1 if checked.damage else 0)
 
 
-def _step(title: str) -> None:
+def _print_heading(title: str) -> None:
     click.secho(f"\n{title}", bold=True, fg="cyan")
 
 
-def _converse(client: Client, store: StoreClient) -> None:
-    _step("An agent's hook publishes each turn, and returns at once")
+def _publish_turns(client: Client, store: StoreClient) -> None:
+    _print_heading("An agent's hook publishes each turn, and returns at once")
     for at, text in _TURNS:
         say(f"{at[:10]}  Ada: {text}")
         store.turn_end([{"role": "user", "name": "Ada", "content": text}], session=at[:10], at=at)
-    _step("Celery workers take the turns in, extract memories and validate them")
+    _print_heading("Celery workers take the turns in, extract memories and validate them")
     client.wait(timeout=120)
     status = client.status()
     say(", ".join(f"{process.stage} (pid {process.pid})" for process in status.workers + status.services))
@@ -62,11 +62,15 @@ def _converse(client: Client, store: StoreClient) -> None:
 
 
 def _learn_a_skill(client: Client, store: StoreClient) -> None:
-    _step("In three sessions the agent releases a package; the evolve worker makes a skill, and tests it")
+    _print_heading(
+        "In three sessions the agent releases a package; the evolve worker makes a skill, and tests it"
+    )
     store.turn_end([{"role": "user", "name": "Ada", "content": _WORKFLOW}], session="how-to")
     for number in range(3):
         store.turn_end(
-            _release(forgets_to_log_in=number == 0), session=f"release-{number}", outcome={"score": 1}
+            _release_messages(forgets_to_log_in=number == 0),
+            session=f"release-{number}",
+            outcome={"score": 1},
         )
     client.wait(timeout=120)
     for skill in store.skills.list():
@@ -76,7 +80,7 @@ def _learn_a_skill(client: Client, store: StoreClient) -> None:
             f"\n{skill.status}; "
             + ", ".join(f"{trial.name} {trial.result}" for trial in shown.versions[-1].trials)
         )
-    _step("A dream follows, and shrinks what the skill covers to a cue")
+    _print_heading("A dream follows, and shrinks what the skill covers to a cue")
     for commit in store.log():
         if commit.stage == "dream":
             say(f"commit {commit.id}: {commit.summary}")
@@ -84,7 +88,7 @@ def _learn_a_skill(client: Client, store: StoreClient) -> None:
     print_table(["status", "memory"], rows, "Nothing.")
 
 
-def _release(*, forgets_to_log_in: bool) -> list[dict[str, Any]]:
+def _release_messages(*, forgets_to_log_in: bool) -> list[dict[str, Any]]:
     steps = [("npm test", "42 passing"), ("npm version patch", "v2.0.1"), ("npm publish", "+ widget@2.0.1")]
     if forgets_to_log_in:
         steps[2:2] = [("npm publish", "Error: you must be logged in to publish"), ("npm login", "Logged in")]
@@ -99,9 +103,9 @@ def _release(*, forgets_to_log_in: bool) -> list[dict[str, Any]]:
 
 
 def _show_memories(store: StoreClient) -> None:
-    _step("What was kept: no small talk, nothing private, and the old CI closed but not lost")
+    _print_heading("What was kept: no small talk, nothing private, and the old CI closed but not lost")
     memories = store.list(all=True)
     print_table(["kind", "status", "memory"], [(m.kind, m.status, m.text) for m in memories], "Nothing.")
-    _step("Each memory is a Markdown file that cites its source")
+    _print_heading("Each memory is a Markdown file that cites its source")
     with open(memories[-1].path, encoding="utf-8") as file:
         say(file.read().rstrip())

@@ -8,7 +8,9 @@ from afterturn.workers.cli.output import json_option, print_json, print_table
 @click.command()
 @json_option
 def doctor(as_json: bool) -> None:
-    """Check settings, broker, workers, model, embedder, sandbox and hosts, and name each fix."""
+    """Check the settings, broker, workers, model, embedder, sandbox and hosts, and say how to fix each
+    problem.
+    """
     from afterturn.workers.supervision.doctor import examine
 
     checks = examine()

@@ -7,7 +7,7 @@ from afterturn.pipeline.client.client import Client
 from afterturn.pipeline.reasoning.language.plurals import counted
 from afterturn.workers.cli.output import json_option, print_json, print_table, say, store_option
 
-_CLOSINGS = {
+_OUTCOME_MESSAGES = {
     "unchanged": "Nothing to change.",
     "planned": "This would retire {retired} of {active}. Nothing was changed.",
     "held": "Held for review: it would retire {retired} of {active}. Use `afterturn dream --approve` or `--discard`.",
@@ -19,14 +19,19 @@ _CLOSINGS = {
 @click.command()
 @click.option("--dry-run", is_flag=True, help="Show the diff, and change nothing.")
 @click.option("--approve", is_flag=True, help="Apply the dream that is held for review.")
-@click.option("--discard", is_flag=True, help="Drop the dream that is held for review.")
-@click.option("--timeout", type=click.FloatRange(0), metavar="SECONDS", help="Stop waiting; it stays queued.")
+@click.option("--discard", is_flag=True, help="Discard the dream that is held for review.")
+@click.option(
+    "--timeout",
+    type=click.FloatRange(0),
+    metavar="SECONDS",
+    help="Stop waiting after this long. The dream stays queued.",
+)
 @store_option
 @json_option
 def dream(
     dry_run: bool, approve: bool, discard: bool, timeout: float | None, store: str | None, as_json: bool
 ) -> None:
-    """Merge duplicates, close conflicts and repair links now."""
+    """Consolidate a store now: merge duplicates, resolve conflicts and repair links."""
     from afterturn.pipeline.operations import dreams
 
     if dry_run + approve + discard > 1:
@@ -44,19 +49,19 @@ def dream(
     if as_json:
         print_json(report)
     else:
-        _show(report)
+        _print_report(report)
 
 
-def _show(report: DreamReport) -> None:
+def _print_report(report: DreamReport) -> None:
     if report.diff:
         say(report.diff)
     if report.changes and report.outcome != "discarded":
         rows = [(change.action, change.memory, change.by or "", change.text) for change in report.changes]
         print_table(["change", "memory", "by", "text"], rows, "")
         say()
-    for ailment in report.health:
-        say(f"{ailment.path}: {ailment.fault}")
+    for problem in report.health:
+        say(f"{problem.path}: {problem.fault}")
     active = counted(report.active, "active memory", "active memories")
-    say(_CLOSINGS[report.outcome].format(retired=report.retired, active=active, commit=report.commit))
+    say(_OUTCOME_MESSAGES[report.outcome].format(retired=report.retired, active=active, commit=report.commit))
     if report.left:
         say(f"The model has yet to read {counted(report.left, 'memory', 'memories')}; dream again to go on.")

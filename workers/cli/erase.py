@@ -1,4 +1,4 @@
-"""Removing for good. Nothing goes without `--yes` or an answer on a terminal."""
+"""`afterturn erase`. Nothing is deleted without `--yes` or a confirmation on a terminal."""
 
 import sys
 from functools import partial
@@ -13,11 +13,13 @@ from afterturn.workers.cli.output import json_option, print_json, say, store_opt
 
 
 @click.command("erase")
-@click.option("--session", help="A session's messages, and what was learned from them.")
-@click.option("--user", help="All of a user's data. With --session or --memory, whose that is.")
-@click.option("--memory", metavar="ID", help="A memory, and the turns that it came from.")
-@click.option("--everything", is_flag=True, help="All that the store holds.")
-@click.option("--yes", is_flag=True, help="Do not ask. Without it, what would go is shown first.")
+@click.option("--session", help="Erase a session's messages, and what was learned from them.")
+@click.option(
+    "--user", help="Erase all of a user's data. With --session or --memory, the user who owns that."
+)
+@click.option("--memory", metavar="ID", help="Erase a memory, and the turns that it came from.")
+@click.option("--everything", is_flag=True, help="Erase everything in the store.")
+@click.option("--yes", is_flag=True, help="Do not show a preview and ask for confirmation.")
 @store_option
 @json_option
 def erase_command(
@@ -29,7 +31,7 @@ def erase_command(
     store: str | None,
     as_json: bool,
 ) -> None:
-    """Remove a session, a user, a memory or everything, for good."""
+    """Permanently delete a session, a user, a memory or everything in a store."""
     run = partial(
         Client().store(store).erase, session=session, user=user, memory=memory, everything=everything
     )
@@ -39,7 +41,7 @@ def erase_command(
         if not sys.stdin.isatty():
             if as_json:
                 print_json(preview)
-            raise InvalidInput("nothing was erased; add --yes to erase for good")
+            raise InvalidInput("nothing was erased; add --yes to erase permanently")
         click.confirm("It cannot be undone. Erase?", abort=True, err=True)
     receipt = run()
     if as_json:

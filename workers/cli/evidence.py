@@ -1,4 +1,4 @@
-"""Commands that show why the store believes what it does."""
+"""Commands that show the evidence for memories, and what validation decided."""
 
 from datetime import datetime
 
@@ -47,10 +47,10 @@ def why(memory_id: str, user: str | None, all_users: bool, store: str | None, as
     print_owned_table(["said", "session", "message", "quote"], rows, "It cites no message.", with_users=False)
     say()
     checks = [(one.check, one.result + (f": {one.reason}" if one.reason else "")) for one in found.checks]
-    print_table(["check", "result"], checks, "It is a person's own word, and was put to no check.")
+    print_table(["check", "result"], checks, "It was entered directly by a person, so no checks were run.")
     say()
     commits = [(c.id, c.at.isoformat(timespec="seconds"), c.stage) for c in found.history]
-    print_table(["commit", "at", "stage"], commits, "No commit has adopted its file yet.")
+    print_table(["commit", "at", "stage"], commits, "Its file is not in any commit yet.")
     if len(found.versions) > 1:
         say()
         versions = [(m.id, _day(m.valid_from), _day(m.valid_to), m.text) for m in found.versions]
@@ -82,19 +82,20 @@ def _print_timeline(store: StoreClient, audience: Audience, found: Timeline) -> 
 
     values = [(name, span) for name, spans in found.properties.items() for span in spans]
     involved = {*map(owner, [*(span for _, span in values), *found.relations, *found.mentions])}
-    apart = (
+    # In a private store, two users may mean different things by the same name.
+    group_by_owner = (
         audience["all_users"]
         and len(involved) > 1
         and any(map(is_from_users, involved))
         and store.describe().sharing == "private"
     )
-    if apart:
+    if group_by_owner:
         say(f"{found.entity}, by owner. Each may mean someone or something else; --user shows one.\n")
     else:
         say(found.entity + (f" (also {', '.join(found.aliases)})" if found.aliases else "") + "\n")
 
     def print_spans(headings: list[str], rows: list[tuple[str, tuple[str, ...]]], empty: str) -> None:
-        ordered = sorted(rows, key=lambda row: row[0]) if apart else rows
+        ordered = sorted(rows, key=lambda row: row[0]) if group_by_owner else rows
         print_owned_table(headings, ordered, empty, with_users=with_users)
 
     print_spans(
@@ -111,12 +112,14 @@ def _print_timeline(store: StoreClient, audience: Audience, found: Timeline) -> 
 
 
 @click.command()
-@click.option("--limit", "-n", type=click.IntRange(1), default=50, show_default=True)
+@click.option(
+    "--limit", "-n", type=click.IntRange(1), default=50, show_default=True, help="Show at most this many."
+)
 @user_options()
 @store_option
 @json_option
 def dropped(limit: int, user: str | None, all_users: bool, store: str | None, as_json: bool) -> None:
-    """Show what validation dropped and why, newest first."""
+    """Show the candidate memories that validation rejected, and why. The newest come first."""
     chosen = Client().store(store)
     audience = operator_audience(chosen, user, all_users)
     with warnings_printed():
@@ -136,10 +139,13 @@ def dropped(limit: int, user: str | None, all_users: bool, store: str | None, as
 
 @click.command()
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, allow_dash=True))
-@click.option("--store", hidden=True)
+@click.option("--store", hidden=True, expose_value=False)  # Accepted, since scripts pass it to every command.
 @json_option
-def check(file: str, store: str | None, as_json: bool) -> None:
-    """Validate JSON Lines of {claim, messages}, and store nothing."""
+def check(file: str, as_json: bool) -> None:
+    """Validate claims against their messages, without storing anything.
+
+    FILE holds one JSON object on each line, with the fields `claim` and `messages`. Use - for standard input.
+    """
     from afterturn.pipeline.operations.claims import check_claims
 
     rejected = False

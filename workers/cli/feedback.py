@@ -18,11 +18,11 @@ _VERBS = {
 
 @click.command()
 @click.argument("text")
-@click.option("--memory", metavar="ID", help="The memory that is meant. Default: found from the text.")
-@click.option("--session", help="The session that it belongs to.")
+@click.option("--memory", metavar="ID", help="The memory to correct. Default: found from the text.")
+@click.option("--session", help="The session that the feedback belongs to.")
 @user_options(
-    "Who says it. Other users' memories are then left alone.",
-    "It may correct any user's memory. This is the default, except with --session.",
+    "The user who gives the feedback. Other users' memories are not changed.",
+    "Allow changes to any user's memories. This is the default, except with --session.",
 )
 @store_option
 @json_option
@@ -36,11 +36,11 @@ def feedback(
     store: str | None,
     as_json: bool,
 ) -> None:
-    """Correct, retire or confirm memories, in plain words."""
+    """Correct, archive or confirm memories by saying in plain words what is wrong or right."""
     chosen = Client().store(store)
     audience = operator_audience(chosen, user, all_users)
     if audience["all_users"] and not all_users:
-        # What is said in a session is that session's user's, and must not correct another's memory.
+        # Feedback in a session comes from that session's user, and must not change other users' memories.
         audience["all_users"] = not session and involves_users(chosen, audience)
     result = chosen.feedback(text, memory=memory, session=session, **audience)
     if as_json:

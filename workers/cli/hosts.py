@@ -18,11 +18,15 @@ dry_run_option = click.option("--dry-run", is_flag=True, help="Only show what wo
 
 @click.command()
 @host_argument
-@click.option("--store", metavar="NAME", help="One store for all its work. Default: one for each repository.")
+@click.option(
+    "--store",
+    metavar="NAME",
+    help="Use one store for all of the host's work. Default: one for each repository.",
+)
 @dry_run_option
 @json_option
 def install(host: str, store: str | None, dry_run: bool, as_json: bool) -> None:
-    """Plug afterturn into an agent host."""
+    """Connect an agent host to afterturn, so that its turns are remembered and memories are recalled."""
     from afterturn.pipeline.hosts import setup
 
     _print(setup.install(host, store and store_name(store), dry_run=dry_run), as_json)
@@ -33,7 +37,7 @@ def install(host: str, store: str | None, dry_run: bool, as_json: bool) -> None:
 @dry_run_option
 @json_option
 def uninstall(host: str, dry_run: bool, as_json: bool) -> None:
-    """Take afterturn and its copies of skills out of a host. Stores are kept."""
+    """Remove afterturn's hooks and copied skills from an agent host. The stores are kept."""
     from afterturn.pipeline.hosts import setup
 
     _print(setup.uninstall(load_settings().home, host, dry_run=dry_run), as_json)

@@ -1,4 +1,4 @@
-"""Commands about the pipeline's work."""
+"""Commands that show and manage the pipeline's jobs."""
 
 from collections.abc import Sequence
 from typing import get_args
@@ -6,43 +6,43 @@ from typing import get_args
 import click
 
 from afterturn.contracts.base import Contract
-from afterturn.contracts.errors import NotFound
-from afterturn.contracts.jobs import Job, State
+from afterturn.contracts.jobs import State
 from afterturn.contracts.results import Status
 from afterturn.pipeline.client.client import Client
-from afterturn.pipeline.home.paths import store_name
 from afterturn.pipeline.ledger import control
-from afterturn.pipeline.ledger import counts as tally
+from afterturn.pipeline.ledger.job_states import dead_jobs
+from afterturn.pipeline.operations.job_control import choose_dead_letters, trace_event
 from afterturn.pipeline.operations.status import Watch
 from afterturn.pipeline.reasoning.language.plurals import counted
-from afterturn.workers.cli.output import json_option, print_json, print_table, say, warn
-from afterturn.workers.cli.progress import obstacle_teller
-
-only_store = click.option(
-    "--store", metavar="NAME", callback=lambda _, __, name: name and store_name(name), help="Only this store."
-)
+from afterturn.workers.cli.output import json_option, print_json, print_table, say, store_filter_option, warn
+from afterturn.workers.cli.progress import obstacle_reporter
 
 
 @click.command()
-@only_store
+@store_filter_option
 @json_option
 def status(store: str | None, as_json: bool) -> None:
-    """Show what runs, and how far the events have got."""
+    """Show which processes run, and how many events are done, pending or dead."""
     _print_status(Client().status(store), as_json)
 
 
 @click.command()
-@click.option("--timeout", type=click.FloatRange(0), metavar="SECONDS", help="Give up, with exit status 1.")
-@only_store
+@click.option(
+    "--timeout",
+    type=click.FloatRange(0),
+    metavar="SECONDS",
+    help="Stop waiting after this long, with exit status 1.",
+)
+@store_filter_option
 @json_option
 def wait(timeout: float | None, store: str | None, as_json: bool) -> None:
-    """Return when nothing is pending. Runs workers meanwhile, if none are up."""
+    """Wait until no work is pending. If no workers are running, this starts its own."""
     with Client() as client:
         if client.server_of(store):
             client.wait(timeout, store)
         else:
             with Watch(client.settings) as watch:
-                watch.wait_for_all(client.lease, store, timeout, obstacle_teller(watch))
+                watch.wait_for_all(client.lease, store, timeout, obstacle_reporter(watch))
     result = client.status(store)
     if as_json:
         print_json(result)
@@ -73,17 +73,17 @@ def _print_status(result: Status, as_json: bool) -> None:
 
 @click.group()
 def dead() -> None:
-    """Jobs that failed for good."""
+    """Manage dead letters: jobs that failed and will not be retried automatically."""
     Client().require_local()
 
 
 @dead.command("list")
-@only_store
+@store_filter_option
 @json_option
 def list_dead(store: str | None, as_json: bool) -> None:
-    """Show dead letters with their cause."""
+    """List dead letters, each with the cause of its failure."""
     with Watch(Client().settings) as watch:
-        jobs = _dead(watch, store)
+        jobs = dead_jobs(watch.ledger, store)
     if as_json:
         print_json(jobs)
     else:
@@ -93,16 +93,16 @@ def list_dead(store: str | None, as_json: bool) -> None:
 
 @dead.command()
 @click.argument("job_ids", metavar="[JOB]...", nargs=-1)
-@only_store
-@click.option("--no-wait", is_flag=True, help="Only queue.")
+@store_filter_option
+@click.option("--no-wait", is_flag=True, help="Queue the jobs and return.")
 def retry(job_ids: Sequence[str], store: str | None, no_wait: bool) -> None:
-    """Run dead letters again: those named, else all."""
+    """Run the given dead letters again. With no JOB, run all of them."""
     with Client() as client, Watch(client.settings) as watch:
-        chosen = _chosen(watch, store, job_ids)
+        chosen = choose_dead_letters(watch.ledger, store, job_ids)
         say(f"{counted(watch.ledger.revive(chosen), 'job')} queued again")
         if not no_wait:
-            watch.wait_for_all(client.lease, store, None, obstacle_teller(watch))
-            if again := {job.id for job in _dead(watch, store)}.intersection(chosen):
+            watch.wait_for_all(client.lease, store, None, obstacle_reporter(watch))
+            if again := {job.id for job in dead_jobs(watch.ledger, store)}.intersection(chosen):
                 warn(f"{counted(len(again), 'job')} failed again")
                 raise SystemExit(1)
 
@@ -113,15 +113,17 @@ class Discarded(Contract):
 
 @dead.command()
 @click.argument("job_ids", metavar="[JOB]...", nargs=-1)
-@only_store
-@click.option("--all", "everything", is_flag=True, help="All dead letters, or all of the store's.")
+@store_filter_option
+@click.option(
+    "--all", "everything", is_flag=True, help="Every dead letter, or with --store every one in that store."
+)
 @json_option
 def discard(job_ids: Sequence[str], store: str | None, everything: bool, as_json: bool) -> None:
-    """Give dead letters up. They end as skipped, and cannot be retried."""
+    """Discard dead letters. They are marked as skipped, and cannot be retried."""
     if bool(job_ids) == everything:
         raise click.UsageError("give either the jobs to discard, or --all")
     with Watch(Client().settings) as watch:
-        count = control.discard(watch.ledger, watch.outbox, _chosen(watch, store, job_ids))
+        count = control.discard(watch.ledger, watch.outbox, choose_dead_letters(watch.ledger, store, job_ids))
     if as_json:
         print_json(Discarded(discarded=count))
     else:
@@ -132,15 +134,11 @@ def discard(job_ids: Sequence[str], store: str | None, everything: bool, as_json
 @click.argument("name", metavar="EVENT_OR_RECEIPT")
 @json_option
 def trace(name: str, as_json: bool) -> None:
-    """Show an event's jobs through the stages."""
+    """Show the jobs that an event has caused in each stage."""
     client = Client()
     client.require_local()
     with Watch(client.settings) as watch:
-        watch.ledger.register(watch.outbox, watch.outbox.deliveries())
-        jobs = tally.trace(watch.ledger, name.strip())
-    if not jobs:
-        days = client.settings.keep_jobs_days
-        raise NotFound(f"no job has that event key or receipt id; finished jobs are kept for {days:g} days")
+        jobs = trace_event(watch.ledger, watch.outbox, name)
     if as_json:
         print_json(jobs)
         return
@@ -153,15 +151,3 @@ def trace(name: str, as_json: bool) -> None:
         for job in jobs
     ]
     print_table(["event", "job", "stage", "state", "attempts", "made", "seconds", "reason"], rows, "")
-
-
-def _chosen(watch: Watch, store: str | None, job_ids: Sequence[str]) -> Sequence[str]:
-    """The dead letters named, else all."""
-    known = [job.id for job in _dead(watch, store)]
-    if unknown := set(job_ids) - set(known):
-        raise NotFound(f"{min(unknown)} is no dead letter; `afterturn dead list` shows them")
-    return job_ids or known
-
-
-def _dead(watch: Watch, store: str | None) -> list[Job]:
-    return watch.ledger.jobs("state = 'dead' AND (?1 IS NULL OR store = ?1) ORDER BY +number", store)

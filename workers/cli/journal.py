@@ -4,17 +4,17 @@ import click
 
 from afterturn.contracts.results import Verifications
 from afterturn.pipeline.client.client import Client
-from afterturn.pipeline.store.edits import adopt_edits
+from afterturn.pipeline.operations.store_setup import rebuild_index
 from afterturn.workers.cli.output import json_option, print_json, print_table, say, store_option
 
 
 @click.command()
-@click.option("--all", "everything", is_flag=True, help="Also the commits that changed no memory.")
-@click.option("--limit", "-n", type=click.IntRange(1), help="Only the newest.")
+@click.option("--all", "everything", is_flag=True, help="Include commits that changed no memory.")
+@click.option("--limit", "-n", type=click.IntRange(1), help="Show at most this many commits.")
 @store_option
 @json_option
 def log(everything: bool, limit: int | None, store: str | None, as_json: bool) -> None:
-    """Show the journal, newest first."""
+    """List a store's commits, newest first."""
     commits = Client().store(store).log(all=everything, limit=limit)
     if as_json:
         print_json(commits)
@@ -24,10 +24,10 @@ def log(everything: bool, limit: int | None, store: str | None, as_json: bool) -
 
 
 @click.command()
-@click.option("--store", metavar="NAME", help="Default: every store.")
+@click.option("--store", metavar="NAME", help="The store to check. Default: every store.")
 @json_option
 def verify(store: str | None, as_json: bool) -> None:
-    """Check files, journal and index. Exit status 1 on damage."""
+    """Check that the files, the journal and the index agree. The exit status is 1 if they do not."""
     client = Client()
     if client.remote and not store:
         raise click.UsageError("on a server, name the store to verify with --store")
@@ -37,8 +37,8 @@ def verify(store: str | None, as_json: bool) -> None:
         print_json(result)
     else:
         for one in checked:
-            held = f"commits: {one.commits:,}, memories: {one.memories:,}, messages: {one.messages:,}"
-            say(f"{one.store}: DAMAGED" if one.damage else f"{one.store}: whole ({held})")
+            totals = f"commits: {one.commits:,}, memories: {one.memories:,}, messages: {one.messages:,}"
+            say(f"{one.store}: DAMAGED" if one.damage else f"{one.store}: whole ({totals})")
             for line in [*one.damage, *(f"{path} was edited by hand" for path in one.edits)]:
                 say(f"  {line}")
         if not checked:
@@ -52,7 +52,5 @@ def reindex(store: str | None) -> None:
     """Rebuild a store's index from its files."""
     client = Client()
     chosen = client.stores.unread(client.store(store).name)
-    chosen.index.discard()
-    chosen.refresh()
-    adopt_edits(chosen)
+    rebuild_index(chosen)
     say(f"Rebuilt the index of {chosen.name}.")

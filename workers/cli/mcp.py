@@ -12,7 +12,11 @@ from afterturn.pipeline.hosts.users import default_user
 
 
 @click.command()
-@click.option("--store", metavar="NAME", help="Default: AFTERTURN_STORE, else this repository's own.")
+@click.option(
+    "--store",
+    metavar="NAME",
+    help="The store. Default: AFTERTURN_STORE, else the current repository's store.",
+)
 @click.option(
     "--user",
     metavar="USER",

@@ -23,11 +23,13 @@ from afterturn.workers.cli.owners import (
 @click.command()
 @click.argument("text")
 @click.option(
-    "--kind", type=click.Choice(get_args(Kind), case_sensitive=False), help="Default: what it reads as."
+    "--kind",
+    type=click.Choice(get_args(Kind), case_sensitive=False),
+    help="The kind of memory. Default: inferred from the text.",
 )
-@click.option("--session", help="The session that it belongs to.")
+@click.option("--session", help="The session that the memory belongs to.")
 @user_options(
-    "Whose it is. Default: the session's user or, with none, every user's.",
+    "The user who owns the memory. Default: the session's user; without one, it is shared with everyone.",
     "Share it with every user, even in a user's session.",
 )
 @store_option
@@ -42,23 +44,23 @@ def remember(
     store: str | None,
     as_json: bool,
 ) -> None:
-    """Store one memory, in these words."""
+    """Store TEXT as one memory, word for word."""
     shared = read_reader(user, all_users).all_users or None
     memory = Client().store(store).remember(text, kind=kind, session=session, user=user, shared=shared)
-    print_memory("Remembered", memory, as_json)
+    _print_memory("Remembered", memory, as_json)
     if memory.shared and not as_json:
         say("It is shared with every user of the store.")
 
 
 @click.command()
 @click.argument("memory_id", metavar="ID")
-@user_options("Only if it is this user's own.", "Whoever's it is. This is the default.")
+@user_options("Archive it only if this user owns it.", "Archive it whoever owns it. This is the default.")
 @store_option
 @json_option
 def forget(memory_id: str, user: str | None, all_users: bool, store: str | None, as_json: bool) -> None:
     """Archive a memory, so that it is not recalled again."""
-    read_reader(user, all_users)  # Refuses the two together.
-    print_memory("Archived", Client().store(store).forget(memory_id, user=user), as_json)
+    read_reader(user, all_users)  # Raises if both options are given.
+    _print_memory("Archived", Client().store(store).forget(memory_id, user=user), as_json)
 
 
 @click.command()
@@ -66,14 +68,14 @@ def forget(memory_id: str, user: str | None, all_users: bool, store: str | None,
 @store_option
 @json_option
 def approve(memory_id: str, store: str | None, as_json: bool) -> None:
-    """Let a quarantined instruction take effect. `list --status quarantined` shows those that wait."""
-    print_memory("Approved", Client().store(store).approve(memory_id), as_json)
+    """Let a quarantined instruction take effect. `afterturn list --status quarantined` shows them."""
+    _print_memory("Approved", Client().store(store).approve(memory_id), as_json)
 
 
 @click.command("list")
 @click.option("--status", type=click.Choice(get_args(Status), case_sensitive=False), help="Only this status.")
 @click.option("--kind", type=click.Choice(get_args(Kind), case_sensitive=False), help="Only this kind.")
-@click.option("--all", "everything", is_flag=True, help="Every status, not only active.")
+@click.option("--all", "everything", is_flag=True, help="Include memories that are not active.")
 @user_options()
 @store_option
 @json_option
@@ -100,14 +102,14 @@ def list_memories(
             (owner_label(m), (m.id, m.kind, m.status, m.valid_from.date() if m.valid_from else "", m.text))
             for m in memories
         ]
-        sought = filter(None, [status or (None if everything else "active"), kind, "memories"])
-        empty = f"Store {chosen.name} has no {' '.join(sought)}{' for that user' if user else ''}."
+        wanted = filter(None, [status or (None if everything else "active"), kind, "memories"])
+        empty = f"Store {chosen.name} has no {' '.join(wanted)}{' for that user' if user else ''}."
         headings = ["id", "kind", "status", "since", "text"]
         print_owned_table(headings, rows, empty, with_users=involves_users(chosen, audience))
     report_store(client, chosen.name)
 
 
-def print_memory(verb: str, memory: Memory, as_json: bool) -> None:
+def _print_memory(verb: str, memory: Memory, as_json: bool) -> None:
     if as_json:
         print_json(memory)
     else:
@@ -115,7 +117,7 @@ def print_memory(verb: str, memory: Memory, as_json: bool) -> None:
 
 
 def report_store(client: Client, name: str) -> None:
-    """Says why a result may be emptier than expected: a mistyped store, or a broken file."""
+    """Warn of a mistyped store name or a broken memory file, either of which makes results go missing."""
     if client.server_of(name):
         return
     if store := client.stores.find(name):

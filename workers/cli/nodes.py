@@ -1,4 +1,4 @@
-"""`afterturn nodes`: where a store lives, and the two ends of a move."""
+"""`afterturn nodes`: finding the node of a store, and moving a store between nodes."""
 
 import click
 
@@ -10,13 +10,13 @@ from afterturn.workers.cli.output import say, store_option, warn
 
 @click.group()
 def nodes() -> None:
-    """Find a store's node, and move it to another."""
+    """Find a store's node, or move the store to another."""
 
 
 @nodes.command()
 @store_option
 def where(store: str | None) -> None:
-    """Name the node on which a store is placed."""
+    """Print the name and URL of the node that a store is placed on."""
     client = Client()
     client.require_local()
     if client.node.is_single:
@@ -29,9 +29,14 @@ def where(store: str | None) -> None:
 
 @nodes.command()
 @store_option
-@click.option("--timeout", type=click.FloatRange(0), metavar="SECONDS", help="Default: no limit.")
+@click.option(
+    "--timeout",
+    type=click.FloatRange(0),
+    metavar="SECONDS",
+    help="Stop waiting after this long. Default: no limit.",
+)
 def pause(store: str | None, timeout: float | None) -> None:
-    """Finish a store's work under way, and then let nothing write it here. New events wait."""
+    """Prepare a store for a move: finish its running work, then refuse writes on this node. New events wait."""
     with Client() as client:
         name = client.store(store).name
         dead = moves.pause(client, name, timeout)
@@ -43,7 +48,7 @@ def pause(store: str | None, timeout: float | None) -> None:
 @nodes.command()
 @store_option
 def resume(store: str | None) -> None:
-    """Let this node write a store, once no other node does."""
+    """Finish a move: let this node write the store, provided that no other node still does."""
     with Client() as client:
         moves.resume(client, name := client.store(store).name)
     say(f"Resumed {name}.")

@@ -1,4 +1,4 @@
-"""What commands share: their common options, and printing in which users' text stays text."""
+"""Options that many commands share, and printing that is safe for text from users."""
 
 import json
 from collections.abc import Iterable, Sequence
@@ -6,16 +6,21 @@ from typing import TYPE_CHECKING
 
 import click
 
+from afterturn.pipeline.home.paths import store_name
+
 if TYPE_CHECKING:  # `--help` imports this module, and must not pay for pydantic.
     from pydantic import BaseModel
 
 store_option = click.option(
     "--store", metavar="NAME", help="The store. Default: AFTERTURN_STORE, else `default`."
 )
+store_filter_option = click.option(
+    "--store", metavar="NAME", callback=lambda _, __, name: name and store_name(name), help="Only this store."
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print only JSON.")
 
 # Control characters could move the cursor or recolour the terminal.
-_VISIBLE = {code: "�" for code in [*range(32), *range(127, 160)] if chr(code) not in "\n\t"}
+_CONTROL_CHARACTERS = {code: "�" for code in [*range(32), *range(127, 160)] if chr(code) not in "\n\t"}
 
 
 def print_json(result: "BaseModel | Sequence[BaseModel]") -> None:
@@ -27,15 +32,15 @@ def print_json(result: "BaseModel | Sequence[BaseModel]") -> None:
 
 
 def say(text: str = "") -> None:
-    click.echo(text.translate(_VISIBLE))
+    click.echo(text.translate(_CONTROL_CHARACTERS))
 
 
 def warn(text: str) -> None:
-    click.echo(f"afterturn: {text}".translate(_VISIBLE), err=True)
+    click.echo(f"afterturn: {text}".translate(_CONTROL_CHARACTERS), err=True)
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], empty: str) -> None:
-    """One line a row, with the last column as long as it is, so that `grep` and `cut` work."""
+    """Print one line for each row, or the `empty` message. Nothing is cut or wrapped, so `grep` works."""
     cells = [[" ".join(str(cell).split()) for cell in row] for row in rows]
     if not cells:
         say(empty)

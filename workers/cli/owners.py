@@ -1,4 +1,4 @@
-"""Whose data a command reaches, and how it names each owner."""
+"""The `--user` and `--all-users` options, and printing who owns what."""
 
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -18,15 +18,15 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 
 
 class Audience(TypedDict):
-    """The keywords with which the client's reads name whom they are for."""
+    """The keyword arguments that tell the client whose data to read."""
 
     user: str | None
     all_users: bool
 
 
 def user_options(
-    user_help: str = "Only what this user gets: their own, and what is shared.",
-    all_users_help: str = "Every user's. This is the default.",
+    user_help: str = "Only this user's data, and what is shared.",
+    all_users_help: str = "Every user's data. This is the default.",
 ) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         command = click.option("--all-users", is_flag=True, help=all_users_help)(command)
@@ -36,18 +36,18 @@ def user_options(
 
 
 def operator_audience(store: StoreClient, user: str | None, all_users: bool) -> Audience:
-    """All users, unless one is named. A blank name, as from a variable that is not set, is no user."""
-    read_reader(user, all_users)  # Refuses the two together.
+    """Commands read all users by default. A blank `--user`, as from an unset variable, means no user."""
+    read_reader(user, all_users)  # Raises if both options are given.
     return {"user": user, "all_users": all_users or (user is None and not _token_is_bound(store))}
 
 
 def _token_is_bound(store: StoreClient) -> bool:
-    """The server answers such a token as its user, and would refuse a request for all users."""
+    """Whether the token is bound to one user. The server refuses requests for all users from such a token."""
     return bool(store.remote and store.remote.server.user_tag)
 
 
 def involves_users(store: StoreClient, audience: Audience) -> bool:
-    """Whether owners are worth showing. They are not in a store without users."""
+    """Whether to show owners. In a store without users they would only be noise."""
     return bool(store.users() if audience["all_users"] else audience["user"] or _token_is_bound(store))
 
 
@@ -64,7 +64,7 @@ def print_owner(store: StoreClient, audience: Audience, memory: Memory) -> None:
 def print_owned_table(
     headings: Sequence[str], rows: Iterable[tuple[str, Sequence[object]]], empty: str, *, with_users: bool
 ) -> None:
-    """Each row comes with its owner's label, which goes before the last column if users are involved."""
+    """Print rows of (owner, cells). If users are involved, an owner column goes before the last one."""
     rows = list(rows)
     if with_users or any(is_from_users(owner) for owner, _ in rows):
         cells = [[*row[:-1], owner, row[-1]] for owner, row in rows]
@@ -75,7 +75,7 @@ def print_owned_table(
 
 @contextmanager
 def warnings_printed() -> Iterator[None]:
-    """The client's lists say with a Python warning that they left users' data out. This prints it as ours."""
+    """Print the client's `UsersLeftOut` warnings as ordinary messages, without Python's file and line."""
     with warnings.catch_warnings(record=True, action="always", category=UsersLeftOut) as caught:
         yield
     for message in dict.fromkeys(str(warning.message) for warning in caught):

@@ -31,7 +31,7 @@ _SUFFIXES = {"archive": ".tar.gz", "jsonl": ".jsonl"}
 def export(
     path: str | None, chosen: ExportFormat | None, user: str | None, store: str | None, as_json: bool
 ) -> None:
-    """Write a store, or one user's data, to a new file, or with - to standard output."""
+    """Write a store, or one user's data, to a new file. Use - for standard output."""
     from afterturn.pipeline.portability.exports import export_store, export_to_file, format_of
 
     client = Client()
@@ -59,10 +59,14 @@ def export(
 
 @click.command("import")
 @click.argument("path")
-@click.option("--store", metavar="NAME", help="Default: an export's own name; for a folder, the usual store.")
+@click.option(
+    "--store",
+    metavar="NAME",
+    help="The store to load into. Default: the exported store's name, or for a folder the default store.",
+)
 @json_option
 def import_(path: str, store: str | None, as_json: bool) -> None:
-    """Make a store from an export (- is standard input), or add a MemFlywheel folder to one."""
+    """Create a store from an export, or add a MemFlywheel folder to a store. Use - for standard input."""
     from afterturn.pipeline.portability.imports import import_store
 
     client = Client()

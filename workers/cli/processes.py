@@ -16,7 +16,9 @@ _host_option = click.option(
     "--host", default="127.0.0.1", show_default=True, help="The address that HTTP is served on."
 )
 _port_option = click.option(
-    "--port", type=click.IntRange(0, 65535), help="0 for any free one. Default: 7317, else a free one."
+    "--port",
+    type=click.IntRange(0, 65535),
+    help="The HTTP port, or 0 for any free port. Default: 7317, or a free port if that is taken.",
 )
 
 
@@ -43,7 +45,7 @@ def up(host: str, port: int | None) -> None:
 @_host_option
 @_port_option
 def serve(host: str, port: int | None) -> None:
-    """Run the API alone. Events wait on disk until workers run."""
+    """Run only the HTTP API. Events wait on disk until workers run."""
     from afterturn.workers.broker.logs import configure_logs
     from afterturn.workers.web.api.listener import listening
     from afterturn.workers.web.api.server import run_server
@@ -51,7 +53,7 @@ def serve(host: str, port: int | None) -> None:
     settings = load_settings()
     configure_logs(settings)
     for number in (signal.SIGTERM, signal.SIGINT):
-        # The server drains, and then raises the signal again.
+        # The server finishes its requests and then raises the signal again, which should exit with 0.
         signal.signal(number, lambda *_: sys.exit(0))
     with listening(settings, host, port) as listener:
         run_server(settings, listener, lambda: None)
@@ -62,9 +64,9 @@ def serve(host: str, port: int | None) -> None:
     "stage", type=click.Choice([*(stage.value for stage in Stage), RECONCILER], case_sensitive=False)
 )
 def worker(stage: str) -> None:
-    """Run one stage's Celery worker, beside any others.
+    """Run the Celery worker of one stage, alongside any other workers.
 
-    It also runs the reconciler and the private broker for as long as no other process does.
+    It also runs the reconciler and the private broker while no other process does.
     """
     _supervise(load_settings(), [] if stage == RECONCILER else [Stage(stage)], None)
 

@@ -1,4 +1,4 @@
-"""Progress on standard error: a bar on a terminal, and anywhere a line for what holds the work up."""
+"""Progress reports on standard error."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -7,12 +7,12 @@ from afterturn.pipeline.home.waiting import report_once
 from afterturn.pipeline.operations.status import Watch
 from afterturn.workers.cli.output import warn
 
-Advance = Callable[[float, float | None], None]
-"""Takes how much is done, and of how much."""
+Advance = Callable[[float, float | None], None]  # Takes the amount done and the total.
 
 
 @contextmanager
-def bar(label: str) -> Iterator[Advance]:
+def progress_bar(label: str) -> Iterator[Advance]:
+    """Show a progress bar, if standard error is a terminal."""
     from rich.console import Console
     from rich.progress import Progress
 
@@ -22,7 +22,7 @@ def bar(label: str) -> Iterator[Advance]:
         yield lambda done, total: progress.update(task, completed=done, total=total)
 
 
-def obstacle_teller(watch: Watch) -> Callable[[], None]:
-    """A function that says why work is waiting, each reason once."""
+def obstacle_reporter(watch: Watch) -> Callable[[], None]:
+    """A function that prints why work is waiting, each reason only once."""
     tell = report_once(warn)
     return lambda: tell(watch.obstacles())

@@ -18,48 +18,62 @@ from afterturn.workers.cli.owners import operator_audience, print_owned_table, p
 
 @click.command()
 @click.argument("query")
-@click.option("--limit", type=click.IntRange(1), default=10, show_default=True, help="Most items.")
-@click.option("--budget", type=click.IntRange(0), default=4000, show_default=True, help="Most characters.")
-@click.option("--as-of", metavar="TIME", help="What was true then.")
-@click.option("--known-at", metavar="TIME", help="What the store believed then.")
 @click.option(
-    "--effort", type=click.Choice(["low", "high"], case_sensitive=False), help="High follows links."
+    "--limit", type=click.IntRange(1), default=10, show_default=True, help="Return at most this many items."
 )
-@click.option("--answer", is_flag=True, help="Also write an answer.")
+@click.option(
+    "--budget",
+    type=click.IntRange(0),
+    default=4000,
+    show_default=True,
+    help="Return at most this many characters.",
+)
+@click.option("--as-of", metavar="TIME", help="Recall what was true at this time.")
+@click.option("--known-at", metavar="TIME", help="Recall what the store knew at this time.")
+@click.option(
+    "--effort",
+    type=click.Choice(["low", "high"], case_sensitive=False),
+    help="With high, also follow links between memories.",
+)
+@click.option("--answer", is_flag=True, help="Also write an answer to the query.")
 @user_options(
-    "For this user: their own, and what is shared. Default: only what has no user.", "Search every user's."
+    "Search this user's memories and shared ones. Default: only memories that belong to no user.",
+    "Search every user's memories.",
 )
-@click.option("--explain", is_flag=True, help="Show each item's score by channel.")
+@click.option("--explain", is_flag=True, help="Show how each search method scored each item.")
 @store_option
 @json_option
 def recall(query: str, store: str | None, as_json: bool, **options: Any) -> None:
-    """Find what the store knows about QUERY. With -, one query a line in and one JSON result a line out."""
-    read_reader(options["user"], options["all_users"])  # Refuses the two together, before any line is read.
+    """Search a store for what is relevant to QUERY.
+
+    With - as QUERY, read one query from each line of standard input and print one line of JSON for each.
+    """
+    read_reader(options["user"], options["all_users"])  # Raises if both are given, before any input is read.
     client = Client()
     chosen = client.store(store)
-    told: set[str] = set()
+    warned: set[str] = set()
     refused = False
-    for line in _lines() if query == "-" else [query]:
+    for line in _query_lines() if query == "-" else [query]:
         try:
             result = chosen.recall(line.strip(), **options)
         except InvalidInput as error:
             if query != "-":
                 raise
-            # Each line gets its line, so that the results after it stay in step.
+            # A bad query still gets an output line, so that later results line up with their queries.
             result, refused = Recall(context="", warnings=[str(error)]), True
         if as_json or query == "-":
             print_json(result)
         else:
             _print(result, explain=options["explain"])
-        for warning in set(result.warnings) - told:
-            told.add(warning)
+        for warning in set(result.warnings) - warned:
+            warned.add(warning)
             warn(warning)
     report_store(client, chosen.name)
     raise SystemExit(2 if refused else 0)
 
 
-def _lines() -> Iterator[str]:
-    """Of a line that is too long, only enough to refuse it."""
+def _query_lines() -> Iterator[str]:
+    """The lines of standard input. An overlong line is cut, but stays long enough to be refused."""
     stream = click.open_file("-", encoding="utf-8-sig", errors="replace")
     while line := stream.readline(2 * QUERY_BYTES):
         yield line
@@ -90,7 +104,11 @@ def _print(result: Recall, *, explain: bool) -> None:
 @click.command()
 @click.argument("memory_id", metavar="ID")
 @click.option(
-    "--around", type=click.IntRange(0, 50), default=1, show_default=True, help="Messages on each side."
+    "--around",
+    type=click.IntRange(0, 50),
+    default=1,
+    show_default=True,
+    help="How many messages to show before and after each source.",
 )
 @user_options()
 @store_option
@@ -98,7 +116,7 @@ def _print(result: Recall, *, explain: bool) -> None:
 def read(
     *, memory_id: str, around: int, user: str | None, all_users: bool, store: str | None, as_json: bool
 ) -> None:
-    """Show a memory in full, with the lines that it came from."""
+    """Show a memory in full, with the messages that it came from."""
     chosen = Client().store(store)
     audience = operator_audience(chosen, user, all_users)
     found = chosen.read(memory_id, around=around, **audience)
@@ -115,7 +133,7 @@ def read(
 @store_option
 @json_option
 def summary(session: str | None, user: str | None, all_users: bool, store: str | None, as_json: bool) -> None:
-    """Give a digest of a store or a session."""
+    """Summarise a store or a session."""
     chosen = Client().store(store)
     found = chosen.summary(session=session, **operator_audience(chosen, user, all_users))
     if as_json:

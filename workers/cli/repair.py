@@ -11,7 +11,7 @@ from afterturn.pipeline.home.waiting import report_once
 from afterturn.pipeline.operations.status import Watch
 from afterturn.pipeline.reasoning.language.plurals import counted
 from afterturn.workers.cli.output import json_option, print_json, print_table, say, store_option, warn
-from afterturn.workers.cli.progress import bar
+from afterturn.workers.cli.progress import progress_bar
 
 
 @click.command()
@@ -19,7 +19,7 @@ from afterturn.workers.cli.progress import bar
 @store_option
 @json_option
 def show(commit: str, store: str | None, as_json: bool) -> None:
-    """Show a commit, with the difference that it made to each file."""
+    """Show a commit, with a diff of each file that it changed."""
     shown = Client().store(store).show(commit)
     if as_json:
         print_json(shown)
@@ -33,12 +33,16 @@ def show(commit: str, store: str | None, as_json: bool) -> None:
 
 @click.command()
 @click.argument("commits", metavar="[COMMIT]...", nargs=-1)
-@click.option("--since", metavar="TIME", help="Commits made from then on.")
-@click.option("--until", metavar="TIME", help="Commits made up to then.")
-@click.option("--session", help="All that was learned from this session.")
-@click.option("--user", help="Whose session it is, if several users have one of that name.")
-@click.option("--model", help="What this model made. Its sources stay open to a better extraction.")
-@click.option("--prompt", metavar="VERSION", help="What this prompt version made; likewise.")
+@click.option("--since", metavar="TIME", help="Undo commits made at or after this time.")
+@click.option("--until", metavar="TIME", help="Undo commits made up to this time.")
+@click.option("--session", help="Undo everything learned from this session.")
+@click.option("--user", help="The session's user, if several users have a session of that name.")
+@click.option("--model", help="Undo what this model extracted. The messages can be extracted again.")
+@click.option(
+    "--prompt",
+    metavar="VERSION",
+    help="Undo what this prompt version extracted. The messages can be extracted again.",
+)
 @click.option("--dry-run", "--preview", is_flag=True, help="Only show what would change.")
 @click.option("--yes", "-y", is_flag=True, hidden=True, expose_value=False)
 @store_option
@@ -46,7 +50,7 @@ def show(commit: str, store: str | None, as_json: bool) -> None:
 def revert(
     commits: Sequence[str], dry_run: bool, store: str | None, as_json: bool, **conditions: Any
 ) -> None:
-    """Undo commits, and keep later work. It is itself a commit."""
+    """Undo commits, keeping later work. The revert is itself a commit, so it can be undone too."""
     result = Client().store(store).revert(*commits, dry_run=dry_run, **conditions)
     if as_json:
         print_json(result)
@@ -55,17 +59,17 @@ def revert(
         for path in result.files:
             say(f"undone  {path}")
         say(f"Reverted, as commit {result.commit}." if result.commit else "Nothing was changed.")
-    for clash in result.conflicts:
-        warn(f"conflict: {clash.path} is left as it is, because {clash.reason}")
+    for conflict in result.conflicts:
+        warn(f"conflict: {conflict.path} is left as it is, because {conflict.reason}")
     raise SystemExit(1 if result.conflicts and not dry_run else 0)
 
 
 @click.command()
-@click.option("--all-stores", is_flag=True, help="Every store.")
-@click.option("--apply", is_flag=True, help="Swap the result in, as one commit.")
+@click.option("--all-stores", is_flag=True, help="Rebuild every store.")
+@click.option("--apply", is_flag=True, help="Replace the store's memories with the result, in one commit.")
 @click.option("--estimate", is_flag=True, help="Only say what it would cost.")
-@click.option("--cancel", is_flag=True, help="Stop, and throw the shadow store away.")
-@click.option("--no-wait", is_flag=True, help="Only queue, and say how far it has got.")
+@click.option("--cancel", is_flag=True, help="Stop a rebuild, and discard its results.")
+@click.option("--no-wait", is_flag=True, help="Queue the work, print its progress and return.")
 @store_option
 @json_option
 def reconsolidate(
@@ -77,7 +81,10 @@ def reconsolidate(
     store: str | None,
     as_json: bool,
 ) -> None:
-    """Rebuild from the sources with today's reasoner, prompts and schema, and show the difference."""
+    """Extract a store's memories again from its messages, and show what would change.
+
+    It uses the current reasoner, prompts and schema. The store changes only with --apply.
+    """
     from afterturn.pipeline.operations.repair import reconsolidation, shadow
 
     with Client() as client:
@@ -96,11 +103,11 @@ def reconsolidate(
                 err=as_json,
             )
         if not (cancel or estimate):
-            with bar("Rebuilding") as advance:
-                tell = report_once(warn)
+            with progress_bar("Rebuilding") as advance:
+                report_obstacles = report_once(warn)
 
                 def tick(watch: Watch) -> None:
-                    tell(watch.obstacles())
+                    report_obstacles(watch.obstacles())
                     states = [shadow.progress(watch.ledger, name) for name in names]
                     advance(sum(s.jobs - s.pending for s in states), sum(s.jobs for s in states))
 

@@ -10,13 +10,15 @@ from afterturn.pipeline.client.client import Client
 from afterturn.workers.cli.output import json_option, print_json, print_table, say, store_option
 from afterturn.workers.cli.owners import operator_audience
 
-_user_option = click.option("--user", help="Only what this user is served. Default: every user's skills.")
-_owner_option = click.option("--user", help="Only if the skill is this user's own.")
+_user_option = click.option(
+    "--user", help="Only the skills that this user gets. Default: every user's skills."
+)
+_owner_option = click.option("--user", help="Act only if this user owns the skill.")
 
 
 @click.group()
 def skills() -> None:
-    """Skills that are learned from repeated work."""
+    """Manage skills: procedures that afterturn learns from repeated work."""
 
 
 @skills.command("list")
@@ -24,22 +26,22 @@ def skills() -> None:
 @store_option
 @json_option
 def list_skills(user: str | None, store: str | None, as_json: bool) -> None:
-    """List skills, each with the version that stands."""
+    """List skills, each with its current version."""
     chosen = Client().store(store)
     _print_all(chosen.skills.list(**operator_audience(chosen, user, False)), as_json)
 
 
 @skills.command()
 @click.argument("name")
-@click.option("--version", type=click.IntRange(1), help="Default: the one that stands.")
-@click.option("--diff", is_flag=True, help="Show how it differs from its parent, in place of its text.")
+@click.option("--version", type=click.IntRange(1), help="The version to show. Default: the current one.")
+@click.option("--diff", is_flag=True, help="Show a diff from the previous version instead of the text.")
 @_user_option
 @store_option
 @json_option
 def show(
     name: str, version: int | None, diff: bool, user: str | None, store: str | None, as_json: bool
 ) -> None:
-    """Show a skill with its versions, their trials and their outcomes."""
+    """Show a skill with its versions, their test results and their outcomes in use."""
     chosen = Client().store(store)
     found = chosen.skills.show(name, version, **operator_audience(chosen, user, False))
     if as_json:
@@ -56,7 +58,7 @@ def show(
                 one.parent or "",
                 one.status,
                 one.author,
-                _whose(one.owner or found),
+                _owner_name(one.owner or found),
                 len(one.sessions),
                 outcome,
                 one.reason or "",
@@ -70,12 +72,12 @@ def show(
 
 
 @skills.command()
-@click.option("--no-wait", is_flag=True, help="Only queue.")
+@click.option("--no-wait", is_flag=True, help="Queue the work and return.")
 @_user_option
 @store_option
 @json_option
 def evolve(no_wait: bool, user: str | None, store: str | None, as_json: bool) -> None:
-    """Learn now from all that is pending."""
+    """Learn skills now from all recorded work."""
     with Client() as client:
         chosen = client.store(store)
         found = chosen.skills.evolve(wait=not no_wait, **operator_audience(chosen, user, False))
@@ -87,7 +89,7 @@ def evolve(no_wait: bool, user: str | None, store: str | None, as_json: bool) ->
 @store_option
 @json_option
 def add(folder: Path, store: str | None, as_json: bool) -> None:
-    """Test and publish a skill of your own, which then evolves like any other."""
+    """Test and publish a skill that you wrote. It is then improved like a learned one."""
     added = Client().store(store).skills.add(folder)
     _print_one(added, as_json)
     raise SystemExit(1 if added.status == "rejected" else 0)
@@ -99,7 +101,7 @@ def add(folder: Path, store: str | None, as_json: bool) -> None:
 @store_option
 @json_option
 def approve(name: str, user: str | None, store: str | None, as_json: bool) -> None:
-    """Publish the version that waits."""
+    """Publish the version that is waiting for approval."""
     _print_one(Client().store(store).skills.approve(name, user=user), as_json)
 
 
@@ -109,7 +111,7 @@ def approve(name: str, user: str | None, store: str | None, as_json: bool) -> No
 @store_option
 @json_option
 def reject(name: str, user: str | None, store: str | None, as_json: bool) -> None:
-    """Refuse the version that waits."""
+    """Reject the version that is waiting for approval."""
     _print_one(Client().store(store).skills.reject(name, user=user), as_json)
 
 
@@ -119,11 +121,11 @@ def reject(name: str, user: str | None, store: str | None, as_json: bool) -> Non
 @store_option
 @json_option
 def rollback(name: str, user: str | None, store: str | None, as_json: bool) -> None:
-    """Return to the parent version or, with none, withdraw the skill."""
+    """Go back to the previous version. A skill with only one version is withdrawn."""
     _print_one(Client().store(store).skills.rollback(name, user=user), as_json)
 
 
-def _whose(owner: Owner | Skill) -> str:
+def _owner_name(owner: Owner | Skill) -> str:
     return owner.user or ("(shared)" if owner.shared else "(no user)")
 
 
@@ -139,7 +141,7 @@ def _print_all(found: Sequence[Skill], as_json: bool) -> None:
         print_json(found)
         return
     rows = [
-        (s.name, s.version, s.status, _whose(s), s.staged or "", (s.reason or s.description)[:100])
+        (s.name, s.version, s.status, _owner_name(s), s.staged or "", (s.reason or s.description)[:100])
         for s in found
     ]
     empty = "No skills. One is learned once a job has worked three times, in more than one session."

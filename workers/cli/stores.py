@@ -11,7 +11,7 @@ from afterturn.workers.cli.memories import report_store
 from afterturn.workers.cli.output import json_option, print_json, print_table, say, store_option
 from afterturn.workers.cli.owners import operator_audience, user_options, warnings_printed
 
-_MEANINGS = {
+_SHARING_DESCRIPTIONS = {
     "private": "private: each user gets their own memories, and those that are shared",
     "team": "a team's: every user gets all that any user has said, and will say",
 }
@@ -47,7 +47,7 @@ def set_sharing(sharing: Sharing, store: str | None, as_json: bool) -> None:
     if as_json:
         print_json(described)
     else:
-        say(f"Store {described.store} is {_MEANINGS[described.sharing]}.")
+        say(f"Store {described.store} is {_SHARING_DESCRIPTIONS[described.sharing]}.")
 
 
 @click.command()

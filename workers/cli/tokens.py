@@ -1,4 +1,4 @@
-"""Commands for the tokens that open the HTTP API."""
+"""`afterturn tokens`: access tokens for the HTTP API."""
 
 from datetime import UTC
 
@@ -6,7 +6,7 @@ import click
 
 from afterturn.pipeline.events.expiry import read_expiry
 from afterturn.pipeline.home.settings import Settings, load_settings
-from afterturn.pipeline.ledger import tokens as keeping
+from afterturn.pipeline.ledger import tokens as api_tokens
 from afterturn.workers.cli.output import json_option, print_json, print_table, say, warn
 
 
@@ -17,20 +17,28 @@ def tokens() -> None:
 
 @tokens.command()
 def admin() -> None:
-    """Print the admin token: AFTERTURN_TOKEN, else the home's own."""
-    say(keeping.admin_token(load_settings()))
+    """Print the admin token: AFTERTURN_TOKEN if it is set, otherwise the one generated for this home."""
+    say(api_tokens.admin_token(load_settings()))
 
 
 @tokens.command()
 @click.argument("name", default="")
 @click.option(
-    "--store", "stores", metavar="NAME", multiple=True, help="Repeat it for more. Default: the default store."
+    "--store",
+    "stores",
+    metavar="NAME",
+    multiple=True,
+    help="A store that the token may use; can be repeated. Default: the default store.",
 )
-@click.option("--all-stores", is_flag=True, help="Every store, also those to come.")
+@click.option("--all-stores", is_flag=True, help="Every store, including future ones.")
 @click.option(
-    "--level", type=click.Choice(keeping.LEVELS, case_sensitive=False), default="write", show_default=True
+    "--level",
+    type=click.Choice(api_tokens.LEVELS, case_sensitive=False),
+    default="write",
+    show_default=True,
+    help="What the token may do.",
 )
-@click.option("--user", metavar="USER", help="Bind it to this user: it reaches no other's data.")
+@click.option("--user", metavar="USER", help="Restrict the token to this user's data.")
 @click.option("--expires", metavar="WHEN", help="A duration, such as 12h or 30d, or a time. Default: never.")
 @json_option
 def create(
@@ -38,16 +46,16 @@ def create(
     name: str,
     stores: tuple[str, ...],
     all_stores: bool,
-    level: keeping.Level,
+    level: api_tokens.Level,
     user: str | None,
     expires: str | None,
     as_json: bool,
 ) -> None:
-    """Print a new token. NAME is a note of whom it is for."""
+    """Create a token and print it. NAME is a label, such as who will use it."""
     if stores and all_stores:
         raise click.UsageError("give --store or --all-stores, not both")
     settings = _local_settings()
-    issued = keeping.create(
+    issued = api_tokens.create(
         settings,
         None if all_stores else stores or [settings.store],
         level,
@@ -60,30 +68,44 @@ def create(
         return
     say(issued.token)
     whose = f", as user {issued.user}" if issued.user else ""
-    until = f", until {_end(issued)}" if issued.expires_at else ""
-    warn(f"token {issued.id} has {level} access to {_reach(issued)}{whose}{until}; it cannot be shown again")
+    until = f", until {_describe_expiry(issued)}" if issued.expires_at else ""
+    warn(
+        f"token {issued.id} has {level} access to {_describe_stores(issued)}{whose}{until}; it cannot be shown again"
+    )
 
 
 @tokens.command("list")
 @json_option
 def list_tokens(as_json: bool) -> None:
-    """The tokens that have not been revoked, oldest first."""
-    grants = keeping.listed(_local_settings())
+    """List the tokens that have not been revoked, oldest first."""
+    grants = api_tokens.listed(_local_settings())
     if as_json:
         print_json(grants)
         return
     rows = [
-        (grant.id, grant.level, _reach(grant), grant.user or "", _end(grant), grant.name) for grant in grants
+        (
+            grant.id,
+            grant.level,
+            _describe_stores(grant),
+            grant.user or "",
+            _describe_expiry(grant),
+            grant.name,
+        )
+        for grant in grants
     ]
-    print_table(("ID", "LEVEL", "STORES", "USER", "EXPIRES", "NAME"), rows, "Only the admin token holds.")
+    print_table(
+        ("ID", "LEVEL", "STORES", "USER", "EXPIRES", "NAME"),
+        rows,
+        "There are no tokens apart from the admin token.",
+    )
 
 
 @tokens.command()
 @click.argument("token_id", metavar="ID")
 @json_option
 def revoke(token_id: str, as_json: bool) -> None:
-    """End a token, at once."""
-    grant = keeping.revoke(_local_settings(), token_id)
+    """Revoke a token. It stops working immediately."""
+    grant = api_tokens.revoke(_local_settings(), token_id)
     if as_json:
         print_json(grant)
     else:
@@ -97,11 +119,11 @@ def _local_settings() -> Settings:
     return settings
 
 
-def _reach(grant: keeping.Grant) -> str:
+def _describe_stores(grant: api_tokens.Grant) -> str:
     return "every store" if grant.stores is None else ", ".join(grant.stores)
 
 
-def _end(grant: keeping.Grant) -> str:
+def _describe_expiry(grant: api_tokens.Grant) -> str:
     if grant.expires_at is None:
         return "never"
     return "expired" if grant.expired else f"{grant.expires_at.astimezone(UTC):%Y-%m-%d %H:%M} UTC"

@@ -1,0 +1,43 @@
+"""What an operator does with jobs: pausing them, tracing an event, and choosing dead letters."""
+
+import time
+from collections.abc import Sequence
+
+from afterturn.contracts.errors import NotFound
+from afterturn.contracts.jobs import Job
+from afterturn.pipeline.events.outbox import Outbox
+from afterturn.pipeline.home import locks
+from afterturn.pipeline.home.processes import ProcessRegistry
+from afterturn.pipeline.ledger import control, counts
+from afterturn.pipeline.ledger.job_states import dead_jobs
+from afterturn.pipeline.ledger.ledger import Ledger
+
+_POLL_SECONDS = 0.05  # Short enough that a person notices no delay.
+
+
+def pause_and_wait(ledger: Ledger, store: str | None, stage: str | None) -> None:
+    """Pause a store, a stage or everything, and return when its running jobs have ended."""
+    control.pause(ledger, store=store, stage=stage)
+    claim = ProcessRegistry(ledger.settings.home).claim
+    # The claim's lock decides, not the state: a batch whose worker died stays `running` until a
+    # reconciler notices, and none may be up.
+    while any(
+        locks.holder(claim(batch)) is not None for batch in control.running(ledger, store=store, stage=stage)
+    ):
+        time.sleep(_POLL_SECONDS)
+
+
+def trace_event(ledger: Ledger, outbox: Outbox, event_or_receipt: str) -> list[Job]:
+    ledger.register(outbox, outbox.deliveries())  # An event has no job yet if no worker has run.
+    if jobs := counts.trace(ledger, event_or_receipt.strip()):
+        return jobs
+    days = ledger.settings.keep_jobs_days
+    raise NotFound(f"no job has that event key or receipt id; finished jobs are kept for {days:g} days")
+
+
+def choose_dead_letters(ledger: Ledger, store: str | None, job_ids: Sequence[str]) -> Sequence[str]:
+    """The given ids, checked to be dead letters. With none given, the ids of all dead letters."""
+    known = [job.id for job in dead_jobs(ledger, store)]
+    if unknown := set(job_ids) - set(known):
+        raise NotFound(f"{min(unknown)} is not a dead letter; `afterturn dead list` shows them")
+    return job_ids or known
