@@ -5,7 +5,7 @@ one store's jobs, and returns one ending for each. Its steps follow in this orde
 and a stage leaves out those that it does not need:
 
 1. `_read` loads what the jobs work on, from the outbox or the store.
-2. `_plan` decides what to change. It runs outside the store's lock, so it alone may call a model.
+2. `_plan` decides what to change. It runs outside the store's lock, because it may call a model.
 3. `_commit` writes the plan under the lock, after checking that what was read still holds.
 4. `_follow_up` returns the jobs to queue next. They reach the ledger in the endings.
 

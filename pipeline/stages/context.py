@@ -1,4 +1,4 @@
-"""What every stage is given."""
+"""The arguments that every stage's `run` receives."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -23,8 +23,8 @@ class Context:
     vocabulary: Vocabulary
     reasoner: Reasoner
     model: "Model | None"
-    """The one behind the reasoner. What a stage asks of it directly is booked to the job too."""
+    """The reasoner's model, if one is configured. Direct calls to it count toward the job's usage too."""
 
 
 StageFunction = Callable[[Context, Sequence[Job]], list[Ending]]
-"""Runs a batch of one store's jobs. It returns an ending for each, or raises and has changed nothing."""
+"""Runs a batch of one store's jobs and returns an ending for each. If it raises, the whole batch fails."""

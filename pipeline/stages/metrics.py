@@ -1,4 +1,4 @@
-"""What a batch adds to the home's totals."""
+"""Record the metrics of a finished batch."""
 
 import time
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from afterturn.pipeline.ledger.ledger import Ledger
 def measure_batch(
     jobs: Sequence[Job], endings: Sequence[Ending] | None, usage: Usage, seconds: float
 ) -> None:
-    """With no endings, it failed."""
+    """Count the batch's jobs, time and model usage. `endings` is None if the batch failed."""
     stage = jobs[0].stage.value
     metrics.observe("stage", stage, seconds=seconds)
     if endings is None:
@@ -26,7 +26,7 @@ def measure_batch(
 
 
 def measure_delays(ledger: Ledger, jobs: Sequence[Job], endings: Sequence[Ending]) -> None:
-    """From acceptance until now, for each job that committed memories."""
+    """Record the time from an event's acceptance until now, for each job that committed memories."""
     committed = {ending.job for ending in endings if ending.count}
     for job in (job for job in jobs if job.id in committed):
         if accepted := accepted_at(ledger, job.event):

@@ -1,6 +1,7 @@
-"""Candidates on their way from extraction to validation. They are text, so they wait in the store.
+"""Staging files that carry candidates from extraction to validation.
 
-They are not fsynced: what a power cut takes is extracted again.
+They hold conversation text, so they are kept in the store and not in the ledger. They are not fsynced: a file
+lost in a power cut is extracted again.
 """
 
 from pydantic import ValidationError
@@ -18,13 +19,13 @@ from afterturn.pipeline.store.tombstones import Tombstones, all_held
 class Proposal(Contract):
     candidates: list[Candidate]
     planted: list[Candidate]
-    """Orders found in tool results and pasted text. They go to quarantine as they stand."""
+    """Instructions found in tool results and pasted text. They go to quarantine without being judged."""
     model: str
     prompt: str
 
 
 def _without_erased(store: Store, turn: Source, proposal: Proposal) -> Proposal:
-    """The reasoner may have read messages that were erased while it thought."""
+    """Drop the candidates that cite messages which were erased while the reasoner was running."""
     store.refresh()
     if not Tombstones(store.catalog).of(turn.session, turn.user):
         return proposal
@@ -46,6 +47,7 @@ def save_proposal(store: Store, job: Job, proposal: Proposal, turn: Source) -> N
 
 
 def load_proposal(store: Store, job: Job) -> Proposal | None:
+    """None if the file is missing or damaged."""
     try:
         return Proposal.model_validate_json(read_file(store.layout.staging / f"{job.id}.json") or b"")
     except ValidationError:

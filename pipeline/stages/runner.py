@@ -40,13 +40,13 @@ STAGES: dict[Stage, StageFunction] = {
 }
 
 _STORES_KEPT_OPEN = 12
-"""Each costs every pool child about 300 kB."""
+"""Stores that a worker process keeps open between batches. Each takes about 300 kB."""
 
 log = structlog.get_logger()
 
 
 class Runner:
-    """One for each worker process, made after the fork."""
+    """Runs batches in one worker process. Create it after the fork, since it opens databases."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
@@ -57,7 +57,10 @@ class Runner:
         self._pulse = Heartbeat()
 
     def run(self, batch: str) -> None:
-        """The claim is an OS lock: while it is held the batch is alive, and no second delivery can run it."""
+        """Run the batch unless another process is running it.
+
+        The claim is an OS lock. It shows that the batch is alive, and is released if this process dies.
+        """
         if (claim := locks.acquire(self._presence.claim(batch))) is None:
             return
         with claim, self._pulse.beating(claim):
@@ -75,6 +78,7 @@ class Runner:
         try:
             store = self._stores.for_writing(jobs[0].store)
             with writing_to(store.layout.root):
+                # Intake needs no schema, so a broken schema file does not stop events from being stored.
                 vocabulary = Vocabulary(Schema()) if stage == Stage.INTAKE else _vocabulary(store)
                 model = choose_model(self._settings, jobs[0].store, patient=True)
                 reasoner = choose_reasoner(model, vocabulary)
@@ -106,7 +110,7 @@ def _vocabulary(store: Store) -> Vocabulary:
     try:
         return load_vocabulary(store.layout)
     except InvalidInput as error:
-        # The job is not at fault. It waits, and `status` says what to mend.
+        # The job is not at fault. It waits, and `status` says what to fix.
         raise Unavailable(str(error)) from None
 
 
@@ -135,7 +139,7 @@ def _log_endings(jobs: Sequence[Job], endings: Sequence[Ending], seconds: float)
 
 
 def _unexpected(error: Exception) -> TransientError:
-    """Its kind and place only: the message of a foreign exception may quote a conversation."""
+    """Report only the type and location, since a library's error message may quote a conversation."""
     frames = traceback.extract_tb(error.__traceback__)[-4:]
     places = " < ".join(f"{Path(frame.filename).name}:{frame.lineno}" for frame in reversed(frames))
     return TransientError(f"unexpected {type(error).__name__} at {places}")

@@ -1,4 +1,4 @@
-"""The messages that a job reads: its own, and before them those that may explain them."""
+"""Load the messages that a job reads: its own, and a few earlier ones as context."""
 
 from afterturn.contracts.candidates import Window
 from afterturn.contracts.jobs import Job
@@ -6,10 +6,11 @@ from afterturn.pipeline.store.ownership import UNATTRIBUTED, for_context, owner_
 from afterturn.pipeline.store.store import Store
 
 _CONTEXT_MESSAGES = 6
+"""Earlier messages to include: about three turns, enough to resolve most references."""
 
 
 def window_of(store: Store, job: Job) -> Window:
-    """A shared turn has only shared context: what is taken from it goes to every user."""
+    """A shared turn gets only shared context, because its memories go to every user."""
     catalog = store.catalog
     sources = catalog.span(catalog.job_session(job), job.first - _CONTEXT_MESSAGES, job.last)
     new = [source for source in sources if source.place >= job.first]
@@ -20,7 +21,7 @@ def window_of(store: Store, job: Job) -> Window:
 
 
 def continues(earlier: Window, later: Window) -> bool:
-    """Whether the two can be read as one: the later follows directly, and has the same owner."""
+    """Whether `later` follows `earlier` directly and has the same owner, so that both can be read together."""
     if not (earlier.new and later.new):
         return False
     last, first = earlier.new[-1], later.new[0]

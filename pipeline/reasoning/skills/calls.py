@@ -1,4 +1,4 @@
-"""A tool call becomes steps: none if it only browses, several if it is a shell's, each with its error."""
+"""Turn a tool call into steps: none if it only browses or edits files, and one for each command of a shell call."""
 
 import json
 import re
@@ -23,6 +23,7 @@ _IGNORED_TOOLS = frozenset(
     todowrite todoread todo updateplan think task agent bashoutput killshell writestdin exitplanmode
     askuserquestion toolsearch""".split()
 )
+"""Coding agents' tools for files and planning. Every job uses them, so they tell no job from another."""
 _SKILL_TOOLS = frozenset("skill useskill loadskill readskill skillview viewskill activateskill".split())
 _LOOKUP_VERBS = frozenset(
     """get list search find lookup look fetch read query retrieve describe show view check calculate compute
@@ -38,6 +39,7 @@ _ERROR_LINE = re.compile(
 )
 _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _ARGUMENT_CHARACTERS = 20_000
+"""Longer arguments are file contents and not parameters, and are not parsed."""
 
 
 class TracedStep(Step):
@@ -54,6 +56,7 @@ def in_shell(step: Step) -> bool:
 
 
 def looks_up(action: str) -> bool:
+    """Whether the action's name says that it only reads, such as `get_order` or `kubectl get`."""
     named = name_words(action)
     return not _LOOKUP_VERBS.isdisjoint(named[1:2] if " " in action else named[:1] + named[-1:])
 
@@ -63,6 +66,7 @@ def only_looks(step: Step) -> bool:
 
 
 def parameters(arguments: str) -> dict[str, Any]:
+    """The arguments as a JSON object. Empty if they are anything else."""
     try:
         found = json.loads(arguments) if len(arguments) < _ARGUMENT_CHARACTERS else {}
     except (ValueError, RecursionError):
@@ -71,6 +75,7 @@ def parameters(arguments: str) -> dict[str, Any]:
 
 
 def leaves(value: object) -> Iterator[str]:
+    """The scalar values in nested JSON, in order, as text."""
     pending = [value]
     while pending:
         one = pending.pop()
@@ -81,6 +86,7 @@ def leaves(value: object) -> Iterator[str]:
 
 
 def skills_used(call: ToolCall) -> list[str]:
+    """The skills that the call loads, through a host's skill tool or by reading their `SKILL.md`."""
     tool = "".join(name_words(call.name))
     if tool in _SKILL_TOOLS:
         given = parameters(call.arguments)
@@ -90,7 +96,7 @@ def skills_used(call: ToolCall) -> list[str]:
 
 
 def steps_of(call: ToolCall, result: Message | None, seen: list[tuple[str, str]]) -> list[Step]:
-    """`seen` holds what the user ("") and each action have said so far."""
+    """`seen` holds the earlier texts that a value may come from, each with its action, or "" for the user."""
     tool, given = "".join(name_words(call.name)), parameters(call.arguments)
     error = _error(result) if result else None
     if tool in _SHELL_TOOLS:
@@ -124,6 +130,7 @@ def _shell_steps(call: ToolCall, line: object, error: str | None, output: str) -
 
 
 def _error(result: Message) -> str | None:
+    """The line of the result that states its error. None if the call succeeded."""
     text, fields = result.content[:4000], parameters(result.content)
     code = _EXIT.search(text[:200]) or _EXIT.search(result.content[-100:])
     if not (result.is_error or fields.get("error") or (int(code[1][:4]) if code else _FAILURE.match(text))):

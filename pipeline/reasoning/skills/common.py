@@ -1,7 +1,7 @@
-"""Runs of several users, cut down to what enough of them have in common.
+"""Anonymize several users' runs, by keeping only what enough of them have in common.
 
-A skill for everyone is mined from these alone, and a model is shown nothing else, so neither can repeat
-what only one or two users gave.
+A skill for everyone is mined from these alone, and a model is shown nothing else, so neither can repeat what
+only one or two users gave.
 """
 
 import json
@@ -38,7 +38,7 @@ def common_part(runs: Sequence[Run]) -> list[Run]:
 
 
 def without_rare_requests(runs: Sequence[Run]) -> list[Run]:
-    """For a prompt, which would show a request's words in their order. `runs` come from `common_part`."""
+    """Hide requests whose whole wording is rare, before a model sees them. `runs` come from `common_part`."""
     wordings = [_GAPS.sub(GAP, re.sub(rf"{GAP}\d+", GAP, run.request)) for run in runs]
     common = _given_by_enough((run.user, wording) for run, wording in zip(runs, wordings, strict=True))
     return [
@@ -48,17 +48,18 @@ def without_rare_requests(runs: Sequence[Run]) -> list[Run]:
 
 
 def common_words(runs: Sequence[Run]) -> set[str]:
-    """As `plain_words` gives them."""
+    """The words that enough users gave, in the form that `plain_words` returns."""
     common = _given_by_enough((run.user, word) for run in runs for word in _words(run))
     return plain_words(" ".join(map(str, common)))
 
 
 def plain_words(text: str) -> set[str]:
-    """Parted at hyphens and underscores too, since the names of skills and tools are joined by them."""
+    """The text's words, case-folded. Hyphens and underscores split too, since they join the names of tools."""
     return set(_WORD.findall(re.sub("[-_]", " ", fold(text))))
 
 
 def _given_by_enough(given: Iterable[tuple[str | None, Hashable]]) -> set[Hashable]:
+    """Of (user, item) pairs, the items that at least `USERS_NEEDED` users gave."""
     users: dict[Hashable, set[str]] = defaultdict(set)
     for user, fact in given:
         if user is not None:
@@ -72,6 +73,7 @@ def _words(run: Run) -> list[str]:
 
 
 def _facts(run: Run) -> Iterator[Hashable]:
+    """Every word, action, parameter and value in the run."""
     yield from _words(run)
     for step in run.steps:
         yield "action", step.action
@@ -94,7 +96,7 @@ def _without_rare_words(text: str, common: set[Hashable]) -> str:
 
 
 class _Anonymizer:
-    """Cuts one run. Its gaps are numbered, so that a value can still be seen to recur, or to be corrected."""
+    """Replaces one run's rare parts with gaps. They are numbered, so that a repeated or corrected value still shows."""
 
     def __init__(self, common: set[Hashable]) -> None:
         self._common = common

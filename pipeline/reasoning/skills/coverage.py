@@ -1,4 +1,4 @@
-"""Whether a skill says all that a memory says. In doubt it does not, and the memory stays."""
+"""Decide whether a skill says everything that a memory says. If unsure, it does not, and the memory stays."""
 
 import re
 from itertools import pairwise
@@ -12,6 +12,7 @@ _PROCEDURE_WORDS = frozenset(
         "procedure workflow run use call make sure need must please user want every whenever time"
     )
 )
+"""Words that any description of steps may use. A skill need not repeat them."""
 _STEP = re.compile(r" {0,3}\d+[.)] ")
 _ACTION = re.compile(r"`(\w[\w./-]*+(?: \w[\w./-]*+)*+)")
 _NEGATION = re.compile(
@@ -49,11 +50,12 @@ class Coverage:
         )
 
     def _steps_named(self, text: str) -> set[int]:
-        """The steps that the text names by a word of their action's own."""
+        """The numbers of the steps that the text names, by a word that only one step's action has."""
         holders = ([n for n, step in enumerate(self._actions) if stem in step] for stem in _stems(text))
         return {found[0] for found in holders if len(found) == 1}
 
     def _in_order(self, text: str) -> bool:
+        """Whether each "then", "before" and "after" in the text agrees with the order of the skill's steps."""
         if opening := _LEADING_CLAUSE.match(text):
             text = f"{opening[3]} {opening[1]} {opening[2]}"
         parts = _SEQUENCE.split(text)
@@ -65,7 +67,7 @@ class Coverage:
 
 
 def _action(step: str) -> set[str]:
-    """Without options and parameters, which may repeat another step's words: `git push --tags`."""
+    """The stems of a step's command. Options are left out, since they may name another step: `git push --tags`."""
     named = _ACTION.search(step)
     return _stems(named[1] if named else step)
 

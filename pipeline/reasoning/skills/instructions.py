@@ -1,4 +1,4 @@
-"""The steps that a SKILL.md prescribes, read from its text, whoever wrote it."""
+"""Read the steps that a `SKILL.md` prescribes, whether a person or the pipeline wrote it."""
 
 import re
 from collections.abc import Sequence
@@ -22,7 +22,7 @@ _TOOL = re.compile(r"[\w.-]+")
 
 
 def named_steps(package: Package, runs: Sequence[Run]) -> dict[str, bool]:
-    """Actions in order, and whether each is required. A learned section speaks for the whole, if there is one."""
+    """Actions in order, and whether each is required. If the file has a learned section, only that is read."""
     text = text_of(package)
     text = text.partition(BEGIN)[2].partition(END)[0] or text
     body = text[3:].partition("\n---")[2] if text.startswith("---") else text
@@ -37,6 +37,7 @@ def named_steps(package: Package, runs: Sequence[Run]) -> dict[str, bool]:
         elif not skipping and not _FORBIDDEN.match(line):
             lines.append((f"`{line.strip()}`" if fenced else line, fenced or bool(_NUMBERED.match(line))))
     steps: dict[str, bool] = {}
+    # Numbered lines and code blocks are tried first, and the prose only if they name no action.
     for chosen in ([line for line, listed in lines if listed], [line for line, _ in lines]):
         for line in chosen:
             for action in _actions(line, known, keys):

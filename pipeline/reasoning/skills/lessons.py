@@ -1,6 +1,6 @@
-"""What runs of one kind teach: steps, parameters and pitfalls, free of any run's values.
+"""Derive a job's steps, parameters and pitfalls from its runs, without any run's values.
 
-Shares are taken over distinct sequences, so a run that repeats another changes nothing.
+Shares are taken over distinct sequences of actions, so a run that repeats another changes nothing.
 """
 
 import re
@@ -15,23 +15,26 @@ from afterturn.pipeline.reasoning.skills.common import GAP
 from afterturn.pipeline.reasoning.skills.requests import PERSON_NOUNS, private_words
 
 _MAX_PITFALLS = 12
+"""Lines in a skill. Those with a known fix come first."""
 _KEY = re.compile(r"[A-Za-z_][A-Za-z_-]{0,40}\d?")
 _FLAG = re.compile(r"--[a-z][a-z-]{0,30}|-[A-Za-z]{1,3}")
 _COMMON_ARGUMENTS = frozenset(
     """. origin main master HEAD dist dist/ dist/* build build/ src src/ tests tests/ head latest staging
     production prod requirements.txt package.json pyproject.toml Dockerfile""".split()
 )
+"""Shell arguments that identify nobody, so a skill may show them in place of a placeholder."""
 _QUOTED = re.compile(r"(?<!\w)(?:'[^']{0,200}'|\"[^\"]{0,200}\"|`[^`]{0,200}`)")
 _PREFIX = re.compile(r"(?:npm err!|error|fatal)\W{0,3}", re.IGNORECASE)
 _ERROR_FIRST_WORDS = STOP_WORDS | frozenset(
     """not no cannot invalid missing unknown permission access failed unable insufficient connection file
     module user request rate timeout target build authentication""".split()
 )
+"""An error's capitalized first word is kept only if it is one of these. Any other may be a name."""
 _STATE_WORDS = frozenset("not already must cannot".split())
 
 
 def sequence(run: Run) -> tuple[str, ...]:
-    """The actions that took effect, each where it first did."""
+    """The actions that succeeded, in order, without repeats."""
     return tuple(dict.fromkeys(step.action for step in run.steps if not step.error))
 
 
@@ -42,6 +45,7 @@ def outline(runs: Sequence[Run], core: Collection[str]) -> dict[str, bool]:
     share = {
         a: mean(a in order for order in sequences) for a in sorted({a for order in sequences for a in order})
     }
+    # A lookup is harmless, so it is listed at a lower share than an action that changes something.
     kept = [a for a in share if a in core or share[a] >= (0.2 if a in looks else 0.5)]
 
     supplies = {
@@ -53,7 +57,7 @@ def outline(runs: Sequence[Run], core: Collection[str]) -> dict[str, bool]:
     }
 
     def precedence(a: str, b: str) -> int:
-        """Above 0 if `a` comes first: because it gives `b` a value, or else because it mostly did."""
+        """Above 0 if `a` goes before `b`: because it supplies a value to `b`, or else because it mostly came first."""
         if needed := ((a, b) in supplies) - ((b, a) in supplies):
             return needed
         return sum(1 if s.index(a) < s.index(b) else -1 for s in sequences if a in s and b in s and a != b)
@@ -70,7 +74,7 @@ def outline(runs: Sequence[Run], core: Collection[str]) -> dict[str, bool]:
 
 
 def usage(runs: Sequence[Run], action: str) -> tuple[str, list[str]]:
-    """How the action is written, and a line on each parameter."""
+    """How to write the action in a skill, and a line for each parameter that says where its value comes from."""
     calls = [
         (run, s) for run in runs if run.succeeded for s in run.steps if s.action == action and not s.error
     ]
@@ -99,6 +103,7 @@ def usage(runs: Sequence[Run], action: str) -> tuple[str, list[str]]:
 
 
 def _argument_template(step: Step) -> tuple[str, ...]:
+    """A shell step's arguments, with placeholders such as `<path>` for the values."""
     form: list[str] = []
     for word in shlex.split(step.arguments):
         flag, equals, _ = word.partition("=")
@@ -116,6 +121,7 @@ def _argument_template(step: Step) -> tuple[str, ...]:
 
 
 def pitfalls(runs: Sequence[Run], steps: dict[str, bool]) -> list[str]:
+    """A line for each error and its fix, and for each step that failed runs skipped."""
     private = private_words(runs)
     fixes: dict[tuple[str, str], set[str]] = {}
     for run in runs:
@@ -158,7 +164,7 @@ def _fix(run: Run, place: int) -> list[str]:
 
 
 def _masked(error: str, private: set[str]) -> str:
-    """Only plain lower-case words that are no run's values are kept."""
+    """Replace the names, numbers and values in an error message with "…"."""
     opening = _PREFIX.match(error)
     kept: list[str] = []
     for token in _QUOTED.sub("…", error[opening.end() if opening else 0 :]).split()[:30]:

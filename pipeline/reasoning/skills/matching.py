@@ -1,4 +1,4 @@
-"""How well a skill fits a request. An unrelated request, or a question of fact, fits none."""
+"""Score how well a skill fits a request. Unrelated requests and factual questions score 0."""
 
 from dataclasses import dataclass
 
@@ -8,10 +8,13 @@ from afterturn.pipeline.reasoning.skills.requests import asks_for_work, is_quest
 from afterturn.pipeline.reasoning.skills.skill_file import describe
 
 _REQUEST_CHARACTERS = 2000
+"""Only the start of a request is read. The rest is usually pasted material."""
 
 
 @dataclass(frozen=True)
 class Profile:
+    """A skill's description, and the stems of its name, of its whole text and of its verbs."""
+
     description: str
     name: frozenset[str]
     about: frozenset[str]
@@ -27,7 +30,7 @@ def profile(package: Package) -> Profile:
 
 
 def fit(skill: Profile, request: str) -> float:
-    """0 unless the request names what the skill does and to what, or is mostly in the skill's words."""
+    """0 unless the request names the skill's action and its object, or consists mostly of the skill's words."""
     request = request[:_REQUEST_CHARACTERS]
     asked = topic(request)
     shared = asked & skill.about

@@ -1,5 +1,8 @@
-"""Runs become procedures. A job is known by the actions that change something, and must have worked in three
-sessions. Looking things up is a job only where it leads to nothing else."""
+"""Find the procedures that recur in runs.
+
+A job is identified by its core: the set of actions that change something. Lookups form a job only if they lead
+to no other.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -12,7 +15,9 @@ from afterturn.pipeline.reasoning.skills.lessons import outline, pitfalls
 from afterturn.pipeline.reasoning.skills.requests import is_verb, topic, triggers
 
 SESSIONS_NEEDED = 3
+"""Sessions in which a job must have worked. Fewer could be a coincidence."""
 _MAX_ACTION_SETS = 60
+"""Only the most frequent sets are considered, since every pair of them is intersected."""
 _JOB_SEPARATOR = " + "
 Core = frozenset[str]
 
@@ -51,16 +56,17 @@ def actions_of_job(job: str) -> Core:
 
 
 def core_of(procedure: Procedure) -> Core:
-    """The actions without which it is not this job."""
+    """The actions that define the procedure's job."""
     return actions_of_job(procedure.job).intersection(procedure.actions)
 
 
 def _effects(run: Run) -> Core:
+    """The run's successful actions that changed something."""
     return frozenset(step.action for step in run.steps if not (step.error or only_looks(step)))
 
 
 def _find_cores(done: list[tuple[Run, Core]]) -> list[Core]:
-    """Greedily, the sets of actions that best account for the runs. An action of a run counts toward one job."""
+    """Greedily pick the sets of actions that best explain the runs. Each action of a run counts toward one job."""
     action_sets = [
         actions
         for actions, _ in Counter(actions for _, actions in done if actions).most_common(_MAX_ACTION_SETS)
@@ -93,7 +99,7 @@ def _find_cores(done: list[tuple[Run, Core]]) -> list[Core]:
 
 
 def _is_one_job(core: Core, done: list[tuple[Run, Core]]) -> bool:
-    """Steps that several jobs share, such as a commit and a push, are no job unless the requests agree."""
+    """Steps that only occur within larger jobs, such as commit and push, are a job only if the requests agree."""
     if any(actions == core for _, actions in done):
         return True
     counts = Counter(one for run, _ in done for one in topic(run.request))
@@ -101,11 +107,13 @@ def _is_one_job(core: Core, done: list[tuple[Run, Core]]) -> bool:
 
 
 def _are_same_job(a: Core, b: Core, done: list[tuple[Run, Core]]) -> bool:
+    """Whether two cores share two thirds of their actions, and most of the words in their requests."""
     asked = [set(triggers([run for run, actions in done if actions == core])) for core in (a, b)]
     return 3 * len(a & b) >= 2 * len(a | b) and 2 * len(asked[0] & asked[1]) > len(asked[0] | asked[1])
 
 
 def _belongs_to(run: Run, core: Core, cores: list[Core]) -> bool:
+    """Whether the run is an attempt at this job, and not at a larger one. A failed run may have stopped halfway."""
     tried = frozenset(step.action for step in run.steps if not (run.succeeded and step.error))
     effects = frozenset(step.action for step in run.steps if not only_looks(step))
     if core <= tried:
@@ -116,6 +124,7 @@ def _belongs_to(run: Run, core: Core, cores: list[Core]) -> bool:
 
 
 def _name(runs: list[Run], actions: list[str]) -> str:
+    """From the words of the requests, or from the actions' names for a job that is a single tool."""
     asked = triggers([run for run in runs if run.succeeded])
     plain = len(actions) == 1 and not any(
         in_shell(s) for run in runs for s in run.steps if s.action in actions

@@ -1,4 +1,4 @@
-"""Whose runs are mined together, and who owns what is learned from them."""
+"""Group runs for mining, and decide who owns the skills that each group yields."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -21,7 +21,7 @@ class Pool:
     """Its runs are several users' private ones, so only what they have in common may be used."""
 
     def procedures(self) -> list[Procedure]:
-        """Those that worked most often first."""
+        """The most often successful first."""
         if self.across_users:
             # Mining counts sessions. Here each user is to count once, however many sessions they have.
             found = find_procedures([run.but(session=run.user) for run in self.runs], common_part)
@@ -32,7 +32,7 @@ class Pool:
 
 
 def pools(runs: Sequence[Run], *, team: bool) -> Iterator[Pool]:
-    """Those for everyone come first, so that no user is given a twin of a skill that all have."""
+    """Shared pools come first, so that no user gets a private duplicate of a skill that everyone has."""
     if team:
         yield Pool(list(runs), None)
         return

@@ -1,4 +1,4 @@
-"""What a request is about, and which words of several requests are safe to put in a skill."""
+"""Analyze users' requests: their topic, whether they ask for work, and which words a skill may safely quote."""
 
 import re
 from collections import Counter
@@ -15,21 +15,23 @@ _FILLER = STOP_WORDS | frozenset(
     ok okay sure now today again one two use used user users asks ask mentions request requests skill new up out
     not no next last run using via often mention such job""".split()
 )
+"""Words that say nothing of a request's topic, including those of a skill's generated description."""
 _TASK_VERBS = frozenset(
     """deploy ship publish release refund reset rotate migrate restore provision onboard export import generate
     rebuild redeploy restart bump lint format commit merge rebase tag archive renew sync backup escalate unlock
     cancel update delete create extract convert""".split()
 )
+"""Verbs that name a job. They stay usable in a skill even if a run also had them as a value."""
 _GENERIC_NOUNS = frozenset(
     """account order ticket invoice file api app site web docs server service database image cluster staging
     production report""".split()
 )
-"""Often part of an id, and nobody's name."""
+"""Nouns that are often part of an id or a path, and identify nobody."""
 PERSON_NOUNS = frozenset(
     """user customer client patient employee member guest passenger friend colleague wife husband son daughter
     name named mr mrs ms""".split()
 )
-"""A name may follow."""
+"""The word after one of these may be a person's name."""
 _DETERMINERS = frozenset("a an the my our this these those your some all".split())
 _QUESTION = re.compile(
     r"\W*(?:what|when|where|who|whose|which|why|how (?!(?:do|can|should) (?:i|we)\b|to\b)|did|does|is|are|was|were"
@@ -42,6 +44,7 @@ _REQUEST_PHRASE = re.compile(
 _SENTENCE = re.compile(r"[^.!?\n。？]+")
 _WORD = re.compile(r"[^\s,;:!?()\"“”]+")
 _MAX_TRIGGERS = 10
+"""Words listed in a skill's description. More would make it match unrelated requests."""
 
 
 def meaning(word: str) -> str:
@@ -49,6 +52,7 @@ def meaning(word: str) -> str:
 
 
 def topic(text: str) -> set[str]:
+    """The canonical stems of the text's content words."""
     return {meaning(word) for word in words(text) if word not in _FILLER}
 
 
@@ -77,7 +81,7 @@ def is_question(text: str) -> bool:
 
 
 def private_words(runs: Sequence[Run]) -> set[str]:
-    """Words of the runs' values, and names in their requests, unless tools and parameters are called so too."""
+    """Words that a skill must not quote: the runs' values and names, unless a tool or parameter has them too."""
     private: set[str] = set()
     public: set[str] = set()
     for run in runs:
@@ -94,7 +98,7 @@ def private_words(runs: Sequence[Run]) -> set[str]:
 
 
 def triggers(runs: Sequence[Run]) -> list[str]:
-    """Verbs, then nouns, that differently worded requests share. A repeated request changes nothing."""
+    """The words that differently worded requests share, verbs first. A repeated request changes nothing."""
     private = private_words(runs)
     wordings = {tuple(_plain_words(run.request, private)) for run in runs} - {()}
     counts = Counter(one for wording in wordings for one in {meaning(word) for word in wording})
@@ -111,7 +115,7 @@ def triggers(runs: Sequence[Run]) -> list[str]:
 
 
 def _plain_words(request: str, private: set[str]) -> list[str]:
-    """A word counts as a verb, or shortly after "the" or "my", where people's names do not stand."""
+    """The request's verbs, and the words shortly after "the" or "my", which are unlikely to be names."""
     found = []
     for sentence in _SENTENCE.findall(request):
         words_left = 0

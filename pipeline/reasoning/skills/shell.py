@@ -1,4 +1,4 @@
-"""A shell command line becomes the things that it does. Browsing is left out, and nothing is ever run."""
+"""Parse a shell command line into actions, leaving out commands that only browse. Nothing is ever run."""
 
 import re
 import shlex
@@ -6,6 +6,7 @@ import shlex
 from afterturn.pipeline.reasoning.language.verbs import is_form
 
 _MAX_LINE_CHARACTERS = 4000
+"""The rest of a longer line is usually a script or file content, and is ignored."""
 _BROWSING = frozenset(
     """cd pushd popd ls ll cat head tail less more grep rg ag find fd pwd echo printf which type wc sort uniq
     cut tr awk sed jq tree stat file du df ps sleep true false export set unset source diff date whoami test
@@ -54,6 +55,7 @@ def commands(line: str, depth: int = 0) -> list[tuple[str, list[str]]]:
 
 
 def _segments(line: str) -> list[list[str]]:
+    """Split the line into simple commands, without comments, here-documents and redirections."""
     kept, end = [], None
     for row in line.replace("\\\n", " ").splitlines():
         if end:
@@ -78,6 +80,7 @@ def _segments(line: str) -> list[list[str]]:
 
 
 def _unwrapped(words: list[str]) -> list[str]:
+    """Strip prefixes such as `sudo`, `CI=1`, `uv run` and `python -m`."""
     while words:
         if words[0] in _WRAPPERS or _WRAPPER_ARGUMENT.fullmatch(words[0]):
             words = words[1:]
@@ -95,6 +98,7 @@ def _launches(words: list[str]) -> bool:
 
 
 def _command(words: list[str]) -> tuple[str, list[str]] | None:
+    """The action, which is the program with its subcommands, and the remaining arguments."""
     program, rest = words[0].rpartition("/")[2], words[1:]
     if not _NAME.fullmatch(program):
         return None

@@ -1,4 +1,4 @@
-"""A package's `SKILL.md`, read the same however a person saved or typed it."""
+"""Read a package's `SKILL.md`, tolerating the ways in which people save and type it."""
 
 import json
 import re
@@ -12,12 +12,13 @@ from afterturn.contracts.skills import Package
 SKILL_FILE = "SKILL.md"
 
 _HEAD_CHARACTERS = 8_000
+"""The longest frontmatter. It is ample for the format's fields, and bounds the work of parsing."""
 _HEAD = re.compile(r"---[ \t]*(\n.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
 _UNQUOTED = re.compile(r"^((?:description|compatibility):) +([^\s\"'|>#].*(?:\n +\S.*)*)", re.MULTILINE)
 
 
 def skill_file_among(paths: Iterable[str]) -> str | None:
-    """In any letter case."""
+    """The path that is `SKILL.md`, in any letter case."""
     return min((path for path in paths if path.lower() == SKILL_FILE.lower()), default=None)
 
 
@@ -26,7 +27,7 @@ def saved_bytes(package: Package) -> bytes:
 
 
 def text_of(package: Package, errors: str = "replace") -> str:
-    """Tidied, so that a strict reader of the format understands what the person meant."""
+    """The text with line ends, tabs and unquoted colons repaired, so that a strict parser accepts it."""
     text = saved_bytes(package).decode("utf-8-sig", errors)
     text = text.replace("\r\n", "\n").replace("\r", "\n").lstrip()
     if not (found := _HEAD.match(text[:_HEAD_CHARACTERS])):
@@ -49,12 +50,12 @@ def _quoted(line: re.Match[str]) -> str:
 
 
 def tidied(package: Package) -> bytes:
-    """What is not UTF-8 stays as it is, for the checks to name."""
+    """`text_of` as bytes. Invalid UTF-8 is preserved, so that the package checks can report it."""
     return text_of(package, "surrogateescape").encode(errors="surrogateescape")
 
 
 def head_of(data: bytes) -> str:
-    """The frontmatter's text, as a strict reader finds it."""
+    """The frontmatter's text. Unlike `text_of`, this repairs nothing."""
     from afterturn.pipeline.home.yaml_files import naming_no_break_spaces  # YAML is slow to import.
 
     try:

@@ -1,1 +1,1 @@
-"""Dreams: consolidating what changed in a store since the last one. They archive, and never delete."""
+"""The dream stage: consolidate the memories that changed since the last dream. It archives, and never deletes."""

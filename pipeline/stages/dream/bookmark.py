@@ -1,4 +1,4 @@
-"""How far a store has been dreamt. It holds no text, and losing it costs one dream of the whole store."""
+"""Records how far dreams have read a store. If the file is lost, the next dream reads the whole store."""
 
 from pydantic import Field, ValidationError
 

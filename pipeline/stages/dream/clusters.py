@@ -1,4 +1,4 @@
-"""What the model reads together: an entity's changed memories, and the older ones that are most like them."""
+"""Group memories for the model: an entity's changed memories, with the most similar older ones."""
 
 from collections.abc import Iterator
 
@@ -10,14 +10,16 @@ from afterturn.pipeline.store.ownership import UNATTRIBUTED, View, owner_of
 from afterturn.pipeline.store.queries import dream_candidates
 from afterturn.pipeline.store.skills.cues import pointed_at
 
+# These three count memories, and keep a cluster small enough for one prompt.
 _CHANGED_PER_CLUSTER = 20
 _OLDER_PER_CLUSTER = 12
 _OLDER_SEARCHED = 400
 _MAX_TEXT_CHARACTERS = 600
+"""A longer memory is left as it is, since it would crowd the prompt."""
 
 
 def clusters(state: DreamState) -> Iterator[list[Memory]]:
-    """No memory is in two, and none spans owners. What a person settled is in none."""
+    """No memory is in two clusters, and no cluster spans owners. Memories that a person decided on are left out."""
     groups: dict[tuple[str, str], list[Memory]] = {}
     for memory in state.active(state.changed):
         if _may_rewrite(state, memory):

@@ -1,4 +1,4 @@
-"""Of two active memories that contradict each other, the earlier is closed. In doubt both stay."""
+"""Supersede the earlier of two active memories that contradict each other. If the order is unclear, keep both."""
 
 from datetime import datetime
 
@@ -42,12 +42,12 @@ def _contradicts(one: Memory, other: Memory) -> bool:
 
 
 def _valid_from(state: DreamState, memory: Memory) -> datetime:
-    """A file that gives no time counts from when the store first saw it."""
+    """A memory without a time counts from its first commit."""
     return memory.valid_from or next((at for _, at in state.history(memory)), state.draft.now)
 
 
 def _last_confirmed(state: DreamState, memory: Memory) -> datetime:
-    """When it was last said, or a person last stood by it. Only what came after that can end it."""
+    """When it was last said, or confirmed by a person. Only a later memory can supersede it."""
     times = [_valid_from(state, memory), *(cited.at for cited in memory.sources)]
     dated_by_hand = memory.origin == "written" and memory.valid_from and not state.restored(memory)
     if memory.decided or not dated_by_hand:

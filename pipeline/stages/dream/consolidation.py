@@ -1,4 +1,4 @@
-"""The model's part of a dream. If anything that it writes fails validation, the whole dream fails."""
+"""Let the model merge, complete, retype and archive memories. If any rewrite fails validation, the dream fails."""
 
 import json
 from pathlib import Path
@@ -21,10 +21,11 @@ from afterturn.pipeline.stages.dream.tools import ClusterTools, Rewrite
 from afterturn.pipeline.store.layout import memory_path, message_key
 
 MAX_CLUSTERS = 24
-"""In one dream, which bounds its time and its cost."""
+"""Clusters that one dream sends to the model. It bounds the dream's time and cost."""
 
 _PROMPT = Prompt.load(Path(__file__).with_name("prompts") / "dream.md")
 _QUOTE_CHARACTERS = 200
+"""Of each quote in the prompt: about one sentence."""
 
 
 class Finished(Answer):
@@ -69,10 +70,12 @@ def _render(cluster: list[Memory]) -> str:
 
 
 def _evidence(memory: Memory) -> list[Evidence]:
+    """The first and the last source."""
     return memory.sources[:1] + memory.sources[1:][-1:]
 
 
 def _validate(state: DreamState, rewrites: list[Rewrite], reasoner: Reasoner) -> None:
+    """Put each rewritten memory through the same checks as an extracted one."""
     written = state.active([rewrite.memory for rewrite in rewrites])
     claims = [_claim(state, memory, r) for memory, r in zip(written, rewrites, strict=True)]
     for memory, rewrite, claim, verdict in zip(
@@ -105,7 +108,7 @@ def _claim(state: DreamState, memory: Memory, rewrite: Rewrite) -> Claim:
 
 
 def _preserves(text: str, original: Memory) -> bool:
-    """Its value, its numbers, and half of its other words."""
+    """Whether `text` keeps the original's value, all its numbers, and at least half of its words."""
     kept, said = set(content_stems(text)), set(content_stems(original.text))
     essential = said & set(content_stems(original.value)) | {s for s in said if any(map(str.isdigit, s))}
     return essential <= kept and 2 * len(said & kept) >= len(said)

@@ -1,4 +1,4 @@
-"""Memories that say one thing become one, which holds all their sources. The others are archived."""
+"""Merge memories that say the same thing. One survives with all their sources, and the others are archived."""
 
 from itertools import combinations
 
@@ -29,7 +29,7 @@ def merge_duplicates(state: DreamState) -> None:
 
 
 def merge(draft: Draft, survivor: Memory, duplicate: Memory) -> Memory:
-    """Returns the survivor, whose words stay as they are."""
+    """Archive the duplicate, and give its sources and links to the survivor. Returns the survivor."""
     for old in filter(None, map(draft.get, duplicate.supersedes)):
         if old.superseded_by == duplicate.id:
             draft.put(old.but(superseded_by=survivor.id))
@@ -62,7 +62,7 @@ def merge(draft: Draft, survivor: Memory, duplicate: Memory) -> Memory:
 
 
 def _with_topic(state: DreamState, survivor: Memory, duplicate: Memory) -> Memory:
-    """A later change has to retire the survivor as promptly as it would have retired the duplicate."""
+    """Give the survivor the duplicate's topic key if it has none, so that a later change still supersedes it."""
     if survivor.key or not duplicate.key:
         return survivor
     reparsed = state.reparsed(duplicate)
@@ -70,7 +70,7 @@ def _with_topic(state: DreamState, survivor: Memory, duplicate: Memory) -> Memor
 
 
 def _rank(state: DreamState, memory: Memory) -> tuple[bool, bool, int, float]:
-    """A person's words survive; then one that supersession can find, the fullest, and the first."""
+    """Sort key for the survivor: a person's wording first, then one with a topic key, the longest, and the oldest."""
     since = memory.valid_from.timestamp() if memory.valid_from else 0
     return state.decided_by_person_at(memory) is None, not memory.key, -len(content_stems(memory.text)), since
 

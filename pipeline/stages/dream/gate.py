@@ -1,4 +1,4 @@
-"""When a store dreams unasked: with something new, a day or five sessions after its last dream."""
+"""Decide when a store dreams automatically: if it has changed, a day or five sessions after its last dream."""
 
 import math
 import time
@@ -19,15 +19,16 @@ from afterturn.pipeline.store.stores import Stores
 _DAY_SECONDS = 24 * 3600
 _SESSIONS_PER_DREAM = 5
 _ASK_AGAIN_SECONDS = 3600
+"""How long to wait for a queued dream before it is requested again."""
 
 
 def gate_check(store: str) -> Job:
-    """A job that dreams if a dream is due by the time the store has no turn left."""
+    """A low-priority job that dreams if a dream is due once the store's pending turns are done."""
     return internal_job(store, Stage.DREAM, Occasion.IF_DUE, low_priority=True)
 
 
 def due_at(store: Store) -> float:
-    """When the gate opens if nothing else happens. Infinite while there is nothing new."""
+    """When a dream becomes due, in seconds since the epoch. Infinite while nothing has changed."""
     bookmark, catalog = read_bookmark(store.layout), store.catalog
     if not (activity.has_changes_after(catalog, bookmark.through) or bookmark.left):
         return math.inf
@@ -38,7 +39,10 @@ def due_at(store: Store) -> float:
 
 
 def ask_if_quiet(settings: Settings, stores: Stores, name: str) -> None:
-    """The index is opened once for each size of the journal. After that, this is a stat and a tiny read."""
+    """Queue a dream if the store has been idle and one is due.
+
+    The sweeper calls this for every store, so the answer is cached in a small file until the journal grows.
+    """
     layout, now = Layout(stores.folder / name), time.time()
     try:
         journal = layout.journal.stat()

@@ -1,4 +1,4 @@
-"""Tasks that have run out, links that lead nowhere, and files in the wrong folder."""
+"""Routine repairs in a dream: expire tasks, fix broken links, and move files to their kind's folder."""
 
 from contextlib import suppress
 from typing import get_args
@@ -22,14 +22,14 @@ def expire_tasks(state: DreamState) -> None:
 
 
 def repair_links(state: DreamState) -> None:
-    """No status changes: what a deleted memory had replaced is not thereby true again."""
+    """Remove links to deleted memories. No status changes: deleting a successor does not revive what it replaced."""
     draft = state.draft
     ids = dict.fromkeys([*state.changed, *state.revisited, *_neighbours_of_deleted(state)])
     for memory in filter(None, map(draft.get, ids)):
         successor = draft.get(memory.superseded_by or "")
         kept = [old for old in memory.supersedes if draft.get(old)]
         if kept != memory.supersedes or (memory.superseded_by and not successor):
-            # A broken file is absent only until it is mended.
+            # A broken file only looks deleted until someone fixes it.
             if state.catalog.broken_files():
                 state.unfinished.append(memory.id)
                 state.warnings[memory.path] = "it links to a memory that is missing, or whose file is broken"
@@ -41,7 +41,7 @@ def repair_links(state: DreamState) -> None:
 
 
 def move_misfiled(state: DreamState) -> None:
-    """Folders that a person made up, and files that they wrote at the top, are theirs to arrange."""
+    """Move files to their kind's folder. A person's own folders and top-level files are left alone."""
     layout, taken = state.store.layout, set()
     for memory in filter(None, map(state.draft.get, state.changed)):
         parts = memory.path.split("/")
@@ -52,18 +52,20 @@ def move_misfiled(state: DreamState) -> None:
         places = (f"memories/{memory.kind}/{parts[-1]}", memory_path(memory.kind, memory.text, memory.id))
         if path := next((p for p in places if p not in taken and not layout.stamp(p)), None):
             taken.add(path)
-            # Neither a person's own frontmatter nor the journal's word that they edited it follows a file.
+            # Custom fields and the history of edits belong to the old path, so they are copied over.
             decided = state.decided_by_person_at(memory) is not None
             state.draft.put(memory.but(path=path, extra=custom_fields(state, memory), decided=decided))
 
 
 def custom_fields(state: DreamState, memory: Memory) -> dict[str, object]:
+    """The frontmatter fields that a person added to the memory's file."""
     with suppress(InvalidInput):
         return memory_file.parse(read_file(state.store.layout.root / memory.path) or b"", memory.path).extra
     return memory.extra
 
 
 def health(state: DreamState) -> list[Ailment]:
+    """Problems that need a person: unresolved conflicts, broken files and quarantined memories."""
     faults = state.warnings | state.catalog.broken_files()
     waiting = dream_candidates.quarantined_paths(state.catalog)
     faults |= dict.fromkeys(waiting, "it is quarantined; `afterturn approve` or `forget` it")
@@ -71,6 +73,7 @@ def health(state: DreamState) -> list[Ailment]:
 
 
 def _neighbours_of_deleted(state: DreamState) -> list[str]:
+    """The ids that deleted memories linked to, read from the journal's copy of their files."""
     found = []
     for number, paths in activity.paths_deleted_after(state.catalog, state.since).items():
         record = journal.record(state.store.layout, number)

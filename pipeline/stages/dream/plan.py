@@ -1,4 +1,4 @@
-"""A dream's plan: made outside the lock, and changing nothing."""
+"""A dream's plan: the files that it would write, and its report."""
 
 from collections import Counter
 
@@ -15,18 +15,21 @@ from afterturn.pipeline.store import memory_file, topics
 from afterturn.pipeline.store.diffs import file_diff
 from afterturn.pipeline.store.queries import dream_candidates
 
+# A plan is held for review if it retires more than this share of the active memories, and at least this many.
+# The count keeps a small store from being held at every dream.
 _REVIEW_SHARE = 1 / 3
 _REVIEW_COUNT = 10
 
 
 class DreamPlan(Contract):
-    """Whole files, so that a plan which was held applies just as it was shown."""
+    """It holds whole files, so that a held plan is applied exactly as it was shown."""
 
     report: DreamReport
     bookmark: Bookmark
     files: list[Change]
     expected: dict[str, str | None]
     unusual: bool
+    """Whether it retires so much that a person must approve it."""
     model: str | None = None
     prompt: str | None = None
 
@@ -43,6 +46,7 @@ class DreamPlan(Contract):
         )
 
     def shown(self, outcome: str) -> DreamReport:
+        """The report with the diff of every file."""
         diffs = (file_diff(change).diff for change in self.files)
         return self.report.but(outcome=outcome, diff="".join(f"{diff}\n" for diff in diffs if diff))
 
@@ -84,7 +88,7 @@ def _is_active(memory: Memory | None) -> bool:
 
 
 def _is_lost(state: DreamState, memory: Memory) -> bool:
-    """A task that had run out takes nothing from recall, and nor does an exact copy."""
+    """Whether recall loses information with it. An expired task or an exact copy is no loss."""
     successor = state.draft.get(memory.superseded_by or "")
     copy = successor is not None and topics.wording(successor.text) == topics.wording(memory.text)
     return memory.status not in ("active", "expired") and not copy

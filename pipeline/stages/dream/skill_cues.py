@@ -1,6 +1,7 @@
-"""Workflow memories that a published skill covers give way to one cue, and return when it no longer does.
+"""Replace workflow memories that a published skill covers with one cue, and restore them when it no longer
+does.
 
-A cue names its skill, so it is made only where whoever sees the memories is served that skill too.
+A cue names its skill, so it is made only if everyone who sees the memories is also served that skill.
 """
 
 from collections import defaultdict
@@ -42,7 +43,7 @@ class _PublishedSkill:
 
 
 def restore_uncovered(state: DreamState) -> None:
-    """What returns counts as changed: it may have been repeated or contradicted while it was away."""
+    """Restored memories count as changed, since they may have been repeated or contradicted while archived."""
     draft, skills = state.draft, _published_skills(state.store)
 
     def stays(memory: Memory) -> bool:
@@ -83,6 +84,7 @@ def _rejected_by_person(state: DreamState, cue_id: str) -> bool:
 
 
 def _cover(draft: Draft, name: str, cue_id: str, memories: list[Memory]) -> None:
+    """Archive the memories, and create or update the cue that replaces them."""
     text = f"The steps for {name.replace('-', ' ')} are in the skill `{name}`."
     kind = "instruction" if any(memory.kind == "instruction" for memory in memories) else "fact"
     cue = draft.get(cue_id) or Memory(

@@ -1,4 +1,4 @@
-"""What a dream has to look at, and what people have settled, which it must leave standing."""
+"""The working state of one dream: the changed memories, the draft, and what people have decided."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -21,7 +21,7 @@ TOPIC_FIELDS = ("subject", "attribute", "value", "single", "negated")
 
 
 class DreamState:
-    """`unadopted` are hand edits that no commit holds yet, as in a dry run."""
+    """`unadopted` holds the paths of hand edits that are not committed yet, as in a dry run."""
 
     def __init__(
         self, store: Store, vocabulary: Vocabulary, bookmark: Bookmark, unadopted: Sequence[str] = ()
@@ -36,14 +36,14 @@ class DreamState:
         self.unfinished: list[str] = []
         """The ids of memories whose links are to be looked at again, once no file is broken."""
         self.warnings: dict[str, str] = {}
-        """By path, what was left as it is for want of certainty."""
+        """By path, why a memory was left as it is. They appear in the report."""
 
     def active(self, ids: Sequence[str]) -> list[Memory]:
-        """As the draft has them now."""
+        """Those of the memories that are active in the draft."""
         return [m for m in map(self.draft.get, dict.fromkeys(ids)) if m and m.status == "active"]
 
     def reparsed(self, memory: Memory) -> Memory:
-        """With the triple that a person's own words bear out. For comparing only: it is never written."""
+        """With topic fields parsed from its text, if a person wrote it. For comparing only: never commit it."""
         return memory.but(**self._parsed.get(memory.id, {}))
 
     def topic_groups(self) -> list[list[str]]:
@@ -68,7 +68,7 @@ class DreamState:
         return [ids for ids in groups.values() if len(ids) > 1]
 
     def may_compare(self, one: Memory, other: Memory) -> bool:
-        """Whether a dream may compare the two. It never changes who may see what."""
+        """Whether the two may be merged or supersede each other without changing who sees what."""
         return for_changes(one, self.draft.sharing).sees(other) and comparable(one, other)
 
     def history(self, memory: Memory) -> list[tuple[str, datetime]]:
@@ -85,21 +85,23 @@ class DreamState:
         return max(chosen, default=None)
 
     def restored(self, memory: Memory) -> bool:
-        """Whether a revert or an edit has touched it since a dream did. No dream then tries again."""
+        """Whether a person reverted or edited it after a dream changed it. Later dreams then leave it alone."""
         stages = [stage for stage, _ in self.history(memory)]
         return "dream" in stages and not {"edit", "revert"}.isdisjoint(stages[stages.index("dream") :])
 
     def _view(self, memory: Memory) -> View:
-        """Those on a topic with it. What has no user is one group, whether it is shared or not."""
+        """The memories that can share a topic with it. Those without a user form one group, shared or not."""
         view = for_changes(memory, self.draft.sharing)
         return WITHOUT_USER if view != EVERYTHING and WITHOUT_USER.sees(memory) else view
 
     def _topic(self, view: View, key: str) -> str:
+        """The topic key with its subject's canonical name, so that aliases share a topic."""
         subject, _, rest = key.partition("/")
         return f"{names_of(self.catalog.within(view), subject)[0]}/{rest}"
 
     @cached_property
     def _parsed(self) -> dict[str, dict[str, object]]:
+        """By id, the topic fields of hand-written memories, whose stored fields may not match their text."""
         parsed = {}
         for memory in dream_candidates.active_written_by_hand(self.catalog):
             statement = memory
@@ -116,5 +118,5 @@ class DreamState:
 
 
 def users_of(memory: Memory) -> frozenset[str | None]:
-    """Memories are compared only where these agree, so that a dream never changes who may see what."""
+    """The users whose messages the memory cites."""
     return frozenset([cited.user for cited in memory.sources] or [None])

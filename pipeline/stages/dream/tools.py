@@ -1,4 +1,4 @@
-"""The model's tools. They act on the draft, reach one cluster only, and note what has yet to be validated."""
+"""The tools that a model calls in a dream. They change the draft, and only within one cluster."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -42,6 +42,8 @@ class Archive(BaseModel):
 
 @dataclass(frozen=True)
 class Rewrite:
+    """The id of a memory that the model wrote, and those that it replaces. It has yet to be validated."""
+
     memory: str
     originals: list[Memory]
 
@@ -96,7 +98,7 @@ class ClusterTools:
         return "Archived."
 
     def _replace(self, originals: list[Memory], text: str, **typed: str) -> str:
-        """By a new memory, so that reverting this model's work brings the originals back as they were."""
+        """Replace them with a new memory, so that reverting the model's work restores the originals unchanged."""
         first = max(originals, key=lambda memory: (memory.kind == "instruction", bool(memory.key)))
         new = first.but(text=" ".join(text.split()), **typed)
         if not new.text or [new] == originals:

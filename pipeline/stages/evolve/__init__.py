@@ -1,1 +1,1 @@
-"""Skills: learned from recorded runs, tested before they are published, and withdrawn if they hurt."""
+"""The evolve stage: learn skills from recorded runs, test them before publishing, and roll back harmful ones."""

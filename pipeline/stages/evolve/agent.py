@@ -1,4 +1,4 @@
-"""A model revises a mined draft. What comes back is well formed, and holds no identifier from a run."""
+"""Let a model revise a mined skill. The result is a valid package that holds no identifier from any run."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -20,6 +20,8 @@ from afterturn.pipeline.store.skills.serving import named_user
 PROMPT = Prompt.load(Path(__file__).with_name("prompts") / "skill.md")
 
 _TRIES = 3
+"""Attempts at a valid package. Each is told the faults of the one before."""
+# These bound the size and cost of one attempt.
 _TOOL_STEPS = 8
 _RUNS_OF_EACH_OUTCOME = 3
 _STEPS_SHOWN = 16
@@ -45,7 +47,7 @@ class _PublishAnswer(Answer):
 def revise(model: Model, procedure: Procedure, draft: Package, others: Sequence[Package]) -> Revision:
     others = [other for other in others if other.name != draft.name]
     workspace, faults = Workspace(draft, others), list[str]()
-    # What the draft says is a person's wording or what all runs share, and was not the model's to choose.
+    # Values already in the draft came from a person or from all runs, so the model did not leak them.
     private = _identifiers(procedure.runs) - _values(
         " ".join([*map(_text, draft.files.values()), draft.name])
     )
@@ -61,7 +63,7 @@ def revise(model: Model, procedure: Procedure, draft: Package, others: Sequence[
         if named_user(saved_bytes(package)) != named_user(saved_bytes(draft)):
             faults.append("SKILL.md: leave `user` in its frontmatter as the draft had it, or absent")
         if not faults:
-            # A skill that took nothing in has replaced nothing.
+            # An unchanged draft cannot have merged another skill.
             merged = [other.name for other in others if other.name in decision.merged and package != draft]
             return Revision(package, merged)
     raise BadModelOutput(
@@ -91,7 +93,7 @@ def _render(procedure: Procedure, stage: Package, others: Sequence[Package], fau
 
 
 def _sample(runs: Sequence[Run]) -> Iterator[Run]:
-    """Of each outcome the latest, those with an error first: they show the pitfalls."""
+    """The latest successful and failed runs, preferring those with errors, which show the pitfalls."""
     ranked = sorted(runs, key=lambda run: (any(step.error for step in run.steps), run.stored), reverse=True)
     for succeeded in (True, False):
         yield from [run for run in ranked if run.succeeded == succeeded][:_RUNS_OF_EACH_OUTCOME]
@@ -106,6 +108,7 @@ def _outline(run: Run) -> dict[str, object]:
 
 
 def _identifiers(runs: Sequence[Run]) -> set[str]:
+    """Values in the runs that could identify someone, such as ids, codes and email addresses."""
     found: set[str] = set()
     for run in runs:
         said = " ".join([run.request, *(f"{step.arguments} {step.error or ''}" for step in run.steps)])

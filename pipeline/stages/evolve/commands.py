@@ -1,4 +1,4 @@
-"""A command run on a copy of a package ends on time, with its process group, and says little."""
+"""Run a command on a temporary copy of a package, with limits on its time and output."""
 
 import os
 import selectors
@@ -16,7 +16,9 @@ from afterturn.pipeline.privacy import redact
 from afterturn.pipeline.stages.evolve.packages import check_paths
 
 _KEPT_BYTES = 64_000
+"""The end of the output that is kept: enough to redact it before it is shortened."""
 _SHOWN_CHARACTERS = 400
+"""The end of the output that a trial records, where the error usually is."""
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ class CommandResult:
     fault: str | None
     """None if it exited with 0 within its limits."""
     output: str
-    """Its last words, redacted."""
+    """The end of its output, redacted."""
 
     def __str__(self) -> str:
         return ": ".join(filter(None, (self.fault, self.output)))
@@ -32,7 +34,7 @@ class CommandResult:
 
 @contextmanager
 def copy_of(package: Package) -> Iterator[Path]:
-    """A folder of the package's name, alone in a private temporary one."""
+    """Write the package to a folder of its own name, inside a private temporary folder."""
     check_paths(package)
     with TemporaryDirectory(prefix="afterturn-skill-", ignore_cleanup_errors=True) as scratch:
         folder = Path(scratch, package.name)
@@ -82,13 +84,14 @@ def run_command(
 def _read_output(
     process: subprocess.Popen[bytes], seconds: float, output_bytes: float
 ) -> tuple[str | None, bytes]:
+    """Read until the process exits or passes a limit. Returns the fault, if any, and the output."""
     assert process.stdout
     deadline = time.monotonic() + seconds
     output, written = b"", 0
     with selectors.DefaultSelector() as selector:
         selector.register(process.stdout, selectors.EVENT_READ)
         while time.monotonic() < deadline:
-            # Not the end of the pipe: a child that it left behind may hold that open.
+            # Wait for the exit and not for end of file: a child process may keep the pipe open.
             status = process.poll()
             if selector.select(0.01 if status is None else 0):
                 if not (chunk := os.read(process.stdout.fileno(), _KEPT_BYTES)):

@@ -1,4 +1,4 @@
-"""The operator's own command judges a copy of a candidate. It is trusted, so it runs outside the sandbox."""
+"""Run the operator's evaluation command on a copy of a candidate. It is trusted, so it runs outside the sandbox."""
 
 import os
 import shlex

@@ -1,4 +1,4 @@
-"""When a store's runs are worth mining again. Talk without tools never gets this far."""
+"""Decide when a store has enough new runs to mine skills again."""
 
 from afterturn.contracts.events import Event
 from afterturn.contracts.jobs import Job, Stage
@@ -12,9 +12,11 @@ IF_DUE = "if-due"
 NOW = "now"
 
 _MARK_FILE = "evolved"
+"""Holds the number of the last message that evolution has read."""
 
 
 def evolution_for(event: Event) -> list[Job]:
+    """An evolve job if the event has an outcome or a tool call. Plain conversation teaches no skill."""
     worked = event.outcome or any(message.tool_calls for message in event.messages)
     return [internal_job(event.store, Stage.EVOLVE, IF_DUE, low_priority=True)] if worked else []
 

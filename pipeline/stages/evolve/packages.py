@@ -1,4 +1,4 @@
-"""A package that passes is in the Agent Skills format, keeps to its own folder, and holds no secret."""
+"""Check that a package is in the Agent Skills format, stays within its folder, and holds no secret."""
 
 import posixpath
 import re
@@ -19,7 +19,9 @@ from afterturn.pipeline.reasoning.skills.skill_file import description_in, head_
 from afterturn.pipeline.store.skills.folders import TOO_LARGE, is_ignored
 
 _MAX_PATH_BYTES = 200
+"""Under the 255 bytes that file systems allow for one name."""
 _MAX_FIELD_CHARACTERS = {"description": 1024, "compatibility": 500}
+"""As the Agent Skills specification sets them."""
 _FIELDS = {"name", "license", "allowed-tools", "metadata", *_MAX_FIELD_CHARACTERS}
 _NOT_PLAIN = (
     tokens.FlowMappingStartToken,

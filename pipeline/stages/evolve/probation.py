@@ -1,7 +1,7 @@
-"""A version is called worse only on outcomes that an equally good one would rarely have had.
+"""Test whether a new version's outcomes are significantly worse than a baseline.
 
-The outcomes are looked at after each use, so a disaster goes early. An early look demands far more
-than the last one, so that all the looks together seldom condemn a good version.
+The test is repeated after each use, so that a very bad version is caught early. The early tests use a far
+stricter threshold than the final one, so that together they rarely reject a good version.
 """
 
 from collections.abc import Sequence
@@ -9,7 +9,9 @@ from itertools import accumulate
 from math import comb, fsum
 
 PROBATION_USES = 40
+"""Uses after which a version counts as proven. tests/benchmarks/probation.py measures the error rates."""
 _MIN_USES = 5
+"""Fewer outcomes than this are never enough to roll back."""
 _EARLY_P_VALUE = 0.002
 _FINAL_P_VALUE = 0.03
 
@@ -30,7 +32,7 @@ def is_worse(baseline: Sequence[float], scores: Sequence[float]) -> str | None:
 
 
 def _p_value(earlier_successes: int, earlier_uses: int, successes: int, uses: int) -> float:
-    """Fisher's exact test, one-sided. Scores between 0 and 1 vary less, so for them it errs towards keeping."""
+    """Fisher's exact test, one-sided. Fractional scores vary less than it assumes, so it errs towards keeping."""
     good = earlier_successes + successes
     bad = earlier_uses + uses - good
     return sum(comb(good, k) * comb(bad, uses - k) for k in range(successes + 1)) / comb(good + bad, uses)

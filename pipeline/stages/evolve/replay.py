@@ -1,5 +1,8 @@
-"""A candidate passes only if its steps agree with what worked, more than with what failed, and no less than the
-published version's do."""
+"""The replay trial: compare a candidate's steps with recorded runs.
+
+It passes if they agree with successful runs more than with failed ones, and no less than the published
+version's.
+"""
 
 from collections.abc import Sequence
 from itertools import combinations, groupby
@@ -12,8 +15,11 @@ from afterturn.pipeline.reasoning.skills.lessons import outline, sequence
 from afterturn.pipeline.reasoning.skills.mining import core_of
 
 _MIN_AGREEMENT = 0.6
+"""From 0 to 1, as `_agreement` measures it. Below this the steps describe some other job."""
 _CROSS_VALIDATED_RUNS = 10
+"""With this many successful runs or fewer, one run can shape a skill, so each is left out in turn."""
 Steps = dict[str, bool]
+"""Actions in order, and whether each is required."""
 
 
 def replay(candidate: Package, procedure: Procedure, published: Package | None, *, mined: bool) -> Trial:
@@ -55,7 +61,7 @@ def replay(candidate: Package, procedure: Procedure, published: Package | None, 
 
 
 def _contradictions(steps: Steps, sequences: set[tuple[str, ...]], core: frozenset[str]) -> list[str]:
-    """What every successful run speaks against, however well the rest agrees."""
+    """Up to three faults that fail the trial however well the rest agrees: missing, unknown or misordered steps."""
     faults = [f"it leaves out `{action}`" for action in sorted(core - steps.keys())]
     taken = {action for order in sequences for action in order}
     faults += [
@@ -71,7 +77,7 @@ def _contradictions(steps: Steps, sequences: set[tuple[str, ...]], core: frozens
 
 
 def _without_optional_lookups(done: Sequence[str], always: set[str]) -> list[str]:
-    """Without the lookups that some successful run did without, since they tell nothing apart."""
+    """Drop the lookups that some successful run skipped, since they cannot explain a failure."""
     return _with_lookups_sorted([action for action in done if action in always or not looks_up(action)])
 
 
@@ -89,12 +95,11 @@ def _agreement(steps: Steps, runs: Sequence[Run]) -> float:
 
 
 def _with_lookups_sorted(actions: Sequence[str]) -> list[str]:
-    """Lookups in a row change nothing, so their order among themselves is no disagreement."""
+    """Sort consecutive lookups. They change nothing, so their order does not matter."""
     return [one for looks, row in groupby(actions, looks_up) for one in (sorted(row) if looks else row)]
 
 
 def _common_subsequence_length(planned: Sequence[str], done: Sequence[str]) -> int:
-    """The length of their longest common subsequence."""
     row = [0] * (len(done) + 1)
     for action in planned:
         above = row[:]

@@ -1,6 +1,6 @@
-"""A skill's code sees the system's programs and a copy of its package: no other file, and no network.
+"""Run a skill's scripts under bubblewrap, with the system's programs and a copy of the package, and no network.
 
-Where that cannot be arranged, it is not run.
+Where no sandbox works, the scripts are not run.
 """
 
 import os
@@ -64,7 +64,7 @@ class Sandbox:
 
 @cache
 def find_sandbox() -> Sandbox | str:
-    """One that was seen to work here, or why there is none."""
+    """A sandbox that passed a test run on this machine, or the reason why there is none."""
     if not (bwrap := shutil.which("bwrap")):
         return "bubblewrap (bwrap) is not installed"
     # Our own Python may lie where the sandbox's user may not look, as under /root.

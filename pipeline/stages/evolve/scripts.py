@@ -1,4 +1,4 @@
-"""A package's scripts pass only if each one parses and its own checks succeed, all in the sandbox."""
+"""The scripts trial: in the sandbox, every script must parse and the package's own checks must succeed."""
 
 import re
 import time

@@ -1,4 +1,4 @@
-"""Which skill a procedure goes into. Runs revise only what is their owner's, so no skill joins two users' words."""
+"""Choose the skill that a procedure goes into. Runs revise only their owner's skills, so users' words never mix."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -31,7 +31,7 @@ class _KnownSkill:
 
 
 class SkillChooser:
-    """The store's skills as they are now. An `owner` of None is a team, which has all skills in common."""
+    """A snapshot of the store's skills. An `owner` of None is a team, which has all skills in common."""
 
     def __init__(self, store: Store, runs: Sequence[Run]) -> None:
         lineages = {
@@ -73,6 +73,7 @@ class SkillChooser:
 
 
 def _for_job(skills: list[_KnownSkill], procedure: Procedure) -> _KnownSkill | None:
+    """The skill that was learned for this job, or else a published one that covers it."""
     for skill in skills:
         if any(version.job == procedure.job for version in skill.lineage.versions):
             return skill

@@ -1,4 +1,4 @@
-"""What a candidate must pass, in order. The first failure ends it, so nothing unchecked is ever run."""
+"""Run a candidate's trials in order. The first failure ends them, so that unchecked code is never run."""
 
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
@@ -20,7 +20,7 @@ def try_out(
     author: str,
     replay: Callable[[], Trial] | None,
 ) -> Version:
-    """A version that is `rejected`, or `staged`: with a reason if it must wait for approval."""
+    """Returns a `rejected` or a `staged` version. A staged one has a reason if it must wait for approval."""
     trials: list[Trial] = []
     status: SkillStatus = "staged"
     reason = "it waits for `skills approve`" if settings.skill_approval and author != PERSON else None

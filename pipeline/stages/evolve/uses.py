@@ -1,4 +1,4 @@
-"""How the runs that used a skill went, by version, and what that means for one on probation."""
+"""Collect the outcomes of the runs that used a skill, and decide whether a version should be rolled back."""
 
 from collections.abc import Sequence
 
@@ -7,11 +7,14 @@ from afterturn.pipeline.stages.evolve.probation import is_worse
 from afterturn.pipeline.store.skills.writing import similar_runs
 
 _MIN_PARENT_USES = 10
+"""A parent with fewer uses is too weak a baseline, and runs without the skill are used instead."""
 
 
 def scores_by_version(lineage: Lineage, runs: Sequence[Run]) -> dict[int, list[float]]:
-    """A run counts for the version that stood when the store learned how the run ended, if it was
-    served to the run's user. So nobody's outcomes judge a skill that is someone else's own.
+    """Each published version's scores, oldest first.
+
+    A run counts for the version that was published when the run was stored, if its user was served that
+    version.
     """
     scores: dict[int, list[float]] = {v.number: [] for v in lineage.versions if v.published_at}
     for run in sorted((run for run in runs if lineage.name in run.skills), key=lambda run: run.stored):
@@ -25,7 +28,7 @@ def scores_by_version(lineage: Lineage, runs: Sequence[Run]) -> dict[int, list[f
 
 
 def rollback_reason(lineage: Lineage, version: Version, package: Package, runs: Sequence[Run]) -> str | None:
-    """Why to roll it back. One comparison is made, since two would double the false alarms."""
+    """None if the version does no harm. Only one baseline is tested, since two would double the false alarms."""
     scores = scores_by_version(lineage, runs)
     own, of_parent = scores[version.number], scores.get(version.parent or 0, [])
     if len(of_parent) >= _MIN_PARENT_USES:

@@ -1,4 +1,4 @@
-"""The agent's file tools. They act on a copy in memory, so no path can lead anywhere else."""
+"""The file tools of the model that revises a skill. They act on a copy in memory, and never touch the disk."""
 
 import json
 import re
@@ -10,10 +10,12 @@ from afterturn.contracts.skills import Package
 from afterturn.pipeline.reasoning.models.markers import escape_markers
 from afterturn.pipeline.reasoning.models.questions import Tool
 
+# What the model may write. A skill is loaded into an agent's context, so it has to stay small.
 MAX_FILES = 32
 FILE_BYTES = 32_000
 
 _PAGE_CHARACTERS = 6000
+"""Returned by one read, so that a large file cannot fill the prompt."""
 _PATH = re.compile(r"SKILL\.md|(?:scripts|references|assets)(?:/\w[\w.-]{0,63}){1,3}", re.ASCII)
 _MISSING = "There is no such file."
 _READ_ONLY = "Nothing was done: other skills can only be read."
@@ -37,7 +39,7 @@ class WriteArguments(DeleteArguments):
 
 
 def as_json_line(value: object) -> str:
-    """As one line of JSON, which can close no section and holds no tokenizer's marker."""
+    """Escaped, so that it cannot close a section of the prompt or hold a tokenizer's special token."""
     return escape_markers(json.dumps(value, ensure_ascii=False))
 
 

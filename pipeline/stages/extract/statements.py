@@ -1,4 +1,4 @@
-"""Reading one statement that a person made or wrote, outside a conversation."""
+"""Parse a single statement that a person wrote outside a conversation."""
 
 from afterturn.contracts.candidates import Candidate, Citation, Window
 from afterturn.contracts.events import Source
@@ -7,10 +7,9 @@ from afterturn.pipeline.store.store import Store
 
 
 def parse_statement(store: Store, source: Source) -> Candidate:
-    """The source's own words, with the kind and topic that the rules see in them, if they see just one."""
-    from afterturn.pipeline.reasoning.reasoners.builtin import (
-        BuiltinReasoner,  # Readers need not pay for the import.
-    )
+    """A candidate with the source's exact text. It has a kind and topic if the rules find exactly one."""
+    # Imported late, so that commands which only read do not load the rules.
+    from afterturn.pipeline.reasoning.reasoners.builtin import BuiltinReasoner
 
     found = BuiltinReasoner().extract(Window(new=[source]), KnownMemories(store, source))
     parsed = found[0] if len(found) == 1 else Candidate(text="")

@@ -1,8 +1,8 @@
-"""Which of an event's messages a session already holds, when they come without ids.
+"""Find which of an event's messages a session already holds, when they come without ids.
 
-Hosts send a turn, the whole transcript so far, or a window on it. In each case what is history comes
-first. Content alone cannot tell history from a thing said again, so a match must also be anchored: to the
-end of what is held, or to the start of the event.
+Hosts send one turn, the whole transcript, or a window on it. In each case the old messages come first. Content
+alone cannot tell a resent message from one said twice, so a match must also be anchored: to the end of the
+session, or to the start of the event.
 """
 
 from collections import Counter
@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 
 class Signature(NamedTuple):
-    """What alignment sees of a message."""
+    """The parts of a message that alignment compares."""
 
     role: str
     fingerprint: str
@@ -32,7 +32,7 @@ def align(held: Sequence[Signature], sent: Sequence[Signature]) -> list[bool]:
 
 
 def _overlap(held: Sequence[Signature], sent: Sequence[Signature]) -> int:
-    """How far into the event the end of the session lies."""
+    """The number of sent messages up to where the session's last ones appear. 0 if they do not."""
     lengths = _match_lengths(held[::-1], sent[::-1])[::-1]
     length, end = max((length, -end) for end, length in enumerate(lengths, 1))
     end = -end
@@ -42,7 +42,7 @@ def _overlap(held: Sequence[Signature], sent: Sequence[Signature]) -> int:
 
 
 def _shared_prefix(held: Sequence[Signature], sent: Sequence[Signature]) -> int:
-    """How much of the event's start is held, if that is all of it or whole turns before a new branch."""
+    """The length of the event's held prefix, if that is the whole event or whole turns before a new branch."""
     length = max(_match_lengths(sent, held))
     if length == len(sent):
         return length

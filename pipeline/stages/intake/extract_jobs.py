@@ -1,4 +1,4 @@
-"""How a turn's new messages are divided into extraction jobs."""
+"""Divide an event's new messages into extraction jobs."""
 
 from collections.abc import Iterator
 
@@ -8,10 +8,11 @@ from afterturn.pipeline.home.ids import digest
 from afterturn.pipeline.store.layout import session_key
 
 _JOB_CHARACTERS = 40_000
+"""The size at which a job is closed: about 10,000 tokens of English."""
 
 
 def extractions(job: Job, new: list[Source]) -> Iterator[Job]:
-    """A long transcript makes several jobs, so that a failure repeats little."""
+    """A long transcript is split into several jobs, so that a failure repeats little work."""
     first, size = 0, 0
     for count, source in enumerate(new, 1):
         size += len(source.content)

@@ -1,4 +1,4 @@
-"""Intake for a shadow store: its messages come from the live store's sources, and not from the outbox."""
+"""Intake for a re-consolidation: copy the live store's messages into its shadow store."""
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
@@ -24,7 +24,7 @@ def _replay(context: Context, job: Job) -> Ending:
             return Ending(job=job.id, skipped="the re-consolidation was cancelled")
         sources = list(_sources(Layout(shadow.layout.root.parent.parent), job))
         writer.commit(ChangeSet(stage=Stage.INTAKE, jobs=[job.id], sources=list(sources)))
-    # Turn by turn, as they first came. What was said to afterturn itself was never a turn.
+    # Extract turn by turn, as the first time. Asides were addressed to afterturn, and are not extracted.
     turns = groupby((source for source in sources if not source.aside), lambda s: (s.session, s.job))
     following = [
         extraction
@@ -35,6 +35,7 @@ def _replay(context: Context, job: Job) -> Ending:
 
 
 def _sources(live: Layout, job: Job) -> Iterator[Source]:
+    """The messages that the live store's commits `job.first` to `job.last` appended."""
     for number in range(job.first, job.last + 1):
         record = journal.record(live, number)
         for append in record.appends if record else ():

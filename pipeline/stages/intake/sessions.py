@@ -1,4 +1,4 @@
-"""Sessions as intake sees them: what the store holds, and what this batch has added so far."""
+"""Decide which of an event's messages are new to their session, given the store and the batch so far."""
 
 import sqlite3
 from collections import defaultdict
@@ -18,11 +18,11 @@ from afterturn.pipeline.store.traces import fingerprint
 from afterturn.pipeline.store.users import session_users
 
 _REUSES_COMPARED = 8
-"""Of the messages that reuse an id, how many of the latest a new one may be an extension or a clip of."""
+"""How many of the latest messages with the same id a new one is compared with. It bounds the work."""
 
 
 class Sessions:
-    """Finds each event its session. One that names no user joins the only user who has a session so named."""
+    """Routes each event to its session. An event without a user joins the session of that name's only user."""
 
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
@@ -87,7 +87,7 @@ class Session:
         for number, (message, signature) in enumerate(zip(event.messages, signatures, strict=True)):
             is_new_turn = len(self._added) > before
             held = self._held_by_id(message, signature, is_new_turn=is_new_turn)
-            # The reply that ends a new turn is no old one, even if an earlier reply had its id and its words.
+            # The reply that ends a new turn is new, even if an earlier reply had the same id and text.
             replies = is_new_turn and message is event.messages[-1] and self._added[-1].role == "user"
             if held is None or (held and replies and event.kind == "turn_end" and message.role != "user"):
                 held = aligned()[number]
@@ -100,7 +100,7 @@ class Session:
         if event.outcome is None:
             return None
         place = self._first_free + len(self._added) - 1
-        # One that brought nothing new may be about what was erased, and would bring back the names.
+        # An outcome without new messages may refer to erased ones, and storing it would restore their names.
         if (
             self._erased
             and not (self._added and self._added[-1].event == event.key)
@@ -147,11 +147,11 @@ class Session:
         return self._held_signatures + self._added_signatures
 
     def _hashed(self, value: str) -> str:
-        """As a tombstone of this session would have it. Without tombstones, hashing is spared."""
+        """Hash a value as this session's tombstones do, so that the two compare. Skipped if there are none."""
         return self._tombstones.hashed(self._name, value) if self._erased else value
 
     def _was_erased(self, message: Message, signature: Signature) -> bool:
-        """Stricter than for held messages: in doubt, erased words stay erased. Only brief ones recur."""
+        """Whether the message repeats an erased one. In doubt it does, unless it is as brief as "yes"."""
         if not self._erased:
             return False
         words = self._hashed(signature.fingerprint)
@@ -167,7 +167,7 @@ class Session:
         return any((self._hashed(said), named) in self._erased_fingerprints for named in (False, True))
 
     def _with_erased(self, added_signatures: list[Signature]) -> list[Signature]:
-        """The session as its sender knows it, with every fingerprint hidden as the tombstones' are."""
+        """The session including its erased messages, with every fingerprint hashed like a tombstone's."""
         held = session_messages.fingerprints(self._catalog, self._key)
         placed = [(place, role, self._hashed(said)) for place, role, said in held]
         placed += [(s["place"], s["role"], s["fingerprint"]) for s in self._erased if s["fingerprint"]]
@@ -192,6 +192,7 @@ class Session:
         return any(versions) or None
 
     def _messages_with_id(self, message_id: str) -> list[Source]:
+        """The first message that was sent with this id, and the latest few that reused it."""
         if message_id not in self._by_sent_id:
             first = self._catalog.source(self._key, message_id)
             reuses = (
@@ -228,11 +229,11 @@ class Session:
         return [n in known or signature in prompts for n, signature in enumerate(signatures)]
 
     def _is_repeated_turn(self, event: Event, non_system: list[Message], before: int, *, whole: bool) -> bool:
-        """Whether one turn that matches what is held is a new turn all the same: a second "yes"."""
+        """Whether a turn that matches held messages was really said again, such as a second "yes"."""
         if event.kind != "turn_end" or sum(message.role == "user" for message in non_system) > 1:
             return False
         first_message = non_system[0]
-        # A new id or time does not set an erased turn apart: a replay may bear both.
+        # A new id or time does not make an erased turn new: a resend may have both.
         if self._has_erased_fingerprint(fingerprint(first_message)) and (
             whole or not is_brief(first_message)
         ):
@@ -241,10 +242,11 @@ class Session:
         at = event.given_time(first_message) if first_message.at or whole or is_brief(first_message) else None
         if at and at not in self._times(fingerprint(first_message), before):
             return True
-        # Only its own id sets it apart. People repeat brief things; a long one is being sent again.
+        # Only the event's id is left to go by. People repeat brief messages; a long one is a resend.
         return event.id is not None and is_brief(first_message) and (whole or not first_message.at)
 
     def _times(self, wanted: str, before: int) -> set[datetime]:
+        """When the session's messages with this fingerprint were said."""
         held = session_messages.messages_with_fingerprint(self._catalog, self._key, wanted)
         pairs = zip(self._added[:before], self._added_signatures, strict=False)
         return {
@@ -253,6 +255,7 @@ class Session:
         }
 
     def _add(self, event: Event, job: str, message: Message, signature: Signature) -> None:
+        """Append the message. It gets a derived id if it has none, or if its own is taken."""
         place = self._first_free + len(self._added)
         with_id = self._messages_with_id(message.id) if message.id else []
         taken = message.id and (with_id or self._hashed(message.id) in self._erased_by_id)

@@ -1,4 +1,7 @@
-"""What the checks pass is a sentence. The fields beside it steer supersession, so they must agree with it."""
+"""Check a candidate's structured fields against its text.
+
+The checks judge only the sentence, but the subject and value decide which memories it supersedes.
+"""
 
 from collections.abc import Sequence
 
@@ -9,7 +12,7 @@ from afterturn.pipeline.reasoning.language.words import fold, stem, words
 
 
 def grounded(candidate: Candidate, cited: Sequence[Source]) -> Candidate:
-    """Without any subject, value or alias that its words lack. It then replaces nothing, and both stay."""
+    """Clear any subject, value, alias or entity that its text and quotes lack, so it supersedes nothing wrongly."""
     said = {stem(word) for word in words(candidate.text)}
     quoted = said | {stem(word) for cited in candidate.citations for word in words(cited.quote)}
     speakers = {WE, THE_USER, "user", *(fold(source.speaker) for source in cited)}
@@ -34,7 +37,7 @@ def grounded(candidate: Candidate, cited: Sequence[Source]) -> Candidate:
 
 
 def without_secrets(candidate: Candidate) -> Candidate:
-    """A secret that two messages gave away between them shows only once they are put together."""
+    """Redact the candidate. A secret that was split over two messages shows only once they are joined."""
     text = redact(candidate.text)
     if text == candidate.text:
         return candidate

@@ -19,18 +19,18 @@ RETIRED_REASON = f"{SET_ASIDE}its skill covers nothing"
 
 
 def pointed_at(memory: Memory) -> str | None:
-    """The name of the skill, if the memory is a cue."""
+    """The name of the skill that the memory points to, or None if it is not a cue."""
     return memory.value if memory.attribute == CUE_ATTRIBUTE and not memory.subject else None
 
 
 def restore_covered(draft: Draft, name: str) -> None:
-    """Bring back all that gave way to this skill, and retire its cues."""
+    """Restore all the memories that this skill's cues replaced, and archive the cues."""
     cues = {cue.id for cue in _cues(draft) if pointed_at(cue) == name}
     restore(draft, [memory for memory in covered_memories(draft) if memory.superseded_by in cues])
 
 
 def drop_foreign_cues(store: Store, draft: Draft) -> None:
-    """Delete the cues that name someone else's skill. Even retired, one could be read."""
+    """Delete the cues that name someone else's skill. Archiving is not enough: they could still be read."""
     lineages = {lineage.name: lineage for lineage in skill_store.lineages(store.layout)}
     foreign = set()
     for cue in _cues(draft):
@@ -45,6 +45,7 @@ def drop_foreign_cues(store: Store, draft: Draft) -> None:
 
 
 def restore(draft: Draft, memories: Iterable[Memory]) -> None:
+    """Make covered memories active again. A cue that is left with none is archived."""
     for memory in memories:
         draft.put(memory.but(status="active", reason=None, superseded_by=None, retired_at=None))
     covered = covered_memories(draft)
@@ -58,6 +59,7 @@ def restore(draft: Draft, memories: Iterable[Memory]) -> None:
 
 
 def with_members(cue: Memory, members: list[Memory]) -> Memory:
+    """The cue with the sources and links of the memories that it replaces."""
     members = sorted(members, key=lambda memory: memory.id)
     return cue.but(
         sources=pooled_sources(members),

@@ -1,4 +1,4 @@
-"""A folder on disk as a package: within the limits, and without what editors and tools leave behind."""
+"""Read a folder as a skill package, within the size limits and without hidden, backup or cache files."""
 
 import os
 from collections.abc import Iterator
@@ -19,12 +19,12 @@ _IGNORED_PATTERNS = (
 
 
 def is_ignored(name: str) -> bool:
-    """Hidden, a backup or a cache."""
+    """Whether the name is that of a hidden file, a backup or a cache."""
     return any(fnmatchcase(name.lower(), pattern) for pattern in _IGNORED_PATTERNS)
 
 
 def read_files(folder: Path) -> dict[str, bytes]:
-    """Exactly as they are saved. Links and special files are passed over."""
+    """The folder's files, byte for byte. Links and special files are skipped."""
     files: dict[str, bytes] = {}
     room = SKILL_BYTES
     for path in filter(_is_regular_file, _paths_under(folder)):
@@ -37,7 +37,7 @@ def read_files(folder: Path) -> dict[str, bytes]:
 
 
 def read_package(folder: Path) -> Package:
-    """A person's own skill, tidied. `check_package` judges it."""
+    """Read a skill that a person wrote, repairing line ends and frontmatter. `check_package` validates it."""
     try:
         files = read_files(folder)
         special = next((path for path in _paths_under(folder) if not _is_regular_file(path)), None)
@@ -68,7 +68,7 @@ def _is_regular_file(path: Path) -> bool:
 
 
 def _with_unix_line_ends(path: str, data: bytes) -> bytes:
-    """A shell, and the kernel at `#!`, take a byte order mark or a carriage return for part of a word."""
+    """For scripts only: a byte order mark or carriage return would break a shell script or a `#!` line."""
     with suppress(UnicodeDecodeError):
         text = data.decode("utf-8-sig")
         if text.startswith("#!") or path.lower().endswith((".sh", ".bash")):

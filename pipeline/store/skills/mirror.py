@@ -1,7 +1,7 @@
-"""A store's published skills, copied to where a host looks. Standard library only.
+"""Copy a store's published skills to a host's skill folder. Standard library only, since hooks use it.
 
-Each copy holds a mark that names its store. A folder without our mark is the user's own, and so is a copy
-that they have edited: neither is ever touched. A folder is given only the skills that its reader may have.
+Each copy holds a marker file that names its store. Folders without it, and copies that the user has edited, are
+never touched. A host's folder gets only the skills that its user may read.
 """
 
 import json
@@ -21,7 +21,7 @@ _SEVERAL_USERS = "several"
 
 
 def mirror(home: str, store: str, folder: str, user: str | None = None, several_users: bool = False) -> None:
-    """Bring the copies up to date, and note the folder so that `refresh` keeps them so.
+    """Bring the copies up to date, and register the folder so that `refresh` updates it later.
 
     `user` is the one person whom the folder is for. `several_users` says that its host may serve many: it
     then holds only shared skills, as soon as the store has any user.
@@ -35,7 +35,7 @@ def mirror(home: str, store: str, folder: str, user: str | None = None, several_
 
 
 def refresh(home: str, store: str) -> None:
-    """After a store's skills changed. A host's folder that cannot be written is left to its next hook."""
+    """Update every registered folder after a store's skills changed. One that fails is left to its next hook."""
     for of, folder, reader, _ in _registrations(home):
         if of == store:
             try:
@@ -55,7 +55,7 @@ def withdraw(home: str, folder: str) -> list[str]:
 
 
 class _PublishedSkills:
-    """A store, read from its files: a hook has no time to load the code that opens one."""
+    """Reads a store's skills straight from its files, because importing `Store` is too slow for a hook."""
 
     def __init__(self, home: str, store: str, folder: str, reader: str) -> None:
         self._root = os.path.join(home, "stores", store)
@@ -83,7 +83,7 @@ class _PublishedSkills:
         return not self._reader or (self._reader == _SEVERAL_USERS and not self._has_users)
 
     def _derive(self, version: dict[str, Any]) -> dict[str, Any]:
-        """Only the plain cases. The others are held back until a worker has recorded their owner."""
+        """The owner of a version that records none. Unclear cases are withheld until a worker has recorded theirs."""
         if version["author"] == serving.PERSON and (version.get("trials") or not version.get("parent")):
             return {"shared": True}
         return {"unattributed": self._has_users}
@@ -98,7 +98,7 @@ class _PublishedSkills:
 
     @cached_property
     def _has_users(self) -> bool:
-        """True also if the index cannot say."""
+        """Whether any message has a user. True if the index is unreadable, which withholds private skills."""
         import sqlite3
         from urllib.parse import quote
 
@@ -111,12 +111,12 @@ class _PublishedSkills:
 
 
 def _user_key(folder: str, user: str) -> str:
-    """A note outlives the erasure of its user, so it does not hold their name."""
+    """A hash and not the name, since the registration remains after its user is erased."""
     return digest(folder, user)
 
 
 def _registrations(home: str) -> list[tuple[str, str, str, str]]:
-    """Each note's store, folder and reader, and its own path."""
+    """The store, host folder and reader of each registration, and the path of its file."""
     parent = os.path.join(home, "mirrors")
     names = [name for name in os.listdir(parent) if name[0] != "."] if os.path.isdir(parent) else []
     found = []
@@ -128,6 +128,7 @@ def _registrations(home: str) -> list[tuple[str, str, str, str]]:
 
 
 def _copy(home: str, store: str, folder: str, sources: dict[str, str]) -> None:
+    """Make the host's folder hold exactly `sources` of this store's skills."""
     owner = digest(home, store)
     for name in {*sources, *serving.folder_names(folder)}:
         target = os.path.join(folder, name)
@@ -143,6 +144,7 @@ def _copy(home: str, store: str, folder: str, sources: dict[str, str]) -> None:
 
 
 def _replace(target: str, files: dict[str, bytes]) -> None:
+    """Swap the folder in by renaming, so that a host never reads half a skill. No files removes it."""
     import shutil
 
     draft = os.path.join(os.path.dirname(target), f".afterturn-{random_id()}")

@@ -1,6 +1,6 @@
-"""Whose each version of a skill is, and what that lets the reader of a store see.
+"""Find the owner of each version of a skill, and which version a store's reader may see.
 
-A version records its owner when it is made. One that records none gets it from the runs that it rests on.
+A version records its owner when it is made. For one that has none, the owner is derived from its runs.
 """
 
 import json
@@ -41,7 +41,7 @@ _OUR_COMMENTS = re.compile(r"<!-- /?afterturn:[a-z ]+ -->")
 
 
 def sees(store: Store, owner: Owner | None) -> bool:
-    """Whether the reader that the store was opened for may have what is this owner's."""
+    """Whether the reader that the store was opened for may read this owner's skills."""
     return store.catalog.view.sees(owner or UNATTRIBUTED)
 
 
@@ -80,6 +80,7 @@ def sessions_named(store: Store, keys: Collection[str]) -> dict[str, str | None]
 
 
 def _owner(store: Store, lineage: Lineage, version: Version) -> Owner:
+    """The recorded owner, or else one derived from the version's author, text and sessions."""
     if version.owner is not None:
         return version.owner
     store = store.seen_by(ALL_USERS)
@@ -106,7 +107,7 @@ def _owner(store: Store, lineage: Lineage, version: Version) -> Owner:
 
 
 def _holds_only_common(package: Package, version: Version, runs: list[Run], written: list[Package]) -> bool:
-    """Whether enough users did its job, and each of its words is common to them or would be written anyway."""
+    """Whether enough users did its job, and each of its words is common to them or part of the template."""
     core = actions_of_job(version.job)
     runs = [run for run in runs if run.user and core & {step.action for step in run.steps}]
     worked = {run.user for run in runs if run.succeeded and core <= {step.action for step in run.steps}}
@@ -120,13 +121,13 @@ def _holds_only_common(package: Package, version: Version, runs: list[Run], writ
 
 
 def _words_of(package: Package) -> set[str]:
-    """Of its name, its paths and its files."""
+    """The words in the package's name, paths and files."""
     texts = (data.decode(errors="replace") for data in package.files.values())
     return plain_words(_OUR_COMMENTS.sub("", " ".join([package.name, *package.files, *texts])))
 
 
 def _package(store: Store, lineage: Lineage, version: Version) -> Package:
-    """Empty if its files were not kept."""
+    """The version's package. It has no files if they were not kept."""
     with suppress(LimitExceeded):
         if package := skill_store.load(store.layout, version_folder(lineage.name, version.number)):
             return package

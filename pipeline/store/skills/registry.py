@@ -1,4 +1,4 @@
-"""Changes to a store's skills, drafted under its lock. Whatever one book does is one commit."""
+"""Record, publish and roll back versions of skills."""
 
 from collections.abc import Callable
 
@@ -21,10 +21,12 @@ from afterturn.pipeline.store.skills.serving import (
 )
 
 MERGED = "merged"
-"""How the reason of a skill opens, when another has taken its place."""
+"""The start of a version's reason when its skill was merged into another."""
 
 
 class VersionRegistry:
+    """Writes its changes to one draft, so they form one commit. Use it under the store's lock."""
+
     def __init__(self, layout: Layout, draft: Draft) -> None:
         self._layout = layout
         self._draft = draft
@@ -32,7 +34,7 @@ class VersionRegistry:
         self._folders: dict[str, Package | None] = {}
 
     def lineage(self, name: str) -> Lineage:
-        """With whatever a person has done to `skills/` taken in, as a version of its own."""
+        """The skill's versions. A hand edit in `skills/` is first recorded as a version of its own."""
         if name not in self._lineages:
             self._lineages[name] = skill_store.read_lineage(self._layout, name) or Lineage(
                 name=name, versions=[]
@@ -41,7 +43,7 @@ class VersionRegistry:
         return self._lineages[name]
 
     def record(self, package: Package, version: Version, *, keep_files: bool = True) -> Version:
-        """Add a version, in place of a last one that never came to be published."""
+        """Add a version. It replaces an unpublished one with the same files, and rejects any that is still staged."""
         lineage = self.lineage(package.name)
         kept = [
             v
@@ -59,6 +61,7 @@ class VersionRegistry:
         return version
 
     def expect(self, name: str, published: Package | None) -> None:
+        """Raise `Conflict` unless the published files are still these."""
         if self._load(published_folder(name)) != published:
             raise Conflict(f"skill {name} was changed while a new version was tested; that change is kept")
 
@@ -79,7 +82,7 @@ class VersionRegistry:
         self._draft.summary = f"{name} v{number} published"
 
     def roll_back(self, name: str, reason: str) -> None:
-        """Its parent is published again. With no parent, the skill is withdrawn."""
+        """Publish the parent version again, or withdraw the skill if there is none."""
         lineage = self.lineage(name)
         if (version := lineage.version(lineage.current)) is None:
             raise NotFound(f"no version of {name} is published")
@@ -94,6 +97,7 @@ class VersionRegistry:
         self._draft.summary = f"{name} v{version.number} rolled back"
 
     def amend(self, name: str, version: Version) -> None:
+        """Replace the record of the version with this number."""
         lineage = self.lineage(name)
         self.save(
             lineage.but(versions=[version if v.number == version.number else v for v in lineage.versions])
@@ -104,6 +108,7 @@ class VersionRegistry:
         self._write(lineage_path(lineage.name), lineage.model_dump_json(indent=1).encode())
 
     def _adopt_edit(self, name: str) -> None:
+        """Record that a person edited, added or deleted the published folder."""
         lineage, found = self._lineages[name], self._load(published_folder(name))
         current, now = lineage.version(lineage.current), self._draft.now
         if found is None and current:
@@ -129,7 +134,7 @@ class VersionRegistry:
                 owner=owner,
                 created_at=now,
                 published_at=now,
-                proven=True,  # Nothing undoes a person's edit unasked.
+                proven=True,  # A person's edit is never rolled back automatically.
             )
             number = self.record(found, edited).number
             self.save(self._lineages[name].but(current=number))

@@ -1,4 +1,4 @@
-"""A store's latest sessions become runs: what was asked, what was done, and whether it worked."""
+"""Split a store's sessions into runs: what was asked, what was done, and whether it worked."""
 
 import re
 from collections.abc import Iterable
@@ -12,9 +12,11 @@ from afterturn.pipeline.reasoning.skills.requests import asks_for_work, topic
 from afterturn.pipeline.store.layout import session_key
 from afterturn.pipeline.store.store import Store
 
+# Only the latest sessions, and the latest messages of each, are read. This bounds an evolve job.
 _MAX_SESSIONS = 500
 _MAX_MESSAGES = 2000
 _TEXTS_SEARCHED = 60
+"""How many earlier messages and results are searched for the origin of a parameter's value."""
 _LATEST_SESSIONS = """
     SELECT session FROM (
         SELECT session, number FROM messages WHERE role = 'tool' OR role = 'assistant' AND body LIKE '%"arguments"%'
@@ -31,6 +33,8 @@ _CORRECTION = re.compile(
 
 @dataclass
 class _Attempt:
+    """A run while its messages are still being read."""
+
     parts: list[Source | SourceOutcome]
     """Its messages, or the outcome that is all that is known of it."""
     stored: float = 0
@@ -40,6 +44,7 @@ class _Attempt:
     corrected: bool = False
 
     def worked(self) -> bool:
+        """For a run without a score: no error was left unresolved, and the user made no correction."""
         last = {step.action: step for step in self.steps}.values()
         stuck = any(step.error and (not only_looks(step) or step is self.steps[-1]) for step in last)
         return not (stuck or self.corrected)
@@ -68,13 +73,13 @@ class _Attempt:
 
 
 def read_runs(store: Store) -> list[Run]:
-    """Of the latest sessions, oldest first."""
+    """The runs of the latest sessions that have tool calls or outcomes, oldest first."""
     latest = store.catalog.query(_LATEST_SESSIONS, _MAX_SESSIONS).fetchall()
     return runs_of_sessions(store, [key for (key,) in reversed(latest)])
 
 
 def runs_of_sessions(store: Store, keys: Iterable[str]) -> list[Run]:
-    """Oldest first. Unattributed work is left out: it may be anyone's, so it can teach no one."""
+    """Oldest first. Unattributed messages are left out, since nobody knows whose skill they would teach."""
     runs = [run for key in keys for run in _session_runs(store, key)]
     return sorted(runs, key=lambda run: run.stored)
 
@@ -92,7 +97,7 @@ def _session_runs(store: Store, key: str) -> list[Run]:
         end = max(start, places[reported.after] + 1 if reported.after else 0)
         if end > start:
             runs += [attempt.run(reported.outcome) for attempt in _attempts(messages[start:end], split=False)]
-        elif runs:  # A second word on the same run, such as a score that came late.
+        elif runs:  # A second outcome for the same run, such as a late score.
             score = runs[-1].score if reported.outcome.score is None else reported.outcome.score
             succeeded = runs[-1].succeeded if score is None else score >= 0.5
             skills = sorted({*runs[-1].skills, *reported.outcome.skills})
@@ -105,7 +110,7 @@ def _session_runs(store: Store, key: str) -> list[Run]:
 
 
 def _attempts(messages: list[tuple[Source, float]], *, split: bool) -> list[_Attempt]:
-    """An outcome judges all that came before it. Without one, a new request after work done starts a new run."""
+    """With `split`, a new request after finished work starts a new run. Without it, one outcome covers them all."""
     attempts = [_Attempt([])]
     seen: list[tuple[str, str]] = []
     for place, (source, stored) in enumerate(messages):

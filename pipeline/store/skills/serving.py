@@ -19,7 +19,7 @@ VERSIONS = ".afterturn/skills"
 PERSON = "person"
 """The author of a version that was added or edited by hand."""
 PRIVATE_MARK = "<!-- afterturn:private -->"
-"""Stands in a skill learned from one user, so that a copy of the store without its records serves it to no one."""
+"""Marks a skill learned from one user, so that a copy of the store without its records serves it to no one."""
 
 _HEAD_BYTES = 32_000
 """Room for the longest frontmatter that a skill may have, in any script."""
@@ -72,7 +72,7 @@ def named_user(skill_file: bytes) -> str | None:
 
 
 def owner_by_text(skill_file: bytes) -> Json:
-    """Of a skill that the store has no record of: one written by hand, or one in a clone from Git."""
+    """The owner of a skill that has no record: one written by hand, or one in a Git clone of the store."""
     if user := named_user(skill_file):
         return {"user": user}
     if PRIVATE_MARK.encode() in skill_file:

@@ -1,6 +1,6 @@
-"""Where skills lie. Published ones are in `skills/`; every version, with its record, is in `.afterturn/skills/`.
+"""Read skills from a store: published ones in `skills/`, and every version in `.afterturn/skills/`.
 
-Both change only by commits, so publishing and rolling back are atomic and audited like any other change.
+Both folders change only by commits, so publishing and rolling back are atomic and logged.
 """
 
 import os
@@ -52,7 +52,7 @@ def published_files(layout: Layout) -> dict[str, Path]:
 
 
 def skill_file_path(layout: Layout, name: str) -> Path | None:
-    """Of a published skill."""
+    """The path of a published skill's `SKILL.md`."""
     folder = layout.root / published_folder(name)
     with suppress(OSError):
         if (found := skill_file_among(os.listdir(folder))) and (folder / found).is_file():
@@ -76,7 +76,7 @@ def load(layout: Layout, folder: str) -> Package | None:
 
 
 def load_published(layout: Layout, name: str) -> Package | None:
-    """None also if a person has made it too large, so that it holds up no other skill."""
+    """None if it is missing, or too large: one oversized folder must not block the other skills."""
     try:
         return load(layout, published_folder(name))
     except LimitExceeded:
@@ -84,4 +84,5 @@ def load_published(layout: Layout, name: str) -> Package | None:
 
 
 def content_of(package: Package) -> str:
+    """A hash of the package's paths and files."""
     return files_digest(package.files)

@@ -1,4 +1,4 @@
-"""Versions that record no owner are given one, so that it need not be derived at every read."""
+"""Record an owner for each version that has none, so that it need not be derived at every read."""
 
 from afterturn.contracts.skills import Lineage
 from afterturn.pipeline.store.draft import Draft, commit_draft
@@ -11,7 +11,7 @@ from afterturn.pipeline.store.store import Store
 
 
 def record_owners(store: Store) -> bool:
-    """One commit, and none if there is nothing to record. Returns whether there was."""
+    """Commit the missing owners. Returns whether there were any."""
     if not _with_new_owners(store):
         return False
     commit_draft(store, lambda draft: draft_owners(store, draft), stage="evolve")
@@ -19,13 +19,13 @@ def record_owners(store: Store) -> bool:
 
 
 def follow_sharing(store: Store, home: str) -> None:
-    """After a store became private or a team's, so that the hosts' folders follow at once."""
+    """Update the owners and the hosts' skill folders after a store's sharing mode changed."""
     record_owners(store)
     refresh(home, store.name)
 
 
 def draft_owners(store: Store, draft: Draft) -> None:
-    """For a caller that holds the store's lock."""
+    """As `record_owners`, for a caller that already holds the store's lock."""
     registry = VersionRegistry(store.layout, draft)
     for lineage in _with_new_owners(store):
         registry.save(lineage)
@@ -41,7 +41,7 @@ def _with_new_owners(store: Store) -> list[Lineage]:
 
 
 def _recorded(store: Store, lineage: Lineage) -> Lineage:
-    """Its sessions, too, are then named by keys that tell their users apart."""
+    """The lineage with owners, and with session keys that include the user."""
     versions = [
         old if old.owner else new.but(sessions=sorted(sessions_named(store, old.sessions) or old.sessions))
         for old, new in zip(lineage.versions, with_owners(store, lineage).versions, strict=True)

@@ -1,4 +1,4 @@
-"""A procedure becomes a package, the same for the same lessons. What a person wrote is never rewritten."""
+"""Write a procedure as a skill package. The same lessons give the same text, and a person's text is kept."""
 
 import json
 import re
@@ -18,9 +18,11 @@ from afterturn.pipeline.store.skills.serving import PRIVATE_MARK
 
 _CHECKSUM_COMMENT = re.compile(r"<!-- afterturn:written ([a-z]{8}) -->\n\Z")
 _LETTERS = str.maketrans("0123456789", "ghijklmnop")
+"""Spells the checksum without digits, so that it is not mistaken for an id or a secret."""
 
 
 def write_skill(procedure: Procedure, name: str, published: Package | None) -> Package:
+    """Write the whole `SKILL.md`, or only its learned section if a person wrote or edited the file."""
     files = dict(published.files) if published else {}
     # Bytes that are not UTF-8 are kept, so that the candidate fails and the person's text is not spoilt.
     old = text_of(published, "surrogateescape") if published else ""
@@ -35,7 +37,7 @@ def write_skill(procedure: Procedure, name: str, published: Package | None) -> P
 
 
 def marked_private(package: Package) -> Package:
-    """With the mark of a user's own skill. The seal of an unedited text is renewed, and stays last."""
+    """Add the mark of a user's own skill. An unedited text gets a new checksum, which stays last."""
     text = text_of(package, "surrogateescape")
     if PRIVATE_MARK in text:
         return package
@@ -66,7 +68,7 @@ def covers(package: Package, procedure: Procedure) -> bool:
 
 
 def similar_runs(package: Package, runs: Sequence[Run]) -> list[Run]:
-    """Runs that used it, tried most of what it does, or were asked for what it describes."""
+    """Runs that used the skill, tried most of its steps, or asked for what it describes."""
     about = profile(package)
     steps = named_steps(package, runs)
     required = {action for action, needed in steps.items() if needed}
@@ -79,7 +81,7 @@ def similar_runs(package: Package, runs: Sequence[Run]) -> list[Run]:
 
 
 def _tries_job(run: Run, core: set[str], named: Collection[str]) -> bool:
-    """It tried all of the job, or half of it and nothing else."""
+    """Whether the run tried all of the core, or half of it and nothing else."""
     tried = {step.action for step in run.steps}
     strayed = any(action not in named and not looks_up(action) for action in tried)
     return bool(core) and (core <= tried or (2 * len(core & tried) >= len(core) and not strayed))
@@ -97,7 +99,7 @@ def _with_checksum(text: str) -> str:
 
 
 def _checksum(text: str) -> str:
-    """It no longer fits once a person has edited the text."""
+    """Stored at the end of a generated text, to detect a person's edit."""
     return digest(text, length=8).translate(_LETTERS)
 
 
