@@ -1,1 +1,1 @@
-"""What people ask for: remembering, feedback, undo, erasure, rebuilding and status. Every face calls these."""
+"""Operations that the commands, the API, MCP and the dashboard share: feedback, undo, erasure, status and so on."""

@@ -1,4 +1,4 @@
-"""Judging a file of claims, with nothing stored."""
+"""Running the validation checks on a file of claims, without storing anything."""
 
 import io
 from collections.abc import Iterator
@@ -15,10 +15,12 @@ from afterturn.pipeline.events.json_records import read_records
 from afterturn.pipeline.reasoning.judgement import judge
 from afterturn.pipeline.reasoning.reasoners.protocol import Reasoner
 
-_AT_ONCE = 25
+_BATCH_CLAIMS = 25
+"""Claims judged together. A batch saves model calls, and a small one lets results appear as the file is read."""
 
 
 def check_claims(stream: io.BufferedReader, reasoner: Reasoner) -> Iterator[Checked | Rejection]:
+    """Yield a verdict for each claim, and a rejection for each record that cannot be read."""
     claims: list[tuple[int, Claim]] = []
     for line, record in read_records(stream):
         for value in record if isinstance(record, list) and record else [record]:
@@ -26,10 +28,10 @@ def check_claims(stream: io.BufferedReader, reasoner: Reasoner) -> Iterator[Chec
                 claims.append((line, _claim(value, f"line-{line}-{len(claims)}")))
             except InvalidInput as error:
                 yield Rejection(line, str(error))
-        if len(claims) >= _AT_ONCE:
-            yield from _checked(claims, reasoner)
+        if len(claims) >= _BATCH_CLAIMS:
+            yield from _judge_batch(claims, reasoner)
             claims = []
-    yield from _checked(claims, reasoner)
+    yield from _judge_batch(claims, reasoner)
 
 
 def _claim(value: object, session: str) -> Claim:
@@ -38,9 +40,11 @@ def _claim(value: object, session: str) -> Claim:
     sent = fields.lowercase_keys(value, "each record")
     if not isinstance(text := sent.get("claim"), str) or not text.strip():
         raise InvalidInput("`claim` must be a sentence")
-    # The messages go through the same door as an event's, so they are read and redacted alike.
-    said, _ = fields.split_fields(sent, CONVERSATION_FIELDS, "a claim")
-    event = Event.model_validate_json(seal({**said, "kind": "turn_end", "store": None}, "claims").line)
+    # The messages are sealed like an event's, so that they are parsed and redacted in the same way.
+    conversation, _ = fields.split_fields(sent, CONVERSATION_FIELDS, "a claim")
+    event = Event.model_validate_json(
+        seal({**conversation, "kind": "turn_end", "store": None}, "claims").line
+    )
     cited = [
         Source(
             **dict(
@@ -56,7 +60,7 @@ def _claim(value: object, session: str) -> Claim:
     return Claim(candidate=Candidate(text=fields.sanitize_text(text).strip()), cited=cited)
 
 
-def _checked(claims: list[tuple[int, Claim]], reasoner: Reasoner) -> Iterator[Checked]:
+def _judge_batch(claims: list[tuple[int, Claim]], reasoner: Reasoner) -> Iterator[Checked]:
     for (line, _), verdict in zip(claims, judge([claim for _, claim in claims], reasoner), strict=True):
         failed = list(dict.fromkeys(finding.check for finding in verdict.findings))
         yield Checked(

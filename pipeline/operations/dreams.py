@@ -1,4 +1,4 @@
-"""Asking for a dream, and ruling on one that is held for review."""
+"""Requesting a dream, and approving or discarding one that is held for review."""
 
 from afterturn.contracts.dreams import DreamReport, Occasion
 from afterturn.contracts.errors import Conflict, DeadLettered, NotFound
@@ -58,14 +58,14 @@ def approve_dream(home: LocalHome, name: str) -> DreamReport:
         except Conflict:
             held_path(store.layout).unlink()
             raise Conflict(
-                "a memory has changed since the dream was held, so it was dropped; `afterturn dream` plans anew"
+                "a memory has changed since the dream was held, so it was dropped; run `afterturn dream` again"
             ) from None
         held_path(store.layout).unlink()
     return report
 
 
 def discard_dream(home: LocalHome, name: str) -> DreamReport:
-    """What it read counts as dreamt, so that the same plan does not come back."""
+    """Drop the held dream. Its input is marked as processed, so that the same plan is not proposed again."""
     store = home.stores.existing(name)
     with store.writing():
         plan = _held_plan(store)

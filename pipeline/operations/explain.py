@@ -1,4 +1,4 @@
-"""Why the store believes a memory, and why it refused others."""
+"""Explaining a memory's evidence and history, and listing the candidates that validation dropped."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -14,13 +14,14 @@ from afterturn.pipeline.store.ownership import EVERYTHING
 from afterturn.pipeline.store.queries import commit_log
 from afterturn.pipeline.store.store import Store
 
-_LONGEST_CHAIN = 100
+_MAX_VERSIONS = 100
+"""Linked versions that are followed. It bounds the work for a value that changes very often."""
 
 
 def why(store: Store, memory_id: str) -> Explanation:
     memory = store.catalog.as_seen(find(store, memory_id))
     reasons = {finding.check: finding.reason for finding in memory.findings}
-    # What a person wrote or told us to remember is taken on their word, and was put to no check.
+    # Only extracted memories are validated. What a person wrote or asked to remember is not.
     checks = get_args(CheckName) if memory.origin == "extracted" else ()
     commits = list(commit_log.commits_touching(store, memory.path))
     if store.catalog.view != EVERYTHING:
@@ -41,8 +42,9 @@ def why(store: Store, memory_id: str) -> Explanation:
 
 
 def _versions(store: Store, memory: Memory) -> list[Memory]:
+    """The memory, what it replaced and what replaced it, transitively, oldest first."""
     found, unvisited = {memory.id: memory}, [memory]
-    while unvisited and len(found) < _LONGEST_CHAIN:
+    while unvisited and len(found) < _MAX_VERSIONS:
         version = store.catalog.as_seen(unvisited.pop(0))
         for linked in [*version.supersedes, version.superseded_by]:
             if linked and linked not in found and (other := store.catalog.memory(linked)):

@@ -1,4 +1,4 @@
-"""Feedback said to afterturn itself. It is one commit, or with nothing to act on, none."""
+"""Applying feedback that is given directly, by command or API. It makes one commit, or none if nothing changes."""
 
 from collections.abc import Collection
 from datetime import datetime
@@ -43,10 +43,11 @@ def give_feedback(
     shared: bool | None = None,
     waiting_users: Collection[str] = (),
 ) -> FeedbackResult:
-    """It reaches its user's memories; with no user, those that have none and any that is named by its id.
+    """Correct, retire or confirm the user's memories.
 
-    A correction belongs to whoever the corrected memory did. With `shared=False`, as for a model's tool,
-    nothing that it writes is shared, and an id reaches no further than its words do.
+    With no user, it applies to memories without one, and to any memory that is named by its id. A correction
+    belongs to the owner of the corrected memory. With `shared=False`, as for a model's tool call, nothing that
+    it writes is shared, and an id gives no access to other owners' memories.
     """
     reader = read_reader(user, all_users)
     source = _source(text, session, reader.user)
@@ -54,7 +55,7 @@ def give_feedback(
     notice_edits(store)
     if session:
         source = in_session(store, source, waiting_users)
-    # A blank user, as from a variable that is not set, is not the operator.
+    # A blank user, as from an unset variable, must not get the operator's rights.
     is_operator = user is None and shared is not False and owner_of(source) == NOBODY
     chosen = None
     if memory is not None:
@@ -113,7 +114,7 @@ def _touched(store: Store, steps: list[Step]) -> list[Memory]:
 
 
 def _as_owner_of(source: Source, memories: list[Memory], shared: bool | None) -> Source:
-    """What is said of a memory has that memory's owner, or those who get the one would miss the other."""
+    """Give the feedback the memories' owner, so that everyone who sees them also sees the correction."""
     return source.but(
         user=memories[0].user,
         shared=shared is not False and all(memory.shared for memory in memories),

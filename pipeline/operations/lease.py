@@ -1,7 +1,7 @@
-"""Workers for as long as someone needs them.
+"""Keeping workers running for as long as a caller waits for them.
 
-Whoever waits for work holds a shared lock, and starts a supervisor if something is missing. That one
-supervisor serves all holders, and stops when the last is gone, however they went.
+Each caller holds a shared lock, and starts a supervisor if a worker is missing. That one supervisor serves all
+holders, and stops when the last lock is released, even by a crash.
 """
 
 import os
@@ -20,8 +20,11 @@ from afterturn.pipeline.home.processes import ProcessRegistry
 from afterturn.pipeline.home.settings import Settings
 
 _STOP_SECONDS = 45
+"""How long to wait for a supervisor to stop its workers, which first finish their jobs."""
 _LOG_BYTES = 16 << 20
-_MOST_FAILED_STARTS = 3
+"""The workers' log is rotated at the next start once it is larger than this."""
+_MAX_FAILED_STARTS = 3
+"""After this many, the cause is taken to be lasting, and the caller gets an error instead of waiting."""
 
 
 class Lease:
@@ -35,7 +38,9 @@ class Lease:
         self._owner = os.getpid()
 
     def ensure(self) -> None:
-        """Call it now and then while waiting: it also replaces a pipeline that died."""
+        """Start workers if any are missing. Call it repeatedly while waiting: it also replaces workers that
+        died.
+        """
         with self._guard, writing_to(self._home):
             presence = ProcessRegistry(self._home)
             self._held = self._held or locks.acquire(presence.users, _STOP_SECONDS, shared=True)
@@ -51,8 +56,9 @@ class Lease:
                 self._start()
 
     def close(self) -> None:
-        """The last to leave waits for the workers to end, so that nothing outlives the command."""
+        """Release the lease. The last holder waits for the workers to stop, so that none outlives the command."""
         with self._guard:
+            # A forked child must not release its parent's lease.
             if self._held is None or os.getpid() != self._owner:
                 return
             self._held.close()
@@ -68,6 +74,7 @@ class Lease:
         self.close()
 
     def _stopping(self) -> bool:
+        """Whether on-demand workers still run although nobody needs them any more."""
         ours = self._started is not None and self._started.poll() is None
         if not self._home.is_dir():
             return ours
@@ -83,8 +90,8 @@ class Lease:
 
     def _start(self) -> None:
         log = Path(make_folder(self._home, "logs")) / "pipeline.log"
-        if self._failures >= _MOST_FAILED_STARTS:
-            self._failures = 0  # The cause may be mended before the next wait.
+        if self._failures >= _MAX_FAILED_STARTS:
+            self._failures = 0  # The cause may be fixed before the next wait.
             raise Unavailable(f"the workers cannot start; {log} says why")
         if log.exists() and log.stat().st_size > _LOG_BYTES:
             log.replace(log.with_suffix(".log.1"))

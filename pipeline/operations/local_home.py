@@ -1,4 +1,4 @@
-"""What an operation needs of its caller. `Client` provides it, and operations need not know the client."""
+"""The part of `Client` that operations use. It is a protocol because the client is in a higher layer."""
 
 from typing import Protocol
 

@@ -35,9 +35,9 @@ def remember(
     shared: bool | None = None,
     waiting_users: Collection[str] = (),
 ) -> Memory:
-    """The words are kept as a source too, so this memory has evidence like any other.
+    """Store one memory in the given words. They are also stored as a source, so that it has evidence.
 
-    Unless `shared` says otherwise, they are shared if they name no user and no user's session.
+    Unless `shared` says otherwise, it is shared if neither a user nor a user's session is named.
     """
     from afterturn.pipeline.stages.extract.statements import parse_statement
     from afterturn.pipeline.store.draft import Draft, commit_draft
@@ -81,7 +81,7 @@ def remember(
 
 
 def forget(store: Store, memory_id: str, user: str | None = None) -> Memory:
-    """With a user, only a memory that is theirs to change. An empty name is no user, and not any user."""
+    """Archive a memory. With a user, it must be theirs. An empty user name allows only memories without a user."""
     from afterturn.pipeline.stages.feedback.forgetting import forget_in
     from afterturn.pipeline.store.draft import Draft, commit_draft
 
@@ -96,6 +96,7 @@ def forget(store: Store, memory_id: str, user: str | None = None) -> Memory:
 
 
 def approve(store: Store, memory_id: str) -> Memory:
+    """Activate a quarantined memory."""
     from afterturn.pipeline.store.draft import Draft, commit_draft
     from afterturn.pipeline.store.supersession import admit
 

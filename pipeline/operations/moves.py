@@ -1,4 +1,4 @@
-"""The two ends of a move. A store is paused with no work left in it, and resumes only as the one writer."""
+"""Moving a store between nodes: it is drained and paused on one, and resumed on another as the only writer."""
 
 from afterturn.contracts.errors import Conflict, InvalidInput, Unavailable
 from afterturn.pipeline.home.disk import sync
@@ -11,7 +11,9 @@ from afterturn.pipeline.store.store import Store
 
 
 def pause(home: LocalHome, store: str, timeout: float | None = None) -> int:
-    """Finish what the ledger has entered, and leave the rest in the outbox. Returns the dead letters' number."""
+    """Finish the store's jobs, then refuse writes. New events stay in the outbox. Returns the number of dead
+    letters.
+    """
     node = _home_node(home, store)
     root = home.stores.folder / store
     names = store, store + SHADOW
@@ -19,29 +21,30 @@ def pause(home: LocalHome, store: str, timeout: float | None = None) -> int:
         ledger = watch.ledger
 
         def drained() -> bool:
-            # Events are entered under the same lock, so none slips in between the look and the mark.
+            # Events are registered under the same lock, so none arrives between the check and the mark.
             with ledger.writing():
                 if job_queries.open_stages(ledger, names):
                     return False
                 node.mark(PAUSED, store)
                 return True
 
-        left = job_queries.open_stages(ledger, names)
+        unfinished = job_queries.open_stages(ledger, names)
         for paused in control.pauses(ledger):
-            if any(paused.covers(store, stage) for stage in left):
+            if any(paused.covers(store, stage) for stage in unfinished):
                 raise InvalidInput(
                     f"store {store} has work to finish before it moves; run `afterturn resume{paused.options}`"
                 )
-        if not left:
+        if not unfinished:
             home.stores.unread(store)  # A mistyped name must leave no mark.
         node.mark(DRAINING, store)
         watch.wait_until(drained, home.lease, timeout)
-        # A write that began before the mark ends before this lock is had.
+        # Taking the lock waits for any write that began before the mark.
         with Store(root, home.settings.lock_seconds).writing():
             return len(job_queries.dead_jobs(ledger, store))
 
 
 def resume(home: LocalHome, store: str) -> None:
+    """Allow writes again, after checking that no other node still writes its copy."""
     node = _home_node(home, store)
     home.stores.unread(store)
     for other in node.others():

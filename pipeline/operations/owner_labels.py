@@ -10,7 +10,7 @@ SHARED = "shared"
 
 
 def owner_label(item: Owned | Item | Skill | Owner) -> str:
-    """A name always follows a word of ours, so that a user who is called "shared" cannot pass for that."""
+    """A user's name always gets a prefix, so that a user called "shared" cannot be mistaken for that label."""
     if item.user:
         return f"{'shared by' if item.shared else 'user'} {' '.join(item.user.split())}"
     if item.shared:
@@ -23,5 +23,5 @@ def owner_label(item: Owned | Item | Skill | Owner) -> str:
 
 
 def is_from_users(label: str) -> bool:
-    """Whether an owner is one that a store without users never has."""
+    """Whether the label can only occur in a store that has users."""
     return label not in (NO_USER, SHARED)

@@ -1,4 +1,4 @@
-"""Why work cannot progress. Anyone may ask, so a cause names no store, path or address."""
+"""The readiness probe. It needs no token, so its messages name no store, path or address."""
 
 import os
 import tempfile
@@ -14,8 +14,8 @@ from afterturn.pipeline.ledger.statistics import held_stages
 _DISK = "the home's disk refuses writes"
 
 
-def causes(settings: Settings) -> list[str]:
-    """A pause or a budget is none: an operator chose those."""
+def reasons_not_ready(settings: Settings) -> list[str]:
+    """Why work cannot progress. Pauses and budgets do not count, since an operator chose them."""
     try:
         presence = ProcessRegistry(settings.home)
         with closing(Ledger(settings)) as ledger:
@@ -35,6 +35,7 @@ def causes(settings: Settings) -> list[str]:
 
 
 def disk_refuses(folder: Path) -> bool:
+    """Whether writing one block fails, as on a full or read-only disk."""
     try:
         with tempfile.TemporaryFile(dir=folder) as probe:
             os.write(probe.fileno(), bytes(4096))

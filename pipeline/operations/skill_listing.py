@@ -1,4 +1,4 @@
-"""A store's skills as its reader may see them. Another's skill, or version, is as if it were not there."""
+"""Listing and showing skills for one reader. Other users' skills and versions are treated as nonexistent."""
 
 from dataclasses import dataclass
 
@@ -24,7 +24,7 @@ from afterturn.pipeline.store.store import Store
 
 
 @dataclass(frozen=True)
-class _Seen:
+class _VisibleLineage:
     lineage: Lineage
     """Only the reader's versions. `current` is the one that they are served."""
     published: int | None
@@ -40,17 +40,17 @@ def listed(store: Store) -> list[Skill]:
 
 
 def shown(store: Store, name: str, number: int | None = None) -> SkillDetail:
-    seen = _seen(store, known_name(store, name))
-    lineage = seen.lineage
-    if (version := lineage.version(number) if number else _standing(lineage)) is None:
+    visible = _visible_lineage(store, known_name(store, name))
+    lineage = visible.lineage
+    if (version := lineage.version(number) if number else _version_to_show(lineage)) is None:
         raise NotFound(f"{lineage.name} has no such version")
-    after, before = (_files(store, seen, n) for n in (version.number, version.parent))
+    after, before = (_files(store, visible, n) for n in (version.number, version.parent))
     changes = [
         Change(path=path, before=before.get(path), after=after.get(path))
         for path in sorted({*before, *after})
     ]
     return SkillDetail(
-        **dict(_skill(store, seen, version)),
+        **dict(_skill(store, visible, version)),
         text=text_of(Package(name=lineage.name, files=after)),
         diff="\n".join(file_diff(change).diff for change in changes if change.before != change.after),
         versions=[_with_own_sessions(store, one) for one in lineage.versions],
@@ -65,12 +65,16 @@ def summary(store: Store, name: str) -> Skill:
 
 def served_package(store: Store, name: str) -> Package | None:
     """All the files of the published version that the reader is served."""
-    seen = _seen(store, known_name(store, name))
-    return skill_store.load(store.layout, seen.folder(seen.lineage.current)) if seen.lineage.current else None
+    visible = _visible_lineage(store, known_name(store, name))
+    return (
+        skill_store.load(store.layout, visible.folder(visible.lineage.current))
+        if visible.lineage.current
+        else None
+    )
 
 
 def known_name(store: Store, name: str) -> str:
-    """Only a name that the store has is ever put into a path."""
+    """The stored spelling of a typed skill name. Only such names are used in paths, which prevents traversal."""
     for known in _all_names(store):
         if known.lower() == name.strip().lower() and _row(store, known):
             return known
@@ -87,9 +91,10 @@ def _all_names(store: Store) -> list[str]:
 
 
 def _row(store: Store, name: str) -> Skill | None:
+    """The skill as a list shows it, or None if the reader may not see it. An oversized one is shown as rejected."""
     try:
-        seen = _seen(store, name)
-    except LimitExceeded as fault:
+        visible = _visible_lineage(store, name)
+    except LimitExceeded as error:
         if not (found := served_to_reader(store, name, skill_store.published_head(store.layout, name))):
             return None
         return Skill(
@@ -98,18 +103,18 @@ def _row(store: Store, name: str) -> Skill | None:
             version=0,
             status="rejected",
             path=str(store.layout.root / published_folder(name)),
-            reason=str(fault),
+            reason=str(error),
             user=found[1].user,
             shared=found[1].shared,
         )
-    return _skill(store, seen, _standing(seen.lineage)) if seen.lineage.versions else None
+    return _skill(store, visible, _version_to_show(visible.lineage)) if visible.lineage.versions else None
 
 
-def _seen(store: Store, name: str) -> _Seen:
+def _visible_lineage(store: Store, name: str) -> _VisibleLineage:
     # In a draft that is thrown away, so that a hand edit shows before any commit has taken it in.
     whole = with_owners(store, VersionRegistry(store.layout, Draft(store.catalog)).lineage(name))
     if sees(store, UNATTRIBUTED):  # This reader sees everything.
-        return _Seen(whole, whole.current)
+        return _VisibleLineage(whole, whole.current)
     numbers = {version.number for version in whole.versions if sees(store, version.owner)}
     current = whole.current
     if current is not None and current not in numbers:
@@ -126,18 +131,18 @@ def _seen(store: Store, name: str) -> _Seen:
         for version in whole.versions
         if version.number in numbers
     ]
-    return _Seen(whole.but(versions=versions, current=current), whole.current)
+    return _VisibleLineage(whole.but(versions=versions, current=current), whole.current)
 
 
 def _with_own_sessions(store: Store, version: Version) -> Version:
-    """The key of another user's session would let a guess at their name be checked."""
+    """Hide other users' session keys, which are hashes against which a guessed name could be checked."""
     if sees(store, UNATTRIBUTED):
         return version
     return version.but(sessions=sorted(sessions_named(store, version.sessions).keys() & version.sessions))
 
 
-def _standing(lineage: Lineage) -> Version:
-    """With none published: the one that waits, else the one that was withdrawn last, else the last."""
+def _version_to_show(lineage: Lineage) -> Version:
+    """The published version, else the staged one, else the last that was published, else the newest."""
     if current := lineage.version(lineage.current):
         return current
     staged = [version for version in lineage.versions if version.status == "staged"]
@@ -145,13 +150,13 @@ def _standing(lineage: Lineage) -> Version:
     return (staged or once or lineage.versions)[-1]
 
 
-def _files(store: Store, seen: _Seen, number: int | None) -> dict[str, bytes]:
-    package = skill_store.load(store.layout, seen.folder(number)) if number else None
+def _files(store: Store, visible: _VisibleLineage, number: int | None) -> dict[str, bytes]:
+    package = skill_store.load(store.layout, visible.folder(number)) if number else None
     return package.files if package else {}
 
 
-def _skill(store: Store, seen: _Seen, version: Version) -> Skill:
-    lineage = seen.lineage
+def _skill(store: Store, visible: _VisibleLineage, version: Version) -> Skill:
+    lineage = visible.lineage
     withdrawn = lineage.current is None and version.status == "published"
     owner = version.owner or UNATTRIBUTED
     return Skill(
@@ -159,7 +164,7 @@ def _skill(store: Store, seen: _Seen, version: Version) -> Skill:
         description=version.description,
         version=version.number,
         status="rolled_back" if withdrawn else version.status,
-        path=str(store.layout.root / seen.folder(version.number)),
+        path=str(store.layout.root / visible.folder(version.number)),
         reason=version.reason,
         staged=next((v.number for v in lineage.versions if v.status == "staged"), None),
         user=owner.user,

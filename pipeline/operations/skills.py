@@ -1,4 +1,4 @@
-"""What a person does with a store's skills."""
+"""Listing, learning, adding, approving and rolling back a store's skills."""
 
 import builtins
 import os
@@ -31,7 +31,7 @@ from afterturn.pipeline.store.users import left_out_warning
 STAGE = "skill"
 
 
-class Skills:
+class StoreSkills:
     def __init__(self, home: LocalHome, store: str) -> None:
         self._home = home
         self._name = store
@@ -62,7 +62,7 @@ class Skills:
         return self.list(user=user, all_users=all_users)
 
     def _evolve(self, *, wait: bool) -> object:
-        """A server's answer lists the skills for no user, and is not used."""
+        """Run the evolution. The remote client overrides this with a request, whose answer is ignored."""
         job_id = request_evolution(self._home, self._name)
         if wait:
             wait_for_evolution(self._home, job_id)
@@ -86,36 +86,38 @@ class Skills:
         user = named_user(saved_bytes(package))
         version = version.but(owner=Owner(user=user, shared=user is None))
 
-        def enter(book: VersionRegistry) -> int | None:
-            lineage = with_owners(store, book.lineage(package.name))
+        def add_version(registry: VersionRegistry) -> int | None:
+            lineage = with_owners(store, registry.lineage(package.name))
             current = lineage.version(lineage.current)
             if current and package == published and current.owner == version.owner:
                 return current.number
-            number = book.record(package, version).number
+            number = registry.record(package, version).number
             if version.reason is None:
-                book.publish(package.name, number)
+                registry.publish(package.name, number)
             return number
 
-        return self._change(package.name, enter)
+        return self._change(package.name, add_version)
 
     def approve(self, name: str, *, user: str | None = None) -> Skill:
-        """Publish the version that waits."""
-        name = self._known(name, user)
-        return self._change(name, lambda book: book.publish(name, _staged(book, name).number))
+        """Publish the staged version."""
+        name = self._name_to_change(name, user)
+        return self._change(name, lambda registry: registry.publish(name, _staged(registry, name).number))
 
     def reject(self, name: str, *, user: str | None = None) -> Skill:
-        """Refuse the version that waits. It is not proposed again unchanged."""
-        name = self._known(name, user)
+        """Reject the staged version. It is not proposed again unchanged."""
+        name = self._name_to_change(name, user)
         refused = {"status": "rejected", "reason": "a person refused it"}
-        return self._change(name, lambda book: book.amend(name, _staged(book, name).but(**refused)))
+        return self._change(
+            name, lambda registry: registry.amend(name, _staged(registry, name).but(**refused))
+        )
 
     def rollback(self, name: str, *, user: str | None = None) -> Skill:
         """Return to its parent version or, if it has none, withdraw it."""
-        name = self._known(name, user)
-        return self._change(name, lambda book: book.roll_back(name, "a person rolled it back"))
+        name = self._name_to_change(name, user)
+        return self._change(name, lambda registry: registry.roll_back(name, "a person rolled it back"))
 
-    def _known(self, name: str, user: str | None) -> str:
-        """With a user, only a skill that is wholly their own may be ruled on. With none, any skill."""
+    def _name_to_change(self, name: str, user: str | None) -> str:
+        """The skill's stored name. A user may change only a skill whose versions are all their own."""
         store, reader = self._home.stores.existing(self._name), read_reader(user, False)
         if reader.user is None:
             return skill_listing.known_name(store, name)
@@ -126,6 +128,7 @@ class Skills:
         return name
 
     def _change(self, name: str, change: Callable[[VersionRegistry], int | None]) -> Skill:
+        """Commit the change, update the hosts' copies, and queue a dream to update the skill's cue."""
         store = self._home.stores.for_writing(self._name)
         number = commit_draft(store, lambda draft: change(VersionRegistry(store.layout, draft)), stage=STAGE)
         refresh(str(self._home.settings.home), self._name)
@@ -147,8 +150,8 @@ def wait_for_evolution(home: LocalHome, job_id: str, timeout: float | None = Non
         raise DeadLettered(f"the evolution failed, and left the published skills alone: {job.reason}")
 
 
-def _staged(book: VersionRegistry, name: str) -> Version:
-    for version in book.lineage(name).versions:
+def _staged(registry: VersionRegistry, name: str) -> Version:
+    for version in registry.lineage(name).versions:
         if version.status == "staged":
             return version
     raise NotFound(f"no version of {name} waits for approval")

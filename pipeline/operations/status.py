@@ -1,4 +1,4 @@
-"""Watching the pipeline from outside: its status, and waiting for its work."""
+"""The pipeline's status, and waiting for its work to finish."""
 
 import logging
 import time
@@ -23,9 +23,12 @@ from afterturn.pipeline.store.dream_files import is_held
 from afterturn.pipeline.store.stores import Stores
 
 _ENSURE_SECONDS = 0.5
+"""How often a wait checks that the workers are alive, and reports progress."""
 
 
 class Watch:
+    """An open ledger and outbox, for reading the status and waiting for jobs. Use it as a context manager."""
+
     def __init__(self, settings: Settings) -> None:
         self.ledger = Ledger(settings)
         self.outbox = Outbox(settings.home)
@@ -73,10 +76,11 @@ class Watch:
         )
 
     def obstacles(self, store: str | None = None) -> list[str]:
+        """Messages that say why pending work is not progressing."""
         return self._job_obstacles(store) + self._vectors.problems()
 
     def _job_obstacles(self, store: str | None = None) -> list[str]:
-        # The note stays until the next publish, though a send that timed out may have arrived after all.
+        # A recorded broker failure stays until the next publish, so it counts only while work is outstanding.
         publishing = RECONCILER not in self._presence.missing() and bool(outstanding(self.ledger))
         trouble = publishing and self._presence.broker_problem()
         paused = [
@@ -104,6 +108,7 @@ class Watch:
         timeout: float | None,
         tick: Callable[[], None] | None = None,
     ) -> None:
+        """Wait until the events of these deliveries can be recalled, or are dead-lettered."""
         left = deque(deliveries)
 
         def finished() -> bool:
@@ -116,7 +121,7 @@ class Watch:
         )
 
     def wait_for_job(self, job_id: str, lease: Lease, timeout: float | None) -> Job | None:
-        """The job as it ended, or None if it was erased meanwhile. What holds it up is logged as a warning."""
+        """Returns the finished job, or None if it was erased meanwhile. Obstacles are logged as warnings."""
         stores = [job.store] if (job := job_queries.find_job(self.ledger, job_id)) else []
         tell = waiting.report_once(logging.getLogger("afterturn").warning)
         self._wait_for_vectors_too(
@@ -136,7 +141,7 @@ class Watch:
         timeout: float | None,
         tick: Callable[[], None] | None,
     ) -> None:
-        """A failing embedder ends the wait, and is told of: by `tick`, else as a logged warning."""
+        """Wait for the jobs, then for their embeddings. A failing embedder ends the wait, and is reported."""
         targets: dict[str, int] | None = None
 
         def finished() -> bool:
@@ -160,16 +165,16 @@ class Watch:
         tick: Callable[[], None] | None = None,
     ) -> None:
         """`tick` is called about twice a second."""
-        started, ensured = time.monotonic(), 0.0
+        started, last_check = time.monotonic(), 0.0
         while not finished():
             now = time.monotonic()
             if timeout is not None and now - started >= timeout:
                 causes = "".join(f"; {obstacle}" for obstacle in self.obstacles())
                 raise WaitTimeout(f"work is still pending after {timeout:g} s, and stays queued{causes}")
-            if now - ensured >= _ENSURE_SECONDS:
-                ensured = now
+            if now - last_check >= _ENSURE_SECONDS:
+                last_check = now
                 lease.ensure()
                 if tick:
                     tick()
-            # Quick work is seen at once, and long work is not slowed by being looked at.
+            # Poll quickly at first and then less often, so that polling does not slow long work.
             waiting.pause(min(0.001 + (now - started) / 100, 0.1))

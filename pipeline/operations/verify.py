@@ -19,9 +19,10 @@ _REINDEX = "run `afterturn reindex`"
 
 
 def verify(store: Store) -> Verification:
-    """It holds the lock, so that no commit is half seen."""
+    """Check the store under its lock, so that no commit is seen half written."""
     result = Verification(store=store.name)
     try:
+        # Read before the lock is taken, which brings the index in line and would hide a truncated journal.
         indexed = _indexed_commits(store)
         with store.writing():
             audit = _Audit(store.layout)
@@ -48,7 +49,7 @@ def _indexed_commits(store: Store) -> int:
 
 
 class _Audit:
-    """A walk through the journal that trusts nothing derived."""
+    """Replays the journal from the start, without relying on the index."""
 
     def __init__(self, layout: Layout) -> None:
         self.commits = 0

@@ -9,30 +9,38 @@ from typing import IO, cast
 
 from afterturn.contracts.errors import InvalidInput
 from afterturn.contracts.portability import Manifest, Seal
-from afterturn.pipeline.portability.contents import PIECE_BYTES, File, Part, damaged, foreign, read_manifest
+from afterturn.pipeline.portability.contents import (
+    CHUNK_BYTES,
+    ExportedFile,
+    ExportPart,
+    damaged,
+    not_an_export,
+    read_manifest,
+)
 
 _HEADER_BYTES = 32 << 10
+"""How much may be read between two files' contents. Real headers are far smaller."""
 
 
 def is_tar(opening: bytes) -> bool:
     return opening[257:262] == b"ustar" and b"\0" in opening
 
 
-def write(parts: Iterable[Part], stream: IO[bytes]) -> None:
+def write(parts: Iterable[ExportPart], stream: IO[bytes]) -> None:
     with gzip.GzipFile("", "wb", 6, stream) as packed:
 
-        def add(name: str, size: int, pieces: Iterable[bytes], executable: bool = False) -> None:
+        def add(name: str, size: int, chunks: Iterable[bytes], executable: bool = False) -> None:
             # Not `TarFile.addfile`, which keeps every member in memory.
             member = tarfile.TarInfo(name)
             member.size, member.mode, member.mtime = size, 0o700 if executable else 0o600, at
             packed.write(member.tobuf())
-            packed.writelines(pieces)
+            packed.writelines(chunks)
             packed.write(bytes(-size % tarfile.BLOCKSIZE))
 
         at = 0
         for part in parts:
-            if isinstance(part, File):
-                add(f"store/{part.path}", part.size, part.pieces, part.executable)
+            if isinstance(part, ExportedFile):
+                add(f"store/{part.path}", part.size, part.chunks, part.executable)
                 continue
             name, data = "seal.json", part.model_dump_json().encode()
             if isinstance(part, Manifest):
@@ -41,8 +49,8 @@ def write(parts: Iterable[Part], stream: IO[bytes]) -> None:
         packed.write(bytes(2 * tarfile.BLOCKSIZE))
 
 
-class _Rationed:
-    """`tarfile` holds a long name or an extended header whole, at whatever size it claims."""
+class _LimitedReader:
+    """Limits how much `tarfile` reads, since it loads a long name or extended header of any claimed size."""
 
     def __init__(self, stream: IO[bytes]) -> None:
         self._stream = stream
@@ -56,44 +64,47 @@ class _Rationed:
         return data
 
 
-def read(stream: IO[bytes]) -> Iterator[Part]:
-    """From the tar itself, with gzip already taken off."""
-    rationed = _Rationed(stream)
-    with _unpacking(), tarfile.open(fileobj=cast(IO[bytes], rationed), mode="r|") as tar:
+def read(stream: IO[bytes]) -> Iterator[ExportPart]:
+    """Read an uncompressed tar stream."""
+    limited = _LimitedReader(stream)
+    with _unpacking(), tarfile.open(fileobj=cast(IO[bytes], limited), mode="r|") as tar:
         while member := tar.next():
             vars(tar)["members"].clear()  # It would keep every header, and has no switch before 3.13.
             tar.pax_headers = {}
-            rationed.left = member.size + _HEADER_BYTES
-            yield _part(member, _pieces(tar, member))
-            rationed.left = _HEADER_BYTES
-    rationed.left = PIECE_BYTES
-    while rationed.read(PIECE_BYTES):  # gzip checks its sum at the very end.
+            limited.left = member.size + _HEADER_BYTES
+            yield _part(member, _chunks(tar, member))
+            limited.left = _HEADER_BYTES
+    limited.left = CHUNK_BYTES
+    while limited.read(CHUNK_BYTES):  # gzip checks its sum at the very end.
         pass
 
 
-def _part(member: tarfile.TarInfo, pieces: Iterator[bytes]) -> Part:
+def _part(member: tarfile.TarInfo, chunks: Iterator[bytes]) -> ExportPart:
     if member.offset == 0 and member.name != "manifest.json":
-        raise foreign()
+        raise not_an_export()
     if not member.isreg() or member.issparse():
         raise InvalidInput(f"the export holds a link or special file: {member.name[:200]!r}")
     if member.name.startswith("store/"):
-        return File(member.name.removeprefix("store/"), bool(member.mode & 0o100), pieces, member.size)
+        return ExportedFile(
+            member.name.removeprefix("store/"), bool(member.mode & 0o100), chunks, member.size
+        )
     if member.name == "manifest.json":
-        return read_manifest(json.loads(next(pieces, b"")))
+        return read_manifest(json.loads(next(chunks, b"")))
     if member.name == "seal.json":
-        return Seal.model_validate_json(next(pieces, b""))
+        return Seal.model_validate_json(next(chunks, b""))
     raise InvalidInput(f"a path in the export leaves the store: {member.name[:200]!r}")
 
 
-def _pieces(tar: tarfile.TarFile, member: tarfile.TarInfo) -> Iterator[bytes]:
+def _chunks(tar: tarfile.TarFile, member: tarfile.TarInfo) -> Iterator[bytes]:
     file = tar.extractfile(member)
     with _unpacking():
-        while file and (piece := file.read(min(PIECE_BYTES, member.size))):
-            yield piece
+        while file and (chunk := file.read(min(CHUNK_BYTES, member.size))):
+            yield chunk
 
 
 @contextmanager
 def _unpacking() -> Iterator[None]:
+    """Report errors of `tarfile` as a damaged export."""
     try:
         yield
     except InvalidInput:

@@ -1,4 +1,4 @@
-"""Which files make up a store, and the tally by which an export proves that it has them all."""
+"""Which files of a store are exported, and the checksum that shows an export to be complete."""
 
 import hashlib
 import os
@@ -11,26 +11,27 @@ from pydantic import ValidationError
 from afterturn.contracts.errors import InvalidInput
 from afterturn.contracts.portability import EXPORT_VERSION, Manifest, Seal
 
-PIECE_BYTES = 4 << 20
+CHUNK_BYTES = 4 << 20
+"""Files are streamed in chunks of this size, which bounds memory use."""
 
 _TRANSIENT = ("swept", "lock", "staging", "shadow", "erasing", "pending.json")
 
 
 @dataclass(frozen=True)
-class File:
+class ExportedFile:
     path: str
     executable: bool
-    pieces: Iterable[bytes]
+    chunks: Iterable[bytes]
     """To be read once, before the next file."""
     size: int = 0
     """0 where it is not known beforehand."""
 
 
-Part = Manifest | File | Seal
+ExportPart = Manifest | ExportedFile | Seal
 
 
-def left_out(path: str) -> bool:
-    """Derived or transient. Whatever else a store holds is exported."""
+def is_excluded(path: str) -> bool:
+    """Whether the file is derived or temporary. Every other file of a store is exported."""
     parts = path.lower().split("/")
     if ".git" in parts or parts[-1].startswith(".draft-"):
         return True
@@ -38,12 +39,12 @@ def left_out(path: str) -> bool:
     return private in _TRANSIENT or private.startswith(("index", "vectors"))
 
 
-def inside(path: str) -> bool:
+def is_inside_store(path: str) -> bool:
     return "\0" not in path and not {"", ".", ".."}.intersection(path.split("/"))
 
 
 def walk(root: Path, skip: Callable[[str], bool], under: str = "") -> Iterator[tuple[str, bool]]:
-    """Each path but the folders, and whether it is a plain file. No link is followed."""
+    """Yield each path that is not a folder, and whether it is a regular file. Links are not followed."""
     with os.scandir(root / under) as entries:
         for entry in entries:
             if skip(path := under + entry.name):
@@ -58,7 +59,7 @@ def damaged(cause: str) -> InvalidInput:
     return InvalidInput(f"the export is damaged: {cause}. Nothing was imported; copy or export it again")
 
 
-def foreign() -> InvalidInput:
+def not_an_export() -> InvalidInput:
     return InvalidInput(
         "this is not an afterturn export as it was written: it does not open with its manifest. "
         "For conversations, use `ingest`"
@@ -66,9 +67,9 @@ def foreign() -> InvalidInput:
 
 
 def read_manifest(fields: object) -> Manifest:
-    """The version comes first, since a newer manifest may have another shape."""
+    """Parse a manifest. The version is checked first, since a newer manifest may have other fields."""
     if not isinstance(fields, dict) or not isinstance(version := fields.get("afterturn_export"), int):
-        raise foreign()
+        raise not_an_export()
     if version > EXPORT_VERSION:
         raise InvalidInput(
             f"the export has format {version}, and this afterturn reads {EXPORT_VERSION}; upgrade afterturn"
@@ -79,17 +80,19 @@ def read_manifest(fields: object) -> Manifest:
         raise damaged("its manifest is incomplete") from None
 
 
-class Tally:
+class Checksum:
+    """The count, total size and hash of the files that pass through `counting`."""
+
     def __init__(self) -> None:
         self._files = self._size = 0
         self._hash = hashlib.sha256()
 
-    def counting(self, path: str, pieces: Iterable[bytes]) -> Iterator[bytes]:
+    def counting(self, path: str, chunks: Iterable[bytes]) -> Iterator[bytes]:
         content = hashlib.sha256()
-        for piece in pieces:
-            content.update(piece)
-            self._size += len(piece)
-            yield piece
+        for chunk in chunks:
+            content.update(chunk)
+            self._size += len(chunk)
+            yield chunk
         self._files += 1
         self._hash.update(os.fsencode(path) + b"\0" + content.digest())
 

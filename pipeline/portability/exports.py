@@ -1,4 +1,4 @@
-"""Writing a store out whole, as it stood at one commit, while workers go on."""
+"""Exporting a store as it was at one commit, while the workers keep running."""
 
 import os
 from contextlib import nullcontext
@@ -10,7 +10,7 @@ from afterturn.contracts.portability import Exported, ExportFormat
 from afterturn.pipeline.home.disk import sync, writing_to
 from afterturn.pipeline.operations.erasure.target import given_name
 from afterturn.pipeline.portability.formats import WRITERS
-from afterturn.pipeline.portability.personal import users_part
+from afterturn.pipeline.portability.personal import single_user_store
 from afterturn.pipeline.portability.snapshot import snapshot
 from afterturn.pipeline.store.store import Store
 
@@ -24,18 +24,20 @@ def export_store(
     if not store.exists():
         raise NotFound(f"there is no store named {store.name}")
     user = given_name(user, "user")
-    with nullcontext(store) if user is None else users_part(store, user) as exported:
+    with nullcontext(store) if user is None else single_user_store(store, user) as exported:
         try:
             with snapshot(exported) as taken:
                 WRITERS[format](taken.parts(), stream)
         except FileNotFoundError:
             # An erasure clears staging, so that no link keeps what it erased.
             raise Conflict("something was erased during the export; export again") from None
-    return Exported(**taken.manifest.model_dump(), **taken.tally.seal().model_dump(), skipped=taken.skipped)
+    return Exported(
+        **taken.manifest.model_dump(), **taken.checksum.seal().model_dump(), skipped=taken.skipped
+    )
 
 
 def export_to_file(store: Store, target: Path, format: ExportFormat, user: str | None = None) -> Exported:
-    """A new file, which only its owner may read."""
+    """Export to a new file that only its owner may read. On failure the file is removed."""
     if target.resolve().is_relative_to(store.layout.root.resolve()):
         raise InvalidInput(f"{target} is inside the store; choose a place outside it")
     with writing_to(target.parent):

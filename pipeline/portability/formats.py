@@ -1,4 +1,4 @@
-"""An export's parts, from either format, gzipped or not: browsers unpack downloads, and people pack them."""
+"""Reading an export in either format, gzipped or not: browsers unpack downloads, and people compress files."""
 
 import gzip
 import io
@@ -7,20 +7,21 @@ from collections.abc import Callable, Iterator
 from typing import IO, Any
 
 from afterturn.pipeline.portability import archive, lines
-from afterturn.pipeline.portability.contents import Part, damaged
+from afterturn.pipeline.portability.contents import ExportPart, damaged
 
 WRITERS = {"archive": archive.write, "jsonl": lines.write}
 
 
-def read_parts(stream: IO[bytes]) -> Iterator[Part]:
-    buffered = io.BufferedReader(_Borrowed(stream.read))
+def read_parts(stream: IO[bytes]) -> Iterator[ExportPart]:
+    buffered = io.BufferedReader(_UnclosedStream(stream.read))
+    # The first byte of gzip's magic number. Neither format can start with it.
     if buffered.peek(1).startswith(b"\x1f"):
-        buffered = io.BufferedReader(_Borrowed(gzip.GzipFile("", "rb", fileobj=buffered).read))
+        buffered = io.BufferedReader(_UnclosedStream(gzip.GzipFile("", "rb", fileobj=buffered).read))
     return (archive.read if archive.is_tar(buffered.peek(512)) else lines.read)(buffered)
 
 
-class _Borrowed(io.RawIOBase):
-    """A stream that the readers around it must not close."""
+class _UnclosedStream(io.RawIOBase):
+    """Reads from the caller's stream without ever closing it, and reports gzip errors as a damaged export."""
 
     def __init__(self, read: Callable[[int], bytes]) -> None:
         self._read = read

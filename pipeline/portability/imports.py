@@ -1,4 +1,4 @@
-"""Making a store from an export. It appears whole and verified, or nothing is left of it."""
+"""Creating a store from an export. The store appears complete and verified, or not at all."""
 
 import errno
 import os
@@ -14,30 +14,31 @@ from afterturn.pipeline.home.disk import sync, writing_to
 from afterturn.pipeline.ledger.nodes.node import PAUSED
 from afterturn.pipeline.operations.verify import verify
 from afterturn.pipeline.portability.contents import (
-    File,
-    Part,
-    Tally,
+    Checksum,
+    ExportedFile,
+    ExportPart,
     damaged,
-    foreign,
-    inside,
-    left_out,
+    is_excluded,
+    is_inside_store,
+    not_an_export,
     walk,
 )
 from afterturn.pipeline.portability.formats import read_parts
 from afterturn.pipeline.portability.memflywheel import import_memflywheel
-from afterturn.pipeline.portability.scratch import scratch
+from afterturn.pipeline.portability.scratch import scratch_folder
 from afterturn.pipeline.store import journal
 from afterturn.pipeline.store.skills.skill_store import published_names
 from afterturn.pipeline.store.store import Store
 from afterturn.pipeline.store.stores import Stores
 
-_OF_EVERY_STORE = (".gitignore", "MEMORY.md", ".afterturn-format", ".afterturn/format")
+_EMPTY_STORE_FILES = (".gitignore", "MEMORY.md", ".afterturn-format", ".afterturn/format")
+"""Files that even an empty store has."""
 
 
 def import_store(
     stores: Stores, path_or_stream: str | os.PathLike[str] | IO[bytes], name: str | None = None
 ) -> Imported:
-    """An export, under the name it had unless one is given; or a MemFlywheel folder, which needs one."""
+    """Import an export or a MemFlywheel folder. An export keeps its name by default; a folder needs `name`."""
     if not isinstance(path_or_stream, str | os.PathLike):
         return _import(stores, path_or_stream, name)
     if not (path := Path(path_or_stream)).exists():
@@ -55,18 +56,18 @@ def import_store(
 def _import(stores: Stores, stream: IO[bytes], name: str | None) -> Imported:
     parts = read_parts(stream)
     if not isinstance(manifest := next(parts, None), Manifest):
-        raise foreign()
+        raise not_an_export()
     target = stores.for_import(manifest.store if name is None else name)
     _require_empty(target)
-    with writing_to(stores.folder), scratch(stores.folder, ".import-") as folder:
+    with writing_to(stores.folder), scratch_folder(stores.folder, ".import-") as folder:
         built = Store(folder / "store")
         _unpack(parts, built.layout.root)
         with closing(built.index):
-            result = _checked(built)
+            result = _verify_import(built)
         for inner, _, files in os.walk(built.layout.root):
             for entry in (*files, "."):
                 sync(os.path.join(inner, entry))
-        # An empty store gives way under its lock. The new one inherits that lock, for writers who wait on it.
+        # Replace the empty store under its lock. The new one keeps the lock file, since writers may wait on it.
         with Store.writing(target):
             _require_empty(target)
             if not stores.node.is_single:  # Another node may still write its own copy.
@@ -82,30 +83,30 @@ def _import(stores: Stores, stream: IO[bytes], name: str | None) -> Imported:
 
 def _require_empty(store: Store) -> None:
     root = store.layout.root
-    found = walk(root, lambda path: left_out(path) and path != ".git") if store.exists() else ()
-    if any(path not in _OF_EVERY_STORE and (root / path).lstat().st_size for path, _ in found):
+    found = walk(root, lambda path: is_excluded(path) and path != ".git") if store.exists() else ()
+    if any(path not in _EMPTY_STORE_FILES and (root / path).lstat().st_size for path, _ in found):
         raise InvalidInput(f"store {store.name} exists and is not empty; choose another name with --store")
 
 
-def _unpack(parts: Iterator[Part], root: Path) -> None:
-    tally = Tally()
+def _unpack(parts: Iterator[ExportPart], root: Path) -> None:
+    checksum = Checksum()
     for part in parts:
-        if not isinstance(part, File):
+        if not isinstance(part, ExportedFile):
             break
-        _write(root, part, tally)
+        _write(root, part, checksum)
     else:
         raise damaged("it is cut short")
     if not isinstance(part, Seal) or next(parts, None):
         raise damaged("it goes on after its end")
-    if part != tally.seal():
+    if part != checksum.seal():
         raise damaged("its files do not match its hash")
 
 
-def _write(root: Path, file: File, tally: Tally) -> None:
+def _write(root: Path, file: ExportedFile, checksum: Checksum) -> None:
     shown = repr(file.path[:200])
-    if not inside(file.path):
+    if not is_inside_store(file.path):
         raise InvalidInput(f"a path in the export leaves the store: {shown}")
-    if left_out(file.path):
+    if is_excluded(file.path):
         raise damaged(f"it holds {shown}, which no export has")
     if file.size > shutil.disk_usage(root.parent).free:
         raise LimitExceeded(f"{shown} in the export has {file.size:,} bytes, more than the disk has free")
@@ -121,10 +122,10 @@ def _write(root: Path, file: File, tally: Tally) -> None:
             raise damaged(f"{shown} cannot be made: {error.strerror}") from None
         raise
     with open(descriptor, "wb") as written:
-        written.writelines(tally.counting(file.path, file.pieces))
+        written.writelines(checksum.counting(file.path, file.chunks))
 
 
-def _checked(store: Store) -> Imported:
+def _verify_import(store: Store) -> Imported:
     layout = store.layout
     if not layout.format.is_file():
         raise damaged("it holds no store")
@@ -136,12 +137,12 @@ def _checked(store: Store) -> Imported:
         for entry, _ in journal.entries(layout):
             if record := journal.record(layout, entry.number):
                 paths = [change.path for change in record.changes] + [added.path for added in record.appends]
-                if not all(inside(path) and not left_out(path) for path in paths):
+                if not all(is_inside_store(path) and not is_excluded(path) for path in paths):
                     raise InvalidInput(f"a path in the history of commit {entry.number} leaves the store")
     except StoreDamaged as error:
         raise InvalidInput(f"in the export, {str(error).replace(f'{layout.root}/', '')}") from None
     result = verify(store)
-    # A memory that someone's edit broke must not cost them their backup.
+    # A memory file that a hand edit broke is reported, and does not fail the import.
     broken = [f"{path}: {fault}" for path, fault in store.catalog.broken_files().items()]
     if damage := [line for line in result.damage if line not in broken]:
         raise InvalidInput(f"the exported store fails `verify`: {damage[0]}. Nothing was imported")

@@ -1,4 +1,4 @@
-"""An export as JSON Lines: a memory or a message a line, with its fields and its exact bytes."""
+"""An export as JSON Lines: one line for each memory or message, with its fields and its exact bytes."""
 
 import base64
 import io
@@ -12,63 +12,64 @@ from afterturn.contracts.errors import InvalidInput, LimitExceeded
 from afterturn.contracts.events import Source
 from afterturn.contracts.portability import Manifest, Seal
 from afterturn.pipeline.home.ids import digest
-from afterturn.pipeline.portability.contents import File, Part, damaged, read_manifest
+from afterturn.pipeline.portability.contents import ExportedFile, ExportPart, damaged, read_manifest
 from afterturn.pipeline.store import memory_file, traces
 from afterturn.pipeline.store.layout import is_memory_path
 
 _LINE_CHARACTERS = 64 << 20
+"""The longest line that is read. It is well above one chunk after JSON escaping, and bounds memory use."""
 
 
-def write(parts: Iterable[Part], stream: IO[bytes]) -> None:
+def write(parts: Iterable[ExportPart], stream: IO[bytes]) -> None:
     for part in parts:
-        if isinstance(part, File):
+        if isinstance(part, ExportedFile):
             records: Iterable[dict[str, Any]] = _records(part)
         else:
             records = [{"type": type(part).__name__.lower(), **part.model_dump(mode="json")}]
         stream.writelines(json.dumps(record).encode() + b"\n" for record in records)
 
 
-def _records(file: File) -> Iterator[dict[str, Any]]:
+def _records(file: ExportedFile) -> Iterator[dict[str, Any]]:
     place = {"path": file.path, **({"executable": True} if file.executable else {})}
     if not file.size:
         yield {"type": "file", **place, "raw": ""}
-    for piece in file.pieces:
+    for chunk in file.chunks:
         try:
-            exact = {"raw": piece.decode()}
+            exact = {"raw": chunk.decode()}
         except UnicodeDecodeError:
-            exact = {"base64": base64.b64encode(piece).decode()}
-        record = {**_fields(file, piece), **place, **exact}
-        yield {**record, "check": _check(record)}
+            exact = {"base64": base64.b64encode(chunk).decode()}
+        record = {**_fields(file, chunk), **place, **exact}
+        yield {**record, "check": _record_hash(record)}
 
 
-def _check(record: dict[str, Any]) -> str:
-    """Import reads only the exact bytes, so an edit to the fields beside them must not pass unnoticed."""
+def _record_hash(record: dict[str, Any]) -> str:
+    """Detects edits to a line's readable fields, which import would otherwise ignore: it uses only the bytes."""
     return digest({name: value for name, value in record.items() if name != "check"}, length=8)
 
 
-def _fields(file: File, piece: bytes) -> dict[str, Any]:
-    if is_memory_path(file.path) and len(piece) == file.size:
+def _fields(file: ExportedFile, chunk: bytes) -> dict[str, Any]:
+    if is_memory_path(file.path) and len(chunk) == file.size:
         with suppress(InvalidInput):  # A broken memory travels as a file.
-            return {"type": "memory", **memory_file.parse(piece, file.path).model_dump(mode="json")}
-    if file.path.startswith("sources/") and (item := next(traces.parse(piece), None)):
+            return {"type": "memory", **memory_file.parse(chunk, file.path).model_dump(mode="json")}
+    if file.path.startswith("sources/") and (item := next(traces.parse(chunk), None)):
         return {"type": "message" if isinstance(item, Source) else "outcome", **item.model_dump(mode="json")}
     return {"type": "file"}
 
 
-def read(stream: IO[bytes]) -> Iterator[Part]:
-    for (path, executable), group in groupby(_parsed(stream), _place):
+def read(stream: IO[bytes]) -> Iterator[ExportPart]:
+    for (path, executable), group in groupby(_parsed(stream), _file_key):
         if path is None:
-            yield from (part for part in group if not isinstance(part, File))
+            yield from (part for part in group if not isinstance(part, ExportedFile))
         else:
-            pieces = (piece for part in group if isinstance(part, File) for piece in part.pieces)
-            yield File(path, executable, pieces)
+            chunks = (chunk for part in group if isinstance(part, ExportedFile) for chunk in part.chunks)
+            yield ExportedFile(path, executable, chunks)
 
 
-def _place(part: Part) -> tuple[str | None, bool]:
-    return (part.path, part.executable) if isinstance(part, File) else (None, False)
+def _file_key(part: ExportPart) -> tuple[str | None, bool]:
+    return (part.path, part.executable) if isinstance(part, ExportedFile) else (None, False)
 
 
-def _parsed(stream: IO[bytes]) -> Iterator[Part]:
+def _parsed(stream: IO[bytes]) -> Iterator[ExportPart]:
     text = io.TextIOWrapper(stream, "utf-8-sig")
     opened, number = False, 0
     try:
@@ -77,15 +78,15 @@ def _parsed(stream: IO[bytes]) -> Iterator[Part]:
             if len(line) == _LINE_CHARACTERS:
                 raise LimitExceeded(f"line {number} is past the limit of {_LINE_CHARACTERS >> 20} MiB")
             if line.strip():
-                yield _part(line, number) if opened else _opening(line)
+                yield _part(line, number) if opened else _first_line(line)
                 opened = True
     except UnicodeDecodeError:
         raise InvalidInput(
-            "the export is neither tar.gz nor UTF-8 text; if it was saved anew, use UTF-8"
+            "the export is neither tar.gz nor UTF-8 text; if you saved it from an editor, save it as UTF-8"
         ) from None
 
 
-def _opening(line: str) -> Manifest:
+def _first_line(line: str) -> Manifest:
     try:
         fields = json.loads(line)
     except (ValueError, RecursionError):
@@ -93,7 +94,7 @@ def _opening(line: str) -> Manifest:
     return read_manifest(fields)
 
 
-def _part(line: str, number: int) -> Part:
+def _part(line: str, number: int) -> ExportPart:
     try:
         match record := json.loads(line):
             case {"path": str(path), "raw": str(raw)}:
@@ -104,6 +105,6 @@ def _part(line: str, number: int) -> Part:
                 return Seal.model_validate(record)
     except (ValueError, RecursionError):
         raise damaged(f"line {number} is {'no record' if line.endswith(chr(10)) else 'cut short'}") from None
-    if "check" in record and record["check"] != _check(record):
+    if "check" in record and record["check"] != _record_hash(record):
         raise damaged(f"line {number} was changed, and does not match its hash")
-    return File(path, bool(record.get("executable")), [data])
+    return ExportedFile(path, bool(record.get("executable")), [data])

@@ -1,4 +1,4 @@
-"""A MemFlywheel folder as one commit. What the store already holds is left as it is."""
+"""Importing a MemFlywheel folder as one commit. What the store already holds is not changed."""
 
 from bisect import bisect_left
 from collections.abc import Iterator
@@ -27,7 +27,8 @@ from afterturn.pipeline.store.tombstones import Tombstones
 
 _TRACES = ".memflywheel/sources/"
 _SKILLS = "learned-skills/"
-_EVIDENCE = 200
+_MAX_EVIDENCE = 200
+"""Messages cited for one memory: the first and the latest. A reference may span a whole trace."""
 _QUOTE_CHARACTERS = 200
 
 
@@ -36,7 +37,7 @@ def import_memflywheel(store: Store, root: Path) -> Imported:
         raise InvalidInput(f"{root} is an afterturn store; import its export, or copy it among the stores")
     if not any((root / name).is_dir() for name in (*TYPES, ".archive", ".memflywheel", _SKILLS)):
         raise InvalidInput(f"{root} is not a MemFlywheel folder: it has none of {'/, '.join(TYPES)}/")
-    folder = _Folder(root)
+    folder = _MemFlywheelFolder(root)
     with store.writing() as writer:
         draft = Draft(store.catalog)
         places: dict[str, int] = {}
@@ -54,14 +55,14 @@ def import_memflywheel(store: Store, root: Path) -> Imported:
             for memory in folder.memories
             if not draft.get(memory.id) and erased.isdisjoint(map(message_key, memory.sources))
         ]
-        skills = held = 0
+        skills = already_stored = 0
         for name, files in folder.skills.items():
             if not skill_file_path(store.layout, name):
                 skills += 1
                 for path, data in files.items():
                     draft.write(path, data, None)
             elif all(read_file(store.layout.root / path) == data for path, data in files.items()):
-                held += 1
+                already_stored += 1
             else:
                 folder.unreadable.append(f"{_SKILLS}{name}: the store has another skill of that name")
         draft.summary = f"From MemFlywheel: memories: {len(memories)}, skills: {skills}"
@@ -71,14 +72,14 @@ def import_memflywheel(store: Store, root: Path) -> Imported:
         memories=len(memories),
         messages=len(draft.sources),
         skills=skills,
-        duplicates=len(turns) - len(draft.sources) + len(folder.memories) - len(memories) + held,
+        duplicates=len(turns) - len(draft.sources) + len(folder.memories) - len(memories) + already_stored,
         commit=entry.id if entry else None,
         unreadable=folder.unreadable,
     )
 
 
-class _Folder:
-    """All that can be read, redacted before the store's lock is taken."""
+class _MemFlywheelFolder:
+    """The folder's readable contents. They are read and redacted before the store's lock is taken."""
 
     def __init__(self, root: Path) -> None:
         self.traces: dict[str, list[tuple[int, Source]]] = {}
@@ -108,6 +109,7 @@ class _Folder:
 
     @contextmanager
     def _reading(self, where: str) -> Iterator[None]:
+        """Record a failure in `unreadable` and go on, so that one bad file does not stop the import."""
         try:
             yield
         except UnicodeError:
@@ -122,11 +124,11 @@ class _Folder:
             raise InvalidInput(f"it is past the limit of {memory_file.FILE_BYTES >> 20} MiB")
         return (self._root / path).read_text("utf-8-sig")
 
-    def _saved(self, path: str) -> datetime:
+    def _modified(self, path: str) -> datetime:
         return datetime.fromtimestamp(int((self._root / path).stat().st_mtime), UTC)
 
     def _trace(self, path: str) -> None:
-        name, saved = Path(path).stem, self._saved(path)
+        name, saved = Path(path).stem, self._modified(path)
         turns = self.traces.setdefault(name, [])
         with (self._root / path).open("rb") as file:
             for number, turn in read_records(file):
@@ -140,7 +142,7 @@ class _Folder:
         self.skills.setdefault(name, {})[f"{published_folder(name)}/{inner}"] = data
 
     def _memory(self, path: str) -> None:
-        memory, references = read_memory(self._text(path), path, self._saved(path))
+        memory, references = read_memory(self._text(path), path, self._modified(path))
         cited = list({(s.session, s.id): s for lines in references for s in self._cited(lines)}.values())
         evidence = [
             Evidence(
@@ -150,7 +152,7 @@ class _Folder:
                 at=source.at,
                 file=f"../../{source_path(source.session)}",
             )
-            for source in cited[:1] + cited[1:][1 - _EVIDENCE :]
+            for source in cited[:1] + cited[1:][1 - _MAX_EVIDENCE :]
         ]
         memory = memory.but(sources=evidence)
         memory_file.parse(memory_file.render(memory), memory.path)  # Never write what cannot be read back.

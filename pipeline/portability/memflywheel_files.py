@@ -1,4 +1,4 @@
-"""MemFlywheel's memory files and trace lines as memories and sources, redacted."""
+"""Parsing MemFlywheel's memory files and trace lines into redacted memories and sources."""
 
 import json
 import re
@@ -31,7 +31,7 @@ _LINES = re.compile(r"\.jsonl#L(\d{1,9})(?:-L?(\d{1,9}))?$", re.IGNORECASE)
 
 
 def read_memory(text: str, path: str, saved: datetime) -> tuple[Memory, list[Reference]]:
-    """`saved` stands in where the file gives no time."""
+    """Parse a memory file, and the trace lines that it cites. `saved` is used if the file gives no time."""
     head, terms, rest = _frontmatter(text)
     body, references = _body(rest)
     if not body:
@@ -93,6 +93,7 @@ def _unquoted(value: str) -> str:
 
 
 def _body(lines: list[str]) -> tuple[str, list[Reference]]:
+    """The text without its Sources section's references, and those references."""
     kept: list[str] = []
     references, heading = [], None
     for line in lines:

@@ -1,7 +1,7 @@
-"""One user's data as a store of its own, which answers that person's request for it.
+"""Copying one user's data into a store of its own, to answer that person's request for their data.
 
-The store is built anew, in one commit. The original's journal, history, `MEMORY.md` and trace files mix
-everyone's data, so none of them is copied.
+The new store has one commit. The original's journal, history, `MEMORY.md` and trace files mix all users' data,
+so none of them is copied.
 """
 
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ from typing import Any
 from afterturn.contracts.changes import ChangeSet, Dropped
 from afterturn.contracts.memories import Memory
 from afterturn.pipeline.home.disk import read_file, writing_to
-from afterturn.pipeline.portability.scratch import scratch
+from afterturn.pipeline.portability.scratch import scratch_folder
 from afterturn.pipeline.store import journal
 from afterturn.pipeline.store.edits import notice_edits
 from afterturn.pipeline.store.memory_file import parsed
@@ -24,14 +24,14 @@ from afterturn.pipeline.store.store import Store
 
 
 @contextmanager
-def users_part(store: Store, user: str) -> Iterator[Store]:
-    """It lies in the original's staging folder, which an erasure clears."""
+def single_user_store(store: Store, user: str) -> Iterator[Store]:
+    """A temporary store with the user's data. It is built in the staging folder, which an erasure clears."""
     with writing_to(store.layout.root):
         store.refresh()
         store.layout.staging.mkdir(0o700, exist_ok=True)
-    with scratch(store.layout.staging, "export-") as folder:
+    with scratch_folder(store.layout.staging, "export-") as folder:
         part = Store(folder / store.name)
-        # The bare lock, as for any export. It keeps an erasure out until the copy is whole.
+        # `Store.writing` locks even a paused store. It keeps an erasure out until the copy is complete.
         with closing(part.index), Store.writing(store), part.writing() as writer:
             notice_edits(store)
             writer.commit(_users_data(store, user))

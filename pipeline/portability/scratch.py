@@ -1,4 +1,4 @@
-"""A working folder that goes when its work ends or, after a kill, when the next such work begins."""
+"""Temporary folders that are removed after use or, after a crash, when the next one is created."""
 
 import shutil
 import tempfile
@@ -10,7 +10,8 @@ from afterturn.pipeline.home import locks
 
 
 @contextmanager
-def scratch(parent: Path, prefix: str) -> Iterator[Path]:
+def scratch_folder(parent: Path, prefix: str) -> Iterator[Path]:
+    """Yield a new folder. A lock in it marks it as in use, so that abandoned ones can be told apart."""
     for held in parent.glob(f"{prefix}*/held"):
         with suppress(FileNotFoundError):  # Its owner may be removing it just now.
             if abandoned := locks.acquire(held):

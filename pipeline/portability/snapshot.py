@@ -1,6 +1,6 @@
-"""A store as it stood between two commits. The lock is held only to make hard links.
+"""A consistent snapshot of a store. The lock is held only while hard links are made.
 
-A commit replaces a file or appends to it, so a link and a length keep what the file held.
+A commit replaces a file or appends to it, so a link and a length preserve what the file held.
 """
 
 import json
@@ -14,8 +14,15 @@ from typing import IO
 from afterturn.contracts.errors import Conflict
 from afterturn.contracts.portability import EXPORT_VERSION, Manifest
 from afterturn.pipeline.home.disk import writing_to
-from afterturn.pipeline.portability.contents import PIECE_BYTES, File, Part, Tally, left_out, walk
-from afterturn.pipeline.portability.scratch import scratch
+from afterturn.pipeline.portability.contents import (
+    CHUNK_BYTES,
+    Checksum,
+    ExportedFile,
+    ExportPart,
+    is_excluded,
+    walk,
+)
+from afterturn.pipeline.portability.scratch import scratch_folder
 from afterturn.pipeline.store import journal
 from afterturn.pipeline.store.store import Store
 
@@ -23,13 +30,13 @@ from afterturn.pipeline.store.store import Store
 class Snapshot:
     def __init__(self, store: Store, folder: Path) -> None:
         self.skipped: list[str] = []
-        self.tally = Tally()
+        self.checksum = Checksum()
         self._folder = folder
         root = store.layout.root
-        # The bare lock: a store that is paused for a move refuses writers, and is exported all the same.
+        # `Store.writing` skips the subclass's check, so that a store which is paused for a move can be exported.
         with Store.writing(store), (folder / "listing").open("w") as listing:
             last, _ = journal.head(store.layout)
-            for number, (path, plain) in enumerate(walk(root, left_out)):
+            for number, (path, plain) in enumerate(walk(root, is_excluded)):
                 if not plain:
                     self.skipped.append(path)
                     continue
@@ -42,7 +49,7 @@ class Snapshot:
             commits=last.number if last else 0,
         )
 
-    def parts(self) -> Iterator[Part]:
+    def parts(self) -> Iterator[ExportPart]:
         yield self.manifest
         with (self._folder / "listing").open() as listing:
             for number, path, length in map(json.loads, listing):
@@ -50,9 +57,9 @@ class Snapshot:
                     status = os.fstat(file.fileno())
                     # An editor may have saved into the same file since. Such an edit is taken whole.
                     size = length if path.endswith(".jsonl") else status.st_size
-                    pieces = self.tally.counting(path, _pieces(file, path, size))
-                    yield File(path, bool(status.st_mode & 0o100), pieces, size)
-        yield self.tally.seal()
+                    chunks = self.checksum.counting(path, _chunks(file, path, size))
+                    yield ExportedFile(path, bool(status.st_mode & 0o100), chunks, size)
+        yield self.checksum.seal()
 
 
 @contextmanager
@@ -60,14 +67,14 @@ def snapshot(store: Store) -> Iterator[Snapshot]:
     with writing_to(store.layout.root):
         store.layout.prepare()
         store.layout.staging.mkdir(0o700, exist_ok=True)
-    with scratch(store.layout.staging, "export-") as folder:
+    with scratch_folder(store.layout.staging, "export-") as folder:
         yield Snapshot(store, folder)
 
 
-def _pieces(file: IO[bytes], path: str, size: int) -> Iterator[bytes]:
+def _chunks(file: IO[bytes], path: str, size: int) -> Iterator[bytes]:
     read = file.readline if path.endswith(".jsonl") else file.read
     while size:
-        if not (piece := read(min(size, PIECE_BYTES))):
+        if not (chunk := read(min(size, CHUNK_BYTES))):
             raise Conflict("a file of the store was cut short during the export; export again")
-        size -= len(piece)
-        yield piece
+        size -= len(chunk)
+        yield chunk

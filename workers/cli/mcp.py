@@ -26,10 +26,10 @@ def mcp(store: str | None, user: str | None) -> None:
     """Serve a store to an MCP client, over standard input and output."""
     import anyio
 
-    from afterturn.workers.mcp.server import Reach, build_server
+    from afterturn.workers.mcp.server import ToolScope, build_server
     from afterturn.workers.mcp.stdio import serve_stdio
 
     with Client() as client:
         name = store_name(store) if store else store_for(client.settings.home, os.getcwd())
-        reach = Reach(name, user_name(user, "--user") or default_user())
+        reach = ToolScope(name, user_name(user, "--user") or default_user())
         anyio.run(serve_stdio, build_server(client, lambda call, level: reach))

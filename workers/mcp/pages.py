@@ -1,4 +1,4 @@
-"""What a model reads from the tools: plain text of a bounded length, which says how to get the rest."""
+"""Formatting tool results for a model: plain text of bounded length, which says how to get the rest."""
 
 from afterturn.contracts.errors import InvalidInput, NotFound
 from afterturn.contracts.feedback import FeedbackResult
@@ -11,17 +11,18 @@ from afterturn.pipeline.operations import skill_listing
 from afterturn.pipeline.store.users import left_out_warning
 
 SKILL_FILE = "SKILL.md"
+# One result is about 4,000 tokens at most, so that it cannot flood the model's context.
 PAGE_CHARACTERS = 16_000
 _PAGE_ROWS = 40
 _ROW_CHARACTERS = 380
 
 
-def part(text: str, offset: int) -> str:
+def text_page(text: str, offset: int) -> str:
     end = offset + PAGE_CHARACTERS
     return text[offset:end] + (f"\n\n[More follows: read with offset={end}]" if len(text) > end else "")
 
 
-def rows(lines: list[str], offset: int) -> str:
+def list_page(lines: list[str], offset: int) -> str:
     end = offset + _PAGE_ROWS
     shown = "\n".join(_clipped(row, _ROW_CHARACTERS) for row in lines[offset:end]) or "Nothing."
     return shown + (f"\n\n[{len(lines) - end:,} more: list with offset={end}]" if len(lines) > end else "")
@@ -33,18 +34,18 @@ def line(memory: Memory) -> str:
     return _clipped(f"{memory.id} ({memory.kind}): {memory.text}", _ROW_CHARACTERS)
 
 
-def recalled(result: Recall) -> str:
+def recall_text(result: Recall) -> str:
     return "\n\n".join([result.context or "Nothing found.", *result.warnings])
 
 
-def left_out(client: Client, store: StoreClient, user: str | None) -> str:
+def left_out_notice(client: Client, store: StoreClient, user: str | None) -> str:
     """The warning for a list. `StoreClient.list` gives it as a Python warning, which no model sees."""
     held = None if store.remote else client.stores.find(store.name)
     warning = left_out_warning(held.seen_by(Reader(user=user))) if held else None
     return f"\n\n{warning}" if warning else ""
 
 
-def applied(result: FeedbackResult) -> str:
+def feedback_text(result: FeedbackResult) -> str:
     lines = []
     for done in result.actions:
         lines += [f"{done.action}: {line(done.memory)}", *(f"  was {line(old)}" for old in done.replaced)]
@@ -55,7 +56,7 @@ def applied(result: FeedbackResult) -> str:
 
 
 def skill_file(client: Client, store: StoreClient, name: str, path: str, user: str | None) -> str:
-    """Only of a published skill. `path` is looked up among its files, and never reaches the disk."""
+    """A file of a published skill. `path` is only a key among its files, and is never opened."""
     skill = store.skills.show(name, user=user)
     if skill.status != "published":
         raise NotFound(f"{skill.name} is not published")

@@ -1,4 +1,4 @@
-"""The tools. Each acts on one store and for one user or none, which the model cannot choose."""
+"""The MCP tools. The connection fixes the store and the user, so the model cannot choose them."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -21,15 +21,15 @@ from afterturn.workers.mcp import pages
 
 
 @dataclass(frozen=True)
-class Reach:
+class ToolScope:
     store: str
     user: str | None
-    """None reaches only what has no user."""
+    """With None, the tools see only data that has no user."""
 
 
-Call = Context[Any, Any]
-Admit = Callable[[Call, Level], Reach]
-"""Gives what a call is about, or raises `ToolError` if the caller may not do that to it."""
+ToolContext = Context[Any, Any]
+Authorize = Callable[[ToolContext, Level], ToolScope]
+"""Returns a call's scope, or raises `ToolError` if the caller lacks that access level."""
 
 MemoryId = Annotated[str, Field(description="A memory's id, from recall or list.")]
 
@@ -44,9 +44,11 @@ _CHANGES = ToolAnnotations(read_only_hint=False, destructive_hint=True, open_wor
 
 class ToolServer(MCPServer):
     async def call_tool(
-        self, name: str, arguments: dict[str, Any], context: Call | None = None
+        self, name: str, arguments: dict[str, Any], context: ToolContext | None = None
     ) -> CallToolResult | InputRequiredResult:
-        """The SDK ignores an unknown argument, so a model that sent `user` would think that it had counted."""
+        """Refuse unknown arguments. The SDK ignores them, so a model that sent `user` would think that it
+        applied.
+        """
         for tool in await self.list_tools():
             if tool.name == name:
                 try:
@@ -61,22 +63,22 @@ class ToolServer(MCPServer):
         await server.run(requests, answers, server.create_initialization_options())
 
 
-def build_server(client: Client, admit: Admit) -> ToolServer:
+def build_server(client: Client, authorize: Authorize) -> ToolServer:
     server = ToolServer(
         "afterturn", instructions=_INSTRUCTIONS, version=version("afterturn"), log_level="WARNING"
     )
 
     @contextmanager
-    def opened(call: Call, level: Level) -> Iterator[tuple[StoreClient, str | None]]:
+    def opened(call: ToolContext, level: Level) -> Iterator[tuple[StoreClient, str | None]]:
         try:
-            reach = admit(call, level)
-            yield client.store(reach.store), reach.user
+            scope = authorize(call, level)
+            yield client.store(scope.store), scope.user
         except AfterturnError as error:
             raise ToolError(str(error)) from None
 
     @server.tool(annotations=_READS, structured_output=False)
     def recall(
-        call: Call,
+        call: ToolContext,
         query: Annotated[str, Field(description="A question, or the task at hand, in plain words.")],
         limit: Annotated[int, Field(ge=1, le=50)] = 10,
         as_of: Annotated[str | None, Field(description="An ISO 8601 time: what was true then.")] = None,
@@ -86,13 +88,14 @@ def build_server(client: Client, admit: Admit) -> ToolServer:
     ) -> str:
         """Search memory for facts, instructions, past messages and skills. Gives the best, with their ids."""
         with opened(call, "read") as (store, user):
+            # In characters. It grows with the limit, so that the items asked for can fit.
             budget = max(4000, 200 * limit)
             found = store.recall(query, limit=limit, budget=budget, as_of=as_of, effort=effort, user=user)
-            return pages.recalled(found)
+            return pages.recall_text(found)
 
     @server.tool(annotations=_READS, structured_output=False)
     def read(
-        call: Call,
+        call: ToolContext,
         memory: Annotated[str | None, Field(description="A memory's id.")] = None,
         skill: Annotated[str | None, Field(description="A skill's name.")] = None,
         file: Annotated[str, Field(description="One of that skill's files.")] = pages.SKILL_FILE,
@@ -101,14 +104,14 @@ def build_server(client: Client, admit: Admit) -> ToolServer:
         """Read a memory with the messages that it came from, or a skill's instructions and files."""
         with opened(call, "read") as (store, user):
             if memory and not skill:
-                return pages.part(store.read(memory, user=user).render(), offset)
+                return pages.text_page(store.read(memory, user=user).render(), offset)
             if skill and not memory:
-                return pages.part(pages.skill_file(client, store, skill, file, user), offset)
+                return pages.text_page(pages.skill_file(client, store, skill, file, user), offset)
             raise ToolError("give either `memory` or `skill`")
 
     @server.tool(annotations=_ADDS, structured_output=False)
     def remember(
-        call: Call,
+        call: ToolContext,
         text: Annotated[str, Field(description="One statement that stands alone, with names and dates.")],
         kind: Kind | None = None,
     ) -> str:
@@ -117,7 +120,7 @@ def build_server(client: Client, admit: Admit) -> ToolServer:
             return f"Remembered {pages.line(store.remember(text, kind=kind, user=user, shared=False))}"
 
     @server.tool(annotations=_CHANGES, structured_output=False)
-    def forget(call: Call, memory: MemoryId) -> str:
+    def forget(call: ToolContext, memory: MemoryId) -> str:
         """Archive a memory, so that it is not recalled again. A person can undo this."""
         with opened(call, "write") as (store, user):
             if user is None:
@@ -127,7 +130,7 @@ def build_server(client: Client, admit: Admit) -> ToolServer:
 
     @server.tool("list", annotations=_READS, structured_output=False)
     def list_all(
-        call: Call,
+        call: ToolContext,
         kind: Annotated[Kind | Literal["skill"] | None, Field(description="Default: all memories.")] = None,
         offset: Annotated[int, Field(ge=0, description="Where a long answer said to go on.")] = 0,
     ) -> str:
@@ -135,18 +138,20 @@ def build_server(client: Client, admit: Admit) -> ToolServer:
         with opened(call, "read") as (store, user):
             if kind == "skill":
                 published = [skill for skill in store.skills.list(user=user) if skill.status == "published"]
-                return pages.rows([f"{skill.name}: {skill.description}" for skill in published], offset)
+                return pages.list_page([f"{skill.name}: {skill.description}" for skill in published], offset)
             lines = [pages.line(memory) for memory in reversed(store.list(kind=kind, user=user))]
-            return pages.rows(lines, offset) + pages.left_out(client, store, user)
+            return pages.list_page(lines, offset) + pages.left_out_notice(client, store, user)
 
     @server.tool(annotations=_CHANGES, structured_output=False)
     def feedback(
-        call: Call,
+        call: ToolContext,
         text: Annotated[str, Field(description='The user\'s words, such as "We use pnpm, not npm."')],
         memory: Annotated[str | None, Field(description="The id of the memory meant, if known.")] = None,
     ) -> str:
         """Correct, retire or confirm memories. A corrected memory is kept as history."""
         with opened(call, "write") as (store, user):
-            return pages.part(pages.applied(store.feedback(text, memory=memory, user=user, shared=False)), 0)
+            return pages.text_page(
+                pages.feedback_text(store.feedback(text, memory=memory, user=user, shared=False)), 0
+            )
 
     return server

@@ -16,7 +16,7 @@ from afterturn.workers.mcp.server import ToolServer
 LINE_BYTES = 4 << 20
 """As much as the SDK takes in one request over HTTP. The longest argument of a tool is under a hundredth of it."""
 SKIPPED_BYTES = 256 << 20
-"""How far the end of a refused line is looked for. Past it, the sender is taken to be broken."""
+"""How much of an overlong line is skipped to find its end. Beyond this, the client is considered broken."""
 
 
 async def serve_stdio(server: ToolServer) -> None:
@@ -78,7 +78,7 @@ def _request_id(start: bytes) -> int | str | None:
 
 
 def _take_standard_input() -> BinaryIO:
-    """As the SDK does: a program that a tool starts then reads nothing, and cannot swallow a request."""
+    """Move standard input to a private descriptor, as the SDK does, so that no subprocess can read a request."""
     stream = os.fdopen(os.dup(0), "rb")
     with open(os.devnull, "rb") as nothing:
         os.dup2(nothing.fileno(), 0)

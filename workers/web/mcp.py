@@ -1,4 +1,4 @@
-"""Streamable HTTP at `/mcp`. It keeps no session: each request's token is checked, and each call's scope."""
+"""MCP over streamable HTTP at `/mcp`. It is stateless: the token is checked on every request and every call."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -17,8 +17,8 @@ from afterturn.pipeline.client.client import Client
 from afterturn.pipeline.events.fields import user_name
 from afterturn.pipeline.home.paths import store_name
 from afterturn.pipeline.ledger.tokens import Grant, Level, authenticate
-from afterturn.workers.mcp.server import Call, Reach, build_server
-from afterturn.workers.web.api.binding import bound
+from afterturn.workers.mcp.server import ToolContext, ToolScope, build_server
+from afterturn.workers.web.api.binding import bind_to_user
 from afterturn.workers.web.api.errors import failure, failure_for
 from afterturn.workers.web.api.parameters import read_query
 
@@ -43,11 +43,11 @@ def mount_mcp(app: FastAPI, client: Client) -> None:
 class _Endpoint:
     def __init__(self, client: Client) -> None:
         self._settings = client.settings
-        self._server = build_server(client, self._admit)
+        self._server = build_server(client, self._authorize)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        # A page that rebinds its name to us has no token, and a cookie is not taken here, so any Host will do.
+        # DNS rebinding gains nothing here: a page has no token, and cookies are not accepted. So allow any Host.
         any_host = TransportSecuritySettings(enable_dns_rebinding_protection=False)
         self._server.streamable_http_app(json_response=True, stateless_http=True, transport_security=any_host)
         async with self._server.session_manager.run():
@@ -67,24 +67,24 @@ class _Endpoint:
             await failure(401, "unauthorized", fix, {"WWW-Authenticate": "Bearer"})(scope, receive, send)
             return
         try:
-            request.state.grant, request.state.reach = grant, self._reach(request, grant)
+            request.state.grant, request.state.tool_scope = grant, self._tool_scope(request, grant)
         except InvalidInput as error:
             await failure_for(error)(scope, receive, send)
             return
         await self._server.session_manager.handle_request(scope, receive, send)
 
-    def _reach(self, request: Request, grant: Grant) -> Reach:
-        query = bound(read_query(request, _PARAMETERS), _PARAMETERS, grant)
+    def _tool_scope(self, request: Request, grant: Grant) -> ToolScope:
+        query = bind_to_user(read_query(request, _PARAMETERS), _PARAMETERS, grant)
         store = store_name(query.get("store") or grant.only_store or self._settings.store)
         # A blank user is refused: all for whom an application forgot to fill it in would share one memory.
-        return Reach(store, user_name(query.get("user")))
+        return ToolScope(store, user_name(query.get("user")))
 
-    def _admit(self, call: Call, level: Level) -> Reach:
+    def _authorize(self, call: ToolContext, level: Level) -> ToolScope:
         request = call.request_context.request
         assert request is not None
         grant: Grant = request.state.grant
-        reach: Reach = request.state.reach
-        store = reach.store
+        tool_scope: ToolScope = request.state.tool_scope
+        store = tool_scope.store
         if not grant.allows(store, level):
             fix = (
                 f"it needs the level {level}"
@@ -92,11 +92,11 @@ class _Endpoint:
                 else "/mcp?store=NAME chooses the store"
             )
             raise ToolError(f"this token may not {level} store {store}; {fix}")
-        return reach
+        return tool_scope
 
 
 def _from_another_site(request: Request) -> bool:
-    """A program sends no `Origin`, and a desktop application one with a scheme of its own."""
+    """Whether a web page of another site sent it. Programs send no `Origin`, and desktop apps their own scheme."""
     try:
         origin = urlsplit(request.headers.get("origin", ""))
         return origin.scheme in ("http", "https") and origin.hostname not in (

@@ -1,11 +1,11 @@
-"""Once `erase` returns, no file of the home holds what it was asked to erase, and nothing can bring it back."""
+"""Erasure. Once `erase` returns, no file of the home holds the erased data, and no rebuild can restore it."""
 
 from datetime import UTC, datetime
 
 from afterturn.contracts.changes import Entry
 from afterturn.contracts.erasure import ErasureReceipt
 from afterturn.pipeline.home.wake import wake
-from afterturn.pipeline.operations.erasure.plan import Plan
+from afterturn.pipeline.operations.erasure.plan import ErasurePlan
 from afterturn.pipeline.operations.erasure.queued import deliveries
 from afterturn.pipeline.operations.erasure.target import read_target
 from afterturn.pipeline.operations.local_home import LocalHome
@@ -29,15 +29,17 @@ def erase(
     dry_run: bool = False,
     by_name: bool = True,
 ) -> ErasureReceipt:
+    """Erase a session, a user, a memory or everything. With `dry_run`, only count what would be erased."""
     target = read_target(session, user, memory, everything).but(by_name=by_name)
     # Events that no worker has seen yet need a store to hold their tombstones.
     store = home.stores.for_writing(name) if deliveries(home.outbox, name) else home.stores.unread(name)
     with store.writing() as writer, store.erasure_lock(shared=False):
         writer.adopt_edits(notice_edits(store))
         last, _ = journal.head(store.layout)
+        # Generated ids are in lower case, and people may type them otherwise.
         if target.memory and not store.catalog.memory(target.memory):
             target = target.but(memory=target.memory.lower())
-        plan = Plan(store, home.outbox, target, last.number + 1 if last else 1)
+        plan = ErasurePlan(store, home.outbox, target, last.number + 1 if last else 1)
         if target.memory and not plan.files:
             raise no_such_memory(store)
         receipt = ErasureReceipt(
@@ -59,7 +61,8 @@ def erase(
     return receipt.but(commit=plan.record.id)
 
 
-def _commit(store: Store, plan: Plan, receipt: ErasureReceipt, last: Entry | None) -> None:
+def _commit(store: Store, plan: ErasurePlan, receipt: ErasureReceipt, last: Entry | None) -> None:
+    """Write the plan as one commit, then bring the index, the cues and the vectors in line with it."""
     record = plan.record.but(summary=f"{receipt.messages} messages and {receipt.memories} memories erased")
     covered = store.catalog.covered(plan.leftovers.intakes)
     jobs = [job for job in plan.leftovers.intakes if job not in covered]

@@ -1,4 +1,4 @@
-"""All that one erasure would do, worked out under the store's lock. Nothing here writes."""
+"""Working out every file change of one erasure, under the store's lock. Nothing here writes."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -13,12 +13,12 @@ from afterturn.pipeline.home.disk import read_file
 from afterturn.pipeline.home.ids import random_id
 from afterturn.pipeline.ledger.erased_jobs import ErasedJobs
 from afterturn.pipeline.operations.erasure import selection
-from afterturn.pipeline.operations.erasure.queued import Queued
-from afterturn.pipeline.operations.erasure.records import History, identity
+from afterturn.pipeline.operations.erasure.queued import QueuedEvents
+from afterturn.pipeline.operations.erasure.records import HistoryEraser, identity
 from afterturn.pipeline.operations.erasure.selection import Item
-from afterturn.pipeline.operations.erasure.skills import Skills
+from afterturn.pipeline.operations.erasure.skills import SkillEraser
 from afterturn.pipeline.operations.erasure.target import require_one_user
-from afterturn.pipeline.operations.erasure.versions import Versions
+from afterturn.pipeline.operations.erasure.versions import FileEraser
 from afterturn.pipeline.store import memory_file, traces
 from afterturn.pipeline.store.draft import Draft
 from afterturn.pipeline.store.journal import past_versions
@@ -32,26 +32,28 @@ from afterturn.pipeline.store.store import Store
 from afterturn.pipeline.store.tombstones import Tombstones
 
 
-class Plan:
+class ErasurePlan:
+    """The files to rewrite or delete, the erasure's own commit record, and the counts for its receipt."""
+
     def __init__(self, store: Store, outbox: Outbox, target: Target, number: int) -> None:
         self._store = store
         self._target = target
         self.files: dict[str, bytes | None] = {}
-        """By path from the store's root. None deletes."""
+        """New contents, by path from the store's root. None deletes the file."""
         self.sessions: set[str] = set()
         self.memories = 0
         self.memories_changed = 0
         self._emptied: list[str] = []
 
-        queued = Queued(outbox, store)
+        queued = QueuedEvents(outbox, store)
         erased, waiting = self._select(queued)
         messages = {message_key(item): item for item in erased if isinstance(item, Source)}
         self.messages = len(messages)
-        skills = Skills(store, self.sessions, messages.values(), past_versions(store.layout), target)
-        versions = Versions(store.catalog, target, self.sessions, messages, skills)
+        skills = SkillEraser(store, self.sessions, messages.values(), past_versions(store.layout), target)
+        versions = FileEraser(store.catalog, target, self.sessions, messages, skills)
         if not target.everything:
-            versions.survey(past_versions(store.layout))
-        self.history = History(store.layout, target, self.sessions, erased)
+            versions.scan_history(past_versions(store.layout))
+        self.history = HistoryEraser(store.layout, target, self.sessions, erased)
         self.history.rewrite(versions)
 
         salt = random_id(32)
@@ -73,8 +75,8 @@ class Plan:
                 self.files[path] = bytes(trace) or None
         self.files |= self.history.records | cleared.files
 
-    def _select(self, queued: Queued) -> tuple[list[Item], list[Item]]:
-        """What is erased, and what stays of the waiting events of the same session names."""
+    def _select(self, queued: QueuedEvents) -> tuple[list[Item], list[Item]]:
+        """Returns the items to erase, and the queued items of the same session names that are kept."""
         catalog, target, evidence = self._store.catalog, self._target, self._evidence()
         arriving: dict[str, list[Item]] = defaultdict(list)
         for item in queued.items():
@@ -84,13 +86,13 @@ class Plan:
         named = queued.sessions(target)
         erased: list[Item] = []
         waiting: list[Item] = []
-        for session in sorted(selection.held_sessions(catalog, target, evidence) | named):
+        for session in sorted(selection.sessions_to_search(catalog, target, evidence) | named):
             items = [*personal_data.items_of_session_name(catalog, session), *arriving[session]]
-            going = selection.select(items, target, evidence)
-            if going or session in named or not (items or target.memory):
+            to_erase = selection.select(items, target, evidence)
+            if to_erase or session in named or not (items or target.memory):
                 self.sessions.add(session)
-                erased += going
-                gone = set(map(identity, going))
+                erased += to_erase
+                gone = set(map(identity, to_erase))
                 waiting += [item for item in arriving[session] if identity(item) not in gone]
                 self._emptied += _emptied(session, items, [i for i in items if identity(i) not in gone])
         return erased, waiting
@@ -109,13 +111,13 @@ class Plan:
         users = {latest.user} if self._target.user else {latest.user, *(e.user for e in latest.sources)}
         return [cited for memory in versions for cited in memory.sources if cited.user in users]
 
-    def _memory_files(self, versions: Versions) -> list[Change]:
-        """Returns the repairs of links, which are all that the erasure's own record may show."""
+    def _memory_files(self, versions: FileEraser) -> list[Change]:
+        """Plan the changes to memory files. Returns only the link repairs: the record must not hold erased text."""
         root, draft = self._store.layout.root, Draft(self._store.catalog)
         ids = personal_data.memory_ids_by_path(self._store.catalog)
         for path in self._store.layout.memory_files():
             data = read_file(root / path)
-            left = None if ids.get(path, "") == self._target.memory else versions.left_of(path, data)
+            left = None if ids.get(path, "") == self._target.memory else versions.after_erasure(path, data)
             if left != data:
                 self.files[path] = left
             if left is None and (memory := draft.get(ids.get(path, ""))):
@@ -125,15 +127,17 @@ class Plan:
             if repaired and (data := read_file(root / repaired.path)):
                 own = parsed(repaired.path, data)
                 rendered = memory_file.render(repaired.but(extra=own.extra if own else {}))
-                before, after = (versions.left_of(repaired.path, version) for version in (data, rendered))
+                before, after = (
+                    versions.after_erasure(repaired.path, version) for version in (data, rendered)
+                )
                 repairs.append(Change(path=repaired.path, before=before, after=after))
                 self.files[repaired.path] = after
         self.memories = sum(data is None for data in self.files.values())
         self.memories_changed = len(self.files) - self.memories
         return repairs
 
-    def _skill_files(self, skills: Skills) -> Iterator[Change]:
-        """Yields the returns to a parent, which history does not have yet."""
+    def _skill_files(self, skills: SkillEraser) -> Iterator[Change]:
+        """Plan the changes to skill files. Yields those that restore a parent version, for the record."""
         for path, before, after in () if self._target.everything else skills.changes():
             self.files[path] = after
             if before != after:

@@ -1,7 +1,7 @@
-"""Events that wait in the outbox are erased like those that the store holds.
+"""Erasing events that still wait in the outbox.
 
-The erasure takes in the waiting events of the session names that it touches, and covers their intake jobs. Their
-lines become blank events, so that the other lines of a delivery keep their places.
+The erasure itself stores the waiting events of the session names that it touches, and marks their intake jobs
+as done. Their lines become blank events, so that the other lines of a delivery keep their numbers.
 """
 
 import json
@@ -33,7 +33,7 @@ class _Line:
 
 
 @dataclass
-class Cleared:
+class ClearedEvents:
     files: dict[str, bytes | None] = field(default_factory=dict)
     jobs: list[str] = field(default_factory=list)
     events: int = 0
@@ -44,7 +44,9 @@ def deliveries(outbox: Outbox, store: str) -> list[str]:
     return [delivery for delivery in outbox.deliveries() if parse_delivery_name(delivery)[2] == store]
 
 
-class Queued:
+class QueuedEvents:
+    """A store's deliveries in the outbox, parsed line by line."""
+
     def __init__(self, outbox: Outbox, store: Store) -> None:
         self._folder = Path(outbox.folder)
         self._store = store
@@ -69,16 +71,17 @@ class Queued:
                     yield outcome
 
     def sessions(self, target: Target) -> set[str]:
-        """Those with a waiting event that names the target, even if it brings nothing new."""
+        """The sessions with a waiting event that matches the target, even if it brings no new message."""
         return {
             event.session
             for _, lines in self._files.values()
             for event in (line.event for line in lines)
-            if event and _names(event, target)
+            if event and _matches_target(event, target)
         }
 
-    def clear(self, target: Target, sessions: Set[str]) -> Cleared:
-        cleared = Cleared()
+    def clear(self, target: Target, sessions: Set[str]) -> ClearedEvents:
+        """Plan the blanking of these sessions' events. Paths are relative to the store's root."""
+        cleared = ClearedEvents()
 
         def concerned(data: bytes) -> bool:
             return _may_concern(data, target, sessions)
@@ -90,8 +93,9 @@ class Queued:
                 if (line.event.session in sessions if line.event else concerned(line.data))
             }
             cleared.jobs += blanked
-            others = [line for line in lines if line.event and _is_anothers(line.event.user, target)]
+            others = [line for line in lines if line.event and _is_other_user(line.event.user, target)]
             cleared.events += len(blanked.keys() - {line.job for line in others})
+            # A damaged header may have run into an event's text, so the whole file goes.
             if not header.startswith(b'{"version": 1, "events"') and concerned(header):
                 cleared.files[f"../../outbox/{delivery}"] = None
             elif blanked:
@@ -119,7 +123,7 @@ def _event(data: bytes) -> Event | None:
         return None
 
 
-def _names(event: Event, target: Target) -> bool:
+def _matches_target(event: Event, target: Target) -> bool:
     if target.memory or target.session not in (None, event.session):
         return False
     if target.user:
@@ -128,22 +132,22 @@ def _names(event: Event, target: Target) -> bool:
     return event.session != ""
 
 
-def _is_anothers(user: str | None, target: Target) -> bool:
+def _is_other_user(user: str | None, target: Target) -> bool:
     return bool(user and target.user) and user != target.user
 
 
 def _may_concern(damaged: bytes, target: Target, sessions: Set[str]) -> bool:
-    """Whether text that cannot be read as events may hold what is erased. In doubt it does."""
+    """Whether bytes that cannot be parsed as events may hold erased data. In doubt, the answer is yes."""
     if target.everything:
         return True
 
-    def spelled(name: str) -> bytes:
+    def as_json(name: str) -> bytes:
         return json.dumps(name, ensure_ascii=False).encode()
 
-    in_session = any(spelled(name) in damaged for name in sessions)
+    in_session = any(as_json(name) in damaged for name in sessions)
     if not target.user:
         return in_session
     whole_user = not (target.session or target.memory)
     if users := _USER_FIELD.findall(damaged):
-        return spelled(target.user) in users and (whole_user or in_session)
-    return in_session or (whole_user and target.by_name and spelled(target.user) in damaged)
+        return as_json(target.user) in users and (whole_user or in_session)
+    return in_session or (whole_user and target.by_name and as_json(target.user) in damaged)

@@ -1,4 +1,7 @@
-"""History and source traces without what is erased. Damage that was there before stays visible to `verify`."""
+"""Rewriting commit records and source traces without the erased data.
+
+Damage from before the erasure is preserved, so that `verify` still reports it.
+"""
 
 from collections.abc import Set
 
@@ -7,7 +10,7 @@ from afterturn.contracts.erasure import Target
 from afterturn.pipeline.home.disk import read_file
 from afterturn.pipeline.home.ids import content_hash
 from afterturn.pipeline.operations.erasure.selection import Item
-from afterturn.pipeline.operations.erasure.versions import Versions
+from afterturn.pipeline.operations.erasure.versions import FileEraser
 from afterturn.pipeline.store import journal, traces
 from afterturn.pipeline.store.layout import Layout, source_path
 from afterturn.pipeline.store.ownership import owner_of
@@ -16,18 +19,19 @@ _SUMMARY = "Rewritten by an erasure"
 
 
 def identity(item: Item) -> tuple[str, str | None, str, str | None]:
+    """A key that tells one message or outcome from all others."""
     return item.session, item.user, item.event, getattr(item, "id", None)
 
 
 def _session_of(item: Item | Dropped) -> tuple[str, str | None, str | None]:
-    """Tells apart all who share a session's name: each user, nobody, and so on."""
+    """A key that separates the owners who share one session name."""
     return item.session, item.user, None if item.user else owner_of(item)
 
 
-class History:
+class HistoryEraser:
     def __init__(self, layout: Layout, target: Target, sessions: Set[str], erased: list[Item]) -> None:
         self.hashes: dict[int, str] = {}
-        """Of the rewritten records, by number."""
+        """The hashes of the rewritten records, by commit number."""
         self.records: dict[str, bytes | None] = {}
         self.traces = {source_path(session): bytearray() for session in sessions}
         self._layout = layout
@@ -36,7 +40,8 @@ class History:
         self._erased = set(map(identity, erased))
         self._touched = set(map(_session_of, erased))
 
-    def rewrite(self, versions: Versions) -> None:
+    def rewrite(self, versions: FileEraser) -> None:
+        """Fill `records`, `hashes` and `traces` with the new contents of all that changes."""
         for number, expected in journal.record_hashes(self._layout).items():
             path = self._layout.record(number)
             if (data := read_file(path)) is None:
@@ -44,8 +49,9 @@ class History:
             name = str(path.relative_to(self._layout.root))
             if (record := journal.record(self._layout, number)) is None:
                 self.records[name] = None  # Unreadable, so nobody can say what it holds.
-            elif (left := self._left_of(record, versions)) != record:
+            elif (left := self._after_erasure(record, versions)) != record:
                 self.records[name] = recorded = journal.recorded(left)
+                # A record that was tampered with keeps its old hash, so that `verify` still notices.
                 if content_hash(data) == expected:
                     self.hashes[number] = content_hash(recorded)
 
@@ -56,19 +62,21 @@ class History:
             path=path, offset=len(trace) - len(data), length=len(data), hash=content_hash(data, salt)
         )
 
-    def _left_of(self, record: Record, versions: Versions) -> Record:
+    def _after_erasure(self, record: Record, versions: FileEraser) -> Record:
         changes = [
             Change(
                 path=c.path,
-                before=versions.left_of(c.path, c.before),
-                after=versions.left_of(c.path, c.after),
+                before=versions.after_erasure(c.path, c.before),
+                after=versions.after_erasure(c.path, c.after),
             )
             for c in record.changes
         ]
         left = record.but(
             changes=[change for change in changes if change.before != change.after],
-            appends=[kept for append in record.appends if (kept := self._append_left(append, record.salt))],
-            dropped=[refused for refused in record.dropped if not self._goes(refused)],
+            appends=[
+                kept for append in record.appends if (kept := self._append_after_erasure(append, record.salt))
+            ],
+            dropped=[refused for refused in record.dropped if not self._is_erased(refused)],
         )
         names = filter(None, (self._target.session, self._target.user) if self._sessions else ())
         lost = (left.changes, left.dropped) != (record.changes, record.dropped) or (
@@ -78,15 +86,17 @@ class History:
             return left.but(summary=record.summary and _SUMMARY)
         return left
 
-    def _goes(self, refused: Dropped) -> bool:
-        """A refused candidate need not cite what it was taken from, so all of its session's go."""
+    def _is_erased(self, refused: Dropped) -> bool:
+        """A dropped candidate need not cite its source, so all dropped candidates of an affected session are
+        erased.
+        """
         target = self._target
         if target.everything or _session_of(refused) in self._touched:
             return True
         named = target.session in (None, refused.session) and target.user in (None, refused.user)
         return named and not target.memory
 
-    def _append_left(self, append: Append, salt: str) -> Append | None:
+    def _append_after_erasure(self, append: Append, salt: str) -> Append | None:
         if append.path not in self.traces:
             return None if self._target.everything else append
         data = traces.appended(self._layout, append)

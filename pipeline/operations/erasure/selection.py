@@ -1,4 +1,4 @@
-"""Which messages and outcomes an erasure takes. Sessions are given by name, which several users may share."""
+"""Selecting the messages and outcomes to erase. Sessions are given by name, which several users may share."""
 
 from collections.abc import Callable, Iterator, Sequence
 
@@ -13,7 +13,7 @@ from afterturn.pipeline.store.queries import personal_data
 Item = Source | SourceOutcome
 
 
-def held_sessions(catalog: Catalog, target: Target, evidence: Sequence[Evidence]) -> set[str]:
+def sessions_to_search(catalog: Catalog, target: Target, evidence: Sequence[Evidence]) -> set[str]:
     """The sessions to look through. `evidence` is that of a memory which is the target."""
     if target.session:
         return {target.session}
@@ -23,29 +23,29 @@ def held_sessions(catalog: Catalog, target: Target, evidence: Sequence[Evidence]
 
 
 def select(items: Sequence[Item], target: Target, evidence: Sequence[Evidence]) -> list[Item]:
-    """Of the items under one session name, in order, those that go."""
+    """The items to erase, out of all under one session name, in their order."""
     if target.memory:
         cited = set(map(message_key, evidence))
-        return list(_turns(items, lambda source: message_key(source) in cited))
+        return list(_with_replies(items, lambda source: message_key(source) in cited))
     if not target.user:
         return list(items)
-    going = [*_of_user(items, target.user), *(_of_speaker(items, target.user) if target.by_name else ())]
-    chosen = set(map(id, going))
+    to_erase = [*_of_user(items, target.user), *(_of_speaker(items, target.user) if target.by_name else ())]
+    chosen = set(map(id, to_erase))
     return [item for item in items if id(item) in chosen]
 
 
 def _of_user(items: Sequence[Item], user: str) -> list[Item]:
-    """Theirs, what may be theirs, and the copies that a host sent without the user before it named them."""
+    """The user's items, unattributed ones, and copies that a host sent before it began to name the user."""
     if not (own := [item for item in items if item.user == user]):
         return []
     said = {(item.role, item.content) for item in own if isinstance(item, Source) and item.content}
-    nobodys = [item for item in items if owner_of(item) == NOBODY]
-    copies = _turns(nobodys, lambda source: (source.role, source.content) in said)
+    userless = [item for item in items if owner_of(item) == NOBODY]
+    copies = _with_replies(userless, lambda source: (source.role, source.content) in said)
     return [*own, *(item for item in items if item.unattributed and not item.shared), *copies]
 
 
 def _of_speaker(items: Sequence[Item], name: str) -> list[Item]:
-    """Where events name no user: that speaker's messages, and all that no other person said."""
+    """Among items without a user: that speaker's messages, and everything that no other person said."""
     userless = [item for item in items if not item.user]
 
     def speaks(item: Item) -> bool:
@@ -60,7 +60,7 @@ def _of_speaker(items: Sequence[Item], name: str) -> list[Item]:
     return [item for item in userless if speaks(item) or impersonal(item)]
 
 
-def _turns(items: Sequence[Item], wanted: Callable[[Source], bool]) -> Iterator[Source]:
+def _with_replies(items: Sequence[Item], wanted: Callable[[Source], bool]) -> Iterator[Source]:
     """The wanted messages with the replies to them, which tend to repeat their words."""
     replying: dict[str | None, bool] = {}
     for item in items:

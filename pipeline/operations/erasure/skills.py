@@ -1,8 +1,8 @@
-"""What is left of the skills once messages are erased. Nothing here writes.
+"""Erasing from skills what was learned from erased messages. Nothing here writes.
 
-A learned version goes if too few of its sessions remain, or if it has a word from the erased messages alone.
-One that was learned from several users goes if too few users remain behind it, or behind one of its words.
-A user's own skills go with the user.
+A learned version is removed if too few of its sessions remain, or if it has a word that only the erased
+messages had. A version learned from several users is removed if too few users still support it, or one of its
+words. A user's own skills are erased with the user.
 """
 
 from collections import Counter, defaultdict
@@ -36,15 +36,16 @@ from afterturn.pipeline.store.skills.serving import (
 )
 from afterturn.pipeline.store.store import Store
 
-FEWEST_SESSIONS = 3
+MIN_SESSIONS = 3
+"""A version that loses sessions is kept only if this many remain as evidence for it."""
 
 _FOLDERS = (f"{PUBLISHED}/", f"{VERSIONS}/")
-Numbered = tuple[str, int]
+VersionKey = tuple[str, int]
 """A skill's name and a version's number."""
 
 
-class _Sessions:
-    """The sessions that an erasure reaches, by one kind of key: that of the index's `column`."""
+class _AffectedSessions:
+    """The sessions that an erasure touches, keyed by the index's `column`."""
 
     def __init__(
         self,
@@ -61,11 +62,13 @@ class _Sessions:
             for key in self.touched
             if personal_data.count_session_messages(store.catalog, column, key) <= lost[key]
         }
-        self.spent = emptied | {key_of(source) for source in erased if source.tool_calls}
-        """Those that lose all their messages, or any of what the agent did."""
+        self.unusable = emptied | {key_of(source) for source in erased if source.tool_calls}
+        """Those that lose all their messages, or any tool call, and so no longer support a skill."""
 
 
-class Skills:
+class SkillEraser:
+    """Decides which skill versions are erased, and what each skill file holds afterwards."""
+
     def __init__(
         self,
         store: Store,
@@ -76,56 +79,73 @@ class Skills:
     ) -> None:
         self._store = store
         self._user = None if target.session or target.memory else target.user
-        self._sessions = _Sessions(store, "session", erased, lambda one: session_key(one.session, one.user))
-        self._names = _Sessions(
+        self._sessions = _AffectedSessions(
+            store, "session", erased, lambda one: session_key(one.session, one.user)
+        )
+        self._names = _AffectedSessions(
             store, "name", erased, lambda one: name_key(one.session), map(name_key, sessions)
         )
         self._disk = dict(self._on_disk())
-        self._versions: dict[Numbered, Version] = {}
-        self._files: dict[Numbered, set[bytes]] = defaultdict(set)
+        self._versions: dict[VersionKey, Version] = {}
+        self._files: dict[VersionKey, set[bytes]] = defaultdict(set)
         for path, data in chain(past, self._disk.items()):
             if lineage := _lineage(path, data):
                 self._versions |= {(lineage.name, version.number): version for version in lineage.versions}
-            elif numbered := _numbered(path):
-                self._files[numbered].add(data)
-        words = {numbered: self._words(numbered) for numbered in self._versions}
-        exposed = set(filter(self._is_exposed, self._versions))
-        self._foreign = self._only_erased(
-            set().union(*(words[n] for n in exposed)).difference(*(words[n] for n in words.keys() - exposed)),
+            elif version_key := _version_key(path):
+                self._files[version_key].add(data)
+        words = {version_key: self._words(version_key) for version_key in self._versions}
+        affected = set(filter(self._learned_from_erased, self._versions))
+        self._erased_words = self._words_only_in(
+            set()
+            .union(*(words[n] for n in affected))
+            .difference(*(words[n] for n in words.keys() - affected)),
             erased,
         )
-        self._lost = {n for n in exposed if words[n] & self._foreign or self._is_unfounded(self._versions[n])}
-        self._lost |= {n for n in exposed if self._is_no_longer_common(n)} | self._users_own()
-        self.gone = {name for name, _ in self._lost} - {name for name, _ in words.keys() - self._lost}
+        self._erased_versions = {
+            n
+            for n in affected
+            if words[n] & self._erased_words or self._has_too_few_sessions(self._versions[n])
+        }
+        self._erased_versions |= {
+            n for n in affected if self._is_no_longer_common(n)
+        } | self._versions_of_user()
+        self.gone = {name for name, _ in self._erased_versions} - {
+            name for name, _ in words.keys() - self._erased_versions
+        }
         """The names of the skills of which no version is left."""
         recorded = {name for name, _ in self._versions}
         self.gone |= {
-            _name(path) for path, data in self._disk.items() if self._names_user(path, data)
+            _skill_name(path) for path, data in self._disk.items() if self._names_user(path, data)
         } - recorded
 
-    def left_of(self, path: str, data: bytes) -> bytes | None:
+    def after_erasure(self, path: str, data: bytes) -> bytes | None:
+        """The file's contents after the erasure, or None if it is deleted."""
         if not path.startswith(_FOLDERS):
             return data
-        name = _name(path)
-        if name in self.gone or _numbered(path) in self._lost or self._names_user(path, data):
+        name = _skill_name(path)
+        if name in self.gone or _version_key(path) in self._erased_versions or self._names_user(path, data):
             return None
         if lineage := _lineage(path, data):
-            left = self._lineage_left(lineage)
+            left = self._lineage_after_erasure(lineage)
             if left == lineage:
                 return data
             return _rendered(left) if left.versions else None
-        if path.startswith(PUBLISHED) and any(name == lost for lost, _ in self._lost):
+        if path.startswith(PUBLISHED) and any(name == lost for lost, _ in self._erased_versions):
             holders = {n for n, files in self._files.items() if n[0] == name and data in files}
             # A file of no version is a hand edit, which may have kept the words.
-            stays = holders - self._lost if holders else self._is_clean(data.decode(errors="replace"))
+            stays = (
+                holders - self._erased_versions if holders else self._is_clean(data.decode(errors="replace"))
+            )
             return data if stays else None
         return data
 
     def changes(self) -> Iterator[tuple[str, bytes | None, bytes | None]]:
-        """Each file that differs: its path, what history is left with, and what the disk is to hold."""
-        left = {path: self.left_of(path, data) for path, data in self._disk.items()}
+        """For each changed file: its path, its last contents in the rewritten history, and its new contents on
+        disk.
+        """
+        left = {path: self.after_erasure(path, data) for path, data in self._disk.items()}
         wanted = dict(left)
-        for name, number in self._returning(left):
+        for name, number in self._replacements(left):
             folder = f"{published_folder(name)}/"
             wanted |= dict.fromkeys(path for path in left if path.startswith(folder))
             if number and (lineage := _lineage_in(left, name)):
@@ -137,72 +157,77 @@ class Skills:
             if not data == left.get(path) == self._disk.get(path):
                 yield path, left.get(path), data
 
-    def _returning(self, left: Mapping[str, bytes | None]) -> Iterator[tuple[str, int | None]]:
-        """What is published in place of each lost version: its parent, and the skills that it had taken in."""
-        for name, number in self._lost:
+    def _replacements(self, left: Mapping[str, bytes | None]) -> Iterator[tuple[str, int | None]]:
+        """The versions to publish in place of each erased one: its parent, and the skills that it had merged."""
+        for name, number in self._erased_versions:
             if (before := _lineage_in(self._disk, name)) and before.current == number:
-                yield name, self._lineage_left(before).current
+                yield name, self._lineage_after_erasure(before).current
                 for merged in self._versions[name, number].merged:
                     if (other := _lineage_in(left, merged)) and other.current is None:
-                        standing = (v.number for v in other.versions if v.status == "published")
-                        yield merged, max(standing, default=None)
+                        published = (v.number for v in other.versions if v.status == "published")
+                        yield merged, max(published, default=None)
 
-    def _lineage_left(self, lineage: Lineage) -> Lineage:
+    def _lineage_after_erasure(self, lineage: Lineage) -> Lineage:
         def surviving(number: int | None) -> Iterator[int]:
-            return (n for _, n in self._ancestry(lineage.name, number) if (lineage.name, n) not in self._lost)
+            return (
+                n
+                for _, n in self._ancestry(lineage.name, number)
+                if (lineage.name, n) not in self._erased_versions
+            )
 
         current = lineage.current
-        if (lineage.name, current) in self._lost:
-            standing = {version.number for version in lineage.versions if version.status == "published"}
-            current = next((number for number in surviving(current) if number in standing), None)
+        if (lineage.name, current) in self._erased_versions:
+            published = {version.number for version in lineage.versions if version.status == "published"}
+            current = next((number for number in surviving(current) if number in published), None)
         versions = [
             version.but(
                 parent=next(surviving(version.parent), None),
-                sessions=[key for key in version.sessions if key not in self._keys_of(version).spent],
+                sessions=[key for key in version.sessions if key not in self._keys_of(version).unusable],
                 merged=[name for name in version.merged if name not in self.gone],
                 reason=version.reason if self.gone.isdisjoint((version.reason or "").split()) else None,
                 retired_at=None if version.number == current != lineage.current else version.retired_at,
             )
             for version in lineage.versions
-            if (lineage.name, version.number) not in self._lost
+            if (lineage.name, version.number) not in self._erased_versions
         ]
         return lineage.but(current=current, versions=versions)
 
-    def _ancestry(self, name: str, number: int | None) -> Iterator[Numbered]:
+    def _ancestry(self, name: str, number: int | None) -> Iterator[VersionKey]:
         """The version itself, then its parents."""
         while number is not None and (version := self._versions.get((name, number))):
             yield name, number
             number = version.parent if (version.parent or 0) < number else None
 
-    def _is_exposed(self, numbered: Numbered) -> bool:
+    def _learned_from_erased(self, version_key: VersionKey) -> bool:
         """Whether it was learned from an erased message, or from a version that was."""
-        line = (self._versions[older] for older in self._ancestry(*numbered))
+        line = (self._versions[older] for older in self._ancestry(*version_key))
         touched = any(not self._keys_of(one).touched.isdisjoint(one.sessions) for one in line)
-        return touched and self._versions[numbered].author != PERSON
+        return touched and self._versions[version_key].author != PERSON
 
-    def _keys_of(self, version: Version) -> _Sessions:
-        """A version that is older than owners names a session by its name alone."""
+    def _keys_of(self, version: Version) -> _AffectedSessions:
+        """Versions that were stored before skills had owners identify a session by its name alone."""
         by_key = version.owner or not self._sessions.touched.isdisjoint(version.sessions)
         return self._sessions if by_key else self._names
 
-    def _is_unfounded(self, version: Version) -> bool:
-        sessions, spent = set(version.sessions), self._keys_of(version).spent
-        return bool(sessions & spent) and len(sessions - spent) < FEWEST_SESSIONS
+    def _has_too_few_sessions(self, version: Version) -> bool:
+        sessions, unusable = set(version.sessions), self._keys_of(version).unusable
+        return bool(sessions & unusable) and len(sessions - unusable) < MIN_SESSIONS
 
-    def _is_no_longer_common(self, numbered: Numbered) -> bool:
-        version = self._versions[numbered]
+    def _is_no_longer_common(self, version_key: VersionKey) -> bool:
+        """Whether a version that was learned from several users now rests on too few of them."""
+        version = self._versions[version_key]
         if not (version.owner and version.owner.shared):
             return False
-        keys = {key for older in self._ancestry(*numbered) for key in self._versions[older].sessions}
+        keys = {key for older in self._ancestry(*version_key) for key in self._versions[older].sessions}
         runs = runs_of_sessions(self._store, sorted(keys))
         if all(run.shared for run in runs if run.session_key in version.sessions):
             return False
-        users = {run.user for run in runs if run.succeeded and run.session_key not in self._sessions.spent}
+        users = {run.user for run in runs if run.succeeded and run.session_key not in self._sessions.unusable}
         left = [run for run in runs if run.session_key not in self._sessions.touched]
         now_rare = common_words(runs) - common_words(left) - STOP_WORDS
-        return len(users) < USERS_NEEDED or not now_rare.isdisjoint(plain_words(self._text(numbered)))
+        return len(users) < USERS_NEEDED or not now_rare.isdisjoint(plain_words(self._text(version_key)))
 
-    def _users_own(self) -> set[Numbered]:
+    def _versions_of_user(self) -> set[VersionKey]:
         if self._user is None:
             return set()
         owners = {
@@ -214,30 +239,31 @@ class Skills:
         return {n for n, version in self._versions.items() if (version.owner or owners.get(n)) == own}
 
     def _names_user(self, path: str, data: bytes) -> bool:
-        """Whether a person wrote it for the erased user. No record may know of it yet."""
-        is_skill_file = path.lower() == f"{published_folder(_name(path))}/{SKILL_FILE}".lower()
+        """Whether the file is a hand-written skill for the erased user. It may not be committed yet."""
+        is_skill_file = path.lower() == f"{published_folder(_skill_name(path))}/{SKILL_FILE}".lower()
         return self._user is not None and is_skill_file and named_user(data) == self._user
 
     def _is_clean(self, text: str) -> bool:
-        return self._foreign.isdisjoint(content_stems(text))
+        return self._erased_words.isdisjoint(content_stems(text))
 
-    def _words(self, numbered: Numbered) -> set[str]:
-        return set(content_stems(self._text(numbered)))
+    def _words(self, version_key: VersionKey) -> set[str]:
+        return set(content_stems(self._text(version_key)))
 
-    def _text(self, numbered: Numbered) -> str:
-        texts = (data.decode(errors="replace") for data in self._files[numbered])
-        return " ".join([self._versions[numbered].description, *texts])
+    def _text(self, version_key: VersionKey) -> str:
+        texts = (data.decode(errors="replace") for data in self._files[version_key])
+        return " ".join([self._versions[version_key].description, *texts])
 
-    def _only_erased(self, suspects: set[str], erased: Collection[Source]) -> set[str]:
+    def _words_only_in(self, suspects: set[str], erased: Collection[Source]) -> set[str]:
+        """The distinctive words among `suspects` that occur in the erased messages and in no other."""
         suspects = set(filter(_is_distinctive, suspects))
-        foreign = {word for source in erased if suspects for word in _said(source) & suspects}
-        going = {message_key(source) for source in erased}
-        for source in personal_data.all_messages(self._store.catalog) if foreign else ():
-            if message_key(source) not in going:
-                foreign -= _said(source)
-            if not foreign:
+        only_erased = {word for source in erased if suspects for word in _stems_of(source) & suspects}
+        to_erase = {message_key(source) for source in erased}
+        for source in personal_data.all_messages(self._store.catalog) if only_erased else ():
+            if message_key(source) not in to_erase:
+                only_erased -= _stems_of(source)
+            if not only_erased:
                 break
-        return foreign
+        return only_erased
 
     def _on_disk(self) -> Iterator[tuple[str, bytes]]:
         root = self._store.layout.root
@@ -245,18 +271,18 @@ class Skills:
             yield str(path.relative_to(root)), read_file(path) or b""
 
 
-def _name(path: str) -> str:
-    """Of the skill that a file belongs to."""
+def _skill_name(path: str) -> str:
+    """The name of the skill that a file belongs to."""
     return path.removeprefix(".afterturn/").split("/")[1]
 
 
-def _said(source: Source) -> set[str]:
+def _stems_of(source: Source) -> set[str]:
     calls = (f"{call.name} {call.arguments}" for call in source.tool_calls)
     return set(content_stems(" ".join([source.content, source.speaker, source.user or "", *calls])))
 
 
 def _is_distinctive(word: str) -> bool:
-    """Not a step's number, and not a word that any text might hold."""
+    """False for step numbers and for words that any text might hold."""
     return has_cjk(word) or (len(word) >= 3 and any(term.weight >= SPECIFIC for term in terms(word)))
 
 
@@ -277,7 +303,7 @@ def _rendered(lineage: Lineage) -> bytes:
     return lineage.model_dump_json(indent=1).encode()
 
 
-def _numbered(path: str) -> Numbered | None:
+def _version_key(path: str) -> VersionKey | None:
     parts = path.split("/")
-    shelved = path.startswith(f"{VERSIONS}/") and len(parts) > 4 and parts[3].isdecimal()
-    return (parts[2], int(parts[3])) if shelved else None
+    is_version_file = path.startswith(f"{VERSIONS}/") and len(parts) > 4 and parts[3].isdecimal()
+    return (parts[2], int(parts[3])) if is_version_file else None

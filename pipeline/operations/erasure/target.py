@@ -1,4 +1,4 @@
-"""Reading what an erasure or a revert is to take. A mistake here would take too much, so nothing is guessed."""
+"""Validating the target of an erasure or a revert. A mistake would remove too much, so nothing is guessed."""
 
 from collections.abc import Iterable
 
@@ -25,9 +25,9 @@ def read_target(session: str | None, user: str | None, memory: str | None, every
 
 
 def given_name(value: object, field: str) -> str | None:
-    """A name that narrows an operation, read as an event's is, so that it means here what it meant there.
+    """Normalise a session, user or memory name in the same way as an event's.
 
-    A blank one, as from an unset variable, is refused: taking it for none would widen the operation.
+    A blank name, as from an unset variable, is refused: treating it as absent would widen the operation.
     """
     if value is None:
         return None
@@ -37,7 +37,7 @@ def given_name(value: object, field: str) -> str | None:
 
 
 def require_one_user(catalog: Catalog, session: str, waiting: Iterable[str | None] = ()) -> None:
-    """For a session that is named without its user. `waiting` are the users of its events in the outbox."""
+    """Refuse a session name that several users share. `waiting` are the users of its events in the outbox."""
     if len({*users_of_session(catalog, session), *filter(None, waiting)}) > 1:
         raise InvalidInput(
             "several users have a session of that name, so nothing was changed; say whose with user (--user)"

@@ -1,7 +1,7 @@
-"""What is left of a file once messages are erased.
+"""Computing what a file holds once messages are erased.
 
-The answer depends only on the file's path and bytes, so each version in history and the file on disk are
-treated alike, and what is left of a commit can still be reverted.
+The result depends only on the file's path and bytes. So every version in history is treated like the file on
+disk, and a rewritten commit can still be reverted.
 """
 
 from collections.abc import Iterable, Mapping, Set
@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping, Set
 from afterturn.contracts.erasure import Target
 from afterturn.contracts.events import Source
 from afterturn.contracts.memories import Evidence, Memory
-from afterturn.pipeline.operations.erasure.skills import Skills
+from afterturn.pipeline.operations.erasure.skills import SkillEraser
 from afterturn.pipeline.reasoning.language.words import content_stems
 from afterturn.pipeline.store import memory_file
 from afterturn.pipeline.store.catalog import Catalog
@@ -19,52 +19,55 @@ from afterturn.pipeline.store.owner_copies import words_behind
 from afterturn.pipeline.store.skills.cues import pointed_at
 
 _INHERITED_WORDS = 2
-"""One shared word may be chance."""
+"""A memory with this many words from an erased predecessor is erased too. One shared word may be chance."""
 
 
-class Versions:
+class FileEraser:
     def __init__(
         self,
         catalog: Catalog,
         target: Target,
         sessions: Set[str],
         erased: Mapping[MessageKey, Source],
-        skills: Skills,
+        skills: SkillEraser,
     ) -> None:
         self._skills = skills
         self._catalog = catalog
         self._target = target
         self._sessions = sessions
         self._erased = erased
-        self._lost: set[str] = set()
-        self._ended: set[tuple[str, str]] = set()
+        self._erased_ids_and_paths: set[str] = set()
+        self._erased_at_last: set[tuple[str, str]] = set()
         """The path and id of each memory whose last version is erased."""
-        self._lost_words: dict[str, set[str]] = {}
+        self._erased_words: dict[str, set[str]] = {}
 
-    def survey(self, versions: Iterable[tuple[str, bytes]]) -> None:
+    def scan_history(self, versions: Iterable[tuple[str, bytes]]) -> None:
         """Note the paths and ids of erased memories: an edit may since have cut one off from its evidence."""
         for path, data in versions:
             if (memory := parsed(path, data)) is None:
                 continue
             if self._memory(memory) is not None:
-                self._ended.discard((path, memory.id))
+                self._erased_at_last.discard((path, memory.id))
             else:
-                self._ended.add((path, memory.id))
-                self._lost |= {path, memory.id}
-                self._lost_words[memory.id] = self._words(memory.sources) | self._inherited(memory)
+                self._erased_at_last.add((path, memory.id))
+                self._erased_ids_and_paths |= {path, memory.id}
+                self._erased_words[memory.id] = self._words(memory.sources) | self._inherited(memory)
 
-    def left_of(self, path: str, data: bytes | None) -> bytes | None:
+    def after_erasure(self, path: str, data: bytes | None) -> bytes | None:
+        """The file's contents after the erasure, or None if it is deleted."""
         if data is None or self._target.everything:
             return None
         if not is_memory_path(path):
-            return self._skills.left_of(path, data)
+            return self._skills.after_erasure(path, data)
         if (memory := parsed(path, data)) is None:
-            return None if path in self._lost else data
+            return None if path in self._erased_ids_and_paths else data
         # Its versions from before it was split cite other owners too, but are in its own owner's words.
-        if (path, memory.id) in self._ended and len({cited.user for cited in memory.sources}) > 1:
+        if (path, memory.id) in self._erased_at_last and len({cited.user for cited in memory.sources}) > 1:
             return None
-        anothers = self._target.user and memory.user not in (None, self._target.user)
-        if not (memory.sources or anothers) and not self._lost.isdisjoint((path, memory.id)):
+        of_other_user = self._target.user and memory.user not in (None, self._target.user)
+        if not (memory.sources or of_other_user) and not self._erased_ids_and_paths.isdisjoint(
+            (path, memory.id)
+        ):
             return None
         left = self._memory(memory)
         if left is None:
@@ -72,6 +75,7 @@ class Versions:
         return data if left is memory else memory_file.render(left)
 
     def _memory(self, memory: Memory) -> Memory | None:
+        """The memory without erased evidence and wording, or None if it must be erased whole."""
         if memory.id == self._target.memory or len(self._inherited(memory)) >= _INHERITED_WORDS:
             return None
         if pointed_at(memory) in self._skills.gone:
@@ -79,37 +83,39 @@ class Versions:
         whole_user = self._target.user and not (self._target.session or self._target.memory)
         if whole_user and memory.user == self._target.user:
             return None
-        kept = [cited for cited in memory.sources if not self._goes(cited)]
+        kept = [cited for cited in memory.sources if not self._is_erased(cited)]
         if len(kept) == len(memory.sources):
             return memory
         if memory.origin == "written" and memory.shared and not memory.user:
             return memory.but(sources=kept)  # Someone else wrote it for everyone. It was only confirmed.
         if not kept:
             return None
-        foreign = self._words(cited for cited in memory.sources if self._goes(cited)) - self._words(kept)
+        erased_words = self._words(cited for cited in memory.sources if self._is_erased(cited)) - self._words(
+            kept
+        )
 
-        def stays(text: str) -> bool:
-            return foreign.isdisjoint(content_stems(text))
+        def is_clean(text: str) -> bool:
+            return erased_words.isdisjoint(content_stems(text))
 
-        if not stays(f"{memory.text} {memory.subject} {memory.value}"):
+        if not is_clean(f"{memory.text} {memory.subject} {memory.value}"):
             return None
         return memory.but(
             sources=kept,
             shared=memory.shared and any(e.shared for e in kept) == any(e.shared for e in memory.sources),
             findings=[],
-            entities=[*filter(stays, memory.entities)],
-            aliases=[*filter(stays, memory.aliases)],
-            terms=[*filter(stays, memory.terms)],
-            replaces=memory.replaces if stays(memory.replaces) else "",
-            reason=memory.reason if stays(memory.reason or "") else None,
+            entities=[*filter(is_clean, memory.entities)],
+            aliases=[*filter(is_clean, memory.aliases)],
+            terms=[*filter(is_clean, memory.terms)],
+            replaces=memory.replaces if is_clean(memory.replaces) else "",
+            reason=memory.reason if is_clean(memory.reason or "") else None,
         )
 
     def _inherited(self, memory: Memory) -> set[str]:
-        """Words that it has only from an erased memory which it replaced, as a correction of one value does."""
-        lost = set().union(*(self._lost_words.get(old, ()) for old in memory.supersedes))
+        """The words that it has only from an erased memory which it replaced, as when one value was corrected."""
+        lost = set().union(*(self._erased_words.get(old, ()) for old in memory.supersedes))
         return lost and (lost & set(content_stems(memory.text))) - self._words(memory.sources)
 
-    def _goes(self, cited: Evidence) -> bool:
+    def _is_erased(self, cited: Evidence) -> bool:
         target = self._target
         if message_key(cited) in self._erased:
             return True

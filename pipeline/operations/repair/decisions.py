@@ -1,6 +1,6 @@
-"""What must outlast a re-consolidation: what people decided, and what arrived while it ran.
+"""Carrying people's decisions, and memories that arrived meanwhile, over into a re-consolidation's result.
 
-Both are laid over the shadow store in a draft that is never committed there.
+Both are applied to the shadow store in a draft that is never committed there.
 """
 
 from collections.abc import Iterable
@@ -24,25 +24,28 @@ _UNLINKED: dict[str, object] = {"supersedes": [], "superseded_by": None, "valid_
 
 
 def overlay(live: Catalog, shadow: Catalog, through: int) -> Draft:
+    """The shadow store with the live store's decisions applied. It has replayed commits up to `through`."""
     draft = Draft(shadow)
     decided = {memory.id: memory for memory in rebuilding.memories_decided_by_people(live)}
     for memory in rebuilding.memories_changed_after(live, through):
         if memory.id not in decided:
-            _bring_over(draft, memory)
+            _carry_over(draft, memory)
     earlier: dict[str, list[Memory]] = {}
-    for former in rebuilding.withdrawn_versions(live):
-        earlier.setdefault(former.id, []).append(former)
+    for old_version in rebuilding.withdrawn_versions(live):
+        earlier.setdefault(old_version.id, []).append(old_version)
     for memory in decided.values():
-        _uphold(draft, memory, _twins(draft, [memory, *earlier.get(memory.id, ())], decided), decided)
-    for memory_id, formers in earlier.items():
+        _apply_decision(
+            draft, memory, _equivalents(draft, [memory, *earlier.get(memory.id, ())], decided), decided
+        )
+    for memory_id, old_versions in earlier.items():
         if live.memory(memory_id) is None:  # A person deleted its file.
-            for twin in _twins(draft, formers, decided):
-                _withdraw_deleted(draft, twin, formers)
+            for equivalent in _equivalents(draft, old_versions, decided):
+                _withdraw_deleted(draft, equivalent, old_versions)
     return draft
 
 
-def _bring_over(draft: Draft, memory: Memory) -> None:
-    """The part of a live memory that rests on messages which the shadow has not seen."""
+def _carry_over(draft: Draft, memory: Memory) -> None:
+    """Add the part of a live memory that is based on messages which the shadow has not replayed."""
     unseen = [e for e in memory.sources if not draft.catalog.arrival(*message_key(e))]
     if not unseen:
         return
@@ -58,7 +61,7 @@ def _bring_over(draft: Draft, memory: Memory) -> None:
         draft.put(new)
 
 
-def _twins(draft: Draft, versions: list[Memory], decided: dict[str, Memory]) -> list[Memory]:
+def _equivalents(draft: Draft, versions: list[Memory], decided: dict[str, Memory]) -> list[Memory]:
     """The shadow's memories that make the same claim from the same messages, in whatever words."""
     found = {
         other.id: None
@@ -67,7 +70,7 @@ def _twins(draft: Draft, versions: list[Memory], decided: dict[str, Memory]) -> 
         for other in draft.catalog.citing(*key)
         if other.id == version.id or _same_claim(version, other)
     }
-    # One that a person decided on in its own right is no other's twin, unless that other rejects a source.
+    # A memory with a decision of its own is left alone, unless this one records a revert of its source.
     mine = versions[0]
     ids = [i for i in [mine.id, *found] if i == mine.id or i not in decided or mine.reason == REVERTED]
     return list(filter(None, map(draft.get, dict.fromkeys(ids))))
@@ -83,43 +86,46 @@ def _same_claim(one: Memory, other: Memory) -> bool:
     return len(ours & theirs) >= _SAME_CLAIM * max(1, min(len(ours), len(theirs)))
 
 
-def _uphold(draft: Draft, memory: Memory, twins: list[Memory], decided: dict[str, Memory]) -> None:
+def _apply_decision(
+    draft: Draft, memory: Memory, equivalents: list[Memory], decided: dict[str, Memory]
+) -> None:
+    """Make the rebuilt memories agree with one that a person wrote, edited, forgot or reverted."""
     if memory.reason == REVERTED:
-        for twin in twins:
-            withdraw(draft, draft.get(twin.id) or twin, cited(memory), reject=False)
+        for equivalent in equivalents:
+            withdraw(draft, draft.get(equivalent.id) or equivalent, cited(memory), reject=False)
         draft.put(memory)
         return
     if is_forgotten(memory):
-        _keep_forgotten(draft, memory, twins)
+        _keep_forgotten(draft, memory, equivalents)
         return
-    # A memory that a person ended stays ended. One that only a later statement ended finds its place anew.
+    # A memory that a person ended stays ended. One that a later statement superseded is placed again.
     ended = memory.status != "active" and (memory.status != "superseded" or memory.superseded_by in decided)
-    for twin in twins:
-        if twin.status == "quarantined":
-            draft.remove(twin.id)
-    twins = [twin for twin in twins if twin.status != "quarantined"]
-    if not twins and not ended:
-        twins = [admit(draft, memory.but(**_UNLINKED, status="active"))]
+    for equivalent in equivalents:
+        if equivalent.status == "quarantined":
+            draft.remove(equivalent.id)
+    equivalents = [equivalent for equivalent in equivalents if equivalent.status != "quarantined"]
+    if not equivalents and not ended:
+        equivalents = [admit(draft, memory.but(**_UNLINKED, status="active"))]
     if not ended:
         memory = memory.but(
-            **{name: getattr(twins[-1], name) for name in ("status", "superseded_by", "valid_to")}
+            **{name: getattr(equivalents[-1], name) for name in ("status", "superseded_by", "valid_to")}
         )
-    _stand_in(draft, memory, twins, decided)
+    _replace_equivalents(draft, memory, equivalents, decided)
 
 
-def _keep_forgotten(draft: Draft, memory: Memory, twins: list[Memory]) -> None:
-    """What its twins had replaced holds again, and what was said anew after it was forgotten stays."""
-    anew = []
-    for twin in filter(None, map(draft.get, [twin.id for twin in twins])):
-        draft.remove(unlink(draft, twin).id)
-        if later := [one for one in twin.sources if message_key(one) not in cited(memory)]:
-            anew.append(_resting_on(twin, later))
+def _keep_forgotten(draft: Draft, memory: Memory, equivalents: list[Memory]) -> None:
+    """Remove the rebuilt copies of a forgotten memory, but keep what was said again after it was forgotten."""
+    restated = []
+    for equivalent in filter(None, map(draft.get, [equivalent.id for equivalent in equivalents])):
+        draft.remove(unlink(draft, equivalent).id)
+        if later := [one for one in equivalent.sources if message_key(one) not in cited(memory)]:
+            restated.append(_with_only(equivalent, later))
     draft.put(memory.but(supersedes=[old for old in memory.supersedes if draft.get(old)]))
-    for new in anew:
+    for new in restated:
         place(draft, new)
 
 
-def _resting_on(memory: Memory, sources: list[Evidence]) -> Memory:
+def _with_only(memory: Memory, sources: list[Evidence]) -> Memory:
     """The memory that these of its sources alone would have given."""
     new_id = id_from_words(memory.text, sources[0])
     return memory.but(
@@ -132,30 +138,33 @@ def _resting_on(memory: Memory, sources: list[Evidence]) -> Memory:
     )
 
 
-def _stand_in(draft: Draft, memory: Memory, twins: list[Memory], decided: dict[str, Memory]) -> None:
-    gone = {twin.id for twin in twins} - {memory.id}
-    replaced = [old for twin in twins for old in twin.supersedes]
-    replaced += [old for old in memory.supersedes if old in decided or _closed_by(draft, old, memory.id)]
-    for twin in twins:
-        draft.remove(twin.id)
-    for other in _all(draft, [*replaced, *(twin.superseded_by for twin in twins)]):
+def _replace_equivalents(
+    draft: Draft, memory: Memory, equivalents: list[Memory], decided: dict[str, Memory]
+) -> None:
+    """Put the memory in place of its rebuilt copies, and take over their supersession links."""
+    gone = {equivalent.id for equivalent in equivalents} - {memory.id}
+    replaced = [old for equivalent in equivalents for old in equivalent.supersedes]
+    replaced += [old for old in memory.supersedes if old in decided or _superseded_by(draft, old, memory.id)]
+    for equivalent in equivalents:
+        draft.remove(equivalent.id)
+    for other in _get_all(draft, [*replaced, *(equivalent.superseded_by for equivalent in equivalents)]):
         successor = memory.id if other.superseded_by in gone else other.superseded_by
         supersedes = [memory.id if old in gone else old for old in other.supersedes]
         draft.put(other.but(superseded_by=successor, supersedes=list(dict.fromkeys(supersedes))))
     draft.put(memory.but(supersedes=[old for old in dict.fromkeys(replaced) if old not in gone]))
 
 
-def _closed_by(draft: Draft, old_id: str, memory_id: str) -> bool:
+def _superseded_by(draft: Draft, old_id: str, memory_id: str) -> bool:
     return (old := draft.get(old_id)) is not None and old.superseded_by == memory_id
 
 
-def _withdraw_deleted(draft: Draft, twin: Memory, formers: list[Memory]) -> None:
-    messages = set().union(*map(cited, formers))
-    if cited(twin) <= messages:
-        draft.remove(twin.id)  # Not unlinked: deleting a file never revived what it had replaced.
+def _withdraw_deleted(draft: Draft, equivalent: Memory, old_versions: list[Memory]) -> None:
+    messages = set().union(*map(cited, old_versions))
+    if cited(equivalent) <= messages:
+        draft.remove(equivalent.id)  # Not unlinked: deleting a file never revived what it had replaced.
     else:
-        withdraw(draft, twin, messages, reject=False)
+        withdraw(draft, equivalent, messages, reject=False)
 
 
-def _all(draft: Draft, ids: Iterable[str | None]) -> list[Memory]:
+def _get_all(draft: Draft, ids: Iterable[str | None]) -> list[Memory]:
     return [memory for memory_id in dict.fromkeys(ids) if memory_id and (memory := draft.get(memory_id))]

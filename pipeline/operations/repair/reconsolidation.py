@@ -1,4 +1,4 @@
-"""Re-consolidating stores from start to end, for a caller that waits."""
+"""Re-consolidating stores: starting a rebuild, waiting for it, and applying or cancelling it."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -26,7 +26,7 @@ def reconsolidate(
     apply: bool = False,
     tick: Callable[[Watch], None] | None = None,
 ) -> list[Rebuild]:
-    """Without a lease it only queues, and says how far each store has got."""
+    """Rebuild the stores and wait. Without a lease, only queue the work and report each store's progress."""
     with Watch(settings) as watch:
         if lease:
             lease.ensure()

@@ -1,4 +1,4 @@
-"""Undoing commits, field by field, so that later work on the same memories stays. Sources are never touched."""
+"""Undoing commits field by field, so that later changes to the same memories are kept. Sources are not changed."""
 
 from collections.abc import Iterator
 
@@ -31,10 +31,10 @@ _IRREVERSIBLE = {
     SEPARATE_STAGE: "the separation of users",
 }
 _CLAIMING_STAGES = ("validate", "remember", "feedback")
-"""What these added is rejected by a revert. What others added was only a rearrangement, and is removed."""
-_STANDING = ("status", "superseded_by", "valid_to", "retired_at", "reason")
-"""They change together. Where later work has moved them on, it stands and is no conflict."""
-_BOOKKEEPING = (
+"""A revert marks the memories that these added as rejected. Other stages only rearrange, so theirs are removed."""
+_STATUS_FIELDS = ("status", "superseded_by", "valid_to", "retired_at", "reason")
+"""These change together. If a later commit changed them again, its values are kept, and that is no conflict."""
+_BOOKKEEPING_FIELDS = (
     "valid_from",
     "learned_at",
     "expires_on",
@@ -44,10 +44,17 @@ _BOOKKEEPING = (
     "prompt",
     "findings",
 )
-_CONTENT = Memory.model_fields.keys() - {*_STANDING, *_BOOKKEEPING, "sources", "supersedes", "extra"}
+_CONTENT_FIELDS = Memory.model_fields.keys() - {
+    *_STATUS_FIELDS,
+    *_BOOKKEEPING_FIELDS,
+    "sources",
+    "supersedes",
+    "extra",
+}
 
 
 def revert(store: Store, undo: Undo, *, dry_run: bool = False) -> Reverted:
+    """Undo the commits or the session that `undo` selects, in one new commit."""
     given = [name for name, value in undo if value]
     if not given:
         raise InvalidInput(
@@ -59,19 +66,22 @@ def revert(store: Store, undo: Undo, *, dry_run: bool = False) -> Reverted:
         raise InvalidInput("a session is reverted whole, so it takes no further condition")
     if dry_run:
         notice_edits(store)
-        return _Reverting(store, undo, Draft(store.catalog)).plan()
+        return _RevertPlanner(store, undo, Draft(store.catalog)).plan()
     adopt_edits(store)
-    result, entry = commit_with_entry(store, lambda draft: _Reverting(store, undo, draft).plan(), stage=STAGE)
+    result, entry = commit_with_entry(
+        store, lambda draft: _RevertPlanner(store, undo, draft).plan(), stage=STAGE
+    )
     return result.but(commit=entry and entry.id)
 
 
-class _Reverting:
+class _RevertPlanner:
     def __init__(self, store: Store, undo: Undo, draft: Draft) -> None:
         self._store = store
         self._undo = undo
         self._draft = draft
-        self._for_good = not (undo.model or undo.prompt)
-        self._clashes: dict[str, str] = {}
+        # Reverting a model or a prompt blames the extraction, so the same messages may be extracted again.
+        self._permanent = not (undo.model or undo.prompt)
+        self._conflicts: dict[str, str] = {}
         self._files: dict[str, bytes | None] = {}
 
     def plan(self) -> Reverted:
@@ -80,7 +90,7 @@ class _Reverting:
             self._undo_session(self._undo.session)
         else:
             for stage, record in self._records():
-                self._undo_commit(record, reject=self._for_good and stage in _CLAIMING_STAGES)
+                self._undo_commit(record, reject=self._permanent and stage in _CLAIMING_STAGES)
                 reverted.append(record.id)
         # What comes back may be from before the store kept its users apart.
         if self._store.sharing == "private" and self._store.catalog.has_users() and self._draft.changes():
@@ -91,11 +101,11 @@ class _Reverting:
             reverted=reverted,
             changes=[describe(*pair) for pair in self._draft.changes()],
             files=list(self._files),
-            conflicts=[Clash(path=path, reason=reason) for path, reason in self._clashes.items()],
+            conflicts=[Clash(path=path, reason=reason) for path, reason in self._conflicts.items()],
         )
 
     def _records(self) -> Iterator[tuple[str, Record]]:
-        """Newest first. A person's edit is undone only by name, and an erasure or an upgrade never."""
+        """The selected commits, newest first. Hand edits are selected only by id; erasures and upgrades never."""
         undo, catalog = self._undo, self._store.catalog
         numbers = [commit_number(self._store, commit) for commit in undo.commits]
         for row in commit_log.commits_to_revert(catalog, numbers, undo.since, undo.until):
@@ -121,7 +131,7 @@ class _Reverting:
         for found in personal_data.memories_citing_sessions(self._store.catalog, keys):
             memory = self._draft.get(found.id) or found
             if commit_log.was_edited_by_hand(self._store.catalog, memory.path):
-                self._clashes[memory.path] = "a person has edited it"
+                self._conflicts[memory.path] = "a person has edited it"
             else:
                 withdraw(self._draft, memory, {key for key in cited(memory) if key[0] in keys}, reject=True)
 
@@ -146,64 +156,64 @@ class _Reverting:
                 self._draft.put(memory)
         if reject:
             for memory in before.values():
-                self._settle(memory.id)
+                self._resolve_reactivated(memory.id)
         elif len(before) == 1:
-            self._settle(next(iter(before)))
+            self._resolve_reactivated(next(iter(before)))
 
     def _undo_addition(self, added: Memory, reject: bool) -> None:
         now = self._draft.get(added.id)
         if now and now.text != added.text:
-            self._clashes[now.path] = "its text was changed since"
+            self._conflicts[now.path] = "its text was changed since"
         elif now and now.decided and not added.decided:
             if now.status != "archived":
-                self._clashes[now.path] = "a person has confirmed it since"
+                self._conflicts[now.path] = "a person has confirmed it since"
         elif now and now.status == "archived" and now == added and not reject:
             self._draft.remove(now.id)
         else:
-            self._take(added, cited(added), reject)
+            self._withdraw_evidence(added, cited(added), reject)
 
-    def _take(self, memory: Memory, messages: set[MessageKey], reject: bool) -> None:
-        """From the memory, and from any into which those messages were later merged or split."""
-        heirs = [
+    def _withdraw_evidence(self, memory: Memory, messages: set[MessageKey], reject: bool) -> None:
+        """Withdraw the messages from the memory, and from any that it was later merged or split into."""
+        descendants = [
             other.id
             for key in messages
             for other in self._store.catalog.citing(*key)
-            if reject or not self._for_good
+            if reject or not self._permanent
             if memory.id in other.supersedes or topics.wording(other.text) == topics.wording(memory.text)
         ]
-        for memory_id in dict.fromkeys([memory.id, *heirs]):
+        for memory_id in dict.fromkeys([memory.id, *descendants]):
             if now := self._draft.get(memory_id):
                 withdraw(self._draft, now, messages, reject=reject)
 
     def _undo_change(self, before: Memory, after: Memory, surviving: set[str], reject: bool) -> None:
         confirmations = cited(after) - cited(before)
         # A hand-written memory stood without evidence, so it does not fall with its confirmations.
-        if confirmations and before.sources and (reject or not self._for_good):
-            self._take(after, confirmations, reject)
+        if confirmations and before.sources and (reject or not self._permanent):
+            self._withdraw_evidence(after, confirmations, reject)
         if (now := self._draft.get(before.id)) is None:
             return
         changed = [name for name in Memory.model_fields if getattr(before, name) != getattr(after, name)]
         if any(
             getattr(now, name) not in (getattr(before, name), getattr(after, name))
-            for name in _CONTENT & {*changed}
+            for name in _CONTENT_FIELDS & {*changed}
         ):
-            self._clashes[now.path] = "it was changed again since"
+            self._conflicts[now.path] = "it was changed again since"
             return
         restored = {
             n: getattr(before, n)
             for n in changed
-            if n not in _STANDING and getattr(now, n) == getattr(after, n)
+            if n not in _STATUS_FIELDS and getattr(now, n) == getattr(after, n)
         }
         still_replaced = after.superseded_by in surviving
-        if not still_replaced and all(getattr(now, name) == getattr(after, name) for name in _STANDING):
-            restored |= {name: getattr(before, name) for name in _STANDING}
+        if not still_replaced and all(getattr(now, name) == getattr(after, name) for name in _STATUS_FIELDS):
+            restored |= {name: getattr(before, name) for name in _STATUS_FIELDS}
         if "sources" in changed and "sources" not in restored:
             lost = [e for e in before.sources if message_key(e) not in cited(after) | cited(now)]
             restored["sources"] = lost + [e for e in now.sources if message_key(e) not in confirmations]
         self._draft.put(now.but(**restored))
 
-    def _settle(self, memory_id: str) -> None:
-        """A memory that holds again may meet one that was learned on its topic while it did not."""
+    def _resolve_reactivated(self, memory_id: str) -> None:
+        """Check a reactivated memory against those that were learned on its topic while it was archived."""
         memory, was = self._draft.get(memory_id), self._store.catalog.memory(memory_id)
         if memory and was and memory.key and (was.status, memory.status) == ("archived", "active"):
             self._draft.put(was)
@@ -216,10 +226,11 @@ class _Reverting:
             self._files[change.path] = change.before
             self._draft.write(change.path, change.before, None if on_disk is None else content_hash(on_disk))
         elif now != change.before:
-            self._clashes[change.path] = "it was changed again since"
+            self._conflicts[change.path] = "it was changed again since"
 
 
 def _as_memories(change: Change) -> list[Memory | None] | None:
+    """The file before and after the change, parsed. None if it is not a readable memory file."""
     if not is_memory_path(change.path):
         return None
     try:

@@ -1,7 +1,7 @@
-"""Re-consolidation's first half: a store's sources are replayed into a shadow store, by the usual workers.
+"""The first half of a re-consolidation: the usual workers replay a store's sources into a shadow store.
 
-The plan is a file and its jobs are in the ledger, so it goes on after any kill. Its jobs are backfill, and so
-wait behind live work.
+The plan is a file and its jobs are in the ledger, so it survives a crash. The jobs are backfill, and wait
+behind live work.
 """
 
 import shutil
@@ -25,33 +25,36 @@ from afterturn.pipeline.store.store import Store
 from afterturn.pipeline.store.stores import Stores
 
 _REPLAY_BYTES = 200_000
+"""Source bytes for each replay job: few enough that live jobs get a turn in between."""
+# For the cost estimate only: the text in one call, its density, and the fixed part of a prompt.
 _CHUNK_BYTES = 10_000
-_BYTES_A_TOKEN = 3.5
+_BYTES_PER_TOKEN = 3.5
 _PROMPT_TOKENS = 750
-_CALLS_A_CHUNK = 3
+_CALLS_PER_CHUNK = 3
 """The full pass, the detail pass and the judgement."""
 
 
 def estimate(store: Store, settings: Settings) -> Estimate:
-    """A rough upper figure: it does not know which turns hold nothing, and so cost no call."""
+    """A rough upper bound on the cost. Turns with nothing to extract cost no call, which it cannot foresee."""
     messages = calls = tokens = 0
     for count, size in session_sizes(store.catalog):
         messages += count
         if settings.model:
-            calls += _CALLS_A_CHUNK * (int(size // _CHUNK_BYTES) + 1)
-            tokens += int(size / _BYTES_A_TOKEN)
-    spent = tokens * _CALLS_A_CHUNK + calls * _PROMPT_TOKENS
+            calls += _CALLS_PER_CHUNK * (int(size // _CHUNK_BYTES) + 1)
+            tokens += int(size / _BYTES_PER_TOKEN)
+    spent = tokens * _CALLS_PER_CHUNK + calls * _PROMPT_TOKENS
     return Estimate(
         store=store.name, messages=messages, calls=calls, input_tokens=spent, output_tokens=tokens
     )
 
 
 def start(stores: Stores, ledger: Ledger, settings: Settings, name: str) -> None:
-    """Begin, or go on with what is there and add the sources that have arrived since."""
+    """Start a replay, or continue the existing one and add the sources that have arrived since."""
     store = stores.existing(name)
     load_vocabulary(store.layout)
     schema = read_file(store.layout.schema) or b""
     reasoner = choose_reasoner(choose_model(settings))
+    # Work that was done with another reasoner, prompt, schema or sharing mode cannot be continued.
     basis = digest(reasoner.name, reasoner.prompt_version, content_hash(schema), store.sharing)
     shadow = stores.for_writing(name + SHADOW)
     if (plan := read_plan(shadow.layout)) is None or plan.basis != basis:
@@ -72,7 +75,7 @@ def start(stores: Stores, ledger: Ledger, settings: Settings, name: str) -> None
 
 
 def cancel(stores: Stores, ledger: Ledger, name: str) -> bool:
-    """Whether there was anything to cancel. A job that is running finds its plan gone, and stops."""
+    """Delete the shadow store and its jobs. Returns whether there was a plan. A running job stops by itself."""
     shadow = stores.for_writing(name + SHADOW)
     planned = read_plan(shadow.layout) is not None
     job_queries.delete_jobs(ledger, name + SHADOW)
@@ -88,6 +91,7 @@ def progress(ledger: Ledger, name: str) -> Rebuild:
 
 
 def _spans(layout: Layout, first: int, last: int) -> Iterator[tuple[int, int, int]]:
+    """Group commits into replay jobs: the first and last commit number of each, and its bytes of sources."""
     size = 0
     for number in range(first, last + 1):
         record = journal.record(layout, number)

@@ -1,4 +1,6 @@
-"""Re-consolidation's second half: what differs between the shadow and the live store, and one commit for it."""
+"""The second half of a re-consolidation: comparing the shadow with the live store, and committing the
+difference.
+"""
 
 from collections.abc import Iterator
 
@@ -18,17 +20,18 @@ from afterturn.pipeline.store.stores import Stores
 
 STAGE = "reconsolidate"
 
-_SUBSTANCE = ("text", "kind", "occurred_on", "valid_from", "valid_to", "sources", "user", "shared")
+_REPORTED_FIELDS = ("text", "kind", "occurred_on", "valid_from", "valid_to", "sources", "user", "shared")
+"""A memory is reported as changed only if one of these differs, or its status does."""
 
 
 def compare(stores: Stores, ledger: Ledger, name: str) -> Rebuild:
     """Progress and, once nothing is pending, the difference."""
-    live, shadow, result = _ready(stores, ledger, name)
+    live, shadow, result = _open_both(stores, ledger, name)
     return result if result.pending else _plan(Draft(live.catalog), live, shadow, result)
 
 
 def apply(stores: Stores, ledger: Ledger, name: str) -> Rebuild:
-    live, shadow, result = _ready(stores, ledger, name)
+    live, shadow, result = _open_both(stores, ledger, name)
     if result.pending:
         raise InvalidInput(f"the re-consolidation of {name} still has {result.pending} jobs to run")
     if result.dead:
@@ -41,9 +44,9 @@ def apply(stores: Stores, ledger: Ledger, name: str) -> Rebuild:
     return rebuilt.but(applied=True, commit=entry and entry.id)
 
 
-def _ready(stores: Stores, ledger: Ledger, name: str) -> tuple[Store, Store, Rebuild]:
+def _open_both(stores: Stores, ledger: Ledger, name: str) -> tuple[Store, Store, Rebuild]:
     live, shadow = stores.existing(name), stores.for_writing(name + SHADOW)
-    _through(shadow)
+    _last_replayed_commit(shadow)
     result = shadows.progress(ledger, name)
     if not result.pending:
         adopt_edits(live)
@@ -51,7 +54,7 @@ def _ready(stores: Stores, ledger: Ledger, name: str) -> tuple[Store, Store, Reb
     return live, shadow, result
 
 
-def _through(shadow: Store) -> int:
+def _last_replayed_commit(shadow: Store) -> int:
     if (plan := read_plan(shadow.layout)) is None:
         raise NotFound("no re-consolidation is under way: it was applied, cancelled or ended by an erasure")
     return plan.through
@@ -59,7 +62,7 @@ def _through(shadow: Store) -> int:
 
 def _plan(draft: Draft, live: Store, shadow: Store, result: Rebuild) -> Rebuild:
     # Asked again here, under the lock, since an erasure ends the plan.
-    target = overlay(live.catalog, shadow.catalog, _through(shadow))
+    target = overlay(live.catalog, shadow.catalog, _last_replayed_commit(shadow))
     added, changed, dropped, unchanged = [], [], [], 0
     for new in _memories(target):
         if new.origin == "extracted" and not new.decided:
@@ -73,7 +76,7 @@ def _plan(draft: Draft, live: Store, shadow: Store, result: Rebuild) -> Rebuild:
         new = new.but(status=old.status, reason=old.reason) if same_status else new
         if new != old:
             draft.put(new)
-        if same_status and all(getattr(old, name) == getattr(new, name) for name in _SUBSTANCE):
+        if same_status and all(getattr(old, name) == getattr(new, name) for name in _REPORTED_FIELDS):
             unchanged += 1
         else:
             changed.append(describe(old, new))
@@ -87,6 +90,7 @@ def _plan(draft: Draft, live: Store, shadow: Store, result: Rebuild) -> Rebuild:
 
 
 def _memories(target: Draft) -> Iterator[Memory]:
+    """All memories as they would be if the draft were committed."""
     changes = target.changes()
     replaced = {before.id for before, _ in changes if before}
     yield from (memory for memory in target.catalog.memories() if memory.id not in replaced)

@@ -1,4 +1,4 @@
-"""Taking evidence away from a memory, and the memory too once none is left."""
+"""Removing evidence from a memory, and the memory itself once it has none left."""
 
 from collections.abc import Set
 
@@ -9,7 +9,7 @@ from afterturn.pipeline.store.layout import MessageKey, memory_path, message_key
 from afterturn.pipeline.store.links import unlink
 
 REVERTED = "reverted"
-"""The reason of an archived memory that stands for a claim rejected for good."""
+"""The `reason` of an archived memory that records a permanently rejected claim."""
 
 
 def cited(memory: Memory) -> set[MessageKey]:

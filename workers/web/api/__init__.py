@@ -1,1 +1,1 @@
-"""The HTTP API: thin faces on the client's operations."""
+"""The HTTP API. Routes read a request, call an operation and shape the response."""

@@ -1,4 +1,4 @@
-"""No route runs, and no byte of a body is read, until the token is found to allow it.
+"""Authorisation for the API. The token is checked before a route runs or its body is read.
 
 FastAPI reads a body before it runs a route's dependencies, so the check is in the route's class.
 """
@@ -16,7 +16,7 @@ from afterturn.pipeline.client.client import Client
 from afterturn.pipeline.client.store_client import StoreClient
 from afterturn.pipeline.home.paths import store_name
 from afterturn.pipeline.ledger.tokens import Grant, Level, authenticate
-from afterturn.workers.web.api.binding import bound, level_for_users
+from afterturn.workers.web.api.binding import bind_to_user, level_for_users
 from afterturn.workers.web.api.bodies import read_json, with_json
 from afterturn.workers.web.api.forwarding import forwarded
 from afterturn.workers.web.api.parameters import body_names, query_names, read_fields, read_query, with_query
@@ -24,12 +24,12 @@ from afterturn.workers.web.api.parameters import body_names, query_names, read_f
 STORE = "/v1/stores/{store}"
 
 _BEARER = HTTPBearer(auto_error=False)
-_STRANGER_BYTES = 1 << 16
-"""How much of a body is read without a token. Such routes take none, and read it only to name its fields."""
+_ANONYMOUS_BODY_BYTES = 1 << 16
+"""The body limit without a token. Such routes take no body, and read it only to name its fields in the error."""
 
 
 class CheckedRoute(APIRoute):
-    """Refuses what it does not take by name. By itself it asks for no token."""
+    """Refuses unknown parameters and fields, and forwards requests for other nodes' stores. It needs no token."""
 
     body_bytes = EVENT_BYTES
 
@@ -38,37 +38,38 @@ class CheckedRoute(APIRoute):
         parameters, fields = query_names(self), body_names(self)
 
         async def check(request: Request) -> Response:
-            grant = await self.admit(request)
-            query = bound(read_query(request, parameters), parameters, grant)
-            body = bound(read_fields(await read_json(request, self.body_bytes), fields), fields, grant)
+            grant = await self.authorize(request)
+            query = bind_to_user(read_query(request, parameters), parameters, grant)
+            body = bind_to_user(read_fields(await read_json(request, self.body_bytes), fields), fields, grant)
             request = with_query(request, query)
             node = (await _client(request)).node
             return await forwarded(request, node, body) or await handle(with_json(request, body))
 
         return check
 
-    async def admit(self, request: Request) -> Grant | None:
+    async def authorize(self, request: Request) -> Grant | None:
         return None
 
 
 def unguarded() -> APIRouter:
     class Unguarded(CheckedRoute):
-        body_bytes = _STRANGER_BYTES
+        body_bytes = _ANONYMOUS_BODY_BYTES
 
     return APIRouter(route_class=Unguarded)
 
 
 def guarded(level: Level, prefix: str = "", *, body_limit: int = EVENT_BYTES) -> APIRouter:
-    """Its routes need this level, for the store in their path. One that finds a store elsewhere calls `require`.
+    """A router whose routes need this access level to the store in their path.
 
-    They are closed to a token that is bound to a user, unless they say `open_to_users`.
+    A route that gets its store elsewhere must call `require`. Tokens that are bound to a user are refused,
+    unless the route is marked with `open_to_users`.
     """
 
     class Guarded(CheckedRoute):
         body_bytes = body_limit
 
-        async def admit(self, request: Request) -> Grant:
-            grant = request.state.grant = await _identify(request)
+        async def authorize(self, request: Request) -> Grant:
+            grant = request.state.grant = await _authenticate(request)
             needed = level if grant.user is None else level_for_users(self)
             if needed is None:
                 raise HTTPException(403, "this is for operators, and the token is bound to one user")
@@ -90,14 +91,14 @@ def guarded(level: Level, prefix: str = "", *, body_limit: int = EVENT_BYTES) ->
 
 
 def require(grant: Grant, store: str | None, level: Level) -> None:
-    """The refusal is the same whether or not the store exists."""
+    """Raise 403 unless the token has this access. The error does not reveal whether the store exists."""
     if not grant.allows(store, level):
         raise HTTPException(
             403, f"this needs a token with {level} access to {'that' if store else 'every'} store"
         )
 
 
-async def _identify(request: Request) -> Grant:
+async def _authenticate(request: Request) -> Grant:
     sent = await _BEARER(request)
     if grant := authenticate((await _client(request)).settings, sent.credentials if sent else None):
         return grant
@@ -122,6 +123,6 @@ async def _store(request: Request, store: Annotated[str, Path(examples=["default
     return (await _client(request)).store(store)
 
 
-TheClient = Annotated[Client, Depends(_client)]
-TheGrant = Annotated[Grant, Depends(_grant)]
-TheStore = Annotated[StoreClient, Depends(_store)]
+ClientDep = Annotated[Client, Depends(_client)]
+GrantDep = Annotated[Grant, Depends(_grant)]
+StoreDep = Annotated[StoreClient, Depends(_store)]

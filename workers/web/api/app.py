@@ -7,7 +7,7 @@ from fastapi import FastAPI
 from afterturn.pipeline.client.client import Client
 from afterturn.workers.web.api import events, journal, learning, memories, metrics, overview, tokens, users
 from afterturn.workers.web.api.errors import answer_errors
-from afterturn.workers.web.api.waiting import Bystander
+from afterturn.workers.web.api.waiting import ServerClient
 from afterturn.workers.web.dashboard import jobs, pipeline, sign_in, store
 from afterturn.workers.web.mcp import mount_mcp
 
@@ -31,7 +31,7 @@ def create_app(client: Client) -> FastAPI:
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.client = client = Bystander(client.settings.home)
+    app.state.client = client = ServerClient(client.settings.home)
     answer_errors(app)
     for tag, routers in _SECTIONS.items():
         for router in routers:

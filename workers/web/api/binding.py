@@ -1,6 +1,6 @@
-"""A token that is bound to a user acts as that user, whatever its request says.
+"""Making a token that is bound to a user act as that user, whatever its request says.
 
-The user is written into the request itself, so the binding also holds on a node that it is passed on to.
+The user is written into the request itself, so the binding also holds after forwarding to another node.
 """
 
 from collections.abc import Collection
@@ -14,13 +14,13 @@ from afterturn.pipeline.events.fields import Json, parse_name
 from afterturn.pipeline.ledger.tokens import Grant, Level
 
 _USER_LEVEL = "x-user-token-level"
-_PAST_ONE_USER = ("all_users", "shared", "everything")
+_CROSS_USER_FLAGS = ("all_users", "shared", "everything")
 """The flags that make a request reach further than one user's data."""
 _FLAG = TypeAdapter(bool)
 
 
 class OtherUser(InvalidInput):
-    """A bound token's request reaches past its user. Unlike a token that is refused, waiting cannot help."""
+    """A bound token asked for another user's data. It has its own error code, since a retry cannot succeed."""
 
 
 def open_to_users(level: Level) -> dict[str, Any]:
@@ -37,14 +37,14 @@ def level_for_users(route: APIRoute) -> Level | None:
     return level
 
 
-def bound(fields: Json, known: Collection[str], grant: Grant | None) -> Json:
-    """`fields`, which must be under our names, with the token's user if it has one and `known` has a place for it."""
+def bind_to_user(fields: Json, known: Collection[str], grant: Grant | None) -> Json:
+    """Set `user` to the token's user, if the route takes one. `fields` must have their canonical names."""
     if grant is None or grant.user is None or "user" not in known:
         return fields
     named = parse_name(fields.get("user"), "user") or ""
     if named.strip() and named != grant.user:
         raise OtherUser("this token is bound to one user, and may not name another")
-    for flag in _PAST_ONE_USER:
+    for flag in _CROSS_USER_FLAGS:
         if _is_set(fields, flag):
             raise OtherUser(f"this token is bound to one user, and may not set {flag}")
     # Erasing by name would reach messages that have no user.
@@ -53,7 +53,7 @@ def bound(fields: Json, known: Collection[str], grant: Grant | None) -> Json:
 
 
 def _is_set(fields: Json, flag: str) -> bool:
-    """Read as the routes read it, which take "true", "yes" and 1 too."""
+    """Parse a flag as the routes do, which also accept "true", "yes" and 1."""
     try:
         return fields.get(flag) is not None and _FLAG.validate_python(fields[flag])
     except ValidationError:

@@ -1,4 +1,4 @@
-"""A request's JSON, read within the limits of size, depth and time, whatever its content type says."""
+"""Reading a request's JSON body within limits of size, depth and time, whatever its content type says."""
 
 import json
 from typing import Any
@@ -12,12 +12,14 @@ from afterturn.contracts.errors import InvalidInput, LimitExceeded
 from afterturn.pipeline.events.fields import check_depth, has_too_many_values, too_deep, too_many_values
 
 _READ_SECONDS = 120
-_QUICK_BYTES = 64 << 10
+"""The time for a body to arrive, so that a stalled client does not hold its buffer for ever."""
+_INLINE_PARSE_BYTES = 64 << 10
+"""Larger bodies are parsed in a thread, so that they do not block the event loop."""
 
 
-class _Parsed(Request):
+class _ParsedRequest(Request):
     def __init__(self, request: Request, value: object) -> None:
-        # `curl -d` calls its body a form.
+        # `curl -d` labels its body as a form, which FastAPI would not treat as JSON.
         headers = [header for header in request.scope["headers"] if header[0] != b"content-type"]
         request.scope["headers"] = [*headers, (b"content-type", b"application/json")]
         super().__init__(request.scope, request.receive)
@@ -33,13 +35,13 @@ class _Parsed(Request):
 
 def with_json(request: Request, value: object) -> Request:
     """The request, with `value` in place of the body that was sent."""
-    return _Parsed(request, value)
+    return _ParsedRequest(request, value)
 
 
 async def read_json(request: Request, limit: int) -> object:
     """None if there is no body."""
     body = await _read_body(request, limit)
-    return _parse(body) if len(body) < _QUICK_BYTES else await run_in_threadpool(_parse, body)
+    return _parse(body) if len(body) < _INLINE_PARSE_BYTES else await run_in_threadpool(_parse, body)
 
 
 async def _read_body(request: Request, limit: int) -> bytes:
@@ -49,8 +51,8 @@ async def _read_body(request: Request, limit: int) -> bytes:
     body = bytearray()
     try:
         with anyio.fail_after(_READ_SECONDS):
-            async for piece in request.stream():
-                body += piece
+            async for chunk in request.stream():
+                body += chunk
                 if len(body) > limit:
                     raise too_large
     except (TimeoutError, ClientDisconnect):

@@ -1,4 +1,4 @@
-"""Every refusal has one shape, `{error: {code, message}}`, and repeats no value that a request held."""
+"""Error responses. All have the shape `{error: {code, message}}`, and none echoes a value from the request."""
 
 import math
 from collections.abc import Mapping
@@ -12,7 +12,7 @@ from starlette.exceptions import HTTPException
 from afterturn.contracts import errors
 from afterturn.workers.web.api.binding import OtherUser
 
-_KINDS: dict[type, tuple[int, str]] = {
+_STATUS_AND_CODE: dict[type, tuple[int, str]] = {
     OtherUser: (403, "other_user"),
     errors.LimitExceeded: (413, "limit_exceeded"),
     errors.InvalidInput: (422, "invalid_input"),
@@ -31,7 +31,7 @@ def failure(status: int, code: str, message: str, headers: Mapping[str, str] | N
 
 
 def failure_for(error: errors.AfterturnError) -> JSONResponse:
-    status, code = next(_KINDS[kind] for kind in type(error).__mro__ if kind in _KINDS)
+    status, code = next(_STATUS_AND_CODE[kind] for kind in type(error).__mro__ if kind in _STATUS_AND_CODE)
     seconds = error.retry_after if isinstance(error, errors.Unavailable) else None
     headers = {"Retry-After": str(math.ceil(seconds or 1))} if status == 503 else None
     return failure(status, code, str(error), headers)
@@ -39,20 +39,20 @@ def failure_for(error: errors.AfterturnError) -> JSONResponse:
 
 def answer_errors(app: FastAPI) -> None:
     @app.exception_handler(errors.AfterturnError)
-    async def ours(_: Request, error: errors.AfterturnError) -> JSONResponse:
+    async def afterturn_error(_: Request, error: errors.AfterturnError) -> JSONResponse:
         return failure_for(error)
 
     @app.exception_handler(HTTPException)
-    async def refused(_: Request, error: HTTPException) -> JSONResponse:
+    async def http_error(_: Request, error: HTTPException) -> JSONResponse:
         return failure(
             error.status_code, HTTPStatus(error.status_code).name.lower(), error.detail, error.headers
         )
 
     @app.exception_handler(RequestValidationError)
-    async def malformed(_: Request, error: RequestValidationError) -> JSONResponse:
+    async def validation_error(_: Request, error: RequestValidationError) -> JSONResponse:
         first = error.errors()[0]
         return failure(422, "invalid_input", f"{'.'.join(map(str, first['loc'][:2]))}: {first['msg']}")
 
     @app.exception_handler(Exception)
-    async def unforeseen(_: Request, error: Exception) -> JSONResponse:
+    async def unexpected_error(_: Request, error: Exception) -> JSONResponse:
         return failure(500, "internal", f"the server failed with {type(error).__name__}")

@@ -1,4 +1,4 @@
-"""Events come in by the same door as a hook's: sealed, and on disk before the answer."""
+"""Routes that accept events. As with a hook, an event is redacted and on disk before the response is sent."""
 
 from functools import partial
 from typing import Annotated, Any, cast
@@ -31,23 +31,23 @@ from afterturn.pipeline.home.paths import store_name
 from afterturn.pipeline.ledger.nodes.node import PAUSED
 from afterturn.pipeline.ledger.tokens import Grant
 from afterturn.pipeline.operations import deliveries
-from afterturn.workers.web.api.access import TheClient, TheGrant, TheStore, guarded, require
-from afterturn.workers.web.api.binding import bound, open_to_users
+from afterturn.workers.web.api.access import ClientDep, GrantDep, StoreDep, guarded, require
+from afterturn.workers.web.api.binding import bind_to_user, open_to_users
 from afterturn.workers.web.api.forwarding import admit_delivery
 from afterturn.workers.web.api.receipts import read_receipt, receipt_id
-from afterturn.workers.web.api.waiting import Wait, patiently
+from afterturn.workers.web.api.waiting import Wait, run_with_deadline
 
-reading = guarded("read", "/v1")
-writing = guarded("write", "/v1")
-delivering = guarded("write", "/v1", body_limit=DELIVERY_BYTES)
-ROUTERS = (writing, delivering, reading)
+read_routes = guarded("read", "/v1")
+write_routes = guarded("write", "/v1")
+delivery_routes = guarded("write", "/v1", body_limit=DELIVERY_BYTES)
+ROUTERS = (write_routes, delivery_routes, read_routes)
 _RETRY_AFTER_SECONDS = 10
 """How long a sender is asked to wait when a store's backlog is full."""
 
 
-@writing.post("/events", status_code=202, openapi_extra=open_to_users("write"))
+@write_routes.post("/events", status_code=202, openapi_extra=open_to_users("write"))
 def publish(
-    event: Annotated[SentEvent, SkipValidation, Body()], client: TheClient, grant: TheGrant
+    event: Annotated[SentEvent, SkipValidation, Body()], client: ClientDep, grant: GrantDep
 ) -> Accepted:
     """Accept one event. Sending it again stores nothing twice."""
     store = _store_of(fields := event_fields(event), client)
@@ -55,12 +55,12 @@ def publish(
     return _accept(client, grant, [seal(fields, store)], backfill=False)
 
 
-@writing.post("/stores/{store}/ingest", status_code=202, openapi_extra=open_to_users("write"))
+@write_routes.post("/stores/{store}/ingest", status_code=202, openapi_extra=open_to_users("write"))
 def ingest(
     conversation: Annotated[SentConversation, SkipValidation, Body()],
-    store: TheStore,
-    client: TheClient,
-    grant: TheGrant,
+    store: StoreDep,
+    client: ClientDep,
+    grant: GrantDep,
 ) -> Accepted:
     """Accept a past conversation. It waits behind live work."""
     sent: dict[str, Any] = json_object(conversation, "the body")
@@ -73,8 +73,8 @@ def ingest(
     return Accepted(id=given, store=receipt.store, session=receipt.session, event=receipt.event)
 
 
-@delivering.post("/deliveries", status_code=202, openapi_extra=open_to_users("write"))
-def deliver(delivery: Delivery, request: Request, client: TheClient, grant: TheGrant) -> Accepted:
+@delivery_routes.post("/deliveries", status_code=202, openapi_extra=open_to_users("write"))
+def deliver(delivery: Delivery, request: Request, client: ClientDep, grant: GrantDep) -> Accepted:
     """Accept events from another machine's outbox, all or none. They are redacted and keyed anew."""
     events = [_bound_event(event, grant) for event in delivery.events]
     store, *others = {_store_of(event, client) for event in events}
@@ -85,20 +85,22 @@ def deliver(delivery: Delivery, request: Request, client: TheClient, grant: TheG
     return _accept(client, grant, [seal_again(event, store) for event in events], backfill=delivery.backfill)
 
 
-@reading.get("/copies/{store_named}", include_in_schema=False)
-def copy(store_named: str, client: TheClient, grant: TheGrant) -> dict[str, bool]:
+@read_routes.get("/copies/{store_named}", include_in_schema=False)
+def copy(store_named: str, client: ClientDep, grant: GrantDep) -> dict[str, bool]:
     """For other nodes: what this one has of a store, wherever that is placed."""
     require(grant, store := store_name(store_named), "read")
     return {"holds": client.node.holds(store), "paused": client.node.marked(PAUSED, store)}
 
 
-@reading.get("/receipts/{id}", openapi_extra=open_to_users("read"))
-async def receipt(id: str, client: TheClient, grant: TheGrant, wait: Wait = 0) -> ReceiptState:
+@read_routes.get("/receipts/{id}", openapi_extra=open_to_users("read"))
+async def receipt(id: str, client: ClientDep, grant: GrantDep, wait: Wait = 0) -> ReceiptState:
     """How far a receipt's events have got. Once they are done, they can be recalled."""
     delivery, store = read_receipt(client.settings, id, grant)
     require(grant, store, "read")
     pending = ReceiptState(id=id, store=store, state="pending")
-    return await patiently(partial(deliveries.delivery_state, client, client.peers, delivery, pending), wait)
+    return await run_with_deadline(
+        partial(deliveries.delivery_state, client, client.peers, delivery, pending), wait
+    )
 
 
 def _require_room(client: Client, store: str) -> None:
@@ -112,9 +114,9 @@ def _require_room(client: Client, store: str) -> None:
 
 
 def _bound_event(sent: Json, grant: Grant) -> Json:
-    """All spellings of the fields that the binding reads are put under our names first."""
+    """Bind the event to the token's user. Field names are normalised first, so that no spelling evades that."""
     event, others = split_fields(sent, EVENT_FIELDS, "an event")
-    return bound(event, EVENT_FIELDS, grant) | lowercase_keys(
+    return bind_to_user(event, EVENT_FIELDS, grant) | lowercase_keys(
         {field: sent[field] for field in others}, "an event"
     )
 

@@ -1,4 +1,4 @@
-"""A request for another node's store is passed on once, after the token check, and never passed on again."""
+"""Forwarding a request to the node that holds its store: after the token check, and for one hop only."""
 
 import json
 from collections.abc import Iterator
@@ -15,7 +15,8 @@ from afterturn.pipeline.home.paths import store_name
 from afterturn.pipeline.ledger.nodes.node import FORWARDED, Node
 
 _ANSWER_SECONDS = 300
-_PIECE_BYTES = 1 << 16
+"""The other node's time to respond. It is longer than any wait that a request can ask for."""
+_CHUNK_BYTES = 1 << 16
 _HEADERS = ("content-type", "content-length", "content-disposition", "retry-after")
 _THREADS_PER_NODE = 32
 _limiters: dict[str, anyio.CapacityLimiter] = {}
@@ -46,13 +47,13 @@ async def forwarded(request: Request, node: Node, fields: Json) -> Response | No
             stack.close()
             raise Unavailable(f"node {peer} refuses this node's token; give all the same AFTERTURN_TOKEN")
 
-        def pieces() -> Iterator[bytes]:
+        def chunks() -> Iterator[bytes]:
             with stack:
-                while piece := answer.read(_PIECE_BYTES):
-                    yield piece
+                while chunk := answer.read(_CHUNK_BYTES):
+                    yield chunk
 
         headers = {name: value for name in _HEADERS if (value := answer.getheader(name))}
-        return StreamingResponse(pieces(), answer.status, headers)
+        return StreamingResponse(chunks(), answer.status, headers)
 
     # A node that hangs must not use up the threads that serve other stores.
     limiter = _limiters.setdefault(peer, anyio.CapacityLimiter(_THREADS_PER_NODE))

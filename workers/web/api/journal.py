@@ -1,4 +1,4 @@
-"""Routes for a store as a whole: its history, its repair, and taking it or parts of it away."""
+"""Routes for a whole store: its log, verification, revert, rebuild, erasure and export."""
 
 import tempfile
 from collections.abc import Iterator
@@ -16,48 +16,48 @@ from afterturn.pipeline.home.disk import writing_to
 from afterturn.pipeline.home.paths import make_folder
 from afterturn.pipeline.operations import browsing
 from afterturn.pipeline.operations.repair import reconsolidation
-from afterturn.workers.web.api.access import STORE, TheClient, TheStore, guarded
+from afterturn.workers.web.api.access import STORE, ClientDep, StoreDep, guarded
 from afterturn.workers.web.api.binding import open_to_users
-from afterturn.workers.web.api.paging import ThePlace
-from afterturn.workers.web.api.waiting import Wait, patiently
+from afterturn.workers.web.api.paging import PagingDep
+from afterturn.workers.web.api.waiting import Wait, run_with_deadline
 
-reading, ruling = guarded("read", STORE), guarded("admin", STORE)
-ROUTERS = (reading, ruling)
+read_routes, admin_routes = guarded("read", STORE), guarded("admin", STORE)
+ROUTERS = (read_routes, admin_routes)
 
-_PIECE_BYTES = 1 << 20
+_CHUNK_BYTES = 1 << 20
 _MEDIA = {"archive": ("application/gzip", "tar.gz"), "jsonl": ("application/x-ndjson", "jsonl")}
 
 
-@reading.get("/log")
-def log(client: TheClient, store: TheStore, place: ThePlace, all: bool = False) -> Page[Commit]:
+@read_routes.get("/log")
+def log(client: ClientDep, store: StoreDep, paging: PagingDep, all: bool = False) -> Page[Commit]:
     """Newest first. With `all`, also the commits that changed no memory."""
-    if (held := client.stores.find(store.name)) is None:
+    if (local_store := client.stores.find(store.name)) is None:
         return Page(items=[])
-    found = browsing.list_commits(held, "all" if all else "changes", place.after, place.limit + 1)
-    return place.page((commit.id, commit) for commit in found)
+    found = browsing.list_commits(local_store, "all" if all else "changes", paging.after, paging.limit + 1)
+    return paging.page((commit.id, commit) for commit in found)
 
 
-@reading.get("/commits/{id}")
-def commit(id: str, store: TheStore) -> ShownCommit:
+@read_routes.get("/commits/{id}")
+def commit(id: str, store: StoreDep) -> ShownCommit:
     """A commit, with the difference that it made to each file."""
     return store.show(id)
 
 
-@reading.get("/verify")
-def verify(store: TheStore) -> Verification:
+@read_routes.get("/verify")
+def verify(store: StoreDep) -> Verification:
     """Check files, journal and index. Damage is listed, and is no error."""
     return store.verify()
 
 
-@ruling.post("/revert")
-def revert(order: RevertOrder, store: TheStore) -> Reverted:
+@admin_routes.post("/revert")
+def revert(order: RevertOrder, store: StoreDep) -> Reverted:
     """Undo commits, and keep later work."""
     return store.revert(*order.commits, **order.model_dump(exclude={"commits"}))
 
 
-@ruling.post("/reconsolidate")
+@admin_routes.post("/reconsolidate")
 async def reconsolidate(
-    client: TheClient, store: TheStore, order: RebuildOrder | None = None, wait: Wait = 0
+    client: ClientDep, store: StoreDep, order: RebuildOrder | None = None, wait: Wait = 0
 ) -> Rebuild:
     """Rebuild from the sources. Repeat it until nothing is `pending`: it then gives, or applies, the difference."""
     apply = order is not None and order.apply
@@ -68,26 +68,26 @@ async def reconsolidate(
         reconsolidation.wait_for_replay(client, store.name, seconds)
         return store.reconsolidate(apply=apply, wait=False)
 
-    return await patiently(rebuild, wait)
+    return await run_with_deadline(rebuild, wait)
 
 
-@ruling.post("/erase", openapi_extra=open_to_users("write"))
-def erase(order: ErasureOrder, store: TheStore) -> ErasureReceipt:
+@admin_routes.post("/erase", openapi_extra=open_to_users("write"))
+def erase(order: ErasureOrder, store: StoreDep) -> ErasureReceipt:
     """Remove for good."""
     return store.erase(**order.model_dump())
 
 
-@ruling.get(
+@admin_routes.get(
     "/export",
     response_class=StreamingResponse,
     responses={200: {"content": {media: {} for media, _ in _MEDIA.values()}}},
     openapi_extra=open_to_users("read"),
 )
 def export(
-    client: TheClient, store: TheStore, format: ExportFormat = "archive", user: str | None = None
+    client: ClientDep, store: StoreDep, format: ExportFormat = "archive", user: str | None = None
 ) -> StreamingResponse:
     """The whole store, or one user's data, as `afterturn import` reads it."""
-    # By way of a nameless file: a failure is then a proper error, and a slow reader holds no thread.
+    # Through a temporary file: a failure then gives an error response, and a slow reader holds no thread.
     with writing_to(client.settings.home), ExitStack() as stack:
         file = stack.enter_context(tempfile.TemporaryFile(dir=make_folder(client.settings.home, "run")))
         store.export(file, format, user=user)
@@ -99,10 +99,10 @@ def export(
         "Content-Length": str(size),
         "Content-Disposition": f'attachment; filename="{store.name}.{suffix}"',
     }
-    return StreamingResponse(_pieces(file), headers=headers, media_type=media)
+    return StreamingResponse(_chunks(file), headers=headers, media_type=media)
 
 
-def _pieces(file: IO[bytes]) -> Iterator[bytes]:
+def _chunks(file: IO[bytes]) -> Iterator[bytes]:
     with file:
-        while piece := file.read(_PIECE_BYTES):
-            yield piece
+        while chunk := file.read(_CHUNK_BYTES):
+            yield chunk

@@ -1,4 +1,4 @@
-"""The API's port. It is bound before anything starts, and stays bound while the server restarts."""
+"""The API's listening socket. It is bound before any process starts, and stays bound while the server restarts."""
 
 import errno
 import socket
@@ -20,7 +20,8 @@ log = structlog.get_logger()
 
 @contextmanager
 def listening(settings: Settings, host: str, port: int | None) -> Iterator[socket.socket]:
-    """Meanwhile, `run/url` in the home holds the address."""
+    """Bind the port, and publish the address in the home's `run/url` for as long as it is open."""
+    # Creates the token on the first start.
     admin_token(settings)
     note = ProcessRegistry(settings.home).run / "url"
     with _bind(host, port) as listener:

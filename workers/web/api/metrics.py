@@ -1,4 +1,4 @@
-"""The home's figures for Prometheus. Every label comes from a fixed set, so no store's name is among them."""
+"""The Prometheus endpoint. Every label value comes from a fixed set, so store names are never exposed."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -16,10 +16,10 @@ from afterturn.pipeline.home.processes import REQUIRED_ROLES
 from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.operations import monitoring
 from afterturn.pipeline.operations.monitoring import LANES, OUTBOX
-from afterturn.workers.web.api.access import TheClient, TheGrant, guarded, require
+from afterturn.workers.web.api.access import ClientDep, GrantDep, guarded, require
 
-reading = guarded("read")
-ROUTERS = (reading,)
+read_routes = guarded("read")
+ROUTERS = (read_routes,)
 
 _STAGES = [stage.value for stage in Stage]
 
@@ -41,13 +41,13 @@ _HISTOGRAMS: tuple[tuple[str, str, dict[str, list[str]]], ...] = (
 )
 
 
-@reading.get("/metrics", include_in_schema=False)
-def metrics(client: TheClient, grant: TheGrant) -> Response:
+@read_routes.get("/metrics", include_in_schema=False)
+def metrics(client: ClientDep, grant: GrantDep) -> Response:
     require(grant, None, "read")
-    return Response(generate_latest(_Home(client.settings)), media_type="text/plain; version=0.0.4")
+    return Response(generate_latest(_HomeCollector(client.settings)), media_type="text/plain; version=0.0.4")
 
 
-class _Home(Collector):
+class _HomeCollector(Collector):
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
 

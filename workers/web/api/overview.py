@@ -1,4 +1,4 @@
-"""Routes about the server itself. A token for some stores learns nothing here of the others."""
+"""Routes about the server itself. A token for some stores learns nothing about the others."""
 
 from typing import Any
 
@@ -8,13 +8,13 @@ from afterturn.contracts.errors import Unavailable
 from afterturn.contracts.http import Failure, Health, ListedStore, Page, Pending
 from afterturn.contracts.results import Status
 from afterturn.pipeline.home.paths import store_name
-from afterturn.pipeline.operations.readiness import causes
-from afterturn.workers.web.api.access import TheClient, TheGrant, guarded, require, unguarded
+from afterturn.pipeline.operations.readiness import reasons_not_ready
+from afterturn.workers.web.api.access import ClientDep, GrantDep, guarded, require, unguarded
 from afterturn.workers.web.api.binding import open_to_users
-from afterturn.workers.web.api.paging import ThePlace
+from afterturn.workers.web.api.paging import PagingDep
 
-probes, reading = unguarded(), guarded("read")
-ROUTERS = (probes, reading)
+probes, read_routes = unguarded(), guarded("read")
+ROUTERS = (probes, read_routes)
 
 
 @probes.get("/healthz")
@@ -24,37 +24,39 @@ async def healthz() -> Health:
 
 
 @probes.get("/readyz", responses={503: {"model": Failure}})
-def readyz(client: TheClient) -> Health:
+def readyz(client: ClientDep) -> Health:
     """Work can progress: the workers run, and the broker, the disk and the model's provider serve them."""
-    if found := causes(client.settings):
+    if found := reasons_not_ready(client.settings):
         raise Unavailable("; ".join(found))
     return Health()
 
 
-@reading.get("/openapi.json", include_in_schema=False, openapi_extra=open_to_users("read"))
+@read_routes.get("/openapi.json", include_in_schema=False, openapi_extra=open_to_users("read"))
 def openapi(request: Request) -> dict[str, Any]:
     description: dict[str, Any] = request.app.openapi()
     return description
 
 
-@reading.get("/v1/status")
-def status(client: TheClient, grant: TheGrant, store: str | None = None) -> Status:
+@read_routes.get("/v1/status")
+def status(client: ClientDep, grant: GrantDep, store: str | None = None) -> Status:
     """Of one store, else of all. A token for a single store need not name it."""
     store = grant.only_store if store is None else store
     require(grant, None if store is None else store_name(store), "read")
     found = client.status(store)
-    # Problems are told in words, which may name any store.
+    # Problem messages may name any store.
     return found if grant.stores is None else found.but(problems=[])
 
 
-@reading.get("/v1/pending", openapi_extra=open_to_users("read"))
-def pending(client: TheClient, grant: TheGrant, store: str | None = None) -> Pending:
+@read_routes.get("/v1/pending", openapi_extra=open_to_users("read"))
+def pending(client: ClientDep, grant: GrantDep, store: str | None = None) -> Pending:
     """Whether any event is still on its way. This is all of the status that a client needs in order to wait."""
     return Pending(pending=status(client, grant, store).events.pending > 0)
 
 
-@reading.get("/v1/stores")
-def stores(client: TheClient, grant: TheGrant, place: ThePlace) -> Page[ListedStore]:
+@read_routes.get("/v1/stores")
+def stores(client: ClientDep, grant: GrantDep, paging: PagingDep) -> Page[ListedStore]:
     """Those that the token may read, by name."""
-    names = (name for name in client.stores.names() if name > place.after and grant.allows(name, "read"))
-    return place.page((name, ListedStore(name=name, **dict(client.store(name).describe()))) for name in names)
+    names = (name for name in client.stores.names() if name > paging.after and grant.allows(name, "read"))
+    return paging.page(
+        (name, ListedStore(name=name, **dict(client.store(name).describe()))) for name in names
+    )

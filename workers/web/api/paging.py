@@ -1,4 +1,4 @@
-"""Pages that follow a key, so that writes between pages repeat and hide nothing."""
+"""Cursor pagination by key, so that writes between two pages neither repeat nor hide items."""
 
 from base64 import urlsafe_b64decode, urlsafe_b64encode
 from collections.abc import Iterable, Mapping, Sequence
@@ -13,39 +13,40 @@ from afterturn.contracts.http import PAGE_ITEMS, Page
 
 T = TypeVar("T")
 
-NEWEST = 1 << 62
-"""Above every number of a row, and so where a list starts that goes from the newest back."""
-Position = Annotated[int, Query(ge=0, le=NEWEST)]
-_MARK = "after:"
+MAX_POSITION = 1 << 62
+"""Larger than any row number, so a newest-first list starts here."""
+Position = Annotated[int, Query(ge=0, le=MAX_POSITION)]
+_CURSOR_PREFIX = "after:"
 
 
 @dataclass(frozen=True)
-class Place:
+class Paging:
     after: str
     """The key of the last item that was given; empty on the first page."""
     limit: int
 
     def page(self, keyed: Iterable[tuple[str, T]], warnings: Sequence[str] = ()) -> Page[T]:
+        """Build a page from keyed items that already start after the cursor."""
         found = list(islice(keyed, self.limit + 1))
         items = [item for _, item in found[: self.limit]]
         cursor = None
         if len(found) > self.limit:
-            cursor = urlsafe_b64encode(f"{_MARK}{found[-2][0]}".encode()).decode().rstrip("=")
+            cursor = urlsafe_b64encode(f"{_CURSOR_PREFIX}{found[-2][0]}".encode()).decode().rstrip("=")
         return Page(items=items, cursor=cursor, warnings=[*warnings])
 
     def page_of(self, by_key: Mapping[str, T], warnings: Sequence[str] = ()) -> Page[T]:
-        """For a list that can only be had whole."""
+        """Build a page from a complete, unsorted collection."""
         return self.page(((key, by_key[key]) for key in sorted(by_key) if key > self.after), warnings)
 
 
-async def _place(cursor: str = "", limit: Annotated[int, Query(ge=1, le=PAGE_ITEMS)] = 100) -> Place:
+async def _paging(cursor: str = "", limit: Annotated[int, Query(ge=1, le=PAGE_ITEMS)] = 100) -> Paging:
     try:
         key = urlsafe_b64decode(cursor + "==").decode()
     except ValueError:
         key = ""
-    if cursor and not key.startswith(_MARK):
+    if cursor and not key.startswith(_CURSOR_PREFIX):
         raise InvalidInput("the cursor is not one that this server gave; start again without it")
-    return Place(key.removeprefix(_MARK), limit)
+    return Paging(key.removeprefix(_CURSOR_PREFIX), limit)
 
 
-ThePlace = Annotated[Place, Depends(_place)]
+PagingDep = Annotated[Paging, Depends(_paging)]

@@ -1,4 +1,4 @@
-"""What a request sent, under our names. A parameter or field that its route does not take is refused by name."""
+"""Reading query parameters and body fields under their canonical names. Unknown ones are refused by name."""
 
 from collections.abc import Collection, Iterator
 from typing import get_args
@@ -13,8 +13,8 @@ from pydantic import BaseModel
 from afterturn.contracts.errors import InvalidInput, LimitExceeded
 from afterturn.pipeline.events.fields import Json, canonical_fields, json_object, shown_name
 
-_MOST_FIELDS = 1_000
-"""No route takes twenty. Looking up the spelling of a million would keep other requests waiting."""
+_MAX_FIELDS = 1_000
+"""Far more than any route takes. Normalising a million names would block other requests."""
 
 
 def query_names(route: APIRoute) -> list[str]:
@@ -37,8 +37,8 @@ def read_query(request: Request, known: Collection[str]) -> Json:
 def read_fields(body: object, known: Collection[str]) -> Json:
     """No body is the same as one with no fields."""
     sent = {} if body is None else json_object(body, "the body")
-    if len(sent) > _MOST_FIELDS:
-        raise LimitExceeded(f"the body is past the limit of {_MOST_FIELDS:,} fields")
+    if len(sent) > _MAX_FIELDS:
+        raise LimitExceeded(f"the body is past the limit of {_MAX_FIELDS:,} fields")
     return canonical_fields(sent, known, "the body")
 
 
@@ -48,7 +48,7 @@ def with_query(request: Request, query: Json) -> Request:
 
 
 def _models(annotation: object) -> Iterator[type[BaseModel]]:
-    """Also those inside `Annotated[Model, ...]` and `Model | None`."""
+    """The models in an annotation, including those inside `Annotated[Model, ...]` and `Model | None`."""
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
         yield annotation
     for part in get_args(annotation):

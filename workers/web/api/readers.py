@@ -1,4 +1,4 @@
-"""Whom a `GET` names, and what it is told if it names no one."""
+"""The `user` and `all_users` parameters of a read, and the warning for a read that names no user."""
 
 from typing import Annotated
 
@@ -14,8 +14,8 @@ async def _reader(user: str | None = None, all_users: bool = False) -> Reader:
     return read_reader(user, all_users)
 
 
-TheReader = Annotated[Reader, Depends(_reader)]
+ReaderDep = Annotated[Reader, Depends(_reader)]
 
 
-def warnings_for(seen: Store) -> list[str]:
-    return [warning] if (warning := left_out_warning(seen)) else []
+def warnings_for(visible: Store) -> list[str]:
+    return [warning] if (warning := left_out_warning(visible)) else []

@@ -1,4 +1,4 @@
-"""Receipt ids. A delivery does not record who sent it, so a bound token's receipt carries the proof itself."""
+"""Receipt ids. A delivery does not record its sender, so a bound token's receipt is signed with the user's name."""
 
 import hmac
 import re
@@ -21,7 +21,7 @@ def receipt_id(settings: Settings, delivery: str, grant: Grant) -> str:
 
 
 def read_receipt(settings: Settings, sent: str, grant: Grant) -> tuple[str, str]:
-    """Its delivery and its store. To a bound token, a receipt that was not given to its user does not exist."""
+    """Returns the receipt's delivery and store. For a bound token, another user's receipt is not found."""
     if not (found := _RECEIPT.fullmatch(sent)):
         raise no_receipt()
     if grant.user is not None and not hmac.compare_digest(sent, receipt_id(settings, found[1], grant)):

@@ -7,6 +7,7 @@ from afterturn.pipeline.home.settings import Settings
 from afterturn.workers.services.children import Beat
 
 _DRAIN_SECONDS = 10
+"""How long requests in progress may take to finish at shutdown."""
 
 
 def run_server(settings: Settings, listener: socket.socket, beat: Beat) -> None:
@@ -18,7 +19,7 @@ def run_server(settings: Settings, listener: socket.socket, beat: Beat) -> None:
 
     require_sqlite()
 
-    async def show_life() -> None:
+    async def heartbeat() -> None:
         beat()
 
     config = uvicorn.Config(
@@ -27,7 +28,7 @@ def run_server(settings: Settings, listener: socket.socket, beat: Beat) -> None:
         access_log=False,
         server_header=False,
         ws="none",
-        callback_notify=show_life,
+        callback_notify=heartbeat,
         timeout_notify=0,
         timeout_graceful_shutdown=_DRAIN_SECONDS,
     )

@@ -1,4 +1,4 @@
-"""An admin makes a token, such as one for each user who signs in to an application."""
+"""The route that creates tokens, such as one for each user who signs in to an application."""
 
 from fastapi import HTTPException, Response
 
@@ -6,14 +6,14 @@ from afterturn.contracts.http import TokenOrder
 from afterturn.pipeline.events.expiry import read_expiry
 from afterturn.pipeline.home.paths import store_name
 from afterturn.pipeline.ledger import tokens
-from afterturn.workers.web.api.access import TheClient, TheGrant, guarded, require
+from afterturn.workers.web.api.access import ClientDep, GrantDep, guarded, require
 
-ruling = guarded("admin", "/v1")
-ROUTERS = (ruling,)
+admin_routes = guarded("admin", "/v1")
+ROUTERS = (admin_routes,)
 
 
-@ruling.post("/tokens")
-def create_token(order: TokenOrder, client: TheClient, grant: TheGrant, response: Response) -> tokens.Issued:
+@admin_routes.post("/tokens")
+def create_token(order: TokenOrder, client: ClientDep, grant: GrantDep, response: Response) -> tokens.Issued:
     """A token for one store. It is shown once, and reaches no further and lasts no longer than the caller's."""
     store = (grant.only_store or client.settings.store) if order.store is None else store_name(order.store)
     require(grant, store, "admin")

@@ -2,25 +2,25 @@
 
 from afterturn.contracts.http import Page, StoreSettings
 from afterturn.contracts.users import StoreSummary, UserSummary
-from afterturn.workers.web.api.access import STORE, TheStore, guarded
-from afterturn.workers.web.api.paging import ThePlace
+from afterturn.workers.web.api.access import STORE, StoreDep, guarded
+from afterturn.workers.web.api.paging import PagingDep
 
-reading, ruling = guarded("read", STORE), guarded("admin", STORE)
-ROUTERS = (reading, ruling)
+read_routes, admin_routes = guarded("read", STORE), guarded("admin", STORE)
+ROUTERS = (read_routes, admin_routes)
 
 
-@reading.get("/users")
-def users(store: TheStore, place: ThePlace) -> Page[UserSummary]:
+@read_routes.get("/users")
+def users(store: StoreDep, paging: PagingDep) -> Page[UserSummary]:
     """By name."""
-    return place.page_of({summary.user: summary for summary in store.users()})
+    return paging.page_of({summary.user: summary for summary in store.users()})
 
 
-@reading.get("/settings")
-def settings(store: TheStore) -> StoreSummary:
+@read_routes.get("/settings")
+def settings(store: StoreDep) -> StoreSummary:
     return store.describe()
 
 
-@ruling.post("/settings")
-def configure(wanted: StoreSettings, store: TheStore) -> StoreSummary:
+@admin_routes.post("/settings")
+def configure(wanted: StoreSettings, store: StoreDep) -> StoreSummary:
     """In a `team` store every read gets every user's memories. The store is created if it does not exist."""
     return store.configure(sharing=wanted.sharing)

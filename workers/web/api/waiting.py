@@ -1,4 +1,4 @@
-"""A request waits for the pipeline only as long as it says, starts no worker, and keeps no other request waiting."""
+"""Waiting for the pipeline within a request: for a stated time, without starting workers or blocking others."""
 
 import time
 from collections.abc import Callable
@@ -16,6 +16,7 @@ Wait = Annotated[float, Query(ge=0, le=WAIT_SECONDS, description="Seconds to wai
 T = TypeVar("T")
 
 _WAITERS = anyio.CapacityLimiter(64)
+"""Waiting requests have their own thread limit, so that they cannot use up the threads that serve reads."""
 
 
 class _NoLease(Lease):
@@ -23,16 +24,16 @@ class _NoLease(Lease):
         return
 
 
-class Bystander(Client):
-    """A server lives long, so a real lease would keep the workers that one request started for ever."""
+class ServerClient(Client):
+    """A client that never starts workers. A server runs for long, so its lease would keep them for ever."""
 
     @property
     def lease(self) -> Lease:
         return _NoLease(self.settings)
 
 
-async def patiently(work: Callable[[float], T], seconds: float) -> T:
-    """`work` gets the seconds that are left. Waits have threads of their own, so that reads go on."""
+async def run_with_deadline(work: Callable[[float], T], seconds: float) -> T:
+    """Run `work` in a thread, and pass it the seconds that remain once it gets one."""
     deadline = time.monotonic() + seconds
     return await anyio.to_thread.run_sync(
         lambda: work(max(deadline - time.monotonic(), 0)), limiter=_WAITERS if seconds else None

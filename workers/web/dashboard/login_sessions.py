@@ -1,4 +1,4 @@
-"""Who is looking. A sign-in cookie holds no token: only its hash and an end, signed by the admin token."""
+"""Dashboard logins. The cookie holds only the token's hash and an expiry, signed with the admin token."""
 
 import hashlib
 import hmac
@@ -11,37 +11,38 @@ from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.ledger import tokens
 from afterturn.pipeline.ledger.tokens import Grant
 
-VISIT_SECONDS = 12 * 3600
+LOGIN_SECONDS = 12 * 3600
+"""A login lasts for a working day."""
 
 
 @dataclass(frozen=True)
-class Visit:
+class Login:
     grant: Grant
     csrf: str | None
-    """What its forms must send back. None for a bearer token, which no browser sends by itself."""
+    """The value that its forms must send back. None for a bearer token, which no browser sends by itself."""
 
 
 def cookie_name(request: Request) -> str:
-    """Browsers share cookies between the ports of one host."""
+    """The name includes the port, because browsers share cookies between the ports of one host."""
     return f"afterturn-{request.url.port or 0}"
 
 
 def cookie_for(settings: Settings, token: str) -> str:
-    claim = f"{tokens.token_hash(token)}.{int(time.time()) + VISIT_SECONDS}"
+    claim = f"{tokens.token_hash(token)}.{int(time.time()) + LOGIN_SECONDS}"
     return f"{claim}.{_signature(settings, claim)}"
 
 
-def visit_of(settings: Settings, request: Request) -> Visit | None:
+def current_login(settings: Settings, request: Request) -> Login | None:
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
     if scheme.lower() == "bearer":
         grant = operator_grant(settings, tokens.token_hash(token))
-        return Visit(grant, None) if grant else None
+        return Login(grant, None) if grant else None
     claim, _, signature = request.cookies.get(cookie_name(request), "").rpartition(".")
-    if not same(signature, _signature(settings, claim)):
+    if not matches_secret(signature, _signature(settings, claim)):
         return None
     hashed, _, end = claim.partition(".")
     grant = operator_grant(settings, hashed) if time.time() < int(end) else None
-    return Visit(grant, _signature(settings, f"csrf {claim}")) if grant else None
+    return Login(grant, _signature(settings, f"csrf {claim}")) if grant else None
 
 
 def operator_grant(settings: Settings, hashed: str) -> Grant | None:
@@ -50,7 +51,8 @@ def operator_grant(settings: Settings, hashed: str) -> Grant | None:
     return grant if grant and grant.user is None else None
 
 
-def same(sent: object, expected: str) -> bool:
+def matches_secret(sent: object, expected: str) -> bool:
+    """Compare in constant time."""
     return hmac.compare_digest(str(sent).encode(errors="replace"), expected.encode())
 
 

@@ -1,4 +1,4 @@
-"""What every page shares: who may see it, how it is rendered, and how an action ends."""
+"""What all pages share: authorisation, rendering, redirects and template filters."""
 
 import time
 from collections.abc import Callable, Coroutine
@@ -18,13 +18,14 @@ from afterturn.pipeline.home.paths import store_name
 from afterturn.pipeline.ledger.tokens import Level
 from afterturn.pipeline.operations.owner_labels import is_from_users, owner_label
 from afterturn.pipeline.reasoning.language.plurals import counted
-from afterturn.workers.web.dashboard.login_sessions import same, visit_of
+from afterturn.workers.web.dashboard.login_sessions import current_login, matches_secret
 
 FOLDER = Path(__file__).parent
 PAGE_ROWS = 50
 _FORM_BYTES = 1 << 18
+"""The largest form accepted. Forms hold only ids and short text."""
 
-_NOTICE = "afterturn-notice"
+_NOTICE_COOKIE = "afterturn-notice"
 _HEADERS = {
     # No inline script or style, so that text which slipped past escaping still could not run.
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'",
@@ -37,36 +38,36 @@ _HEADERS = {
 def pages(level: Level, prefix: str = "") -> APIRouter:
     """Its pages need this level, for the store in their path or else for all. A POST must carry the CSRF field.
 
-    The API's `TheClient` and `TheStore` work here. One of our errors becomes a page that says it.
+    The API's `ClientDep` and `StoreDep` work here. An `AfterturnError` becomes an error page.
     """
 
     class Page(APIRoute):
         def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
             handle = super().get_route_handler()
 
-            async def admit(request: Request) -> Response:
+            async def authorize(request: Request) -> Response:
                 try:
                     return await _refusal(request, level) or await handle(request)
                 except RequestValidationError:
-                    return problem(request, 422, "Something in that address or form is not valid.")
+                    return error_page(request, 422, "Something in that address or form is not valid.")
                 except AfterturnError as error:
-                    return problem(request, _status_of(error), str(error))
+                    return error_page(request, _status_of(error), str(error))
 
-            return admit
+            return authorize
 
     return APIRouter(prefix=prefix, route_class=Page, include_in_schema=False)
 
 
 def render(request: Request, template: str, status: int = 200, **values: object) -> HTMLResponse:
-    """Templates also get `visit`, `path`, `asked` (the query), `notice` and, under /stores/, `store`.
+    """Templates also get `login`, `path`, `asked` (the query), `notice` and, under /stores/, `store`.
 
     A store's pages get `has_users` too. Those that can be narrowed to a user get `reader`, and `narrowing`,
     the parameters with which a link keeps to that user.
     """
     reader = getattr(request.state, "reader", None)
-    notice = unquote(request.cookies.get(_NOTICE, ""))
+    notice = unquote(request.cookies.get(_NOTICE_COOKIE, ""))
     page = _TEMPLATES.get_template(template).render(
-        visit=getattr(request.state, "visit", None),
+        login=getattr(request.state, "login", None),
         path=request.url.path,
         asked=request.query_params,
         notice=notice,
@@ -78,7 +79,7 @@ def render(request: Request, template: str, status: int = 200, **values: object)
     )
     response = HTMLResponse(page, status, _HEADERS)
     if notice:
-        response.delete_cookie(_NOTICE)
+        response.delete_cookie(_NOTICE_COOKIE)
     return response
 
 
@@ -86,41 +87,43 @@ def with_query(path: str, request: Request) -> str:
     return f"{path}?{request.query_params}" if request.query_params else path
 
 
-def done(location: str, notice: str = "") -> Response:
-    """The end of an action: go to a page, which shows the notice once."""
+def redirect(location: str, notice: str = "") -> Response:
+    """End an action by redirecting to a page, which shows the notice once."""
     response = RedirectResponse(location, 303)
     if notice:
-        response.set_cookie(_NOTICE, quote(notice[:300]), max_age=30, httponly=True, samesite="strict")
+        response.set_cookie(_NOTICE_COOKIE, quote(notice[:300]), max_age=30, httponly=True, samesite="strict")
     return response
 
 
-def problem(request: Request, status: int, message: str) -> HTMLResponse:
+def error_page(request: Request, status: int, message: str) -> HTMLResponse:
     return render(request, "problem.html", status, message=message)
 
 
-def is_small_own_form(request: Request) -> bool:
+def is_acceptable_form(request: Request) -> bool:
+    """Whether the form comes from this site and is within the size limit."""
     length = request.headers.get("content-length", "")
     own = request.headers.get("sec-fetch-site", "same-origin") in ("same-origin", "none")
     return own and length.isdecimal() and int(length) <= _FORM_BYTES
 
 
 async def _refusal(request: Request, level: Level) -> Response | None:
-    visit = request.state.visit = visit_of(request.app.state.client.settings, request)
-    if visit is None:
+    login = request.state.login = current_login(request.app.state.client.settings, request)
+    if login is None:
         wanted = with_query(request.url.path, request) if request.method == "GET" else ""
         return render(request, "sign_in.html", 401, wanted=wanted)
-    request.state.grant = visit.grant
+    request.state.grant = login.grant
     store = store_name(request.path_params["store"]) if "store" in request.path_params else None
+    # Any login may use these two: the list of stores is filtered by the token.
     listing = request.url.path in ("/stores", "/sign-out")
-    if not (listing or visit.grant.allows(store, level)):
-        return problem(
+    if not (listing or login.grant.allows(store, level)):
+        return error_page(
             request, 403, f"This needs a token with {level} access to {'that' if store else 'every'} store."
         )
     if request.method == "POST":
-        own = is_small_own_form(request)
+        own = is_acceptable_form(request)
         sent = (await request.form()).get("csrf") if own else None
-        if not own or (visit.csrf and not same(sent, visit.csrf)):
-            return problem(
+        if not own or (login.csrf and not matches_secret(sent, login.csrf)):
+            return error_page(
                 request, 403, "That form did not come from this dashboard. Reload the page and try again."
             )
     return None
@@ -130,19 +133,20 @@ def _status_of(error: AfterturnError) -> int:
     return 404 if isinstance(error, NotFound) else 422 if isinstance(error, InvalidInput) else 409
 
 
-def span(seconds: float) -> str:
+def duration(seconds: float) -> str:
+    """A rounded duration in the largest unit that fits, such as "3 min"."""
     for size, unit in ((86400, "d"), (3600, "h"), (60, "min"), (1, "s")):
         if seconds >= size * (2 if size > 1 else 1):
             return f"{seconds / size:.0f} {unit}"
     return f"{max(seconds, 0) * 1000:.0f} ms"
 
 
-def _cut(text: str, most: int = 300) -> str:
-    """Within a word, unlike Jinja's `truncate`: a URL or a Chinese paragraph is one, and would be lost whole."""
-    return text if len(text) <= most else f"{text[: most - 1]}…"
+def _cut(text: str, limit: int = 300) -> str:
+    """Truncate even within a word. Jinja's `truncate` would drop a whole URL or Chinese paragraph."""
+    return text if len(text) <= limit else f"{text[: limit - 1]}…"
 
 
-def _moment(when: datetime | float) -> datetime:
+def _as_datetime(when: datetime | float) -> datetime:
     return when if isinstance(when, datetime) else datetime.fromtimestamp(when, UTC)
 
 
@@ -158,8 +162,10 @@ _TEMPLATES.filters |= {
     "number": lambda value: f"{value:,.0f}",
     "counted": counted,
     "cut": _cut,
-    "span": span,
-    "ago": lambda when: f"{span(max(time.time() - _moment(when).timestamp(), 1))} ago" if when else "",
-    "day": lambda when: f"{_moment(when):%Y-%m-%d}" if when else "",
-    "moment": lambda when: f"{_moment(when).astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC" if when else "",
+    "span": duration,
+    "ago": lambda when: (
+        f"{duration(max(time.time() - _as_datetime(when).timestamp(), 1))} ago" if when else ""
+    ),
+    "day": lambda when: f"{_as_datetime(when):%Y-%m-%d}" if when else "",
+    "moment": lambda when: f"{_as_datetime(when).astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC" if when else "",
 }

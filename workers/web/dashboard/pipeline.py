@@ -8,20 +8,21 @@ from afterturn.contracts.jobs import Stage
 from afterturn.pipeline.home.metrics import lock_waits
 from afterturn.pipeline.home.paths import store_name
 from afterturn.pipeline.operations import job_admin, monitoring
-from afterturn.workers.web.api.access import TheClient, TheGrant
-from afterturn.workers.web.dashboard.pages import done, pages, render, span, with_query
+from afterturn.workers.web.api.access import ClientDep, GrantDep
+from afterturn.workers.web.dashboard.pages import duration, pages, redirect, render, with_query
 
 _PAGE_STORES = 25
 
-reading, ruling = pages("read"), pages("admin")
-ROUTERS = (reading, ruling)
+read_routes, admin_routes = pages("read"), pages("admin")
+ROUTERS = (read_routes, admin_routes)
 
 
-@reading.get("/")
-def overview(request: Request, client: TheClient) -> Response:
+@read_routes.get("/")
+def overview(request: Request, client: ClientDep) -> Response:
     now = monitoring.overview(client)
     stalled = [
-        f"The oldest {one.stage} job has waited {span(one.oldest_seconds)}, and that stage has finished nothing lately."
+        f"The oldest {one.stage} job has waited {duration(one.oldest_seconds)}, "
+        "and that stage has finished nothing lately."
         for one in now.stalled
     ]
     return render(
@@ -38,24 +39,24 @@ def overview(request: Request, client: TheClient) -> Response:
     )
 
 
-@ruling.post("/pause")
+@admin_routes.post("/pause")
 def pause(
     request: Request,
-    client: TheClient,
+    client: ClientDep,
     paused: Annotated[bool, Form()],
     stage: Annotated[Stage | None, Form()] = None,
     name: Annotated[str | None, Form()] = None,
 ) -> Response:
     job_admin.set_paused(client.settings, paused, store=name and store_name(name), stage=stage)
     back = with_query("/stores", request) if name else "/"
-    return done(back, f"{'Paused' if paused else 'Resumed'} {name or stage or 'everything'}.")
+    return redirect(back, f"{'Paused' if paused else 'Resumed'} {name or stage or 'everything'}.")
 
 
-@reading.get("/stores")
+@read_routes.get("/stores")
 def stores(
     request: Request,
-    client: TheClient,
-    grant: TheGrant,
+    client: ClientDep,
+    grant: GrantDep,
     q: str = "",
     after: Annotated[str, Query(max_length=100)] = "",
 ) -> Response:

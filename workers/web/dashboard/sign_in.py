@@ -7,14 +7,15 @@ from fastapi.responses import FileResponse
 
 from afterturn.pipeline.ledger.tokens import token_hash
 from afterturn.workers.web.dashboard.login_sessions import (
-    VISIT_SECONDS,
+    LOGIN_SECONDS,
     cookie_for,
     cookie_name,
     operator_grant,
 )
-from afterturn.workers.web.dashboard.pages import FOLDER, done, is_small_own_form, pages, render
+from afterturn.workers.web.dashboard.pages import FOLDER, is_acceptable_form, pages, redirect, render
 
 _OWN_PAGE = re.compile(r"/(?:stores|events|dead)[\w./%?=&+~-]*", re.ASCII)
+"""Where a sign-in may redirect to. Anything else could be another site."""
 
 open_to_all = APIRouter(include_in_schema=False)
 signed_in = pages("read")
@@ -23,16 +24,16 @@ signed_in = pages("read")
 @open_to_all.post("/sign-in")
 async def sign_in(request: Request) -> Response:
     settings = request.app.state.client.settings
-    form = dict(await request.form()) if is_small_own_form(request) else {}
+    form = dict(await request.form()) if is_acceptable_form(request) else {}
     token, wanted = str(form.get("token", "")), str(form.get("next", ""))
     if (grant := operator_grant(settings, token_hash(token))) is None:
         return render(request, "sign_in.html", 401, refused=bool(form), wanted=wanted)
-    response = done(wanted if _OWN_PAGE.fullmatch(wanted) else "/" if grant.stores is None else "/stores")
+    response = redirect(wanted if _OWN_PAGE.fullmatch(wanted) else "/" if grant.stores is None else "/stores")
     secure = request.url.scheme == "https"
     response.set_cookie(
         cookie_name(request),
         cookie_for(settings, token),
-        VISIT_SECONDS,
+        LOGIN_SECONDS,
         secure=secure,
         httponly=True,
         samesite="strict",
@@ -42,14 +43,14 @@ async def sign_in(request: Request) -> Response:
 
 @signed_in.post("/sign-out")
 def sign_out(request: Request) -> Response:
-    response = done("/")
+    response = redirect("/")
     response.delete_cookie(cookie_name(request))
     return response
 
 
 @open_to_all.get("/static/{name}")
 def static(name: str) -> Response:
-    """The sign-in page needs these too, and they hold nothing of a user's."""
+    """Serve a static file without a login: the sign-in page needs them, and they hold no user data."""
     for path in (FOLDER / "static").iterdir():
         if path.name == name:
             return FileResponse(path)

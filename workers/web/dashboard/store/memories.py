@@ -8,35 +8,45 @@ from fastapi import Request, Response
 from afterturn.contracts.candidates import Kind
 from afterturn.contracts.memories import Status
 from afterturn.pipeline.operations import browsing, explain
-from afterturn.workers.web.api.access import TheStore
-from afterturn.workers.web.api.paging import NEWEST, Position
-from afterturn.workers.web.dashboard.pages import PAGE_ROWS, done, pages, render, with_query
-from afterturn.workers.web.dashboard.store.opened import PREFIX, Narrowed, Opened, TheReader, Words
+from afterturn.workers.web.api.access import StoreDep
+from afterturn.workers.web.api.paging import MAX_POSITION, Position
+from afterturn.workers.web.dashboard.pages import PAGE_ROWS, pages, redirect, render, with_query
+from afterturn.workers.web.dashboard.store.opened import (
+    PREFIX,
+    ReaderDep,
+    SearchText,
+    VisibleStore,
+    WholeStore,
+)
 
-reading, writing, ruling = pages("read", PREFIX), pages("write", PREFIX), pages("admin", PREFIX)
-ROUTERS = (reading, writing, ruling)
+read_routes, write_routes, admin_routes = (
+    pages("read", PREFIX),
+    pages("write", PREFIX),
+    pages("admin", PREFIX),
+)
+ROUTERS = (read_routes, write_routes, admin_routes)
 
 _MOST_QUOTES = 20
 _MAX_BROKEN_FILES = 5
 
 
-@reading.get("")
-def front(request: Request, held: Opened) -> Response:
-    return done(with_query(f"/stores/{held.name}/memories", request))
+@read_routes.get("")
+def front(request: Request, store: WholeStore) -> Response:
+    return redirect(with_query(f"/stores/{store.name}/memories", request))
 
 
-@reading.get("/memories")
+@read_routes.get("/memories")
 def memories(
     request: Request,
-    whole: Opened,
-    reader: TheReader,
-    q: Words = "",
+    whole_store: WholeStore,
+    reader: ReaderDep,
+    q: SearchText = "",
     kind: Kind | Literal["any"] = "any",
     status: Status | Literal["any"] = "active",
-    before: Position = NEWEST,
+    before: Position = MAX_POSITION,
 ) -> Response:
     rows = browsing.search_memories(
-        whole, reader, q, kind=kind, status=status, before=before, limit=PAGE_ROWS + 1
+        whole_store, reader, q, kind=kind, status=status, before=before, limit=PAGE_ROWS + 1
     )
     return render(
         request,
@@ -45,26 +55,30 @@ def memories(
         more=rows[PAGE_ROWS - 1][0] if len(rows) > PAGE_ROWS else None,
         filters={"q": q, "kind": kind, "status": status},
         choices={"kind": get_args(Kind), "status": get_args(Status)},
-        broken=list(whole.catalog.broken_files().items())[:_MAX_BROKEN_FILES],
+        broken=list(whole_store.catalog.broken_files().items())[:_MAX_BROKEN_FILES],
     )
 
 
-@reading.get("/memories/{id}")
-def memory(request: Request, id: str, whole: Opened, held: Narrowed, reader: TheReader) -> Response:
-    why = explain.why(held, browsing.get_memory(whole, reader, id).id)
-    passages = [browsing.quote_in_context(held, cited) for cited in why.sources[-_MOST_QUOTES:]]
+@read_routes.get("/memories/{id}")
+def memory(
+    request: Request, id: str, whole_store: WholeStore, store: VisibleStore, reader: ReaderDep
+) -> Response:
+    why = explain.why(store, browsing.get_memory(whole_store, reader, id).id)
+    passages = [browsing.quote_in_context(store, cited) for cited in why.sources[-_MOST_QUOTES:]]
     return render(request, "store/memory.html", why=why, memory=why.memory, passages=passages)
 
 
-@writing.post("/memories/{id}/forget")
-def forget(id: str, handle: TheStore) -> Response:
-    forgotten = handle.forget(id)
-    return done(
-        f"/stores/{handle.name}/memories/{quote(forgotten.id)}", "Forgotten: it is no longer recalled."
+@write_routes.post("/memories/{id}/forget")
+def forget(id: str, store_client: StoreDep) -> Response:
+    forgotten = store_client.forget(id)
+    return redirect(
+        f"/stores/{store_client.name}/memories/{quote(forgotten.id)}", "Forgotten: it is no longer recalled."
     )
 
 
-@ruling.post("/memories/{id}/approve")
-def approve(id: str, handle: TheStore) -> Response:
-    approved = handle.approve(id)
-    return done(f"/stores/{handle.name}/memories/{quote(approved.id)}", "Approved: it is now in effect.")
+@admin_routes.post("/memories/{id}/approve")
+def approve(id: str, store_client: StoreDep) -> Response:
+    approved = store_client.approve(id)
+    return redirect(
+        f"/stores/{store_client.name}/memories/{quote(approved.id)}", "Approved: it is now in effect."
+    )

@@ -1,4 +1,4 @@
-"""The store in a page's address, ready to be read. One that does not exist is said to be missing."""
+"""Dependencies that open the store named in a page's path, whole or as one user sees it."""
 
 from typing import Annotated
 
@@ -7,20 +7,21 @@ from fastapi import Depends, Query, Request
 from afterturn.contracts.users import ALL_USERS, Reader
 from afterturn.pipeline.store.ownership import read_reader
 from afterturn.pipeline.store.store import Store
-from afterturn.workers.web.api.access import TheClient, TheStore
+from afterturn.workers.web.api.access import ClientDep, StoreDep
 
 PREFIX = "/stores/{store}"
 
-Words = Annotated[str, Query(max_length=500)]
+SearchText = Annotated[str, Query(max_length=500)]
 
 
-def _opened(request: Request, client: TheClient, handle: TheStore) -> Store:
-    store = client.stores.find(handle.name) or client.stores.existing(handle.name)
+def _whole_store(request: Request, client: ClientDep, store_client: StoreDep) -> Store:
+    # `find` does not wait for a writer. If there is no such store, `existing` raises the error.
+    store = client.stores.find(store_client.name) or client.stores.existing(store_client.name)
     request.state.has_users = store.catalog.has_users()
     return store
 
 
-Opened = Annotated[Store, Depends(_opened)]
+WholeStore = Annotated[Store, Depends(_whole_store)]
 
 
 async def _reader(request: Request) -> Reader:
@@ -31,12 +32,12 @@ async def _reader(request: Request) -> Reader:
     return reader
 
 
-TheReader = Annotated[Reader, Depends(_reader)]
+ReaderDep = Annotated[Reader, Depends(_reader)]
 
 
-def _narrowed(store: Opened, reader: TheReader) -> Store:
+def _visible_store(store: WholeStore, reader: ReaderDep) -> Store:
     return store.seen_by(reader)
 
 
-Narrowed = Annotated[Store, Depends(_narrowed)]
+VisibleStore = Annotated[Store, Depends(_visible_store)]
 """The store as the chosen user sees it. A page that takes this offers the choice."""

@@ -1,46 +1,46 @@
-"""Re-consolidation. Its progress is cheap to watch; its difference reads both stores, so it is asked for."""
+"""The re-consolidation page. The difference reads both stores whole, so it is computed only on request."""
 
 from fastapi import Request, Response
 
 from afterturn.pipeline.operations.repair import reconsolidation, shadow
-from afterturn.workers.web.api.access import TheClient
-from afterturn.workers.web.dashboard.pages import done, pages, render
-from afterturn.workers.web.dashboard.store.opened import PREFIX, Opened
+from afterturn.workers.web.api.access import ClientDep
+from afterturn.workers.web.dashboard.pages import pages, redirect, render
+from afterturn.workers.web.dashboard.store.opened import PREFIX, WholeStore
 
-reading, ruling = pages("read", PREFIX), pages("admin", PREFIX)
-ROUTERS = (reading, ruling)
-
-
-@reading.get("/rebuild")
-def rebuild(request: Request, client: TheClient, held: Opened) -> Response:
-    if (progress := reconsolidation.progress(client, held.name)) is None:
-        return render(request, "store/rebuild.html", estimate=shadow.estimate(held, client.settings))
-    return render(request, "store/rebuild.html", progress=progress, up=client.status(held.name).up)
+read_routes, admin_routes = pages("read", PREFIX), pages("admin", PREFIX)
+ROUTERS = (read_routes, admin_routes)
 
 
-@ruling.post("/rebuild")
-def start(client: TheClient, held: Opened) -> Response:
-    reconsolidation.start(client, held.name)
-    return done(f"/stores/{held.name}/rebuild", "Queued, behind live work.")
+@read_routes.get("/rebuild")
+def rebuild(request: Request, client: ClientDep, store: WholeStore) -> Response:
+    if (progress := reconsolidation.progress(client, store.name)) is None:
+        return render(request, "store/rebuild.html", estimate=shadow.estimate(store, client.settings))
+    return render(request, "store/rebuild.html", progress=progress, up=client.status(store.name).up)
 
 
-@ruling.post("/rebuild/difference")
-def difference(request: Request, client: TheClient, held: Opened) -> Response:
-    result = reconsolidation.finish(client, held.name, apply=False)
+@admin_routes.post("/rebuild")
+def start(client: ClientDep, store: WholeStore) -> Response:
+    reconsolidation.start(client, store.name)
+    return redirect(f"/stores/{store.name}/rebuild", "Queued, behind live work.")
+
+
+@admin_routes.post("/rebuild/difference")
+def difference(request: Request, client: ClientDep, store: WholeStore) -> Response:
+    result = reconsolidation.finish(client, store.name, apply=False)
     if result.pending:
-        return done(f"/stores/{held.name}/rebuild")
+        return redirect(f"/stores/{store.name}/rebuild")
     return render(request, "store/difference.html", result=result)
 
 
-@ruling.post("/rebuild/apply")
-def apply(client: TheClient, held: Opened) -> Response:
-    commit = reconsolidation.finish(client, held.name, apply=True).commit
+@admin_routes.post("/rebuild/apply")
+def apply(client: ClientDep, store: WholeStore) -> Response:
+    commit = reconsolidation.finish(client, store.name, apply=True).commit
     if commit is None:
-        return done(f"/stores/{held.name}/rebuild", "Finished. There was nothing to change.")
-    return done(f"/stores/{held.name}/commits/{commit}", "Applied, as this commit.")
+        return redirect(f"/stores/{store.name}/rebuild", "Finished. There was nothing to change.")
+    return redirect(f"/stores/{store.name}/commits/{commit}", "Applied, as this commit.")
 
 
-@ruling.post("/rebuild/cancel")
-def cancel(client: TheClient, held: Opened) -> Response:
-    reconsolidation.cancel(client, held.name)
-    return done(f"/stores/{held.name}/rebuild", "Cancelled. The store is as it was.")
+@admin_routes.post("/rebuild/cancel")
+def cancel(client: ClientDep, store: WholeStore) -> Response:
+    reconsolidation.cancel(client, store.name)
+    return redirect(f"/stores/{store.name}/rebuild", "Cancelled. The store is as it was.")

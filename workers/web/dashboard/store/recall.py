@@ -1,36 +1,36 @@
-"""Trying recall. The question is posted, so that it stands in no address, history or log."""
+"""The page for trying recall. The query is posted, so that it appears in no URL, browser history or log."""
 
 import time
 from typing import Annotated
 
 from fastapi import Form, Request, Response
 
-from afterturn.workers.web.api.access import TheStore
+from afterturn.workers.web.api.access import StoreDep
 from afterturn.workers.web.dashboard.pages import pages, render
-from afterturn.workers.web.dashboard.store.opened import PREFIX, Narrowed, Opened, TheReader
+from afterturn.workers.web.dashboard.store.opened import PREFIX, ReaderDep, VisibleStore, WholeStore
 
-reading = pages("read", PREFIX)
-ROUTERS = (reading,)
+read_routes = pages("read", PREFIX)
+ROUTERS = (read_routes,)
 
 
-@reading.get("/recall")
-def box(request: Request, _: Narrowed) -> Response:
+@read_routes.get("/recall")
+def recall_form(request: Request, _: VisibleStore) -> Response:
     return render(request, "store/recall.html", query="", as_of="", limit=10)
 
 
-@reading.post("/recall")
+@read_routes.post("/recall")
 def recall(
     *,
     request: Request,
-    handle: TheStore,
-    _: Opened,
-    reader: TheReader,
+    store_client: StoreDep,
+    _: WholeStore,
+    reader: ReaderDep,
     query: Annotated[str, Form()],
     limit: Annotated[int, Form(ge=1, le=50)] = 10,
     as_of: Annotated[str, Form()] = "",
 ) -> Response:
     started = time.perf_counter()
-    found = handle.recall(
+    found = store_client.recall(
         query, limit=limit, as_of=as_of or None, explain=True, user=reader.user, all_users=reader.all_users
     )
     return render(
