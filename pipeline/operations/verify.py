@@ -22,8 +22,9 @@ def verify(store: Store) -> Verification:
     """Check the store under its lock, so that no commit is seen half written."""
     result = Verification(store=store.name)
     try:
+        store.layout.prepare()
         # Read before the lock is taken, which brings the index in line and would hide a truncated journal.
-        indexed = _indexed_commits(store)
+        indexed = store.catalog.last_commit()
         with store.writing():
             audit = _Audit(store.layout)
             damage = list(audit.journal_damage())
@@ -41,11 +42,6 @@ def verify(store: Store) -> Verification:
     return result.but(
         commits=audit.commits, memories=memories, messages=audit.messages, damage=damage, edits=edits
     )
-
-
-def _indexed_commits(store: Store) -> int:
-    store.layout.prepare()
-    return store.catalog.last_commit()
 
 
 class _Audit:

@@ -49,12 +49,9 @@ def _carry_over(draft: Draft, memory: Memory) -> None:
     unseen = [e for e in memory.sources if not draft.catalog.arrival(*message_key(e))]
     if not unseen:
         return
-    new = memory.but(
-        **_UNLINKED, sources=unseen, status="active" if memory.status == "superseded" else memory.status
-    )
-    if len(unseen) < len(memory.sources):
-        new_id = id_from_words(memory.text, unseen[0])
-        new = new.but(id=new_id, path=memory_path(memory.kind, memory.text, new_id), valid_from=unseen[0].at)
+    new = _with_only(memory, unseen)
+    if len(unseen) == len(memory.sources):
+        new = new.but(id=memory.id, path=memory.path, valid_from=memory.valid_from)
     if new.status in ("active", "quarantined"):
         place(draft, new)
     else:
@@ -73,7 +70,7 @@ def _equivalents(draft: Draft, versions: list[Memory], decided: dict[str, Memory
     # A memory with a decision of its own is left alone, unless this one records a revert of its source.
     mine = versions[0]
     ids = [i for i in [mine.id, *found] if i == mine.id or i not in decided or mine.reason == REVERTED]
-    return list(filter(None, map(draft.get, dict.fromkeys(ids))))
+    return _get_all(draft, ids)
 
 
 def _same_claim(one: Memory, other: Memory) -> bool:
@@ -116,7 +113,7 @@ def _apply_decision(
 def _keep_forgotten(draft: Draft, memory: Memory, equivalents: list[Memory]) -> None:
     """Remove the rebuilt copies of a forgotten memory, but keep what was said again after it was forgotten."""
     restated = []
-    for equivalent in filter(None, map(draft.get, [equivalent.id for equivalent in equivalents])):
+    for equivalent in filter(None, map(draft.get, [one.id for one in equivalents])):
         draft.remove(unlink(draft, equivalent).id)
         if later := [one for one in equivalent.sources if message_key(one) not in cited(memory)]:
             restated.append(_with_only(equivalent, later))

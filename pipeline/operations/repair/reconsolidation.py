@@ -9,6 +9,7 @@ from afterturn.pipeline.home.paths import SHADOW
 from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.home.wake import wake
 from afterturn.pipeline.ledger import counts
+from afterturn.pipeline.ledger.statistics import rebuild_progress
 from afterturn.pipeline.operations.lease import Lease
 from afterturn.pipeline.operations.local_home import LocalHome
 from afterturn.pipeline.operations.repair import shadow, swap
@@ -37,7 +38,7 @@ def reconsolidate(
         for name in names:
             if lease:
                 watch.wait_until(_finished(watch, name), lease, None, (lambda: tick(watch)) if tick else None)
-            ready = not shadow.progress(watch.ledger, name).pending
+            ready = not rebuild_progress(watch.ledger, name).pending
             results.append((swap.apply if apply and ready else swap.compare)(stores, watch.ledger, name))
         return results
 
@@ -53,7 +54,7 @@ def progress(home: LocalHome, name: str) -> Rebuild | None:
     if read_plan(home.stores.for_writing(name + SHADOW).layout) is None:
         return None
     with Watch(home.settings) as watch:
-        return shadow.progress(watch.ledger, name)
+        return rebuild_progress(watch.ledger, name)
 
 
 def wait_for_replay(home: LocalHome, name: str, seconds: float) -> None:

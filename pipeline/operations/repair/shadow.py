@@ -8,12 +8,12 @@ import shutil
 from collections.abc import Iterator
 
 from afterturn.contracts.jobs import Job, Stage
-from afterturn.contracts.repairs import Estimate, Rebuild
+from afterturn.contracts.repairs import Estimate
 from afterturn.pipeline.home.disk import read_file, replace_file, writing_to
 from afterturn.pipeline.home.ids import content_hash, digest, random_id
 from afterturn.pipeline.home.paths import SHADOW
 from afterturn.pipeline.home.settings import Settings
-from afterturn.pipeline.ledger import job_queries, statistics
+from afterturn.pipeline.ledger import job_queries
 from afterturn.pipeline.ledger.ledger import Ledger
 from afterturn.pipeline.reasoning.reasoners.choice import choose_model, choose_reasoner
 from afterturn.pipeline.store import journal
@@ -84,10 +84,6 @@ def cancel(stores: Stores, ledger: Ledger, name: str) -> bool:
         (shadow.layout.root / "plan.json").unlink(missing_ok=True)
     shutil.rmtree(shadow.layout.root, ignore_errors=True)
     return planned
-
-
-def progress(ledger: Ledger, name: str) -> Rebuild:
-    return statistics.rebuild_progress(ledger, name)
 
 
 def _spans(layout: Layout, first: int, last: int) -> Iterator[tuple[int, int, int]]:

@@ -9,6 +9,7 @@ from afterturn.contracts.memories import Memory
 from afterturn.contracts.repairs import Rebuild
 from afterturn.pipeline.home.paths import SHADOW
 from afterturn.pipeline.ledger.ledger import Ledger
+from afterturn.pipeline.ledger.statistics import rebuild_progress
 from afterturn.pipeline.operations.repair import shadow as shadows
 from afterturn.pipeline.operations.repair.decisions import overlay
 from afterturn.pipeline.store.diffs import describe
@@ -47,7 +48,7 @@ def apply(stores: Stores, ledger: Ledger, name: str) -> Rebuild:
 def _open_both(stores: Stores, ledger: Ledger, name: str) -> tuple[Store, Store, Rebuild]:
     live, shadow = stores.existing(name), stores.for_writing(name + SHADOW)
     _last_replayed_commit(shadow)
-    result = shadows.progress(ledger, name)
+    result = rebuild_progress(ledger, name)
     if not result.pending:
         adopt_edits(live)
         shadow.refresh()
