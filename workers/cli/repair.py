@@ -85,6 +85,7 @@ def reconsolidate(
 
     It uses the current reasoner, prompts and schema. The store changes only with --apply.
     """
+    from afterturn.pipeline.ledger.statistics import rebuild_progress
     from afterturn.pipeline.operations.repair import reconsolidation, shadow
 
     with Client() as client:
@@ -108,7 +109,7 @@ def reconsolidate(
 
                 def tick(watch: Watch) -> None:
                     report_obstacles(watch.obstacles())
-                    states = [shadow.progress(watch.ledger, name) for name in names]
+                    states = [rebuild_progress(watch.ledger, name) for name in names]
                     advance(sum(s.jobs - s.pending for s in states), sum(s.jobs for s in states))
 
                 lease = None if no_wait else client.lease

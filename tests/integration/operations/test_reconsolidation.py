@@ -7,6 +7,7 @@ import pytest
 from afterturn import Client
 from afterturn.contracts.errors import DeadLettered
 from afterturn.contracts.jobs import Stage
+from afterturn.pipeline.ledger.statistics import rebuild_progress
 from afterturn.pipeline.operations.repair import shadow, swap
 from afterturn.pipeline.operations.status import Watch
 from afterturn.testing import Raw, ScriptedModel, default_script
@@ -126,5 +127,5 @@ def test_it_goes_on_where_it_stopped_and_can_be_cancelled(client, store, home, m
         assert sum(asked.task == "extract" for asked in server.requests) == len(SAID)
     with Watch(client.settings) as watch:
         assert shadow.cancel(client.stores, watch.ledger, "default")
-        assert shadow.progress(watch.ledger, "default").jobs == 0
+        assert rebuild_progress(watch.ledger, "default").jobs == 0
     assert not (home / "stores/default/.afterturn/shadow").exists()

@@ -157,7 +157,7 @@ def test_a_memflywheel_folder_is_one_commit_and_only_once(client, home, tmp_path
     assert (trip.kind, trip.status, str(trip.occurred_on)) == ("event", "archived", "2026-01-05")
     assert [commit.stage for commit in store.log(all=True)] == ["import"] and not store.verify().damage
     assert not any(b"hunter2" in data for data in held(home / "stores").values())
-    erase(client, None, session="session-ab")
+    erase(client, "default", session="session-ab")
     assert json.loads(run("import", tmp_path / "fly", "--json").stdout)["commit"] is None
 
 
@@ -165,7 +165,7 @@ def test_an_erasure_stops_an_export_and_travels_with_the_next(client, root):
     class Erasing(io.BytesIO):
         def write(self, data):
             if not self.tell():
-                erase(client, None, session="s")
+                erase(client, "default", session="s")
             return super().write(data)
 
     with pytest.raises(Conflict, match="erased"):
