@@ -1,1 +1,1 @@
-"""Publishing and reading, as hooks and programs do it."""
+"""The Python client, for the local home or a server."""

@@ -1,4 +1,6 @@
-"""The client for asyncio: the same operations, each on a thread, so that no fsync holds up the event loop."""
+"""The asyncio client. Each operation runs the synchronous one on a thread, so disk writes never block the
+loop.
+"""
 
 import asyncio
 import contextvars
@@ -16,38 +18,45 @@ from afterturn.pipeline.client.store_client import StoreClient
 from afterturn.pipeline.home import waiting
 
 P = ParamSpec("P")
-Plain = TypeVar("Plain")
+Sync = TypeVar("Sync")
 Result = TypeVar("Result")
 
 
-class _Face(Generic[Plain]):
-    def __init__(self, plain: Plain) -> None:
+class _AsyncWrapper(Generic[Sync]):
+    """Holds the synchronous object whose methods a subclass runs on threads."""
+
+    def __init__(self, plain: Sync) -> None:
         self.plain = plain
 
 
 def _threaded(
-    method: Callable[Concatenate[Plain, P], Result],
+    method: Callable[Concatenate[Sync, P], Result],
     run: Callable[[Callable[[], Result]], Awaitable[Result]] = asyncio.to_thread,
-) -> Callable[Concatenate[_Face[Plain], P], Coroutine[Any, Any, Result]]:
-    async def call(face: _Face[Plain], /, *args: P.args, **kwargs: P.kwargs) -> Result:
-        return await run(functools.partial(method, face.plain, *args, **kwargs))
+) -> Callable[Concatenate[_AsyncWrapper[Sync], P], Coroutine[Any, Any, Result]]:
+    """Turn a synchronous method into a coroutine method of its wrapper."""
+
+    async def call(wrapper: _AsyncWrapper[Sync], /, *args: P.args, **kwargs: P.kwargs) -> Result:
+        return await run(functools.partial(method, wrapper.plain, *args, **kwargs))
 
     functools.update_wrapper(call, method)
     return call
 
 
-async def _apart(wait: Callable[[], Result]) -> Result:
-    """On a thread of its own, since waits would fill the shared pool and hold up publishing. Cancelling ends it."""
-    gone, context, thread = threading.Event(), contextvars.copy_context(), ThreadPoolExecutor(1)
-    context.run(waiting.abandoned.set, gone)
+async def _on_own_thread(wait: Callable[[], Result]) -> Result:
+    """Run a long wait on its own thread, and end it if the task is cancelled.
+
+    In asyncio's shared pool, many waits would take every thread and hold up publishing.
+    """
+    cancelled, context, thread = threading.Event(), contextvars.copy_context(), ThreadPoolExecutor(1)
+    context.run(waiting.abandoned.set, cancelled)
     try:
         return await asyncio.get_running_loop().run_in_executor(thread, context.run, wait)
     finally:
-        gone.set()
+        cancelled.set()
         thread.shutdown(wait=False)
 
 
-class AsyncReceipt(_Face[Receipt]):
+class AsyncReceipt(_AsyncWrapper[Receipt]):
     def __init__(self, receipt: Receipt) -> None:
         super().__init__(receipt)
         self.id, self.event, self.store, self.session = (
@@ -58,13 +67,13 @@ class AsyncReceipt(_Face[Receipt]):
         )
 
     async def wait(self, timeout: float | None = None) -> Self:
-        await _apart(functools.partial(self.plain.wait, timeout))
+        await _on_own_thread(functools.partial(self.plain.wait, timeout))
         return self
 
 
 def _publishing(
     method: Callable[Concatenate[StoreClient, P], Receipt],
-) -> Callable[Concatenate[_Face[StoreClient], P], Coroutine[Any, Any, AsyncReceipt]]:
+) -> Callable[Concatenate[_AsyncWrapper[StoreClient], P], Coroutine[Any, Any, AsyncReceipt]]:
     def publish(store: StoreClient, /, *args: P.args, **kwargs: P.kwargs) -> AsyncReceipt:
         return AsyncReceipt(method(store, *args, **kwargs))
 
@@ -72,17 +81,17 @@ def _publishing(
     return _threaded(publish)
 
 
-class AsyncSkills(_Face[ServedSkills]):
+class AsyncSkills(_AsyncWrapper[ServedSkills]):
     list = _threaded(ServedSkills.list)
     show = _threaded(ServedSkills.show)
-    evolve = _threaded(ServedSkills.evolve, _apart)
+    evolve = _threaded(ServedSkills.evolve, _on_own_thread)
     add = _threaded(ServedSkills.add)
     approve = _threaded(ServedSkills.approve)
     reject = _threaded(ServedSkills.reject)
     rollback = _threaded(ServedSkills.rollback)
 
 
-class AsyncStoreClient(_Face[StoreClient]):
+class AsyncStoreClient(_AsyncWrapper[StoreClient]):
     turn_end = _publishing(StoreClient.turn_end)
     compaction = _publishing(StoreClient.compaction)
     idle = _publishing(StoreClient.idle)
@@ -104,9 +113,9 @@ class AsyncStoreClient(_Face[StoreClient]):
     log = _threaded(StoreClient.log)
     show = _threaded(StoreClient.show)
     revert = _threaded(StoreClient.revert)
-    reconsolidate = _threaded(StoreClient.reconsolidate, _apart)
+    reconsolidate = _threaded(StoreClient.reconsolidate, _on_own_thread)
     feedback = _threaded(StoreClient.feedback)
-    dream = _threaded(StoreClient.dream, _apart)
+    dream = _threaded(StoreClient.dream, _on_own_thread)
     erase = _threaded(StoreClient.erase)
     export = _threaded(StoreClient.export)
     verify = _threaded(StoreClient.verify)
@@ -120,7 +129,7 @@ class AsyncStoreClient(_Face[StoreClient]):
         return self.plain.name
 
 
-class AsyncClient(_Face[Client]):
+class AsyncClient(_AsyncWrapper[Client]):
     def __init__(
         self, home: str | os.PathLike[str] | None = None, *, url: str | None = None, token: str | None = None
     ) -> None:
@@ -131,7 +140,7 @@ class AsyncClient(_Face[Client]):
 
     list_stores = _threaded(Client.list_stores)
     status = _threaded(Client.status)
-    wait = _threaded(Client.wait, _apart)
+    wait = _threaded(Client.wait, _on_own_thread)
     close = _threaded(Client.close)
 
     async def __aenter__(self) -> Self:

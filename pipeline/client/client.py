@@ -24,9 +24,10 @@ if TYPE_CHECKING:
 
 
 class Client:
-    """Safe to share between threads. Workers that a `wait` had to start run until it is closed.
+    """The entry point for programs. Safe to share between threads.
 
-    It works on the server at `url`; else on `home`; else on the server at `AFTERTURN_URL`; else on the usual home.
+    It uses the first that is given of: the server at `url`, the folder `home`, the server at `AFTERTURN_URL`,
+    and the default home. If `wait` has to start workers, they run until the client is closed.
     """
 
     def __init__(
@@ -52,7 +53,7 @@ class Client:
             self.peers = peers.Peers(self.node)
 
     def server_of(self, store: str | None) -> "Remote | None":
-        """Where a store is served, if not in this home."""
+        """The server or other node that has this store, or None if it is in the local home."""
         return self.peers.of(store_name(store)) if self.peers and store else self.remote
 
     @property
@@ -66,7 +67,7 @@ class Client:
         return self._lease
 
     def require_local(self) -> None:
-        """What no route serves must not act on the local home in its place."""
+        """Raise if the client uses a server, so that a local-only operation does not act on the wrong data."""
         if self.remote:
             raise InvalidInput(
                 f"this cannot be done through {self.remote.server.url}; "
@@ -74,7 +75,7 @@ class Client:
             )
 
     def put(self, envelopes: list["Envelope"], *, backfill: bool = False) -> "Receipt":
-        """Accept sealed events of one store."""
+        """Write events of one store to the outbox."""
         from afterturn.pipeline.client.receipt import Receipt
 
         delivery = self.outbox.put(envelopes, backfill=backfill)
@@ -88,7 +89,9 @@ class Client:
         return StoreClient(self, self.settings.store if name is None else store_name(name))
 
     def list_stores(self) -> list[StoreSummary]:
-        """By name. On a server, those that the token may read; with several nodes, this node's."""
+        """The stores, sorted by name. On a server, those that the token may read; with several nodes, this
+        node's.
+        """
         from afterturn.pipeline.client.remote.routes import all_pages
 
         if self.remote:
@@ -105,7 +108,7 @@ class Client:
         return self.peers.status(here, store and store_name(store)) if self.peers else here
 
     def wait(self, timeout: float | None = None, store: str | None = None) -> None:
-        """Return when nothing is pending."""
+        """Wait until no work is pending, starting workers if none run. Raises `WaitTimeout`."""
         from afterturn.pipeline.operations.status import Watch
 
         if remote := self.server_of(store):

@@ -1,4 +1,4 @@
-"""The other nodes as servers. An event for one stays in this node's outbox until that node has it on disk."""
+"""Talking to the other nodes. An event for another node stays in this outbox until that node has stored it."""
 
 import threading
 from contextlib import closing
@@ -15,6 +15,8 @@ from afterturn.pipeline.ledger.nodes.node import DRAINING, PAUSED, Node
 
 
 class _NodeCourier(Courier):
+    """Sends those deliveries of this node's outbox whose stores are placed on one peer."""
+
     def __init__(self, node: Node, peer: str) -> None:
         notes = make_folder(make_folder(make_folder(node.settings.home, "nodes"), "couriers"), peer)
         super().__init__(Outbox(node.settings.home), node.connect(peer), Path(notes))
@@ -33,7 +35,7 @@ class _NodeCourier(Courier):
         ]
         if not theirs:
             return []
-        # The ledger answers for what it has entered, and still needs those files.
+        # A delivery that already has jobs in this node's ledger is processed here, so its file must stay.
         with closing(Ledger(self._node.settings)) as ledger:
             return [delivery for delivery in theirs if not ledger.knows(delivery)]
 
@@ -52,7 +54,7 @@ class Peers:
             return self._remotes[key]
 
     def of(self, store: str) -> Remote | None:
-        """None for a store of this node."""
+        """The node that has this store, or None if it is this node."""
         peer = self._node.elsewhere(store)
         return self.named(peer) if peer else None
 
@@ -64,7 +66,9 @@ class Peers:
         return next((remote for remote in remotes if remote.courier.outcome(delivery)), None)
 
     def status(self, here: Status, store: str | None) -> Status:
-        """For another node's store, that node's counts too. Otherwise, why events wait here."""
+        """The status from the store's own node if that is another. Otherwise `here`, plus any forwarding
+        problems.
+        """
         node = self._node
         try:
             if store and (remote := self.of(store)):

@@ -1,4 +1,4 @@
-"""Following an accepted event to its end."""
+"""The receipt for a published event."""
 
 import time
 from typing import TYPE_CHECKING, Self
@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 class Receipt:
-    """Proof that an event was accepted: it is on disk, and will reach a visible end."""
+    """Proof that an event is on disk. `wait` blocks until it has been processed."""
 
     def __init__(self, client: "Client", delivery: str, envelope: Envelope) -> None:
         self.id = delivery

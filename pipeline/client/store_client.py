@@ -99,19 +99,20 @@ class StoreClient:
         return ServedSkills(self._client, self.name)
 
     def turn_end(self, messages: Messages, **fields: Unpack[EventFields]) -> Receipt:
-        """The turn's messages, or the whole transcript so far."""
+        """Publish a finished turn: its messages, or the whole transcript so far."""
         return self._publish("turn_end", messages, fields)
 
     def compaction(self, messages: Messages, **fields: Unpack[EventFields]) -> Receipt:
-        """All that the host is about to discard."""
+        """Publish the messages that the host is about to discard from its context."""
         return self._publish("compaction", messages, fields)
 
     def idle(self, messages: Messages | None = None, **fields: Unpack[EventFields]) -> Receipt:
+        """Publish that the session has gone idle, with any last messages."""
         return self._publish("idle", messages, fields)
 
     @accepts_aliases
     def ingest(self, messages: Messages, **fields: Unpack[EventFields]) -> Receipt:
-        """A past conversation of any length. It waits behind live work."""
+        """Publish a past conversation of any length. Live turns are processed first."""
         from afterturn.pipeline.events.files import Conversation
 
         if not isinstance(messages, builtins.list | tuple) or not messages:
@@ -134,11 +135,11 @@ class StoreClient:
 
         With no user and no user's session it is shared with every user, unless `shared` is False.
         """
-        from afterturn.pipeline.operations import memories as curation
+        from afterturn.pipeline.operations import memories as memory_operations
 
         store = self._stores.for_writing(self.name)
         waiting = self._waiting_users(session, user)
-        memory = curation.remember(
+        memory = memory_operations.remember(
             store, text, kind=kind, session=session, user=user, shared=shared, waiting_users=waiting
         )
         return store.located(memory)
@@ -146,20 +147,22 @@ class StoreClient:
     @served("DELETE", "memories/{memory_id}")
     def forget(self, memory_id: str, *, user: str | None = None) -> Memory:
         """Archive a memory, so that neither it nor its words are recalled again. With `user`, only theirs."""
-        from afterturn.pipeline.operations import memories as curation
+        from afterturn.pipeline.operations import memories as memory_operations
 
         store = self._stores.existing(self.name)
         return store.located(
-            curation.forget(store, memory_id, None if user is None else parse_name(user, "user") or "")
+            memory_operations.forget(
+                store, memory_id, None if user is None else parse_name(user, "user") or ""
+            )
         )
 
     @served("POST", "memories/{memory_id}/approve")
     def approve(self, memory_id: str) -> Memory:
         """Let a quarantined instruction take effect."""
-        from afterturn.pipeline.operations import memories as curation
+        from afterturn.pipeline.operations import memories as memory_operations
 
         store = self._stores.existing(self.name)
-        return store.located(curation.approve(store, memory_id))
+        return store.located(memory_operations.approve(store, memory_id))
 
     @accepts_aliases
     def list(
@@ -176,7 +179,7 @@ class StoreClient:
             if value not in (None, *get_args(known)):
                 raise InvalidInput(f"{field} must be one of {', '.join(get_args(known))}")
         found = self._listed(all, status, kind, user, all_users)
-        if self.remote:  # Its pages run by id.
+        if self.remote:  # A server returns them in the order of their ids.
             found.sort(key=lambda m: (m.valid_from is not None, m.valid_from, str(m.learned_at)))
         return found
 
@@ -184,22 +187,26 @@ class StoreClient:
     def _listed(
         self, all: bool, status: memories.Status | None, kind: Kind | None, user: str | None, all_users: bool
     ) -> builtins.list[Memory]:
-        from afterturn.pipeline.operations import memories as curation
+        from afterturn.pipeline.operations import memories as memory_operations
 
-        store = self._seen_if_any(user, all_users)
-        return [*curation.listed(store, status or (None if all else "active"), kind)] if store else []
+        store = self._view_if_exists(user, all_users)
+        return (
+            [*memory_operations.listed(store, status or (None if all else "active"), kind)] if store else []
+        )
 
     @served("GET", "memories/{memory_id}/why")
     def why(self, memory_id: str, *, user: str | None = None, all_users: bool = False) -> Explanation:
+        """A memory's evidence, checks and history."""
         from afterturn.pipeline.operations import explain
 
-        return explain.why(self._seen(user, all_users), memory_id)
+        return explain.why(self._view(user, all_users), memory_id)
 
     @served("GET", "timeline")
     def timeline(self, entity: str, *, user: str | None = None, all_users: bool = False) -> Timeline:
+        """How the facts about an entity have changed."""
         from afterturn.pipeline.recall.timeline import timeline
 
-        return timeline(self._seen(user, all_users), storable(entity))
+        return timeline(self._view(user, all_users), storable(entity))
 
     @served("GET", "dropped")
     def dropped(
@@ -208,15 +215,16 @@ class StoreClient:
         """What validation refused, newest first."""
         from afterturn.pipeline.operations import explain
 
-        store = self._seen_if_any(user, all_users)
+        store = self._view_if_exists(user, all_users)
         return explain.refusals(store, limit) if store else []
 
     @served("POST", "recall")
     def recall(self, query: str, **options: Unpack[RecallOptions]) -> Recall:
+        """Search the store, and build a block of context for an agent."""
         from afterturn.pipeline.recall.recall import read_query, recall
 
-        asked = read_query(query, **options)
-        return recall(self._stores.find(self.name), self._client.settings, asked)
+        parsed = read_query(query, **options)
+        return recall(self._stores.find(self.name), self._client.settings, parsed)
 
     @served("GET", "memories/{memory_id}/source")
     def read(
@@ -225,7 +233,7 @@ class StoreClient:
         """A memory in full, with the lines that it came from."""
         from afterturn.pipeline.recall import reading
 
-        return reading.read(self._seen(user, all_users), memory_id, around)
+        return reading.read(self._view(user, all_users), memory_id, around)
 
     @served("GET", "summary")
     def summary(
@@ -233,12 +241,12 @@ class StoreClient:
     ) -> Summary:
         from afterturn.pipeline.recall.summary import summarise
 
-        return summarise(self._seen(user, all_users), parse_name(session, "session"))
+        return summarise(self._view(user, all_users), parse_name(session, "session"))
 
     @served("GET", "sessions")
     def sessions(self, *, user: str | None = None, all_users: bool = False) -> builtins.list[SessionSummary]:
-        """The most recently active first."""
-        store = self._seen_if_any(user, all_users)
+        """The store's sessions, the most recently active first."""
+        store = self._view_if_exists(user, all_users)
         return users.list_sessions(store) if store else []
 
     @served("GET", "users")
@@ -254,7 +262,9 @@ class StoreClient:
 
     @served("POST", "settings")
     def configure(self, *, sharing: Sharing) -> StoreSummary:
-        """`team` gives all users one common memory, with all that they have said so far. `private` parts them."""
+        """Set the sharing: `team` gives all users one common memory, past data included; `private` keeps them
+        apart.
+        """
         from afterturn.pipeline.store.separation import change_sharing
 
         if sharing not in get_args(Sharing):
@@ -268,7 +278,7 @@ class StoreClient:
 
     @served("GET", "log")
     def log(self, *, all: bool = False, limit: int | None = None) -> builtins.list[Commit]:
-        """Newest first. With `all`, also the commits that changed no memory."""
+        """The store's commits, newest first. With `all`, also those that changed no memory."""
         from afterturn.pipeline.store import history
 
         store = self._stores.find(self.name)
@@ -314,7 +324,8 @@ class StoreClient:
         all_users: bool = False,
         shared: Literal[False] | None = None,
     ) -> FeedbackResult:
-        """Apply a correction at once: to `user`'s memories, else to those with no user or to the one named.
+        """Apply a correction at once: to `user`'s memories, else to those with no user or to the given
+        `memory`.
 
         The correction keeps the memory's owner. With `shared=False` it writes nothing that is shared.
         """
@@ -334,7 +345,7 @@ class StoreClient:
 
     @served("POST", "dream")
     def dream(self, *, dry_run: bool = False, wait: bool = True) -> DreamReport:
-        """Consolidate now."""
+        """Consolidate the store now: merge duplicates, resolve conflicts and repair links."""
         from afterturn.pipeline.operations.dreams import dream
 
         return dream(self._client, self.name, dry_run=dry_run, wait=wait)
@@ -401,16 +412,20 @@ class StoreClient:
 
     @served("GET", "verify")
     def verify(self) -> Verification:
+        """Check that the files, the journal and the index agree."""
         from afterturn.pipeline.operations.verify import verify
 
         return verify(self._stores.unread(self.name))
 
-    def _seen(self, user: str | None, all_users: bool) -> Store:
+    def _view(self, user: str | None, all_users: bool) -> Store:
+        """The store, restricted to what this reader may see."""
         reader = read_reader(user, all_users)
         return self._stores.existing(self.name).seen_by(reader)
 
-    def _seen_if_any(self, user: str | None, all_users: bool) -> Store | None:
-        """For reads that give a plain list, which has no room for a warning."""
+    def _view_if_exists(self, user: str | None, all_users: bool) -> Store | None:
+        """Like `_view`, for reads that return a plain list. Data that is left out is reported as a Python
+        warning.
+        """
         reader = read_reader(user, all_users)
         if (store := self._stores.find(self.name)) is None:
             return None
@@ -420,7 +435,9 @@ class StoreClient:
         return seen
 
     def _waiting_users(self, session: str | None, user: str | None) -> set[str]:
-        """A session is a user's from the moment that their event is accepted, before any worker has seen it."""
+        """The users of unprocessed events in this session. A session belongs to a user as soon as their event
+        is accepted.
+        """
         session = parse_name(session, "session")
         return self._client.outbox.waiting_users(self.name, session) if session and not user else set()
 

@@ -1,1 +1,1 @@
-"""The ledger: every job of this node, from its acceptance to a visible end. It holds ids, never text."""
+"""The ledger: a SQLite database of every job on this node and its state. It holds ids, never text."""

@@ -1,6 +1,7 @@
-"""Daily token budgets. A call starts only while the day's spend and the calls in flight are below each cap.
+"""Daily token budgets. A model call starts only while the day's use plus the calls in flight is below each
+cap.
 
-Every process books its calls here one by one, so a worker that is killed takes no spend with it.
+Each call is recorded in the ledger as it happens, so the use of a killed worker is not lost.
 """
 
 import os
@@ -19,7 +20,7 @@ from afterturn.pipeline.ledger.control import DAY_SECONDS, utc_day
 from afterturn.pipeline.ledger.ledger import Ledger
 
 _OF_STORE = "(?1 IS NULL OR store = ?1)"
-_CAPS = ("AFTERTURN_DAILY_TOKENS", "AFTERTURN_STORE_DAILY_TOKENS", "AFTERTURN_STORE_BUDGETS")
+_CAP_VARIABLES = ("AFTERTURN_DAILY_TOKENS", "AFTERTURN_STORE_DAILY_TOKENS", "AFTERTURN_STORE_BUDGETS")
 
 
 class Budget(Contract):
@@ -33,33 +34,36 @@ class Budget(Contract):
         return self.cap is not None and self.spent + in_flight >= self.cap
 
     def notice(self) -> str:
-        whose = (
+        budget = (
             f"the daily token budget of store {self.store}"
             if self.store
             else "the overall daily token budget"
         )
-        return f"{whose} is used up; model calls wait until 00:00 UTC, or until it is raised (`afterturn budget`)"
+        return f"{budget} is used up; model calls wait until 00:00 UTC, or until it is raised (`afterturn budget`)"
 
 
 @lru_cache(maxsize=4)
-def _settings(home: Path, _made_from: tuple[str | None, ...]) -> Settings:
-    """They are asked for at each release and each call, and take milliseconds to make."""
+def _cached_settings(home: Path, _cache_key: tuple[str | None, ...]) -> Settings:
+    """Budgets are checked for each release and each call, and loading the settings takes milliseconds."""
     return load_settings(home)
 
 
 class Budgets:
-    """By the caps as they are set now, so that an edit of `afterturn.toml` needs no restart."""
+    """Budgets under the current settings, so that an edit of `afterturn.toml` needs no restart."""
 
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
         home = ledger.settings.home
         try:
-            self._settings = _settings(home, (repr(file_settings(home)), *map(os.environ.get, _CAPS)))
+            self._settings = _cached_settings(
+                home, (repr(file_settings(home)), *map(os.environ.get, _CAP_VARIABLES))
+            )
         except InvalidInput:
-            # A slip in the file must not fail jobs. Every command names it.
+            # A typo in the file must not fail jobs. Every command reports it.
             self._settings = ledger.settings
 
     def of(self, store: str | None) -> Budget:
+        """The budget of one store or, for None, the overall one."""
         settings = self._settings
         sql = "SELECT total(input_tokens + output_tokens) FROM spend WHERE day = ?"
         if store is None:
@@ -71,7 +75,7 @@ class Budgets:
         return Budget(store=store, cap=cap, spent=int(found.fetchone()[0]))
 
     def over(self, store: str | None) -> list[Budget]:
-        """Those that bind a store's calls."""
+        """The budgets that limit a store's calls: the overall one and its own."""
         return [self.of(name) for name in dict.fromkeys((None, store))]
 
     def used_up(self, store: str | None) -> Budget | None:
@@ -86,7 +90,7 @@ class Budgets:
 
 @dataclass(frozen=True)
 class Account:
-    """Where one store's calls are booked, from any thread."""
+    """Records one store's model calls against the budgets. Safe to use from any thread."""
 
     settings: Settings
     store: str
@@ -94,7 +98,10 @@ class Account:
     """Whether a call may wait to see what the calls in flight leave of the budget."""
 
     def reserve(self, tokens: int) -> int | None:
-        """The call's number, or None if it has to ask again."""
+        """Reserve the estimated tokens of a call, and return the reservation's number.
+
+        Returns None if the caller should ask again later. Raises `OverBudget` if a budget is used up.
+        """
         store, now = self.store.removesuffix(SHADOW), time.time()
         with closing(Ledger(self.settings)) as ledger:
             budgets = Budgets(ledger)
@@ -108,18 +115,19 @@ class Account:
                         if self.patient:
                             return None
                         raise OverBudget("calls in flight may use up the rest of the daily token budget")
-                self._book(ledger, Usage(calls=1))
+                self._record(ledger, Usage(calls=1))
                 return ledger.db.execute(
                     "INSERT INTO calls (store, tokens, until) VALUES (?, ?, ?)",
                     (store, tokens, now + self.settings.model_timeout),
                 ).lastrowid
 
     def settle(self, call: int, usage: Usage) -> None:
+        """Replace a reservation with the tokens that the call really used."""
         with closing(Ledger(self.settings)) as ledger, ledger.writing():
             ledger.db.execute("DELETE FROM calls WHERE number = ?", (call,))
-            self._book(ledger, usage)
+            self._record(ledger, usage)
 
-    def _book(self, ledger: Ledger, usage: Usage) -> None:
+    def _record(self, ledger: Ledger, usage: Usage) -> None:
         ledger.db.execute(
             "INSERT INTO spend VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (day, store) DO UPDATE SET "
             "calls = calls + ?3, input_tokens = input_tokens + ?4, output_tokens = output_tokens + ?5",

@@ -1,4 +1,4 @@
-"""What an operator can do to the ledger. It outlasts every process, and loses no event unless told to."""
+"""An operator's controls in the ledger: pauses, discarding dead letters, and the record of token use."""
 
 import time
 from collections.abc import Iterable
@@ -16,7 +16,7 @@ DAY_SECONDS = 24 * 3600
 
 @dataclass(frozen=True)
 class Pause:
-    """None stands for every store, or every stage."""
+    """A paused store, stage, or stage of one store. None stands for every store or every stage."""
 
     store: str | None
     stage: str | None
@@ -31,7 +31,7 @@ class Pause:
 
     @property
     def options(self) -> str:
-        """As `afterturn resume` takes it."""
+        """The options with which `afterturn resume` removes this pause."""
         return (f" --store {self.store}" if self.store else "") + (
             f" --stage {self.stage}" if self.stage else ""
         )
@@ -46,8 +46,8 @@ class Spend(Contract):
 
 
 def pause(ledger: Ledger, *, store: str | None = None, stage: str | None = None) -> None:
-    """No job that it covers starts once this returns. Those that run go on to their end: see `running`."""
-    paused = _named(store, stage)
+    """Record a pause, and put its queued jobs back to waiting. Running jobs continue: see `running`."""
+    paused = _parse_pause(store, stage)
     with ledger.writing():
         ledger.db.execute(
             "INSERT OR IGNORE INTO pauses VALUES (?, ?)", (paused.store or "", paused.stage or "")
@@ -59,13 +59,13 @@ def pause(ledger: Ledger, *, store: str | None = None, stage: str | None = None)
 
 
 def running(ledger: Ledger, *, store: str | None = None, stage: str | None = None) -> list[str]:
-    """The batches that such a pause has still to wait for."""
-    return _batches(ledger, _named(store, stage), "running")
+    """The ids of the running batches in this store and stage."""
+    return _batches(ledger, _parse_pause(store, stage), "running")
 
 
 def resume(ledger: Ledger, *, store: str | None = None, stage: str | None = None) -> None:
-    """Lift every pause that names this store and this stage; with neither, all of them."""
-    named = _named(store, stage)
+    """Remove every pause that names this store and this stage; with neither, all pauses."""
+    named = _parse_pause(store, stage)
     with ledger.writing():
         ledger.db.execute(
             "DELETE FROM pauses WHERE store = coalesce(?, store) AND stage = coalesce(?, stage)",
@@ -85,7 +85,7 @@ def is_paused(ledger: Ledger, store: str, stage: Stage) -> bool:
 
 
 def discard(ledger: Ledger, outbox: Outbox, job_ids: Iterable[str]) -> int:
-    """End dead letters as skipped. An event that died in intake is then gone for good."""
+    """Mark dead letters as skipped. An event that died in intake is deleted from the outbox, and is lost."""
     sql = "UPDATE jobs SET state = 'skipped', reason = 'discarded' WHERE id = ? AND state = 'dead' RETURNING delivery"
     with ledger.writing():
         deliveries = [row[0] for job_id in job_ids for row in ledger.db.execute(sql, (job_id,)).fetchall()]
@@ -94,7 +94,7 @@ def discard(ledger: Ledger, outbox: Outbox, job_ids: Iterable[str]) -> int:
 
 
 def spend(ledger: Ledger, days: int) -> list[Spend]:
-    """Of the last so many UTC days, today included, oldest first."""
+    """Token use by store on each of the last `days` UTC days, today included, oldest first."""
     sql = "SELECT * FROM spend WHERE day >= ? ORDER BY day, store"
     return [Spend.model_validate(dict(row)) for row in ledger.db.execute(sql, (utc_day(days - 1),))]
 
@@ -103,7 +103,7 @@ def utc_day(days_ago: int = 0) -> str:
     return time.strftime("%Y-%m-%d", time.gmtime(max(time.time() - days_ago * DAY_SECONDS, 0)))
 
 
-def _named(store: str | None, stage: str | None) -> Pause:
+def _parse_pause(store: str | None, stage: str | None) -> Pause:
     return Pause(None if store is None else store_name(store), None if stage is None else Stage(stage).value)
 
 

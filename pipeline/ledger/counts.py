@@ -1,4 +1,4 @@
-"""How far the events have got, by the outbox and the ledger together."""
+"""Counting events and jobs by state, across both the outbox and the ledger."""
 
 import json
 from collections.abc import Sequence
@@ -41,7 +41,7 @@ def unregistered(ledger: Ledger, outbox: Outbox, store: str | None) -> set[str]:
 
 
 def backlog(ledger: Ledger, store: str, most: int) -> int:
-    """A store's unfinished jobs, counted no further than `most`, from an index alone."""
+    """The number of a store's unfinished jobs. Counting stops at `most`, so that it stays fast."""
     sql = (
         "SELECT count(*) FROM (SELECT 1 FROM jobs INDEXED BY open_jobs WHERE open = 1 AND store = ? LIMIT ?)"
     )
@@ -75,7 +75,7 @@ def anything_pending(ledger: Ledger, outbox: Outbox, store: str | None = None) -
 
 
 def pending_of(ledger: Ledger, outbox: Outbox, delivery: str) -> int:
-    """How many of a delivery's events have not ended. A resent event ends with its first sending."""
+    """How many of a delivery's events have not ended. A resent event ends when the original does."""
     keys = outbox.keys(delivery)
     if keys and not ledger.knows(delivery):
         return len(keys)
@@ -92,13 +92,14 @@ def stored_of(ledger: Ledger, deliveries: Sequence[str]) -> int:
 
 
 def dead_of(ledger: Ledger, deliveries: Sequence[str]) -> list[Job]:
+    """The dead jobs, in any stage, of these deliveries' events."""
     return [
         job for delivery in deliveries for job in ledger.jobs(f"+state = 'dead' AND {_OF_DELIVERY}", delivery)
     ]
 
 
 def obstacles(ledger: Ledger, store: str | None = None) -> list[str]:
-    """Why jobs are waiting, other than for their turn. A shadow's count as its store's."""
+    """The commonest reasons why jobs are waiting for a retry, including jobs of the store's shadow."""
     found = ledger.db.execute(
         "SELECT stage, reason, count(*) FROM jobs INDEXED BY open_jobs WHERE open = 1 AND reason NOT NULL "
         "AND (?1 IS NULL OR store IN (?1, ?1 || '@shadow')) GROUP BY stage, reason ORDER BY 3 DESC LIMIT 5",

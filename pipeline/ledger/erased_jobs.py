@@ -1,4 +1,4 @@
-"""After an erasure the ledger holds no job that names an erased session, and none for the shadow store."""
+"""Removing the traces of an erasure from the ledger: session names, and the jobs of the shadow store."""
 
 import json
 from contextlib import closing
@@ -9,19 +9,20 @@ from pydantic import Field
 from afterturn.contracts.base import Contract
 from afterturn.pipeline.home.database import connect, transaction
 
-_LOCK_SECONDS = 30
+_LOCK_SECONDS = 30  # The default of the `lock_seconds` setting.
 _IN_LIST = "IN (SELECT value FROM json_each(?2))"
 
 
 class ErasedJobs(Contract):
-    sessions: list[str] = Field(default_factory=list)
-    """The keys of the sessions of which nothing is left."""
+    """Which jobs an erasure affects."""
+
+    sessions: list[str] = Field(default_factory=list)  # The keys of the sessions that were erased completely.
     intakes: list[str] = Field(default_factory=list)
     """The jobs whose events were cleared from the outbox."""
 
 
 def clear_jobs(home: Path, store: str, leftovers: ErasedJobs) -> None:
-    """It takes no settings, because whoever next opens the store may have to do it."""
+    """Takes a path and not settings, because any process that opens the store may have to finish an erasure."""
     path = home / "ledger.sqlite"
     if not path.exists():
         return
@@ -39,11 +40,12 @@ def clear_jobs(home: Path, store: str, leftovers: ErasedJobs) -> None:
                 sessions,
             )
             db.execute(f"UPDATE jobs SET session = NULL WHERE store = ?1 AND session {_IN_LIST}", sessions)
-            # Run once more, they end as covered, and pass on what was kept of their events.
+            # Dead intake jobs run once more, so that what remains of their events moves on.
             db.execute(
                 "UPDATE jobs SET state = 'waiting', open = 1, attempts = 0, due = 0, finished = NULL, "
                 f"reason = NULL WHERE store = ?1 AND id {_IN_LIST} AND state = 'dead'",
                 (store, json.dumps(leftovers.intakes)),
             )
+        # The write-ahead log still holds the old rows. Empty it, but do not wait long for readers.
         db.execute("PRAGMA busy_timeout = 1000")
         db.execute("PRAGMA wal_checkpoint(TRUNCATE)")

@@ -1,8 +1,8 @@
-"""The pipeline's own jobs, such as dreams. They serve no event, and asking twice makes one.
+"""Internal jobs: dreams and skill evolution, which belong to no event. Requesting one twice queues it once.
 
-A store has one of them under way at a time in each stage, after the turns that it had accepted before. One
-that is marked `backfill` is low_priority: it waits until the store has no turn left, and once it has died it is
-not taken again for a day.
+A store runs one at a time in each stage, after the turns that it had accepted earlier. A low-priority one
+(stored as `backfill`) waits until the store has no pending turns, and is not queued again for a day after it
+dies.
 """
 
 from afterturn.contracts.jobs import Job, Stage
@@ -18,9 +18,9 @@ def internal_job(store: str, stage: Stage, argument: str, *, low_priority: bool 
 
 
 def request(settings: Settings, ledger: Ledger, job: Job) -> str:
-    """The id of the job that answers for the request: this one, or its like that was there before."""
+    """Queue an internal job, and return its id or that of an equal job that was already queued."""
     outbox = Outbox(settings.home)
-    ledger.register(outbox, outbox.deliveries())
+    ledger.register(outbox, outbox.deliveries())  # So that the job waits for the turns accepted so far.
     with ledger.writing():
         job_id = ledger.add_internal(job)
     wake(settings.home)
@@ -28,7 +28,7 @@ def request(settings: Settings, ledger: Ledger, job: Job) -> str:
 
 
 def failures(ledger: Ledger, store: str | None) -> list[str]:
-    """For each store and stage, the latest dead job, unless one has succeeded since."""
+    """A message for the latest dead internal job of each store and stage, unless one has succeeded since."""
     found = ledger.db.execute(
         "SELECT stage, store, reason, max(finished) FROM jobs AS job INDEXED BY dead_jobs "
         "WHERE state = 'dead' AND argument NOT NULL AND (?1 IS NULL OR store = ?1) AND NOT EXISTS ("

@@ -27,8 +27,18 @@ def open_stages(ledger: Ledger, stores: Sequence[str]) -> list[Stage]:
     return [Stage(stage) for (stage,) in ledger.db.execute(sql, (json.dumps(stores),))]
 
 
-def dead_jobs(ledger: Ledger, store: str) -> list[Job]:
-    return ledger.jobs("state = 'dead' AND store = ?", store)
+def dead_jobs(ledger: Ledger, store: str | None) -> list[Job]:
+    """The dead letters of one store or of all, oldest first."""
+    return ledger.jobs("state = 'dead' AND (?1 IS NULL OR store = ?1) ORDER BY +number", store)
+
+
+def has_unfinished_jobs(ledger: Ledger) -> bool:
+    return ledger.db.execute("SELECT 1 FROM jobs INDEXED BY open_jobs WHERE open = 1").fetchone() is not None
+
+
+def has_waiting_intake(ledger: Ledger) -> bool:
+    sql = "SELECT 1 FROM jobs INDEXED BY waiting_jobs WHERE state = 'waiting' AND stage = 'intake'"
+    return ledger.db.execute(sql).fetchone() is not None
 
 
 def latest_dead_jobs(ledger: Ledger, limit: int) -> list[Job]:

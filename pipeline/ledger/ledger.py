@@ -1,6 +1,7 @@
-"""A job's life: waiting, queued under a batch id, running, then done, skipped or dead.
+"""The ledger's connection, and the states of a job: waiting, queued, running, then done, skipped or dead.
 
-Each step names the batch it acts on, so a late or repeated broker message finds nothing to act on.
+Jobs are queued in batches. Each change of state names its batch and the expected state, so a late or repeated
+broker message changes nothing.
 """
 
 import sqlite3
@@ -31,13 +32,15 @@ from afterturn.pipeline.home.paths import make_folder
 from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.ledger.nodes.node import Node
 
-VERSION = 1
-_LONGEST_HOLD_SECONDS = 30
-_REST_SECONDS = 24 * 3600
+VERSION = 1  # Of the schema in ledger.sql, kept in SQLite's `user_version`.
+_LONGEST_HOLD_SECONDS = 30  # So that work resumes soon after a model outage ends.
+_LONGEST_RETRY_SECONDS = 600  # The cap on the doubling wait between attempts.
+_DEAD_JOB_COOLDOWN_SECONDS = 24 * 3600
+"""A low-priority job that died is not queued again for a day, since it would probably die again."""
 
 
 class Ledger:
-    """Not to be shared between threads, nor carried across a fork."""
+    """A connection to the ledger. Do not share it between threads or carry it across a fork."""
 
     def __init__(self, settings: Settings) -> None:
         self.path = settings.home / "ledger.sqlite"
@@ -50,21 +53,27 @@ class Ledger:
 
     @contextmanager
     def writing(self, *, durable: bool = True) -> Iterator[None]:
-        """A power cut may undo a step that is not `durable`, with all after it, as if its process had died."""
+        """A write transaction.
+
+        Without `durable` there is no fsync. A power cut may then undo it and every later one, which looks the
+        same as a process that died before writing.
+        """
         self.db.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
         with transaction(self.db, self.path):
             yield
 
     @property
     def node(self) -> str:
-        """Keeps this home's queues apart from those of others on the same Redis."""
+        """A random id that keeps this home's queues apart from other homes' on the same Redis."""
         return str(self.db.execute("SELECT id FROM node").fetchone()[0])
 
     def jobs(self, where: str, *parameters: object) -> list[Job]:
+        """The jobs that match an SQL condition. Only for modules of this package."""
         found = self.db.execute(f"SELECT * FROM jobs WHERE {where}", parameters)
         return [Job.model_validate(dict(row)) for row in found]
 
     def knows(self, delivery: str) -> bool:
+        """Whether this delivery's events have been given their intake jobs."""
         sql = "SELECT 1 FROM jobs WHERE stage = 'intake' AND delivery = ?"
         return self.db.execute(sql, (delivery,)).fetchone() is not None
 
@@ -92,7 +101,7 @@ class Ledger:
                 )
 
     def add(self, jobs: Iterable[Job]) -> None:
-        """Call it within `writing`. A job that is already there is left as it is."""
+        """Insert jobs, ignoring any whose id exists. Call it within `writing`."""
         now = time.time()
         self.db.executemany(
             "INSERT OR IGNORE INTO jobs (id, stage, store, event, backfill, delivery, session, first, last, size, "
@@ -108,22 +117,29 @@ class Ledger:
         )
 
     def add_internal(self, job: Job) -> str:
-        """Call it within `writing`. Returns the id of the job that answers for it: see `ledger.own`."""
-        like = "stage = ? AND store = ? AND argument IS ?"
+        """Insert an internal job unless an equal one is waiting, and return the id of the one that counts.
+
+        Call it within `writing`.
+        """
+        same_request = "stage = ? AND store = ? AND argument IS ?"
         named = (job.stage.value, job.store, job.argument)
-        waiting = f"SELECT id FROM jobs INDEXED BY waiting_jobs WHERE state = 'waiting' AND {like}"
-        died = f"SELECT id FROM jobs INDEXED BY dead_jobs WHERE state = 'dead' AND {like} AND finished > ?"
+        waiting = f"SELECT id FROM jobs INDEXED BY waiting_jobs WHERE state = 'waiting' AND {same_request}"
+        died = f"SELECT id FROM jobs INDEXED BY dead_jobs WHERE state = 'dead' AND {same_request} AND finished > ?"
         if found := self.db.execute(waiting, named).fetchone():
-            # It now answers for the turns that have come since it was first asked for.
+            # Moving `created` makes the waiting job cover the turns that have arrived since.
             self.db.execute("UPDATE jobs SET created = ? WHERE id = ?", (time.time(), found[0]))
         elif job.backfill:
-            found = self.db.execute(died, (*named, time.time() - _REST_SECONDS)).fetchone()
+            found = self.db.execute(died, (*named, time.time() - _DEAD_JOB_COOLDOWN_SECONDS)).fetchone()
         if found is None:
             self.add([job])
         return str(found[0]) if found else job.id
 
     def start(self, batch: str) -> list[Job]:
-        """Count the attempt before anything runs: a job that kills its worker cannot count it afterwards."""
+        """Mark a queued batch as running, and return its jobs; none if it is no longer queued.
+
+        The attempt is counted now, because a job that kills its worker cannot count it later. It is counted
+        only for a job that runs alone, since the failure of a batch may be the fault of any of its jobs.
+        """
         with self.writing(durable=False):
             started = self.db.execute(
                 "UPDATE jobs SET state = 'running', started = ?1, "
@@ -134,11 +150,15 @@ class Ledger:
             return self.jobs("batch = ? ORDER BY turn", batch) if started.rowcount else []
 
     def finish(self, batch: str, endings: Sequence[Ending], usage: Usage) -> None:
+        """Record how a batch's jobs ended, and add the jobs that follow from them."""
         now = time.time()
-        # A turn's step that is repeated finds its commit, so only what was paid for has to last.
-        own = self.db.execute("SELECT 1 FROM jobs WHERE batch = ? AND event IS NULL", (batch,)).fetchone()
-        with self.writing(durable=bool(usage.calls or own)):
-            self._charge(batch, usage)
+        # If a power cut undoes this, an event's job runs again, finds its commit and does nothing.
+        # So only model usage and internal jobs need an fsync.
+        internal = self.db.execute(
+            "SELECT 1 FROM jobs WHERE batch = ? AND event IS NULL", (batch,)
+        ).fetchone()
+        with self.writing(durable=bool(usage.calls or internal)):
+            self._record_usage(batch, usage)
             if usage.calls or not self.settings.model:
                 self.db.execute(
                     "DELETE FROM holds WHERE stage IN (SELECT stage FROM jobs WHERE batch = ?)", (batch,)
@@ -158,32 +178,35 @@ class Ledger:
                     self.add_internal(job)
 
     def fail(self, batch: str, error: AfterturnError, usage: Usage | None = None) -> bool:
-        """Put a running batch back to wait or, where no further try is allowed, dead-letter its job."""
+        """Schedule a running batch for a retry, or dead-letter its job. False if it was not running."""
         with self.writing():
             if not (jobs := self.jobs("batch = ? AND state = 'running'", batch)):
                 return False
-            self._charge(batch, usage or Usage())
+            self._record_usage(batch, usage or Usage())
             job, now = jobs[0], time.time()
-            # An own job starts over each time, so a run that was paid for counts, unless a cap bounds it
-            # or the provider now serves no request at all, so that the next run costs nothing.
+            # An outage normally costs no attempt. But an internal job starts from scratch each time, so a
+            # run that spent tokens does count, or it could spend without end. Budgets and a provider that
+            # refuses every request already stop the spending.
             paid = job.stage.own and usage is not None and usage.input_tokens > 0
-            blameless = isinstance(error, OverBudget | ProbeFailed) or (
+            keeps_attempt = isinstance(error, OverBudget | ProbeFailed) or (
                 isinstance(error, Unavailable) and not paid
             )
             if isinstance(error, NoAnswer):
-                # Its probe was answered, so any outage is over. A request sent during one is not at fault.
-                blameless = (
+                # The provider answers probes, so any outage is over. If the stage was on hold, the
+                # request timed out because of that outage, and the job is not to blame.
+                keeps_attempt = (
                     self.db.execute("DELETE FROM holds WHERE stage = ?", (job.stage.value,)).rowcount > 0
                 )
-            if blameless:
-                due = self._hold(job.stage, error) if isinstance(error, ModelUnavailable) else now + 1
+            if keeps_attempt:
+                due = self._hold_stage(job.stage, error) if isinstance(error, ModelUnavailable) else now + 1
                 change = f"state = 'waiting', due = {due}, attempts = attempts - {int(len(jobs) == 1)}"
             elif len(jobs) > 1:
+                # Any of the jobs may be the cause, so each is retried in a batch of its own.
                 change = "state = 'waiting', alone = 1"
             elif isinstance(error, PermanentError) or job.attempts >= self.settings.max_attempts:
                 change = f"state = 'dead', open = 0, finished = {now}"
             else:
-                due = now + min(self.settings.retry_seconds * 2 ** (job.attempts - 1), 600)
+                due = now + min(self.settings.retry_seconds * 2 ** (job.attempts - 1), _LONGEST_RETRY_SECONDS)
                 change = f"state = 'waiting', alone = 1, due = {due}"
             self.db.execute(
                 f"UPDATE jobs SET {change}, reason = ?, batch = NULL WHERE batch = ?", (str(error), batch)
@@ -200,20 +223,21 @@ class Ledger:
             ).rowcount
 
     def clear_outbox(self, outbox: Outbox, deliveries: Iterable[str]) -> None:
-        """Remove those that are taken in. From then on only the ledger knows of their further jobs."""
-        if taken := [*filter(self._taken_in, deliveries)]:
+        """Remove from the outbox those of the deliveries whose events are all stored."""
+        if taken := [*filter(self._is_stored, deliveries)]:
             with writing_to(self.path):
+                # The jobs were written without an fsync, and must be durable before their events go.
                 sync(f"{self.path}-wal")
             for delivery in taken:
                 outbox.remove(delivery)
 
-    def _taken_in(self, delivery: str) -> bool:
-        """Whether its store holds all of a delivery, so that the outbox may let it go."""
+    def _is_stored(self, delivery: str) -> bool:
+        """Whether all of a delivery's intake jobs are done or skipped."""
         sql = "SELECT min(state IN ('done', 'skipped')) FROM jobs WHERE stage = 'intake' AND delivery = ?"
         return bool(self.db.execute(sql, (delivery,)).fetchone()[0])
 
-    def _charge(self, batch: str, usage: Usage) -> None:
-        """A batch's calls serve all its jobs together, and are booked to the first."""
+    def _record_usage(self, batch: str, usage: Usage) -> None:
+        """A batch's model calls serve all of its jobs, and are recorded on the first."""
         if usage.calls:
             self.db.execute(
                 "UPDATE jobs SET calls = calls + ?, input_tokens = input_tokens + ?, output_tokens = "
@@ -221,10 +245,11 @@ class Ledger:
                 (usage.calls, usage.input_tokens, usage.output_tokens, batch),
             )
 
-    def _hold(self, stage: Stage, error: ModelUnavailable) -> float:
+    def _hold_stage(self, stage: Stage, error: ModelUnavailable) -> float:
+        """Stop releasing jobs of a stage during a model outage, with backoff. Returns when the hold ends."""
         now = time.time()
         held = self.db.execute("SELECT until, failures FROM holds WHERE stage = ?", (stage.value,)).fetchone()
-        # Calls that were in flight together are one failure.
+        # Calls that fail while the hold lasts were sent together, and count as one failure.
         failures = 1 if held is None else held["failures"] + (held["until"] <= now)
         pause = min(self.settings.retry_seconds * 2 ** min(failures, 20), _LONGEST_HOLD_SECONDS)
         until: float = now + min(error.retry_after or pause, retry_after.LONGEST_SECONDS)

@@ -1,12 +1,12 @@
-"""Old finished jobs are deleted, and only counted. What an unfinished event or a shadow store needs is kept."""
+"""Deleting old finished jobs, keeping only their counts. Jobs of unfinished events and shadow stores stay."""
 
 from collections import Counter
 
 from afterturn.pipeline.ledger.ledger import Ledger
 
-JOBS_PER_STEP = 1000
+JOBS_PER_STEP = 1000  # Few enough that no other writer waits long for the transaction.
 
-# An own job that succeeded is what shows that an earlier one's death is no longer a problem.
+# A finished internal job is kept while a dead one exists: it shows `status` that the failure is over.
 _PRUNE = """
 DELETE FROM jobs WHERE number IN (
     SELECT number FROM jobs AS job INDEXED BY prunable_jobs
@@ -25,7 +25,7 @@ DELETE FROM jobs WHERE number IN (
 
 
 def prune(ledger: Ledger, before: float) -> int:
-    """One short step, so that no other writer waits long. Returns how many jobs went."""
+    """Delete up to `JOBS_PER_STEP` jobs that finished before this Unix time, and return how many."""
     with ledger.writing():
         gone = Counter(map(tuple, ledger.db.execute(_PRUNE, (before, JOBS_PER_STEP))))
         ledger.db.executemany(

@@ -1,7 +1,7 @@
-"""Which jobs go to the broker next.
+"""Scheduling: choosing which jobs go to the broker next.
 
-Only as many batches are released as workers can start at once, so the order is decided here and not in a
-queue: live work before backfill, stores in turn, and each session's turns in order.
+Only as many batches are released as workers can start at once, so this module decides the order and the
+broker's queue does not: live work before backfill, stores in rotation, and each session's turns in order.
 """
 
 import itertools
@@ -17,12 +17,12 @@ from afterturn.pipeline.ledger.budget import Budgets
 from afterturn.pipeline.ledger.control import is_paused
 from afterturn.pipeline.ledger.ledger import Ledger
 
-_BATCH_JOBS = 256
-_BATCH_CHARACTERS = 1_000_000
+_BATCH_JOBS = 256  # Without a model, a batch is large so that many jobs share one commit.
+_BATCH_CHARACTERS = 1_000_000  # Of message text, to bound a batch's memory and time.
 _MODEL_BATCH_JOBS = 64
-_MODEL_BATCH_CHARACTERS = 10_000
+_MODEL_BATCH_CHARACTERS = 10_000  # With a model, a batch holds about the text of one call.
 
-# Steps from store to store through the index, at a cost that does not grow with their backlogs.
+# Lists the stores with waiting jobs by skipping through the index, so the cost is independent of backlogs.
 _WAITING_STORES = """
 WITH RECURSIVE walk (store) AS (
     SELECT min(store) FROM jobs WHERE state = 'waiting' AND stage = :stage
@@ -40,7 +40,7 @@ _WAITING_STAGES = (
 _COLUMNS = "SELECT number, session, size, alone, due, reason FROM jobs AS job"
 _WAITING = "state = 'waiting' AND stage = :stage AND store = :store"
 # An earlier turn of the session holds a job back, unless it can go into the same batch.
-_IN_TURN = """
+_AFTER_EARLIER_TURNS = """
 AND NOT EXISTS (
     SELECT 1 FROM jobs INDEXED BY open_jobs
     WHERE open = 1 AND store = job.store AND session = job.session AND turn < job.turn
@@ -49,7 +49,8 @@ AND NOT EXISTS (
 )
 """
 
-_AFTER_TURNS = """
+# An internal job waits for the events accepted before it; a low-priority one, for all of its store's.
+_AFTER_PENDING_EVENTS = """
 AND NOT EXISTS (
     SELECT 1 FROM jobs AS turn INDEXED BY open_jobs JOIN events ON events.key = turn.event
     WHERE turn.open = 1 AND turn.store = job.store AND (job.backfill OR events.accepted <= job.created)
@@ -74,7 +75,7 @@ def outstanding(ledger: Ledger) -> list[Batch]:
 
 
 def waiting_stages(ledger: Ledger) -> list[Stage]:
-    """In the order of the pipeline."""
+    """The stages that have waiting jobs, in pipeline order."""
     return [Stage(row[0]) for row in ledger.db.execute(_WAITING_STAGES, (json.dumps([*Stage]),))]
 
 
@@ -82,43 +83,46 @@ class Releaser:
     def __init__(self, ledger: Ledger, *, uses_model: bool) -> None:
         self._ledger = ledger
         self._uses_model = uses_model
-        self._turns = itertools.count(1)
-        self._served: dict[tuple[Stage, str], int] = {}
+        self._clock = itertools.count(1)
+        self._last_served: dict[tuple[Stage, str], int] = {}
 
     def release(self, stage: Stage, capacity: int, released: list[Batch]) -> list[Batch]:
         """Mark further batches as queued, until the stage has `capacity` of them."""
-        out = [batch for batch in released if batch.stage == stage]
+        active = [batch for batch in released if batch.stage == stage]
         hold = self._ledger.db.execute("SELECT until FROM holds WHERE stage = ?", (stage.value,)).fetchone()
         if hold:
-            # After an outage one batch tries first.
+            # During a model outage nothing is released. When the hold ends, a single batch tests the provider.
             capacity = min(capacity, int(hold["until"] <= time.time()))
-        before = len(out)
-        while len(out) < capacity and (batch := self._next(stage, out, self._share(stage, capacity))):
-            out.append(batch)
-        return out[before:]
+        before = len(active)
+        while len(active) < capacity and (
+            batch := self._queue_next(stage, active, self._batches_per_store(stage, capacity))
+        ):
+            active.append(batch)
+        return active[before:]
 
-    def _share(self, stage: Stage, capacity: int) -> int:
+    def _batches_per_store(self, stage: Stage, capacity: int) -> int:
         """How many batches one store may have under way."""
         if stage == Stage.INTAKE or stage.own:
             return 1
-        # The rules' batches are long, so one worker is kept free for another store's next turn.
+        # Without a model, batches are large, so one worker is kept free for other stores.
         return capacity if self._uses_model else max(capacity - 1, 1)
 
-    def _next(self, stage: Stage, out: list[Batch], share: int) -> Batch | None:
+    def _queue_next(self, stage: Stage, active: list[Batch], batches_per_store: int) -> Batch | None:
         waiting = self._ledger.db.execute(_WAITING_STORES, {"stage": stage.value}).fetchall()
-        waiting.sort(key=lambda row: (row[1], self._served.get((stage, row[0]), 0)))
+        # Stores with live work before those with only backfill; then the one served longest ago.
+        waiting.sort(key=lambda row: (row[1], self._last_served.get((stage, row[0]), 0)))
         budgets = Budgets(self._ledger) if waiting and self._uses_model and stage != Stage.INTAKE else None
         for store, _ in waiting:
-            if sum(batch.store == store for batch in out) >= share:
+            if sum(batch.store == store for batch in active) >= batches_per_store:
                 continue
             if is_paused(self._ledger, store, stage):
                 continue
             if budgets and (used_up := budgets.used_up(store)):
-                self._explain(stage, store, used_up.notice())
-            elif numbers := list(self._bounded(stage, self._runnable(stage, store))):
+                self._record_reason(stage, store, used_up.notice())
+            elif numbers := list(self._fill_batch(stage, self._runnable(stage, store))):
                 batch = Batch(random_id(16), stage, store)
                 with self._ledger.writing(durable=False):
-                    # A pause that came meanwhile has told its caller that nothing more will start.
+                    # Checked again in the transaction: a new pause has promised that nothing more starts.
                     if is_paused(self._ledger, store, stage):
                         continue
                     self._ledger.db.execute(
@@ -126,12 +130,12 @@ class Releaser:
                         "AND number IN (SELECT value FROM json_each(?))",
                         (batch.id, json.dumps(numbers)),
                     )
-                self._served[stage, store] = next(self._turns)
+                self._last_served[stage, store] = next(self._clock)
                 return batch
         return None
 
-    def _explain(self, stage: Stage, store: str, reason: str) -> None:
-        """On the next job, since whoever asks for the status may not have this process's settings."""
+    def _record_reason(self, stage: Stage, store: str, reason: str) -> None:
+        """Store the reason on the next waiting job, where `status` finds it whatever its own settings are."""
         sql = f"{_COLUMNS} INDEXED BY waiting_jobs WHERE {_WAITING} ORDER BY backfill, turn LIMIT 1"
         job = self._ledger.db.execute(sql, {"stage": stage.value, "store": store}).fetchone()
         if job and job["reason"] != reason:
@@ -148,11 +152,14 @@ class Releaser:
             sql = f"{_COLUMNS} INDEXED BY open_jobs WHERE open = 1 AND session IS NULL AND {_WAITING} ORDER BY turn"
             found = self._ledger.db.execute(f"{sql} LIMIT :limit", values).fetchall()
             return list(itertools.takewhile(lambda row: row["due"] <= now, found))
-        in_turn = _AFTER_TURNS if stage.own else _IN_TURN if stage == Stage.VALIDATE else ""
-        sql = f"{_COLUMNS} INDEXED BY waiting_jobs WHERE {_WAITING} AND due <= :now {in_turn}"
+        ordering = (
+            _AFTER_PENDING_EVENTS if stage.own else _AFTER_EARLIER_TURNS if stage == Stage.VALIDATE else ""
+        )
+        sql = f"{_COLUMNS} INDEXED BY waiting_jobs WHERE {_WAITING} AND due <= :now {ordering}"
         return self._ledger.db.execute(f"{sql} ORDER BY backfill, turn LIMIT :limit", values).fetchall()
 
-    def _bounded(self, stage: Stage, jobs: list[sqlite3.Row]) -> Iterator[int]:
+    def _fill_batch(self, stage: Stage, jobs: list[sqlite3.Row]) -> Iterator[int]:
+        """The numbers of the first jobs that fit in one batch. A job marked `alone` gets its own."""
         most, characters = _BATCH_JOBS, _BATCH_CHARACTERS
         if stage.own:
             most = 1

@@ -1,6 +1,6 @@
-"""Who may do what over HTTP. A token is shown once and kept only as its hash, in a file of its own.
+"""Access tokens for HTTP. A token is shown once; only its hash is kept, as the name of a file with its grant.
 
-Every check reads that file, so a revocation holds at once in every process.
+Every check reads that file, so a revocation takes effect at once in every process.
 """
 
 import hashlib
@@ -26,7 +26,7 @@ from afterturn.pipeline.home.token_text import new_token
 LEVELS: tuple[Level, ...] = ("read", "write", "admin")
 """Each includes those before it."""
 
-_ID_CHARACTERS = 12
+_ID_CHARACTERS = 12  # A token's id is the start of its hash.
 
 
 class Grant(Contract):
@@ -53,11 +53,13 @@ class Grant(Contract):
 
     def allows(self, store: str | None, level: Level) -> bool:
         """A `store` of None asks about all stores at once."""
-        reaches = self.stores is None or (store is not None and store.lower() in self.stores)
-        return reaches and LEVELS.index(self.level) >= LEVELS.index(level)
+        covers_store = self.stores is None or (store is not None and store.lower() in self.stores)
+        return covers_store and LEVELS.index(self.level) >= LEVELS.index(level)
 
 
 class Issued(Grant):
+    """A new grant, with the token itself."""
+
     token: str
 
 
@@ -69,7 +71,7 @@ def authenticate(settings: Settings, token: str | None) -> Grant | None:
 
 
 def grant_of(settings: Settings, hashed: str) -> Grant | None:
-    """The caller must know that whoever shows this hash had the token."""
+    """The grant for a token hash. Only pass a hash that you computed from a token, or otherwise trust."""
     if hmac.compare_digest(hashed, token_hash(admin_token(settings))):
         return ADMIN
     grant = _read(settings.home / "tokens" / f"{hashed}.json")
@@ -85,7 +87,7 @@ def admin_token(settings: Settings) -> str:
         with writing_to(settings.home):
             draft = Path(make_folder(settings.home, "tokens")) / f".draft-{secrets.token_hex(6)}"
             write_file(draft, f"{new_token()}\n".encode())
-            with suppress(FileExistsError):  # Of two processes that race, both take the first one's.
+            with suppress(FileExistsError):  # If two processes race, both use the winner's token.
                 os.link(draft, path)
             draft.unlink()
     try:
@@ -125,12 +127,12 @@ def create(
 
 
 def listed(settings: Settings) -> list[Grant]:
-    """Oldest first, expired ones too. The admin token is not among them."""
-    return sorted(_held(settings).values(), key=lambda grant: str(grant.created_at))
+    """All grants, oldest first, including expired ones but not the admin token."""
+    return sorted(_stored_grants(settings).values(), key=lambda grant: str(grant.created_at))
 
 
 def revoke(settings: Settings, token_id: str) -> Grant:
-    for path, grant in _held(settings).items():
+    for path, grant in _stored_grants(settings).items():
         if grant.id == token_id.strip().lower():
             with writing_to(path.parent):
                 path.unlink(missing_ok=True)
@@ -139,7 +141,7 @@ def revoke(settings: Settings, token_id: str) -> Grant:
     raise NotFound("there is no token with that id; `afterturn tokens list` shows the ids")
 
 
-def _held(settings: Settings) -> dict[Path, Grant]:
+def _stored_grants(settings: Settings) -> dict[Path, Grant]:
     return {path: grant for path in (settings.home / "tokens").glob("*.json") if (grant := _read(path))}
 
 

@@ -9,7 +9,7 @@ from afterturn.pipeline.events.outbox import Outbox
 from afterturn.pipeline.home import locks
 from afterturn.pipeline.home.processes import ProcessRegistry
 from afterturn.pipeline.ledger import control, counts
-from afterturn.pipeline.ledger.job_states import dead_jobs
+from afterturn.pipeline.ledger.job_queries import dead_jobs
 from afterturn.pipeline.ledger.ledger import Ledger
 
 _POLL_SECONDS = 0.05  # Short enough that a person notices no delay.

@@ -1,4 +1,4 @@
-"""The Celery app. A task carries one batch id; the ledger, not Celery, answers for retries and losses."""
+"""The Celery app. A task carries one batch id. The ledger, not Celery, handles retries and lost messages."""
 
 import functools
 import os
@@ -36,7 +36,7 @@ def make_app(settings: Settings, broker: Broker) -> Celery:
         accept_content=["json"],
         task_ignore_result=True,
         task_acks_late=True,
-        # Celery would requeue a task that kills its worker for ever. The reconciler counts.
+        # Celery would requeue a task that kills its worker without end. The ledger limits the attempts.
         task_reject_on_worker_lost=False,
         task_time_limit=settings.job_seconds,
         worker_prefetch_multiplier=1,
@@ -59,7 +59,7 @@ def _runner() -> Runner:
 
 def _run_batch(batch: str) -> None:
     try:
-        if batch.isalnum():
+        if batch.isalnum():  # The id becomes a file name, and anyone with access to Redis can send one.
             _runner().run(batch)
     except AfterturnError as error:
         log.error("the ledger cannot be written; the batch will be released again", reason=str(error))

@@ -9,8 +9,8 @@ import structlog
 from afterturn.pipeline.home.settings import Settings
 
 
-class _Lines:
-    """One write a line, so that processes do not mix theirs. A full disk costs the line and nothing else."""
+class _StderrLogger:
+    """Writes each line in one call, so that processes' lines do not mix. On a full disk the line is dropped."""
 
     def msg(self, line: str) -> None:
         try:
@@ -31,10 +31,10 @@ def configure_logs(settings: Settings) -> None:
     structlog.configure(
         processors=[*shared, renderer],
         wrapper_class=structlog.make_filtering_bound_logger(settings.log_level),
-        logger_factory=lambda *_: _Lines(),
+        logger_factory=lambda *_: _StderrLogger(),
         cache_logger_on_first_use=True,
     )
-    # Other libraries are heard from their warnings up: below that, some log the bodies of requests.
+    # Other libraries log only warnings and errors: at lower levels, some log the bodies of requests.
     handler = logging.StreamHandler()
     handler.setFormatter(
         structlog.stdlib.ProcessorFormatter(
@@ -53,6 +53,7 @@ def configure_logs(settings: Settings) -> None:
 
 
 def _exception_kind(_: object, __: str, line: structlog.typing.EventDict) -> structlog.typing.EventDict:
+    """Log only an exception's class, since its message or traceback may hold conversation text."""
     if raised := line.pop("exc_info", None):
         line["error"] = getattr(raised[0], "__name__", None)
     return line

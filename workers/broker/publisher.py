@@ -1,4 +1,4 @@
-"""Putting released batches on the broker. A failure is noted for `status`, and costs only time."""
+"""Publishing batches to the broker. A failure is recorded for `status`, and the reconciler tries again."""
 
 import os
 import time
@@ -14,7 +14,7 @@ from afterturn.pipeline.ledger.release import Batch
 from afterturn.workers.broker.app import make_app, queue_name, task_name
 from afterturn.workers.broker.transport import Broker
 
-_PAUSE_SECONDS = 0.5
+_RETRY_SECONDS = 0.5  # After a failure, so that a dead broker does not cost a timeout for each batch.
 
 log = structlog.get_logger()
 
@@ -24,22 +24,22 @@ class Publisher:
         self._app = make_app(settings, broker)
         self._broker = broker
         self._node = node
-        self._fault = ProcessRegistry(settings.home).broker_fault
-        self._fault.unlink(missing_ok=True)
+        self._error_file = ProcessRegistry(settings.home).broker_fault
+        self._error_file.unlink(missing_ok=True)
         self._producer: Any = None
         self._failed_at: float | None = None
 
     def publish(self, batch: Batch) -> bool:
-        if self._failed_at and time.monotonic() - self._failed_at < _PAUSE_SECONDS:
+        if self._failed_at and time.monotonic() - self._failed_at < _RETRY_SECONDS:
             return False
         try:
             self._send(batch)
         except Exception as error:  # noqa: BLE001 (the broker's boundary: kombu, redis-py and sockets all raise)
-            self._note(error)
+            self._record_failure(error)
             return False
         if self._failed_at:
             log.info("the broker is back")
-            self._fault.unlink(missing_ok=True)
+            self._error_file.unlink(missing_ok=True)
             self._failed_at = None
         return True
 
@@ -57,7 +57,7 @@ class Publisher:
                 if draft.stat().st_size:
                     os.replace(draft, self._broker.folder / "ready" / draft.name)
 
-    def _note(self, error: Exception) -> None:
+    def _record_failure(self, error: Exception) -> None:
         if self._producer is not None:
             with suppress(Exception):
                 self._producer.connection.collect()
@@ -68,5 +68,5 @@ class Publisher:
         if self._failed_at is None:
             log.warning(trouble)
             with suppress(OSError):
-                replace_file(self._fault, trouble.encode(), durable=False)
+                replace_file(self._error_file, trouble.encode(), durable=False)
         self._failed_at = time.monotonic()

@@ -1,4 +1,4 @@
-"""Whether a Redis lets a worker do all that it must. Answering a ping does not show that. It leaves no key."""
+"""Checks that a Redis allows every command that workers need, which a ping does not show. It leaves no keys."""
 
 from contextlib import closing
 from typing import Any
@@ -17,8 +17,8 @@ from redis.exceptions import (
 from afterturn.pipeline.hosts.doctor import Diagnosis
 from afterturn.workers.broker.transport import KEY_PREFIX, Broker
 
-_FAULTS: list[tuple[type[Exception], str, str]] = [
-    (AuthenticationError, "does not let us in", "Correct the user and password in AFTERTURN_REDIS_URL."),
+_ERROR_EXPLANATIONS: list[tuple[type[Exception], str, str]] = [
+    (AuthenticationError, "refuses the login", "Correct the user and password in AFTERTURN_REDIS_URL."),
     (
         NoPermissionError,
         "denies its user something that workers need",
@@ -28,7 +28,7 @@ _FAULTS: list[tuple[type[Exception], str, str]] = [
     (
         ResponseError,
         "refuses a command that workers need",
-        "It must be 6.2 or newer, take writes, have that database, and be no cluster.",
+        "It must be 6.2 or newer, take writes, have that database, and not be a cluster.",
     ),
 ]
 
@@ -37,10 +37,10 @@ def check_redis(broker: Broker) -> Diagnosis:
     connection: Any = Connection(broker.url, transport_options=broker.options, ssl=broker.tls)  # type: ignore[no-untyped-call]
     try:
         with connection:
-            _work(connection.ensure_connection(max_retries=0).default_channel)
+            _try_worker_commands(connection.ensure_connection(max_retries=0).default_channel)
     except (OperationalError, RedisError) as error:
         cause = error.__cause__ if isinstance(error, OperationalError) else error
-        for kind, fault, fix in _FAULTS:
+        for kind, fault, fix in _ERROR_EXPLANATIONS:
             if isinstance(cause, kind):
                 return Diagnosis("broken", f"{broker.name} {fault}", fix)
         fix = "Start it, or correct the address and certificates in AFTERTURN_REDIS_URL."
@@ -48,7 +48,7 @@ def check_redis(broker: Broker) -> Diagnosis:
     return Diagnosis("ok", broker.name)
 
 
-def _work(channel: Any) -> None:
+def _try_worker_commands(channel: Any) -> None:
     client, key = channel.client, f"doctor.{uuid4().hex}"
     # A cluster refuses two keys at once, and a Redis before 6.2 this form of ZRANGE.
     client.delete(key, f"{key}.other")

@@ -1,10 +1,12 @@
-"""A Redis URL as redis-py or kombu spells it becomes one that kombu reads alike. No error quotes it."""
+"""Converts a Redis URL in redis-py's or kombu's syntax into kombu's. Errors never quote it: it may hold a
+password.
+"""
 
 from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
 
 from afterturn.contracts.errors import InvalidInput
 
-_OPTIONS = ("ssl_", "credential_provider", "connect_timeout")
+_ALLOWED_OPTION_PREFIXES = ("ssl_", "credential_provider", "connect_timeout")
 _CERTIFICATE_RULES = ("required", "optional", "none", "CERT_REQUIRED", "CERT_OPTIONAL", "CERT_NONE")
 
 
@@ -16,7 +18,9 @@ def kombu_url(url: str) -> str:
         if parts.fragment or ("@" in parts.path + parts.query and parts.netloc and "@" not in parts.netloc):
             raise ValueError
     except ValueError:
-        raise _bad("its address cannot be read; check the port, and percent-encode the password") from None
+        raise _url_error(
+            "its address cannot be read; check the port, and percent-encode the password"
+        ) from None
     is_socket = parts.scheme in ("unix", "redis+socket")
     options = dict(parse_qsl(parts.query))
     user = unquote(parts.username or "") or options.get("username", "")
@@ -26,11 +30,13 @@ def kombu_url(url: str) -> str:
     for name in ("username", "password", "db", "virtual_host"):
         options.pop(name, None)
     if not (database.isascii() and database.isdecimal()):
-        raise _bad("the database must be a number")
-    if not all(name.startswith(_OPTIONS) for name in options):
-        raise _bad("it has an unknown option; use only db, username, password and those that begin with ssl_")
+        raise _url_error("the database must be a number")
+    if not all(name.startswith(_ALLOWED_OPTION_PREFIXES) for name in options):
+        raise _url_error(
+            "it has an unknown option; use only db, username, password and those that begin with ssl_"
+        )
     if options.get("ssl_cert_reqs", "required") not in _CERTIFICATE_RULES:
-        raise _bad("ssl_cert_reqs must be required, optional or none")
+        raise _url_error("ssl_cert_reqs must be required, optional or none")
     # kombu takes a bare `;` for the start of a second URL.
     login = f"{quote(user, safe='')}:{quote(password, safe='')}@" if user or password else ""
     if is_socket:
@@ -38,5 +44,5 @@ def kombu_url(url: str) -> str:
     return f"{parts.scheme}://{login}{parts.netloc.rpartition('@')[2]}/{database}?{urlencode(options)}"
 
 
-def _bad(cause: str) -> InvalidInput:
+def _url_error(cause: str) -> InvalidInput:
     return InvalidInput(f"AFTERTURN_REDIS_URL: {cause}")

@@ -1,4 +1,4 @@
-"""The broker: the configured Redis, else a private one from PATH, else a folder. It holds only ids."""
+"""Choosing the broker: the configured Redis, else a private redis-server from PATH, else a folder of files."""
 
 import os
 import re
@@ -19,19 +19,17 @@ from afterturn.workers.broker.redis_url import kombu_url
 
 KEY_PREFIX = "afterturn:"
 
-_OLDEST_REDIS = (6, 2)
-_SOCKET_PATH_BYTES = 100
-_SOCKET_SECONDS = 3
+_OLDEST_REDIS = (6, 2)  # The oldest version that kombu supports.
+_SOCKET_PATH_BYTES = 100  # Just under the limit on a Unix socket's path, 104 on macOS.
+_SOCKET_SECONDS = 3  # The timeout for connecting to Redis and for each command.
 
 
 @dataclass(frozen=True)
 class Broker:
-    name: str
-    """For people to read. It holds no password."""
+    name: str  # A description for messages. It holds no password.
     url: str = field(repr=False)
     options: dict[str, Any]
-    server: list[str] | None = None
-    """The command that runs it, if that is ours to do."""
+    server: list[str] | None = None  # The command that starts a private Redis. None for other brokers.
     socket: Path | None = None
     folder: Path | None = None
     tls: dict[str, Any] | None = None
@@ -83,7 +81,7 @@ def choose_broker(settings: Settings) -> Broker:
             "--dir",
             str(run),
         ]
-        # It keeps nothing: the outbox and the ledger are the truth.
+        # No persistence: the outbox and the ledger hold all state.
         server += ["--save", "", "--appendonly", "no", "--logfile", os.devnull, "--set-proc-title", "no"]
         return Broker(
             f"a private {Path(program).name}", f"redis+socket://{path}", redis_options, server, path
@@ -101,7 +99,7 @@ def choose_broker(settings: Settings) -> Broker:
 
 
 def _redis_program() -> str | None:
-    """An older one is not supported by kombu, and Ubuntu 22.04 has one."""
+    """A Redis or Valkey on PATH that is new enough. The one in Ubuntu 22.04 is not."""
     for program in filter(None, map(shutil.which, ("redis-server", "valkey-server"))):
         with suppress(OSError):
             printed = subprocess.run([program, "--version"], capture_output=True, check=False).stdout
@@ -113,7 +111,7 @@ def _redis_program() -> str | None:
 
 def _socket_path(run: Path) -> Path:
     path = run / "redis.sock"
-    # It also has to stand in a URL as it is.
+    # The path is also put into a URL without escaping.
     if len(os.fsencode(path)) <= _SOCKET_PATH_BYTES and not set(str(path)) & set("%?#@: "):
         return path
     folder = Path("/tmp") / f"afterturn-{os.getuid()}-{digest(str(run.resolve()), length=12)}"

@@ -10,7 +10,7 @@ from afterturn.contracts.jobs import State
 from afterturn.contracts.results import Status
 from afterturn.pipeline.client.client import Client
 from afterturn.pipeline.ledger import control
-from afterturn.pipeline.ledger.job_states import dead_jobs
+from afterturn.pipeline.ledger.job_queries import dead_jobs
 from afterturn.pipeline.operations.job_control import choose_dead_letters, trace_event
 from afterturn.pipeline.operations.status import Watch
 from afterturn.pipeline.reasoning.language.plurals import counted

@@ -1,6 +1,6 @@
 """The supervisor's child processes. Each leads its own process group, and cannot outlive its parent.
 
-They are forked, not started anew, so they share one import of the libraries: in time and in memory.
+They are forked, so the libraries are imported once and their memory is shared.
 """
 
 import ctypes
@@ -17,12 +17,12 @@ from pathlib import Path
 
 from afterturn.pipeline.home.locks import FileLock
 
-Beat = Callable[[], None]
+Heartbeat = Callable[[], None]  # A child calls this regularly to show the supervisor that it has not stalled.
 
-LONGEST_START_SECONDS = 120
+LONGEST_START_SECONDS = 120  # Enough to import everything on a slow, busy machine.
 
-_BEAT_SECONDS = 0.25
-_PR_SET_PDEATHSIG = 1
+_HEARTBEAT_SECONDS = 0.25  # Well below the smallest `stall_seconds`, which is 1.
+_PR_SET_PDEATHSIG = 1  # This and the next are from <linux/prctl.h>.
 _PR_SET_CHILD_SUBREAPER = 36
 
 
@@ -33,11 +33,12 @@ class Child:
     started: float = field(default_factory=time.monotonic)
 
     def kill(self) -> None:
-        """It and its own children, paused or not."""
+        """Kill the child and its descendants, even if they are stopped."""
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(self.pid, signal.SIGKILL)
 
     def leads(self, pid: int) -> bool:
+        """Whether a process is in this child's process group."""
         try:
             return pid > 0 and os.getpgid(pid) == self.pid
         except ProcessLookupError:
@@ -45,14 +46,15 @@ class Child:
 
 
 def adopt_orphans() -> None:
-    """A killed worker's children then come to this process to be reaped, not to a container's first."""
+    """Become the parent of a killed worker's children, since a container's first process may not reap them."""
     _prctl(_PR_SET_CHILD_SUBREAPER, 1)
 
 
-def fork(body: Callable[[Beat], None], slot: FileLock, not_inherited: Iterable[FileLock]) -> Child:
-    """The child takes the slot over. `body` is given a function to call as its sign of life.
+def fork(body: Callable[[Heartbeat], None], slot: FileLock, not_inherited: Iterable[FileLock]) -> Child:
+    """Run `body` in a child process, which takes over the `slot` lock.
 
-    Until its first call it is starting, and a thread gives the sign for it.
+    `body` is given a heartbeat function. Until its first call, a thread sends the heartbeats, so that a slow
+    start is not taken for a stall.
     """
     parent = os.getpid()
     sys.stdout.flush()
@@ -65,19 +67,19 @@ def fork(body: Callable[[Beat], None], slot: FileLock, not_inherited: Iterable[F
 
     started = threading.Event()
 
-    def show_life() -> None:
+    def touch_slot() -> None:
         if os.getppid() != parent:  # Where there is no prctl, this is what ends an orphan.
             os.killpg(0, signal.SIGKILL)
         slot.beat()
 
     def beat() -> None:
         started.set()
-        show_life()
+        touch_slot()
 
     def beat_while_starting() -> None:
         deadline = time.monotonic() + LONGEST_START_SECONDS
-        while not started.wait(_BEAT_SECONDS) and time.monotonic() < deadline:
-            show_life()
+        while not started.wait(_HEARTBEAT_SECONDS) and time.monotonic() < deadline:
+            touch_slot()
 
     status = 1
     try:
@@ -90,7 +92,7 @@ def fork(body: Callable[[Beat], None], slot: FileLock, not_inherited: Iterable[F
             lock.close()
         os.set_inheritable(slot.descriptor, True)
         slot.record_holder()
-        show_life()
+        touch_slot()
         threading.Thread(target=beat_while_starting, daemon=True).start()
         body(beat)
         status = 0

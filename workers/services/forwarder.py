@@ -1,4 +1,7 @@
-"""The forwarder: sees that events for other nodes are on their way. A node that hangs holds up no other."""
+"""The forwarder: sends events to the nodes that their stores are placed on.
+
+Each node has its own sending thread, so one that hangs does not delay the others.
+"""
 
 import time
 from collections.abc import Callable
@@ -10,22 +13,22 @@ from afterturn.pipeline.client.peers import Peers
 from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.ledger.nodes.node import Node
 
-_ROUND_SECONDS = 0.1
+_POLL_SECONDS = 0.1  # The longest delay before an event is forwarded.
 
 log = structlog.get_logger()
 
 
 def run_forwarder(settings: Settings, beat: Callable[[], None]) -> None:
     node = Node(settings)
-    peers, told = Peers(node), None
+    peers, last_error = Peers(node), None
     while True:
         beat()
         try:
             node.remember(node.placement())
             for peer in node.others():
                 peers.named(peer).send()
-            told = None
+            last_error = None
         except Unavailable as error:
-            if told != (told := str(error)):
-                log.warning("cannot forward", reason=told)
-        time.sleep(_ROUND_SECONDS)
+            if last_error != (last_error := str(error)):
+                log.warning("cannot forward", reason=last_error)
+        time.sleep(_POLL_SECONDS)

@@ -1,4 +1,7 @@
-"""Recall for hooks, from a process that has the libraries, the indexes and the embedder ready."""
+"""The recaller: answers hooks' recall requests over a Unix socket.
+
+It keeps the libraries, indexes and embedder loaded, which a hook has no time to do.
+"""
 
 import json
 import os
@@ -18,15 +21,16 @@ from afterturn.pipeline.hosts.resident import SOCKET
 from afterturn.pipeline.recall.recall import read_query, recall
 from afterturn.pipeline.store.stores import Stores
 
-_THREADS = 4
-_REQUEST_BYTES = 1 << 17
-_REQUEST_SECONDS = 2
+_THREADS = 4  # So that one slow store does not make other hooks miss their deadline.
+_REQUEST_BYTES = 1 << 17  # Room for the longest query, even if JSON escapes every character.
+_REQUEST_SECONDS = 2  # A hook that stalls must not keep a thread for long.
 
 log = structlog.get_logger()
 
 
 def run_recaller(settings: Settings, beat: Callable[[], None]) -> None:
-    # The socket lies in the home, which only its user can enter. Its path holds only about 100 bytes.
+    # The socket is in the home, which only its owner can enter. It is bound by a relative path,
+    # because a socket's path is limited to about 100 bytes.
     os.chdir(ProcessRegistry(settings.home).run)
     with suppress(FileNotFoundError):
         os.unlink(SOCKET)

@@ -1,7 +1,7 @@
-"""The reconciler: the one process that publishes, and the reason why the broker may lose anything.
+"""The reconciler: the only process that publishes to the broker. It republishes whatever the broker loses.
 
-Woken by a publisher or a worker, it enters new deliveries in the ledger and releases what can run. Once a
-second, woken or not, it also compares the ledger with the facts: the outbox, the claims, the queues.
+When a client or a worker wakes it, it registers new deliveries in the ledger and releases the jobs that can
+run. At least once a second it also compares the ledger with the outbox, the running batches and the queues.
 """
 
 import os
@@ -21,6 +21,7 @@ from afterturn.pipeline.home.processes import ProcessRegistry
 from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.home.wake import pipe_path
 from afterturn.pipeline.ledger.control import DAY_SECONDS
+from afterturn.pipeline.ledger.job_queries import has_unfinished_jobs, has_waiting_intake
 from afterturn.pipeline.ledger.ledger import Ledger
 from afterturn.pipeline.ledger.nodes.node import Node
 from afterturn.pipeline.ledger.pruning import JOBS_PER_STEP, prune
@@ -28,17 +29,19 @@ from afterturn.pipeline.ledger.release import Batch, Releaser, outstanding, wait
 from afterturn.workers.broker.publisher import Publisher
 from afterturn.workers.broker.transport import Broker
 
-_BUSY_SECONDS = 0.2
-_IDLE_SECONDS = 1.0
-_REPUBLISH_SECONDS = 1.0
-_PRUNE_SECONDS = 60
-_DELIVERIES_AT_ONCE = 2000
+_BUSY_SECONDS = 0.2  # Between checks while jobs are unfinished, so that a dead worker is noticed soon.
+_IDLE_SECONDS = 1.0  # Between scans of the outbox: the delay for an event whose wake-up was lost.
+_REPUBLISH_SECONDS = 1.0  # A free worker starts a batch well within this, unless the message was lost.
+_PRUNE_SECONDS = 60  # Jobs are kept for days, so pruning can be rare.
+_DELIVERIES_AT_ONCE = 2000  # Per transaction, so that a large backlog does not stop the heartbeat.
 
 log = structlog.get_logger()
 
 
 @dataclass
-class _Sent:
+class _PublishTimes:
+    """When a queued batch was first and last published, by the monotonic clock."""
+
     first: float
     last: float
 
@@ -51,10 +54,10 @@ class Reconciler:
         self._presence = ProcessRegistry(settings.home)
         self._releaser = Releaser(self._ledger, uses_model=settings.model is not None)
         self._publisher = Publisher(settings, broker, self._ledger.node)
-        self._sent: dict[str, _Sent] = {}
-        self._known: set[str] = set()
+        self._published: dict[str, _PublishTimes] = {}
+        self._registered: set[str] = set()
         self._capacity: Counter[str] = Counter()
-        self._unread = b""
+        self._partial_line = b""
         self._prune_at = 0.0
 
     def run(self, beat: Callable[[], None]) -> None:
@@ -64,7 +67,7 @@ class Reconciler:
         self._outbox.clear_drafts()
         scanned = checked = 0.0
         while True:
-            woken = self._woken_for(pipe)
+            woken = self._read_wakeups(pipe)
             now = time.monotonic()
             try:
                 if now - scanned >= _IDLE_SECONDS:
@@ -85,31 +88,27 @@ class Reconciler:
             except Unavailable as error:
                 log.warning("cannot reconcile", reason=str(error))
                 time.sleep(_IDLE_SECONDS)
-            busy = self._ledger.db.execute(
-                "SELECT 1 FROM jobs INDEXED BY open_jobs WHERE open = 1"
-            ).fetchone()
+            busy = has_unfinished_jobs(self._ledger)
             select.select([pipe], [], [], _BUSY_SECONDS if busy else _IDLE_SECONDS)
 
-    def _woken_for(self, pipe: int) -> list[str]:
+    def _read_wakeups(self, pipe: int) -> list[str]:
+        """The names of the deliveries that were written to the wake-up pipe."""
         with suppress(BlockingIOError):
-            self._unread += os.read(pipe, 1 << 16)
-        *names, self._unread = self._unread.split(b"\n")
+            self._partial_line += os.read(pipe, 1 << 16)
+        *names, self._partial_line = self._partial_line.split(b"\n")
         return [name.decode() for name in names if name]
 
     def _scan_outbox(self, beat: Callable[[], None]) -> None:
         """Finds deliveries whose wake-up was lost, and those that a dying worker did not remove."""
         deliveries = Node(self._settings).own(self._outbox.deliveries())
-        fresh = [delivery for delivery in deliveries if delivery not in self._known]
+        fresh = [delivery for delivery in deliveries if delivery not in self._registered]
         for start in range(0, len(fresh), _DELIVERIES_AT_ONCE):
             self._ledger.register(self._outbox, fresh[start : start + _DELIVERIES_AT_ONCE])
             beat()
-        self._known = set(deliveries)
-        if self._settings.placement:  # It may have changed since the look above.
-            self._known -= {delivery for delivery in fresh if not self._ledger.knows(delivery)}
-        intake_goes_on = (
-            "SELECT 1 FROM jobs INDEXED BY waiting_jobs WHERE state = 'waiting' AND stage = 'intake'"
-        )
-        if not self._ledger.db.execute(intake_goes_on).fetchone():
+        self._registered = set(deliveries)
+        if self._settings.placement:  # The placement may have changed since it was read above.
+            self._registered -= {delivery for delivery in fresh if not self._ledger.knows(delivery)}
+        if not has_waiting_intake(self._ledger):  # During a backlog, checking each delivery would be wasted.
             self._ledger.clear_outbox(self._outbox, deliveries)
 
     def _prune(self, now: float) -> None:
@@ -122,7 +121,9 @@ class Reconciler:
         for process in self._presence.processes():
             self._capacity[process.role] += process.capacity
         batches = outstanding(self._ledger)
-        self._sent = {b.id: self._sent[b.id] for b in batches if b.id in self._sent and not b.running}
+        self._published = {
+            b.id: self._published[b.id] for b in batches if b.id in self._published and not b.running
+        }
         running = Counter(batch.stage for batch in batches if batch.running)
         for batch in batches:
             if batch.running:
@@ -130,9 +131,10 @@ class Reconciler:
             elif running[batch.stage] < self._capacity[batch.stage]:
                 self._check_queued(batch)
             else:
-                self._sent.pop(batch.id, None)
+                self._published.pop(batch.id, None)
 
     def _check_claim(self, batch: Batch) -> None:
+        """Fail a running batch if no process holds its claim's lock any more."""
         claim = self._presence.claim(batch.id)
         if locks.holder(claim) is None:
             died = TransientError("its worker died, or was ended at a time limit")
@@ -143,11 +145,11 @@ class Reconciler:
             claim.unlink(missing_ok=True)
 
     def _check_queued(self, batch: Batch) -> None:
-        """A worker is free and has not started it, so the message may be lost. A second one does no harm."""
-        sent, now = self._sent.get(batch.id), time.monotonic()
+        """Republish a batch that a free worker has not started. If that goes on, mark the stage as stalled."""
+        sent, now = self._published.get(batch.id), time.monotonic()
         if sent is None or now - sent.last >= _REPUBLISH_SECONDS:
             self._publish(batch)
-        if (sent := self._sent.get(batch.id)) and now - sent.first >= self._settings.stall_seconds:
+        if (sent := self._published.get(batch.id)) and now - sent.first >= self._settings.stall_seconds:
             sent.first = now
             with suppress(OSError):
                 self._presence.stall_mark(batch.stage).touch()
@@ -163,7 +165,7 @@ class Reconciler:
     def _publish(self, batch: Batch) -> None:
         if self._publisher.publish(batch):
             now = time.monotonic()
-            self._sent.setdefault(batch.id, _Sent(now, now)).last = now
+            self._published.setdefault(batch.id, _PublishTimes(now, now)).last = now
         else:
-            # While the broker is away, no worker is to blame.
-            self._sent.clear()
+            # While the broker is down, an unstarted batch does not mean that a worker has stalled.
+            self._published.clear()

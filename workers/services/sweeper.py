@@ -1,6 +1,7 @@
-"""The sweeper: what no event asks for. It adopts hand edits, notices quiet stores, and keeps vectors current.
+"""The sweeper: periodic work. It commits hand edits, requests dreams for quiet stores, and updates vectors.
 
-Each duty has a thread, so a download or a held lock delays neither the other nor the sign of life.
+Sweeping and embedding each have a thread, so a download or a held lock delays neither the other nor the
+heartbeat.
 """
 
 import os
@@ -25,36 +26,36 @@ from afterturn.pipeline.store.edits import adopt_edits
 from afterturn.pipeline.store.layout import Layout
 from afterturn.pipeline.store.stores import Stores
 
-_BEAT_SECONDS = 0.5
-_SWEEP_SECONDS = 50
+_HEARTBEAT_SECONDS = 0.5  # Below the smallest `stall_seconds`, which is 1.
+_LONGEST_SWEEP_SECONDS = 50  # Between sweeps, so that a hand edit is committed within a minute.
 _SHORTEST_SWEEP_SECONDS = 5
-_SHARE_OF_A_CORE = 0.002
-_ROUND_SECONDS = 0.05
+_SHARE_OF_A_CORE = 0.002  # Between those bounds, sweeps are spaced to use this much CPU.
+_EMBEDDING_POLL_SECONDS = 0.05  # Short, because `wait` also waits for vectors.
 
 log = structlog.get_logger()
 
 
 def run_sweeper(settings: Settings, beat: Callable[[], None]) -> None:
-    """Returns if a duty dies, and the supervisor then starts another."""
-    duties = [partial(_keep_sweeping, settings)]
+    """Returns if a thread dies; the supervisor then starts a new sweeper."""
+    tasks = [partial(_keep_sweeping, settings)]
     if choice := choose_embedder(settings):
-        duties.append(partial(_keep_embedding, settings, choice))
+        tasks.append(partial(_keep_embedding, settings, choice))
     else:
         with suppress(OSError):
             report = Report(pid=os.getpid()).model_dump_json()
             replace_file(ProcessRegistry(settings.home).sweeper_report, report.encode(), durable=False)
-    threads = [threading.Thread(target=duty, daemon=True) for duty in duties]
+    threads = [threading.Thread(target=task, daemon=True) for task in tasks]
     for thread in threads:
         thread.start()
     while all(thread.is_alive() for thread in threads):
         beat()
-        time.sleep(_BEAT_SECONDS)
+        time.sleep(_HEARTBEAT_SECONDS)
 
 
 def sweep(stores: Stores, *further: Callable[[Stores, str], None]) -> None:
-    """Run each check on each store."""
+    """Commit each store's hand edits, and run any `further` checks on it."""
     for name in stores.names():
-        for check in (*_CHECKS, *further):
+        for check in (_adopt_edits, *further):
             try:
                 check(stores, name)
             except Exception as error:  # noqa: BLE001 (the sweeper's boundary: no store may stop another)
@@ -65,7 +66,7 @@ def sweep(stores: Stores, *further: Callable[[Stores, str], None]) -> None:
 
 
 def _adopt_edits(stores: Stores, name: str) -> None:
-    """The index is opened only if the files' stamps differ from those of the last sweep, by whatever process."""
+    """Commit hand edits. The index is opened only if the files' stamps have changed since the last sweep."""
     layout = Layout(stores.folder / name)
     stamps = content_hash(ascii(sorted(layout.memory_files().items())).encode()).encode()
     if read_file(layout.swept) == stamps or not (store := stores.find(name)):
@@ -75,13 +76,10 @@ def _adopt_edits(stores: Stores, name: str) -> None:
         prune(store)
     else:
         store.derive_unlocked(cues=True)  # A writer may have died between its commit and `MEMORY.md`.
-    for (path,) in store.catalog.query("SELECT path FROM files WHERE fault IS NOT NULL").fetchall():
+    for path in store.catalog.broken_files():
         log.warning("a memory file is broken; `afterturn verify` says why", store=name, path=path)
     replace_file(layout.swept, stamps, durable=False)
     store.index.rest()
-
-
-_CHECKS = (_adopt_edits,)
 
 
 def _keep_sweeping(settings: Settings) -> None:
@@ -91,7 +89,9 @@ def _keep_sweeping(settings: Settings) -> None:
         started, spent = time.monotonic(), time.thread_time()
         sweep(stores, partial(ask_if_quiet, settings))
         affordable = (time.thread_time() - spent) / _SHARE_OF_A_CORE
-        pause = max(_SHORTEST_SWEEP_SECONDS, min(affordable, _SWEEP_SECONDS - (time.monotonic() - started)))
+        pause = max(
+            _SHORTEST_SWEEP_SECONDS, min(affordable, _LONGEST_SWEEP_SECONDS - (time.monotonic() - started))
+        )
 
 
 def _keep_embedding(settings: Settings, choice: ConfiguredEmbedder) -> None:
@@ -100,4 +100,4 @@ def _keep_embedding(settings: Settings, choice: ConfiguredEmbedder) -> None:
     rounds = Rounds(settings, choice)
     while True:
         if not rounds.run():
-            time.sleep(_ROUND_SECONDS)
+            time.sleep(_EMBEDDING_POLL_SECONDS)

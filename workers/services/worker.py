@@ -16,15 +16,21 @@ from afterturn.workers.broker.app import make_app, queue_name
 from afterturn.workers.broker.transport import Broker
 from afterturn.workers.services.children import paused_child
 
-_RULES_CONCURRENCY = 2
-_BEAT_SECONDS = 1
+_CONCURRENCY_WITHOUT_MODEL = 2
+_HEARTBEAT_SECONDS = 1
 
 
 def concurrency(settings: Settings, stage: Stage) -> int:
-    """At least two for turns, so that one store whose lock is held does not stop the others."""
+    """How many batches a stage's worker runs at once.
+
+    The stages that process turns get at least two by default, so that one locked store does not stop the
+    others.
+    """
     if stage.own:
         return 2 if settings.model else 1
-    return settings.model_concurrency if settings.model and stage != Stage.INTAKE else _RULES_CONCURRENCY
+    return (
+        settings.model_concurrency if settings.model and stage != Stage.INTAKE else _CONCURRENCY_WITHOUT_MODEL
+    )
 
 
 def run_worker(settings: Settings, broker: Broker, node: str, stage: Stage, beat: Callable[[], None]) -> None:
@@ -32,22 +38,22 @@ def run_worker(settings: Settings, broker: Broker, node: str, stage: Stage, beat
         paused, since = None, 0.0
         while True:
             beat()
-            # An idle child holds no claim by which the supervisor could see it stall, yet is given tasks.
+            # A stopped pool process still gets tasks, but holds no claim that the supervisor could watch.
             if (pid := paused_child()) != paused:
                 paused, since = pid, time.monotonic()
             elif pid and time.monotonic() - since >= settings.stall_seconds:
                 with suppress(ProcessLookupError):
                     os.kill(pid, signal.SIGKILL)
-            time.sleep(_BEAT_SECONDS)
+            time.sleep(_HEARTBEAT_SECONDS)
 
     # On a thread, because Celery's own timers stand still while it waits for the broker to come back.
     threading.Thread(target=keep_beating, daemon=True).start()
     # Any receiver of this signal keeps Celery from setting up logging of its own.
     signals.setup_logging.connect(lambda **_: None, weak=False)
-    # Celery announces its shutdown there, past all logging.
+    # Celery prints its shutdown notice to standard output, bypassing logging.
     with open(os.devnull, "wb") as nowhere:
         os.dup2(nowhere.fileno(), 1)
-    os.environ["C_FORCE_ROOT"] = "1"
+    os.environ["C_FORCE_ROOT"] = "1"  # Containers often run as root, and only JSON messages are accepted.
     make_app(settings, broker).Worker(
         hostname=f"{stage.value}-{os.getpid()}@{socket.gethostname()}",
         queues=[queue_name(node, stage)],

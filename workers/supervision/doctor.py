@@ -1,4 +1,4 @@
-"""Whether each part works, and the fix if not. Only what is configured can be broken, and no key is shown."""
+"""The checks of `afterturn doctor`. An optional part that is not set up is only a note. No key is ever shown."""
 
 import sqlite3
 import tempfile
@@ -27,9 +27,8 @@ from afterturn.pipeline.reasoning.reasoners.choice import choose_model
 from afterturn.pipeline.stages.evolve.sandbox import sandbox_problem
 from afterturn.workers.broker.transport import choose_broker
 
-_REQUEST_SECONDS = 4
-_SECONDS = 8
-"""For all checks, which run at once."""
+_REQUEST_SECONDS = 4  # For one request to a model, an embedder or a server.
+_DEADLINE_SECONDS = 8  # For all checks together, which run in parallel.
 
 
 class _Pong(BaseModel):
@@ -55,8 +54,10 @@ def examine() -> list[Check]:
         **({"server": _server} if settings.url else {}),
         **{host: partial(check_host, host) for host in HOSTS},
     }
-    late = Diagnosis("note", f"the check did not end within {_SECONDS} s", "Run `afterturn doctor` again.")
-    found = dict.fromkeys(probes, late)
+    timed_out = Diagnosis(
+        "note", f"the check did not end within {_DEADLINE_SECONDS} s", "Run `afterturn doctor` again."
+    )
+    found = dict.fromkeys(probes, timed_out)
 
     def run(name: str) -> None:
         try:
@@ -72,7 +73,7 @@ def examine() -> list[Check]:
     threads = [threading.Thread(target=run, args=(name,), daemon=True) for name in probes]
     for thread in threads:
         thread.start()
-    deadline = time.monotonic() + _SECONDS
+    deadline = time.monotonic() + _DEADLINE_SECONDS
     for thread in threads:
         thread.join(max(deadline - time.monotonic(), 0))
     return [Check(name=name, state=f.state, detail=redact(f.detail), fix=f.fix) for name, f in found.items()]
@@ -100,7 +101,7 @@ def _broker(settings: Settings) -> Diagnosis:
     if broker.folder and settings.broker != "auto":
         return Diagnosis("ok", broker.name)
     if broker.folder:
-        return Diagnosis("note", broker.name, "For quicker hand-overs, install redis-server 6.2 or newer.")
+        return Diagnosis("note", broker.name, "For lower latency, install redis-server 6.2 or newer.")
     if settings.redis_url:
         from afterturn.workers.broker.redis_check import check_redis
 
@@ -111,12 +112,14 @@ def _broker(settings: Settings) -> Diagnosis:
 def _workers(settings: Settings) -> Diagnosis:
     presence = ProcessRegistry(settings.home)
     if not presence.processes():
-        return Diagnosis("note", "none run", "Commands start their own; `afterturn up` keeps them running.")
+        return Diagnosis(
+            "note", "none are running", "Commands start their own; `afterturn up` keeps them running."
+        )
     if trouble := presence.broker_problem():
         return Diagnosis("broken", trouble, "Check the broker; the workers resume by themselves.")
     if missing := presence.missing():
         return Diagnosis("note", f"not running: {', '.join(missing)}", "If that lasts, run `afterturn up`.")
-    return Diagnosis("ok", "all run")
+    return Diagnosis("ok", "all are running")
 
 
 def _model(settings: Settings) -> Diagnosis:
@@ -141,7 +144,7 @@ def _model(settings: Settings) -> Diagnosis:
 def _embedder(settings: Settings) -> Diagnosis:
     if (embedder := choose_embedder(settings)) is None:
         return Diagnosis(
-            "note", "none, so recall goes by keywords", "To go by meaning, set AFTERTURN_EMBEDDER."
+            "note", "none, so recall searches by keywords", "To search by meaning, set AFTERTURN_EMBEDDER."
         )
     return Diagnosis(
         "ok", f"{embedder.name} gives {embedder.embed(['ping'], _REQUEST_SECONDS).size} dimensions"
@@ -158,7 +161,7 @@ def _sandbox(_: Settings) -> Diagnosis:
 def _server(settings: Settings) -> Diagnosis:
     fix = "Check AFTERTURN_URL, and that `afterturn serve` runs there."
     if not (url := str(settings.url).strip().rstrip("/")).lower().startswith(("http://", "https://")):
-        return Diagnosis("broken", "AFTERTURN_URL is no HTTP URL", fix)
+        return Diagnosis("broken", "AFTERTURN_URL is not an HTTP URL", fix)
     try:
         request = Request(f"{url}/v1/status")
         if settings.token:

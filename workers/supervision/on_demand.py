@@ -1,4 +1,7 @@
-"""The supervisor that a command, a client or a hook starts for itself. It runs whatever the home lacks."""
+"""The supervisor that a command, a client or a hook starts when the home lacks processes.
+
+It exits when nobody needs it any more, or when `afterturn up` takes over.
+"""
 
 import math
 import os
@@ -10,34 +13,33 @@ from afterturn.pipeline.home import locks
 from afterturn.pipeline.home.processes import ProcessRegistry
 from afterturn.pipeline.home.settings import load_settings
 
-_BETWEEN_BATCHES = 5
-"""Seconds without a running batch, after which the work that hooks left is taken to be done."""
+_QUIET_SECONDS = 5  # After this long without a running batch, the work that hooks queued is considered done.
 
 
 def main() -> None:
     settings = load_settings()
     presence = ProcessRegistry(settings.home)
-    if (only := locks.acquire(presence.on_demand, 0.05)) is None:
+    if (lock := locks.acquire(presence.on_demand, 0.05)) is None:
         return
-    only.record_holder()
+    lock.record_holder()
     os.chdir(settings.home)
 
-    # Imported by the one that won the lock, and not by those started in the same instant.
+    # Several may be started at once. Only the one that got the lock pays for these imports.
     from afterturn.workers.broker.logs import configure_logs
     from afterturn.workers.broker.transport import choose_broker
     from afterturn.workers.supervision.roles import service_roles, stage_role
     from afterturn.workers.supervision.supervisor import Supervisor
 
     for_hooks = "--for-hooks" in sys.argv
-    worked = time.monotonic() if for_hooks else -math.inf
+    last_busy = time.monotonic() if for_hooks else -math.inf
 
     def finished() -> bool:
-        nonlocal worked
+        nonlocal last_busy
         if locks.holder(presence.up) is not None:
             return True
         if for_hooks and any(map(locks.holder, presence.claims.iterdir())):
-            worked = time.monotonic()
-        if presence.wanted_by_hooks(settings.idle_seconds) or time.monotonic() - worked < _BETWEEN_BATCHES:
+            last_busy = time.monotonic()
+        if presence.wanted_by_hooks(settings.idle_seconds) or time.monotonic() - last_busy < _QUIET_SECONDS:
             return False
         # The lock stays taken until this process ends, so a newcomer waits and then starts its own.
         return locks.acquire(presence.users) is not None
@@ -47,7 +49,7 @@ def main() -> None:
     roles = service_roles(settings, broker) + [
         stage_role(settings, broker, stage, only=True) for stage in Stage
     ]
-    Supervisor(settings, broker, roles, [only]).run(finished)
+    Supervisor(settings, broker, roles, [lock]).run(finished)
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.ledger.ledger import Ledger
 from afterturn.pipeline.reasoning.reasoners.choice import choose_model, choose_reasoner
 from afterturn.workers.broker.transport import Broker
-from afterturn.workers.services.children import Beat
+from afterturn.workers.services.children import Heartbeat
 from afterturn.workers.services.forwarder import run_forwarder
 from afterturn.workers.services.recaller import run_recaller
 from afterturn.workers.services.reconciler import Reconciler
@@ -24,21 +24,23 @@ from afterturn.workers.services.worker import concurrency, run_worker
 from afterturn.workers.web.api.server import run_server
 
 _CELERY_MODULES = ("apps.worker", "worker.consumer", "concurrency.prefork", "worker.components", "app.amqp")
-_RESOURCES = {"openai": "openai.resources.chat", "anthropic": "anthropic.resources.beta"}
+_PROVIDER_MODULES = {"openai": "openai.resources.chat", "anthropic": "anthropic.resources.beta"}
 _LAZY_MODULES = ("genai_prices.data", "anyio._backends._asyncio")
 
 
 @dataclass(frozen=True)
 class Role:
+    """A kind of process for the supervisor to keep running."""
+
     name: str
-    body: Callable[[Beat], None]
-    capacity: int = 1
+    body: Callable[[Heartbeat], None]
+    capacity: int = 1  # How many batches it runs at once.
     only: bool = True
     """Whether to start it only if the home has no such process yet."""
 
 
 def service_roles(settings: Settings, broker: Broker) -> list[Role]:
-    """What every pipeline has one of."""
+    """The processes, other than stage workers, of which a pipeline needs exactly one."""
     roles = [
         Role(RECONCILER, lambda beat: Reconciler(settings, broker).run(beat)),
         Role("recaller", partial(run_recaller, settings)),
@@ -61,9 +63,11 @@ def stage_role(settings: Settings, broker: Broker, stage: Stage, *, only: bool) 
 
 
 def with_api(settings: Settings, listener: socket.socket, roles: list[Role]) -> list[Role]:
-    """The others let go of the port, so that none of their children can keep it taken."""
+    """Add the API role. The other roles close the listening socket, so that their children cannot keep the
+    port.
+    """
 
-    def without_port(body: Callable[[Beat], None], beat: Beat) -> None:
+    def without_port(body: Callable[[Heartbeat], None], beat: Heartbeat) -> None:
         listener.close()
         body(beat)
 
@@ -80,9 +84,9 @@ def preload(settings: Settings, broker: Broker) -> None:
     if settings.model and not settings.model.startswith("host:"):
         # The reasoner leaves these to its first call, which would cost every pool child seconds.
         provider = settings.model.partition(":")[0]
-        for module in (f"pydantic_ai.models.{provider}", _RESOURCES[provider], *_LAZY_MODULES):
+        for module in (f"pydantic_ai.models.{provider}", _PROVIDER_MODULES[provider], *_LAZY_MODULES):
             with suppress(ImportError):  # A later release may name them otherwise.
                 importlib.import_module(module)
-    # The collector would otherwise write to every page, and so end the sharing.
+    # Otherwise the garbage collector would write to every page, and each child would need its own copy.
     gc.collect()
     gc.freeze()

@@ -1,6 +1,7 @@
-"""The supervisor: starts a pipeline's processes, restarts what dies or stalls, and leaves none behind.
+"""The supervisor: starts a pipeline's processes, restarts those that die or stall, and stops them all on
+exit.
 
-Killing a process is always safe here, since the ledger and the journal take up whatever it was doing.
+Killing a process is always safe, because the ledger and the journal recover whatever it was doing.
 """
 
 import os
@@ -20,13 +21,13 @@ from afterturn.workers.services import children
 from afterturn.workers.services.children import Child
 from afterturn.workers.supervision.roles import Role, preload
 
-_TICK_SECONDS = 0.1
-_HEALTH_SECONDS = 1.0
-_DRAIN_SECONDS = 30
+_TICK_SECONDS = 0.1  # Between checks for processes that have exited.
+_HEALTH_SECONDS = 1.0  # Between checks for processes that have stalled.
+_DRAIN_SECONDS = 30  # How long running jobs may take to finish at shutdown.
 _API_DRAIN_SECONDS = 11
 """Just past the time that the server gives its requests."""
-_SETTLED_SECONDS = 3
-_LONGEST_BACKOFF_SECONDS = 5
+_STABLE_SECONDS = 3  # A process that exits sooner after its start is restarted with backoff.
+_LONGEST_BACKOFF_SECONDS = 5  # So that work resumes soon after the cause is fixed.
 
 log = structlog.get_logger()
 
@@ -48,12 +49,15 @@ class Supervisor:
         self._backoff: dict[str, float] = {}
         self._not_before: dict[str, float] = {}
         self._time_to_start: dict[str, float] = {}
-        self._signs: dict[object, tuple[object, float]] = {}
+        self._observations: dict[object, tuple[object, float]] = {}
         self._signals = 0
 
     def run(self, finished: Callable[[], bool] = lambda: False) -> None:
-        """Until a signal comes or `finished` says so. Running jobs may then finish; a second signal ends them."""
+        """Run until a signal arrives or `finished` returns True. Running jobs may then end; a second signal
+        kills them.
+        """
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            # Under `nohup`, SIGHUP stays ignored.
             if signal.getsignal(number) != signal.SIG_IGN or number != signal.SIGHUP:
                 signal.signal(number, self._count_signal)
         os.environ["AFTERTURN_HOME"] = str(self._settings.home)
@@ -62,11 +66,11 @@ class Supervisor:
         checked = time.monotonic()
         try:
             while not self._signals and self._presence.run.is_dir() and not finished():
-                self._bury()
+                self._handle_exits()
                 self._start_missing()
                 if time.monotonic() - checked >= _HEALTH_SECONDS:
                     checked = time.monotonic()
-                    self._end_stalled()
+                    self._kill_stalled()
                 time.sleep(_TICK_SECONDS)
         finally:
             self._stop()
@@ -91,42 +95,53 @@ class Supervisor:
                 while not self._broker.answers() and time.monotonic() < deadline:
                     time.sleep(0.005)
 
-    def _bury(self) -> None:
+    def _handle_exits(self) -> None:
         ended = children.reap()
         for role, child in list(self._children.items()):
             if child.pid in ended:
                 child.kill()
                 del self._children[role]
-                settled = time.monotonic() - child.started > _SETTLED_SECONDS
-                pause = 0 if settled else min(2 * self._backoff.get(role, 0) or 0.1, _LONGEST_BACKOFF_SECONDS)
+                stable = time.monotonic() - child.started > _STABLE_SECONDS
+                pause = 0 if stable else min(2 * self._backoff.get(role, 0) or 0.1, _LONGEST_BACKOFF_SECONDS)
                 self._backoff[role], self._not_before[role] = pause, time.monotonic() + pause
                 log.warning("ended; it will be restarted", role=role, pid=child.pid)
 
-    def _end_stalled(self) -> None:
-        previous, self._signs = self._signs, {}
+    def _kill_stalled(self) -> None:
+        previous, self._observations = self._observations, {}
 
-        def still(thing: object, sign: object) -> bool:
-            """By this process's own clock, so that a laptop that slept finds nothing stalled."""
-            seen, since = previous.get(thing, (None, 0.0))
-            self._signs[thing] = (sign, since if thing in previous and seen == sign else time.monotonic())
-            return time.monotonic() - self._signs[thing][1] >= self._settings.stall_seconds
+        def unchanged_too_long(key: object, value: object) -> bool:
+            """Measured on the monotonic clock, so that nothing looks stalled after a laptop has slept."""
+            seen, since = previous.get(key, (None, 0.0))
+            self._observations[key] = (
+                value,
+                since if key in previous and seen == value else time.monotonic(),
+            )
+            return time.monotonic() - self._observations[key][1] >= self._settings.stall_seconds
 
         for role, child in self._children.items():
             if role == BROKER:
-                silent, idle = False, still(child, time.monotonic() if self._broker.answers() else 0)
+                silent, idle = (
+                    False,
+                    unchanged_too_long(child, time.monotonic() if self._broker.answers() else 0),
+                )
             else:
-                silent, idle = still(child, _touched(child.slot)), self._leaves_work_lying(role, child)
-            if silent or (idle and self._give_up_on(role, child)):
+                silent, idle = (
+                    unchanged_too_long(child, _modified_at(child.slot)),
+                    self._ignores_queued_work(role, child),
+                )
+            if silent or (idle and self._start_time_is_over(role, child)):
                 log.warning("stalled; it will be restarted", role=role, pid=child.pid)
                 child.kill()
         for claim, pid in self._own_claims():
-            if still(claim, _touched(claim)):
+            if unchanged_too_long(claim, _modified_at(claim)):
                 log.warning("stalled in a batch; it will be replaced", pid=pid, batch=claim.name)
                 with suppress(ProcessLookupError):
                     os.kill(pid, signal.SIGKILL)
 
-    def _give_up_on(self, role: str, child: Child) -> bool:
-        """One that does not serve may still be starting. So if it is ended young, the next has twice its time."""
+    def _start_time_is_over(self, role: str, child: Child) -> bool:
+        """Whether to kill a process that does no work. It may only be slow to start, so if it is killed
+        young, its replacement gets twice the time.
+        """
         age = time.monotonic() - child.started
         if age < (given := self._time_to_start.get(role, 0)):
             return False
@@ -134,8 +149,9 @@ class Supervisor:
         self._time_to_start[role] = min(2 * age, children.LONGEST_START_SECONDS) if young else 0
         return True
 
-    def _leaves_work_lying(self, role: str, child: Child) -> bool:
-        marked_ago = time.time() - _touched(self._presence.stall_mark(role))
+    def _ignores_queued_work(self, role: str, child: Child) -> bool:
+        """Whether the reconciler has just reported that this worker does not start its batches."""
+        marked_ago = time.time() - _modified_at(self._presence.stall_mark(role))
         age = time.monotonic() - child.started
         return marked_ago < 2 * _HEALTH_SECONDS and age > self._settings.stall_seconds + marked_ago
 
@@ -147,7 +163,7 @@ class Supervisor:
                     yield claim, pid
 
     def _drain_api(self) -> None:
-        """First, since a request in flight may be waiting for the stages."""
+        """Stop the API before the workers, since a request in flight may be waiting for them."""
         if (api := self._children.get("api")) is None:
             return
         with suppress(ProcessLookupError):
@@ -168,7 +184,7 @@ class Supervisor:
         while any(self._own_claims()) and self._signals < 2 and time.monotonic() < deadline:
             time.sleep(0.02)
         if BROKER in self._children:
-            # While the slot is still ours: after that, the socket may be a successor's.
+            # Do this while we hold the broker's slot. Later the socket may be another supervisor's.
             self._broker.clear(self._settings.home)
         for child in reversed(self._children.values()):
             child.kill()
@@ -177,7 +193,7 @@ class Supervisor:
         children.reap()
 
 
-def _touched(path: Path) -> float:
+def _modified_at(path: Path) -> float:
     try:
         return path.stat().st_mtime
     except FileNotFoundError:

@@ -1,4 +1,4 @@
-"""A client's side of a server: a thread sends the outbox on, and a wait follows events to their end there."""
+"""Using a server: a background thread sends it the outbox, and waits poll it until events are processed."""
 
 import atexit
 import logging
@@ -17,9 +17,9 @@ from afterturn.pipeline.events.outbox import outbox_for
 from afterturn.pipeline.home import waiting
 from afterturn.pipeline.home.disk import AnyPath
 
-_FLUSH_SECONDS = 2
-_ROUND_SECONDS = 0.05
-_ANSWER_SECONDS = 10
+_FLUSH_SECONDS = 2  # How long closing waits for unsent events, which are safe on disk anyway.
+_POLL_SECONDS = 0.05  # Between two looks at the outbox while something in it is unsent.
+_TIMEOUT_SECONDS = 10  # For a request about status or a receipt, which a healthy server answers at once.
 _log = logging.getLogger("afterturn")
 
 
@@ -31,15 +31,17 @@ class Remote:
     def __init__(self, courier: Courier) -> None:
         self.server = courier.server
         self.courier = courier
-        self._guard = threading.Lock()
+        self._lock = threading.Lock()
         self._thread: threading.Thread | None = None
-        self._tell = waiting.report_once(partial(_log.warning, "afterturn is waiting: %s"))
+        self._report_obstacles = waiting.report_once(partial(_log.warning, "afterturn is waiting: %s"))
 
     def send(self) -> None:
-        """See that what is in the outbox is on its way. Returns at once."""
-        with self._guard:
+        """Start sending the outbox in the background, unless that is already happening."""
+        with self._lock:
             if not (self._thread and self._thread.is_alive()) and self.courier.waiting():
-                self._thread = threading.Thread(target=self._carry, name="afterturn-courier", daemon=True)
+                self._thread = threading.Thread(
+                    target=self._send_until_empty, name="afterturn-courier", daemon=True
+                )
                 self._thread.start()
                 atexit.unregister(self.close)
                 atexit.register(self.close)
@@ -48,12 +50,12 @@ class Remote:
         """What is not sent within a moment stays in the outbox, for the next client or hook."""
         if thread := self._thread:
             thread.join(_FLUSH_SECONDS)
-        with self._guard:
+        with self._lock:
             self._thread = None
             atexit.unregister(self.close)
 
-    def status(self, store: str | None, seconds: float = _ANSWER_SECONDS) -> Status:
-        """The server's counts, with the events that are still here."""
+    def status(self, store: str | None, seconds: float = _TIMEOUT_SECONDS) -> Status:
+        """The server's status, plus the events that are still in the local outbox."""
         courier = self.courier
         pending = len({key for name in courier.waiting(store) for key in courier.outbox.keys(name)})
         refused = courier.refused(store)
@@ -62,7 +64,7 @@ class Remote:
         if refused:
             problems.append(f"the server refused {dead} for good; they are kept in {refused[0].parent}")
         try:
-            there = self._status_there(store, seconds)
+            there = self._server_status(store, seconds)
         except Unavailable as error:
             there = Status.model_validate(
                 {"up": False, "workers": [], "events": {}, "problems": [str(error)]}
@@ -112,7 +114,7 @@ class Remote:
         self._wait_until(finished, None, timeout)
         return causes, sum(stored)
 
-    def _status_there(self, store: str | None, seconds: float) -> Status:
+    def _server_status(self, store: str | None, seconds: float) -> Status:
         path = f"/v1/status?store={store}" if store else "/v1/status"
         return Status.model_validate(self.server.call("GET", path, None, seconds))
 
@@ -126,26 +128,26 @@ class Remote:
             left = float("inf") if timeout is None else timeout - waited
             pause, obstacles = min(0.01 + waited / 10, 1), []
             try:
-                if finished(min(max(left, 1), _ANSWER_SECONDS)):
+                if finished(min(max(left, 1), _TIMEOUT_SECONDS)):
                     return
             except Unavailable as error:
                 pause, obstacles = max(pause, error.retry_after or 0), [str(error)]
-                self._tell(obstacles)
+                self._report_obstacles(obstacles)
             if left <= 0:
                 causes = "".join(f"; {cause}" for cause in {*obstacles, *self.courier.obstacles(store)})
                 raise WaitTimeout(f"work is still pending after {timeout:g} s, and stays queued{causes}")
             waiting.pause(min(pause, left))
 
-    def _carry(self) -> None:
+    def _send_until_empty(self) -> None:
         self.courier.tidy()
         while True:
             self.courier.send_due()
-            self._tell(self.courier.obstacles())
-            with self._guard:
+            self._report_obstacles(self.courier.obstacles())
+            with self._lock:
                 if self._thread is not threading.current_thread():
                     return
                 if not self.courier.waiting():
                     self._thread = None
                     atexit.unregister(self.close)
                     return
-            time.sleep(_ROUND_SECONDS)
+            time.sleep(_POLL_SECONDS)

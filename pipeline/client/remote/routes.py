@@ -1,4 +1,4 @@
-"""One method for both places: with a server, a call becomes a request, and its answer the method's own type."""
+"""Decorators that send a client method to the server as an HTTP request, when the client uses one."""
 
 import functools
 import inspect
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 P = ParamSpec("P")
 Result = TypeVar("Result")
 
-_ANSWER_SECONDS = 300
+_TIMEOUT_SECONDS = 300  # Generous, since an erasure or a revert of a large store is one request.
 
 
 def accepts_aliases(method: Callable[P, Result]) -> Callable[P, Result]:
@@ -48,9 +48,10 @@ def _keywords_of(method: Callable[..., object]) -> set[str]:
 
 
 def served(verb: str, route: str, **renamed: str) -> Callable[[Callable[P, Result]], Callable[P, Result]]:
-    """For a method of something with a store's `name` and a `remote`. `route` lies under that store.
+    """Make a method call `route`, under its store's URL, if its object has a `remote`.
 
-    Arguments that `route` does not name go in the query or, for a POST, the body, as `renamed` spells them.
+    Arguments that `route` does not name go into the query or, for a POST, the body; `renamed` gives their
+    names there. The response is parsed as the method's return type.
     """
 
     def decorate(method: Callable[P, Result]) -> Callable[P, Result]:
@@ -61,7 +62,7 @@ def served(verb: str, route: str, **renamed: str) -> Callable[[Callable[P, Resul
             if owner.remote is None:
                 return method(*args, **kwargs)
             signature = inspect.signature(method)
-            given = _given(signature.bind(*args, **kwargs))
+            given = _arguments_by_name(signature.bind(*args, **kwargs))
             parts = {
                 name: quote(str(given.pop(name)), safe="", errors="replace")
                 for name in [*given]
@@ -76,7 +77,7 @@ def served(verb: str, route: str, **renamed: str) -> Callable[[Callable[P, Resul
             elif get_origin(result) is list:
                 answer = all_pages(server, path, fields)
             else:
-                answer = server.call(verb, _with_query(path, fields), None, _ANSWER_SECONDS)
+                answer = server.call(verb, _with_query(path, fields), None, _TIMEOUT_SECONDS)
             try:
                 return cast(Result, TypeAdapter(result).validate_python(answer))
             except ValidationError:
@@ -87,7 +88,7 @@ def served(verb: str, route: str, **renamed: str) -> Callable[[Callable[P, Resul
     return decorate
 
 
-def _given(bound: inspect.BoundArguments) -> dict[str, Any]:
+def _arguments_by_name(bound: inspect.BoundArguments) -> dict[str, Any]:
     bound.apply_defaults()
     given: dict[str, Any] = {}
     for name, value in list(bound.arguments.items())[1:]:
@@ -100,23 +101,23 @@ def _post(server: "ServerConnection", path: str, fields: dict[str, Any]) -> Any:
     from afterturn.contracts.http import WAIT_SECONDS
 
     if not fields.pop("wait", False):
-        return server.call("POST", path, fields, _ANSWER_SECONDS)
-    while True:  # The server waits only so long at a time.
-        status, answer = server.exchange("POST", f"{path}?wait={WAIT_SECONDS}", fields, _ANSWER_SECONDS)
+        return server.call("POST", path, fields, _TIMEOUT_SECONDS)
+    while True:  # The server limits each wait, so ask again until the work is done.
+        status, answer = server.exchange("POST", f"{path}?wait={WAIT_SECONDS}", fields, _TIMEOUT_SECONDS)
         if status != 202 and not answer.get("pending"):
             return answer
-        waiting.pause(0)
+        waiting.pause(0)  # Raises if the caller has cancelled the wait.
 
 
 def all_pages(server: "ServerConnection", path: str, fields: dict[str, Any]) -> list[Any]:
-    """`limit` is of the whole list, as it is locally."""
+    """Fetch every page of a list. A `limit` among the fields applies to the whole list."""
     from afterturn.contracts.http import PAGE_ITEMS
 
     limit = fields.pop("limit", None)
     fields["limit"] = min(limit or PAGE_ITEMS, PAGE_ITEMS)
     items: list[Any] = []
     while True:
-        page = server.call("GET", _with_query(path, fields), None, _ANSWER_SECONDS)
+        page = server.call("GET", _with_query(path, fields), None, _TIMEOUT_SECONDS)
         for warning in page.get("warnings", ()) if "cursor" not in fields else ():
             warnings.warn(warning, UsersLeftOut, stacklevel=2)
         items += page["items"]

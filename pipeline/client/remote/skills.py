@@ -1,4 +1,4 @@
-"""The routes of the skill operations. `add` has none: it would run a stranger's scripts on the server."""
+"""The skill operations with their HTTP routes. `add` has none: it would run a caller's scripts on the server."""
 
 from typing import TYPE_CHECKING
 

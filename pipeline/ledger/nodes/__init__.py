@@ -1,1 +1,1 @@
-"""Several nodes, each the home of some stores."""
+"""Running on several nodes, with each store placed on one of them."""

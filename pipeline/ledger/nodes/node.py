@@ -1,6 +1,7 @@
-"""This node among the others. It writes only a store that is placed on it, has arrived, and is not paused.
+"""This node's view of a multi-node setup. It writes only stores that are placed on it, present, and not
+paused.
 
-Without a placement file every store is its own, and no check touches the disk.
+Without a placement file every store belongs to this node, and no check touches the disk.
 """
 
 from collections.abc import Iterable
@@ -18,13 +19,12 @@ from afterturn.pipeline.ledger.nodes.placement import NodePlacement, read_placem
 if TYPE_CHECKING:
     from afterturn.pipeline.events.connection import ServerConnection
 
-FORWARDED = "Afterturn-Forwarded-By"
-DRAINING = "draining"
-"""The mark of a store that takes in no more events."""
+FORWARDED = "Afterturn-Forwarded-By"  # The HTTP header on requests from one node to another.
+DRAINING = "draining"  # Marks a store that takes in no new events.
 PAUSED = "paused"
-"""The mark of a store that nothing may write. It outlasts the store's folder."""
+"""Marks a store that may not be written. The mark stays even if the store's folder is removed."""
 
-_ASK_SECONDS = 2
+_PEER_TIMEOUT_SECONDS = 2  # Short, because a read or a write is waiting for the answer.
 
 
 class Node:
@@ -42,12 +42,12 @@ class Node:
         return placement
 
     def remember(self, placement: NodePlacement) -> None:
-        """An earlier placement tells where a store may still lie while that node cannot be asked."""
+        """Save a copy of a placement. It shows where a store may still be while that node is unreachable."""
         if not (path := self.folder / "placements" / f"{content_hash(placement.text)}.toml").exists():
-            self._keep(path, placement.text)
+            self._write_file(path, placement.text)
 
     def elsewhere(self, store: str) -> str | None:
-        """The store's node, unless it is this one."""
+        """The name of the store's node, or None if that is this node."""
         if self.is_single or (node := self.placement().node_of(store)) == self.name:
             return None
         return node
@@ -64,13 +64,13 @@ class Node:
         return (self.folder / mark / store).exists()
 
     def mark(self, mark: str, store: str) -> None:
-        self._keep(self.folder / mark / store, b"")
+        self._write_file(self.folder / mark / store, b"")
 
     def holds(self, store: str) -> bool:
         return (self.settings.home / "stores" / store).is_dir()
 
     def working_on(self, stores: Iterable[str]) -> set[str]:
-        """Those for which this node takes on new work."""
+        """Those of the stores for which this node accepts new work."""
         if self.is_single:
             return set(stores)
         try:
@@ -81,7 +81,7 @@ class Node:
         return {store for store in here if not (self.marked(DRAINING, store) or self.marked(PAUSED, store))}
 
     def own(self, deliveries: list[str]) -> list[str]:
-        """Those that may enter this node's ledger. The others stay in the outbox."""
+        """The deliveries that may enter this node's ledger. The others stay in the outbox."""
         if self.is_single:
             return deliveries
         stores = self.working_on({parse_delivery_name(delivery)[2] for delivery in deliveries})
@@ -96,7 +96,7 @@ class Node:
     def require_readable(self, store: str) -> None:
         self.require_placed(store)
         if not (self.is_single or self.holds(store)):
-            self._require_new(store)
+            self._require_absent_elsewhere(store)
 
     def require_writable(self, store: str) -> None:
         self.require_readable(store)
@@ -106,17 +106,18 @@ class Node:
     def moving(self, store: str) -> Unavailable:
         return Unavailable(
             f"store {store} is paused on node {self.name} for a move; "
-            f"`afterturn nodes resume --store {store}` on its home node ends that"
+            f"`afterturn nodes resume --store {store}` on its home node resumes it"
         )
 
     def copy_on(self, node: str, store: str) -> dict[str, bool]:
         """Whether that node `holds` the store, and whether it is `paused` there."""
-        return dict(self.connect(node).call("GET", f"/v1/copies/{store}", None, _ASK_SECONDS))
+        return dict(self.connect(node).call("GET", f"/v1/copies/{store}", None, _PEER_TIMEOUT_SECONDS))
 
     def others(self) -> list[str]:
         return [node for node in self.placement().urls if node != self.name]
 
-    def _require_new(self, store: str) -> None:
+    def _require_absent_elsewhere(self, store: str) -> None:
+        """Refuse to create a store here that may still exist on another node: it would split in two."""
         earlier = {read_placement(path).node_of(store) for path in self.folder.glob("placements/*.toml")}
         for node in self.others():
             try:
@@ -130,7 +131,7 @@ class Node:
                     f"store {store} has not arrived on node {self.name}; export it on node {node} and import it"
                 )
 
-    def _keep(self, path: Path, data: bytes) -> None:
+    def _write_file(self, path: Path, data: bytes) -> None:
         with writing_to(self.folder):
             make_folder(make_folder(self.settings.home, "nodes"), path.parent.name)
             replace_file(path, data)

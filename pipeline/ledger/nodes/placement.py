@@ -1,4 +1,4 @@
-"""The placement file gives each store exactly one node. While it is broken, no store has any."""
+"""The placement file, which assigns each store to exactly one node. While it is invalid, all work waits."""
 
 import io
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from pathlib import Path
 from afterturn.contracts.errors import InvalidInput, Unavailable
 from afterturn.pipeline.home.paths import store_name
 
-_FILE_BYTES = 16 << 20
+_FILE_BYTES = 16 << 20  # Room for several hundred thousand stores.
 
 
 @dataclass(frozen=True)
@@ -20,9 +20,9 @@ class NodePlacement:
     stores: dict[str, str]
 
     def node_of(self, store: str) -> str:
-        """By its name, else by the first pattern that fits, else the default."""
-        fitting = (node for pattern, node in self.stores.items() if fnmatchcase(store, pattern))
-        return self.stores.get(store) or next(fitting, self.default)
+        """The node given for the store's exact name, else for the first matching pattern, else the default."""
+        matching = (node for pattern, node in self.stores.items() if fnmatchcase(store, pattern))
+        return self.stores.get(store) or next(matching, self.default)
 
 
 def read_placement(path: Path) -> NodePlacement:
@@ -37,7 +37,7 @@ def read_placement(path: Path) -> NodePlacement:
         cause = "it is nested too deep"
     except ValueError as error:
         cause = str(error)
-    raise Unavailable(f"work waits until the placement file {path} is mended: {cause}")
+    raise Unavailable(f"work waits until the placement file {path} is fixed: {cause}")
 
 
 @lru_cache(maxsize=32)
@@ -52,8 +52,8 @@ def _parse(text: bytes) -> NodePlacement:
     table = tomllib.loads(io.TextIOWrapper(io.BytesIO(text), "utf-8-sig").read())
     if unknown := table.keys() - {"default", "nodes", "stores"}:
         raise ValueError(f"it has {min(unknown)!r}, and may have only default, [nodes] and [stores]")
-    urls = _texts(table.get("nodes", {}), "nodes")
-    stores = {name: node.lower() for name, node in _texts(table.get("stores", {}), "stores").items()}
+    urls = _string_table(table.get("nodes", {}), "nodes")
+    stores = {name: node.lower() for name, node in _string_table(table.get("stores", {}), "stores").items()}
     for node, url in urls.items():
         try:
             ServerConnection(url, None)
@@ -64,12 +64,12 @@ def _parse(text: bytes) -> NodePlacement:
             ) from None
     if not isinstance(default := table.get("default"), str):
         raise ValueError('it needs a first line such as default = "NODE"')
-    if strangers := {default.lower(), *stores.values()} - urls.keys():
-        raise ValueError(f"node {min(strangers)!r} is not under [nodes]")
+    if undefined := {default.lower(), *stores.values()} - urls.keys():
+        raise ValueError(f"node {min(undefined)!r} is not under [nodes]")
     return NodePlacement(text, urls, default.lower(), stores)
 
 
-def _texts(table: object, name: str) -> dict[str, str]:
+def _string_table(table: object, name: str) -> dict[str, str]:
     if not isinstance(table, dict) or not all(isinstance(value, str) for value in table.values()):
         raise ValueError(f'each line under [{name}] must be "name" = "text", with the quotes')
     folded = {key.lower(): value for key, value in table.items()}

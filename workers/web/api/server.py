@@ -4,13 +4,13 @@ import socket
 
 from afterturn.pipeline.home.database import require_sqlite
 from afterturn.pipeline.home.settings import Settings
-from afterturn.workers.services.children import Beat
+from afterturn.workers.services.children import Heartbeat
 
 _DRAIN_SECONDS = 10
 """How long requests in progress may take to finish at shutdown."""
 
 
-def run_server(settings: Settings, listener: socket.socket, beat: Beat) -> None:
+def run_server(settings: Settings, listener: socket.socket, beat: Heartbeat) -> None:
     # Imported here, so that the workers, which are forked from the same parent, do not carry them.
     import uvicorn
 
