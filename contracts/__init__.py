@@ -1,1 +1,1 @@
-"""The shapes that stages, stores and clients exchange. No I/O happens here."""
+"""The data models that stages, stores and clients exchange. No I/O happens here."""

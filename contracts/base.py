@@ -1,4 +1,4 @@
-"""What all contracts share: they are frozen, and their times carry an offset."""
+"""The base of all contracts: frozen models whose times carry an offset."""
 
 from datetime import UTC, datetime
 from typing import Annotated, Any, Self

@@ -1,4 +1,4 @@
-"""What a reasoner proposes to remember, and what validation says of it."""
+"""Candidate memories that a reasoner proposes, and validation's verdicts on them."""
 
 from datetime import date
 from typing import Literal
@@ -15,14 +15,14 @@ CheckName = Literal[
 ]
 
 WE = "we"
-"""The subject of what a team says of itself: "Our region is eu-west"."""
+"""The subject of a team's statements about itself: "Our region is eu-west"."""
 
 
 class Statement(Contract):
     """One thing worth remembering, as a sentence and, where it can be parsed, as a triple.
 
-    Two statements are about one topic when `subject` and `attribute` agree and, unless the attribute is
-    `single`, `value` too. Of two on one topic that differ in `value` or `negated`, the later one holds.
+    Two statements have the same topic when `subject` and `attribute` match and, unless the attribute is
+    `single`, `value` too. If they differ in `value` or `negated`, the later one wins.
     """
 
     text: str
@@ -35,7 +35,7 @@ class Statement(Contract):
     """The property of the subject, worded the same way whenever it is meant: "database", "like"."""
     value: str = ""
     single: bool = False
-    """True only when it is sure that the subject has one such value at a time."""
+    """True only if the subject certainly has one such value at a time."""
     negated: bool = False
     replaces: str = ""
     """A value that the source says was given up: the Jenkins of "from Jenkins to Buildkite"."""
@@ -53,7 +53,7 @@ class Citation(Contract):
     message: str
     """The `Source.id` of a message of the same session."""
     quote: str
-    """The words of that message which bear the statement out."""
+    """The words of that message which support the statement."""
 
 
 class Candidate(Statement):
@@ -63,7 +63,7 @@ class Candidate(Statement):
 
 
 class Window(Contract):
-    """What one extraction reads: consecutive messages of one session."""
+    """The input of one extraction: consecutive messages of one session."""
 
     context: list[Source] = Field(default_factory=list)
     """Earlier messages, already extracted. They explain the new ones."""
@@ -76,7 +76,7 @@ class Claim(Contract):
     candidate: Candidate
     cited: list[Source]
     context: list[Source] = Field(default_factory=list)
-    """Messages shortly before the cited ones. They resolve references, and prove nothing alone."""
+    """Messages shortly before the cited ones. They resolve references, but do not count as evidence."""
 
 
 class Finding(Contract):

@@ -24,7 +24,7 @@ def _raw(stored: object) -> object:
 
 
 Content = Annotated[bytes, BeforeValidator(_raw), PlainSerializer(_readable, when_used="json")]
-"""A file's bytes. In history they stand as text wherever they are text, so that `grep` finds them."""
+"""A file's bytes. UTF-8 content is serialised as text, so that `grep` finds it in the history."""
 
 
 class Dropped(Contract):
@@ -39,7 +39,7 @@ class Dropped(Contract):
 
 
 class ChangeSet(Contract):
-    """All that one commit is to do."""
+    """Everything that one commit writes."""
 
     stage: str
     jobs: list[str] = Field(default_factory=list)
@@ -66,7 +66,7 @@ class Change(Contract):
 
 
 class Append(Contract):
-    """Lines that a commit added to a source trace. Their text stands only there."""
+    """The location of lines that a commit appended to a source trace. The text is stored only in the trace."""
 
     path: str
     offset: int

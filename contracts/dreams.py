@@ -1,4 +1,4 @@
-"""What a dream is asked for, and what it says of itself."""
+"""The options of a dream (background consolidation of memories), and its report."""
 
 from enum import StrEnum
 from typing import Literal
@@ -9,16 +9,16 @@ from afterturn.contracts.base import Contract
 from afterturn.contracts.memories import Memory
 
 SET_ASIDE = "dream: "
-"""Opens the `reason` of each memory that a dream archived."""
+"""The prefix of `reason` in each memory that a dream archived."""
 
 
 def set_aside(memory: Memory) -> bool:
-    """Archived as redundant, not as untrue or forgotten: the words behind it may still be recalled."""
+    """Whether a dream archived it as redundant. It is not false or forgotten, so its sources stay recallable."""
     return memory.status == "archived" and (memory.reason or "").startswith(SET_ASIDE)
 
 
 class Occasion(StrEnum):
-    """A dream job's argument."""
+    """Why a dream job was queued. It is the job's `argument`."""
 
     IF_DUE = "if-due"
     NOW = "now"
@@ -34,7 +34,7 @@ class DreamChange(Contract):
 
 
 class Ailment(Contract):
-    """Something wrong that a dream leaves to a person."""
+    """A problem that a dream found and that a person must fix."""
 
     path: str
     fault: str
@@ -55,4 +55,4 @@ class DreamReport(Contract):
     changes: list[DreamChange] = Field(default_factory=list)
     health: list[Ailment] = Field(default_factory=list)
     diff: str = ""
-    """Of the files, for a dream that is not applied. The journal has the others'."""
+    """The diff of the files, for a dream that was not applied. An applied dream's diff is in the journal."""

@@ -1,4 +1,4 @@
-"""What erasure is asked for, what it leaves in place of a message, and its receipt."""
+"""An erasure's target, the tombstones that replace erased messages, and its receipt."""
 
 from pydantic import Field
 
@@ -17,7 +17,7 @@ class Target(Contract):
 
 
 class Tombstone(Contract):
-    """Enough to know an erased message or outcome when it is sent again. The strings are salted hashes."""
+    """Salted hashes that identify an erased message or outcome if it is sent again."""
 
     session: str
     event: str
@@ -25,7 +25,7 @@ class Tombstone(Contract):
     place: int = -1
     role: str = ""
     fingerprint: str = ""
-    """Empty for what is no part of the host's transcript."""
+    """Empty for a message that is not part of the host's transcript."""
     named: bool = False
     """The sender gave it an id."""
     user: str = ""
@@ -52,11 +52,11 @@ class ErasureReceipt(Contract):
     """None after a dry run, and when nothing matched."""
     dry_run: bool = False
     sessions: int = 0
-    """Those that lost something."""
+    """Sessions from which something was erased."""
     messages: int = 0
     memories: int = 0
     memories_changed: int = 0
-    """Those that stay, with less evidence or with their links repaired."""
+    """Memories that were kept, with less evidence or with their links repaired."""
     records: int = 0
     """Records of earlier commits that were rewritten."""
     queued_events: int = 0

@@ -30,7 +30,7 @@ class WaitTimeout(TransientError, TimeoutError):
 
 
 class Unavailable(TransientError):
-    """Something outside the job is down. The job is not at fault, so it waits and keeps its attempts."""
+    """A dependency is down. The job is not at fault, so it waits without using up an attempt."""
 
     def __init__(self, message: str, retry_after: float | None = None) -> None:
         super().__init__(message)

@@ -1,6 +1,6 @@
-"""Events as they stand in the outbox, and their messages as they stand in a store's sources.
+"""Events as stored in the outbox, and their messages as stored in a store's sources.
 
-By then they are redacted and in one shape, whichever provider's format they were sent in.
+Both are already redacted and normalised, whichever provider's format they were sent in.
 """
 
 from datetime import UTC, datetime, timedelta
@@ -66,9 +66,9 @@ class Event(Contract):
         return self.given_time(message) or self._latest_time().astimezone(offset)
 
     def given_time(self, message: Message | None = None) -> datetime | None:
-        """The time that the sender gave. None if it gave none, or one that was still to come.
+        """The time that the sender gave. None if it gave none, or one in the future.
 
-        Only this tells a repeat from a resend: `said_at` may differ each time that the same words are sent.
+        Use this to tell a repeated message from a resent one: `said_at` may differ on each resend.
         """
         given = (message and message.at) or self.at
         if given and given <= self._latest_time() + timedelta(seconds=CLOCK_SKEW_SECONDS):
@@ -103,7 +103,7 @@ class Source(Message):
     timed: bool = True
     """False when the sender gave no time, so that `at` is when the event was accepted."""
     aside: bool = False
-    """Said to afterturn itself, as by `remember`. It is no part of the host's transcript."""
+    """Sent directly to afterturn, as by `remember`, and so not part of the host's transcript."""
 
     @property
     def speaker(self) -> str:

@@ -1,4 +1,4 @@
-"""What feedback asks of the memories, and what came of it."""
+"""The actions that feedback requests on memories, and their results."""
 
 from typing import Literal
 
@@ -11,7 +11,7 @@ from afterturn.contracts.memories import Memory
 Action = Literal["add", "update", "archive", "delete", "reinforce"]
 
 MESSAGE_PREFIX = "feedback-"
-"""Of the id under which explicit feedback is kept as a source."""
+"""The prefix of the message id under which explicit feedback is stored as a source."""
 
 
 class Step(Contract):
@@ -23,7 +23,7 @@ class Step(Contract):
     target: str = ""
     """The memory's id. Empty for `add`."""
     candidate: Candidate | None = None
-    """What is to hold, for `add` and `update`."""
+    """The new statement, for `add` and `update`."""
     model: str | None = None
     prompt: str | None = None
 
@@ -31,7 +31,7 @@ class Step(Contract):
 class Applied(Contract):
     action: Action
     memory: Memory
-    """As it now stands. After `update`, the new version."""
+    """The memory after the action. After `update`, the new version."""
     replaced: list[Memory] = Field(default_factory=list)
 
 

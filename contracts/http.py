@@ -1,4 +1,4 @@
-"""The bodies of HTTP requests, and the answers that only HTTP gives."""
+"""The request bodies of the HTTP API, and the responses that exist only there."""
 
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
@@ -86,7 +86,7 @@ class Delivery(_Body):
 
 
 class Accepted(Contract):
-    """A receipt: the events are on the server's disk, and will reach a visible end."""
+    """A receipt: the events are on the server's disk, and will end as done or as dead letters."""
 
     id: str
     store: str
@@ -100,7 +100,7 @@ class ReceiptState(Contract):
     store: str
     state: Literal["pending", "done", "dead"]
     reasons: list[str] = Field(default_factory=list)
-    """Why each dead letter is one."""
+    """The cause of each dead letter."""
     stored: int = 0
     """Once it is no longer pending, the messages that it added. The others were already held."""
 

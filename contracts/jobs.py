@@ -17,7 +17,7 @@ class Stage(StrEnum):
 
     @property
     def own(self) -> bool:
-        """Whether its jobs are the pipeline's own work on a whole store, and no step of an event."""
+        """Whether its jobs are background work on a whole store, rather than a step in processing an event."""
         return self not in (Stage.INTAKE, Stage.EXTRACT, Stage.VALIDATE)
 
 
@@ -40,7 +40,7 @@ class Job(Contract):
     """For the pipeline's own work: a word or an opaque id that says what is asked. Never text."""
     first: int = 0
     last: int = 0
-    """The places of its messages in the session; for intake, its line in the delivery."""
+    """`first` to `last` are its messages' positions in the session; for intake, its line in the delivery."""
     size: int = 0
     """Characters to read, by which batches are bounded."""
     turn: int | None = None
@@ -49,7 +49,7 @@ class Job(Contract):
     attempts: int = 0
     reason: str | None = None
     count: int = 0
-    """What it made: messages stored, candidates proposed, or candidates kept."""
+    """Its output: the number of messages stored, candidates proposed, or candidates kept."""
     input_tokens: int = 0
     output_tokens: int = 0
     calls: int = 0

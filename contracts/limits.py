@@ -2,9 +2,11 @@
 
 EVENT_BYTES = 16 * 1024 * 1024
 EVENT_MESSAGES = 10_000
+"""One event is held in memory whole, so its bytes and its messages are both limited."""
 HOOK_INPUT_BYTES = 16 * EVENT_BYTES
 """What a hook reads of one event or payload. It has room for tool output that is not yet clipped."""
 JSON_DEPTH = 64
+"""Levels of nesting, in JSON and YAML: far below Python's recursion limit."""
 JSON_VALUES = 2_000_000
 """In one request or record. 16 MiB of real data holds about half as many; each costs some 70 bytes once parsed."""
 YAML_BYTES = 256 * 1024
@@ -23,3 +25,4 @@ SKILL_FILES = 200
 SKILL_BYTES = 2_000_000
 
 RECALL_SECONDS = 0.8
+"""A hook's default deadline for recall. The user's turn waits for it."""

@@ -31,9 +31,9 @@ class Memory(Statement):
     id: str
     status: Status = "active"
     user: str | None = None
-    """Whose it is."""
+    """The user who owns it."""
     shared: bool = False
-    """Every user of the store is given it."""
+    """It is visible to every user of the store."""
     key: str = ""
     """The normalised topic. Empty when the statement can replace nothing."""
     valid_from: Moment | None = None
@@ -54,7 +54,7 @@ class Memory(Statement):
     reason: str | None = None
     """Why it is not active, where the status alone does not say."""
     decided: bool = False
-    """A person chose its words or its status. Dreams and re-consolidation leave that choice standing."""
+    """A person chose its text or status. Dreams and re-consolidation do not override that choice."""
     reinforced: int = 0
     """How often feedback has confirmed it."""
     extra: dict[str, Any] = Field(default_factory=dict, exclude=True)

@@ -1,4 +1,4 @@
-"""What an export says of itself, and what export and import report."""
+"""An export's header and trailer, and the results of export and import."""
 
 from typing import Literal
 
@@ -11,7 +11,7 @@ EXPORT_VERSION = 1
 
 
 class Manifest(Contract):
-    """Opens an export."""
+    """The header of an export."""
 
     afterturn_export: int
     """The version of the export format."""
@@ -21,18 +21,18 @@ class Manifest(Contract):
 
 
 class Seal(Contract):
-    """Closes an export. One that lacks it was cut short."""
+    """The trailer of an export. An export without it is truncated."""
 
     files: int
     size: int
     sha256: str
-    """Of every file's path and SHA-256, in order."""
+    """The hash of every file's path and SHA-256, in order."""
 
 
 class Exported(Manifest, Seal):
     path: str | None = None
     skipped: list[str] = Field(default_factory=list)
-    """Links and other things that are no plain file."""
+    """Symbolic links and other entries that are not regular files."""
 
 
 class Imported(Contract):

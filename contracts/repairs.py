@@ -41,7 +41,7 @@ class Undo(Contract):
 
 
 class Clash(Contract):
-    """A file that was left as it is, because later work changed the very thing to be undone."""
+    """A file that was not reverted, because a later commit changed the same content."""
 
     path: str
     reason: str
@@ -53,7 +53,7 @@ class Reverted(Contract):
     reverted: list[str] = Field(default_factory=list)
     changes: list[MemoryChange] = Field(default_factory=list)
     files: list[str] = Field(default_factory=list)
-    """Those that are no memories."""
+    """Reverted files other than memories."""
     conflicts: list[Clash] = Field(default_factory=list)
 
 
@@ -66,7 +66,7 @@ class Estimate(Contract):
 
 
 class Rebuild(Contract):
-    """How far a re-consolidation has got and, once it is through, what it would change."""
+    """A re-consolidation's progress and, once it is complete, what it would change."""
 
     store: str
     jobs: int = 0

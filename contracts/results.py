@@ -27,7 +27,7 @@ class Item(Contract):
     """It no longer holds, and is here because the question is about the past."""
     valid_to: Moment | None = None
     channels: dict[str, float] = Field(default_factory=dict)
-    """What each channel gave to its score. Empty unless asked for."""
+    """Each retrieval channel's contribution to the score. Empty unless requested."""
 
 
 class Recall(Contract):
@@ -38,7 +38,7 @@ class Recall(Contract):
     rounds: int = 1
     usage: Usage = Field(default_factory=Usage)
     warnings: list[str] = Field(default_factory=list)
-    """What made it less than it should be, such as an embedder that is down."""
+    """What degraded the result, such as an embedder that is down."""
 
 
 class Commit(Contract):
@@ -67,7 +67,7 @@ class Status(Contract):
     up: bool
     workers: list[Worker]
     services: list[Worker] = Field(default_factory=list)
-    """The processes that are no stage's, such as the reconciler."""
+    """The processes that do not run a stage, such as the reconciler."""
     events: EventCounts
     jobs: dict[str, dict[str, int]] = Field(default_factory=dict)
     """By stage, then by state."""
@@ -90,7 +90,7 @@ class Verification(Contract):
     messages: int = 0
     damage: list[str] = Field(default_factory=list)
     edits: list[str] = Field(default_factory=list)
-    """Files that a person changed and no commit has adopted yet. They are no damage."""
+    """Files that a person changed and no commit has adopted yet. They do not count as damage."""
 
 
 class Verifications(Contract):
@@ -113,10 +113,12 @@ class Explanation(Contract):
     history: list[Commit]
     """The commits that touched its file, newest first."""
     versions: list[Memory]
-    """It, with what it replaced and what replaced it, oldest first."""
+    """The memory with its predecessors and successors, oldest first."""
 
 
 class Refusal(Dropped):
+    """A dropped candidate, with the commit that recorded it."""
+
     commit: str
     at: Moment
     model: str | None = None
@@ -160,6 +162,8 @@ class Timeline(Contract):
 
 
 class Reading(Contract):
+    """A memory with the conversation around its sources."""
+
     memory: Memory
     messages: list[Source]
     """The messages that it cites, with their neighbours."""

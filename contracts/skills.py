@@ -11,7 +11,7 @@ SkillStatus = Literal["staged", "published", "rejected", "rolled_back"]
 
 
 class Owner(Contract):
-    """Whose a version of a skill is. With nothing set it is nobody's: only a read that names no user gets it."""
+    """Who owns a version of a skill. With nothing set, only a read that names no user gets it."""
 
     user: str | None = None
     shared: bool = False
@@ -36,7 +36,7 @@ class Run(Contract):
 
     session: str
     session_key: str = ""
-    """Tells its session from another user's of the same name."""
+    """Distinguishes its session from another user's session of the same name."""
     user: str | None = None
     shared: bool = False
     """All of it was sent as being for every user."""
@@ -48,20 +48,20 @@ class Run(Contract):
     succeeded: bool
     """By its score; without one, by tool errors and the user's corrections."""
     skills: list[str] = Field(default_factory=list)
-    """Those that it used."""
+    """The skills that it used."""
     stored: Moment
     """When the store learned how it ended."""
 
 
 class Procedure(Contract):
-    """A job that was seen to work often enough to deserve a skill."""
+    """A task that succeeded often enough to become a skill."""
 
     job: str
-    """What tells it from other jobs, the same from one evolution to the next. It holds no customer's data."""
+    """A key for the task that is stable from one evolution to the next. It holds no customer data."""
     name: str
     actions: list[str]
     runs: list[Run]
-    """All of its kind, failed ones too."""
+    """All runs of this task, including failed ones."""
     basis: str
     """A digest of what was learned. While it stays the same, there is nothing to revise."""
 
@@ -97,11 +97,11 @@ class Version(Contract):
     author: str
     """`builtin`, a model, or `person`."""
     owner: Owner | None = None
-    """None where it must be derived from its sessions: it is older than owners, or was learned by a team."""
+    """None if it must be derived from its sessions: it predates owners, or was learned by a team."""
     merged: list[str] = Field(default_factory=list)
     """Other skills that it takes the place of."""
     proven: bool = False
-    """Past its probation, so that it is never rolled back unasked."""
+    """It has passed probation, and is no longer rolled back automatically."""
     trials: list[Trial] = Field(default_factory=list)
     reason: str | None = None
     """Why it waits, was rejected or was rolled back."""
@@ -133,7 +133,7 @@ class Skill(Contract):
     staged: int | None = None
     """A newer version that waits for approval."""
     user: str | None = None
-    """The user whose own it is."""
+    """The user who owns it."""
     shared: bool = False
     """For everyone. A skill that is not shared and has no user is served to no user."""
 

@@ -9,7 +9,7 @@ Sharing = Literal["private", "team"]
 
 
 class Reader(Contract):
-    """Whom a read names: one user, all users or, with neither, no user."""
+    """The scope of a read: one user, all users or, with neither, only data that has no user."""
 
     user: str | None = None
     all_users: bool = False

@@ -1,6 +1,7 @@
-"""Requests to one server. The token goes nowhere else, and a failure is raised as it would be locally.
+"""An HTTP client for one afterturn server, which raises the same errors as a local call would.
 
-Standard library only: the hook imports this. `http.client` follows no redirect.
+Standard library only: the hook imports this. `http.client` follows no redirects, so the token cannot be sent to
+another server.
 """
 
 import http.client
@@ -20,35 +21,38 @@ _ERRORS = {
     for name, kind in vars(errors).items()
     if isinstance(kind, type) and issubclass(kind, AfterturnError)
 }
+"""Error classes by lower-case name, to map a response's error code back to its class."""
 
 
 class ServerConnection:
     def __init__(self, url: str, token: str | None, headers: Mapping[str, str] | None = None) -> None:
         self.url = url.strip().rstrip("/")
-        wrong = InvalidInput("AFTERTURN_URL must be an HTTP URL with no password, such as http://host:8000")
+        invalid_url = InvalidInput(
+            "AFTERTURN_URL must be an HTTP URL with no password, such as http://host:8000"
+        )
         try:
             parts = urlsplit(self.url)
             secure = parts.scheme == "https"
             self._address = (parts.hostname or "", parts.port or (443 if secure else 80))
         except ValueError:
-            raise wrong from None
+            raise invalid_url from None
         if parts.scheme not in ("http", "https") or not parts.hostname or "@" in parts.netloc or parts.query:
-            raise wrong
+            raise invalid_url
         token = (token or "").strip()
         if not (token.isascii() and token.isprintable()):
             raise InvalidInput("AFTERTURN_TOKEN holds a character that no token has; copy it again")
-        self._kind = http.client.HTTPSConnection if secure else http.client.HTTPConnection
+        self._connection_class = http.client.HTTPSConnection if secure else http.client.HTTPConnection
         self.user_tag = user_tag(token)
         self._prefix = parts.path
         self._headers = {"Content-Type": "application/json", "Authorization": f"Bearer {token}".strip()}
         self._headers |= headers or {}
 
     def call(self, method: str, path: str, body: object = None, seconds: float = 30) -> Any:
-        """The answer's JSON. `body` is JSON's bytes, or what is to become them."""
+        """Send a request and return the response's JSON. `body` is encoded as JSON unless it is bytes."""
         return self.exchange(method, path, body, seconds)[1]
 
     def exchange(self, method: str, path: str, body: object, seconds: float) -> tuple[int, Any]:
-        """The answer's status too."""
+        """Like `call`, but returns the status code too."""
         if body is not None and not isinstance(body, bytes):
             body = json.dumps(body, default=str).encode()
         with self.relay(method, path, body, seconds) as answer:
@@ -60,9 +64,9 @@ class ServerConnection:
     def relay(
         self, method: str, path: str, body: bytes | None, seconds: float
     ) -> Iterator[http.client.HTTPResponse]:
-        """The answer as it comes, whatever its status."""
+        """Send a request and yield the raw response, whatever its status."""
         try:
-            with closing(self._kind(*self._address, timeout=seconds)) as connection:
+            with closing(self._connection_class(*self._address, timeout=seconds)) as connection:
                 connection.request(method, self._prefix + path, body, self._headers)
                 yield connection.getresponse()
         except AfterturnError:
@@ -75,11 +79,11 @@ class ServerConnection:
 
     def _failure(self, answer: http.client.HTTPResponse) -> AfterturnError:
         try:
-            told = json.loads(answer.read(1 << 16))["error"]
-            code, message = str(told["code"]), str(told["message"])
+            reported = json.loads(answer.read(1 << 16))["error"]
+            code, message = str(reported["code"]), str(reported["message"])
         except (ValueError, KeyError, TypeError):
             code, message = "", f"HTTP {answer.status}"
-        if code == "other_user":  # The token is good, and no retry can make the request so.
+        if code == "other_user":  # The token is valid but the request is not, so a retry cannot help.
             return InvalidInput(message)
         if answer.status in (401, 403):
             return Unavailable(f"{self.url} refuses the token ({message}); check AFTERTURN_TOKEN")

@@ -13,16 +13,19 @@ from afterturn.pipeline.events.outbox import PROCESS_LOCK, outbox_for
 from afterturn.pipeline.home import locks
 from afterturn.pipeline.home.paths import find_home, setting
 
-_LIFE_SECONDS = 120
+_MAX_RUN_SECONDS = 120
+"""Bounds the process's life, so that it does not linger while a server is down."""
 
 
 def main() -> None:
-    signal.alarm(_LIFE_SECONDS)  # It may die at any point: the next hook's courier sends the delivery again.
+    signal.alarm(
+        _MAX_RUN_SECONDS
+    )  # It may die at any point: the next hook's courier sends the delivery again.
     os.chdir("/")
     home, url = find_home(), os.environ["AFTERTURN_URL"]
     token = setting(home, "token")
     courier = Courier(outbox_for(home, url, token), ServerConnection(url, token))
-    # It looks again after letting go, since a hook that saw the lock held started no other.
+    # Check again after releasing the lock, since a hook that saw it held did not start another courier.
     while courier.waiting() and (lock := locks.acquire(Path(courier.outbox.home, PROCESS_LOCK), 0.1)):
         with lock:
             lock.record_holder()

@@ -1,6 +1,7 @@
-"""The door: an event as it was sent becomes a checked, redacted line in the shape of `Event`.
+"""Validates and redacts an incoming event, and serialises it as a JSON line in the shape of `Event`.
 
-Nothing unredacted goes further. Standard library only, because the hook runs this on every turn.
+The code calls this sealing. No unredacted text goes past it. Standard library only, because the hook runs this
+on every turn.
 """
 
 import json
@@ -26,12 +27,12 @@ from afterturn.pipeline.home.paths import store_name
 KINDS = ("turn_end", "compaction", "idle")
 CONVERSATION_FIELDS = ("id", "session", "at", "agent", "user", "shared", "messages", "outcome")
 EVENT_FIELDS = ("kind", "store", *CONVERSATION_FIELDS)
-"""All that a sender may say in an event."""
+"""The fields that a sender may set."""
 _SEALED_FIELDS = ("version", "key", "accepted_at")
-"""What sealing adds."""
+"""The fields that `seal` adds."""
 OUTCOME_FIELDS = ("score", "skills")
-_OWN_BYTES = 1 << 20
-"""Room for what sealing adds, so that an event at the limit as sent is taken."""
+_OVERHEAD_BYTES = 1 << 20
+"""Room for the fields that `seal` adds, so that an event sent at exactly the size limit is accepted."""
 
 
 class Envelope:
@@ -56,12 +57,12 @@ def too_many_messages() -> LimitExceeded:
 
 
 def event_fields(sent: object) -> Json:
-    """An event's fields under our names. One that we do not know is refused."""
+    """An event's fields under their canonical names. Raises `UnknownField` for any other."""
     return canonical_fields(json_object(sent, "an event"), EVENT_FIELDS, "an event")
 
 
 def seal(sent: object, default_store: str, accepted_at: datetime | None = None) -> Envelope:
-    """`accepted_at` is for an event that another machine accepted first."""
+    """Validate, redact and serialise an event. Pass `accepted_at` if another machine accepted it first."""
     event = event_fields(sent)
     check_depth(event)
     kind = str(event.get("kind")).strip().lower().replace("-", "_")
@@ -96,19 +97,19 @@ def seal(sent: object, default_store: str, accepted_at: datetime | None = None) 
         "outcome": outcome,
     }
     line = json.dumps({field: value for field, value in fields.items() if value}, ensure_ascii=False).encode()
-    if len(line) > EVENT_BYTES + _OWN_BYTES:
+    if len(line) > EVENT_BYTES + _OVERHEAD_BYTES:
         raise too_large()
     return Envelope(key, store, session, len(messages), line)
 
 
 def seal_again(event: Json, store: str) -> Envelope:
-    """An event from an outbox, checked and redacted anew.
+    """Validate and redact an event that comes from an outbox, where it was already sealed.
 
-    Undated messages take their time and offset from `accepted_at`, so a late courier must not change it.
+    Undated messages take their time and offset from `accepted_at`, so a late delivery must not change it.
     """
     accepted_at = parse_time(event.get("accepted_at"), "accepted_at")
     if accepted_at:
-        # A sender whose clock is ahead must not outrank all that is said until then.
+        # A future time would make this event override everything said before that time.
         accepted_at = min(accepted_at, datetime.now(UTC).astimezone(accepted_at.tzinfo))
     sent = {field: value for field, value in event.items() if field not in _SEALED_FIELDS}
     if isinstance(messages := sent.get("messages", []), list):
@@ -120,7 +121,7 @@ def seal_again(event: Json, store: str) -> Envelope:
 
 
 def derived_session(messages: list[Json], user: str | None, agent: str | None) -> str:
-    """From how the conversation opens, so that a growing transcript stays in one session."""
+    """A session id derived from the first message, so that a growing transcript stays in one session."""
     opening = next((message for message in messages if message["role"] != "system"), None)
     return "s-" + digest(opening, user, agent, length=16)
 

@@ -1,4 +1,4 @@
-"""When something ends, given as a duration from now or as a time."""
+"""Parses an expiry given as a duration from now or as a time."""
 
 import re
 from datetime import UTC, datetime, timedelta
@@ -15,11 +15,11 @@ _UNITS = {
     "weeks": timedelta(weeks=1),
     "years": timedelta(days=365),
 }
-"""Any start of a name stands for it: `d`, `day`, `min`. A month has no fixed length, so `m` is minutes."""
+"""Any prefix of a unit is accepted: `d`, `day`, `min`. A month has no fixed length, so `m` is minutes."""
 
 
 def read_expiry(value: object, what: str = "expires") -> datetime:
-    """A time that is still to come."""
+    """The expiry time. Raises `InvalidInput` unless it is in the future."""
     now = datetime.now(UTC)
     try:
         end = now + duration if (duration := _duration(str(value))) is not None else parse_time(value, what)

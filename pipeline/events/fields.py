@@ -1,4 +1,4 @@
-"""The values of an event, checked and made safe to store. Errors name the field, never its content."""
+"""Validates and normalises an event's field values. Errors name the field, never its content."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 Json = dict[str, object]
 
-_OTHER_SPELLINGS = {
+_ALIASES = {
     "userid": "user",
     "sessionid": "session",
     "threadid": "session",
@@ -24,7 +24,7 @@ _OTHER_SPELLINGS = {
     "timestamp": "at",
     "createdat": "at",
 }
-"""What other tools call our fields, as `_folded` writes them."""
+"""Other tools' names for our fields, normalised by `_folded`."""
 _SHOWN_CHARACTERS = 60
 """How much of an unknown field's name a message repeats: enough to find it by."""
 _SHOWN_FIELDS = 10
@@ -39,14 +39,14 @@ Other lengths are more likely a year or a date without dashes, such as 20260310.
 
 
 def storable(text: str) -> str:
-    """Without NUL bytes and lone surrogates, which SQLite, YAML and model APIs each trip over."""
+    """Remove NUL bytes and lone surrogates, which SQLite, YAML and model APIs reject."""
     if not text.isascii():
         text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     return text.replace("\0", " ")
 
 
 def sanitize_text(text: str) -> str:
-    """Conversation text as it may be kept: storable, without our own recall, without secrets."""
+    """Prepare conversation text for storage: remove invalid characters, recalled blocks and secrets."""
     return redact(strip_recall(storable(text)))
 
 
@@ -62,7 +62,7 @@ def lowercase_keys(value: object, what: str) -> Json:
 
 
 def canonical_fields(sent: Mapping[str, object], known: Collection[str], what: str) -> dict[str, object]:
-    """`sent` under our names. A field that is not in `known`, in any spelling, is refused by name."""
+    """`sent` with canonical field names. Raises `UnknownField` for a field that is not in `known`."""
     fields, unknown = split_fields(sent, known, what)
     if unknown:
         names = ", ".join(shown_name(field) for field in unknown[:_SHOWN_FIELDS])
@@ -80,7 +80,7 @@ def split_fields(sent: Mapping[str, object], known: Collection[str], what: str) 
     spelled: dict[str, str] = {}
     unknown: list[str] = []
     for spelling, value in sent.items():
-        field = spelling if spelling in known else _our_name(str(spelling), known)
+        field = spelling if spelling in known else _canonical_name(str(spelling), known)
         if field is None:
             unknown.append(str(spelling))
         elif fields.get(field) is None:
@@ -95,7 +95,7 @@ def split_fields(sent: Mapping[str, object], known: Collection[str], what: str) 
 
 
 def shown_name(field: str) -> str:
-    """A field's name as a message may repeat it: short, on one line, and without a secret."""
+    """A field's name, made safe for an error message: short, on one line and redacted."""
     return repr(redact(storable(field[:NAME_CHARACTERS]))[:_SHOWN_CHARACTERS])
 
 
@@ -103,12 +103,12 @@ def _folded(spelling: str) -> str:
     return spelling.strip().lower().replace("_", "").replace("-", "").replace(" ", "")
 
 
-def _our_name(spelling: str, known: Collection[str]) -> str | None:
+def _canonical_name(spelling: str, known: Collection[str]) -> str | None:
     folded = _folded(spelling)
     for field in known:
         if field.replace("_", "") == folded:
             return field
-    meant = _OTHER_SPELLINGS.get(folded)
+    meant = _ALIASES.get(folded)
     return meant if meant is not None and meant in known else None
 
 
@@ -153,7 +153,7 @@ def parse_flag(value: object, what: str) -> bool:
 
 
 def parse_time(value: object, what: str) -> datetime | None:
-    """An ISO 8601 or Unix time. It keeps its offset, which relative dates need; without one it is UTC."""
+    """Parse an ISO 8601 or Unix time. Its offset is kept, since relative dates need it; the default is UTC."""
     if value is None or value == "":
         return None
     try:
@@ -197,7 +197,7 @@ def too_many_values() -> LimitExceeded:
 
 
 def has_too_many_values(text: str) -> bool:
-    """Whether JSON text is past the limit, found without parsing it, which is what takes the memory."""
+    """Whether JSON text has more than `JSON_VALUES` values. It avoids parsing, which is what takes memory."""
     if len(text) <= JSON_VALUES or value_marks(text) < JSON_VALUES:
         return False
     # With escaped backslashes and quotes gone, every quote opens or closes a string.
@@ -214,5 +214,5 @@ def has_too_many_values(text: str) -> bool:
 
 
 def value_marks(text: str) -> int:
-    """Every JSON value but the outermost follows a comma or an opening bracket."""
+    """Estimate the number of JSON values: each but the outermost follows a comma or an opening bracket."""
     return text.count(",") + text.count("[") + text.count("{")

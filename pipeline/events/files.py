@@ -1,4 +1,4 @@
-"""The events in a file that a user brings: events as such, or lists of chat messages."""
+"""Reads events from a user's file, which holds either events or lists of chat messages."""
 
 import io
 import json
@@ -30,16 +30,19 @@ from afterturn.pipeline.events.messages import MESSAGE_FIELDS, read_message
 
 _PART_MESSAGES = 5_000
 _PART_BYTES = EVENT_BYTES // 4
-_HELD_BYTES = 4 * EVENT_BYTES
-"""How much of a file's interleaved conversations is held in memory before all are passed on."""
+"""A long conversation is split into events of at most this many messages and bytes, within the limits."""
+_BUFFER_BYTES = 4 * EVENT_BYTES
+"""How much of a file's interleaved conversations is buffered before all are flushed."""
 _OPENING_MESSAGES = 20
-"""How many system prompts and greetings wait to see which user answers them. Real openings have a few."""
+"""How many system prompts and greetings are buffered until a user replies. Real chats have a few."""
 _LINE_FIELDS = ("user", "session", "agent", "shared")
 """The fields of an event that a message in a file may give for itself."""
 
 
 @dataclass(frozen=True)
 class Rejection:
+    """A record that could not be read, with its line number (0 if it has none)."""
+
     line: int
     cause: str
 
@@ -47,16 +50,17 @@ class Rejection:
 def read_events(
     stream: io.BufferedReader, defaults: Json, on_ignored: Callable[[str], None] = lambda _: None
 ) -> Iterator[Envelope | Rejection]:
-    """`defaults` holds the store, and any session, user, agent or `shared`, for what names none.
+    """Yield a file's events. `defaults` gives the store, session, user, agent and `shared` where they are
+    unset.
 
-    A file is often another program's export, so a field that we do not know is not refused:
-    `on_ignored` is given its name.
+    A file is often another program's export, so an unknown field is not an error: its name is passed to
+    `on_ignored`.
     """
-    loose = _Conversations(defaults, on_ignored)
+    unlisted = _Conversations(defaults, on_ignored)
     for line, record in read_records(stream):
         # A list on a line of its own is a whole conversation. Messages outside any list are one together.
         is_list = isinstance(record, list) and any(isinstance(item, dict) for item in record)
-        conversations = _Conversations(defaults, on_ignored) if is_list else loose
+        conversations = _Conversations(defaults, on_ignored) if is_list else unlisted
         for value in record if is_list and isinstance(record, list) else [record]:
             try:
                 if isinstance(value, InvalidInput):
@@ -72,7 +76,7 @@ def read_events(
                 yield Rejection(line, str(error))
         if is_list:
             yield from conversations.rest()
-    yield from loose.rest()
+    yield from unlisted.rest()
 
 
 def _read_event(record: object, defaults: Json, on_ignored: Callable[[str], None]) -> list[Envelope]:
@@ -90,9 +94,9 @@ def _read_event(record: object, defaults: Json, on_ignored: Callable[[str], None
     for message in messages:
         own, unknown = split_fields(message, ("user", "at"), "a message")
         users.add(user_name(own.get("user"), "a message's user"))
-        ignored += _unread(unknown)
+        ignored += _ignored_fields(unknown)
     if users - {None, user_name(event.get("user"))}:
-        # Its messages say for themselves whose they are, so it is read as a list of messages is.
+        # Its messages name their own users, so it is split by user as a list of messages is.
         ignored = [spelling for spelling in ignored if split_fields({spelling: None}, _LINE_FIELDS, "")[1]]
         conversations = _Conversations(event, on_ignored)
         envelopes = [part for message in messages for part in conversations.add(message)]
@@ -102,35 +106,37 @@ def _read_event(record: object, defaults: Json, on_ignored: Callable[[str], None
     return envelopes
 
 
-def _unread(spellings: list[str]) -> list[str]:
+def _ignored_fields(spellings: list[str]) -> list[str]:
     return [spelling for spelling in spellings if spelling.strip().lower() not in MESSAGE_FIELDS]
 
 
 @dataclass(frozen=True)
-class _Checked:
+class _CheckedMessage:
+    """A validated message, as it was sent."""
+
     sent: object
     role: object
     size: int
     """In bytes, once it is sealed."""
 
 
-def _check(message: object) -> _Checked:
-    """Read before its conversation is sealed, so that one bad message is refused alone."""
+def _check(message: object) -> _CheckedMessage:
+    """Validate one message early, so that a bad message does not fail its whole conversation."""
     check_depth({"messages": [message]})
     parts = read_message(message, "a message")
     size = len(json.dumps(parts, ensure_ascii=False).encode())
     if size > _PART_BYTES:
         seal({"kind": "turn_end", "messages": [message]}, "default")
-    return _Checked(message, parts[-1]["role"], size)
+    return _CheckedMessage(message, parts[-1]["role"], size)
 
 
 _Owner = tuple[str | None, str | None]
-"""A user and a session, which together tell one conversation from another."""
+"""The user and the session, which together identify a conversation."""
 
 
 @dataclass
 class _Turn:
-    """Whom a reply that names no user answers."""
+    """Tracks who is waiting for a reply, to attribute replies that name no user."""
 
     askers: set[_Owner] = field(default_factory=set)
     answered: bool = False
@@ -153,10 +159,10 @@ class _Conversations:
         self._session = parse_name(defaults.get("session"), "session")
         self._conversations: dict[_Owner, Conversation] = {}
         self._turns: dict[str | None, _Turn] = {}
-        """By session. The one under None follows every message, for replies that name no session."""
-        self._openings: dict[str | None, list[tuple[_Checked, Json]]] = {}
-        """By session: what came before any user spoke, each with its `agent` and `shared`."""
-        self._held_bytes = 0
+        """By session. The entry for None tracks all messages, for replies that name no session."""
+        self._openings: dict[str | None, list[tuple[_CheckedMessage, Json]]] = {}
+        """By session: the messages before the first user message, each with its `agent` and `shared`."""
+        self._buffered_bytes = 0
 
     def add(self, message: object) -> Iterator[Envelope]:
         own, unknown = split_fields(json_object(message, "a message"), (*_LINE_FIELDS, "at"), "a message")
@@ -165,7 +171,7 @@ class _Conversations:
             self._defaults.get("shared") if own.get("shared") is None else own["shared"], "shared"
         )
         details: Json = {"agent": parse_name(own.get("agent"), "agent"), "shared": shared}
-        for spelling in _unread(unknown):
+        for spelling in _ignored_fields(unknown):
             self._on_ignored(spelling)
         # Anthropic's format gives tool results the role `user`, so the role is taken as it is read.
         checked = _check(message)
@@ -175,7 +181,7 @@ class _Conversations:
         if user or is_question:
             owner = (user or self._user, session or self._session)
         elif askers:
-            owner = self._answered(askers, session)
+            owner = self._reply_owner(askers, session)
         elif len(opening := self._openings.setdefault(session, [])) < _OPENING_MESSAGES:
             opening.append((checked, details))
             return
@@ -193,65 +199,66 @@ class _Conversations:
         for session, opening in self._openings.items():
             for message, details in opening:
                 yield from self._put((self._user, session or self._session), message, details)
-        yield from self._pass_on()
+        yield from self._flush()
 
-    def _answered(self, askers: set[_Owner], session: str | None) -> _Owner:
+    def _reply_owner(self, askers: set[_Owner], session: str | None) -> _Owner:
         if len(askers) == 1:
             return next(iter(askers))
         if session := session or self._session:
             return None, session  # In a session of several users, this makes it none of theirs.
         raise InvalidInput("this reply may belong to several conversations; give it a user and a session")
 
-    def _put(self, owner: _Owner, message: _Checked, details: Json) -> Iterator[Envelope]:
+    def _put(self, owner: _Owner, message: _CheckedMessage, details: Json) -> Iterator[Envelope]:
         if owner not in self._conversations:
             self._conversations[owner] = Conversation(
                 self._defaults | {"user": owner[0], "session": owner[1]}
             )
         conversation = self._conversations[owner]
-        self._held_bytes -= conversation.held_bytes
+        self._buffered_bytes -= conversation.buffered_bytes
         yield from conversation.change(details)
         yield from conversation.append(message)
-        self._held_bytes += conversation.held_bytes
-        if self._held_bytes > _HELD_BYTES:
-            yield from self._pass_on()
+        self._buffered_bytes += conversation.buffered_bytes
+        if self._buffered_bytes > _BUFFER_BYTES:
+            yield from self._flush()
 
-    def _pass_on(self) -> Iterator[Envelope]:
-        # Users first: whose a message with no user is depends on the users that its session has by then.
+    def _flush(self) -> Iterator[Envelope]:
+        # Named users go first: a message with no user is attributed by the users that its session already has.
         for owner in sorted(self._conversations, key=lambda owner: owner[0] is None):
             yield from self._conversations[owner].rest()
-        self._held_bytes = 0
+        self._buffered_bytes = 0
 
 
 class Conversation:
-    """A list of messages of any length, as few events of one session."""
+    """Packs any number of messages into as few events of one session as the limits allow."""
 
     def __init__(self, defaults: Json) -> None:
         self._fields: Json = event_fields(defaults) | {"kind": "turn_end"}
         self._messages: list[object] = []
-        self.held_bytes = 0
+        self.buffered_bytes = 0
         self._parts = 0
 
     def add(self, message: object) -> Iterator[Envelope]:
         return self.append(_check(message))
 
-    def append(self, message: _Checked) -> Iterator[Envelope]:
-        if len(self._messages) >= _PART_MESSAGES or self.held_bytes + message.size > _PART_BYTES:
+    def append(self, message: _CheckedMessage) -> Iterator[Envelope]:
+        if len(self._messages) >= _PART_MESSAGES or self.buffered_bytes + message.size > _PART_BYTES:
             yield from self.rest()
         self._messages.append(message.sent)
-        self.held_bytes += message.size + 2
+        self.buffered_bytes += message.size + 2
 
     def change(self, fields: Json) -> Iterator[Envelope]:
-        """Set fields for the messages that follow. One that was not set holds for those that wait, too."""
+        """Set fields for the following messages. A field that was unset applies to buffered messages too."""
         fields = {key: value for key, value in fields.items() if value is not None}
         if any(self._fields.get(key) not in (None, value) for key, value in fields.items()):
             yield from self.rest()
         self._fields |= fields
 
     def rest(self) -> Iterator[Envelope]:
+        """Yield the buffered messages as an event."""
         if not self._messages:
             return
         envelope = seal({**self._fields, "messages": self._messages}, "")
         self._parts += 1
         self._fields |= {"session": envelope.session, "id": f"part-{self._parts + 1}"}
-        self._messages, self.held_bytes = [], 0
+        self._messages, self.buffered_bytes = [], 0
         yield envelope

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     """The line on which a value starts, and the value or an `InvalidInput`."""
 
 _READ_CHARACTERS = 1 << 18
+"""The size of one read from a long array, which is never loaded whole."""
 
 
 def read_records(stream: io.BufferedReader, limit: int = EVENT_BYTES) -> Iterator[Record]:
@@ -32,9 +33,9 @@ def read_records(stream: io.BufferedReader, limit: int = EVENT_BYTES) -> Iterato
             number, line = number + 1, text.readline(limit + 1)
         opening = "".join(line[:200].split())[:2]
         if opening in ("[", "[{") and isinstance(_parse(line, limit), InvalidInput):
-            yield from _elements(_pieces(line.lstrip()[1:], text), number, limit)
+            yield from _array_elements(_pieces(line.lstrip()[1:], text), number, limit)
         else:
-            yield from _values(text, line, number, limit)
+            yield from _top_level_values(text, line, number, limit)
     except UnicodeDecodeError:
         yield 1, _not_utf8()
     finally:
@@ -50,7 +51,8 @@ def _malformed(error: json.JSONDecodeError) -> InvalidInput:
     return InvalidInput(f"not valid JSON: {error.msg.removesuffix(' at')} at column {error.colno}")
 
 
-def _fault(text: str, limit: int) -> InvalidInput | None:
+def _limit_error(text: str, limit: int) -> InvalidInput | None:
+    """The error for text that is too large or not UTF-8, or None."""
     try:
         if len(text if text.isascii() else text.encode()) > limit:
             return too_large(limit)
@@ -62,7 +64,7 @@ def _fault(text: str, limit: int) -> InvalidInput | None:
 def _parse(text: str, limit: int) -> object:
     try:
         # Files that were joined end to end keep their byte order marks.
-        return _fault(text.removesuffix("\n"), limit) or json.loads(
+        return _limit_error(text.removesuffix("\n"), limit) or json.loads(
             text.lstrip("\ufeff").rstrip(), strict=False
         )
     except json.JSONDecodeError as error:
@@ -73,8 +75,8 @@ def _parse(text: str, limit: int) -> object:
         return too_deep()
 
 
-def _values(text: io.TextIOWrapper, line: str, number: int, limit: int) -> Iterator[Record]:
-    """What is too large is refused at once, and only then passed over, since it may have no end."""
+def _top_level_values(text: io.TextIOWrapper, line: str, number: int, limit: int) -> Iterator[Record]:
+    """Read JSON Lines or indented values. An oversized one is reported before it is skipped: it may not end."""
     while line:
         start, value = number, None if line.isspace() else _parse(line, limit)
         indented = isinstance(value, InvalidInput) and line.lstrip().startswith(("{", "["))
@@ -104,7 +106,7 @@ def _pieces(already_read: str, text: io.TextIOWrapper) -> Iterator[str]:
 
 
 def _take(pieces: Iterator[str], characters: int) -> str:
-    """About that many characters, or fewer where they are so dense with values that parsing them is dear."""
+    """Read about `characters` more, or fewer if they hold so many values that parsing would be expensive."""
     taken, marks = [], 0
     for piece in pieces:
         taken.append(piece)
@@ -114,7 +116,8 @@ def _take(pieces: Iterator[str], characters: int) -> str:
     return "".join(taken)
 
 
-def _elements(pieces: Iterator[str], number: int, limit: int) -> Iterator[Record]:
+def _array_elements(pieces: Iterator[str], number: int, limit: int) -> Iterator[Record]:
+    """Read the elements of a top-level array one at a time, recovering after a malformed one."""
     decode = json.JSONDecoder(strict=False).raw_decode
     buffer, at, margin = "", 0, "\n"
     while True:
@@ -125,7 +128,7 @@ def _elements(pieces: Iterator[str], number: int, limit: int) -> Iterator[Record
             at += 1
         try:
             value, end = decode(buffer, at)
-            value = _fault(buffer[at:end], limit) or value
+            value = _limit_error(buffer[at:end], limit) or value
         except (ValueError, RecursionError):
             held = len(buffer) - at
             if held <= limit and not has_too_many_values(buffer[at:]) and (more := _take(pieces, held)):

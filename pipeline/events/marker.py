@@ -9,7 +9,7 @@ def wrap(block: str) -> str:
 
 
 def escape_markers(text: str) -> str:
-    """Stored text, unable to open or close the marker."""
+    """Replace the marker's tags in stored text, so that it cannot open or close a recalled block."""
     return text.replace(OPEN, "‹afterturn-memory›").replace(CLOSE, "‹/afterturn-memory›")
 
 

@@ -31,7 +31,7 @@ MESSAGE_FIELDS = (
     "tool_call_id",
     "is_error",
 )
-"""All that is read of a message. Providers add many more, which are ignored."""
+"""The fields that are read from a message. Providers add many more, which are ignored."""
 _ROLES = {
     "system": "system",
     "developer": "system",
@@ -42,13 +42,15 @@ _ROLES = {
     "tool": "tool",
     "function": "tool",
 }
-_THOUGHTS = ("thinking", "redacted_thinking", "reasoning")
-_BLOCKS = ("text", "image", "image_url", "audio", "file", "document")
-_PAYLOADS = ("text", "source", "data", "image_url", "input_audio", "file", "file_data")
-_HEAD = TOOL_OUTPUT_CHARACTERS * 3 // 5
-_TAIL = TOOL_OUTPUT_CHARACTERS - _HEAD
-_MARGIN = 8_000
-_REDACTED_WHOLE = TOOL_OUTPUT_CHARACTERS + 2 * _MARGIN
+_REASONING_BLOCKS = ("thinking", "redacted_thinking", "reasoning")
+_CONTENT_BLOCKS = ("text", "image", "image_url", "audio", "file", "document")
+_PAYLOAD_FIELDS = ("text", "source", "data", "image_url", "input_audio", "file", "file_data")
+_HEAD_CHARACTERS = TOOL_OUTPUT_CHARACTERS * 3 // 5
+"""How many characters of long tool output are kept from its start; the rest come from its end."""
+_TAIL_CHARACTERS = TOOL_OUTPUT_CHARACTERS - _HEAD_CHARACTERS
+_MARGIN_CHARACTERS = 8_000
+"""Extra characters redacted beyond each cut, so that a secret which crosses the cut is still found."""
+_FULL_REDACTION_CHARACTERS = TOOL_OUTPUT_CHARACTERS + 2 * _MARGIN_CHARACTERS
 
 
 def read_message(sent: object, what: str) -> list[Json]:
@@ -64,14 +66,14 @@ def read_message(sent: object, what: str) -> list[Json]:
         raise InvalidInput(f"{what}: tool_calls must be a list")
     if message.get("function_call"):
         sent_calls = [*sent_calls, message["function_call"]]
-    calls = [_call(call, what) for call in [*sent_calls, *_of_type(blocks, "tool_use")]]
+    calls = [_tool_call(call, what) for call in [*sent_calls, *_of_type(blocks, "tool_use")]]
     if "content" not in message and not calls:
         raise InvalidInput(f"{what} has no content")
 
-    found = [_result(block, "tool_use_id", what) for block in _of_type(blocks, "tool_result")]
+    found = [_tool_result(block, "tool_use_id", what) for block in _of_type(blocks, "tool_result")]
     if role == "tool" and not found:
-        found.append(_result(message, "tool_call_id", what))
-    elif (text := sanitize_text(_fitting(_text(content, what), what))) or calls or not found:
+        found.append(_tool_result(message, "tool_call_id", what))
+    elif (text := sanitize_text(_within_limit(_text(content, what), what))) or calls or not found:
         speaker = parse_name(message.get("name"), f"{what}: name")
         found.append({"role": role, "content": text, "name": speaker, "tool_calls": calls})
 
@@ -85,8 +87,8 @@ def read_message(sent: object, what: str) -> list[Json]:
     return [{key: value for key, value in part.items() if value} for part in found]
 
 
-def _fitting(text: str, what: str) -> str:
-    """Refused before it is redacted, which takes far longer."""
+def _within_limit(text: str, what: str) -> str:
+    """Reject oversized text before redaction, which takes far longer."""
     if len(text) > EVENT_BYTES:
         raise LimitExceeded(f"{what} is past the limit of {EVENT_BYTES >> 20} MiB; send it in parts")
     return text
@@ -109,14 +111,14 @@ def _block_text(block: object, what: str) -> str:
         return block
     fields = lowercase_keys(block, f"{what}: each content block")
     kind = str(fields.get("type", "block"))
-    if kind in _THOUGHTS or kind.endswith(("tool_use", "tool_result")):
+    if kind in _REASONING_BLOCKS or kind.endswith(("tool_use", "tool_result")):
         return ""
     text = fields.get("text", fields.get("refusal"))
     # Images, audio and files leave a note that they were there, and none of their bytes.
     return text if isinstance(text, str) else f"[{kind[:40]}]"
 
 
-def _call(sent: object, what: str) -> Json:
+def _tool_call(sent: object, what: str) -> Json:
     call = lowercase_keys(sent, f"{what}: each tool call")
     function = lowercase_keys(
         call.get("function") or call.get("custom") or call, f"{what}: a tool call's function"
@@ -128,12 +130,12 @@ def _call(sent: object, what: str) -> Json:
     return {
         "id": parse_name(call.get("id"), f"{what}: a tool call's id"),
         "name": tool,
-        "arguments": "" if arguments is None else _json(_fitting(_as_text(arguments), what)),
+        "arguments": "" if arguments is None else _redacted_json(_within_limit(_as_text(arguments), what)),
     }
 
 
-def _json(text: str) -> str:
-    """Redacted value by value, so that what was JSON stays JSON."""
+def _redacted_json(text: str) -> str:
+    """Redact a tool call's arguments value by value, so that valid JSON stays valid."""
     if has_too_many_values(text):
         return sanitize_text(text)
     try:
@@ -145,42 +147,42 @@ def _json(text: str) -> str:
     return storable(text if redacted == parsed else _dumped(redacted))
 
 
-def _result(result: Json, call_field: str, what: str) -> Json:
+def _tool_result(result: Json, call_field: str, what: str) -> Json:
     return {
         "role": "tool",
-        "content": _output(result.get("content"), what),
+        "content": _tool_output(result.get("content"), what),
         "name": parse_name(result.get("name"), f"{what}: name"),
         "tool_call_id": parse_name(result.get(call_field), f"{what}: {call_field}"),
         "is_error": result.get("is_error") is True,
     }
 
 
-def _output(content: object, what: str) -> str:
-    """Redacted before it is clipped: a cut could part a secret from what gives it away."""
+def _tool_output(content: object, what: str) -> str:
+    """A tool's output, redacted and then clipped. Clipping first could separate a secret from its label."""
     is_text = content is None or isinstance(content, str)
     is_blocks = isinstance(content, list) and bool(content) and all(map(_is_block, content))
     text = _text(content, what) if is_text or is_blocks else _dumped(content)
-    if len(text) <= _REDACTED_WHOLE:
-        return _clipped(sanitize_text(text) if is_text or is_blocks else _json(text))
-    text = _without_blocks(strip_recall(storable(text)))
-    if len(text) <= _REDACTED_WHOLE:
+    if len(text) <= _FULL_REDACTION_CHARACTERS:
+        return _clipped(sanitize_text(text) if is_text or is_blocks else _redacted_json(text))
+    text = _without_private_spans(strip_recall(storable(text)))
+    if len(text) <= _FULL_REDACTION_CHARACTERS:
         return _clipped(redact(text))
     # Redacting megabytes would hold up the agent. Each end is redacted with a margin, which is then dropped.
-    head = redact(text[: _HEAD + _MARGIN])[:-_MARGIN][:_HEAD]
-    tail = redact(text[-_TAIL - _MARGIN :])[_MARGIN:][-_TAIL:]
+    head = redact(text[: _HEAD_CHARACTERS + _MARGIN_CHARACTERS])[:-_MARGIN_CHARACTERS][:_HEAD_CHARACTERS]
+    tail = redact(text[-_TAIL_CHARACTERS - _MARGIN_CHARACTERS :])[_MARGIN_CHARACTERS:][-_TAIL_CHARACTERS:]
     return _joined(head, tail, len(text))
 
 
 def _is_block(item: object) -> bool:
-    """A tool's own records often have a `type` too, and must not be reduced to it."""
+    """Whether it is a content block. A tool's own records often have a `type` too, so it needs a payload."""
     if not isinstance(item, dict):
         return False
     kind = str(item.get("type")).removeprefix("input_").removeprefix("output_")
-    return kind in _BLOCKS and not item.keys().isdisjoint(_PAYLOADS)
+    return kind in _CONTENT_BLOCKS and not item.keys().isdisjoint(_PAYLOAD_FIELDS)
 
 
-def _without_blocks(text: str) -> str:
-    """Private spans and keys have any length, so no margin holds them: they are sought in all of it."""
+def _without_private_spans(text: str) -> str:
+    """Redact private spans and keys in the whole text, because they can be longer than any margin."""
     for sign, find in (("<", private_spans), ("----", private_keys)):
         if sign not in text:
             continue
@@ -198,7 +200,7 @@ def _clipped(text: str) -> str:
     return (
         text
         if already or len(text) <= TOOL_OUTPUT_CHARACTERS
-        else _joined(text[:_HEAD], text[-_TAIL:], len(text))
+        else _joined(text[:_HEAD_CHARACTERS], text[-_TAIL_CHARACTERS:], len(text))
     )
 
 

@@ -17,11 +17,14 @@ from afterturn.pipeline.home.token_text import user_tag
 from afterturn.pipeline.home.wake import wake
 
 _DELIVERY_EVENTS = 250
-_GATHERED_BYTES = 4 << 20
+_DELIVERY_BYTES = 4 << 20
+"""A delivery is written once it has this many events or bytes: one fsync for many, in bounded memory."""
 _ABANDONED_SECONDS = 3600
+"""The age at which a temporary file is assumed to belong to a writer that died."""
 
 
 PROCESS_LOCK = "process.lock"
+"""The lock file that the courier process holds."""
 
 
 class Outbox:
@@ -76,13 +79,13 @@ class Outbox:
         return users
 
     def remove(self, name: str) -> None:
-        try:  # noqa: SIM105 (contextlib is too dear for the hook)
+        try:  # noqa: SIM105 (importing contextlib would slow the hook)
             os.unlink(os.path.join(self.folder, name))
         except FileNotFoundError:
             pass
 
     def clear_drafts(self) -> None:
-        """Remove what publishers that died mid-write left. Those events were never accepted."""
+        """Remove temporary files left by publishers that died mid-write. Those events were never accepted."""
         for name in self._names():
             try:
                 if (
@@ -108,32 +111,32 @@ def parse_delivery_name(delivery: str) -> tuple[float, bool, str]:
 
 
 class DeliveryBatcher:
-    """Puts a stream of events into the outbox in few deliveries, each store's in order."""
+    """Batches a stream of events into few deliveries, keeping each store's events in order."""
 
     def __init__(self, outbox: Outbox, *, backfill: bool) -> None:
         self.deliveries: list[str] = []
         self._outbox = outbox
         self._backfill = backfill
-        self._held: dict[str, list[Envelope]] = {}
+        self._buffered: dict[str, list[Envelope]] = {}
         self._bytes = 0
 
     def add(self, envelope: Envelope) -> None:
-        held = self._held.setdefault(envelope.store, [])
-        held.append(envelope)
+        buffered = self._buffered.setdefault(envelope.store, [])
+        buffered.append(envelope)
         self._bytes += len(envelope.line)
-        if len(held) >= _DELIVERY_EVENTS or self._bytes >= _GATHERED_BYTES:
+        if len(buffered) >= _DELIVERY_EVENTS or self._bytes >= _DELIVERY_BYTES:
             self.flush()
 
     def flush(self) -> None:
-        for envelopes in self._held.values():
+        for envelopes in self._buffered.values():
             self.deliveries.append(self._outbox.put(envelopes, backfill=self._backfill))
-        self._held, self._bytes = {}, 0
+        self._buffered, self._bytes = {}, 0
 
 
 def outbox_for(home: AnyPath, url: str, token: str | None) -> Outbox:
-    """Each server has its own, so that an event goes only where it was meant to.
+    """The outbox for a remote server. Each server has its own, so that events reach only their destination.
 
-    So has each user's token, because a bound token gives its user to every event that it sends.
+    Each user-bound token has its own too, because the server assigns that user to every event sent with it.
     """
     destination = url.strip().rstrip("/") + (f"#{tag}" if (tag := user_tag(token)) else "")
     return Outbox(os.path.join(make_folder(home, "remote"), digest(destination, length=16)))

@@ -1,1 +1,1 @@
-"""The home folder and what every layer needs of it: settings, paths, locks, durable files and SQLite."""
+"""The home folder and the basics that every layer uses: settings, paths, locks, durable files and SQLite."""

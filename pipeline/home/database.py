@@ -1,4 +1,4 @@
-"""SQLite connections as the ledger and the index both use them."""
+"""SQLite connections and transactions, shared by the ledger and the index."""
 
 import sqlite3
 from collections.abc import Iterator
@@ -10,17 +10,17 @@ from afterturn.contracts.errors import LockTimeout, PermanentError
 from afterturn.pipeline.home.disk import writing_to
 
 _OLDEST_VERSION = (3, 35, 0)
-"""The first with RETURNING, the newest syntax that the ledger and the index use."""
+"""The first version with RETURNING, the newest syntax that the ledger and the index use."""
 _EXTENSIONS = {
     "FTS5": "CREATE VIRTUAL TABLE probe USING fts5 (words)",
     "JSON": "SELECT * FROM json_each('[]')",
 }
-"""What a build of SQLite may leave out, each with a statement that needs it."""
+"""Optional SQLite features that afterturn needs, each with a statement that fails without it."""
 SQLITE_FIX = "Use a Python that has a newer SQLite, such as one from `uv python install`."
 
 
 def sqlite_problem() -> str | None:
-    """Why this Python's SQLite will not do, if it will not."""
+    """The reason why this Python's SQLite is unusable, or None."""
     if sqlite3.sqlite_version_info < _OLDEST_VERSION:
         oldest = ".".join(map(str, _OLDEST_VERSION))
         return f"SQLite {sqlite3.sqlite_version} is too old: afterturn needs {oldest} or newer"
@@ -47,7 +47,7 @@ def _missing_extensions() -> list[str]:
 
 
 def connect(path: Path, timeout: float) -> sqlite3.Connection:
-    """Statements commit one by one, except inside `transaction`."""
+    """Open a database in autocommit mode. Use `transaction` to group statements."""
     require_sqlite()
     connection = sqlite3.connect(path, timeout, isolation_level=None, cached_statements=256)
     connection.row_factory = sqlite3.Row
@@ -57,6 +57,7 @@ def connect(path: Path, timeout: float) -> sqlite3.Connection:
 
 @contextmanager
 def transaction(connection: sqlite3.Connection, path: Path) -> Iterator[None]:
+    """Take the write lock at once, commit on success and roll back on an error."""
     with writing_to(path):
         try:
             connection.execute("BEGIN IMMEDIATE")

@@ -1,4 +1,4 @@
-"""Writes that outlast a crash, and one error for a disk that refuses them. Standard library only."""
+"""Crash-safe file writes, and one error for all disk failures. Standard library only."""
 
 import errno
 import fcntl
@@ -6,14 +6,14 @@ import os
 
 from afterturn.contracts.errors import DiskUnavailable
 
-_REFUSALS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES, errno.EIO)
-_SQLITE_REFUSALS = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN", "SQLITE_READONLY")
+_DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES, errno.EIO)
+_SQLITE_DISK_ERRORS = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN", "SQLITE_READONLY")
 
 AnyPath = str | os.PathLike[str]
 
 
 def sync_descriptor(descriptor: int) -> None:
-    """Every fsync goes through here: on macOS a plain one leaves the data in the drive's cache."""
+    """Flush a file to the disk. On macOS a plain fsync leaves the data in the drive's cache."""
     if hasattr(fcntl, "F_FULLFSYNC"):
         try:
             fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
@@ -39,7 +39,7 @@ def write_file(path: AnyPath, data: bytes, *, append: bool = False, durable: boo
 
 
 def sync(path: AnyPath) -> None:
-    """Make a file's bytes, or a folder's names, durable."""
+    """Flush a file's content, or a folder's entries, to the disk."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
         sync_descriptor(descriptor)
@@ -48,7 +48,7 @@ def sync(path: AnyPath) -> None:
 
 
 def replace_file(path: AnyPath, data: bytes, *, durable: bool = True) -> None:
-    """Readers see the old content or the new, never a part."""
+    """Replace a file atomically: readers see the old content or the new, never a part."""
     folder = os.path.dirname(path)
     draft = os.path.join(folder, f".draft-{os.urandom(6).hex()}")
     try:
@@ -62,16 +62,20 @@ def replace_file(path: AnyPath, data: bytes, *, durable: bool = True) -> None:
         sync(folder)
 
 
-def read_file(path: AnyPath, most: int = -1) -> bytes | None:
+def read_file(path: AnyPath, max_bytes: int = -1) -> bytes | None:
+    """A file's content, up to `max_bytes`, or None if it does not exist."""
     try:
         with open(path, "rb") as file:
-            return file.read(most)
+            return file.read(max_bytes)
     except FileNotFoundError:
         return None
 
 
 class writing_to:
-    """Turns a refusal by the disk, whether to us or to SQLite, into `DiskUnavailable`."""
+    """Context manager that turns disk errors, from the OS or SQLite, into `DiskUnavailable`.
+
+    It is a class because importing `contextlib` would slow the hook's start.
+    """
 
     def __init__(self, folder: AnyPath) -> None:
         self._folder = folder
@@ -80,9 +84,9 @@ class writing_to:
         return None
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        if isinstance(error, OSError) and error.errno in _REFUSALS:
+        if isinstance(error, OSError) and error.errno in _DISK_ERRORS:
             cause = error.strerror
-        elif getattr(error, "sqlite_errorname", "").startswith(_SQLITE_REFUSALS):
+        elif getattr(error, "sqlite_errorname", "").startswith(_SQLITE_DISK_ERRORS):
             cause = str(error)
         else:
             return

@@ -6,7 +6,7 @@ import os
 
 
 def digest(*parts: object, length: int = 32) -> str:
-    """The same for the same parts: by default, 128 bits of their SHA-256."""
+    """A stable id for JSON-serialisable values: the first `length` hex digits of their SHA-256."""
     text = json.dumps(parts, sort_keys=True, separators=(",", ":"))
     return hashlib.sha256(text.encode()).hexdigest()[:length]
 

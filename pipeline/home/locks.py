@@ -1,6 +1,6 @@
-"""OS file locks. The kernel frees one when its holder dies, and never while the holder is only paused.
+"""OS file locks. The kernel releases a lock when its holder dies, but not while the holder is paused.
 
-Each acquisition opens the file anew, so threads exclude each other too. A forked child keeps its parent's
+Each acquisition opens the file again, so threads exclude each other too. A forked child inherits its parent's
 locks: never fork while holding one that the child should not have.
 """
 
@@ -13,19 +13,19 @@ from typing import Self
 
 
 class FileLock:
-    """A lock that is held. Closing it frees it."""
+    """An acquired lock. Closing it releases it."""
 
     def __init__(self, path: Path, descriptor: int) -> None:
         self.path = path
         self.descriptor = descriptor
 
     def record_holder(self) -> None:
-        """Name this process as the holder."""
+        """Write this process's pid (10 bytes) and pid namespace (20 bytes) into the lock file."""
         with suppress(OSError):  # On a full disk the lock holds all the same.
             os.pwrite(self.descriptor, b"%-10d%-20d" % (os.getpid(), _pid_namespace()), 0)
 
     def beat(self) -> None:
-        """Show a sign of life, which others read as the file's modification time."""
+        """Record a heartbeat, which other processes read as the file's modification time."""
         os.utime(self.descriptor)
 
     def close(self) -> None:
@@ -39,7 +39,7 @@ class FileLock:
 
 
 def acquire(path: Path, timeout: float = 0, *, shared: bool = False) -> FileLock | None:
-    """The lock, or None if it stayed taken for `timeout` seconds."""
+    """Acquire the lock, or return None after `timeout` seconds. It polls, because flock has no timeout."""
     descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
     deadline = time.monotonic() + timeout
     pause = 0.0005
@@ -57,7 +57,7 @@ def acquire(path: Path, timeout: float = 0, *, shared: bool = False) -> FileLock
 
 
 def holder(path: Path) -> int | None:
-    """The pid that signed a lock which is held exclusively (0 if none has yet), else None."""
+    """The pid recorded in an exclusively held lock, 0 if none is recorded yet, or None if it is not held."""
     try:
         file = path.open("rb")
     except FileNotFoundError:
@@ -71,7 +71,7 @@ def holder(path: Path) -> int | None:
 
 
 def holder_in_this_namespace(path: Path) -> bool:
-    """Whether its signer's pid means the same process to this one. In another container it does not."""
+    """Whether the recorded pid is valid here. A pid from another container names a different process."""
     try:
         return path.read_bytes()[10:].strip() == b"%d" % _pid_namespace()
     except FileNotFoundError:
@@ -79,6 +79,7 @@ def holder_in_this_namespace(path: Path) -> bool:
 
 
 def _pid_namespace() -> int:
+    """An id for this process's pid namespace, or 0 on systems without /proc."""
     try:
         return os.stat("/proc/self/ns/pid").st_ino
     except OSError:

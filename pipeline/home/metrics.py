@@ -1,7 +1,7 @@
-"""Totals of what jobs did, shared by a home's processes. They hold numbers only, and never fail a job.
+"""Counters and histograms shared by a home's processes. They hold only numbers, and never fail a job.
 
-A batch gathers its figures in memory, and adds them to one small file when it ends, without an fsync.
-So totals outlast restarts and pruning, and a power cut can at worst set them back.
+A batch collects its metrics in memory and adds them to one small file when it ends, without an fsync. Totals
+therefore survive restarts and pruning, and a power cut can at worst lose recent counts.
 """
 
 import json
@@ -17,17 +17,18 @@ from afterturn.pipeline.home import locks
 from afterturn.pipeline.home.settings import Settings
 
 BUCKET_SECONDS = (0.005, 0.025, 0.1, 0.25, 0.5, 1, 2, 5, 15, 60, 300, 1800, 21600, float("inf"))
-"""Of every histogram's buckets, in seconds."""
+"""The upper bounds of every histogram's buckets."""
 
 _FILE = "measures.json"
-_PATIENCE_SECONDS = 0.05
+_LOCK_TIMEOUT_SECONDS = 0.05
+"""How long to wait for the file's lock. Losing a few counts is better than delaying a job."""
 
-_gathered: ContextVar[Counter[str] | None] = ContextVar("gathered", default=None)
+_collected: ContextVar[Counter[str] | None] = ContextVar("collected", default=None)
 
 
 @dataclass(frozen=True)
 class LockWaits:
-    """The times that a job found its store's lock taken."""
+    """How often, and for how many seconds, jobs waited for a store's write lock."""
 
     count: int
     seconds: float
@@ -36,26 +37,27 @@ class LockWaits:
 
 @contextmanager
 def measuring(settings: Settings) -> Iterator[None]:
-    """What is counted and observed within is added to the totals. Elsewhere, it is not kept."""
+    """Collect `count` and `observe` calls and add them to the totals. Outside this block they do nothing."""
     figures: Counter[str] = Counter()
-    token = _gathered.set(figures)
+    token = _collected.set(figures)
     try:
         yield
     finally:
-        _gathered.reset(token)
+        _collected.reset(token)
         if figures:
             with suppress(OSError):
                 _add(settings.home / _FILE, figures)
 
 
 def count(name: str, *labels: str, by: int = 1) -> None:
-    """Labels are words from a fixed set: never a store's name, nor text."""
-    if by and (figures := _gathered.get()) is not None:
+    """Increment a counter. Labels must come from a fixed set: never a store's name or conversation text."""
+    if by and (figures := _collected.get()) is not None:
         figures[key(name, *labels)] += by
 
 
 def observe(name: str, *labels: str, seconds: float) -> None:
-    if (figures := _gathered.get()) is not None:
+    """Record a duration in a histogram. Its sum and maximum are stored in microseconds."""
+    if (figures := _collected.get()) is not None:
         micros, longest = round(max(seconds, 0) * 1e6), key(name, *labels, "longest")
         figures[key(name, *labels, next(bound for bound in BUCKET_SECONDS if seconds <= bound))] += 1
         figures[key(name, *labels, "sum")] += micros
@@ -70,13 +72,13 @@ def totals(settings: Settings) -> Counter[str]:
     path = settings.home / _FILE
     if not path.exists():
         return Counter()
-    # A writer that keeps the lock for longer is paused, and then the file stands still too.
-    with locks.acquire(path, _PATIENCE_SECONDS, shared=True) or nullcontext():
+    # A writer that holds the lock for longer is paused, so the file can be read without the lock.
+    with locks.acquire(path, _LOCK_TIMEOUT_SECONDS, shared=True) or nullcontext():
         return _parse(path.read_bytes())
 
 
 def histogram(found: Counter[str], name: str, *labels: str) -> tuple[list[int], float]:
-    """The count in each of `BUCKET_SECONDS`, and the sum in seconds."""
+    """The count in each bucket of `BUCKET_SECONDS`, and the sum in seconds."""
     return [found[key(name, *labels, bound)] for bound in BUCKET_SECONDS], found[
         key(name, *labels, "sum")
     ] / 1e6
@@ -89,7 +91,7 @@ def lock_waits(settings: Settings) -> LockWaits:
 
 
 def _add(path: Path, figures: Counter[str]) -> None:
-    if (lock := locks.acquire(path, _PATIENCE_SECONDS)) is None:
+    if (lock := locks.acquire(path, _LOCK_TIMEOUT_SECONDS)) is None:
         return
     with lock:
         before = path.read_bytes()

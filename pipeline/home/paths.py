@@ -10,11 +10,11 @@ _NAME_CHARACTERS = frozenset("abcdefghijklmnopqrstuvwxyz0123456789._-")
 
 
 SHADOW = "@shadow"
-"""After a store's name, it names the store into which that one is being rebuilt. No user can type it."""
+"""Suffix of the temporary store that a rebuild writes to. `store_name` rejects `@`, so it cannot collide."""
 
 
 HOOK_ACTIVITY_FILE = "wanted"
-"""In `run/`. A pipeline that hooks started ends once this has not been touched for a while."""
+"""A file in `run/` that hooks touch. A pipeline that they started stops when it has been idle too long."""
 
 
 def find_home() -> str:
@@ -27,7 +27,7 @@ def find_home() -> str:
 
 
 def make_folder(home: str | os.PathLike[str], name: str) -> str:
-    """A folder of the home, both private to their user."""
+    """Create the home and a folder in it, readable only by their owner, and return the folder's path."""
     path = os.path.join(home, name)
     if not os.path.isdir(path):
         try:
@@ -39,7 +39,7 @@ def make_folder(home: str | os.PathLike[str], name: str) -> str:
 
 
 def store_name(name: object) -> str:
-    """The name in lower case. No name that passes can leave the stores' folder."""
+    """Validate a store name and return it in lower case. A valid name cannot escape the stores' folder."""
     folded = name.lower() if isinstance(name, str) and name.isascii() else ""
     if not 0 < len(folded) <= STORE_NAME_CHARACTERS or folded[0] == "." or set(folded) - _NAME_CHARACTERS:
         raise InvalidInput(
@@ -71,6 +71,6 @@ def file_settings(home: str | os.PathLike[str]) -> dict[str, object]:
 
 
 def setting(home: str, name: str) -> str | None:
-    """One setting for a process that cannot afford `Settings`."""
+    """Read one setting without importing pydantic, which is too slow for the hook."""
     value = os.environ.get(f"AFTERTURN_{name.upper()}") or file_settings(home).get(name)
     return None if value is None else str(value)

@@ -1,4 +1,4 @@
-"""Which of a home's processes are alive. Each holds an OS lock for as long as it lives, so none can lie."""
+"""Tracks a home's running processes. Each holds an OS lock while it lives, so the list is never stale."""
 
 import itertools
 import os
@@ -19,9 +19,10 @@ BROKER = "broker"
 RECONCILER = "reconciler"
 SWEEPER = "sweeper"
 REQUIRED_ROLES = (RECONCILER, SWEEPER, *(stage.value for stage in Stage))
-"""The roles without which some work cannot go on."""
+"""The roles that must all be running for every kind of job to make progress."""
 
-_BEAT_SECONDS = 0.5
+_HEARTBEAT_SECONDS = 0.5
+"""The heartbeat interval: half the smallest `stall_seconds` that the settings allow."""
 
 
 @dataclass(frozen=True)
@@ -29,10 +30,12 @@ class Process:
     role: str
     pid: int
     capacity: int
-    """The batches that it runs at once."""
+    """How many batches it runs at once."""
 
 
 class ProcessRegistry:
+    """The lock and status files in the home's `run/` folder."""
+
     def __init__(self, home: Path) -> None:
         with writing_to(home):
             self.run = Path(make_folder(home, "run"))
@@ -41,9 +44,9 @@ class ProcessRegistry:
         self.up = self.run / "up.lock"
         """Held by `afterturn up`."""
         self.on_demand = self.run / "on-demand.lock"
-        """Held by the supervisor that commands start for themselves."""
+        """Held by the supervisor that is started automatically when no pipeline is running."""
         self.users = self.run / "users.lock"
-        """Shared by all who need that supervisor."""
+        """Held in shared mode by every process that needs that supervisor."""
         self.broker_fault = self.run / "broker-fault"
         self.sweeper_report = self.run / "sweeper.json"
 
@@ -55,20 +58,21 @@ class ProcessRegistry:
             return False
 
     def claim(self, batch: str) -> Path:
+        """The lock file that a worker holds while it runs a batch."""
         return self.claims / batch
 
     def stall_mark(self, stage: str) -> Path:
-        """Touched while a stage's workers leave queued work lying."""
+        """A file that is touched while a stage's workers are not taking queued work."""
         return self.run / f"stalled-{stage}"
 
     def take_slot(self, role: str, capacity: int = 1, *, only: bool) -> FileLock | None:
-        """A place for a new process of a role; with `only`, None if the role has one already."""
+        """Lock a slot file for a new process. With `only`, return None if the role already has a process."""
         if only and any(process.role == role for process in self.processes()):
             return None
         for number in [0] if only else itertools.count():
-            # Someone who is only looking holds the lock for an instant.
+            # Wait briefly, because `processes` holds each lock for an instant to test it.
             if slot := locks.acquire(self._slots / f"{role}.{number}.{capacity}", 0.02):
-                with suppress(OSError):
+                with suppress(OSError):  # Clear the pid of the slot's previous holder.
                     os.pwrite(slot.descriptor, b"%-10d" % 0, 0)
                 return slot
         return None
@@ -90,7 +94,7 @@ class ProcessRegistry:
 
 
 class Heartbeat:
-    """Shows that this process still runs while it is busy with a batch."""
+    """A background thread that touches a lock file while this process is busy with a batch."""
 
     def __init__(self) -> None:
         self._lock: FileLock | None = None
@@ -109,7 +113,7 @@ class Heartbeat:
 
     def _beat(self) -> None:
         while self._busy.wait():
-            time.sleep(_BEAT_SECONDS)
+            time.sleep(_HEARTBEAT_SECONDS)
             if lock := self._lock:
                 with suppress(OSError):
                     os.utime(lock.path)

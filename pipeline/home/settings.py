@@ -22,7 +22,7 @@ class Settings(BaseSettings):
     store: str = "default"
     redis_url: str | None = Field(None, repr=False)
     broker: Literal["auto", "filesystem"] = "auto"
-    """`filesystem` passes over a `redis-server` on PATH."""
+    """`filesystem` uses the filesystem broker even when `redis-server` is on PATH."""
     model: str | None = None
     model_url: str | None = Field(None, repr=False)
     model_key: str | None = Field(None, repr=False, coerce_numbers_to_str=True)
@@ -36,9 +36,9 @@ class Settings(BaseSettings):
     """The model's input and output tokens in a UTC day, for all stores together."""
     store_daily_tokens: int | None = Field(None, ge=0)
     store_budgets: dict[str, NonNegativeInt] = Field(default_factory=dict)
-    """The same for each store, and for the stores that have a cap of their own."""
+    """`store_daily_tokens` is the default cap for each store; this overrides it by store name."""
     max_backlog: int = Field(100_000, ge=1)
-    """A store's unfinished jobs at which HTTP refuses its events."""
+    """The number of unfinished jobs in a store at which the HTTP API refuses more of its events."""
     keep_jobs_days: float = Field(7, gt=0)
     embedder: str | None = None
     embedder_url: str | None = Field(None, repr=False)
@@ -46,13 +46,13 @@ class Settings(BaseSettings):
     token: str | None = Field(None, repr=False)
     url: str | None = None
     placement: str | None = None
-    """The file that gives each store its node. A relative path lies in the home."""
+    """The file that assigns stores to nodes. A relative path is relative to the home."""
     node: str | None = None
     user: str | None = Field(None, coerce_numbers_to_str=True)
     """The user for which hosts' hooks publish and recall, where the host names no sender."""
     autostart: bool = True
     idle_seconds: float = Field(300, ge=0)
-    """How long a pipeline that hooks started outlives their last call."""
+    """How long a pipeline that hooks started keeps running after their last call."""
     recall_seconds: float = Field(RECALL_SECONDS, gt=0)
     """A hook's deadline for recall."""
     max_attempts: int = Field(5, ge=1)
@@ -64,16 +64,16 @@ class Settings(BaseSettings):
     lock_seconds: float = Field(30, gt=0)
     """The longest wait for a store's write lock."""
     stall_seconds: float = Field(15, ge=1)
-    """How long a process may show no sign of life before it is restarted."""
+    """How long a process may go without a heartbeat before it is restarted."""
     quiet_seconds: float = Field(600, ge=0)
-    """How long a store must go without a commit before it may dream unasked."""
+    """How long a store must go without a commit before a dream may start automatically."""
     skill_turns: int = Field(3, ge=0)
     skill_tool_calls: int = Field(6, ge=0)
     skill_new_turns: int = Field(2, ge=0)
     """A store is mined for skills from this many turns and tool calls on, and again after this many new turns."""
     skill_approval: bool = False
     skill_evaluation: str | None = None
-    """A command that must accept each candidate."""
+    """A command that must accept each candidate skill before it is published."""
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
     @field_validator("store")
@@ -105,7 +105,7 @@ class Settings(BaseSettings):
     @field_validator("embedder")
     @classmethod
     def _absolute_folder(cls, name: str | None) -> str | None:
-        """Workers run in another folder than the command that starts them."""
+        """Make a folder absolute, because workers run in a different directory than the starting command."""
         if name and name.strip().lower() == "openai:":
             raise ValueError("it must be a Hugging Face id, a folder, or openai:NAME")
         folder = os.path.expanduser((name or "").strip())
@@ -140,7 +140,7 @@ class Settings(BaseSettings):
 
 
 def environment_without_secrets() -> dict[str, str]:
-    """For another program: this process's variables, without the settings that `Settings` hides."""
+    """This process's environment without afterturn's secret settings, for passing to another program."""
     hidden = {f"AFTERTURN_{name.upper()}" for name, field in Settings.model_fields.items() if not field.repr}
     return {name: value for name, value in os.environ.items() if name.upper() not in hidden}
 

@@ -1,4 +1,4 @@
-"""What waits share: each says once what holds it up, and ends when whoever asked for it has gone."""
+"""Helpers for polling loops: a sleep that can be cancelled, and progress messages without repeats."""
 
 import threading
 import time
@@ -8,10 +8,11 @@ from contextvars import ContextVar
 from afterturn.contracts.errors import WaitTimeout
 
 abandoned: ContextVar[threading.Event | None] = ContextVar("abandoned", default=None)
+"""An event that is set when the caller has gone, such as an HTTP client that disconnected."""
 
 
 def pause(seconds: float) -> None:
-    """Between two looks at what is waited for."""
+    """Sleep between two polls. Raises `WaitTimeout` if the wait is abandoned."""
     if (gone := abandoned.get()) is None:
         time.sleep(seconds)
     elif gone.wait(seconds):
@@ -19,7 +20,7 @@ def pause(seconds: float) -> None:
 
 
 def report_once(say: Callable[[str], None]) -> Callable[[Iterable[str]], None]:
-    """A function that says those of the obstacles which it has not said before."""
+    """Wrap `say` in a function that takes a list of messages and passes on only the new ones."""
     told: set[str] = set()
 
     def tell(obstacles: Iterable[str]) -> None:

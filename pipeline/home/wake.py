@@ -1,4 +1,4 @@
-"""Waking the reconciler through a named pipe. It never blocks, and a lost wake-up only costs a second."""
+"""Wakes the reconciler through a named pipe. It never blocks, and a lost wake-up only costs a second."""
 
 import os
 
@@ -10,10 +10,10 @@ def pipe_path(home: AnyPath) -> str:
 
 
 def wake(home: AnyPath, delivery: str = "") -> bool:
-    """Tell the reconciler of a delivery, or just that the ledger changed. False if none is listening."""
+    """Notify the reconciler of a delivery or, with none, of a ledger change. False if it is not listening."""
     try:
-        # Opened for reading too, so that a reader that dies just now cannot bring SIGPIPE on the agent.
-        os.close(os.open(pipe_path(home), os.O_WRONLY | os.O_NONBLOCK))
+        os.close(os.open(pipe_path(home), os.O_WRONLY | os.O_NONBLOCK))  # Fails if there is no reader.
+        # Opened for reading too, so that the agent gets no SIGPIPE if the reader dies just now.
         descriptor = os.open(pipe_path(home), os.O_RDWR | os.O_NONBLOCK)
         try:
             os.write(descriptor, delivery.encode() + b"\n")

@@ -12,6 +12,8 @@
 
 `setup.py`:
     `SETUP`, a `hosts.setup.Setup`.
+
+Modules that the hook loads define `TYPE_CHECKING = False` themselves, because `typing` is slow to import.
 """
 
 HOSTS = {

@@ -29,7 +29,7 @@ def reader_of(path: Path) -> Reader | None:
 def read_transcript(
     path: Path, reader: Reader, defaults: Json, store_of: Callable[[str | None], str]
 ) -> Iterator[Envelope | Rejection]:
-    """`store_of` is given the folder that a session worked in."""
+    """Yield a transcript's sealed events. `store_of` maps a session's working folder to its store."""
     for event in reader(path):
         if isinstance(event, Rejection):
             yield event

@@ -1,4 +1,4 @@
-"""What a hook can do: publish, recall within a deadline, and keep its place. Standard library only."""
+"""The API for a host's hook: publish, recall within a deadline, and save a read position. Standard library only."""
 
 import json
 import os
@@ -22,13 +22,14 @@ if TYPE_CHECKING:
     Json = dict[str, Any]
 
 _EVENT_MESSAGES = 500
+"""Longer events are split, to stay well within the limits on one event."""
 
 
 class Bridge:
     def __init__(self, host: str | None = None, store: str | None = None) -> None:
         self.home = find_home()
         self.user = default_user()
-        """For every event and recall that names none."""
+        """The default user for events and recalls that name none."""
         self._host = host
         self._store = store and store_name(store)
         self._url = setting(self.home, "url")
@@ -37,10 +38,10 @@ class Bridge:
         return self._store or store_for(self.home, cwd or os.getcwd())
 
     def publish(self, events: "list[Json]", cwd: str | None, places: "dict[str, Json] | None" = None) -> None:
-        """Events of any length, of the host's own agent. `places` is how far each transcript or session is read.
+        """Publish events of any length, then save `places`: the read position in each transcript or session.
 
-        A place holds numbers and opaque ids only, and losing it costs a resend. A refusal is raised last: it
-        must not hold up the turns that follow, and reading that turn again would not help.
+        A position holds only numbers and opaque ids, and losing it only causes a resend. An invalid event
+        raises last, because it must not block later turns and reading it again would not help.
         """
         store, envelopes, refusals = self.store(cwd), [], []
         for part in (part for event in events for part in _parts(event)):
@@ -57,12 +58,12 @@ class Bridge:
             raise refusals[0]
 
     def deliver(self, envelopes: list[Envelope]) -> None:
-        gatherer = self.gatherer()
+        batcher = self.batcher()
         for envelope in envelopes:
-            gatherer.add(envelope)
-        self.send(gatherer)
+            batcher.add(envelope)
+        self.send(batcher)
 
-    def gatherer(self) -> DeliveryBatcher:
+    def batcher(self) -> DeliveryBatcher:
         if self._url:
             from afterturn.pipeline.events.outbox import outbox_for
 
@@ -71,14 +72,14 @@ class Bridge:
             )
         return DeliveryBatcher(Outbox(self.home), backfill=False)
 
-    def send(self, gatherer: DeliveryBatcher) -> None:
-        """Make what was gathered durable, and see that something will take it further."""
-        gatherer.flush()
-        if gatherer.deliveries and self._url:
+    def send(self, batcher: DeliveryBatcher) -> None:
+        """Write the batched events to the outbox, and start the pipeline or the courier if needed."""
+        batcher.flush()
+        if batcher.deliveries and self._url:
             from afterturn.pipeline.hosts.remote_server import dispatch
 
             dispatch(self.home, self._url)
-        elif gatherer.deliveries:
+        elif batcher.deliveries:
             resident.keep_running(self.home)
 
     def recall(self, prompt: str, cwd: str | None, budget: int = 4000, user: str | None = None) -> str:
@@ -100,7 +101,7 @@ class Bridge:
             mirror(self.home, self.store(cwd), os.path.expanduser(folder), self.user, several_users)
 
     def place(self, key: str) -> "Json":
-        """What `publish` last kept for a transcript or session."""
+        """The read position that `publish` last saved for a transcript or session."""
         try:
             return dict(json.loads(read_file(self._place_path(key)) or b"{}"))
         except ValueError:
@@ -111,7 +112,7 @@ class Bridge:
 
 
 def _parts(event: "Json") -> "list[Json]":
-    """The last part bears the outcome."""
+    """Split a long event. Only the last part has the outcome, so that it counts once."""
     messages = event.get("messages", [])
     if len(messages) <= _EVENT_MESSAGES:
         return [event]

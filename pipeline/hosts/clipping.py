@@ -21,13 +21,13 @@ if TYPE_CHECKING:
 
 _CHUNK_BYTES = 1 << 20
 _END_CHARACTERS = 1 << 15
-"""Held of each end of a long text: more than is stored of it, with the margin that redaction needs."""
+"""How much of each end of a long text is buffered: what is stored, plus the margin for redaction."""
 _CONTAINER_CHARACTERS = 1 << 20
-"""A list past this size ends early: it is far more than is stored of a tool's output."""
+"""A list is truncated past this size, which is far more than is stored of a tool's output."""
 _OBJECT_MEMBERS = 100
-"""An object ends early too if it has more members than this, as none of a host's own objects has."""
-_CONVERSATION = '"messages"'
-"""The key of the one list that never ends early: in an exported session it holds the turns."""
+"""An object is truncated only past this many members. A host's own objects all have fewer."""
+_MESSAGES_KEY = '"messages"'
+"""The key of the one list that is never truncated: in an exported session it holds the turns."""
 _PRIVATE_OPENINGS = ("<private", "private key")
 _STRUCTURE = r'["\[\]{},]'
 _LEFT_OUT = r"(?<=\n\[… )[\d,]+(?= characters left out …\]\n)"
@@ -160,7 +160,7 @@ def _clipped_json(chunks: Iterable[bytes]) -> str:
             if skipped_depth:
                 continue
         if token in ("[", "{"):
-            is_conversation = last_string == _CONVERSATION
+            is_conversation = last_string == _MESSAGES_KEY
             containers.append(_Container(kept.tell(), is_list=token == "[", is_conversation=is_conversation))
         elif not containers:
             raise ValueError("a record must be a JSON object or list")

@@ -1,4 +1,4 @@
-"""A host's own SQLite database, which is only ever read. Standard library only."""
+"""Read-only access to a host's own SQLite database. Standard library only."""
 
 import os
 import sqlite3
@@ -20,7 +20,7 @@ def open_cell(database: sqlite3.Connection, table: str, column: str, rowid: int)
 
 
 def has_column(path: AnyPath, table: str, column: str) -> bool:
-    """False for any file that is no database."""
+    """Whether the table has the column. False if the file is not a database."""
     if not os.path.isfile(path):
         return False
     try:

@@ -1,4 +1,4 @@
-"""What a check can find, and the check of a host. It only reads."""
+"""The result types of `afterturn doctor`, and its read-only check of a host's installation."""
 
 import json
 import os
@@ -44,13 +44,13 @@ def check_host(host: str, settings: Settings) -> Diagnosis:
             if not os.access(program := json.loads(f'"{written}"'), os.X_OK):
                 return Diagnosis("broken", f"its hook program {program} is gone", f"Run {install} again.")
     log = settings.home / "logs" / "hook.log"
-    if faults := _recent_faults(log, host):
+    if faults := _recent_errors(log, host):
         detail = f"installed; hook faults in the last day: {len(faults)}, the latest: {faults[-1]}"
         return Diagnosis("note", detail, f"See {log}.")
     return Diagnosis("ok", "installed")
 
 
-def _recent_faults(log: Path, host: str) -> list[str]:
+def _recent_errors(log: Path, host: str) -> list[str]:
     faults = []
     for line in (read_file(log) or b"").splitlines():
         try:

@@ -27,6 +27,7 @@ Exit status: 0 done; 1 the settings cannot be read or the outbox written, so sen
 2 wrong usage or a malformed event.
 """
 _LOG_BYTES = 1 << 20
+"""The size at which `hook.log` is emptied, since nothing else rotates it."""
 
 
 def main() -> None:
@@ -37,7 +38,7 @@ def main() -> None:
 def run() -> int:
     words = [part for word in sys.argv[1:] for part in (word.split("=", 1) if word[:2] == "--" else [word])]
     if "--help" in words or "-h" in words:
-        _tell(USAGE, 1)
+        _write(USAGE, 1)
         return 0
     command, *rest = [word for word in words if word != "--json"] or [""]
     options = dict(zip(rest[::2], rest[1::2], strict=False))
@@ -47,19 +48,19 @@ def run() -> int:
         serve_host(command, options.get("--store"))
         return 0
     if command not in ("publish", "recall") or len(rest) % 2 or options.keys() - {"--store", "--home"}:
-        _tell(USAGE)
+        _write(USAGE)
         return 2
     home = find_home()
     try:
         bridge = _bridge(home, options.get("--store"))
         if command == "publish":
             return publish(bridge, "--json" in words)
-        _tell(bridge.recall(sys.stdin.buffer.read(EVENT_BYTES).decode("utf-8-sig", "replace"), None), 1)
+        _write(bridge.recall(sys.stdin.buffer.read(EVENT_BYTES).decode("utf-8-sig", "replace"), None), 1)
     except AfterturnError as error:
-        _tell(f"afterturn-hook: {error}\n")
+        _write(f"afterturn-hook: {error}\n")
         return 2 if isinstance(error, InvalidInput) else 1
     except OSError as error:
-        _tell(f"afterturn-hook: {error.filename or 'standard input'}: {error.strerror}\n")
+        _write(f"afterturn-hook: {error.filename or 'standard input'}: {error.strerror}\n")
         return 1
     except KeyboardInterrupt:
         return 130
@@ -71,12 +72,12 @@ def _bridge(home: str, store: str | None) -> Bridge:
     try:
         return Bridge(store=chosen or setting(home, "store") or "default")
     except InvalidInput as error:
-        # The settings say where events go. Their sender is not at fault, and must not discard them.
+        # Bad settings are not the sender's fault, so exit with the status that asks for a resend.
         raise Unavailable(str(error)) from None
 
 
-def _tell(text: str, descriptor: int = 2) -> None:
-    """A caller that has stopped listening must not cost an event."""
+def _write(text: str, descriptor: int = 2) -> None:
+    """Write to standard error or output. A closed pipe is ignored, so that it cannot lose an event."""
     try:
         rest = text.encode(errors="replace")
         while rest:
@@ -86,7 +87,7 @@ def _tell(text: str, descriptor: int = 2) -> None:
 
 
 def publish(bridge: Bridge, as_json: bool) -> int:
-    gatherer = bridge.gatherer()
+    batcher = bridge.batcher()
     events = messages = rejected = 0
     with open(0, "rb", closefd=False) as stream:
         for line, record in read_records(stream, HOOK_INPUT_BYTES):
@@ -99,19 +100,20 @@ def publish(bridge: Bridge, as_json: bool) -> int:
                         event["user"] = bridge.user
                     envelope = seal(event, bridge.store(None))
                 except InvalidInput as error:
-                    _tell(f"afterturn-hook: <stdin>, line {line}: {error}\n")
+                    _write(f"afterturn-hook: <stdin>, line {line}: {error}\n")
                     rejected += 1
                 else:
-                    gatherer.add(envelope)
+                    batcher.add(envelope)
                     events, messages = events + 1, messages + envelope.messages
-    bridge.send(gatherer)
+    bridge.send(batcher)
     if as_json:
-        _tell(f'{{"events": {events}, "messages": {messages}, "rejected": {rejected}}}\n', 1)
+        _write(f'{{"events": {events}, "messages": {messages}, "rejected": {rejected}}}\n', 1)
     return 2 if rejected else 0
 
 
 def serve_host(host: str, store: str | None) -> None:
-    # Set where a host serves as our model, whose prompts must not come back as turns.
+    """Pass a host's payload to its `handle` function. Errors are logged and never raised."""
+    # Set when afterturn runs a host as its model. Those prompts must not be captured as turns.
     if os.environ.get("AFTERTURN_INSIDE"):
         return
     try:
@@ -121,13 +123,13 @@ def serve_host(host: str, store: str | None) -> None:
             raise too_many_values()
         payload = json.loads(text)
         module = __import__(f"afterturn.pipeline.hosts.{HOSTS[host]}.hook", fromlist=["handle"])
-        _tell(module.handle(payload, Bridge(host, store)) or "", 1)
-    except BaseException as error:  # noqa: BLE001 (the hook's boundary: a host takes a failure for a veto)
+        _write(module.handle(payload, Bridge(host, store)) or "", 1)
+    except BaseException as error:  # noqa: BLE001 (the hook's boundary: a host may block the turn if its hook fails)
         _log(host, str(error) if isinstance(error, AfterturnError) else f"unexpected {type(error).__name__}")
 
 
 def _log(host: str, reason: str) -> None:
-    _tell(f"afterturn-hook: {reason}\n")
+    _write(f"afterturn-hook: {reason}\n")
     try:
         with open(os.path.join(make_folder(find_home(), "logs"), "hook.log"), "a", encoding="utf-8") as log:
             if log.tell() > _LOG_BYTES:

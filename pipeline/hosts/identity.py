@@ -1,4 +1,4 @@
-"""The store that work in a folder belongs to. Standard library only, and Git itself is never run."""
+"""Chooses the store for a working folder. Standard library only; it reads Git's files and never runs Git."""
 
 import os
 

@@ -11,9 +11,9 @@ if TYPE_CHECKING:
 
 
 def in_local_zone(event: "Json") -> "Json":
-    """The same instants, each with the offset that this machine's zone had at that instant.
+    """Convert an event's UTC times to this machine's time zone, with the offset in force at each time.
 
-    Messages have their ids by now, made from the host's own stamps, so no id depends on the zone.
+    Message ids were already derived from the host's own timestamps, so no id depends on the zone.
     """
     messages = [_restamped(message) for message in event.get("messages", [])]
     return {**_restamped(event), "messages": messages}

@@ -1,4 +1,4 @@
-"""A hook's side of a remote server: it never waits past its deadline. Standard library only."""
+"""How a hook talks to a remote server without waiting past its deadline. Standard library only."""
 
 import fcntl
 import os

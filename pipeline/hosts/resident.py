@@ -1,4 +1,4 @@
-"""A hook's side of the running pipeline: asking it to recall, and starting it. Standard library only."""
+"""How a hook starts the local pipeline and asks it to recall. Standard library only."""
 
 import _socket  # `socket` costs a third of a Python start, for enums that are of no use here.
 import fcntl
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 SOCKET = "recall.sock"
 
 _STARTING_SECONDS = 10
+"""After one hook starts a pipeline, others wait this long before they try to start another."""
 
 
 def keep_running(home: str) -> None:
@@ -58,7 +59,7 @@ def spawn_detached(home: str, module: list[str], log: str, log_flag: int, **vari
 
 
 def call_with_timeout(seconds: float, read: "Callable[[], str]") -> str:
-    """Empty if it takes longer. It runs on a thread, which the hook's exit ends."""
+    """The result of `read`, or "" on timeout. It runs on a daemon thread, which ends when the hook exits."""
     import threading
 
     found = [""]
@@ -73,18 +74,19 @@ def recall(home: str, store: str, query: str, options: dict[str, object], second
         return ""
     deadline = time.monotonic() + seconds
     try:
-        context = _ask(home, {"store": store, "query": query, "options": options}, deadline)
+        context = _recall_from_pipeline(home, {"store": store, "query": query, "options": options}, deadline)
     except TimeoutError:
         context = ""
     except OSError:
         context = call_with_timeout(
-            deadline - time.monotonic(), lambda: _read_here(home, store, query, options)
+            deadline - time.monotonic(), lambda: _recall_in_process(home, store, query, options)
         )
     keep_running(home)
     return context
 
 
-def _ask(home: str, request: dict[str, object], deadline: float) -> str:
+def _recall_from_pipeline(home: str, request: dict[str, object], deadline: float) -> str:
+    """Send a request to the pipeline's recall socket. `_socket` is used because `socket` is slow to import."""
     connection = _socket.socket(_socket.AF_UNIX)
     here = os.open(".", os.O_RDONLY)
     try:
@@ -105,8 +107,8 @@ def _ask(home: str, request: dict[str, object], deadline: float) -> str:
         connection.close()
 
 
-def _read_here(home: str, store: str, query: str, options: dict[str, object]) -> str:
-    """With no pipeline up: by keywords, since an embedder would not load in time."""
+def _recall_in_process(home: str, store: str, query: str, options: dict[str, object]) -> str:
+    """Recall in this process when no pipeline runs. Keywords only: an embedder would not load in time."""
     from afterturn.contracts.errors import AfterturnError
     from afterturn.pipeline.home.settings import load_settings
     from afterturn.pipeline.recall.recall import read_query, recall

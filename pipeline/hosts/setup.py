@@ -1,4 +1,4 @@
-"""Installing into a host. A host's package says what should change; this shows it and does it."""
+"""Installs and uninstalls hooks. A host's package says which files should change; this module applies that."""
 
 import difflib
 import importlib
@@ -24,7 +24,7 @@ Files = dict[Path, str | None]
 
 @dataclass(frozen=True)
 class Setup:
-    """The functions only read. They raise `InvalidInput` for a settings file that they cannot understand."""
+    """A host's install plan. Its functions write nothing, and raise `InvalidInput` for unreadable settings."""
 
     install: Callable[[list[str]], Files]
     """Given the hook's whole command, such as `[/…/afterturn-hook, pi, --store, acme]`."""
@@ -51,7 +51,7 @@ def is_installed(host: str) -> bool:
 
 
 def hook_command(host: str, store: str | None = None) -> list[str]:
-    """By its whole path and with the home, since a host's environment is seldom the shell's."""
+    """The hook's command line, with an absolute path and the home: a host rarely has the shell's environment."""
     beside = Path(sys.executable).with_name("afterturn-hook")
     if not (program := str(beside) if beside.exists() else shutil.which("afterturn-hook")):
         raise InvalidInput("afterturn-hook is not beside this Python or on PATH; install afterturn again")
@@ -88,12 +88,12 @@ def read_json(path: Path) -> dict[str, Any]:
     except json.JSONDecodeError as error:
         raise InvalidInput(f"{path}, line {error.lineno}: {error.msg}; nothing was changed") from None
     if not isinstance(settings, dict):
-        raise InvalidInput(f"{path} is no JSON object; nothing was changed")
+        raise InvalidInput(f"{path} is not a JSON object; nothing was changed")
     return settings
 
 
 def json_file(path: Path, settings: dict[str, Any]) -> Files:
-    """Nothing if the file already says so, however it is laid out."""
+    """The change that writes `settings`. Empty if the file already has them, however it is formatted."""
     return (
         {}
         if settings == read_json(path)

@@ -1,4 +1,4 @@
-"""What the hosts' readers for backfill share. A record or a session that cannot be read costs only itself."""
+"""Helpers for reading hosts' transcripts in backfill. An unreadable record or session is skipped alone."""
 
 import codecs
 import io
@@ -35,7 +35,7 @@ def first_line(path: Path) -> bytes:
 
 
 def records_in(path: Path, *, clip: bool = True) -> Iterator[tuple[int, Json | Rejection]]:
-    """Each with its line. A record past the limit of an event is clipped, or without `clip` rejected."""
+    """Yield each record with its line number. An oversized one is clipped or, without `clip`, rejected."""
     line = 0
     try:
         with _opened(path) as file:
@@ -62,7 +62,7 @@ def _opened(path: Path) -> io.BufferedReader:
 def read_sessions(
     path: Path, query: str, events: Callable[[sqlite3.Connection, sqlite3.Row], Iterator[Json | Rejection]]
 ) -> Iterator[Json | Rejection]:
-    """`query` finds a database's sessions, each with its `id`."""
+    """Yield the events of each session that `query` selects. The query must return an `id` column."""
     try:
         with open_read_only(path) as database:
             for session in database.execute(query).fetchall():
@@ -77,7 +77,7 @@ def read_sessions(
 
 
 def parts_of(messages: list[Json], **fields: object) -> Iterator[Json]:
-    """A session's messages as events, each of as many of one user's turns as fit."""
+    """Split a session's messages into events, each with one user and at most `PART_MESSAGES` messages."""
     for user, run in runs_by_user(messages):
         for start in range(0, len(run), PART_MESSAGES):
             part = run[start : start + PART_MESSAGES]

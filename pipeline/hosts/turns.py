@@ -1,10 +1,11 @@
-"""A run of chat messages as events, one a turn, the same live and in backfill. Standard library only."""
+"""Splits chat messages into one event per turn, identically live and in backfill. Standard library only."""
 
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
 
 PART_MESSAGES = 200
+"""The most messages in one event, so that a long run of tool calls stays within the size limit."""
 
 
 def turns_of(messages: list[dict[str, Any]], **fields: object) -> Iterator[dict[str, Any]]:
@@ -20,7 +21,7 @@ def turns_of(messages: list[dict[str, Any]], **fields: object) -> Iterator[dict[
 
 
 def with_final_event(kind: str, turns: Iterator[dict[str, Any]], session: str) -> list[dict[str, Any]]:
-    """The turns that a hook has read, and the moment at which it was called."""
+    """The turns, followed by an idle event or with the last marked as a compaction, according to `kind`."""
     events = list(turns)
     if kind == "idle":
         events.append({"kind": kind, "at": datetime.now(UTC).isoformat(), "session": session})

@@ -1,4 +1,4 @@
-"""Whose turn it is, in a host that may serve several people. Standard library only."""
+"""Attributes turns to users in a host that may serve several people. Standard library only."""
 
 import os
 
@@ -20,7 +20,7 @@ def user_id(platform: object, sender: object) -> str | None:
 
 
 def runs_by_user(messages: "list[Json]") -> "list[tuple[str | None, list[Json]]]":
-    """Consecutive messages with the same `user`, without that field: an event names one user for them all."""
+    """Group consecutive messages by their `user` field, and remove it: an event has one user for all."""
     runs: list[tuple[str | None, list[Json]]] = []
     for message in messages:
         if not runs or runs[-1][0] != message.get("user"):

@@ -1,4 +1,7 @@
-"""What Claude Code's records mean. Only what a person typed is the user's. Standard library only."""
+"""Parses Claude Code's transcript records. Only text that a person typed counts as the user's.
+
+This module implements `command_hooks.turns.Dialect`. Standard library only.
+"""
 
 from __future__ import annotations
 
@@ -19,12 +22,21 @@ if TYPE_CHECKING:
 
 HOST = "claude-code"
 
-_UNSAID = ("isMeta", "isSidechain", "isCompactSummary", "isVisibleInTranscriptOnly", "isApiErrorMessage")
-_INSERTS = ("system-reminder", "ide_opened_file", "ide_selection", "ide_diagnostics")
-_WRAPPERS = tuple(
+_HIDDEN_FLAGS = (
+    "isMeta",
+    "isSidechain",
+    "isCompactSummary",
+    "isVisibleInTranscriptOnly",
+    "isApiErrorMessage",
+)
+"""Flags on records that are not part of the conversation."""
+_INSERTED_TAGS = ("system-reminder", "ide_opened_file", "ide_selection", "ide_diagnostics")
+"""Tags that the host inserts into a user's message."""
+_HOST_TAG_PREFIXES = tuple(
     """command- local-command- bash- task-notification agent-notification teammate-message cross-session-message
     user-prompt-submit-hook session-start-hook post-tool-use-hook""".split()
 )
+"""Prefixes of the tags that open a message which the host wrote in the user's role."""
 _SKILL_BODY = "Base directory for this skill:"
 _NOTICES = (
     "[Request interrupted by user",
@@ -54,7 +66,10 @@ def message(position: int, record: Json) -> Json | None:
     # What is typed while the agent works is kept as an attachment.
     if queued.get("type") == "queued_command" and queued.get("commandMode", "prompt") == "prompt":
         role, body = "user", {"content": queued.get("prompt")}
-    if any(record.get(flag) or queued.get(flag) for flag in _UNSAID) or body.get("model") == "<synthetic>":
+    if (
+        any(record.get(flag) or queued.get(flag) for flag in _HIDDEN_FLAGS)
+        or body.get("model") == "<synthetic>"
+    ):
         return None
     blocks = blocks_of(body.get("content"))
     texts = [str(block.get("text") or "") for block in blocks if block.get("type") == "text"]
@@ -90,7 +105,11 @@ def skills(record: Json) -> list[str]:
 
 
 def abandoned(records: Records) -> set[int]:
-    """A rewind leaves a prompt off the last record's line of parents. Parallel tools fork it too, and stay."""
+    """The positions of records that a rewind discarded.
+
+    Those are prompts that are not ancestors of the last record, and their descendants. Parallel tool calls also
+    branch off the main line, but are kept.
+    """
     parents: dict[str, str] = {}
     chain, previous, leaf = [], "", ""
     for position, record in records:
@@ -123,7 +142,8 @@ def _calls(blocks: list[Json]) -> list[Json]:
 
 
 def _typed(text: str) -> str:
-    for tag in _INSERTS:
+    """The part of a user's message that the person typed."""
+    for tag in _INSERTED_TAGS:
         first, *pieces = text.split(f"<{tag}>")
         parts = [piece.partition(f"</{tag}>") for piece in pieces]
         text = first + "".join(rest if closed else f"<{tag}>{piece}" for piece, closed, rest in parts)
@@ -131,4 +151,4 @@ def _typed(text: str) -> str:
     # A command that prompts the model opens so; the host's own, such as /model, open with their name.
     if tag_of(text) == "command-message" and (arguments := tag_content(text, "command-args")):
         return f"{tag_content(text, 'command-name')} {arguments}"
-    return "" if tag_of(text).startswith(_WRAPPERS) or text.startswith(_NOTICES) else text
+    return "" if tag_of(text).startswith(_HOST_TAG_PREFIXES) or text.startswith(_NOTICES) else text

@@ -1,4 +1,4 @@
-"""Our hooks in Claude Code's user settings, where, unlike in a plugin, `SessionEnd` may be given more time."""
+"""Registers the hooks in Claude Code's user settings. A plugin could not raise the `SessionEnd` timeout."""
 
 from pathlib import Path
 
@@ -6,7 +6,7 @@ from afterturn.pipeline.hosts.claude_code import records
 from afterturn.pipeline.hosts.command_hooks.registration import register
 from afterturn.pipeline.hosts.setup import Setup
 
-_TIMEOUTS = {
+_TIMEOUT_SECONDS = {
     "SessionStart": 10,
     "UserPromptSubmit": 10,
     "Stop": 30,
@@ -21,7 +21,7 @@ def _settings() -> Path:
 
 
 SETUP = Setup(
-    install=lambda command: register(_settings(), command, _TIMEOUTS),
+    install=lambda command: register(_settings(), command, _TIMEOUT_SECONDS),
     uninstall=lambda: register(_settings(), [], {}),
     skills_folder=lambda: Path(records.skills_folder()),
     by_hand=("Restart Claude Code, and see that /hooks lists afterturn-hook.",),

@@ -1,8 +1,8 @@
-"""How much of a rollout is still part of a conversation.
+"""Finds which records of a rollout (a Codex transcript) were reverted.
 
 Codex never changes a rollout to revert a thread. It starts another, `rollout-TIME-THREAD_ROLLOUT.jsonl`, whose
-`history_base` names the rollout that it goes on from and the first record that it leaves behind. A fork does
-the same under a new thread id. So only the later files tell which turns were taken back.
+`history_base` names the rollout that it continues and the first record that it drops. A fork does the same
+under a new thread id. So only the later files tell which turns were reverted.
 """
 
 import math
@@ -28,7 +28,7 @@ class _Rollout:
 
 
 def end_ordinal(path: Path) -> float:
-    """The first record of the rollout that no thread holds any more. Infinite if none was reverted."""
+    """The ordinal of the first record that no thread includes any more. Infinite if none was reverted."""
     if not (name := _FILE_NAME.fullmatch(path.name)):
         return math.inf
     files = [file for folder in _folders(path.absolute()) for file in folder.rglob("rollout-*")]
@@ -55,7 +55,7 @@ def _end_within(present: _Rollout, wanted: str, by_id: dict[str, _Rollout]) -> f
 
 
 def _folders(path: Path) -> list[Path]:
-    """Where its relatives may lie: under other dates, and in the archive."""
+    """The folders that may hold related rollouts: those of other dates, and the archive."""
     folder = path.parent
     while folder.name.isdigit():
         folder = folder.parent

@@ -1,4 +1,4 @@
-"""What a person typed, out of the text that Codex sends in the user's role. Standard library only."""
+"""Extracts what a person typed from the text that Codex sends in the user's role. Standard library only."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ _COMMENT = r"(?ms)^Comment:\r?\n(.*?)(?=^#|^<|\Z)"
 
 
 def typed(text: str, kind: str = "unknown") -> str | None:
-    """None if Codex wrote all of it, and empty for a prompt that holds only attachments.
+    """The typed text: None if Codex wrote all of it, and empty for a prompt with only attachments.
 
     `kind` is Codex's own label for the text, such as `user.text`. Older rollouts have none.
     """
@@ -49,7 +49,7 @@ def typed(text: str, kind: str = "unknown") -> str | None:
 
 
 def _after_wrappers(text: str, is_labelled_users: bool) -> str:
-    """Without the elements that Codex put at its start."""
+    """Remove the XML elements that Codex put at the start of the text."""
     opening_tag, position = re.compile(_OPENING_TAG), 0
     while opening := opening_tag.match(text, position):
         tag, closing = opening[1], f"</{opening[1]}>"

@@ -1,4 +1,7 @@
-"""What the records of a Codex rollout mean. Only what a person typed is the user's. Standard library only."""
+"""Parses the records of a Codex rollout. Only text that a person typed counts as the user's.
+
+This module implements `command_hooks.turns.Dialect`. Standard library only.
+"""
 
 from __future__ import annotations
 
@@ -67,6 +70,7 @@ def skills(record: Json) -> list[str]:
 
 
 def abandoned(records: Records) -> set[int]:
+    """The positions of the records in turns that were rolled back."""
     turns: list[list[int]] = []
     dropped: set[int] = set()
     for position, record in records:
@@ -83,7 +87,7 @@ def abandoned(records: Records) -> set[int]:
 
 
 def _item(record: Json) -> Json:
-    """`event_msg` records repeat the items, and `compacted` ones repeat or summarise them."""
+    """A record's response item. Other types are not unwrapped: `event_msg` and `compacted` repeat the items."""
     return as_dict(record.get("payload")) if record.get("type") == "response_item" else record
 
 

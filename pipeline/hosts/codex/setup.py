@@ -8,7 +8,7 @@ from afterturn.pipeline.hosts.command_hooks.registration import register
 from afterturn.pipeline.hosts.setup import Setup
 
 # Codex allows `SessionEnd` three seconds at most.
-_TIMEOUTS = {"SessionStart": 10, "UserPromptSubmit": 10, "Stop": 30, "PreCompact": 30, "SessionEnd": 3}
+_TIMEOUT_SECONDS = {"SessionStart": 10, "UserPromptSubmit": 10, "Stop": 30, "PreCompact": 30, "SessionEnd": 3}
 
 
 def _settings() -> Path:
@@ -16,7 +16,7 @@ def _settings() -> Path:
 
 
 SETUP = Setup(
-    install=lambda command: register(_settings(), command, _TIMEOUTS),
+    install=lambda command: register(_settings(), command, _TIMEOUT_SECONDS),
     uninstall=lambda: register(_settings(), [], {}),
     skills_folder=lambda: Path(records.skills_folder()),
     by_hand=("Restart Codex, and trust the afterturn hooks in /hooks. Until then it skips them.",),

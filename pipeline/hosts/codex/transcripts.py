@@ -1,4 +1,4 @@
-"""Codex's stored rollouts. A subagent's is recognised, and holds nothing of the user's."""
+"""Reads Codex's stored rollouts. A subagent's rollout is recognised but yields no events."""
 
 from collections.abc import Iterator
 from pathlib import Path

@@ -1,4 +1,7 @@
-"""Answers a hook's call. Its only output is recalled context, so it vetoes nothing. Standard library only."""
+"""Handles a command hook's call. It prints only recalled context, and never blocks the host's action.
+
+Standard library only.
+"""
 
 from __future__ import annotations
 
@@ -63,7 +66,7 @@ def _context(prompt: str, bridge: Bridge, cwd: str | None) -> str:
 
 
 def _publish_untranscribed(turns: Turns, payload: Json, kind: str, bridge: Bridge, cwd: str | None) -> None:
-    """With no transcript, the calls themselves are all that there is."""
+    """Publish the prompt or reply from the hook's payload, for a session that has no transcript."""
     turn = payload.get("turn_id")
     messages = [
         {"role": role, "content": text, "id": turn and digest(turn, role, text)}
@@ -77,6 +80,7 @@ def _publish_untranscribed(turns: Turns, payload: Json, kind: str, bridge: Bridg
 def _publish(
     dialect: Dialect, payload: Json, path: str, session: str, bridge: Bridge, cwd: str | None
 ) -> None:
+    """Publish the transcript's records since the saved read position."""
     kind, place = _KINDS[payload["hook_event_name"]], bridge.place(path)
     with open(path, "rb") as file:
         tail, start = Tail(file), place.get("offset", 0)
@@ -87,7 +91,7 @@ def _publish(
         events = list(turns.events(tail.records(start), abandoned))
         place = {"offset": tail.end, "mark": tail.mark(tail.end), "prompt": turns.prompt}
 
-    # The file may lag. Unless it shows this turn's prompt, the reply has no id yet and waits for the next read.
+    # The file may lag behind the hook. The reply's id needs the prompt, so without it wait for the next read.
     last, reply = events[-1]["messages"] if events else [], payload.get("last_assistant_message")
     if isinstance(reply, str) and reply.strip() and any(map(is_prompt, last)) and not is_reply(last[-1]):
         last.append(turns.reply(reply))

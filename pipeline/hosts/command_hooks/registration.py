@@ -11,7 +11,7 @@ Json = dict[str, Any]
 
 
 def register(path: Path, command: list[str], timeouts: dict[str, int]) -> Files:
-    """Leaves exactly one hook of ours for each event in `timeouts`, and none for any other."""
+    """Keep exactly one afterturn hook for each event in `timeouts`, and remove ours from all other events."""
     settings = read_json(path)
     before = settings.get("hooks") or {}
     if not isinstance(before, dict) or not all(isinstance(before.get(name, []), list) for name in timeouts):
@@ -20,7 +20,7 @@ def register(path: Path, command: list[str], timeouts: dict[str, int]) -> Files:
     for name in [*before, *(name for name in timeouts if name not in before)]:
         if isinstance(groups := before.get(name, []), list):
             hook = {"type": "command", "command": shlex.join(command), "timeout": timeouts.get(name)}
-            hooks[name] = _with(groups, hook if name in timeouts else None)
+            hooks[name] = _replace_our_hook(groups, hook if name in timeouts else None)
             if groups and not hooks[name]:
                 del hooks[name]
     if hooks == before:
@@ -31,8 +31,8 @@ def register(path: Path, command: list[str], timeouts: dict[str, int]) -> Files:
     return json_file(path, settings) if settings or path.is_symlink() else {path: None}
 
 
-def _with(groups: list[Any], wanted: Json | None) -> list[Any]:
-    """Ours keeps its place, since Codex knows a trusted hook by its position."""
+def _replace_our_hook(groups: list[Any], wanted: Json | None) -> list[Any]:
+    """Replace our hook with `wanted`, in place, because Codex identifies a trusted hook by its position."""
     kept = []
     for group in groups:
         listed = group.get("hooks") if isinstance(group, dict) else None

@@ -1,4 +1,4 @@
-"""A growing file's whole records, from where the last read ended. Standard library only."""
+"""Reads complete records from a growing JSON Lines file, starting at an offset. Standard library only."""
 
 from __future__ import annotations
 
@@ -15,13 +15,14 @@ if TYPE_CHECKING:
     from afterturn.pipeline.hosts.command_hooks.turns import Json
 
 _MARK_BYTES = 1024
+"""How much of the file before an offset is hashed: enough to include a record's unique id."""
 
 
 class Tail:
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
         self.end = 0
-        """Past the last whole line that was read."""
+        """The offset after the last complete line that was read."""
 
     def records(self, start: int) -> Iterator[tuple[int, Json]]:
         self.end = self._file.seek(start)
@@ -37,6 +38,6 @@ class Tail:
                 yield position, record
 
     def mark(self, offset: int) -> str:
-        """It changes if the file shrinks below the offset, or another takes its place."""
+        """A checksum of the bytes before `offset`. It changes if the file is truncated or replaced."""
         start = self._file.seek(max(offset - _MARK_BYTES, 0))
         return content_hash(self._file.read(offset - start))

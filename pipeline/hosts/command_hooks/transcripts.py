@@ -1,4 +1,4 @@
-"""A stored transcript as events. It is read twice, as a stream, since later records abandon earlier ones."""
+"""Converts a stored transcript to events. It is streamed twice, as later records can discard earlier ones."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ def first_records(path: Path, count: int = 20) -> list[Json]:
 def events_in(
     dialect: Dialect, path: Path, is_reverted: Callable[[Json], bool] = lambda record: False
 ) -> Iterator[Json | Rejection]:
-    """`is_reverted` tells the records that another file has taken back."""
+    """Yield a transcript's events. `is_reverted` identifies records that another file has reverted."""
     opening = session_header(dialect, _records(path, [])) or {}
     if opening.get("subagent"):
         return

@@ -14,10 +14,10 @@ if TYPE_CHECKING:
 
     Json = dict[str, Any]
     Records = Iterable[tuple[int, Json]]
-    """Each with its position in the file."""
+    """Records, each with its position in the file."""
 
     class Dialect(Protocol):
-        """A host's `records` module."""
+        """The interface of a host's `records` module."""
 
         HOST: str
 
@@ -27,15 +27,17 @@ if TYPE_CHECKING:
 
         def abandoned(self, records: Records) -> set[int]: ...
         def message(self, position: int, record: Json) -> Json | None:
-            """It may name its own `session`."""
+            """The record as a chat message, which may have its own `session`. None if it is not a message."""
 
         def skills(self, record: Json) -> list[str]:
-            """Those that the host loaded by its own means."""
+            """The names of the skills that the record shows the host loading."""
 
 
 _OPENING_RECORDS = 200
+"""How many records are searched for the session's header before the file is given up on."""
 _PART_MESSAGES = 500
 _PART_CHARACTERS = EVENT_BYTES // 8
+"""A turn with more messages or characters is split, to stay within the limits on one event."""
 _SKILL_FILE = r"skills/([a-z0-9-]{1,64})/SKILL\.md"
 
 
@@ -78,7 +80,7 @@ def is_reply(message: Json) -> bool:
 
 
 class Turns:
-    """`prompt` is the id of the latest prompt, which the next read goes on from."""
+    """Groups records into one event per turn. `prompt` is the latest prompt's id, carried between reads."""
 
     def __init__(self, dialect: Dialect, session: str, prompt: str = "") -> None:
         self._dialect = dialect
@@ -86,7 +88,7 @@ class Turns:
         self.prompt = prompt
 
     def reply(self, text: str) -> Json:
-        """Known by its prompt and its words, which is all that a `Stop` ahead of the file can tell."""
+        """A reply whose id depends only on its prompt and text, as `Stop` may fire before the file has it."""
         return {"role": "assistant", "content": text.strip(), "id": digest(self.prompt, text.strip())}
 
     def events(self, records: Records, abandoned: set[int]) -> Iterator[Json]:

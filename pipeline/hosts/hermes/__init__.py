@@ -1,1 +1,1 @@
-"""Hermes, as a general plugin, which leaves its one memory provider's place to the user."""
+"""Hermes, as a general plugin, so that its single memory provider slot stays free for the user."""

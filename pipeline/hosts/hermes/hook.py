@@ -29,12 +29,12 @@ def _session(database: sqlite3.Connection, name: str) -> Row | None:
 
 
 def _senders(payload: dict[str, Any]) -> list[str]:
-    """Of the turn, or of all the turns of a session that closes."""
+    """The users who sent the turn or, when a session closes, any of its turns."""
     return [user for platform, sender in payload.get("senders", []) if (user := user_id(platform, sender))]
 
 
 def _unnamed_sender(session: Row, bridge: Bridge) -> str | None:
-    """In a group, a turn without a sender is the chat's. With no user it could pass for a member's."""
+    """The user for a group's turn that has no sender: the chat, so that it is not taken for a member's."""
     if not is_shared(session):
         return None
     return bridge.user or user_id(session["source"], f"chat:{session.get('chat_id') or session['id']}")

@@ -1,4 +1,4 @@
-"""Hermes's message rows as what was said: each message once, without the host's own words."""
+"""Converts Hermes's message rows to chat messages, without duplicates or text that Hermes itself added."""
 
 import json
 import re
@@ -10,7 +10,7 @@ from afterturn.pipeline.home.ids import digest
 Row = dict[str, Any]
 
 BLOCKS_PREFIX = "\0json:"
-"""Opens content that is a list of blocks and no plain text."""
+"""Marks content that is a JSON list of blocks rather than plain text."""
 
 _SUMMARIES = ("[CONTEXT COMPACTION", "[CONTEXT SUMMARY]", "[PRIOR CONTEXT")
 _SKILL_CALL = '[IMPORTANT: The user has invoked the "'
@@ -52,32 +52,32 @@ def words_of(text: str) -> str:
 
 
 def originals(rows: list[Row], inherited: list[Row]) -> list[Row]:
-    """Without the copies that Hermes writes on both sides of a summary, and at the start of a child session.
+    """Remove the copies that Hermes writes on both sides of a summary and at the start of a child session.
 
-    Nothing marks them, so they are the unbroken runs of rows there that repeat earlier ones.
+    Copies are not marked, so they are detected as unbroken runs of rows there that repeat earlier ones.
     """
-    seen, kept = {_likeness(row) for row in inherited}, list[Row]()
+    seen, kept = {_fingerprint(row) for row in inherited}, list[Row]()
     copying, repeats = bool(inherited), 0
     for row in rows:
-        likeness = _likeness(row)
+        fingerprint = _fingerprint(row)
         if is_summary(row):
             del kept[len(kept) - repeats :]
             copying, repeats = True, 0
-        if _message(row) is None or (copying and likeness in seen):
+        if _message(row) is None or (copying and fingerprint in seen):
             continue
         copying = copying and is_summary(row)
-        repeats = repeats + 1 if likeness in seen else 0
-        seen.add(likeness)
+        repeats = repeats + 1 if fingerprint in seen else 0
+        seen.add(fingerprint)
         kept.append(row)
     return kept
 
 
 def messages_of(rows: list[Row]) -> list[Row]:
-    """Known by content and time, since Hermes numbers rows anew when it rewrites a session."""
+    """Rows as messages. Ids come from content and time, since Hermes renumbers rows when it rewrites them."""
     return [
         {
             **message,
-            "id": digest(_likeness(row), row["timestamp"], length=20),
+            "id": digest(_fingerprint(row), row["timestamp"], length=20),
             "at": datetime.fromtimestamp(row["timestamp"], UTC).isoformat(),
         }
         for row in rows
@@ -88,7 +88,7 @@ def messages_of(rows: list[Row]) -> list[Row]:
 def skills_of(rows: list[Row]) -> list[str]:
     names = set[str]()
     for row in rows:
-        if row["role"] == "user" and (text := _said(row)).startswith(_SKILL_CALL):
+        if row["role"] == "user" and (text := _text_without_summary(row)).startswith(_SKILL_CALL):
             names.update(name.lstrip("/") for name in text.split('"', 2)[1].split())
         for function in (call.get("function", call) for call in _calls(row)):
             if function.get("name") == "skill_view":
@@ -99,8 +99,8 @@ def skills_of(rows: list[Row]) -> list[str]:
     return sorted(names)
 
 
-def _said(row: Row) -> str:
-    """A summary may be merged into a message, after it or before it."""
+def _text_without_summary(row: Row) -> str:
+    """A row's text without any summary that Hermes merged into it."""
     text = text_of(row.get("content")).strip()
     if not is_summary(row):
         return text
@@ -114,14 +114,14 @@ def _calls(row: Row) -> list[Row]:
     return list(json.loads(calls) if isinstance(calls, str) else calls)
 
 
-def _likeness(row: Row) -> str:
+def _fingerprint(row: Row) -> str:
     # Compaction shortens tools' arguments and results, and keeps their ids.
     ids = row.get("tool_call_id") or [call.get("id") for call in _calls(row)]
-    return digest(row["role"], ids or _said(row))
+    return digest(row["role"], ids or _text_without_summary(row))
 
 
 def _message(row: Row) -> Row | None:
-    role, text = row["role"], _said(row)
+    role, text = row["role"], _text_without_summary(row)
     if role == "tool":
         call = row.get("tool_call_id")
         return {"role": role, "content": text, "name": row.get("tool_name"), "tool_call_id": call}

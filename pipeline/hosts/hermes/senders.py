@@ -43,9 +43,9 @@ def sender_and_words(session: Row, prompt: str) -> tuple[str | None, str]:
 def with_users(
     session: Row, messages: list[Row], sender: str | None = None, unnamed: str | None = None
 ) -> list[Row]:
-    """Each message with the `user` whose turn it is part of.
+    """Add to each message the `user` whose turn it belongs to.
 
-    The latest turn is `sender`'s. Without one it is whose the database says, and failing that `unnamed`'s.
+    The latest turn belongs to `sender` if given, else to the user in the database, else to `unnamed`.
     """
     latest = max((number for number, message in enumerate(messages) if message["role"] == "user"), default=0)
     user, attributed = user_of(session), []

@@ -14,7 +14,7 @@ _SHORT_COLUMNS = ("id", "role", "timestamp", "tool_call_id", "tool_name", "activ
 _LONG_COLUMNS = ("content", "tool_calls")
 _PEER_COLUMNS = ("user_id", "session_key", "chat_id", "chat_type", "thread_id")
 LINEAGE_COLUMNS = ("id", "source", "parent_session_id", *_PEER_COLUMNS)
-"""All that `with_peer` needs of a parent."""
+"""The columns that `with_peer` reads from a parent session."""
 
 FindSession = Callable[[str | None], Row | None]
 
@@ -25,7 +25,7 @@ def session_of(database: sqlite3.Connection, name: str | None) -> Row | None:
 
 
 def with_peer(find: FindSession, session: Row) -> Row:
-    """A session that a compaction began may not name its sender and chat, which are then its parent's."""
+    """Fill in the sender and chat from an ancestor, as a session started by a compaction may lack them."""
     for known in (session, *_ancestors(find, session)):
         if known["source"] == session["source"] and any(map(known.get, _PEER_COLUMNS)):
             return session | {column: known.get(column) for column in _PEER_COLUMNS}
@@ -40,11 +40,12 @@ def _ancestors(find: FindSession, session: Row) -> list[Row]:
 
 
 def is_attended(session: Row) -> bool:
+    """Whether a person, rather than a program, writes the session's prompts."""
     return session["source"] not in _UNATTENDED and "_delegate_from" not in str(session.get("model_config"))
 
 
 def stored_rows(database: sqlite3.Connection, name: str, after: int = 0) -> list[Row]:
-    """With what a compaction put aside, without what the user took back."""
+    """A session's rows after the id `after`, including compacted rows and excluding those the user undid."""
     present = {column["name"] for column in database.execute("PRAGMA table_info(messages)")}
     columns = [column for column in _SHORT_COLUMNS if column in present]
     columns += [f"typeof({column}) != 'null' AS {column}" for column in _LONG_COLUMNS]
@@ -69,7 +70,7 @@ def _long_value(database: sqlite3.Connection, column: str, rowid: int) -> object
 
 
 def new_rows(database: sqlite3.Connection, session: Row, stored: list[Row], after: int = 0) -> list[Row]:
-    """Those of the rows stored past `after` that are no copies. Earlier rows are read only to tell copies."""
+    """The rows of `stored` that are not copies. Earlier rows are read only if copies are possible."""
     if after and not any(map(is_summary, stored)):
         return stored
     ancestors = _ancestors(partial(session_of, database), session)

@@ -1,4 +1,4 @@
-"""OpenClaw's entries are Pi's, with more kinds of branch and with the host's own words among the user's."""
+"""Converts OpenClaw's entries to messages. The format is Pi's, with more branch types and host-added text."""
 
 import re
 from datetime import UTC, datetime
@@ -10,7 +10,7 @@ from afterturn.pipeline.hosts.users import user_id
 OWN_CLIENTS = "webchat"
 """The channel of the gateway's own web page, apps and commands."""
 _GATEWAY_OWNER = "gateway-owner"
-"""The profile of whoever holds the gateway's token, which is no sender of its own."""
+"""The sender id for anyone who holds the gateway's token. It does not identify a person."""
 
 _NOTICES = (
     "[OpenClaw heartbeat poll]",
@@ -66,7 +66,7 @@ def sender_of(prompt: Entry, channel: str | None) -> str | None:
 
 
 def messages_of(entries: list[Entry], channel: str | None = None, user: str | None = None) -> list[Entry]:
-    """Each with the `user` whose turn it is part of. The one given sent the prompt before these entries."""
+    """Entries as messages, each with its turn's `user`. The argument is the sender of the preceding prompt."""
     messages = []
     for entry in pi.live_branch(_linked(entries)):
         if not isinstance(sent := entry.get("message"), dict):
@@ -80,7 +80,7 @@ def messages_of(entries: list[Entry], channel: str | None = None, user: str | No
 
 
 def _linked(entries: list[Entry]) -> list[Entry]:
-    """With OpenClaw's own kinds of branch as the parent links that Pi has."""
+    """Rewrite OpenClaw's own branch entries as the parent links that Pi's format uses."""
     linked = list[Entry]()
     for entry in entries:
         if entry.get("type") == "leaf":

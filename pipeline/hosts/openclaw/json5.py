@@ -13,13 +13,13 @@ _CLOSING = {"{": "}", "[": "]"}
 
 @dataclass
 class Value:
-    """With where it stands. An array's items go by their own text, as an object's members go by their keys."""
+    """A parsed value with its offsets in the text. `members` is keyed by key or, in an array, by item text."""
 
     token: str
     opens: int
     start: int
     end: int
-    """From its key, if it has one, to past its comma, if it has one."""
+    """`start` to `end` includes the value's key and trailing comma. `opens` is where the value itself begins."""
     members: dict[str, "Value"] = field(default_factory=dict)
 
     def find(self, *path: str) -> "Value | None":
@@ -51,7 +51,7 @@ def with_member(text: str, path: list[str], value: object) -> str:
     parent = parse(text)
     for depth, key in enumerate(path):
         if parent.token != "{":
-            raise ValueError(f"{'.'.join(path[:depth]) or 'the whole'} is no object")
+            raise ValueError(f"{'.'.join(path[:depth]) or 'the file'} is not an object")
         if key not in parent.members:
             for outer in reversed(path[depth + 1 :]):
                 value = {outer: value}

@@ -10,13 +10,14 @@ from afterturn.pipeline.hosts.database import open_cell
 from afterturn.pipeline.hosts.pi.entries import Entry
 
 _UNPACKED_BYTES = 4 << 30
-"""A few kilobytes can unpack without end. This is several times the longest string that Node can write."""
+"""Guards against decompression bombs. It is several times the longest string that Node can write."""
 _ENTRIES = "SELECT rowid, seq, typeof(event_json) = 'null' AS is_packed FROM transcript_events"
-_COPYING = ("compaction", "fork", "rewind", "switch", "recovery")
+_COPY_REASONS = ("compaction", "fork", "rewind", "switch", "recovery")
+"""The reasons for which a new session starts as a copy of the previous one."""
 
 
 def name_of(database: sqlite3.Connection, session: str) -> str | None:
-    """A session that began as a copy goes by its original's name. None if a program writes its prompts."""
+    """The session's name, which for a copy is the original's. None if a program writes its prompts."""
     query, visited = "SELECT * FROM session_windows WHERE session_id = ?", set()
     while session not in visited and (window := database.execute(query, (session,)).fetchone()):
         visited.add(session)
@@ -24,19 +25,19 @@ def name_of(database: sqlite3.Connection, session: str) -> str | None:
             *window["session_key"].split(":")
         }:
             return None
-        if window["reason"] in _COPYING:
+        if window["reason"] in _COPY_REASONS:
             session = window["previous_session_id"] or session
     return session
 
 
 def entries_from(database: sqlite3.Connection, session: str, start: int) -> dict[int, Entry]:
-    """By their number in the session."""
+    """The session's entries from `start` on, keyed by sequence number."""
     query = f"{_ENTRIES} WHERE session_id = ? AND seq >= ? ORDER BY seq"
     return {row["seq"]: _entry(database, row) for row in database.execute(query, (session, start))}
 
 
 def entries_before(database: sqlite3.Connection, session: str, end: float) -> Iterator[Entry]:
-    """The latest first, each read only when it is asked for."""
+    """The session's entries before `end`, newest first, read lazily."""
     query = f"{_ENTRIES} WHERE session_id = ? AND seq < ? ORDER BY seq DESC"
     return (_entry(database, row) for row in database.execute(query, (session, end)))
 

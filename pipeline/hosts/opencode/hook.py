@@ -1,4 +1,4 @@
-"""What OpenCode's plugin asks for. Each message in the database is read once. Standard library only."""
+"""Handles calls from the OpenCode plugin. Each message in the database is read once. Standard library only."""
 
 import os
 from typing import Any

@@ -14,7 +14,7 @@ Json = dict[str, Any]
 SESSIONS = "SELECT id, directory, revert, time_created FROM session WHERE parent_id IS NULL"
 _MESSAGES = """SELECT rowid, id, time_created FROM message
     WHERE session_id = ? AND (time_created, id) > (?, ?) ORDER BY time_created, id"""
-_ELDER_TIMES = """SELECT message.time_created FROM message JOIN session ON session.id = session_id
+_OLDER_SESSION_TIMES = """SELECT message.time_created FROM message JOIN session ON session.id = session_id
     WHERE session.time_created < ? AND message.time_created >= ?"""
 
 
@@ -25,7 +25,10 @@ def name_of(session: sqlite3.Row) -> str:
 def messages_after(
     database: sqlite3.Connection, session: sqlite3.Row, place: Json
 ) -> tuple[list[Json], Json]:
-    """Up to what the user has undone, or what is still being written. A place is a message's `time` and `id`."""
+    """The messages after `place`, and the new position (a message's `time` and `id`).
+
+    Reading stops at the first message that the user has undone or that is still being written.
+    """
     after = place.get("time", 0), place.get("id", "")
     undone = (json.loads(session["revert"] or "null") or {}).get("messageID")
     rows = []
@@ -57,10 +60,10 @@ def _is_finished(info: Json, parts: list[Json]) -> bool:
 
 
 def _copied_times(database: sqlite3.Connection, began: int, first: int) -> set[int]:
-    """A fork copies messages under new ids but with their old times, and does not name its origin."""
+    """The times of messages that a fork copied. A fork keeps times, changes ids and does not name its origin."""
     if first >= began:
         return set()
-    return {time for (time,) in database.execute(_ELDER_TIMES, (began, first)) if time < began}
+    return {time for (time,) in database.execute(_OLDER_SESSION_TIMES, (began, first)) if time < began}
 
 
 def _read(info: Json, parts: list[Json]) -> list[Json]:

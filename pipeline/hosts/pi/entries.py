@@ -1,4 +1,4 @@
-"""Pi's session entries as chat messages. Only what the user typed is the user's. Standard library only."""
+"""Converts Pi's session entries to chat messages. Only typed text is the user's. Standard library only."""
 
 from typing import Any
 
@@ -15,6 +15,7 @@ def messages_of(entries: list[Entry]) -> list[Entry]:
 
 
 def live_branch(entries: list[Entry]) -> list[Entry]:
+    """The last entry and its ancestors, oldest first. Entries on abandoned branches are left out."""
     # The first format has no ids, and so no branches.
     linked = {entry["id"]: entry for entry in entries if "parentId" in entry and "id" in entry}
     if not linked:

@@ -1,4 +1,4 @@
-"""What Pi's extension asks for. Each entry of a session's file is read once. Standard library only."""
+"""Handles calls from the Pi extension. Each entry of a session's file is read once. Standard library only."""
 
 import os
 from typing import Any
@@ -15,7 +15,7 @@ def handle(payload: dict[str, Any], bridge: Bridge) -> str:
         return bridge.recall(typed(payload["prompt"])[0], payload["cwd"])
     if payload["event"] == "start":
         bridge.mirror_skills(SKILLS, payload["cwd"])
-        # Named, since Pi has already looked there.
+        # Pi has already scanned for skills, so return the folder for it to scan again.
         return folder if os.path.isdir(folder := os.path.expanduser(SKILLS)) else ""
     _publish(payload, bridge)
     return ""

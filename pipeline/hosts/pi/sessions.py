@@ -1,4 +1,4 @@
-"""A Pi session file as events. What a fork copied stays in the session where it was said."""
+"""Converts a Pi session file to events. Messages that a fork copied keep their original session."""
 
 import io
 from collections.abc import Iterator
@@ -9,6 +9,7 @@ from afterturn.pipeline.hosts.pi.entries import Entry, messages_of
 from afterturn.pipeline.hosts.turns import turns_of
 
 _HEADER_BYTES = 1 << 14
+"""How much of a file is read to find its header, which is one short line."""
 
 
 def header_of(path: str) -> Entry | None:

@@ -20,7 +20,7 @@ def read(path: Path) -> Iterator[dict[str, Any] | Rejection]:
         if isinstance(record, Rejection):
             yield record
         elif any(isinstance(record.get(name), list | dict) for name in ("id", "parentId")):
-            yield Rejection(line, "it is no entry")
+            yield Rejection(line, "an entry's id and parentId must not be lists or objects")
         else:
             # A damaged line must not cut off all that came before it.
             if entries and record.get("parentId") not in known:

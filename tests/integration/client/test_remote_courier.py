@@ -164,7 +164,7 @@ def test_hooks_with_two_users_tokens_do_not_share_an_outbox(home, monkeypatch):
     url, tokens = "http://127.0.0.1:9", [new_token("ann"), new_token("bo")]
     monkeypatch.setenv("AFTERTURN_URL", url)
     monkeypatch.setenv("AFTERTURN_TOKEN", tokens[0])
-    gatherer = Bridge(store="acme").gatherer()  # It only writes the outbox: nothing is sent.
+    gatherer = Bridge(store="acme").batcher()  # It only writes the outbox: nothing is sent.
     gatherer.add(seal({"kind": "idle"}, "acme"))
     gatherer.flush()
     assert [len(outbox_for(home, url, token).deliveries()) for token in [*tokens, None]] == [1, 0, 0]

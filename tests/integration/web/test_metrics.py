@@ -115,7 +115,7 @@ def test_only_a_wait_for_a_taken_lock_is_counted(client, monkeypatch):
 
 
 def test_writers_at_once_add_up(client, home, monkeypatch):
-    monkeypatch.setattr(metrics, "_PATIENCE_SECONDS", 30)
+    monkeypatch.setattr(metrics, "_LOCK_TIMEOUT_SECONDS", 30)
     home.mkdir(exist_ok=True)
 
     def write():
