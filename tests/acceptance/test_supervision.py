@@ -42,10 +42,10 @@ def test_up_replaces_an_idle_pool_child_that_is_paused(rig, impatient):
 SLOW_STARTS = """
 import signal, time
 from afterturn.pipeline.home.processes import ProcessRegistry
-from afterturn.pipeline.settings import load_settings
+from afterturn.pipeline.home.settings import load_settings
 from afterturn.workers.broker.transport import choose_broker
-from afterturn.workers.roles import Role
-from afterturn.workers.supervisor import Supervisor
+from afterturn.workers.supervision.roles import Role
+from afterturn.workers.supervision.supervisor import Supervisor
 
 settings = load_settings()
 
