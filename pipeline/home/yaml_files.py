@@ -1,8 +1,6 @@
-"""YAML that people type. Every scalar stays a string: `no` and `12:30` are text."""
+"""Parses YAML that people type. Every scalar stays a string: `no` and `12:30` are text."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from ruamel.yaml import YAML
@@ -10,30 +8,22 @@ from ruamel.yaml.composer import Composer, ComposerError
 from ruamel.yaml.events import AliasEvent
 from ruamel.yaml.nodes import MappingNode, ScalarNode
 
-from afterturn.contracts.errors import InvalidInput
+from afterturn.contracts.errors import LimitExceeded
 from afterturn.contracts.limits import JSON_DEPTH, YAML_BYTES, YAML_VALUES
+from afterturn.pipeline.home.yaml_errors import NO_BREAK_SPACE, reporting_yaml_errors
 
-_NO_BREAK = "[\xa0\u2007\u202f]"
-_MISPLACED_NO_BREAK = re.compile(
-    rf"^[ \t-]*{_NO_BREAK}|: ?{_NO_BREAK}|{_NO_BREAK}(?::|[ \t]?\r?$)", re.MULTILINE
-)
-"""Where YAML's own syntax is: in an indent, beside a colon, or at the end of a line."""
-_NO_BREAK_ITEM = re.compile(f"-{_NO_BREAK}")
-
-
-class Overgrown(ValueError):
-    """It is past a limit. Aliases let a few lines stand for gigabytes, and the parser is slow."""
+_NO_BREAK_ITEM = re.compile(f"-{NO_BREAK_SPACE}")
 
 
 class _Extent(NamedTuple):
-    """Of a value with its aliases written out."""
+    """The size of a value with its aliases expanded."""
 
     characters: int
     levels: int
 
 
 class _LimitedComposer(Composer):
-    """Stops at the first value that is past a limit, before the rest is parsed."""
+    """Stops at the first value past a limit: the parser is slow, and a few aliases can expand to gigabytes."""
 
     def __init__(self, loader: Any = None) -> None:
         super().__init__(loader)
@@ -45,7 +35,7 @@ class _LimitedComposer(Composer):
     def compose_node(self, parent: Any, index: Any) -> Any:
         self._values += 1
         if self._values > YAML_VALUES:
-            raise Overgrown(f"it is past the limit of {YAML_VALUES:,} keys and values")
+            raise LimitExceeded(f"it is past the limit of {YAML_VALUES:,} keys and values")
         if self._open_levels > JSON_DEPTH:
             raise _too_deep()
         is_alias = self.parser.check_event(AliasEvent)
@@ -59,7 +49,7 @@ class _LimitedComposer(Composer):
         else:
             self._repeated_characters += self._extents[id(node)].characters
         if self._repeated_characters > YAML_BYTES:
-            raise Overgrown(f"its aliases repeat more than {YAML_BYTES >> 10} kB")
+            raise LimitExceeded(f"its aliases repeat more than {YAML_BYTES >> 10} kB")
         if self._extents[id(node)].levels > JSON_DEPTH:
             raise _too_deep()
         return node
@@ -80,27 +70,16 @@ class _LimitedComposer(Composer):
         )
 
 
-def _too_deep() -> Overgrown:
-    return Overgrown(f"it is past the limit of {JSON_DEPTH} levels deep")
+def _too_deep() -> LimitExceeded:
+    return LimitExceeded(f"it is past the limit of {JSON_DEPTH} levels deep")
 
 
-def load_yaml(text: str | bytes) -> Any:
-    """Raises one of `NOT_YAML`."""
-    if len(text.encode(errors="replace") if isinstance(text, str) else text) > YAML_BYTES:
-        raise Overgrown(f"it is past the limit of {YAML_BYTES >> 10} kB")
-    # The parser in C, where it is installed, would not call our composer.
-    yaml = YAML(typ="base", pure=True)
-    yaml.Composer = _LimitedComposer
-    return yaml.load(text)
-
-
-@contextmanager
-def naming_no_break_spaces(text: str, first_line: int = 1) -> Iterator[None]:
-    """Adds to a refusal of `text` the cause that nobody can see. Text pasted from a web page often has it."""
-    try:
-        yield
-    except InvalidInput as error:
-        if not (found := _MISPLACED_NO_BREAK.search(text)):
-            raise
-        line = first_line + text.count("\n", 0, found.start())
-        raise type(error)(f"{error}. Line {line} has a no-break space; type a plain space there") from None
+def load_yaml(text: str | bytes, what: str, first_line: int = 1, advice: str | None = None) -> Any:
+    """Parse YAML within the limits. The other arguments word the error, as in `reporting_yaml_errors`."""
+    with reporting_yaml_errors(what, first_line, advice):
+        if len(text.encode(errors="replace") if isinstance(text, str) else text) > YAML_BYTES:
+            raise LimitExceeded(f"it is past the limit of {YAML_BYTES >> 10} kB")
+        # The parser in C, where it is installed, would not call our composer.
+        yaml = YAML(typ="base", pure=True)
+        yaml.Composer = _LimitedComposer
+        return yaml.load(text)

@@ -13,6 +13,7 @@ from afterturn.contracts.errors import InvalidInput
 from afterturn.contracts.memories import Evidence, Memory
 from afterturn.pipeline.events.fields import check_depth, storable
 from afterturn.pipeline.home.ids import digest
+from afterturn.pipeline.home.yaml_errors import QUOTE_COLONS, naming_no_break_spaces
 from afterturn.pipeline.store.layout import is_memory_path
 from afterturn.pipeline.store.typed_times import typed_date, typed_time
 
@@ -56,8 +57,6 @@ def render(memory: Memory) -> bytes:
 
 def parse(data: bytes, path: str) -> Memory:
     """What a file leaves out follows from its path, so a line of text is a whole memory."""
-    from afterturn.pipeline.home.yaml_files import naming_no_break_spaces  # YAML is slow to import.
-
     if len(data) > FILE_BYTES:
         raise InvalidInput(f"it is past the limit of {FILE_BYTES >> 20} MiB")
     try:
@@ -137,8 +136,7 @@ def _as_rendered(text: str) -> dict[str, Any] | None:
 
 
 def _frontmatter(text: str) -> dict[str, Any]:
-    from afterturn.pipeline.home.yaml_errors import NOT_YAML
-    from afterturn.pipeline.home.yaml_files import Overgrown, load_yaml
+    from afterturn.pipeline.home.yaml_files import load_yaml  # YAML is slow to import.
 
     # Many sources with long quotes can be more than the limits on YAML allow. A person who edits
     # another field leaves them as they were written, so they are read apart. Blank lines keep the numbering.
@@ -146,14 +144,7 @@ def _frontmatter(text: str) -> dict[str, Any]:
     sources = _as_rendered(listed[0]) if listed else None
     if listed and sources:
         text = text[: listed.start()] + "sources:" + "\n" * listed[0].count("\n") + text[listed.end() :]
-    try:
-        head = load_yaml(text) or {}
-    except Overgrown as error:
-        raise InvalidInput(f"its frontmatter is refused: {error}") from None
-    except NOT_YAML as error:
-        mark = getattr(error, "problem_mark", None)
-        where = f" at line {mark.line + 2}" if mark else ""
-        raise InvalidInput(f"its frontmatter is not valid YAML{where}") from None
+    head = load_yaml(text, "its frontmatter", first_line=2, advice=QUOTE_COLONS) or {}
     if not isinstance(head, dict):
         raise InvalidInput("its frontmatter is not a list of `name: value` lines")
     return head | (sources or {})

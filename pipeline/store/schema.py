@@ -10,8 +10,8 @@ from afterturn.contracts.errors import InvalidInput
 from afterturn.contracts.limits import YAML_BYTES
 from afterturn.contracts.schemas import Schema
 from afterturn.pipeline.home.disk import read_file
-from afterturn.pipeline.home.yaml_errors import NOT_YAML
-from afterturn.pipeline.home.yaml_files import Overgrown, load_yaml, naming_no_break_spaces
+from afterturn.pipeline.home.yaml_errors import naming_no_break_spaces
+from afterturn.pipeline.home.yaml_files import load_yaml
 from afterturn.pipeline.reasoning.vocabulary import Vocabulary
 from afterturn.pipeline.store.layout import Layout
 
@@ -38,15 +38,7 @@ def parse_vocabulary(data: bytes, path: str) -> Vocabulary:
 
 
 def _vocabulary(data: bytes, path: str) -> Vocabulary:
-    try:
-        written = load_yaml(data)
-    except Overgrown as error:
-        raise InvalidInput(f"{path} is refused: {error}") from None
-    except NOT_YAML as error:
-        mark = getattr(error, "problem_mark", None)
-        cause = getattr(error, "problem", None) or "it must be UTF-8 text, with plain keys and values"
-        where = f" at line {mark.line + 1}" if mark else ""
-        raise InvalidInput(f"{path} is not valid YAML{where}: {cause}") from None
+    written = load_yaml(data, path)
     try:
         return Vocabulary(Schema.model_validate(_schema(written)))
     except InvalidInput as error:

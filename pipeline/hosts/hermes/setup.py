@@ -8,7 +8,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.util import load_yaml_guess_indent
 
 from afterturn.contracts.errors import InvalidInput
-from afterturn.pipeline.home.yaml_errors import NOT_YAML
+from afterturn.pipeline.home.yaml_errors import reporting_yaml_errors
 from afterturn.pipeline.hosts.setup import Files, Setup, read_text
 
 _NAME = "afterturn"
@@ -34,10 +34,8 @@ def _config(*, enabled: bool) -> Files:
     path, yaml = _state() / "config.yaml", YAML()
     text = read_text(path)
     yaml.preserve_quotes, yaml.width = True, 1 << 20
-    try:
+    with reporting_yaml_errors(str(path), advice="nothing was changed"):
         settings, indent, offset = load_yaml_guess_indent(text, yaml=yaml)
-    except NOT_YAML:
-        raise InvalidInput(f"{path} is not valid YAML; nothing was changed") from None
     # The loader keeps no comments of a file that holds nothing else.
     head, settings = (text and text.rstrip() + "\n", {}) if settings is None else ("", settings)
     plugins = (settings.get("plugins") or {}) if isinstance(settings, dict) else None

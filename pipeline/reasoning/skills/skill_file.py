@@ -8,6 +8,7 @@ from typing import Any
 
 from afterturn.contracts.errors import InvalidInput
 from afterturn.contracts.skills import Package
+from afterturn.pipeline.home.yaml_errors import QUOTE_COLONS, naming_no_break_spaces
 
 SKILL_FILE = "SKILL.md"
 
@@ -56,8 +57,6 @@ def tidied(package: Package) -> bytes:
 
 def head_of(data: bytes) -> str:
     """The frontmatter's text. Unlike `text_of`, this repairs nothing."""
-    from afterturn.pipeline.home.yaml_files import naming_no_break_spaces  # YAML is slow to import.
-
     try:
         text = data.decode()
     except UnicodeDecodeError:
@@ -76,30 +75,14 @@ def head_of(data: bytes) -> str:
 
 
 def parse_head(head: str) -> dict[str, Any]:
-    from afterturn.pipeline.home.yaml_files import naming_no_break_spaces  # YAML is slow to import.
-
     with naming_no_break_spaces(head):
         return _fields(head)
 
 
 def _fields(head: str) -> dict[str, Any]:
-    from ruamel.yaml.reader import ReaderError
+    from afterturn.pipeline.home.yaml_files import load_yaml  # YAML is slow to import.
 
-    from afterturn.pipeline.home.yaml_errors import NOT_YAML
-    from afterturn.pipeline.home.yaml_files import Overgrown, load_yaml
-
-    try:
-        fields = load_yaml(head)
-    except Overgrown as error:
-        raise InvalidInput(f"SKILL.md: its frontmatter is refused: {error}") from None
-    except ReaderError:
-        raise InvalidInput("SKILL.md: its frontmatter holds a control character") from None
-    except NOT_YAML as error:
-        mark = getattr(error, "problem_mark", None)
-        where = f" at line {mark.line + 1}" if mark else ""
-        raise InvalidInput(
-            f"SKILL.md: its frontmatter is not valid YAML{where}; quote text that holds a colon"
-        ) from None
+    fields = load_yaml(head, "SKILL.md: its frontmatter", advice=QUOTE_COLONS)
     if not isinstance(fields, dict):
         raise InvalidInput("SKILL.md: its frontmatter must be lines of `key: value`")
     return fields
@@ -113,8 +96,6 @@ def description_in(fields: dict[str, Any]) -> str:
 
 
 def read_description(package: Package) -> str:
-    from afterturn.pipeline.home.yaml_files import naming_no_break_spaces  # YAML is slow to import.
-
     head = head_of(tidied(package))
     with naming_no_break_spaces(head):
         return description_in(_fields(head))

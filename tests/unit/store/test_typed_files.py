@@ -7,7 +7,7 @@ import pytest
 from afterturn.contracts.errors import InvalidInput
 from afterturn.contracts.limits import YAML_BYTES, YAML_VALUES
 from afterturn.contracts.memories import Evidence, Memory
-from afterturn.pipeline.home.yaml_files import Overgrown, load_yaml
+from afterturn.pipeline.home.yaml_files import load_yaml
 from afterturn.pipeline.reasoning.skills.skill_file import head_of, parse_head
 from afterturn.pipeline.store.memory_file import parse, render
 from afterturn.pipeline.store.schema import parse_vocabulary
@@ -117,10 +117,10 @@ def test_a_no_break_space_between_words_is_kept_and_not_blamed():
 
 
 def test_yaml_is_read_up_to_its_limit_and_no_further():
-    assert len(load_yaml("[" + "a," * (YAML_VALUES - 1) + "]")) == YAML_VALUES - 1
+    assert len(load_yaml("[" + "a," * (YAML_VALUES - 1) + "]", "a list")) == YAML_VALUES - 1
     # The broken end shows that parsing stopped at the limit.
-    with pytest.raises(Overgrown, match="20,000 keys and values"):
-        load_yaml("[" + "a," * 2 * YAML_VALUES + "}")
+    with pytest.raises(InvalidInput, match="20,000 keys and values"):
+        load_yaml("[" + "a," * 2 * YAML_VALUES + "}", "a list")
 
 
 BOMB = "a0: &a0 x\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}, *a{n}]\n" for n in range(40))
