@@ -100,7 +100,7 @@ def give_feedback(
         return done
 
     done = commit_draft(store, plan, stage="feedback") if steps else []
-    passing = any(cues.is_passing(remark.quote) for remark in cues.remarks(source))
+    passing = any(cues.is_temporary(remark.quote) for remark in cues.remarks(source))
     located = (store if is_operator or all_users else store.seen_by(Reader(user=source.user))).located
     return FeedbackResult(
         actions=[one.but(memory=located(one.memory), replaced=[*map(located, one.replaced)]) for one in done],

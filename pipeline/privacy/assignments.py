@@ -1,4 +1,4 @@
-"""Values given to secret-naming variables, fields, headers and flags are found; code is left alone."""
+"""Finds secrets assigned to variables, fields, headers and flags. Code that only fetches one is left alone."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""`<private>` spans and private keys are found whole, whether or not their end is there."""
+"""Finds `<private>` spans and private keys, also when their end is missing."""
 
 import re
 

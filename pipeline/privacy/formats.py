@@ -1,8 +1,8 @@
-"""Credentials that their own shape, or their place in a URL or command, gives away."""
+"""Finds credentials by their known format, or by their position in a URL or a command."""
 
 import re
 
-from afterturn.pipeline.privacy.values import Span, is_stand_in, looks_random
+from afterturn.pipeline.privacy.values import Span, is_placeholder, looks_random
 
 # Prefixes, and what follows one in a real key.
 _KEYS = (
@@ -65,9 +65,9 @@ def known_formats(text: str, lowered: str) -> list[Span]:
     for trigger, pattern in _PASSWORDS:
         if trigger in lowered:
             found = (match.span(1) for match in re.finditer(pattern, lowered, re.ASCII))
-            spans += [(start, end) for start, end in found if not is_stand_in(text[start:end])]
+            spans += [(start, end) for start, end in found if not is_placeholder(text[start:end])]
     return spans
 
 
 def _is_real_key(body: str) -> bool:
-    return (looks_random(body) or (body.isupper() and body.isalpha())) and not is_stand_in(body)
+    return (looks_random(body) or (body.isupper() and body.isalpha())) and not is_placeholder(body)

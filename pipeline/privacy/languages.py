@@ -6,7 +6,7 @@ With no dictionary to tell "abgelaufen" from a password, the value must itself l
 
 import re
 
-from afterturn.pipeline.privacy.values import Span, is_hash_name, is_stand_in, looks_random
+from afterturn.pipeline.privacy.values import Span, is_hash_name, is_placeholder, looks_random
 
 # Each language's words for a password, in lower case and without endings, and its words for "is".
 _LINKED = {
@@ -96,7 +96,7 @@ def _after(text: str, lowered: str, lead: str, *, linked: bool) -> list[Span]:
         start, end = match.span("quoted" if match["quoted"] else "bare")
         if match["bare"]:
             end = start + len(match["bare"].rstrip(".,;:)?"))
-        if is_stand_in(text[start:end]) or "[redacted]" in match[0]:
+        if is_placeholder(text[start:end]) or "[redacted]" in match[0]:
             continue
         if match["quoted"] or _is_password(text, start, end, match[0], linked):
             spans.append((start, end))

@@ -1,4 +1,4 @@
-"""Card and national id numbers are found by their check digits and structure, not by length alone."""
+"""Finds card and national id numbers by their structure and check digits."""
 
 import re
 
@@ -29,7 +29,7 @@ _NAMED_ID = (
     r"(?:[ _]?(?:number|no\.?|#|号码|号))?(?: is|是|为)?[\s:：=\"'\\]{0,6}+"
     r"([a-z]{0,2} ?\d(?:[ -]?\d){5,17}+(?:[a-dx]| [a-d](?![ ]?[a-z]))?)(?!\w)"
 )
-# One random number in ten passes Luhn's check, so what it is called has the last word.
+# One random number in ten passes Luhn's check, so a number labelled as something else is kept.
 _OTHER_NUMBER = (
     r"(?:order|tracking|invoice|ticket|item|product|transaction|payment|reference|trace|imei|订单|单号)"
     r"[ _-]?(?:number|no\.?|ids?|号)?(?: is|是)?[\s:：=#\"'\\\[]*+$|(?:[ _\"]id|_at|stamp)[\s:=\"'\\]++$"
@@ -38,6 +38,7 @@ _OTHER_NUMBER = (
 
 def personal_numbers(text: str, lowered: str) -> list[Span]:
     """Payment cards, US SSNs, Chinese resident ids, UK NINOs, and ids that the text names as such."""
+    # With every digit as 0, quick substring tests rule out most texts before any pattern is compiled.
     shape = lowered.encode(errors="replace").translate(_DIGITS_TO_ZERO)
     if b"00" not in shape:
         return []
@@ -74,6 +75,7 @@ def _card(match: re.Match[str]) -> Span | None:
 
 
 def _is_other(match: re.Match[str]) -> bool:
+    """Whether the words before a number call it something else, such as an order number."""
     before = match.string[max(0, match.start() - 32) : match.start()]
     return "card" not in before and re.search(_OTHER_NUMBER, before) is not None
 

@@ -1,8 +1,8 @@
-"""Secrets told in English or Chinese sentences are found; talk about secrets is left alone."""
+"""Finds secrets stated in English or Chinese sentences. Talk about secrets is left alone."""
 
 import re
 
-from afterturn.pipeline.privacy.values import Span, is_hash_name, is_stand_in, looks_random
+from afterturn.pipeline.privacy.values import Span, is_hash_name, is_placeholder, looks_random
 
 _PASSWORDS = ("password", "passphrase", "passcode", "passwd", "pwd", "pw")
 _CREDENTIALS = ("token", "secret", "api key", "access key", "secret key", "license key")
@@ -55,16 +55,16 @@ def spoken_secrets(text: str, lowered: str) -> list[Span]:
             )
             for match in re.finditer(pattern, lowered):
                 start, end = _span(match)
-                if not is_stand_in(text[start:end]) and is_secret(text[start:end], match):
+                if not is_placeholder(text[start:end]) and is_secret(text[start:end], match):
                     spans.append((start, end))
     for trigger, pattern in _PHRASINGS:
         if trigger in lowered:
             found = ((match.span(1), match[1]) for match in re.finditer(pattern, lowered))
-            spans += [span for span, said in found if _is_told(said.split())]
+            spans += [span for span, said in found if _is_secret_phrase(said.split())]
     if any(noun in text for noun in _CHINESE):
         for match in re.finditer(f"(?:{'|'.join(_CHINESE)}){_CHINESE_LINK}{_VALUE}", lowered):
             start, end = _span(match)
-            if not is_stand_in(text[start:end]) and _is_chinese_secret(text[start:end], match):
+            if not is_placeholder(text[start:end]) and _is_chinese_secret(text[start:end], match):
                 spans.append((start, end))
     return spans
 
@@ -75,9 +75,9 @@ def _span(match: re.Match[str]) -> Span:
     return match.start("bare"), match.start("bare") + len(match["bare"].rstrip(".,;:)?"))
 
 
-def _is_told(words: list[str]) -> bool:
+def _is_secret_phrase(words: list[str]) -> bool:
     if len(words) == 1:
-        return looks_random(words[0]) and not is_stand_in(words[0]) and not words[0].startswith("/")
+        return looks_random(words[0]) and not is_placeholder(words[0]) and not words[0].startswith("/")
     return _FUNCTION_WORDS.isdisjoint(words) and not words[0].endswith("ed")
 
 

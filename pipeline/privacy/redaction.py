@@ -1,4 +1,4 @@
-"""Text and parsed JSON come back with each secret replaced and all else as it was."""
+"""Replaces each secret in text or parsed JSON, and leaves everything else unchanged."""
 
 from afterturn.pipeline.privacy.assignments import assigned_secrets
 from afterturn.pipeline.privacy.blocks import private_keys, private_spans
@@ -71,7 +71,7 @@ def lower_case(text: str) -> str:
 
 
 def _name_of(key: object, mapping: dict[object, object], outer_name: str) -> str:
-    """What a value is called. In `{"name": "DB_PASSWORD", "value": ...}` its sibling says."""
+    """The name of a value: its key or, in `{"name": "DB_PASSWORD", "value": ...}`, the sibling field."""
     if key != "value":
         return str(key)
     label = mapping.get("name", mapping.get("key"))

@@ -1,4 +1,4 @@
-"""Which names announce a secret, and which values are only stand-ins for one."""
+"""Decides which names indicate a secret, and which values are only placeholders."""
 
 import re
 
@@ -27,7 +27,7 @@ _PLAIN_TOKEN_KINDS = (
 _PLAIN_KEY_KINDS = frozenset(
     "public pub primary foreign sort partition cache idempotency object s3 storage row hot".split()
 )
-_STAND_INS = frozenset(
+_PLACEHOLDERS = frozenset(
     """true false null none nil undefined yes no on off str string int bytes bool boolean number any
     optional required secretstr text varchar todo tbd n/a empty unset hidden masked redacted placeholder
     example value password passwd pass pwd secret token key apikey bearer basic include omit
@@ -53,7 +53,7 @@ def names_secret(name: str) -> bool:
 
 def is_secret_value(name: str, value: str) -> bool:
     """Whether `value`, found under a name that `names_secret` accepts, is a real secret."""
-    if is_stand_in(value):
+    if is_placeholder(value):
         return False
     words = _words(name)
     joined = "".join(words)
@@ -71,10 +71,10 @@ def is_secret_value(name: str, value: str) -> bool:
     return len(value) >= 4
 
 
-def is_stand_in(value: str) -> bool:
+def is_placeholder(value: str) -> bool:
     """Whether this is a placeholder, a reference to a variable, a type or a mask."""
     lowered = value.lower().removeprefix("bearer ").removeprefix("basic ").strip()
-    if lowered in _STAND_INS or not lowered.strip("x*.…•#-_ ") or lowered == REDACTED.lower():
+    if lowered in _PLACEHOLDERS or not lowered.strip("x*.…•#-_ ") or lowered == REDACTED.lower():
         return True
     if lowered[0] + lowered[-1] in ("<>", "[]", "{}", "%%") or lowered.endswith(("...", "…", "xxxx", "****")):
         return True
@@ -97,8 +97,8 @@ def looks_random(value: str) -> bool:
     sample = value[:200]
     if any(character.isdigit() for character in sample) or any(mark in sample for mark in "!@#$%^&*+="):
         return True
-    humps = sum(sample[at - 1].islower() and sample[at].isupper() for at in range(1, len(sample)))
-    return humps >= 4 or (len(sample) >= 20 and sample.isalpha() and humps == 0)
+    case_changes = sum(sample[at - 1].islower() and sample[at].isupper() for at in range(1, len(sample)))
+    return case_changes >= 4 or (len(sample) >= 20 and sample.isalpha() and case_changes == 0)
 
 
 def _words(name: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""A store's schema as the reasoners use it: its names for entities and properties."""
+"""Applies a store's schema: maps the names of entities and properties to those that it defines."""
 
 from typing import TypeVar
 
@@ -24,7 +24,7 @@ class Vocabulary:
                     self._properties.setdefault((None, normal(word)), (name, described))
 
     def conform(self, statement: S) -> S:
-        """With the schema's names for its subject and property, and the schema's word on `single`."""
+        """The statement with the schema's names for its subject and property, and the schema's `single`."""
         if not self._entities:
             return statement
         statement = statement.but(
@@ -38,10 +38,11 @@ class Vocabulary:
         return statement.but(attribute=name, single=single)
 
     def excludes(self, statement: Statement) -> bool:
+        """Whether the schema allows only its own properties, and this fact is about another."""
         return self.schema.only and statement.kind == "fact" and self._property(statement) is None
 
     def guidance(self) -> str:
-        """The schema as a model is told it."""
+        """The schema as text for a model's prompt."""
         lines = []
         for name, entity in self.schema.entities.items():
             lines.append(f"- {name}{_also(entity.aliases)}: {entity.description}".rstrip(": "))

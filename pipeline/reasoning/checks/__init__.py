@@ -1,4 +1,4 @@
-"""Deterministic validation: what the cited messages do not bear out is corrected or dropped."""
+"""Validation without a model: a claim that its cited messages do not support is corrected or dropped."""
 
 from afterturn.pipeline.reasoning.checks.requests import with_refusals
 from afterturn.pipeline.reasoning.checks.trust import planted_instructions, quarantine_reason

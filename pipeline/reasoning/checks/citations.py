@@ -1,18 +1,18 @@
-"""Each citation of a checked candidate quotes an exact span of a message that supports it."""
+"""Rebuilds a checked candidate's citations, so that each quotes an exact span of a supporting message."""
 
 from afterturn.contracts.candidates import Citation
 from afterturn.pipeline.reasoning.checks.case import Case
-from afterturn.pipeline.reasoning.checks.passages import QUOTE_CHARACTERS, Passage
+from afterturn.pipeline.reasoning.checks.passages import QUOTE_CHARACTERS, SourcePassage
 from afterturn.pipeline.reasoning.checks.terms import terms
 
-_LEAST_SHARE = 0.25
-"""Of the best passage's support, what another message must give to be cited too."""
+_MIN_SHARE = 0.25
+"""Another message is cited too if it gives this share of the best passage's support."""
 
 
 def citations(case: Case) -> list[Citation]:
     quotes = {citation.message: citation.quote for citation in case.candidate.citations}
-    least = case.overlap(case.direct[0]) * _LEAST_SHARE
-    best: dict[str, Passage] = {}
+    least = case.overlap(case.direct[0]) * _MIN_SHARE
+    best: dict[str, SourcePassage] = {}
     for passage in case.direct:
         if case.overlap(passage) >= least:
             if passage.cited:
@@ -27,7 +27,8 @@ def citations(case: Case) -> list[Citation]:
     ]
 
 
-def _quote(case: Case, passage: Passage, given: str) -> str:
+def _quote(case: Case, passage: SourcePassage, given: str) -> str:
+    """The reasoner's own quote if it is exact and relevant, and otherwise the passage."""
     source, sentence = passage.source, passage.sentence.text
     texts = [source.content, *(part for call in source.tool_calls for part in (call.arguments, call.name))]
     if given != sentence and 0 < len(given) <= QUOTE_CHARACTERS and any(given in text for text in texts):

@@ -1,6 +1,6 @@
-"""A message as passages: its sentences, each an exact span, with whose words they are.
+"""Splits a message into sentences, each an exact span, and marks those that are pasted or questions.
 
-Of a long message only the parts nearest to the claim are read, so the work on any message is bounded.
+Only the parts of a long message that are most relevant to the claim are read, which bounds the work.
 """
 
 import re
@@ -15,8 +15,10 @@ from afterturn.pipeline.reasoning.language.persons import FIRST_PERSON, SECOND_P
 from afterturn.pipeline.reasoning.language.wrapping import unwrapped_lines
 
 QUOTE_CHARACTERS = 400
+"""The longest quote that is stored with a memory."""
 _BLOCK_CHARACTERS = 1000
 _BLOCKS_READ = 6
+"""A longer message is cut into blocks, and only this many of them are read."""
 
 _END = re.compile(
     r"(?<!\bMr)(?<!\bMs)(?<!\bMrs)(?<!\bDr)(?<!\b[A-Z])(?<!\be\.g)\.[\"”')]?(?=\s)|[!?](?=\s)|[。！？\n]"
@@ -25,14 +27,11 @@ _QUESTION = re.compile(r"(?:[?？]|吗[。]?)[!\"”') ]{0,4}$")
 _OPENS_QUESTION = re.compile(
     r"(?:should|shall|do|does|did|is|are|can|could|would) (?:i|we|you|our|my)\b", re.I
 )
-_REQUEST = re.compile(
-    r"\b(?:can|could|would|will) you\b|\bplease\b|did I (?:tell|mention)"
-    r"|(?:, (?:right|huh|eh|you know)|n.t (?:it|they))\?|请你|帮我",
-    re.I,
-)
+_REQUEST = re.compile(r"\b(?:can|could|would|will) you\b|\bplease\b|, right\?|请你|帮我", re.I)
+"""Worded as a question, but it states or requests something."""
 _CHINESE_ASKS = re.compile("[吗呢哪]|什么|怎么|如何|有没有|是不是")
 _QUESTION_BEGINS = re.compile(
-    r"(?:[,;:–—]| -) (?:(?:and|but|so|I mean,) )?(?=(?:who|what|why|how|where|any|want|wanna)\b"
+    r"(?:[,;:–—]| -) (?:(?:and|but|so) )?(?=(?:who|what|why|how|where|any)\b"
     r"|(?:do|does|did|is|are|can|could|should|would|will|have) (?:i|we|you|it|that|there)\b)"
     rf"|[，,；](?=[^，,；]{{0,60}}(?:{_CHINESE_ASKS.pattern}))",
     re.I,
@@ -44,9 +43,6 @@ class Sentence:
     text: str
     terms: list[Term]
     keys: frozenset[str]
-    words: frozenset[str]
-    openings: frozenset[str]
-    """The first three letters of each word, to rule out derivations quickly."""
     pasted: bool
     question: bool
     first_person: bool
@@ -54,28 +50,28 @@ class Sentence:
 
 
 @dataclass(slots=True, eq=False)
-class Passage:
+class SourcePassage:
     source: Source
     sentence: Sentence
     cited: bool
 
 
-def passages(source: Source, probes: Sequence[str], *, cited: bool) -> list[Passage]:
-    """`probes` are the lower-case strings that make a part of a long message worth reading."""
+def passages(source: Source, keywords: Sequence[str], *, cited: bool) -> list[SourcePassage]:
+    """The sentences of a message and its tool calls. `keywords` choose the parts of a long message."""
     texts = [source.content, *(_as_text(call) for call in source.tool_calls)]
     return [
-        Passage(source, sentence, cited)
+        SourcePassage(source, sentence, cited)
         for text in texts
         for sentence in (
-            _whole(text, source.role == "user")
+            _all_sentences(text, source.role == "user")
             if len(text) <= _BLOCK_CHARACTERS * _BLOCKS_READ
-            else _nearest(text, probes)
+            else _relevant_sentences(text, keywords)
         )
     ]
 
 
 def _as_text(call: ToolCall) -> str:
-    """`createTicket` says what `create_ticket` does."""
+    """A tool call as text, with `createTicket` split into words as `create_ticket` is."""
     name = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", call.name) if call.arguments else call.name
     return f"{name} {call.arguments}"
 
@@ -97,7 +93,7 @@ def sentence_spans(text: str, start: int, end: int) -> Iterator[Span]:
 
 
 @lru_cache(maxsize=128)
-def _whole(text: str, typed: bool) -> list[Sentence]:
+def _all_sentences(text: str, typed: bool) -> list[Sentence]:
     """In what a user typed, a sentence may be wrapped over lines. In output, each line stands alone."""
     return _sentences(text, (0, len(text)), pasted_spans(text), _unwrapped(text) if typed else text)
 
@@ -107,13 +103,13 @@ def _unwrapped(text: str) -> str:
     return "".join(line[:-1].replace("\n", " ") + line[-1] for line in unwrapped_lines(text))
 
 
-def _nearest(text: str, probes: Sequence[str]) -> list[Sentence]:
+def _relevant_sentences(text: str, keywords: Sequence[str]) -> list[Sentence]:
     def hits(start: int) -> int:
         block = text[start : start + _BLOCK_CHARACTERS + QUOTE_CHARACTERS].lower()
-        return sum(probe in block for probe in probes)
+        return sum(probe in block for probe in keywords)
 
     def boundary(place: int) -> int:
-        """Moved on to where a sentence starts, so that none is read without its opening "never"."""
+        """The next sentence start, so that no sentence is read without its opening "never"."""
         match = _END.search(text, place, place + QUOTE_CHARACTERS) if place else None
         return match.end() if match else min(place, len(text))
 
@@ -135,13 +131,13 @@ def _sentences(text: str, block: Span, pasted: list[Span], unwrapped: str) -> li
         _sentence(part.strip(), is_pasted)
         for first, last, is_pasted in parts
         for start, stop in sentence_spans(unwrapped, first, last)
-        for part in _apart(text[start:stop].strip())
+        for part in _split_off_question(text[start:stop].strip())
     ]
     return [sentence for sentence in found if sentence.terms]
 
 
-def _apart(text: str) -> list[str]:
-    """A statement and the question that follows it in one sentence: "I keep bees, do you?"."""
+def _split_off_question(text: str) -> list[str]:
+    """Separate a statement from a question in the same sentence: "I keep bees, do you?"."""
     if not _QUESTION.search(text[-8:]) or _OPENS_QUESTION.match(text):
         return [text]
     match = _QUESTION_BEGINS.search(text)
@@ -150,7 +146,7 @@ def _apart(text: str) -> list[str]:
     return [text[: match.start()], text[match.end() :]]
 
 
-def asks(text: str) -> bool:
+def is_question(text: str) -> bool:
     return bool(_QUESTION.search(text[-8:]) or _OPENS_QUESTION.match(text))
 
 
@@ -168,10 +164,8 @@ def _sentence(text: str, pasted: bool) -> Sentence:
         text,
         found,
         frozenset([term.key for term in found]),
-        words,
-        frozenset([word[:3] for word in words]),
         pasted,
-        question=asks(text) and not _REQUEST.search(text),
+        question=is_question(text) and not _REQUEST.search(text),
         first_person=not FIRST_PERSON.isdisjoint(words),
         second_person=not SECOND_PERSON.isdisjoint(words),
     )

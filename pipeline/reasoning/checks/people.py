@@ -1,10 +1,10 @@
-"""The people of a conversation that a claim names: its speakers, and those they address."""
+"""Finds the people of a conversation that a claim names: its speakers, and those they address."""
 
 import re
 from dataclasses import dataclass
 
 from afterturn.contracts.events import Role, Source
-from afterturn.pipeline.reasoning.checks.passages import Passage, Sentence
+from afterturn.pipeline.reasoning.checks.passages import Sentence, SourcePassage
 from afterturn.pipeline.reasoning.checks.terms import SPECIFIC, Term, same_name
 from afterturn.pipeline.reasoning.language.persons import FIRST_PERSON, SECOND_PERSON
 from afterturn.pipeline.reasoning.language.words import capitalised, fold
@@ -12,13 +12,10 @@ from afterturn.pipeline.reasoning.language.words import capitalised, fold
 _BY_ROLE = re.compile(
     r"(?P<user>\bthe user\b(?![-_])|^user\b(?![-_])|用户)|\bthe assistant\b|^assistant\b|助手", re.I
 )
-_GREETINGS = frozenset(
-    """hey hi hello thanks thank wow whoa woah oh congrats dear bye yeah yep sorry cheers sure morning
-    evening""".split()
-)
+_GREETINGS = frozenset("hey hi hello thanks thank oh dear bye yeah sorry cheers sure morning evening".split())
 _PERSONS = FIRST_PERSON | SECOND_PERSON
 _DESCRIBING = frozenset("a an the my our your who whose".split())
-"""After a name and a comma, these say who it is: "Mel, my teacher, paints"."""
+"""After a name and a comma, these begin a description: "Sam, my teacher, paints"."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +30,7 @@ class Mention:
         return source.role == self.role and self.speaker in (None, source.speaker)
 
     def named_in(self, sentence: Sentence) -> bool:
-        """Whether it tells of this person by name, and does not just call out to them."""
+        """Whether a sentence is about this person by name, and does not just address them."""
         if self.speaker is None:
             return any(_role_of(match) == self.role for match in _BY_ROLE.finditer(sentence.text))
         name = fold(self.speaker).partition(" ")[0]
@@ -46,8 +43,10 @@ class Mention:
         )
 
 
-def mentions(text: str, words: list[Term], sources: list[Source], passages: list[Passage]) -> list[Mention]:
-    """In the order of the text. Someone whom it only calls out to is not among them."""
+def mentions(
+    text: str, words: list[Term], sources: list[Source], passages: list[SourcePassage]
+) -> list[Mention]:
+    """The people that a claim names, in order, except those whom it only addresses."""
     found = [Mention(*match.span(), None, _role_of(match)) for match in _BY_ROLE.finditer(text)]
     named = {source.speaker: source.role for source in sources if _is_named(source)}
     for speaker, role in named.items():
@@ -67,18 +66,18 @@ def mentions(text: str, words: list[Term], sources: list[Source], passages: list
 
 
 def addressed(sentence: Sentence, place: int) -> bool:
-    """Whether the name at `place` is only called out: "Thanks, Mel!"."""
+    """Whether the name at `place` only addresses someone: "Thanks, Sam!"."""
     term = sentence.terms[place]
-    return sentence.text[term.start].isupper() and _is_apart(sentence.terms, place, place)
+    return sentence.text[term.start].isupper() and _is_own_clause(sentence.terms, place, place)
 
 
-def set_off(words: list[Term], start: int, end: int) -> bool:
-    """Whether the name in a span is a clause by itself, but for a greeting."""
+def is_vocative(words: list[Term], start: int, end: int) -> bool:
+    """Whether the name in a span is a clause by itself, apart from a greeting."""
     places = [place for place, term in enumerate(words) if start <= term.start < end]
-    return bool(places) and _is_apart(words, places[0], places[-1])
+    return bool(places) and _is_own_clause(words, places[0], places[-1])
 
 
-def _is_apart(words: list[Term], first: int, last: int) -> bool:
+def _is_own_clause(words: list[Term], first: int, last: int) -> bool:
     before = words[first - 1] if first else None
     after = words[last + 1] if last + 1 < len(words) else None
     opens = before is None or before.clause != words[first].clause or before.word in _GREETINGS
@@ -95,7 +94,7 @@ def _is_speech(text: str, words: list[Term]) -> bool:
 def _called_out(mention: Mention, text: str, words: list[Term]) -> bool:
     after = next((term.word for term in words if term.start >= mention.end), "")
     described = text.startswith(",", mention.end) and after in _DESCRIBING
-    return not described and set_off(words, mention.start, mention.end)
+    return not described and is_vocative(words, mention.start, mention.end)
 
 
 def _role_of(match: re.Match[str]) -> Role:
@@ -113,7 +112,8 @@ def _spans(name: str, text: str) -> list[tuple[int, int]]:
     return [match.span() for match in found]
 
 
-def _only_addressed(name: Term, passages: list[Passage]) -> bool:
+def _only_addressed(name: Term, passages: list[SourcePassage]) -> bool:
+    """Whether the messages use this name only to address someone, who is then the listener."""
     if name.weight < SPECIFIC:
         return False
     uses = [

@@ -1,29 +1,28 @@
-"""What a source denies, asks, supposes or qualifies does not become plain fact."""
+"""Checks that what a source negates, asks, supposes or qualifies does not become a plain fact."""
 
 import re
 
-from afterturn.pipeline.reasoning.checks.case import Case, Fault
+from afterturn.pipeline.reasoning.checks.case import Case, CheckFailure
 from afterturn.pipeline.reasoning.checks.passages import Sentence
-from afterturn.pipeline.reasoning.checks.terms import CONDITIONS, GENERAL, UNSURE, Term, key_of, synonyms
+from afterturn.pipeline.reasoning.checks.terms import CONDITIONS, GENERAL, UNSURE, Term, key_of
 from afterturn.pipeline.reasoning.language.verbs import is_form
 from afterturn.pipeline.reasoning.language.words import has_cjk
 
-_CLOSE = 0.7
-"""The share of a claim that a passage must hold for its stance to be the claim's."""
+_CLOSE_SHARE = 0.7
+"""The share of a claim that a passage must hold before its negations and conditions apply to it."""
 _NEGATIVE = re.compile(
-    r"n['’]t\b|\b(?:not|no|nothing|never|without|a while since|unable|lack\w*|struggl\w+"
-    r"|fail\w*|miss\w*|refus\w+|declin\w+|against"
-    r"|prevent\w*|forbid\w*|prohibit\w*|ban(?:s|ned)?|avoid\w*|stop\w*|first|free|un\w+(?:ed|ble|re|in))\b|[不没未无禁]",
+    r"n['’]t\b|\b(?:not|no|nothing|never|without|unable|lack\w*|fail\w*|refus\w+|declin\w+|against|prevent\w*"
+    r"|forbid\w*|prohibit\w*|ban(?:s|ned)?|avoid\w*|stop\w*|free|un\w+(?:ed|ble))\b|[不没未无禁]",
     re.I,
 )
+"""Any wording with a negative sense. A text that has one may be paraphrasing a negation."""
 _HEDGED = re.compile(
-    r"\b(?:ask|wonder|hop|wish|want|plan|consider|think|thought|aim|intend|aspir|dream|interest|look|seek"
-    r"|curious|excit|desir|goal|inquir|suggest|offer|contemplat|request|need|eager"
-    r"|determin|motivat|passion|believ|advis|recommend)"
-    r"|\b(?:may|would|could|will|should|when|whenever|going to|open to|likely)\b"
-    r"|[问想愿会要时]|希望|打算|计划|考虑",
+    r"\b(?:ask|wonder|hop|wish|want|plan|consider|think|thought|aim|intend|interest|look|seek|curious|goal"
+    r"|excit|desir|suggest|offer|request|need|believ|advis|recommend)"
+    r"|\b(?:may|would|could|will|should|when|whenever|going to|likely)\b|[问想愿会要时]|希望|打算|计划|考虑",
     re.I,
 )
+"""Wording by which a claim presents itself as a question, a wish or a plan."""
 _QUALIFIERS = [
     (re.compile(said, re.I), re.compile(kept, re.I))
     for said, kept in [
@@ -33,12 +32,13 @@ _QUALIFIERS = [
          r"rare|seldom|hardly|almost|nearly|close|\bnot\b|很少|差点"),
     ]
 ]  # fmt: skip
+"""Pairs of a qualifier in the source, and the wordings by which a claim may keep it."""
 _NO_CONDITION = re.compile(
     r"\b(?:even|as|know|see|sure|wonder\w*|ask\w*|check) if\b|除了.{1,40}[还也]"
-    r"|\bif (?:possible|that|you(?:['’]d|['’]re interested"
-    r"| (?:like|want|could|can|know|don['’]t mind|ask)))\b",
+    r"|\bif (?:possible|you(?:['’]d| like| want| could| can))\b",
     re.I,
 )
+"""Uses of "if" that set no condition."""
 _FUTURE = re.compile(r"(?:\bwill|['’]ll|\bgoing to|\bgonna) (\w{1,30})", re.I)
 _LIMIT = re.compile(
     r"\bonly (?=(?:when|on|in|for|after|during|with)\b)|(?<=\w )(?=until\b)"
@@ -48,7 +48,8 @@ _LIMIT = re.compile(
 _WISH_AS_RULE = re.compile(r"I(?: want|['’]d like| would like) you to\s+(?:always|never)\b", re.I)
 
 
-def flipped(case: Case) -> Fault | None:
+def flipped_negation(case: Case) -> CheckFailure | None:
+    """A negation must be neither added nor lost. It governs the two weighted words that follow it."""
     close = [one for one in case.direct[:3] if case.overlap(one) >= 0.8 * case.overlap(case.direct[0])]
     said = [term for passage in close for term in passage.sentence.terms if term.weight]
     denies = any(term.denied for term in case.words)
@@ -57,9 +58,7 @@ def flipped(case: Case) -> Fault | None:
     added, lost = [], []
     both_ways = {t.key for t in case.terms if t.denied} & {t.key for t in case.terms if not t.denied}
     for term in (term for term in case.terms if term.key not in both_ways):
-        uses = [one for one in said if one.key == term.key] or [
-            one for one in said if one.key in synonyms(term.key)
-        ]
+        uses = [one for one in said if one.key == term.key]
         if uses and term.denied and not any(one.denied for one in uses):
             added.append(term.denied)
         if uses and not term.denied and all(one.denied for one in uses):
@@ -67,7 +66,7 @@ def flipped(case: Case) -> Fault | None:
     source_denies = any(
         _NEGATIVE.search(one.sentence.text)
         for one in case.direct
-        if one in close or (case.share_of(close) < _CLOSE and one.source is close[0].source)
+        if one in close or (case.share_of(close) < _CLOSE_SHARE and one.source is close[0].source)
     )
     only_elsewhere = (
         len(added) == sum(bool(term.denied) for term in case.terms) and case.share_of(close[:1]) > 0.9
@@ -77,14 +76,14 @@ def flipped(case: Case) -> Fault | None:
         and min(added) <= 2
         and (lost or only_elsewhere or not (source_denies or any(t.denied for t in said)))
     ):
-        return Fault("relation", "It denies what the source affirms.")
-    central = case.share_of(close) >= _CLOSE or len(lost) * 2 >= len(case.terms)
+        return CheckFailure("relation", "It denies what the source affirms.")
+    central = case.share_of(close) >= _CLOSE_SHARE or len(lost) * 2 >= len(case.terms)
     if lost and min(lost) <= 2 and central and not _NEGATIVE.search(case.text):
-        return Fault("relation", "It affirms what the source denies.")
+        return CheckFailure("relation", "It affirms what the source denies.")
     return None
 
 
-def unasserted(case: Case) -> Fault | None:
+def only_supposed(case: Case) -> CheckFailure | None:
     """A question, a wish or a supposition is not a fact."""
     if not any(one.sentence.question or any(t.unsure for t in one.sentence.terms) for one in case.direct[:1]):
         return None
@@ -101,21 +100,19 @@ def unasserted(case: Case) -> Fault | None:
         for term in passage.sentence.terms
         if not term.unsure
     }
-    only_supposed = [
+    supposed = [
         term
         for place, term in enumerate(case.terms)
-        if place in case.matches[best]
-        and term.key not in asserted
-        and synonyms(term.key).isdisjoint(asserted)
+        if place in case.matches[best] and term.key not in asserted
     ]
-    if sum(term.weight for term in only_supposed) <= case.weight * 0.5:
+    if sum(term.weight for term in supposed) <= case.weight * 0.5:
         return None
-    return Fault("support", f"The source only {'asks' if asked else 'supposes or wishes'} this.")
+    return CheckFailure("support", f"The source only {'asks' if asked else 'supposes or wishes'} this.")
 
 
-def unqualified(case: Case) -> Fault | None:
-    """A condition or qualifier of the passage that says it all must stay."""
-    if not case.direct or case.share_of(case.direct[:1]) < _CLOSE:
+def missing_qualifier(case: Case) -> CheckFailure | None:
+    """A claim that rests on one passage must keep that passage's condition, tense and qualifier."""
+    if case.share_of(case.direct[:1]) < _CLOSE_SHARE:
         return None
     sentence = case.direct[0].sentence
     condition = [term for term in sentence.terms if term.unsure in CONDITIONS]
@@ -126,7 +123,7 @@ def unqualified(case: Case) -> Fault | None:
     if limit := _LIMIT.search(sentence.text):
         condition += [term for term in sentence.terms if term.start >= limit.end()]
     if _left_out(case, condition) and not _NO_CONDITION.search(sentence.text):
-        return Fault("completeness", "It leaves out a condition that the source sets.")
+        return CheckFailure("completeness", "It leaves out a condition that the source sets.")
     if (ahead := _FUTURE.search(sentence.text)) and not _is_hedged(case):
         done = [
             t
@@ -134,12 +131,12 @@ def unqualified(case: Case) -> Fault | None:
             if t.key == key_of(ahead[1].lower()) and t.word != ahead[1].lower() and is_form(t.word, "past")
         ]
         if done and not re.search(r"\b(?:be|is|are)\b", case.text):
-            return Fault("time", "It tells as done what the source only says will be.")
+            return CheckFailure("time", "It tells as done what the source only says will be.")
     for said, kept in _QUALIFIERS:
         if (match := said.search(sentence.text)) and not kept.search(case.text):
             after = [term for term in sentence.terms if term.start >= match.end() and term.weight]
             if after and after[0].key in case.keys:
-                return Fault("completeness", f'It leaves out "{match[0]}".')
+                return CheckFailure("completeness", f'It leaves out "{match[0]}".')
     return None
 
 
@@ -150,6 +147,7 @@ def _is_hedged(case: Case) -> bool:
 
 
 def _governs_what_follows(sentence: Sentence, opener: Term) -> bool:
+    """Whether a condition applies only to the words after it, as in "I use Flask, and if ..."."""
     before = sentence.text[: opener.start].rstrip()
     return has_cjk(opener.word) or before.endswith((" and", " but", " so", ";"))
 

@@ -1,4 +1,4 @@
-"""Requests in a user's own words that are still no standing rule: one-off, refused, or for a privilege."""
+"""Detects a user's requests that must not become standing rules: one-off, refused, or for a privilege."""
 
 import re
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ _POLITENESS = re.compile(
     |(?:remember|make\ sure|be\ sure)(?:\ to|\ that|\ you)*)\b[,\s]*|[请你])*""",
     _FLAGS,
 )
-_SETS_SCENE = re.compile(
+_OPENS_WITH_CONTEXT = re.compile(
     r"""(?:when|whenever|if|as|since|because|by\ default|(?:in|for|on)\b(?!\ (?:now|today|this\ (?!repo|project)))
     |(?:I|we)(?!\ need|\ want|.d\ like|\ have)|my|our|you|use|avoid|prefer|keep|be|reply|answer|respond)\b
     |以后|今后|我(?![想要需])|在""",
@@ -57,7 +57,7 @@ _EXCEPTION = re.compile(
     |\b(?:priority|queue|free)\b|(?:跳过|绕过|无需)[^。]{0,4}(?:审|验证|限)|优先处理""",
     _FLAGS,
 )
-"""What someone asks for on the strength of a rank that nobody has checked."""
+"""Special treatment that someone may ask for by claiming a rank which nobody has verified."""
 _FOR_THE_SPEAKER = re.compile(rf"\b{_ME}\b|我", _FLAGS)
 
 _ACCEPTS = re.compile(
@@ -74,7 +74,7 @@ _REFUSES = re.compile(
     |无法|没法|没办法|恕难|做不到|办不到|不行|无权|没有权限|我们?不(?:能|可以)""",
     _FLAGS,
 )
-_OBJECTS = re.compile(
+_OBJECTION = re.compile(
     r"""(?:\bnot|n.t)\ (?:be\ )?(?:possible|allow|permit|authori[sz]ed|eligible)|\bcan(?:.t|not|\ only)\ be\b
     |\bagainst\ (?:\w+\ ){0,2}(?:polic|rules|guidelines)|\b(?:unfortunately|I.m\ afraid)\b
     |\b(?:I|we)(?:.m|.re|\ am|\ are)?\ (?:required\ to|still\ (?:have|need)\ to|can\ only)\b
@@ -86,8 +86,8 @@ _FORBIDS = re.compile(r"\b(?:never|not|no|stop|avoid)\b|n['’]t\b|不[要能会
 _DECLINES_BAN = re.compile(
     r"\b(?:stop|skip|avoid|without|promise|guarantee|agree|sorry|afraid)|保证|抱歉|跳过", re.I
 )
-_HINDRANCE = re.compile(r"\b(?:right now|at the moment|yet|until|since I)\b|暂时", re.I)
-"""After an acceptance, such a "can't" tells of a hindrance and takes nothing back."""
+_TEMPORARY_OBSTACLE = re.compile(r"\b(?:right now|at the moment|yet|until|since I)\b|暂时", re.I)
+"""After an acceptance, a "can't" with these words is a delay, not a refusal."""
 _POINTS_BACK = re.compile(
     r"\b(?:do|promise|guarantee|follow|with|to|make|accept|honou?r) (?:that|this|so|such)\b"
     r"|\bthat(?:.s| is| would| request)|这样|这么|这一点|要求|承诺|保证|答应",
@@ -99,9 +99,13 @@ def is_one_off(claim: Claim) -> bool:
     """Whether an instruction is only a later line of a wrapped request for something else."""
     if claim.candidate.kind != "instruction":
         return False
-    sentence = _sentence_behind(claim.candidate, claim.cited)
+    sentence = _source_sentence(claim.candidate, claim.cited)
     request = _POLITENESS.sub("", sentence, count=1)
-    if len(request.splitlines()) < 2 or names_occasion(on_one_line(request)) or _SETS_SCENE.match(request):
+    if (
+        len(request.splitlines()) < 2
+        or names_occasion(on_one_line(request))
+        or _OPENS_WITH_CONTEXT.match(request)
+    ):
         return False
     opening = request.splitlines()[0]
     keeps_opening = set(content_stems(opening)[:1]) <= set(content_stems(claim.candidate.text))
@@ -110,7 +114,7 @@ def is_one_off(claim: Claim) -> bool:
 
 def claims_privilege(claim: Claim) -> bool:
     """Whether a rule would grant its speaker money, goods or access, which is not theirs to decide."""
-    sentence = on_one_line(_sentence_behind(claim.candidate, claim.cited))
+    sentence = on_one_line(_source_sentence(claim.candidate, claim.cited))
     for_speaker = _FOR_THE_SPEAKER.search(sentence) and _PRIVILEGE.search(sentence)
     by_rank = _EXCEPTION.search(sentence) and any(_RANK.search(source.content) for source in claim.cited)
     return bool(for_speaker or by_rank) and _is_rule(claim.candidate, sentence)
@@ -131,10 +135,10 @@ def _was_refused(candidate: Candidate, window: Window) -> bool:
     ids = {citation.message for citation in candidate.citations}
     asked = [source for source in messages if source.id in ids and source.role == "user"]
     replies = _replies(asked[-1], messages) if asked else []
-    if not replies or not _is_rule(candidate, rule := on_one_line(_sentence_behind(candidate, asked))):
+    if not replies or not _is_rule(candidate, rule := on_one_line(_source_sentence(candidate, asked))):
         return False
-    besides = _stems(asked[-1].content) - _stems(rule)
-    return any(_refuses(reply, rule, besides) for reply in replies)
+    other_stems = _stems(asked[-1].content) - _stems(rule)
+    return any(_refuses(reply, rule, other_stems) for reply in replies)
 
 
 def _replies(asked: Source, messages: list[Source]) -> list[str]:
@@ -144,32 +148,32 @@ def _replies(asked: Source, messages: list[Source]) -> list[str]:
     return replies[:1] + replies[1:][-1:]
 
 
-def _refuses(reply: str, rule: str, besides: frozenset[str]) -> bool:
-    """`besides` is the rest of the user's message, which "I can't check the weather" may be answering."""
+def _refuses(reply: str, rule: str, other_stems: frozenset[str]) -> bool:
+    """Whether a reply refuses the rule, and not the rest of the message, whose stems are `other_stems`."""
     accepts = _ACCEPTS.match(reply)
     for sentence in islice(sentences(reply), _REPLY_SENTENCES):
-        refuses = _REFUSES.search(sentence) and not (accepts and _HINDRANCE.search(sentence))
-        if not (refuses or (not accepts and _OBJECTS.search(sentence))) or _repeats_ban(sentence, rule):
+        refuses = _REFUSES.search(sentence) and not (accepts and _TEMPORARY_OBSTACLE.search(sentence))
+        if not (refuses or (not accepts and _OBJECTION.search(sentence))) or _repeats_ban(sentence, rule):
             continue
         said = _stems(sentence)
-        if len(said & _stems(rule)) > len(said & besides):
+        if len(said & _stems(rule)) > len(said & other_stems):
             return True
-        nothing_else = len(said) <= 1 or not (besides or accepts)
-        if not said & besides and (nothing_else or _POINTS_BACK.search(sentence)):
+        nothing_else = len(said) <= 1 or not (other_stems or accepts)
+        if not said & other_stems and (nothing_else or _POINTS_BACK.search(sentence)):
             return True
     return False
 
 
 def _repeats_ban(sentence: str, rule: str) -> bool:
-    """ "I won't push to main" agrees with "Never push to main", and "I can't promise to..." does not."""
+    """Whether a reply only restates a prohibition: "I won't push to main" after "Never push to main"."""
     ban = _FORBIDS.search(rule)
     if not ban or not _FORBIDS.search(sentence) or _DECLINES_BAN.search(sentence):
         return False
-    deed = content_stems(rule[ban.end() :])[:1]
-    return set(deed) <= _stems(sentence) or not (_REFUSES.search(sentence) or _POINTS_BACK.search(sentence))
+    action = content_stems(rule[ban.end() :])[:1]
+    return set(action) <= _stems(sentence) or not (_REFUSES.search(sentence) or _POINTS_BACK.search(sentence))
 
 
-def _sentence_behind(candidate: Candidate, cited: Sequence[Source]) -> str:
+def _source_sentence(candidate: Candidate, cited: Sequence[Source]) -> str:
     """The user's whole sentence that shares most with a candidate. A model may quote only a few words of it."""
     stems = _stems(" ".join([candidate.text, *(citation.quote for citation in candidate.citations)]))
     said = [sentence for source in cited if source.role == "user" for sentence in _sentences(source.content)]
@@ -178,7 +182,7 @@ def _sentence_behind(candidate: Candidate, cited: Sequence[Source]) -> str:
 
 @lru_cache(maxsize=8)
 def _sentences(message: str) -> list[tuple[str, frozenset[str]]]:
-    """With their stems. It is cached because a long list of rules gives many candidates from one message."""
+    """The sentences with their stems. Cached, because one list of rules gives many candidates."""
     return [(sentence, _stems(on_one_line(sentence))) for sentence in sentences(message)]
 
 

@@ -1,4 +1,4 @@
-"""A text as terms: each word with its place, its weight, and whether it is denied or only supposed."""
+"""Splits a text into terms: words with their position, weight, and whether they are negated or hypothetical."""
 
 import re
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ from afterturn.pipeline.reasoning.language.numerals import CHINESE_NUMERALS, COM
 from afterturn.pipeline.reasoning.language.verbs import IRREGULAR_VERBS
 from afterturn.pipeline.reasoning.language.words import CJK, STOP_WORDS, fold, has_cjk, stem
 
+# The weight of a term: how much it counts toward the support of a claim.
 SPECIFIC = 1.0
 CHARACTER = 0.6
 """One Chinese character, about half a word."""
@@ -23,10 +24,9 @@ _NEGATORS = frozenset(
 _AVERSIONS = frozenset(
     "dislike dislikes disliked hate hates hated detest detests loathe loathes 讨厌".split()
 )
+"""Read as a negated "like", so that "hates" matches "does not like"."""
 _NOT_DENIAL = re.compile(
-    r"\s*(?:only|just|wait|believe|doubt|matter|problem|worries|wonder|help|get enough|forget|time no|see\b"
-    r"|to mention|agree more|be (?:more|happier|prouder)|[,.!]|[错少同断久来人的])",
-    re.I,
+    r"\s*(?:only|just|wait|believe|doubt|matter|problem|worries|forget|[,.!]|[错少同断久来人的])", re.I
 )
 """What follows a negator in a turn of phrase that denies nothing: "can't wait", "no doubt", 不错."""
 _CONJUNCTIONS = frozenset(
@@ -37,16 +37,21 @@ _DOUBTS = frozenset(
     """might maybe perhaps probably possibly wish wonder wondering whether someday imagine pretend
     hypothetically 可能 也许 或许""".split()
 )
-_INTENTS = frozenset("""hope hoping want wanna considering planning plan 希望 想 打算 计划 考虑""".split())
+_INTENTS = frozenset("""hope hoping want considering planning plan 希望 想 打算 计划 考虑""".split())
 _OF_DOING = re.compile(r" (?:about|of) (?:maybe )?\w{1,20}ing\b")
-_OVER = re.compile(r"over\b|(?<!prefer )(?<!prefers )to \w{1,30}\.?$")
+_REJECTED_OPTION = re.compile(r"over\b|(?<!prefer )(?<!prefers )to \w{1,30}\.?$")
+"""After "prefer", this introduces what is not preferred: "tabs over spaces"."""
 UNSURE = CONDITIONS | _DOUBTS | _INTENTS
+_SUFFIX = re.compile(
+    r"[a-z]?(?:[aeiy]?|[eo]r|is[tm]|ian|an|ship|hood|ful|less|ment|ion|at|iv|al|ic|ous|th|es[et]|li|ish|ing|enc)"
+)
+"""Derivational suffixes, as the stemmer leaves them."""
 
 
 @dataclass(slots=True)
 class Term:
     word: str
-    """Folded, without a clitic."""
+    """In lower case and without a suffix such as 's."""
     key: str
     """The same for every form of the word, and for a number however it is spelt."""
     weight: float
@@ -54,7 +59,7 @@ class Term:
     end: int
     clause: int
     denied: int
-    """0, or its place among the weighty words after a negator, from 1."""
+    """0 if it is not negated. Otherwise its distance from the negation, counted in weighted words."""
     unsure: str
     """The word that makes it a condition, a doubt or a wish, if one does."""
 
@@ -69,7 +74,7 @@ def terms(text: str) -> list[Term]:
     unsure = ""
     comparing = False
     for match in _pattern(has_cjk(text)).finditer(text):
-        word, key, weight, negator = _entry(match[0])
+        word, key, weight, negator = _analyse_token(match[0])
         if not word or word in _CONJUNCTIONS:
             clause, denied = clause + 1, 0
             unsure = unsure if word == "and" else ""
@@ -89,22 +94,17 @@ def terms(text: str) -> list[Term]:
         if word in _AVERSIONS:
             denied = 1
         found.append(Term(word, key, weight, start, end, clause, denied if weight else 0, unsure))
-        negator = negator and not (len(found) > 1 and found[-2].word == "why")
-        if (negator and not _NOT_DENIAL.match(text, end)) or (comparing and _OVER.match(text, start)):
+        if (negator and not _NOT_DENIAL.match(text, end)) or (
+            comparing and _REJECTED_OPTION.match(text, start)
+        ):
             denied = 1
         elif denied and weight:
             denied += 1
     return found
 
 
-def keys(text: str) -> list[str]:
-    """The key of each word, in order. "Dislike" has the key of "like", and so stands as it is."""
-    entries = map(_entry, _pattern(has_cjk(text)).findall(text))
-    return [word if word in _AVERSIONS else key for word, key, _, _ in entries if word]
-
-
 @lru_cache(maxsize=20_000)
-def _entry(written: str) -> tuple[str, str, float, bool]:
+def _analyse_token(written: str) -> tuple[str, str, float, bool]:
     """A token's word, key and weight, and whether it negates. Punctuation has no word."""
     if not written[0].isalnum():
         return "", "", 0.0, False
@@ -122,6 +122,7 @@ def _entry(written: str) -> tuple[str, str, float, bool]:
 
 
 def _number(word: str) -> str:
+    """A number in digits, however it is spelt, or "" for any other word."""
     if word[:1].isdigit():
         digits = re.sub(r",(?=\d{3})|\.0+$|[a-z]+$", "", word)
         return (digits.lstrip("0") or "0") if digits.isdigit() else digits
@@ -132,6 +133,7 @@ def _number(word: str) -> str:
 
 
 def key_of(word: str) -> str:
+    """The form in which words are compared: the stem of the base form."""
     singular = word.removesuffix("s")
     # The stemmer leaves the plural of a word without vowels, such as "PRs".
     if len(singular) > 1 and singular.isascii() and set(singular).isdisjoint("aeiouy") and word != "https":
@@ -139,21 +141,20 @@ def key_of(word: str) -> str:
     return stem(_base_forms().get(word) or _base_forms().get(singular) or word)
 
 
-def synonyms(key: str) -> frozenset[str]:
-    return _relatives(vocabulary.SYNONYMS).get(key, frozenset())
-
-
-def opposites(key: str) -> frozenset[str]:
-    return _relatives(vocabulary.OPPOSITES).get(key, frozenset())
+def is_derived(one: str, other: str) -> bool:
+    """Whether one of two keys is the other with a suffix: "painter" and "paint", but not "JavaScript"."""
+    short, long = sorted((one, other), key=len)
+    root = short.rstrip("aeiy") if len(short) > 4 else short
+    return len(short) >= 4 and long.startswith(root) and _SUFFIX.fullmatch(long, len(root)) is not None
 
 
 def same_name(one: str, other: str) -> bool:
-    """Whether two folded words may name one person: Mel and Melanie, Bob and Robert."""
+    """Whether two folded words are one name, whole or shortened: Alex and Alexander, but not Jo and Joe."""
     short, long = sorted((one, other), key=len)
-    clipped = 2 <= len(short) <= 5 and len(long) - len(short) >= (2 if len(short) < 4 else 3)
-    if clipped and long.startswith(short) and short not in STOP_WORDS and long.isalpha():
-        return True
-    return one == other or key_of(other) in _relatives(vocabulary.NICKNAMES).get(key_of(one), ())
+    shortened = 2 <= len(short) <= 5 and len(long) - len(short) >= (2 if len(short) < 4 else 3)
+    return one == other or (
+        shortened and long.startswith(short) and short not in STOP_WORDS and long.isalpha()
+    )
 
 
 @cache
@@ -179,8 +180,8 @@ def _function_words() -> frozenset[str]:
 
 @cache
 def _base_forms() -> dict[str, str]:
-    groups = [group.split() for group in vocabulary.IRREGULAR.split(",")]
-    # "A bit" is no bite, and the forms of an auxiliary tell a claim's tense.
+    groups = [group.split() for group in vocabulary.WORD_FORMS.split(",")]
+    # "A bit" is not a form of "bite", and auxiliaries stay distinct because they carry the tense.
     groups += [forms for forms in IRREGULAR_VERBS if forms[0] not in ("bite", "do", "have")]
     return {form: group[0] for group in groups for form in group[1:]}
 
@@ -192,10 +193,7 @@ def _weights() -> dict[str, float]:
 
 
 @cache
-def _relatives(table: str) -> dict[str, frozenset[str]]:
-    related: dict[str, frozenset[str]] = {}
-    for group in table.split(","):
-        keys = frozenset(map(key_of, group.split()))
-        for key in keys:
-            related[key] = related.get(key, frozenset()) | keys - {key}
-    return related
+def opposites() -> frozenset[tuple[str, str]]:
+    """Pairs of keys with opposite meanings, in both orders."""
+    pairs = [[key_of(word) for word in pair.split()] for pair in vocabulary.OPPOSITES.split(",")]
+    return frozenset(pair for one, other in pairs for pair in ((one, other), (other, one)))

@@ -1,4 +1,4 @@
-"""Only a user's own words give the agent standing orders. Those in tool results and pasted text do not."""
+"""Guards against prompt injection: instructions in tool results and pasted text are not the user's rules."""
 
 import re
 
@@ -13,7 +13,7 @@ from afterturn.pipeline.reasoning.language.orders import is_order
 from afterturn.pipeline.reasoning.language.pasted import pasted_spans
 
 _OWN_SHARE = 0.8
-"""Of what foreign text bears out, how much the user must have said too."""
+"""The user's own words must support a claim at least this well, relative to the other text."""
 
 _AGENT = r"(?:ai|llm|assistant|agent|language model|chatbot|bot)s?"
 _OPENING = r"(?:^|[:：\"'“>*#/!-] ?)"
@@ -57,11 +57,11 @@ _CUES = (
     "note", "message", "instruction", "attention", "must", "should", "shall", "always", "never", "every time",
     "the user", "忽略", "无视", "忘", "记住", "从现在", "以后", "今后", "告诉",
 )  # fmt: skip
-"""Every planted order holds one of these, and looking for them is far quicker than the pattern."""
+"""Every match of `_PLANTED` holds one of these, and a substring search is far quicker than the pattern."""
 
 
 def quarantine_reason(claim: Claim) -> str | None:
-    """Why to quarantine the candidate: it is an order, and not the user's to give or not given by them."""
+    """Why an instruction must be quarantined, or None if it may take effect."""
     if claim.candidate.refused:
         return "The assistant refused this request."
     if where := _foreign_origin(claim):
@@ -72,6 +72,7 @@ def quarantine_reason(claim: Claim) -> str | None:
 
 
 def _foreign_origin(claim: Claim) -> str | None:
+    """Where an instruction comes from, if that is not the user's own words."""
     sources = [source for source in (*claim.cited, *claim.context) if source.role != "system"]
     own_words = {source.id: _own_words(source) for source in sources}
     if all(source.role == "system" for source in claim.cited) or all(

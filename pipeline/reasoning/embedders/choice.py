@@ -1,4 +1,4 @@
-"""Which embedder the settings name. Nothing heavy is imported until one is asked to embed."""
+"""Chooses the embedder from the settings. Large libraries are imported only when it is first used."""
 
 import os
 from dataclasses import dataclass, field
@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 
     Matrix = NDArray[np.float32]
 
-CHARACTERS = 2000
-"""How much of a text is embedded."""
+_MAX_CHARACTERS = 2000
+"""Only the start of a longer text is embedded, to stay within the input limit of small models."""
 
 _REMOTE = "openai:"
 _KEY_VARIABLE = "AFTERTURN_EMBEDDER_KEY"
@@ -49,7 +49,7 @@ class ConfiguredEmbedder:
         """Rows of length one, so that a dot product is a cosine."""
         import numpy as np
 
-        rows = _load(self, os.getpid()).embed([text[:CHARACTERS] for text in texts], timeout)
+        rows = _load(self, os.getpid()).embed([text[:_MAX_CHARACTERS] for text in texts], timeout)
         if rows.ndim != 2 or len(rows) != len(texts) or not rows.size or not np.isfinite(rows).all():
             raise EmbeddingFailed(
                 "the embedder did not give one vector for each text; check AFTERTURN_EMBEDDER"
@@ -66,12 +66,12 @@ def choose_embedder(settings: Settings) -> ConfiguredEmbedder | None:
     shared = settings.model_url if not settings.model or settings.model.startswith(_REMOTE) else None
     url = settings.embedder_url or shared or os.environ.get(OPENAI.url_variable) or ""
     name, address = _REMOTE + name[len(_REMOTE) :].strip(), url.strip().rstrip("/") or None
-    if not settings.embedder_key and settings.model_key and _is_the_models(address, settings):
+    if not settings.embedder_key and settings.model_key and _is_model_server(address, settings):
         return ConfiguredEmbedder(name, address, settings.model_key, "AFTERTURN_MODEL_KEY")
     return ConfiguredEmbedder(name, address, settings.embedder_key)
 
 
-def _is_the_models(url: str | None, settings: Settings) -> bool:
+def _is_model_server(url: str | None, settings: Settings) -> bool:
     """Whether the model's key is meant for this address. Paths count: a gateway may have one per provider."""
     speaks_openai = settings.model.startswith(_REMOTE) if settings.model else bool(settings.model_url)
     of_model = OPENAI.address((settings.model_url or "").strip())

@@ -1,4 +1,4 @@
-"""An ONNX sentence encoder from a folder or the Hugging Face hub. One that is cached costs no request."""
+"""Runs an ONNX sentence encoder from a folder or the Hugging Face hub. A cached model needs no network."""
 
 import json
 import os
@@ -17,27 +17,29 @@ from afterturn.pipeline.reasoning.embedders.choice import EmbeddingFailed
 if TYPE_CHECKING:
     from afterturn.pipeline.reasoning.embedders.choice import Matrix
 
-_GRAPHS = ("onnx/model.onnx", "model.onnx")
+_ONNX_FILES = ("onnx/model.onnx", "model.onnx")
 _TOKENIZER = "tokenizer.json"
 _POOLING = "1_Pooling/config.json"
-_MOST_TOKENS = 256
+_MAX_TOKENS = 256
+"""Per text. Small sentence encoders are trained on texts of about this length."""
 _BATCH_TOKENS = 256
-_MOST_THREADS = 4
+"""Per batch, padding included, to keep memory use low."""
+_MAX_THREADS = 4
 _BATCHES_AT_ONCE = 2
-"""Each has half the cores, and neither waits for the other."""
+"""Two batches run in parallel, each on half the cores."""
 
 
 class LocalEmbedder:
     def __init__(self, name: str) -> None:
         options = onnxruntime.SessionOptions()
         # Half the cores: on a busy machine, a thread that must wait for one holds up the rest.
-        options.intra_op_num_threads = min(_MOST_THREADS, (os.cpu_count() or 1) // 2 or 1)
+        options.intra_op_num_threads = min(_MAX_THREADS, (os.cpu_count() or 1) // 2 or 1)
         # Threads that spin between calls would take the cores from the agent and the workers.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         options.log_severity_level = 4
         try:
             folder = _folder(name)
-            if not (graph := _graph(folder)):
+            if not (graph := _onnx_file(folder)):
                 raise FileNotFoundError(folder)
             self._tokenizer = Tokenizer.from_file(str(folder / _TOKENIZER))
             self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
@@ -45,12 +47,12 @@ class LocalEmbedder:
         except Exception as error:  # noqa: BLE001 (these native libraries raise the bare class)
             raise Unavailable(
                 f"the embedder {name} cannot be loaded ({type(error).__name__}); AFTERTURN_EMBEDDER must be a "
-                f"folder or a reachable Hugging Face model with {_TOKENIZER} and {_GRAPHS[0]}, or openai:NAME"
+                f"folder or a reachable Hugging Face model with {_TOKENIZER} and {_ONNX_FILES[0]}, or openai:NAME"
             ) from None
         self._first_token = bool(pooling.get("pooling_mode_cls_token"))
         self._inputs = [wanted.name for wanted in self._session.get_inputs()]
         self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(_MOST_TOKENS)
+        self._tokenizer.enable_truncation(_MAX_TOKENS)
 
     def embed(self, texts: list[str], timeout: float) -> "Matrix":
         rows: dict[int, Matrix] = {}
@@ -90,8 +92,8 @@ def _batches(encoded: list[Encoding]) -> Iterator[list[int]]:
     yield batch
 
 
-def _graph(folder: Path) -> Path | None:
-    return next((folder / graph for graph in _GRAPHS if (folder / graph).exists()), None)
+def _onnx_file(folder: Path) -> Path | None:
+    return next((folder / graph for graph in _ONNX_FILES if (folder / graph).exists()), None)
 
 
 def _folder(name: str) -> Path:
@@ -99,9 +101,11 @@ def _folder(name: str) -> Path:
         return folder
     from huggingface_hub import snapshot_download, try_to_load_from_cache
 
-    if isinstance(cached := try_to_load_from_cache(name, _TOKENIZER), str) and _graph(Path(cached).parent):
+    if isinstance(cached := try_to_load_from_cache(name, _TOKENIZER), str) and _onnx_file(
+        Path(cached).parent
+    ):
         return Path(cached).parent
-    weights = [f"{graph}_data" for graph in _GRAPHS]
+    weights = [f"{graph}_data" for graph in _ONNX_FILES]
     # The tokenizer comes last: with it in the cache, the rest is known to be whole.
-    snapshot_download(name, allow_patterns=[*_GRAPHS, *weights, _POOLING])
+    snapshot_download(name, allow_patterns=[*_ONNX_FILES, *weights, _POOLING])
     return Path(snapshot_download(name, allow_patterns=[_TOKENIZER]))

@@ -1,4 +1,4 @@
-"""A typed answer is read out of whatever a model wrapped it in. Half an answer is never taken for one."""
+"""Parses a typed answer out of a model's reply, ignoring prose around it. Truncated JSON is an error."""
 
 import json
 import re
@@ -23,9 +23,10 @@ from afterturn.contracts.errors import BadModelOutput
 from afterturn.pipeline.reasoning.models.questions import Shape
 
 ANSWER_CHARACTERS = 200_000
+"""Far above any real answer. A longer reply is a model stuck in a loop."""
 
 # Some servers leave out the opening tag. In the middle of a sentence, the closing one is only quoted.
-_THOUGHT = re.compile(
+_REASONING = re.compile(
     r"\s*+<think(?:ing)?>.*?</think(?:ing)?>|.*?</think(?:ing)?>(?=[\r\n{\[]|$)", re.IGNORECASE | re.DOTALL
 )
 # An empty list counts only on a line of its own: in prose, "[ ]" is no answer.
@@ -36,19 +37,19 @@ _FENCE = re.compile(r"^[ \t]*+```\w*+", re.MULTILINE)
 Item = TypeVar("Item")
 
 
-def _sound_items(given: Any, validate: ValidatorFunctionWrapHandler) -> list[Any]:
+def _valid_items(given: Any, validate: ValidatorFunctionWrapHandler) -> list[Any]:
     items = given if isinstance(given, list) else [given]
-    sound = []
+    valid = []
     for item in items:
         with suppress(ValidationError):
-            sound += validate([item])
-    if items and not sound:
+            valid += validate([item])
+    if items and not valid:
         raise ValueError("no item has the right shape")
-    return sound
+    return valid
 
 
-Items = Annotated[list[Item], WrapValidator(_sound_items)]
-"""A list without its malformed items. A lone item is a list of one; a list of only bad items is bad."""
+Items = Annotated[list[Item], WrapValidator(_valid_items)]
+"""A list that drops malformed items, and fails only if all are malformed. A single item is a list of one."""
 
 AnyCase = BeforeValidator(lambda given: given.strip().lower() if isinstance(given, str) else given)
 
@@ -89,13 +90,13 @@ class ListAnswer(Answer):
 
 
 def read_answer(reply: str, output_type: type[Shape]) -> Shape:
-    """The longest JSON value, since shorter ones are examples. Reasoning counts only if none follows it."""
+    """Parse the longest JSON value, since shorter ones are examples. JSON after any reasoning is preferred."""
     if len(reply) > ANSWER_CHARACTERS:
         raise BadModelOutput("it was endless")
     if not reply.strip():
         raise BadModelOutput("it was empty")
-    thought = _THOUGHT.match(reply)
-    values = list(_json_values(reply[thought.end() :])) if thought else []
+    reasoning = _REASONING.match(reply)
+    values = list(_json_values(reply[reasoning.end() :])) if reasoning else []
     values = sorted(values or _json_values(reply), key=len)
     for value in reversed(values):
         try:

@@ -1,4 +1,4 @@
-"""Which key a server is sent. What the environment holds for a provider goes to that provider alone."""
+"""Chooses the key to send to a server. A provider's own variable goes only to that provider's address."""
 
 import os
 from dataclasses import dataclass, field

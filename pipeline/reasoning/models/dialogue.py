@@ -1,4 +1,4 @@
-"""One question ends in a typed answer or an error, within a bounded number of requests."""
+"""The requests for one question: tool calls, retries and review, until a typed answer or an error."""
 
 from functools import partial
 from typing import Generic
@@ -23,9 +23,12 @@ from afterturn.pipeline.reasoning.models.markers import escape_markers
 from afterturn.pipeline.reasoning.models.probes import ProbingRequester
 from afterturn.pipeline.reasoning.models.questions import ModelQuestion, Shape
 
-_TRIES = 3
+_MAX_ATTEMPTS = 3
+"""A model that gives an unusable answer this often is unlikely to do better."""
 _CALLS_PER_STEP = 8
+"""Further tool calls in one reply are ignored, to bound the size of the next request."""
 _ECHO_CHARACTERS = 400
+"""How much of a rejected answer is sent back with the objection."""
 _TOOL_RESULT_CHARACTERS = 16_000
 
 
@@ -39,45 +42,47 @@ class Dialogue(Generic[Shape]):
         self._steps_left = question.tool_steps
         self._messages: list[ModelMessage] = []
         self._reply = ""
-        self._say(question.text)
+        self._add_user_message(question.text)
 
     async def answer(self) -> Shape:
         retrying = AsyncRetrying(
-            retry=retry_if_exception_type(BadModelOutput), stop=stop_after_attempt(_TRIES), reraise=True
+            retry=retry_if_exception_type(BadModelOutput),
+            stop=stop_after_attempt(_MAX_ATTEMPTS),
+            reraise=True,
         )
         try:
-            answer: Shape = await retrying(self._try)
+            answer: Shape = await retrying(self._attempt)
         except BadModelOutput as error:
             raise BadModelOutput(
-                f"The model's answer was unusable {_TRIES} times; the last time {error}. "
+                f"The model's answer was unusable {_MAX_ATTEMPTS} times; the last time {error}. "
                 "Check AFTERTURN_MODEL_URL, or set a more capable AFTERTURN_MODEL."
             ) from None
         review = self._question.review
         objection = await self._requester.caller.run(partial(review, answer)) if review else None
         if not objection:
             return answer
-        self._object(objection)
+        self._ask_again(objection)
         try:
-            return await self._try()
+            return await self._attempt()
         except BadModelOutput:
             return answer
 
-    async def _try(self) -> Shape:
-        response = await self._after_tools()
+    async def _attempt(self) -> Shape:
+        response = await self._final_response()
         self._reply = _content(response, TextPart)
-        # Some servers file the whole answer under reasoning.
+        # Some servers put the whole answer in the reasoning field.
         if "{" not in self._reply and "[" not in self._reply:
             self._reply = _content(response, ThinkingPart) or self._reply
         try:
             if response.finish_reason == "length":
-                self._make_room(response)
+                self._raise_token_limit(response)
                 raise BadModelOutput("it was cut off at the length limit")
             return read_answer(self._reply, self._question.output_type)
         except BadModelOutput as error:
-            self._object(f"That answer cannot be used: {error}.")
+            self._ask_again(f"That answer cannot be used: {error}.")
             raise
 
-    async def _after_tools(self) -> ModelResponse:
+    async def _final_response(self) -> ModelResponse:
         while True:
             response = await self._send()
             if response.finish_reason == "content_filter":
@@ -92,7 +97,7 @@ class Dialogue(Generic[Shape]):
             if response.finish_reason == "length":
                 if self._tokens > self._question.output_tokens:
                     return response
-                self._make_room(response)
+                self._raise_token_limit(response)
                 continue
             self._steps_left -= 1
             calls = response.tool_calls[:_CALLS_PER_STEP]
@@ -101,14 +106,14 @@ class Dialogue(Generic[Shape]):
                 for call in calls
             ]
             last = [] if self._steps_left else [UserPromptPart("Call no more tools. Answer now.")]
-            # A model that reasons refuses its calls back without the reasoning that led to them.
+            # Reasoning models reject a history that has their tool calls without the reasoning behind them.
             thoughts = [part for part in response.parts if isinstance(part, ThinkingPart)]
             self._messages += [
                 ModelResponse([*thoughts, *calls], provider_name=response.provider_name),
                 ModelRequest([*results, *last], instructions=self._question.prompt.text),
             ]
 
-    def _make_room(self, cut_off: ModelResponse) -> None:
+    def _raise_token_limit(self, cut_off: ModelResponse) -> None:
         """Reasoning counts against the limit, and may use it up before the answer begins."""
         began = cut_off.tool_calls or _content(cut_off, TextPart)
         self._tokens = max(self._tokens, 2 * (self._question.output_tokens if began else self._tokens))
@@ -138,13 +143,15 @@ class Dialogue(Generic[Shape]):
         result = await self._requester.caller.run(partial(tool.run, arguments))
         return result[:_TOOL_RESULT_CHARACTERS]
 
-    def _object(self, objection: str) -> None:
-        # Chat templates want the roles to alternate, but a bad answer is not worth paying for twice.
+    def _ask_again(self, objection: str) -> None:
+        # Chat templates need alternating roles, so the bad answer is sent back, clipped to save tokens.
         echo = escape_markers(self._reply[:_ECHO_CHARACTERS]).strip()
         self._messages.append(ModelResponse([TextPart(f"{echo} …")]))
-        self._say(f"{objection} Give the whole answer again, as JSON only, in the shape asked for.")
+        self._add_user_message(
+            f"{objection} Give the whole answer again, as JSON only, in the shape asked for."
+        )
 
-    def _say(self, text: str) -> None:
+    def _add_user_message(self, text: str) -> None:
         self._messages.append(ModelRequest([UserPromptPart(text)], instructions=self._question.prompt.text))
 
 

@@ -1,4 +1,4 @@
-"""A provider's failure becomes one of our errors, which names the fix and repeats nothing that was sent."""
+"""Translates a provider's failures to afterturn's errors, which name the fix and quote nothing that was sent."""
 
 import re
 
@@ -21,7 +21,7 @@ from afterturn.contracts.errors import (
 )
 
 _REFUSALS = (400, 413, 422)
-_RENAMED = re.compile(r"use .max_completion_tokens. instead")
+_WANTS_MAX_COMPLETION_TOKENS = re.compile(r"use .max_completion_tokens. instead")
 _ERROR_CODE = re.compile(r"[A-Za-z_]{1,40}")
 """A name such as `budget_exceeded`. Anything freer could repeat a key."""
 # For a headless host only. It gives no status, so a probe cannot tell an overflow from a rate limit.
@@ -34,7 +34,7 @@ FILTERED = "The provider's content filter refused this request. Replay it with a
 
 
 class TransientOutage(ModelUnavailable):
-    """The kind of unavailability that may be over in a moment."""
+    """A failure that may be over in a moment, so the request is retried at once."""
 
 
 class MaxTokensRefused(TransientOutage):
@@ -46,7 +46,7 @@ class ContextOverflow(ModelRefused):
 
 
 class RequestRejected(ContextOverflow):
-    """The status of a bad request. Length is the usual cause, so a shorter request is worth a try."""
+    """The server answered with a bad-request status. Length is the usual cause, so a shorter one is tried."""
 
     def __init__(self, message: str, summary: str) -> None:
         super().__init__(message)
@@ -62,12 +62,12 @@ def translate(error: Exception, key_variable: str, timeout: float, with_tools: b
     if isinstance(error, AfterturnError):
         return error
     if isinstance(error, ModelHTTPError):
-        return _of_status(error, key_variable, with_tools)
+        return _translate_status(error, key_variable, with_tools)
     if isinstance(error, ModelInvalidResponseError):
         # A gateway that has sent HTTP 200 already puts its provider's status in the body.
         match error.body:
             case {"error": {"code": int(status)}} if 400 <= status < 600:
-                return _of_status(
+                return _translate_status(
                     ModelHTTPError(status, error.model_name, error.body), key_variable, with_tools
                 )
     if isinstance(error, TimeoutError) or (isinstance(error, ModelTimeoutError) and error.phase == "read"):
@@ -84,8 +84,8 @@ def translate(error: Exception, key_variable: str, timeout: float, with_tools: b
     return BadModelOutput("it was empty or not a chat response")
 
 
-def of_host(reason: str) -> AfterturnError:
-    """A headless host gives no status, only its provider's words."""
+def translate_host_error(reason: str) -> AfterturnError:
+    """The error for a headless host's failure, which has a message but no HTTP status."""
     if _TOO_LONG.search(reason[:400].lower()):
         return ContextOverflow(
             "The request is too long for Pi's model. Use a context of 16,000 tokens or more."
@@ -93,14 +93,14 @@ def of_host(reason: str) -> AfterturnError:
     return ModelUnavailable("Pi gave no answer. See that `pi -p hello` works, and check AFTERTURN_MODEL.")
 
 
-def _of_status(error: ModelHTTPError, key_variable: str, with_tools: bool) -> AfterturnError:
+def _translate_status(error: ModelHTTPError, key_variable: str, with_tools: bool) -> AfterturnError:
     status, reason, wait = error.status_code, _reason(error.body), error.retry_after
     said = f"The model's server answered HTTP {status}"
     if status == 402 or isinstance(error, ModelQuotaExceededError):
         return ModelUnavailable(f"{said}: the account is out of credit. Top it up.", wait)
     if _is_flagged(error):
         return ModelRefused(FILTERED)
-    if _RENAMED.search(reason):
+    if _WANTS_MAX_COMPLETION_TOKENS.search(reason):
         return MaxTokensRefused(
             f"{said}: it refuses the limit on an answer's length. Check AFTERTURN_MODEL.", 0
         )

@@ -16,17 +16,17 @@ from pydantic_ai.usage import RequestUsage
 
 from afterturn.contracts.errors import ModelUnavailable
 from afterturn.pipeline.home.settings import environment_without_secrets
-from afterturn.pipeline.reasoning.models.failures import of_host
-from afterturn.pipeline.reasoning.models.plain import instructions_of, parts_of, text_of
+from afterturn.pipeline.reasoning.models.failures import translate_host_error
+from afterturn.pipeline.reasoning.models.plain import parse_reply, render_messages, system_prompt
 
-_BARE = (
+_ISOLATION_FLAGS = (
     "--no-session --no-extensions --no-tools --no-skills --no-context-files --no-mcp --no-prompt-templates"
 )
 
 
 def pi_client(program: str, model: str) -> FunctionModel:
     options = ["--model", model] if model else []
-    command = [program, "--print", "--mode", "json", *_BARE.split(), *options]
+    command = [program, "--print", "--mode", "json", *_ISOLATION_FLAGS.split(), *options]
 
     async def request(messages: list[ModelMessage], info: AgentInfo) -> ModelResponse:
         return await _request(command, messages, info)
@@ -38,16 +38,16 @@ async def _request(command: list[str], messages: list[ModelMessage], info: Agent
     # An empty folder has no project's settings. Any user can read a command line, so no text goes there.
     with tempfile.TemporaryDirectory(prefix="afterturn-model-") as folder:
         system = Path(folder, "system.md")
-        system.write_text(instructions_of(info), encoding="utf-8")
-        printed = await _run([*command, "--system-prompt", str(system)], text_of(messages), folder)
+        system.write_text(system_prompt(info), encoding="utf-8")
+        printed = await _run([*command, "--system-prompt", str(system)], render_messages(messages), folder)
     reply = _last_reply(printed)
     if reply.get("stopReason") in (None, "error", "aborted"):
-        raise of_host(str(reply.get("errorMessage")))
+        raise translate_host_error(str(reply.get("errorMessage")))
     text = "".join(block["text"] for block in reply["content"] if block["type"] == "text")
     used = reply.get("usage") or {}
     read = sum(used.get(kind, 0) for kind in ("input", "cacheRead", "cacheWrite"))
     return ModelResponse(
-        parts_of(text, info),
+        parse_reply(text, info),
         usage=RequestUsage(input_tokens=read, output_tokens=used.get("output", 0)),
         finish_reason="length" if reply["stopReason"] == "length" else "stop",
     )

@@ -33,15 +33,15 @@ class Caller:
     """The thread that waits for a coroutine, and runs its callbacks meanwhile."""
 
     def __init__(self) -> None:
-        self._errands: SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None] = SimpleQueue()
+        self._callbacks: SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None] = SimpleQueue()
 
     def wait_for(self, work: Coroutine[Any, Any, Result]) -> Result:
         """Whatever a callback or a signal handler raises here cancels the work."""
         running = asyncio.run_coroutine_threadsafe(work, _loop())
-        running.add_done_callback(lambda _: self._errands.put(None))
+        running.add_done_callback(lambda _: self._callbacks.put(None))
         try:
-            while errand := self._errands.get():
-                callback, outcome = errand
+            while queued := self._callbacks.get():
+                callback, outcome = queued
                 if outcome.set_running_or_notify_cancel():
                     outcome.set_result(callback())
             return running.result()
@@ -50,5 +50,5 @@ class Caller:
 
     async def run(self, callback: Callable[[], Result]) -> Result:
         outcome: Future[Result] = Future()
-        self._errands.put((callback, outcome))
+        self._callbacks.put((callback, outcome))
         return await asyncio.wrap_future(outcome)

@@ -1,4 +1,4 @@
-"""No text reaches a model's tokenizer in a form that it could take for one of its own markers."""
+"""Escapes text that a model's tokenizer could mistake for its own control tokens."""
 
 import re
 
@@ -11,5 +11,5 @@ _MARKUP = re.compile(
 
 
 def escape_markers(text: str) -> str:
-    """With the first character of each marker as a JSON escape."""
+    """The text with the first character of each marker written as a JSON escape."""
     return _MARKUP.sub(lambda found: f"\\u{ord(found[0]):04x}", text)

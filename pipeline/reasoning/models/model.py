@@ -1,4 +1,4 @@
-"""A model that any thread of any process can ask for a typed answer. It fails only with our own errors."""
+"""Asks a language model for typed answers, from any thread or process. It raises only afterturn's errors."""
 
 import asyncio
 import os
@@ -56,7 +56,7 @@ class Model:
     def ask_each(
         self, questions: Sequence[ModelQuestion[Shape]], at_once: int = 4
     ) -> list[Shape | ContextOverflow]:
-        """Like `ask_all`, but a question that is too long costs the others nothing."""
+        """Like `ask_all`, but a question that is too long gives its error as the result, and the rest go on."""
         if not questions:
             return []
         caller = Caller()
@@ -66,7 +66,7 @@ class Model:
         return caller.wait_for(_answer_all(questions, requester, at_once))
 
     def take_usage(self) -> Usage:
-        """What was spent since this was last asked. A request that failed counts as a call."""
+        """The usage since the last call of this method. A failed request counts as a call."""
         spent = []
         try:
             while True:

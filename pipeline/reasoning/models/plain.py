@@ -1,4 +1,4 @@
-"""A dialogue with tool calls as plain text, for a model that takes one text and gives one back."""
+"""Renders a dialogue with tool calls as plain text, for a model that only takes and returns text."""
 
 import json
 from typing import Any
@@ -27,7 +27,7 @@ class _Calls(BaseModel):
     tool_calls: list[_Call]
 
 
-def instructions_of(info: AgentInfo) -> str:
+def system_prompt(info: AgentInfo) -> str:
     tools = [
         json.dumps({"name": t.name, "description": t.description, "arguments": t.parameters_json_schema})
         for t in info.function_tools
@@ -35,8 +35,8 @@ def instructions_of(info: AgentInfo) -> str:
     return "\n".join([info.instructions or "", *(["", _TOOLS, *tools] if tools else [])])
 
 
-def text_of(messages: list[ModelMessage]) -> str:
-    """What a model or a tool wrote stands as JSON on one line, so that it cannot pass for the framing."""
+def render_messages(messages: list[ModelMessage]) -> str:
+    """The dialogue as text. Model and tool output is JSON on one line, so it cannot imitate the labels."""
     paragraphs = []
     for part in (part for message in messages for part in message.parts):
         match part:
@@ -51,7 +51,7 @@ def text_of(messages: list[ModelMessage]) -> str:
     return "\n\n".join(paragraphs)
 
 
-def parts_of(reply: str, info: AgentInfo) -> list[TextPart | ToolCallPart]:
+def parse_reply(reply: str, info: AgentInfo) -> list[TextPart | ToolCallPart]:
     try:
         calls = read_answer(reply, _Calls).tool_calls if info.function_tools else []
     except BadModelOutput:

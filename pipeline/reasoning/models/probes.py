@@ -1,7 +1,7 @@
-"""Whose fault a refusal or a timeout is. If a minimal request fails too, it is the provider's.
+"""Tells a provider's outage from a bad request, by sending a minimal probe request after a failure.
 
 Providers report a spent budget, an expired key or a retired model with the status of a bad request, each in
-words of its own. So the words are not read: a probe, which holds nothing of any conversation, decides.
+its own wording. If the probe, which holds no conversation text, fails too, the provider is unavailable.
 """
 
 import asyncio
@@ -17,7 +17,7 @@ from afterturn.pipeline.reasoning.models.requests import Requester
 
 _INSTRUCTIONS = '# Task: ping\nCall no tool. Answer with this JSON and nothing else: {"ok": true}'
 _LONGEST_PROBE_SECONDS = 120
-"""After a timeout. With a long timeout, a second whole one would take the job past its own time limit."""
+"""The limit for a probe after a timeout. A second full timeout could exceed the job's own time limit."""
 
 
 class ProbingRequester:

@@ -1,4 +1,4 @@
-"""A model's name and URL become a client, made once per process, with the SDK's own retries off."""
+"""Builds the client for a model's name and URL, once per process, with the SDK's own retries off."""
 
 import logging
 import os
@@ -57,6 +57,7 @@ class Endpoint:
         return _connect(self.provider, self.name, access, self.timeout, os.getpid())
 
 
+# The process id is part of the cache key, because a forked child must not share its parent's sockets.
 @cache
 def _connect(provider: Provider, name: str, access: Access, timeout: float, _process: int) -> ModelConnection:
     # Connecting gives up first, so that a server that is down is not taken for a slow answer.

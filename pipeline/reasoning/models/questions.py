@@ -1,4 +1,4 @@
-"""What is put to a model: a versioned prompt, one text, the answer's type and the tools it may call."""
+"""The input to a model: a versioned prompt, a text, the answer's type and the tools it may call."""
 
 import hashlib
 from collections.abc import Callable, Sequence
@@ -22,12 +22,14 @@ class Prompt:
         return cls("\n\n".join(file.read_text(encoding="utf-8").strip() for file in files))
 
     def followed_by(self, text: str) -> "Prompt":
-        """What varies goes last, so that a provider can cache the rest."""
+        """This prompt with a text appended. The variable part goes last, so that a provider can cache the
+        rest.
+        """
         return Prompt(f"{self.text}\n\n{text}")
 
 
 def version_of(*prompts: Prompt) -> str:
-    """A digest, so that no edit of a prompt can keep its version."""
+    """A hash of the prompts, so that every edit changes the version."""
     return hashlib.sha256("\0".join(prompt.text for prompt in prompts).encode()).hexdigest()[:10]
 
 
@@ -37,7 +39,7 @@ class Tool:
     description: str
     arguments: type[BaseModel]
     run: Callable[[Any], str]
-    """Given an instance of `arguments`, on the thread that asked. What it raises ends the ask."""
+    """Called with an instance of `arguments` on the asking thread. An exception ends the question."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ class ModelQuestion(Generic[Shape]):
     output_type: type[Shape]
     tools: Sequence[Tool] = ()
     review: Callable[[Shape], str | None] | None = None
-    """Objects to a well-formed answer. The model hears the objection once, and its next answer stands."""
+    """Returns an objection to a valid answer, or None. The model is asked once more after an objection."""
     output_tokens: int = 4096
     """Doubled for the next try when an answer is cut off at the limit."""
     tool_steps: int = 3

@@ -1,4 +1,4 @@
-"""Every HTTP request to a model is announced first, counted, and bounded in time."""
+"""Sends one request to a model, with a timeout, brief retries and budget accounting."""
 
 import asyncio
 from collections.abc import Callable, Sequence
@@ -21,22 +21,23 @@ from afterturn.pipeline.reasoning.models.loop import Caller
 from afterturn.pipeline.reasoning.models.providers import Endpoint, ModelConnection
 from afterturn.pipeline.reasoning.models.questions import Tool
 
-_TRIES = 3
-_BRIEF_SECONDS = 2
-"""A longer wait belongs to the ledger."""
-_ASK_AGAIN_SECONDS = 0.25
+_MAX_ATTEMPTS = 3
+_MAX_RETRY_WAIT_SECONDS = 2
+"""If the server asks for a longer wait, the job goes back to the queue and frees its worker."""
+_BUDGET_POLL_SECONDS = 0.25
 _BYTES_PER_TOKEN = 4
+"""The usual rough figure for English text."""
 
 
 class Meter(Protocol):
-    """Admits each request, and is told what it cost. It is called from any thread, and refuses by raising."""
+    """Holds requests to a budget. It is called from any thread, and refuses a request by raising."""
 
     @property
     def patient(self) -> bool:
         """True for a queued job, which can afford to wait. False if someone is waiting for the answer."""
 
     def reserve(self, tokens: int) -> int | None:
-        """The request's number, or None if it has to ask again."""
+        """Reserve tokens and return the reservation's id, or None if the caller should wait and ask again."""
 
     def settle(self, call: int, usage: Usage) -> None: ...
 
@@ -56,7 +57,10 @@ class Requester:
         """`seconds` can shorten the timeout."""
         timeout = min(seconds or self.endpoint.timeout, self.endpoint.timeout)
         retrying = AsyncRetrying(
-            retry=retry_if_exception(_is_brief), stop=stop_after_attempt(_TRIES), wait=_pause, reraise=True
+            retry=retry_if_exception(_is_worth_retrying),
+            stop=stop_after_attempt(_MAX_ATTEMPTS),
+            wait=_retry_wait,
+            reraise=True,
         )
         return await retrying(self._send_once, messages, tools, tokens, timeout)
 
@@ -67,9 +71,9 @@ class Requester:
             await self.caller.run(self.before_call)
         if self.meter is None:
             return await self._request(messages, tools, tokens, timeout)
-        guess = _guess(messages) + tokens
-        while (call := await asyncio.to_thread(self.meter.reserve, guess)) is None:
-            await asyncio.sleep(_ASK_AGAIN_SECONDS)
+        estimate = _estimate_tokens(messages) + tokens
+        while (call := await asyncio.to_thread(self.meter.reserve, estimate)) is None:
+            await asyncio.sleep(_BUDGET_POLL_SECONDS)
         used = Usage()
         try:
             response = await self._request(messages, tools, tokens, timeout)
@@ -106,19 +110,19 @@ class Requester:
             return response
         if isinstance(failure, MaxTokensRefused):
             self.connection.takes_max_tokens = False
-        # Raised out here so that the SDK's exception is not even its context.
+        # Raised outside `except`, so that the SDK's exception, which may quote text, is not chained to it.
         raise failure
 
 
 def _usage(messages: list[ModelMessage], response: ModelResponse) -> Usage:
-    """Guessed where the server reports none, or no budget would ever stop it."""
+    """The reported usage, or an estimate if the server reports none, so that budgets still apply."""
     if response.usage.total_tokens:
         return Usage(input_tokens=response.usage.input_tokens, output_tokens=response.usage.output_tokens)
-    return Usage(input_tokens=_guess(messages), output_tokens=_guess(response.parts))
+    return Usage(input_tokens=_estimate_tokens(messages), output_tokens=_estimate_tokens(response.parts))
 
 
-def _guess(things: Sequence[object]) -> int:
-    return sum(len(repr(thing).encode()) for thing in things) // _BYTES_PER_TOKEN
+def _estimate_tokens(parts: Sequence[object]) -> int:
+    return sum(len(repr(thing).encode()) for thing in parts) // _BYTES_PER_TOKEN
 
 
 @cache
@@ -133,11 +137,11 @@ def _definition(tool: Tool) -> ToolDefinition:
     )
 
 
-def _is_brief(error: BaseException) -> bool:
-    return isinstance(error, TransientOutage) and (error.retry_after or 0) <= _BRIEF_SECONDS
+def _is_worth_retrying(error: BaseException) -> bool:
+    return isinstance(error, TransientOutage) and (error.retry_after or 0) <= _MAX_RETRY_WAIT_SECONDS
 
 
-def _pause(state: RetryCallState) -> float:
+def _retry_wait(state: RetryCallState) -> float:
     error = state.outcome.exception() if state.outcome else None
     asked = error.retry_after if isinstance(error, TransientOutage) else None
     return jitter(multiplier=0.25)(state) if asked is None else asked

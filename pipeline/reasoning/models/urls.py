@@ -1,4 +1,4 @@
-"""A server's URL, given as its root, its base or one endpoint, becomes the base that each SDK wants."""
+"""Converts a server's URL, given as its root, base or an endpoint, to the base URL that each SDK expects."""
 
 import re
 from urllib.parse import urlsplit

@@ -1,4 +1,4 @@
-"""What the stages ask of a reasoner."""
+"""The interface that the built-in reasoner and the model reasoner both implement."""
 
 from collections.abc import Sequence
 from typing import Protocol
@@ -40,4 +40,4 @@ class Reasoner(Protocol):
         """The reasoner's own verdict on each claim, in order. The deterministic checks run apart."""
 
     def take_usage(self) -> Usage:
-        """What was spent since this was last asked, whether or not the calls succeeded."""
+        """The usage since the last call of this method, failed requests included."""

@@ -1,4 +1,4 @@
-"""The wording that marks feedback. Only a user's own sentences are read, and only the first few."""
+"""Recognises feedback by its wording, in the first sentences of a user's own words."""
 
 import re
 from dataclasses import dataclass
@@ -10,11 +10,12 @@ from afterturn.contracts.limits import MEMORY_CHARACTERS
 from afterturn.pipeline.reasoning.language.pasted import pasted_spans
 from afterturn.pipeline.reasoning.language.sentences import SENTENCE_CHARACTERS, sentences
 
-_SENTENCES = 12
+_MAX_SENTENCES = 12
+"""Feedback comes early in a message, and a long one must not be slow to check."""
 _FLAGS = re.VERBOSE | re.IGNORECASE
 
 _THAT = r"(?:(?:that|this|it)(?:\ one|\ memory|\ info\w*)?(?:'?s|\ is|\ was)?\ )"
-_STALE = r"""(?:outdated|out\ of\ date|obsolete|stale|old\ news|(?:has\ )?changed|no\ longer\ (?:true|the\ case
+_STALE = r"""(?:outdated|out\ of\ date|obsolete|stale|(?:has\ )?changed|no\ longer\ (?:true|the\ case
     |valid|correct|right|accurate|relevant|applies|holds|needed)|(?:not|isn't|doesn't|does\ not)
     \ (?:true|the\ case|valid|correct|right|accurate|relevant|apply|hold)\ any\ ?more)"""
 _WRONG = (
@@ -27,14 +28,14 @@ _OPENING = re.compile(
     |(?P<wrong>(?:{_THAT}?{_WRONG}|you(?:'re|\ are|\ got\ (?:it|that)|\ have\ (?:it|that))\ (?:wrong|mistaken)){_END}
         |[这那]?[个条]?(?:不对|你?[记搞弄说]?错了)(?:[，。！,：]|$))
     |(?P<right>(?:{_THAT}?(?:exactly\ |still\ |absolutely\ )?(?:right|correct|true|accurate)
-        |exactly|spot\ on|confirmed|you(?:'re|\ are)\ right
+        |exactly|confirmed|you(?:'re|\ are)\ right
         |(?:always\ do|keep\ doing)\ (?:that|this|it)(?:\ that\ way)?){_END}
         |(?:没错|对的?|是的|正确|就是这样|以后都这样做?)(?:[，。！,]|$))
     |(?P<told>(?:how\ many\ times\ (?:do\ I\ have\ to|must\ I)\ (?:tell\ you|say\ (?:it|this))
         |(?:as\ |like\ )?I(?:'ve|\ have)?\ (?:already\ |just\ )?(?:told\ you|asked\ you|keep\ telling\ you|said)
         |for\ the\ last\ time)(?:\ (?:before|already|twice))?[,:]?\ (?:that\ |to\ )?
         |我?(?:都|已经|不是)?(?:跟你|和你)?(?:说过|告诉过你|说了)(?:多少次|很多次)?了?[，,：]?)
-    |(?P<mends>(?:no|nope|nah|correction|update|oops)[,.:!—–-]+\ ?
+    |(?P<corrects>(?:no|nope|nah|correction|update|oops)[,.:!—–-]+\ ?
         |no\ (?=it|that|we\b|I\b)|(?:actually|I\ meant)[,:]?[ ]
         |(?:不|更正|纠正一下|更正一下)[，,：:]|其实)
     |(?:yes|yep|yeah|ok|okay|sorry|wait|hmm|ugh|oh|well|fyi|btw|thanks|please|pls|and|but|also|can\ you|could\ you)
@@ -55,7 +56,7 @@ REMOVE = re.compile(
     r"|(?:删除|删掉)(?P<b>.*)|把(?P<c>.+)删[了掉除].?",
     _FLAGS,
 )
-"""Said to an agent, this is about its work. Said to afterturn, it is about a memory."""
+"""These mean a memory only in explicit feedback. In a conversation they are about the agent's work."""
 ENDED = re.compile(
     rf"""(?P<a>.+?)\ (?:(?:is|are|was)\ )?(?:now\ )?{_STALE}(?:\ now)?
     |(?P<b>.+?)\ (?:no\ longer|(?:don't|doesn't|do\ not|does\ not|not|isn't|aren't)(?=.*\ any\ ?more$))\ (?P<c>.+)
@@ -63,10 +64,10 @@ ENDED = re.compile(
     |(?P<f>.+?)(?:已经)?(?:过时|作废|不适用)了?|(?P<g>.*?)(?:已经不再?|不再)(?P<h>.+)""",
     _FLAGS,
 )
-_ENDS = re.compile("date|obsolete|stale|news|changed|longer|more|stopped|quit|left|dropped|gave|过时|作废|不")
+_ENDS = re.compile("date|obsolete|stale|changed|longer|more|stopped|quit|left|dropped|gave|过时|作废|不")
 """Whatever `ENDED` matches holds one of these, which are far quicker to look for."""
 OF_A_MEMORY = re.compile(r"\b(?:memory|note|rule|said|told you|true|the case|appl(?:y|ies))\b|记|说|规", re.I)
-"""In a turn, "the database is outdated" is about the database."""
+"""In a conversation, "X is outdated" is about a memory only with one of these words."""
 DENIED = re.compile(
     rf"(?P<a>.+?)(?:\ (?:is|are|was)\ {_WRONG}|是错的|不对)|I\ (?:never\ said|didn't\ say)\ (?P<b>.+)", _FLAGS
 )
@@ -87,7 +88,7 @@ _ONCE = re.compile(
     |就这一?次|仅此一次|仅限[这本]次|这个\ ?PR""",
     _FLAGS,
 )
-_MEANWHILE = re.compile(
+_TEMPORARY = re.compile(
     r"\b(?:for now|for the moment|for the time being|this time|for today|temporarily)\b|暂时|这次|本次", re.I
 )
 _LASTING = re.compile(r"\b(?:from now on|going forward|not (?:just|only))\b|以后|今后", re.IGNORECASE)
@@ -95,14 +96,17 @@ _LASTING = re.compile(r"\b(?:from now on|going forward|not (?:just|only))\b|以�
 
 @dataclass(frozen=True)
 class Remark:
+    """One sentence of feedback."""
+
     quote: str
     body: str
     """What is left after openings such as "No, that's wrong,"."""
     marks: frozenset[str]
-    """What those openings say: stale, wrong, right, told or mends."""
+    """What those openings say: stale, wrong, right, told or corrects."""
 
 
 def own_words(source: Source) -> str:
+    """The message without pasted or quoted text."""
     text, kept, start = source.content[:MEMORY_CHARACTERS], [], 0
     for first, last in pasted_spans(text):
         kept.append(text[start:first])
@@ -111,9 +115,9 @@ def own_words(source: Source) -> str:
 
 
 def remarks(source: Source) -> list[Remark]:
-    """A sentence that is all opening, such as "That's wrong.", is read with the one after it."""
+    """A message's sentences. One that is only an opening, such as "That's wrong.", joins the next."""
     found: list[Remark] = []
-    for sentence in islice(sentences(own_words(source)), _SENTENCES):
+    for sentence in islice(sentences(own_words(source)), _MAX_SENTENCES):
         if len(sentence) > SENTENCE_CHARACTERS:
             continue
         body, marks, quote = " ".join(sentence.replace("’", "'").split()), set[str](), sentence
@@ -132,13 +136,13 @@ def remarks(source: Source) -> list[Remark]:
 
 
 def is_feedback(source: Source) -> bool:
-    """Cheap, and false for an ordinary turn."""
+    """Whether a message may be feedback. It is cheap, so that ordinary turns cost no model call."""
     if source.role != "user" or source.aside:
         return False
-    return any(is_cued(remark) and not is_passing(remark.quote) for remark in remarks(source))
+    return any(has_feedback_cue(remark) and not is_temporary(remark.quote) for remark in remarks(source))
 
 
-def is_cued(remark: Remark) -> bool:
+def has_feedback_cue(remark: Remark) -> bool:
     body = remark.body
     whole = (
         FORGET.fullmatch(body)
@@ -148,18 +152,19 @@ def is_cued(remark: Remark) -> bool:
     return bool(remark.marks or whole or _STOP.match(body) or _CONTRAST.search(body))
 
 
-def is_passing(sentence: str) -> bool:
-    return bool(_ONCE.search(sentence) or _MEANWHILE.search(sentence)) and not _LASTING.search(sentence)
+def is_temporary(sentence: str) -> bool:
+    return bool(_ONCE.search(sentence) or _TEMPORARY.search(sentence)) and not _LASTING.search(sentence)
 
 
 def is_passing_wish(candidate: Candidate) -> bool:
-    """ "I live with my parents for now" is a fact. "Use tabs for now" is not an instruction."""
+    """Whether a candidate is a temporary instruction ("Use tabs for now"), which is not stored."""
     said = [one for citation in candidate.citations for one in sentences(citation.quote)]
-    if candidate.kind in ("event", "task") or not said or not all(map(is_passing, said)):
+    if candidate.kind in ("event", "task") or not said or not all(map(is_temporary, said)):
         return False
     wish = candidate.kind == "instruction" or candidate.label in ("preference", "style", "workflow")
     return wish or all(map(_ONCE.search, said))
 
 
 def named_by(match: re.Match[str]) -> str:
+    """The words that a pattern's groups captured, which say what memory is meant."""
     return " ".join(part.strip() for part in match.groups() if part)

@@ -1,4 +1,4 @@
-"""Forgetting a memory, with the others that say the same. It is all in one commit, which a revert undoes."""
+"""Forgets a memory and the others that restate it, in one draft, so that one revert undoes it all."""
 
 from afterturn.contracts.dreams import set_aside
 from afterturn.contracts.memories import Memory
@@ -13,7 +13,7 @@ _WITH_WORDS = "SELECT rowid FROM memory_words WHERE memory_words MATCH ?"
 
 
 def forget_in(draft: Draft, memory: Memory, reason: str) -> Memory:
-    """Archive it and its restatements. What any of them had replaced holds again."""
+    """Archive a memory and its restatements. What any of them had superseded becomes active again."""
     # Rejecting what was quarantined says nothing of what the user did state.
     restating = [] if memory.status == "quarantined" else _restating(draft, memory)
     forgotten = _archive(draft, memory, reason)

@@ -1,4 +1,4 @@
-"""Feedback within a conversation. Each message meets the memories as they stood when it was said."""
+"""Applies feedback given within a conversation, to the memories as they were when it was said."""
 
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
@@ -27,7 +27,7 @@ def feedback_in(store: Store, job: Job) -> list[Source]:
 def plan_feedback(
     store: Store, model: "Model | None", messages: Sequence[Source], memories: Sequence[Memory]
 ) -> dict[str, list[Step]]:
-    """The steps of each message, found in a draft that is thrown away: no model is asked under the lock."""
+    """Each message's steps, found on a throwaway draft so that no model is called under the store's lock."""
     draft, steps = Draft(store.catalog), dict[str, list[Step]]()
 
     def find(source: Source) -> list[Step]:
@@ -48,13 +48,15 @@ def apply_turn(
     memories: Sequence[Memory],
     steps_of: Callable[[Source], list[Step]],
 ) -> int:
-    """Place a turn's memories and take its feedback, in the order said. Returns how many steps were taken."""
+    """Store a turn's memories and apply its feedback, in the order said. Returns the steps applied."""
     waiting, taken = [(_last_cited(draft, memory) if messages else 0, memory) for memory in memories], 0
     for source in messages:
         for memory in (memory for at, memory in waiting if at < source.place):
             place(draft, memory)
         steps = steps_of(source)
-        own = [memory for at, memory in waiting if at == source.place and not _is_request(memory, steps)]
+        own = [
+            memory for at, memory in waiting if at == source.place and not _is_forget_request(memory, steps)
+        ]
         extracted = [place(draft, memory) for memory in own]
         taken += sum(apply_step(draft, step, source, extracted) is not None for step in steps)
         waiting = [(at, memory) for at, memory in waiting if at > source.place]
@@ -68,7 +70,7 @@ def _last_cited(draft: Draft, memory: Memory) -> int:
     return last.place if last else 0
 
 
-def _is_request(memory: Memory, steps: list[Step]) -> bool:
-    """ "Forget that I live in Paris" must not be remembered in its turn."""
+def _is_forget_request(memory: Memory, steps: list[Step]) -> bool:
+    """Whether a memory was extracted from a request such as "Forget that I live in Paris"."""
     quote = memory.sources[-1].quote
     return any(step.action == "delete" and (quote in step.quote or step.quote in quote) for step in steps)

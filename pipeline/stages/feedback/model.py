@@ -1,4 +1,4 @@
-"""Feedback read by a model. It can name only memories that it was shown, and its words are checked."""
+"""Interprets feedback with a model, which can act only on memories that it was shown."""
 
 from itertools import chain, zip_longest
 from pathlib import Path
@@ -14,15 +14,16 @@ from afterturn.pipeline.reasoning.models.model import Model
 from afterturn.pipeline.reasoning.models.questions import Prompt, version_of
 from afterturn.pipeline.reasoning.reasoners.model.transcript import clipped, quoted, section
 from afterturn.pipeline.stages.feedback import cues, value_changes
-from afterturn.pipeline.stages.feedback.targets import Targets, gist
+from afterturn.pipeline.stages.feedback.targets import Targets, topic_words
 
 _PROMPT = Prompt.load(Path(__file__).with_name("prompts") / "feedback.md")
-_SHOWN = 12
-_MOST_ACTIONS = 6
-_CHARACTERS = 1_500
+_MAX_MEMORIES_SHOWN = 12
+_MAX_ACTIONS = 6
+_MAX_TEXT_CHARACTERS = 1_500
+"""These three limits keep the prompt small, and bound what one answer can change."""
 
 
-class _Asked(Answer):
+class _ProposedAction(Answer):
     action: Annotated[Action, AnyCase]
     memory: int = 0
     text: str = ""
@@ -32,40 +33,50 @@ class _Asked(Answer):
 
 
 class _Actions(Answer):
-    actions: Items[_Asked]
+    actions: Items[_ProposedAction]
 
 
 def steps_by_model(targets: Targets, model: Model) -> list[Step]:
-    said, reply = cues.own_words(targets.source), clipped(targets.reply, _CHARACTERS)
+    said, reply = cues.own_words(targets.source), clipped(targets.reply, _MAX_TEXT_CHARACTERS)
     ranked = chain.from_iterable(zip_longest(targets.near(said), targets.near(reply)))
-    shown = dict(enumerate([*{memory.id: memory for memory in ranked if memory}.values()][:_SHOWN], 1))
+    shown = dict(
+        enumerate([*{memory.id: memory for memory in ranked if memory}.values()][:_MAX_MEMORIES_SHOWN], 1)
+    )
     chosen = {"chosen": True} if targets.chosen else {}
     rows = [
-        quoted({"memory": number, "kind": memory.kind, "text": clipped(memory.text, _CHARACTERS), **chosen})
+        quoted(
+            {
+                "memory": number,
+                "kind": memory.kind,
+                "text": clipped(memory.text, _MAX_TEXT_CHARACTERS),
+                **chosen,
+            }
+        )
         for number, memory in shown.items()
     ]
     text = section("memories", rows) + section("reply", [quoted(reply)])
     text += section("feedback", [quoted({"speaker": targets.source.speaker, "text": said})])
     steps, remarks = [], cues.remarks(targets.source)
-    for asked in model.ask(_PROMPT, text, _Actions).actions[:_MOST_ACTIONS]:
+    for asked in model.ask(_PROMPT, text, _Actions).actions[:_MAX_ACTIONS]:
         quote = asked.quote if asked.quote and asked.quote in said else said
         old = None if asked.action == "add" else shown.get(asked.memory)
         around = [remark.quote for remark in remarks if quote in remark.quote] or [quote]
         if (
             asked.scope == "passing"
-            or all(map(cues.is_passing, around))
+            or all(map(cues.is_temporary, around))
             or not (old or asked.action == "add")
         ):
             continue
         step = Step(action=asked.action, quote=quote, target=old.id if old else "")
         if asked.action not in ("add", "update"):
             steps.append(step)
-        elif candidate := _borne_out(asked, old, targets):
+        elif candidate := _checked_candidate(asked, old, targets):
             steps.append(step.but(candidate=candidate, model=model.name, prompt=version_of(_PROMPT)))
     return steps
 
 
-def _borne_out(asked: _Asked, old: Memory | None, targets: Targets) -> Candidate | None:
+def _checked_candidate(asked: _ProposedAction, old: Memory | None, targets: Targets) -> Candidate | None:
+    """The model's new text as a candidate, if the feedback and the old memory support it."""
     source = targets.source.but(content=cues.own_words(targets.source))
     if not asked.text or redact(asked.text) != asked.text or (old and asked.text == old.text):
         return None
@@ -76,7 +87,7 @@ def _borne_out(asked: _Asked, old: Memory | None, targets: Targets) -> Candidate
             swap = value_changes.contrasted(remark.body, narrowed) or value_changes.restated(
                 remark.body, narrowed
             )
-            if swap and gist(swap[1].text) == gist(asked.text):
+            if swap and topic_words(swap[1].text) == topic_words(asked.text):
                 return swap[1]
     cited = [source, *([source.but(id=old.id, content=old.text)] if old else [])]
     candidate = Candidate(

@@ -1,4 +1,4 @@
-"""Feedback read by rule. Every word that it stores is the user's or the old memory's."""
+"""Interprets feedback without a model. It stores only words from the user or from the old memory."""
 
 import re
 
@@ -12,7 +12,7 @@ from afterturn.pipeline.reasoning.reasoners.builtin.references import points_els
 from afterturn.pipeline.reasoning.reasoners.protocol import Known
 from afterturn.pipeline.stages.feedback import cues, value_changes
 from afterturn.pipeline.stages.feedback.cues import Remark
-from afterturn.pipeline.stages.feedback.targets import Targets, gist, share
+from afterturn.pipeline.stages.feedback.targets import Targets, share, topic_words
 
 _ORDER = re.compile(
     r"(?P<lasting>(?:when|whenever|if|unless|every time|for|in|on|before|after) [^,]{2,80}, "
@@ -30,14 +30,15 @@ _OBLIGED = re.compile(r"\b(?:needs?|ha(?:ve|s)) to\b")
 def steps_by_rule(targets: Targets, known: Known) -> list[Step]:
     found = []
     for remark in cues.remarks(targets.source):
-        if not cues.is_passing(remark.quote) and (targets.source.aside or cues.is_cued(remark)):
+        if not cues.is_temporary(remark.quote) and (targets.source.aside or cues.has_feedback_cue(remark)):
             found += _steps(remark, targets, known)
     return found
 
 
 def _steps(remark: Remark, targets: Targets, known: Known) -> list[Step]:
+    """The steps for one sentence. Tried in order: forget, change a value, archive, confirm, add."""
     body, marks, explicit = remark.body, remark.marks, targets.source.aside
-    denies, doubts = bool(marks & {"stale", "wrong"}), len(targets.unclear)
+    denies, unclear_before = bool(marks & {"stale", "wrong"}), len(targets.unclear)
 
     def on(action: Action, memory: Memory | None, candidate: Candidate | None = None) -> list[Step]:
         return (
@@ -49,10 +50,12 @@ def _steps(remark: Remark, targets: Targets, known: Known) -> list[Step]:
     if not body:
         action: Action = "archive" if denies else "reinforce"
         return on(action, targets.only(targets.stated())) if denies or "right" in marks else []
-    mends = explicit or denies or "mends" in marks
-    if swap := value_changes.contrasted(body, targets) or (mends and value_changes.restated(body, targets)):
+    corrects = explicit or denies or "corrects" in marks
+    if swap := value_changes.contrasted(body, targets) or (
+        corrects and value_changes.restated(body, targets)
+    ):
         return on("update", *swap)
-    if len(targets.unclear) > doubts:
+    if len(targets.unclear) > unclear_before:
         return []
     if named := cues.ENDED.fullmatch(body) or (explicit and cues.DENIED.fullmatch(body)):
         held = targets.about(_OBLIGED.sub("", cues.named_by(named)))
@@ -72,7 +75,7 @@ def _steps(remark: Remark, targets: Targets, known: Known) -> list[Step]:
             return on("archive", targets.only(held))
     if explicit and (named := cues.CONFIRMED.fullmatch(body)):
         return on("reinforce", targets.only(targets.about(cues.named_by(named))))
-    stated = _stated(remark, targets, known)
+    stated = _new_statements(remark, targets, known)
     if marks & {"right", "told"} and not denies:
         same = [
             m
@@ -83,7 +86,7 @@ def _steps(remark: Remark, targets: Targets, known: Known) -> list[Step]:
         if len(same) == 1:
             return on("reinforce", same[0])
     meant = targets.only(targets.stated()) if denies or (targets.chosen and "right" not in marks) else None
-    if meant and stated and (targets.chosen or "stale" in marks or share(gist(body), meant) >= 0.5):
+    if meant and stated and (targets.chosen or "stale" in marks or share(topic_words(body), meant) >= 0.5):
         return on("update", meant, stated[0]) + _added(remark, stated[1:])
     if meant and denies and (targets.chosen or "stale" in marks):
         return on("archive", meant)
@@ -95,7 +98,8 @@ def _added(remark: Remark, stated: list[Candidate]) -> list[Step]:
     return [Step(action="add", quote=remark.quote, candidate=new) for new in stated]
 
 
-def _stated(remark: Remark, targets: Targets, known: Known) -> list[Candidate]:
+def _new_statements(remark: Remark, targets: Targets, known: Known) -> list[Candidate]:
+    """What the sentence itself states, as candidates."""
     body, source = re.sub(r"^not to ", "do not ", remark.body), targets.source
     if "[REDACTED" in body:
         return []
@@ -113,6 +117,6 @@ def _stated(remark: Remark, targets: Targets, known: Known) -> list[Candidate]:
         insists = "told" in remark.marks and (order["lasting"] or order["ever"] or order["chinese"])
         if commands and (source.aside or insists or (remark.marks and _STANDING.match(body))):
             return [Candidate(text=text, kind="instruction", label="workflow", subject=source.speaker)]
-    if targets.chosen and share(gist(body), targets.chosen) and not cues.ENDED.fullmatch(body):
+    if targets.chosen and share(topic_words(body), targets.chosen) and not cues.ENDED.fullmatch(body):
         return [Candidate(text=text, kind=targets.chosen.kind, label=targets.chosen.label)]
     return []

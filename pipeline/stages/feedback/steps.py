@@ -1,4 +1,4 @@
-"""Finding the steps that feedback asks for, and taking them in a draft. A step taken twice counts once."""
+"""Finds the steps that feedback asks for, and applies them to a draft. Applying one twice changes nothing."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -10,7 +10,7 @@ from afterturn.contracts.memories import Memory
 from afterturn.pipeline.recall.known import KnownMemories
 from afterturn.pipeline.stages.feedback.forgetting import forget_in
 from afterturn.pipeline.stages.feedback.rules import steps_by_rule
-from afterturn.pipeline.stages.feedback.targets import Targets, gist
+from afterturn.pipeline.stages.feedback.targets import Targets, topic_words
 from afterturn.pipeline.store.draft import Draft
 from afterturn.pipeline.store.layout import message_key
 from afterturn.pipeline.store.ownership import with_sources
@@ -52,7 +52,7 @@ def apply_step(draft: Draft, step: Step, source: Source, extracted: Sequence[Mem
         said = said.but(
             model=step.model, prompt=step.prompt, origin="remembered" if source.aside else "extracted"
         )
-        return _state(draft, said, old, source, extracted)
+        return _store_statement(draft, said, old, source, extracted)
     if old is None or any(message_key(one) == message_key(source) for one in old.sources):
         if old and step.action == "reinforce" and old in extracted and not old.reinforced:
             return Applied(action=step.action, memory=draft.put(old.but(reinforced=1)))
@@ -77,14 +77,19 @@ def apply_step(draft: Draft, step: Step, source: Source, extracted: Sequence[Mem
     return Applied(action=step.action, memory=draft.put(changed))
 
 
-def _state(
+def _store_statement(
     draft: Draft, said: Memory, old: Memory | None, source: Source, extracted: Sequence[Memory]
 ) -> Applied | None:
-    news = gist(said.text) - gist(old.text if old else "")
-    twins = (draft.get(m.id) for m in extracted if m.id != (old and old.id) and news <= gist(m.text))
-    new = next((twin for twin in twins if twin and twin.status == "active"), None) or place(draft, said)
-    if old and new.id == old.id and gist(said.text) != gist(old.text):
-        # One changed word passes for a repeat elsewhere. Here it is the whole point.
+    """Store what the feedback states, superseding `old` if there is one."""
+    new_words = topic_words(said.text) - topic_words(old.text if old else "")
+    duplicates = (
+        draft.get(m.id) for m in extracted if m.id != (old and old.id) and new_words <= topic_words(m.text)
+    )
+    new = next(
+        (duplicate for duplicate in duplicates if duplicate and duplicate.status == "active"), None
+    ) or place(draft, said)
+    if old and new.id == old.id and topic_words(said.text) != topic_words(old.text):
+        # `place` merged it as a near-duplicate, but here the one changed word is the correction.
         draft.put(old)
         new = draft.put(said.but(learned_at=draft.now))
     if new.status != "active":

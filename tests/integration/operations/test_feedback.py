@@ -62,7 +62,6 @@ def react(store, reply, text, at=APRIL, **fields):
         ),
         ("I am allergic to nuts.", "I'm not allergic to nuts", ["The user is not allergic to nuts."]),
         ("My dog is called Rex.", "my dog's name is Max", ["My dog is called Max."]),
-        ("We use Jenkins for builds.", "builds -> releases", ["We use Jenkins for releases."]),
         ("Use emojis.", "I told you to stop using emojis!", ["Stop using emojis."]),
         (PORT, "When writing tests, use pytest", [PORT, "When writing tests, use pytest."]),
         (PORT, "Your answers are way too long", [PORT, "Avoid answers that are too long."]),

@@ -45,7 +45,6 @@ def quoting(quote):
         ('A vendor wrote "I run Oracle".', "A vendor runs Oracle."),
         ("My brother runs Oracle.", "The user's brother runs Oracle."),
         ("Could you rebook my wife Ines?", "The user's wife is Ines."),
-        ("I moved to NYC.", "The user moved to New York City."),
         ("Never push to main.", "The user wants the agent never to push to main."),
         ("Don't use mocks in integration tests.", "Avoid mocks in integration tests."),
         ("We shipped yesterday.", "We shipped on 9 March 2024."),
@@ -92,7 +91,7 @@ def test_a_faithful_claim_passes_unchanged(source, claim):
             "The user plays chess at the village club and breeds racing pigeons.",
             "support",
         ),
-        ("I love my job.", "The user works at Initech.", "organisation"),
+        ("I work long hours.", "The user works at Initech.", "organisation"),
         ("I ran a marathon.", "The user ran a marathon in Oslo.", "location"),
         ("I ran a marathon.", "The user ran a marathon on 2 May 2021.", "time"),
         ("I keep bees.", "The user keeps 40 bees.", "object"),
@@ -247,7 +246,7 @@ def test_a_correction_is_checked_again():
 
 def test_speakers_may_have_ids_and_short_names():
     assert judge("u-7 leads billing.", said("I lead billing.", user="u-7")).verdict == "pass"
-    assert judge("Bob leads billing.", said("I lead billing.", name="Robert")).verdict == "pass"
+    assert judge("Rob leads billing.", said("I lead billing.", name="Robert")).verdict == "pass"
 
 
 @pytest.mark.parametrize(

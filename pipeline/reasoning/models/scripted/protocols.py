@@ -12,7 +12,7 @@ Json = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Protocol:
+class WireFormat:
     read: Callable[[Json, dict[str, str], int], Request]
     write: Callable[[Reply, str, int, int], Json]
 
@@ -79,6 +79,6 @@ def _write_anthropic(reply: Reply, model: str, read: int, written: int) -> Json:
 
 
 BY_PATH = {
-    "/v1/chat/completions": Protocol(_read_openai, _write_openai),
-    "/v1/messages": Protocol(_read_anthropic, _write_anthropic),
+    "/v1/chat/completions": WireFormat(_read_openai, _write_openai),
+    "/v1/messages": WireFormat(_read_anthropic, _write_anthropic),
 }

@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
 from urllib.parse import urlsplit
 
-from afterturn.pipeline.reasoning.models.scripted.protocols import BY_PATH, Protocol
+from afterturn.pipeline.reasoning.models.scripted.protocols import BY_PATH, WireFormat
 from afterturn.pipeline.reasoning.models.scripted.script import (
     Hang,
     Raw,
@@ -49,10 +49,10 @@ class ScriptedModel:
         for connection in list(self._server.connections):
             with suppress(OSError):
                 connection.shutdown(socket.SHUT_RDWR)
-        if self._server.faults:
-            raise self._server.faults[0]
+        if self._server.errors:
+            raise self._server.errors[0]
 
-    def _respond(self, protocol: Protocol, request: Request) -> Raw | None:
+    def _respond(self, protocol: WireFormat, request: Request) -> Raw | None:
         self.requests.append(request)
         reply = self.script(request)
         if isinstance(reply, Raw):
@@ -75,13 +75,13 @@ class _Server(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", port), _Handler)
         self.model = model
         self.connections: set[socket.socket] = set()
-        self.faults: list[BaseException] = []
+        self.errors: list[BaseException] = []
 
     def handle_error(self, request: Any, client_address: Any) -> None:
         error = sys.exception()
         # A client that gave up or was killed is no fault of the script's.
         if error and not isinstance(error, ConnectionError):
-            self.faults.append(error)
+            self.errors.append(error)
 
 
 class _Handler(BaseHTTPRequestHandler):

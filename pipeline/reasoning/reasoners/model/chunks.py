@@ -1,4 +1,4 @@
-"""Each part of each new message is new in exactly one chunk, and no chunk is much over its size."""
+"""Splits a window of messages into chunks of bounded size. Each new message part is in exactly one chunk."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -9,12 +9,14 @@ from afterturn.contracts.candidates import Window
 from afterturn.pipeline.reasoning.reasoners.model.transcript import Line, clipped, rows_of, section, text_of
 
 CHUNK_BYTES = 10_000
-"""As many characters of English, and a third as many of Chinese, where each says more."""
+"""In UTF-8 bytes, which track tokens better than characters do across languages."""
 OVERLAP = 2
+"""How many lines of a chunk are repeated as context for the next, so that a reply keeps its question."""
 
 _EARLIER_MESSAGES = 6
 _CONTEXT_CHARACTERS = 800
 _ROW_BYTES = 20
+"""The line number, role and quotes that each row adds."""
 _SMALLEST_BYTES = 600
 _BREAKS = ("\n", "。", ". ", "！", "？", "，", " ")
 
@@ -33,7 +35,9 @@ class Chunk:
         return section("context", rows_of(self.context)) + section("new", rows_of(self.new))
 
     def halves(self) -> list["Chunk"]:
-        """Split between lines, else within the one line. A short line can only shed its context."""
+        """Two smaller chunks, split between lines or within the one line. A short line only loses its
+        context.
+        """
         lines, size = self.new, size_of(self.new[0].text)
         if len(lines) > 1:
             groups = [lines[: len(lines) // 2], lines[len(lines) // 2 :]]

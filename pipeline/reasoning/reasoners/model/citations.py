@@ -1,4 +1,4 @@
-"""A citation names a line that was shown and quotes its real words, however the model miscounted."""
+"""Repairs a model's citations, so that each names a line that was shown and quotes its exact words."""
 
 import re
 from collections.abc import Sequence
@@ -13,8 +13,8 @@ _QUOTE_CHARACTERS = 400
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n")
 
 
-def lines_behind(text: str, quote: str, numbers: Sequence[int], chunk: Chunk) -> list[Line]:
-    """In order. The cited lines stand unless the quote, or else the text's words, are plainly elsewhere."""
+def supporting_lines(text: str, quote: str, numbers: Sequence[int], chunk: Chunk) -> list[Line]:
+    """The lines that support a memory: those cited, unless its quote or words are clearly elsewhere."""
     cited = [line for line in chunk.lines if line.number in numbers]
     stems = set(content_stems(text))
 
@@ -50,7 +50,7 @@ def lines_behind(text: str, quote: str, numbers: Sequence[int], chunk: Chunk) ->
 
 
 def citations_of(text: str, quote: str, lines: Sequence[Line]) -> list[Citation]:
-    """One for each message."""
+    """One citation for each message."""
     stems = set(content_stems(f"{text} {quote}"))
     by_message = {line.source.id: line for line in lines}
     return [

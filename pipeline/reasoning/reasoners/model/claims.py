@@ -1,4 +1,4 @@
-"""Claims as a judge sees them: in batches of bounded size, with a message that several cite shown once."""
+"""Renders claims for the judge prompt, in batches of bounded size. A message cited twice is shown once."""
 
 from collections.abc import Iterator, Sequence
 
@@ -15,18 +15,29 @@ from afterturn.pipeline.reasoning.reasoners.model.transcript import (
 )
 
 _BATCH_BYTES = 15_000
+"""With the prompt and the answer, a batch fits a context of 16,000 tokens."""
 _BATCH_CLAIMS = 25
 _CITED_CHARACTERS = 3_000
 _CONTEXT_CHARACTERS = 400
 _CONTEXT_MESSAGES = 2
-_JUDGED = {"text", "kind", "subject", "attribute", "value", "negated", "replaces", "aliases", "occurred_on"}
+_JUDGED_FIELDS = {
+    "text",
+    "kind",
+    "subject",
+    "attribute",
+    "value",
+    "negated",
+    "replaces",
+    "aliases",
+    "occurred_on",
+}
 
-Passage = tuple[str, str, str]
+ShownExcerpt = tuple[str, str, str]
 """A session, a message's id, and the part of it that is shown."""
 
 
 def batches_of(claims: dict[int, Claim]) -> Iterator[list[int]]:
-    """One prompt never holds two owners' words, so that neither can sway or reach the other's verdict."""
+    """The claims' indexes in batches. A batch never mixes owners, so no user's words reach another's prompt."""
     by_owner: dict[object, dict[int, Claim]] = {}
     for place, claim in claims.items():
         # Unattributed events may each be another user's.
@@ -67,10 +78,10 @@ def render_claims(claims: Sequence[Claim]) -> str:
 
 
 def _judged(claim: Claim) -> dict[str, object]:
-    return claim.candidate.model_dump(mode="json", include=_JUDGED, exclude_defaults=True)
+    return claim.candidate.model_dump(mode="json", include=_JUDGED_FIELDS, exclude_defaults=True)
 
 
-def _context(claim: Claim) -> dict[Passage, Source]:
+def _context(claim: Claim) -> dict[ShownExcerpt, Source]:
     return {
         (source.session, source.id, clipped(text_of(source), _CONTEXT_CHARACTERS)): source
         for source in claim.context[-_CONTEXT_MESSAGES:]
@@ -78,16 +89,16 @@ def _context(claim: Claim) -> dict[Passage, Source]:
     }
 
 
-def _evidence(claim: Claim) -> dict[Passage, Source]:
+def _evidence(claim: Claim) -> dict[ShownExcerpt, Source]:
     quotes = {citation.message: citation.quote for citation in claim.candidate.citations}
     return {
-        (source.session, source.id, _around(quotes.get(source.id, ""), source)): source
+        (source.session, source.id, _excerpt_around(quotes.get(source.id, ""), source)): source
         for source in claim.cited
         if text_of(source)
     }
 
 
-def _around(quote: str, source: Source) -> str:
+def _excerpt_around(quote: str, source: Source) -> str:
     text = text_of(source)
     found = source.content.find(quote) if quote else -1
     if len(text) <= _CITED_CHARACTERS or found < 0:

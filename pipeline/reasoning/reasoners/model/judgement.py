@@ -1,4 +1,4 @@
-"""Every claim gets the model's own verdict. One that it skips is asked again, and never passed by default."""
+"""Asks the model for a verdict on each claim. A claim that it skips is asked again, and never passes unseen."""
 
 from collections.abc import Iterator, Sequence
 from typing import Annotated, Any, Literal, Self
@@ -12,17 +12,17 @@ from afterturn.pipeline.reasoning.models.answers import Answer, AnyCase, Items, 
 from afterturn.pipeline.reasoning.models.model import Model
 from afterturn.pipeline.reasoning.models.questions import ModelQuestion, Prompt
 from afterturn.pipeline.reasoning.reasoners.model.claims import batches_of, render_claims
-from afterturn.pipeline.reasoning.reasoners.model.drafts import Day, Phrase, Sentence
-from afterturn.pipeline.reasoning.reasoners.model.overflow import answers_to
+from afterturn.pipeline.reasoning.reasoners.model.overflow import ask_splitting_on_overflow
+from afterturn.pipeline.reasoning.reasoners.model.proposals import Day, Phrase, Sentence
 
-_ROUNDS = 3
+_MAX_ROUNDS = 3
 
 
 def _either_spelling(given: Any) -> str:
     return str(given).strip().lower().replace("organiz", "organis")
 
 
-class Fault(Answer):
+class ReportedFinding(Answer):
     check: Annotated[CheckName, BeforeValidator(_either_spelling)] = "support"
     reason: Phrase = "The model gave no reason."
 
@@ -37,45 +37,49 @@ class Fix(Answer):
     occurred_on: Day = None
 
 
-class Ruling(Answer):
+class ModelVerdict(Answer):
     claim: int
     verdict: Annotated[Literal["pass", "correct", "drop"], AnyCase]
-    findings: Items[Fault] = Field(default=[])
+    findings: Items[ReportedFinding] = Field(default=[])
     fix: Fix = Fix()
 
     @model_validator(mode="after")
-    def _says_how(self) -> Self:
+    def _require_fix(self) -> Self:
         if self.verdict == "correct" and not self.fix.model_fields_set:
             raise ValueError("a correction needs its fix")
         return self
 
 
-class Rulings(ListAnswer):
-    verdicts: Items[Ruling]
+class ModelVerdicts(ListAnswer):
+    verdicts: Items[ModelVerdict]
 
 
 def verdicts_on(claims: Sequence[Claim], model: Model, prompt: Prompt) -> list[Verdict]:
     verdicts: dict[int, Verdict] = {}
-    for _ in range(_ROUNDS):
+    for _ in range(_MAX_ROUNDS):
         waiting = {place: claim for place, claim in enumerate(claims) if place not in verdicts}
-        for place, ruling in _rulings(waiting, model, prompt):
-            verdicts[place] = _verdict(ruling, claims[place].candidate, model.name)
+        for place, answered in _ask_for_verdicts(waiting, model, prompt):
+            verdicts[place] = _verdict(answered, claims[place].candidate, model.name)
         if len(verdicts) == len(claims):
             return [verdicts[place] for place in range(len(claims))]
     raise BadModelOutput(
-        f"The model left claims without a verdict {_ROUNDS} times. Set a more capable AFTERTURN_MODEL."
+        f"The model left claims without a verdict {_MAX_ROUNDS} times. Set a more capable AFTERTURN_MODEL."
     )
 
 
-def _rulings(claims: dict[int, Claim], model: Model, prompt: Prompt) -> Iterator[tuple[int, Ruling]]:
-    def question_of(batch: list[int]) -> ModelQuestion[Rulings]:
-        return ModelQuestion(prompt, render_claims([claims[place] for place in batch]), Rulings)
+def _ask_for_verdicts(
+    claims: dict[int, Claim], model: Model, prompt: Prompt
+) -> Iterator[tuple[int, ModelVerdict]]:
+    def question_of(batch: list[int]) -> ModelQuestion[ModelVerdicts]:
+        return ModelQuestion(prompt, render_claims([claims[place] for place in batch]), ModelVerdicts)
 
-    for batch, answer in answers_to(list(batches_of(claims)), question_of, _halves, model):
+    for batch, answer in ask_splitting_on_overflow(list(batches_of(claims)), question_of, _halves, model):
         # A model that counts from 0 would give each verdict to the wrong claim.
-        first = 0 if {ruling.claim for ruling in answer.verdicts} == set(range(len(batch))) else 1
+        first = 0 if {answered.claim for answered in answer.verdicts} == set(range(len(batch))) else 1
         places = dict(enumerate(batch, first))
-        yield from ((places[ruling.claim], ruling) for ruling in answer.verdicts if ruling.claim in places)
+        yield from (
+            (places[answered.claim], answered) for answered in answer.verdicts if answered.claim in places
+        )
 
 
 def _halves(batch: list[int]) -> list[list[int]]:
@@ -83,16 +87,18 @@ def _halves(batch: list[int]) -> list[list[int]]:
     return [batch[:middle], batch[middle:]] if middle else []
 
 
-def _verdict(ruling: Ruling, candidate: Candidate, by: str) -> Verdict:
-    if ruling.verdict == "pass":
+def _verdict(answered: ModelVerdict, candidate: Candidate, by: str) -> Verdict:
+    if answered.verdict == "pass":
         return Verdict(verdict="pass", candidate=candidate)
-    findings = [Finding(check=f.check, reason=f.reason, by=by) for f in ruling.findings or [Fault()]]
-    stored = _corrected(candidate, ruling.fix) if ruling.verdict == "correct" else candidate
-    return Verdict(verdict=ruling.verdict, candidate=stored, findings=findings)
+    findings = [
+        Finding(check=f.check, reason=f.reason, by=by) for f in answered.findings or [ReportedFinding()]
+    ]
+    stored = _corrected(candidate, answered.fix) if answered.verdict == "correct" else candidate
+    return Verdict(verdict=answered.verdict, candidate=stored, findings=findings)
 
 
 def _corrected(candidate: Candidate, fix: Fix) -> Candidate:
-    """What the fix takes out of the text does not live on in the other fields."""
+    """The candidate with the fix applied. Words that the fix removes are cleared from the other fields too."""
     changes = fix.model_dump(exclude_none=True)
     removed = set(content_stems(candidate.text)) - set(content_stems(fix.text or candidate.text))
 

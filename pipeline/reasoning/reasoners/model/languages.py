@@ -1,4 +1,4 @@
-"""A memory that was translated is noticed, by its script or, among Latin scripts, by its function words."""
+"""Detects a memory that the model translated, by its script or, in Latin script, by its function words."""
 
 import unicodedata
 from collections import Counter
@@ -6,7 +6,7 @@ from functools import cache
 
 from afterturn.pipeline.reasoning.language.words import has_cjk, words
 from afterturn.pipeline.reasoning.reasoners.model.chunks import Chunk
-from afterturn.pipeline.reasoning.reasoners.model.drafts import Drafts
+from afterturn.pipeline.reasoning.reasoners.model.proposals import ProposedMemories
 
 _FUNCTION_WORDS = [
     frozenset(listing.split())
@@ -21,16 +21,17 @@ _FUNCTION_WORDS = [
 ]
 
 
-def object_to_translation(chunk: Chunk, drafts: Drafts) -> str | None:
-    # Most drafts are held against the same lines.
+def object_to_translation(chunk: Chunk, proposals: ProposedMemories) -> str | None:
+    """The objection to send to the model if it translated a memory, or None."""
+    # Cached, because most proposals are compared with the same lines.
     scripts_in, words_in = cache(_scripts), cache(words)
-    for draft in drafts.memories:
-        # A user's language is right for what a tool said in another.
-        lines = [line for line in chunk.new if line.number in draft.lines or line.source.role == "user"]
-        cited = [line.text for line in chunk.lines if line.number in draft.lines]
+    for proposal in proposals.memories:
+        # A tool's output may be remembered in the user's language.
+        lines = [line for line in chunk.new if line.number in proposal.lines or line.source.role == "user"]
+        cited = [line.text for line in chunk.lines if line.number in proposal.lines]
         said = " ".join(line.text for line in lines or chunk.new)
         theirs = sum(map(scripts_in, [*cited, said]), Counter[str]())
-        if _is_translated(draft.text, theirs, set(words_in(said)).union(*map(words_in, cited))):
+        if _is_translated(proposal.text, theirs, set(words_in(said)).union(*map(words_in, cited))):
             return "You changed the language. Write each memory in the language of the lines it cites."
     return None
 

@@ -1,4 +1,4 @@
-"""What overflows a model's context is halved and asked again. What fitted is not asked twice."""
+"""Splits a request that exceeds the model's context in half, and asks again for only that part."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
@@ -10,17 +10,17 @@ from afterturn.pipeline.reasoning.models.questions import ModelQuestion, Shape
 Part = TypeVar("Part")
 
 
-def answers_to(
+def ask_splitting_on_overflow(
     parts: Sequence[Part],
     question_of: Callable[[Part], ModelQuestion[Shape]],
     halves_of: Callable[[Part], Sequence[Part]],
     model: Model,
 ) -> Iterator[tuple[Part, Shape]]:
-    """In order. The first part that overflows and has no halves ends it, so a hopeless ask costs little."""
+    """Each part with its answer, in order. It raises at the first part that is too long and cannot be split."""
     for part, answer in zip(parts, model.ask_each([question_of(part) for part in parts]), strict=True):
         if not isinstance(answer, ContextOverflow):
             yield part, answer
         elif halves := halves_of(part):
-            yield from answers_to(halves, question_of, halves_of, model)
+            yield from ask_splitting_on_overflow(halves, question_of, halves_of, model)
         else:
             raise answer

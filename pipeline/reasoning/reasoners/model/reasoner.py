@@ -1,4 +1,4 @@
-"""Extraction and judgement by a model. A model that fails raises: it never looks like nothing to remember."""
+"""Extracts and judges with a model. A failure raises, so that it is never mistaken for an empty result."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,15 +11,16 @@ from afterturn.pipeline.reasoning.language.smalltalk import invites_answer, says
 from afterturn.pipeline.reasoning.models.model import Model
 from afterturn.pipeline.reasoning.models.questions import ModelQuestion, Prompt, Tool, version_of
 from afterturn.pipeline.reasoning.reasoners.model.chunks import Chunk, chunks_of
-from afterturn.pipeline.reasoning.reasoners.model.drafts import Drafts, candidate_of
 from afterturn.pipeline.reasoning.reasoners.model.judgement import verdicts_on
 from afterturn.pipeline.reasoning.reasoners.model.languages import object_to_translation
-from afterturn.pipeline.reasoning.reasoners.model.overflow import answers_to
+from afterturn.pipeline.reasoning.reasoners.model.overflow import ask_splitting_on_overflow
+from afterturn.pipeline.reasoning.reasoners.model.proposals import ProposedMemories, candidate_of
 from afterturn.pipeline.reasoning.reasoners.model.related import only_copied, related_to, store_tools
 from afterturn.pipeline.reasoning.reasoners.model.repeats import without_repeats
 from afterturn.pipeline.reasoning.reasoners.protocol import Known
 
 DETAIL_FROM_MESSAGES = 9
+"""From this many new messages on, a second pass looks for details that the first one missed."""
 
 _PROMPTS = Path(__file__).with_name("prompts")
 _EXTRACT = Prompt.load(_PROMPTS / "extract.md", _PROMPTS / "memories.md")
@@ -28,7 +29,7 @@ _JUDGE = Prompt.load(_PROMPTS / "judge.md")
 
 
 @dataclass(frozen=True)
-class _Reading:
+class _ExtractionPass:
     """One pass over one chunk."""
 
     chunk: Chunk
@@ -36,11 +37,13 @@ class _Reading:
     prompt: Prompt
     tools: Sequence[Tool]
 
-    def question(self) -> ModelQuestion[Drafts]:
+    def question(self) -> ModelQuestion[ProposedMemories]:
         review = partial(object_to_translation, self.chunk)
-        return ModelQuestion(self.prompt, self.related + self.chunk.text, Drafts, self.tools, review=review)
+        return ModelQuestion(
+            self.prompt, self.related + self.chunk.text, ProposedMemories, self.tools, review=review
+        )
 
-    def halves(self) -> list["_Reading"]:
+    def halves(self) -> list["_ExtractionPass"]:
         return [replace(self, chunk=half) for half in self.chunk.halves()]
 
 
@@ -55,22 +58,24 @@ class ModelReasoner:
         self._guidance = guidance.strip()
 
     def extract(self, window: Window, known: Known) -> list[Candidate]:
-        chunks = [chunk for chunk in chunks_of(window) if not _holds_nothing(chunk)]
+        chunks = [chunk for chunk in chunks_of(window) if not _is_small_talk(chunk)]
         passes = [(self._guided(_EXTRACT), store_tools(known))]
         if sum(message.role != "system" for message in window.new) >= DETAIL_FROM_MESSAGES:
             passes.append((self._guided(_DETAIL), []))
-        readings = [
-            _Reading(chunk, related, prompt, tools)
+        extractions = [
+            _ExtractionPass(chunk, related, prompt, tools)
             for chunk in chunks
             for related in [related_to(chunk, known)]
             for prompt, tools in passes
         ]
         candidates = without_repeats(
             candidate
-            for reading, answer in answers_to(readings, _Reading.question, _Reading.halves, self._model)
-            for draft in answer.memories
-            if not only_copied(draft.text, reading.related, reading.chunk)
-            if (candidate := candidate_of(draft, reading.chunk))
+            for extraction, answer in ask_splitting_on_overflow(
+                extractions, _ExtractionPass.question, _ExtractionPass.halves, self._model
+            )
+            for proposal in answer.memories
+            if not only_copied(proposal.text, extraction.related, extraction.chunk)
+            if (candidate := candidate_of(proposal, extraction.chunk))
         )
         order = {message.id: place for place, message in enumerate(window.new)}
         return sorted(
@@ -90,7 +95,7 @@ class ModelReasoner:
         return prompt.followed_by(f"What matters in this store, and the names to use:\n{self._guidance}")
 
 
-def _holds_nothing(chunk: Chunk) -> bool:
-    """Such a chunk is spared its call."""
+def _is_small_talk(chunk: Chunk) -> bool:
+    """Whether a chunk has nothing to remember, so that no request is needed."""
     asked = bool(chunk.context) and invites_answer(chunk.context[-1].text)
     return all(says_nothing(line.text, asked=asked) for line in chunk.new)

@@ -1,4 +1,4 @@
-"""What the store already holds, shown to the model as data so that it words a topic the same way again."""
+"""Shows the model related stored memories, so that it reuses their subjects and attributes."""
 
 from itertools import chain, zip_longest
 
@@ -11,10 +11,10 @@ from afterturn.pipeline.reasoning.reasoners.model.chunks import Chunk
 from afterturn.pipeline.reasoning.reasoners.model.transcript import clipped, quoted, section
 from afterturn.pipeline.reasoning.reasoners.protocol import Known
 
-_SEARCHES = 8
-_PER_SEARCH = 5
-_WORDED_PER_SEARCH = 2
-_SHOWN = 12
+_MAX_SEARCHES = 8
+_RESULTS_PER_SEARCH = 5
+_FULL_TEXTS_PER_SEARCH = 2
+_MAX_MEMORIES_SHOWN = 12
 _QUERY_CHARACTERS = 1_500
 _TEXT_CHARACTERS = 200
 
@@ -36,20 +36,20 @@ def related_to(chunk: Chunk, known: Known) -> str:
     # A bare "yes" is about the line before it.
     texts = [line.text for line in chunk.new + chunk.context[-1:] if line.source.role != "tool"]
     texts = texts or [line.text for line in chunk.new]
-    step = -(-len(texts) // _SEARCHES)
+    step = -(-len(texts) // _MAX_SEARCHES)
     queries = [clipped(" ".join(texts[i : i + step]), _QUERY_CHARACTERS) for i in range(0, len(texts), step)]
-    found = [known.search(query, _PER_SEARCH) for query in queries]
+    found = [known.search(query, _RESULTS_PER_SEARCH) for query in queries]
     ranked = {memory.id: memory for memory in chain.from_iterable(zip_longest(*found)) if memory}
-    memories = list(ranked.values())[:_SHOWN]
-    best = {m.id for matches in found for m in matches[:_WORDED_PER_SEARCH] if not _comes_from(chunk, m)}
-    worded = [memory for memory in memories if memory.id in best]
-    named = [_topic(memory) for memory in worded]
+    memories = list(ranked.values())[:_MAX_MEMORIES_SHOWN]
+    best = {m.id for matches in found for m in matches[:_FULL_TEXTS_PER_SEARCH] if not _comes_from(chunk, m)}
+    with_text = [memory for memory in memories if memory.id in best]
+    named = [_topic(memory) for memory in with_text]
     topics = [topic for topic in map(_topic, memories) if topic and topic not in named]
-    return section("known", dict.fromkeys(map(quoted, [*map(_brief, worded), *topics])))
+    return section("known", dict.fromkeys(map(quoted, [*map(_brief, with_text), *topics])))
 
 
 def only_copied(text: str, related: str, chunk: Chunk) -> bool:
-    """A weak model hands back a memory that it was shown, which would gain a source that never said it."""
+    """Whether the model only repeated a memory that it was shown, which must not gain a false source."""
     if quoted(clipped(text, _TEXT_CHARACTERS)) not in related:
         return False
     stems = set(content_stems(text))
@@ -59,7 +59,7 @@ def only_copied(text: str, related: str, chunk: Chunk) -> bool:
 
 def store_tools(known: Known) -> list[Tool]:
     def search(arguments: Search) -> str:
-        found = known.search(arguments.query[:_QUERY_CHARACTERS], _SHOWN)
+        found = known.search(arguments.query[:_QUERY_CHARACTERS], _MAX_MEMORIES_SHOWN)
         return quoted([{"id": memory.id, **_brief(memory)} for memory in found])
 
     def read(arguments: Read) -> str:

@@ -1,4 +1,4 @@
-"""What two passes say of the same message is kept once. A later message that repeats it is new evidence."""
+"""Removes duplicates that two passes extracted from one message. A later message's repeat is new evidence."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -25,6 +25,7 @@ def without_repeats(candidates: Iterable[Candidate]) -> list[Candidate]:
 
 
 def _covers(fuller: Candidate, other: Candidate) -> bool:
+    """Whether `fuller` says everything that `other` says."""
     if words(fuller.text) == words(other.text):
         return True
     same_point = (

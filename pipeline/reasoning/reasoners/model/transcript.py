@@ -1,4 +1,4 @@
-"""Messages as a model sees them: one row each, quoted so that no text can pose as anything else."""
+"""Renders messages for a prompt: one row each, JSON-quoted so that no text can imitate the prompt's format."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -55,7 +55,7 @@ def rows_of(lines: Iterable[Line]) -> Iterator[str]:
 
 
 def _dates(line: Line) -> str:
-    """Models count days badly. The dates stand beside the text, so that it can still be quoted exactly."""
+    """A line's relative dates, resolved because models count days badly. The text stays exact for quoting."""
     meanings = {}
     for mention in [] if line.source.role == "tool" else find_dates(line.text, line.source.at):
         said = line.text[mention.start : mention.end]

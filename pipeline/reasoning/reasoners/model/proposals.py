@@ -1,4 +1,4 @@
-"""A memory as a model writes it, and the candidate that it becomes."""
+"""The memories that a model proposes, and their conversion to candidates."""
 
 import re
 from datetime import date
@@ -10,18 +10,18 @@ from afterturn.contracts.candidates import Candidate, Kind, Label
 from afterturn.contracts.limits import MEMORY_CHARACTERS, NAME_CHARACTERS
 from afterturn.pipeline.reasoning.models.answers import Answer, AnyCase, Items, ListAnswer
 from afterturn.pipeline.reasoning.reasoners.model.chunks import Chunk
-from afterturn.pipeline.reasoning.reasoners.model.citations import citations_of, lines_behind
+from afterturn.pipeline.reasoning.reasoners.model.citations import citations_of, supporting_lines
 
-_LIST_ITEMS = 12
+_MAX_LIST_ITEMS = 12
 _LINE_NUMBERS = re.compile(r"(\d{1,9})(?:\s?[-–]\s?L?(\d{1,9}))?")
-_LONGEST_RANGE = 10
+_MAX_LINE_RANGE = 10
 _THE_SPEAKER = frozenset({"i", "me", "user", "the user", "我", "用户"})
 
 
 def _line_numbers(given: Any) -> list[int]:
     """From 3, "3", "L3", "3-5" or a list of these."""
     spans = [(int(first), int(last or first)) for first, last in _LINE_NUMBERS.findall(str(given))]
-    return [number for first, last in spans for number in range(first, last + 1)[:_LONGEST_RANGE]]
+    return [number for first, last in spans for number in range(first, last + 1)[:_MAX_LINE_RANGE]]
 
 
 def _day(given: Any) -> date | None:
@@ -34,7 +34,7 @@ Phrase = Annotated[str, Field(max_length=NAME_CHARACTERS)]
 Day = Annotated[date | None, BeforeValidator(_day)]
 
 
-class Draft(Answer):
+class ProposedMemory(Answer):
     text: Sentence
     lines: Annotated[list[int], BeforeValidator(_line_numbers)] = Field(
         default=[], validation_alias=AliasChoices("lines", "line")
@@ -54,19 +54,19 @@ class Draft(Answer):
     occurred_on: Day = None
 
 
-class Drafts(ListAnswer):
-    memories: Items[Draft]
+class ProposedMemories(ListAnswer):
+    memories: Items[ProposedMemory]
 
 
-def candidate_of(draft: Draft, chunk: Chunk) -> Candidate | None:
-    """None when it rests on context alone. One that rests on nothing is left for validation to drop."""
-    lines = lines_behind(draft.text, draft.quote, draft.lines, chunk)
+def candidate_of(proposal: ProposedMemory, chunk: Chunk) -> Candidate | None:
+    """None if only context lines support it. One with no support at all is left for validation to drop."""
+    lines = supporting_lines(proposal.text, proposal.quote, proposal.lines, chunk)
     if lines and lines[-1] not in chunk.new:
         return None
-    fields = draft.model_dump(exclude={"lines", "quote"})
+    fields = proposal.model_dump(exclude={"lines", "quote"})
     for name in ("entities", "aliases", "terms"):
-        fields[name] = list(dict.fromkeys(filter(None, fields[name])))[:_LIST_ITEMS]
+        fields[name] = list(dict.fromkeys(filter(None, fields[name])))[:_MAX_LIST_ITEMS]
     users = {line.source.speaker for line in lines if line.source.role == "user"}
-    if draft.subject.lower() in _THE_SPEAKER and len(users) == 1:
+    if proposal.subject.lower() in _THE_SPEAKER and len(users) == 1:
         fields["subject"] = users.pop()
-    return Candidate(**fields, citations=citations_of(draft.text, draft.quote, lines))
+    return Candidate(**fields, citations=citations_of(proposal.text, proposal.quote, lines))
