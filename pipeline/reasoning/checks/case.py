@@ -8,7 +8,7 @@ from afterturn.contracts.candidates import Candidate, CheckName, Claim
 from afterturn.contracts.events import Source
 from afterturn.pipeline.reasoning.checks.passages import Sentence, SourcePassage, passages
 from afterturn.pipeline.reasoning.checks.people import Mention, mentions
-from afterturn.pipeline.reasoning.checks.terms import FRAMING, GENERAL, Term, is_derived, terms
+from afterturn.pipeline.reasoning.checks.terms import FRAMING, GENERAL, Term, is_derived, sense_of, terms
 from afterturn.pipeline.reasoning.language.dates import DateMention, find_dates
 from afterturn.pipeline.reasoning.language.persons import FIRST_PERSON, SECOND_PERSON
 
@@ -184,7 +184,9 @@ class Case:
         for place, term in enumerate(self.terms):
             if term.key in sentence.keys:
                 found[place] = 1.0
-            elif any(is_derived(term.key, key) for key in sentence.keys if key[:3] == term.key[:3]):
+            elif sense_of(term.key) in sentence.senses or any(
+                is_derived(term.key, key) for key in sentence.keys if key[:3] == term.key[:3]
+            ):
                 found[place] = _RELATED_CREDIT
         return found
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from afterturn.contracts.events import Source, ToolCall
-from afterturn.pipeline.reasoning.checks.terms import Term, terms
+from afterturn.pipeline.reasoning.checks.terms import Term, sense_of, terms
 from afterturn.pipeline.reasoning.language.pasted import Span, pasted_spans
 from afterturn.pipeline.reasoning.language.persons import FIRST_PERSON, SECOND_PERSON
 from afterturn.pipeline.reasoning.language.wrapping import unwrapped_lines
@@ -43,6 +43,7 @@ class Sentence:
     text: str
     terms: list[Term]
     keys: frozenset[str]
+    senses: frozenset[str]
     pasted: bool
     question: bool
     first_person: bool
@@ -164,6 +165,7 @@ def _sentence(text: str, pasted: bool) -> Sentence:
         text,
         found,
         frozenset([term.key for term in found]),
+        frozenset([sense_of(term.key) for term in found]),
         pasted,
         question=is_question(text) and not _REQUEST.search(text),
         first_person=not FIRST_PERSON.isdisjoint(words),

@@ -4,7 +4,7 @@ import re
 
 from afterturn.pipeline.reasoning.checks.case import Case, CheckFailure
 from afterturn.pipeline.reasoning.checks.passages import Sentence
-from afterturn.pipeline.reasoning.checks.terms import CONDITIONS, GENERAL, UNSURE, Term, key_of
+from afterturn.pipeline.reasoning.checks.terms import CONDITIONS, GENERAL, UNSURE, Term, key_of, sense_of
 from afterturn.pipeline.reasoning.language.verbs import is_form
 from afterturn.pipeline.reasoning.language.words import has_cjk
 
@@ -58,7 +58,9 @@ def flipped_negation(case: Case) -> CheckFailure | None:
     added, lost = [], []
     both_ways = {t.key for t in case.terms if t.denied} & {t.key for t in case.terms if not t.denied}
     for term in (term for term in case.terms if term.key not in both_ways):
-        uses = [one for one in said if one.key == term.key]
+        uses = [one for one in said if one.key == term.key] or [
+            one for one in said if sense_of(one.key) == sense_of(term.key)
+        ]
         if uses and term.denied and not any(one.denied for one in uses):
             added.append(term.denied)
         if uses and not term.denied and all(one.denied for one in uses):
@@ -94,7 +96,7 @@ def only_supposed(case: Case) -> CheckFailure | None:
         return None
     asked = best.sentence.question and not case.confirmed(best)
     asserted = {
-        term.key
+        sense_of(term.key)
         for passage in case.direct
         if not passage.sentence.question or case.confirmed(passage)
         for term in passage.sentence.terms
@@ -103,7 +105,7 @@ def only_supposed(case: Case) -> CheckFailure | None:
     supposed = [
         term
         for place, term in enumerate(case.terms)
-        if place in case.matches[best] and term.key not in asserted
+        if place in case.matches[best] and sense_of(term.key) not in asserted
     ]
     if sum(term.weight for term in supposed) <= case.weight * 0.5:
         return None

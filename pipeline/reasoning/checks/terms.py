@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 
 from afterturn.pipeline.reasoning.checks import vocabulary
+from afterturn.pipeline.reasoning.language.grammar_words import PEOPLE
 from afterturn.pipeline.reasoning.language.numerals import CHINESE_NUMERALS, COMPOUND, chinese_number
+from afterturn.pipeline.reasoning.language.synonyms import canonical
 from afterturn.pipeline.reasoning.language.verbs import IRREGULAR_VERBS
 from afterturn.pipeline.reasoning.language.words import CJK, STOP_WORDS, fold, has_cjk, stem
 
@@ -141,6 +143,12 @@ def key_of(word: str) -> str:
     return stem(_base_forms().get(word) or _base_forms().get(singular) or word)
 
 
+@lru_cache(maxsize=20_000)
+def sense_of(key: str) -> str:
+    """The same for synonyms. Words for people stay apart, since the table also joins "sister" and "brother"."""
+    return key if key in _people() else canonical(key)
+
+
 def is_derived(one: str, other: str) -> bool:
     """Whether one of two keys is the other with a suffix: "painter" and "paint", but not "JavaScript"."""
     short, long = sorted((one, other), key=len)
@@ -171,6 +179,11 @@ def _pattern(chinese: bool) -> re.Pattern[str]:
     known = {word for word in (*listed, *UNSURE, *_NEGATORS) if len(word) > 1 and has_cjk(word)}
     longest_first = "|".join(sorted(known, key=lambda word: (-len(word), word)))
     return re.compile(f"{longest_first}|[{CHINESE_NUMERALS}]{{1,12}}|[{CJK}]|{latin}")
+
+
+@cache
+def _people() -> frozenset[str]:
+    return frozenset(map(key_of, PEOPLE))
 
 
 @cache

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
     Matrix = NDArray[np.float32]
 
-_MAX_CHARACTERS = 2000
+EMBEDDED_CHARACTERS = 2000
 """Only the start of a longer text is embedded, to stay within the input limit of small models."""
 
 _REMOTE = "openai:"
@@ -49,7 +49,7 @@ class ConfiguredEmbedder:
         """Rows of length one, so that a dot product is a cosine."""
         import numpy as np
 
-        rows = _load(self, os.getpid()).embed([text[:_MAX_CHARACTERS] for text in texts], timeout)
+        rows = _load(self, os.getpid()).embed([text[:EMBEDDED_CHARACTERS] for text in texts], timeout)
         if rows.ndim != 2 or len(rows) != len(texts) or not rows.size or not np.isfinite(rows).all():
             raise EmbeddingFailed(
                 "the embedder did not give one vector for each text; check AFTERTURN_EMBEDDER"

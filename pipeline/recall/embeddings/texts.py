@@ -2,8 +2,10 @@
 
 import hashlib
 
-from afterturn.pipeline.reasoning.embedders.choice import CHARACTERS
+from afterturn.pipeline.reasoning.embedders.choice import EMBEDDED_CHARACTERS
 
 
 def text_key(text: str) -> int:
-    return int.from_bytes(hashlib.blake2b(text[:CHARACTERS].encode(), digest_size=8).digest(), signed=True)
+    return int.from_bytes(
+        hashlib.blake2b(text[:EMBEDDED_CHARACTERS].encode(), digest_size=8).digest(), signed=True
+    )

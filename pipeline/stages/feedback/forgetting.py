@@ -6,10 +6,9 @@ from afterturn.pipeline.reasoning.language.restatements import Claim
 from afterturn.pipeline.recall.withholding import has_same_user
 from afterturn.pipeline.store.draft import Draft
 from afterturn.pipeline.store.links import unlink
+from afterturn.pipeline.store.queries.full_text import memories_with_any_word
 from afterturn.pipeline.store.retired import DELETED_BY_FEEDBACK
 from afterturn.pipeline.store.supersession import MOST_SOURCES
-
-_WITH_WORDS = "SELECT rowid FROM memory_words WHERE memory_words MATCH ?"
 
 
 def forget_in(draft: Draft, memory: Memory, reason: str) -> Memory:
@@ -37,8 +36,7 @@ def _restating(draft: Draft, memory: Memory) -> list[str]:
     claim, catalog = Claim(memory), draft.changeable_by(memory)
     if not claim.keys:
         return []
-    match = " OR ".join(f'"{key}"' for key in claim.keys)
-    held = [other.id for other in catalog.memories(f"number IN ({_WITH_WORDS})", match)]
+    held = [other.id for other in memories_with_any_word(catalog, claim.keys)]
     drafted = [after.id for _, after in draft.changes() if after and catalog.view.sees(after)]
     return [
         other.id

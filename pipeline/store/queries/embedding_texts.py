@@ -4,7 +4,7 @@ import json
 import sqlite3
 from collections.abc import Iterator
 
-from afterturn.pipeline.reasoning.embedders.choice import CHARACTERS
+from afterturn.pipeline.reasoning.embedders.choice import EMBEDDED_CHARACTERS
 from afterturn.pipeline.store.queries.time_bounds import Table
 
 Row = tuple[Table, int, str]
@@ -45,7 +45,7 @@ class TextCursor:
             yield "memories", number, text
         for number, name, content in self.db.execute(_MESSAGES, (self._message,)).fetchall():
             if content and not content.isspace():
-                yield "messages", number, (f"{name}: {content}" if name else content)[:CHARACTERS]
+                yield "messages", number, (f"{name}: {content}" if name else content)[:EMBEDDED_CHARACTERS]
             self._message = number
         self.offset, self._commit = offset, commit
 

@@ -64,5 +64,11 @@ def search_memories(catalog: Catalog, query: str, limit: int) -> list[tuple[Memo
     return [(Memory.model_validate_json(body), score) for body, score in found]
 
 
+def memories_with_any_word(catalog: Catalog, words: Iterable[str]) -> Iterator[Memory]:
+    """Memories of any status that contain at least one of these stems."""
+    matching = "number IN (SELECT rowid FROM memory_words WHERE memory_words MATCH ?)"
+    return catalog.memories(matching, _any_of(words))
+
+
 def _any_of(words: Iterable[str]) -> str:
     return " OR ".join(f'"{word}"' for word in words)
