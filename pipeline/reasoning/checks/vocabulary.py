@@ -47,7 +47,7 @@ GENERAL = """
 """Words that fit almost any subject, and that a paraphrase swaps freely."""
 
 WORD_FORMS = """
-    die died, child children, person people, man men, woman women, favorite favourite, color colour,
+    die died, child children kid, person people, man men, woman women, favorite favourite, color colour,
     organize organise, organization organisation org, photo photograph picture, mother mom mum, father dad,
     database db, repository repo, production prod, configuration config, postgres postgresql, kubernetes k8s,
     javascript js, typescript ts, application app, documentation docs
