@@ -15,7 +15,7 @@ from afterturn.pipeline.home import locks
 from afterturn.pipeline.home.database import connect, transaction
 from afterturn.pipeline.home.disk import writing_to
 from afterturn.pipeline.home.ids import content_hash
-from afterturn.pipeline.store import journal, rows, traces
+from afterturn.pipeline.store import journal, traces
 from afterturn.pipeline.store.layout import Layout, is_memory_path
 
 VERSION = 8
@@ -82,6 +82,8 @@ class Index:
 
     def reread(self, paths: Iterable[str]) -> None:
         """Take in memory files that changed outside a commit."""
+        from afterturn.pipeline.store import rows  # Slow to import, and only needed for indexing.
+
         with self.writing() as db:
             rows.read_files(db, self.layout, paths, by_hand=True)
 
@@ -101,6 +103,8 @@ class Index:
 
     def _apply_new_commits(self) -> None:
         """Index the journal entries after the last indexed one, in one transaction."""
+        from afterturn.pipeline.store import rows
+
         with self.writing() as db:
             position = db.execute("SELECT offset, number, hash FROM position").fetchone()
             offset, number, chained = position or (0, 0, journal.ORIGIN)
@@ -129,6 +133,8 @@ class Index:
             )
 
     def _add_commit(self, db: sqlite3.Connection, entry: Entry, record: Record | None) -> None:
+        from afterturn.pipeline.store import rows
+
         changes = record.changes if record else []
         db.execute(
             "INSERT INTO commits VALUES (?, ?, ?, ?, ?, ?)",

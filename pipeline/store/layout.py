@@ -10,7 +10,6 @@ from afterturn.contracts.events import Source
 from afterturn.contracts.memories import Evidence
 from afterturn.pipeline.home.disk import read_file, replace_file, sync
 from afterturn.pipeline.home.ids import digest
-from afterturn.pipeline.reasoning.language.words import fold
 
 FORMAT = 2
 """Raise it together with a migration in `migrations.py`."""
@@ -21,6 +20,8 @@ MessageKey = tuple[str, str]
 
 def slug(text: str, length: int = 48) -> str:
     """A file name part made of letters and digits only, so that no user's text can change the folder."""
+    from afterturn.pipeline.reasoning.language.words import fold  # Slow to import; readers rarely need it.
+
     return "-".join(re.findall(r"[^\W_]+", fold(text[: 4 * length])))[:length].strip("-")
 
 

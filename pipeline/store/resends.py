@@ -8,7 +8,6 @@ import re
 from collections.abc import Callable, Mapping
 
 from afterturn.contracts.events import Message
-from afterturn.pipeline.reasoning.language.smalltalk import says_nothing
 
 BRIEF_CHARACTERS = 20
 """People say things up to this length again, such as "yes" or "go on". Longer text is rarely said twice."""
@@ -27,6 +26,8 @@ _ENDING = 24
 
 def is_brief(message: Message) -> bool:
     """Whether people often say it again: it is short, or is a short answer such as "Yes, please go ahead"."""
+    from afterturn.pipeline.reasoning.language.smalltalk import says_nothing  # Slow to import.
+
     text = message.content
     is_answer = len(text) <= _ANSWER_CHARACTERS and says_nothing(re.split(r"[,.!，。！]", text)[0])
     return (len(text) <= BRIEF_CHARACTERS or is_answer) and not message.tool_calls

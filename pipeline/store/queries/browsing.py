@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from afterturn.contracts.candidates import Kind
 from afterturn.contracts.memories import Memory, Status
-from afterturn.pipeline.reasoning.language.words import content_stems
 from afterturn.pipeline.store.catalog import IN_LIST, Catalog
 from afterturn.pipeline.store.ownership import WITHOUT_USER
 
@@ -57,6 +56,8 @@ def search_memories(
     catalog: Catalog, words: str, *, kind: str, status: str, before: int, limit: int
 ) -> list[tuple[int, Memory]]:
     """Those that hold all the words, newest first, with their row numbers. `kind` and `status` may be "any"."""
+    from afterturn.pipeline.reasoning.language.words import content_stems  # Slow to import.
+
     # Each stem is quoted, so that nothing typed is taken for FTS5 syntax.
     if match := " ".join(f'"{stem}"' for stem in content_stems(words)):
         has_words = "number IN (SELECT rowid FROM memory_words WHERE memory_words MATCH ?4)"

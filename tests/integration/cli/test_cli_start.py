@@ -14,7 +14,7 @@ from afterturn.workers.cli.main import main
 
 SLOW_LIBRARIES = ("celery", "fastapi", "numpy", "pydantic_ai", "rich", "ruamel", "structlog", "tenacity")
 WRITING = ("afterturn.pipeline.stages", "afterturn.pipeline.operations.repair", "afterturn.contracts.http")
-SEARCHING = ("afterturn.pipeline.recall.search", "afterturn.pipeline.reasoning.language.dates")
+SEARCHING = ("afterturn.pipeline.recall.search", "afterturn.pipeline.reasoning.language.words")
 EVERYTHING = ("pydantic", "sqlite3", "afterturn.pipeline.client", "afterturn.pipeline.store")
 
 

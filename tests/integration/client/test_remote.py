@@ -20,7 +20,6 @@ from afterturn.contracts.errors import (
     WaitTimeout,
 )
 from afterturn.contracts.skills import Owner
-from afterturn.pipeline.client.remote import routes
 from afterturn.pipeline.events.envelope import seal
 from afterturn.pipeline.ledger import tokens
 from afterturn.workers.cli.main import main
@@ -68,7 +67,7 @@ def test_an_event_is_followed_to_its_end(client, far):
 
 
 def test_results_equal_the_local_ones(client, far, monkeypatch):
-    monkeypatch.setattr(routes, "PAGE_ITEMS", 2)
+    monkeypatch.setattr("afterturn.contracts.http.PAGE_ITEMS", 2)
     there, here = far.store("acme"), client.store("acme")
     kept = [
         there.remember(f"{name} lives in Oslo.", session="s") for name in ("Zoe", "Ada", "Max", "Bo", "Cy")
