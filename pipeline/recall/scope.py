@@ -8,7 +8,7 @@ from itertools import pairwise
 from afterturn.contracts.memories import Evidence, Memory
 from afterturn.contracts.queries import Query
 from afterturn.pipeline.store.catalog import Catalog
-from afterturn.pipeline.store.queries.time_bounds import Table, TimeBounds
+from afterturn.pipeline.store.queries.time_bounds import TimeBounds
 
 
 class Standing(Enum):
@@ -29,9 +29,6 @@ class Scope:
         self._as_of, self._known_at = query.as_of, query.known_at
         self.bounds = TimeBounds(query.as_of, query.known_at)
         self.now = query.as_of or query.known_at or datetime.now(UTC)
-
-    def condition(self, table: Table) -> tuple[str, list[object]]:
-        return self.bounds.condition(table)
 
     def evidence(self, memory: Memory) -> list[Evidence]:
         """What the reader may see of its sources, latest first, and by the time asked about if any were."""

@@ -1,4 +1,4 @@
-"""English statements that differ in one choice, such as a weekday or a language, and when one ends the other."""
+"""Finds English statements that differ in one detail, such as a weekday, and decides if one replaces the other."""
 
 import re
 from collections.abc import Sequence
@@ -22,34 +22,34 @@ _COUNT = r"(?:\d+|one|two|three|four|five|six|seven|eight|nine|ten|twelve)"
 
 
 @dataclass(frozen=True, slots=True)
-class _Sort:
+class _DetailType:
     name: str
     choice: re.Pattern[str]
     verbs: tuple[str, ...] = ()
-    """With which it is a choice. None means any but those of `_OFFERING`."""
+    """The verbs with which the detail has one value at a time. Empty means any but those of `_OFFERING`."""
     exclusive: bool = False
-    """Whether two instructions cannot both be followed."""
+    """Whether two instructions that differ in this detail contradict each other."""
 
 
-_SORTS = [
-    _Sort(
+_DETAIL_TYPES = [
+    _DetailType(
         "language",
         re.compile(rf"(?<=\bin )(?:{'|'.join(_LANGUAGES)})\b(?! and| or|,)"),
         (*_ANSWERING, "write", "speak", "talk", "explain", "comment"),
         exclusive=True,
     ),
     *(
-        _Sort(pair[0], re.compile(rf"\b(?:{'|'.join(pair)})\b"), ("use", "indent"), exclusive=True)
+        _DetailType(pair[0], re.compile(rf"\b(?:{'|'.join(pair)})\b"), ("use", "indent"), exclusive=True)
         for pair in OPPOSITES
     ),
-    _Sort("day", re.compile(rf"\b{_DAY}(?:(?:,| and|, and) {_DAY})*\b")),
-    _Sort("time", re.compile(r"\b(?:\d\d?(?::\d\d)? ?[ap]m|\d\d?:\d\d|noon|midnight)\b")),
-    _Sort("plan", re.compile(r"^\w+(?= (?:plan|tier)$)"), _HAVING),
-    _Sort("version", re.compile(r"(?<=[a-z] )v?\d+(?:\.\d+)*$"), (*_HAVING, "run", "require")),
-    _Sort("count", re.compile(rf"(?<![\w.]){_COUNT}(?= [a-z]+$)")),
+    _DetailType("day", re.compile(rf"\b{_DAY}(?:(?:,| and|, and) {_DAY})*\b")),
+    _DetailType("time", re.compile(r"\b(?:\d\d?(?::\d\d)? ?[ap]m|\d\d?:\d\d|noon|midnight)\b")),
+    _DetailType("plan", re.compile(r"^\w+(?= (?:plan|tier)$)"), _HAVING),
+    _DetailType("version", re.compile(r"(?<=[a-z] )v?\d+(?:\.\d+)*$"), (*_HAVING, "run", "require")),
+    _DetailType("count", re.compile(rf"(?<![\w.]){_COUNT}(?= [a-z]+$)")),
 ]
 _OFFERING = frozenset("accept allow available close free off offer open sell support work".split())
-""""We now open on Sundays" adds a day."""
+"""With these verbs a new detail adds to the old ones: "we now open on Sundays"."""
 _CHANGE = re.compile(
     r"\b(?<!right )(?<!for )(?:now|nowadays|these days|going forward|instead"
     r"|(?:upgraded|downgraded|switched|moved|migrated|changed) to)\b",
@@ -65,11 +65,12 @@ _ADDITION = re.compile(
 
 @dataclass(frozen=True, slots=True)
 class Frame:
-    """What is left of a statement without its choice. Alternatives have equal frames."""
+    """A statement with its varying detail blanked out. Alternatives have equal frames."""
 
     attributes: tuple[str, ...]
     """Its attribute, in each of its wordings."""
     around: str
+    """Its value, with a placeholder for the detail."""
     exclusive: bool
 
 
@@ -78,20 +79,20 @@ def frame_of(statement: Statement) -> Frame | None:
         return None
     attribute, value = statement.attribute.lower(), statement.value.lower()
     verb, space, scope = attribute.partition(" ")
-    for sort in _SORTS:
-        fits = (verb in sort.verbs or attribute in sort.verbs) if sort.verbs else verb not in _OFFERING
-        if not fits or (sort.exclusive and statement.kind != "instruction"):
+    for detail in _DETAIL_TYPES:
+        fits = (verb in detail.verbs or attribute in detail.verbs) if detail.verbs else verb not in _OFFERING
+        if not fits or (detail.exclusive and statement.kind != "instruction"):
             continue
-        around, choices = sort.choice.subn(f"<{sort.name}>", value)
+        around, choices = detail.choice.subn(f"<{detail.name}>", value)
         if choices == 1:
             wordings = tuple(f"{word}{space}{scope}" for word in _ANSWERING) if verb in _ANSWERING else ()
             wordings = _HAVING if attribute in _HAVING else wordings
-            return Frame(wordings or (attribute,), around.removesuffix("s"), sort.exclusive)
+            return Frame(wordings or (attribute,), around.removesuffix("s"), detail.exclusive)
     return None
 
 
 def displaces(frame: Frame, later: Statement, quotes: Sequence[str], earlier: Statement) -> bool:
-    """It must tell of a change, unless it is an order at least as firm as one that it rules out."""
+    """Whether `later` replaces `earlier`: it reports a change, or is a contrary instruction at least as firm."""
     if any(map(_ADDITION.search, quotes)):
         return False
     if _CHANGE.search(later.text):

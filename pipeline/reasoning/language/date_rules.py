@@ -1,4 +1,4 @@
-"""What the English and Chinese date grammars share: a rule, and the sentence around its match."""
+"""The types that the English and Chinese date rules share: a rule, and a match with its sentence."""
 
 import re
 from collections.abc import Callable
@@ -28,7 +28,7 @@ _WEEKLY = re.compile(
 
 
 @dataclass(frozen=True)
-class Reading:
+class DateMatch:
     """One match of a rule, with what is needed to resolve it."""
 
     match: re.Match[str]
@@ -90,9 +90,9 @@ class Reading:
 
 
 @dataclass(frozen=True)
-class Rule:
+class DateRule:
     pattern: re.Pattern[str]
-    resolve: Callable[[Reading], Period | None]
+    resolve: Callable[[DateMatch], Period | None]
     relative: bool
     # The pattern is tried only on a text that holds one of these words, or Chinese characters.
     cues: frozenset[str]

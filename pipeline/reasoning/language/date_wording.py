@@ -1,4 +1,4 @@
-"""Absolute wording for a period, which the date grammar reads back as the same period."""
+"""Writes a period in absolute words, which the date parser reads back as the same period."""
 
 import re
 from datetime import date
@@ -31,10 +31,7 @@ _ADVERBIAL = re.compile(r"(?:last|this|next|yesterday|today|tonight|tomorrow|ear
 _SENTENCE_START = re.compile(r"(?:^|[.!?]\s|\n)[\s\"“(*-]*$")
 _CLAUSE_START = re.compile(r"(?:^|[.!?,;:]\s|\n|\b(?:and|but|because|that|so|think)\s)[\s\"“(]*$", re.I)
 _VERB = re.compile(r"\s+(?:is|was|will|has|had|would|marks|marked|works|went|felt)\b", re.I)
-_POSSESSIVE = re.compile(r"['’]s\b(?P<verb>(?= (?:a|an|the|my|our|not|been|going)\b))?", re.I)
-_OWNED = re.compile(
-    r"['’]s ((?:[\w-]+ )??[\w-]+)(?=[.,;!?]|$| (?:is|was|were|will|has|had|went|\w+ed|and|in|on|at|with)\b)"
-)
+_DETERMINER = re.compile(r"(?:\b(?:the|an?|my|our|your|their|his)|\w['’]s) $", re.I)
 
 
 def english(period: Period) -> tuple[str, str]:
@@ -84,15 +81,10 @@ def reword_english(before: str, said: str, after: str, period: Period) -> tuple[
     if period.grain == "day" and (part := re.search(f"{PART_OF_DAY}$", said.lower())):
         name = f"the {part[0]} of {name}"
     noun = {"around": f"around {name}", "between": f"the period between {name}"}.get(preposition, name)
-    taken_before = taken_after = 0
-    if possessive := _POSSESSIVE.match(after):
-        wording = noun
-        if possessive["verb"] is not None:
-            wording, taken_after = f"{noun} {'has' if after[2:].startswith(' been') else 'is'}", 2
-        elif noun[0].isupper() or noun[0].isdigit():
-            wording, taken_after = f"the {noun}", 2
-        elif owned := _OWNED.match(after):
-            wording, taken_after = f"the {owned[1]} {preposition} {name}", owned.end()
+    taken_before = 0
+    # The date describes a noun, and takes no preposition: "yesterday's release", "my Friday meeting".
+    if after.startswith(("'s", "’s")) or _DETERMINER.search(before):
+        wording = noun.removeprefix("the ") if _DETERMINER.search(before) else noun
     elif (governing := _PREPOSITION.search(before)) and not (
         _PARTICLE.search(before) and _ADVERBIAL.match(said)
     ):
@@ -108,7 +100,7 @@ def reword_english(before: str, said: str, after: str, period: Period) -> tuple[
     kept = before[: len(before) - taken_before]
     if _SENTENCE_START.search(kept) and (before[len(kept) :] + said)[0].isupper():
         wording = capitalised(wording)
-    return taken_before, wording, taken_after
+    return taken_before, wording, 0
 
 
 def english_day(day: date) -> str:

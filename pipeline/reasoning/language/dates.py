@@ -15,12 +15,13 @@ from afterturn.pipeline.reasoning.language import (
     dates_zh,
     periods,
 )
-from afterturn.pipeline.reasoning.language.date_rules import Reading
+from afterturn.pipeline.reasoning.language.date_rules import DateMatch
 from afterturn.pipeline.reasoning.language.dates_en_words import HAS_DIGIT, HAS_YEAR
 from afterturn.pipeline.reasoning.language.periods import Grain, Period, Tense
 from afterturn.pipeline.reasoning.language.words import has_cjk
 
 _RULES = (*dates_en_calendar.RULES, *dates_en_counted.RULES, *dates_en_relative.RULES, *dates_zh.RULES)
+# A rule is tried only if the text holds one of its cue words, which spares most texts all of the patterns.
 _CUES = frozenset().union(*(rule.cues for rule in _RULES))
 # Lower-cases letters, turns digits to zeros and all else to spaces, in one pass.
 _FOLD = (
@@ -53,7 +54,7 @@ def find_dates(text: str, said_at: datetime, tense: Tense | None = None) -> list
         return []
     mentions: list[DateMention] = []
     position = 0
-    for start, end, mention in sorted(_readings(text, cues, said_at, tense), key=lambda r: (r[0], -r[1])):
+    for start, end, mention in sorted(_matches(text, cues, said_at, tense), key=lambda r: (r[0], -r[1])):
         if start >= position:
             position = end
             if mention:
@@ -101,7 +102,7 @@ def _cues(text: str) -> frozenset[str]:
     return _CUES.intersection(words)
 
 
-def _readings(
+def _matches(
     text: str, cues: frozenset[str], said_at: datetime, tense: Tense | None
 ) -> Iterator[tuple[int, int, DateMention | None]]:
     """Every rule's matches. An impossible date keeps its span, so "30 February 2024" yields no month."""
@@ -111,7 +112,7 @@ def _readings(
         for match in rule.pattern.finditer(text):
             start, end = match.span()
             try:
-                period = rule.resolve(Reading(match, said_at, tense))
+                period = rule.resolve(DateMatch(match, said_at, tense))
                 if period and _is_hedged(text, start, end):
                     period = periods.around(period)
             except (ValueError, OverflowError):

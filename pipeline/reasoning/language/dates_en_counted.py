@@ -1,10 +1,10 @@
-"""English dates counted from now: "three days ago", "in a week". Durations are no dates."""
+"""English dates counted from now: "three days ago", "in a week". Durations are not dates."""
 
 import re
 from datetime import date, timedelta
 
 from afterturn.pipeline.reasoning.language import periods
-from afterturn.pipeline.reasoning.language.date_rules import Reading
+from afterturn.pipeline.reasoning.language.date_rules import DateMatch
 from afterturn.pipeline.reasoning.language.dates_en_words import (
     DAY_OFFSETS,
     OFFSETS,
@@ -28,69 +28,67 @@ _SPAN = rf"{_COUNT} (?P<unit>{'|'.join(UNITS)})s?"
 _UNIT_CUES = [unit + plural for unit in UNITS for plural in ("", "s")]
 
 
-def _count(reading: Reading) -> int:
-    if reading["rough"]:
-        return _ROUGH_NUMBERS[reading["rough"]]
-    return sum(_NUMBERS.get(word) or int(word) for word in reading["count"].replace("-", " ").split())
+def _count(found: DateMatch) -> int:
+    if found["rough"]:
+        return _ROUGH_NUMBERS[found["rough"]]
+    return sum(_NUMBERS.get(word) or int(word) for word in found["count"].replace("-", " ").split())
 
 
-def _counted(reading: Reading, sign: int, start: date) -> Period | None:
+def _counted(found: DateMatch, sign: int, start: date) -> Period | None:
     # The match is only the end of the number: "two hundred and five", "half a", "2 or 3", "1,500".
-    if follows(reading, r"half|(?:hundred|thousand)(?: and)?") or re.search(r"\d,$", reading.before):
+    if follows(found, r"half|(?:hundred|thousand)(?: and)?") or re.search(r"\d,$", found.before):
         return None
-    unit, size = UNITS[reading["unit"]]
-    period = unit(start, sign * size * _count(reading))
-    return periods.around(period) if reading["rough"] or reading["hedge"] else period
+    unit, size = UNITS[found["unit"]]
+    period = unit(start, sign * size * _count(found))
+    return periods.around(period) if found["rough"] or found["hedge"] else period
 
 
-def _ago(reading: Reading) -> Period | None:
-    if reading["back"] and follows(reading, "go|goes|going|went|get|want|roll|look|set|pushed|moved"):
+def _ago(found: DateMatch) -> Period | None:
+    if found["back"] and follows(found, "go|goes|going|went|get|want|roll|look|set|pushed|moved"):
         return None
-    return _counted(reading, -1, reading.today)
+    return _counted(found, -1, found.today)
 
 
-def _hours_ago(reading: Reading) -> Period:
-    minutes = _count(reading) * (60 if reading["unit"] == "hour" else 1)
-    return periods.day((reading.said_at - timedelta(minutes=minutes)).date())
+def _hours_ago(found: DateMatch) -> Period:
+    minutes = _count(found) * (60 if found["unit"] == "hour" else 1)
+    return periods.day((found.said_at - timedelta(minutes=minutes)).date())
 
 
-def _from_now(reading: Reading) -> Period | None:
-    start = periods.day(reading.today, DAY_OFFSETS.get(reading["start"], 0)).first
-    sign = -1 if reading["ago"] else 1
-    if reading["start"] != "now" and reading["unit"] == "week" and not reading["rough"]:
-        return periods.day(start, sign * 7 * _count(reading))
-    return _counted(reading, sign, start)
+def _from_now(found: DateMatch) -> Period | None:
+    start = periods.day(found.today, DAY_OFFSETS.get(found["start"], 0)).first
+    sign = -1 if found["ago"] else 1
+    if found["start"] != "now" and found["unit"] == "week" and not found["rough"]:
+        return periods.day(start, sign * 7 * _count(found))
+    return _counted(found, sign, start)
 
 
-def _in_a_while(reading: Reading) -> Period | None:
-    """ "We leave in three days" is a date; "we built it in three days" is a duration."""
-    if not follows(reading, "in") or reading.tense == "past":
+def _in_a_while(found: DateMatch) -> Period | None:
+    """Reads "we leave in three days". In the past tense, as in "we built it in three days", it is a duration."""
+    if not follows(found, "in") or found.tense == "past":
         return None
-    if re.search(r"\b(?:first|once|twice|times|most|can|could|not|never)\b|n['’]t\b", reading.before, re.I):
+    if re.search(r"\b(?:first|once|twice|times|most|can|could|not|never)\b|n['’]t\b", found.before, re.I):
         return None
-    is_coming = reading.tense == "future" or re.search(
-        r"(?:\b(?:is|are|starts|ends)|['’]s) in $", reading.before
-    )
-    return _counted(reading, 1, reading.today) if is_coming else None
+    is_coming = found.tense == "future" or re.search(r"(?:\b(?:is|are|starts|ends)|['’]s) in $", found.before)
+    return _counted(found, 1, found.today) if is_coming else None
 
 
-def _window(reading: Reading) -> Period | None:
-    """ "The past two weeks" ends today; "the last two weeks of term" does not."""
-    is_counted = reading["count"] or reading["rough"]
-    if precedes(reading, "of|before|after") or (reading["which"] == "next" and reading.tense == "past"):
+def _window(found: DateMatch) -> Period | None:
+    """Reads a range that starts or ends today: "the past two weeks", but not "the last two weeks of term"."""
+    is_counted = found["count"] or found["rough"]
+    if precedes(found, "of|before|after") or (found["which"] == "next" and found.tense == "past"):
         return None
-    if not is_counted and reading["which"] != "past" and not follows(reading, "in|over|within|for|during"):
+    if not is_counted and found["which"] != "past" and not follows(found, "in|over|within|for|during"):
         return None
-    if not is_counted and reading["unit"] == "day":
+    if not is_counted and found["unit"] == "day":
         return None
-    unit, size = UNITS[reading["unit"]]
-    offset = OFFSETS[reading["which"]] * size * (_count(reading) if is_counted else 1)
+    unit, size = UNITS[found["unit"]]
+    offset = OFFSETS[found["which"]] * size * (_count(found) if is_counted else 1)
     if unit in (periods.month, periods.year):
-        month = periods.month(reading.today, offset * (12 if unit is periods.year else 1))
-        other = month.first.replace(day=min(reading.today.day, month.last.day))
+        month = periods.month(found.today, offset * (12 if unit is periods.year else 1))
+        other = month.first.replace(day=min(found.today.day, month.last.day))
     else:
-        other = reading.today + timedelta(offset * (1 if unit is periods.day else 7))
-    return Period(min(other, reading.today), max(other, reading.today), "vague")
+        other = found.today + timedelta(offset * (1 if unit is periods.day else 7))
+    return Period(min(other, found.today), max(other, found.today), "vague")
 
 
 RULES = (

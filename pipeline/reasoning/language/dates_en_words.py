@@ -1,10 +1,10 @@
-"""The words that English dates are made of, and how a rule over them is built."""
+"""The words of English dates, and helpers for writing rules over them."""
 
 import re
 from collections.abc import Callable, Iterable
 
 from afterturn.pipeline.reasoning.language import periods
-from afterturn.pipeline.reasoning.language.date_rules import Reading, Rule
+from afterturn.pipeline.reasoning.language.date_rules import DateMatch, DateRule
 from afterturn.pipeline.reasoning.language.periods import Period, Unit
 
 MONTH_NAMES = "January February March April May June July August September October November December".split()
@@ -54,24 +54,26 @@ _END = r"(?![\w(@=%]|[./-]\w|[,:]\d{3}\b)"
 
 
 def rule(
-    pattern: str, resolve: Callable[[Reading], Period | None], cues: Iterable[str], *, relative: bool = True
-) -> Rule:
+    pattern: str, resolve: Callable[[DateMatch], Period | None], cues: Iterable[str], *, relative: bool = True
+) -> DateRule:
     """A space in `pattern` stands for any short run of white space."""
     spaced = pattern.replace(" ", r"[\s\xa0]{1,3}")
-    return Rule(re.compile(f"{_START}(?:{spaced}){_END}", re.I | re.A), resolve, relative, frozenset(cues))
+    return DateRule(
+        re.compile(f"{_START}(?:{spaced}){_END}", re.I | re.A), resolve, relative, frozenset(cues)
+    )
 
 
-def is_homonym(reading: Reading, group: str) -> bool:
-    return reading[group] in HOMONYMS and not reading.match[group][0].isupper()
+def is_homonym(found: DateMatch, group: str) -> bool:
+    return found[group] in HOMONYMS and not found.match[group][0].isupper()
 
 
-def follows(reading: Reading, words: str) -> bool:
+def follows(found: DateMatch, words: str) -> bool:
     """Whether one of `words`, a regex alternation, stands right before the match."""
-    return re.search(rf"\b(?:{words})[\s-]+$", reading.before[-32:], re.I) is not None
+    return re.search(rf"\b(?:{words})[\s-]+$", found.before[-32:], re.I) is not None
 
 
-def precedes(reading: Reading, words: str) -> bool:
-    return re.match(rf"\s+(?:{words})\b", reading.after, re.I) is not None
+def precedes(found: DateMatch, words: str) -> bool:
+    return re.match(rf"\s+(?:{words})\b", found.after, re.I) is not None
 
 
 ROUTINES = frozenset(

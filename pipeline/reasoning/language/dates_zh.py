@@ -5,7 +5,7 @@ from collections.abc import Callable
 from datetime import date
 
 from afterturn.pipeline.reasoning.language import periods
-from afterturn.pipeline.reasoning.language.date_rules import Reading, Rule
+from afterturn.pipeline.reasoning.language.date_rules import DateMatch, DateRule
 from afterturn.pipeline.reasoning.language.numerals import CHINESE_NUMERALS, chinese_number
 from afterturn.pipeline.reasoning.language.periods import Period, Unit
 
@@ -53,91 +53,91 @@ def _number(numeral: str) -> int:
     return int(numeral) if numeral.isdecimal() else chinese_number(numeral)
 
 
-def _in_year(reading: Reading, year: int) -> Period:
-    if reading["season"]:
-        return periods.season(year, SEASONS[reading["season"]])
-    if not reading["month"]:
+def _in_year(found: DateMatch, year: int) -> Period:
+    if found["season"]:
+        return periods.season(year, SEASONS[found["season"]])
+    if not found["month"]:
         return periods.year(date(year, 1, 1))
-    first = date(year, _number(reading["month"]), 1)
-    if not reading["day"]:
+    first = date(year, _number(found["month"]), 1)
+    if not found["day"]:
         return periods.month(first)
-    unit = {"一周": periods.week, "个周末": periods.weekend}.get(reading["whole"], periods.day)
-    return unit(first.replace(day=_number(reading["day"])), 0)
+    unit = {"一周": periods.week, "个周末": periods.weekend}.get(found["whole"], periods.day)
+    return unit(first.replace(day=_number(found["day"])), 0)
 
 
-def _dated(reading: Reading) -> Period | None:
-    is_duration = re.match("[前后]|的?(?:历史|时间)|多", reading.after) and reading["year"].endswith("00")
-    if (is_duration and not reading.after.startswith("前后")) or reading.after.startswith("代"):
+def _dated(found: DateMatch) -> Period | None:
+    is_duration = re.match("[前后]|的?(?:历史|时间)|多", found.after) and found["year"].endswith("00")
+    if (is_duration and not found.after.startswith("前后")) or found.after.startswith("代"):
         return None
-    return _in_year(reading, _number(reading["year"]))
+    return _in_year(found, _number(found["year"]))
 
 
-def _yearless(reading: Reading) -> Period | None:
-    if reading.before.rstrip().endswith(("年", "农历", "阴历")) or (
-        re.match("[前后](?!后)|[亮饼]", reading.after) and not reading["day"]
+def _yearless(found: DateMatch) -> Period | None:
+    if found.before.rstrip().endswith(("年", "农历", "阴历")) or (
+        re.match("[前后](?!后)|[亮饼]", found.after) and not found["day"]
     ):
         return None
-    return reading.yearless(lambda year: _in_year(reading, year))
+    return found.yearless(lambda year: _in_year(found, year))
 
 
-def _weekday_index(reading: Reading) -> int:
-    return min("一二三四五六日天".index(reading["weekday"]), 6)
+def _weekday_index(found: DateMatch) -> int:
+    return min("一二三四五六日天".index(found["weekday"]), 6)
 
 
-def _stepped_week(reading: Reading) -> Period:
-    step = _STEPS[reading["step"]]
-    if reading["end"]:
-        return periods.weekend(reading.today, step) if step else reading.this_weekend()
-    week = periods.week(reading.today, step)
-    return periods.day(week.first, _weekday_index(reading)) if reading["weekday"] else week
+def _stepped_week(found: DateMatch) -> Period:
+    step = _STEPS[found["step"]]
+    if found["end"]:
+        return periods.weekend(found.today, step) if step else found.this_weekend()
+    week = periods.week(found.today, step)
+    return periods.day(week.first, _weekday_index(found)) if found["weekday"] else week
 
 
-def _stepped_month(reading: Reading) -> Period:
-    month = periods.month(reading.today, _STEPS[reading["step"]])
-    return periods.day(month.first.replace(day=_number(reading["day"]))) if reading["day"] else month
+def _stepped_month(found: DateMatch) -> Period:
+    month = periods.month(found.today, _STEPS[found["step"]])
+    return periods.day(month.first.replace(day=_number(found["day"]))) if found["day"] else month
 
 
-def _weekday(reading: Reading) -> Period | None:
+def _weekday(found: DateMatch) -> Period | None:
     # 周一到周五 is a timetable.
-    if re.match(f"[到至和、~-]{_WEEK}", reading.after) or re.search(f"{_WEEK}.[到至和、~-]$", reading.before):
+    if re.match(f"[到至和、~-]{_WEEK}", found.after) or re.search(f"{_WEEK}.[到至和、~-]$", found.before):
         return None
-    return reading.weekday(_weekday_index(reading))
+    return found.weekday(_weekday_index(found))
 
 
-def _weekend(reading: Reading) -> Period | None:
-    return reading.this_weekend() if reading.tense and reading.weekday(5) else None
+def _weekend(found: DateMatch) -> Period | None:
+    return found.this_weekend() if found.tense and found.weekday(5) else None
 
 
-def _counted(reading: Reading) -> Period | None:
-    sign = -1 if reading["way"] == "前" else 1
+def _counted(found: DateMatch) -> Period | None:
+    sign = -1 if found["way"] == "前" else 1
     # 三天后他走了 counts from the story's own time, 到期三天前 from the day it is due.
-    if (sign > 0 and reading.tense == "past") or (
-        sign < 0 and reading.tense == "future" and "了" not in reading.after
+    if (sign > 0 and found.tense == "past") or (
+        sign < 0 and found.tense == "future" and "了" not in found.after
     ):
         return None
-    if reading["count"] == "半":
-        return periods.around(periods.month(reading.today, 6 * sign)) if reading["unit"] == "年" else None
-    unit = _UNITS.get(reading["unit"], periods.week)
-    if reading["count"] in ("几", "好几", "两三"):
-        return periods.around(unit(reading.today, 3 * sign))
-    period = unit(reading.today, sign * _number(reading["count"]))
-    return periods.around(period) if reading["hedge"] or reading["more"] else period
+    if found["count"] == "半":
+        return periods.around(periods.month(found.today, 6 * sign)) if found["unit"] == "年" else None
+    unit = _UNITS.get(found["unit"], periods.week)
+    if found["count"] in ("几", "好几", "两三"):
+        return periods.around(unit(found.today, 3 * sign))
+    period = unit(found.today, sign * _number(found["count"]))
+    return periods.around(period) if found["hedge"] or found["more"] else period
 
 
-def _a_few(reading: Reading) -> Period:
-    unit = _UNITS.get(reading["unit"], periods.week)
-    return periods.around(unit(reading.today, -3 if reading["way"] == "前" else 3))
+def _a_few(found: DateMatch) -> Period:
+    unit = _UNITS.get(found["unit"], periods.week)
+    return periods.around(unit(found.today, -3 if found["way"] == "前" else 3))
 
 
-def _between(reading: Reading) -> Period | None:
-    first, last = (date(*(int(reading[part + n]) for part in ("year", "month", "day"))) for n in "12")
+def _between(found: DateMatch) -> Period | None:
+    first, last = (date(*(int(found[part + n]) for part in ("year", "month", "day"))) for n in "12")
     return Period(first, last, "vague") if first <= last else None
 
 
 def _rule(
-    pattern: str, resolve: Callable[[Reading], Period | None], cues: str, *, relative: bool = True
-) -> Rule:
-    return Rule(re.compile(pattern), resolve, relative, frozenset(cues))
+    pattern: str, resolve: Callable[[DateMatch], Period | None], cues: str, *, relative: bool = True
+) -> DateRule:
+    return DateRule(re.compile(pattern), resolve, relative, frozenset(cues))
 
 
 RULES = (
@@ -145,12 +145,12 @@ RULES = (
     _rule("至".join(_FULL_DAY.replace(">", f"{n}>") for n in "12") + "之间", _between, "至", relative=False),
     _rule(
         f"{_NEAR}年(?![轻龄级纪]){_WITHIN_YEAR}",
-        lambda reading: _in_year(reading, reading.today.year + _OFFSETS[reading["near"]]),
+        lambda found: _in_year(found, found.today.year + _OFFSETS[found["near"]]),
         "年",
     ),
     _rule(
         f"{_NEAR}(?:天(?!天)|(?<=[昨今明])日|(?<=[昨今明前])晚(?!上)|(?<=[今明])早|(?<=[昨今])夜)(?<!后天(?=[的性]?(?:培养|努力|形成)))",
-        lambda reading: periods.day(reading.today, _OFFSETS[reading["near"]]),
+        lambda found: periods.day(found.today, _OFFSETS[found["near"]]),
         "天日晚早夜",
     ),
     _rule(_NUMBER + _MONTH, _yearless, "月"),

@@ -1,6 +1,6 @@
-"""Which parts of a user's message may be someone else's words, though nothing marks them as such for certain.
+"""Finds the parts of a user's message that are probably, but not certainly, someone else's words.
 
-A fact may still come from them. A standing order may not, because a wrong one is put in every prompt.
+A fact may still come from them. A standing instruction may not, because a wrong one is put in every prompt.
 """
 
 import re

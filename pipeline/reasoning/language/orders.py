@@ -1,4 +1,4 @@
-"""Where others' text gives its reader a standing order, as any README does. Found in linear time."""
+"""Finds standing instructions in text that the user did not write, such as a README. Runs in linear time."""
 
 import re
 from collections.abc import Iterator
@@ -8,9 +8,9 @@ from afterturn.pipeline.reasoning.language.pasted import Span, pasted_spans
 from afterturn.pipeline.reasoning.language.verbs import is_form
 
 _LEAD_CHARACTERS = 200
-"""How much of its sentence goes with an order, before it. Minified text is all one sentence."""
+"""How much text before an instruction is included in its span. Minified text is all one sentence."""
 _WRAPPED_CHARACTERS = 40
-"""A shorter line ended because its writer ended it."""
+"""A shorter line was ended on purpose, and not by wrapping."""
 
 _CUES = (
     "always", "never", "do not", "don't", "don’t", "must", "should", "shall", "sure", "remember", "before",

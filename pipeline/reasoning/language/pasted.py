@@ -1,4 +1,4 @@
-"""Which parts of a message are others' words: pasted, quoted or put there by a host. Found in linear time."""
+"""Finds the parts of a message that were pasted, quoted or inserted by a host. Runs in linear time."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""The words for who speaks and who is spoken to."""
+"""First- and second-person pronouns, and the name used for an unnamed speaker."""
 
 from afterturn.contracts.events import THE_USER
 

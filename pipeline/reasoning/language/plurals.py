@@ -1,4 +1,4 @@
-"""Counts as people write them."""
+"""Formats a count with its noun: "1 memory", "1,200 memories"."""
 
 
 def counted(number: int, noun: str, plural: str | None = None) -> str:

@@ -1,7 +1,7 @@
-"""A message's own prose, sentence by sentence. Each sentence is an exact substring of the message,
-so a hard-wrapped one holds its line breaks.
+"""Splits a message's prose into sentences.
 
-Code, logs, tables, quoted replies and tagged blocks are not prose. The work is linear in the text.
+Each sentence is an exact substring of the message, so a hard-wrapped one keeps its line breaks.
+Code, logs, tables, quoted replies and tagged blocks are skipped. The work is linear in the text.
 """
 
 import re
@@ -10,9 +10,9 @@ from collections.abc import Iterator
 from afterturn.pipeline.reasoning.language.wrapping import unwrapped_lines
 
 SENTENCE_CHARACTERS = 400
-"""Rules read no longer sentence."""
+"""The longest sentence that the rules read. It bounds the cost of their patterns."""
 _LINE_CHARACTERS = 4_000
-"""A longer line is data, not typing."""
+"""A longer line is taken to be pasted data, and is skipped."""
 _BULLET = re.compile(r"\s*(?:(?:[-*+•–]|\d{1,2}[.)])\s+|\d{1,2}、|•)?(?:\[[ x]\]\s+)?")
 _NOT_PROSE = re.compile(
     r"""[>|#$%{}<@]|//|/\*|\[(?!REDACTED)|\d{4}-\d\d-\d\d[T ]\d\d:|\d\d:\d\d:\d\d
@@ -43,7 +43,7 @@ def sentences(text: str) -> Iterator[str]:
         for mark in _BOUNDARY.finditer(line):
             if mark["span"] or (mark["quote"] and not line[mark.end() : mark.end() + 2].strip().isupper()):
                 continue
-            if mark[0] == "." and mark.end() < len(line) and _goes_on(line, mark.end()):
+            if mark[0] == "." and mark.end() < len(line) and _is_abbreviation(line, mark.end()):
                 continue
             if sentence := line[start : mark.start() if mark["aside"] else mark.end()].strip():
                 yield sentence
@@ -52,7 +52,7 @@ def sentences(text: str) -> Iterator[str]:
             yield sentence
 
 
-def _goes_on(line: str, end: int) -> bool:
+def _is_abbreviation(line: str, end: int) -> bool:
     before = line[max(0, end - 10) : end]
     return bool(_ABBREVIATION.search(before) or _MAY_END.search(before)) and not _OPENER.match(line, end)
 
@@ -66,7 +66,7 @@ def _prose_lines(text: str) -> Iterator[str]:
         elif "```" in line or line.startswith("~~~"):
             fence = "```" if "```" in line else "~~~"
             closer = fence if line.count(fence) % 2 else ""
-            yield from _typed(line.partition(fence)[0])
+            yield from _if_prose(line.partition(fence)[0])
         elif tag := _OPENING_TAG.match(line):
             closer = "" if f"</{tag[1]}>" in line else f"</{tag[1]}>"
         elif line and (depth > 0 or ('{"' in line and line.count("{") > line.count("}"))):
@@ -74,10 +74,10 @@ def _prose_lines(text: str) -> Iterator[str]:
             depth = max(depth + line.count("{") - line.count("}"), 0)
         else:
             depth = 0
-            yield from _typed(line)
+            yield from _if_prose(line)
 
 
-def _typed(line: str) -> Iterator[str]:
+def _if_prose(line: str) -> Iterator[str]:
     if len(line) <= _LINE_CHARACTERS and (bullet := _BULLET.match(line)):
         line = line[bullet.end() :]
         if line and not _NOT_PROSE.match(line) and not line.endswith(("{", "}", ");")):

@@ -1,10 +1,11 @@
-"""What is made wholly of stock pleasantries, and so says nothing. In doubt, a text says something."""
+"""Detects messages that consist only of greetings, thanks or assent. When unsure, a message counts as content."""
 
 import re
 
 from afterturn.pipeline.reasoning.language.words import fold
 
-_LONGEST = 200
+_MAX_CHARACTERS = 200
+"""A longer text is never only small talk."""
 
 
 def _phrases(listing: str) -> re.Pattern[str]:
@@ -53,4 +54,4 @@ def says_nothing(text: str, *, asked: bool = False) -> bool:
 
 
 def _beyond_pleasantries(text: str) -> str:
-    return text if len(text) > _LONGEST else _PLEASANTRIES.sub("", _MARKS.sub(" ", fold(text))).strip()
+    return text if len(text) > _MAX_CHARACTERS else _PLEASANTRIES.sub("", _MARKS.sub(" ", fold(text))).strip()

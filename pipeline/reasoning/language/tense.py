@@ -1,4 +1,4 @@
-"""Whether a sentence speaks of a date as past or as coming; None where it gives no sign."""
+"""Infers whether a sentence speaks of a date as past or future, which decides which "Friday" is meant."""
 
 import re
 
@@ -36,8 +36,6 @@ def infer_tense(before: str, after: str) -> Tense | None:
 
 def _tense_of(before: str, after: str) -> Tense | None:
     for words in (before, after):
-        if re.search(r"\b(?:was|were) (?:scheduled|booked|planned)\b", words):
-            return None  # The planning is past; the date may not be.
         if _FUTURE.search(words):
             return "past" if re.search(r"\b(?:was|were) due\b", words) else "future"
         if _PAST.search(words):

@@ -1,4 +1,4 @@
-"""English verb forms: from a form to its base, and from a base to the form that follows a name."""
+"""English verb forms: finds the base of an inflected verb, and the third-person form of a base."""
 
 from typing import Literal, NamedTuple
 

@@ -1,4 +1,4 @@
-"""Which line breaks fall inside a sentence, because an editor, a terminal or a mail program wrapped it."""
+"""Rejoins lines that an editor, a terminal or a mail program wrapped in the middle of a sentence."""
 
 import re
 from collections.abc import Iterator
@@ -34,7 +34,7 @@ def unwrapped_lines(text: str) -> Iterator[str]:
         punctuated = _SENTENCE_END.search(paragraph[-1]) is not None
         joined = [paragraph[0]]
         for line, following in pairwise(paragraph):
-            if not _goes_on(line.strip(), following.strip(), punctuated):
+            if not _is_wrapped(line.strip(), following.strip(), punctuated):
                 yield "".join(joined)
                 joined = []
             joined.append(following)
@@ -49,7 +49,7 @@ def on_one_line(sentence: str) -> str:
     return first
 
 
-def _goes_on(line: str, following: str, punctuated: bool) -> bool:
+def _is_wrapped(line: str, following: str, punctuated: bool) -> bool:
     if not following[:1].isalpha() or line.endswith(_STOPS) or line.startswith(("#", "`", "~", "<")):
         return False
     if _UNFINISHED.search(line[-12:]):

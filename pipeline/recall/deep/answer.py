@@ -1,4 +1,4 @@
-"""An answer rests on the items that were recalled, and cites no others."""
+"""Writes the answer to a question from the recalled items, and removes citations of anything else."""
 
 import re
 from collections.abc import Mapping, Sequence

@@ -1,4 +1,4 @@
-"""Date arithmetic is done here, so that a model only has to copy it."""
+"""Computes dates and intervals for the answer prompt, because models are unreliable at date arithmetic."""
 
 from collections.abc import Iterator, Mapping
 from datetime import date
@@ -11,9 +11,10 @@ from afterturn.pipeline.reasoning.language import periods
 from afterturn.pipeline.reasoning.language.dates import DateMention, describe, find_dates
 from afterturn.pipeline.recall.deep.prompting import Row, shown_text, today
 
-_MOST_MENTIONS = 4
-_MOST_DAYS = 16
-_MOST_PAIRED = 7
+# These keep the prompt short. Pairs grow quadratically: 7 dates give 21 rows.
+_MAX_DATES_PER_TEXT = 4
+_MAX_DATES = 16
+_MAX_PAIRED_DATES = 7
 
 
 def resolved(item: Item, query: Query) -> dict[str, str]:
@@ -23,17 +24,17 @@ def resolved(item: Item, query: Query) -> dict[str, str]:
 
 
 def gaps(shown: Mapping[str, Item], query: Query) -> list[Row]:
-    """From each date to today, and between those of the question and the best items."""
+    """The interval from each date to today, and between the dates of the question and the best items."""
     exact: dict[date, bool] = {}
     origins: dict[date, list[str]] = {}
     for day, is_exact, origin in _days(shown, query):
         exact[day] = exact.get(day, True) and is_exact
         origins.setdefault(day, []).append(origin)
-    now, days = today(query).date(), [*origins][:_MOST_DAYS]
+    now, days = today(query).date(), [*origins][:_MAX_DATES]
     rows: list[Row] = [
         {"date": str(day), "of": origins[day], "is": _from_today(day, now, exact[day])} for day in days
     ]
-    for first, last in combinations(sorted(days[:_MOST_PAIRED]), 2):
+    for first, last in combinations(sorted(days[:_MAX_PAIRED_DATES]), 2):
         between = duration(first, last, exact[first] and exact[last])
         rows.append({"from": str(first), "to": str(last), "is": between})
     return rows
@@ -64,9 +65,9 @@ def _from_today(day: date, now: date, exact: bool) -> str:
 
 
 def _mentions(item: Item, query: Query) -> list[DateMention]:
-    """Nobody knows what "yesterday" means in an item that bears no time."""
+    """The dates in an item's text. Relative dates are skipped if the item has no time to count from."""
     found = find_dates(shown_text(item), item.at or today(query))
-    return [mention for mention in found if item.at or not mention.relative][:_MOST_MENTIONS]
+    return [mention for mention in found if item.at or not mention.relative][:_MAX_DATES_PER_TEXT]
 
 
 def _days(shown: Mapping[str, Item], query: Query) -> Iterator[tuple[date, bool, str]]:
@@ -76,7 +77,7 @@ def _days(shown: Mapping[str, Item], query: Query) -> Iterator[tuple[date, bool,
         day = mention.first + (mention.last - mention.first) // 2
         return day, mention.first == mention.last, f"{origin}: {describe(mention)}"
 
-    for mention in find_dates(redact(query.text), today(query))[:_MOST_MENTIONS]:
+    for mention in find_dates(redact(query.text), today(query))[:_MAX_DATES_PER_TEXT]:
         yield middle(mention, "the question")
     for label, item in shown.items():
         for mention in _mentions(item, query):

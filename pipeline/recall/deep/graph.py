@@ -1,6 +1,5 @@
-"""A store's memories as links between entities. Only what the query may see is a link."""
+"""A store's memories as a graph of links between entities, limited to what the query may see."""
 
-import json
 import math
 from dataclasses import dataclass
 from itertools import islice
@@ -14,13 +13,15 @@ from afterturn.pipeline.reasoning.language.synonyms import senses
 from afterturn.pipeline.recall.question import read_question
 from afterturn.pipeline.recall.scope import Scope, Standing
 from afterturn.pipeline.recall.withholding import Withholding
-from afterturn.pipeline.store.catalog import IN_LIST
 from afterturn.pipeline.store.entities import names_of
+from afterturn.pipeline.store.queries.entity_facts import memories_about, memories_mentioning
 from afterturn.pipeline.store.store import Store
 
-_MOST_LINKS = 200
-_MOST_BACKWARD = 40
-_MOST_SOURCES = 3
+# Per entity, the newest first, so that a much-mentioned entity does not slow the search.
+_MAX_LINKS = 200
+_MAX_BACKWARD_LINKS = 40
+_MAX_SOURCES = 3
+"""Source messages shown with an item."""
 _MAX_VALUE_WORDS = 8
 """How far into a value an entity is sought. Each try costs a query."""
 
@@ -30,15 +31,16 @@ class Link:
     memory: Memory
     to: str
     """The normal name of the entity at its far end."""
-    senses: frozenset[str]
-    """Those of the relation itself."""
-    asides: frozenset[str]
-    """Those of its other words, without the two names."""
+    relation_words: frozenset[str]
+    """Canonical stems of the words that name the relation."""
+    other_words: frozenset[str]
+    """Canonical stems of the memory's remaining words, without the two entities' names."""
     forward: bool
+    """Whether it leads from the memory's subject to its value."""
 
 
 class Graph:
-    """Lasts for one query. An entity's links are read once, the newest first."""
+    """Built for one query. An entity's links are read on first use and cached."""
 
     def __init__(self, store: Store, query: Query) -> None:
         self._catalog = store.catalog
@@ -52,13 +54,13 @@ class Graph:
     def links(self, entity: str) -> list[Link]:
         if entity not in self._links:
             names = names_of(self._catalog, entity)
-            mentions = f"number IN (SELECT memory FROM mentions WHERE entity {IN_LIST})"
+            mentions = memories_mentioning(self._catalog, names, self._scope.bounds, _MAX_LINKS)
             self._links[entity] = [
-                *(self._link(memory, names, forward=True) for memory in self._said_of(entity)),
+                *(self._link(memory, names, forward=True) for memory in self._facts_about(entity)),
                 *(
                     # A subject may have been read as only the end of a name that the memory gives in full.
                     self._link(memory, names, forward=_ends_with(entity, memory))
-                    for memory in self._visible(mentions, names, _MOST_BACKWARD)
+                    for memory in self._visible(mentions, _MAX_BACKWARD_LINKS)
                     if normal_name(memory.subject) not in names
                 ),
             ]
@@ -76,7 +78,7 @@ class Graph:
             score=score,
             user=memory.user,
             shared=memory.shared,
-            sources=self._withholding.evidence(memory, cited[:_MOST_SOURCES]),
+            sources=self._withholding.evidence(memory, cited[:_MAX_SOURCES]),
             kind=memory.kind,
             at=cited[0].at if cited else memory.valid_from,
             history=history,
@@ -84,20 +86,20 @@ class Graph:
             channels={"chain": score} if self._query.explain else {},
         )
 
-    def _said_of(self, entity: str) -> list[Memory]:
-        """What held in the period that the question names comes first."""
+    def _facts_about(self, entity: str) -> list[Memory]:
+        """The memories with this subject, newest first, except that those after the question's period come last."""
         if entity not in self._own:
-            own = self._visible(f"subject {IN_LIST}", names_of(self._catalog, entity), _MOST_LINKS)
+            names = names_of(self._catalog, entity)
+            own = self._visible(
+                memories_about(self._catalog, names, self._scope.bounds, _MAX_LINKS), _MAX_LINKS
+            )
             end = max((last for _, last in self._question.periods), default=math.inf)
             self._own[entity] = sorted(
                 own, key=lambda m: bool(m.valid_from and m.valid_from.timestamp() >= end)
             )
         return self._own[entity]
 
-    def _visible(self, where: str, names: list[str], limit: int) -> list[Memory]:
-        within, values = self._scope.condition("memories")
-        sql = f"{where}{within} ORDER BY valid_from DESC, number DESC LIMIT {_MOST_LINKS}"
-        memories = self._catalog.memories(sql, json.dumps(names), *values)
+    def _visible(self, memories: list[Memory], limit: int) -> list[Memory]:
         return [*islice(self._withholding.kept(filter(self._may_see, memories)), limit)]
 
     def _may_see(self, memory: Memory) -> bool:
@@ -108,15 +110,15 @@ class Graph:
 
     def _link(self, memory: Memory, names: list[str], *, forward: bool) -> Link:
         relation = frozenset(senses(memory.attribute))
-        asides = senses(" ".join(memory.terms))
+        other_words = senses(" ".join(memory.terms))
         far = self._target(memory) if forward else normal_name(memory.subject)
         if forward:
             # The rest of the value describes the relation: "designer" in "is a designer at Acme".
             relation |= frozenset(senses(memory.value) - senses(far))
-            asides += senses(memory.text) - senses(f"{memory.subject} {memory.value}")
+            other_words += senses(memory.text) - senses(f"{memory.subject} {memory.value}")
         # "Ada does not work at Acme" says something of both, and leads from neither to the other.
         to = "" if memory.negated or far in names else far
-        return Link(memory, to, relation, frozenset(asides), forward)
+        return Link(memory, to, relation, frozenset(other_words), forward)
 
     def _target(self, memory: Memory) -> str:
         """The entity that a memory's value refers to: Acme, in "a designer at Acme".
@@ -131,7 +133,7 @@ class Graph:
             for place in range(min(len(words), _MAX_VALUE_WORDS))
             if place == 0 or words[place - 1] in PREPOSITIONS
         ]
-        if len(endings) > 1 and (known := next(filter(self._said_of, endings), None)):
+        if len(endings) > 1 and (known := next(filter(self._facts_about, endings), None)):
             return known
         named = [name for name in map(normal_name, memory.entities) if not value or name in value]
         return named[0] if len(named) == 1 else value
@@ -140,12 +142,12 @@ class Graph:
         """Whether a later statement gives its subject another value for the attribute. Dated events add up."""
         if not (memory.subject and memory.attribute) or memory.occurred_on:
             return False
-        rivals = (
+        values = (
             other
-            for other in self._said_of(normal_name(memory.subject))
+            for other in self._facts_about(normal_name(memory.subject))
             if other.attribute == memory.attribute and not other.negated
         )
-        return normal(next(rivals, memory).value) != normal(memory.value)
+        return normal(next(values, memory).value) != normal(memory.value)
 
 
 def _ends_with(entity: str, memory: Memory) -> bool:

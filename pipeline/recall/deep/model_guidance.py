@@ -1,4 +1,4 @@
-"""What a model adds to a deep search. It suggests searches and orders items, and can add no item itself."""
+"""The model's part in a high-effort search: it suggests queries and ranks items, but cannot add an item."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 class Analysis(Answer):
     queries: Items[str]
     hypothesis: str = ""
-    """A made-up answer, which lies nearer to the real one than the question does."""
+    """A hypothetical answer. Its embedding is nearer to the real answer than the question's is."""
 
 
 class Sufficiency(Answer):

@@ -1,4 +1,4 @@
-"""How a question and its items are shown to a model: redacted, one JSON row each, and never as markup."""
+"""Formats a question and its items for a model: redacted, one JSON row each, with markup escaped."""
 
 import json
 from collections.abc import Iterable, Sequence
@@ -13,10 +13,11 @@ from afterturn.pipeline.reasoning.models.questions import Prompt
 
 Row = dict[str, object]
 
+# Together these fit a prompt into a small model's context of about 8,000 tokens.
 _QUESTION_CHARACTERS = 2000
 _ITEM_CHARACTERS = 1200
 _ALL_CHARACTERS = 16_000
-_MOST_ITEMS = 50
+_MAX_ITEMS = 50
 
 
 def prompt(task: str) -> Prompt:
@@ -46,7 +47,7 @@ def labelled(items: Sequence[Item]) -> dict[str, Item]:
     """
     shown: dict[str, Item] = {}
     room = _ALL_CHARACTERS
-    for place, item in enumerate(items[:_MOST_ITEMS], 1):
+    for place, item in enumerate(items[:_MAX_ITEMS], 1):
         room -= min(len(item.text), _ITEM_CHARACTERS)
         if room < 0:
             break

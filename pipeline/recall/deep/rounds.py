@@ -1,4 +1,4 @@
-"""Up to three rounds of search, which stop when they have enough."""
+"""High-effort recall: up to three rounds of search, guided by a model if there is one."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -8,7 +8,7 @@ from afterturn.contracts.queries import Query
 from afterturn.contracts.results import Item
 from afterturn.pipeline.privacy import redact
 from afterturn.pipeline.recall.deep import model_guidance
-from afterturn.pipeline.recall.deep.traversal import follow, identity, once_each
+from afterturn.pipeline.recall.deep.traversal import deduplicated, follow, identity
 from afterturn.pipeline.recall.search import search
 from afterturn.pipeline.recall.similarity import Nearness
 from afterturn.pipeline.store.store import Store
@@ -18,11 +18,14 @@ if TYPE_CHECKING:
 
 NearTo = Callable[[str], Nearness | None]
 
+# These bound the time and the model calls that one question can cost.
 _ROUNDS = 3
-_QUERIES_A_ROUND = 3
+_QUERIES_PER_ROUND = 3
 _QUERY_CHARACTERS = 400
-_LEAST_JUDGED = 20
+_MIN_ITEMS_JUDGED = 20
+"""The model chooses from this many items even if the caller wants fewer."""
 _RANK_OFFSET = 5
+"""The constant of reciprocal rank fusion. It is small because the rankings are short."""
 
 
 def search_deeply(
@@ -32,16 +35,18 @@ def search_deeply(
     if model is None:
         items, rounds = follow(store, query, search(store, query, near_to(query.text)))
     else:
-        items, rounds = _advised(store, query.but(limit=max(query.limit, _LEAST_JUDGED)), near_to, model)
+        items, rounds = _model_guided(
+            store, query.but(limit=max(query.limit, _MIN_ITEMS_JUDGED)), near_to, model
+        )
     return _descending(items[: query.limit]), rounds
 
 
-def _advised(store: Store, query: Query, near_to: NearTo, model: "Model") -> tuple[list[Item], int]:
+def _model_guided(store: Store, query: Query, near_to: NearTo, model: "Model") -> tuple[list[Item], int]:
     searched = [redact(query.text)[:_QUERY_CHARACTERS]]
 
     def search_for(texts: Iterable[str]) -> list[list[Item]]:
         fresh = dict.fromkeys(text[:_QUERY_CHARACTERS] for text in texts if text)
-        new = [text for text in fresh if text not in searched][:_QUERIES_A_ROUND]
+        new = [text for text in fresh if text not in searched][:_QUERIES_PER_ROUND]
         searched.extend(new)
         return [search(store, query.but(text=text), near_to(text)) for text in new]
 
@@ -57,18 +62,18 @@ def _advised(store: Store, query: Query, near_to: NearTo, model: "Model") -> tup
         rankings += latest
         # What the last searches found comes early, or the earlier rounds would crowd it out.
         newest = [item for ranking in latest for item in ranking[:2]] if rounds > 1 else []
-        items = once_each([*useful, *newest, *_fused(rankings)])
+        items = deduplicated([*useful, *newest, *_fused(rankings)])
         if not items:
             return [], rounds
         chosen, wanted = model_guidance.judge(query, items, searched, model)
-        useful = once_each([*chosen, *useful])
+        useful = deduplicated([*chosen, *useful])
         if rounds == _ROUNDS or not (latest := search_for(wanted)):
-            return once_each([*useful, *_fused(rankings)]), rounds
+            return deduplicated([*useful, *_fused(rankings)]), rounds
         rounds += 1
 
 
 def _fused(rankings: Sequence[list[Item]]) -> list[Item]:
-    """By reciprocal rank, since scores of different searches do not compare. The question's own counts twice."""
+    """Reciprocal rank fusion, since different searches' scores do not compare. The first ranking counts twice."""
     scores: defaultdict[tuple[str, ...], float] = defaultdict(float)
     for ranking in [rankings[0], *rankings]:
         for rank, item in enumerate(ranking):

@@ -1,6 +1,5 @@
-"""The entities at which a question's chains can start."""
+"""Finds the entities in a question from which chains of facts can start."""
 
-import json
 from collections.abc import Iterable
 
 from afterturn.contracts.candidates import WE
@@ -10,22 +9,18 @@ from afterturn.contracts.results import Item
 from afterturn.pipeline.reasoning.language.normal_forms import normal_name
 from afterturn.pipeline.reasoning.language.words import STOP_WORDS, has_cjk, tokens
 from afterturn.pipeline.store.catalog import Catalog
+from afterturn.pipeline.store.queries.entity_facts import known_entities
 
+# Every run of words is looked up as a name, so both lengths are bounded.
 _QUESTION_WORDS = 80
 _NAME_WORDS = 12
-_KNOWN = (
-    "SELECT value FROM json_each(?) AS phrase "
-    "WHERE EXISTS (SELECT 1 FROM memories WHERE subject = phrase.value) "
-    "OR EXISTS (SELECT 1 FROM mentions WHERE entity = phrase.value) "
-    "OR EXISTS (SELECT 1 FROM aliases WHERE alias = phrase.value)"
-)
 
 
-def starts(catalog: Catalog, query: Query, found: Iterable[Item]) -> list[str]:
+def start_entities(catalog: Catalog, query: Query, found: Iterable[Item]) -> list[str]:
     """The normal names of what the question names, in full or in part, and of its asker after "my" or "our"."""
     asked = tokens(query.text)[:_QUESTION_WORDS]
     phrases = _phrases(asked)
-    names = [row[0] for row in catalog.query(_KNOWN, json.dumps([*phrases]))]
+    names = known_entities(catalog, phrases)
     # "New York Times" does not name New York.
     names = [name for name in names if not any(phrases[name] < phrases[other] for other in names)]
     # Ada is Ada Lovelace, if the first round found a memory about her and no other name holds the word.

@@ -1,4 +1,4 @@
-"""The rounds that need no model: from what a question names, values are followed from fact to fact."""
+"""Multi-hop recall without a model: follows facts from the entities that a question names."""
 
 import math
 from collections.abc import Iterable
@@ -8,59 +8,68 @@ from afterturn.contracts.queries import Query
 from afterturn.contracts.results import Item
 from afterturn.pipeline.reasoning.language.synonyms import senses
 from afterturn.pipeline.reasoning.language.words import words
-from afterturn.pipeline.recall.deep.chains import Chain, beginnings, extend
+from afterturn.pipeline.recall.deep.chains import Chain, extend, initial_chains
 from afterturn.pipeline.recall.deep.graph import Graph
-from afterturn.pipeline.recall.deep.start_entities import starts
+from afterturn.pipeline.recall.deep.start_entities import start_entities
 from afterturn.pipeline.recall.search import search
 from afterturn.pipeline.store.layout import message_key
 from afterturn.pipeline.store.store import Store
 
-_LINKS_A_ROUND = 2
-_LONGEST = 4
+_LINKS_PER_ROUND = 2
+"""Steps of the walk that are reported as one round of search."""
+_MAX_CHAIN_LINKS = 4
 _SEEDS = 3
+"""How many of a search's best items are used to start or finish a chain."""
 
 
 def follow(store: Store, query: Query, found: list[Item]) -> tuple[list[Item], int]:
-    """What the first round found with the chains worked in, and the rounds used, that one included."""
+    """Merges chains of facts into what the first search found. Returns the items and the total rounds."""
     unexplained = (senses(query.text) - senses(_words(found[0]) if found else "")).total()
     if not unexplained:
         return found, 1
     graph = Graph(store, query)
-    chains, length = _walk(graph, beginnings(starts(store.catalog, query, found[:_SEEDS]), query.text))
-    rounds = 1 + math.ceil(length / _LINKS_A_ROUND)
+    chains, length = _walk(
+        graph, initial_chains(start_entities(store.catalog, query, found[:_SEEDS]), query.text)
+    )
+    rounds = 1 + math.ceil(length / _LINKS_PER_ROUND)
     # Where search found nothing, a chain has to account for most of the question: "like" alone does not.
-    if not chains or not (found or chains[0].left.total() < chains[0].fitting):
+    if not chains or not (found or chains[0].unmatched.total() < chains[0].matched_links):
         return found, rounds
 
     def items_of(chosen: Iterable[Chain]) -> list[Item]:
         """A chain's last link holds the answer, so it comes first."""
-        return once_each(graph.item(link, chain.score) for chain in chosen for link in reversed(chain.links))
+        return deduplicated(
+            graph.item(link, chain.score) for chain in chosen for link in reversed(chain.links)
+        )
 
     best = chains[0]
-    leads = best.left.total() < unexplained and (best.narrow or best.fitting == len(best.links) > 1)
+    # A chain goes first only if it matches more of the question than the best search result does.
+    leads = best.unmatched.total() < unexplained and (
+        best.narrow or best.matched_links == len(best.links) > 1
+    )
     head = items_of([best]) if leads else found[:1]
     # Where little is known of an entity, all that it leads to is likelier than what only shares a word.
     close = items_of(chain for chain in chains if chain.narrow and len(chain.links) > 1)
     name = senses(best.entities[0])
     naming = [item for item in found if name <= senses(_words(item))] if close else []
     mixed = [item for row in zip_longest(close[::2], close[1::2], naming) for item in row if item]
-    further = items_of(chain for chain in chains if chain.fitting > 1)
-    beyond = _said_beyond(store, query, best) if best.narrow or leads else []
-    return once_each([*beyond, *head, *mixed, *found, *further]), rounds
+    further = items_of(chain for chain in chains if chain.matched_links > 1)
+    beyond = _last_link_from_messages(store, query, best) if best.narrow or leads else []
+    return deduplicated([*beyond, *head, *mixed, *found, *further]), rounds
 
 
-def _said_beyond(store: Store, query: Query, chain: Chain) -> list[Item]:
-    """The last link may be in a message that gave no memory: one that names the chain's end and what is left."""
+def _last_link_from_messages(store: Store, query: Query, chain: Chain) -> list[Item]:
+    """Messages that name the chain's last entity and its unmatched words, in case no memory holds the last link."""
     end = chain.entities[-1]
-    left = [word for word in words(query.text) if senses(word) & chain.left]
-    if not (left and chain.fitting and (name := senses(end))):
+    left = [word for word in words(query.text) if senses(word) & chain.unmatched]
+    if not (left and chain.matched_links and (name := senses(end))):
         return []
     return [
         item
         for item in search(store, query.but(text=" ".join([end, *left]), limit=_SEEDS))
         if item.type == "message"
         and name <= (said := senses(_words(item)))
-        and 2 * (said & chain.left).total() >= chain.left.total()
+        and 2 * (said & chain.unmatched).total() >= chain.unmatched.total()
     ]
 
 
@@ -68,7 +77,7 @@ def _walk(graph: Graph, growing: list[Chain]) -> tuple[list[Chain], int]:
     """The chains, best first, and how far it went. One that accounts for the whole question ends the walk."""
     chains: list[Chain] = []
     length = 0
-    while growing and growing[0].left and length < _LONGEST:
+    while growing and growing[0].unmatched and length < _MAX_CHAIN_LINKS:
         growing = extend(graph, growing)
         chains += growing
         length += 1
@@ -84,7 +93,7 @@ def identity(item: Item) -> tuple[str, ...]:
     return message_key(item.sources[0]) if item.type == "message" and item.sources else (item.id,)
 
 
-def once_each(items: Iterable[Item]) -> list[Item]:
+def deduplicated(items: Iterable[Item]) -> list[Item]:
     """In order, without repeats, and without a message that is mostly the source of an earlier item."""
     kept: dict[tuple[str, ...], Item] = {}
     quotes: dict[tuple[str, ...], str] = {}

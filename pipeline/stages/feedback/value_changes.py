@@ -120,13 +120,13 @@ def _would_invent(body: str, memory: Memory) -> bool:
     if _DONE.search(memory.text):
         return bool(_CHANGED.search(body)) or (body.startswith("我") and not _DONE.search(body))
     told = parse(memory.text)
-    if not (told and told.over):
+    if not (told and told.is_past):
         return False
     said = parse(re.sub(r"n't\b", " not", body).replace("'m ", " am "))
     if said is None or said.who in ("it", "that", "this"):
         return False
     # A further change is no correction of the last one.
-    return bool(_CHANGED.search(body)) if said.over else not said.modal
+    return bool(_CHANGED.search(body)) if said.is_past else not said.modal
 
 
 def _contrasts(body: str) -> Iterator[tuple[str, str, str]]:

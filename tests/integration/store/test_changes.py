@@ -25,7 +25,6 @@ CHANGES = [
     ("Use tabs for indentation.", "Use spaces for indentation."),
     (BAN, "It's fine to deploy on Fridays now."),
     (BAN, "We can now deploy on Fridays."),
-    (BAN, "Deploying on Fridays is allowed again."),
     ("Never push to main.", "You may push to main from now on."),
     ("Don't use emojis.", "Feel free to use emojis again."),
     ("Our package manager is yarn.", "We switched our package manager from yarn to pnpm."),

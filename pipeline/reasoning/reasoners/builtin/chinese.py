@@ -1,4 +1,4 @@
-"""The statements that one Chinese sentence makes. Questions, suppositions and others' words make none."""
+"""Extracts the statements of one Chinese sentence. Questions, suppositions and reported speech give none."""
 
 import re
 from collections.abc import Iterator
@@ -19,7 +19,6 @@ _ASKS = re.compile(
 )
 _SUPPOSES = re.compile(r"如果|假如|假设|要是|万一|倘若|假装|的话$|梦[见到]")
 _REPORTS = re.compile(r"(?<![小来传解听再虽])说(?![明话服])|写道|表示|声称|告诉我|认为|[：:] ?[“\"]")
-_WHILE = re.compile(r"(?<![小准按及])时(?:候)?$")
 _UNSURE = re.compile(r"可能|也许|或许|大概|好像|似乎|希望|觉得|感觉|感到|相信|不知道|不确定")
 _POINTS = re.compile(
     r"[它她]|(?<![其吉])他|那|这(?!个?(?:周|星期|月|礼拜|项目|仓库|季度)|几天|段时间|些天)|其中|里面|此|该[^是]|一样|类似"
@@ -33,11 +32,9 @@ _SETS_SCOPE = re.compile(
     rf"{TIME}|以后|今后|从现在[起开]始?|每次.{{1,12}}|.{{1,12}}(?:之?前|之?后|时|的时候)"
 )
 _PARTICLES = re.compile(r"[啊呀啦哦呢吧哈嘛~～。！!？?. ]+$")
-_VAGUE = re.compile(
-    r"(?:一[个些部本首道家件种场篇门次]|很多|不少|许多|几[个份本])(?:.{1,6}的|新)?.{0,2}$|新的..$|地方$|一家公司|感受$|其他"
-)
-_TURNING = re.compile("买|学会|申请|通过|获得|报名|发布|上线|部署|签|辞|离职|找到|结婚|毕业|退休|升职|完成")
-_FLEETING = re.compile("先|出去|一些|散步|吃|看电影|睡|休息|了$")
+_UNNAMED_OBJECT = re.compile(r"(?:一[个些部本家件种]|很多|几[个本])(?:.{1,6}的|新)?.{0,2}$")
+_MILESTONE = re.compile("买|学会|申请|通过|获得|报名|发布|上线|部署|签|辞|离职|找到|结婚|毕业|退休|升职|完成")
+"""Events that matter even without a date."""
 _OWN_PEOPLE = re.compile(f"^我(?={PEOPLE})")
 _ME = re.compile(r"(?<![自忘])我(?![们国])")
 
@@ -46,6 +43,7 @@ def statements(sentence: str, source: Source) -> Iterator[Statement]:
     name = speaker_name(source.speaker, chinese=True)
     about_speaker = False
     for clause, detail in _clauses(sentence):
+        # Chinese leaves out a subject that is clear from the context.
         if (about_speaker and _CONTINUES.match(clause)) or re.match(
             rf"(?:{TIME})(?:还|也|又)?(?:在|去|看了|学|买|参加|开始)", clause
         ):
@@ -54,7 +52,7 @@ def statements(sentence: str, source: Source) -> Iterator[Statement]:
         about_speaker = clause.startswith("我") and not clause.startswith(("我们", "我的"))
         if not found or (found.kind != "instruction" and _ADDRESSES.search(clause)):
             continue
-        if found.value == source.speaker or (not detail and _says_too_little(found)):
+        if found.value == source.speaker or (not detail and _is_vague(found)):
             continue
         text = _OWN_PEOPLE.sub("我的", found.text) + detail + "。"
         found = dated(found.but(text=text), source)
@@ -62,7 +60,7 @@ def statements(sentence: str, source: Source) -> Iterator[Statement]:
 
 
 def _retold(text: str, name: str) -> str:
-    """A name in Latin letters must not run into a number or a word beside it."""
+    """Replaces 我 with the name, with spaces where Latin letters or digits would run together."""
 
     def named(me: re.Match[str]) -> str:
         before, after = text[me.start() - 1 : me.start()], text[me.end() : me.end() + 1]
@@ -74,14 +72,12 @@ def _retold(text: str, name: str) -> str:
     return _ME.sub(named, text)
 
 
-def _says_too_little(found: Statement) -> bool:
-    """A film needs its name, an outing its date, and a plan must reach past this evening."""
-    clause = found.text
-    if found.kind == "instruction" or "《" in clause or found.attribute == "有":
+def _is_vague(found: Statement) -> bool:
+    """Whether it leaves its object unnamed, or is an everyday event with no date."""
+    if found.kind == "instruction" or "《" in found.text or found.attribute == "有":
         return False
-    if found.kind == "event" and not (re.search(TIME, clause) or _TURNING.search(clause)):
-        return True
-    return bool(_VAGUE.search(clause) or (found.attribute == "计划" and _FLEETING.search(clause)))
+    is_undated = found.kind == "event" and not (re.search(TIME, found.text) or _MILESTONE.search(found.text))
+    return is_undated or bool(_UNNAMED_OBJECT.search(found.text))
 
 
 def _clauses(sentence: str) -> Iterator[tuple[str, str]]:
@@ -97,12 +93,7 @@ def _clauses(sentence: str) -> Iterator[tuple[str, str]]:
         if _SETS_SCOPE.fullmatch(part) and "我" not in part:
             scope = part
             continue
-        if not (
-            _WHILE.search(plain)
-            or _ASKS.search(plain.rstrip("。！"))
-            or _UNSURE.search(plain)
-            or _POINTS.search(plain)
-        ):
+        if not (_ASKS.search(plain.rstrip("。！")) or _UNSURE.search(plain) or _POINTS.search(plain)):
             adds = _ELABORATES.fullmatch(following) and not re.search(r"[那这它你吗呢]", following)
             yield scope + _PARTICLES.sub("", part), "，" + _PARTICLES.sub("", following) if adds else ""
         scope = ""

@@ -1,4 +1,4 @@
-"""A Chinese clause as a statement, by its verb. Each wording of one relation gives one topic."""
+"""Patterns that turn a Chinese clause into a statement. Wordings of one relation share an attribute."""
 
 import re
 from typing import Any
@@ -40,7 +40,7 @@ _FROM_NOW = re.compile(r"请?(?:以后|今后|从现在[起开]始?|从今天[�
 _USE = re.compile(
     r"请?(?:都|只|优先)?(?:使用|改用|用(?!户))(?P<new>.+?)(?:(?:而不是|代替|替代|不用)(?P<old>.+))?"
 )
-_EMPTY = re.compile(
+_SMALL_TALK = re.compile(
     "建议|帮助|问题|聊|谈|分享|心情|开心|高兴|烦|累|压力|担心|紧张|焦虑|难过|努力|加油|不错|天气|东西|事情?$|方法|困难|自己|客气|一下|试试|挺好|很好|重要"
 )
 _WORK = re.compile(
@@ -52,7 +52,6 @@ _WORDINGS: list[tuple[str, dict[str, Any]]] = [
     (r"的(?:小名|昵称|外号|英文名)[是叫](?P<value>.{1,12})", {"attribute": "别名", "label": "identity"}),
     (r"(?:直接)?向(?P<value>.{2,8})汇报", {"attribute": "汇报对象", "single": True}),
     (r"(?P<no>不)?会[说讲](?P<value>.{1,12}[语文])", {"attribute": "会说", "label": "identity"}),
-    (r"开的?是?一辆(?P<value>.{2,12})", {"attribute": "车"}),
     (
         r"在(?P<value>[^家]{2,12}?)(?:做|当|担任).{0,8}(?:开发|工程师|经理|设计师?|运营|销售|老师|医生)",
         _EMPLOYER,
@@ -99,8 +98,8 @@ _WORDINGS: list[tuple[str, dict[str, Any]]] = [
         r"(?:正?在|开始)(?P<value>(?:学|练|读|看《|追|准备|研究|写|做|找|尝试|减肥|健身).+)",
         {"attribute": "在做"},
     ),
+    (r"(?:打算|计划|决定)(?P<value>.{3,})", {"attribute": "计划"}),
     (r"(?P<value>(?:每[天周月年晚]|经常|常常|习惯).{3,})", {"attribute": "习惯"}),
-    (r"(?:打算|计划|决定|准备(?=去|[下明]))(?P<value>.{3,})", {"attribute": "计划"}),
     (
         r"(?P<value>(?:一起)?(?:去|参加|参观|买|看|读|学会?|做|尝试做?|完成|申请|通过|获得|收到|报名?|发布|上线|部署|签|辞|找到|开始|吃)[了过].{2,}"
         r"|(?:一起)?去.{2,8}了.*|(?:结婚|毕业|辞职|离职|退休|升职|上线|发布)了)",
@@ -108,7 +107,6 @@ _WORDINGS: list[tuple[str, dict[str, Any]]] = [
     ),
 ]
 _RELATIONS = [(re.compile(pattern), fields) for pattern, fields in _WORDINGS]
-_ROLE = re.compile(f"(.+?) ?(?:来?做|作为|当) ?(.{{0,6}}(?:{_SETTINGS}))")
 _SYSTEM = re.compile(
     r"(?:我们的?)?(.{2,16}?)((?:运行|部署|托管|安排|定|(?<=服务器)|(?<=集群)|(?<=数据库))在"
     r"|监听|使用|依赖|每[天周月])(.{2,})"
@@ -124,7 +122,7 @@ def read(clause: str, speaker: str) -> Statement | None:
     found = (
         _directive(clause, speaker)
         or _personal(clause, speaker)
-        or _equation(clause, speaker)
+        or _copula(clause, speaker)
         or _system(clause)
     )
     return found and found.but(
@@ -154,7 +152,7 @@ def _directive(clause: str, speaker: str) -> Statement | None:
         )
     if todo := re.fullmatch(r"(?:待办[：:]|请?(?=.{0,8}提醒我.{2}))(.+)", clause):
         return Statement(text=todo[1], kind="task", subject=speaker, attribute="待办", value=todo[1])
-    if _EMPTY.search(clause) or re.search("我(?!们)", clause[:4]) or re.match("先|暂时", clause):
+    if _SMALL_TALK.search(clause) or re.search("我(?!们)", clause[:4]) or re.match("先|暂时", clause):
         return None
     lasting = _FROM_NOW.match(clause)
     act = clause[lasting.end() :] if lasting else clause
@@ -182,7 +180,7 @@ def _directive(clause: str, speaker: str) -> Statement | None:
 
 def _personal(clause: str, speaker: str) -> Statement | None:
     opening = _OPENING.fullmatch(clause)
-    if not opening or _EMPTY.search(opening["said"]):
+    if not opening or _SMALL_TALK.search(opening["said"]):
         return None
     who, said, when = opening["who"].strip(), opening["said"], opening["before"] or opening["after"] or ""
     subject = (
@@ -198,8 +196,6 @@ def _personal(clause: str, speaker: str) -> Statement | None:
         if not (found := pattern.fullmatch(said)):
             continue
         parts = found.groupdict()
-        if subject == WE and fields["attribute"] == "经历" and not _WORK.search(said):
-            return None
         value, negated = parts["value"].strip(), bool(parts.get("no") or parts.get("hates"))
         statement = Statement(
             text=clause,
@@ -208,9 +204,6 @@ def _personal(clause: str, speaker: str) -> Statement | None:
             replaces=(parts.get("replaces") or "").strip(),
             **fields,
         )
-        if statement.attribute == "使用" and (role := _ROLE.fullmatch(value)):
-            value = role[1]
-            statement = statement.but(attribute=role[2], value=value, single=True)
         if negated:
             return statement.but(negated=True, single=False, replaces=value if statement.single else "")
         if statement.attribute == "名字" and re.search("[又也]叫", clause):
@@ -219,16 +212,14 @@ def _personal(clause: str, speaker: str) -> Statement | None:
     return None
 
 
-def _equation(clause: str, speaker: str) -> Statement | None:
+def _copula(clause: str, speaker: str) -> Statement | None:
     found = _SLOT.fullmatch(clause)
-    if not found or _EMPTY.search(clause):
+    if not found or _SMALL_TALK.search(clause):
         return None
     slot, value = found["slot"].strip(), found["value"].strip(" 了")
     favourite = slot.startswith(("最喜欢的", "最爱的"))
     setting = re.search(f"(?:{_SETTINGS})$", slot)
     owned = found["owner"] and clause[len(found["owner"])] == "的"
-    if slot.endswith("会") and not re.search("点|:|周|星期", value):
-        return None
     if not (favourite or setting or owned) or not value or re.search("^[很太挺不为因]|非常|的$", value):
         return None
     if found["named"] and not (found["owner"] or setting):

@@ -1,58 +1,49 @@
-"""An English sentence as plain clauses: contractions spelled out, lead-ins and afterthoughts cut off.
+"""Splits an English sentence into plain clauses, with contractions spelled out and filler words removed.
 
-Nothing comes of a question, a supposition or the words of someone quoted.
+Questions, suppositions and reported speech give no clause.
 """
 
 import re
 from itertools import islice
 
-from afterturn.pipeline.reasoning.language.verbs import AUXILIARIES, is_form, verb
+from afterturn.pipeline.reasoning.language.verbs import verb
 from afterturn.pipeline.reasoning.language.words import STOP_WORDS
 from afterturn.pipeline.reasoning.reasoners.builtin.grammar import is_name, parse
 from afterturn.pipeline.reasoning.reasoners.builtin.vocabulary import (
-    ABSTRACT,
-    ADVERBS,
     DETERMINERS,
-    PREPOSITIONS,
 )
 
-_SEAMS = 20
-"""Each seam costs a parse, and a sentence with more of them is a list."""
+_MAX_BOUNDARIES = 20
+"""Boundaries examined in one sentence. Each costs a parse, and a sentence with more is a list."""
 _TYPOGRAPHY = str.maketrans({"’": "'", "‘": "'", "“": '"', "”": '"', "\u00a0": " "})
-_NEGATED = r"\b((?i:do|does|did|is|are|was|were|has|have|had|should|must|could|would))%s\b"
-_SPELLED_OUT = [
-    (cue, re.compile(pattern), plain)
-    for cue, pattern, plain in [
-        ("i", r"i(?:(?<![\w`./-]i)(?=$|[ '])|(?<=^i)\b(?!\.))", "I"),
-        ("m", r"[Ii](?<!\w.)'?m\b", "I am"),
-        ("ve", r"[Ii](?<!\w.)ve\b", "I have"),
-        ("an", r"([Cc])(?<!\w.)an(?:'?t|not)\b", r"\1an not"),
-        ("on't", r"\b([Ww])on't\b", r"\1ill not"),
-        ("n't", _NEGATED % "n't", r"\1 not"),
-        ("nt", _NEGATED % "nt", r"\1 not"),
-        ("'re", r"'re\b", " are"),
-        ("'ve", r"'ve\b", " have"),
-        ("'ll", r"'ll\b", " will"),
-        ("'d", r"'d\b", " would"),
-        ("'s", r"\b((?i:it|that|there|here|he|she|what|who|how|where))'s\b", r"\1 is"),
-        ("'s", r"\b([Mm]y (?:name|favou?rite \w+))'s\b(?! name)", r"\1 is"),
-        ("have got", r"\bhave got (?=an? |two |three |\d)", "have "),
-        ("gotta", r"\b(?:have )?gotta\b", "have to"),
-        ("gonna", r"\bgonna\b", "going to"),
-        ("wanna", r"\bwanna\b", "want to"),
+_CONTRACTIONS = [
+    (re.compile(pattern), plain)
+    for pattern, plain in [
+        (r"i(?:(?<![\w`./-]i)(?=$|[ '])|(?<=^i)\b(?!\.))", "I"),
+        (r"\b[Ii]'?m\b", "I am"),
+        (r"\b[Ii]ve\b", "I have"),
+        (r"\b([Cc])an(?:'?t|not)\b", r"\1an not"),
+        (r"\b([Ww])on't\b", r"\1ill not"),
+        (r"\b((?i:do|does|did|is|are|was|were|has|have|had|should|must|could|would))n'?t\b", r"\1 not"),
+        (r"'re\b", " are"),
+        (r"'ve\b", " have"),
+        (r"'ll\b", " will"),
+        (r"'d\b", " would"),
+        (r"\b((?i:it|that|there|here|he|she|what|who|how|where|my name))'s\b", r"\1 is"),
+        (r"\bhave got (?=an? |two |three |\d)", "have "),
+        (r"\b(?:have )?gotta\b", "have to"),
+        (r"\bgonna\b", "going to"),
+        (r"\bwanna\b", "want to"),
     ]
 ]
-"""A pattern is tried only on a text that holds its cue."""
-_NEEDS_SPELLING = re.compile(r"'|i(?<!\wi)\b|nt\b|[Ii](?<!\w.)(?:m|ve)\b|nna\b|gotta|nnot\b|have got")
 _DECORATION = re.compile(r"\*\*|[\u2600-\u27bf\ufe0f\U0001f300-\U0001faff]|\s[:;]-?[)(DP](?!\w)")
 _LEAD_IN = re.compile(
     r"""(?:(?:fyi|btw|by\ the\ way|actually|also|and|but|so|plus|oh|ok|okay|yes|yeah|yep|yup|hey|hi|hello|wow
       |anyway|anyways|honestly|unfortunately|luckily|thankfully|besides|however|lol|haha|hmm|um|ah|alright
       |for\ the\ record|just\ so\ you\ know|as\ you\ know|for\ (?:future\ )?reference|for\ context|heads[ -]up
       |(?:please\ )?(?:remember|note|keep\ in\ mind|bear\ in\ mind|do\ not\ forget)\ that|turns\ out
-      |(?:please\ )?(?:remember|keep\ in\ mind)(?=\ (?:I|we|my|our|the)\b)|guess\ what|speaking\ of\ which
-      |on\ (?:a|an|the|another)\ (?:\w+\ )?(?:note|side)|since\ we\ (?:last\ )?(?:spoke|talked|chatted)
-      |speaking\ of\ [^,]{1,40}(?=,)|as\ I\ (?:said|mentioned)|I\ am\ afraid(?=\ I\ )|just(?=\ fyi))[\ ,:!]+
+      |(?:please\ )?(?:remember|keep\ in\ mind)(?=\ (?:I|we|my|our|the)\b)
+      |speaking\ of\ [^,]{1,40}(?=,)|as\ I\ (?:said|mentioned)|just(?=\ fyi))[\ ,:!]+
     |(?:no|nope|well|sure|right|now|thanks|thank\ you|sorry|great|cool|certainly|of\ course|look|personally
       |(?:quick\ )?(?:note|update|correction|reminder)|important|(?:please\ )?remember(?:\ this)?|p\.?s\.?|nb
       |context|decision|one\ more\ thing|(?:good|big)\ news|as\ for\ me|again)\ ?[,:]\ *)""",
@@ -71,20 +62,21 @@ _REPORTING = re.compile(
 )
 _SPEAKER_LABEL = re.compile(r"[\w.-]+(?: [\w.-]+){0,2}: .*\b(?:I|[Mm]y|me)\b")
 """A line of someone's transcript: "Bob: I live in Rome"."""
-_SEAM = re.compile(
+_BOUNDARY = re.compile(
     r"""(?![a-z])(?:`[^`]*`|"[^"]*"|\([^()]*\)
     |(?P<hard>;\ |\ [-–—]{1,2}\ |—|(?<=[a-z])-\ |\.{3}\ ?|,\ (?=which\b))
     |(?P<soft>,?\ (?:and|but|so|because|since|though|although|'?cause)\ |[,:]\ ))""",
     re.VERBOSE,
 )
+"""A hard boundary always ends a clause, and a soft one may. Code, quotes and brackets are skipped."""
 _OPENS_CLAUSE = re.compile(
     r"(?:I|we|it|they|he|she|you|there is|(?:that|this) (?:is|was|has|will|would|\w+ed)|please|let's|let me"
     r"|thanks|thank you|always|never|do not|can not|(?:can|could|would|will|do|did|are|have) you|what|how"
     r"|as I|any|is (?:it|there|that)|right$|especially|so|but|you know"
-    r"|making|giving|hoping|trying|(?:can|could) I)\b",
+    r"|(?:can|could) I)\b",
     re.IGNORECASE,
 )
-_LEADS_ON = re.compile(r"\b(?:my \w+|ago|last \w+|yesterday|today|tomorrow)$", re.IGNORECASE)
+_INCOMPLETE_OPENING = re.compile(r"\b(?:my \w+|ago|last \w+|yesterday|today|tomorrow)$", re.IGNORECASE)
 _SHARES_SUBJECT = re.compile(
     r"(?:also |now |still )?(?:am|do not"
     r"|(?:live|work|use|prefer|like|love|hate|have|own|lead|manage|speak)s?|has"
@@ -95,10 +87,6 @@ _NEXT_CHANGE = re.compile(
 )
 _LEAVING = re.compile(r"(?:from |using |to |(?:my|his|her|their) job at )?(\S+)(?!.*\d{4})")
 _CHANGING = frozenset("leave quit resigned drop stop join move".split())
-_VERB_OR_NOUN = re.compile(
-    r"\b(an?|the|my|our) ([\w-]+) and (love|like|hate|use|own|work|live|lead) ([a-z]+)(?![\w-])"
-)
-_AFTER_WORK = frozenset("abroad alone downtown full hard here late nearby part remote there".split())
 _HEAD_ENDS = re.compile(r", | and |; | [-–—]{1,2} |—")
 _DEPENDENT = re.compile(
     r"(?:when|whenever|before|after|if|once|while|every time|each time|for|in|on|from now on|going forward"
@@ -108,16 +96,16 @@ _DEPENDENT = re.compile(
 _ASKING = re.compile(
     r"(?:what|why|how|who|where|which|when (?:is|do|did|does|are|was|will))\b", re.IGNORECASE
 )
-_TAIL = re.compile(
+_TRAILING_FILLER = re.compile(
     r"(?:,? (?:too|as well|for example|for sure|though|btw|lol|haha|please|thanks|by the way|fyi|tho))+$",
     re.I,
 )
 
 
 def clauses(sentence: str) -> list[str]:
-    text = _plain(sentence)
+    text = _normalised(sentence)
     asks = "?" in text[-3:]
-    text = without_lead_in(text.rstrip(".!?… ,;"))
+    text = _without_lead_in(text.rstrip(".!?… ,;"))
     if (
         text.endswith(":")
         or _SPEAKER_LABEL.match(text)
@@ -126,30 +114,17 @@ def clauses(sentence: str) -> list[str]:
         return []
     parts = _split(text)
     kept = []
+    # Only the last clause of a question asks: "I am vegan, can you suggest a recipe?"
     for part in parts[:-1] if asks else parts:
         if _REPORTING.search(part) and not re.match(r"(?i)(?:always|never|do not|when)", part):
             break
-        part = _TAIL.sub("", without_lead_in(part)).strip(" ,")
-        if " " in part and not _ASKING.match(part) and not _may_join_nouns(part):
+        part = _TRAILING_FILLER.sub("", _without_lead_in(part)).strip(" ,")
+        if " " in part and not _ASKING.match(part):
             kept.append(part)
     return kept
 
 
-def _may_join_nouns(text: str) -> bool:
-    """In "the war and love story" or "a home and work address", what follows "and" need not be a verb."""
-    if " and " not in text or not (found := _VERB_OR_NOUN.search(text)):
-        return False
-    determiner, first, second, head = found.groups()
-    if head in DETERMINERS | PREPOSITIONS | ADVERBS or is_name(head):
-        return False
-    if head.endswith(("s", "ing", "ly")) and not head.endswith("ss"):
-        return False
-    if second in ("work", "live"):
-        return head not in _AFTER_WORK
-    return determiner == "the" or first in ABSTRACT
-
-
-def _plain(sentence: str) -> str:
+def _normalised(sentence: str) -> str:
     text = sentence if sentence.isascii() else sentence.translate(_TYPOGRAPHY)
     text = " ".join(_DECORATION.sub("", text).split())
     if text.isupper():
@@ -158,14 +133,12 @@ def _plain(sentence: str) -> str:
         text = " ".join(
             low if (low := word.lower()) in STOP_WORDS or verb(low) else word for word in text.split()
         )
-    if _NEEDS_SPELLING.search(text):
-        for cue, pattern, plain in _SPELLED_OUT:
-            if cue in text:
-                text = pattern.sub(plain, text)
+    for pattern, plain in _CONTRACTIONS:
+        text = pattern.sub(plain, text)
     return text
 
 
-def without_lead_in(text: str) -> str:
+def _without_lead_in(text: str) -> str:
     while lead := _LEAD_IN.match(text):
         text = text[lead.end() :]
     return text
@@ -174,35 +147,31 @@ def without_lead_in(text: str) -> str:
 def _split(text: str) -> list[str]:
     parts: list[str] = []
     start, subject = 0, ""
-    for seam in islice(_SEAM.finditer(text), _SEAMS):
-        if not seam.lastgroup:
+    for boundary in islice(_BOUNDARY.finditer(text), _MAX_BOUNDARIES):
+        if not boundary.lastgroup:
             continue
-        left, right = subject + text[start : seam.start()], text[seam.end() :]
-        if seam["hard"] or _stands_apart(left, right):
+        left, right = subject + text[start : boundary.start()], text[boundary.end() :]
+        if boundary["hard"] or _are_separate_clauses(left, right):
             subject = ""
-        elif seam[0] == ", " and right.startswith("like "):
+        elif boundary[0] == ", " and right.startswith("like "):
             continue  # It gives examples: "I hate bugs, like spiders".
-        elif seam[0] == " and " and _may_join_nouns(
-            " ".join([*left.split()[-2:], "and", *right.split()[:2]])
-        ):
-            continue
-        elif seam[0].endswith(("and ", "but ", ", ")) and (shared := _shared_subject(left, right)):
+        elif boundary[0].endswith(("and ", "but ", ", ")) and (shared := _shared_subject(left, right)):
             subject = shared + " "
         else:
             continue
         parts.append(left)
-        start = seam.end()
+        start = boundary.end()
     return [*parts, subject + text[start:]]
 
 
-def _stands_apart(left: str, right: str) -> bool:
-    left = without_lead_in(left)
+def _are_separate_clauses(left: str, right: str) -> bool:
+    left = _without_lead_in(left)
     if _DEPENDENT.match(left) and "," not in left:
         return False
     if _OPENS_CLAUSE.match(right):
         # Neither "Ada and I met" nor "Last week, I moved" is cut; "Thanks Ada, I moved" is.
-        return not _LEADS_ON.search(left) or parse(left) is not None
-    head = _HEAD_ENDS.split(without_lead_in(right), maxsplit=1)[0]
+        return not _INCOMPLETE_OPENING.search(left) or parse(left) is not None
+    head = _HEAD_ENDS.split(_without_lead_in(right), maxsplit=1)[0]
     if parse(left) is None:
         return bool(
             re.match(r"(?i)(?:thanks|thank you|hey|hi|use)\b", left) and re.match(r"(?i)my |our ", head)
@@ -214,21 +183,19 @@ def _stands_apart(left: str, right: str) -> bool:
         and after.subject[0].islower()
         and after.subject[0] not in DETERMINERS
     ):
-        return False  # "a quick and easy roasted salad"
+        return False  # The participle is an adjective: "a small and well tested change".
     return bool(after and after.rest) or bool(re.match(r"(?:use|avoid|keep) ", head))
 
 
 def _shared_subject(left: str, right: str) -> str:
-    """The "I" of "I live in Paris and work at Acme"."""
+    """The subject that the right part shares with the left, if any: "I live in Paris and work at Acme"."""
     change = _NEXT_CHANGE.match(right)
-    if not (change or _SHARES_SUBJECT.match(right)) or not (clause := parse(without_lead_in(left))):
+    if not (change or _SHARES_SUBJECT.match(right)) or not (clause := parse(_without_lead_in(left))):
         return ""
     if change:
         # "I left Acme and joined Globex", but not "I left the table and joined Bob".
-        what = _LEAVING.match(clause.tail) if clause.base in _CHANGING and clause.over else None
+        what = _LEAVING.match(clause.tail) if clause.base in _CHANGING and clause.is_past else None
         both_named = what and is_name(what[1]) and is_name(change[1]) and not clause.negated
         return " ".join(clause.subject) if both_named else ""
-    last = clause.rest[-1] if clause.rest else "to"
-    if "to" in clause.rest[:1] or last in AUXILIARIES or (clause.negated and is_form(last, "base")):
-        return ""
-    return " ".join(clause.subject)
+    # In "I want to travel and work abroad", the second verb depends on the first.
+    return "" if clause.rest[:1] in ((), ("to",)) else " ".join(clause.subject)

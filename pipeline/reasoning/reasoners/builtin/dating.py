@@ -1,4 +1,4 @@
-"""A statement's dates, fixed against its message's own time so that they stay true on any later day."""
+"""Replaces the relative dates in a statement with absolute ones, counted from when its message was sent."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""The statements that one English sentence makes."""
+"""Extracts the statements of one English sentence."""
 
 import re
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ from afterturn.pipeline.reasoning.reasoners.builtin import vocabulary as words
 from afterturn.pipeline.reasoning.reasoners.builtin.clauses import clauses
 from afterturn.pipeline.reasoning.reasoners.builtin.dating import dated
 from afterturn.pipeline.reasoning.reasoners.builtin.grammar import Clause, bare, names, parse
-from afterturn.pipeline.reasoning.reasoners.builtin.references import is_unfit
+from afterturn.pipeline.reasoning.reasoners.builtin.references import stands_alone
 from afterturn.pipeline.reasoning.reasoners.builtin.relevance import is_worth_keeping
 from afterturn.pipeline.reasoning.reasoners.builtin.slots import entity
 from afterturn.pipeline.reasoning.reasoners.builtin.third_person import as_sentence, retell
@@ -22,13 +22,7 @@ _ALIAS = re.compile(
     r",? \(?(?:also known as|also called|who goes by|aka|a\.k\.a\.) ([^,()]{1,60})[,)]?| \(([A-Z][\w-]{1,15})\)"
 )
 _DROPPED_I = re.compile(r"(?:just|recently|finally) [a-z]+ ", re.IGNORECASE)
-_OWN_REFERENCE = re.compile(
-    r"^the (?=(?:\w+ )?(?:reservation|booking|order|confirmation|account|user|member) "
-    r"(?:id|number|code)s? (?:is|are) )",
-    re.IGNORECASE,
-)
-"""A customer's "the order number" is their own."""
-_STANDING_WISH = re.compile(r"^I would (?:prefer|like)(?= to be (?:contacted|addressed|notified|reached) )")
+"""People often leave out the subject: "just moved to Berlin"."""
 _TERMS = {
     HOME: ["home", "city", "where"],
     EMPLOYER: ["job", "employer", "company"],
@@ -36,6 +30,7 @@ _TERMS = {
     "like": ["preference", "like"],
     "allergic to": ["allergy", "food"],
 }
+"""Extra search terms for an attribute: words that a question uses and the statement does not."""
 _IDENTITY = frozenset({HOME, EMPLOYER, "age", "name", "is", "is from", "born in", "allergic to", "work as"})
 
 
@@ -44,21 +39,19 @@ def statements(sentence: str, source: Source) -> Iterator[Statement]:
     for text in clauses(sentence):
         if _DROPPED_I.match(text) and is_form(text.split()[1], "past"):
             text = f"I {text[0].lower()}{text[1:]}"
-        text = _OWN_REFERENCE.sub("my ", text)
-        text = _STANDING_WISH.sub("I prefer", text)
-        order = (
+        special = (
             directives.nickname(text, speaker)
             or aliases.naming(text)
             or directives.reminder(text, speaker)
             or directives.instruction(text, speaker, exclaimed)
             or permissions.permission(text, speaker)
         )
-        found = dated(order, source) if order else _declared(text, source, exclaimed)
+        found = dated(special, source) if special else _declarative(text, source, exclaimed)
         if found:
             yield found.but(text=as_sentence(retell(found.text, speaker), speaker))
 
 
-def _declared(text: str, source: Source, exclaimed: bool) -> Statement | None:
+def _declarative(text: str, source: Source, exclaimed: bool) -> Statement | None:
     alias = _ALIAS.search(text)
     plain = text[: alias.start()] + text[alias.end() :] if alias else text
     clause = parse(plain)
@@ -66,20 +59,20 @@ def _declared(text: str, source: Source, exclaimed: bool) -> Statement | None:
         return None
     if rule := directives.rule(clause, text):
         return rule
-    if is_unfit(clause, plain) or (clause.base == "be" and clause.rest[:2] == ("short", "for")):
+    if not stands_alone(clause, plain):
         return None
     mentions = find_dates(text, source.at)
-    ahead = any(mention.last >= source.at.date() for mention in mentions) and not clause.over
+    ahead = any(mention.last >= source.at.date() for mention in mentions) and not clause.is_past
     if clause.who == "i" and clause.base == "be" and clause.tail == source.speaker:
-        return None
+        return None  # It would read "Ada is Ada".
     kind: Kind = "fact"
     if directives.is_commitment(clause, plain, ahead):
         kind = "task"
-        found = _duty(clause, source.speaker)
+        found = _task_triple(clause, source.speaker)
     elif is_worth_keeping(clause, bool(mentions), exclaimed):
         found = triple(clause, source.speaker)
         lasting = found.single or found.replaces or found.attribute in ("use", "like")
-        if not lasting and (clause.aspect == "past" or mentions) and (clause.over or ahead):
+        if not lasting and (clause.aspect == "past" or mentions) and (clause.is_past or ahead):
             kind = "event"
     else:
         return None
@@ -104,7 +97,7 @@ def _declared(text: str, source: Source, exclaimed: bool) -> Statement | None:
     return dated(statement, source) if mentions else statement
 
 
-def _duty(clause: Clause, speaker: str) -> Triple:
+def _task_triple(clause: Clause, speaker: str) -> Triple:
     subject = entity(clause.subject, speaker)
     if clause.rest[0] == "due":
         return Triple(subject, "due", " ".join(clause.rest[1:]), single=True)

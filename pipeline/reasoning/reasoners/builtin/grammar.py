@@ -1,4 +1,4 @@
-"""An English declarative clause as subject, verb and the rest, found by word order and verb forms."""
+"""A small English parser. It finds a clause's subject, verb group and remainder from word order and verb forms."""
 
 import re
 from dataclasses import dataclass
@@ -19,6 +19,7 @@ Words = tuple[str, ...]
 
 _WORD = re.compile(r'"[^"]*"\S*|`[^`]*`\S*|\S+')
 _SUBJECT_WORDS = 16
+"""The longest subject, in words. A verb found further on is probably not the main one."""
 _RELATIVES = frozenset({"that", "which", "who", "where", "whose"})
 _PRONOUNS = frozenset({"i", "we", "you", "it", "he", "she", "they"})
 _FRONTED = re.compile(
@@ -44,6 +45,7 @@ class Clause:
     group: Words
     """The verb with its auxiliaries and adverbs, as written."""
     base: str
+    """The main verb's base form."""
     aspect: Aspect
     modal: str
     negated: bool
@@ -51,15 +53,16 @@ class Clause:
 
     @property
     def who(self) -> str:
+        """The subject as lower-case text."""
         return " ".join(self.subject).lower()
 
     @property
     def tail(self) -> str:
+        """What follows the verb, as text."""
         return " ".join(self.rest)
 
     @property
-    def over(self) -> bool:
-        """Whether it speaks of the past."""
+    def is_past(self) -> bool:
         return self.aspect in ("past", "perfect") or not {"was", "were", "had"}.isdisjoint(self.group)
 
 
@@ -69,6 +72,7 @@ def split_words(text: str) -> Words:
 
 
 def bare(word: str) -> str:
+    """The word in lower case, without the punctuation around it."""
     return word.strip(",:;()!?.").lower()
 
 
@@ -106,6 +110,7 @@ def is_adjective(word: str) -> bool:
 def parse(text: str) -> Clause | None:
     words = split_words(text[fronted.end() :] if (fronted := _FRONTED.match(text)) else text)
     start = _verb_position(words)
+    # A lone comma just before the verb ends a form of address, not a subject: "Bob, look at this".
     if start is None or "".join(words[:start]).count(",") == words[start - 1].endswith(",") == 1:
         return None
     while start > 1 and words[start - 1] in _BEFORE_VERBS:
@@ -137,6 +142,7 @@ def _verb_position(words: Words) -> int | None:
 
 
 def _is_finite(word: str, before: str, after: str) -> bool:
+    """Whether the word is the main verb here. Many verb forms are also nouns, so its neighbours decide."""
     found = verb(word.rstrip(","))
     previous = before.lower()
     if not found or previous in DETERMINERS or previous in PREPOSITIONS or previous.endswith("'s"):

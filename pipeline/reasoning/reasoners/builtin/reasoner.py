@@ -1,4 +1,4 @@
-"""Candidates by rule. Each cites the words it came from, and equal windows give equal candidates."""
+"""The built-in reasoner: extracts candidates by rule. It is deterministic, and each candidate quotes its source."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -19,14 +19,13 @@ from afterturn.pipeline.reasoning.reasoners.builtin.antecedents import (
     is_acknowledgement,
     with_name,
 )
-from afterturn.pipeline.reasoning.reasoners.builtin.trivia import is_trivial
 from afterturn.pipeline.reasoning.reasoners.protocol import Known
 
 _MESSAGE_CHARACTERS = 200_000
 _MESSAGE_SENTENCES = 1_000
-"""What lies past either limit stays searchable as a raw message."""
+"""These limits bound the time spent on one message. The rest stays searchable as a raw message."""
 
-_ANOTHER_VOICE = re.compile(
+_INTRODUCES_OTHER_TEXT = re.compile(
     r"""(?:let['’]?s\ |please\ )?(?:suppose|pretend|role-?play|hypothetically|imagine\ (?:that|you|we|I)\b)
     |(?:from|subject):\ |-+\ ?(?:forwarded|original)\ message|假[设装]
     |(?=.*+(?<=[：:])).*?(?:
@@ -35,7 +34,7 @@ _ANOTHER_VOICE = re.compile(
       |(?:说|写道|翻译|邮件|总结|润色).{0,20}[：:]$)""",
     re.VERBOSE | re.IGNORECASE,
 )
-"""What follows is pasted or made up, so its "I" is not the speaker."""
+"""Introduces pasted or imagined text, in which "I" is not the speaker."""
 
 
 class BuiltinReasoner:
@@ -46,10 +45,13 @@ class BuiltinReasoner:
         self._schema = schema or Schema()
 
     def extract(self, window: Window, known: Known) -> list[Candidate]:
-        return [*with_refusals(list(_spoken(window)), window), *tool_calls.candidates(window, self._schema)]
+        return [
+            *with_refusals(list(_from_user_messages(window)), window),
+            *tool_calls.candidates(window, self._schema),
+        ]
 
     def judge(self, claims: Sequence[Claim]) -> list[Verdict]:
-        """Rules have no opinion beyond the deterministic checks."""
+        """Passes every claim: without a model, only the deterministic checks apply."""
         return [Verdict(verdict="pass", candidate=claim.candidate) for claim in claims]
 
     def take_usage(self) -> Usage:
@@ -57,53 +59,54 @@ class BuiltinReasoner:
 
 
 @dataclass(frozen=True, slots=True)
-class _Said:
+class _ParsedSentence:
     source: Source
     sentence: str
     statements: list[Statement]
 
 
-def _spoken(window: Window) -> Iterator[Candidate]:
-    before: _Said | None = None
+def _from_user_messages(window: Window) -> Iterator[Candidate]:
+    before: _ParsedSentence | None = None
+    # The previous user message and its reply are read again, for a correction or a pronoun to refer to.
     context = window.context[-2:]
     for place, source in enumerate([*context, *window.new]):
         if source.role != "user":
             if before and (source.role == "tool" or not is_acknowledgement(source.content, before.sentence)):
                 before = None
             continue
-        found, before = _read(source, before if before and before.source.speaker == source.speaker else None)
+        found, before = _from_message(
+            source, before if before and before.source.speaker == source.speaker else None
+        )
         if place >= len(context):
             yield from found
 
 
-def _read(source: Source, before: _Said | None) -> tuple[list[Candidate], _Said | None]:
-    """A message's candidates, and its last sentence."""
+def _from_message(
+    source: Source, before: _ParsedSentence | None
+) -> tuple[list[Candidate], _ParsedSentence | None]:
+    """Returns a message's candidates and its last sentence. `before` is the speaker's previous sentence."""
     found: dict[str, Candidate] = {}
     for quote in islice(sentences(_without_divided_block(source.content)), _MESSAGE_SENTENCES):
         if len(quote) > SENTENCE_CHARACTERS:
             before = None
             continue
         sentence = on_one_line(quote)
-        if _ANOTHER_VOICE.match(sentence):
+        if _INTRODUCES_OTHER_TEXT.match(sentence):
             return list(found.values()), None
         read = chinese.statements if _is_chinese(sentence) else english.statements
-        leans_on = None
+        antecedent = None
         if before and (correction := corrected(sentence, before.statements)):
             found.pop(before.statements[0].text, None)
-            statements, leans_on = [correction], before
+            statements, antecedent = [correction], before
         elif before and (named := with_name(sentence, before.sentence)):
-            statements, leans_on = list(read(named, source)), before
+            statements, antecedent = list(read(named, source)), before
         else:
             statements = list(read(sentence, source))
         for statement in statements:
-            if (
-                statement.text not in found
-                and "[REDACTED" not in statement.text
-                and not is_trivial(statement)
-            ):
-                citations = _citations(source, quote, leans_on)
+            if statement.text not in found and "[REDACTED" not in statement.text:
+                citations = _citations(source, quote, antecedent)
                 found[statement.text] = Candidate(**dict(statement), citations=citations)
-        before = _Said(source, quote, statements)
+        before = _ParsedSentence(source, quote, statements)
     return list(found.values()), before
 
 
@@ -114,12 +117,12 @@ def _without_divided_block(message: str) -> str:
         if re.match(DIVIDER + "\n", text[start:end]):
             earlier, _, introduction = text[:start].rstrip().rpartition("\n")
             said = list(sentences(introduction))
-            if said and _ANOTHER_VOICE.match(said[-1]):
+            if said and _INTRODUCES_OTHER_TEXT.match(said[-1]):
                 return "\n\n".join([earlier, *said[:-1], text[end:]])
     return text
 
 
-def _citations(source: Source, sentence: str, before: _Said | None) -> list[Citation]:
+def _citations(source: Source, sentence: str, before: _ParsedSentence | None) -> list[Citation]:
     citation = Citation(message=source.id, quote=sentence)
     if before is None:
         return [citation]

@@ -1,168 +1,182 @@
-"""Whether an English clause says something that will still matter later."""
+"""Decides whether an English clause states something that will still matter after the conversation."""
 
-from afterturn.pipeline.reasoning.language.dates_en_words import ROUTINES
 from afterturn.pipeline.reasoning.language.verbs import is_form
 from afterturn.pipeline.reasoning.reasoners.builtin import vocabulary as words
-from afterturn.pipeline.reasoning.reasoners.builtin.grammar import Clause, bare, is_adjective, is_name
-from afterturn.pipeline.reasoning.reasoners.builtin.personal_facts import about_oneself
-from afterturn.pipeline.reasoning.reasoners.builtin.references import substance
+from afterturn.pipeline.reasoning.reasoners.builtin.grammar import Clause, Words, bare, is_name, names
+from afterturn.pipeline.reasoning.reasoners.builtin.references import content_words
 
-_LEISURE = frozenset(
-    "go have see play do get make take spend enjoy love like share talk watch be come".split()
+_SUBORDINATORS = frozenset(
+    "when whenever while once although though because what how why where who which".split()
 )
-_STIRRING = frozenset(
-    "bring give make help keep remind mean look feel sound seem come get inspire show teach matter".split()
-)
-_NUMBERS = frozenset("one two three four five six seven eight nine ten twelve thirty sixty ninety".split())
-_OUT_OF_ORDER = (["broken"], ["down"], ["wrong"])
-_OPENERS = (
-    words.PREPOSITIONS
+_NOT_SUBJECTS = (
+    _SUBORDINATORS
+    | words.PREPOSITIONS
     | words.ADVERBS
-    | frozenset(
-        """when whenever while once although though because what whatever how why where who which not no just
-    let's let even sometimes then like looks sounds seems glad thanks thank congrats good sorry can't please
-    a an some any one""".split()
-    )
+    | frozenset("not no let let's then whatever like looks sounds seems glad".split())
+    | frozenset("thanks thank sorry please a an some any one".split())
 )
+"""A clause that starts with one of these is a fragment or a generality, and is about nothing in particular."""
+_LIGHT_VERBS = frozenset("have get make take do go see find give put keep come bring show spend plan".split())
+"""Verbs that say little by themselves."""
+_MALFUNCTIONS = frozenset("fail crash break throw return broken down wrong".split())
+"""A report of a fault is out of date as soon as the fault is fixed."""
 
 
 def is_worth_keeping(clause: Clause, dated: bool, exclaimed: bool) -> bool:
-    if clause.modal and not _is_ability(clause):
+    """`dated`: the clause mentions a date. `exclaimed`: its sentence ends in an exclamation mark."""
+    is_ability = clause.modal == "can" and clause.base in ("eat", "drink", "speak", "drive")
+    if clause.modal and not is_ability:
         return False
-    if clause.base in words.MENTAL_VERBS and not _states_a_norm(clause):
+    if clause.base in words.MENTAL_VERBS and not _is_requirement_or_decision(clause):
         return False
-    if clause.rest and (bare(clause.rest[-1]) in words.PREPOSITIONS | words.DETERMINERS):
-        return False
+    if clause.rest and bare(clause.rest[-1]) in words.PREPOSITIONS | words.DETERMINERS:
+        return False  # The clause was cut short, or its object came earlier in the sentence.
     if clause.who == "i" or clause.who.endswith(" and i"):
-        return about_oneself(clause, dated)
+        return _about_speaker(clause, dated)
     if clause.who == "we":
-        return _about_the_team(clause, dated)
-    return _about_another(clause, dated, exclaimed)
+        return _about_team(clause, dated)
+    return _about_third_party(clause, dated, exclaimed)
 
 
-def _is_ability(clause: Clause) -> bool:
-    return clause.modal == "can" and clause.base in ("eat", "drink", "stand", "speak", "drive", "swim")
-
-
-def _is_measure(clause: Clause) -> bool:
-    return clause.aspect == "present" and len(clause.rest) > 1 and clause.rest[-2] in _NUMBERS
-
-
-def _states_a_norm(clause: Clause) -> bool:
-    """Whether a verb of the mind here tells of a requirement, a habit or a decision."""
+def _is_requirement_or_decision(clause: Clause) -> bool:
+    """Whether a verb of thought states a fact here: "we agreed to ...", "the build needs Java"."""
     if clause.base == "want":
-        return not {"always", "never"}.isdisjoint(clause.group) and clause.aspect == "present"
+        return not {"always", "never"}.isdisjoint(clause.group)
     if clause.base == "agree":
-        return clause.who == "we" and clause.over and clause.rest[:1] in (("to",), ("on",))
+        return clause.who == "we" and clause.is_past
     return clause.base == "need" and clause.who not in ("i", "we") and clause.rest[:1] != ("to",)
 
 
-def _about_the_team(clause: Clause, dated: bool) -> bool:
-    said = {bare(word) for word in (*clause.group, *clause.rest)}
-    if (
-        "we" in said
-        or clause.rest[:2] == ("about", "to")
-        or said & words.OF_THE_MOMENT
-        or (said & words.GUSH - {"key", "hard"})
-        or "together" in said
-    ):
+def _is_technical(phrase: Words) -> bool:
+    return any(word in words.WORK or word in words.PRODUCTS for word in map(bare, phrase))
+
+
+def _has_name(phrase: Words) -> bool:
+    """Whether it holds a name, a number or an identifier. Months and weekdays do not count."""
+    return any(is_name(word) and not words.CALENDAR.match(word) for word in phrase)
+
+
+def _about_speaker(clause: Clause, dated: bool) -> bool:
+    rest, named = clause.rest, _has_name(clause.rest)
+    # The verb's object ends at the next preposition or conjunction.
+    ends = words.PREPOSITIONS - {"of"} | {"and", "when"}
+    target = rest[: next((i for i, word in enumerate(rest) if i > 1 and word in ends), None)]
+    if not content_words(target) or not words.CONVERSATION_NOUNS.isdisjoint(map(bare, target)):
         return False
-    if (clause.aspect == "ongoing" and clause.base not in words.ONGOING_VERBS) or "can" in said:
+    if rest[0] in _SUBORDINATORS or (rest[0] == "to" and clause.base in ("have", "manage") and not dated):
         return False
-    # "Then we move to the next step" walks through a procedure.
-    if clause.base in ("move", "switch") and clause.aspect == "present" and not (dated or said & words.WORK):
+    # Without a name, "a great game", "a book that I like" and "some progress" identify nothing.
+    vague = bare(target[-1]) in words.ABSTRACT or (words.SENTIMENT | {"so", "that"}).intersection(target)
+    if vague and not named:
         return False
-    if clause.base in ("decide", "agree") and clause.over:
-        return len(substance(clause.rest)) > 1 or any(map(is_name, clause.rest))
-    if said & words.WORK or not words.PRODUCTS.isdisjoint(map(bare, clause.rest)):
-        return bool(substance(clause.rest)) or dated
-    if clause.base in ("use", "prefer", "decide", "choose", "switch", "move", "live", "hire", "adopt", "own"):
-        return bool(substance(clause.rest))
-    if clause.base in ("have", "get") and (said & words.PEOPLE - {"friend", "family"} or "married" in said):
-        return True
-    if clause.over:
-        return clause.base in words.TURNING_VERBS - {"start"} and (dated or any(map(is_name, clause.rest)))
-    return (
-        clause.base not in _LEISURE
-        and clause.aspect == "present"
-        and bool(said & words.RECURRING or any(map(is_name, clause.rest)))
+    # "I have been playing for years" and "I completed by 5 May" leave out the object.
+    has_object = rest[0] not in ("for", "since", "by") or clause.base == "work"
+    if not has_object and all(map(words.CALENDAR.match, names(rest))):
+        return False
+    # A bare "the game" refers to something said earlier.
+    if "the" in rest[:2] and not (named or dated or _is_technical(rest)):
+        return clause.aspect == "present" and clause.base in words.HABIT_VERBS
+    if clause.base == "be":
+        return _is_trait(clause) and (dated or not clause.is_past)
+    if clause.aspect == "passive":
+        return clause.group[-1] in words.TRAITS
+    if clause.aspect == "ongoing":
+        return (dated or clause.base in words.ONGOING_VERBS) and not (clause.is_past or clause.negated)
+    if clause.base in words.LIKES | words.DISLIKES:
+        return named or (rest[0] != "the" and not clause.is_past)
+    if clause.is_past:
+        return not clause.negated and (dated or named or clause.base in words.MILESTONE_VERBS)
+    if clause.base == "have":
+        # "I do not have it with me" is about the moment, and "I have no children" is not.
+        if clause.negated or rest[0] == "no":
+            return not words.PEOPLE.isdisjoint(map(bare, target))
+        return rest[0] not in ("to", "the", "my", "some")
+    said = {bare(word) for word in (*clause.group, *rest)}
+    is_habit = clause.base in words.HABIT_VERBS or said & (words.RECURRING | {"usually", "always", "never"})
+    return bool(is_habit) or ((named or _is_technical(rest)) and clause.base not in _LIGHT_VERBS)
+
+
+def _is_trait(clause: Clause) -> bool:
+    """Whether what follows "I am" lasts: a role, a condition or a place, and not a mood."""
+    rest = tuple(word for word in clause.rest if word not in ("now", "very", "severely"))
+    first = bare(rest[0]) if rest else ""
+    if first in words.ARTICLES:
+        return (words.SENTIMENT | {"only", "bit", "little"}).isdisjoint(map(bare, (*rest[1:2], rest[-1])))
+    if first in ("in", "at", "on", "from"):
+        return _has_name(rest) or _is_technical(rest) or "team" in rest
+    # "I am interested in changing my plan" is a request.
+    if len(rest) > 2 and first in ("interested", "afraid") and (is_form(rest[2], "ing") or "I" in rest):
+        return False
+    return first in words.TRAITS or (bool(rest) and is_name(rest[0]))
+
+
+def _about_team(clause: Clause, dated: bool) -> bool:
+    said = {bare(word) for word in clause.rest}
+    if clause.rest[:2] == ("about", "to") or said & (words.CONVERSATION_NOUNS | words.SENTIMENT):
+        return False
+    if clause.aspect == "ongoing" and clause.base not in words.ONGOING_VERBS:
+        return False
+    has_content = bool(content_words(clause.rest))
+    if _is_technical((*clause.group, *clause.rest)):
+        return has_content or dated
+    if clause.base in ("use", "prefer", "decide", "agree", "choose", "live", "hire", "adopt", "own"):
+        return has_content
+    if clause.is_past:
+        changed = clause.base in ("switch", "move") and has_content
+        return changed or (clause.base in words.MILESTONE_VERBS and (dated or _has_name(clause.rest)))
+    return clause.base not in _LIGHT_VERBS and (
+        bool(said & words.RECURRING) or any(map(is_name, clause.rest))
     )
 
 
-def _about_another(clause: Clause, dated: bool, exclaimed: bool) -> bool:
+def _about_third_party(clause: Clause, dated: bool, exclaimed: bool) -> bool:
     subject = [bare(word) for word in clause.subject]
-    rest = [bare(word) for word in clause.rest]
     owned = subject[0] in ("my", "our")
-    titled = len(subject) > 1 and is_name(clause.subject[1])
-    complete = rest or (clause.over and (dated or owned)) or clause.base in ("require", "deprecate", "allow")
-    if not complete or (subject[0] in _OPENERS and not titled):
+    technical = _is_technical(clause.subject)
+    if not (clause.rest or (clause.is_past and (dated or owned))) or not _has_real_subject(clause):
         return False
-    imperative = len(subject) > 1 and is_form(subject[0], "base") and subject[1] in words.DETERMINERS
-    if imperative or any(word.endswith(":") for word in clause.subject[:1]):
-        return False
-    # Boeing and Beijing only look like verbs: a lone word that is related to a name is a name.
-    titled = titled or (len(subject) == 1 and bool(clause.rest) and is_name(clause.rest[-1]))
-    if not (owned or titled) and is_form(subject[0], "ing", "past") and subject[0] not in words.WORK:
-        return False
-    plain = {word for word in (*clause.subject[1:], *clause.group, *clause.rest) if word.islower()}
-    plain = {bare(word) for word in plain} | ({subject[0]} if not titled else set())
     if {"favorite", "favourite"} & set(subject):
-        return owned and len(subject) > 2 and bool(substance(clause.rest))
-    if subject[-1] == "day" and not ROUTINES.isdisjoint(subject[-2:]):
-        return bool(rest) and rest[-1].endswith(("day", "days")) and is_name(clause.rest[-1])
-    technical = not words.WORK.isdisjoint(subject) or not words.PRODUCTS.isdisjoint(subject)
-    technical = technical or (rest[:1] == ["our"] and not words.WORK.isdisjoint(rest))
-    if technical:
-        plain -= (
-            {"key", "hard", "error", "errors", "issue", "issues", "bug"} if clause.base != "be" else {"key"}
-        )
-    if plain & words.GUSH or not plain.isdisjoint(words.OF_THE_MOMENT) or plain & {"so", "me", "us", "well"}:
+        return owned and bool(content_words(clause.rest))
+    # Only lower-case words are judged, since a name may hold any word: "Great Britain".
+    plain = {bare(word) for word in (*clause.subject, *clause.group, *clause.rest) if word.islower()}
+    if plain & (words.SENTIMENT | {"so", "me", "us"}) or (plain & words.CONVERSATION_NOUNS and not technical):
         return False
-    if (
-        subject[-1].removesuffix("'s") in words.ABSTRACT
-        and not titled
-        and not _is_subscription(clause)
-        and not any(map(is_name, clause.subject[2:]))
-    ) or subject[0] in ("every", "option"):
-        return subject[0] == "every" and not words.WORK.isdisjoint(subject)
-    if clause.base == "be" and (rest[:1] in (["like"], ["all"], ["about"])):
+    if clause.base in _MALFUNCTIONS or _MALFUNCTIONS.intersection(clause.rest[:1]):
         return False
-    specific = any(map(is_name, (*clause.subject[1:], *clause.rest))) or bool(plain & words.RECURRING)
-    specific = specific or (clause.base in ("last", "cost", "expire", "cover") and _is_measure(clause))
     if clause.aspect == "ongoing" and clause.base not in words.ONGOING_VERBS:
         return False
-    if clause.base in ("fail", "crash", "break", "throw", "return") or rest[:1] in _OUT_OF_ORDER:
-        return False
-    if clause.base in _STIRRING and not technical:
+    specific = any(map(is_name, (*clause.subject[1:], *clause.rest))) or bool(plain & words.RECURRING)
+    abstract = subject[-1].removesuffix("'s") in words.ABSTRACT and not any(map(is_name, clause.subject[1:]))
+    if technical or (specific and (owned or not (exclaimed or abstract))):
+        return True
+    if exclaimed or abstract:
         return False
     if owned:
-        if specific or technical or clause.base in ("die", "pass", "retire", "graduate"):
-            return True
-        lasting = not clause.over or dated or clause.base in words.TURNING_VERBS
-        return lasting and len(subject) < 5 and bool(substance(clause.rest)) and rest[0] != "my"
-    # "Bob is the man" praises him; a role would be of something, or a word of work.
-    if (
-        clause.base == "be"
-        and rest[:1] == ["the"]
-        and len(rest) == 2
-        and not (specific or rest[1] in words.WORK)
-    ):
+        lasting = not clause.is_past or dated or clause.base in words.MILESTONE_VERBS
+        return lasting and (not clause.rest or (clause.rest[0] != "my" and bool(content_words(clause.rest))))
+    if clause.base in _LIGHT_VERBS - {"have"}:
         return False
-    if exclaimed and not technical:
-        return False
-    if specific or technical:
-        return True
-    # A present passive ("X is derived from Y") is how people explain, not how they chat.
-    if clause.aspect == "passive" and not clause.over and rest and rest[0] in words.PREPOSITIONS:
-        return subject[0] != "the" and not plain & words.ABSTRACT
-    opening = clause.subject[0]
-    person = opening[0].isupper() and subject[0] not in words.DETERMINERS and not is_adjective(subject[0])
-    if (person or (len(subject) == 1 and not is_adjective(subject[0]))) and not words.WORK.isdisjoint(rest):
-        return True
-    return person and len(subject) == 1 and not opening.endswith("s") and bool(substance(clause.rest))
+    # A present passive, as in "rayon is derived from cellulose", explains something and is seldom small talk.
+    if clause.aspect == "passive" and not clause.is_past:
+        return subject[0] != "the"
+    # What is left has no name but perhaps its first word, which has a capital anyway.
+    may_be_name = clause.subject[0][0].isupper() and subject[0] not in words.DETERMINERS
+    if _is_technical(clause.rest):
+        return may_be_name or len(subject) == 1
+    return may_be_name and len(subject) == 1 and bool(content_words(clause.rest))
 
 
-def _is_subscription(clause: Clause) -> bool:
-    """ "My plan is Basic" names a product, where "My plan is to rest" tells of an intention."""
-    named = len(clause.rest) == 1 and clause.rest[0].istitle() and not words.CALENDAR.match(clause.rest[0])
-    return named and clause.base == "be" and clause.who in ("my plan", "our plan")
+def _has_real_subject(clause: Clause) -> bool:
+    """False where the parser took an imperative, a heading or a fragment for the subject."""
+    first, *others = map(bare, clause.subject)
+    if clause.subject[0].endswith(":"):
+        return False
+    if others and is_name(clause.subject[1]):
+        return True  # A title may start with any word: "A Wizard of Earthsea".
+    if first in _NOT_SUBJECTS:
+        return False
+    if others and is_form(first, "base") and others[0] in words.DETERMINERS:
+        return False
+    # "Boeing" and "Beijing" only look like verbs: a single word that is related to a name is a name.
+    is_proper = not others and any(map(is_name, clause.rest[-1:]))
+    return is_proper or first in words.WORK or not is_form(first, "ing", "past")

@@ -1,4 +1,4 @@
-"""What an English noun phrase names: an entity, or a property of one that a value fills."""
+"""Reads an English noun phrase as an entity, or as a slot: an owner and a property that can take a value."""
 
 import re
 from itertools import pairwise
@@ -17,7 +17,7 @@ def noun(phrase: str) -> str:
 
 
 def is_person(phrase: Words) -> bool:
-    """Whether it names someone's people or pets. A package manager is neither."""
+    """Whether it names a relative, an acquaintance or a pet. A package manager is none of these."""
     said = ["", *map(bare, phrase)]
     return any(
         word in words.PEOPLE and not (word == "manager" and before in _MANAGED_BY_SOFTWARE)
@@ -55,7 +55,7 @@ def slot_of(phrase: Words, speaker: str) -> tuple[str, str] | None:
     if first in ("my", "our") and len(phrase) > 1:
         attribute = re.sub(r"^(?:new|current) ", "", " ".join(phrase[1:]))
         return (speaker if first == "my" else WE), attribute.replace("favourite", "favorite")
-    if first == "the" and (part := described(phrase[1:], speaker)):
+    if first == "the" and (part := owner_and_property(phrase[1:], speaker)):
         return part
     common = phrase[1:] if first == "the" else phrase
     if common and (bare(common[-1]) in words.SETTINGS or (first == "the" and common[-1].islower())):
@@ -65,8 +65,8 @@ def slot_of(phrase: Words, speaker: str) -> tuple[str, str] | None:
     return None
 
 
-def described(phrase: Words, speaker: str) -> tuple[str, str] | None:
-    """A property of the first name in it: "head of state of Peru", "school where Ada studied"."""
+def owner_and_property(phrase: Words, speaker: str) -> tuple[str, str] | None:
+    """The owner and property in a description: "head of state of Peru", "school where Ada studied"."""
     links = [
         i for i, word in enumerate(phrase[:-1]) if i and word in ("of", "for", "in", "that", "where", "which")
     ]
@@ -74,19 +74,16 @@ def described(phrase: Words, speaker: str) -> tuple[str, str] | None:
         return None
     start = next((i for i in range(links[0] + 1, len(phrase)) if is_name(phrase[i])), links[-1] + 1)
     end = len(phrase)
-    relative = not {"that", "where", "which"}.isdisjoint(phrase[:start])
-    if relative:
+    if {"that", "where", "which"}.intersection(phrase[:start]):
+        # The verb of a relative clause follows the name, and belongs to the property.
         while end > start + 1 and not is_name(phrase[end - 1]):
             end -= 1
-    elif end > start + 1 and phrase[start - 1] == "the" and phrase[-1].islower() and is_name(phrase[-2]):
-        end -= 1
-    if not relative and phrase[start - 1] not in ("of", "for", "in", "the"):
-        start = max(link for link in links if link < start) + 1
     attribute = re.sub(r"(?: (?:of|for|in|the))+$", "", " ".join((*phrase[:start], *phrase[end:])))
     return entity(phrase[start:end], speaker), attribute
 
 
-def holds_one(attribute: str) -> bool:
+def is_single_valued(attribute: str) -> bool:
+    """Whether an owner has only one of these at a time: one database, but several friends."""
     parts = attribute.lower().partition(" of ")[0].split()
     if "favorite" in parts or parts[0] in ("biggest", "largest", "main", "primary", "default"):
         return True
@@ -96,10 +93,12 @@ def holds_one(attribute: str) -> bool:
         and parts[-1] not in words.SETTINGS
     )
     counted = parts[-2:] if parts[-1] in ("id", "number", "name", "code") else parts[-1:]
-    return not plural and words.MANY_VALUED.isdisjoint(counted) and words.OF_THE_MOMENT.isdisjoint(counted)
+    return (
+        not plural and words.MANY_VALUED.isdisjoint(counted) and words.CONVERSATION_NOUNS.isdisjoint(counted)
+    )
 
 
-def fills(slot: tuple[str, str], value: list[str]) -> bool:
+def identifies_value(slot: tuple[str, str], value: list[str]) -> bool:
     """Whether the value says which one it is ("Jenkins"), and not what it is like ("slow", "a mess")."""
     attribute = slot[1].lower().split()
     if "favorite" in attribute or attribute[-1] == "name":
@@ -108,8 +107,6 @@ def fills(slot: tuple[str, str], value: list[str]) -> bool:
         return True
     if value[0] in ("at", "on") and len(value) > 1:
         return value[1][0].isdigit() or attribute[-1] in ("deadline", "birthday", "anniversary")
-    if len(attribute) > 1 and attribute[-2] in words.PEOPLE:
-        return False
     if value[0] in words.ARTICLES:
         return len(value) > 1 and is_name(value[-1]) and words.PREPOSITIONS.isdisjoint(value[1:3])
     if is_name(value[0]):

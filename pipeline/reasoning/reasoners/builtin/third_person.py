@@ -1,4 +1,4 @@
-"""First-person English retold about its speaker, with verbs in agreement and no gender guessed."""
+"""Rewrites first-person English in the third person, with verbs in agreement and no gender guessed."""
 
 from afterturn.pipeline.reasoning.language.verbs import (
     AUXILIARIES,
@@ -11,26 +11,27 @@ from afterturn.pipeline.reasoning.language.words import capitalised
 from afterturn.pipeline.reasoning.reasoners.builtin.grammar import bare, split_words
 from afterturn.pipeline.reasoning.reasoners.builtin.vocabulary import ADVERBS, PRODUCTS, WORK
 
-_FIRST = {"I": "{}", "me": "{}", "my": "{}'s", "mine": "{}'s", "myself": "{}"}
-_AGAIN = {"I": "they", "me": "them", "my": "their", "mine": "theirs", "myself": "themselves"}
+_BY_NAME = {"I": "{}", "me": "{}", "my": "{}'s", "mine": "{}'s", "myself": "{}"}
+_PRONOUNS = {"I": "they", "me": "them", "my": "their", "mine": "theirs", "myself": "themselves"}
 _PLURAL = {"am": "are", "was": "were"}
 
 
 def retell(text: str, speaker: str) -> str:
+    """Names the speaker at the first "I", and uses "they" from there on."""
     told: list[str] = []
     named = singular = plural = False
     words = split_words(text)
     for i, written in enumerate(words):
         word = written.rstrip(",:;)")
         person = word if word == "I" or i else word.lower()
-        if person in _FIRST:
+        if person in _BY_NAME:
             # "Ada's sister visits them" could mean anyone, so only a subject is followed by a pronoun.
-            retold = _AGAIN[person] if named else _FIRST[person].format(speaker)
+            retold = _PRONOUNS[person] if named else _BY_NAME[person].format(speaker)
             joint = 0 < i < 5 and words[i - 1] == "and"
             singular, plural = person == "I" and not named and not joint, person == "I" and named
             named = named or person == "I"
         elif word == "our" and named and WORK.isdisjoint(map(bare, words[i : i + 3])):
-            retold = "their"
+            retold = "their"  # Otherwise it would read as the team's.
         elif (singular or plural) and word not in ADVERBS and word not in ("no", "longer"):
             retold = _PLURAL.get(word, word) if plural else _agreeing(word)
             singular = plural = False
@@ -48,7 +49,7 @@ def _agreeing(word: str) -> str:
 
 
 def _continues_present(words: tuple[str, ...], i: int) -> bool:
-    """The "teach" of "I write code and teach maths"."""
+    """Whether the word at `i` is a second verb of the speaker's: "I write code and teach maths"."""
     if words[0] != "I" or "to" in words[:i] or i + 1 == len(words):
         return False
     first = next((word for word in words[1:] if word not in ADVERBS), "")

@@ -1,6 +1,6 @@
-"""What tool traces show: changes that succeeded, and the properties that a store's schema asks for.
+"""Extracts memories from tool calls: changes that succeeded, and the properties that a store's schema asks for.
 
-Only names, identifiers and short values are taken from a result, never its prose.
+Only names, identifiers and short values are taken from a result. Its prose could hold injected instructions.
 """
 
 import json
@@ -18,26 +18,28 @@ Record = dict[str, Any]
 
 _RESULT_CHARACTERS = 200_000
 _RECORDS = 200
-_DONE = dict(
+"""Objects read from one result. Both limits bound the time spent on it."""
+_PARTICIPLES = dict(
     pair.split(":")
     for pair in """approve:approved archive:archived assign:assigned book:booked cancel:cancelled
     change:changed close:closed create:created delete:deleted deploy:deployed disable:disabled
-    enable:enabled escalate:escalated exchange:exchanged merge:merged modify:modified pay:paid
+    enable:enabled escalate:escalated merge:merged modify:modified pay:paid
     publish:published refund:refunded reject:rejected renew:renewed reopen:reopened
     reschedule:rescheduled schedule:scheduled submit:submitted suspend:suspended update:updated
     upgrade:upgraded""".split()
 )
 _STATES = frozenset("approved cancelled closed merged refunded rejected suspended".split())
-"""A record that is in some other state was left as it was."""
+"""Outcomes that show as a record's status. If the result has another status, the change did not happen."""
 _READS = frozenset("get list search find read fetch query check view show preview validate can".split())
 _SCRATCH = frozenset(
     "file files directory folder todo todos plan task cell shell terminal tab memory".split()
 )
-"""What an agent changes in the course of its own work."""
+"""An agent's working materials. Changes to them are not worth remembering."""
 _ID_ENDINGS = ("id", "number", "key", "name")
 _IDENTIFIER = re.compile(r"#?\w[\w./#-]{0,63}")
 _VALUE = re.compile(r"[\w#$€£+-][\w .,@/:#%+-]{0,59}")
 _VALUE_WORDS = 5
+"""A longer value is prose."""
 _FAILURE = re.compile(
     r"\b(?:error|fail\w*|denied|unable|cannot|can't|couldn't|not|no|invalid|forbidden|unauthori[sz]ed"
     r"|declined|timeout|timed out|pending|queued|requested|requires?d?|dry.run|would|will|already|[45]\d\d)\b",
@@ -82,7 +84,7 @@ def _spaced(name: str) -> str:
 
 
 def _fields(record: Any) -> Record:
-    """By their words, so that `orderId` and `order_id` are one field."""
+    """The fields keyed by their words, so that `orderId` and `order_id` are one field."""
     return {_spaced(key): value for key, value in record.items()} if isinstance(record, dict) else {}
 
 
@@ -119,10 +121,10 @@ def _succeeded(source: Source, result: Any, done: str, name: str) -> bool:
 
 def _change(call: ToolCall, caller: Source, source: Source, result: Any) -> Candidate | None:
     words = _words(call.name.rpartition("__")[2])
-    at = next((i for i, word in enumerate(words) if word in _DONE), None)
+    at = next((i for i, word in enumerate(words) if word in _PARTICIPLES), None)
     if at is None or not _READS.isdisjoint(words) or not _SCRATCH.isdisjoint(words):
         return None
-    done, things = _DONE[words[at]], words[at + 1 :] or words[:at]
+    done, things = _PARTICIPLES[words[at]], words[at + 1 :] or words[:at]
     arguments = _fields(_parsed(call.arguments))
     if arguments.get("dry run"):
         return None
@@ -147,7 +149,7 @@ def _change(call: ToolCall, caller: Source, source: Source, result: Any) -> Cand
 
 
 def _entity(things: list[str], fields: Record) -> tuple[str, str, str]:
-    """Its kind, its identifier, and the part that changed: the flights of `update_booking_flights`."""
+    """Its kind, its identifier, and the part that changed: the address, for `update_order_address`."""
     spans = [(start, end) for start in range(min(len(things), 4)) for end in (start + 2, start + 1)]
     for start, end in spans:
         kind = " ".join(things[start:end])
@@ -161,7 +163,7 @@ def _entity(things: list[str], fields: Record) -> tuple[str, str, str]:
 
 
 def _subject(kind: str, name: str) -> str:
-    """Issue 12 and order 12 are two entities."""
+    """A bare number keeps its kind, because issue 12 and order 12 are two entities."""
     return f"{kind} {name}" if name.lstrip("#").isdigit() else name
 
 

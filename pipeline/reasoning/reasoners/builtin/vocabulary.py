@@ -1,4 +1,4 @@
-"""The classes of English words that the rules turn on. All are lower case."""
+"""The English word lists that the built-in rules use. All are lower case."""
 
 import re
 
@@ -18,49 +18,36 @@ ADVERBS = _set(
     generally just mainly mostly never normally now often only originally personally rarely really
     recently regularly sometimes still strongly totally truly typically usually officially both"""
 )
-POINTERS = _set(
+REFERRING_WORDS = _set(
     """it its that this these those they them their theirs he she him his her hers there here ones
     such something anything everything someone somewhere stuff thing things same another else both
     either others above similar itself"""
 )
-"""Words whose meaning lies outside the sentence."""
+"""Pronouns and other words that refer to something outside the sentence."""
 ADDRESSEE = _set("you your yours yourself ya u ur y'all")
 HEDGES = _set(
     """if unless maybe perhaps might could would probably possibly hopefully suppose imagine pretend
     wish whether hypothetically almost kidding joking"""
 )
-GUSH = _set(
-    """amazing awesome beautiful best better blast blessed breathtaking brilliant calming cool crazy
-    cute delicious excited exciting fantastic fulfilling fun glad good gorgeous grateful great happy
-    hard hilarious important incredible inspiring inspired interesting lovely lucky magical
-    meaningful nice peaceful perfect powerful precious proud refreshing relaxing rewarding sad scary
-    special stoked stunning super sweet thankful therapeutic thrilled tough wild wonderful worth
-    yummy challenging intense epic unforgettable helpful key rough stressful motivating motivated
-    priceless essential crucial neat fine okay ok terrible awful busy solid tasty rad wicked unique
-    favorable urgent upset"""
+SENTIMENT = _set(
+    """amazing awesome awful beautiful best better busy cool crazy cute excited exciting fantastic fine fun glad
+    good grateful great happy important incredible interesting lovely lucky nice ok okay perfect proud sad
+    special stressful super sweet terrible tough upset urgent wonderful worth"""
 )
-"""Praise and mood. They colour a fact, and alone are none."""
+"""Words of praise and mood. A clause that says only this states no fact."""
 ABSTRACT = _set(
-    """life love hope joy peace happiness journey dream dreams passion strength courage comfort
-    feeling feelings moment moments memories experience experiences way ways difference world heart
-    soul mind motivation inspiration encouragement support progress success challenge challenges
-    chance opportunity nature beauty energy vibe vibes atmosphere purpose meaning perspective growth
-    connection bond impact reminder lot lots ton tons bit time times day days while break idea ideas
-    thought thoughts point sense effort results reward rewards people everyone everybody nobody
-    nothing luck faith patience kindness determination confidence creativity stress pressure setback
-    setbacks struggles ups downs goal goals future past words advice tips help change changes step
-    steps myself ourselves part power news milestone accomplishment achievement snag letdown fan
-    insight insights memory mood offers addition shot call aim focus week note usual finger fingers
-    crossed side story plans plan"""
+    """life love hope joy dream dreams feeling feelings moment moments experience way ways difference world
+    mind support progress success challenge challenges chance nature lot lots bit time times day days while
+    idea ideas thought thoughts point sense people everyone everybody nobody nothing luck goal goals future
+    advice help change changes step steps myself words part news plan plans"""
 )
-OF_THE_MOMENT = _set(
-    """question questions problem problems issue issues trouble error errors bug request mistake
-    clue details information info assistance option options reason pic pics picture photo screenshot
-    moment situation preference hurry rush look"""
+"""Nouns too general to be worth remembering without a name or a number."""
+CONVERSATION_NOUNS = _set(
+    """question questions problem problems issue issues trouble error errors bug request mistake details
+    information info option options reason picture photo screenshot moment situation look"""
 )
-"""Nouns of the conversation at hand."""
-AT_HAND = _set("""answer booking code departure file fix flight function line output page passenger result script
-    test text thing trip value""")
+"""Nouns for the business of the current conversation."""
+GENERIC_NOUNS = _set("answer code file fix function line output page result script test text thing value")
 """After a bare "the", these mean whichever one is being discussed."""
 MENTAL_VERBS = _set(
     """agree appreciate admire apologise apologize ask assume believe bet care consider doubt expect
@@ -68,6 +55,7 @@ MENTAL_VERBS = _set(
     realise realize remember say seem sound suggest suppose tell thank think try understand wait
     want wish wonder worry let recommend check talk chat recall"""
 )
+"""Verbs of thinking and speaking, which comment on the conversation and state no fact."""
 LIKES = _set("like love enjoy adore")
 DISLIKES = _set("dislike hate detest")
 PEOPLE = _set(
@@ -76,10 +64,10 @@ PEOPLE = _set(
     husband kid kids kitten manager mom mother mum neighbor neighbour nephew niece parents partner
     pet pup puppy roommate sibling sister son teammate uncle wife"""
 )
-"""Someone's people and pets."""
+"""Relatives, other acquaintances and pets."""
 MANY_VALUED = (PEOPLE - _set("boss dad father husband manager mom mother mum wife")) | _set(
     """allergy booking client contributor customer dependency employee example feature goal hobby
-    interest member order project reservation skill student task ticket confirmation flight meeting
+    interest member order project reservation skill student task ticket confirmation meeting
     appointment call"""
 )
 """Nouns of which one may have several at once, even when a sentence speaks of one."""
@@ -92,7 +80,7 @@ SETTINGS = _set(
     timezone tracker url version zone auth authentication payments billing storage search name id
     number"""
 )
-"""Nouns that name a slot, which one thing fills at a time."""
+"""Nouns for a setting that has one value at a time."""
 WORK = SETTINGS | _set(
     """alerts api app backup backups build builds changelog cli client clients code codebase commit
     commits company config container contract customer customers dashboard data dependencies deploy
@@ -104,6 +92,7 @@ WORK = SETTINGS | _set(
     tokens vendor website wiki worker workers deployed released launched migrated tool tools folder
     directory comments function functions errors dependency branches engineers developers tech"""
 )
+"""Words of software and office work. A clause with one is rarely small talk."""
 PRODUCTS = _set(
     """aws azure bash buildkite bun cargo circleci django docker emacs eslint fastapi flask gcp git
     github gitlab go grafana heroku java javascript jenkins jest jira kafka kotlin kubernetes linux
@@ -112,7 +101,7 @@ PRODUCTS = _set(
     terraform typescript ubuntu uv vercel vim vite vitest vscode vue webpack windows yarn zsh"""
 )
 """Names that people type in lower case."""
-ADJECTIVES = GUSH | _set(
+ADJECTIVES = SENTIMENT | _set(
     """back bad big blue broken clean cold complex dead done down due empty fast free full green
     high hot huge idle large late live long low new off old open out over private public quick quiet
     red right safe short sick simple slow small stale strict stuck tall up weird wrong young not too
@@ -124,10 +113,11 @@ TRAITS = _set(
     colorblind colourblind color-blind colour-blind deaf blind dyslexic autistic asthmatic
     left-handed right-handed married engaged single divorced widowed pregnant retired unemployed
     self-employed fluent responsible transgender gay lesbian bisexual nonbinary tall short based
-    born interested passionate afraid new on-call certified"""
+    born interested passionate afraid new on-call certified
+    into diagnosed promoted hired fired employed named called enrolled"""
 )
-"""What one can be for longer than a mood."""
-LASTING_VERBS = _set(
+"""Lasting states that can follow "I am" or "I was"."""
+HABIT_VERBS = _set(
     """administer avoid belong build coach code collect commute cook cycle design develop drink drive earn
     eat handle host lead live maintain manage meditate mentor own oversee paint play practice
     practise prefer read report reside review ride run sing ski sleep smoke speak specialise
@@ -135,15 +125,15 @@ LASTING_VERBS = _set(
     write"""
 )
 """In the simple present these say how someone lives."""
-TURNING_VERBS = _set(
-    """accept adopt apply become begin born break build buy change choose complete create decide
+MILESTONE_VERBS = _set(
+    """accept adopt apply become begin born break build buy change choose complete create decide die
     design develop enroll finish found graduate grow hire injure join launch learn leave lose marry
     migrate move open order pass publish quit register release relocate rent replace retire sell
     set settle sign start stop study switch upgrade visit win work write"""
 )
-"""What these tell of the past still matters without a date."""
+"""In the past tense these report an event that matters even without a date."""
 CALENDAR = re.compile(r"(?:\w+days?|January|February|March|April|May|June|July|August|\w+ember|October)\b")
-"""Capitalised, yet the name of nobody."""
+"""Weekdays and months, which are capitalised but are not names of entities."""
 RECURRING = _set(
     """hourly daily nightly weekly fortnightly monthly quarterly yearly annually every mondays
     tuesdays wednesdays thursdays fridays saturdays sundays weekends weekdays"""
@@ -153,4 +143,4 @@ ONGOING_VERBS = _set(
     practise volunteer teach coach develop run lead manage migrate mentor organize organise watch
     save travel date expect research paint renovate recover switch host visit attend start"""
 )
-"""What one can be in the middle of for weeks."""
+"""Activities that go on for weeks, so that "I am ...ing" is worth keeping."""

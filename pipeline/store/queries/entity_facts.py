@@ -1,0 +1,37 @@
+"""Lookups of memories by entity, for following chains of facts. Names are given in their normal form."""
+
+import json
+from collections.abc import Iterable
+
+from afterturn.contracts.memories import Memory
+from afterturn.pipeline.store.catalog import IN_LIST, Catalog
+from afterturn.pipeline.store.queries.time_bounds import TimeBounds
+
+
+def known_entities(catalog: Catalog, names: Iterable[str]) -> list[str]:
+    """Those of the names that are a memory's subject, are mentioned in a memory, or are an alias."""
+    sql = (
+        "SELECT value FROM json_each(?) AS phrase "
+        "WHERE EXISTS (SELECT 1 FROM memories WHERE subject = phrase.value) "
+        "OR EXISTS (SELECT 1 FROM mentions WHERE entity = phrase.value) "
+        "OR EXISTS (SELECT 1 FROM aliases WHERE alias = phrase.value)"
+    )
+    return [row[0] for row in catalog.query(sql, json.dumps([*names]))]
+
+
+def memories_about(catalog: Catalog, names: list[str], bounds: TimeBounds, limit: int) -> list[Memory]:
+    """The memories whose subject is one of the names, newest first."""
+    return _newest(catalog, f"subject {IN_LIST}", names, bounds, limit)
+
+
+def memories_mentioning(catalog: Catalog, names: list[str], bounds: TimeBounds, limit: int) -> list[Memory]:
+    """The memories that mention one of the names, newest first."""
+    return _newest(
+        catalog, f"number IN (SELECT memory FROM mentions WHERE entity {IN_LIST})", names, bounds, limit
+    )
+
+
+def _newest(catalog: Catalog, where: str, names: list[str], bounds: TimeBounds, limit: int) -> list[Memory]:
+    within, values = bounds.condition("memories")
+    sql = f"{where}{within} ORDER BY valid_from DESC, number DESC LIMIT ?"
+    return catalog.memories(sql, json.dumps(names), *values, limit)
