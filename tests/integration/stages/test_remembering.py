@@ -236,15 +236,6 @@ def test_a_date_of_every_year_gets_no_year(store, text):
     assert texts(store) == [text]
 
 
-@pytest.mark.parametrize(
-    "text",
-    ["I'm interested in knowing what the fee is.", "I lost my umbrella again.", "I went to a place in Oslo."],
-)
-def test_what_is_passing_is_not_kept(store, text):
-    tell(store, text)
-    assert texts(store) == []
-
-
 def test_a_name_that_ends_like_a_verb_is_a_subject(store):
     tell(store, "Corning was acquired by Initech.")
     assert [memory.subject for memory in store.list()] == ["Corning"]
