@@ -14,9 +14,10 @@ from afterturn.contracts.dreams import set_aside
 from afterturn.contracts.events import Source
 from afterturn.contracts.memories import Evidence, Memory
 from afterturn.contracts.queries import Query
+from afterturn.pipeline.reasoning.language.clause_words import TextRange
 from afterturn.pipeline.reasoning.language.normal_forms import normal
 from afterturn.pipeline.reasoning.language.orders import foreign_orders
-from afterturn.pipeline.reasoning.language.restatements import Claim, Span
+from afterturn.pipeline.reasoning.language.restatements import RestatementMatcher, is_conversation_summary
 from afterturn.pipeline.recall.excerpts import without
 from afterturn.pipeline.recall.scope import Scope, Standing
 from afterturn.pipeline.store.catalog import Catalog
@@ -34,55 +35,66 @@ def has_same_user(memory: Memory, user: str | None) -> bool:
 
 
 class Withholding:
-    """Lasts for one read. Without a scope, it is about the present."""
+    """Filters the results of one read. Without a scope, the read is about the present."""
 
     def __init__(self, catalog: Catalog, scope: Scope | None = None) -> None:
         self._catalog = catalog
         self._scope = scope or Scope(catalog, Query(text=""))
         self._by_number: dict[int, Memory | None] = {}
-        self._claims: dict[tuple[str, str], Claim] = {}
+        self._matchers: dict[tuple[str, str], RestatementMatcher] = {}
 
     def citing(self, key: MessageKey) -> list[tuple[int, Memory]]:
         """The memories that rest on a message, by their numbers. One that a person rewrote or deleted has 0."""
         citing = retractions.citing_now_or_before_an_edit(self._catalog, key)
         return [(number, memory) for number, memory in citing if not set_aside(memory)]
 
-    def spans_in(self, source: Source, *, apart_from: str = "") -> list[Span]:
+    def spans_in(self, source: Source, *, apart_from: str = "") -> list[TextRange]:
         """The parts of a message that restate what no longer holds, `apart_from` the memory with that id."""
         spans = []
         for memory in self._answered_by(source):
             if memory.id != apart_from and self._has_ended(memory):
-                spans += self._claim(memory).spans_in(source, in_reply=True)
-        for memory in self._taken_back(source.content, source):
+                spans += self._matcher(memory).spans_in(source, in_reply=True)
+        for memory in self._retracted_matching(source.content, source):
             if memory.id == apart_from:
                 continue
             # What was shared with everyone, the assistant may have repeated to anyone.
             if not (has_same_user(memory, source.user) or (memory.shared and source.role != "user")):
                 continue
-            stale_echo = source.role != "user" and not is_forgotten(memory)
-            if stale_echo or self._was_said_before_the_end(memory, source.at, message_key(source)):
-                spans += self._claim(memory).spans_in(source)
+            repeats_old_value = source.role != "user" and not is_forgotten(memory)
+            is_earlier = self._was_said_before_the_end(memory, source.at, message_key(source))
+            if repeats_old_value or is_earlier or is_conversation_summary(source):
+                spans += self._matcher(memory).spans_in(source)
         return spans
 
     def hides(self, memory: Memory) -> bool:
-        """Whether it only says again what was taken back, as one that was extracted afterwards may."""
-        # A corrected value may still be given as history, and by an event, which has its date.
-        is_present_fact = memory.status == "active" and memory.kind == "fact"
+        """Whether a memory is left out of reads because it restates one that was forgotten or corrected."""
         return any(
-            ended.id != memory.id
-            and has_same_user(ended, memory.user)
-            and (is_forgotten(ended) or is_present_fact)
-            and memory.sources
-            and self._was_said_before_the_end(ended, memory.sources[-1].at, message_key(memory.sources[-1]))
-            and self._claim(ended).is_said_by(memory)
-            for ended in self._taken_back(memory.text, memory)
+            self._is_hidden_by(memory, ended) for ended in self._retracted_matching(memory.text, memory)
         )
+
+    def _is_hidden_by(self, memory: Memory, ended: Memory) -> bool:
+        if ended.id == memory.id or not memory.sources or not has_same_user(ended, memory.user):
+            return False
+        if is_forgotten(ended):
+            restates = self._matcher(ended).is_contained_in(memory)
+        else:
+            # A corrected value may still appear in history, in a dated event, and in a memory that says more.
+            is_present_fact = memory.status == "active" and memory.kind == "fact"
+            restates = is_present_fact and self._matcher(ended).is_equivalent_to(memory)
+        return restates and not any(self._is_said_anew(ended, cited) for cited in memory.sources)
+
+    def _is_said_anew(self, ended: Memory, cited: Evidence) -> bool:
+        """Whether the evidence is later than the memory's end, and is not a summary of earlier turns."""
+        if self._was_said_before_the_end(ended, cited.at, message_key(cited)):
+            return False
+        source = self._catalog.source(*message_key(cited))
+        return not (source and is_conversation_summary(source))
 
     def kept(self, memories: Iterable[Memory]) -> Iterator[Memory]:
         return (memory for memory in memories if not self.hides(memory))
 
     def evidence(self, memory: Memory, cited: Iterable[Evidence]) -> list[Evidence]:
-        """Its sources, with their quotes less what was taken back: one sentence may give two memories."""
+        """The sources with restatements cut from their quotes, since one sentence may give two memories."""
         return [one.but(quote=self._quote(memory, one)) for one in cited]
 
     def message(self, source: Source, beside: Memory) -> Source:
@@ -96,7 +108,7 @@ class Withholding:
                 continue
             theirs = {one.quote for one in other.sources if message_key(one) == key}
             # Of a sentence that gave both memories, only the other's clause goes, if it can be told.
-            if theirs <= own and (clauses := self._claim(other).spans_in(source, in_reply=True)):
+            if theirs <= own and (clauses := self._matcher(other).spans_in(source, in_reply=True)):
                 spans += clauses
             else:
                 quotes += theirs
@@ -108,22 +120,24 @@ class Withholding:
         return source.but(content=without(source.content, quotes, spans), tool_calls=calls)
 
     def _quote(self, memory: Memory, cited: Evidence) -> str:
-        if not (self._any_taken_back and (source := self._catalog.source(*message_key(cited)))):
+        if not (self._any_retracted and (source := self._catalog.source(*message_key(cited)))):
             return cited.quote
         quoted = source.but(content=cited.quote)
         spans = self.spans_in(quoted, apart_from=memory.id)
         for _, other in self.citing(message_key(cited)):
-            if other.id != memory.id and is_forgotten(other):
-                spans += self._claim(other).spans_in(quoted, in_reply=True)
+            # Only if one sentence gave both memories does the bare value belong to the forgotten one.
+            shares_quote = any(one.quote in cited.quote or cited.quote in one.quote for one in other.sources)
+            if other.id != memory.id and is_forgotten(other) and shares_quote:
+                spans += self._matcher(other).spans_in(quoted, in_reply=True)
         return without(cited.quote, [], spans)
 
     @cached_property
-    def _any_taken_back(self) -> bool:
+    def _any_retracted(self) -> bool:
         return retractions.any_retracted(self._catalog)
 
-    def _taken_back(self, text: str, item: Source | Memory) -> list[Memory]:
-        """Those that share a word of their value with the text, and do not hold at the time asked about."""
-        if not self._any_taken_back:
+    def _retracted_matching(self, text: str, item: Source | Memory) -> list[Memory]:
+        """The forgotten or corrected memories whose value shares a word with the text."""
+        if not self._any_retracted:
             return []
         owners = {owner_of(item), owner_of(item.but(shared=False)), SHARED, SHARED_BY_A_USER, UNATTRIBUTED}
         numbers = retractions.retracted_with_words(self._catalog, set(searchable(text)), owners)
@@ -151,7 +165,7 @@ class Withholding:
         return [memory for _, memory in self.citing((session, prompt))] if prompt else []
 
     def _was_said_before_the_end(self, ended: Memory, at: datetime | None, key: MessageKey) -> bool:
-        """By the messages' own times, so that it does not matter when the pipeline got to them."""
+        """Compares the messages' own times, so that the order of processing does not matter."""
         ending: list[Evidence] = []
         if ended.status == "superseded":
             ending = [one for later in islice(self._scope.successors(ended), 1) for one in later.sources[:1]]
@@ -164,10 +178,10 @@ class Withholding:
             return self._catalog.arrival(*key) < self._catalog.arrival(*message_key(ending[0]))
         return at <= end
 
-    def _claim(self, memory: Memory) -> Claim:
-        if (key := (memory.id, memory.text)) not in self._claims:
-            self._claims[key] = Claim(memory)
-        return self._claims[key]
+    def _matcher(self, memory: Memory) -> RestatementMatcher:
+        if (key := (memory.id, memory.text)) not in self._matchers:
+            self._matchers[key] = RestatementMatcher(memory)
+        return self._matchers[key]
 
 
 def _has_same_value(one: Memory, other: Memory) -> bool:

@@ -184,7 +184,7 @@ def _remove_memory(db: sqlite3.Connection, path: str) -> int | None:
 
 
 def _add_memory(db: sqlite3.Connection, memory: Memory, number: int | None) -> None:
-    from afterturn.pipeline.reasoning.language.restatements import Claim  # Slow to import.
+    from afterturn.pipeline.reasoning.language.restatements import RestatementMatcher  # Slow to import.
 
     owner = owner_of(memory)
     number = db.execute(
@@ -220,7 +220,7 @@ def _add_memory(db: sqlite3.Connection, memory: Memory, number: int | None) -> N
         [(*pair, number, owner) for pair in topics.alias_pairs(memory)],
     )
     if is_taken_back(memory):
-        keys = Claim(memory).keys
+        keys = RestatementMatcher(memory).keys
         db.executemany(
             "INSERT INTO retired_words VALUES (?, ?, ?, ?)", [(key, owner, number, len(keys)) for key in keys]
         )

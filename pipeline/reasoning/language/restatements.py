@@ -1,375 +1,337 @@
-"""Whether a sentence says a memory again, in English or Chinese.
+"""Finds the clauses that restate a memory, in English or Chinese.
 
-It does when it names the memory's value, says it of the memory's subject, and ties the two together as the
-memory does. Of "Ada has coeliac disease", her "my coeliac disease" and the assistant's "since you have coeliac
-disease" are restatements. "My sister has coeliac disease" is about someone else, "what is coeliac disease?" is
-about nobody, and "I read about coeliac disease" ties the two together in another way.
+A clause restates a memory when it names the memory's value, is about the memory's subject, and links the two
+with nothing but function words and words for the memory's relation. For "Ada lives in Berlin", the assistant's
+"since you live in Berlin" is a restatement. "My sister lives in Berlin" is about someone else, and "my dentist in
+Berlin" and "my Berlin flight" are about something else.
 """
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 
 from afterturn.contracts.candidates import WE
 from afterturn.contracts.events import THE_USER, Source
 from afterturn.contracts.memories import Memory
 from afterturn.pipeline.reasoning.language import grammar_words as grammar
-from afterturn.pipeline.reasoning.language.common_words import EVERYDAY, LIGHT
+from afterturn.pipeline.reasoning.language.clause_words import (
+    TextRange,
+    Word,
+    clause_ranges,
+    has_any,
+    is_distinctive,
+    sentence_ranges,
+    split_words,
+)
 from afterturn.pipeline.reasoning.language.synonyms import senses
 from afterturn.pipeline.reasoning.language.verbs import irregular_forms, is_form
-from afterturn.pipeline.reasoning.language.words import CJK, fold, has_cjk, stem
+from afterturn.pipeline.reasoning.language.words import fold, has_cjk, stem
 from afterturn.pipeline.reasoning.language.words import words as search_words
 
-Span = tuple[int, int]
+_MAX_DISTANCE = 12
+"""How many words on each side of a value are examined. The limit keeps the work linear in the text."""
+_SUBJECT_WORDS = 4
+"""A clause names its subject within this many words of its start."""
+_MAX_MEMORY_WORDS = 24
+"""Only this many words of a long memory are compared."""
+_SHARED_ROOT_LETTERS = 6
+"""Stems that begin with this many letters in common count as one word: "allergic" and "allergy"."""
+_IDENTIFIER_DIGITS = 5
+"""A number with this many digits is longer than a year, and is unlikely to occur by chance."""
 
-SENTENCE_BREAK = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n(?![a-z])")
-"""A line that goes on in lower case was only wrapped."""
-_CLAUSE_BREAK = re.compile(r"[,;]\s+|[，；]|\s[-–]\s|—+|\s(?=(?:but|so|and [Ii]|and my|and your?)\b)")
-_TOKEN = re.compile(rf"[{CJK}]+|\d+(?:[.,]\d+)+|[^\W_{CJK}]+[+#]*")
-_CHINESE_GRAMMAR = re.compile(f"({'|'.join(sorted(grammar.CHINESE, key=len, reverse=True))})")
-_PAUSES = frozenset(",;:()")
-_REACH = 12
-"""How many words may lie between a value and the person it is said of. It keeps the work linear."""
-_MOST_WORDS = 24
-"""Of a longer statement, so many first words are compared."""
-_MOST_OF_IT = 0.75
-"""A sentence with this share of a statement's words says it again, in whatever order."""
-_TELLING_LETTERS = 6
-"""A shorter word says too little to stand for a whole value, unless it is a name or a number."""
-_TELLING_NAME_LETTERS = 4
-_YEAR_DIGITS = 4
-_SHARED_ROOT = 6
-"""Stems that begin with this many letters in common are one word: "allergic" and "allergy"."""
-
-
-@dataclass(frozen=True)
-class _Word:
-    text: str
-    stem: str
-    start: int
-    capitalised: bool
-    after_a_pause: bool
-
-    @property
-    def is_content(self) -> bool:
-        return self.text not in grammar.ALL
+_SUMMARY_HEADING = re.compile(
+    r"\W*(?:\w+\W+){0,6}?(?:(?:summary|recap)\W+(?:\w+\W+){0,4}?(?:conversation|chat|session|turns|messages|so far)"
+    r"|(?:conversation|chat|session|context)\W+(?:summary|recap|compaction)|(?:summary|recap)\W*[:\n])"
+    r"|.{0,12}(?:对话|会话|聊天).{0,4}(?:摘要|总结)",
+    re.IGNORECASE,
+)
+_HEADING_CHARACTERS = 200
+"""How far into a message a summary's heading is looked for."""
 
 
-def sentence_spans(text: str) -> Iterator[Span]:
-    return pairwise([0, *(found.end() for found in SENTENCE_BREAK.finditer(text)), len(text)])
+def is_conversation_summary(source: Source) -> bool:
+    """Whether a message retells earlier turns. Hosts often send such a summary in the user's role."""
+    if source.aside:
+        return False
+    if _SUMMARY_HEADING.match(source.content[:_HEADING_CHARACTERS]):
+        return True
+    text = fold(source.content)
+    return (THE_USER in text or "用户" in text) and not has_any(split_words(text), grammar.FIRST_PERSON)
 
 
-class Claim:
-    """What a memory says, taken apart so that it can be recognised in other words."""
+class RestatementMatcher:
+    """Holds one memory's subject, relation and value, and recognises them in other texts."""
 
     def __init__(self, memory: Memory) -> None:
         self._memory = memory
-        said_by = {fold(name) for name in ("", WE, THE_USER, "user", "用户", memory.user or "")}
-        text = _without_name(memory.text, memory.user or "", THE_USER, "用户")
-        self._of_speaker = fold(memory.subject) in said_by or _is_own_account(memory)
-        self._named_speaker = fold(memory.subject) not in said_by and self._of_speaker
-        # "Deploys go out on Friday" and "use pnpm" are restated without naming anyone.
-        self._impersonal = memory.subject == WE or memory.kind == "instruction"
-        subject = _without_name(memory.subject, memory.user or "", THE_USER, "用户")
+        text, subject = (_without_user(part, memory, " ") for part in (memory.text, memory.subject))
+        # Chinese has no spaces, so other texts are split at the memory's own words.
         parts = " ".join([memory.value, subject, memory.attribute, *memory.terms])
-        self._chinese = {run for run in _TOKEN.findall(parts) if has_cjk(run)}
-        said = self._content(text)[:_MOST_WORDS]
-        self._chinese |= {word.text for word in said if has_cjk(word.text)}
-        self._names = {word.stem for word in self._content(subject)}
-        # In "Ada's sister Anna lives in Leeds", "sister" names the subject too.
-        if not self._of_speaker:
-            self._names |= {word.stem for word in said[:2] if word.text in grammar.PEOPLE}
-            self._names |= {word.stem for word in self._content(" ".join(memory.aliases))}
-        said = [word for word in said if word.stem not in self._names]
-        self._said = {word.stem for word in said}
-        # "Ticket 100" is named by its number: "ticket" alone would fit every other ticket too.
-        self._names = {name for name in self._names if any(map(str.isdigit, name))} or self._names
-        value = _head(self._words(memory.value))[:_MOST_WORDS]
-        self._parsed = bool(value)
-        self._value = [word.stem for word in value or said]
-        self._is_name = bool(value) and (value[0].capitalised or memory.value in memory.entities)
-        self._telling = {word.stem for word in value or said if _is_telling(word)}
+        self._vocabulary = {run for run in parts.split() if has_cjk(run)}
+        content = self._content(text)[:_MAX_MEMORY_WORDS]
+        self._vocabulary |= {word.text for word in content if has_cjk(word.text)}
 
-        attribute = self._words(memory.attribute)
-        before_value = said[: [word.stem for word in said].index(value[0].stem)] if self._has(value) else []
-        relation = [*self._content(" ".join([memory.attribute, *memory.terms])), *before_value]
+        is_user = fold(memory.subject) in {"", WE, THE_USER, "user", "用户", fold(memory.user or "")}
+        self._is_named_speaker = not is_user and _subject_is_the_speaker(memory)
+        self._is_about_speaker = is_user or self._is_named_speaker
+        # "Deploys go out on Friday" and "use pnpm" belong to a team: "I", "we" and "you" all refer to it.
+        self._is_about_team = memory.subject == WE or memory.kind == "instruction"
+        names = [] if is_user else self._content(subject)
+        # In "Ada's sister Anna lives in Leeds", "sister" also names the subject.
+        also = [word for word in content[:2] if word.text in grammar.PEOPLE]
+        also += self._content(" ".join(memory.aliases))
+        self._names = {word.stem for word in [*names[:1], *([] if self._is_about_speaker else also)]}
+        self._subject_words = self._names | {word.stem for word in names}
+
+        content = [word for word in content if word.stem not in self._subject_words]
+        parsed_value = _main_words(self._words(memory.value), memory)[:_MAX_MEMORY_WORDS]
+        value = parsed_value or content
+        self._value = {word.stem for word in value}
+        digits = sum(map(str.isdigit, "".join(word.text for word in parsed_value)))
+        self._is_identifier = self._is_about_speaker and digits >= _IDENTIFIER_DIGITS
+        self._memory_words = self._subject_words | self._value | {word.stem for word in content}
+        # Without a parsed value, a name in the text may be only its setting, as in "my Berlin flight".
+        self._distinctive = {
+            word.stem for word in value if is_distinctive(word) and (parsed_value or not word.capitalised)
+        }
+
+        words = self._words(text)
+        lead = words[: next((n for n, word in enumerate(words) if word.stem in self._value), 0)]
+        relation = [word for word in lead if word.is_content and word.stem not in self._subject_words]
+        relation += self._content(" ".join([memory.attribute, *memory.terms]))
         forms = [form for word in relation for form in [word.text, *irregular_forms(word.text)]]
-        if self._impersonal:
-            forms += ["use", "用"]  # What a team has, it uses.
-        self._relation = {*map(stem, forms)} - {*self._value}
-        self._senses = set(senses(" ".join(forms)))
-        pairs = pairwise(self._words(text))
-        leading = [one.text for one, following in pairs if value and following.stem == value[0].stem]
-        self._preposition = next((word for word in leading if word in grammar.PREPOSITIONS), "")
-        # What someone is, has or suffers from is restated by "my" or "as a" alone. What they like is not.
-        self._is_state = not any(w.is_content for w in attribute) or self._preposition in grammar.AFFLICTED_BY
-        self._negated = memory.negated or (not value and _denies(self._words(text)))
+        forms += ["use", "run", "用"] if self._is_about_team else []  # A team uses or runs what it has.
+        self._relation_roots = {stem(form)[:_SHARED_ROOT_LETTERS] for form in forms}
+        self._relation_senses = set(senses(" ".join(forms)))
+        self._preposition = next((word.text for word in lead[-1:] if word.text in grammar.PREPOSITIONS), "")
+        # "My asthma" says that the speaker has asthma. "My Python" does not say that they like Python.
+        is_name = any(word.capitalised for word in value[:1])
+        is_condition = self._preposition in grammar.CONDITION_PREPOSITIONS
+        self._is_state = not self._content(memory.attribute) or (is_condition and not is_name)
+        self._is_possession = self._is_state and fold(memory.attribute) not in grammar.BE
+        self._negated = memory.negated or has_any(lead, grammar.NEGATION)
 
     @property
     def keys(self) -> set[str]:
-        """Search words, one of which every restatement holds."""
+        """Search words, one of which every restatement contains."""
         # The index splits "85,000" and "C++" at their signs, and Chinese into pairs.
         digit_groups = filter(str.isdigit, search_words(self._memory.value or self._memory.text))
         return {*digit_groups, *(key for word in self._value for key in search_words(word)[:1])}
 
-    def spans_in(self, source: Source, *, in_reply: bool = False) -> list[Span]:
-        """The clauses of a message that say it again. In the reply to it, naming its value is enough."""
-        if source.role == "user":
-            # Of several named speakers, the others say "you" of the subject.
-            is_other = self._named_speaker and fold(source.speaker) != fold(self._memory.subject)
+    def spans_in(self, source: Source, *, in_reply: bool = False) -> list[TextRange]:
+        """The clauses of a message that restate the memory. In the reply to it, naming the value is enough."""
+        if not self._is_about_speaker:
+            persons: frozenset[str] = frozenset()
+        elif self._is_about_team:
+            persons = grammar.FIRST_PERSON | grammar.SECOND_PERSON
+        elif source.role == "user" and not is_conversation_summary(source):
+            # Of several named speakers, the others call the subject "you".
+            is_other = self._is_named_speaker and fold(source.speaker) != fold(self._memory.subject)
             persons = grammar.SECOND_PERSON if is_other else grammar.FIRST_PERSON
         else:
-            persons = grammar.SECOND_PERSON if source.role == "assistant" else frozenset()
-            persons |= {"user", "用户"}
-        if self._impersonal:
-            persons = grammar.FIRST_PERSON | grammar.SECOND_PERSON
-        return self._spans(source.content, persons if self._of_speaker else frozenset(), in_reply=in_reply)
+            persons = grammar.SECOND_PERSON | grammar.USER_NOUNS | {fold(self._memory.user or "")}
+            persons |= grammar.FIRST_PERSON if source.role == "user" else frozenset()
+        return list(self._restating_clauses(source.content, persons, in_reply=in_reply))
 
-    def is_said_by(self, other: Memory) -> bool:
-        """Whether another memory's own sentence says it again."""
-        mine = self._memory
-        if other.key and other.key == mine.key and not {*self._value} & {*Claim(other)._value}:
-            return False  # Another value of the property: "moved from Paris to Berlin".
-        ours, theirs = ({word.stem for word in self._content(one.subject)} for one in (mine, other))
-        if not self._of_speaker and ours & theirs and ours - theirs and theirs - ours:
-            return False  # The two subjects only share a word: "the staging server" and "the mail server".
+    def is_contained_in(self, other: Memory) -> bool:
+        """Whether another memory restates this one, whatever else it says."""
+        if (
+            other.key
+            and other.key == self._memory.key
+            and self._value.isdisjoint(word.stem for word in self._words(other.value))
+        ):
+            return False  # It gives the property another value: "moved from Paris to Berlin".
+        persons = grammar.FIRST_PERSON if self._is_about_speaker else frozenset()
         if other.kind == "instruction":
-            return bool(self._spans(other.text, grammar.FIRST_PERSON | grammar.SECOND_PERSON))
-        names = [other.user or "", THE_USER, "用户"] if self._of_speaker and not self._named_speaker else []
-        text = _without_name(other.text, *names, stand_in=" I ")
-        return bool(self._spans(text, grammar.FIRST_PERSON if self._of_speaker else frozenset()))
+            persons |= grammar.SECOND_PERSON
+        text = other.text if self._is_named_speaker else _without_user(other.text, other, " I ")
+        return any(self._restating_clauses(text, persons, in_reply=False))
 
-    def _spans(self, text: str, persons: frozenset[str], *, in_reply: bool = False) -> list[Span]:
-        found, subject_named = [], False
-        # A stem's last letter may not be the word's ("allergi"). Most sentences are ruled out by these alone.
-        roots = [word[:-1] or word for word in [*self._value, *self._names]]
-        for start, end in sentence_spans(text):
-            folded = fold(text[start:end]).replace(",", "")
+    def is_equivalent_to(self, other: Memory) -> bool:
+        """Whether another memory restates this one and says nothing more."""
+        words = self._words(_without_user(other.text, other, " "))
+        return not self._new_words(words) and self.is_contained_in(other)
+
+    def _restating_clauses(
+        self, text: str, persons: frozenset[str], *, in_reply: bool
+    ) -> Iterator[TextRange]:
+        # A stem's last letter may not be the word's ("allergi"). This cheap test rules out most sentences.
+        roots = [word[:-1] or word for word in self._value | self._names]
+        persons |= self._names
+        for start, end in sentence_ranges(text):
+            sentence = text[start:end]
+            folded = fold(sentence).replace(",", "")
             if not any(root in folded for root in roots):
                 continue
-            words = self._words(text[start:end])
-            subject_named = subject_named or any(word.stem in self._names for word in words)
-            # Once someone else is named, "she" may be them.
-            meant = persons | grammar.THIRD_PERSON if subject_named and not self._of_speaker else persons
-            if self._is_restated(words, meant, in_reply=in_reply):
-                found += [
-                    (start + first, start + last) for first, last in self._clauses(text[start:end], words)
+            stems = {word.stem for word in self._words(sentence)}
+            if not self._is_about_speaker and stems & self._names:
+                persons |= grammar.THIRD_PERSON  # Once the subject is named, "she" may refer to them.
+            earlier: list[Word] = []
+            whole = stems >= self._value
+            ranges = list(clause_ranges(sentence))
+            clauses = [self._words(sentence[first:last]) for first, last in ranges]
+            for (first, last), (clause, following) in zip(ranges, pairwise([*clauses, []]), strict=True):
+                if self._restates(earlier, clause, following, persons, whole=whole, in_reply=in_reply):
+                    yield start + first, start + last
+                earlier = [*earlier, *clause][-_MAX_DISTANCE:]
+
+    def _restates(
+        self,
+        earlier: list[Word],
+        clause: list[Word],
+        following: list[Word],
+        persons: frozenset[str],
+        *,
+        whole: bool,
+        in_reply: bool,
+    ) -> bool:
+        """`earlier` and `following` surround the clause in its sentence. `whole`: all the value's words occur."""
+        for place, word in enumerate(clause):
+            if word.stem not in (self._value if whole else self._distinctive):
+                continue
+            before = clause[max(0, place - _MAX_DISTANCE) : place]
+            after = clause[place + 1 : place + 1 + _MAX_DISTANCE]
+            if not has_any(before, persons) and not any(one.is_content for one in [*before, *after]):
+                # An item of a list shares the verb of the first item: "allergic to shellfish and peanuts".
+                verbs = [
+                    n for n, one in enumerate(earlier) if self._is_relation(one) or one.text in grammar.HAVE
                 ]
-        return found
-
-    def _clauses(self, sentence: str, words: list[_Word]) -> Iterator[Span]:
-        """Those that hold any of the statement."""
-        own = self._said | {*self._value}
-        breaks = [0, *(found.end() for found in _CLAUSE_BREAK.finditer(sentence)), len(sentence)]
-        starts = iter([word.start for word in words if word.stem in own or self._relates(word)])
-        place = next(starts, len(sentence))
-        for start, end in pairwise(breaks):
-            if place < end:
-                yield start, end
-                place = next((later for later in starts if later >= end), len(sentence))
-
-    def _is_restated(self, words: list[_Word], persons: frozenset[str], *, in_reply: bool) -> bool:
-        stems = {word.stem for word in words}
-        most = len(self._said) > 2 and len(self._said & stems) >= _MOST_OF_IT * len(self._said)
-        whole = stems >= {*self._value} or (most and not self._parsed)
-        for first, last in self._mentions(words):
-            mention = {word.stem for word in words[first:last]}
-            if not (whole or mention & self._telling):
-                continue
-            before, after = words[max(0, first - _REACH) : first], words[last : last + _REACH]
-            is_subject, between, person = self._person(before, after, persons)
-            if is_subject is False and not (in_reply and person in grammar.FIRST_PERSON):
-                continue
-            if in_reply:
+                before = [*earlier[: verbs[-1] + 1], *before] if verbs else before
+            person = self._last_person(before, persons)
+            # A clause that names nobody is about the person of its neighbour: "as a vegan, what can I order?"
+            neighbours = (earlier, after, following[:_SUBJECT_WORDS])
+            about = person or next(
+                filter(None, (self._last_person(part, persons) for part in neighbours)), None
+            )
+            if about and not _is_among(about, persons):
+                if not (in_reply and about.text in grammar.FIRST_PERSON | grammar.SECOND_PERSON):
+                    continue
+            elif self._is_linked(person, before, after, whole=whole, has_subject=about is not None):
                 return True
-            if _denies(before[-len(between) - 1 :] if person else before) != self._negated and not (
-                self._negated and _denies(after)
-            ):
-                continue
-            related = whole and (most or any(map(self._relates, [*before, *after])))
-            if is_subject is None:
-                if (related and self._impersonal) or self._has_no_subject(words, before, whole):
-                    return True
-            elif (related and not _is_topic(between)) or self._is_tied(person, between, after, whole):
+            # Even in a reply, "your Berlin flight" is about the flight.
+            if in_reply and not (has_any(before[-1:], grammar.POSSESSIVE) and self._modifies_a_noun(after)):
                 return True
         return False
 
-    def _mentions(self, words: list[_Word]) -> Iterator[Span]:
-        """Each run of the value's words."""
-        first = None
-        for place, word in enumerate([*words, None]):
-            if word and word.stem in self._value:
-                first = place if first is None else first
-            elif first is not None:
-                yield first, place
-                first = None
-
-    def _person(
-        self, before: list[_Word], after: list[_Word], persons: frozenset[str]
-    ) -> tuple[bool | None, list[_Word], str]:
-        """Whom a mention is said of: the nearest person before it, or else the first after it.
-
-        Gives whether that is the subject (None with nobody), the words in between, and the word for them.
-        """
-        for place in reversed(range(len(before))):
-            is_subject = self._is_subject(before[place], persons, [*before[place + 1 :]][:1])
-            if is_subject is not None:
-                # The subject is one of "I and my sister".
-                jointly = any(
-                    a.text in persons and b.text in grammar.AND for a, b in pairwise(before[:place])
-                )
-                return is_subject or jointly, before[place + 1 :], before[place].text
-        for place, word in enumerate(after):
-            if (is_subject := self._is_subject(word, persons, after[place + 1 : place + 2])) is not None:
-                owned = after[place + 1 : place + 2] if word.text in grammar.POSSESSIVE else []
-                if any(one.text in grammar.PEOPLE and one.stem not in self._names for one in owned):
-                    is_subject = False
-                # "As a coeliac, what can I eat?" is tied to the person whatever comes before they are named.
-                if any(map(_opens_a_role, before)) and not any(one.is_content for one in before):
-                    return is_subject, before, word.text
-                return is_subject, [*before, *after[:place]], word.text
-        return None, [], ""
-
-    def _is_subject(self, word: _Word, persons: frozenset[str], following: list[_Word]) -> bool | None:
-        """None for a word that stands for no person."""
-        if word.text in persons or word.stem in self._names:
-            return True
-        if word.stem in self._said or word.stem in self._relation:
-            return None
-        if word.text in grammar.PRONOUNS or word.text in grammar.PEOPLE:
+    def _is_linked(
+        self, person: Word | None, before: list[Word], after: list[Word], *, whole: bool, has_subject: bool
+    ) -> bool:
+        """Whether the words around the value relate it to the subject as the memory does."""
+        # A named subject is checked from the start of the clause, which tells "mail server" from "staging server".
+        link = before[before.index(person) :] if person and self._is_about_speaker else before
+        new_before, new_after = self._new_words(link, person), self._new_words(after)
+        if has_any(link, grammar.NEGATION) != self._negated or has_any(link, grammar.QUESTION_WORDS):
             return False
-        acts = any(
-            one.text in grammar.AFTER_A_NAME or is_form(one.text, "third", "past") for one in following
-        )
-        is_name = word.capitalised and word.is_content and word.stem not in LIGHT and acts
-        return False if is_name else None
+        if not (has_subject or self._is_about_speaker):
+            return False
+        if person and whole and self._is_identifier and len(new_before) <= 1:
+            return True  # A long number means the same with any verb: "call me on 555-0142".
+        if new_before:
+            return bool(person) and whole and self._names_a_role(link)
 
-    def _is_tied(self, person: str, between: list[_Word], after: list[_Word], whole: bool) -> bool:
-        """Whether the words between the subject and the value say no more than that it is theirs."""
-        if _is_topic(between):
-            return False
-        own = [word for word in between if word.is_content and word.stem not in self._value]
-        other = [word for word in own if not self._relates(word) and word.stem not in self._said]
-        joint = between[-1].text if between else ""
-        # "My flat in Paris" and "I'm struggling with coeliac disease" keep the memory's own preposition.
-        if len(other) == 1 and joint == self._preposition and person in grammar.POSSESSIVE:
-            return whole
-        # A long number means the same whatever the verb: "I earn 85,000", "call me on 555-0142".
-        if len(other) <= 1 and whole and sum(map(str.isdigit, "".join(self._value))) > _YEAR_DIGITS:
-            return True
-        if len(other) == 1 and joint in grammar.AFFLICTED_BY and self._is_state:
-            other = []
-        if other:
-            return False
-        # In "my heart rate" the phrase goes on, and is about something else than "heart" is.
-        goes_on = any(
-            word.is_content and not (word.after_a_pause or self._relates(word) or has_cjk(word.text))
-            for word in after[:1]
-        )
-        if any(map(_opens_a_role, between)):
-            return whole or not goes_on or self._is_state
-        if own and any(map(self._relates, [*own, *after[:1]])):
-            return whole or not goes_on
+        is_owned = has_any(link, grammar.POSSESSIVE)
+        if self._modifies_a_noun(after) and (is_owned or not whole):
+            return whole and self._is_possession
+        if any(map(self._is_relation, link)):
+            # People drop the "I", as in "still living in Paris". "Living in Paris is expensive" is general.
+            return bool(person) or not (new_after and has_any(after, grammar.AUXILIARIES))
+        if any(map(self._is_relation, after)) and (not new_after or self._is_relation(after[0])):
+            return has_subject or self._is_about_team
+        if not self._memory.value and len(self._value) > 1 and whole and not new_after:
+            return True  # It has the words of a memory that was not parsed, and no others.
         if self._is_state:
-            return whole or not goes_on or person in grammar.POSSESSIVE
-        prepositions = {word.text for word in between} & grammar.PREPOSITIONS
-        if self._is_name or self._preposition in prepositions:
-            return prepositions <= {self._preposition} and (whole or not goes_on)
-        is_said_to_be = any(word.text in grammar.BE for word in between) and not prepositions
-        return whole and is_said_to_be and not goes_on
+            if is_owned:
+                return self._is_possession
+            return has_subject and (bool(person) or has_any(link, grammar.STATE_OPENERS))
+        # "I'm in Paris" leaves out the verb but keeps the preposition. "I was in Paris" is about a visit.
+        keeps_preposition = has_any(link[-1:], {self._preposition}) and not has_any(link, grammar.PAST)
+        return bool(person) and keeps_preposition and not new_after
 
-    def _has_no_subject(self, words: list[_Word], before: list[_Word], whole: bool) -> bool:
-        """People drop the "I": "Diagnosed with coeliac disease in May", "still living in Paris"."""
-        content = [word for word in before if word.is_content]
-        if not (self._of_speaker and whole) or any(word.text in grammar.ASKING for word in words):
-            return False
-        opens_the_sentence = len(before) < _REACH and all(map(self._relates, content))
-        if content:
-            return opens_the_sentence and not (before[0].text.endswith("ing") and _has_own_verb(words))
-        return self._is_state and any(word.text in grammar.HAVE for word in before)
+    def _names_a_role(self, link: list[Word]) -> bool:
+        """Whether it names a role in the memory's organisation: "I'm an engineer at", for "works at"."""
+        is_a = has_any(link[1:2], grammar.BE) and has_any(link, {"a", "an"})
+        return is_a and {self._preposition, link[-1].text} <= grammar.ROLE_PREPOSITIONS
 
-    def _relates(self, word: _Word) -> bool:
+    def _last_person(self, words: list[Word], persons: frozenset[str]) -> Word | None:
+        """The last of the words that refers to the subject or to any other person."""
+        for word, following in reversed(list(pairwise([*words, None]))):
+            if word is None or _is_among(word, persons):
+                return word
+            if word.stem in self._memory_words:
+                continue
+            has_verb = following and (following.text in grammar.AUXILIARIES or _is_finite_verb(following))
+            is_name = word.capitalised and has_verb and self._new_words([word])
+            if is_name or word.text in grammar.PRONOUNS or word.text in grammar.PEOPLE:
+                return word
+        return None
+
+    def _modifies_a_noun(self, after: list[Word]) -> bool:
+        """Whether the value only describes something else, as "Python" does in "my Python script"."""
+        for word in after:
+            if not word.is_content or has_cjk(word.text):
+                return False
+            if self._new_words([word]):
+                return not _is_finite_verb(word)
+        return False
+
+    def _new_words(self, words: Sequence[Word], person: Word | None = None) -> list[Word]:
+        """The content words that are neither the memory's own nor name its relation, `person` apart."""
+        return [
+            word
+            for word in words
+            if word.is_content
+            and word is not person
+            and word.stem not in self._memory_words
+            and not self._is_relation(word)
+        ]
+
+    def _is_relation(self, word: Word) -> bool:
         """Whether it names the memory's relation: "home" or "living" for "lives in"."""
         if not word.is_content or word.stem in self._value:
             return False
-        return any(
-            word.stem[:_SHARED_ROOT] == own[:_SHARED_ROOT] for own in self._relation
-        ) or not self._senses.isdisjoint(senses(word.text))
+        has_same_root = word.stem[:_SHARED_ROOT_LETTERS] in self._relation_roots
+        return has_same_root or not self._relation_senses.isdisjoint(senses(word.text))
 
-    def _has(self, value: list[_Word]) -> bool:
-        return bool(value) and value[0].stem in self._said
+    def _words(self, text: str) -> list[Word]:
+        return split_words(text, self._vocabulary)
 
-    def _words(self, text: str) -> list[_Word]:
-        found = []
-        for token in _TOKEN.finditer(text):
-            start = token.start()
-            paused = not _PAUSES.isdisjoint(text[max(0, start - 2) : start])
-            for piece in _split_chinese(token[0], self._chinese) if has_cjk(token[0]) else [token[0]]:
-                folded = fold(piece).replace(",", "")
-                found.append(_Word(folded, stem(folded), start, piece[0].isupper(), paused))
-                start += len(piece)
-        return found
-
-    def _content(self, text: str) -> list[_Word]:
+    def _content(self, text: str) -> list[Word]:
         return [word for word in self._words(text) if word.is_content]
 
 
-def _split_chinese(run: str, own_words: set[str]) -> Iterator[str]:
-    """Chinese has no spaces, so it is split at the memory's own words and then at the words of grammar."""
-    present = sorted((word for word in own_words if word in run), key=lambda word: (-len(word), word))
-    for part in re.split(f"({'|'.join(present)})", run) if present else [run]:
-        yield from filter(None, [part] if part in own_words else _CHINESE_GRAMMAR.split(part))
+def _is_among(word: Word, persons: frozenset[str]) -> bool:
+    return word.text in persons or word.stem in persons
 
 
-def _without_name(text: str, *names: str, stand_in: str = " ") -> str:
-    for name in filter(None, names):
-        text = re.sub(rf"(?<![a-z\d]){re.escape(name)}(?![a-z\d])", stand_in, text, flags=re.IGNORECASE)
-    return text.replace(" I 's ", " my ").replace(" I ’s ", " my ")
+def _is_finite_verb(word: Word) -> bool:
+    return is_form(word.text, "third", "past")
 
 
-def _is_own_account(memory: Memory) -> bool:
-    """Whether its subject is a named speaker: the memory has a name where its sources have "I"."""
+def _without_user(text: str, memory: Memory, replacement: str) -> str:
+    """The text with each name for the memory's user replaced."""
+    for name in filter(None, [memory.user, THE_USER, "用户"]):
+        text = re.sub(rf"(?<![a-z\d]){re.escape(name)}(?![a-z\d])", replacement, text, flags=re.IGNORECASE)
+    return re.sub(" I ['’]s ", " my ", text)
+
+
+def _subject_is_the_speaker(memory: Memory) -> bool:
+    """Whether the memory has a name where its source has "I"."""
     if re.search("['’]s |的", memory.subject) or not memory.sources:
         return False
-    first = fold(memory.sources[0].quote)
-    says_i = "我" in first or not grammar.FIRST_PERSON.isdisjoint(_TOKEN.findall(first))
-    return says_i and fold(memory.subject) not in first
+    quote = fold(memory.sources[0].quote)
+    return has_any(split_words(quote), grammar.FIRST_PERSON) and fold(memory.subject) not in quote
 
 
-def _head(value: list[_Word]) -> list[_Word]:
-    """Its content words up to a preposition: "coeliac disease", of "coeliac disease in 2025 by Dr Patel"."""
-    head: list[_Word] = []
+def _main_words(value: list[Word], memory: Memory) -> list[Word]:
+    """A value's content words without trailing detail: "coeliac disease", of "coeliac disease in 2025".
+
+    The detail is kept where it tells one thing from another, as in "a meeting on Friday".
+    """
+    main: list[Word] = []
     for word in value:
-        if head and word.text in grammar.PREPOSITIONS - {"of"}:
+        starts_detail = word.text in grammar.PREPOSITIONS - {"of"} and any(map(is_distinctive, main))
+        if starts_detail and (memory.kind != "event" or has_any(split_words(memory.attribute), {"with"})):
             break
         if word.is_content:
-            head.append(word)
-    return head
-
-
-def _is_telling(word: _Word) -> bool:
-    if has_cjk(word.text):
-        return len(word.text) > 1
-    if word.stem in LIGHT or word.stem in EVERYDAY or word.text in grammar.PEOPLE:
-        return False
-    is_name_or_number = word.capitalised or word.text.isdigit()
-    return len(word.text) >= (_TELLING_NAME_LETTERS if is_name_or_number else _TELLING_LETTERS)
-
-
-def _denies(words: Sequence[_Word]) -> bool:
-    return any(word.text in grammar.NEGATION for word in words)
-
-
-def _is_topic(between: Sequence[_Word]) -> bool:
-    """ "Tell me about Paris" and "I wonder what coeliac disease is" only bring the value up."""
-    return any(word.text in grammar.ASKING for word in between)
-
-
-def _opens_a_role(word: _Word) -> bool:
-    return word.text in ("as", "being", "having", "作为", "身为")
-
-
-def _has_own_verb(words: Sequence[_Word]) -> bool:
-    """ "Living in Paris is expensive" is said of nobody."""
-    return any(word.text in grammar.AFTER_A_NAME for word in words[1:])
+            main.append(word)
+    return main

@@ -2,7 +2,7 @@
 
 from afterturn.contracts.dreams import set_aside
 from afterturn.contracts.memories import Memory
-from afterturn.pipeline.reasoning.language.restatements import Claim
+from afterturn.pipeline.reasoning.language.restatements import RestatementMatcher
 from afterturn.pipeline.recall.withholding import has_same_user
 from afterturn.pipeline.store.draft import Draft
 from afterturn.pipeline.store.links import unlink
@@ -12,13 +12,13 @@ from afterturn.pipeline.store.supersession import MOST_SOURCES
 
 
 def forget_in(draft: Draft, memory: Memory, reason: str) -> Memory:
-    """Archive a memory and its restatements. What any of them had superseded becomes active again."""
+    """Archive the memory and those that say the same and nothing more. What they had replaced is active again."""
     # Rejecting what was quarantined says nothing of what the user did state.
-    restating = [] if memory.status == "quarantined" else _restating(draft, memory)
+    equivalent = [] if memory.status == "quarantined" else _equivalent_ids(draft, memory)
     forgotten = _archive(draft, memory, reason)
     # A request to forget is the memory's last source, and says until when its restatements are withheld.
     request = memory.sources[-1:] if reason == DELETED_BY_FEEDBACK else []
-    for other in filter(None, map(draft.get, restating)):
+    for other in filter(None, map(draft.get, equivalent)):
         _archive(draft, other.but(sources=[*other.sources[: MOST_SOURCES - 1], *request]), reason)
     return draft.get(forgotten.id) or forgotten
 
@@ -32,11 +32,11 @@ def _archive(draft: Draft, memory: Memory, reason: str) -> Memory:
     )
 
 
-def _restating(draft: Draft, memory: Memory) -> list[str]:
-    claim, catalog = Claim(memory), draft.changeable_by(memory)
-    if not claim.keys:
+def _equivalent_ids(draft: Draft, memory: Memory) -> list[str]:
+    matcher, catalog = RestatementMatcher(memory), draft.changeable_by(memory)
+    if not matcher.keys:
         return []
-    held = [other.id for other in memories_with_any_word(catalog, claim.keys)]
+    held = [other.id for other in memories_with_any_word(catalog, matcher.keys)]
     drafted = [after.id for _, after in draft.changes() if after and catalog.view.sees(after)]
     return [
         other.id
@@ -44,5 +44,5 @@ def _restating(draft: Draft, memory: Memory) -> list[str]:
         if other.id != memory.id
         and (other.status not in ("archived", "quarantined") or set_aside(other))
         and has_same_user(memory, other.user)
-        and claim.is_said_by(other)
+        and matcher.is_equivalent_to(other)
     ]

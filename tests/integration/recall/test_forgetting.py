@@ -191,7 +191,10 @@ def test_the_first_of_many_forgotten_memories_is_still_withheld(store):
 @pytest.fixture
 def in_paris(store):
     turn(store, "one", user("I live in Paris."), at="2026-01-05T10:00:00Z")
-    said = [user("my flat in Paris is tiny"), assistant("Since you live in Paris, rent a storage box.")]
+    said = [
+        user("living in Paris, I have a tiny flat"),
+        assistant("Since you live in Paris, rent a storage box."),
+    ]
     turn(store, "two", *said, at="2026-02-05T10:00:00Z")
     return store
 
@@ -204,7 +207,7 @@ def test_a_corrected_value_is_not_given_by_its_restatements(in_paris, by_feedbac
         tell(in_paris, "I moved to Berlin.", at="2026-03-05T10:00:00Z")
     items = [i for query in ("tiny flat", "storage box", "Paris") for i in in_paris.recall(query).items]
     assert items and not [item for item in items if "Paris" in item.text and "Berlin" not in item.text]
-    assert "flat in Paris" in recalled(in_paris, "tiny flat", as_of="2026-02-10T00:00:00Z")
+    assert "living in Paris" in recalled(in_paris, "tiny flat", as_of="2026-02-10T00:00:00Z")
 
 
 @pytest.mark.parametrize("by_feedback", [False, True])
@@ -216,7 +219,7 @@ def test_forgetting_a_wrong_update_restores_what_it_replaced(in_paris, by_feedba
         in_paris.forget(id_of(in_paris, "Berlin"))
     assert [text for text in texts(in_paris) if "lives" in text] == ["The user lives in Paris."]
     shown = recalled(in_paris, "Where do I live?", "tiny flat", "storage box")
-    assert "flat in Paris" in shown and "you live in Paris" in shown and "Berlin" not in shown
+    assert "living in Paris" in shown and "you live in Paris" in shown and "Berlin" not in shown
     in_paris.revert(in_paris.log()[0].id)
     assert [text for text in texts(in_paris) if "lives" in text] == ["The user lives in Berlin."]
 

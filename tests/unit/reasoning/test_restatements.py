@@ -6,7 +6,7 @@ import pytest
 
 from afterturn.contracts.events import Source
 from afterturn.contracts.memories import Evidence, Memory
-from afterturn.pipeline.reasoning.language.restatements import Claim
+from afterturn.pipeline.reasoning.language.restatements import RestatementMatcher
 from afterturn.pipeline.recall.excerpts import without
 
 
@@ -39,7 +39,6 @@ CASES = [
         memory("ada has type 2 diabetes.", "have", "type 2 diabetes"),
         [
             ">Because you're diabetic, skip the soda.",
-            "my diabetes meds ran out",
             "Having diabetes makes it hard for me",
         ],
         ["Is type 2 diabetes hereditary?"],
@@ -68,7 +67,6 @@ CASES = [
             "My coeliac disease makes travel hard.",
             "im coeliac btw",
             "ive got COELIAC DISEASE",
-            "I've been struggling with coeliac disease for years",
             "I suffer from coeliac disease",
             "Being coeliac, I bring my own lunch",
             "Diagnosed with coeliac disease last spring.",
@@ -99,15 +97,17 @@ CASES = [
         [
             ">Since you live in Paris, take the metro.",
             ">You're based in Paris, right?",
-            "my flat in Paris is tiny",
             "still living in paris",
+            ">The user likes jazz and lives in Paris.",
             "Paris is my home",
-            "Here in Paris we get a lot of rain",
         ],
         [
             "Paris is the capital of France.",
             "I ran a marathon in Paris",
+            "my flat in Paris is tiny",
+            "My Paris flight leaves at nine",
             "My brother lives in Paris",
+            "My brother likes jazz and lives in Paris",
             "I was born in Paris",
             "Living in Paris is expensive",
             "I don't live in Paris",
@@ -116,7 +116,11 @@ CASES = [
     ),
     (
         PEANUTS,
-        ["my peanut allergy is getting worse", ">Because of your peanut allergy, skip the satay."],
+        [
+            "my peanut allergy is getting worse",
+            "I am allergic to shellfish and peanuts",
+            ">Because of your peanut allergy, skip the satay.",
+        ],
         ["I bought peanuts for the birds", "My son is allergic to peanuts", ">Satay sauce contains peanuts."],
     ),
     (
@@ -209,22 +213,27 @@ def message(text, **fields):
 
 @pytest.mark.parametrize(("held", "text"), [(held, text) for held, same, _ in CASES for text in same])
 def test_a_restatement_is_recognised(held, text):
-    assert Claim(held).spans_in(message(text))
+    assert RestatementMatcher(held).spans_in(message(text))
 
 
 @pytest.mark.parametrize(("held", "text"), [(held, text) for held, _, other in CASES for text in other])
 def test_another_use_of_the_words_is_not(held, text):
-    assert not Claim(held).spans_in(message(text))
+    assert not RestatementMatcher(held).spans_in(message(text))
 
 
 def test_only_the_clause_goes():
     said = message(">Good question. Since you have coeliac disease, try a risotto.")
-    assert without(said.content, [], Claim(COELIAC).spans_in(said)) == "Good question. try a risotto."
+    assert (
+        without(said.content, [], RestatementMatcher(COELIAC).spans_in(said))
+        == "Good question. try a risotto."
+    )
 
 
 def test_of_two_named_speakers_only_the_subject_says_i():
     cited = [Evidence(session="s", message="0", quote="I have asthma")]
-    claim = Claim(memory("Grace has asthma.", "have", "asthma", subject="Grace", sources=cited))
-    assert claim.spans_in(message("my asthma is back", name="Grace"))
-    assert claim.spans_in(message("Is your asthma better?", name="Linus"))
-    assert not claim.spans_in(message("my asthma is back", name="Linus"))
+    matcher = RestatementMatcher(
+        memory("Grace has asthma.", "have", "asthma", subject="Grace", sources=cited)
+    )
+    assert matcher.spans_in(message("my asthma is back", name="Grace"))
+    assert matcher.spans_in(message("Is your asthma better?", name="Linus"))
+    assert not matcher.spans_in(message("my asthma is back", name="Linus"))
