@@ -1,13 +1,16 @@
-"""What an operator does with jobs: pausing them, tracing an event, and choosing dead letters."""
+"""What an operator does with jobs: pausing them, tracing an event, and retrying or discarding dead letters."""
 
 import time
 from collections.abc import Sequence
+from contextlib import closing
 
 from afterturn.contracts.errors import NotFound
-from afterturn.contracts.jobs import Job
+from afterturn.contracts.jobs import Job, Stage
 from afterturn.pipeline.events.outbox import Outbox
 from afterturn.pipeline.home import locks
 from afterturn.pipeline.home.processes import ProcessRegistry
+from afterturn.pipeline.home.settings import Settings
+from afterturn.pipeline.home.wake import wake
 from afterturn.pipeline.ledger import control, counts
 from afterturn.pipeline.ledger.job_queries import dead_jobs
 from afterturn.pipeline.ledger.ledger import Ledger
@@ -41,3 +44,26 @@ def choose_dead_letters(ledger: Ledger, store: str | None, job_ids: Sequence[str
     if unknown := set(job_ids) - set(known):
         raise NotFound(f"{min(unknown)} is not a dead letter; `afterturn dead list` shows them")
     return job_ids or known
+
+
+# These wake the reconciler, so that it acts on the change at once.
+
+
+def set_paused(settings: Settings, paused: bool, *, store: str | None, stage: Stage | None) -> None:
+    with closing(Ledger(settings)) as ledger:
+        (control.pause if paused else control.resume)(ledger, store=store, stage=stage)
+    wake(settings.home)
+
+
+def retry(settings: Settings, job_ids: Sequence[str]) -> int:
+    with closing(Ledger(settings)) as ledger:
+        count = ledger.revive(job_ids)
+    wake(settings.home)
+    return count
+
+
+def discard(settings: Settings, job_ids: Sequence[str]) -> int:
+    with closing(Ledger(settings)) as ledger:
+        count = control.discard(ledger, Outbox(settings.home), job_ids)
+    wake(settings.home)
+    return count

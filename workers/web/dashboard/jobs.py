@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from fastapi import Form, Request, Response
 
-from afterturn.pipeline.operations import event_history, job_admin
+from afterturn.pipeline.operations import event_history, job_control
 from afterturn.pipeline.reasoning.language.plurals import counted
 from afterturn.workers.web.api.access import ClientDep
 from afterturn.workers.web.api.paging import MAX_POSITION, Position
@@ -46,6 +46,6 @@ def retry_or_discard(
     if not job:
         return redirect("/dead", "Tick the dead letters first.")
     change, result = (
-        (job_admin.retry, "queued again") if action == "retry" else (job_admin.discard, "discarded")
+        (job_control.retry, "queued again") if action == "retry" else (job_control.discard, "discarded")
     )
     return redirect("/dead", f"{counted(change(client.settings, job), 'dead letter')} {result}.")

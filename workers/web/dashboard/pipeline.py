@@ -7,7 +7,7 @@ from fastapi import Form, Query, Request, Response
 from afterturn.contracts.jobs import Stage
 from afterturn.pipeline.home.metrics import lock_waits
 from afterturn.pipeline.home.paths import store_name
-from afterturn.pipeline.operations import job_admin, monitoring
+from afterturn.pipeline.operations import job_control, monitoring
 from afterturn.workers.web.api.access import ClientDep, GrantDep
 from afterturn.workers.web.dashboard.pages import duration, pages, redirect, render, with_query
 
@@ -47,7 +47,7 @@ def pause(
     stage: Annotated[Stage | None, Form()] = None,
     name: Annotated[str | None, Form()] = None,
 ) -> Response:
-    job_admin.set_paused(client.settings, paused, store=name and store_name(name), stage=stage)
+    job_control.set_paused(client.settings, paused, store=name and store_name(name), stage=stage)
     back = with_query("/stores", request) if name else "/"
     return redirect(back, f"{'Paused' if paused else 'Resumed'} {name or stage or 'everything'}.")
 
