@@ -94,7 +94,7 @@ class Account:
 
     settings: Settings
     store: str
-    patient: bool
+    can_wait: bool
     """Whether a call may wait to see what the calls in flight leave of the budget."""
 
     def reserve(self, tokens: int) -> int | None:
@@ -112,7 +112,7 @@ class Account:
                 in_flight = f"SELECT total(tokens) FROM calls WHERE {_OF_STORE}"
                 for budget in budgets.over(store):
                     if budget.is_used_up(ledger.db.execute(in_flight, (budget.store,)).fetchone()[0]):
-                        if self.patient:
+                        if self.can_wait:
                             return None
                         raise OverBudget("calls in flight may use up the rest of the daily token budget")
                 self._record(ledger, Usage(calls=1))

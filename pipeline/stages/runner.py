@@ -80,7 +80,7 @@ class Runner:
             with writing_to(store.layout.root):
                 # Intake needs no schema, so a broken schema file does not stop events from being stored.
                 vocabulary = Vocabulary(Schema()) if stage == Stage.INTAKE else _vocabulary(store)
-                model = choose_model(self._settings, jobs[0].store, patient=True)
+                model = choose_model(self._settings, jobs[0].store, can_wait=True)
                 reasoner = choose_reasoner(model, vocabulary)
                 endings = STAGES[stage](
                     Context(self._settings, self._outbox, store, vocabulary, reasoner, model), jobs

@@ -37,7 +37,7 @@ class ProbingRequester:
         except NoAnswer:
             meter = self.requester.meter
             # Recall and feedback have no attempts to keep, and their caller has waited long enough.
-            if meter is None or meter.patient:
+            if meter is None or meter.can_wait:
                 await self._probe(tools, probe_tokens, _LONGEST_PROBE_SECONDS)
             raise
         except ModelRefused:

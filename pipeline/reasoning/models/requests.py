@@ -33,7 +33,7 @@ class Meter(Protocol):
     """Holds requests to a budget. It is called from any thread, and refuses a request by raising."""
 
     @property
-    def patient(self) -> bool:
+    def can_wait(self) -> bool:
         """True for a queued job, which can afford to wait. False if someone is waiting for the answer."""
 
     def reserve(self, tokens: int) -> int | None:

@@ -15,14 +15,14 @@ if TYPE_CHECKING:
     from afterturn.pipeline.reasoning.models.model import Model
 
 
-def choose_model(settings: Settings, store: str | None = None, *, patient: bool = False) -> Model | None:
+def choose_model(settings: Settings, store: str | None = None, *, can_wait: bool = False) -> Model | None:
     """With a store, each call is held to its budget: see `Account`."""
     if settings.model is None:
         return None
     from afterturn.pipeline.ledger.budget import Account
     from afterturn.pipeline.reasoning.models.model import Model
 
-    account = None if store is None else Account(settings, store, patient)
+    account = None if store is None else Account(settings, store, can_wait)
     return Model(
         settings.model, settings.model_url, settings.model_timeout, meter=account, key=settings.model_key
     )

@@ -114,12 +114,12 @@ def test_a_call_is_booked_before_its_job_ends(client, server, configure):
 
 def test_calls_in_flight_count_until_they_return_or_lapse(client, ledger, configure, skip):
     configure("store_daily_tokens = 100")
-    account, shadow = (Account(client.settings, name, patient=True) for name in ("a", "a@shadow"))
+    account, shadow = (Account(client.settings, name, can_wait=True) for name in ("a", "a@shadow"))
     call = shadow.reserve(100)
     assert account.reserve(1) is None
     with pytest.raises(OverBudget):
-        Account(client.settings, "a", patient=False).reserve(1)
-    assert Account(client.settings, "b", patient=True).reserve(1)
+        Account(client.settings, "a", can_wait=False).reserve(1)
+    assert Account(client.settings, "b", can_wait=True).reserve(1)
     shadow.settle(call, Usage(input_tokens=40))
     assert control.spend(ledger, 1)[0].input_tokens == 40
     assert account.reserve(100) and account.reserve(1) is None

@@ -127,7 +127,7 @@ def test_a_hang_is_the_providers_only_if_the_probe_hangs_too(make_model, server,
 
 def test_a_caller_that_is_waiting_does_not_wait_for_a_probe_after_a_hang(make_model, server):
     server.script = lambda _: Hang()
-    model = make_model(timeout=0.5, meter=Account(load_settings(), "default", patient=False))
+    model = make_model(timeout=0.5, meter=Account(load_settings(), "default", can_wait=False))
     assert isinstance(failure_of(model), TransientError)
     assert model.take_usage().calls == 1
 
@@ -136,7 +136,7 @@ def test_a_probe_counts_toward_the_budget(make_model, server, monkeypatch):
     monkeypatch.setenv("AFTERTURN_DAILY_TOKENS", "50")
     server.script = unless_probed(error_reply(400), Reply(GOOD, usage=(49, 1)))
     settings = load_settings()
-    assert "budget" in str(failure_of(make_model(meter=Account(settings, "default", patient=True))))
+    assert "budget" in str(failure_of(make_model(meter=Account(settings, "default", can_wait=True))))
     with closing(Ledger(settings)) as ledger:
         assert [(day.calls, day.input_tokens) for day in spend(ledger, 1)] == [(2, 49)]
 
