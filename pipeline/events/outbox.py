@@ -13,7 +13,6 @@ from afterturn.pipeline.events.envelope import Envelope
 from afterturn.pipeline.home.disk import AnyPath, read_file, replace_file, writing_to
 from afterturn.pipeline.home.ids import digest, random_id
 from afterturn.pipeline.home.paths import make_folder
-from afterturn.pipeline.home.token_text import user_tag
 from afterturn.pipeline.home.wake import wake
 
 _DELIVERY_EVENTS = 250
@@ -138,5 +137,8 @@ def outbox_for(home: AnyPath, url: str, token: str | None) -> Outbox:
 
     Each user-bound token has its own too, because the server assigns that user to every event sent with it.
     """
+    # Imported here, because it loads `secrets`, which would slow a hook that has no remote server.
+    from afterturn.pipeline.home.token_text import user_tag
+
     destination = url.strip().rstrip("/") + (f"#{tag}" if (tag := user_tag(token)) else "")
     return Outbox(os.path.join(make_folder(home, "remote"), digest(destination, length=16)))

@@ -6,7 +6,7 @@ import os
 from afterturn.contracts.errors import InvalidInput
 from afterturn.contracts.limits import QUERY_BYTES, RECALL_SECONDS
 from afterturn.pipeline.events.envelope import Envelope, seal
-from afterturn.pipeline.events.outbox import DeliveryBatcher, Outbox
+from afterturn.pipeline.events.outbox import DeliveryBatcher, Outbox, outbox_for
 from afterturn.pipeline.home.disk import read_file, replace_file
 from afterturn.pipeline.home.ids import digest
 from afterturn.pipeline.home.paths import find_home, make_folder, setting, store_name
@@ -65,8 +65,6 @@ class Bridge:
 
     def batcher(self) -> DeliveryBatcher:
         if self._url:
-            from afterturn.pipeline.events.outbox import outbox_for
-
             return DeliveryBatcher(
                 outbox_for(self.home, self._url, setting(self.home, "token")), backfill=False
             )
