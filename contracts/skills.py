@@ -20,7 +20,7 @@ class Owner(Contract):
     """It may hold the words of several users, so only a read of all users gets it."""
 
 
-class Step(Contract):
+class ToolStep(Contract):
     """One thing that an agent did."""
 
     action: str
@@ -42,7 +42,7 @@ class Run(Contract):
     """All of it was sent as being for every user."""
     request: str
     """What the user asked for, in their words."""
-    steps: list[Step]
+    steps: list[ToolStep]
     score: float | None = None
     """The reported outcome, if there was one."""
     succeeded: bool

@@ -1,22 +1,22 @@
 """Settings: `AFTERTURN_*` variables first, then `afterturn.toml` in the home, then these defaults."""
 
+import json
 import os
 from pathlib import Path
 from typing import Literal
 from urllib.parse import urlsplit
 
-from pydantic import Field, NonNegativeInt, ValidationError, field_validator
-from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, ValidationError, field_validator
 
 from afterturn.contracts.errors import InvalidInput
 from afterturn.contracts.limits import RECALL_SECONDS
 from afterturn.pipeline.home.paths import file_settings, find_home, store_name
 
 
-class Settings(BaseSettings):
-    model_config = SettingsConfigDict(
-        env_prefix="AFTERTURN_", env_ignore_empty=True, extra="forbid", frozen=True, hide_input_in_errors=True
-    )
+class Settings(BaseModel):
+    """Get them from `load_settings`. Importing pydantic-settings would make every command a fifth slower."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)
 
     home: Path = Path()
     store: str = "default"
@@ -127,17 +127,6 @@ class Settings(BaseSettings):
             raise ValueError("it must start with redis://, rediss:// or unix://")
         return url
 
-    @classmethod
-    def settings_customise_sources(
-        cls,
-        settings_cls: type[BaseSettings],
-        init_settings: PydanticBaseSettingsSource,
-        env_settings: PydanticBaseSettingsSource,
-        dotenv_settings: PydanticBaseSettingsSource,
-        file_secret_settings: PydanticBaseSettingsSource,
-    ) -> tuple[PydanticBaseSettingsSource, ...]:
-        return env_settings, init_settings
-
 
 def environment_without_secrets() -> dict[str, str]:
     """This process's environment without afterturn's secret settings, for passing to another program."""
@@ -145,11 +134,20 @@ def environment_without_secrets() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if name.upper() not in hidden}
 
 
+def _from_environment() -> dict[str, object]:
+    """An empty variable counts as not set."""
+    variables = {name.upper(): value for name, value in os.environ.items()}
+    given = {
+        name: value for name in Settings.model_fields if (value := variables.get(f"AFTERTURN_{name.upper()}"))
+    }
+    return {name: json.loads(value) if name == "store_budgets" else value for name, value in given.items()}
+
+
 def load_settings(home: str | os.PathLike[str] | None = None) -> Settings:
     folder = Path(home).expanduser().absolute() if home else Path(find_home())
     try:
-        return Settings(**file_settings(folder)).model_copy(update={"home": folder})  # type: ignore[arg-type]
-    except SettingsError:
+        return Settings.model_validate({**file_settings(folder), **_from_environment(), "home": folder})
+    except json.JSONDecodeError:
         raise InvalidInput('AFTERTURN_STORE_BUDGETS must be JSON, such as {"acme": 500000}') from None
     except ValidationError as error:
         first = error.errors()[0]

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import Field
 
 from afterturn.contracts.events import Message, ToolCall
-from afterturn.contracts.skills import Step
+from afterturn.contracts.skills import ToolStep
 from afterturn.pipeline.reasoning.language.words import words
 from afterturn.pipeline.reasoning.skills.shell import commands
 
@@ -42,7 +42,7 @@ _ARGUMENT_CHARACTERS = 20_000
 """Longer arguments are file contents and not parameters, and are not parsed."""
 
 
-class TracedStep(Step):
+class TracedStep(ToolStep):
     origins: dict[str, str] = Field(default_factory=dict)
     """By parameter, where its value was first seen: the action that returned it, or "" for the user."""
 
@@ -51,7 +51,7 @@ def name_words(action: str) -> list[str]:
     return words(_CAMEL.sub(" ", action.rpartition("__")[2]))
 
 
-def in_shell(step: Step) -> bool:
+def in_shell(step: ToolStep) -> bool:
     return step.action != step.tool
 
 
@@ -61,7 +61,7 @@ def looks_up(action: str) -> bool:
     return not _LOOKUP_VERBS.isdisjoint(named[1:2] if " " in action else named[:1] + named[-1:])
 
 
-def only_looks(step: Step) -> bool:
+def only_looks(step: ToolStep) -> bool:
     return looks_up(step.action)
 
 
@@ -95,7 +95,7 @@ def skills_used(call: ToolCall) -> list[str]:
     return [] if writes else _SKILL_FILE.findall(call.arguments[:_ARGUMENT_CHARACTERS])
 
 
-def steps_of(call: ToolCall, result: Message | None, seen: list[tuple[str, str]]) -> list[Step]:
+def steps_of(call: ToolCall, result: Message | None, seen: list[tuple[str, str]]) -> list[ToolStep]:
     """`seen` holds the earlier texts that a value may come from, each with its action, or "" for the user."""
     tool, given = "".join(name_words(call.name)), parameters(call.arguments)
     error = _error(result) if result else None
@@ -118,9 +118,9 @@ def steps_of(call: ToolCall, result: Message | None, seen: list[tuple[str, str]]
     ]
 
 
-def _shell_steps(call: ToolCall, line: object, error: str | None, output: str) -> list[Step]:
+def _shell_steps(call: ToolCall, line: object, error: str | None, output: str) -> list[ToolStep]:
     found = commands(shlex.join(map(str, line)) if isinstance(line, list) else str(line))
-    steps = [Step(action=action, tool=call.name, arguments=shlex.join(rest)) for action, rest in found]
+    steps = [ToolStep(action=action, tool=call.name, arguments=shlex.join(rest)) for action, rest in found]
     if not (error and steps):
         return steps
     # The command that the output names most fully failed, and those after it never ran.

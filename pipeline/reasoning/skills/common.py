@@ -10,7 +10,7 @@ import shlex
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 
-from afterturn.contracts.skills import Run, Step
+from afterturn.contracts.skills import Run, ToolStep
 from afterturn.pipeline.reasoning.language.words import STOP_WORDS, fold
 from afterturn.pipeline.reasoning.skills.calls import TracedStep, in_shell, parameters
 
@@ -112,7 +112,7 @@ class _Anonymizer:
     def _gap(self, value: str) -> str:
         return f"{GAP}{self._numbers.setdefault(fold(value), len(self._numbers) + 1)}"
 
-    def _step(self, step: Step) -> Step:
+    def _step(self, step: ToolStep) -> ToolStep:
         error = step.error and _without_rare_words(step.error, self._common)
         if error and ("error", step.action, error) not in self._common:
             error = GAP
@@ -133,7 +133,7 @@ class _Anonymizer:
             return step.but(origins=origins)
         return step
 
-    def _shell_arguments(self, step: Step) -> Iterator[str]:
+    def _shell_arguments(self, step: ToolStep) -> Iterator[str]:
         for word in shlex.split(step.arguments):
             flag, _, value = word.partition("=")
             if ("argument", step.action, word) in self._common:

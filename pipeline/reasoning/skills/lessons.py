@@ -8,7 +8,7 @@ import shlex
 from collections.abc import Collection, Sequence
 from statistics import mean
 
-from afterturn.contracts.skills import Run, Step
+from afterturn.contracts.skills import Run, ToolStep
 from afterturn.pipeline.reasoning.language.words import STOP_WORDS, has_cjk, words
 from afterturn.pipeline.reasoning.skills.calls import TracedStep, in_shell, only_looks, parameters
 from afterturn.pipeline.reasoning.skills.common import GAP
@@ -102,7 +102,7 @@ def usage(runs: Sequence[Run], action: str) -> tuple[str, list[str]]:
     return action, notes
 
 
-def _argument_template(step: Step) -> tuple[str, ...]:
+def _argument_template(step: ToolStep) -> tuple[str, ...]:
     """A shell step's arguments, with placeholders such as `<path>` for the values."""
     form: list[str] = []
     for word in shlex.split(step.arguments):

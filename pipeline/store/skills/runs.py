@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from afterturn.contracts.events import Outcome, Source, SourceOutcome
-from afterturn.contracts.skills import Run, Step
+from afterturn.contracts.skills import Run, ToolStep
 from afterturn.pipeline.reasoning.skills.calls import only_looks, skills_used, steps_of
 from afterturn.pipeline.reasoning.skills.requests import asks_for_work, topic
 from afterturn.pipeline.store.layout import session_key
@@ -39,7 +39,7 @@ class _Attempt:
     """Its messages, or the outcome that is all that is known of it."""
     stored: float = 0
     request: str = ""
-    steps: list[Step] = field(default_factory=list)
+    steps: list[ToolStep] = field(default_factory=list)
     skills: list[str] = field(default_factory=list)
     corrected: bool = False
 

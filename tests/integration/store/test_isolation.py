@@ -9,6 +9,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from afterturn.contracts.errors import NotFound
+from afterturn.pipeline.home.settings import load_settings
 from afterturn.testing import ScriptedModel, default_script
 from tests.inline import assistant, drain, dream, user
 
@@ -99,7 +100,7 @@ def test_no_prompt_holds_two_users_words(client, monkeypatch, acts):
     with ScriptedModel(default_script) as model:
         for name, value in model.environment("openai").items():
             monkeypatch.setenv(name, value)
-        monkeypatch.setattr(client, "settings", type(client.settings)())
+        monkeypatch.setattr(client, "settings", load_settings())
         store = play(client, [("turn_end", "u1", "1", SENTENCES[1], None), *acts])
         for who in WORDS:
             store.recall("What is our database?", user=who, effort="high", answer=True)
