@@ -79,8 +79,6 @@ def _window(found: DateMatch) -> Period | None:
         return None
     if not is_counted and found["which"] != "past" and not follows(found, "in|over|within|for|during"):
         return None
-    if not is_counted and found["unit"] == "day":
-        return None
     unit, size = UNITS[found["unit"]]
     offset = OFFSETS[found["which"]] * size * (_count(found) if is_counted else 1)
     if unit in (periods.month, periods.year):

@@ -115,8 +115,6 @@ def _counted(found: DateMatch) -> Period | None:
         sign < 0 and found.tense == "future" and "了" not in found.after
     ):
         return None
-    if found["count"] == "半":
-        return periods.around(periods.month(found.today, 6 * sign)) if found["unit"] == "年" else None
     unit = _UNITS.get(found["unit"], periods.week)
     if found["count"] in ("几", "好几", "两三"):
         return periods.around(unit(found.today, 3 * sign))
@@ -163,7 +161,7 @@ RULES = (
     _rule(f"{_NUMBER}(?<![个個]){_WEEK}{_WEEKDAY}", _weekday, "周週期拜"),
     _rule(f"{_NUMBER}(?<![个個])[周週]末", _weekend, "末"),
     _rule(
-        rf"(?P<hedge>大约|大概|差不多)?{_NUMBER}(?<![月年])(?P<count>好几|两三|[几半两兩]|\d{{1,3}}|[二三四五六七八九]?十[一二三四五六七八九]?|[一二三四五六七八九])"
+        rf"(?P<hedge>大约|大概|差不多)?{_NUMBER}(?<![月年])(?P<count>好几|两三|[几两兩]|\d{{1,3}}|[二三四五六七八九]?十[一二三四五六七八九]?|[一二三四五六七八九])"
         rf" ?[个個]?(?P<more>多)?(?P<unit>天|年|(?<=[个個多])月|{_WEEK})[以之]?(?P<way>前(?!后)|[后後])",
         _counted,
         "前后後",

@@ -1,6 +1,7 @@
 """A store's memories as a graph of links between entities, limited to what the query may see."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
 
@@ -99,7 +100,7 @@ class Graph:
             )
         return self._own[entity]
 
-    def _visible(self, memories: list[Memory], limit: int) -> list[Memory]:
+    def _visible(self, memories: Iterable[Memory], limit: int) -> list[Memory]:
         return [*islice(self._withholding.kept(filter(self._may_see, memories)), limit)]
 
     def _may_see(self, memory: Memory) -> bool:

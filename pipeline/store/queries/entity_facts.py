@@ -1,7 +1,7 @@
 """Lookups of memories by entity, for following chains of facts. Names are given in their normal form."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from afterturn.contracts.memories import Memory
 from afterturn.pipeline.store.catalog import IN_LIST, Catalog
@@ -19,19 +19,23 @@ def known_entities(catalog: Catalog, names: Iterable[str]) -> list[str]:
     return [row[0] for row in catalog.query(sql, json.dumps([*names]))]
 
 
-def memories_about(catalog: Catalog, names: list[str], bounds: TimeBounds, limit: int) -> list[Memory]:
+def memories_about(catalog: Catalog, names: list[str], bounds: TimeBounds, limit: int) -> Iterator[Memory]:
     """The memories whose subject is one of the names, newest first."""
     return _newest(catalog, f"subject {IN_LIST}", names, bounds, limit)
 
 
-def memories_mentioning(catalog: Catalog, names: list[str], bounds: TimeBounds, limit: int) -> list[Memory]:
+def memories_mentioning(
+    catalog: Catalog, names: list[str], bounds: TimeBounds, limit: int
+) -> Iterator[Memory]:
     """The memories that mention one of the names, newest first."""
     return _newest(
         catalog, f"number IN (SELECT memory FROM mentions WHERE entity {IN_LIST})", names, bounds, limit
     )
 
 
-def _newest(catalog: Catalog, where: str, names: list[str], bounds: TimeBounds, limit: int) -> list[Memory]:
+def _newest(
+    catalog: Catalog, where: str, names: list[str], bounds: TimeBounds, limit: int
+) -> Iterator[Memory]:
     within, values = bounds.condition("memories")
     sql = f"{where}{within} ORDER BY valid_from DESC, number DESC LIMIT ?"
     return catalog.memories(sql, json.dumps(names), *values, limit)

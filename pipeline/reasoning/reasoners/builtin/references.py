@@ -13,7 +13,11 @@ _SELF_CONTAINED = re.compile(
     re.IGNORECASE,
 )
 """Uses of "this" and "that" which need no earlier sentence: a time, the project, a relative clause, a quote."""
-_OMITTED_NOUN = re.compile(r"\b(?:one|some|a few|more|any)(?:$|,| (?:in|on|at|for|with|last|I|yesterday)\b)")
+_ELLIPSIS = re.compile(
+    r"\b(?:one|some|a few|more|any)(?:$|,| (?:in|on|at|for|with|last|I|yesterday)\b)"
+    r"|\b(?:day|week|weekend|month)s? (?:later|earlier)\b"
+)
+"""Wordings that leave out something said earlier: "I bought one", "two days later"."""
 _EMPTY_WORDS = (
     STOP_WORDS
     | words.SENTIMENT
@@ -37,7 +41,7 @@ def points_elsewhere(text: str, own_subject: bool = False) -> bool:
     )
     if own_subject:
         found -= {"his", "her", "its", "their"}
-    return bool(found or _OMITTED_NOUN.search(plain))
+    return bool(found or _ELLIPSIS.search(plain))
 
 
 def content_words(phrase: Words) -> list[str]:

@@ -163,7 +163,9 @@ def _about_third_party(clause: Clause, dated: bool, exclaimed: bool) -> bool:
     may_be_name = clause.subject[0][0].isupper() and subject[0] not in words.DETERMINERS
     if _is_technical(clause.rest):
         return may_be_name or len(subject) == 1
-    return may_be_name and len(subject) == 1 and bool(content_words(clause.rest))
+    # A plural is a generality: "Pets brighten our days".
+    is_one_name = may_be_name and len(subject) == 1 and not subject[0].endswith("s")
+    return is_one_name and clause.rest[:1] != ("the",) and bool(content_words(clause.rest))
 
 
 def _has_real_subject(clause: Clause) -> bool:

@@ -124,8 +124,6 @@ def _copula(clause: Clause, subject: str, tail: str, speaker: str) -> Triple | N
     slot = None if clause.who in ("i", "we") else slot_of(clause.subject, speaker)
     if (age := _AGE.match(tail)) and person and not (slot and slot[1].split()[-1] in words.SETTINGS):
         return Triple(subject, "age", age[1] or age[2], single=True)
-    if duty := re.fullmatch(r"(?:in charge of|responsible for) (.+)", tail):
-        return Triple(subject, "responsible for", noun(duty[1]))
     if slot and identifies_value(slot, value):
         filler = re.sub(r"^(?:called|named|set to|at|on) ", "", tail)
         return Triple(*slot, noun(filler), single=is_single_valued(slot[1]) and not clause.is_past)
