@@ -36,6 +36,7 @@ NOT_RUN = {
         "python3 -m venv .venv && .venv/bin/pip install -q . ": "needs a registry; test_cli.py runs the demo",
         "python3 -m venv .venv && .venv/bin/pip install -q -r": "is how CI runs these tests",
     },
+    "architecture.md": {"workers/ ": "is a diagram"},
     "concepts.md": {"agent ─▶": "is a diagram"},
     "embeddings.md": {"pip install": "needs a registry"},
     "quickstart.md": {"python3 -m venv": "needs a registry"},

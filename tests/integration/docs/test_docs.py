@@ -1,6 +1,7 @@
 """The manual agrees with the product: its links resolve, and it names what exists."""
 
 import re
+import tomllib
 
 import click
 import pytest
@@ -110,6 +111,14 @@ def test_every_command_has_its_row_with_its_options():
             wanted = [name, *(opts[0] for opts in options if opts[0] not in ("--store", "--json"))]
             missing += [(name, word) for word in wanted if word not in row]
     assert not missing
+
+
+def test_the_picture_of_the_layers_is_what_import_linter_enforces():
+    (picture,) = steps(DOCS / "architecture.md")
+    contracts = tomllib.loads(read(ROOT / "pyproject.toml"))["tool"]["importlinter"]["contracts"]
+    enforced = {rule["containers"][0]: rule["layers"] for rule in contracts if "containers" in rule}
+    drawn = re.findall(r"^  (\w+)/", picture.text, re.M)
+    assert drawn == enforced["afterturn.workers"] + enforced["afterturn.pipeline"]
 
 
 def test_the_readme_lists_every_page():
