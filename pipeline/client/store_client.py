@@ -142,7 +142,7 @@ class StoreClient:
         memory = memory_operations.remember(
             store, text, kind=kind, session=session, user=user, shared=shared, waiting_users=waiting
         )
-        return store.located(memory)
+        return store.for_display(memory)
 
     @served("DELETE", "memories/{memory_id}")
     def forget(self, memory_id: str, *, user: str | None = None) -> Memory:
@@ -150,7 +150,7 @@ class StoreClient:
         from afterturn.pipeline.operations import memories as memory_operations
 
         store = self._stores.existing(self.name)
-        return store.located(
+        return store.for_display(
             memory_operations.forget(
                 store, memory_id, None if user is None else parse_name(user, "user") or ""
             )
@@ -162,7 +162,7 @@ class StoreClient:
         from afterturn.pipeline.operations import memories as memory_operations
 
         store = self._stores.existing(self.name)
-        return store.located(memory_operations.approve(store, memory_id))
+        return store.for_display(memory_operations.approve(store, memory_id))
 
     @accepts_aliases
     def list(
@@ -415,7 +415,7 @@ class StoreClient:
         """Check that the files, the journal and the index agree."""
         from afterturn.pipeline.operations.verify import verify
 
-        return verify(self._stores.unread(self.name))
+        return verify(self._stores.open_as_is(self.name))
 
     def _view(self, user: str | None, all_users: bool) -> Store:
         """The store, restricted to what this reader may see."""

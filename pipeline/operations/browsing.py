@@ -36,7 +36,7 @@ def list_memories(
     seen = store.seen_by(reader)
 
     def read_page() -> list[Memory]:
-        memories = map(seen.located, queries.memories_by_id(seen.catalog, status, kind, after))
+        memories = map(seen.for_display, queries.memories_by_id(seen.catalog, status, kind, after))
         return list(islice((memory for memory in memories if status in (None, memory.status)), limit))
 
     page = read_page()
@@ -50,13 +50,13 @@ def search_memories(
     scan_if_small(store)
     seen = store.seen_by(reader)
     rows = queries.search_memories(seen.catalog, words, kind=kind, status=status, before=before, limit=limit)
-    return [(number, seen.located(memory)) for number, memory in rows]
+    return [(number, seen.for_display(memory)) for number, memory in rows]
 
 
 def get_memory(store: Store, reader: Reader, memory_id: str) -> Memory:
     seen = store.seen_by(reader)
     reread_changed(store, [find(seen, memory_id).id])
-    return seen.located(find(seen, memory_id))
+    return seen.for_display(find(seen, memory_id))
 
 
 def quote_in_context(store: Store, cited: Evidence) -> QuoteInContext:

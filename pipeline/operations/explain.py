@@ -28,7 +28,7 @@ def why(store: Store, memory_id: str) -> Explanation:
         # One commit may write several users' memories, and a file's name gives away its words.
         commits = [commit.but(paths=[memory.path], summary="") for commit in commits]
     return Explanation(
-        memory=store.located(memory),
+        memory=store.for_display(memory),
         sources=memory.sources,
         checks=[
             CheckResult(check=c, result="corrected" if c in reasons else "passed", reason=reasons.get(c))
@@ -37,7 +37,7 @@ def why(store: Store, memory_id: str) -> Explanation:
         model=memory.model,
         prompt=memory.prompt,
         history=commits,
-        versions=[store.located(version) for version in _versions(store, memory)],
+        versions=[store.for_display(version) for version in _versions(store, memory)],
     )
 
 

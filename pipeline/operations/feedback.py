@@ -67,7 +67,7 @@ def give_feedback(
         meant = _touched(store, find_steps(store, search, None))
         if search.unclear or len({owner_of(old) for old in meant} - {NOBODY, SHARED}) > 1:
             return FeedbackResult(
-                actions=[], reason=_UNCLEAR, candidates=[*map(store.located, search.unclear or meant)]
+                actions=[], reason=_UNCLEAR, candidates=[*map(store.for_display, search.unclear or meant)]
             )
         source = _as_owner_of(source, meant, shared) if meant else source
     elif chosen and (is_operator or all_users):
@@ -101,7 +101,7 @@ def give_feedback(
 
     done = commit_draft(store, plan, stage="feedback") if steps else []
     passing = any(cues.is_temporary(remark.quote) for remark in cues.remarks(source))
-    located = (store if is_operator or all_users else store.seen_by(Reader(user=source.user))).located
+    located = (store if is_operator or all_users else store.seen_by(Reader(user=source.user))).for_display
     return FeedbackResult(
         actions=[one.but(memory=located(one.memory), replaced=[*map(located, one.replaced)]) for one in done],
         reason=_UNCLEAR if targets.unclear else _PASSING if passing else None if done else _NOTHING,

@@ -42,7 +42,7 @@ def remember(
     from afterturn.pipeline.stages.extract.statements import parse_statement
     from afterturn.pipeline.store.draft import Draft, commit_draft
     from afterturn.pipeline.store.schema import load_vocabulary
-    from afterturn.pipeline.store.supersession import observed, place
+    from afterturn.pipeline.store.supersession import new_memory, place
 
     if not isinstance(text, str) or not (text := fields.sanitize_text(text[: 2 * MEMORY_CHARACTERS]).strip()):
         raise InvalidInput("there is no text to remember")
@@ -68,7 +68,7 @@ def remember(
         shared = user is None and owner_of(source) == NOBODY
     source = source.but(shared=shared)
     candidate = load_vocabulary(store.layout).conform(parse_statement(store, source))
-    memory = observed(candidate.but(kind=kind or candidate.kind), [source]).but(
+    memory = new_memory(candidate.but(kind=kind or candidate.kind), [source]).but(
         origin="remembered", decided=True
     )
 
@@ -98,7 +98,7 @@ def forget(store: Store, memory_id: str, user: str | None = None) -> Memory:
 def approve(store: Store, memory_id: str) -> Memory:
     """Activate a quarantined memory."""
     from afterturn.pipeline.store.draft import Draft, commit_draft
-    from afterturn.pipeline.store.supersession import admit
+    from afterturn.pipeline.store.supersession import add_to_timeline
 
     def plan(draft: Draft) -> Memory:
         memory = find(store, memory_id)
@@ -108,7 +108,9 @@ def approve(store: Store, memory_id: str) -> Memory:
             raise InvalidInput(
                 f"memory {memory.id} is {memory.status}, and only a quarantined one can be approved"
             )
-        placed = admit(draft, memory.but(status="active", reason=None, decided=True, learned_at=draft.now))
+        placed = add_to_timeline(
+            draft, memory.but(status="active", reason=None, decided=True, learned_at=draft.now)
+        )
         if placed.id != memory.id:
             draft.put(memory.but(status="archived", reason=f"approved, and merged into {placed.id}"))
         return placed
@@ -119,5 +121,5 @@ def approve(store: Store, memory_id: str) -> Memory:
 
 def listed(store: Store, status: Status | None, kind: Kind | None) -> Iterator[Memory]:
     notice_edits(store)
-    found = map(store.located, browsing.memories_by_time(store.catalog, status, kind))
+    found = map(store.for_display, browsing.memories_by_time(store.catalog, status, kind))
     return (memory for memory in found if status in (None, memory.status))

@@ -35,7 +35,7 @@ def pause(home: LocalHome, store: str, timeout: float | None = None) -> int:
                     f"store {store} has work to finish before it moves; run `afterturn resume{paused.options}`"
                 )
         if not unfinished:
-            home.stores.unread(store)  # A mistyped name must leave no mark.
+            home.stores.open_as_is(store)  # A mistyped name must leave no mark.
         node.mark(DRAINING, store)
         watch.wait_until(drained, home.lease, timeout)
         # Taking the lock waits for any write that began before the mark.
@@ -46,7 +46,7 @@ def pause(home: LocalHome, store: str, timeout: float | None = None) -> int:
 def resume(home: LocalHome, store: str) -> None:
     """Allow writes again, after checking that no other node still writes its copy."""
     node = _home_node(home, store)
-    home.stores.unread(store)
+    home.stores.open_as_is(store)
     for other in node.others():
         try:
             copy = node.copy_on(other, store)

@@ -35,5 +35,5 @@ def read(store: Store, memory_id: str, around: int = 1) -> Reading:
             near = readable_messages(store.catalog, session, source.place - around, source.place + around)
             lines |= {message_key(line): line for line in near}
     shown = [withholding.message(line, beside=memory) for line in lines.values()]
-    located = store.located(memory)
+    located = store.for_display(memory)
     return Reading(memory=located.but(sources=withholding.evidence(memory, located.sources)), messages=shown)

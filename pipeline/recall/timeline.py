@@ -29,7 +29,7 @@ def timeline(store: Store, name: str) -> Timeline:
     headings: dict[str, str] = {}
     spellings: dict[str, str] = {}
     relations, mentions = [], []
-    for memory in map(store.located, memories):
+    for memory in map(store.for_display, memories):
         span = Span(memory=memory.id, **{field: getattr(memory, field) for field in _SPAN_FIELDS})
         subject, value = normal_name(memory.subject), normal_name(memory.value)
         spellings |= {normal_name(written): written for written in [*memory.aliases, memory.subject]}

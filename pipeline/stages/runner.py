@@ -97,7 +97,7 @@ class Runner:
         usage = reasoner.take_usage()
         self._ledger.finish(batch, endings, usage)
         wake(self._settings.home)
-        store.index.rest()
+        store.index.free_cache()
         measure_batch(jobs, endings, usage, time.monotonic() - started)
         if stage == Stage.VALIDATE:
             measure_delays(self._ledger, jobs, endings)

@@ -41,7 +41,7 @@ class Index:
             self._connection.close()
             self._connection = None
 
-    def rest(self) -> None:
+    def free_cache(self) -> None:
         """Free SQLite's page cache. Another process's next write would invalidate it anyway."""
         if self._connection is not None:
             self._connection.execute("PRAGMA shrink_memory")
@@ -57,14 +57,14 @@ class Index:
         with transaction(self.db, self.layout.index):
             yield self.db
 
-    def let_go_if_replaced(self) -> None:
+    def close_if_replaced(self) -> None:
         """Close the connection if the file was replaced, since the old file would still show erased data."""
         if self._connection is not None and _inode(self.layout.index) != self._inode:
             self.close()
 
     def catch_up(self) -> None:
         """Take in the commits that it lacks. When there are none, this costs two stats and a query."""
-        self.let_go_if_replaced()
+        self.close_if_replaced()
         size = self.layout.journal.stat().st_size if self.layout.journal.exists() else -1
         position = self.db.execute("SELECT offset, number FROM position").fetchone()
         if position and position["offset"] == size:

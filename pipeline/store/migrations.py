@@ -23,7 +23,7 @@ from afterturn.pipeline.store.links import unlink
 from afterturn.pipeline.store.separation import commit_separation
 from afterturn.pipeline.store.skills.upgrade import draft_owners
 from afterturn.pipeline.store.store import Store, Writer
-from afterturn.pipeline.store.supersession import admit
+from afterturn.pipeline.store.supersession import add_to_timeline
 
 UPGRADE_STAGE = "upgrade"
 
@@ -91,7 +91,7 @@ def _bring_back_future_times(store: Store) -> None:
         alone = unlink(draft, memory)
         draft.remove(memory.id)
         since = min(start_of(memory), accepted)
-        admit(draft, alone.but(sources=sources, valid_from=since, status="active", retired_at=None))
+        add_to_timeline(draft, alone.but(sources=sources, valid_from=since, status="active", retired_at=None))
         if (
             draft.get(memory.id) is None
         ):  # It repeats another memory, which now has its sources. The id stays.

@@ -21,7 +21,7 @@ _DENIAL = re.compile(r"n['’]t\b|\b(?:not|no|never)\b|[不没]", re.IGNORECASE)
 _PLACEHOLDER_NAME = "Robin"
 
 
-def as_worded(memory: Memory) -> Memory:
+def with_fields_of_its_text(memory: Memory) -> Memory:
     """The memory with fields that match its text: its own, else those that the rules find in it, else none."""
     if not memory.key or memory.origin == "written" or _is_unedited(memory) or _fields_match_text(memory):
         return memory

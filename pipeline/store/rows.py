@@ -20,7 +20,7 @@ from afterturn.pipeline.store import journal, memory_file, topics
 from afterturn.pipeline.store.layout import Layout, is_memory_path, message_key, name_key, session_key
 from afterturn.pipeline.store.ownership import UNATTRIBUTED, owner_of, with_owner
 from afterturn.pipeline.store.retired import is_taken_back
-from afterturn.pipeline.store.rewording import as_worded
+from afterturn.pipeline.store.rewording import with_fields_of_its_text
 from afterturn.pipeline.store.traces import fingerprint
 
 _TIME_WORDS = frozenset(
@@ -129,7 +129,7 @@ def read_files(
         data, memory, fault = None, None, None
         try:
             data = read_file(f"{layout.root}/{path}", memory_file.FILE_BYTES + 1)
-            memory = None if data is None else as_worded(memory_file.parse(data, path))
+            memory = None if data is None else with_fields_of_its_text(memory_file.parse(data, path))
         except InvalidInput as error:
             fault = str(error)
         except OSError as error:

@@ -51,9 +51,9 @@ class Store:
     def being_written(self) -> bool:
         return locks.holder(self.layout.lock) is not None
 
-    def glance(self) -> None:
+    def refresh_without_waiting(self) -> None:
         """Like `refresh`, but while another process is writing it keeps the index as it is, and does not wait."""
-        self.index.let_go_if_replaced()
+        self.index.close_if_replaced()
         behind_a_writer = self.layout.index.exists() and self.being_written()
         if not (behind_a_writer and self.layout.prepare() == FORMAT and self._indexed()):
             self.refresh()
@@ -101,23 +101,23 @@ class Store:
                     write_cues(self.layout, self.index)
                 yield (writer := Writer(self))
         if writer.unindexed:
-            self.derive_unlocked(cues=_changes_cues(writer.unindexed))
+            self.update_index_unlocked(cues=_changes_cues(writer.unindexed))
 
-    def derive(self, *, cues: bool) -> None:
+    def update_index(self, *, cues: bool) -> None:
         """Update the index, and `MEMORY.md` if asked. A full disk here does not fail the commit before it."""
         with suppress(DiskUnavailable), writing_to(self.layout.root):
             self.index.catch_up()
             if cues:
                 write_cues(self.layout, self.index)
 
-    def derive_unlocked(self, *, cues: bool) -> None:
+    def update_index_unlocked(self, *, cues: bool) -> None:
         """The same after the lock is released. If it fails, the next reader or the sweeper does it."""
         with (
             suppress(LockTimeout, DiskUnavailable),
             writing_to(self.layout.root),
             self.erasure_lock(shared=True),
         ):
-            self.derive(cues=cues)
+            self.update_index(cues=cues)
 
     @cached_property
     def live(self) -> "Store":
@@ -133,7 +133,7 @@ class Store:
             return lock
         raise LockTimeout(f"an erasure or a paused worker keeps store {self.live.name} locked")
 
-    def located(self, memory: Memory) -> Memory:
+    def for_display(self, memory: Memory) -> Memory:
         """A memory as results show it: as its reader sees it, with an absolute path, and expired once it is due."""
         memory = self.catalog.as_seen(memory)
         status = "expired" if memory.overdue(datetime.now(UTC).date()) else memory.status
@@ -205,7 +205,7 @@ class Writer:
         if last:
             self.unindexed = record
         else:
-            self._store.derive(cues=_changes_cues(record))
+            self._store.update_index(cues=_changes_cues(record))
         return entry
 
 

@@ -61,17 +61,17 @@ class Stores:
         store = self._get(name)
         if not store.exists():
             return None
-        store.glance()
+        store.refresh_without_waiting()
         return store
 
     def existing(self, name: str) -> Store:
         """The store, up to date for reading. Raises `NotFound` if there is none."""
         self.node.require_readable(_live(name))
-        store = self.unread(name)
+        store = self.open_as_is(name)
         store.refresh()
         return store
 
-    def unread(self, name: str) -> Store:
+    def open_as_is(self, name: str) -> Store:
         """An existing store, without recovery or indexing: for checking or repairing one that may be damaged."""
         if not (store := self._get(name)).exists():
             self.node.require_placed(_live(name))

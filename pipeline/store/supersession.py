@@ -38,7 +38,7 @@ TASK_GRACE_DAYS = 7
 _IN_TIMELINE = ("active", "superseded")
 
 
-def observed(candidate: Candidate, cited: Sequence[Source]) -> Memory:
+def new_memory(candidate: Candidate, cited: Sequence[Source]) -> Memory:
     """Make a memory from a validated candidate and its cited messages. It is not in any draft yet."""
     quotes = {citation.message: citation.quote for citation in reversed(candidate.citations)}
     cited = sorted((s for s in cited if s.id in quotes), key=lambda s: s.place) or cited
@@ -95,10 +95,10 @@ def place(draft: Draft, new: Memory) -> Memory:
         # A duplicate with the same key has to find its place in time first.
         if memory.status == new.status and not (new.key and new.status == "active" and memory.key == new.key):
             return _confirm(draft, memory, new)
-    return draft.put(new) if new.status == "quarantined" else admit(draft, new)
+    return draft.put(new) if new.status == "quarantined" else add_to_timeline(draft, new)
 
 
-def admit(draft: Draft, new: Memory) -> Memory:
+def add_to_timeline(draft: Draft, new: Memory) -> Memory:
     """Put a memory that is not quarantined into its topic's timeline, and supersede what it replaces."""
     placed = _into_timeline(draft, new) if new.key else draft.put(new)
     if new.replaces and normal(new.replaces) != normal(new.value):

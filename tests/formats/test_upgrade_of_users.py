@@ -127,7 +127,7 @@ def test_a_store_that_needs_nothing_gets_no_commit(client):
     store.turn_end([{"role": "user", "content": "I live in Paris."}], session="a", user="alice")
     store.turn_end([{"role": "user", "content": "Our editor is Vim."}], session="b")
     drain()
-    log, format_file = store.log(all=True), client.stores.unread("s").layout.format
+    log, format_file = store.log(all=True), client.stores.open_as_is("s").layout.format
     format_file.write_text("1\n")
     assert store.log(all=True) == log
     assert format_file.read_text() == "2\n"

@@ -51,6 +51,6 @@ def verify(store: str | None, as_json: bool) -> None:
 def reindex(store: str | None) -> None:
     """Rebuild a store's index from its files."""
     client = Client()
-    chosen = client.stores.unread(client.store(store).name)
+    chosen = client.stores.open_as_is(client.store(store).name)
     rebuild_index(chosen)
     say(f"Rebuilt the index of {chosen.name}.")

@@ -35,7 +35,7 @@ def export(
     from afterturn.pipeline.portability.exports import export_store, export_to_file, format_of
 
     client = Client()
-    source = client.stores.unread(client.store(store).name)
+    source = client.stores.open_as_is(client.store(store).name)
     format = chosen or format_of(path or "")
     if path == "-" or (path is None and format == "jsonl"):
         if format == "archive" and (as_json or sys.stdout.isatty()):

@@ -20,7 +20,7 @@ def schema() -> None:
 def show(store: str | None, as_json: bool) -> None:
     """Check a store's schema.yaml, and show how afterturn reads it."""
     client = Client()
-    _print(load_vocabulary(client.stores.unread(client.store(store).name).layout), as_json)
+    _print(load_vocabulary(client.stores.open_as_is(client.store(store).name).layout), as_json)
 
 
 @schema.command(help=f"Give a store a schema: a file, or one of {', '.join(PRESETS)}.")

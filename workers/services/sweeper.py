@@ -75,11 +75,11 @@ def _adopt_edits(stores: Stores, name: str) -> None:
         log.info("adopted hand edits", store=name, commit=entry.id)
         prune(store)
     else:
-        store.derive_unlocked(cues=True)  # A writer may have died between its commit and `MEMORY.md`.
+        store.update_index_unlocked(cues=True)  # A writer may have died between its commit and `MEMORY.md`.
     for path in store.catalog.broken_files():
         log.warning("a memory file is broken; `afterturn verify` says why", store=name, path=path)
     replace_file(layout.swept, stamps, durable=False)
-    store.index.rest()
+    store.index.free_cache()
 
 
 def _keep_sweeping(settings: Settings) -> None:

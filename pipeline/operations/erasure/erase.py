@@ -32,7 +32,7 @@ def erase(
     """Erase a session, a user, a memory or everything. With `dry_run`, only count what would be erased."""
     target = read_target(session, user, memory, everything).but(by_name=by_name)
     # Events that no worker has seen yet need a store to hold their tombstones.
-    store = home.stores.for_writing(name) if deliveries(home.outbox, name) else home.stores.unread(name)
+    store = home.stores.for_writing(name) if deliveries(home.outbox, name) else home.stores.open_as_is(name)
     with store.writing() as writer, store.erasure_lock(shared=False):
         writer.adopt_edits(notice_edits(store))
         last, _ = journal.head(store.layout)

@@ -16,7 +16,7 @@ from afterturn.pipeline.store.links import unlink
 from afterturn.pipeline.store.memory_file import id_from_words
 from afterturn.pipeline.store.queries import rebuilding
 from afterturn.pipeline.store.retired import is_forgotten
-from afterturn.pipeline.store.supersession import admit, place
+from afterturn.pipeline.store.supersession import add_to_timeline, place
 
 _SAME_CLAIM = 0.6
 """The share of the shorter wording that two claims from one message must have in common to be one."""
@@ -102,7 +102,7 @@ def _apply_decision(
             draft.remove(equivalent.id)
     equivalents = [equivalent for equivalent in equivalents if equivalent.status != "quarantined"]
     if not equivalents and not ended:
-        equivalents = [admit(draft, memory.but(**_UNLINKED, status="active"))]
+        equivalents = [add_to_timeline(draft, memory.but(**_UNLINKED, status="active"))]
     if not ended:
         memory = memory.but(
             **{name: getattr(equivalents[-1], name) for name in ("status", "superseded_by", "valid_to")}

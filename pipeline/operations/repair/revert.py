@@ -18,10 +18,10 @@ from afterturn.pipeline.store.layout import MessageKey, is_memory_path, message_
 from afterturn.pipeline.store.migrations import UPGRADE_STAGE
 from afterturn.pipeline.store.ownership import with_owner
 from afterturn.pipeline.store.queries import commit_log, personal_data
-from afterturn.pipeline.store.rewording import as_worded
+from afterturn.pipeline.store.rewording import with_fields_of_its_text
 from afterturn.pipeline.store.separation import SEPARATE_STAGE, separate_users
 from afterturn.pipeline.store.store import Store
-from afterturn.pipeline.store.supersession import admit
+from afterturn.pipeline.store.supersession import add_to_timeline
 
 STAGE = "revert"
 
@@ -217,7 +217,7 @@ class _RevertPlanner:
         memory, was = self._draft.get(memory_id), self._store.catalog.memory(memory_id)
         if memory and was and memory.key and (was.status, memory.status) == ("archived", "active"):
             self._draft.put(was)
-            admit(self._draft, memory)
+            add_to_timeline(self._draft, memory)
 
     def _undo_file(self, change: Change) -> None:
         on_disk = read_file(self._store.layout.root / change.path)
@@ -237,7 +237,7 @@ def _as_memories(change: Change) -> list[Memory | None] | None:
         return [
             None
             if data is None
-            else with_owner(as_worded(memory_file.parse(data, change.path))).but(extra={})
+            else with_owner(with_fields_of_its_text(memory_file.parse(data, change.path))).but(extra={})
             for data in (change.before, change.after)
         ]
     except InvalidInput:

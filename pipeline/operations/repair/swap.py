@@ -71,7 +71,7 @@ def _plan(draft: Draft, live: Store, shadow: Store, result: Rebuild) -> Rebuild:
         if (old := live.catalog.memory(new.id)) is None:
             added.append(describe(None, draft.put(new.but(learned_at=draft.now))))
             continue
-        same_status = live.located(old).status == live.located(new).status
+        same_status = live.for_display(old).status == live.for_display(new).status
         retired = old.retired_at if same_status else new.retired_at and draft.now
         new = new.but(learned_at=old.learned_at, retired_at=retired, path=old.path)
         new = new.but(status=old.status, reason=old.reason) if same_status else new

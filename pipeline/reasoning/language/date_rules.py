@@ -91,8 +91,13 @@ class DateMatch:
 
 @dataclass(frozen=True)
 class DateRule:
-    pattern: re.Pattern[str]
+    expression: str
     resolve: Callable[[DateMatch], Period | None]
     relative: bool
     # The pattern is tried only on a text that holds one of these words, or Chinese characters.
     cues: frozenset[str]
+
+    @cached_property
+    def pattern(self) -> re.Pattern[str]:
+        """Compiled at first use: compiling every rule up front would slow down every command."""
+        return re.compile(self.expression)

@@ -58,9 +58,7 @@ def rule(
 ) -> DateRule:
     """A space in `pattern` stands for any short run of white space."""
     spaced = pattern.replace(" ", r"[\s\xa0]{1,3}")
-    return DateRule(
-        re.compile(f"{_START}(?:{spaced}){_END}", re.I | re.A), resolve, relative, frozenset(cues)
-    )
+    return DateRule(f"(?ai){_START}(?:{spaced}){_END}", resolve, relative, frozenset(cues))
 
 
 def is_homonym(found: DateMatch, group: str) -> bool:

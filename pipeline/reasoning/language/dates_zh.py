@@ -135,7 +135,7 @@ def _between(found: DateMatch) -> Period | None:
 def _rule(
     pattern: str, resolve: Callable[[DateMatch], Period | None], cues: str, *, relative: bool = True
 ) -> DateRule:
-    return DateRule(re.compile(pattern), resolve, relative, frozenset(cues))
+    return DateRule(pattern, resolve, relative, frozenset(cues))
 
 
 RULES = (

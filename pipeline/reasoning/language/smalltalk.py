@@ -39,6 +39,9 @@ _PROPOSAL = re.compile(
     r"|建议|要不要|是否|确认|以后",
     re.IGNORECASE,
 )
+_STOCK_WORDS = frozenset(
+    re.findall(r"[a-z]+", f"{_PLEASANTRIES.pattern} {_ASSENT.pattern}".replace(r"\b", " "))
+)
 _MARKS = re.compile(r"[\W_]+")
 
 
@@ -49,6 +52,9 @@ def invites_answer(text: str) -> bool:
 
 def says_nothing(text: str, *, asked: bool = False) -> bool:
     """`asked`: it follows a question or a proposal, so that assent counts."""
+    # Most texts have a word that no stock phrase has, and looking for one is far quicker than matching them all.
+    if text.isascii() and not _STOCK_WORDS.issuperset(_MARKS.sub(" ", text.lower()).split()):
+        return False
     rest = _beyond_pleasantries(text)
     return not (_ASSENT.sub("", rest).strip() or (asked and (rest or "👍" in text)))
 

@@ -98,7 +98,7 @@ class Rounds:
         return not done
 
     def _step(self, name: str, offset: int) -> bool:
-        store = self._stores.unread(name)
+        store = self._stores.open_as_is(name)
         at_rest = not store.layout.pending.exists()
         done = self._backlog.step(store)
         # Whoever waits for a part of the journal that can never be read must be told.

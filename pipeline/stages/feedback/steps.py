@@ -17,7 +17,7 @@ from afterturn.pipeline.store.ownership import with_sources
 from afterturn.pipeline.store.retired import DELETED_BY_FEEDBACK, DENIED_BY_FEEDBACK
 from afterturn.pipeline.store.schema import load_vocabulary
 from afterturn.pipeline.store.store import Store
-from afterturn.pipeline.store.supersession import MOST_SOURCES, observed, place
+from afterturn.pipeline.store.supersession import MOST_SOURCES, new_memory, place
 
 if TYPE_CHECKING:
     from afterturn.pipeline.reasoning.models.model import Model
@@ -43,7 +43,7 @@ def apply_step(draft: Draft, step: Step, source: Source, extracted: Sequence[Mem
     if step.action != "add" and not (old and old.status == "active"):
         return None
     cited = [Citation(message=source.id, quote=step.quote)]
-    said = observed((step.candidate or Candidate(text=step.quote)).but(citations=cited), [source])
+    said = new_memory((step.candidate or Candidate(text=step.quote)).but(citations=cited), [source])
     if step.candidate:
         # A turn whose instruction was quarantined must not give it again in other words.
         doubted = any(memory.status == "quarantined" for memory in extracted)

@@ -21,7 +21,7 @@ from afterturn.pipeline.stages.windows import window_of
 from afterturn.pipeline.store.draft import Draft, commit_draft
 from afterturn.pipeline.store.layout import session_key
 from afterturn.pipeline.store.ownership import for_context
-from afterturn.pipeline.store.supersession import observed
+from afterturn.pipeline.store.supersession import new_memory
 
 _REFERENCE_MESSAGES = 2
 """Messages before the first cited one that the checks may read, to resolve "it" or "she"."""
@@ -153,7 +153,7 @@ def _result(context: Context, case: _Case, verdict: Verdict) -> Memory | Dropped
         whose = case.turn.model_dump(include={"session", "user", "shared", "unattributed"})
         return Dropped(candidate=case.claim.candidate, findings=verdict.findings, **whose)
     candidate = context.vocabulary.conform(grounded(verdict.candidate, case.claim.cited))
-    memory = observed(candidate, case.claim.cited)
+    memory = new_memory(candidate, case.claim.cited)
     # What was drawn from a private turn stays private, even if it cites only a shared one before it.
     memory = memory.but(shared=memory.shared and case.turn.shared)
     memory = memory.but(model=case.proposal.model, prompt=case.proposal.prompt, findings=verdict.findings)

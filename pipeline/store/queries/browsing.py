@@ -11,7 +11,7 @@ from afterturn.pipeline.store.ownership import WITHOUT_USER
 
 # A task whose day has passed is expired before any commit says so.
 _STATUS_NOW = "iif(status = 'active' AND expires < date('now'), 'expired', status)"
-# A shared memory's status depends on the reader, so the caller filters again after `Store.located`.
+# A shared memory's status depends on the reader, so the caller filters again after `Store.for_display`.
 _MAY_MATCH = f"(?1 IS NULL OR {_STATUS_NOW} = ?1 OR owner = 'shared') AND (?2 IS NULL OR kind = ?2)"
 
 

@@ -21,7 +21,7 @@ def idle(options):
         up = rig.up()
         rig.url()
         # The first sweep opens every store. Later ones only compare stamps.
-        until(rig.client.stores.unread(rig.client.stores.names()[-1]).layout.swept.exists, 300)
+        until(rig.client.stores.open_as_is(rig.client.stores.names()[-1]).layout.swept.exists, 300)
         processes = [up, *up.children(recursive=True)]
         before, started = cpu_seconds(processes), time.monotonic()
         time.sleep(options.seconds)

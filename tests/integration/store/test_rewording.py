@@ -7,7 +7,7 @@ import pytest
 from afterturn.contracts.memories import Evidence, Memory
 from afterturn.pipeline.home.ids import digest
 from afterturn.pipeline.store.edits import adopt_edits
-from afterturn.pipeline.store.rewording import as_worded
+from afterturn.pipeline.store.rewording import with_fields_of_its_text
 from tests.inline import tell, texts
 
 
@@ -64,5 +64,5 @@ def test_a_triple_stands_if_it_is_a_models_own_or_the_text_still_bears_it_out():
     triple = {"subject": "we", "attribute": "week", "value": "four days", "key": "we/week"}
     made = Memory(id=digest("s", "m", text, length=12), text=text, sources=[cited], **triple)
     for memory in (made, made.but(text="Four days, then rest."), made.but(text="Short.", origin="written")):
-        assert as_worded(memory) == memory
-    assert as_worded(made.but(text="Five days, then rest.")).key == ""
+        assert with_fields_of_its_text(memory) == memory
+    assert with_fields_of_its_text(made.but(text="Five days, then rest.")).key == ""

@@ -156,7 +156,7 @@ def test_a_commit_is_indexed_after_its_lock_is_free(client, store, monkeypatch):
 
 def test_the_sweeper_writes_the_cues_of_a_writer_that_died(client, store, root, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(Store, "derive_unlocked", lambda *_, **__: None)
+        patch.setattr(Store, "update_index_unlocked", lambda *_, **__: None)
         store.remember("Ana has a parrot.")
     assert "parrot" not in (root / "MEMORY.md").read_text()
     sweep(client.stores)
