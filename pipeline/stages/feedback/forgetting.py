@@ -8,13 +8,16 @@ from afterturn.pipeline.store.draft import Draft
 from afterturn.pipeline.store.links import unlink
 from afterturn.pipeline.store.queries.full_text import memories_with_any_word
 from afterturn.pipeline.store.retired import DELETED_BY_FEEDBACK
+from afterturn.pipeline.store.skills.cues import pointed_at
 from afterturn.pipeline.store.supersession import MOST_SOURCES
 
 
 def forget_in(draft: Draft, memory: Memory, reason: str) -> Memory:
     """Archive the memory and those that say the same and nothing more. What they had replaced is active again."""
-    # Rejecting what was quarantined says nothing of what the user did state.
-    equivalent = [] if memory.status == "quarantined" else _equivalent_ids(draft, memory)
+    # Rejecting what was quarantined says nothing of what the user did state. Nor does rejecting a skill's
+    # cue, which only borrows the words of the memories that it covers.
+    is_statement = memory.status != "quarantined" and not pointed_at(memory)
+    equivalent = _equivalent_ids(draft, memory) if is_statement else []
     forgotten = _archive(draft, memory, reason)
     # A request to forget is the memory's last source, and says until when its restatements are withheld.
     request = memory.sources[-1:] if reason == DELETED_BY_FEEDBACK else []
