@@ -1,8 +1,14 @@
 """Load the messages that a job reads: its own, and a few earlier ones as context."""
 
 from afterturn.contracts.candidates import Window
+from afterturn.contracts.events import Source
 from afterturn.contracts.jobs import Job
+from afterturn.pipeline.recall.excerpts import without
+from afterturn.pipeline.recall.withholding import Withholding
+from afterturn.pipeline.store.layout import message_key
 from afterturn.pipeline.store.ownership import UNATTRIBUTED, for_context, owner_of
+from afterturn.pipeline.store.queries import retractions
+from afterturn.pipeline.store.retired import is_forgotten
 from afterturn.pipeline.store.store import Store
 
 _CONTEXT_MESSAGES = 6
@@ -17,7 +23,24 @@ def window_of(store: Store, job: Job) -> Window:
     if not new:
         return Window(new=[])
     view = for_context(new[0], store.sharing)
-    return Window(context=[s for s in sources if s.place < job.first and view.sees(s)], new=new)
+    context = [source for source in sources if source.place < job.first and view.sees(source)]
+    if context and retractions.any_archived(visible := catalog.within(view)):
+        withholding = Withholding(visible)
+        context = [_without_forgotten(source, withholding) for source in context]
+    return Window(context=context, new=new)
+
+
+def _without_forgotten(source: Source, withholding: Withholding) -> Source:
+    """The message without the sentences that forgotten memories rest on, and without restatements of them."""
+    key = message_key(source)
+    forgotten = [memory for _, memory in withholding.citing(key) if is_forgotten(memory)]
+    quotes = [cited.quote for memory in forgotten for cited in memory.sources if message_key(cited) == key]
+    calls = [
+        call
+        for call in source.tool_calls
+        if not withholding.spans_in(source.but(role="user", content=call.arguments))
+    ]
+    return source.but(content=without(source.content, quotes, withholding.spans_in(source)), tool_calls=calls)
 
 
 def continues(earlier: Window, later: Window) -> bool:

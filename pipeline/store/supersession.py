@@ -101,14 +101,8 @@ def place(draft: Draft, new: Memory) -> Memory:
 def add_to_timeline(draft: Draft, new: Memory) -> Memory:
     """Put a memory that is not quarantined into its topic's timeline, and supersede what it replaces."""
     placed = _into_timeline(draft, new) if new.key else draft.put(new)
-    if new.replaces and normal(new.replaces) != normal(new.value):
-        for old in draft.valued(new, new.replaces):
-            given_up = old.status == "active" and not old.negated and old.kind != "event"
-            # "I left Paris" ends living there, and not having been born there.
-            if new.negated and normal(old.attribute) != normal(new.attribute):
-                continue
-            if given_up and comparable(old, new) and last_said(old) <= last_said(new):
-                placed = _supersede(draft, old, placed, start_of(new))[1]
+    for old in _given_up(draft, new):
+        placed = _supersede(draft, old, placed, start_of(new))[1]
     for other in [*opposed(draft, new), *alternatives(draft, new)]:
         if placed.status != "active":
             break
@@ -117,6 +111,30 @@ def add_to_timeline(draft: Draft, new: Memory) -> Memory:
         elif last_said(other) > last_said(placed):
             placed = _supersede(draft, placed, other, max(start_of(other), start_of(placed)))[0]
     return placed
+
+
+def rivals(draft: Draft, new: Memory) -> list[Memory]:
+    """The active memories that cannot hold together with `new`, and that admitting it may supersede."""
+    topic = draft.on_topic(new, start_of(new)) if new.key else []
+    contradicted = [m for m in topic if m.status == "active" and comparable(m, new) and contradicts(new, m)]
+    return [*contradicted, *_given_up(draft, new), *opposed(draft, new), *alternatives(draft, new)]
+
+
+def _given_up(draft: Draft, new: Memory) -> list[Memory]:
+    """The earlier memories that have the value which `new` says it replaces."""
+    if not new.replaces or normal(new.replaces) == normal(new.value):
+        return []
+    return [
+        old
+        for old in draft.valued(new, new.replaces)
+        if old.status == "active"
+        and not old.negated
+        and old.kind != "event"
+        # "I left Paris" ends living there, and not having been born there.
+        and (not new.negated or normal(old.attribute) == normal(new.attribute))
+        and comparable(old, new)
+        and last_said(old) <= last_said(new)
+    ]
 
 
 def _into_timeline(draft: Draft, new: Memory) -> Memory:

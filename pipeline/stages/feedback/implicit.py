@@ -10,18 +10,20 @@ from afterturn.contracts.memories import Memory
 from afterturn.pipeline.stages.feedback.cues import is_feedback
 from afterturn.pipeline.stages.feedback.steps import apply_step, find_steps
 from afterturn.pipeline.stages.feedback.targets import Targets
+from afterturn.pipeline.stages.host_summaries import is_headed_as_summary, place_extracted
 from afterturn.pipeline.store.draft import Draft
 from afterturn.pipeline.store.layout import message_key, session_key
 from afterturn.pipeline.store.ownership import for_context
 from afterturn.pipeline.store.store import Store
-from afterturn.pipeline.store.supersession import place
 
 if TYPE_CHECKING:
     from afterturn.pipeline.reasoning.models.model import Model
 
 
 def feedback_in(store: Store, job: Job) -> list[Source]:
-    return [*filter(is_feedback, store.catalog.span(store.catalog.job_session(job), job.first, job.last))]
+    """The job's messages that give feedback. A correction that a host's summary retells is not given again."""
+    sources = store.catalog.span(store.catalog.job_session(job), job.first, job.last)
+    return [source for source in sources if is_feedback(source) and not is_headed_as_summary(source)]
 
 
 def plan_feedback(
@@ -52,16 +54,16 @@ def apply_turn(
     waiting, taken = [(_last_cited(draft, memory) if messages else 0, memory) for memory in memories], 0
     for source in messages:
         for memory in (memory for at, memory in waiting if at < source.place):
-            place(draft, memory)
+            place_extracted(draft, memory)
         steps = steps_of(source)
         own = [
             memory for at, memory in waiting if at == source.place and not _is_forget_request(memory, steps)
         ]
-        extracted = [place(draft, memory) for memory in own]
+        extracted = [placed for memory in own if (placed := place_extracted(draft, memory))]
         taken += sum(apply_step(draft, step, source, extracted) is not None for step in steps)
         waiting = [(at, memory) for at, memory in waiting if at > source.place]
     for _, memory in waiting:
-        place(draft, memory)
+        place_extracted(draft, memory)
     return taken
 
 

@@ -25,6 +25,15 @@ def any_retracted(catalog: Catalog) -> bool:
     return catalog.query("SELECT 1 FROM retired_words LIMIT 1").fetchone() is not None
 
 
+def any_archived(catalog: Catalog) -> bool:
+    """Whether any retracted memory was forgotten or denied, and not only replaced by a later value."""
+    # CROSS JOIN makes SQLite start from the few retracted memories.
+    sql = (
+        "SELECT 1 FROM retired_words CROSS JOIN memories ON number = memory WHERE status = 'archived' LIMIT 1"
+    )
+    return catalog.query(sql).fetchone() is not None
+
+
 def retracted_with_words(catalog: Catalog, words: Iterable[str], owners: Iterable[str]) -> list[int]:
     """The numbers of these owners' retracted memories whose value has any of the words."""
     rows = catalog.query(_RETRACTED, json.dumps([*words]), json.dumps([*owners]), _PER_WORD, _MOST_COMPARED)
