@@ -35,9 +35,13 @@ def select(items: Sequence[Item], target: Target, evidence: Sequence[Evidence]) 
 
 
 def _of_user(items: Sequence[Item], user: str) -> list[Item]:
-    """The user's items, unattributed ones, and copies that a host sent before it began to name the user."""
+    """The user's items, and those without a user that may be theirs, unless they were shared."""
     if not (own := [item for item in items if item.user == user]):
         return []
+    if all(item.user in (None, user) for item in items):
+        # What came before the session's one user spoke would have been theirs, had it come later.
+        return [*own, *(item for item in items if not (item.user or item.shared))]
+    # Among several users: what is unattributed, and copies that a host sent before it began to name the user.
     said = {(item.role, item.content) for item in own if isinstance(item, Source) and item.content}
     userless = [item for item in items if owner_of(item) == NOBODY]
     copies = _with_replies(userless, lambda source: (source.role, source.content) in said)
