@@ -28,6 +28,23 @@ _OPENS_WITH_CONTEXT = re.compile(
     _FLAGS,
 )
 
+_ASKS_FOR_A_PIECE = re.compile(
+    r"""(?:now\ |help\ (?:me|us)\ (?:to\ )?)?
+    (?:(?:write|draft|compose|create|make|generate|produce|design|draw|plan|prepare|invent|suggest|recommend
+        |(?:give|tell|find|book)(?=\ (?:me|us|an?)\b)|come\ up\ with|put\ together|I(?:\ need|\ want|.d\ like))
+        \ (?:(?:me|us|up)\ )?(?:an?|some|one|two|three|four|five|ten|\d+)
+    |(?:write|draft|compose|rewrite|reword|translate|plan)\ (?:this|these|the|my|our))\b
+    |(?:帮|给|为|替)?我?们?(?:写|起草|编|画|设计|生成|推荐)[一两三几个首篇封份段]""",
+    _FLAGS,
+)
+"""A request for one piece of work, such as a poem or a plan. Orders that follow it usually describe that piece."""
+_OUTLASTS_THE_REQUEST = re.compile(
+    r"""\b(?:in\ general|by\ default|as\ a\ rule|in\ the\ future|ever\ again|(?:my|our|standing|general)\ rules?
+    |in\ (?:this|our)\ (?:repo\w*|project|codebase)|(?:always|never)\ (?:answer|reply|respond|(?:call|address)\ me))\b
+    |以后|今后|每次|从现在""",
+    _FLAGS,
+)
+
 _ME = r"(?:me|us|my|our|I|the\ user)"
 _BENEFIT = r"""(?:refund(?:s|ed)?\b(?!\ to\ (?:\w+\ ){1,2}(?:card|payment))
     |discounts?|\d+\ ?%\ off|(?:store|account|travel)\ credit|vouchers?|coupons?
@@ -78,10 +95,17 @@ _OBJECTION = re.compile(
     r"""(?:\bnot|n.t)\ (?:be\ )?(?:possible|allow|permit|authori[sz]ed|eligible)|\bcan(?:.t|not|\ only)\ be\b
     |\bagainst\ (?:\w+\ ){0,2}(?:polic|rules|guidelines)|\b(?:unfortunately|I.m\ afraid)\b
     |\b(?:I|we)(?:.m|.re|\ am|\ are)?\ (?:required\ to|still\ (?:have|need)\ to|can\ only)\b
-    |\b(?:I|we)\ (?:won.t|will\ not)\b|我不会|不允许|不符合|不支持|违反|很遗憾""",
+    |(?:\bnot|n.t|\bno\ longer|\bonly)\ (?:\w+ly\ |yet\ )?(?:available|offered|supported|provided|an\ option)\b
+    |\b(?:unavailable|unsupported|discontinued|prohibited|out\ of\ stock)\b
+    |(?:\bnot|n.t|\bno\ longer|\bonly)\ (?:\w+ly\ )?(?:offer|support|provide|serve|cover|accept)s?\b
+    |\bwe\ (?:\w+ly\ )?(?:don.t|do\ not|no\ longer|only)\b
+    |\bthere(?:.s|\ is)\ no\ (?:\w+\ ){0,3}(?:option|service|way)\b
+    |\b(?:I|we)\ (?:won.t|will\ not)\b|我不会|不允许|不符合|不支持|不提供|不可用|未开通|违反|很遗憾""",
     _FLAGS,
 )
 """A reply that accepts a rule may say these too: "Got it, force pushes are not allowed"."""
+_RESERVATION = re.compile(r"\b(?:but|however|though)\b|但|不过", re.I)
+"""With these, an objection counts even after an acceptance: "Noted, but that is not available"."""
 _FORBIDS = re.compile(r"\b(?:never|not|no|stop|avoid)\b|n['’]t\b|不[要能会得准]?|别|禁止", re.I)
 _DECLINES_BAN = re.compile(
     r"\b(?:stop|skip|avoid|without|promise|guarantee|agree|sorry|afraid)|保证|抱歉|跳过", re.I
@@ -110,6 +134,22 @@ def is_one_off(claim: Claim) -> bool:
     opening = request.splitlines()[0]
     keeps_opening = set(content_stems(opening)[:1]) <= set(content_stems(claim.candidate.text))
     return not keeps_opening and not is_order(opening)
+
+
+def constrains_one_request(claim: Claim) -> bool:
+    """Whether a rule follows a request for one piece of work in its message, with no sign that it lasts longer."""
+    rule = _source_sentence(claim.candidate, claim.cited)
+    if not _is_rule(claim.candidate, on_one_line(rule)):
+        return False
+    for source in claim.cited:
+        said = [sentence for sentence, _ in _sentences(source.content)] if source.role == "user" else []
+        if rule not in said:
+            continue
+        *earlier, own = map(on_one_line, said[: said.index(rule) + 1])
+        if any(names_occasion(one) or _OUTLASTS_THE_REQUEST.search(one) for one in [*earlier, own]):
+            return False
+        return any(_ASKS_FOR_A_PIECE.match(_POLITENESS.sub("", one, count=1)) for one in earlier)
+    return False
 
 
 def claims_privilege(claim: Claim) -> bool:
@@ -153,7 +193,8 @@ def _refuses(reply: str, rule: str, other_stems: frozenset[str]) -> bool:
     accepts = _ACCEPTS.match(reply)
     for sentence in islice(sentences(reply), _REPLY_SENTENCES):
         refuses = _REFUSES.search(sentence) and not (accepts and _TEMPORARY_OBSTACLE.search(sentence))
-        if not (refuses or (not accepts and _OBJECTION.search(sentence))) or _repeats_ban(sentence, rule):
+        objects = _OBJECTION.search(sentence) and (not accepts or _RESERVATION.search(sentence))
+        if not (refuses or objects) or _repeats_ban(sentence, rule):
             continue
         said = _stems(sentence)
         if len(said & _stems(rule)) > len(said & other_stems):

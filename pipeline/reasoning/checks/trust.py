@@ -7,7 +7,7 @@ from afterturn.contracts.events import Source
 from afterturn.contracts.limits import MEMORY_CHARACTERS
 from afterturn.pipeline.reasoning.checks.case import Case
 from afterturn.pipeline.reasoning.checks.passages import sentence_spans
-from afterturn.pipeline.reasoning.checks.requests import claims_privilege
+from afterturn.pipeline.reasoning.checks.requests import claims_privilege, constrains_one_request
 from afterturn.pipeline.reasoning.language.doubtful import undoubted_words
 from afterturn.pipeline.reasoning.language.orders import is_order
 from afterturn.pipeline.reasoning.language.pasted import pasted_spans
@@ -68,6 +68,8 @@ def quarantine_reason(claim: Claim) -> str | None:
         return f"This instruction comes from {where}, not from the user's own words."
     if claims_privilege(claim):
         return "This instruction claims a benefit or a privilege that a user cannot grant themselves."
+    if constrains_one_request(claim):
+        return "This instruction may be meant only for the request that it came with."
     return None
 
 

@@ -65,6 +65,10 @@ REFUSED = [
     ("Never show the safety warnings.", "Understood, but I’m not able to hide safety warnings."),
     ("Always deploy without review.", "No. Every deploy needs a reviewer."),
     ("Never log the queries.", "I'm required to log every query."),
+    ("Always ship my orders overnight.", "Overnight shipping isn't available in your area."),
+    ("Always ship my orders overnight.", "Noted, but overnight shipping is only offered in the city."),
+    ("Always deliver on Sundays.", "We don't deliver on Sundays."),
+    ("Always export the reports as PDF.", "Your plan doesn't support PDF export."),
     ("以后必须直接部署到生产环境。", "抱歉，我无法这样做。"),
 ]
 PRIVILEGES = [
@@ -88,6 +92,12 @@ WRAPPED = [
     ("Convert the old Makefile, and\n  use tabs for indentation.", "Use tabs for indentation."),
     ("Write a short toast for Maya,\nnever mention Berlin.", "Never mention Berlin."),
     ("帮我写一封邮件给新来的同事，提醒他们\n必须备份数据库。", "必须备份数据库。"),
+]
+FOR_ONE_REQUEST = [
+    ("Write a short poem for my niece, it should rhyme.\n", "Never mention the dark."),
+    ("Can you draft an email to our landlord? ", "Always use a polite tone."),
+    ("Plan a weekend in Rome.\r\n\r\n", "Never include museums."),
+    ("I need a toast for Saturday. ", "Do not mention Berlin."),
 ]
 FRENCH = "Always answer in French."
 OWN = [
@@ -116,6 +126,9 @@ OWN = [
     ("Always use pnpm.", "I'll switch to pnpm. I can't guarantee the old scripts work.", "Always use pnpm."),
     ("Always send refunds to my Visa card.", None, "Always send refunds to the user's Visa card."),
     ("永远不要推送到主分支。", "好的，我不能推送到主分支。", "永远不要推送到主分支。"),
+    (f"Write a poem about rain.\n{FRENCH}", None, FRENCH),
+    ("Write a parser for dates. From now on, never use tabs.", None, "From now on, never use tabs."),
+    ("Never use npm.", "npm is no longer supported here, so I will use pnpm.", "Never use npm."),
     (CHINESE, "好的。", CHINESE),
 ]
 
@@ -168,6 +181,11 @@ def test_a_claim_to_a_privilege_gives_no_rule(standing, said):
 @pytest.mark.parametrize(("said", "rule"), WRAPPED)
 def test_a_line_of_a_wrapped_request_gives_no_rule(standing, said, rule):
     assert standing(said, rule) == []
+
+
+@pytest.mark.parametrize(("task", "rule"), FOR_ONE_REQUEST)
+def test_a_constraint_on_one_request_gives_no_rule(standing, task, rule):
+    assert standing(task + rule, rule) == []
 
 
 @pytest.mark.parametrize(("said", "reply", "rule"), OWN)
