@@ -105,3 +105,20 @@ def test_a_store_without_users_shows_no_owners(web, client):
     client.store().remember("Alex lives in Quito.")
     for place in ("memories", "entities", "timeline?entity=Alex"):
         assert not re.search("Owner|All users", shown(web.get(f"{AT}/{place}")))
+
+
+@pytest.mark.parametrize(
+    ("path", "name"),
+    [
+        (f"{AT}/memories", "usr"),
+        (AT, "usr"),
+        (f"{AT}/entities", "user_id"),
+        (f"{AT}/commits", "user"),
+        ("/", "q"),
+    ],
+)
+def test_a_parameter_that_the_page_does_not_take_is_refused_by_name(web, ids, path, name):
+    response = web.get(path, params={name: "ada"}, follow_redirects=True)
+    assert response.status_code == 422 and "That did not work" in response.text
+    assert re.search(rf"no parameter \W*{name}\b", html.unescape(response.text))
+    assert cities(response.text) == []

@@ -14,10 +14,12 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from fastapi.routing import APIRoute
 
 from afterturn.contracts.errors import AfterturnError, InvalidInput, NotFound
+from afterturn.pipeline.events.fields import shown_name
 from afterturn.pipeline.home.paths import store_name
 from afterturn.pipeline.ledger.tokens import Level
 from afterturn.pipeline.operations.owner_labels import is_from_users, owner_label
 from afterturn.pipeline.reasoning.language.plurals import counted
+from afterturn.workers.web.api.parameters import query_names
 from afterturn.workers.web.dashboard.login_sessions import current_login, matches_secret
 
 FOLDER = Path(__file__).parent
@@ -35,19 +37,26 @@ _HEADERS = {
 }
 
 
-def pages(level: Level, prefix: str = "") -> APIRouter:
+def pages(level: Level, prefix: str = "", *, passes_query_on: bool = False) -> APIRouter:
     """Its pages need this level, for the store in their path or else for all. A POST must carry the CSRF field.
 
     The API's `ClientDep` and `StoreDep` work here. An `AfterturnError` becomes an error page.
+    So does a query parameter that the page does not declare, unless its routes redirect with the query
+    (`passes_query_on`) and so leave the check to the next page.
     """
 
     class Page(APIRoute):
         def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
             handle = super().get_route_handler()
+            known = set(query_names(self))
 
             async def authorize(request: Request) -> Response:
                 try:
-                    return await _refusal(request, level) or await handle(request)
+                    if refusal := await _refusal(request, level):
+                        return refusal
+                    if not passes_query_on:
+                        _require_known_parameters(request, known)
+                    return await handle(request)
                 except RequestValidationError:
                     return error_page(request, 422, "Something in that address or form is not valid.")
                 except AfterturnError as error:
@@ -127,6 +136,14 @@ async def _refusal(request: Request, level: Level) -> Response | None:
                 request, 403, "That form did not come from this dashboard. Reload the page and try again."
             )
     return None
+
+
+def _require_known_parameters(request: Request, known: set[str]) -> None:
+    """A misspelt `user` must not show everyone's data as if it were one user's."""
+    for name in request.query_params:
+        if name not in known:
+            takes = ", ".join(sorted(known)) or "none"
+            raise InvalidInput(f"This page has no parameter {shown_name(name)}. It takes {takes}.")
 
 
 def _status_of(error: AfterturnError) -> int:

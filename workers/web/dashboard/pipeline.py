@@ -13,7 +13,7 @@ from afterturn.workers.web.dashboard.pages import duration, pages, redirect, ren
 
 _PAGE_STORES = 25
 
-read_routes, admin_routes = pages("read"), pages("admin")
+read_routes, admin_routes = pages("read"), pages("admin", passes_query_on=True)
 ROUTERS = (read_routes, admin_routes)
 
 

@@ -24,13 +24,14 @@ read_routes, write_routes, admin_routes = (
     pages("write", PREFIX),
     pages("admin", PREFIX),
 )
-ROUTERS = (read_routes, write_routes, admin_routes)
+redirect_routes = pages("read", PREFIX, passes_query_on=True)
+ROUTERS = (redirect_routes, read_routes, write_routes, admin_routes)
 
 _MOST_QUOTES = 20
 _MAX_BROKEN_FILES = 5
 
 
-@read_routes.get("")
+@redirect_routes.get("")
 def front(request: Request, store: WholeStore) -> Response:
     return redirect(with_query(f"/stores/{store.name}/memories", request))
 

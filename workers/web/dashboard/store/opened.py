@@ -24,10 +24,10 @@ def _whole_store(request: Request, client: ClientDep, store_client: StoreDep) ->
 WholeStore = Annotated[Store, Depends(_whole_store)]
 
 
-async def _reader(request: Request) -> Reader:
+async def _reader(request: Request, in_address: Annotated[str | None, Query(alias="user")] = None) -> Reader:
     """All users, unless the address or the form has `user`. A blank one is no user, as it is in the API."""
     # Not a declared form field, since FastAPI takes a blank one for one that was not sent.
-    user = (await request.form()).get("user", request.query_params.get("user"))
+    user = (await request.form()).get("user", in_address)
     request.state.reader = reader = ALL_USERS if user is None else read_reader(user)
     return reader
 
