@@ -6,9 +6,10 @@ on every turn.
 
 import json
 from datetime import UTC, datetime
+from itertools import accumulate
 
 from afterturn.contracts.errors import InvalidInput, LimitExceeded
-from afterturn.contracts.limits import EVENT_BYTES, EVENT_MESSAGES
+from afterturn.contracts.limits import EVENT_BLOCKS, EVENT_BYTES, EVENT_MESSAGES
 from afterturn.pipeline.events.fields import (
     Json,
     canonical_fields,
@@ -20,7 +21,7 @@ from afterturn.pipeline.events.fields import (
     parse_time,
     user_name,
 )
-from afterturn.pipeline.events.messages import read_message
+from afterturn.pipeline.events.messages import count_blocks, read_message
 from afterturn.pipeline.home.ids import digest
 from afterturn.pipeline.home.paths import store_name
 
@@ -64,6 +65,7 @@ def event_fields(sent: object) -> Json:
 def seal(sent: object, default_store: str, accepted_at: datetime | None = None) -> Envelope:
     """Validate, redact and serialise an event. Pass `accepted_at` if another machine accepted it first."""
     event = event_fields(sent)
+    _check_counts(event.get("messages"))
     check_depth(event)
     kind = str(event.get("kind")).strip().lower().replace("-", "_")
     if kind not in KINDS:
@@ -126,13 +128,23 @@ def derived_session(messages: list[Json], user: str | None, agent: str | None) -
     return "s-" + digest(opening, user, agent, length=16)
 
 
+def _check_counts(messages: object) -> None:
+    """Refuse too many messages or blocks, before anything spends time on each of them."""
+    if not isinstance(messages, list | tuple):
+        return
+    if len(messages) > EVENT_MESSAGES:
+        raise too_many_messages()
+    if any(total > EVENT_BLOCKS for total in accumulate(map(count_blocks, messages))):
+        raise LimitExceeded(
+            f"the event is past the limit of {EVENT_BLOCKS:,} content blocks and tool calls; send it in parts"
+        )
+
+
 def _messages(sent: object, *, needed: bool) -> list[Json]:
     if sent is None and not needed:
         return []
     if not isinstance(sent, list | tuple):
         raise InvalidInput("messages must be a list")
-    if len(sent) > EVENT_MESSAGES:
-        raise too_many_messages()
     messages: list[Json] = []
     size = 0
     for number, item in enumerate(sent, 1):

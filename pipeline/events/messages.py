@@ -3,7 +3,7 @@
 import json
 
 from afterturn.contracts.errors import InvalidInput, LimitExceeded
-from afterturn.contracts.limits import EVENT_BYTES, TOOL_OUTPUT_CHARACTERS
+from afterturn.contracts.limits import EVENT_BLOCKS, EVENT_BYTES, TOOL_OUTPUT_CHARACTERS
 from afterturn.pipeline.events.fields import (
     Json,
     check_depth,
@@ -85,6 +85,27 @@ def read_message(sent: object, what: str) -> list[Json]:
         part["id"] = sent_id if sent_id is None or number == len(found) else f"{sent_id}#{number}"
         part["at"] = at and at.isoformat()
     return [{key: value for key, value in part.items() if value} for part in found]
+
+
+def count_blocks(sent: object) -> int:
+    """How many content blocks and tool calls a message has, found without reading each of them."""
+    message = lowercase_keys(sent, "a message") if isinstance(sent, dict) else {}
+    content, calls = message.get("content"), message.get("tool_calls")
+    count = len(calls) if isinstance(calls, list) else 0
+    if not isinstance(content, list) or not content:
+        return count
+    is_tool = _ROLES.get(str(message.get("role")).strip().lower()) == "tool"
+    if is_tool and not _of_type(content[:1], "tool_result"):
+        return count + _output_blocks(content)
+    if len(content) > EVENT_BLOCKS:
+        return len(content)
+    results = _of_type(content, "tool_result")
+    return count + len(content) + sum(_output_blocks(result.get("content")) for result in results)
+
+
+def _output_blocks(output: object) -> int:
+    """A list of a tool's own records is not made of blocks. It is clipped as text, however long it is."""
+    return len(output) if isinstance(output, list) and output and _is_block(output[0]) else 0
 
 
 def _within_limit(text: str, what: str) -> str:
