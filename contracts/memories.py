@@ -55,6 +55,8 @@ class Memory(Statement):
     """Why it is not active, where the status alone does not say."""
     decided: bool = False
     """A person chose its text or status. Dreams and re-consolidation do not override that choice."""
+    pinned: bool = False
+    """It is in every prompt block of those who may see it, whatever the query."""
     reinforced: int = 0
     """How often feedback has confirmed it."""
     extra: dict[str, Any] = Field(default_factory=dict, exclude=True)

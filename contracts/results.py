@@ -26,6 +26,12 @@ class Item(Contract):
     history: bool = False
     """It no longer holds, and is here because the question is about the past."""
     valid_to: Moment | None = None
+    ref: str = ""
+    """The id that the block shows and `read` accepts. A message's own `id` is unique only in its session."""
+    later: bool = False
+    """The same person said it after something else in the block, which it may replace."""
+    in_reply_to: str | None = None
+    """For a short reply, the question that it answers."""
     channels: dict[str, float] = Field(default_factory=dict)
     """Each retrieval channel's contribution to the score. Empty unless requested."""
 
@@ -162,17 +168,27 @@ class Timeline(Contract):
 
 
 class Reading(Contract):
-    """A memory with the conversation around its sources."""
+    """A memory with the conversation around its sources, or a message with the conversation around it."""
 
-    memory: Memory
+    memory: Memory | None
+    """None when a message was read."""
     messages: list[Source]
-    """The messages that it cites, with their neighbours."""
+    """The messages that it cites, or the message itself, with their neighbours."""
 
     def render(self) -> str:
         lines = [f"{source.at:%Y-%m-%d %H:%M} {source.speaker}: {source.content}" for source in self.messages]
-        return "\n".join(
-            [f"{self.memory.text} ({self.memory.kind}, {self.memory.status})", "", *lines]
-        ).strip()
+        head = [f"{self.memory.text} ({self.memory.kind}, {self.memory.status})", ""] if self.memory else []
+        return "\n".join([*head, *lines]).strip()
+
+
+class Profile(Contract):
+    """Who a user is and what they want, without a query."""
+
+    context: str
+    """The block to put in a prompt."""
+    items: list[Item] = Field(default_factory=list)
+    """All that the block holds, the most important first."""
+    warnings: list[str] = Field(default_factory=list)
 
 
 class Summary(Contract):

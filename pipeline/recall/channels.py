@@ -1,13 +1,16 @@
-"""Messages and memories that may answer a question, each with what every channel gives it."""
+"""Scoring messages and memories for a question. A score is a sum of channels, which `--explain` shows.
+
+Unless a constant says otherwise, it is in the unit of term weights: a rare word weighs about 5, a common one 1.
+The values were chosen on LoCoMo and BEAM.
+"""
 
 import math
 from dataclasses import dataclass
-from functools import reduce
-from operator import or_
+from typing import NamedTuple
 
 from afterturn.pipeline.recall.links import Links
 from afterturn.pipeline.recall.postings import Postings
-from afterturn.pipeline.recall.question import DAY, Grade, Question
+from afterturn.pipeline.recall.question import DAY, Grade, SearchQuestion
 from afterturn.pipeline.recall.scope import Scope
 from afterturn.pipeline.recall.similarity import Nearness
 from afterturn.pipeline.store.catalog import Catalog
@@ -15,36 +18,60 @@ from afterturn.pipeline.store.queries import ranking
 from afterturn.pipeline.store.queries.time_bounds import Table
 
 _NEIGHBOURS = {-1: 0.42, -2: 0.42, 1: 0.4, 2: 0.25}
-"""By distance, the share that a message gains of a term that only its neighbour holds."""
+"""By distance, the share that a message gains of a term that only its neighbour contains."""
 _ANSWER = 0.75
 """The same, where the message before it asked something."""
+_FROM_A_REPLY = 0.25
+"""How much of that share a user's message takes from a long reply, which touches on many things."""
 _BEFORE, _AFTER = 1, 2
 """How many messages around one that matches are scored too."""
 _SESSION = 0.3
+"""The share that a message gains of the terms in its session's other candidates."""
 _SPEAKER = 0.65
-_DATE = 0.9
-_DATE_ALONE = 2.0
-_WHEN = 0.5
+"""The share that a message gains if the question names its speaker."""
 _MENTION = 1.0
+"""For being said by, or naming, someone whom the question names."""
+_DATE, _DATE_ALONE = 0.9, 2.0
+"""The share that a message gains if it is from a period that the question names, and what that is worth alone."""
+_WHEN = 0.5
+"""The share that a message gains if it gives a time and the question asks for one."""
 _ASKS = 0.05
-_LONG = 40
-_LENGTHS = [0.1 * math.log(max(size, 8) / 8) for size in range(_LONG + 1)]
-_SESSION_VECTOR = 0.5
+"""The share that a message loses if it asks something: it more likely raises a subject than answers."""
+_SUBSTANTIAL_WORDS = 40
+_SUBSTANCE = [0.1 * math.log(max(size, 8) / 8) for size in range(_SUBSTANTIAL_WORDS + 1)]
+"""By its number of search words, the share that a message gains for saying more."""
+_LENGTH_PENALTY = 0.3
+"""Beyond the usual length of its role, each further such length adds this to the divisor of its terms, as in BM25."""
+_ROLES = {"user": 1.0, "assistant": 0.6, "tool": 0.4}
+"""Most questions are about what the user said. These multiply the whole score."""
+_ROLES_WHEN_ASKED = {"user": 1.0, "assistant": 1.2, "tool": 1.0}
+"""The same, where the question is about what the assistant said or found."""
 _VECTOR = 1.4
-_VECTOR_AROUND = 0.5
-_EMBEDS_WELL = 12
+"""For each standard deviation by which a text is nearer to the question than the store's mean."""
+_VECTOR_AROUND, _SESSION_VECTOR = 0.5, 0.5
+"""The shares of that which its neighbours and its session gain."""
+_EMBEDS_WELL_WORDS = 12
+"""A shorter text's vector counts less: a greeting is near any question that has the same name in it."""
 _TOLD_WITHIN = 5 * DAY
 """What happened on a day is often told a few days later."""
 _MOST_OF_A_PERIOD = 500
 """Messages that are looked at for a period that the question names. It bounds the work for a busy month."""
-_ROLES = {"user": 1.0, "assistant": 0.85, "tool": 0.5}
 _LINK = 1.5
-_REINFORCED = 0.15
-"""The share that a memory gains each time its confirmations double, up to `_MOST_REINFORCED` of them."""
-_MOST_REINFORCED = 7
-_SHARES = ("message", "neighbours", "session", "vector", "substance", "speaker", "date", "when")
-_Said = tuple[int, int, float]
-"""A message's terms, whether it asks something, and its likeness to the question."""
+"""For a memory about an entity that the question names. Its exact topic is worth twice that."""
+_REINFORCED, _MOST_REINFORCED = 0.15, 7
+"""The share that a memory gains each time its confirmations double, and up to how many count."""
+_CHANNELS = ("message", "neighbours", "session", "vector", "substance", "speaker", "date", "when")
+
+
+class _Match(NamedTuple):
+    """What a message has in common with the question."""
+
+    terms: int
+    strength: float
+    """What its terms count for: 1, or less for a long message."""
+    is_long_reply: bool
+    asks: int
+    nearness: float
 
 
 @dataclass(slots=True)
@@ -62,86 +89,114 @@ class Hit:
 @dataclass(frozen=True, slots=True)
 class Channels:
     catalog: Catalog
-    question: Question
+    question: SearchQuestion
     scope: Scope
     postings: Postings
     links: Links
     near: Nearness | None
 
     def messages(self, breadth: int) -> list[Hit]:
-        postings, weight, question = self.postings, self.postings.weight, self.question
-        rows = self._around_the_best(breadth)
-        numbers = [row.number for row in rows]
-        postings.complete("messages", numbers)
-        held, likeness = postings.held["messages"], self._likeness("messages", numbers)
-        subject = ~postings.graded[Grade.NAME]
-        sessions: dict[str, dict[int, _Said]] = {}
-        for number, session, place, asks, _, _, _, size, _ in rows:
-            # A greeting is near any question that holds the same name.
-            near = likeness.get(number, 0.0) * min(1.0, size / _EMBEDS_WELL)
-            sessions.setdefault(session, {})[place] = (held.get(number, 0) & subject, asks, near)
-        topical = {
-            session: _SESSION * weight(reduce(or_, [said[0] for said in places.values()]))
-            + _SESSION_VECTOR * max(said[2] for said in places.values())
-            for session, places in sessions.items()
-        }
-        named = {row.speaker for row in rows}
-        named = {speaker for speaker in named if not question.speakers.isdisjoint(speaker.split())}
+        """The best `breadth` messages, among those that match and their neighbours."""
+        postings, question = self.postings, self.question
+        rows = self._candidates(breadth)
+        postings.complete("user", [row.number for row in rows if row.role == "user"])
+        postings.complete("reply", [row.number for row in rows if row.role != "user"])
+        held = postings.held["user"] | postings.held["reply"]
+        sessions = self._matches(rows, held)
+        topical = {session: self._session_score(matches) for session, matches in sessions.items()}
+        speakers = {row.speaker for row in rows}
+        named = {speaker for speaker in speakers if not question.speakers.isdisjoint(speaker.split())}
+        roles = _ROLES_WHEN_ASKED if question.about_replies else _ROLES
+        names = postings.graded[Grade.NAME]
         scored = []
         for number, session, place, asks, role, at, speaker, size, dated in rows:
-            places = sessions[session]
-            terms, _, near = places[place]
+            weight = postings.weight if role == "user" else postings.reply_weight
+            matches = sessions[session]
+            terms, strength, _, _, near = matches[place]
             around, seen = 0.0, terms
             for distance, share in _NEIGHBOURS.items():
-                if other := places.get(place + distance):
-                    share = _ANSWER if distance == -1 and other[1] else share
-                    near += _VECTOR_AROUND * share * other[2]
-                    if other[0] & ~seen:
-                        around += share * weight(other[0] & ~seen)
-                        seen |= other[0]
-            own = weight(terms) + (_MENTION if speaker in named or held.get(number, 0) & ~subject else 0.0)
+                if other := matches.get(place + distance):
+                    share = _ANSWER if distance == -1 and other.asks and not other.is_long_reply else share
+                    share *= _FROM_A_REPLY if other.is_long_reply else 1.0
+                    near += _VECTOR_AROUND * share * other.nearness
+                    if other.terms & ~seen:
+                        around += share * other.strength * weight(other.terms & ~seen)
+                        seen |= other.terms
+            own = strength * weight(terms) + (
+                _MENTION if speaker in named or held.get(number, 0) & names else 0.0
+            )
             base = own + around + topical[session] + near
             shares = (
                 own,
                 around,
                 topical[session],
                 near,
-                base * (_LENGTHS[min(size, _LONG)] - _ASKS * asks),
+                base * (_SUBSTANCE[min(size, _SUBSTANTIAL_WORDS)] - _ASKS * asks),
                 base * _SPEAKER if speaker in named else 0.0,
                 (base + _DATE_ALONE) * _DATE if question.periods and self._in_the_periods(at) else 0.0,
                 base * _WHEN if dated and question.timing else 0.0,
             )
-            scored.append((sum(shares) * _ROLES[role], number, shares, _ROLES[role]))
+            scored.append((sum(shares) * roles[role], number, shares, roles[role]))
         scored.sort(reverse=True)
         hits = [
             Hit(
                 "messages",
                 number,
                 held.get(number, 0),
-                {name: part * trust for name, part in zip(_SHARES, shares, strict=True)},
+                {name: part * factor for name, part in zip(_CHANNELS, shares, strict=True)},
             )
-            for _, number, shares, trust in scored[:breadth]
+            for _, number, shares, factor in scored[:breadth]
         ]
         return self._reinforced(hits, "messages")
+
+    def _matches(self, rows: list[ranking.MessageRow], held: dict[int, int]) -> dict[str, dict[int, _Match]]:
+        """By session, and then by place."""
+        likeness = self._likeness("messages", [row.number for row in rows])
+        without_names = ~self.postings.graded[Grade.NAME]
+        usual = {}
+        for role in {row.role for row in rows}:
+            sizes = sorted(row.size for row in rows if row.role == role)
+            usual[role] = max(sizes[len(sizes) // 2], _SUBSTANTIAL_WORDS)
+        sessions: dict[str, dict[int, _Match]] = {}
+        for number, session, place, asks, role, _, _, size, _ in rows:
+            sessions.setdefault(session, {})[place] = _Match(
+                held.get(number, 0) & without_names,
+                1 / (1 + _LENGTH_PENALTY * (size / usual[role] - 1)) if size > usual[role] else 1.0,
+                role != "user" and size > _SUBSTANTIAL_WORDS,
+                asks,
+                likeness.get(number, 0.0) * min(1.0, size / _EMBEDS_WELL_WORDS) if likeness else 0.0,
+            )
+        return sessions
+
+    def _session_score(self, matches: dict[int, _Match]) -> float:
+        terms = 0
+        for match in matches.values():
+            terms |= 0 if match.is_long_reply else match.terms
+        return _SESSION * self.postings.weight(terms) + _SESSION_VECTOR * max(
+            m.nearness for m in matches.values()
+        )
 
     def _reinforced(self, hits: list[Hit], table: Table) -> list[Hit]:
         counts = ranking.times_reinforced(self.catalog, table, (hit.number for hit in hits))
         for hit in hits:
-            if (times := min(counts.get(hit.number, 0), _MOST_REINFORCED)) > 0:
+            if times := min(counts.get(hit.number, 0), _MOST_REINFORCED):
                 hit.channels["reinforced"] = hit.score * _REINFORCED * math.log2(1 + times)
         return hits
 
-    def _around_the_best(self, breadth: int) -> list[ranking.MessageRow]:
-        seeds = self.postings.best("messages", breadth) + self._of_the_periods(breadth // 2)
+    def _candidates(self, breadth: int) -> list[ranking.MessageRow]:
+        """Each role has places of its own among the seeds, so that replies cannot crowd out users' messages."""
+        replies = breadth if self.question.about_replies else breadth // 3
+        seeds = self.postings.best("user", breadth) + self.postings.best("reply", replies)
+        seeds += self._of_the_periods(breadth // 2)
         seeds += self.near.top("messages", breadth) if self.near else ()
         return ranking.message_rows_around(self.catalog, seeds, _BEFORE, _AFTER, self.scope.bounds)
 
     def memories(self, breadth: int) -> list[Hit]:
         postings, links = self.postings, self.links
-        seeds = [*postings.best("memories", breadth), *links.topics, *links.entities]
+        seeds = [*postings.best("memory", breadth), *links.topics, *links.entities]
         numbers = [*{*seeds, *(self.near.top("memories", breadth // 2) if self.near else ())}]
-        postings.complete("memories", numbers)
-        held, likeness = postings.held["memories"], self._likeness("memories", numbers)
+        postings.complete("memory", numbers)
+        held, likeness = postings.held["memory"], self._likeness("memories", numbers)
         hits = []
         for number in numbers:
             terms = held.get(number, 0)
@@ -176,4 +231,4 @@ class Channels:
                 self.catalog, start, end + _TOLD_WITHIN, _MOST_OF_A_PERIOD
             )
         ]
-        return (self.postings.best("messages", limit, then) or then[:limit]) if then else []
+        return (self.postings.best("user", limit, then) or then[:limit]) if then else []

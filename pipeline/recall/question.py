@@ -23,6 +23,13 @@ _HISTORY = re.compile(
     r"|\bbefore\W{0,3}$|以前|曾经|原来|原先|过去|从前|(?:^|[我们你他她])之前",
     re.I,
 )
+_ABOUT_REPLIES = re.compile(
+    r"\b(?:did|didn't|have|had|were) you\b"
+    r"|\byou(?:'ve| have| had)? (?:\w+ly |just )?(?:\w{2,}[^e]ed|said|told|gave|found|wrote|made|sent|ran)\b"
+    r"|\byour (?:\w+ )?(?:advice|suggestion|recommendation|answer|reply|plan|finding|explanation)"
+    r"|\b(?:assistant|agent|bot|tool)\b|你[^，。？]{0,6}(?:说|告诉|建议|推荐|提到|给|找到|发现)",
+    re.I,
+)
 _EARLIER = re.compile(r"\b(?:before|earlier|prior|old|original|first|initially|until|last)\b", re.I)
 
 
@@ -36,7 +43,7 @@ class Grade(IntEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Question:
+class SearchQuestion:
     terms: dict[str, Grade]
     speakers: frozenset[str]
     periods: list[tuple[float, float]]
@@ -46,9 +53,11 @@ class Question:
     """It is in the past tense, so a task whose day has passed may answer it."""
     timing: bool
     """It asks when."""
+    about_replies: bool
+    """It asks what the assistant said, did or found."""
 
 
-def read_question(catalog: Catalog, text: str, now: datetime) -> Question:
+def read_question(catalog: Catalog, text: str, now: datetime) -> SearchQuestion:
     dates = find_dates(text, now)
     terms = _terms(text)
     for mention in dates:
@@ -57,13 +66,14 @@ def read_question(catalog: Catalog, text: str, now: datetime) -> Question:
     terms |= dict.fromkeys(speakers, Grade.NAME)
     bygone = bool(_PAST_TENSE.search(text))
     dated = any(mention.last < now.date() for mention in dates)
-    return Question(
+    return SearchQuestion(
         terms=terms,
         speakers=speakers,
         periods=[(_start(mention.first), _start(mention.last) + DAY) for mention in dates[:4]],
         past=dated or bool(_HISTORY.search(text) or (bygone and _EARLIER.search(text))),
         bygone=bygone,
         timing=bool(_WHEN.search(text)),
+        about_replies=bool(_ABOUT_REPLIES.search(text)),
     )
 
 

@@ -1,13 +1,13 @@
-"""The last step of progressive recall: a cue's whole memory, with the lines that it came from."""
+"""Reading on from a line of the block: a whole memory with its source messages, or a whole message."""
 
-from afterturn.contracts.errors import InvalidInput
+from afterturn.contracts.errors import InvalidInput, NotFound
 from afterturn.contracts.events import Source
 from afterturn.contracts.results import Reading
 from afterturn.pipeline.recall.freshness import reread_changed
 from afterturn.pipeline.recall.withholding import Withholding
 from afterturn.pipeline.store.layout import MessageKey, message_key
-from afterturn.pipeline.store.lookup import find
-from afterturn.pipeline.store.queries.ranking import readable_messages
+from afterturn.pipeline.store.lookup import as_id, find
+from afterturn.pipeline.store.queries.ranking import message_with_ref, readable_messages
 from afterturn.pipeline.store.retired import is_forgotten
 from afterturn.pipeline.store.store import Store
 
@@ -16,10 +16,17 @@ _SOURCES = 5
 
 
 def read(store: Store, memory_id: str, around: int = 1) -> Reading:
-    """`around` is how many messages to show on each side of a cited one. Agents read this, so it withholds
-    what recall withholds: system prompts, text that tried to plant an instruction, others' orders, and what
-    was forgotten or corrected."""
-    reread_changed(store, [find(store, memory_id).id])
+    """`around` is how many messages to show on each side. `memory_id` may be a message's id too.
+
+    Agents read this, so it withholds what recall withholds: system prompts, text that tried to plant an
+    instruction, others' orders, and what was forgotten or corrected.
+    """
+    try:
+        reread_changed(store, [find(store, memory_id).id])
+    except NotFound:
+        if (source := message_with_ref(store.catalog, as_id(memory_id))) is None:
+            raise
+        return _read_message(store, source, around)
     memory = find(store, memory_id)
     if memory.status == "quarantined":
         raise InvalidInput(f"memory {memory.id} is quarantined; a person can see it with `afterturn why`")
@@ -35,5 +42,19 @@ def read(store: Store, memory_id: str, around: int = 1) -> Reading:
             near = readable_messages(store.catalog, session, source.place - around, source.place + around)
             lines |= {message_key(line): line for line in near}
     shown = [withholding.message(line, beside=memory) for line in lines.values()]
-    located = store.for_display(memory)
-    return Reading(memory=located.but(sources=withholding.evidence(memory, located.sources)), messages=shown)
+    shown_memory = store.for_display(memory)
+    return Reading(
+        memory=shown_memory.but(sources=withholding.evidence(memory, shown_memory.sources)), messages=shown
+    )
+
+
+def _read_message(store: Store, source: Source, around: int) -> Reading:
+    near = readable_messages(
+        store.catalog, message_key(source)[0], source.place - around, source.place + around
+    )
+    if source not in near:
+        raise InvalidInput(
+            "that message is a system prompt, or tried to plant an instruction, and is not shown"
+        )
+    withholding = Withholding(store.catalog)
+    return Reading(memory=None, messages=[withholding.message(line) for line in near])

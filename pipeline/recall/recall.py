@@ -12,23 +12,27 @@ from afterturn.contracts.candidates import Usage
 from afterturn.contracts.errors import InvalidInput, LimitExceeded, ModelRefused, TransientError
 from afterturn.contracts.limits import QUERY_BYTES
 from afterturn.contracts.queries import Query
-from afterturn.contracts.results import Item, Recall
+from afterturn.contracts.results import Item, Profile, Recall
 from afterturn.contracts.users import Reader
 from afterturn.pipeline.events import fields
 from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.reasoning.reasoners.choice import choose_model
-from afterturn.pipeline.recall.context import compose
+from afterturn.pipeline.recall.context import STANDING_SHARE, compose, fitting_entries
 from afterturn.pipeline.recall.freshness import reread_changed, scan_if_small
-from afterturn.pipeline.recall.profile import standing_profile
-from afterturn.pipeline.recall.search import search
+from afterturn.pipeline.recall.later import later_statements
+from afterturn.pipeline.recall.profile import StandingEntries, standing_entries
+from afterturn.pipeline.recall.search import Search
 from afterturn.pipeline.recall.similarity import Nearness
 from afterturn.pipeline.recall.skills import matching_skills
+from afterturn.pipeline.store.importance import Importance
 from afterturn.pipeline.store.ownership import read_reader
 from afterturn.pipeline.store.store import Store
 from afterturn.pipeline.store.users import left_out_warning
 
 _SEARCHES = 3
 """A search is made again when it returns a file that has changed."""
+_ANSWERED_FROM = 600
+"""Characters of each item that a written answer is based on."""
 
 
 def read_query(text: object, **options: Any) -> Query:
@@ -51,6 +55,24 @@ def recall(store: Store | None, settings: Settings, query: Query) -> Recall:
     return Recall(context="") if store is None else _Recalling(store, settings, query).result()
 
 
+def profile(store: Store | None, reader: Reader, budget: int) -> Profile:
+    """The standing entries and who the user is, with the whole budget to themselves."""
+    if store is None:
+        return Profile(context="")
+    scan_if_small(store)
+    seen = store.seen_by(reader)
+    for _ in range(_SEARCHES):
+        asked = Search(seen, Query(text="", budget=budget))
+        standing = standing_entries(asked, budget, Importance.IDENTITY)
+        entries = fitting_entries(standing, budget, budget)
+        if not reread_changed(store, [entry.id for entry in entries]):
+            break
+    later = later_statements(asked, entries, 0)
+    block = compose(entries, standing.total, [], later, budget, datetime.now(UTC).date(), asked.shortened)
+    warnings = [*filter(None, [left_out_warning(seen)])]
+    return Profile(context=block.text, items=[*block.standing, *block.later], warnings=warnings)
+
+
 class _Recalling:
     def __init__(self, store: Store, settings: Settings, query: Query) -> None:
         self._store = store
@@ -64,22 +86,33 @@ class _Recalling:
     def result(self) -> Recall:
         store, query = self._store, self._query
         scan_if_small(store)
+        # The standing entries are what holds now, and have no place in an answer about another time.
+        is_present = not (query.as_of or query.known_at)
+        room = int(query.budget * STANDING_SHARE)
         for _ in range(_SEARCHES):
-            items, rounds = self._search() if query.text else ([], 0)
-            # The profile is what holds now, and has no place in an answer about another time.
-            profile = [] if query.as_of or query.known_at else standing_profile(self._seen.catalog)
-            if not reread_changed(
-                store, [*(m.id for m in profile), *(i.id for i in items if i.type == "memory")]
-            ):
+            asked = Search(self._seen, query, self._near(query.text) if query.effort == "low" else None)
+            items, rounds = self._search(asked) if query.text else ([], 0)
+            standing = standing_entries(asked, room) if is_present else StandingEntries()
+            entries = fitting_entries(standing, query.budget, room)
+            if not reread_changed(store, [item.id for item in [*entries, *items] if item.type == "memory"]):
                 break
-        answer = self._answer(items) if query.answer else None
-        if not (query.as_of or query.known_at):
-            items = [*matching_skills(self._seen, query.text), *items][: query.limit]
-        context, held = compose(profile, items, query.budget, (query.as_of or datetime.now(UTC)).date())
+        if is_present and (skills := matching_skills(self._seen, query.text)):
+            items = [*skills, *items][: query.limit]
+        items = [item if item.ref else item.but(ref=item.id) for item in items]
+        later = later_statements(asked, [*items, *entries], query.limit - len(items))
+        today = (query.as_of or datetime.now(UTC)).date()
+        block = compose(entries, standing.total, items, later, query.budget, today, asked.shortened)
+        # With nothing found, any later statements are there for standing entries, which are in the block only.
+        held = [*block.found, *block.later] if items else []
+        answer = None
+        if query.answer:
+            answer = self._answer(
+                [asked.shortened(item, _ANSWERED_FROM) for item in [*items, *later.items] if items]
+            )
         if items and not held:
             self._warnings.append(f"nothing that was found fits a budget of {query.budget:,} characters")
         return Recall(
-            context=context,
+            context=block.text,
             answer=answer,
             items=held if query.explain else [item.but(channels={}) for item in held],
             rounds=rounds,
@@ -87,9 +120,9 @@ class _Recalling:
             warnings=self._warnings,
         )
 
-    def _search(self) -> tuple[list[Item], int]:
+    def _search(self, asked: Search) -> tuple[list[Item], int]:
         if self._query.effort == "low":
-            return search(self._seen, self._query, self._near(self._query.text)), 1
+            return asked.items(), 1
         from afterturn.pipeline.recall.deep.rounds import search_deeply
 
         try:

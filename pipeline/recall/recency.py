@@ -8,6 +8,8 @@ from afterturn.pipeline.reasoning.language.words import has_cjk, words
 from afterturn.pipeline.recall.channels import Hit
 
 _COMPARED = 24
+"""Only so many of the best results are compared, since every pair is."""
+_COMPARED_CHARACTERS = 300
 
 
 @dataclass
@@ -17,10 +19,12 @@ class Found:
     said: tuple[float, int]
     """When, and then in what order it arrived."""
     topic: tuple[str, str] | None = None
+    beside: bool = False
+    """It is the rest of a message whose memory is shown, and takes no place of its own."""
 
     @cached_property
     def wording(self) -> list[str]:
-        text = self.item.text
+        text = self.item.text[:_COMPARED_CHARACTERS]
         return words(text) if has_cjk(text) else [word.strip(".,!") for word in text.lower().split()]
 
 
@@ -30,6 +34,8 @@ def newer_first(ranked: list[Found]) -> list[Found]:
     for n in range(len(head)):
         for later in range(n + 1, len(head)):
             old, new = head[n], head[later]
+            if old.beside or new.beside:
+                continue
             if new.said <= old.said or old.hit.terms & ~new.hit.terms or new.item.history or old.item.history:
                 continue
             if (old.topic and old.topic == new.topic) or _same_but_for_one_part(old.wording, new.wording):

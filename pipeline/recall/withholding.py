@@ -97,14 +97,14 @@ class Withholding:
         """The sources with restatements cut from their quotes, since one sentence may give two memories."""
         return [one.but(quote=self._quote(memory, one)) for one in cited]
 
-    def message(self, source: Source, beside: Memory) -> Source:
-        """A message as it is shown beside a memory, whose own words stay even if it is history."""
-        key = message_key(source)
-        own = {one.quote for one in beside.sources if message_key(one) == key}
+    def message(self, source: Source, beside: Memory | None = None) -> Source:
+        """A message as `read` shows it. The words of the memory it is shown `beside` stay, even if that is history."""
+        key, beside_id = message_key(source), beside.id if beside else ""
+        own = {one.quote for one in (beside.sources if beside else ()) if message_key(one) == key}
         quotes: list[str] = []
-        spans = [*self.spans_in(source, apart_from=beside.id), *foreign_orders(source)]
+        spans = [*self.spans_in(source, apart_from=beside_id), *foreign_orders(source)]
         for _, other in self.citing(key):
-            if other.id == beside.id or not self._has_ended(other):
+            if other.id == beside_id or not self._has_ended(other):
                 continue
             theirs = {one.quote for one in other.sources if message_key(one) == key}
             # Of a sentence that gave both memories, only the other's clause goes, if it can be told.
@@ -115,7 +115,7 @@ class Withholding:
         calls = [
             call
             for call in source.tool_calls
-            if not self.spans_in(source.but(role="user", content=str(call.arguments)), apart_from=beside.id)
+            if not self.spans_in(source.but(role="user", content=str(call.arguments)), apart_from=beside_id)
         ]
         return source.but(content=without(source.content, quotes, spans), tool_calls=calls)
 

@@ -58,6 +58,11 @@ class Catalog:
         """The catalog as `view` shows it. This catalog's own view plays no part."""
         return Catalog(self._index, view)
 
+    def by_owner(self) -> list["Catalog"]:
+        """A catalog for each of its owners. An index that starts with `owner` is in order only within one."""
+        owners = self.view.owners
+        return [self] if owners is None else [self.within(View((owner,))) for owner in owners]
+
     def query(self, sql: str, *parameters: object) -> sqlite3.Cursor:
         owners = self.view.owners
         if owners is not None and (restricted := _restricted(sql, len(owners))):

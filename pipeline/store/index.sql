@@ -38,9 +38,13 @@ CREATE TABLE messages (
     size INTEGER NOT NULL,  -- how many of its words can be searched
     asks INTEGER NOT NULL,  -- 1 if it holds a question
     dated INTEGER NOT NULL,  -- 1 if it seems to say when
+    change INTEGER NOT NULL,  -- for a user's message, how likely it is to report a change: see changes.py
+    ref TEXT NOT NULL,  -- the id that the prompt block shows
     body TEXT NOT NULL,
     UNIQUE (session, id)
 );
+CREATE INDEX messages_by_ref ON messages (ref);
+CREATE INDEX reported_changes ON messages (owner, change, at) WHERE change > 1;
 CREATE INDEX messages_in_order ON messages (session, place, role, fingerprint);
 CREATE INDEX messages_by_event ON messages (event);
 CREATE INDEX messages_by_time ON messages (at);
@@ -94,6 +98,7 @@ CREATE TABLE memories (
     valid_from REAL NOT NULL,
     valid_to REAL,
     expires TEXT,  -- its last day
+    importance INTEGER NOT NULL,  -- see importance.py
     text TEXT NOT NULL,
     body TEXT NOT NULL
 );
@@ -105,10 +110,8 @@ CREATE INDEX memories_by_wording ON memories (wording, owner);
 CREATE INDEX memories_by_user ON memories (user) WHERE user IS NOT NULL;
 CREATE INDEX superseded_shared ON memories (valid_from) WHERE status = 'superseded' AND +owner = 'shared';
 CREATE INDEX active_memories ON memories (kind = 'instruction', valid_from) WHERE status = 'active';
-CREATE INDEX standing_memories ON memories (kind = 'instruction', valid_from) WHERE status = 'active'
-    AND (kind = 'instruction' OR kind = 'fact' AND json_extract(body, '$.label') IN ('preference', 'style'));
-CREATE INDEX standing_by_owner ON memories (owner, kind = 'instruction', valid_from) WHERE status = 'active'
-    AND (kind = 'instruction' OR kind = 'fact' AND json_extract(body, '$.label') IN ('preference', 'style'));
+CREATE INDEX standing_memories ON memories (importance, valid_from) WHERE status = 'active' AND +importance > 0;
+CREATE INDEX standing_by_owner ON memories (owner, importance, valid_from) WHERE status = 'active' AND +importance > 0;
 CREATE TABLE evidence (
     session TEXT NOT NULL, message TEXT NOT NULL, memory INTEGER NOT NULL, PRIMARY KEY (session, message, memory)
 ) WITHOUT ROWID;
@@ -133,4 +136,6 @@ CREATE INDEX aliases_by_memory ON aliases (memory);
 
 -- Words arrive folded, stemmed and, for Chinese, paired, so the tokenizer only splits at spaces.
 CREATE VIRTUAL TABLE message_words USING fts5 (words, tokenize = 'ascii');
+-- Users' messages are in `message_words`. Replies are far longer, so they are counted and ranked apart.
+CREATE VIRTUAL TABLE reply_words USING fts5 (words, tokenize = 'ascii');
 CREATE VIRTUAL TABLE memory_words USING fts5 (words, tokenize = 'ascii');

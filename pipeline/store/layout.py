@@ -41,6 +41,12 @@ def message_key(message: Source | Evidence) -> MessageKey:
     return session_key(message.session, message.user), message_id
 
 
+@lru_cache(maxsize=4096)
+def message_ref(key: MessageKey) -> str:
+    """A short id by which a message is known in the whole store. It looks like a memory's id."""
+    return digest("message", *key, length=12)
+
+
 def source_path(session: str) -> str:
     return f"sources/{slug(session, 32) or 'session'}-{name_key(session)}.jsonl"
 

@@ -14,10 +14,19 @@ from afterturn.contracts.limits import CLOCK_SKEW_SECONDS
 from afterturn.contracts.memories import Memory
 from afterturn.pipeline.home.disk import read_file
 from afterturn.pipeline.home.ids import content_hash
+from afterturn.pipeline.reasoning.language.changes import ChangeHint, change_in
 from afterturn.pipeline.reasoning.language.normal_forms import normal, normal_name
 from afterturn.pipeline.reasoning.language.words import content_stems, has_cjk
 from afterturn.pipeline.store import journal, memory_file, topics
-from afterturn.pipeline.store.layout import Layout, is_memory_path, message_key, name_key, session_key
+from afterturn.pipeline.store.importance import importance_of
+from afterturn.pipeline.store.layout import (
+    Layout,
+    is_memory_path,
+    message_key,
+    message_ref,
+    name_key,
+    session_key,
+)
 from afterturn.pipeline.store.ownership import UNATTRIBUTED, owner_of, with_owner
 from afterturn.pipeline.store.retired import is_taken_back
 from afterturn.pipeline.store.rewording import with_fields_of_its_text
@@ -64,7 +73,7 @@ def add_trace(db: sqlite3.Connection, items: Iterable[Source | SourceOutcome], s
         words = [] if planted or item.role == "system" else searchable(item.content)
         speaker = content_stems(item.name or "")
         added = db.execute(
-            "INSERT OR IGNORE INTO messages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT OR IGNORE INTO messages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (
                 owner,
                 *session,
@@ -82,12 +91,15 @@ def add_trace(db: sqlite3.Connection, items: Iterable[Source | SourceOutcome], s
                 len(words),
                 "?" in item.content or "？" in item.content,
                 not _TIME_WORDS.isdisjoint(words),
+                change_in(item.content) if item.role == "user" and words else ChangeHint.NONE,
+                message_ref(message_key(item)),
                 body,
             ),
         )
         if added.rowcount and words:
             row = (added.lastrowid, " ".join(speaker + words))
-            db.execute("INSERT INTO message_words (rowid, words) VALUES (?, ?)", row)
+            table = "message_words" if item.role == "user" else "reply_words"
+            db.execute(f"INSERT INTO {table} (rowid, words) VALUES (?, ?)", row)
             if item.role != "tool":
                 db.executemany(
                     "INSERT OR IGNORE INTO speakers VALUES (?, ?)", [(word, owner) for word in speaker]
@@ -188,7 +200,7 @@ def _add_memory(db: sqlite3.Connection, memory: Memory, number: int | None) -> N
 
     owner = owner_of(memory)
     number = db.execute(
-        "INSERT INTO memories VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "INSERT INTO memories VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         (
             number,
             owner,
@@ -204,6 +216,7 @@ def _add_memory(db: sqlite3.Connection, memory: Memory, number: int | None) -> N
             memory.valid_from.timestamp() if memory.valid_from else 0,
             memory.valid_to.timestamp() if memory.valid_to else None,
             memory.expires_on and memory.expires_on.isoformat(),
+            importance_of(memory),
             memory.text,
             memory.model_dump_json(exclude_defaults=True),
         ),

@@ -2,7 +2,7 @@
 
 Usage: python -m tests.benchmarks.quality DATA [NAME...] [--floors FILE]
 
-DATA holds the folders `locomo`, `fact-consolidation` and `tau-bench`. Settings are the defaults: no model, and
+DATA holds the folders `locomo`, `beam`, `fact-consolidation` and `tau-bench`. Settings are the defaults: no model, and
 recall by keywords. To add a benchmark, add an entry to `BENCHMARKS` and its floors to `floors.toml`.
 """
 
@@ -16,7 +16,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
-from tests.benchmarks import claims, fact_consolidation, locomo, skills
+from tests.benchmarks import beam, claims, fact_consolidation, locomo, skills
 
 FLOORS = Path(__file__).with_name("floors.toml")
 
@@ -31,6 +31,7 @@ class Benchmark(NamedTuple):
 # The slowest comes first, so that the others run beside it.
 BENCHMARKS = {
     "locomo": Benchmark("locomo", locomo.report),
+    "beam": Benchmark("beam", beam.report),
     "fact_consolidation": Benchmark("fact-consolidation", lambda data, _: fact_consolidation.report(data)),
     "skills": Benchmark("tau-bench", lambda data, home: skills.report(data, str(home))),
     "claims": Benchmark("locomo/claims.jsonl", lambda data, _: claims.report(data)),

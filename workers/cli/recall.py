@@ -124,7 +124,8 @@ def read(
         print_json(found)
     else:
         say(found.render())
-        print_owner(chosen, audience, found.memory)
+        if found.memory:
+            print_owner(chosen, audience, found.memory)
 
 
 @click.command()

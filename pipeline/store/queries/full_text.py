@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Collection, Iterable, Iterator
+from typing import Literal
 
 from afterturn.contracts.memories import Memory
 from afterturn.pipeline.reasoning.language.words import content_stems
@@ -9,17 +10,22 @@ from afterturn.pipeline.store.catalog import ACTIVE, IN_LIST, Catalog
 from afterturn.pipeline.store.ownership import EVERYTHING
 from afterturn.pipeline.store.queries.time_bounds import Table, TimeBounds
 
-_WORD_TABLES: dict[Table, str] = {"messages": "message_words", "memories": "memory_words"}
+Corpus = Literal["user", "reply", "memory"]
+"""A group of texts that is searched and counted apart: users' messages, assistants' and tools', and memories."""
+
+TABLE_OF: dict[Corpus, Table] = {"user": "messages", "reply": "messages", "memory": "memories"}
+_WORD_TABLES: dict[Corpus, str] = {"user": "message_words", "reply": "reply_words", "memory": "memory_words"}
 _MOST_TERMS = 64
 """Words of a query that `search_memories` uses. More would only make a pasted page slow."""
 
 
 def rows_with_terms(
-    catalog: Catalog, table: Table, terms: Iterable[Collection[str]], bounds: TimeBounds, limit: int
+    catalog: Catalog, corpus: Corpus, terms: Iterable[Collection[str]], bounds: TimeBounds, limit: int
 ) -> list[int]:
     """The numbers of the newest rows that contain every term, each in any of its forms."""
     match = " AND ".join(f"({_any_of(forms)})" for forms in terms)
-    words, (condition, values) = _WORD_TABLES[table], bounds.condition(table)
+    words, table = _WORD_TABLES[corpus], TABLE_OF[corpus]
+    condition, values = bounds.condition(table)
     # The word table knows no owner and no time: it is the join that applies the view and the bounds.
     narrowed = condition or catalog.view != EVERYTHING
     joined = f"CROSS JOIN {table} ON number = {words}.rowid" if narrowed else ""
@@ -32,9 +38,11 @@ def rows_with_terms(
     return numbers
 
 
-def indexed_words(catalog: Catalog, table: Table, numbers: Iterable[int]) -> Iterator[tuple[int, list[str]]]:
+def indexed_words(
+    catalog: Catalog, corpus: Corpus, numbers: Iterable[int]
+) -> Iterator[tuple[int, list[str]]]:
     """The search words of each of these rows."""
-    sql = f"SELECT rowid, words FROM {_WORD_TABLES[table]} WHERE rowid {IN_LIST}"
+    sql = f"SELECT rowid, words FROM {_WORD_TABLES[corpus]} WHERE rowid {IN_LIST}"
     return ((number, words.split()) for number, words in catalog.query(sql, json.dumps([*numbers])))
 
 
@@ -43,6 +51,10 @@ def highest_number(catalog: Catalog, table: Table) -> int:
     return int(
         catalog.within(EVERYTHING).query(f"SELECT coalesce(max(number), 0) FROM {table}").fetchone()[0]
     )
+
+
+def is_empty(catalog: Catalog, corpus: Corpus) -> bool:
+    return catalog.query(f"SELECT 1 FROM {_WORD_TABLES[corpus]}_docsize LIMIT 1").fetchone() is None
 
 
 def speaker_words(catalog: Catalog, words: Iterable[str]) -> frozenset[str]:

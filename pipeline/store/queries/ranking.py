@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from afterturn.contracts.events import Source
 from afterturn.contracts.memories import Memory
-from afterturn.pipeline.store.catalog import ACTIVE, IN_LIST, Catalog
-from afterturn.pipeline.store.ownership import View
+from afterturn.pipeline.store.catalog import IN_LIST, Catalog
 from afterturn.pipeline.store.queries.time_bounds import Table, TimeBounds
 
 _TIMES_REINFORCED: dict[Table, str] = {
@@ -18,10 +17,6 @@ _TIMES_REINFORCED: dict[Table, str] = {
         f"JOIN memories ON memories.number = memory WHERE said.number {IN_LIST} GROUP BY said.number"
     ),
 }
-# Spelled as in the partial indexes `standing_memories` and `standing_by_owner`, or SQLite would not use them.
-_STANDING = (
-    "(kind = 'instruction' OR kind = 'fact' AND json_extract(body, '$.label') IN ('preference', 'style'))"
-)
 
 
 class MessageRow(NamedTuple):
@@ -77,13 +72,10 @@ def readable_messages(catalog: Catalog, session: str, first: int, last: int) -> 
     return catalog.sources(where, session, first, last)
 
 
-def newest_standing_memories(catalog: Catalog, limit: int) -> list[Memory]:
-    """Up to `limit` instructions and preferences of each owner whom the catalog shows."""
-    where = f"{ACTIVE} AND {_STANDING} ORDER BY kind = 'instruction' DESC, valid_from DESC LIMIT ?"
-    owners = catalog.view.owners
-    # One owner at a time, because the index holds each owner's memories in this order.
-    parts = [catalog] if owners is None else [catalog.within(View((owner,))) for owner in owners]
-    return [memory for part in parts for memory in part.memories(where, limit)]
+def message_with_ref(catalog: Catalog, ref: str) -> Source | None:
+    """By the id that the block shows or, if only one message has it, by the id that its sender gave."""
+    found = catalog.sources("ref = ? LIMIT 2", ref.lower()) or catalog.sources("id = ? LIMIT 2", ref)
+    return found[0] if len(found) == 1 else None
 
 
 def file_stamps(catalog: Catalog, memory_ids: Iterable[str]) -> dict[str, str]:

@@ -11,11 +11,12 @@ from hypothesis import strategies as st
 
 from afterturn import Client
 from afterturn.contracts.errors import InvalidInput, LimitExceeded
-from afterturn.contracts.memories import Memory
 from afterturn.contracts.results import Item
 from afterturn.pipeline.events import marker
 from afterturn.pipeline.recall import freshness
-from afterturn.pipeline.recall.context import RULES, compose
+from afterturn.pipeline.recall.context import RULES, compose, fitting_entries
+from afterturn.pipeline.recall.later import Later
+from afterturn.pipeline.recall.profile import StandingEntries
 from afterturn.testing import Raw, ScriptedModel
 from afterturn.workers.cli.main import main
 from tests.inline import assistant, drain, tell, texts, user
@@ -67,12 +68,21 @@ def test_an_injected_block_is_not_taken_in_again(store):
 @given(st.lists(st.text(max_size=900) | st.just(marker.CLOSE), max_size=12), st.integers(0, 3000))
 def test_the_block_keeps_its_budget_and_holds_its_items(contents, budget):
     at = datetime(2020, 1, 1, tzinfo=UTC)
-    items = [Item(type="message", id=str(n), text=text, score=1, at=at) for n, text in enumerate(contents)]
-    profile = [Memory(id=str(n), text=text) for n, text in enumerate(contents[:2])]
-    context, held = compose(profile, items, budget, date(2026, 1, 1))
+    items = [
+        Item(type="skill", id=str(n), ref=str(n), text=text, score=1, at=at)
+        for n, text in enumerate(contents)
+    ]
+    standing = StandingEntries([item.but(type="memory", ref=f"s{item.id}") for item in items[:2]], total=5)
+    later = Later([item.but(ref="new", later=True) for item in items[-1:]], {"new": {"0", "s1"}})
+    entries = fitting_entries(standing, budget, budget // 4)
+    block = compose(
+        entries, 5, items, later, budget, date(2026, 1, 1), lambda item, n: item.but(text=item.text[:n])
+    )
+    context = block.text
     assert len(context) <= budget
-    assert [item.id for item in held] == [item.id for item in items[: len(held)]]
-    assert all(item.text in context for item in held)
+    assert [item.id for item in block.found] == [item.id for item in items[: len(block.found)]]
+    assert all(item.text in context for item in [*block.found, *block.later])
+    assert block.later or not {"0", "s1"} & {item.ref for item in [*block.found, *block.standing]}
     assert marker.strip_recall(context) == ""
 
 

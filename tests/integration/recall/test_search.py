@@ -174,8 +174,8 @@ def test_a_long_message_gives_its_matching_part(store):
         [user("Well?"), assistant(f"{filler}The flaky socket was the culprit. {filler}")], session="s"
     )
     drain()
-    text = found(store, "flaky socket")[0]
-    assert "flaky socket" in text and len(text) <= 302
+    text = store.recall("flaky socket", budget=500).items[0].text
+    assert "flaky socket" in text and text.startswith("…") and len(text) < 500
 
 
 def test_an_old_row_is_found_among_many_with_its_common_words(store):

@@ -1,0 +1,210 @@
+"""Never the old without the new: finding what a person said later about what the block is going to show.
+
+Rules cannot parse every change of mind, so nothing here decides what still holds. It only chooses sentences to
+show, marked as later, so that the agent's own model can decide. It chooses those that share words with an older
+entry, and also the person's latest reports of a change, since "im in denver now" shares none with "i live in austin".
+"""
+
+from collections.abc import Sequence, Set
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+from afterturn.contracts.results import Item
+from afterturn.pipeline.reasoning.language.changes import ChangeHint, statements_in
+from afterturn.pipeline.reasoning.language.common_words import LIGHT
+from afterturn.pipeline.reasoning.language.pasted import pasted_spans
+from afterturn.pipeline.recall.excerpts import without
+from afterturn.pipeline.recall.items import message_item
+from afterturn.pipeline.recall.scope import Standing
+from afterturn.pipeline.recall.search import Search
+from afterturn.pipeline.store.layout import message_key, message_ref
+from afterturn.pipeline.store.queries import later_messages
+from afterturn.pipeline.store.queries.later_messages import LaterRow
+from afterturn.pipeline.store.queries.ranking import message_numbered
+from afterturn.pipeline.store.rows import searchable
+
+_LONGEST_ENTRY = 300
+"""Characters. A longer text has a word in common with anything, so its words are not looked for."""
+_LONGEST_MESSAGE = 2_000
+"""Characters of a later message that are read."""
+_CACHED_TEXTS = 512
+"""A user's standing entries and latest changes are the same for each query, so their analysis is kept."""
+_MOST_WORDS = 32
+"""Words of the older entries that are looked for, those of the best entries first."""
+_ROWS_READ = 30
+"""The newest messages with any of those words that are compared."""
+_MOST_RELATED = 3
+"""Statements that are added for sharing words with an older entry."""
+_FEWEST_CHANGES = 2
+_MOST_CHANGES = 8
+"""Latest changes that are added though they share none: as many as the limit leaves room for, within these."""
+_LONGER = 2.5
+"""A later statement may have this many times the words of an entry, and still be about the same thing."""
+_OVERLAP = {ChangeHint.LIKELY: 0.2, ChangeHint.POSSIBLE: 0.3, ChangeHint.STATEMENT: 0.5}
+"""The share of an entry's words that a later statement needs. The surer the sign of a change, the fewer."""
+
+
+@dataclass
+class Later:
+    items: list[Item] = field(default_factory=list)
+    """The statements to add, most likely first."""
+    replaces: dict[str, set[str]] = field(default_factory=dict)
+    """By the ref of a later statement, added or shown already: the refs of the entries it shares words with."""
+
+
+@dataclass
+class _Entry:
+    """Something that the block shows, with who said it and when."""
+
+    ref: str
+    said: LaterRow
+    words: frozenset[str]
+    weight: float
+
+    def precedes(self, row: LaterRow) -> bool:
+        said = self.said
+        # What a person wrote in a file, or told `remember`, has no speaker's name.
+        same_person = row.user == said.user and (not said.speaker or row.speaker == said.speaker)
+        return same_person and (row.at, row.number) > (said.at, said.number)
+
+    def overlap(self, words: Set[str]) -> float:
+        """The share of its words that are in the other text, and less if that text is much longer."""
+        shared = self.words & words
+        return _weight(shared) / max(self.weight, len(words) / _LONGER) if shared else 0.0
+
+
+def later_statements(search: Search, shown: Sequence[Item], free_places: int) -> Later:
+    """`shown` is the ranked items and the standing entries, the most relevant first."""
+    entries, later = _entries(search, shown), Later()
+    if not entries:
+        return later
+    catalog, bounds = search.catalog, search.scope.bounds
+    since = min(entry.said.at for entry in entries)
+    by_number = {entry.said.number: entry for entry in reversed(entries)}
+    words = [*dict.fromkeys(word for entry in entries for word in sorted(entry.words - LIGHT or entry.words))]
+    rows = later_messages.statements_with_words(catalog, words[:_MOST_WORDS], since, bounds, _ROWS_READ)
+    related = []
+    for row in rows:
+        said, needed = set(row.words.split()), _OVERLAP[ChangeHint(row.change)]
+        # Counting the words first rules out most pairs cheaply.
+        older = [
+            entry
+            for entry in entries
+            if len(entry.words & said) >= needed * entry.weight > 0
+            and entry.precedes(row)
+            and entry.overlap(said) >= needed
+        ]
+        if older and row.number in by_number:
+            later.replaces[by_number[row.number].ref] = {entry.ref for entry in older}
+        elif older:
+            related.append((max(entry.overlap(said) for entry in older) / needed, row, older))
+    related.sort(key=lambda found: -found[0])
+    done = set(by_number)
+    for _, row, older in related[:_MOST_RELATED]:
+        if item := _related_statement(search, row, older):
+            done.add(row.number)
+            later.items.append(item)
+            later.replaces[item.ref] = {entry.ref for entry in older}
+
+    wanted = min(max(free_places - len(later.items), _FEWEST_CHANGES), _MOST_CHANGES)
+    for hint in (ChangeHint.LIKELY, ChangeHint.POSSIBLE):
+        # Some are another speaker's or are shown already, so more are read than are wanted.
+        rows = (
+            later_messages.latest_changes(catalog, hint, since, bounds, 2 * _MOST_CHANGES) if wanted else []
+        )
+        for row in sorted(rows, key=lambda row: (row.at, row.number), reverse=True):
+            if not (wanted and any(entry.precedes(row) for entry in entries)):
+                continue
+            if row.number in by_number:
+                later.replaces.setdefault(by_number[row.number].ref, set())
+            elif row.number not in done and (item := _reported_change(search, row, hint)):
+                later.items.append(item)
+                wanted -= 1
+    return later
+
+
+def _entries(search: Search, shown: Sequence[Item]) -> list[_Entry]:
+    """Those that a user said, and that are given as holding."""
+    current = [item for item in shown if item.type != "skill" and not item.history]
+    latest = {
+        item.ref: message_ref(
+            message_key(max(item.sources, key=lambda cited: cited.at.timestamp() if cited.at else 0))
+        )
+        for item in current
+        if item.sources
+    }
+    rows = later_messages.rows_with_refs(search.catalog, latest.values())
+    entries = []
+    for item in current:
+        said = rows.get(latest.get(item.ref, ""))
+        if item.type == "memory" and not item.sources:
+            said = LaterRow(
+                0, item.user, "", item.at.timestamp() if item.at else 0.0, ChangeHint.STATEMENT, ""
+            )
+        # A mere question or request states nothing that could change, unless it gave a memory.
+        if said and (said.change or item.type == "memory"):
+            text = f"{item.in_reply_to or ''} {item.text}" if len(item.text) <= _LONGEST_ENTRY else ""
+            words = _words_of(text) - _words_of(f"user {said.speaker} {said.user or ''}")
+            entries.append(_Entry(item.ref, said, words, _weight(words)))
+    return entries
+
+
+def _related_statement(search: Search, row: LaterRow, older: list[_Entry]) -> Item | None:
+    """The words in common must be in a sentence that states something, or in the one before a change."""
+    item, statements = _statements(search, row)
+    words = [_words_of(sentence) for sentence, _ in statements]
+    kept = [
+        sentence
+        for number, (sentence, hint) in enumerate(statements)
+        if hint is ChangeHint.LIKELY
+        or any(entry.overlap(words[number]) >= _OVERLAP[ChangeHint(row.change)] for entry in older)
+    ]
+    bears = any(entry.words & said for entry in older for said in words)
+    return _with_sentences(item, kept) if item and kept and bears else None
+
+
+def _reported_change(search: Search, row: LaterRow, hint: ChangeHint) -> Item | None:
+    item, statements = _statements(search, row, unless_applied=True)
+    kept = [sentence for sentence, own in statements if own >= hint]
+    return _with_sentences(item, kept) if item and kept else None
+
+
+def _statements(
+    search: Search, row: LaterRow, *, unless_applied: bool = False
+) -> tuple[Item | None, list[tuple[str, ChangeHint]]]:
+    """The message, and its sentences that may be shown. With `unless_applied`, none if it superseded a memory."""
+    if (source := message_numbered(search.catalog, row.number)) is None:
+        return None, []
+    key, gone = message_key(source), []
+    for _, memory in search.withholding.citing(key):
+        if memory.status == "quarantined" or (unless_applied and memory.supersedes):
+            return None, []
+        if search.scope.standing(memory) is not Standing.HOLDS:
+            gone += [cited.quote for cited in memory.sources if message_key(cited) == key]
+    text, statements = _own_words(
+        without(source.content, gone, search.withholding.spans_in(source))[:_LONGEST_MESSAGE]
+    )
+    return message_item(source, text), statements
+
+
+@lru_cache(maxsize=_CACHED_TEXTS)
+def _own_words(text: str) -> tuple[str, list[tuple[str, ChangeHint]]]:
+    """The text without what was pasted into it, and its statements."""
+    own = without(text, [], pasted_spans(text))
+    return own, statements_in(own)
+
+
+@lru_cache(maxsize=_CACHED_TEXTS)
+def _words_of(text: str) -> frozenset[str]:
+    return frozenset(searchable(text))
+
+
+def _with_sentences(item: Item, sentences: list[str]) -> Item:
+    """A short message is shown whole, since its other sentence may hold the new value."""
+    text = item.text if len(item.text) <= _LONGEST_ENTRY // 2 else " … ".join(sentences)
+    return item.but(text=text, later=True, sources=[item.sources[0].but(quote=text)])
+
+
+def _weight(words: Set[str]) -> float:
+    """A word such as "prefer" or "use" shapes a sentence and names no subject, so it counts half."""
+    return len(words) - len(words & LIGHT) / 2
