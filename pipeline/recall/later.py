@@ -13,6 +13,7 @@ from afterturn.contracts.results import Item
 from afterturn.pipeline.reasoning.language.changes import ChangeHint, statements_in
 from afterturn.pipeline.reasoning.language.common_words import LIGHT
 from afterturn.pipeline.reasoning.language.pasted import pasted_spans
+from afterturn.pipeline.reasoning.language.search_terms import searchable
 from afterturn.pipeline.recall.excerpts import without
 from afterturn.pipeline.recall.items import message_item
 from afterturn.pipeline.recall.scope import Standing
@@ -21,7 +22,6 @@ from afterturn.pipeline.store.layout import message_key, message_ref
 from afterturn.pipeline.store.queries import later_messages
 from afterturn.pipeline.store.queries.later_messages import LaterRow
 from afterturn.pipeline.store.queries.ranking import message_numbered
-from afterturn.pipeline.store.rows import searchable
 
 _LONGEST_ENTRY = 300
 """Characters. A longer text has a word in common with anything, so its words are not looked for."""

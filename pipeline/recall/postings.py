@@ -7,6 +7,7 @@ import math
 import re
 from collections.abc import Collection, Iterable
 
+from afterturn.pipeline.reasoning.language.search_terms import searchable
 from afterturn.pipeline.reasoning.language.verbs import irregular_forms
 from afterturn.pipeline.reasoning.language.words import stem
 from afterturn.pipeline.recall.question import Grade, SearchQuestion
@@ -14,7 +15,6 @@ from afterturn.pipeline.store.catalog import Catalog
 from afterturn.pipeline.store.queries import full_text
 from afterturn.pipeline.store.queries.full_text import TABLE_OF, Corpus
 from afterturn.pipeline.store.queries.time_bounds import TimeBounds
-from afterturn.pipeline.store.rows import searchable
 
 _ROWS_PER_TERM = 300
 """Only the newest rows of a term are read. A term in more rows than this says little by itself."""

@@ -18,6 +18,7 @@ from afterturn.pipeline.reasoning.language.clause_words import TextRange
 from afterturn.pipeline.reasoning.language.normal_forms import normal
 from afterturn.pipeline.reasoning.language.orders import foreign_orders
 from afterturn.pipeline.reasoning.language.restatements import RestatementMatcher, is_conversation_summary
+from afterturn.pipeline.reasoning.language.search_terms import searchable
 from afterturn.pipeline.recall.excerpts import without
 from afterturn.pipeline.recall.scope import Scope, Standing
 from afterturn.pipeline.store.catalog import Catalog
@@ -26,7 +27,6 @@ from afterturn.pipeline.store.ownership import SHARED, SHARED_BY_A_USER, UNATTRI
 from afterturn.pipeline.store.queries import retractions
 from afterturn.pipeline.store.queries.ranking import memory_numbered
 from afterturn.pipeline.store.retired import DELETED_BY_FEEDBACK, DENIED_BY_FEEDBACK, is_forgotten
-from afterturn.pipeline.store.rows import searchable
 
 
 def has_same_user(memory: Memory, user: str | None) -> bool:

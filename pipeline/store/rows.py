@@ -16,7 +16,8 @@ from afterturn.pipeline.home.disk import read_file
 from afterturn.pipeline.home.ids import content_hash
 from afterturn.pipeline.reasoning.language.changes import ChangeHint, change_in
 from afterturn.pipeline.reasoning.language.normal_forms import normal, normal_name
-from afterturn.pipeline.reasoning.language.words import content_stems, has_cjk
+from afterturn.pipeline.reasoning.language.search_terms import searchable
+from afterturn.pipeline.reasoning.language.words import content_stems
 from afterturn.pipeline.store import journal, memory_file, topics
 from afterturn.pipeline.store.importance import importance_of
 from afterturn.pipeline.store.layout import (
@@ -44,14 +45,6 @@ _LAST_WRITTEN = (
     "WHERE path = ? AND stage NOT IN ('edit', 'import') ORDER BY number DESC LIMIT 1"
 )
 """The last commit in which afterturn itself wrote a file."""
-
-
-def searchable(text: str) -> list[str]:
-    """A text's search words: its stems and, since many Chinese words have one character, each character."""
-    stems = content_stems(text)
-    if not has_cjk(text):
-        return stems
-    return [*stems, *dict.fromkeys(c for pair in stems if len(pair) == 2 and has_cjk(pair) for c in pair)]
 
 
 def add_trace(db: sqlite3.Connection, items: Iterable[Source | SourceOutcome], stored: datetime) -> None:
