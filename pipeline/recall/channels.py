@@ -108,11 +108,16 @@ class Channels:
         named = {speaker for speaker in speakers if not question.speakers.isdisjoint(speaker.split())}
         roles = _ROLES_WHEN_ASKED if question.about_replies else _ROLES
         names = postings.graded[Grade.NAME]
+        # People who chat stay on a subject for several turns. With an assistant, the next turn may be anything.
+        with_replies = {row.session for row in rows if row.role != "user"}
         scored = []
         for number, session, place, asks, role, at, speaker, size, dated in rows:
             weight = postings.weight if role == "user" else postings.reply_weight
             matches = sessions[session]
             terms, strength, _, _, near = matches[place]
+            in_period = bool(question.periods) and self._in_the_periods(at)
+            if session in with_replies and not (terms or near or in_period or _answers(matches, place, role)):
+                continue
             around, seen = 0.0, terms
             for distance, share in _NEIGHBOURS.items():
                 if other := matches.get(place + distance):
@@ -133,7 +138,7 @@ class Channels:
                 near,
                 base * (_SUBSTANCE[min(size, _SUBSTANTIAL_WORDS)] - _ASKS * asks),
                 base * _SPEAKER if speaker in named else 0.0,
-                (base + _DATE_ALONE) * _DATE if question.periods and self._in_the_periods(at) else 0.0,
+                (base + _DATE_ALONE) * _DATE if in_period else 0.0,
                 base * _WHEN if dated and question.timing else 0.0,
             )
             scored.append((sum(shares) * roles[role], number, shares, roles[role]))
@@ -232,3 +237,9 @@ class Channels:
             )
         ]
         return (self.postings.best("user", limit, then) or then[:limit]) if then else []
+
+
+def _answers(matches: dict[int, _Match], place: int, role: str) -> bool:
+    """Whether a message is the reply to one that matches: to a user's, or to a question put to the user."""
+    before = matches.get(place - 1)
+    return bool(before and before.terms and (role != "user" or (before.asks and not before.is_long_reply)))

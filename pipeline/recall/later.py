@@ -5,12 +5,13 @@ show, marked as later, so that the agent's own model can decide. It chooses thos
 entry, and also the person's latest reports of a change, since "im in denver now" shares none with "i live in austin".
 """
 
-from collections.abc import Sequence, Set
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import islice
 
 from afterturn.contracts.results import Item
-from afterturn.pipeline.reasoning.language.changes import ChangeHint, statements_in
+from afterturn.pipeline.reasoning.language.changes import ChangeHint, count_signs, statements_in
 from afterturn.pipeline.reasoning.language.common_words import LIGHT
 from afterturn.pipeline.reasoning.language.pasted import pasted_spans
 from afterturn.pipeline.reasoning.language.search_terms import searchable
@@ -109,17 +110,21 @@ def later_statements(search: Search, shown: Sequence[Item], free_places: int) ->
     wanted = min(max(free_places - len(later.items), _FEWEST_CHANGES), _MOST_CHANGES)
     for hint in (ChangeHint.LIKELY, ChangeHint.POSSIBLE):
         # Some are another speaker's or are shown already, so more are read than are wanted.
-        rows = (
-            later_messages.latest_changes(catalog, hint, since, bounds, 2 * _MOST_CHANGES) if wanted else []
+        rows = later_messages.latest_changes(catalog, hint, since, bounds, 3 * wanted) if wanted else []
+        rows.sort(key=lambda row: (row.at, row.number), reverse=True)
+        rows = [row for row in rows if any(entry.precedes(row) for entry in entries)]
+        for row in (row for row in rows if row.number in by_number and hint is ChangeHint.LIKELY):
+            later.replaces.setdefault(by_number[row.number].ref, set())
+        changes: Iterator[Item] = filter(
+            None, (_reported_change(search, row, hint) for row in rows if row.number not in done)
         )
-        for row in sorted(rows, key=lambda row: (row.at, row.number), reverse=True):
-            if not (wanted and any(entry.precedes(row) for entry in entries)):
-                continue
-            if row.number in by_number:
-                later.replaces.setdefault(by_number[row.number].ref, set())
-            elif row.number not in done and (item := _reported_change(search, row, hint)):
-                later.items.append(item)
-                wanted -= 1
+        if (
+            hint is ChangeHint.POSSIBLE
+        ):  # Most of these change nothing, so the signs count before the time does.
+            changes = iter(sorted(changes, key=lambda item: -count_signs(item.text)))
+        taken = [*islice(changes, wanted)]
+        later.items += taken
+        wanted -= len(taken)
     return later
 
 

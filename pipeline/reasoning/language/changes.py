@@ -8,6 +8,7 @@ import re
 from enum import IntEnum
 
 from afterturn.pipeline.reasoning.language.sentences import sentences
+from afterturn.pipeline.reasoning.language.verbs import is_form
 
 
 class ChangeHint(IntEnum):
@@ -23,53 +24,71 @@ class ChangeHint(IntEnum):
 
 _MOST_CHARACTERS = 2_000
 """People mention a change near the start of a message. The rest of a long one is usually pasted."""
-_LIKELY = re.compile(
-    r"\b(?:any ?more|no longer|no more|instead|from now on|going forward|these days|nowadays|after all|used to"
-    r"|(?:never ?mind|scratch|forget|ignore|disregard|correction|update)\b(?=[ ,:]*(?:that|what|the|about|my|[,:]|$))"
+_CHANGE = re.compile(
+    r"\b(?:any ?more|no longer|no more|instead|from now on|going forward|these days|nowadays|after all"
+    r"|never ?mind|nvm|scratch that|forget (?:that|what|the|about)|correction|update:"
     r"|(?:switch|chang|mov|relocat|migrat|transferr|swapp|replac|renam|upgrad|downgrad|cancell?|stopp|dropp|ditch"
     r"|resign|retir|graduat|promot|divorc|separat|reschedul|postpon|push|bump|rais|lower|reduc|increas|extend"
-    r"|finish|trad|return|clos)ed|switching|changing|moving|dropping|quitting|leaving"
-    r"|quit|left|sold|ended|broke up|split up|gave up|given up|got rid|laid off|fired|passed away|died"
-    r"|done with|back (?:to|on|in)|turns out|my bad|my mistake|i meant|i was wrong|second thoughts?"
-    r"|(?:is|are|'s) (?:off|over|gone)|stop \w+ing)\b"
-    r"|^\W*(?:(?:oh|ok|okay|so|btw|fyi|wait|sorry)\W+)*(?:actually|no,|nope|stop)"
-    r"|\bnow\W*(?:btw|fyi|tho|though|lol)?\W*(?:$|,)|\b(?:is|are|am|'m|'s|'re|im|i|we|its) now\b|^now (?:i|we|it|my)"
-    r"|不再|已经不|现在|改[成为用到了]|换[成了到]|搬[到去家了]|辞职|离职|戒了|取消|卖了|分手|其实|以后",
+    r"|finish|trad|return|clos|delet|remov)ed|switching|changing|moving|dropping|quitting|leaving"
+    r"|quit|sold|ended|broke up|split up|g[ai]ven? up|got rid|laid off|fired|passed away|died"
+    r"|done with|turns out|my bad|my mistake|i meant|i was wrong|second thoughts?|stop \w+ing|(?:stop|enough) with)\b"
+    r"|^\W*(?:(?:oh|ok|okay|so|btw|fyi|sorry)\W+)*(?:actually|wait|no,|nope|stop)"
+    r"|\w now\W*(?:btw|fyi|tho|though|lol)?\W*(?:$|,)|\b(?:is|are|am|'m|'s|'re|im|i|we|its) now\b|^now (?:i|we|it|my)\b"
+    r"|不再|已经|现在|改[成为用到了]|换[成了到]|搬[到去家了]|辞职|离职|戒了|取消|卖了|分手|其实|以后|不\w{1,8}了",
     re.IGNORECASE,
 )
-_POSSIBLE = re.compile(
-    r"\b(?:now|new|just|finally|already|again|recently|lately|currently|actually|since|today|tonight|yesterday"
-    r"|(?:this|last|next) (?:morning|night|week|weekend|month|year|\w+day)|ago|started|starting|joined|got|bought"
-    r"|became|turned|decided|went|took|picked|signed|adopted|accepted|done|not|don'?t|can'?t|won'?t)\b"
-    r"|刚|最近|今天|昨天|上周|开始|新",
-    re.IGNORECASE,
+"""Words that say so outright."""
+_SIGNS = [
+    re.compile(sign, re.IGNORECASE)
+    for sign in (
+        r"\b(?:now|new|first|finally|already|again|back|since|start\w*|recently|lately|currently|actually|btw|fyi)\b|刚|新",
+        r"\b(?:today|tonight|tomorrow|yesterday|ago"
+        r"|(?:this|last|next|on|from|over the) (?:\w*day|week\w*|month|year|morning|night))\b"
+        r"|最近|今天|昨天|上周",
+        r"\b(?:not|no|never|without|off|over|gone|done|too|but|rather|\w+n'?t(?<![ae]nt)(?<!int)(?<!unt))\b|了",
+        r"^(?:use|make it|do|go with|keep|send|call me)\b|, (?:\w+ )?(?:use|make it|do|go with|keep|send|call me)\b",
+    )
+]
+"""Weaker signs: something new, a recent day, a denial, and another instruction. A past tense is a fifth."""
+_ASKING = (
+    r"(?:so |and |but |anyway )?(?:(?:can|could|would|will) (?:you|u)|(?:what|how|why|where|which|who)(?:'?s)?"
+    r"|(?:should|can|could|do|did|am) (?:i|we)|is (?:it|there|the|that)|does|any (?:ideas?|tips?))\b"
 )
-_QUESTION = re.compile(
-    r"(?:^|,\s*(?:so |and |but )?)(?:(?:can|could|would|will) you|(?:what|how|why|where|when|which|who)(?:'?s)?"
-    r"|(?:should|can|could|do|did|am) (?:i|we)|is (?:it|there)|any (?:ideas?|tips?))\b.*",
-    re.IGNORECASE | re.DOTALL,
-)
+_QUESTION = re.compile(rf"(?:^|,\s*){_ASKING}.*|(?:^|,)[^,]*(?<![?？])[?？]\s*$", re.IGNORECASE | re.DOTALL)
+"""The last clause of a sentence, if it asks something. People often leave out the question mark."""
 _REQUEST = re.compile(
-    r"\W*(?:(?:please|pls|now|ok|okay|also|and|just)\W+)*(?:write|give|show|tell|explain|help|make|list|find|suggest"
-    r"|recommend|translate|summari[sz]e|draft|create|convert|fix|add|run|check|describe|remind|thanks|thank)\b",
+    r"\W*(?:(?:please|pls|now|ok|okay|also|and|just)\W+)*(?:write|give|show|tell|explain|help|make(?! it)"
+    r"|list|find|suggest|do the|recommend|translate"
+    r"|summari[sz]e|draft|create|convert|fix|add|run|check|describe|remind|thanks|thank)\b"
+    r"(?!.*\b(?:always|never|every)\b)",
     re.IGNORECASE,
 )
+_WORD = re.compile(r"[a-z]+")
 
 
 def statements_in(text: str) -> list[tuple[str, ChangeHint]]:
     """The sentences that state something, each without a question that it ends in."""
-    found = []
-    for sentence in sentences(text[:_MOST_CHARACTERS]):
-        stated = _QUESTION.sub("", sentence, count=1)
-        if not stated.strip() or stated.rstrip().endswith(("?", "？")):
-            continue
-        plain = stated.replace("’", "'")
-        if _LIKELY.search(plain):
-            found.append((stated, ChangeHint.POSSIBLE if _REQUEST.match(plain) else ChangeHint.LIKELY))
-        elif not _REQUEST.match(plain):
-            found.append((stated, ChangeHint.POSSIBLE if _POSSIBLE.search(plain) else ChangeHint.STATEMENT))
-    return found
+    stated = (_QUESTION.sub("", sentence, count=1).strip() for sentence in sentences(text[:_MOST_CHARACTERS]))
+    return [
+        (sentence, hint) for sentence in stated if sentence and (hint := _hint(sentence.replace("’", "'")))
+    ]
 
 
 def change_in(text: str) -> ChangeHint:
-    return max((change for _, change in statements_in(text)), default=ChangeHint.NONE)
+    return max((hint for _, hint in statements_in(text)), default=ChangeHint.NONE)
+
+
+def count_signs(text: str) -> int:
+    """How many kinds of sign of a change the text has. It orders sentences that have the same hint."""
+    is_past = any(is_form(word, "past") and not is_form(word, "base") for word in _WORD.findall(text.lower()))
+    return is_past + sum(sign.search(text) is not None for sign in _SIGNS)
+
+
+def _hint(sentence: str) -> ChangeHint:
+    is_request = _REQUEST.match(sentence) is not None
+    if _CHANGE.search(sentence):
+        return ChangeHint.POSSIBLE if is_request else ChangeHint.LIKELY
+    signs = count_signs(sentence)
+    if is_request:
+        return ChangeHint.POSSIBLE if signs > 2 else ChangeHint.NONE
+    return ChangeHint.POSSIBLE if signs else ChangeHint.STATEMENT
