@@ -21,7 +21,7 @@ _NEIGHBOURS = {-1: 0.42, -2: 0.42, 1: 0.4, 2: 0.25}
 """By distance, the share that a message gains of a term that only its neighbour contains."""
 _ANSWER = 0.75
 """The same, where the message before it asked something."""
-_FROM_A_REPLY = 0.25
+_FROM_A_REPLY = 0.35
 """How much of that share a user's message takes from a long reply, which touches on many things."""
 _BEFORE, _AFTER = 1, 2
 """How many messages around one that matches are scored too."""
@@ -42,9 +42,11 @@ _SUBSTANCE = [0.1 * math.log(max(size, 8) / 8) for size in range(_SUBSTANTIAL_WO
 """By its number of search words, the share that a message gains for saying more."""
 _LENGTH_PENALTY = 0.3
 """Beyond the usual length of its role, each further such length adds this to the divisor of its terms, as in BM25."""
+_WEAKEST, _WEAKEST_ASKED_FOR = 0.4, 0.9
+"""The least that its terms then count for: in any message, and in a reply when replies are asked for."""
 _ROLES = {"user": 1.0, "assistant": 0.6, "tool": 0.4}
 """Most questions are about what the user said. These multiply the whole score."""
-_ROLES_WHEN_ASKED = {"user": 1.0, "assistant": 1.2, "tool": 1.0}
+_ROLES_WHEN_ASKED = {"user": 1.0, "assistant": 1.7, "tool": 1.4}
 """The same, where the question is about what the assistant said or found."""
 _VECTOR = 1.4
 """For each standard deviation by which a text is nearer to the question than the store's mean."""
@@ -130,13 +132,15 @@ class Channels:
             own = strength * weight(terms) + (
                 _MENTION if speaker in named or held.get(number, 0) & names else 0.0
             )
+            # Between people, short turns and questions are mostly filler. To an assistant, they are the point.
+            substance = _SUBSTANCE[min(size, _SUBSTANTIAL_WORDS)] - _ASKS * asks
             base = own + around + topical[session] + near
             shares = (
                 own,
                 around,
                 topical[session],
                 near,
-                base * (_SUBSTANCE[min(size, _SUBSTANTIAL_WORDS)] - _ASKS * asks),
+                0.0 if session in with_replies else base * substance,
                 base * _SPEAKER if speaker in named else 0.0,
                 (base + _DATE_ALONE) * _DATE if in_period else 0.0,
                 base * _WHEN if dated and question.timing else 0.0,
@@ -159,14 +163,19 @@ class Channels:
         likeness = self._likeness("messages", [row.number for row in rows])
         without_names = ~self.postings.graded[Grade.NAME]
         usual = {}
+        least = _SUBSTANTIAL_WORDS // 2 if any(row.role != "user" for row in rows) else _SUBSTANTIAL_WORDS
         for role in {row.role for row in rows}:
             sizes = sorted(row.size for row in rows if row.role == role)
-            usual[role] = max(sizes[len(sizes) // 2], _SUBSTANTIAL_WORDS)
+            usual[role] = max(sizes[len(sizes) // 2], least)
         sessions: dict[str, dict[int, _Match]] = {}
         for number, session, place, asks, role, _, _, size, _ in rows:
+            strength = 1 / (1 + _LENGTH_PENALTY * (size / usual[role] - 1)) if size > usual[role] else 1.0
+            least_strength = (
+                _WEAKEST_ASKED_FOR if role != "user" and self.question.about_replies else _WEAKEST
+            )
             sessions.setdefault(session, {})[place] = _Match(
                 held.get(number, 0) & without_names,
-                1 / (1 + _LENGTH_PENALTY * (size / usual[role] - 1)) if size > usual[role] else 1.0,
+                max(strength, least_strength),
                 role != "user" and size > _SUBSTANTIAL_WORDS,
                 asks,
                 likeness.get(number, 0.0) * min(1.0, size / _EMBEDS_WELL_WORDS) if likeness else 0.0,

@@ -6,6 +6,8 @@ The work for a term is bounded, however common it is. A set of terms is an integ
 import math
 import re
 from collections.abc import Collection, Iterable
+from functools import reduce
+from operator import or_
 
 from afterturn.pipeline.reasoning.language.search_terms import searchable
 from afterturn.pipeline.reasoning.language.verbs import irregular_forms
@@ -40,6 +42,9 @@ class TermWeights:
 
     def __init__(self, by_bit: dict[int, float]) -> None:
         self._known = {0: 0.0, **by_bit}
+
+    def scaled(self, factor: float) -> "TermWeights":
+        return TermWeights({terms: weight * factor for terms, weight in self._known.items()})
 
     def __call__(self, terms: int) -> float:
         if (total := self._known.get(terms)) is None:
@@ -76,6 +81,11 @@ class Postings:
         self.weight = self.reply_weight = self._weights(counts, messages + memories)
         if not full_text.is_empty(catalog, "reply"):
             self.reply_weight = self._weights(self._read("reply", messages), messages + memories)
+        if question.about_replies and (found := reduce(or_, self.held["reply"].values(), 0)):
+            # Replies have lighter terms, being many and long. When they are asked for, that must not hold them back.
+            self.reply_weight = self.reply_weight.scaled(
+                max(self.weight(found) / self.reply_weight(found), 1)
+            )
 
     def terms_in(self, text: str) -> int:
         return self._terms_among(searchable(text))

@@ -110,6 +110,7 @@ CREATE INDEX memories_by_wording ON memories (wording, owner);
 CREATE INDEX memories_by_user ON memories (user) WHERE user IS NOT NULL;
 CREATE INDEX superseded_shared ON memories (valid_from) WHERE status = 'superseded' AND +owner = 'shared';
 CREATE INDEX active_memories ON memories (kind = 'instruction', valid_from) WHERE status = 'active';
+CREATE INDEX reinforced_memories ON memories (valid_from) WHERE json_extract(body, '$.reinforced') > 0;
 CREATE INDEX standing_memories ON memories (importance, valid_from) WHERE status = 'active' AND +importance > 0;
 CREATE INDEX standing_by_owner ON memories (owner, importance, valid_from) WHERE status = 'active' AND +importance > 0;
 CREATE TABLE evidence (

@@ -29,19 +29,23 @@ def select(items: Sequence[Item], target: Target, evidence: Sequence[Evidence]) 
         return list(_with_replies(items, lambda source: message_key(source) in cited))
     if not target.user:
         return list(items)
-    to_erase = [*_of_user(items, target.user), *(_of_speaker(items, target.user) if target.by_name else ())]
+    to_erase = [
+        *_of_user(items, target.user, is_operator=target.by_name),
+        *(_of_speaker(items, target.user) if target.by_name else ()),
+    ]
     chosen = set(map(id, to_erase))
     return [item for item in items if id(item) in chosen]
 
 
-def _of_user(items: Sequence[Item], user: str) -> list[Item]:
+def _of_user(items: Sequence[Item], user: str, *, is_operator: bool) -> list[Item]:
     """The user's items, and those without a user that may be theirs, unless they were shared."""
     if not (own := [item for item in items if item.user == user]):
         return []
-    if all(item.user in (None, user) for item in items):
+    if is_operator and all(item.user in (None, user) for item in items):
         # What came before the session's one user spoke would have been theirs, had it come later.
+        # A user's own token may not do this, or it could join any session without a user and erase it.
         return [*own, *(item for item in items if not (item.user or item.shared))]
-    # Among several users: what is unattributed, and copies that a host sent before it began to name the user.
+    # Otherwise: what is unattributed, and copies that a host sent before it began to name the user.
     said = {(item.role, item.content) for item in own if isinstance(item, Source) and item.content}
     userless = [item for item in items if owner_of(item) == NOBODY]
     copies = _with_replies(userless, lambda source: (source.role, source.content) in said)

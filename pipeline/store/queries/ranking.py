@@ -54,6 +54,11 @@ def messages_said_between(catalog: Catalog, start: float, end: float, limit: int
 
 def times_reinforced(catalog: Catalog, table: Table, numbers: Iterable[int]) -> dict[int, int]:
     """How often feedback confirmed each memory or, for a message, a memory that cites it."""
+    # Spelled as in the partial index `reinforced_memories`. Most stores have none, and are spared the lookup.
+    if not catalog.query(
+        "SELECT 1 FROM memories WHERE json_extract(body, '$.reinforced') > 0 LIMIT 1"
+    ).fetchone():
+        return {}
     found = catalog.query(_TIMES_REINFORCED[table], json.dumps([*numbers]))
     return {number: times for number, times in found if times}
 
