@@ -8,9 +8,10 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from afterturn.pipeline.reasoning.language.common_words import Grade
 from afterturn.pipeline.recall.links import Links
 from afterturn.pipeline.recall.postings import Postings
-from afterturn.pipeline.recall.question import DAY, Grade, SearchQuestion
+from afterturn.pipeline.recall.question import DAY, SearchQuestion
 from afterturn.pipeline.recall.scope import Scope
 from afterturn.pipeline.recall.similarity import Nearness
 from afterturn.pipeline.store.catalog import Catalog

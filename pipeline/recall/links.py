@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 
 from afterturn.contracts.candidates import WE
+from afterturn.pipeline.reasoning.language.common_words import Grade
 from afterturn.pipeline.reasoning.language.words import STOP_WORDS, stem, tokens
 from afterturn.pipeline.recall.postings import Postings
-from afterturn.pipeline.recall.question import Grade
 from afterturn.pipeline.store.catalog import Catalog
 from afterturn.pipeline.store.entities import names_of
 from afterturn.pipeline.store.queries import entity_links

@@ -9,10 +9,11 @@ from collections.abc import Collection, Iterable
 from functools import reduce
 from operator import or_
 
+from afterturn.pipeline.reasoning.language.common_words import Grade
 from afterturn.pipeline.reasoning.language.search_terms import searchable
 from afterturn.pipeline.reasoning.language.verbs import irregular_forms
 from afterturn.pipeline.reasoning.language.words import stem
-from afterturn.pipeline.recall.question import Grade, SearchQuestion
+from afterturn.pipeline.recall.question import SearchQuestion
 from afterturn.pipeline.store.catalog import Catalog
 from afterturn.pipeline.store.queries import full_text
 from afterturn.pipeline.store.queries.full_text import TABLE_OF, Corpus
@@ -62,7 +63,7 @@ class Postings:
         shared_out = _ROWS_IN_ALL // max(len(question.terms), 1)
         self._rows_per_term = max(_FEWEST_ROWS_PER_TERM, min(_ROWS_PER_TERM, shared_out))
         self.bits = {term: 1 << n for n, term in enumerate(question.terms)}
-        self._forms = {term: _forms(term) for term in question.terms}
+        self._forms = {term: _forms(term).union(question.forms.get(term, ())) for term in question.terms}
         self._terms_of_word: dict[str, int] = {}
         for term, forms in self._forms.items():
             for form in forms:

@@ -1,7 +1,7 @@
 """Whether a store holds anything on a question at all. A name or a usual word in common is not enough."""
 
+from afterturn.pipeline.reasoning.language.common_words import Grade
 from afterturn.pipeline.recall.channels import Channels, Hit
-from afterturn.pipeline.recall.question import Grade
 
 _NEAR = 0.42
 _NEAR_WITH_NAME = 0.66

@@ -7,7 +7,7 @@ from afterturn.contracts.dreams import set_aside
 from afterturn.contracts.events import Source
 from afterturn.contracts.memories import Memory
 from afterturn.contracts.results import Item
-from afterturn.pipeline.reasoning.language.common_words import LIGHT
+from afterturn.pipeline.reasoning.language.common_words import LIGHT, Grade
 from afterturn.pipeline.reasoning.language.dates import find_dates
 from afterturn.pipeline.reasoning.language.orders import foreign_orders
 from afterturn.pipeline.reasoning.language.smalltalk import says_nothing
@@ -15,7 +15,6 @@ from afterturn.pipeline.reasoning.language.words import content_stems
 from afterturn.pipeline.recall.channels import Channels, Hit
 from afterturn.pipeline.recall.excerpts import without
 from afterturn.pipeline.recall.items import message_item
-from afterturn.pipeline.recall.question import Grade
 from afterturn.pipeline.recall.recency import Found
 from afterturn.pipeline.recall.scope import Standing
 from afterturn.pipeline.recall.withholding import Withholding

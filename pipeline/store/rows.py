@@ -16,7 +16,7 @@ from afterturn.pipeline.home.disk import read_file
 from afterturn.pipeline.home.ids import content_hash
 from afterturn.pipeline.reasoning.language.changes import ChangeHint, change_in
 from afterturn.pipeline.reasoning.language.normal_forms import normal, normal_name
-from afterturn.pipeline.reasoning.language.search_terms import searchable
+from afterturn.pipeline.reasoning.language.search_terms import name_terms, searchable
 from afterturn.pipeline.reasoning.language.words import content_stems
 from afterturn.pipeline.store import journal, memory_file, topics
 from afterturn.pipeline.store.importance import importance_of
@@ -64,7 +64,7 @@ def add_trace(db: sqlite3.Connection, items: Iterable[Source | SourceOutcome], s
             continue
         planted = bool(planted_instructions(item))
         words = [] if planted or item.role == "system" else searchable(item.content)
-        speaker = content_stems(item.name or "")
+        speaker = name_terms(item.name or "")
         added = db.execute(
             "INSERT OR IGNORE INTO messages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (

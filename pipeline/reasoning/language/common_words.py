@@ -1,6 +1,18 @@
 """Words so usual that sharing one of them is no sign that two texts have one subject."""
 
+from enum import IntEnum
+
 from afterturn.pipeline.reasoning.language.words import content_stems
+
+
+class Grade(IntEnum):
+    """How much it tells that a text holds the term."""
+
+    NAME = 0
+    LIGHT = 1
+    EVERYDAY = 2
+    TELLING = 3
+
 
 LIGHT = frozenset(
     content_stems(

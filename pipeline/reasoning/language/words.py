@@ -7,6 +7,10 @@ from functools import lru_cache
 import Stemmer
 
 CJK = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff"
+MARKS = "".join(c for c in map(chr, range(0x300, 0x1800)) if unicodedata.category(c).startswith("M"))
+"""Combining marks from Latin to Khmer, such as Hindi's vowel signs. To `re` they are no part of a word."""
+TAG = "·"
+"""Joins a language's name to a search term. No word contains it, and the index does not split at it."""
 _CJK_RUN = re.compile(f"[{CJK}]+")
 _WORD = re.compile(f"[{CJK}]+|[^\\W_{CJK}]+")
 _TOKEN = re.compile(r"(?:(?<!\w)-(?=\d))?[^\W_]+(?:\.\d+)*[+#%]*|[<>$€£¥]")

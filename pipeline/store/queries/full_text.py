@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import Literal
 
 from afterturn.contracts.memories import Memory
+from afterturn.pipeline.reasoning.language.search_terms import searchable
 from afterturn.pipeline.reasoning.language.words import content_stems
 from afterturn.pipeline.store.catalog import ACTIVE, IN_LIST, Catalog
 from afterturn.pipeline.store.ownership import EVERYTHING
@@ -71,7 +72,9 @@ def search_memories(catalog: Catalog, query: str, limit: int) -> list[tuple[Memo
         "SELECT body, -rank FROM memory_words JOIN memories ON number = memory_words.rowid "
         f"WHERE memory_words MATCH ? AND {ACTIVE} ORDER BY rank LIMIT ?"
     )
-    match = _any_of(list(dict.fromkeys(content_stems(query)))[:_MOST_TERMS])
+    # A single character of Chinese is in too many memories, unless the query has it as a word.
+    terms = content_stems(query) + [term for term in searchable(query) if len(term) > 1]
+    match = _any_of(list(dict.fromkeys(terms))[:_MOST_TERMS])
     found = catalog.query(sql, match, limit) if match else ()
     return [(Memory.model_validate_json(body), score) for body, score in found]
 
