@@ -3,7 +3,15 @@
 from afterturn.pipeline.reasoning.language import stemming
 from afterturn.pipeline.reasoning.language.identifiers import identifier_terms
 from afterturn.pipeline.reasoning.language.unspaced import unspaced_index_terms
-from afterturn.pipeline.reasoning.language.words import STOP_WORDS, TAG, content_stems, fold, has_cjk, stem, words
+from afterturn.pipeline.reasoning.language.words import (
+    STOP_WORDS,
+    TAG,
+    content_stems,
+    fold,
+    has_cjk,
+    stem,
+    words,
+)
 
 
 def searchable(text: str) -> list[str]:
