@@ -121,10 +121,14 @@ def rivals(draft: Draft, new: Memory) -> list[Memory]:
 
 
 def _given_up(draft: Draft, new: Memory) -> list[Memory]:
-    """The earlier memories that have the value which `new` says it replaces."""
+    """The earlier memories that have the value which `new` says it replaces, and the task that it finishes."""
+    # Slow to import, and recall loads this module without needing it.
+    from afterturn.pipeline.store.finished_tasks import finished_by
+
+    finished = finished_by(draft, new)
     if not new.replaces or normal(new.replaces) == normal(new.value):
-        return []
-    return [
+        return finished
+    return finished + [
         old
         for old in draft.valued(new, new.replaces)
         if old.status == "active"

@@ -15,6 +15,8 @@ OPPOSITES = [
 _LANGUAGES = """arabic bengali cantonese catalan chinese czech danish dutch english finnish french german greek
     hebrew hindi hungarian indonesian italian japanese korean mandarin norwegian persian polish portuguese
     romanian russian spanish swedish thai turkish ukrainian urdu vietnamese""".split()
+_MEANS = "post|mail|letter|e-?mail|phone|text|sms|chat|slack|whatsapp|fax|card|cash|train|bus|car|plane"
+"""Ways to send, pay or travel. They are listed because "books by Austen" does not rule out other authors."""
 _ANSWERING = ("answer", "reply", "respond")
 _HAVING = ("use", "is on")
 _DAY = r"(?:mon|tues|wednes|thurs|fri|satur|sun)days?"
@@ -28,7 +30,7 @@ class _DetailType:
     verbs: tuple[str, ...] = ()
     """The verbs with which the detail has one value at a time. Empty means any but those of `_OFFERING`."""
     exclusive: bool = False
-    """Whether two instructions that differ in this detail contradict each other."""
+    """Whether two instructions or preferences that differ in this detail contradict each other."""
 
 
 _DETAIL_TYPES = [
@@ -42,6 +44,13 @@ _DETAIL_TYPES = [
         _DetailType(pair[0], re.compile(rf"\b(?:{'|'.join(pair)})\b"), ("use", "indent"), exclusive=True)
         for pair in OPPOSITES
     ),
+    _DetailType(
+        "means",
+        re.compile(rf"\b(?:by|via|over) (?:{_MEANS})$"),
+        ("like", "send", "contact", "pay", "travel"),
+        exclusive=True,
+    ),
+    _DetailType("part of day", re.compile(r"\b(?:morning|afternoon|evening)s?$"), ("like",), exclusive=True),
     _DetailType("day", re.compile(rf"\b{_DAY}(?:(?:,| and|, and) {_DAY})*\b")),
     _DetailType("time", re.compile(r"\b(?:\d\d?(?::\d\d)? ?[ap]m|\d\d?:\d\d|noon|midnight)\b")),
     _DetailType("plan", re.compile(r"^\w+(?= (?:plan|tier)$)"), _HAVING),
@@ -79,9 +88,11 @@ def frame_of(statement: Statement) -> Frame | None:
         return None
     attribute, value = statement.attribute.lower(), statement.value.lower()
     verb, space, scope = attribute.partition(" ")
+    # One may like two things, but prefers only one.
+    chooses = statement.kind == "instruction" or (verb == "like" and "prefer" in statement.text)
     for detail in _DETAIL_TYPES:
         fits = (verb in detail.verbs or attribute in detail.verbs) if detail.verbs else verb not in _OFFERING
-        if not fits or (detail.exclusive and statement.kind != "instruction"):
+        if not fits or (detail.exclusive and not chooses):
             continue
         around, choices = detail.choice.subn(f"<{detail.name}>", value)
         if choices == 1:

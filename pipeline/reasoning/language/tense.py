@@ -8,6 +8,8 @@ _CLAUSE_END = re.compile(r"[,;，；]|\b(?:and|but|because|so|then)\b")
 _LOOKS_BACK = re.compile(r"(?:\b(?:since|back in|back on) |自从|自)$")
 # "We moved the demo to Friday": the verb is past, the date is not.
 _LOOKS_AHEAD = re.compile(r"(?:\b(?:to|for|due|due on|due by) |[改推挪延迟]到|[定约]在)$")
+# "I promised to finish by June": so is the deadline of a promise.
+_PROMISED_BY = re.compile(r"\b(?:agreed|committed|decided|promised) to [^,;]+ by $")
 _FUTURE = re.compile(
     r"\b(?:will|won['’]t|shall|gonna|going to|plan(?:s|ning)?|(?:re)?scheduled|booked|postponed|due|must"
     r"|should|let['’]s|please|remind|upcoming|deadline|see you|(?:needs?|wants?|have|has|hope|like) to"
@@ -29,6 +31,8 @@ def infer_tense(before: str, after: str) -> Tense | None:
     if _LOOKS_BACK.search(before[-12:]):
         return "past"
     if _LOOKS_AHEAD.search(before[-12:]) and not re.search(r"\b(?:from|was|were)\b", before):
+        return "future"
+    if _PROMISED_BY.search(before):
         return "future"
     clause = _CLAUSE_END.split(before)[-1], _CLAUSE_END.split(after)[0]
     return _tense_of(*clause) or _tense_of(before, after)

@@ -57,7 +57,7 @@ _REGULAR = """accept acquire add address administer admire adopt adore agree aim
     want warn watch wish wonder work worry wrap audit recover renovate force-push hardcode refactor
     bill consume count emit fetch filter forward guard inherit knit lack match parse persist poll
     power process proxy query queue recall render reset resolve restore retain route scale supply
-    throttle trust weigh"""
+    throttle trust weigh cc"""
 
 
 def third_person(base: str) -> str:

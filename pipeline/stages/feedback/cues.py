@@ -59,8 +59,8 @@ REMOVE = re.compile(
 """These mean a memory only in explicit feedback. In a conversation they are about the agent's work."""
 ENDED = re.compile(
     rf"""(?P<a>.+?)\ (?:(?:is|are|was)\ )?(?:now\ )?{_STALE}(?:\ now)?
-    |(?P<b>.+?)\ (?:no\ longer|(?:don't|doesn't|do\ not|does\ not|not|isn't|aren't)(?=.*\ any\ ?more$))\ (?P<c>.+)
-    |(?P<d>(?:I|we)(?:'ve|\ have)?)\ (?:stopped|quit|left|dropped|gave\ up)\ (?P<e>.+)
+    |(?P<b>.+?)\ (?:no\ longer|(?:(?:do|does|is|are)n'?t|do\ not|does\ not|not)(?=.*\ any\ ?more$))\ (?P<c>.+)
+    |(?P<d>(?:I|we)(?:'?ve|\ have)?)\ (?:stopped|quit|left|dropped|gave\ up)\ (?P<e>.+)
     |(?P<f>.+?)(?:已经)?(?:过时|作废|不适用)了?|(?P<g>.*?)(?:已经不再?|不再)(?P<h>.+)""",
     _FLAGS,
 )
@@ -80,6 +80,10 @@ TOO_MUCH = re.compile(
     |你的?(?P<zh_what>回答|回复|解释)(?:总是|都)?太(?P<zh_how>\w{1,3}?)了?""",
     _FLAGS,
 )
+CALLED_OFF = re.compile(
+    r"(?:stop|(?:don'?t|do not)(?=.* any ?more$)) (?P<verb>\w+)(?P<target>.*)", re.IGNORECASE
+)
+"""Ends a habit or an instruction: "Stop sending invoices there", "don't play tennis anymore"."""
 _STOP = re.compile(r"stop \w+ing\b|别再|不要再", re.IGNORECASE)
 _CONTRAST = re.compile(r",(?<=\w,) not \w|n't [^,;]{1,40}[,;] it'?s |不是[^，,]{1,20}[，,]而?是|[，,]而?不是")
 _ONCE = re.compile(
@@ -147,6 +151,7 @@ def has_feedback_cue(remark: Remark) -> bool:
     whole = (
         FORGET.fullmatch(body)
         or TOO_MUCH.fullmatch(body)
+        or (CALLED_OFF.fullmatch(body) and body.lower().endswith("more"))
         or (_ENDS.search(body.lower()) and ENDED.fullmatch(body))
     )
     return bool(remark.marks or whole or _STOP.match(body) or _CONTRAST.search(body))

@@ -2,10 +2,10 @@
 
 import re
 
-from afterturn.contracts.candidates import Candidate, Window
+from afterturn.contracts.candidates import WE, Candidate, Window
 from afterturn.contracts.feedback import Action, Step
 from afterturn.contracts.memories import Memory
-from afterturn.pipeline.reasoning.language.verbs import is_form
+from afterturn.pipeline.reasoning.language.verbs import is_form, verb
 from afterturn.pipeline.reasoning.language.words import capitalised, has_cjk
 from afterturn.pipeline.reasoning.reasoners.builtin import BuiltinReasoner
 from afterturn.pipeline.reasoning.reasoners.builtin.references import points_elsewhere
@@ -25,6 +25,11 @@ _STANDING = re.compile(
 )
 _OBLIGED = re.compile(r"\b(?:needs?|ha(?:ve|s)) to\b")
 """"You no longer need to squash commits" is about "Squash commits"."""
+_PLACE_MEANT = re.compile(
+    r" (?:there|(?:to|at|on|in) (?:that \w+|it|him|her|them))(?: any ?more)?(?:,? (?:please|pls|thanks))?$",
+    re.I,
+)
+"""It stands for a part of the instruction that is being ended, and shares no word with it."""
 
 
 def steps_by_rule(targets: Targets, known: Known) -> list[Step]:
@@ -73,6 +78,9 @@ def _steps(remark: Remark, targets: Targets, known: Known) -> list[Step]:
             held = []
         if held:
             return on("archive", targets.only(held))
+    if ended := targets.only(_called_off(body, targets)):
+        stated = _new_statements(remark, targets, known)
+        return on("update", ended, stated[0]) if stated else on("archive", ended)
     if explicit and (named := cues.CONFIRMED.fullmatch(body)):
         return on("reinforce", targets.only(targets.about(cues.named_by(named))))
     stated = _new_statements(remark, targets, known)
@@ -94,6 +102,28 @@ def _steps(remark: Remark, targets: Targets, known: Known) -> list[Step]:
     return _added(remark, [new for new in stated if explicit or new.kind == "instruction"])
 
 
+def _called_off(body: str, targets: Targets) -> list[Memory]:
+    """The speaker's instructions and habits that "Stop ..." or "Don't ... anymore" may mean."""
+    order = cues.CALLED_OFF.fullmatch(body)
+    if not order or targets.chosen or not (action := verb(order["verb"].lower())):
+        return []
+    for_good, target = body.lower().endswith("more"), _PLACE_MEANT.sub("", order["target"])
+    # "Stop the server" and "Stop running the tests" are about the work at hand.
+    if not for_good and (action.form != "ing" or (target == order["target"] and " the " in target)):
+        return []
+    source = targets.source
+    return [
+        memory
+        for memory in targets.about(f"{action.base} {target}")
+        if (memory.kind == "instruction" or (for_good and memory.kind == "fact" and topic_words(target)))
+        and not memory.negated
+        and memory.subject in (source.speaker, WE)
+        and topic_words(memory.attribute) >= topic_words(action.base)
+        # With only a verb to go by, "that" must be something from this conversation.
+        and (topic_words(target) or any(cited.session == source.session for cited in memory.sources))
+    ]
+
+
 def _added(remark: Remark, stated: list[Candidate]) -> list[Step]:
     return [Step(action="add", quote=remark.quote, candidate=new) for new in stated]
 
@@ -111,9 +141,9 @@ def _new_statements(remark: Remark, targets: Targets, known: Known) -> list[Cand
         return found
     text = capitalised(body) + ("。" if has_cjk(body) else ".")
     if (order := _ORDER.fullmatch(body)) and not points_elsewhere(body.rpartition(", ")[2]):
-        verb = (order["verb"] or "").lower()
-        form = is_form(verb, "ing") if "stop" in (order["ever"] or "").lower() else is_form(verb, "base")
-        commands = order["chinese"] or verb == "be" or (form and verb != "mind")
+        action = (order["verb"] or "").lower()
+        form = is_form(action, "ing") if "stop" in (order["ever"] or "").lower() else is_form(action, "base")
+        commands = order["chinese"] or action == "be" or (form and action != "mind")
         insists = "told" in remark.marks and (order["lasting"] or order["ever"] or order["chinese"])
         if commands and (source.aside or insists or (remark.marks and _STANDING.match(body))):
             return [Candidate(text=text, kind="instruction", label="workflow", subject=source.speaker)]

@@ -6,7 +6,7 @@ Questions, suppositions and reported speech give no clause.
 import re
 from itertools import islice
 
-from afterturn.pipeline.reasoning.language.verbs import verb
+from afterturn.pipeline.reasoning.language.verbs import AUXILIARIES, is_form, verb
 from afterturn.pipeline.reasoning.language.words import STOP_WORDS
 from afterturn.pipeline.reasoning.reasoners.builtin.grammar import is_name, parse
 from afterturn.pipeline.reasoning.reasoners.builtin.vocabulary import (
@@ -78,10 +78,10 @@ _OPENS_CLAUSE = re.compile(
 )
 _INCOMPLETE_OPENING = re.compile(r"\b(?:my \w+|ago|last \w+|yesterday|today|tomorrow)$", re.IGNORECASE)
 _SHARES_SUBJECT = re.compile(
-    r"(?:also |now |still )?(?:am|do not"
-    r"|(?:live|work|use|prefer|like|love|hate|have|own|lead|manage|speak)s?|has"
-    r"|is) \S"
+    r"(?:also |now |still )?(?:am|do not|has|is|(?:prefer|like|love|hate|have|own|manage|speak)s?"
+    r"|(?:live|work|use|lead)s?(?= (?:an?|the|my|our|at|in|on|for|from|with|as|near)\b| [A-Z])) \S"
 )
+"""The last four verbs may also describe a noun ("a home and work address"), so what follows them decides."""
 _NEXT_CHANGE = re.compile(
     r"(?:joined|left|quit|(?:moved|relocated|switched|migrated) to|started (?:working )?at) (\S+)"
 )
@@ -95,6 +95,10 @@ _DEPENDENT = re.compile(
 )
 _ASKING = re.compile(
     r"(?:what|why|how|who|where|which|when (?:is|do|did|does|are|was|will))\b", re.IGNORECASE
+)
+_REASON = re.compile(
+    rf",? (?:because|since|as|'?cause) .+?(?=$|; | [-–—]{{1,2}} |—|,? (?:but|so|and I|(?:can|could|would) you)\b"
+    rf"|, (?:and )?(?:{_OPENS_CLAUSE.pattern}|(?:should|do|is|are|which|where|why)\b))"
 )
 _TRAILING_FILLER = re.compile(
     r"(?:,? (?:too|as well|for example|for sure|though|btw|lol|haha|please|thanks|by the way|fyi|tho))+$",
@@ -124,6 +128,12 @@ def clauses(sentence: str) -> list[str]:
     return kept
 
 
+def with_reason(clause: str, sentence: str) -> str:
+    """One of the sentence's clauses with the reason that follows it there, up to any question or new thought."""
+    reason = _REASON.match(_normalised(sentence).partition(clause)[2].rstrip(".!?… "))
+    return clause + _TRAILING_FILLER.sub("", reason[0]) if reason else clause
+
+
 def _normalised(sentence: str) -> str:
     text = sentence if sentence.isascii() else sentence.translate(_TYPOGRAPHY)
     text = " ".join(_DECORATION.sub("", text).split())
@@ -151,10 +161,10 @@ def _split(text: str) -> list[str]:
         if not boundary.lastgroup:
             continue
         left, right = subject + text[start : boundary.start()], text[boundary.end() :]
-        if boundary["hard"] or _are_separate_clauses(left, right):
-            subject = ""
-        elif boundary[0] == ", " and right.startswith("like "):
+        if boundary[0] == ", " and right.startswith("like "):
             continue  # It gives examples: "I hate bugs, like spiders".
+        if boundary["hard"] or _are_separate_clauses(left, boundary[0], right):
+            subject = ""
         elif boundary[0].endswith(("and ", "but ", ", ")) and (shared := _shared_subject(left, right)):
             subject = shared + " "
         else:
@@ -164,7 +174,7 @@ def _split(text: str) -> list[str]:
     return [*parts, subject + text[start:]]
 
 
-def _are_separate_clauses(left: str, right: str) -> bool:
+def _are_separate_clauses(left: str, joint: str, right: str) -> bool:
     left = _without_lead_in(left)
     if _DEPENDENT.match(left) and "," not in left:
         return False
@@ -172,7 +182,7 @@ def _are_separate_clauses(left: str, right: str) -> bool:
         # Neither "Ada and I met" nor "Last week, I moved" is cut; "Thanks Ada, I moved" is.
         return not _INCOMPLETE_OPENING.search(left) or parse(left) is not None
     head = _HEAD_ENDS.split(_without_lead_in(right), maxsplit=1)[0]
-    if parse(left) is None:
+    if (stated := parse(left)) is None:
         return bool(
             re.match(r"(?i)(?:thanks|thank you|hey|hi|use)\b", left) and re.match(r"(?i)my |our ", head)
         )
@@ -184,7 +194,11 @@ def _are_separate_clauses(left: str, right: str) -> bool:
         and after.subject[0] not in DETERMINERS
     ):
         return False  # The participle is an adjective: "a small and well tested change".
-    return bool(after and after.rest) or bool(re.match(r"(?:use|avoid|keep) ", head))
+    if after and is_form(after.subject[0], "ing") and AUXILIARIES.isdisjoint(after.group):
+        return False  # It describes the left part: "I read a lot, averaging 75 pages daily".
+    # After "and", a bare verb continues the left part and gives no order: "I rest to stay fit and avoid stress".
+    is_order = "and" not in joint and not stated.modal and re.match(r"(?:use|avoid|keep) ", head)
+    return bool((after and after.rest) or is_order)
 
 
 def _shared_subject(left: str, right: str) -> str:
@@ -198,4 +212,4 @@ def _shared_subject(left: str, right: str) -> str:
         both_named = what and is_name(what[1]) and is_name(change[1]) and not clause.negated
         return " ".join(clause.subject) if both_named else ""
     # In "I want to travel and work abroad", the second verb depends on the first.
-    return "" if clause.rest[:1] in ((), ("to",)) else " ".join(clause.subject)
+    return "" if clause.modal == "will" or clause.rest[:1] in ((), ("to",)) else " ".join(clause.subject)

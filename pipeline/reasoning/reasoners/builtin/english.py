@@ -6,23 +6,22 @@ from collections.abc import Iterator
 from afterturn.contracts.candidates import WE, Kind, Label, Statement
 from afterturn.contracts.events import Source
 from afterturn.pipeline.reasoning.language.dates import find_dates
-from afterturn.pipeline.reasoning.language.verbs import is_form
 from afterturn.pipeline.reasoning.reasoners.builtin import aliases, directives, permissions
 from afterturn.pipeline.reasoning.reasoners.builtin import vocabulary as words
-from afterturn.pipeline.reasoning.reasoners.builtin.clauses import clauses
+from afterturn.pipeline.reasoning.reasoners.builtin.clauses import clauses, with_reason
 from afterturn.pipeline.reasoning.reasoners.builtin.dating import dated
 from afterturn.pipeline.reasoning.reasoners.builtin.grammar import Clause, bare, names, parse
 from afterturn.pipeline.reasoning.reasoners.builtin.references import stands_alone
-from afterturn.pipeline.reasoning.reasoners.builtin.relevance import is_worth_keeping
+from afterturn.pipeline.reasoning.reasoners.builtin.relevance import is_stated_preference, is_worth_keeping
 from afterturn.pipeline.reasoning.reasoners.builtin.slots import entity
-from afterturn.pipeline.reasoning.reasoners.builtin.third_person import as_sentence, retell
+from afterturn.pipeline.reasoning.reasoners.builtin.subjects import with_subject
+from afterturn.pipeline.reasoning.reasoners.builtin.third_person import attributed, retell
 from afterturn.pipeline.reasoning.reasoners.builtin.triples import EMPLOYER, HOME, Triple, triple
 
 _ALIAS = re.compile(
     r",? \(?(?:also known as|also called|who goes by|aka|a\.k\.a\.) ([^,()]{1,60})[,)]?| \(([A-Z][\w-]{1,15})\)"
 )
-_DROPPED_I = re.compile(r"(?:just|recently|finally) [a-z]+ ", re.IGNORECASE)
-"""People often leave out the subject: "just moved to Berlin"."""
+_REASON = re.compile(r",? because .*")
 _TERMS = {
     HOME: ["home", "city", "where"],
     EMPLOYER: ["job", "employer", "company"],
@@ -37,8 +36,7 @@ _IDENTITY = frozenset({HOME, EMPLOYER, "age", "name", "is", "is from", "born in"
 def statements(sentence: str, source: Source) -> Iterator[Statement]:
     speaker, exclaimed = source.speaker, sentence.endswith("!")
     for text in clauses(sentence):
-        if _DROPPED_I.match(text) and is_form(text.split()[1], "past"):
-            text = f"I {text[0].lower()}{text[1:]}"
+        text = with_subject(text, source.at)
         special = (
             directives.nickname(text, speaker)
             or aliases.naming(text)
@@ -46,12 +44,12 @@ def statements(sentence: str, source: Source) -> Iterator[Statement]:
             or directives.instruction(text, speaker, exclaimed)
             or permissions.permission(text, speaker)
         )
-        found = dated(special, source) if special else _declarative(text, source, exclaimed)
+        found = dated(special, source) if special else _declarative(text, sentence, source)
         if found:
-            yield found.but(text=as_sentence(retell(found.text, speaker), speaker))
+            yield found.but(text=attributed(found.text, speaker))
 
 
-def _declarative(text: str, source: Source, exclaimed: bool) -> Statement | None:
+def _declarative(text: str, sentence: str, source: Source) -> Statement | None:
     alias = _ALIAS.search(text)
     plain = text[: alias.start()] + text[alias.end() :] if alias else text
     clause = parse(plain)
@@ -59,7 +57,11 @@ def _declarative(text: str, source: Source, exclaimed: bool) -> Statement | None
         return None
     if rule := directives.rule(clause, text):
         return rule
-    if not stands_alone(clause, plain):
+    chooses = is_stated_preference(clause)
+    if chooses:
+        # The reason is kept in the text, and is no part of what is preferred.
+        clause = parse(_REASON.sub("", plain)) or clause
+    elif not stands_alone(clause, plain):
         return None
     mentions = find_dates(text, source.at)
     ahead = any(mention.last >= source.at.date() for mention in mentions) and not clause.is_past
@@ -69,7 +71,7 @@ def _declarative(text: str, source: Source, exclaimed: bool) -> Statement | None
     if directives.is_commitment(clause, plain, ahead):
         kind = "task"
         found = _task_triple(clause, source.speaker)
-    elif is_worth_keeping(clause, bool(mentions), exclaimed):
+    elif chooses or is_worth_keeping(clause, bool(mentions), sentence.endswith("!")):
         found = triple(clause, source.speaker)
         lasting = found.single or found.replaces or found.attribute in ("use", "like")
         if not lasting and (clause.aspect == "past" or mentions) and (clause.is_past or ahead):
@@ -79,7 +81,7 @@ def _declarative(text: str, source: Source, exclaimed: bool) -> Statement | None
     of_subject = alias and plain[: alias.start()].lower().endswith(found.subject.lower())
     mentioned = names((*clause.subject[1:], ",", *clause.rest))
     statement = Statement(
-        text=text,
+        text=with_reason(text, sentence) if chooses else text,
         kind=kind,
         label=_label(clause, found, kind),
         subject=found.subject,

@@ -24,6 +24,8 @@ from afterturn.pipeline.reasoning.reasoners.protocol import Known
 _MESSAGE_CHARACTERS = 200_000
 _MESSAGE_SENTENCES = 1_000
 """These limits bound the time spent on one message. The rest stays searchable as a raw message."""
+_PREFERENCE_CHARACTERS = 1_000
+"""A run-on sentence up to this long is read for its preferences only, which are too useful to miss."""
 
 _INTRODUCES_OTHER_TEXT = re.compile(
     r"""(?:let['’]?s\ |please\ )?(?:suppose|pretend|role-?play|hypothetically|imagine\ (?:that|you|we|I)\b)
@@ -39,7 +41,7 @@ _INTRODUCES_OTHER_TEXT = re.compile(
 
 class BuiltinReasoner:
     name = "builtin"
-    prompt_version = "rules-5"
+    prompt_version = "rules-6"
 
     def __init__(self, schema: Schema | None = None) -> None:
         self._schema = schema or Schema()
@@ -87,7 +89,8 @@ def _from_message(
     """Returns a message's candidates and its last sentence. `before` is the speaker's previous sentence."""
     found: dict[str, Candidate] = {}
     for quote in islice(sentences(_without_divided_block(source.content)), _MESSAGE_SENTENCES):
-        if len(quote) > SENTENCE_CHARACTERS:
+        is_long = len(quote) > SENTENCE_CHARACTERS
+        if is_long and not (len(quote) <= _PREFERENCE_CHARACTERS and "i prefer " in quote.lower()):
             before = None
             continue
         sentence = on_one_line(quote)
@@ -102,6 +105,8 @@ def _from_message(
             statements, antecedent = list(read(named, source)), before
         else:
             statements = list(read(sentence, source))
+        if is_long:
+            statements = [statement for statement in statements if statement.label == "preference"]
         for statement in statements:
             if statement.text not in found and "[REDACTED" not in statement.text:
                 citations = _citations(source, quote, antecedent)

@@ -3,7 +3,8 @@
 from afterturn.pipeline.reasoning.language.verbs import is_form
 from afterturn.pipeline.reasoning.reasoners.builtin import vocabulary as words
 from afterturn.pipeline.reasoning.reasoners.builtin.grammar import Clause, Words, bare, is_name, names
-from afterturn.pipeline.reasoning.reasoners.builtin.references import content_words
+from afterturn.pipeline.reasoning.reasoners.builtin.references import content_words, points_elsewhere
+from afterturn.pipeline.reasoning.reasoners.builtin.triples import PLAN, without_time
 
 _SUBORDINATORS = frozenset(
     "when whenever while once although though because what how why where who which".split()
@@ -20,6 +21,8 @@ _LIGHT_VERBS = frozenset("have get make take do go see find give put keep come b
 """Verbs that say little by themselves."""
 _MALFUNCTIONS = frozenset("fail crash break throw return broken down wrong".split())
 """A report of a fault is out of date as soon as the fault is fixed."""
+_OBJECT_WORDS = 3
+"""About as many words as name a thing: "the load balancer"."""
 
 
 def is_worth_keeping(clause: Clause, dated: bool, exclaimed: bool) -> bool:
@@ -36,6 +39,16 @@ def is_worth_keeping(clause: Clause, dated: bool, exclaimed: bool) -> bool:
     if clause.who == "we":
         return _about_team(clause, dated)
     return _about_third_party(clause, dated, exclaimed)
+
+
+def is_stated_preference(clause: Clause) -> bool:
+    """Whether it is "I prefer" with an object that can be understood alone, whatever else follows."""
+    if (clause.who, clause.base, clause.aspect, clause.modal) != ("i", "prefer", "present", ""):
+        return False
+    chosen = clause.rest[:_OBJECT_WORDS]
+    if chosen[:1] in (("the",), ("to",), ("not",)) or not words.HEDGES.isdisjoint(map(bare, clause.rest)):
+        return False  # Often a choice for the matter at hand: "I prefer the second option".
+    return bool(content_words(chosen)) and not points_elsewhere(" ".join(chosen))
 
 
 def _is_requirement_or_decision(clause: Clause) -> bool:
@@ -56,8 +69,33 @@ def _has_name(phrase: Words) -> bool:
     return any(is_name(word) and not words.CALENDAR.match(word) for word in phrase)
 
 
+def _names_plan(clause: Clause) -> bool:
+    """As in "I am on the pro plan" and "I downgraded to basic"."""
+    link, _, plan = without_time(clause.tail).partition(" ")
+    changed = clause.is_past and clause.base in ("upgrade", "downgraded", "switch")
+    current = clause.base == "be" and not clause.is_past and plan.startswith("the ")
+    return link == ("to" if changed else "on") and (changed or current) and bool(PLAN.fullmatch(plan))
+
+
+def _is_finished_chore(clause: Clause) -> bool:
+    """A deed and its object with nothing more, which is how people report a task done: "I called the dentist"."""
+    if (
+        clause.aspect not in ("past", "perfect")
+        or clause.negated
+        or not 1 < len(clause.rest) <= _OBJECT_WORDS
+    ):
+        return False
+    if clause.base in _LIGHT_VERBS | words.LIKES | words.DISLIKES | {"be", "use", "choose"}:
+        return False
+    thing = clause.rest[1:]
+    is_concrete = len(content_words(thing)) == len(thing) and words.CONVERSATION_NOUNS.isdisjoint(thing)
+    return clause.rest[0] in ("the", "my") and is_concrete
+
+
 def _about_speaker(clause: Clause, dated: bool) -> bool:
     rest, named = clause.rest, _has_name(clause.rest)
+    if _names_plan(clause) or _is_finished_chore(clause):
+        return True
     # The verb's object ends at the next preposition or conjunction.
     ends = words.PREPOSITIONS - {"of"} | {"and", "when"}
     target = rest[: next((i for i, word in enumerate(rest) if i > 1 and word in ends), None)]
@@ -116,6 +154,8 @@ def _about_team(clause: Clause, dated: bool) -> bool:
         return False
     if clause.aspect == "ongoing" and clause.base not in words.ONGOING_VERBS:
         return False
+    if _names_plan(clause) or _is_finished_chore(clause):
+        return True
     has_content = bool(content_words(clause.rest))
     if _is_technical((*clause.group, *clause.rest)):
         return has_content or dated

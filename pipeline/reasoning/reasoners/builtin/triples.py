@@ -66,6 +66,11 @@ _FROM_TO = re.compile(
 )
 _COMMUNITIES = frozenset("discord facebook instagram linkedin reddit slack teams twitter zoom in".split())
 """Joining one of these does not make it an employer."""
+PLAN = re.compile(
+    r"(?:the |an? )?(?:(\w+) (plan|tier)|(free|basic|starter|standard|plus|pro|premium|enterprise))",
+    re.IGNORECASE,
+)
+"""A level of a subscription. The usual ones are also named without the word "plan"."""
 _AGE = re.compile(r"(\d{1,2})(?: years? old)?$|(\w+) years? old$")
 
 
@@ -166,6 +171,8 @@ def _change(clause: Clause, subject: str, tail: str, speaker: str) -> Triple | N
         return Triple(*slot, new, single=is_single_valued(slot[1]), replaces=old)
     if move["what"]:
         return Triple(noun(move["what"]), "use", new, replaces=old)
+    if (plan := PLAN.fullmatch(new)) and (plan[2] or clause.base in ("upgrade", "downgraded")):
+        return Triple(subject, "use", new if plan[2] else f"{new} plan", replaces=old)
     if clause.base in ("move", "relocate") and new.lower() not in words.PRODUCTS:
         if clause.who == "we" or not words.WORK.isdisjoint(clause.who.split()):
             return Triple(subject, "move to", new, replaces=old)
