@@ -129,6 +129,8 @@ class Question(_Body):
     budget: int | None = None
     as_of: str | None = None
     known_at: str | None = None
+    since: str | None = None
+    until: str | None = None
     effort: Literal["low", "high"] | None = None
     answer: bool | None = None
     user: Name = None

@@ -16,6 +16,9 @@ class Query(Contract):
     """What was true then, by the messages' own times."""
     known_at: Moment | None = None
     """What the store believed then, by its own clock."""
+    since: Moment | None = None
+    """With `until`, a range with both ends included: by when a thing happened, or else when it was said."""
+    until: Moment | None = None
     effort: Literal["low", "high"] = "low"
     answer: bool = False
     user: str | None = None

@@ -63,6 +63,8 @@ class RecallOptions(TypedDict, total=False):
     budget: int
     as_of: str | datetime | None
     known_at: str | datetime | None
+    since: str | datetime | None
+    until: str | datetime | None
     effort: Literal["low", "high"]
     answer: bool
     user: str | None

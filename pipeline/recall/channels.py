@@ -6,16 +6,20 @@ The values were chosen on LoCoMo and BEAM.
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from afterturn.pipeline.reasoning.language.common_words import Grade
 from afterturn.pipeline.recall.links import Links
+from afterturn.pipeline.recall.period_rows import PeriodRows
 from afterturn.pipeline.recall.postings import Postings
-from afterturn.pipeline.recall.question import DAY, SearchQuestion
+from afterturn.pipeline.recall.question import SearchQuestion
 from afterturn.pipeline.recall.scope import Scope
 from afterturn.pipeline.recall.similarity import Nearness
 from afterturn.pipeline.store.catalog import Catalog
 from afterturn.pipeline.store.queries import ranking
+from afterturn.pipeline.store.queries.full_text import Corpus
+from afterturn.pipeline.store.queries.periods import within
 from afterturn.pipeline.store.queries.time_bounds import Table
 
 _NEIGHBOURS = {-1: 0.42, -2: 0.42, 1: 0.4, 2: 0.25}
@@ -55,10 +59,6 @@ _VECTOR_AROUND, _SESSION_VECTOR = 0.5, 0.5
 """The shares of that which its neighbours and its session gain."""
 _EMBEDS_WELL_WORDS = 12
 """A shorter text's vector counts less: a greeting is near any question that has the same name in it."""
-_TOLD_WITHIN = 5 * DAY
-"""What happened on a day is often told a few days later."""
-_MOST_OF_A_PERIOD = 500
-"""Messages that are looked at for a period that the question names. It bounds the work for a busy month."""
 _LINK = 1.5
 """For a memory about an entity that the question names. Its exact topic is worth twice that."""
 _REINFORCED, _MOST_REINFORCED = 0.15, 7
@@ -89,7 +89,7 @@ class Hit:
         return sum(self.channels.values())
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Channels:
     catalog: Catalog
     question: SearchQuestion
@@ -118,7 +118,7 @@ class Channels:
             weight = postings.weight if role == "user" else postings.reply_weight
             matches = sessions[session]
             terms, strength, _, _, near = matches[place]
-            in_period = bool(question.periods) and self._in_the_periods(at)
+            in_period = bool(question.periods) and self._in_the_periods(number, at)
             if session in with_replies and not (terms or near or in_period or _answers(matches, place, role)):
                 continue
             around, seen = 0.0, terms
@@ -209,7 +209,14 @@ class Channels:
     def memories(self, breadth: int) -> list[Hit]:
         postings, links = self.postings, self.links
         seeds = [*postings.best("memory", breadth), *links.topics, *links.entities]
+        of_the_periods = self._periods.memories() if self.question.periods else []
+        seeds += (
+            self._best_among("memory", of_the_periods, "memories", breadth // 2) if of_the_periods else ()
+        )
+        dated = set(of_the_periods)
         numbers = [*{*seeds, *(self.near.top("memories", breadth // 2) if self.near else ())}]
+        if self.scope.bounds.has_range:  # Links and vectors know no time.
+            numbers = within(self.catalog, "memories", numbers, self.scope.bounds)
         postings.complete("memory", numbers)
         held, likeness = postings.held["memory"], self._likeness("memories", numbers)
         hits = []
@@ -222,6 +229,8 @@ class Channels:
                 "topic": 2 * _LINK if number in links.topics else 0.0,
                 "vector": likeness.get(number, 0.0),
             }
+            if number in dated:
+                channels["date"] = (sum(channels.values()) + _DATE_ALONE) * _DATE
             hits.append(Hit("memories", number, terms | linked, channels))
         return self._reinforced(hits, "memories")
 
@@ -235,18 +244,25 @@ class Channels:
             number: max(0.0, (near - mean) * scale) for number, near in self.near.of(table, numbers).items()
         }
 
-    def _in_the_periods(self, at: float) -> bool:
-        return any(start <= at < end + _TOLD_WITHIN for start, end in self.question.periods)
+    def _in_the_periods(self, number: int, at: float) -> bool:
+        return number in self._periods.telling_of_them or self._periods.include_telling_at(at)
 
     def _of_the_periods(self, limit: int) -> list[int]:
-        then = [
-            number
-            for start, end in self.question.periods
-            for number in ranking.messages_said_between(
-                self.catalog, start, end + _TOLD_WITHIN, _MOST_OF_A_PERIOD
-            )
+        if not self.question.periods:
+            return []
+        return self._best_among("user", self._periods.messages(), "messages", limit)
+
+    def _best_among(self, corpus: Corpus, numbers: list[int], table: Table, limit: int) -> list[int]:
+        """Those that match best by words, then those that are nearest in meaning, then the first."""
+        self.postings.complete(corpus, numbers)
+        held, likeness = self.postings.held[corpus], self._likeness(table, numbers)
+        return sorted(numbers, key=lambda n: (-self.postings.weight(held.get(n, 0)), -likeness.get(n, 0.0)))[
+            :limit
         ]
-        return (self.postings.best("user", limit, then) or then[:limit]) if then else []
+
+    @cached_property
+    def _periods(self) -> PeriodRows:
+        return PeriodRows(self.catalog, self.question.periods, self.scope.bounds)
 
 
 def _answers(matches: dict[int, _Match], place: int, role: str) -> bool:

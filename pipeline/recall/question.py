@@ -1,17 +1,22 @@
 """A query's text as search reads it: terms, the speakers and days that it names, and its tense."""
 
+import math
 import re
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
 
 from afterturn.pipeline.reasoning.language.common_words import Grade
+from afterturn.pipeline.reasoning.language.date_ranges import DateRange, find_range
 from afterturn.pipeline.reasoning.language.dates import find_dates
 from afterturn.pipeline.reasoning.language.question_terms import question_terms
 from afterturn.pipeline.reasoning.language.words import content_stems
 from afterturn.pipeline.store.catalog import Catalog
 from afterturn.pipeline.store.queries.full_text import speaker_words
+from afterturn.pipeline.store.queries.time_bounds import TimeBounds
 
 DAY = 86_400
+_MOST_TERMS_OF_A_SURVEY = 4
+"""Telling terms. A text with more is about something in particular, and may name its range only in passing."""
 _PAST_TENSE = re.compile(r"\b(?:did|was|were|had)\b", re.I)
 _WHEN = re.compile(r"\b(?:when|how long)\b", re.I)
 _HISTORY = re.compile(
@@ -37,6 +42,11 @@ class SearchQuestion:
     """For a term that may not be English, the other index words that count as it."""
     speakers: frozenset[str]
     periods: list[tuple[float, float]]
+    """The times that it is about, in Unix time, each without its end. An open side is infinite."""
+    named_range: DateRange | None
+    """A range of days in its text."""
+    surveys: bool
+    """It is short and names a range, so whatever lies in the range may answer it."""
     past: bool
     """It asks for what no longer holds."""
     bygone: bool
@@ -47,20 +57,30 @@ class SearchQuestion:
     """It asks what the assistant said, did or found."""
 
 
-def read_question(catalog: Catalog, text: str, now: datetime) -> SearchQuestion:
+def read_question(catalog: Catalog, text: str, now: datetime, bounds: TimeBounds) -> SearchQuestion:
     dates = find_dates(text, now)
     terms, forms = question_terms(text)
-    for mention in dates:
+    named_range = find_range(text, now, dates)
+    for mention in (*dates, named_range) if named_range else dates:
         terms |= dict.fromkeys(terms.keys() & content_stems(text[mention.start : mention.end]), Grade.LIGHT)
     speakers = speaker_words(catalog, terms)
     terms |= dict.fromkeys(speakers, Grade.NAME)
     bygone = bool(_PAST_TENSE.search(text))
-    dated = any(mention.last < now.date() for mention in dates)
+    if named_range:
+        first, last = named_range.first, named_range.last
+        periods = [(_start(first) if first else -math.inf, _start(last) + DAY if last else math.inf)]
+    else:
+        periods = [(_start(mention.first), _start(mention.last) + DAY) for mention in dates[:4]]
+    if bounds.has_range and not periods:
+        periods = [bounds.seconds]
+    dated = any(end <= now.timestamp() for _, end in periods) or bool(bounds.until and bounds.until < now)
     return SearchQuestion(
         terms=terms,
         forms=forms,
         speakers=speakers,
-        periods=[(_start(mention.first), _start(mention.last) + DAY) for mention in dates[:4]],
+        periods=periods,
+        named_range=named_range,
+        surveys=bool(named_range) and [*terms.values()].count(Grade.TELLING) <= _MOST_TERMS_OF_A_SURVEY,
         past=dated or bool(_HISTORY.search(text) or (bygone and _EARLIER.search(text))),
         bygone=bygone,
         timing=bool(_WHEN.search(text)),

@@ -3,7 +3,8 @@
 An embedder or a model that is down makes the result poorer, and says so. It never makes recall fail.
 """
 
-from datetime import UTC, datetime
+from contextlib import ExitStack
+from datetime import UTC, date, datetime, time
 from typing import Any
 
 from pydantic import ValidationError
@@ -40,7 +41,10 @@ def read_query(text: object, **options: Any) -> Query:
         raise InvalidInput("a query must be a string")
     if len(text) > QUERY_BYTES or len(fields.storable(text).encode()) > QUERY_BYTES:
         raise LimitExceeded(f"the query is past the limit of {QUERY_BYTES // 1024} kB")
-    options |= {name: fields.parse_time(options.get(name), name) for name in ("as_of", "known_at")}
+    options |= {name: _end_time(options.get(name), name) for name in ("as_of", "known_at", "until")}
+    options["since"] = fields.parse_time(options.get("since"), "since")
+    if options["since"] and options["until"] and options["since"] > options["until"]:
+        raise InvalidInput("since must not be after until")
     options |= dict(read_reader(options.get("user"), options.get("all_users")))
     try:
         # Redacted like a message, since it may go to a model or an embedder.
@@ -51,8 +55,21 @@ def read_query(text: object, **options: Any) -> Query:
         raise InvalidInput(f"{error.errors()[0]['loc'][0]}: {error.errors()[0]['msg']}") from None
 
 
+def _end_time(value: object, name: str) -> datetime | None:
+    """A time that ends a span. A date alone means that whole day, so its last moment."""
+    if (moment := fields.parse_time(value, name)) is None:
+        return None
+    try:
+        return datetime.combine(date.fromisoformat(str(value).strip()), time.max, UTC)
+    except ValueError:
+        return moment
+
+
 def recall(store: Store | None, settings: Settings, query: Query) -> Recall:
-    return Recall(context="") if store is None else _Recalling(store, settings, query).result()
+    if store is None:
+        return Recall(context="")
+    with ExitStack() as opened:
+        return _Recalling(store, settings, query).result(opened)
 
 
 def profile(store: Store | None, reader: Reader, budget: int) -> Profile:
@@ -83,13 +100,15 @@ class _Recalling:
         self._embedding = settings.embedder is not None
         self._model = choose_model(settings, store.name) if query.answer or query.effort == "high" else None
 
-    def result(self) -> Recall:
+    def result(self, opened: ExitStack) -> Recall:
         store, query = self._store, self._query
         scan_if_small(store)
         # The standing entries are what holds now, and have no place in an answer about another time.
-        is_present = not (query.as_of or query.known_at)
+        is_present = not (query.as_of or query.known_at or query.since or query.until)
         room = int(query.budget * STANDING_SHARE)
         for _ in range(_SEARCHES):
+            if query.known_at:
+                self._seen = self._as_known_at(query.known_at, opened)
             asked = Search(self._seen, query, self._near(query.text) if query.effort == "low" else None)
             items, rounds = self._search(asked) if query.text else ([], 0)
             standing = standing_entries(asked, room) if is_present else StandingEntries()
@@ -99,7 +118,9 @@ class _Recalling:
         if is_present and (skills := matching_skills(self._seen, query.text)):
             items = [*skills, *items][: query.limit]
         items = [item if item.ref else item.but(ref=item.id) for item in items]
-        later = later_statements(asked, [*items, *entries], query.limit - len(items))
+        # A range in the question bounds later statements, except beside standing entries, which are about now.
+        bounded = asked if entries else asked.within_range or asked
+        later = later_statements(bounded, [*items, *entries], query.limit - len(items))
         today = (query.as_of or datetime.now(UTC)).date()
         block = compose(entries, standing.total, items, later, query.budget, today, asked.shortened)
         # With nothing found, any later statements are there for standing entries, which are in the block only.
@@ -119,6 +140,12 @@ class _Recalling:
             usage=self._model.take_usage() if self._model else Usage(),
             warnings=self._warnings,
         )
+
+    def _as_known_at(self, moment: datetime, opened: ExitStack) -> Store:
+        from afterturn.pipeline.store.past import as_known_at  # Slow to import, and seldom needed.
+
+        past = opened.enter_context(as_known_at(self._store, moment))
+        return past.seen_by(Reader(user=self._query.user, all_users=self._query.all_users))
 
     def _search(self, asked: Search) -> tuple[list[Item], int]:
         if self._query.effort == "low":

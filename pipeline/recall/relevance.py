@@ -9,6 +9,8 @@ _NEAR_WITH_NAME = 0.66
 
 
 def bears_on(channels: Channels, hit: Hit) -> bool:
+    if channels.question.surveys and hit.channels.get("date"):
+        return True
     graded = channels.postings.graded
     subject = graded[Grade.EVERYDAY] | graded[Grade.TELLING]
     if not subject:

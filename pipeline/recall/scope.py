@@ -8,6 +8,7 @@ from itertools import pairwise
 from afterturn.contracts.memories import Evidence, Memory
 from afterturn.contracts.queries import Query
 from afterturn.pipeline.store.catalog import Catalog
+from afterturn.pipeline.store.occurrence import days_of
 from afterturn.pipeline.store.queries.time_bounds import TimeBounds
 
 
@@ -18,7 +19,7 @@ class Standing(Enum):
     SUPERSEDED = auto()
     EXPIRED = auto()
     UNSEEN = auto()
-    """Not yet true, or not yet known."""
+    """Not yet true, not yet known, or outside the range that is asked for."""
     BARRED = auto()
     """Forgotten or quarantined, whatever time is asked for."""
 
@@ -27,15 +28,24 @@ class Scope:
     def __init__(self, catalog: Catalog, query: Query) -> None:
         self._catalog = catalog
         self._as_of, self._known_at = query.as_of, query.known_at
-        self.bounds = TimeBounds(query.as_of, query.known_at)
+        self.bounds = TimeBounds(query.as_of, query.known_at, query.since, query.until)
         self.now = query.as_of or query.known_at or datetime.now(UTC)
 
     def evidence(self, memory: Memory) -> list[Evidence]:
         """What the reader may see of its sources, latest first, and by the time asked about if any were."""
         cited = [*filter(self._catalog.view.sees, reversed(memory.sources))]
-        return [source for source in cited if not source.at or source.at <= self.now] or cited
+        cited = [source for source in cited if not source.at or source.at <= self.now] or cited
+        if self.bounds.has_range:
+            return [source for source in cited if self._is_in_range(source.at)] or cited
+        return cited
 
     def standing(self, memory: Memory) -> Standing:
+        standing = self.standing_whatever_the_range(memory)
+        if self.bounds.has_range and standing is not Standing.BARRED and not self._lies_in_range(memory):
+            return Standing.UNSEEN
+        return standing
+
+    def standing_whatever_the_range(self, memory: Memory) -> Standing:
         if memory.status in ("archived", "quarantined"):
             return Standing.BARRED
         if not self._knows(memory) or _after(memory.valid_from, self._as_of):
@@ -51,6 +61,18 @@ class Scope:
 
     def successors(self, memory: Memory) -> Iterator[Memory]:
         return self._catalog.successors(memory)
+
+    def _lies_in_range(self, memory: Memory) -> bool:
+        """The same rule as `TimeBounds.condition` gives for memories."""
+        if days := days_of(memory):
+            first, last = self.bounds.days
+            return days[1].isoformat() >= first and days[0].isoformat() <= last
+        said = (source.at for source in memory.sources if self._catalog.view.sees(source))
+        return any(map(self._is_in_range, [memory.valid_from, *said]))
+
+    def _is_in_range(self, moment: datetime | None) -> bool:
+        start, end = self.bounds.seconds
+        return moment is not None and start <= moment.timestamp() <= end
 
     def _knows(self, memory: Memory) -> bool:
         return not _after(memory.learned_at, self._known_at)

@@ -8,6 +8,7 @@ from afterturn.pipeline.recall.channels import Channels, Hit
 from afterturn.pipeline.recall.excerpts import excerpt
 from afterturn.pipeline.recall.items import with_text
 from afterturn.pipeline.recall.links import find_links
+from afterturn.pipeline.recall.named_range import held_to, range_first
 from afterturn.pipeline.recall.postings import Postings
 from afterturn.pipeline.recall.question import read_question
 from afterturn.pipeline.recall.recency import newer_first
@@ -31,8 +32,9 @@ class Search:
 
     def __init__(self, store: Store, query: Query, near: Nearness | None = None) -> None:
         self.catalog, self.query = store.catalog, query
+        self._store, self._near = store, near
         self.scope = Scope(self.catalog, query)
-        self.question = read_question(self.catalog, query.text, self.scope.now)
+        self.question = read_question(self.catalog, query.text, self.scope.now, self.scope.bounds)
         self.postings = Postings(self.catalog, self.question, self.scope.bounds)
         self.withholding = Withholding(self.catalog, self.scope)
         links = find_links(self.catalog, query.text, self.postings)
@@ -43,8 +45,22 @@ class Search:
     def memory_hits(self) -> list[Hit]:
         return self._channels.memories(2 * self._wanted)
 
+    @cached_property
+    def within_range(self) -> "Search | None":
+        """The same search, held to the range that the question names. `since` and `until` take its place."""
+        named = self.question.named_range
+        if named is None or self.scope.bounds.has_range:
+            return None
+        return Search(self._store, held_to(self.query, named), self._near)
+
     def items(self) -> list[Item]:
         """The best `query.limit`, at their full length. The rest of a message follows its memory uncounted."""
+        named = self.question.named_range
+        if not (named and self.within_range):
+            return self._ranked()
+        return range_first(self.within_range.items(), self._ranked(), named, self.postings, self.query.limit)
+
+    def _ranked(self) -> list[Item]:
         channels = self._channels
         hits = self.memory_hits + channels.messages(3 * self._wanted)
         hits.sort(key=lambda hit: (-hit.score, -hit.number))

@@ -150,10 +150,12 @@ class Withholding:
         return self._by_number[number]
 
     def _has_ended(self, memory: Memory) -> bool:
-        standing = self._scope.standing(memory)
+        # A corrected value stays corrected, even if the correction lies outside the range that is asked for.
+        standing_of = self._scope.standing_whatever_the_range
+        standing = standing_of(memory)
         if standing is Standing.SUPERSEDED:
             # Someone who moved back to Paris lives there again.
-            holding = (m for m in self._scope.successors(memory) if self._scope.standing(m) is Standing.HOLDS)
+            holding = (m for m in self._scope.successors(memory) if standing_of(m) is Standing.HOLDS)
             return not any(_has_same_value(memory, later) for later in islice(holding, 1))
         return standing not in (Standing.HOLDS, Standing.UNSEEN)
 

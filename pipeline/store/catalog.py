@@ -27,7 +27,7 @@ _LONGEST_CHAIN = 64
 
 
 @lru_cache(maxsize=512)
-def _restricted(sql: str, owners: int) -> str | None:
+def _restricted(sql: str, schema: str, owners: int) -> str | None:
     """The statement as it reads only some owners' rows, who become its first parameters.
 
     A common table expression hides the table of the same name. SQLite folds it into the query, so the
@@ -37,7 +37,7 @@ def _restricted(sql: str, owners: int) -> str | None:
         return None
     listed = ", ".join(f"?{number}" for number in range(1, owners + 1))
     visible = ", ".join(
-        f"{table} AS NOT MATERIALIZED (SELECT * FROM main.{table} WHERE owner IN ({listed}))"
+        f"{table} AS NOT MATERIALIZED (SELECT * FROM {schema}.{table} WHERE owner IN ({listed}))"
         for table in tables
     )
     return f"WITH {visible} " + _NUMBERED_PARAMETER.sub(lambda found: f"?{int(found[1]) + owners}", sql)
@@ -54,6 +54,10 @@ class Catalog:
     def sharing(self) -> Sharing:
         return read_sharing(self._index.layout)
 
+    @property
+    def memory_word_tables(self) -> tuple[str, ...]:
+        return self._index.memory_word_tables
+
     def within(self, view: View) -> "Catalog":
         """The catalog as `view` shows it. This catalog's own view plays no part."""
         return Catalog(self._index, view)
@@ -65,7 +69,7 @@ class Catalog:
 
     def query(self, sql: str, *parameters: object) -> sqlite3.Cursor:
         owners = self.view.owners
-        if owners is not None and (restricted := _restricted(sql, len(owners))):
+        if owners is not None and (restricted := _restricted(sql, self._index.schema, len(owners))):
             return self._index.db.execute(restricted, (*owners, *parameters))
         return self._index.db.execute(sql, parameters)
 

@@ -22,9 +22,13 @@ VERSION = 12
 
 
 class Index:
+    schema = "main"
+    """The SQLite schema that holds the tables to read. The index of an earlier time has another: see past.py."""
+    memory_word_tables: tuple[str, ...] = ("memory_words",)
+
     def __init__(self, layout: Layout, timeout: float) -> None:
         self.layout = layout
-        self._timeout = timeout
+        self.timeout = timeout
         self._connection: sqlite3.Connection | None = None
         self._inode = 0
 
@@ -165,14 +169,14 @@ class Index:
     def _open(self) -> sqlite3.Connection:
         if connection := self._open_current():
             return connection
-        lock = locks.acquire(self.layout.private / "index.lock", self._timeout)
+        lock = locks.acquire(self.layout.private / "index.lock", self.timeout)
         if lock is None:
             raise LockTimeout(f"another process is still creating {self.layout.index}")
         with lock:
             if connection := self._open_current():
                 return connection
             self.discard()
-            connection = connect(self.layout.index, self._timeout)
+            connection = connect(self.layout.index, self.timeout)
             schema = Path(__file__).with_suffix(".sql").read_text()
             connection.executescript(
                 "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
@@ -184,7 +188,7 @@ class Index:
         """None if the index is missing, of another version, or no database at all."""
         if not self.layout.index.exists():
             return None
-        connection = connect(self.layout.index, self._timeout)
+        connection = connect(self.layout.index, self.timeout)
         try:
             if connection.execute("PRAGMA user_version").fetchone()[0] == VERSION:
                 connection.execute("PRAGMA synchronous = NORMAL")

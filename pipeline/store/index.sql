@@ -10,6 +10,7 @@ CREATE TABLE commits (
     dropped INTEGER NOT NULL
 );
 CREATE TABLE touched (path TEXT NOT NULL, number INTEGER NOT NULL, PRIMARY KEY (path, number)) WITHOUT ROWID;
+CREATE INDEX touched_by_commit ON touched (number);
 CREATE INDEX commits_by_id ON commits (id);
 CREATE TABLE covered (job TEXT PRIMARY KEY, number INTEGER NOT NULL) WITHOUT ROWID;
 
@@ -18,6 +19,8 @@ CREATE TABLE committed (path TEXT PRIMARY KEY, hash TEXT NOT NULL, number INTEGE
 -- Each memory file as it was last read, and why it could not be understood.
 CREATE TABLE files (path TEXT PRIMARY KEY, hash TEXT NOT NULL, stamp TEXT, fault TEXT) WITHOUT ROWID;
 CREATE INDEX broken_files ON files (path) WHERE fault IS NOT NULL;
+-- The memory files that a person has added, changed or deleted, until a commit records that.
+CREATE TABLE uncommitted (path TEXT PRIMARY KEY) WITHOUT ROWID;
 
 CREATE TABLE messages (
     number INTEGER PRIMARY KEY,
@@ -107,6 +110,7 @@ CREATE TABLE memories (
 CREATE INDEX memories_by_key ON memories (key, valid_to, owner);
 CREATE INDEX memories_by_subject ON memories (subject, value, owner);
 CREATE INDEX memories_by_wording ON memories (wording, owner);
+CREATE INDEX memories_by_time ON memories (valid_from);
 CREATE INDEX memories_by_user ON memories (user) WHERE user IS NOT NULL;
 CREATE INDEX superseded_shared ON memories (valid_from) WHERE status = 'superseded' AND +owner = 'shared';
 CREATE INDEX active_memories ON memories (kind = 'instruction', valid_from) WHERE status = 'active';
@@ -117,6 +121,9 @@ CREATE TABLE evidence (
     session TEXT NOT NULL, message TEXT NOT NULL, memory INTEGER NOT NULL, PRIMARY KEY (session, message, memory)
 ) WITHOUT ROWID;
 CREATE INDEX evidence_by_memory ON evidence (memory);
+-- When what a memory tells of happened, if it says: see occurrence.py. Days are in ISO 8601.
+CREATE TABLE occurrences (memory INTEGER PRIMARY KEY, first_day TEXT NOT NULL, last_day TEXT NOT NULL);
+CREATE INDEX occurrences_by_day ON occurrences (last_day, first_day);
 -- Each memory that was forgotten or corrected, under each word of its value. See recall/withholding.py.
 CREATE TABLE retired_words (
     word TEXT NOT NULL,

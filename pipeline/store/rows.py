@@ -28,6 +28,7 @@ from afterturn.pipeline.store.layout import (
     name_key,
     session_key,
 )
+from afterturn.pipeline.store.occurrence import days_of
 from afterturn.pipeline.store.ownership import UNATTRIBUTED, owner_of, with_owner
 from afterturn.pipeline.store.retired import is_taken_back
 from afterturn.pipeline.store.rewording import with_fields_of_its_text
@@ -143,12 +144,21 @@ def read_files(
             for (body,) in db.execute("SELECT body FROM memories WHERE path = ?", (path,)).fetchall():
                 _withdraw(db, Memory.model_validate_json(body), memory)
         number = _remove_memory(db, path)
+        _note_if_uncommitted(db, path, data)
         if memory is None and fault is None:
             db.execute("DELETE FROM files WHERE path = ?", (path,))
             continue
         db.execute("REPLACE INTO files VALUES (?, ?, ?, ?)", (path, content_hash(data or b""), stamp, fault))
         if memory:
-            _add_memory(db, _with_own_id(db, layout, _with_kept_owner(db, layout, memory)), number)
+            add_memory(db, _with_own_id(db, layout, _with_kept_owner(db, layout, memory)), number)
+
+
+def _note_if_uncommitted(db: sqlite3.Connection, path: str, data: bytes | None) -> None:
+    committed = db.execute("SELECT hash FROM committed WHERE path = ?", (path,)).fetchone()
+    if (committed and committed["hash"]) == (None if data is None else content_hash(data)):
+        db.execute("DELETE FROM uncommitted WHERE path = ?", (path,))
+    else:
+        db.execute("REPLACE INTO uncommitted VALUES (?)", (path,))
 
 
 def _with_kept_owner(db: sqlite3.Connection, layout: Layout, memory: Memory) -> Memory:
@@ -182,13 +192,13 @@ def _remove_memory(db: sqlite3.Connection, path: str) -> int | None:
     if row is None:
         return None
     db.execute("DELETE FROM memories WHERE number = ?", row)
-    for table in ("evidence", "mentions", "aliases", "retired_words"):
+    for table in ("evidence", "mentions", "aliases", "occurrences", "retired_words"):
         db.execute(f"DELETE FROM {table} WHERE memory = ?", row)
     db.execute("DELETE FROM memory_words WHERE rowid = ?", row)
     return int(row["number"])
 
 
-def _add_memory(db: sqlite3.Connection, memory: Memory, number: int | None) -> None:
+def add_memory(db: sqlite3.Connection, memory: Memory, number: int | None) -> None:
     from afterturn.pipeline.reasoning.language.restatements import RestatementMatcher  # Slow to import.
 
     owner = owner_of(memory)
@@ -225,6 +235,8 @@ def _add_memory(db: sqlite3.Connection, memory: Memory, number: int | None) -> N
         "INSERT INTO aliases VALUES (?, ?, ?, ?)",
         [(*pair, number, owner) for pair in topics.alias_pairs(memory)],
     )
+    if memory.status not in ("archived", "quarantined") and (days := days_of(memory)):
+        db.execute("INSERT INTO occurrences VALUES (?, ?, ?)", (number, *(day.isoformat() for day in days)))
     if is_taken_back(memory):
         keys = RestatementMatcher(memory).keys
         db.executemany(

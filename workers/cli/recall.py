@@ -30,6 +30,8 @@ from afterturn.workers.cli.owners import operator_audience, print_owned_table, p
 )
 @click.option("--as-of", metavar="TIME", help="Recall what was true at this time.")
 @click.option("--known-at", metavar="TIME", help="Recall what the store knew at this time.")
+@click.option("--since", metavar="TIME", help="Only what happened, or else was said, at or after this time.")
+@click.option("--until", metavar="TIME", help="Only what happened, or else was said, at or before this time.")
 @click.option(
     "--effort",
     type=click.Choice(["low", "high"], case_sensitive=False),

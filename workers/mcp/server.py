@@ -82,6 +82,8 @@ def build_server(client: Client, authorize: Authorize) -> ToolServer:
         query: Annotated[str, Field(description="A question, or the task at hand, in plain words.")],
         limit: Annotated[int, Field(ge=1, le=50)] = 10,
         as_of: Annotated[str | None, Field(description="An ISO 8601 time: what was true then.")] = None,
+        since: Annotated[str | None, Field(description="An ISO 8601 date: only from then on.")] = None,
+        until: Annotated[str | None, Field(description="An ISO 8601 date: only up to then.")] = None,
         effort: Annotated[
             Literal["low", "high"], Field(description="high follows links between facts, and is slower.")
         ] = "low",
@@ -90,7 +92,16 @@ def build_server(client: Client, authorize: Authorize) -> ToolServer:
         with opened(call, "read") as (store, user):
             # In characters. It grows with the limit, so that the items asked for can fit.
             budget = max(4000, 200 * limit)
-            found = store.recall(query, limit=limit, budget=budget, as_of=as_of, effort=effort, user=user)
+            found = store.recall(
+                query,
+                limit=limit,
+                budget=budget,
+                as_of=as_of,
+                since=since,
+                until=until,
+                effort=effort,
+                user=user,
+            )
             return pages.recall_text(found)
 
     @server.tool(annotations=_READS, structured_output=False)

@@ -48,7 +48,7 @@ class Graph:
         self._query = query
         self._scope = Scope(store.catalog, query)
         self._withholding = Withholding(store.catalog, self._scope)
-        self._question = read_question(store.catalog, query.text, self._scope.now)
+        self._question = read_question(store.catalog, query.text, self._scope.now, self._scope.bounds)
         self._links: dict[str, list[Link]] = {}
         self._own: dict[str, list[Memory]] = {}
 

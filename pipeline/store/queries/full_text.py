@@ -25,7 +25,20 @@ def rows_with_terms(
 ) -> list[int]:
     """The numbers of the newest rows that contain every term, each in any of its forms."""
     match = " AND ".join(f"({_any_of(forms)})" for forms in terms)
-    words, table = _WORD_TABLES[corpus], TABLE_OF[corpus]
+    table = TABLE_OF[corpus]
+    numbers: list[int] = []
+    for words in _word_tables(catalog, corpus):
+        numbers += _matching(catalog, words, table, match, bounds, limit)
+    return numbers[:limit]
+
+
+def _word_tables(catalog: Catalog, corpus: Corpus) -> tuple[str, ...]:
+    return catalog.memory_word_tables if corpus == "memory" else (_WORD_TABLES[corpus],)
+
+
+def _matching(
+    catalog: Catalog, words: str, table: Table, match: str, bounds: TimeBounds, limit: int
+) -> list[int]:
     condition, values = bounds.condition(table)
     # The word table knows no owner and no time: it is the join that applies the view and the bounds.
     narrowed = condition or catalog.view != EVERYTHING
@@ -43,14 +56,16 @@ def indexed_words(
     catalog: Catalog, corpus: Corpus, numbers: Iterable[int]
 ) -> Iterator[tuple[int, list[str]]]:
     """The search words of each of these rows."""
-    sql = f"SELECT rowid, words FROM {_WORD_TABLES[corpus]} WHERE rowid {IN_LIST}"
-    return ((number, words.split()) for number, words in catalog.query(sql, json.dumps([*numbers])))
+    listed = json.dumps([*numbers])
+    for table in _word_tables(catalog, corpus):
+        for number, words in catalog.query(f"SELECT rowid, words FROM {table} WHERE rowid {IN_LIST}", listed):
+            yield number, words.split()
 
 
 def highest_number(catalog: Catalog, table: Table) -> int:
     """About how many rows the table has. Row numbers run through all owners' rows."""
     return int(
-        catalog.within(EVERYTHING).query(f"SELECT coalesce(max(number), 0) FROM {table}").fetchone()[0]
+        catalog.within(EVERYTHING).query(f"SELECT coalesce(max(number), 0) FROM main.{table}").fetchone()[0]
     )
 
 

@@ -47,11 +47,6 @@ def message_rows_around(
     return [*map(MessageRow._make, catalog.query(sql, before, after, json.dumps(numbers), *values))]
 
 
-def messages_said_between(catalog: Catalog, start: float, end: float, limit: int) -> list[int]:
-    sql = "SELECT number FROM messages WHERE at BETWEEN ? AND ? LIMIT ?"
-    return [row[0] for row in catalog.query(sql, start, end, limit)]
-
-
 def times_reinforced(catalog: Catalog, table: Table, numbers: Iterable[int]) -> dict[int, int]:
     """How often feedback confirmed each memory or, for a message, a memory that cites it."""
     # Spelled as in the partial index `reinforced_memories`. Most stores have none, and are spared the lookup.

@@ -1,0 +1,50 @@
+"""Finding the messages and memories of a period, whatever their words. The newest come first."""
+
+import json
+from collections.abc import Iterable
+
+from afterturn.pipeline.store.catalog import IN_LIST, Catalog
+from afterturn.pipeline.store.queries.time_bounds import HAPPENED, Table, TimeBounds
+
+
+def memories_that_happened(catalog: Catalog, period: TimeBounds, bounds: TimeBounds, limit: int) -> list[int]:
+    """The memories that say that they happened in the period."""
+    condition, values = bounds.condition("memories")
+    sql = (
+        "SELECT number FROM occurrences CROSS JOIN memories ON number = occurrences.memory "
+        f"WHERE {HAPPENED}{condition} ORDER BY last_day DESC LIMIT ?"
+    )
+    return [row[0] for row in catalog.query(sql, *period.days, *values, limit)]
+
+
+def memories_said(catalog: Catalog, period: TimeBounds, bounds: TimeBounds, limit: int) -> list[int]:
+    """The memories that date from the period, and give no other time at which they happened."""
+    condition, values = bounds.condition("memories")
+    sql = (
+        "SELECT number FROM memories WHERE valid_from BETWEEN ? AND ? "
+        f"AND NOT EXISTS (SELECT 1 FROM occurrences WHERE memory = number){condition} "
+        "ORDER BY valid_from DESC LIMIT ?"
+    )
+    return [row[0] for row in catalog.query(sql, *period.seconds, *values, limit)]
+
+
+def messages_said(catalog: Catalog, period: TimeBounds, bounds: TimeBounds, limit: int) -> list[int]:
+    """Users' messages only: the replies to them are their neighbours."""
+    condition, values = bounds.condition("messages")
+    sql = f"SELECT number FROM messages WHERE at BETWEEN ? AND ? AND role = 'user'{condition} ORDER BY at DESC LIMIT ?"
+    return [row[0] for row in catalog.query(sql, *period.seconds, *values, limit)]
+
+
+def messages_cited_by(catalog: Catalog, memories: Iterable[int]) -> list[int]:
+    sql = (
+        "SELECT number FROM evidence CROSS JOIN messages ON messages.session = evidence.session AND id = message "
+        f"WHERE memory {IN_LIST}"
+    )
+    return [row[0] for row in catalog.query(sql, json.dumps([*memories]))]
+
+
+def within(catalog: Catalog, table: Table, numbers: Iterable[int], bounds: TimeBounds) -> list[int]:
+    """Those of the rows that are within the bounds."""
+    condition, values = bounds.condition(table)
+    sql = f"SELECT number FROM {table} WHERE number {IN_LIST}{condition}"
+    return [row[0] for row in catalog.query(sql, json.dumps([*numbers]), *values)]
