@@ -133,3 +133,12 @@ def test_standing_entries_go_by_importance_and_bearing_and_say_what_did_not_fit(
     assert "peanuts" in standing and "aisle" in standing
     shown = standing.count("\n- ")
     assert f"({22 - shown} more did not fit.)" in standing
+
+
+def test_a_rule_stands_even_if_its_verb_is_in_no_list(store):
+    say(
+        store,
+        "Always italicise Latin names when you list plants.",
+        "Always great to hear from you when it rains.",
+    )
+    assert [memory.kind for memory in store.list()] == ["instruction"]

@@ -3,7 +3,7 @@
 import re
 
 from afterturn.contracts.candidates import WE, Label, Statement
-from afterturn.pipeline.reasoning.language.verbs import is_form
+from afterturn.pipeline.reasoning.language.verbs import is_form, verb
 from afterturn.pipeline.reasoning.reasoners.builtin import vocabulary as words
 from afterturn.pipeline.reasoning.reasoners.builtin.grammar import Clause, bare, is_name, names, split_words
 from afterturn.pipeline.reasoning.reasoners.builtin.references import content_words, points_elsewhere
@@ -94,7 +94,9 @@ def instruction(text: str, speaker: str, exclaimed: bool) -> Statement | None:
         if not is_form(action, "ing"):
             return None
         action = "use" if action == "using" else action
-    elif not (is_form(action, "base") or action == "be" or (force and "-" in action)):
+    elif not (
+        is_form(action, "base") or action == "be" or (force and "-" in action) or _is_rule(force, order)
+    ):
         return None
     if _JUST_NOW.search(text):
         return None
@@ -209,3 +211,16 @@ def is_commitment(clause: Clause, text: str, ahead: bool) -> bool:
     if clause.modal in ("will", "must", "should") or "due" in clause.rest[:1]:
         return clause.base not in words.MENTAL_VERBS
     return clause.base in ("go", "plan") and bool(_INTENT.match(clause.tail))
+
+
+def _is_rule(force: str, order: re.Match[str]) -> bool:
+    """No list has every verb. "Always highlight X when …" shows by its form that the word is one."""
+    unknown = verb(order["verb"].lower()) is None
+    has_occasion = re.search(r"\b(?:when|whenever|before|after|if)\b", order["rest"]) is not None
+    # In "Always great to hear when …" the word is an adjective.
+    return (
+        force in ("always", "never")
+        and unknown
+        and has_occasion
+        and not re.match(r"\s*(?:to|when)\b", order["rest"])
+    )
