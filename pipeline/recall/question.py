@@ -7,7 +7,7 @@ from datetime import UTC, date, datetime, time
 
 from afterturn.pipeline.reasoning.language.common_words import Grade
 from afterturn.pipeline.reasoning.language.date_ranges import DateRange, find_range
-from afterturn.pipeline.reasoning.language.dates import find_dates
+from afterturn.pipeline.reasoning.language.dates import DateMention, find_dates
 from afterturn.pipeline.reasoning.language.question_terms import question_terms
 from afterturn.pipeline.reasoning.language.words import content_stems
 from afterturn.pipeline.store.catalog import Catalog
@@ -61,7 +61,8 @@ def read_question(catalog: Catalog, text: str, now: datetime, bounds: TimeBounds
     dates = find_dates(text, now)
     terms, forms = question_terms(text)
     named_range = find_range(text, now, dates)
-    for mention in (*dates, named_range) if named_range else dates:
+    dating: list[DateMention | DateRange] = [*dates, *filter(None, [named_range])]
+    for mention in dating:
         terms |= dict.fromkeys(terms.keys() & content_stems(text[mention.start : mention.end]), Grade.LIGHT)
     speakers = speaker_words(catalog, terms)
     terms |= dict.fromkeys(speakers, Grade.NAME)

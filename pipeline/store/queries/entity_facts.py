@@ -37,5 +37,10 @@ def _newest(
     catalog: Catalog, where: str, names: list[str], bounds: TimeBounds, limit: int
 ) -> Iterator[Memory]:
     within, values = bounds.condition("memories")
-    sql = f"{where}{within} ORDER BY valid_from DESC, number DESC LIMIT ?"
-    return catalog.memories(sql, json.dumps(names), *values, limit)
+    # What is sorted by is selected too, or SQLite would scan the whole of a view from past.py.
+    sql = (
+        f"SELECT body, valid_from, number FROM memories WHERE {where}{within} ORDER BY 2 DESC, 3 DESC LIMIT ?"
+    )
+    return (
+        Memory.model_validate_json(row[0]) for row in catalog.query(sql, json.dumps(names), *values, limit)
+    )

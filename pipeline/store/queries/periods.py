@@ -10,8 +10,9 @@ from afterturn.pipeline.store.queries.time_bounds import HAPPENED, Table, TimeBo
 def memories_that_happened(catalog: Catalog, period: TimeBounds, bounds: TimeBounds, limit: int) -> list[int]:
     """The memories that say that they happened in the period."""
     condition, values = bounds.condition("memories")
+    # What is sorted by is selected too, or SQLite would scan the whole of a view from past.py.
     sql = (
-        "SELECT number FROM occurrences CROSS JOIN memories ON number = occurrences.memory "
+        "SELECT number, last_day FROM occurrences CROSS JOIN memories ON number = occurrences.memory "
         f"WHERE {HAPPENED}{condition} ORDER BY last_day DESC LIMIT ?"
     )
     return [row[0] for row in catalog.query(sql, *period.days, *values, limit)]
@@ -21,7 +22,7 @@ def memories_said(catalog: Catalog, period: TimeBounds, bounds: TimeBounds, limi
     """The memories that date from the period, and give no other time at which they happened."""
     condition, values = bounds.condition("memories")
     sql = (
-        "SELECT number FROM memories WHERE valid_from BETWEEN ? AND ? "
+        "SELECT number, valid_from FROM memories WHERE valid_from BETWEEN ? AND ? "
         f"AND NOT EXISTS (SELECT 1 FROM occurrences WHERE memory = number){condition} "
         "ORDER BY valid_from DESC LIMIT ?"
     )

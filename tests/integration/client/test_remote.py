@@ -4,6 +4,7 @@ import asyncio
 import json
 import socket
 import threading
+from datetime import UTC, date, datetime
 
 import pytest
 import uvicorn
@@ -89,6 +90,8 @@ def test_results_equal_the_local_ones(client, far, monkeypatch):
         lambda store: store.verify(),
         lambda store: store.skills.list(),
         lambda store: store.recall("Where does Ada live?", limit=1, as_of="2200-01-01").context,
+        lambda store: store.recall("Ada", since="2020-01-01", until=date(2020, 1, 31)).context,
+        lambda store: store.recall("Ada", since=datetime(2020, 1, 1, tzinfo=UTC)).context,
         lambda store: store.erase(session="s", dry_run=True).memories,
         lambda store: store.dream(wait=False).outcome,
         lambda store: store.skills.evolve(wait=False),

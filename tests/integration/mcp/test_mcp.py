@@ -65,6 +65,9 @@ async def exercise(connecting):
 
         memory = (await call(session, "remember", text="Our package manager is npm.")).split()[1]
         assert memory in await call(session, "recall", query="Which package manager?")
+        for bound, is_found in (("since", True), ("until", False)):
+            text = await call(session, "recall", query="package manager", **{bound: "2020-01-01"})
+            assert (memory in text) == is_found
         assert "is npm" in await call(session, "read", memory=memory)
         assert "pnpm" in await call(session, "feedback", text="Our package manager is pnpm, not npm.")
         (row,) = (await call(session, "list")).splitlines()

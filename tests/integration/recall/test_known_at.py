@@ -1,13 +1,16 @@
 """`known_at` gives what the store believed then, whatever has changed since, but nothing forgotten or erased."""
 
+from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
 
+from afterturn.pipeline.ledger.ledger import Ledger
+from afterturn.pipeline.operations.repair import swap
+from afterturn.pipeline.store.draft import commit_draft
 from afterturn.pipeline.store.edits import adopt_edits
-from afterturn.pipeline.store.stores import Stores
-from tests.inline import tell
+from tests.inline import drain, dream, tell
 
 JENKINS = "Our CI is Jenkins."
 
@@ -49,7 +52,7 @@ def test_it_looks_behind_a_hand_edit(store, client, committed):
     then = now()
     rewrite(store.list()[0], "Jenkins", "Drone")
     if committed:
-        adopt_edits(Stores(client.settings).existing("default"))
+        adopt_edits(client.stores.existing("default"))
     assert found(store, "Jenkins", known_at=then) == [("memory", JENKINS)]
     assert found(store, "Drone", known_at=then) == []
     assert found(store, "CI", known_at=now().date()) == found(store, "CI") == [("memory", "Our CI is Drone.")]
@@ -86,3 +89,31 @@ def test_an_earlier_version_is_its_owners_only_and_keeps_its_day(store):
     august = {"since": "2024-08-01", "until": "2024-08-31", "known_at": then}
     assert [kind for kind, _ in found(store, "Kyoto", user="ada", **august)] == ["memory"]
     assert found(store, "Kyoto", user="bob", known_at=then) == found(store, "Kyoto", user="ada") == []
+
+
+def test_it_looks_behind_a_dream_until_what_the_dream_kept_is_forgotten(store, client):
+    [original] = store.list()
+    Path(original.path).with_name("mine.md").write_text("our CI is Jenkins")
+    adopt_edits(client.stores.existing("default"))
+    then = now()
+    assert dream(client).retired == 1
+    assert original.id not in [item.id for item in store.recall("CI").items]
+    assert original.id in [item.id for item in store.recall("CI", known_at=then).items]
+    store.forget(store.list()[0].id)
+    assert found(store, "CI", known_at=then) == []
+
+
+def test_it_looks_behind_a_reconsolidation(store, client):
+    live = client.stores.existing("default")
+    [memory] = live.catalog.memories()
+    misread = memory.but(id="0123456789ab", path="memories/fact/misread.md", text="Our CI is Hudson.")
+    commit_draft(live, lambda draft: (draft.remove(memory.id), draft.put(misread)), stage="validate")
+    then = now()
+    store.reconsolidate(wait=False)
+    drain()
+    with closing(Ledger(client.settings)) as ledger:
+        swap.apply(client.stores, ledger, "default")
+    assert found(store, "CI") == [("memory", JENKINS)]
+    assert found(store, "Hudson", known_at=then) == [("memory", "Our CI is Hudson.")]
+    store.forget(store.list()[0].id)
+    assert found(store, "Hudson", known_at=then) == []

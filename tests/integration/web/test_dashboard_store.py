@@ -209,6 +209,12 @@ def test_recall_shows_its_channels_and_its_block(web, store):
     assert found.context in page and f"{channel} {score:.2f}" in page
 
 
+def test_recall_takes_a_range(web, store):
+    store.remember("Ada likes tea.")
+    assert "Ada likes tea" in shown(post(web, "recall", query="tea", since="2020-01-01", until=""))
+    assert "Ada likes tea" not in shown(post(web, "recall", query="tea", since="", until="2020-01-01"))
+
+
 def test_a_reader_is_offered_no_action_and_allowed_none(web, client, store):
     memory, (commit,) = store.remember("Ada likes tea."), store.log()
     web.headers.update(bearer(client, "default", level="read"))
