@@ -12,8 +12,9 @@ def memories_that_happened(catalog: Catalog, period: TimeBounds, bounds: TimeBou
     condition, values = bounds.condition("memories")
     # What is sorted by is selected too, or SQLite would scan the whole of a view from past.py.
     sql = (
-        "SELECT number, last_day FROM occurrences CROSS JOIN memories ON number = occurrences.memory "
-        f"WHERE {HAPPENED}{condition} ORDER BY last_day DESC LIMIT ?"
+        "SELECT number, valid_from FROM memories "
+        f"WHERE number IN (SELECT memory FROM occurrences WHERE {HAPPENED}){condition} "
+        "ORDER BY valid_from DESC LIMIT ?"
     )
     return [row[0] for row in catalog.query(sql, *period.days, *values, limit)]
 
