@@ -121,6 +121,12 @@ class Remember(_Body):
     user: Name = None
     shared: bool | None = None
     """By default it is for every user only if it has no user, and is in no user's session."""
+    pin: bool = False
+
+
+class PinOrder(_Body):
+    user: Name = None
+    """With it, the memory must be this user's."""
 
 
 class Question(_Body):

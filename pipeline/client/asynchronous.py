@@ -98,12 +98,15 @@ class AsyncStoreClient(_AsyncWrapper[StoreClient]):
     ingest = _publishing(StoreClient.ingest)
     remember = _threaded(StoreClient.remember)
     forget = _threaded(StoreClient.forget)
+    pin = _threaded(StoreClient.pin)
+    unpin = _threaded(StoreClient.unpin)
     list = _threaded(StoreClient.list)
     approve = _threaded(StoreClient.approve)
     why = _threaded(StoreClient.why)
     timeline = _threaded(StoreClient.timeline)
     dropped = _threaded(StoreClient.dropped)
     recall = _threaded(StoreClient.recall)
+    profile = _threaded(StoreClient.profile)
     read = _threaded(StoreClient.read)
     summary = _threaded(StoreClient.summary)
     sessions = _threaded(StoreClient.sessions)
@@ -131,9 +134,14 @@ class AsyncStoreClient(_AsyncWrapper[StoreClient]):
 
 class AsyncClient(_AsyncWrapper[Client]):
     def __init__(
-        self, home: str | os.PathLike[str] | None = None, *, url: str | None = None, token: str | None = None
+        self,
+        home: str | os.PathLike[str] | None = None,
+        *,
+        url: str | None = None,
+        token: str | None = None,
+        timeout: float | None = None,
     ) -> None:
-        super().__init__(Client(home, url=url, token=token))
+        super().__init__(Client(home, url=url, token=token, timeout=timeout))
 
     def store(self, name: str | None = None) -> AsyncStoreClient:
         return AsyncStoreClient(self.plain.store(name))

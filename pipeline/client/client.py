@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Self
 from afterturn.contracts.errors import InvalidInput
 from afterturn.contracts.results import Status
 from afterturn.contracts.users import StoreSummary
+from afterturn.pipeline.client.timeouts import READ_SECONDS, parse_timeout
 from afterturn.pipeline.events.outbox import Outbox
 from afterturn.pipeline.home.paths import store_name
 from afterturn.pipeline.home.settings import load_settings
@@ -28,11 +29,18 @@ class Client:
 
     It uses the first that is given of: the server at `url`, the folder `home`, the server at `AFTERTURN_URL`,
     and the default home. If `wait` has to start workers, they run until the client is closed.
+    `timeout` is the deadline, in seconds, of each read from a server that is given none of its own.
     """
 
     def __init__(
-        self, home: str | os.PathLike[str] | None = None, *, url: str | None = None, token: str | None = None
+        self,
+        home: str | os.PathLike[str] | None = None,
+        *,
+        url: str | None = None,
+        token: str | None = None,
+        timeout: float | None = None,
     ) -> None:
+        self.timeout = parse_timeout(timeout)
         self.settings = load_settings(home)
         self.remote: Remote | None = None
         self.outbox = Outbox(self.settings.home)
@@ -88,24 +96,29 @@ class Client:
 
         return StoreClient(self, self.settings.store if name is None else store_name(name))
 
-    def list_stores(self) -> list[StoreSummary]:
+    def list_stores(self, *, timeout: float | None = None) -> list[StoreSummary]:
         """The stores, sorted by name. On a server, those that the token may read; with several nodes, this
         node's.
         """
         from afterturn.pipeline.client.remote.routes import all_pages
 
+        seconds = self._read_seconds(timeout)
         if self.remote:
-            return [*map(StoreSummary.model_validate, all_pages(self.remote.server, "/v1/stores", {}))]
+            return [
+                *map(StoreSummary.model_validate, all_pages(self.remote.server, "/v1/stores", {}, seconds))
+            ]
         return [self.store(name).describe() for name in self._stores.names()]
 
-    def status(self, store: str | None = None) -> Status:
+    def status(self, store: str | None = None, *, timeout: float | None = None) -> Status:
+        """A server that does not answer within `timeout` is reported as down."""
         from afterturn.pipeline.operations.status import Watch
 
+        seconds = self._read_seconds(timeout)
         if self.remote:
-            return self.remote.status(store and store_name(store))
+            return self.remote.status(store and store_name(store), seconds)
         with Watch(self.settings) as watch:
             here = watch.status(store and store_name(store))
-        return self.peers.status(here, store and store_name(store)) if self.peers else here
+        return self.peers.status(here, store and store_name(store), seconds) if self.peers else here
 
     def wait(self, timeout: float | None = None, store: str | None = None) -> None:
         """Wait until no work is pending, starting workers if none run. Raises `WaitTimeout`."""
@@ -123,6 +136,9 @@ class Client:
             self.remote.close()
         if self.peers:
             self.peers.close()
+
+    def _read_seconds(self, timeout: float | None) -> float:
+        return parse_timeout(timeout) or self.timeout or READ_SECONDS
 
     def __enter__(self) -> Self:
         return self

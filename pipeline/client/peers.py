@@ -65,14 +65,14 @@ class Peers:
         remotes = map(self.named, self._node.others())
         return next((remote for remote in remotes if remote.courier.outcome(delivery)), None)
 
-    def status(self, here: Status, store: str | None) -> Status:
+    def status(self, here: Status, store: str | None, seconds: float) -> Status:
         """The status from the store's own node if that is another. Otherwise `here`, plus any forwarding
         problems.
         """
         node = self._node
         try:
             if store and (remote := self.of(store)):
-                return remote.status(store)
+                return remote.status(store, seconds)
             problems = []
             for peer in node.others():
                 courier = self.named(peer).courier

@@ -2,6 +2,8 @@
 
 Each method imports its own implementation, so that a short command such as `afterturn list` does not
 spend most of its time importing code that it never runs.
+
+A read's `timeout` is its deadline in seconds on a server, which `served` applies. Locally it has no effect.
 """
 
 import builtins
@@ -24,6 +26,7 @@ from afterturn.contracts.repairs import Rebuild, Reverted, ShownCommit, Undo
 from afterturn.contracts.results import (
     Commit,
     Explanation,
+    Profile,
     Reading,
     Recall,
     Refusal,
@@ -70,6 +73,7 @@ class RecallOptions(TypedDict, total=False):
     user: str | None
     all_users: bool
     explain: bool
+    timeout: float | None
 
 
 class RevertConditions(TypedDict, total=False):
@@ -81,9 +85,15 @@ class RevertConditions(TypedDict, total=False):
     prompt: str | None
 
 
+def _acting_user(user: str | None) -> str | None:
+    """None may change anyone's memory. A blank name, as from an unset variable, only those with no user."""
+    return None if user is None else parse_name(user, "user") or ""
+
+
 class StoreClient:
     def __init__(self, client: "Client", name: str) -> None:
         self.name = name
+        self.timeout = client.timeout
         self._client = client
 
     @property
@@ -132,6 +142,7 @@ class StoreClient:
         session: str | None = None,
         user: str | None = None,
         shared: bool | None = None,
+        pin: bool = False,
     ) -> Memory:
         """Store one memory, in these words, at once.
 
@@ -142,7 +153,7 @@ class StoreClient:
         store = self._stores.for_writing(self.name)
         waiting = self._waiting_users(session, user)
         memory = memory_operations.remember(
-            store, text, kind=kind, session=session, user=user, shared=shared, waiting_users=waiting
+            store, text, kind=kind, session=session, user=user, shared=shared, pin=pin, waiting_users=waiting
         )
         return store.for_display(memory)
 
@@ -152,11 +163,23 @@ class StoreClient:
         from afterturn.pipeline.operations import memories as memory_operations
 
         store = self._stores.existing(self.name)
-        return store.for_display(
-            memory_operations.forget(
-                store, memory_id, None if user is None else parse_name(user, "user") or ""
-            )
-        )
+        return store.for_display(memory_operations.forget(store, memory_id, _acting_user(user)))
+
+    @served("POST", "memories/{memory_id}/pin")
+    def pin(self, memory_id: str, *, user: str | None = None) -> Memory:
+        """Keep a memory in every prompt block, whatever the query. With `user`, only one of theirs."""
+        from afterturn.pipeline.operations.memories import set_pin
+
+        store = self._stores.existing(self.name)
+        return store.for_display(set_pin(store, memory_id, _acting_user(user), pin=True))
+
+    @served("POST", "memories/{memory_id}/unpin")
+    def unpin(self, memory_id: str, *, user: str | None = None) -> Memory:
+        """Make a pinned memory an ordinary one again. With `user`, only one of theirs."""
+        from afterturn.pipeline.operations.memories import set_pin
+
+        store = self._stores.existing(self.name)
+        return store.for_display(set_pin(store, memory_id, _acting_user(user), pin=False))
 
     @served("POST", "memories/{memory_id}/approve")
     def approve(self, memory_id: str) -> Memory:
@@ -175,19 +198,27 @@ class StoreClient:
         kind: Kind | None = None,
         user: str | None = None,
         all_users: bool = False,
+        timeout: float | None = None,
     ) -> builtins.list[Memory]:
         """Active memories, oldest first; with `all`, those of every status."""
         for field, value, known in (("status", status, memories.Status), ("kind", kind, Kind)):
             if value not in (None, *get_args(known)):
                 raise InvalidInput(f"{field} must be one of {', '.join(get_args(known))}")
-        found = self._listed(all, status, kind, user, all_users)
+        found = self._listed(all, status, kind, user, all_users, timeout=timeout)
         if self.remote:  # A server returns them in the order of their ids.
             found.sort(key=lambda m: (m.valid_from is not None, m.valid_from, str(m.learned_at)))
         return found
 
     @served("GET", "memories")
     def _listed(
-        self, all: bool, status: memories.Status | None, kind: Kind | None, user: str | None, all_users: bool
+        self,
+        all: bool,
+        status: memories.Status | None,
+        kind: Kind | None,
+        user: str | None,
+        all_users: bool,
+        *,
+        timeout: float | None = None,
     ) -> builtins.list[Memory]:
         from afterturn.pipeline.operations import memories as memory_operations
 
@@ -197,14 +228,23 @@ class StoreClient:
         )
 
     @served("GET", "memories/{memory_id}/why")
-    def why(self, memory_id: str, *, user: str | None = None, all_users: bool = False) -> Explanation:
+    def why(
+        self,
+        memory_id: str,
+        *,
+        user: str | None = None,
+        all_users: bool = False,
+        timeout: float | None = None,
+    ) -> Explanation:
         """A memory's evidence, checks and history."""
         from afterturn.pipeline.operations import explain
 
         return explain.why(self._view(user, all_users), memory_id)
 
     @served("GET", "timeline")
-    def timeline(self, entity: str, *, user: str | None = None, all_users: bool = False) -> Timeline:
+    def timeline(
+        self, entity: str, *, user: str | None = None, all_users: bool = False, timeout: float | None = None
+    ) -> Timeline:
         """How the facts about an entity have changed."""
         from afterturn.pipeline.recall.timeline import timeline
 
@@ -212,7 +252,12 @@ class StoreClient:
 
     @served("GET", "dropped")
     def dropped(
-        self, *, limit: int = 50, user: str | None = None, all_users: bool = False
+        self,
+        *,
+        limit: int = 50,
+        user: str | None = None,
+        all_users: bool = False,
+        timeout: float | None = None,
     ) -> builtins.list[Refusal]:
         """What validation refused, newest first."""
         from afterturn.pipeline.operations import explain
@@ -228,37 +273,69 @@ class StoreClient:
         parsed = read_query(query, **options)
         return recall(self._stores.find(self.name), self._client.settings, parsed)
 
+    @served("GET", "profile")
+    def profile(
+        self,
+        *,
+        user: str | None = None,
+        all_users: bool = False,
+        budget: int = 4000,
+        cues: bool = False,
+        timeout: float | None = None,
+    ) -> Profile:
+        """Who a user is and what they want, without a query. `cues` adds their part of `MEMORY.md`."""
+        from afterturn.pipeline.recall.recall import profile
+        from afterturn.pipeline.recall.session_start import profile_with_cues
+
+        if isinstance(budget, bool) or not isinstance(budget, int) or budget < 0:
+            raise InvalidInput("budget must be a whole number of characters, 0 or more")
+        reader = read_reader(user, all_users)
+        return (profile_with_cues if cues else profile)(self._stores.find(self.name), reader, budget)
+
     @served("GET", "memories/{memory_id}/source")
     def read(
-        self, memory_id: str, *, around: int = 1, user: str | None = None, all_users: bool = False
+        self,
+        memory_id: str,
+        *,
+        around: int = 1,
+        user: str | None = None,
+        all_users: bool = False,
+        timeout: float | None = None,
     ) -> Reading:
-        """A memory in full, with the lines that it came from."""
+        """A memory in full with the lines that it came from, or a message by its id in the block."""
         from afterturn.pipeline.recall import reading
 
         return reading.read(self._view(user, all_users), memory_id, around)
 
     @served("GET", "summary")
     def summary(
-        self, *, session: str | None = None, user: str | None = None, all_users: bool = False
+        self,
+        *,
+        session: str | None = None,
+        user: str | None = None,
+        all_users: bool = False,
+        timeout: float | None = None,
     ) -> Summary:
         from afterturn.pipeline.recall.summary import summarise
 
         return summarise(self._view(user, all_users), parse_name(session, "session"))
 
     @served("GET", "sessions")
-    def sessions(self, *, user: str | None = None, all_users: bool = False) -> builtins.list[SessionSummary]:
+    def sessions(
+        self, *, user: str | None = None, all_users: bool = False, timeout: float | None = None
+    ) -> builtins.list[SessionSummary]:
         """The store's sessions, the most recently active first."""
         store = self._view_if_exists(user, all_users)
         return users.list_sessions(store) if store else []
 
     @served("GET", "users")
-    def users(self) -> builtins.list[UserSummary]:
+    def users(self, *, timeout: float | None = None) -> builtins.list[UserSummary]:
         """Everyone who has a message or a memory in the store, by name."""
         store = self._stores.find(self.name)
         return users.list_users(store) if store else []
 
     @served("GET", "settings")
-    def describe(self) -> StoreSummary:
+    def describe(self, *, timeout: float | None = None) -> StoreSummary:
         """Whether the store is private or a team's, and how much it holds."""
         return users.describe_store(self._stores.existing(self.name))
 
@@ -279,7 +356,9 @@ class StoreClient:
         return users.describe_store(store)
 
     @served("GET", "log")
-    def log(self, *, all: bool = False, limit: int | None = None) -> builtins.list[Commit]:
+    def log(
+        self, *, all: bool = False, limit: int | None = None, timeout: float | None = None
+    ) -> builtins.list[Commit]:
         """The store's commits, newest first. With `all`, also those that changed no memory."""
         from afterturn.pipeline.store import history
 
@@ -287,7 +366,7 @@ class StoreClient:
         return [*history.log(store, everything=all, limit=limit)] if store else []
 
     @served("GET", "commits/{commit}")
-    def show(self, commit: str) -> ShownCommit:
+    def show(self, commit: str, *, timeout: float | None = None) -> ShownCommit:
         """A commit, with the difference that it made to each file."""
         from afterturn.pipeline.store import diffs
 
@@ -413,7 +492,7 @@ class StoreClient:
         return exports.export_store(store, stream, format or "archive", user)
 
     @served("GET", "verify")
-    def verify(self) -> Verification:
+    def verify(self, *, timeout: float | None = None) -> Verification:
         """Check that the files, the journal and the index agree."""
         from afterturn.pipeline.operations.verify import verify
 

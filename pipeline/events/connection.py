@@ -6,8 +6,11 @@ another server.
 
 import http.client
 import json
-from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+import socket
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -22,6 +25,20 @@ _ERRORS = {
     if isinstance(kind, type) and issubclass(kind, AfterturnError)
 }
 """Error classes by lower-case name, to map a response's error code back to its class."""
+
+OnConnect = Callable[[socket.socket], None]
+"""Is given a request's socket before anything is sent on it."""
+
+
+class Deadline:
+    """The time by which a read must be over, however many requests it takes."""
+
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
+        self._end = time.monotonic() + seconds
+
+    def left(self) -> float:
+        return max(self._end - time.monotonic(), 0)
 
 
 class ServerConnection:
@@ -51,22 +68,62 @@ class ServerConnection:
         """Send a request and return the response's JSON. `body` is encoded as JSON unless it is bytes."""
         return self.exchange(method, path, body, seconds)[1]
 
-    def exchange(self, method: str, path: str, body: object, seconds: float) -> tuple[int, Any]:
+    def call_before(self, deadline: Deadline, method: str, path: str, body: object = None) -> Any:
+        """Like `call`, but the deadline is for the whole request, and not for each wait on the socket.
+
+        No socket timeout bounds a name lookup or an answer that trickles, so the request runs on a thread.
+        """
+        sockets: list[socket.socket] = []
+        answers: list[Any] = []
+        failures: list[Exception] = []
+
+        def connected(opened: socket.socket) -> None:
+            sockets.append(opened)
+            if not deadline.left():
+                raise TimeoutError
+
+        def ask(seconds: float) -> None:
+            try:
+                answers.append(self.exchange(method, path, body, seconds, connected)[1])
+            except Exception as error:  # noqa: BLE001 (the thread's boundary: it is raised again below)
+                failures.append(error)
+
+        if seconds := deadline.left():
+            thread = threading.Thread(target=ask, args=(seconds,), name="afterturn-read", daemon=True)
+            thread.start()
+            thread.join(seconds)
+        if answers:
+            return answers[0]
+        if failures and deadline.left():
+            raise failures[0]
+        for opened in sockets:
+            with suppress(OSError):  # It may be closed already.
+                opened.shutdown(socket.SHUT_RDWR)  # This ends the thread, which would otherwise read on.
+        raise Unavailable(
+            f"no answer from {self.url} within {deadline.seconds:g} s; check that it is up, or raise the timeout"
+        )
+
+    def exchange(
+        self, method: str, path: str, body: object, seconds: float, connected: OnConnect | None = None
+    ) -> tuple[int, Any]:
         """Like `call`, but returns the status code too."""
         if body is not None and not isinstance(body, bytes):
             body = json.dumps(body, default=str).encode()
-        with self.relay(method, path, body, seconds) as answer:
+        with self.relay(method, path, body, seconds, connected) as answer:
             if answer.status >= 300:
                 raise self._failure(answer)
             return answer.status, json.load(answer)
 
     @contextmanager
     def relay(
-        self, method: str, path: str, body: bytes | None, seconds: float
+        self, method: str, path: str, body: bytes | None, seconds: float, connected: OnConnect | None = None
     ) -> Iterator[http.client.HTTPResponse]:
         """Send a request and yield the raw response, whatever its status."""
         try:
             with closing(self._connection_class(*self._address, timeout=seconds)) as connection:
+                if connected:
+                    connection.connect()
+                    connected(connection.sock)
                 connection.request(method, self._prefix + path, body, self._headers)
                 yield connection.getresponse()
         except AfterturnError:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 
 from afterturn.contracts.errors import InvalidInput
 from afterturn.contracts.limits import QUERY_BYTES, RECALL_SECONDS
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
 
     Json = dict[str, Any]
 
+_BUDGET = 4000
+"""Characters of a block: about 1,000 tokens."""
 _EVENT_MESSAGES = 500
 """Longer events are split, to stay well within the limits on one event."""
 
@@ -80,10 +83,37 @@ class Bridge:
         elif batcher.deliveries:
             resident.keep_running(self.home)
 
-    def recall(self, prompt: str, cwd: str | None, budget: int = 4000, user: str | None = None) -> str:
-        """The block to put in the prompt. Empty if there is nothing, or nothing by the deadline."""
+    def recall(
+        self,
+        prompt: str,
+        cwd: str | None,
+        budget: int = _BUDGET,
+        user: str | None = None,
+        *,
+        first: bool = False,
+    ) -> str:
+        """The block to put in the prompt. Empty if there is nothing, or nothing by the deadline.
+
+        `first` marks a session's first prompt, in a host that takes no context when a session starts. The
+        profile then goes before the block, if it comes within the same deadline.
+        """
         query = prompt.encode(errors="replace")[:QUERY_BYTES].decode(errors="ignore")
-        seconds = float(setting(self.home, "recall_seconds") or RECALL_SECONDS)
+        seconds, started = self._seconds(), time.monotonic()
+        block = self._block(query, cwd, budget, user, seconds)
+        if not first or (left := seconds - (time.monotonic() - started)) <= 0:
+            return block
+        return "\n".join(filter(None, [self._block(None, cwd, budget, user, left), block]))
+
+    def profile(self, cwd: str | None, budget: int = _BUDGET) -> str:
+        """The block that a session starts with: the user's profile and their cues. Empty as for `recall`."""
+        return self._block(None, cwd, budget, None, self._seconds())
+
+    def _seconds(self) -> float:
+        return float(setting(self.home, "recall_seconds") or RECALL_SECONDS)
+
+    def _block(
+        self, query: str | None, cwd: str | None, budget: int, user: str | None, seconds: float
+    ) -> str:
         options: dict[str, object] = {"budget": budget, "user": user or self.user}
         if self._url:
             from afterturn.pipeline.hosts.remote_server import recall

@@ -6,7 +6,8 @@ import os
 from afterturn.contracts.errors import AfterturnError
 from afterturn.pipeline.events.outbox import PROCESS_LOCK, outbox_for
 from afterturn.pipeline.home.paths import setting
-from afterturn.pipeline.hosts.resident import call_with_timeout, spawn_detached
+from afterturn.pipeline.hosts import blocks
+from afterturn.pipeline.hosts.resident import spawn_detached
 
 
 def dispatch(home: str, url: str) -> None:
@@ -24,18 +25,15 @@ def dispatch(home: str, url: str) -> None:
     )
 
 
-def recall(home: str, url: str, store: str, query: str, options: dict[str, object], seconds: float) -> str:
+def recall(
+    home: str, url: str, store: str, query: str | None, options: dict[str, object], seconds: float
+) -> str:
     """The context. Empty past the deadline, or on any failure."""
+    from afterturn.pipeline.events.connection import ServerConnection
 
-    def ask() -> str:
-        from afterturn.pipeline.events.connection import ServerConnection
-
-        body = {"query": query, **{name: value for name, value in options.items() if value is not None}}
-        try:
-            server = ServerConnection(url, setting(home, "token"))
-            return str(server.call("POST", f"/v1/stores/{store}/recall", body, seconds)["context"])
-        except (AfterturnError, KeyError, TypeError):
-            return ""
-
-    # No socket timeout bounds a name lookup, or an answer that trickles.
-    return call_with_timeout(seconds, ask)
+    try:
+        return blocks.from_server(
+            ServerConnection(url, setting(home, "token")), store, query, options, seconds
+        )
+    except (AfterturnError, KeyError, TypeError):
+        return ""

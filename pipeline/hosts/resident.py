@@ -69,7 +69,8 @@ def call_with_timeout(seconds: float, read: "Callable[[], str]") -> str:
     return found[-1]
 
 
-def recall(home: str, store: str, query: str, options: dict[str, object], seconds: float) -> str:
+def recall(home: str, store: str, query: str | None, options: dict[str, object], seconds: float) -> str:
+    """The context, or with no query what a session starts with. Empty past the deadline."""
     if not os.path.isdir(os.path.join(home, "stores", store)) and not setting(home, "placement"):
         return ""
     deadline = time.monotonic() + seconds
@@ -107,15 +108,15 @@ def _recall_from_pipeline(home: str, request: dict[str, object], deadline: float
         connection.close()
 
 
-def _recall_in_process(home: str, store: str, query: str, options: dict[str, object]) -> str:
+def _recall_in_process(home: str, store: str, query: str | None, options: dict[str, object]) -> str:
     """Recall in this process when no pipeline runs. Keywords only: an embedder would not load in time."""
     from afterturn.contracts.errors import AfterturnError
     from afterturn.pipeline.home.settings import load_settings
-    from afterturn.pipeline.recall.recall import read_query, recall
+    from afterturn.pipeline.hosts import blocks
     from afterturn.pipeline.store.stores import Stores
 
     try:
         settings = load_settings(home).model_copy(update={"embedder": None})
-        return recall(Stores(settings).find(store), settings, read_query(query, **options)).context
+        return blocks.from_store(Stores(settings).find(store), settings, query, options)
     except AfterturnError:
         return ""

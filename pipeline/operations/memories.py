@@ -19,6 +19,7 @@ from afterturn.pipeline.store.edits import notice_edits, notice_edits_to
 from afterturn.pipeline.store.layout import session_key
 from afterturn.pipeline.store.lookup import as_id, find, find_own
 from afterturn.pipeline.store.ownership import NOBODY, owner_of
+from afterturn.pipeline.store.pins import pinned
 from afterturn.pipeline.store.queries import browsing
 from afterturn.pipeline.store.retired import FORGOTTEN
 from afterturn.pipeline.store.store import Store
@@ -33,6 +34,7 @@ def remember(
     session: str | None,
     user: str | None,
     shared: bool | None = None,
+    pin: bool = False,
     waiting_users: Collection[str] = (),
 ) -> Memory:
     """Store one memory in the given words. They are also stored as a source, so that it has evidence.
@@ -52,6 +54,8 @@ def remember(
         raise InvalidInput("kind must be fact, event, instruction or task")
     if shared is not None and not isinstance(shared, bool):
         raise InvalidInput("shared must be true or false")
+    if not isinstance(pin, bool):
+        raise InvalidInput("pin must be true or false")
     session = fields.parse_name(session, "session")
     source = Source(
         role="user",
@@ -75,7 +79,8 @@ def remember(
     def plan(draft: Draft) -> Memory:
         next_place = draft.catalog.next_place(session_key(source.session, source.user))
         draft.sources.append(source.but(place=next_place, aside=True))
-        return draft.put(place(draft, memory).but(decided=True))
+        placed = place(draft, memory).but(decided=True)
+        return draft.put(pinned(placed) if pin else placed)
 
     return commit_draft(store, plan, stage="remember")
 
@@ -93,6 +98,35 @@ def forget(store: Store, memory_id: str, user: str | None = None) -> Memory:
 
     notice_edits_to(store, as_id(memory_id))
     return commit_draft(store, plan, stage="forget")
+
+
+def set_pin(store: Store, memory_id: str, user: str | None = None, *, pin: bool) -> Memory:
+    """Pin or unpin an active memory. `user` is as for `forget`."""
+    from afterturn.pipeline.store.conflicts import last_said
+    from afterturn.pipeline.store.draft import Draft, commit_draft
+    from afterturn.pipeline.store.supersession import task_expiry
+
+    stage = "pin" if pin else "unpin"
+
+    def plan(draft: Draft) -> Memory:
+        memory = find(store, memory_id) if user is None else find_own(store, memory_id, user or None)
+        if (status := store.for_display(memory).status) != "active":
+            raise InvalidInput(
+                f"memory {memory.id} is {status}, and only an active one can be {stage}ned; "
+                "`afterturn why` shows its versions"
+            )
+        if memory.pinned == pin:
+            return memory
+        draft.summary = f"1 {stage}ned"
+        if pin:
+            return draft.put(pinned(memory))
+        # A task that was written as a file has no sources, and expires only if its file says when.
+        if memory.kind == "task" and memory.sources and not memory.expires_on:
+            memory = memory.but(expires_on=task_expiry(last_said(memory), memory.occurred_on))
+        return draft.put(memory.but(pinned=False))
+
+    notice_edits_to(store, as_id(memory_id))
+    return commit_draft(store, plan, stage=stage)
 
 
 def approve(store: Store, memory_id: str) -> Memory:

@@ -5,7 +5,7 @@ memory that no longer holds is closed, and linked to the one that took its place
 """
 
 from collections.abc import Iterable, Sequence
-from datetime import datetime, time, timedelta
+from datetime import date, datetime, time, timedelta
 
 from afterturn.contracts.candidates import Candidate, Statement
 from afterturn.contracts.events import Source
@@ -27,6 +27,7 @@ from afterturn.pipeline.store.draft import Draft
 from afterturn.pipeline.store.layout import MessageKey, memory_path, message_key, source_path
 from afterturn.pipeline.store.memory_file import id_from_words
 from afterturn.pipeline.store.ownership import sole_user, with_sources
+from afterturn.pipeline.store.pins import with_pin_of
 
 MOST_SOURCES = 200
 """Past this, a memory keeps its first source and the latest ones."""
@@ -59,10 +60,7 @@ def new_memory(candidate: Candidate, cited: Sequence[Source]) -> Memory:
     said, day = max(source.at for source in cited), candidate.occurred_on
     # A change told of afterwards counts from the end of its day, after all else that was said that day.
     since = min(said, datetime.combine(day, time(23, 59, 59), said.tzinfo)) if day and day.year > 1 else said
-    expires_on = None
-    if candidate.kind == "task":
-        due = min(day, (said + timedelta(3650)).date()) if day else None
-        expires_on = due + timedelta(TASK_GRACE_DAYS) if due else said.date() + timedelta(TASK_DAYS)
+    expires_on = task_expiry(said, day) if candidate.kind == "task" else None
     statement = {name: getattr(candidate, name) for name in Statement.model_fields}
     memory = Memory(
         **statement,
@@ -75,6 +73,13 @@ def new_memory(candidate: Candidate, cited: Sequence[Source]) -> Memory:
         sources=sources,
     )
     return _with_id(memory)
+
+
+def task_expiry(said: datetime, due: date | None) -> date:
+    """The last day on which a task is recalled."""
+    if due is None:
+        return said.date() + timedelta(TASK_DAYS)
+    return min(due, (said + timedelta(3650)).date()) + timedelta(TASK_GRACE_DAYS)
 
 
 def place(draft: Draft, new: Memory) -> Memory:
@@ -215,7 +220,7 @@ def _supersede(draft: Draft, old: Memory, new: Memory, when: datetime) -> tuple[
     """Supersede `old` by `new` from `when` on. Returns both as they now are."""
     if old.superseded_by not in (None, new.id) and (former := draft.get(old.superseded_by or "")):
         draft.put(former.but(supersedes=[other for other in former.supersedes if other != old.id]))
-    new = draft.get(new.id) or new
+    new = with_pin_of(old, draft.get(new.id) or new)
     closed = old.but(
         status="superseded", valid_to=when, superseded_by=new.id, retired_at=old.retired_at or draft.now
     )

@@ -10,7 +10,16 @@ from afterturn.pipeline.client.store_client import StoreClient
 from afterturn.pipeline.events.files import Rejection
 from afterturn.pipeline.operations.owner_labels import NO_USER, is_from_users, owner_label
 from afterturn.pipeline.reasoning.reasoners.choice import choose_model, choose_reasoner
-from afterturn.workers.cli.output import json_option, print_json, print_table, say, store_option, warn
+from afterturn.workers.cli.memories import status_label
+from afterturn.workers.cli.output import (
+    json_option,
+    print_json,
+    print_table,
+    say,
+    store_option,
+    timeout_option,
+    warn,
+)
 from afterturn.workers.cli.owners import (
     Audience,
     involves_users,
@@ -26,17 +35,29 @@ from afterturn.workers.cli.owners import (
 @click.argument("memory_id", metavar="ID")
 @user_options()
 @store_option
+@timeout_option
 @json_option
-def why(memory_id: str, user: str | None, all_users: bool, store: str | None, as_json: bool) -> None:
+def why(
+    *,
+    memory_id: str,
+    user: str | None,
+    all_users: bool,
+    store: str | None,
+    timeout: float | None,
+    as_json: bool,
+) -> None:
     """Show a memory's evidence, checks and history."""
-    chosen = Client().store(store)
+    chosen = Client(timeout=timeout).store(store)
     audience = operator_audience(chosen, user, all_users)
     found = chosen.why(memory_id, **audience)
     if as_json:
         print_json(found)
         return
     memory = found.memory
-    say(f"{memory.text}\n\n{memory.kind}, {memory.status}" + (f": {memory.reason}" if memory.reason else ""))
+    say(
+        f"{memory.text}\n\n{memory.kind}, {status_label(memory)}"
+        + (f": {memory.reason}" if memory.reason else "")
+    )
     print_owner(chosen, audience, memory)
     say(f"Made by {found.model}, prompt {found.prompt}" if found.model else f"Origin: {memory.origin}")
     say(f"{memory.path}\n")
@@ -61,10 +82,13 @@ def why(memory_id: str, user: str | None, all_users: bool, store: str | None, as
 @click.argument("entity")
 @user_options()
 @store_option
+@timeout_option
 @json_option
-def timeline(entity: str, user: str | None, all_users: bool, store: str | None, as_json: bool) -> None:
+def timeline(
+    *, entity: str, user: str | None, all_users: bool, store: str | None, timeout: float | None, as_json: bool
+) -> None:
     """Show how each property of an entity has changed, and what it is related to."""
-    chosen = Client().store(store)
+    chosen = Client(timeout=timeout).store(store)
     audience = operator_audience(chosen, user, all_users)
     found = chosen.timeline(entity, **audience)
     if as_json:
@@ -117,10 +141,13 @@ def _print_timeline(store: StoreClient, audience: Audience, found: Timeline) -> 
 )
 @user_options()
 @store_option
+@timeout_option
 @json_option
-def dropped(limit: int, user: str | None, all_users: bool, store: str | None, as_json: bool) -> None:
+def dropped(
+    *, limit: int, user: str | None, all_users: bool, store: str | None, timeout: float | None, as_json: bool
+) -> None:
     """Show the candidate memories that validation rejected, and why. The newest come first."""
-    chosen = Client().store(store)
+    chosen = Client(timeout=timeout).store(store)
     audience = operator_audience(chosen, user, all_users)
     with warnings_printed():
         refusals = chosen.dropped(limit=limit, **audience)

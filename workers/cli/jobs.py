@@ -14,16 +14,25 @@ from afterturn.pipeline.ledger.job_queries import dead_jobs
 from afterturn.pipeline.operations.job_control import choose_dead_letters, trace_event
 from afterturn.pipeline.operations.status import Watch
 from afterturn.pipeline.reasoning.language.plurals import counted
-from afterturn.workers.cli.output import json_option, print_json, print_table, say, store_filter_option, warn
+from afterturn.workers.cli.output import (
+    json_option,
+    print_json,
+    print_table,
+    say,
+    store_filter_option,
+    timeout_option,
+    warn,
+)
 from afterturn.workers.cli.progress import obstacle_reporter
 
 
 @click.command()
 @store_filter_option
+@timeout_option
 @json_option
-def status(store: str | None, as_json: bool) -> None:
+def status(store: str | None, timeout: float | None, as_json: bool) -> None:
     """Show which processes run, and how many events are done, pending or dead."""
-    _print_status(Client().status(store), as_json)
+    _print_status(Client(timeout=timeout).status(store), as_json)
 
 
 @click.command()

@@ -5,17 +5,25 @@ import click
 from afterturn.contracts.results import Verifications
 from afterturn.pipeline.client.client import Client
 from afterturn.pipeline.operations.store_setup import rebuild_index
-from afterturn.workers.cli.output import json_option, print_json, print_table, say, store_option
+from afterturn.workers.cli.output import (
+    json_option,
+    print_json,
+    print_table,
+    say,
+    store_option,
+    timeout_option,
+)
 
 
 @click.command()
 @click.option("--all", "everything", is_flag=True, help="Include commits that changed no memory.")
 @click.option("--limit", "-n", type=click.IntRange(1), help="Show at most this many commits.")
 @store_option
+@timeout_option
 @json_option
-def log(everything: bool, limit: int | None, store: str | None, as_json: bool) -> None:
+def log(everything: bool, limit: int | None, store: str | None, timeout: float | None, as_json: bool) -> None:
     """List a store's commits, newest first."""
-    commits = Client().store(store).log(all=everything, limit=limit)
+    commits = Client(timeout=timeout).store(store).log(all=everything, limit=limit)
     if as_json:
         print_json(commits)
     else:
@@ -25,10 +33,11 @@ def log(everything: bool, limit: int | None, store: str | None, as_json: bool) -
 
 @click.command()
 @click.option("--store", metavar="NAME", help="The store to check. Default: every store.")
+@timeout_option
 @json_option
-def verify(store: str | None, as_json: bool) -> None:
+def verify(store: str | None, timeout: float | None, as_json: bool) -> None:
     """Check that the files, the journal and the index agree. The exit status is 1 if they do not."""
-    client = Client()
+    client = Client(timeout=timeout)
     if client.remote and not store:
         raise click.UsageError("on a server, name the store to verify with --store")
     checked = [client.store(name).verify() for name in ([store] if store else client.stores.names())]

@@ -9,7 +9,7 @@ from afterturn.contracts.memories import Memory, Status
 from afterturn.pipeline.client.client import Client
 from afterturn.pipeline.operations.owner_labels import owner_label
 from afterturn.pipeline.store.ownership import read_reader
-from afterturn.workers.cli.output import json_option, print_json, say, store_option, warn
+from afterturn.workers.cli.output import json_option, print_json, say, store_option, timeout_option, warn
 from afterturn.workers.cli.owners import (
     involves_users,
     memory_line,
@@ -28,6 +28,7 @@ from afterturn.workers.cli.owners import (
     help="The kind of memory. Default: inferred from the text.",
 )
 @click.option("--session", help="The session that the memory belongs to.")
+@click.option("--pin", is_flag=True, help="Keep it in every prompt block, whatever the query.")
 @user_options(
     "The user who owns the memory. Default: the session's user; without one, it is shared with everyone.",
     "Share it with every user, even in a user's session.",
@@ -39,6 +40,7 @@ def remember(
     text: str,
     kind: Kind | None,
     session: str | None,
+    pin: bool,
     user: str | None,
     all_users: bool,
     store: str | None,
@@ -46,7 +48,9 @@ def remember(
 ) -> None:
     """Store TEXT as one memory, word for word."""
     shared = read_reader(user, all_users).all_users or None
-    memory = Client().store(store).remember(text, kind=kind, session=session, user=user, shared=shared)
+    memory = (
+        Client().store(store).remember(text, kind=kind, session=session, user=user, shared=shared, pin=pin)
+    )
     _print_memory("Remembered", memory, as_json)
     if memory.shared and not as_json:
         say("It is shared with every user of the store.")
@@ -72,12 +76,35 @@ def approve(memory_id: str, store: str | None, as_json: bool) -> None:
     _print_memory("Approved", Client().store(store).approve(memory_id), as_json)
 
 
+@click.command()
+@click.argument("memory_id", metavar="ID")
+@user_options("Pin it only if this user owns it.", "Pin it whoever owns it. This is the default.")
+@store_option
+@json_option
+def pin(memory_id: str, user: str | None, all_users: bool, store: str | None, as_json: bool) -> None:
+    """Keep a memory in every prompt block, whatever the query."""
+    read_reader(user, all_users)  # Raises if both options are given.
+    _print_memory("Pinned", Client().store(store).pin(memory_id, user=user), as_json)
+
+
+@click.command()
+@click.argument("memory_id", metavar="ID")
+@user_options("Unpin it only if this user owns it.", "Unpin it whoever owns it. This is the default.")
+@store_option
+@json_option
+def unpin(memory_id: str, user: str | None, all_users: bool, store: str | None, as_json: bool) -> None:
+    """Make a pinned memory an ordinary one again."""
+    read_reader(user, all_users)  # Raises if both options are given.
+    _print_memory("Unpinned", Client().store(store).unpin(memory_id, user=user), as_json)
+
+
 @click.command("list")
 @click.option("--status", type=click.Choice(get_args(Status), case_sensitive=False), help="Only this status.")
 @click.option("--kind", type=click.Choice(get_args(Kind), case_sensitive=False), help="Only this kind.")
 @click.option("--all", "everything", is_flag=True, help="Include memories that are not active.")
 @user_options()
 @store_option
+@timeout_option
 @json_option
 def list_memories(
     *,
@@ -87,10 +114,11 @@ def list_memories(
     user: str | None,
     all_users: bool,
     store: str | None,
+    timeout: float | None,
     as_json: bool,
 ) -> None:
     """List memories, oldest first."""
-    client = Client()
+    client = Client(timeout=timeout)
     chosen = client.store(store)
     audience = operator_audience(chosen, user, all_users)
     with warnings_printed():
@@ -99,7 +127,10 @@ def list_memories(
         print_json(memories)
     else:
         rows = [
-            (owner_label(m), (m.id, m.kind, m.status, m.valid_from.date() if m.valid_from else "", m.text))
+            (
+                owner_label(m),
+                (m.id, m.kind, status_label(m), m.valid_from.date() if m.valid_from else "", m.text),
+            )
             for m in memories
         ]
         wanted = filter(None, [status or (None if everything else "active"), kind, "memories"])
@@ -107,6 +138,10 @@ def list_memories(
         headings = ["id", "kind", "status", "since", "text"]
         print_owned_table(headings, rows, empty, with_users=involves_users(chosen, audience))
     report_store(client, chosen.name)
+
+
+def status_label(memory: Memory) -> str:
+    return "active, pinned" if memory.pinned and memory.status == "active" else memory.status
 
 
 def _print_memory(verb: str, memory: Memory, as_json: bool) -> None:

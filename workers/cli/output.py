@@ -17,6 +17,12 @@ store_option = click.option(
 store_filter_option = click.option(
     "--store", metavar="NAME", callback=lambda _, __, name: name and store_name(name), help="Only this store."
 )
+timeout_option = click.option(
+    "--timeout",
+    type=click.FloatRange(0, min_open=True),
+    metavar="SECONDS",
+    help="How long to wait for a server's answer. Default: 5; 60 where a model is asked; 300 for verify.",
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print only JSON.")
 
 # Control characters could move the cursor or recolour the terminal.

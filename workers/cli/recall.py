@@ -12,7 +12,7 @@ from afterturn.pipeline.client.client import Client
 from afterturn.pipeline.operations.owner_labels import owner_label
 from afterturn.pipeline.store.ownership import read_reader
 from afterturn.workers.cli.memories import report_store
-from afterturn.workers.cli.output import json_option, print_json, say, store_option, warn
+from afterturn.workers.cli.output import json_option, print_json, say, store_option, timeout_option, warn
 from afterturn.workers.cli.owners import operator_audience, print_owned_table, print_owner, user_options
 
 
@@ -44,14 +44,15 @@ from afterturn.workers.cli.owners import operator_audience, print_owned_table, p
 )
 @click.option("--explain", is_flag=True, help="Show how each search method scored each item.")
 @store_option
+@timeout_option
 @json_option
-def recall(query: str, store: str | None, as_json: bool, **options: Any) -> None:
+def recall(query: str, store: str | None, timeout: float | None, as_json: bool, **options: Any) -> None:
     """Search a store for what is relevant to QUERY.
 
     With - as QUERY, read one query from each line of standard input and print one line of JSON for each.
     """
     read_reader(options["user"], options["all_users"])  # Raises if both are given, before any input is read.
-    client = Client()
+    client = Client(timeout=timeout)
     chosen = client.store(store)
     warned: set[str] = set()
     refused = False
@@ -104,6 +105,38 @@ def _print(result: Recall, *, explain: bool) -> None:
 
 
 @click.command()
+@click.option(
+    "--budget",
+    type=click.IntRange(0),
+    default=4000,
+    show_default=True,
+    help="Return at most this many characters.",
+)
+@click.option(
+    "--cues", is_flag=True, help="Add the user's part of MEMORY.md, as at the start of a host's session."
+)
+@user_options(
+    "This user's memories and shared ones. Default: only memories that belong to no user.",
+    "Every user's memories.",
+)
+@store_option
+@timeout_option
+@json_option
+def profile(store: str | None, timeout: float | None, as_json: bool, **options: Any) -> None:
+    """Show who a user is and what they want, as a block to put in a prompt."""
+    client = Client(timeout=timeout)
+    chosen = client.store(store)
+    found = chosen.profile(**options)
+    if as_json:
+        print_json(found)
+    else:
+        say(found.context or "Nothing found.")
+    for warning in found.warnings:
+        warn(warning)
+    report_store(client, chosen.name)
+
+
+@click.command()
 @click.argument("memory_id", metavar="ID")
 @click.option(
     "--around",
@@ -114,12 +147,20 @@ def _print(result: Recall, *, explain: bool) -> None:
 )
 @user_options()
 @store_option
+@timeout_option
 @json_option
 def read(
-    *, memory_id: str, around: int, user: str | None, all_users: bool, store: str | None, as_json: bool
+    *,
+    memory_id: str,
+    around: int,
+    user: str | None,
+    all_users: bool,
+    store: str | None,
+    timeout: float | None,
+    as_json: bool,
 ) -> None:
-    """Show a memory in full, with the messages that it came from."""
-    chosen = Client().store(store)
+    """Show a memory in full with the messages that it came from, or a message by its id in the block."""
+    chosen = Client(timeout=timeout).store(store)
     audience = operator_audience(chosen, user, all_users)
     found = chosen.read(memory_id, around=around, **audience)
     if as_json:
@@ -134,10 +175,19 @@ def read(
 @click.option("--session", help="Only this session.")
 @user_options()
 @store_option
+@timeout_option
 @json_option
-def summary(session: str | None, user: str | None, all_users: bool, store: str | None, as_json: bool) -> None:
+def summary(
+    *,
+    session: str | None,
+    user: str | None,
+    all_users: bool,
+    store: str | None,
+    timeout: float | None,
+    as_json: bool,
+) -> None:
     """Summarise a store or a session."""
-    chosen = Client().store(store)
+    chosen = Client(timeout=timeout).store(store)
     found = chosen.summary(session=session, **operator_audience(chosen, user, all_users))
     if as_json:
         print_json(found)

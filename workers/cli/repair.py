@@ -10,17 +10,26 @@ from afterturn.pipeline.client.client import Client
 from afterturn.pipeline.home.waiting import report_once
 from afterturn.pipeline.operations.status import Watch
 from afterturn.pipeline.reasoning.language.plurals import counted
-from afterturn.workers.cli.output import json_option, print_json, print_table, say, store_option, warn
+from afterturn.workers.cli.output import (
+    json_option,
+    print_json,
+    print_table,
+    say,
+    store_option,
+    timeout_option,
+    warn,
+)
 from afterturn.workers.cli.progress import progress_bar
 
 
 @click.command()
 @click.argument("commit")
 @store_option
+@timeout_option
 @json_option
-def show(commit: str, store: str | None, as_json: bool) -> None:
+def show(commit: str, store: str | None, timeout: float | None, as_json: bool) -> None:
     """Show a commit, with a diff of each file that it changed."""
-    shown = Client().store(store).show(commit)
+    shown = Client(timeout=timeout).store(store).show(commit)
     if as_json:
         print_json(shown)
         return

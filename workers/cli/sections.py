@@ -17,6 +17,7 @@ class CommandRow(NamedTuple):
 SECTIONS = {
     "Everyday": [
         CommandRow("recall", "recall.recall", "Search a store for what is relevant to a query."),
+        CommandRow("profile", "recall.profile", "Show who a user is and what they want."),
         CommandRow("remember", "memories.remember", "Store one memory, word for word."),
         CommandRow("list", "memories.list_memories", "List a store's memories."),
         CommandRow("feedback", "feedback.feedback", "Correct or confirm memories in plain words."),
@@ -32,7 +33,7 @@ SECTIONS = {
         CommandRow("doctor", "doctor.doctor", "Check the setup, and say how to fix each problem."),
     ],
     "Inspecting memories": [
-        CommandRow("read", "recall.read", "Show a memory with the messages that it came from."),
+        CommandRow("read", "recall.read", "Show a memory with its sources, or a whole message."),
         CommandRow("why", "evidence.why", "Show a memory's evidence, checks and history."),
         CommandRow("timeline", "evidence.timeline", "Show how the facts about an entity have changed."),
         CommandRow("summary", "recall.summary", "Summarise a store or a session."),
@@ -41,6 +42,8 @@ SECTIONS = {
     ],
     "Improving a store": [
         CommandRow("approve", "memories.approve", "Let a quarantined instruction take effect."),
+        CommandRow("pin", "memories.pin", "Keep a memory in every prompt block."),
+        CommandRow("unpin", "memories.unpin", "Make a pinned memory an ordinary one again."),
         CommandRow("dream", "dream.dream", "Merge duplicates and resolve conflicts now."),
         CommandRow("skills", "skills.skills", "List, add, approve and roll back skills."),
         CommandRow("schema", "schema.schema", "Choose the entities and properties that a store tracks."),

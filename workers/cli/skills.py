@@ -7,7 +7,14 @@ import click
 
 from afterturn.contracts.skills import Owner, Skill
 from afterturn.pipeline.client.client import Client
-from afterturn.workers.cli.output import json_option, print_json, print_table, say, store_option
+from afterturn.workers.cli.output import (
+    json_option,
+    print_json,
+    print_table,
+    say,
+    store_option,
+    timeout_option,
+)
 from afterturn.workers.cli.owners import operator_audience
 
 _user_option = click.option(
@@ -24,10 +31,11 @@ def skills() -> None:
 @skills.command("list")
 @_user_option
 @store_option
+@timeout_option
 @json_option
-def list_skills(user: str | None, store: str | None, as_json: bool) -> None:
+def list_skills(user: str | None, store: str | None, timeout: float | None, as_json: bool) -> None:
     """List skills, each with its current version."""
-    chosen = Client().store(store)
+    chosen = Client(timeout=timeout).store(store)
     _print_all(chosen.skills.list(**operator_audience(chosen, user, False)), as_json)
 
 
@@ -37,12 +45,20 @@ def list_skills(user: str | None, store: str | None, as_json: bool) -> None:
 @click.option("--diff", is_flag=True, help="Show a diff from the previous version instead of the text.")
 @_user_option
 @store_option
+@timeout_option
 @json_option
 def show(
-    name: str, version: int | None, diff: bool, user: str | None, store: str | None, as_json: bool
+    *,
+    name: str,
+    version: int | None,
+    diff: bool,
+    user: str | None,
+    store: str | None,
+    timeout: float | None,
+    as_json: bool,
 ) -> None:
     """Show a skill with its versions, their test results and their outcomes in use."""
-    chosen = Client().store(store)
+    chosen = Client(timeout=timeout).store(store)
     found = chosen.skills.show(name, version, **operator_audience(chosen, user, False))
     if as_json:
         print_json(found)

@@ -8,7 +8,14 @@ import click
 from afterturn.contracts.users import Sharing
 from afterturn.pipeline.client.client import Client
 from afterturn.workers.cli.memories import report_store
-from afterturn.workers.cli.output import json_option, print_json, print_table, say, store_option
+from afterturn.workers.cli.output import (
+    json_option,
+    print_json,
+    print_table,
+    say,
+    store_option,
+    timeout_option,
+)
 from afterturn.workers.cli.owners import operator_audience, user_options, warnings_printed
 
 _SHARING_DESCRIPTIONS = {
@@ -18,13 +25,14 @@ _SHARING_DESCRIPTIONS = {
 
 
 @click.group(invoke_without_command=True)
+@timeout_option
 @json_option
 @click.pass_context
-def stores(context: click.Context, as_json: bool) -> None:
+def stores(context: click.Context, timeout: float | None, as_json: bool) -> None:
     """List the stores, or set how one is shared."""
     if context.invoked_subcommand:
         return
-    found = Client().list_stores()
+    found = Client(timeout=timeout).list_stores()
     if as_json:
         print_json(found)
         return
@@ -52,10 +60,11 @@ def set_sharing(sharing: Sharing, store: str | None, as_json: bool) -> None:
 
 @click.command()
 @store_option
+@timeout_option
 @json_option
-def users(store: str | None, as_json: bool) -> None:
+def users(store: str | None, timeout: float | None, as_json: bool) -> None:
     """List a store's users, by name."""
-    client = Client()
+    client = Client(timeout=timeout)
     chosen = client.store(store)
     found = chosen.users()
     if as_json:
@@ -69,10 +78,13 @@ def users(store: str | None, as_json: bool) -> None:
 @click.command()
 @user_options()
 @store_option
+@timeout_option
 @json_option
-def sessions(user: str | None, all_users: bool, store: str | None, as_json: bool) -> None:
+def sessions(
+    user: str | None, all_users: bool, store: str | None, timeout: float | None, as_json: bool
+) -> None:
     """List a store's sessions, the most recently active first."""
-    client = Client()
+    client = Client(timeout=timeout)
     chosen = client.store(store)
     with warnings_printed():
         found = chosen.sessions(**operator_audience(chosen, user, all_users))

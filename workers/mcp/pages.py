@@ -31,7 +31,8 @@ def list_page(lines: list[str], offset: int) -> str:
 def line(memory: Memory) -> str:
     if memory.status == "quarantined":
         return f"{memory.id}, which waits for a person's approval"
-    return _clipped(f"{memory.id} ({memory.kind}): {memory.text}", _ROW_CHARACTERS)
+    notes = f"{memory.kind}, pinned" if memory.pinned and memory.status == "active" else memory.kind
+    return _clipped(f"{memory.id} ({notes}): {memory.text}", _ROW_CHARACTERS)
 
 
 def recall_text(result: Recall) -> str:

@@ -107,12 +107,14 @@ def build_server(client: Client, authorize: Authorize) -> ToolServer:
     @server.tool(annotations=_READS, structured_output=False)
     def read(
         call: ToolContext,
-        memory: Annotated[str | None, Field(description="A memory's id.")] = None,
+        memory: Annotated[
+            str | None, Field(description="The id of a memory or a message, from recall.")
+        ] = None,
         skill: Annotated[str | None, Field(description="A skill's name.")] = None,
         file: Annotated[str, Field(description="One of that skill's files.")] = pages.SKILL_FILE,
         offset: Annotated[int, Field(ge=0, description="Where a long answer said to go on.")] = 0,
     ) -> str:
-        """Read a memory with the messages that it came from, or a skill's instructions and files."""
+        """Read a memory with its source messages, a whole message, or a skill's instructions and files."""
         with opened(call, "read") as (store, user):
             if memory and not skill:
                 return pages.text_page(store.read(memory, user=user).render(), offset)

@@ -17,8 +17,8 @@ from afterturn.contracts.errors import AfterturnError
 from afterturn.pipeline.home.paths import store_name
 from afterturn.pipeline.home.processes import ProcessRegistry
 from afterturn.pipeline.home.settings import Settings
+from afterturn.pipeline.hosts import blocks
 from afterturn.pipeline.hosts.resident import SOCKET
-from afterturn.pipeline.recall.recall import read_query, recall
 from afterturn.pipeline.store.stores import Stores
 
 _THREADS = 4  # So that one slow store does not make other hooks miss their deadline.
@@ -36,6 +36,7 @@ def run_recaller(settings: Settings, beat: Callable[[], None]) -> None:
         os.unlink(SOCKET)
     listener = socket.create_server(SOCKET, family=socket.AF_UNIX)
     stores = Stores(settings)
+    blocks.from_store(None, settings, "", {})  # Loads the libraries now, and not within a hook's deadline.
     threads = [
         threading.Thread(target=_serve, args=(listener, stores, settings), daemon=True)
         for _ in range(_THREADS)
@@ -59,12 +60,12 @@ def _serve(listener: socket.socket, stores: Stores, settings: Settings) -> None:
 def _answer(line: bytes, stores: Stores, settings: Settings) -> str:
     try:
         request = json.loads(line)
-        if peer := stores.node.elsewhere(store := store_name(request["store"])):
-            options = {name: value for name, value in request["options"].items() if value is not None}
-            path, body = f"/v1/stores/{store}/recall", {"query": request["query"], **options}
-            return str(stores.node.connect(peer).call("POST", path, body, settings.recall_seconds)["context"])
-        query = read_query(request["query"], **request["options"])
-        return recall(stores.find(store), settings, query).context
+        store, query, options = store_name(request["store"]), request["query"], request["options"]
+        if peer := stores.node.elsewhere(store):
+            return blocks.from_server(
+                stores.node.connect(peer), store, query, options, settings.recall_seconds
+            )
+        return blocks.from_store(stores.find(store), settings, query, options)
     except Exception as error:  # noqa: BLE001 (the recaller's boundary: the turn goes on without memory)
         log.warning(
             "cannot recall", reason=str(error) if isinstance(error, AfterturnError) else type(error).__name__

@@ -11,7 +11,7 @@ from urllib.parse import quote
 
 from afterturn.contracts.errors import NotFound, Unavailable, WaitTimeout
 from afterturn.contracts.results import Status
-from afterturn.pipeline.events.connection import ServerConnection
+from afterturn.pipeline.events.connection import Deadline, ServerConnection
 from afterturn.pipeline.events.courier import Courier
 from afterturn.pipeline.events.outbox import outbox_for
 from afterturn.pipeline.home import waiting
@@ -19,7 +19,7 @@ from afterturn.pipeline.home.disk import AnyPath
 
 _FLUSH_SECONDS = 2  # How long closing waits for unsent events, which are safe on disk anyway.
 _POLL_SECONDS = 0.05  # Between two looks at the outbox while something in it is unsent.
-_TIMEOUT_SECONDS = 10  # For a request about status or a receipt, which a healthy server answers at once.
+_TIMEOUT_SECONDS = 10  # For one request of a wait, which a healthy server answers at once.
 _log = logging.getLogger("afterturn")
 
 
@@ -54,7 +54,7 @@ class Remote:
             self._thread = None
             atexit.unregister(self.close)
 
-    def status(self, store: str | None, seconds: float = _TIMEOUT_SECONDS) -> Status:
+    def status(self, store: str | None, seconds: float) -> Status:
         """The server's status, plus the events that are still in the local outbox."""
         courier = self.courier
         pending = len({key for name in courier.waiting(store) for key in courier.outbox.keys(name)})
@@ -83,7 +83,7 @@ class Remote:
             path = f"/v1/pending?store={store}" if store else "/v1/pending"
             return (
                 not self.courier.waiting(store)
-                and not self.server.call("GET", path, None, seconds)["pending"]
+                and not self.server.call_before(Deadline(seconds), "GET", path)["pending"]
             )
 
         self._wait_until(finished, store, timeout)
@@ -101,8 +101,8 @@ class Remote:
                 receipts.extend(outcome["receipts"])
                 causes.extend(f"the server refused an event: {cause}" for cause in outcome["refusals"])
             while receipts:
-                receipt = self.server.call(
-                    "GET", f"/v1/receipts/{quote(receipts[0], safe='')}", None, seconds
+                receipt = self.server.call_before(
+                    Deadline(seconds), "GET", f"/v1/receipts/{quote(receipts[0], safe='')}"
                 )
                 if receipt["state"] == "pending":
                     return False
@@ -116,7 +116,7 @@ class Remote:
 
     def _server_status(self, store: str | None, seconds: float) -> Status:
         path = f"/v1/status?store={store}" if store else "/v1/status"
-        return Status.model_validate(self.server.call("GET", path, None, seconds))
+        return Status.model_validate(self.server.call_before(Deadline(seconds), "GET", path))
 
     def _wait_until(
         self, finished: Callable[[float], bool], store: str | None, timeout: float | None

@@ -10,6 +10,7 @@ from urllib.parse import quote, urlencode
 from pydantic import TypeAdapter, ValidationError
 
 from afterturn.contracts.errors import Unavailable, UsersLeftOut
+from afterturn.pipeline.client.timeouts import MODEL_SECONDS, READ_SECONDS, WHOLE_STORE_SECONDS, parse_timeout
 from afterturn.pipeline.events.fields import canonical_fields
 from afterturn.pipeline.home import waiting
 
@@ -18,8 +19,6 @@ if TYPE_CHECKING:
 
 P = ParamSpec("P")
 Result = TypeVar("Result")
-
-_TIMEOUT_SECONDS = 300  # Generous, since an erasure or a revert of a large store is one request.
 
 
 def accepts_aliases(method: Callable[P, Result]) -> Callable[P, Result]:
@@ -51,7 +50,8 @@ def served(verb: str, route: str, **renamed: str) -> Callable[[Callable[P, Resul
     """Make a method call `route`, under its store's URL, if its object has a `remote`.
 
     Arguments that `route` does not name go into the query or, for a POST, the body; `renamed` gives their
-    names there. The response is parsed as the method's return type.
+    names there. The response is parsed as the method's return type. A method that takes `timeout` is a read,
+    and has that deadline.
     """
 
     def decorate(method: Callable[P, Result]) -> Callable[P, Result]:
@@ -59,6 +59,7 @@ def served(verb: str, route: str, **renamed: str) -> Callable[[Callable[P, Resul
         @functools.wraps(method)
         def call(*args: P.args, **kwargs: P.kwargs) -> Result:
             owner: Any = args[0]
+            timeout = parse_timeout(kwargs.pop("timeout", None))
             if owner.remote is None:
                 return method(*args, **kwargs)
             signature = inspect.signature(method)
@@ -71,13 +72,17 @@ def served(verb: str, route: str, **renamed: str) -> Callable[[Callable[P, Resul
             path = f"/v1/stores/{owner.name}/{route.format_map(parts)}"
             fields = {renamed.get(name, name): value for name, value in given.items() if value is not None}
             server, result = owner.remote.server, signature.return_annotation
-            if verb == "POST":
+            if "timeout" in _keywords_of(method):
+                seconds = timeout or owner.timeout or _default_seconds(route, fields)
+                if get_origin(result) is list:
+                    answer = all_pages(server, path, fields, seconds)
+                else:
+                    answer = _read(server, verb, path, fields, seconds)
+            elif verb == "POST":
                 answer = _post(server, path, fields)
                 answer = answer["items"] if get_origin(result) is list else answer
-            elif get_origin(result) is list:
-                answer = all_pages(server, path, fields)
             else:
-                answer = server.call(verb, _with_query(path, fields), None, _TIMEOUT_SECONDS)
+                answer = server.call(verb, _with_query(path, fields), None, WHOLE_STORE_SECONDS)
             try:
                 return cast(Result, TypeAdapter(result).validate_python(answer))
             except ValidationError:
@@ -97,27 +102,43 @@ def _arguments_by_name(bound: inspect.BoundArguments) -> dict[str, Any]:
     return given
 
 
+def _default_seconds(route: str, fields: Mapping[str, Any]) -> float:
+    if route == "verify":
+        return WHOLE_STORE_SECONDS
+    return MODEL_SECONDS if fields.get("answer") or fields.get("effort") == "high" else READ_SECONDS
+
+
+def _read(server: "ServerConnection", verb: str, path: str, fields: dict[str, Any], seconds: float) -> Any:
+    from afterturn.pipeline.events.connection import Deadline  # A local client never loads `http.client`.
+
+    if verb == "POST":
+        return server.call_before(Deadline(seconds), verb, path, fields)
+    return server.call_before(Deadline(seconds), verb, _with_query(path, fields))
+
+
 def _post(server: "ServerConnection", path: str, fields: dict[str, Any]) -> Any:
     from afterturn.contracts.http import WAIT_SECONDS
 
     if not fields.pop("wait", False):
-        return server.call("POST", path, fields, _TIMEOUT_SECONDS)
+        return server.call("POST", path, fields, WHOLE_STORE_SECONDS)
     while True:  # The server limits each wait, so ask again until the work is done.
-        status, answer = server.exchange("POST", f"{path}?wait={WAIT_SECONDS}", fields, _TIMEOUT_SECONDS)
+        status, answer = server.exchange("POST", f"{path}?wait={WAIT_SECONDS}", fields, WHOLE_STORE_SECONDS)
         if status != 202 and not answer.get("pending"):
             return answer
         waiting.pause(0)  # Raises if the caller has cancelled the wait.
 
 
-def all_pages(server: "ServerConnection", path: str, fields: dict[str, Any]) -> list[Any]:
-    """Fetch every page of a list. A `limit` among the fields applies to the whole list."""
+def all_pages(server: "ServerConnection", path: str, fields: dict[str, Any], seconds: float) -> list[Any]:
+    """Fetch every page of a list. `seconds`, and a `limit` among the fields, apply to the whole list."""
     from afterturn.contracts.http import PAGE_ITEMS
+    from afterturn.pipeline.events.connection import Deadline
 
+    deadline = Deadline(seconds)
     limit = fields.pop("limit", None)
     fields["limit"] = min(limit or PAGE_ITEMS, PAGE_ITEMS)
     items: list[Any] = []
     while True:
-        page = server.call("GET", _with_query(path, fields), None, _TIMEOUT_SECONDS)
+        page = server.call_before(deadline, "GET", _with_query(path, fields))
         for warning in page.get("warnings", ()) if "cursor" not in fields else ():
             warnings.warn(warning, UsersLeftOut, stacklevel=2)
         items += page["items"]

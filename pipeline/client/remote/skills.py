@@ -1,7 +1,9 @@
 """The skill operations with their HTTP routes. `add` has none: it would run a caller's scripts on the server."""
 
+import builtins
 from typing import TYPE_CHECKING
 
+from afterturn.contracts.skills import Skill, SkillDetail
 from afterturn.pipeline.client.remote.routes import served
 from afterturn.pipeline.operations.skills import StoreSkills
 
@@ -14,9 +16,28 @@ class ServedSkills(StoreSkills):
         super().__init__(client, store)
         self.name = store
         self.remote = client.store(store).remote
+        self.timeout = client.timeout
 
-    list = served("GET", "skills")(StoreSkills.list)
-    show = served("GET", "skills/{name}")(StoreSkills.show)
+    @served("GET", "skills")
+    def list(
+        self, *, user: str | None = None, all_users: bool = False, timeout: float | None = None
+    ) -> builtins.list[Skill]:
+        """A user's own skills and the shared ones. With no user, those that have none."""
+        return super().list(user=user, all_users=all_users)
+
+    @served("GET", "skills/{name}")
+    def show(
+        self,
+        name: str,
+        version: int | None = None,
+        *,
+        user: str | None = None,
+        all_users: bool = False,
+        timeout: float | None = None,
+    ) -> SkillDetail:
+        """Another user's skill is not found."""
+        return super().show(name, version, user=user, all_users=all_users)
+
     _evolve = served("POST", "skills/evolve")(StoreSkills._evolve)
     approve = served("POST", "skills/{name}/approve")(StoreSkills.approve)
     reject = served("POST", "skills/{name}/reject")(StoreSkills.reject)

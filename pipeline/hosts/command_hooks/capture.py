@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import json
 import os
+from functools import partial
 
 from afterturn.contracts.errors import InvalidInput
 from afterturn.pipeline.home.ids import digest
@@ -15,6 +16,8 @@ from afterturn.pipeline.hosts.command_hooks.turns import Turns, is_prompt, is_re
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from afterturn.pipeline.hosts.bridge import Bridge
     from afterturn.pipeline.hosts.command_hooks.turns import Dialect, Json
 
@@ -39,11 +42,13 @@ def answer(dialect: Dialect, payload: Json, bridge: Bridge) -> str:
     session = opening.get("session") or payload["session_id"]
     if name == "SessionStart":
         bridge.mirror_skills(dialect.skills_folder(), cwd)
-    elif name == "UserPromptSubmit":
+        return _context(name, partial(bridge.profile, cwd))
+    if name == "UserPromptSubmit":
         if not path:
             _publish_untranscribed(Turns(dialect, session), payload, "turn_end", bridge, cwd)
-        return _context(str(payload.get("prompt") or ""), bridge, cwd)
-    elif name in _KINDS and not path:
+        prompt = str(payload.get("prompt") or "")
+        return _context(name, partial(bridge.recall, prompt, cwd)) if prompt.strip() else ""
+    if name in _KINDS and not path:
         _publish_untranscribed(Turns(dialect, session), payload, _KINDS[name], bridge, cwd)
     elif name in _KINDS and path and opening:
         _publish(dialect, payload, path, session, bridge, cwd)
@@ -57,11 +62,11 @@ def _opening(dialect: Dialect, path: str | None) -> Json | None:
         return session_header(dialect, Tail(file).records(0))
 
 
-def _context(prompt: str, bridge: Bridge, cwd: str | None) -> str:
-    block = bridge.recall(prompt, cwd) if prompt.strip() else ""
+def _context(event: str, make_block: Callable[..., str]) -> str:
+    block = make_block()
     if len(block.encode(errors="replace")) > _CONTEXT_BYTES:
-        block = bridge.recall(prompt, cwd, budget=_CONTEXT_BYTES // 4)
-    output = {"hookEventName": "UserPromptSubmit", "additionalContext": block}
+        block = make_block(budget=_CONTEXT_BYTES // 4)  # A character is four bytes at most.
+    output = {"hookEventName": event, "additionalContext": block}
     return json.dumps({"hookSpecificOutput": output}) if block else ""
 
 

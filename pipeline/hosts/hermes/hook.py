@@ -48,7 +48,7 @@ def _recall(payload: dict[str, Any], bridge: Bridge) -> str:
     recorded, words = sender_and_words(session, words_of(text_of(payload["prompt"])))
     user = next(iter(_senders(payload)), recorded) or _unnamed_sender(session, bridge)
     # A resumed session stays with the store that it began in.
-    return words and bridge.recall(words, session.get("cwd"), user=user)
+    return words and bridge.recall(words, session.get("cwd"), user=user, first=bool(payload.get("first")))
 
 
 def _publish(payload: dict[str, Any], bridge: Bridge) -> None:

@@ -32,7 +32,10 @@ def handle(payload: dict[str, Any], bridge: Bridge) -> str:
         return ""
     folder, words = payload.get("workspaceDir"), words_of(payload["prompt"])
     bridge.mirror_skills(os.path.join(payload["state"], "skills"), folder, several_users=True)
-    return words and bridge.recall(words, folder, user=_channel_sender(payload) or _signed_in(payload, words))
+    if not words:
+        return ""
+    user = _channel_sender(payload) or _signed_in(payload, words)
+    return bridge.recall(words, folder, user=user, first=bool(payload.get("first")))
 
 
 def _agent(payload: dict[str, Any]) -> str:

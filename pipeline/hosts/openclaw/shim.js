@@ -7,7 +7,7 @@ export default {
   id: "afterturn",
   name: "afterturn",
   register(api) {
-    const call = (event, context, prompt) =>
+    const call = (event, context, turn) =>
       new Promise((resolve) => {
         const { agentId, sessionId, sessionKey, workspaceDir, senderId } = context;
         const channel = context.channel ?? context.messageProvider;
@@ -15,12 +15,14 @@ export default {
         const child = execFile(program, words, { timeout: 10000 }, (error, text) => resolve(error ? "" : text));
         child.stdin.on("error", () => {});
         child.stdin.end(
-          JSON.stringify({ event, state, agentId, sessionId, sessionKey, workspaceDir, channel, senderId, prompt }),
+          JSON.stringify({ event, state, agentId, sessionId, sessionKey, workspaceDir, channel, senderId, ...turn }),
         );
       }).catch(() => "");
 
     api.on("before_prompt_build", async (event, context) => {
-      const block = await call("before_prompt_build", context, event.prompt);
+      // `session_start` takes no context, and `--local` does not emit it, so the profile goes with the first prompt.
+      const first = !event.messages?.some((message) => message.role === "assistant");
+      const block = await call("before_prompt_build", context, { prompt: event.prompt, first });
       return block ? { prependContext: block } : undefined;
     });
     for (const name of ["agent_end", "before_compaction", "before_reset", "session_end"]) {

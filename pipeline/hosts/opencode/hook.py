@@ -12,6 +12,8 @@ SKILLS = "~/.agents/skills"
 def handle(payload: dict[str, Any], bridge: Bridge) -> str:
     if payload["event"] == "prompt":
         return bridge.recall(payload["prompt"], payload["cwd"])
+    if payload["event"] == "session_start":
+        return bridge.profile(payload["cwd"])
     if payload["event"] == "start":
         bridge.mirror_skills(SKILLS, payload["cwd"])
     else:

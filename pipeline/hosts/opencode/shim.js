@@ -1,5 +1,12 @@
+function prepend(message, id, text) {
+  if (!text) return;
+  const { id: messageID, sessionID } = message.info;
+  message.parts = [{ id, sessionID, messageID, type: "text", text, synthetic: true }, ...message.parts];
+}
+
 export const Afterturn = async ({ directory: cwd }) => {
   if (process.env.AFTERTURN_INSIDE) return {};
+  const profiles = new Map();
   const recalled = new Map();
   const compacting = new Set();
   await call({ event: "start", cwd }, RECALL_MS);
@@ -8,16 +15,17 @@ export const Afterturn = async ({ directory: cwd }) => {
     "chat.message": async ({ sessionID }, { parts }) => {
       const typed = parts.filter((part) => part.type === "text" && !part.synthetic && !part.ignored);
       const prompt = typed.map((part) => part.text).join("\n");
+      // OpenCode does not wait for `session.created`, nor send it for a session that is continued.
+      if (!profiles.has(sessionID)) profiles.set(sessionID, call({ event: "session_start", cwd }, RECALL_MS));
       recalled.set(sessionID, await call({ event: "prompt", cwd, prompt }, RECALL_MS));
     },
     // OpenCode stores nothing of this, but runs it for a summary too, which is stored.
     "experimental.chat.messages.transform": async (_, { messages }) => {
-      const last = messages.findLast((message) => message.info.role === "user");
-      const { id: messageID, sessionID } = last?.info ?? {};
-      const text = recalled.get(sessionID);
-      if (compacting.delete(sessionID) || !text) return;
-      const part = { id: "prt_afterturn", sessionID, messageID, type: "text", text, synthetic: true };
-      last.parts = [part, ...last.parts];
+      const prompts = messages.filter((message) => message.info.role === "user");
+      const sessionID = prompts.at(-1)?.info.sessionID;
+      if (compacting.delete(sessionID)) return;
+      prepend(prompts.at(-1), "prt_afterturn", recalled.get(sessionID));
+      prepend(prompts[0], "prt_afterturn_profile", await profiles.get(sessionID));
     },
     "experimental.session.compacting": async ({ sessionID: session }) => {
       compacting.add(session);

@@ -13,6 +13,8 @@ SKILLS = "~/.agents/skills"
 def handle(payload: dict[str, Any], bridge: Bridge) -> str:
     if payload["event"] == "prompt":
         return bridge.recall(typed(payload["prompt"])[0], payload["cwd"])
+    if payload["event"] == "session_start":
+        return bridge.profile(payload["cwd"])
     if payload["event"] == "start":
         bridge.mirror_skills(SKILLS, payload["cwd"])
         # Pi has already scanned for skills, so return the folder for it to scan again.

@@ -1,8 +1,19 @@
+function prepend(messages, index, text) {
+  if (!text || index < 0) return messages;
+  const { content } = messages[index];
+  const said = typeof content === "string" ? [{ type: "text", text: content }] : content;
+  return messages.with(index, { ...messages[index], content: [{ type: "text", text }, ...said] });
+}
+
 export default function (pi) {
   if (process.env.AFTERTURN_INSIDE) return;
+  let profile = "";
   let recalled = "";
   const about = (event, ctx) => ({ event, cwd: ctx.cwd, transcript: ctx.sessionManager.getSessionFile() });
 
+  pi.on("session_start", async (_, ctx) => {
+    profile = await call(about("session_start", ctx), RECALL_MS);
+  });
   pi.on("resources_discover", async (_, ctx) => {
     const folder = await call(about("start", ctx), RECALL_MS);
     return folder ? { skillPaths: [folder] } : undefined;
@@ -12,12 +23,10 @@ export default function (pi) {
   });
   // Pi stores nothing of this. In the system prompt, it would void the provider's cache on every turn.
   pi.on("context", ({ messages }) => {
-    const last = messages.findLastIndex((message) => message.role === "user");
-    if (!recalled || last < 0) return undefined;
-    const { content } = messages[last];
-    const said = typeof content === "string" ? [{ type: "text", text: content }] : content;
-    const message = { ...messages[last], content: [{ type: "text", text: recalled }, ...said] };
-    return { messages: messages.with(last, message) };
+    if (!recalled && !profile) return undefined;
+    const isPrompt = (message) => message.role === "user";
+    const withRecall = prepend(messages, messages.findLastIndex(isPrompt), recalled);
+    return { messages: prepend(withRecall, messages.findIndex(isPrompt), profile) };
   });
   pi.on("session_before_compact", (_, ctx) => tell(about("compaction", ctx)));
   pi.on("agent_settled", (_, ctx) => tell(about("turn_end", ctx)));

@@ -5,6 +5,7 @@ from datetime import datetime
 from afterturn.contracts.memories import Memory
 from afterturn.pipeline.reasoning.language.normal_forms import normal
 from afterturn.pipeline.stages.dream.state import DreamState
+from afterturn.pipeline.store.pins import with_pin_of
 
 
 def close_conflicts(state: DreamState) -> None:
@@ -30,6 +31,7 @@ def close_conflicts(state: DreamState) -> None:
             old, new = state.active([earlier.id, later.id])
             ended = {"valid_to": starts[new.id], "superseded_by": new.id, "retired_at": draft.now}
             draft.put(old.but(status="superseded", **ended))
+            new = with_pin_of(old, new)
             draft.put(new.but(supersedes=list(dict.fromkeys([*new.supersedes, old.id]))))
 
 

@@ -10,6 +10,7 @@ from afterturn.pipeline.stages.dream.state import TOPIC_FIELDS, DreamState
 from afterturn.pipeline.store import topics
 from afterturn.pipeline.store.draft import Draft
 from afterturn.pipeline.store.ownership import owner_of, with_sources
+from afterturn.pipeline.store.pins import with_pin_of
 from afterturn.pipeline.store.supersession import pooled_sources
 
 
@@ -42,6 +43,7 @@ def merge(draft: Draft, survivor: Memory, duplicate: Memory) -> Memory:
             retired_at=draft.now,
         )
     )
+    survivor = with_pin_of(duplicate, survivor)
     pair = (survivor, duplicate)
     # A shared memory gains no words that were not shared.
     pooled = pair if duplicate.shared or not survivor.shared else (survivor,)
@@ -69,10 +71,11 @@ def _with_topic(state: DreamState, survivor: Memory, duplicate: Memory) -> Memor
     return survivor.but(**{name: getattr(reparsed, name) for name in (*TOPIC_FIELDS, "key")})
 
 
-def _rank(state: DreamState, memory: Memory) -> tuple[bool, bool, int, float]:
-    """Sort key for the survivor: a person's wording first, then one with a topic key, the longest, and the oldest."""
+def _rank(state: DreamState, memory: Memory) -> tuple[bool, bool, bool, int, float]:
+    """Sort key for the survivor: pinned, in a person's wording, with a topic key, the longest, the oldest."""
     since = memory.valid_from.timestamp() if memory.valid_from else 0
-    return state.decided_by_person_at(memory) is None, not memory.key, -len(content_stems(memory.text)), since
+    undecided = state.decided_by_person_at(memory) is None
+    return not memory.pinned, undecided, not memory.key, -len(content_stems(memory.text)), since
 
 
 def _is_duplicate(state: DreamState, survivor: Memory, duplicate: Memory) -> bool:

@@ -14,6 +14,7 @@ from afterturn.pipeline.stages.feedback.targets import Targets, topic_words
 from afterturn.pipeline.store.draft import Draft
 from afterturn.pipeline.store.layout import message_key
 from afterturn.pipeline.store.ownership import with_sources
+from afterturn.pipeline.store.pins import with_pin_of
 from afterturn.pipeline.store.retired import DELETED_BY_FEEDBACK, DENIED_BY_FEEDBACK
 from afterturn.pipeline.store.schema import load_vocabulary
 from afterturn.pipeline.store.store import Store
@@ -97,7 +98,7 @@ def _store_statement(
     if old and old.id != new.id and (old := draft.get(old.id)) and old.status == "active":
         ended = max(source.at, old.valid_from or source.at)
         draft.put(old.but(status="superseded", superseded_by=new.id, valid_to=ended, retired_at=draft.now))
-        new = new.but(supersedes=[*new.supersedes, old.id])
+        new = with_pin_of(old, new).but(supersedes=[*new.supersedes, old.id])
     closed = (draft.get(id_) for id_ in new.supersedes)
     replaced = [memory for memory in closed if memory and memory.retired_at == draft.now]
     if source.aside:

@@ -6,9 +6,9 @@ from fastapi import Query
 
 from afterturn.contracts.candidates import Kind
 from afterturn.contracts.feedback import FeedbackResult
-from afterturn.contracts.http import PAGE_ITEMS, Correction, Page, Question, Remember
+from afterturn.contracts.http import PAGE_ITEMS, Correction, Page, PinOrder, Question, Remember
 from afterturn.contracts.memories import Memory, Status
-from afterturn.contracts.results import Explanation, Reading, Recall, Refusal, Summary, Timeline
+from afterturn.contracts.results import Explanation, Profile, Reading, Recall, Refusal, Summary, Timeline
 from afterturn.contracts.users import SessionSummary
 from afterturn.pipeline.operations import browsing, explain
 from afterturn.pipeline.store.layout import session_key
@@ -30,6 +30,14 @@ ROUTERS = (read_routes, write_routes, admin_routes)
 def recall(question: Question, store: StoreDep) -> Recall:
     """What bears on a query, and the block to put in a prompt."""
     return store.recall(question.query, **question.model_dump(exclude={"query"}, exclude_none=True))
+
+
+@read_routes.get("/profile", openapi_extra=open_to_users("read"))
+def profile(
+    store: StoreDep, reader: ReaderDep, budget: Annotated[int, Query(ge=0)] = 4000, cues: bool = False
+) -> Profile:
+    """Who a user is and what they want, without a query. `cues` adds their part of `MEMORY.md`."""
+    return store.profile(budget=budget, cues=cues, **reader.model_dump())
 
 
 @write_routes.post("/remember", openapi_extra=open_to_users("write"))
@@ -76,6 +84,18 @@ def forget(id: str, store: StoreDep, user: str | None = None) -> Memory:
     return store.forget(id, user=user)
 
 
+@write_routes.post("/memories/{id}/pin", openapi_extra=open_to_users("write"))
+def pin(id: str, store: StoreDep, order: PinOrder | None = None) -> Memory:
+    """Keep a memory in every prompt block, whatever the query."""
+    return store.pin(id, user=order.user if order else None)
+
+
+@write_routes.post("/memories/{id}/unpin", openapi_extra=open_to_users("write"))
+def unpin(id: str, store: StoreDep, order: PinOrder | None = None) -> Memory:
+    """Make a pinned memory an ordinary one again."""
+    return store.unpin(id, user=order.user if order else None)
+
+
 @read_routes.get("/memories/{id}/why", openapi_extra=open_to_users("read"))
 def why(id: str, store: StoreDep, reader: ReaderDep) -> Explanation:
     """Its evidence, checks and history."""
@@ -86,7 +106,7 @@ def why(id: str, store: StoreDep, reader: ReaderDep) -> Explanation:
 def source(
     id: str, store: StoreDep, reader: ReaderDep, around: Annotated[int, Query(ge=0, le=100)] = 1
 ) -> Reading:
-    """It in full, with the messages that it came from and `around` on each side."""
+    """A memory in full with the messages that it came from, or a message, with `around` on each side."""
     return store.read(id, around=around, **reader.model_dump())
 
 
