@@ -54,9 +54,11 @@ def test_hermes_remembers_across_a_compaction_and_sessions_and_finds_a_learned_s
         assert "compaction" in [event["kind"] for event in published(home)]
         drain()
 
+        store.remember("The spare key is under the blue pot.")  # Only a cue can bring this.
         model.requests.clear()
         model.prompt_tokens = 100
         hermes("-q", "Where do I live, and which package manager do we use?")
+        assert "blue pot" in json.dumps(model.requests[0])
         assert "pnpm" in json.dumps(model.requests[0]) and "Lisbon" in json.dumps(model.requests[0])
     drain()
 

@@ -70,9 +70,11 @@ def test_openclaw_remembers_across_a_compaction_and_sessions_and_finds_a_learned
         until(lambda: "compaction" in [event["kind"] for event in published(home)])
         drain()
 
+        store.remember("The spare key is under the blue pot.")  # Only a cue can bring this.
         model.requests.clear()
         calls.append(("read", {"path": f"{desk.home}/.openclaw/skills/{skill.name}/SKILL.md"}))
         openclaw("agent", "--session-id", "second", "-m", "Which package manager do we use?")
+        assert "blue pot" in json.dumps(model.requests[0])
         assert "pnpm" in json.dumps(model.requests[0])
         assert f"{skill.name}/SKILL.md" in json.dumps(model.requests[0])
         until(lambda: [skill.name] in [e.get("outcome", {}).get("skills") for e in published(home)])

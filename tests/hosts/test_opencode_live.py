@@ -47,12 +47,13 @@ def test_opencode_hears_what_pi_was_told_and_remembers_across_a_compaction(tmp_p
         calls = iter(
             [("skill", {"name": skill.name}), ("bash", {"command": "echo fine", "description": "x"})]
         )
+        store.remember("The spare key is under the blue pot.")  # Only a cue can bring this.
         model.requests.clear()
         model.script = use_the_skill_and_fill_the_window
         run = [opencode_at(desk, model), "run", "--title", "test"]
         desk.run(*run, text="I live in Lisbon. Which package manager do we use?")
         asked = json.dumps(model.requests[0])
-        assert OPEN in asked and "pnpm" in asked and skill.name in asked
+        assert OPEN in asked and "pnpm" in asked and "blue pot" in asked and skill.name in asked
         summaries = [request for request in model.requests if not request.get("tools")]
         assert summaries and OPEN not in json.dumps(summaries)
         outbox = "".join(path.read_text() for path in home.glob("outbox/**/*") if path.is_file())

@@ -49,11 +49,12 @@ def test_pi_remembers_across_sessions_and_a_compaction_and_finds_a_learned_skill
         assert f'"skills": ["{skill.name}"]' in outbox and '"kind": "idle"' in outbox
         drain()
 
+        store.remember("The spare key is under the blue pot.")  # Only a cue can bring this.
         model.requests.clear()
         model.prompt_tokens = 125_000
         desk.run(pi, "-p", text="I live in Lisbon. Which package manager do we use?")
         asked, *summaries = map(json.dumps, model.requests)
-        assert OPEN in asked and "pnpm" in asked
+        assert OPEN in asked and "pnpm" in asked and "blue pot" in asked
         assert summaries and OPEN not in "".join(summaries)
     drain()
     assert any("Lisbon" in text for text in texts(store))

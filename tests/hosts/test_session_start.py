@@ -30,7 +30,11 @@ def start(tmp_path, monkeypatch):
     def run(host, **fields):
         payload = {**STARTS[host], "cwd": str(tmp_path), "state": str(tmp_path / "state"), **fields}
         done = subprocess.run(
-            [HOOK, host, "--store", "default"], input=json.dumps(payload), text=True, capture_output=True, check=True
+            [*HOOK, host, "--store", "default"],
+            input=json.dumps(payload),
+            text=True,
+            capture_output=True,
+            check=True,
         )
         assert not done.stderr
         if "hook_event_name" not in payload:
@@ -52,7 +56,9 @@ def test_a_session_starts_with_what_its_user_may_see(client, start, request, mon
     store.forget(store.remember("The boat is in Tromsø.", user="ada").id)
     if is_remote:
         monkeypatch.setenv("AFTERTURN_URL", request.getfixturevalue("url"))
-        monkeypatch.setenv("AFTERTURN_TOKEN", tokens.create(client.settings, ["default"], "read", user="ada").token)
+        monkeypatch.setenv(
+            "AFTERTURN_TOKEN", tokens.create(client.settings, ["default"], "read", user="ada").token
+        )
     block = start(host)
     assert block.startswith(OPEN) and strip_recall(block) == ""
     assert "peanuts" in block and "Zanzibar" not in block and "Tromsø" not in block

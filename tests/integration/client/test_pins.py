@@ -114,7 +114,7 @@ def test_a_correction_in_other_words_keeps_the_pin(client):
 def test_a_dream_and_a_rebuild_keep_pins(client):
     store = client.store()
     tell(store, "I live in Oslo.", at="2026-01-01")
-    tell(store, "Our package manager is pnpm.", at="2026-01-02")
+    tell(store, "Our package manager is pnpm.", at="2026-01-02", shared=True)
     for memory in store.list():
         store.pin(memory.id)
     tell(store, "I live in Bergen.", at="2026-02-01")
@@ -150,6 +150,15 @@ def test_the_commands_and_the_async_client(client):
             return [(await change(memory_id)).pinned for change in (other.store().unpin, other.store().pin)]
 
     assert asyncio.run(run()) == [False, True]
+
+
+def test_the_dashboard_shows_a_pin(client):
+    memory = client.store().remember("I live in Oslo.", pin=True)
+    pages = ["/stores/default/memories", f"/stores/default/memories/{memory.id}"]
+    with serve(client) as web:
+        assert all(">pinned<" in web.get(page).text for page in pages)
+        client.store().unpin(memory.id)
+        assert not any(">pinned<" in web.get(page).text for page in pages)
 
 
 def test_a_model_sees_pins_and_cannot_make_one(client):

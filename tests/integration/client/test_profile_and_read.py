@@ -22,7 +22,7 @@ ALLERGIES = {"ada": "peanuts", "bob": "shellfish", None: "pollen"}
 def people(client):
     for user, allergy in ALLERGIES.items():
         tell(client.store(), f"I am allergic to {allergy}.", user=user)
-    client.store().remember("Always answer politely.")
+    client.store().remember("Always answer politely.", kind="instruction")
 
 
 def allergies_in(context):
