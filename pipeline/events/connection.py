@@ -4,6 +4,7 @@ Standard library only: the hook imports this. `http.client` follows no redirects
 another server.
 """
 
+import copy
 import http.client
 import json
 import socket
@@ -25,9 +26,6 @@ _ERRORS = {
     if isinstance(kind, type) and issubclass(kind, AfterturnError)
 }
 """Error classes by lower-case name, to map a response's error code back to its class."""
-
-OnConnect = Callable[[socket.socket], None]
-"""Is given a request's socket before anything is sent on it."""
 
 
 class Deadline:
@@ -58,7 +56,9 @@ class ServerConnection:
         token = (token or "").strip()
         if not (token.isascii() and token.isprintable()):
             raise InvalidInput("AFTERTURN_TOKEN holds a character that no token has; copy it again")
-        self._connection_class = http.client.HTTPSConnection if secure else http.client.HTTPConnection
+        self._new_connection: Callable[..., http.client.HTTPConnection] = (
+            http.client.HTTPSConnection if secure else http.client.HTTPConnection
+        )
         self.user_tag = user_tag(token)
         self._prefix = parts.path
         self._headers = {"Content-Type": "application/json", "Authorization": f"Bearer {token}".strip()}
@@ -77,14 +77,21 @@ class ServerConnection:
         answers: list[Any] = []
         failures: list[Exception] = []
 
-        def connected(opened: socket.socket) -> None:
-            sockets.append(opened)
+        def connect_and_keep_socket(host: str, port: int, timeout: float) -> http.client.HTTPConnection:
+            connection = self._new_connection(host, port, timeout=timeout)
+            connection.connect()
+            sockets.append(connection.sock)
             if not deadline.left():
+                connection.close()
                 raise TimeoutError
+            return connection
+
+        watched = copy.copy(self)  # A copy, because other threads may be using this object.
+        watched._new_connection = connect_and_keep_socket
 
         def ask(seconds: float) -> None:
             try:
-                answers.append(self.exchange(method, path, body, seconds, connected)[1])
+                answers.append(watched.call(method, path, body, seconds))
             except Exception as error:  # noqa: BLE001 (the thread's boundary: it is raised again below)
                 failures.append(error)
 
@@ -103,27 +110,22 @@ class ServerConnection:
             f"no answer from {self.url} within {deadline.seconds:g} s; check that it is up, or raise the timeout"
         )
 
-    def exchange(
-        self, method: str, path: str, body: object, seconds: float, connected: OnConnect | None = None
-    ) -> tuple[int, Any]:
+    def exchange(self, method: str, path: str, body: object, seconds: float) -> tuple[int, Any]:
         """Like `call`, but returns the status code too."""
         if body is not None and not isinstance(body, bytes):
             body = json.dumps(body, default=str).encode()
-        with self.relay(method, path, body, seconds, connected) as answer:
+        with self.relay(method, path, body, seconds) as answer:
             if answer.status >= 300:
                 raise self._failure(answer)
             return answer.status, json.load(answer)
 
     @contextmanager
     def relay(
-        self, method: str, path: str, body: bytes | None, seconds: float, connected: OnConnect | None = None
+        self, method: str, path: str, body: bytes | None, seconds: float
     ) -> Iterator[http.client.HTTPResponse]:
         """Send a request and yield the raw response, whatever its status."""
         try:
-            with closing(self._connection_class(*self._address, timeout=seconds)) as connection:
-                if connected:
-                    connection.connect()
-                    connected(connection.sock)
+            with closing(self._new_connection(*self._address, timeout=seconds)) as connection:
                 connection.request(method, self._prefix + path, body, self._headers)
                 yield connection.getresponse()
         except AfterturnError:
