@@ -124,6 +124,7 @@ def test_a_level_allows_only_its_own_routes(client):
             }
     assert allowed["read"] == {"recall"}
     assert allowed["write"] - allowed["read"] == {
+        *("memories/{id}/pin", "memories/{id}/unpin"),
         *("/v1/events", "/v1/deliveries", "ingest", "remember", "feedback"),
         *("memories/{id}", "dream", "skills/evolve"),
     }
