@@ -8,7 +8,6 @@ from datetime import datetime
 from typing import get_args
 
 from afterturn.contracts.candidates import Kind
-from afterturn.contracts.dreams import set_aside
 from afterturn.contracts.errors import InvalidInput, LimitExceeded
 from afterturn.contracts.events import Source
 from afterturn.contracts.limits import MEMORY_CHARACTERS
@@ -21,7 +20,7 @@ from afterturn.pipeline.store.lookup import as_id, find, find_own
 from afterturn.pipeline.store.ownership import NOBODY, owner_of
 from afterturn.pipeline.store.pins import pinned
 from afterturn.pipeline.store.queries import browsing
-from afterturn.pipeline.store.retired import FORGOTTEN
+from afterturn.pipeline.store.retired import FORGOTTEN, is_forgotten
 from afterturn.pipeline.store.store import Store
 from afterturn.pipeline.store.users import in_session
 
@@ -92,7 +91,7 @@ def forget(store: Store, memory_id: str, user: str | None = None) -> Memory:
 
     def plan(draft: Draft) -> Memory:
         memory = find(store, memory_id) if user is None else find_own(store, memory_id, user or None)
-        if memory.status == "archived" and not set_aside(memory):
+        if is_forgotten(memory):
             return memory
         return forget_in(draft, memory, FORGOTTEN)
 
