@@ -13,7 +13,7 @@ from afterturn.pipeline.reasoning.embedders.choice import choose_embedder
 from afterturn.pipeline.reasoning.models.credentials import ANTHROPIC, OPENAI
 from afterturn.pipeline.reasoning.models.model import Model
 from afterturn.pipeline.reasoning.models.providers import endpoint_of
-from afterturn.pipeline.reasoning.models.scripted.protocols import BY_PATH, Protocol
+from afterturn.pipeline.reasoning.models.scripted.protocols import BY_PATH, WireFormat
 from afterturn.testing import Raw, ScriptedModel, in_turn
 from afterturn.workers.cli.main import main
 from tests.integration.reasoning.test_model_requests import GOOD, names
@@ -38,7 +38,7 @@ def ambient_credentials(monkeypatch):
 @pytest.fixture
 def server(monkeypatch):
     """Of a request for vectors, it records only the headers."""
-    monkeypatch.setitem(BY_PATH, "/v1/embeddings", Protocol(lambda body, headers, port: headers, None))
+    monkeypatch.setitem(BY_PATH, "/v1/embeddings", WireFormat(lambda body, headers, port: headers, None))
     with ScriptedModel(lambda request: VECTOR if isinstance(request, dict) else GOOD) as running:
         yield running
 

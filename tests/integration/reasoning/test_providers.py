@@ -11,7 +11,7 @@ from afterturn.contracts.errors import BadModelOutput, ModelRefused, ModelUnavai
 from afterturn.pipeline.reasoning.embedders.choice import ConfiguredEmbedder, EmbeddingFailed
 from afterturn.pipeline.reasoning.models.failures import ContextOverflow, RequestRejected, TransientOutage
 from afterturn.pipeline.reasoning.models.model import Model
-from afterturn.pipeline.reasoning.models.scripted.protocols import BY_PATH, Protocol
+from afterturn.pipeline.reasoning.models.scripted.protocols import BY_PATH, WireFormat
 from afterturn.testing import Raw, Reply, ScriptedModel, in_turn
 from tests.integration.reasoning.test_model_requests import (
     AT_ONCE,
@@ -163,7 +163,7 @@ def test_the_scripted_server_answers_in_the_sdks_own_types(reply):
 
 @pytest.fixture
 def embedder(server, monkeypatch):
-    monkeypatch.setitem(BY_PATH, "/v1/embeddings", Protocol(lambda body, *_: body, None))
+    monkeypatch.setitem(BY_PATH, "/v1/embeddings", WireFormat(lambda body, *_: body, None))
     return ConfiguredEmbedder("openai:e", f"{server.url}/embeddings")
 
 
