@@ -10,6 +10,4 @@ def pinned(memory: Memory) -> Memory:
 
 def with_pin_of(old: Memory, successor: Memory) -> Memory:
     """The successor, pinned if `old` is. `old` stays pinned too, in case the change is reverted."""
-    # The news that a task is done is not something to be reminded of.
-    is_done = old.kind == "task" and successor.kind == "event"
-    return pinned(successor) if old.pinned and old.status == "active" and not is_done else successor
+    return pinned(successor) if old.pinned and old.status == "active" else successor

@@ -220,7 +220,10 @@ def _supersede(draft: Draft, old: Memory, new: Memory, when: datetime) -> tuple[
     """Supersede `old` by `new` from `when` on. Returns both as they now are."""
     if old.superseded_by not in (None, new.id) and (former := draft.get(old.superseded_by or "")):
         draft.put(former.but(supersedes=[other for other in former.supersedes if other != old.id]))
-    new = with_pin_of(old, draft.get(new.id) or new)
+    new = draft.get(new.id) or new
+    # A pinned task's pin ends with the task: the news that it is done needs no reminder.
+    if old.kind != "task" or new.kind == "task":
+        new = with_pin_of(old, new)
     closed = old.but(
         status="superseded", valid_to=when, superseded_by=new.id, retired_at=old.retired_at or draft.now
     )

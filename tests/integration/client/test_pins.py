@@ -172,3 +172,11 @@ def test_a_model_sees_pins_and_cannot_make_one(client):
 
     assert "pinned" in asyncio.run(run())
     assert len(client.store().list()) == 1
+
+
+def test_a_pinned_task_that_is_done_leaves_no_pin(client):
+    store = client.store()
+    tell(store, "I need to replace the load balancer by next Friday.")
+    task = store.pin(store.list()[0].id)
+    tell(store, "I replaced the load balancer this morning.")
+    assert store.why(task.id).memory.status == "superseded" and not pinned_texts(store)
