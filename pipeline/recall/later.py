@@ -14,7 +14,7 @@ from afterturn.contracts.results import Item
 from afterturn.pipeline.reasoning.language.changes import ChangeHint, count_signs, statements_in
 from afterturn.pipeline.reasoning.language.common_words import LIGHT
 from afterturn.pipeline.reasoning.language.pasted import pasted_spans
-from afterturn.pipeline.reasoning.language.search_terms import searchable
+from afterturn.pipeline.reasoning.language.search_terms import search_word_set
 from afterturn.pipeline.recall.excerpts import without
 from afterturn.pipeline.recall.items import message_item
 from afterturn.pipeline.recall.scope import Standing
@@ -29,7 +29,7 @@ _LONGEST_ENTRY = 300
 _LONGEST_MESSAGE = 2_000
 """Characters of a later message that are read."""
 _CACHED_TEXTS = 512
-"""A user's standing entries and latest changes are the same for each query, so their analysis is kept."""
+"""A user's latest changes are the same for each query, so their analysis is kept."""
 _MOST_WORDS = 32
 """Words of the older entries that are looked for, those of the best entries first."""
 _ROWS_READ = 30
@@ -149,7 +149,7 @@ def _entries(search: Search, shown: Sequence[Item]) -> list[_Entry]:
         # A mere question or request states nothing that could change, unless it gave a memory.
         if said and (said.change or item.type == "memory"):
             text = f"{item.in_reply_to or ''} {item.text}" if len(item.text) <= _LONGEST_ENTRY else ""
-            words = _words_of(text) - _words_of(f"user {said.speaker} {said.user or ''}")
+            words = search_word_set(text) - search_word_set(f"user {said.speaker} {said.user or ''}")
             entries.append(_Entry(item.ref, said, words, _weight(words)))
     return entries
 
@@ -157,7 +157,7 @@ def _entries(search: Search, shown: Sequence[Item]) -> list[_Entry]:
 def _related_statement(search: Search, row: LaterRow, older: list[_Entry]) -> Item | None:
     """The words in common must be in a sentence that states something, or in the one before a change."""
     item, statements = _statements(search, row)
-    words = [_words_of(sentence) for sentence, _ in statements]
+    words = [search_word_set(sentence) for sentence, _ in statements]
     kept = [
         sentence
         for number, (sentence, hint) in enumerate(statements)
@@ -197,11 +197,6 @@ def _own_words(text: str) -> tuple[str, list[tuple[str, ChangeHint]]]:
     """The text without what was pasted into it, and its statements."""
     own = without(text, [], pasted_spans(text))
     return own, statements_in(own)
-
-
-@lru_cache(maxsize=_CACHED_TEXTS)
-def _words_of(text: str) -> frozenset[str]:
-    return frozenset(searchable(text))
 
 
 def _with_sentences(item: Item, sentences: list[str]) -> Item:

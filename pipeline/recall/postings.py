@@ -10,7 +10,7 @@ from functools import reduce
 from operator import or_
 
 from afterturn.pipeline.reasoning.language.common_words import Grade
-from afterturn.pipeline.reasoning.language.search_terms import searchable
+from afterturn.pipeline.reasoning.language.search_terms import search_word_set
 from afterturn.pipeline.reasoning.language.verbs import irregular_forms
 from afterturn.pipeline.reasoning.language.words import stem
 from afterturn.pipeline.recall.question import SearchQuestion
@@ -89,7 +89,7 @@ class Postings:
             )
 
     def terms_in(self, text: str) -> int:
-        return self._terms_among(searchable(text))
+        return self._terms_among(search_word_set(text))
 
     def best(self, corpus: Corpus, limit: int, among: Collection[int] | None = None) -> list[int]:
         """The rows whose terms weigh most. Of rows that match alike, the newer comes first."""
@@ -105,7 +105,7 @@ class Postings:
             for number, words in full_text.indexed_words(self._catalog, corpus, numbers):
                 held[number] = held.get(number, 0) | self._terms_among(words)
 
-    def _terms_among(self, words: list[str]) -> int:
+    def _terms_among(self, words: Iterable[str]) -> int:
         terms = 0
         for word in self._terms_of_word.keys() & words:
             terms |= self._terms_of_word[word]

@@ -1,5 +1,7 @@
 """The words by which a text is indexed. `question_terms` gives those by which it is looked for."""
 
+from functools import lru_cache
+
 from afterturn.pipeline.reasoning.language import stemming
 from afterturn.pipeline.reasoning.language.identifiers import identifier_terms
 from afterturn.pipeline.reasoning.language.unspaced import unspaced_index_terms
@@ -12,6 +14,8 @@ from afterturn.pipeline.reasoning.language.words import (
     stem,
     words,
 )
+
+_CACHED_CHARACTERS = 300
 
 
 def searchable(text: str) -> list[str]:
@@ -30,6 +34,16 @@ def searchable(text: str) -> list[str]:
         return stems
     known = set(stems)
     return stems + [term for term in dict.fromkeys(more) if term not in known]
+
+
+def search_word_set(text: str) -> frozenset[str]:
+    """`searchable` as a set. Short texts are cached: a user's standing entries are the same for each query."""
+    return _cached_word_set(text) if len(text) <= _CACHED_CHARACTERS else frozenset(searchable(text))
+
+
+@lru_cache(maxsize=2048)
+def _cached_word_set(text: str) -> frozenset[str]:
+    return frozenset(searchable(text))
 
 
 def name_terms(name: str) -> list[str]:
