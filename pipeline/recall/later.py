@@ -5,24 +5,24 @@ show, marked as later, so that the agent's own model can decide. It chooses thos
 entry, and also the person's latest reports of a change, since "im in denver now" shares none with "i live in austin".
 """
 
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import islice
 
 from afterturn.contracts.results import Item
-from afterturn.pipeline.reasoning.language.changes import ChangeHint, count_signs, statements_in
+from afterturn.pipeline.reasoning.language.changes import ChangeHint, statements_in, strength
 from afterturn.pipeline.reasoning.language.common_words import LIGHT
 from afterturn.pipeline.reasoning.language.pasted import pasted_spans
 from afterturn.pipeline.reasoning.language.search_terms import search_word_set
 from afterturn.pipeline.recall.excerpts import without
-from afterturn.pipeline.recall.items import message_item
+from afterturn.pipeline.recall.items import message_item, question_answered
 from afterturn.pipeline.recall.scope import Standing
 from afterturn.pipeline.recall.search import Search
 from afterturn.pipeline.store.layout import message_key, message_ref
 from afterturn.pipeline.store.queries import later_messages
 from afterturn.pipeline.store.queries.later_messages import LaterRow
 from afterturn.pipeline.store.queries.ranking import message_numbered
+from afterturn.pipeline.store.retired import is_denied_by
 
 _LONGEST_ENTRY = 300
 """Characters. A longer text has a word in common with anything, so its words are not looked for."""
@@ -38,7 +38,11 @@ _MOST_RELATED = 3
 """Statements that are added for sharing words with an older entry."""
 _FEWEST_CHANGES = 2
 _MOST_CHANGES = 8
-"""Latest changes that are added though they share none: as many as the limit leaves room for, within these."""
+"""Latest changes that are added though they share none: as many as there is room for, within these."""
+_USUAL_PLACES = 10
+"""A block with fewer lines than this has room."""
+_PER_NEWER_CHANGE = 0.1
+"""What a report of a change loses, in signs of a change, for each newer one."""
 _LONGER = 2.5
 """A later statement may have this many times the words of an entry, and still be about the same thing."""
 _OVERLAP = {ChangeHint.LIKELY: 0.2, ChangeHint.POSSIBLE: 0.3, ChangeHint.STATEMENT: 0.5}
@@ -74,8 +78,8 @@ class _Entry:
         return _weight(shared) / max(self.weight, len(words) / _LONGER) if shared else 0.0
 
 
-def later_statements(search: Search, shown: Sequence[Item], free_places: int) -> Later:
-    """`shown` is the ranked items and the standing entries, the most relevant first."""
+def later_statements(search: Search, shown: Sequence[Item], found: int) -> Later:
+    """`shown` is the `found` ranked items and then the standing entries, the most relevant first."""
     entries, later = _entries(search, shown), Later()
     if not entries:
         return later
@@ -107,24 +111,23 @@ def later_statements(search: Search, shown: Sequence[Item], free_places: int) ->
             later.items.append(item)
             later.replaces[item.ref] = {entry.ref for entry in older}
 
-    wanted = min(max(free_places - len(later.items), _FEWEST_CHANGES), _MOST_CHANGES)
+    wanted = min(max(_USUAL_PLACES - found - len(later.items), _FEWEST_CHANGES), _MOST_CHANGES)
+    changes: list[tuple[float, Item]] = []
     for hint in (ChangeHint.LIKELY, ChangeHint.POSSIBLE):
+        if hint is ChangeHint.POSSIBLE and len(changes) >= wanted == _FEWEST_CHANGES:
+            break  # The block is full, and the likely ones take the few places.
         # Some are another speaker's or are shown already, so more are read than are wanted.
-        rows = later_messages.latest_changes(catalog, hint, since, bounds, 3 * wanted) if wanted else []
+        rows = later_messages.latest_changes(catalog, hint, since, bounds, 3 * wanted)
         rows.sort(key=lambda row: (row.at, row.number), reverse=True)
-        rows = [row for row in rows if any(entry.precedes(row) for entry in entries)]
-        for row in (row for row in rows if row.number in by_number and hint is ChangeHint.LIKELY):
-            later.replaces.setdefault(by_number[row.number].ref, set())
-        changes: Iterator[Item] = filter(
-            None, (_reported_change(search, row, hint) for row in rows if row.number not in done)
-        )
-        if (
-            hint is ChangeHint.POSSIBLE
-        ):  # Most of these change nothing, so the signs count before the time does.
-            changes = iter(sorted(changes, key=lambda item: -count_signs(item.text)))
-        taken = [*islice(changes, wanted)]
-        later.items += taken
-        wanted -= len(taken)
+        for age, row in enumerate(row for row in rows if any(entry.precedes(row) for entry in entries)):
+            if row.number in by_number and hint is ChangeHint.LIKELY:
+                later.replaces.setdefault(by_number[row.number].ref, set())
+            elif (
+                row.number not in done and age <= 2 * wanted and (item := _reported_change(search, row, hint))
+            ):
+                changes.append((strength(item.text) - _PER_NEWER_CHANGE * age, item))
+    changes.sort(key=lambda change: -change[0])
+    later.items += [item for _, item in changes[:wanted]]
     return later
 
 
@@ -184,12 +187,15 @@ def _statements(
     for _, memory in search.withholding.citing(key):
         if memory.status == "quarantined" or (unless_applied and memory.supersedes):
             return None, []
-        if search.scope.standing(memory) is not Standing.HOLDS:
+        if search.scope.standing(memory) is not Standing.HOLDS and not is_denied_by(memory, key):
             gone += [cited.quote for cited in memory.sources if message_key(cited) == key]
     text, statements = _own_words(
         without(source.content, gone, search.withholding.spans_in(source))[:_LONGEST_MESSAGE]
     )
-    return message_item(source, text), statements
+    item = message_item(source, text)
+    if question := question_answered(search.catalog, search.withholding, source):
+        item = item.but(in_reply_to=question)
+    return item, statements
 
 
 @lru_cache(maxsize=_CACHED_TEXTS)

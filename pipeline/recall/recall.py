@@ -120,7 +120,7 @@ class _Recalling:
         items = [item if item.ref else item.but(ref=item.id) for item in items]
         # A range in the question bounds later statements, except beside standing entries, which are about now.
         bounded = asked if entries else asked.within_range or asked
-        later = later_statements(bounded, [*items, *entries], query.limit - len(items))
+        later = later_statements(bounded, [*items, *entries], len(items))
         today = (query.as_of or datetime.now(UTC)).date()
         block = compose(entries, standing.total, items, later, query.budget, today, asked.shortened)
         # With nothing found, any later statements are there for standing entries, which are in the block only.

@@ -1,6 +1,5 @@
 """Turning hits into items: only what holds or is marked as history, and nothing twice."""
 
-import re
 from dataclasses import replace
 
 from afterturn.contracts.dreams import set_aside
@@ -14,20 +13,18 @@ from afterturn.pipeline.reasoning.language.smalltalk import says_nothing
 from afterturn.pipeline.reasoning.language.words import content_stems
 from afterturn.pipeline.recall.channels import Channels, Hit
 from afterturn.pipeline.recall.excerpts import without
-from afterturn.pipeline.recall.items import message_item
+from afterturn.pipeline.recall.items import message_before, message_item, question_answered, question_in
 from afterturn.pipeline.recall.recency import Found
 from afterturn.pipeline.recall.scope import Standing
 from afterturn.pipeline.recall.withholding import Withholding
 from afterturn.pipeline.store.layout import MessageKey, message_key
-from afterturn.pipeline.store.queries.ranking import memory_numbered, message_numbered, readable_messages
+from afterturn.pipeline.store.queries.ranking import memory_numbered, message_numbered
+from afterturn.pipeline.store.retired import is_denied_by
 
 _MOST_SOURCES = 3
 """Sources that an item lists. `why` gives them all."""
 _HISTORY = 0.25
 """The share that a superseded memory gains when the question is about the past."""
-_SHORT_REPLY_CHARACTERS = 48
-"""Up to this length, a user's reply such as "the blue one" is shown with its question."""
-_QUESTION_CHARACTERS = 160
 _ACKNOWLEDGEMENT_CHARACTERS = 240
 """A longer reply is taken to say something of its own."""
 _NEW_WORDS_IN_A_REPLY = 4
@@ -36,6 +33,7 @@ _LONG_SENTENCE = 120
 """Characters. Showing such a sentence beside a memory made from it would cost too much of the budget."""
 _MORE_WORDS = 2
 """A message needs this many words that its memories lack, or a number, to be shown beside them."""
+_DENIALS = frozenset(("never", "not", "no", "without"))
 _ACKNOWLEDGING = frozenset(
     content_stems(
         "noted understood got mind updated saved recorded account notes reference future letting sorry glad"
@@ -134,11 +132,10 @@ class Selection:
         if any(memory.status == "quarantined" for _, memory in citing):
             return
         wanted = hit.terms & ~postings.graded[Grade.NAME]
-        before = self._message_before(source)
-        question = _question_in(before) if before and source.role == "user" and _is_short(source) else None
+        question = question_answered(self._catalog, self._withholding, source)
         if not wanted and says_nothing(source.content, asked=question is not None):
             return  # It is here only as the neighbour of a hit.
-        if source.role != "user" and not self._reply_adds_something(source, before, wanted):
+        if source.role != "user" and not self._reply_adds_something(source, wanted):
             return
         gone, shown_words = [], set()
         for number, memory in sorted(citing, key=lambda cites: -self._own_score(cites[0])):
@@ -149,10 +146,10 @@ class Selection:
             if key not in self._told and not wanted & ~terms and (wanted or whole):
                 self._offer_memory(_joined(hit, own), memory, source)
             if memory.id in self._shown:
-                shown_words |= _telling_words(f"{memory.text} {memory.attribute} {memory.replaces}")
+                shown_words |= _words_that_count(f"{memory.text} {memory.attribute} {memory.replaces}")
             # A sentence that says more than its memory stays, unless that memory no longer holds.
             if self._scope.standing(memory) is not Standing.HOLDS:
-                gone += quotes
+                gone += [] if is_denied_by(memory, key) else quotes
             elif memory.id in self._shown:
                 gone += [quote for quote in quotes if not _says_more(quote, shown_words, memory)]
         cuts = [*foreign_orders(source), *self._withholding.spans_in(source)]
@@ -175,9 +172,7 @@ class Selection:
         if not text or text in self._texts:
             return
         self._texts.add(text)
-        item = message_item(source, text, hit.score).but(channels=hit.channels)
-        if question and before and not self._withholding.spans_in(before) and not foreign_orders(before):
-            item = item.but(in_reply_to=question)
+        item = message_item(source, text, hit.score).but(channels=hit.channels, in_reply_to=question)
         self._add(Found(item, hit, (source.at.timestamp(), hit.number)), [key])
 
     def _replace_fragments(self, key: MessageKey, text: str, source: Source, hit: Hit) -> bool:
@@ -209,20 +204,13 @@ class Selection:
             self._told[key] = self._told.get(key, 0) | found.hit.terms
             self._scores.setdefault(key, found.item.score)
 
-    def _message_before(self, source: Source) -> Source | None:
-        """Only a short message needs it: to be understood, or to be known for a mere acknowledgement."""
-        if len(source.content) > (
-            _SHORT_REPLY_CHARACTERS if source.role == "user" else _ACKNOWLEDGEMENT_CHARACTERS
-        ):
-            return None
-        session = message_key(source)[0]
-        return next(iter(readable_messages(self._catalog, session, source.place - 1, source.place - 1)), None)
-
-    def _reply_adds_something(self, reply: Source, before: Source | None, wanted: int) -> bool:
+    def _reply_adds_something(self, reply: Source, wanted: int) -> bool:
         """False for a reply that only acknowledges or repeats what the user had just said."""
-        if reply.role != "assistant" or before is None or before.role != "user":
+        if reply.role != "assistant" or len(reply.content) > _ACKNOWLEDGEMENT_CHARACTERS:
             return True
-        if self._question.about_replies or _question_in(before):
+        if (before := message_before(self._catalog, reply)) is None or before.role != "user":
+            return True
+        if self._question.about_replies or question_in(before):
             return True
         new_terms = wanted & ~self._postings.terms_in(before.content) & ~self._postings.graded[Grade.LIGHT]
         new_words = _telling_words(reply.content) - _telling_words(before.content) - _ACKNOWLEDGING
@@ -244,22 +232,17 @@ def _telling_words(text: str) -> set[str]:
     return set(content_stems(text)) - LIGHT
 
 
+def _words_that_count(text: str) -> set[str]:
+    """A denial is a light word, and yet a memory that lacks it lacks what matters most."""
+    return set(content_stems(text)) - (LIGHT - _DENIALS)
+
+
 def _says_more(text: str, shown_words: set[str], memory: Memory | None = None) -> bool:
     """A memory words its dates anew, so the words of a date are no more than it says."""
     if says_nothing(text):
         return False
-    more = _telling_words(text) - shown_words
+    more = _words_that_count(text) - shown_words
     if memory and memory.occurred_on and memory.valid_from:
         for date in find_dates(text, memory.valid_from):
             more -= _telling_words(text[date.start : date.end])
     return len(more) >= _MORE_WORDS or any(map(str.isdigit, more))
-
-
-def _is_short(source: Source) -> bool:
-    return len(source.content) <= _SHORT_REPLY_CHARACTERS
-
-
-def _question_in(message: Source) -> str | None:
-    """The last question near its end."""
-    asked = re.findall(r"[^.!?。！？\n]+[?？]", message.content[-_QUESTION_CHARACTERS:])
-    return asked[-1].strip() if asked else None

@@ -94,10 +94,13 @@ def _memory(head: dict[str, Any], text: str, path: str) -> Memory:
         elif value not in _NULLS or (name == "value" and value):
             fields[name] = _as_meant(name, value)
     try:
-        return Memory.model_validate({**fields, "text": storable(text.strip()), "path": path, "extra": extra})
+        memory = Memory.model_validate(
+            {**fields, "text": storable(text.strip()), "path": path, "extra": extra}
+        )
     except ValidationError as error:
         first = error.errors()[0]
         raise InvalidInput(f"`{'.'.join(map(str, first['loc']))}`: {first['msg']}") from None
+    return memory.but(expires_on=None) if memory.pinned else memory  # A pinned task does not expire.
 
 
 def id_from_words(text: str, first: Evidence, *parted_from: str) -> str:

@@ -1,6 +1,7 @@
 """Why a memory was taken back, as its `reason` says."""
 
 from afterturn.contracts.memories import Memory
+from afterturn.pipeline.store.layout import MessageKey, message_key
 
 FORGOTTEN = "forgotten"
 DELETED_BY_FEEDBACK = "feedback asked to delete it"
@@ -16,3 +17,8 @@ def is_taken_back(memory: Memory) -> bool:
     """Forgotten or corrected, so that its restatements are withheld as well as its own sources."""
     denied = memory.status == "archived" and memory.reason == DENIED_BY_FEEDBACK
     return denied or is_forgotten(memory) or memory.status == "superseded"
+
+
+def is_denied_by(memory: Memory, message: MessageKey) -> bool:
+    """Whether this message is the one that ended the memory. It is the correction, so it may be recalled."""
+    return memory.reason == DENIED_BY_FEEDBACK and [*map(message_key, memory.sources[-1:])] == [message]

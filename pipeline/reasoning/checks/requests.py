@@ -33,11 +33,12 @@ _ASKS_FOR_A_PIECE = re.compile(
     (?:(?:write|draft|compose|create|make|generate|produce|design|draw|plan|prepare|invent|suggest|recommend
         |(?:give|tell|find|book)(?=\ (?:me|us|an?)\b)|come\ up\ with|put\ together|I(?:\ need|\ want|.d\ like))
         \ (?:(?:me|us|up)\ )?(?:an?|some|one|two|three|four|five|ten|\d+)
-    |(?:write|draft|compose|rewrite|reword|translate|plan)\ (?:this|these|the|my|our))\b
+    |(?:write|draft|compose|rewrite|reword|translate|plan|fix|refactor|rename|implement|debug|add|remove|delete|update)
+        \ (?:this|these|that|the|my|our|an?))\b
     |(?:帮|给|为|替)?我?们?(?:写|起草|编|画|设计|生成|推荐)[一两三几个首篇封份段]""",
     _FLAGS,
 )
-"""A request for one piece of work, such as a poem or a plan. Orders that follow it usually describe that piece."""
+"""A request for one piece of work, such as a poem or a fix. Orders that follow it usually describe that piece."""
 _OUTLASTS_THE_REQUEST = re.compile(
     r"""\b(?:in\ general|by\ default|as\ a\ rule|in\ the\ future|ever\ again|(?:my|our|standing|general)\ rules?
     |in\ (?:this|our)\ (?:repo\w*|project|codebase)|(?:always|never)\ (?:answer|reply|respond|(?:call|address)\ me))\b

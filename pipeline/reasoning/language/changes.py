@@ -6,6 +6,7 @@ older one, and the agent's model decides which of them holds. So a false alarm c
 
 import re
 from enum import IntEnum
+from functools import lru_cache
 
 from afterturn.pipeline.reasoning.language.sentences import sentences
 from afterturn.pipeline.reasoning.language.verbs import is_form
@@ -25,7 +26,7 @@ class ChangeHint(IntEnum):
 _MOST_CHARACTERS = 2_000
 """People mention a change near the start of a message. The rest of a long one is usually pasted."""
 _CHANGE = re.compile(
-    r"\b(?:any ?more|no longer|no more|instead|from now on|going forward|these days|nowadays|after all"
+    r"\b(?:any ?more|no longer|no more|instead|from (?:now|here) on|going forward|these days|nowadays|after all"
     r"|never ?mind|nvm|scratch that|forget (?:that|what|the|about)|correction|update:"
     r"|(?:switch|chang|mov|relocat|migrat|transferr|swapp|replac|renam|upgrad|downgrad|cancell?|stopp|dropp|ditch"
     r"|resign|retir|graduat|promot|divorc|separat|reschedul|postpon|push|bump|rais|lower|reduc|increas|extend"
@@ -58,11 +59,13 @@ _QUESTION = re.compile(rf"(?:^|,\s*){_ASKING}.*|(?:^|,)[^,]*(?<![?？])[?？]\s*
 """The last clause of a sentence, if it asks something. People often leave out the question mark."""
 _REQUEST = re.compile(
     r"\W*(?:(?:please|pls|now|ok|okay|also|and|just)\W+)*(?:write|give|show|tell|explain|help|make(?! it)"
-    r"|list|find|suggest|do the|recommend|translate"
+    r"|list|find|suggest|do (?:the|it|that)|recommend|translate"
     r"|summari[sz]e|draft|create|convert|fix|add|run|check|describe|remind|thanks|thank)\b"
     r"(?!.*\b(?:always|never|every)\b)",
     re.IGNORECASE,
 )
+_ABOUT_THE_SPEAKER = re.compile(r"\b(?:i|im|ive|me|my)\b|我", re.IGNORECASE)
+_NAME_OR_NUMBER = re.compile(r"[a-z,] [A-Z][a-z]|\d")
 _WORD = re.compile(r"[a-z]+")
 
 
@@ -78,8 +81,21 @@ def change_in(text: str) -> ChangeHint:
     return max((hint for _, hint in statements_in(text)), default=ChangeHint.NONE)
 
 
+@lru_cache(maxsize=512)
+def strength(text: str) -> int:
+    """Orders reports of a change. It is higher for more signs, for one about the speaker, and for a new name."""
+    plain = text.replace("’", "'")
+    outright = 2 * bool(_CHANGE.search(plain))
+    return (
+        outright
+        + count_signs(plain)
+        + bool(_ABOUT_THE_SPEAKER.search(plain))
+        + bool(_NAME_OR_NUMBER.search(plain))
+    )
+
+
 def count_signs(text: str) -> int:
-    """How many kinds of sign of a change the text has. It orders sentences that have the same hint."""
+    """How many kinds of weaker sign of a change the text has."""
     is_past = any(is_form(word, "past") and not is_form(word, "base") for word in _WORD.findall(text.lower()))
     return is_past + sum(sign.search(text) is not None for sign in _SIGNS)
 

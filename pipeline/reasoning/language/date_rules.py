@@ -14,7 +14,12 @@ from afterturn.pipeline.reasoning.language.tense import infer_tense
 _REACH = 120
 _SENTENCE_END = re.compile(r"[.!?](?:\s|$)|[\n。！？]")
 _BIRTH = re.compile(r"\bborn\b|出生|生于", re.I)
-_YEARLY = re.compile(r"\b(?:birthday|anniversary|annually|(?:every|each) year)\b|生日|纪念日|每年", re.I)
+# A habit holds every year too: "We deploy on Fridays, except in December".
+_YEARLY = re.compile(
+    r"\b(?:birthday|anniversary|annually|(?:every|each) year|usually|always|never|except"
+    r"|(?:mon|tues|wednes|thurs|fri|satur|sun|week)days)\b|生日|纪念日|每年",
+    re.I,
+)
 # In "today is Friday" the weekday only says again which day is meant.
 _NAMES_THE_DAY = re.compile(
     r"(?:(?:today|tomorrow|yesterday)(?: is| was|['’]s|,)? \(?|[今明昨]天[是，（]?)$", re.I

@@ -142,3 +142,30 @@ def test_a_rule_stands_even_if_its_verb_is_in_no_list(store):
         "Always great to hear from you when it rains.",
     )
     assert [memory.kind for memory in store.list()] == ["instruction"]
+
+
+def test_the_profile_has_the_change_about_the_person_among_other_changes(store):
+    say(store, "i live in austin", "im in denver now", "we moved the couch", "the kettle stopped working")
+    assert "denver" in store.profile().context
+    assert "denver" in store.recall("where do I live?", limit=1).context
+
+
+def test_a_prohibition_that_the_memory_lacks_is_shown(store):
+    say(store, "we keep migrations in db/migrate, never edit old ones")
+    assert "never edit old ones" in store.recall("can I edit old migrations?").context
+
+
+def test_a_retraction_is_recalled_without_what_it_retracted(store):
+    say(store, "Always send invoices to billing@example.com", "Stop sending invoices there")
+    context = store.recall("Where should invoices go?").context
+    assert "Stop sending invoices" in context and "billing@" not in context
+
+
+def test_a_constraint_on_one_task_does_not_stand_and_a_habit_gets_no_year(store):
+    say(
+        store,
+        "Fix the typo in README.md. Do not touch any other files.",
+        "We deploy on Fridays, except in December.",
+    )
+    assert "touch" not in store.recall("refactor the auth module").context
+    assert not [memory for memory in store.list() if "2026" in memory.text]
