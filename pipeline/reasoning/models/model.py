@@ -4,6 +4,7 @@ import asyncio
 import os
 from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
+from typing import ClassVar
 
 from afterturn.contracts.candidates import Usage
 from afterturn.contracts.errors import AfterturnError
@@ -13,6 +14,7 @@ from afterturn.pipeline.reasoning.models.loop import Caller
 from afterturn.pipeline.reasoning.models.probes import ProbingRequester
 from afterturn.pipeline.reasoning.models.providers import endpoint_of
 from afterturn.pipeline.reasoning.models.questions import ModelQuestion, Prompt, Shape, Tool
+from afterturn.pipeline.reasoning.models.recording import Recording
 from afterturn.pipeline.reasoning.models.requests import Meter, Requester
 
 
@@ -22,6 +24,9 @@ class Model:
     `timeout` is in seconds, for one request. `before_call` runs on the asking thread before each request,
     retries included, and stops the ask by raising. `key` defaults to `AFTERTURN_MODEL_KEY`.
     """
+
+    recording: ClassVar[Recording | None] = None
+    """Set during `afterturn eval --record` and `--replay`. Every question of the process goes through it."""
 
     def __init__(
         self,
@@ -57,6 +62,13 @@ class Model:
         self, questions: Sequence[ModelQuestion[Shape]], at_once: int = 4
     ) -> list[Shape | ContextOverflow]:
         """Like `ask_all`, but a question that is too long gives its error as the result, and the rest go on."""
+        if Model.recording:
+            return Model.recording.answers(questions, lambda new: self._request_each(new, at_once))
+        return self._request_each(questions, at_once)
+
+    def _request_each(
+        self, questions: Sequence[ModelQuestion[Shape]], at_once: int
+    ) -> list[Shape | ContextOverflow]:
         if not questions:
             return []
         caller = Caller()
