@@ -12,6 +12,19 @@ from afterturn.contracts.errors import InvalidInput
 from afterturn.contracts.limits import RECALL_SECONDS
 from afterturn.pipeline.home.paths import file_settings, find_home, store_name
 
+MODEL_PROVIDERS = (
+    "openai",
+    "openai-responses",
+    "openai-chat",
+    "anthropic",
+    "azure",
+    "bedrock",
+    "google",
+    "ollama",
+    "openrouter",
+)
+MODEL_FORMS = f"host:pi, or PROVIDER:NAME with one of the providers {', '.join(MODEL_PROVIDERS)}"
+
 
 class Settings(BaseModel):
     """Get them from `load_settings`. Importing pydantic-settings would make every command a fifth slower."""
@@ -98,8 +111,8 @@ class Settings(BaseModel):
             return None
         provider, _, name = spec.strip().partition(":")
         is_pi = provider.lower() == "host" and name.partition(":")[0].lower() == "pi"
-        if not is_pi and (provider.lower() not in ("openai", "anthropic") or not name):
-            raise ValueError("it must be openai:NAME or anthropic:NAME, or host:pi")
+        if not is_pi and (provider.lower() not in MODEL_PROVIDERS or not name):
+            raise ValueError(f"it must be {MODEL_FORMS}")
         return f"{provider.lower()}:{name}"
 
     @field_validator("embedder")

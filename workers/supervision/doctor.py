@@ -5,13 +5,10 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from http.client import HTTPException
 from urllib.error import HTTPError
 from urllib.request import Request, urlopen
-
-from pydantic import BaseModel
 
 from afterturn.contracts.errors import AfterturnError
 from afterturn.pipeline.home.database import SQLITE_FIX, sqlite_problem
@@ -23,16 +20,12 @@ from afterturn.pipeline.hosts import HOSTS
 from afterturn.pipeline.hosts.doctor import Check, Diagnosis, check_host
 from afterturn.pipeline.privacy import redact
 from afterturn.pipeline.reasoning.embedders.choice import choose_embedder
-from afterturn.pipeline.reasoning.reasoners.choice import choose_model
 from afterturn.pipeline.stages.evolve.sandbox import sandbox_problem
 from afterturn.workers.broker.transport import choose_broker
 
-_REQUEST_SECONDS = 4  # For one request to a model, an embedder or a server.
+_REQUEST_SECONDS = 4  # For one request to an embedder or a server.
 _DEADLINE_SECONDS = 8  # For all checks together, which run in parallel.
-
-
-class _Pong(BaseModel):
-    ok: bool
+_MODEL_SECONDS = 60  # For the checks of a model, which may reason at length or have to be loaded first.
 
 
 def examine() -> list[Check]:
@@ -42,22 +35,24 @@ def examine() -> list[Check]:
         return [
             Check(name="settings", state="broken", detail=redact(str(error)), fix="Correct or remove it.")
         ]
+    model_probes = _model_probes(settings)
     probes: dict[str, Callable[[Settings], Diagnosis]] = {
         "settings": lambda _: Diagnosis("ok", "valid"),
         "home": _home,
         "sqlite": _sqlite,
         "broker": _broker,
         "workers": _workers,
-        "model": _model,
+        **model_probes,
         "embedder": _embedder,
         "sandbox": _sandbox,
         **({"server": _server} if settings.url else {}),
         **{host: partial(check_host, host) for host in HOSTS},
     }
-    timed_out = Diagnosis(
-        "note", f"the check did not end within {_DEADLINE_SECONDS} s", "Run `afterturn doctor` again."
-    )
-    found = dict.fromkeys(probes, timed_out)
+    seconds = dict.fromkeys(probes, _DEADLINE_SECONDS) | dict.fromkeys(model_probes, _MODEL_SECONDS)
+    found = {
+        name: Diagnosis("note", f"the check did not end within {limit} s", "Run `afterturn doctor` again.")
+        for name, limit in seconds.items()
+    }
 
     def run(name: str) -> None:
         try:
@@ -67,15 +62,12 @@ def examine() -> list[Check]:
         except Exception as error:  # noqa: BLE001 (a thread's boundary; a library's message may quote a key)
             found[name] = Diagnosis("broken", f"unexpected {type(error).__name__}", "Check its settings.")
 
-    if settings.model:
-        with suppress(AfterturnError):
-            choose_model(settings)  # Its libraries are slow to import, which is no fault of the model's.
-    threads = [threading.Thread(target=run, args=(name,), daemon=True) for name in probes]
-    for thread in threads:
+    threads = {name: threading.Thread(target=run, args=(name,), daemon=True) for name in probes}
+    for thread in threads.values():
         thread.start()
-    deadline = time.monotonic() + _DEADLINE_SECONDS
-    for thread in threads:
-        thread.join(max(deadline - time.monotonic(), 0))
+    began = time.monotonic()
+    for name, thread in threads.items():
+        thread.join(max(began + seconds[name] - time.monotonic(), 0))
     return [Check(name=name, state=f.state, detail=redact(f.detail), fix=f.fix) for name, f in found.items()]
 
 
@@ -122,23 +114,18 @@ def _workers(settings: Settings) -> Diagnosis:
     return Diagnosis("ok", "all are running")
 
 
-def _model(settings: Settings) -> Diagnosis:
-    model = choose_model(settings.model_copy(update={"model_timeout": _REQUEST_SECONDS}))
-    if model is None:
-        return Diagnosis(
+def _model_probes(settings: Settings) -> dict[str, Callable[[Settings], Diagnosis]]:
+    if settings.model is None:
+        unset = Diagnosis(
             "note", "none, so the built-in reasoner is used", "For a model, set AFTERTURN_MODEL."
         )
-    from afterturn.pipeline.reasoning.models.questions import Prompt
+        return {"model": lambda _: unset}
+    # These are slow to import, which must not count against the time of any check.
+    from afterturn.pipeline.reasoning.models.providers import preload_provider
+    from afterturn.workers.supervision.model_checks import check_extraction, check_tool_call
 
-    began = time.monotonic()
-    try:
-        model.ask(Prompt('# Task: ping\nAnswer with this JSON and nothing else: {"ok": true}'), "ping", _Pong)
-    except AfterturnError as error:
-        if time.monotonic() - began >= _REQUEST_SECONDS:  # Workers wait far longer than a check may.
-            fix = "If it is not just a slow model, check its server and AFTERTURN_MODEL_URL."
-            return Diagnosis("note", f"{settings.model} gave no answer within {_REQUEST_SECONDS} s", fix)
-        return Diagnosis("broken", str(error), "Check AFTERTURN_MODEL, AFTERTURN_MODEL_URL and the key.")
-    return Diagnosis("ok", f"{settings.model} answers")
+    preload_provider(settings.model)
+    return {"model": check_extraction, "tools": check_tool_call}
 
 
 def _embedder(settings: Settings) -> Diagnosis:

@@ -5,7 +5,6 @@ import importlib
 import os
 import socket
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -24,8 +23,6 @@ from afterturn.workers.services.worker import concurrency, run_worker
 from afterturn.workers.web.api.server import run_server
 
 _CELERY_MODULES = ("apps.worker", "worker.consumer", "concurrency.prefork", "worker.components", "app.amqp")
-_PROVIDER_MODULES = {"openai": "openai.resources.chat", "anthropic": "anthropic.resources.beta"}
-_LAZY_MODULES = ("genai_prices.data", "anyio._backends._asyncio")
 
 
 @dataclass(frozen=True)
@@ -81,12 +78,10 @@ def preload(settings: Settings, broker: Broker) -> None:
         importlib.import_module(f"celery.{module}")
     importlib.import_module("kombu.transport.filesystem" if broker.folder else "kombu.transport.redis")
     choose_reasoner(choose_model(settings))
-    if settings.model and not settings.model.startswith("host:"):
-        # The reasoner leaves these to its first call, which would cost every pool child seconds.
-        provider = settings.model.partition(":")[0]
-        for module in (f"pydantic_ai.models.{provider}", _PROVIDER_MODULES[provider], *_LAZY_MODULES):
-            with suppress(ImportError):  # A later release may name them otherwise.
-                importlib.import_module(module)
+    if settings.model:
+        from afterturn.pipeline.reasoning.models.providers import preload_provider
+
+        preload_provider(settings.model)
     # Otherwise the garbage collector would write to every page, and each child would need its own copy.
     gc.collect()
     gc.freeze()

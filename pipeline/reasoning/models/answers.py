@@ -64,7 +64,12 @@ class Answer(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _fold_keys(cls, given: Any) -> Any:
-        return {key.lower(): value for key, value in given.items()} if isinstance(given, dict) else given
+        if not isinstance(given, dict):
+            return given
+        # Under a strict schema a model writes null for what it would have left out.
+        optional = {name for name, field in cls.model_fields.items() if not field.is_required()}
+        folded = {key.lower(): value for key, value in given.items()}
+        return {key: value for key, value in folded.items() if value is not None or key not in optional}
 
     @field_validator("*", mode="wrap")
     @classmethod

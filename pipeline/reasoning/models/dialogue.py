@@ -1,5 +1,7 @@
 """The requests for one question: tool calls, retries and review, until a typed answer or an error."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Generic
 
@@ -21,7 +23,8 @@ from afterturn.pipeline.reasoning.models.answers import read_answer
 from afterturn.pipeline.reasoning.models.failures import FILTERED, ContextOverflow, ToolsRefused
 from afterturn.pipeline.reasoning.models.markers import escape_markers
 from afterturn.pipeline.reasoning.models.probes import ProbingRequester
-from afterturn.pipeline.reasoning.models.questions import ModelQuestion, Shape
+from afterturn.pipeline.reasoning.models.questions import ModelQuestion, Shape, Tool
+from afterturn.pipeline.reasoning.models.truncation import PROMPT_CUT, was_cut
 
 _MAX_ATTEMPTS = 3
 """A model that gives an unusable answer this often is unlikely to do better."""
@@ -80,6 +83,10 @@ class Dialogue(Generic[Shape]):
             return read_answer(self._reply, self._question.output_type)
         except BadModelOutput as error:
             self._ask_again(f"That answer cannot be used: {error}.")
+            connection = self._requester.connection
+            # Where the server cannot do both, a usable answer now matters more than further tool calls.
+            if connection.takes_schema(self._question.output_type) and not connection.takes_schema_with_tools:
+                self._tools = ()
             raise
 
     async def _final_response(self) -> ModelResponse:
@@ -87,6 +94,8 @@ class Dialogue(Generic[Shape]):
             response = await self._send()
             if response.finish_reason == "content_filter":
                 raise ModelRefused(FILTERED)
+            if was_cut(self._messages, self._question.prompt.text, response):
+                raise ContextOverflow(PROMPT_CUT)
             if (response.provider_details or {}).get("finish_reason") == "model_context_window_exceeded":
                 raise ContextOverflow(
                     "The answer does not fit the model's context. Use a model with a longer one."
@@ -107,9 +116,10 @@ class Dialogue(Generic[Shape]):
             ]
             last = [] if self._steps_left else [UserPromptPart("Call no more tools. Answer now.")]
             # Reasoning models reject a history that has their tool calls without the reasoning behind them.
-            thoughts = [part for part in response.parts if isinstance(part, ThinkingPart)]
+            ignored = response.tool_calls[_CALLS_PER_STEP:]
+            parts = [part for part in response.parts if not any(part is call for call in ignored)]
             self._messages += [
-                ModelResponse([*thoughts, *calls], provider_name=response.provider_name),
+                replace(response, parts=parts),
                 ModelRequest([*results, *last], instructions=self._question.prompt.text),
             ]
 
@@ -119,9 +129,8 @@ class Dialogue(Generic[Shape]):
         self._tokens = max(self._tokens, 2 * (self._question.output_tokens if began else self._tokens))
 
     async def _send(self) -> ModelResponse:
-        usual_tokens = self._question.output_tokens
         try:
-            return await self._sender.send(self._messages, self._tools, self._tokens, usual_tokens)
+            return await self._send_with(self._tools)
         except ModelRefused as refusal:
             if not self._tools:
                 raise
@@ -130,7 +139,14 @@ class Dialogue(Generic[Shape]):
         # Even a server that takes tools may refuse their results, or have no room for them.
         self._tools = ()
         del self._messages[1:]
-        return await self._sender.send(self._messages, (), self._tokens, usual_tokens)
+        return await self._send_with(())
+
+    async def _send_with(self, tools: Sequence[Tool]) -> ModelResponse:
+        connection, answer = self._requester.connection, self._question.output_type
+        has_schema = connection.takes_schema(answer) and (connection.takes_schema_with_tools or not tools)
+        return await self._sender.send(
+            self._messages, tools, self._tokens, self._question.output_tokens, answer if has_schema else None
+        )
 
     async def _use_tool(self, call: ToolCallPart) -> str:
         tool = next((tool for tool in self._tools if tool.name == call.tool_name), None)

@@ -22,6 +22,7 @@ from afterturn.contracts.errors import (
 
 _REFUSALS = (400, 413, 422)
 _WANTS_MAX_COMPLETION_TOKENS = re.compile(r"use .max_completion_tokens. instead")
+_ABOUT_SCHEMA = re.compile(r"schema|grammar|response_format")
 _ERROR_CODE = re.compile(r"[A-Za-z_]{1,40}")
 """A name such as `budget_exceeded`. Anything freer could repeat a key."""
 # For a headless host only. It gives no status, so a probe cannot tell an overflow from a rate limit.
@@ -79,6 +80,9 @@ def translate(error: Exception, key_variable: str, timeout: float, with_tools: b
         return TransientOutage(
             "The model's server cannot be reached. Check that it runs, and AFTERTURN_MODEL_URL."
         )
+    # Such as an expired login. The class is not imported, since boto3 is optional.
+    if type(error).__module__ == "botocore.exceptions":
+        return ModelUnavailable(f"AWS's SDK failed with {type(error).__name__}. Check the AWS credentials.")
     if isinstance(error, ContentFilterError):
         return ModelRefused(FILTERED)
     return BadModelOutput("it was empty or not a chat response")
@@ -113,7 +117,13 @@ def _translate_status(error: ModelHTTPError, key_variable: str, with_tools: bool
         )
     # A server that cannot use tools may say so with another status: OpenRouter 404, llama.cpp 500.
     about_tools = with_tools and (status == 404 or (status in (500, 501) and "tool" in reason))
-    if status in _REFUSALS or about_tools or isinstance(error, ModelContextWindowExceededError):
+    about_schema = status in (500, 501) and _ABOUT_SCHEMA.search(reason) is not None
+    if (
+        status in _REFUSALS
+        or about_tools
+        or about_schema
+        or isinstance(error, ModelContextWindowExceededError)
+    ):
         return RequestRejected(
             f"{said}: it rejects this request, which may be too long. "
             "Use a context of 16,000 tokens or more, and see the server's own log.",

@@ -8,6 +8,7 @@ import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
 
+from pydantic import BaseModel
 from pydantic_ai.messages import ModelMessage, ModelRequest, ModelResponse, UserPromptPart
 
 from afterturn.contracts.errors import BadModelOutput, ModelRefused, ModelUnavailable, NoAnswer, ProbeFailed
@@ -29,11 +30,16 @@ class ProbingRequester:
         self._failure: ProbeFailed | None = None
 
     async def send(
-        self, messages: list[ModelMessage], tools: Sequence[Tool], tokens: int, probe_tokens: int
+        self,
+        messages: list[ModelMessage],
+        tools: Sequence[Tool],
+        tokens: int,
+        probe_tokens: int,
+        answer: type[BaseModel] | None = None,
     ) -> ModelResponse:
         """`probe_tokens` is the task's usual limit on an answer: a raised one may be what was refused."""
         try:
-            return await self.requester.send(messages, tools, tokens)
+            return await self.requester.send(messages, tools, tokens, answer=answer)
         except NoAnswer:
             meter = self.requester.meter
             # Recall and feedback have no attempts to keep, and their caller has waited long enough.
@@ -43,11 +49,16 @@ class ProbingRequester:
         except ModelRefused:
             takes_tools = await self._probe(tools, probe_tokens)
         # The provider may have recovered just before the probe, so only a second refusal is the request's.
+        # This try has no schema, since a server may lack structured output or find the schema too large.
         try:
-            return await self.requester.send(messages, tools, tokens)
+            response = await self.requester.send(messages, tools, tokens)
         except ModelRefused:
             if takes_tools:
                 raise
+        else:
+            if answer:
+                self.requester.connection.refused_schemas.add(answer)
+            return response
         raise ToolsRefused("The model's server does not take tools. Use a model that does.")
 
     async def _probe(self, tools: Sequence[Tool], tokens: int, seconds: float | None = None) -> bool:

@@ -1,28 +1,37 @@
-"""Builds the client for a model's name and URL, once per process, with the SDK's own retries off."""
+"""Finds the provider for a model's name, and keeps one connection to it in each process."""
 
+import importlib
 import logging
 import os
-import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from urllib.parse import urlsplit
 
+from pydantic import BaseModel
 from pydantic_ai.models import Model as Client
 
 from afterturn.contracts.errors import InvalidInput, ModelUnavailable
 from afterturn.pipeline.home.paths import find_home, setting
-from afterturn.pipeline.reasoning.models.credentials import ANTHROPIC, OPENAI, Access, Service
-from afterturn.pipeline.reasoning.models.urls import anthropic_base, openai_base
+from afterturn.pipeline.home.settings import MODEL_FORMS
+from afterturn.pipeline.reasoning.models import clients, credentials
+from afterturn.pipeline.reasoning.models.credentials import Access, Service
 
 _CONNECT_SECONDS = 10
 KEY_VARIABLE = "AFTERTURN_MODEL_KEY"
+# At debug level an SDK logs whole requests, and httpx logs each URL, whose query string may hold a key.
+_TALKATIVE_LOGGERS = ("openai", "anthropic", "google_genai", "botocore", "urllib3", "httpx2")
 
 
 @dataclass(frozen=True)
 class Provider:
     service: Service
     client: Callable[[str, Access, float], Client]
+    modules: tuple[str, ...]
+    """What its first request would import."""
+    extra: str | None = None
+    """The extra of afterturn that installs its SDK, if that is optional."""
 
 
 @dataclass
@@ -34,6 +43,15 @@ class ModelConnection:
     """False once the server has refused even a probe with tools, and answered one without."""
     takes_max_tokens: bool = True
     """False once it has asked for `max_completion_tokens` instead."""
+    takes_schema_with_tools: bool = False
+    """Whether the model can still call tools while its answer is held to a schema."""
+    refused_schemas: set[type[BaseModel]] = field(default_factory=set)
+    """The answer types whose request the server refused with their schema, and answered without."""
+
+    def takes_schema(self, answer: type[BaseModel]) -> bool:
+        is_supported = self.client.profile.get("supports_json_schema_output", False)
+        # A host is a program that takes plain text, whatever the profile of its stand-in client says.
+        return is_supported and self.client.system != "function" and answer not in self.refused_schemas
 
 
 @dataclass(frozen=True)
@@ -61,47 +79,27 @@ class Endpoint:
 @cache
 def _connect(provider: Provider, name: str, access: Access, timeout: float, _process: int) -> ModelConnection:
     # Connecting gives up first, so that a server that is down is not taken for a slow answer.
-    client = provider.client(name, access, min(_CONNECT_SECONDS, timeout / 2))
-    # At debug level an SDK logs whole requests.
-    logging.getLogger(client.system).setLevel(logging.WARNING)
-    return ModelConnection(client, access.key_variable)
-
-
-def _openai(name: str, access: Access, connect_seconds: float) -> Client:
-    from openai import AsyncOpenAI, DefaultAsyncHttpxClient, Timeout
-    from pydantic_ai.models.openai import OpenAIChatModel
-    from pydantic_ai.profiles.openai import OpenAIModelProfile
-    from pydantic_ai.providers.openai import OpenAIProvider
-
-    sdk = AsyncOpenAI(
-        api_key=access.sdk_key,
-        base_url=openai_base(access.url),
-        max_retries=0,
-        timeout=Timeout(None, connect=connect_seconds),
-        http_client=DefaultAsyncHttpxClient(event_hooks={"request": [access.restrict_async]}),
+    connect_seconds = min(_CONNECT_SECONDS, timeout / 2)
+    try:
+        client = provider.client(name, access, connect_seconds)
+    except ImportError:
+        if provider.extra is None:
+            raise
+        raise ModelUnavailable(
+            f"This provider needs another package: pip install 'afterturn[{provider.extra}]'."
+        ) from None
+    for logger in _TALKATIVE_LOGGERS:
+        logging.getLogger(logger).setLevel(logging.WARNING)
+    return ModelConnection(
+        client, access.key_variable, takes_schema_with_tools=_takes_schema_with_tools(client, access)
     )
-    # OpenAI's own models refuse `max_tokens`, and several other servers ignore its successor.
-    openais_own = access.is_providers_own or re.match(r"gpt-\d|o\d", name) is not None
-    profile = OpenAIModelProfile(openai_chat_supports_max_completion_tokens=openais_own)
-    return OpenAIChatModel(name, provider=OpenAIProvider(openai_client=sdk), profile=profile)
 
 
-def _anthropic(name: str, access: Access, connect_seconds: float) -> Client:
-    from anthropic import AsyncAnthropic, DefaultAsyncHttpxClient, Timeout
-    from pydantic_ai.models.anthropic import AnthropicModel, AnthropicModelSettings
-    from pydantic_ai.providers.anthropic import AnthropicProvider
-
-    sdk = AsyncAnthropic(
-        api_key=access.sdk_key,
-        base_url=anthropic_base(access.url),
-        max_retries=0,
-        timeout=Timeout(None, connect=connect_seconds),
-        http_client=DefaultAsyncHttpxClient(event_hooks={"request": [access.restrict_async]}),
-        # A variable could otherwise have it put whole conversations into traces.
-        open_telemetry=False,
-    )
-    settings = AnthropicModelSettings(anthropic_cache_instructions=True)
-    return AnthropicModel(name, provider=AnthropicProvider(anthropic_client=sdk), settings=settings)
+def _takes_schema_with_tools(client: Client, access: Access) -> bool:
+    """Servers such as llama.cpp and Ollama apply a schema to all output, which leaves no way to call a tool."""
+    if client.system == "google":
+        return bool(client.profile.get("google_supports_tool_combination"))
+    return client.system == "anthropic" or (client.system in ("openai", "azure") and access.is_providers_own)
 
 
 @cache
@@ -112,7 +110,29 @@ def _start_host(name: str, _process: int) -> ModelConnection:
     return ModelConnection(pi_client(program, name.partition(":")[2]), "Pi's login")
 
 
-_PROVIDERS = {"openai": Provider(OPENAI, _openai), "anthropic": Provider(ANTHROPIC, _anthropic)}
+_OPENAI_MODULES = ("pydantic_ai.models.openai", "openai.resources.chat", "openai.resources.responses")
+_PROVIDERS = {
+    "openai": Provider(credentials.OPENAI, clients.openai, _OPENAI_MODULES),
+    "openai-responses": Provider(credentials.OPENAI, clients.openai_responses, _OPENAI_MODULES),
+    "openai-chat": Provider(credentials.OPENAI, clients.openai_chat, _OPENAI_MODULES),
+    "azure": Provider(credentials.AZURE, clients.azure, _OPENAI_MODULES),
+    "openrouter": Provider(credentials.OPENROUTER, clients.openrouter, _OPENAI_MODULES),
+    "ollama": Provider(credentials.OLLAMA, clients.ollama, _OPENAI_MODULES),
+    "anthropic": Provider(
+        credentials.ANTHROPIC, clients.anthropic, ("pydantic_ai.models.anthropic", "anthropic.resources.beta")
+    ),
+    "google": Provider(credentials.GOOGLE, clients.google, ("pydantic_ai.models.google",), "google"),
+    "bedrock": Provider(credentials.BEDROCK, clients.bedrock, ("pydantic_ai.models.bedrock",), "bedrock"),
+}
+
+
+def preload_provider(spec: str) -> None:
+    """Import what the model's first request would, which takes seconds."""
+    if provider := _PROVIDERS.get(spec.partition(":")[0]):
+        for module in (*provider.modules, "genai_prices.data", "anyio._backends._asyncio"):
+            # A later release may name them otherwise, and a missing extra is reported at the first request.
+            with suppress(ImportError):
+                importlib.import_module(module)
 
 
 def endpoint_of(spec: str, url: str | None, key: str | None, timeout: float) -> Endpoint:
@@ -120,7 +140,7 @@ def endpoint_of(spec: str, url: str | None, key: str | None, timeout: float) -> 
     provider = _PROVIDERS.get(prefix.strip().lower())
     is_pi = prefix.strip().lower() == "host" and name.partition(":")[0].strip().lower() == "pi"
     if not (provider or is_pi) or not name.strip():
-        raise InvalidInput("AFTERTURN_MODEL must be openai:NAME or anthropic:NAME, or host:pi.")
+        raise InvalidInput(f"AFTERTURN_MODEL must be {MODEL_FORMS}.")
     url = (url or "").strip()
     if url and not _is_http(url):
         raise InvalidInput("AFTERTURN_MODEL_URL must be an HTTP URL, such as http://localhost:11434/v1.")

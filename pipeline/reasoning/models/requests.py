@@ -20,6 +20,7 @@ from afterturn.pipeline.reasoning.models.failures import MaxTokensRefused, Trans
 from afterturn.pipeline.reasoning.models.loop import Caller
 from afterturn.pipeline.reasoning.models.providers import Endpoint, ModelConnection
 from afterturn.pipeline.reasoning.models.questions import Tool
+from afterturn.pipeline.reasoning.models.schemas import output_schema
 
 _MAX_ATTEMPTS = 3
 _MAX_RETRY_WAIT_SECONDS = 2
@@ -52,9 +53,14 @@ class Requester:
     meter: Meter | None
 
     async def send(
-        self, messages: list[ModelMessage], tools: Sequence[Tool], tokens: int, seconds: float | None = None
+        self,
+        messages: list[ModelMessage],
+        tools: Sequence[Tool],
+        tokens: int,
+        seconds: float | None = None,
+        answer: type[BaseModel] | None = None,
     ) -> ModelResponse:
-        """`seconds` can shorten the timeout."""
+        """`seconds` can shorten the timeout. The server is asked to hold its reply to the type `answer`."""
         timeout = min(seconds or self.endpoint.timeout, self.endpoint.timeout)
         retrying = AsyncRetrying(
             retry=retry_if_exception(_is_worth_retrying),
@@ -62,30 +68,37 @@ class Requester:
             wait=_retry_wait,
             reraise=True,
         )
-        return await retrying(self._send_once, messages, tools, tokens, timeout)
+        schema = output_schema(answer) if answer else None
+        parameters = ModelRequestParameters(
+            function_tools=[_definition(tool) for tool in tools],
+            output_mode="native" if schema else "text",
+            output_object=schema,
+            # Each prompt describes its answer already.
+            prompted_output_template=False,
+        )
+        return await retrying(self._send_once, messages, parameters, tokens, timeout)
 
     async def _send_once(
-        self, messages: list[ModelMessage], tools: Sequence[Tool], tokens: int, timeout: float
+        self, messages: list[ModelMessage], parameters: ModelRequestParameters, tokens: int, timeout: float
     ) -> ModelResponse:
         if self.before_call:
             await self.caller.run(self.before_call)
         if self.meter is None:
-            return await self._request(messages, tools, tokens, timeout)
+            return await self._request(messages, parameters, tokens, timeout)
         estimate = _estimate_tokens(messages) + tokens
         while (call := await asyncio.to_thread(self.meter.reserve, estimate)) is None:
             await asyncio.sleep(_BUDGET_POLL_SECONDS)
         used = Usage()
         try:
-            response = await self._request(messages, tools, tokens, timeout)
+            response = await self._request(messages, parameters, tokens, timeout)
             used = _usage(messages, response)
             return response
         finally:
             await asyncio.to_thread(self.meter.settle, call, used)
 
     async def _request(
-        self, messages: list[ModelMessage], tools: Sequence[Tool], tokens: int, timeout: float
+        self, messages: list[ModelMessage], parameters: ModelRequestParameters, tokens: int, timeout: float
     ) -> ModelResponse:
-        parameters = ModelRequestParameters(function_tools=[_definition(tool) for tool in tools])
         # For some models, the library would put words of its own before the prompt.
         settings = ModelSettings(framing_announcement="never")
         if self.connection.takes_max_tokens:
@@ -104,7 +117,7 @@ class Requester:
                 )
         # The boundary with another process: on a malformed body the SDKs raise anything, and quote it.
         except Exception as error:  # noqa: BLE001
-            failure = translate(error, self.connection.key_variable, timeout, bool(tools))
+            failure = translate(error, self.connection.key_variable, timeout, bool(parameters.function_tools))
         else:
             self.spend(_usage(messages, response))
             return response

@@ -38,14 +38,28 @@ def test_a_bad_setting_is_named():
     assert "AFTERTURN_MODEL" in examine(AFTERTURN_MODEL="x")[0]["settings"]["detail"]
 
 
-def test_a_model_is_asked_once():
+def test_a_model_extracts_and_calls_a_tool():
     with ScriptedModel() as model:
-        assert examine(**model.environment())[0]["model"]["state"] == "ok"
-        assert len(model.requests) == 1
+        checks, _ = examine(**model.environment())
+    assert (checks["model"]["state"], checks["tools"]["state"]) == ("ok", "ok")
+    assert "extracted 'I moved to Lisbon" in checks["model"]["detail"]
+    assert "ping('hello')" in checks["tools"]["detail"]
+    assert sorted(request.task for request in model.requests) == ["extract", "ping", "ping"]
+
+
+def test_a_model_that_extracts_nothing_and_calls_no_tool_is_noted():
+    with ScriptedModel(lambda request: {"ok": True} if request.task == "ping" else {"memories": []}) as model:
+        checks, _ = examine(**model.environment())
+    assert (checks["model"]["state"], checks["tools"]["state"]) == ("note", "note")
+
+
+def test_a_model_that_answers_only_a_ping_is_broken():
+    with ScriptedModel(lambda request: {"ok": True} if request.task == "ping" else "Hello!") as model:
+        assert examine(**model.environment())[1] == {"model"}
 
 
 def test_a_slow_model_is_only_a_note(monkeypatch):
-    monkeypatch.setattr("afterturn.workers.supervision.doctor._REQUEST_SECONDS", 0.2)
+    monkeypatch.setattr("afterturn.workers.supervision.doctor._MODEL_SECONDS", 0.2)
     with ScriptedModel(lambda _: Hang()) as model:
         assert examine(**model.environment())[0]["model"]["state"] == "note"
 

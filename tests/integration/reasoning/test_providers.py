@@ -1,29 +1,40 @@
-"""What particular providers send and demand, beyond the two protocols' common case."""
+"""Each provider's protocol, address and key, against servers on loopback."""
 
 import json
-from uuid import uuid4
+import sys
 
+import httpx2
 import pytest
-from anthropic.types import Message
-from openai.types.chat import ChatCompletion
 
-from afterturn.contracts.errors import BadModelOutput, ModelRefused, ModelUnavailable, Unavailable
-from afterturn.pipeline.reasoning.embedders.choice import ConfiguredEmbedder, EmbeddingFailed
-from afterturn.pipeline.reasoning.models.failures import ContextOverflow, RequestRejected, TransientOutage
+from afterturn.contracts.errors import ModelUnavailable
+from afterturn.pipeline.home.settings import MODEL_PROVIDERS
+from afterturn.pipeline.reasoning.models import credentials
+from afterturn.pipeline.reasoning.models.answers import Answer
+from afterturn.pipeline.reasoning.models.failures import ContextOverflow
 from afterturn.pipeline.reasoning.models.model import Model
+from afterturn.pipeline.reasoning.models.providers import endpoint_of
 from afterturn.pipeline.reasoning.models.scripted.protocols import BY_PATH, WireFormat
-from afterturn.testing import Raw, Reply, ScriptedModel, in_turn
+from afterturn.testing import Raw, Reply, Request, ScriptedModel, in_turn
 from tests.integration.reasoning.test_model_requests import (
-    AT_ONCE,
     GOOD,
     PROMPT,
-    failure_of,
+    Fruits,
+    error_reply,
     names,
     shelf_tool,
 )
 
-LOOK = Reply(tool_calls=[("look", {"number": 1})])
-TOO_LARGE = "Request too large for gpt-4o on tokens per min (TPM): Limit 30000, Requested 30601."
+LOOK = Reply(tool_calls=[("look", {"number": 2})])
+QUERY = "team=a%20b&team=c&flag"
+
+
+@pytest.fixture(autouse=True)
+def ambient_credentials(monkeypatch):
+    for provider in ("OPENAI", "ANTHROPIC", "AZURE_OPENAI", "OPENROUTER", "OLLAMA", "GEMINI"):
+        monkeypatch.setenv(f"{provider}_API_KEY", f"ambient-{provider}")
+    for name in ("OPENAI_ORG_ID", "AWS_BEARER_TOKEN_BEDROCK", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"):
+        monkeypatch.setenv(name, "ambient")
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
 
 
 @pytest.fixture
@@ -32,152 +43,232 @@ def server():
         yield running
 
 
-def model_at(server, provider="openai"):
-    return Model(f"{provider}:{uuid4().hex}", server.url)
-
-
-def error(status, message, **fields):
-    return Raw(status, json.dumps({"error": {"message": message, **fields}}), AT_ONCE)
-
-
-def chat(reply, **message):
-    body = BY_PATH["/v1/chat/completions"].write(reply, "m", 1, 1)
-    body["choices"][0]["message"] |= message
-    return Raw(body=json.dumps(body))
-
-
-def message(reply, *before, **fields):
-    body = BY_PATH["/v1/messages"].write(reply, "m", 1, 1) | fields
-    return Raw(body=json.dumps(body | {"content": [*before, *body["content"]]}))
-
-
-def limits(server):
-    return [request.body.get("max_tokens") for request in server.requests]
-
-
-FAILURES = [
-    ("openai", error(429, TOO_LARGE, code="rate_limit_exceeded"), ContextOverflow, "rate limit"),
-    ("openai", error(429, "Rate limit reached.", code="rate_limit_exceeded"), TransientOutage, "waits"),
-    ("openai", error(429, "See your plan.", code="insufficient_quota"), ModelUnavailable, "credit"),
-    ("openai", error(408, "Timed out."), TransientOutage, "waits"),
-    ("openai", error(400, "max_tokens is too large: 8192."), RequestRejected, "too long"),
-    ("openai", error(400, "It was filtered.", code="content_filter"), ModelRefused, "filter"),
-    ("openai", error(403, "No.", metadata={"flagged_input": "x", "reasons": []}), ModelRefused, "filter"),
-    ("openai", chat(Reply(), refusal="I cannot."), ModelRefused, "filter"),
-    ("openai", error(200, "The provider failed.", code=502), TransientOutage, "502"),
-    ("openai", error(200, "Add funds.", code=402), ModelUnavailable, "credit"),
-    (
-        "anthropic",
-        error(400, "input length and `max_tokens` exceed context limit: 9 > 8"),
-        RequestRejected,
-        "long",
-    ),
-    (
-        "anthropic",
-        error(400, "max_tokens: 8192 > 4096, which is the maximum allowed"),
-        RequestRejected,
-        "long",
-    ),
-    (
-        "anthropic",
-        message(Reply("{"), stop_reason="model_context_window_exceeded"),
-        ContextOverflow,
-        "context",
-    ),
-    ("anthropic", message(Reply(), stop_reason="refusal"), ModelRefused, "filter"),
-]
-
-
-@pytest.mark.parametrize(("provider", "reply", "kind", "cause"), FAILURES)
-def test_a_failure_is_told_from_others_of_its_status(server, provider, reply, kind, cause):
-    server.script = lambda request: GOOD if request.task == "ping" else reply
-    failure = failure_of(model_at(server, provider))
-    assert (type(failure), cause in str(failure)) == (kind, True)
-
-
-def test_a_wait_may_be_given_in_milliseconds_or_as_a_date(server):
-    date = "Wed, 21 Oct 2099 07:28:00 GMT"
-    server.script = in_turn(Raw(429, "", {"retry-after-ms": "9000"}), Raw(503, "", {"Retry-After": date}))
-    assert failure_of(model_at(server)).retry_after == 9
-    assert failure_of(model_at(server)).retry_after > 86_400
-
-
-def test_cached_tokens_are_counted_as_read(server):
-    usage = {"input_tokens": 1, "output_tokens": 1}
-    usage |= {"cache_read_input_tokens": 100, "cache_creation_input_tokens": 10}
-    server.script = lambda _: message(Reply(GOOD), usage=usage)
-    names(model := model_at(server, "anthropic"))
-    assert model.take_usage().input_tokens == 111
-    assert "cache_control" in server.requests[0].body["system"][-1]
-
-
-def test_a_deployment_that_refuses_max_tokens_is_asked_its_way_from_then_on(server):
-    refusal = error(400, "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead.")
-    server.script = lambda request: refusal if "max_tokens" in request.body else GOOD
-    model = model_at(server)
-    assert names(model) == names(model) == ["fig"]
-    assert [request.body.get("max_completion_tokens") for request in server.requests] == [None, 4096, 4096]
-
-
-@pytest.mark.parametrize("name", ["openai:gpt-oss:20b", "anthropic:claude-sonnet-4-6"])
-@pytest.mark.filterwarnings("ignore:Model .* is deprecated")
-def test_the_prompt_is_sent_as_it_is(server, name):
-    names(Model(name, server.url))
-    assert server.requests[0].system == PROMPT.text
-
-
-def test_reasoning_goes_back_with_its_tool_calls(server):
-    thought = {"type": "thinking", "thinking": "Which shelf?", "signature": "signed"}
-    server.script = in_turn(message(LOOK, thought), GOOD, chat(LOOK, reasoning_content="Which shelf?"), GOOD)
-    names(model_at(server, "anthropic"), [shelf_tool()])
-    names(model_at(server, "openai"), [shelf_tool()])
-    assert server.requests[1].body["messages"][1]["content"][0] == thought
-    assert server.requests[3].body["messages"][2]["reasoning_content"] == "Which shelf?"
-
-
-@pytest.mark.parametrize("provider", ["openai", "anthropic"])
-def test_a_tool_call_that_was_cut_off_is_not_run_and_gets_more_room(server, provider):
-    cut_off, run = Reply(tool_calls=[("look", {"number": 9})], cut_off=True), []
-    tool = shelf_tool(lambda shelf: run.append(shelf.number) or "figs")
-    server.script = in_turn(cut_off, LOOK, GOOD)
-    assert names(model_at(server, provider), [tool]) == ["fig"]
-    assert limits(server) == [4096, 8192, 8192]
-    server.script = lambda _: cut_off
-    with pytest.raises(BadModelOutput, match="cut off"):
-        names(model_at(server, provider), [tool])
-    assert run == [1]
-
-
-@pytest.mark.parametrize(("text", "last"), [("", 16384), ('{"fruits', 8192)])
-def test_only_reasoning_that_leaves_no_answer_gets_room_twice(server, text, last):
-    server.script = in_turn(Reply(text, cut_off=True), Reply(text, cut_off=True), GOOD)
-    names(model_at(server))
-    assert limits(server) == [4096, 8192, last]
-
-
-@pytest.mark.parametrize("reply", [Reply(GOOD), LOOK, Reply("{", cut_off=True)])
-def test_the_scripted_server_answers_in_the_sdks_own_types(reply):
-    assert ChatCompletion.model_validate_json(chat(reply).body, strict=True).choices
-    assert Message.model_validate_json(message(reply).body, strict=True).content
-
-
 @pytest.fixture
-def embedder(server, monkeypatch):
-    monkeypatch.setitem(BY_PATH, "/v1/embeddings", WireFormat(lambda body, *_: body, None))
-    return ConfiguredEmbedder("openai:e", f"{server.url}/embeddings")
+def name(request):
+    """What a server cannot do is remembered by URL and name, and ports are used again."""
+    return f"vendor/m{abs(hash(request.node.name))}"
 
 
-def test_vectors_are_put_in_the_order_of_their_texts(server, embedder):
-    rows = [{"index": 1, "embedding": [0, 1]}, {"embedding": [1, 0]}]
-    server.script = lambda _: Raw(body=json.dumps({"data": rows}))
-    assert embedder.embed(["a", "b"], 5).tolist() == [[1, 0], [0, 1]]
+def changed_reply(monkeypatch, path, change):
+    usual = BY_PATH[path]
+
+    def write(*given):
+        body = usual.write(*given)
+        change(body)
+        return body
+
+    monkeypatch.setitem(BY_PATH, path, WireFormat(usual.read, write))
+
+
+@pytest.mark.parametrize("provider", sorted(set(MODEL_PROVIDERS) - {"google", "bedrock"}))
+def test_a_provider_calls_tools_keeps_the_query_and_sends_only_our_key(server, provider, name):
+    server.script = in_turn(LOOK, GOOD)
+    assert names(Model(f"{provider}:{name}", f"{server.url}?{QUERY}", key="ours"), [shelf_tool()]) == ["fig"]
+    assert (server.requests[1].task, server.requests[1].tool_results) == ("fruit", ["shelf 2"])
+    assert all(path.endswith(QUERY) for path in server.paths)
+    assert "ours" in str(server.requests[0].headers)
+    assert "ambient" not in str(server.requests[0].headers)
 
 
 @pytest.mark.parametrize(
-    ("words", "kind"), [(TOO_LARGE, EmbeddingFailed), ("Rate limit reached.", Unavailable)]
+    ("provider", "url", "client"),
+    [
+        ("openai", None, "OpenAIResponsesModel"),
+        ("openai", "https://eu.api.openai.com/v1", "OpenAIResponsesModel"),
+        ("openai", "http://127.0.0.1:1/v1", "OpenAIChatModel"),
+        ("openai-chat", None, "OpenAIChatModel"),
+    ],
 )
-def test_a_batch_past_the_whole_rate_limit_is_refused_so_that_it_is_halved(server, embedder, words, kind):
-    server.script = lambda _: error(429, words)
-    with pytest.raises(Unavailable, match="429") as failed:
-        embedder.embed(["a"], 5)
-    assert type(failed.value) is kind
+def test_the_responses_api_is_chosen_at_openais_own_address(provider, url, client):
+    assert type(endpoint_of(f"{provider}:m", url, None, 5).connection().client).__name__ == client
+
+
+@pytest.mark.filterwarnings("ignore:.*deprecated by its provider")
+def test_responses_are_not_stored_so_their_reasoning_is_sent_back(server, monkeypatch):
+    thought = {"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": "sealed"}
+    changed_reply(monkeypatch, "/v1/responses", lambda body: body["output"].insert(0, thought))
+    server.script = in_turn(LOOK, GOOD)
+    assert names(Model("openai-responses:gpt-5", server.url), [shelf_tool()]) == ["fig"]
+    assert [request.body["store"] for request in server.requests] == [False, False]
+    assert "sealed" in json.dumps(server.requests[1].body["input"])
+
+
+def test_a_response_that_is_cut_off_gets_more_room(server, name):
+    server.script = in_turn(Reply(GOOD[:9], cut_off=True), GOOD)
+    assert names(Model(f"openai-responses:{name}", server.url)) == ["fig"]
+    assert [request.body["max_output_tokens"] for request in server.requests] == [4096, 8192]
+
+
+def test_openrouter_gets_its_reasoning_details_back(server, monkeypatch, name):
+    details = [{"type": "reasoning.encrypted", "data": "sealed", "format": "google-gemini-v1", "index": 0}]
+    changed_reply(
+        monkeypatch,
+        "/v1/chat/completions",
+        lambda body: body["choices"][0]["message"].update(reasoning_details=details),
+    )
+    server.script = in_turn(LOOK, GOOD)
+    names(Model(f"openrouter:{name}", server.url), [shelf_tool()])
+    assert server.requests[1].body["messages"][-2]["reasoning_details"][0]["data"] == "sealed"
+
+
+@pytest.mark.parametrize(
+    ("given", "asked"),
+    [
+        ("/", "/openai/v1/responses"),
+        ("/openai/v1/?api-version=preview", "/openai/v1/responses?api-version=preview"),
+        ("?api-version=2024-10-21", "/openai/deployments/m/chat/completions?api-version=2024-10-21"),
+        ("/openai/responses?api-version=2025-04-01-preview", None),
+        ("/openai/deployments/d/chat/completions?api-version=2024-10-21", None),
+        ("/openai/v1/chat/completions", None),
+    ],
+)
+def test_azure_takes_each_form_of_its_address(server, given, asked):
+    assert names(Model("azure:m", server.url.removesuffix("/v1") + given, key="ours")) == ["fig"]
+    assert server.paths == [asked or given]
+    assert server.requests[0].headers["api-key"] == "ours"
+
+
+@pytest.mark.parametrize(
+    ("service", "own", "other"),
+    [
+        (credentials.AZURE, "https://r.openai.azure.com", "https://r.cloudapp.azure.com"),
+        (credentials.OPENROUTER, None, "https://myopenrouter.ai"),
+        (credentials.OLLAMA, "https://ollama.com/v1", None),
+        (credentials.GOOGLE, None, "https://storage.googleapis.com"),
+        (credentials.BEDROCK, None, "https://bedrock-runtime.s3.amazonaws.com"),
+        (credentials.BEDROCK, "https://bedrock-runtime.eu-west-1.amazonaws.com", "http://localhost"),
+    ],
+)
+def test_a_providers_variable_is_chosen_only_for_its_own_address(service, own, other):
+    assert service.access(own, None, "KEY").key.startswith("ambient")
+    assert service.access(other, None, "KEY").key == ""
+
+
+def test_openais_headers_do_not_reach_a_provider_that_borrows_its_sdk():
+    request = httpx2.Request("POST", "https://openrouter.ai/api/v1/x", headers={"OpenAI-Organization": "o"})
+    credentials.OPENROUTER.access(None, None, "KEY").restrict(request)
+    assert "openai-organization" not in request.headers
+    assert request.headers["authorization"] == "Bearer ambient-OPENROUTER"
+
+
+@pytest.mark.parametrize("provider", ["google", "bedrock"])
+def test_a_missing_package_is_named(server, monkeypatch, provider, name):
+    monkeypatch.setitem(sys.modules, f"pydantic_ai.models.{provider}", None)
+    with pytest.raises(ModelUnavailable, match=rf"afterturn\[{provider}\]"):
+        names(Model(f"{provider}:{name}", server.url))
+
+
+def gemini_reply(part):
+    return {"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}
+
+
+def bedrock_reply(part):
+    usage = {"inputTokens": 9, "outputTokens": 9, "totalTokens": 18}
+    return {
+        "output": {"message": {"role": "assistant", "content": [part]}},
+        "stopReason": "end_turn",
+        "usage": usage,
+    }
+
+
+OPTIONAL = {
+    "google:gemini-3-pro-preview": (
+        "google.genai",
+        "/v1beta/models/gemini-3-pro-preview:generateContent",
+        gemini_reply(
+            {"functionCall": {"name": "look", "args": {"number": 2}}, "thoughtSignature": "c2VhbA=="}
+        ),
+        gemini_reply({"text": GOOD}),
+    ),
+    "bedrock:amazon.nova-pro": (
+        "boto3",
+        "/model/amazon.nova-pro/converse",
+        bedrock_reply({"toolUse": {"toolUseId": "t1", "name": "look", "input": {"number": 2}}}),
+        bedrock_reply({"text": GOOD}),
+    ),
+}
+
+
+@pytest.mark.parametrize("spec", OPTIONAL)
+@pytest.mark.parametrize("key", ["", "ours"])
+def test_an_optional_provider_calls_tools_and_reports_a_refused_key(server, monkeypatch, spec, key):
+    package, path, *replies = OPTIONAL[spec]
+    pytest.importorskip(package)
+    monkeypatch.setitem(BY_PATH, path, WireFormat(lambda *sent: Request(spec, "", [], [], [], *sent), None))
+    server.script = in_turn(*(Raw(body=json.dumps(reply)) for reply in replies), error_reply(403))
+    model = Model(spec, f"{server.url.removesuffix('/v1')}?{QUERY}", key=key)
+    assert names(model, [shelf_tool()]) == ["fig"]
+    assert "shelf 2" in json.dumps(server.requests[1].body)
+    assert server.paths == [f"{path}?{QUERY}"] * 2
+    headers = str(server.requests[0].headers)
+    assert ("ours" in headers, "ambient" in headers) == (bool(key), False)
+    with pytest.raises(ModelUnavailable, match="AFTERTURN_MODEL_KEY"):
+        names(model)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        '12 user "Ann": "We adopted a greyhound last spring, and she sleeps all day."\n',
+        "我们去年春天领养了一只狗。",
+    ],
+)
+@pytest.mark.parametrize("provider", ["ollama", "openai"])
+def test_a_prompt_that_ollama_cut_is_an_overflow(server, monkeypatch, provider, name, line):
+    changed_reply(
+        monkeypatch, "/v1/chat/completions", lambda body: body.update(system_fingerprint="fp_ollama")
+    )
+    model, text = Model(f"{provider}:{name}", server.url), line * 400
+    whole = len(text.encode()) // 5
+    server.script = in_turn(Reply(GOOD, usage=(whole, 9)), Reply(GOOD, usage=(2050, 9)))
+    assert model.ask(PROMPT, text, Fruits).fruits
+    with pytest.raises(ContextOverflow, match="OLLAMA_CONTEXT_LENGTH"):
+        model.ask(PROMPT, text, Fruits)
+
+
+def test_an_answer_is_held_to_a_strict_schema(server, name):
+    names(Model(f"openai:{name}", server.url))
+    schema = server.requests[0].body["response_format"]["json_schema"]
+    assert schema["strict"]
+    assert schema["schema"]["$defs"]["Fruit"]["required"] == ["name", "tags"]
+    assert server.requests[0].system == PROMPT.text
+
+
+@pytest.mark.filterwarnings("ignore:.*deprecated by its provider")
+def test_anthropic_takes_a_schema_together_with_tools(server):
+    names(Model("anthropic:claude-sonnet-4-5", server.url), [shelf_tool()])
+    assert server.requests[0].body["output_config"]["format"]["type"] == "json_schema"
+    assert server.requests[0].tools == ["look"]
+
+
+def test_a_local_server_gets_the_schema_in_place_of_tools_after_an_unusable_answer(server, name):
+    server.script = in_turn("Figs, I think.", GOOD)
+    assert names(Model(f"openai:{name}", server.url), [shelf_tool()]) == ["fig"]
+    sent = [(request.tools, "response_format" in request.body) for request in server.requests]
+    assert sent == [(["look"], False), ([], True)]
+
+
+@pytest.mark.parametrize("refusal", [error_reply(400), error_reply(500, "failed to parse grammar")])
+def test_a_server_without_structured_output_is_usable(server, name, refusal):
+    server.script = lambda request: refusal if "response_format" in request.body else GOOD
+    model = Model(f"openai:{name}", server.url)
+    assert names(model) == ["fig"]
+    server.requests.clear()
+    assert (names(model), len(server.requests)) == (["fig"], 1)
+
+
+def test_null_under_a_strict_schema_counts_as_left_out():
+    class Change(Answer):
+        text: str | None = None
+        value: str | None = None
+
+    assert Change.model_validate({"text": None, "value": ""}).model_fields_set == {"value"}
+
+
+def test_a_free_form_mapping_is_not_held_to_a_schema(server, name):
+    class Counts(Answer):
+        counts: dict[str, int]
+
+    server.script = lambda _: {"counts": {"fig": 2}}
+    assert Model(f"openai:{name}", server.url).ask(PROMPT, "Count.", Counts).counts == {"fig": 2}
+    assert "response_format" not in server.requests[0].body

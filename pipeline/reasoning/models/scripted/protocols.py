@@ -1,4 +1,4 @@
-"""Requests and replies as OpenAI's Chat Completions and Anthropic's Messages put them on the wire."""
+"""Requests and replies as OpenAI's Chat Completions and Responses and Anthropic's Messages carry them."""
 
 import json
 from collections.abc import Callable
@@ -43,9 +43,52 @@ def _write_openai(reply: Reply, model: str, read: int, written: int) -> Json:
         "id": uuid4().hex,
         "object": "chat.completion",
         "created": 1,
+        "provider": "scripted",  # OpenRouter names the server that it passed the request to.
         "model": model,
         "choices": [{"index": 0, "message": message, "logprobs": None, "finish_reason": reason}],
         "usage": {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written},
+    }
+
+
+def _read_responses(body: Json, headers: dict[str, str], port: int) -> Request:
+    items = [{"role": "user", "content": body["input"]}] if isinstance(body["input"], str) else body["input"]
+
+    def said_by(*roles: str) -> list[str]:
+        return [_text(item["content"]) for item in items if item.get("role") in roles]
+
+    system = "\n".join(filter(None, [body.get("instructions"), *said_by("system", "developer")]))
+    tools = [tool["name"] for tool in body.get("tools", [])]
+    results = [_text(item["output"]) for item in items if item.get("type") == "function_call_output"]
+    return Request("openai-responses", system, said_by("user"), tools, results, body, headers, port)
+
+
+def _write_responses(reply: Reply, model: str, read: int, written: int) -> Json:
+    status = "incomplete" if reply.cut_off else "completed"
+    content = [{"type": "output_text", "text": reply.text, "annotations": []}]
+    message = {"type": "message", "role": "assistant", "content": content}
+    calls = [
+        {"type": "function_call", "call_id": uuid4().hex, "name": name, "arguments": json.dumps(given)}
+        for name, given in reply.tool_calls
+    ]
+    items: list[Json] = [message, *calls] if reply.text else [*calls]
+    return {
+        "id": f"resp_{uuid4().hex}",
+        "object": "response",
+        "created_at": 1,
+        "model": model,
+        "status": status,
+        "incomplete_details": {"reason": "max_output_tokens"} if reply.cut_off else None,
+        "output": [{"id": uuid4().hex, "status": status, **item} for item in items],
+        "parallel_tool_calls": True,
+        "tool_choice": "auto",
+        "tools": [],
+        "usage": {
+            "input_tokens": read,
+            "input_tokens_details": {"cached_tokens": 0},
+            "output_tokens": written,
+            "output_tokens_details": {"reasoning_tokens": 0},
+            "total_tokens": read + written,
+        },
     }
 
 
@@ -80,5 +123,6 @@ def _write_anthropic(reply: Reply, model: str, read: int, written: int) -> Json:
 
 BY_PATH = {
     "/v1/chat/completions": WireFormat(_read_openai, _write_openai),
+    "/v1/responses": WireFormat(_read_responses, _write_responses),
     "/v1/messages": WireFormat(_read_anthropic, _write_anthropic),
 }

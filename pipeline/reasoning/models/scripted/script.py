@@ -114,13 +114,16 @@ Script = Callable[[Request], Reply | Raw | Hang | str | dict[str, Any] | list[An
 """A string is the model's text. A dict or a list is sent as JSON text."""
 
 
-def default_script(request: Request) -> dict[str, Any]:
+def default_script(request: Request) -> Any:
     """One memory for each new line of a user, in its own words. No details. Every claim passes.
 
     A dream changes nothing, and a skill stays as it was mined.
 
     In recall, the first search is enough, and the answer is the first item with its citation.
+    The tool that `doctor` offers is called.
     """
+    if request.tools == ["ping"] and not request.tool_results:
+        return Reply(tool_calls=[("ping", {"word": request.text})])
     said = [line for line in request.new_lines if line.role == "user"]
     memories = [{"text": line.text, "lines": [line.number], "quote": line.text} for line in said]
     answers: dict[str, dict[str, Any]] = {

@@ -1,6 +1,7 @@
 """A model's server on loopback that answers as a script says, and records what it was asked."""
 
 import json
+import re
 import socket
 import sys
 import threading
@@ -19,6 +20,8 @@ from afterturn.pipeline.reasoning.models.scripted.script import (
     default_script,
 )
 
+_AZURE_PREFIX = re.compile(r"^/openai(?:/v1|/deployments/[^/]+)?")
+
 
 class ScriptedModel:
     """Serves inside a `with` block. `script` may be replaced meanwhile; what it raises is raised on exit."""
@@ -26,14 +29,17 @@ class ScriptedModel:
     def __init__(self, script: Script = default_script, port: int = 0) -> None:
         self.script = script
         self.requests: list[Request] = []
+        self.paths: list[str] = []
+        """The path and query string of each request."""
         self._stopping = threading.Event()
         self._server = _Server(self, port)
         self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
 
     def environment(self, provider: str = "openai") -> dict[str, str]:
-        """The variables that point afterturn at this server, through `openai` or `anthropic`."""
+        """The variables that point afterturn at this server, through a provider whose protocol it speaks."""
+        name = "scripted/scripted" if provider == "openrouter" else "scripted"
         return {
-            "AFTERTURN_MODEL": f"{provider}:scripted",
+            "AFTERTURN_MODEL": f"{provider}:{name}",
             "AFTERTURN_MODEL_URL": self.url,
             "AFTERTURN_MODEL_KEY": "scripted-key",
         }
@@ -102,9 +108,10 @@ class _Handler(BaseHTTPRequestHandler):
         if len(sent) < length:
             raise ConnectionResetError
         response: Raw | None = Raw(404)
-        if protocol := BY_PATH.get(urlsplit(self.path).path):
+        if protocol := BY_PATH.get(_AZURE_PREFIX.sub("/v1", urlsplit(self.path).path)):
             headers = {name.lower(): value for name, value in self.headers.items()}
             request = protocol.read(json.loads(sent), headers, self.client_address[1])
+            self.server.model.paths.append(self.path)
             response = self.server.model._respond(protocol, request)
         if response is None:
             self.close_connection = True
