@@ -236,7 +236,9 @@ def test_every_request_is_announced_and_counted(provider, server):
 def test_tokens_that_the_server_does_not_report_are_guessed(model, server):
     server.script = lambda _: Reply(GOOD + " " * 4000, usage=(0, 0))
     names(model)
-    used, sent = model.take_usage(), len(json.dumps(server.requests[0].body)) // 4
+    # The answer's schema constrains the output, and is no part of a local server's prompt.
+    prompt = server.requests[0].body | {"response_format": None}
+    used, sent = model.take_usage(), len(json.dumps(prompt)) // 4
     assert sent / 2 < used.input_tokens < 2 * sent
     assert 1000 < used.output_tokens < 1100
 

@@ -5,6 +5,7 @@ import sys
 
 import httpx2
 import pytest
+from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
 
 from afterturn.contracts.errors import ModelUnavailable
 from afterturn.pipeline.home.settings import MODEL_PROVIDERS
@@ -73,14 +74,14 @@ def test_a_provider_calls_tools_keeps_the_query_and_sends_only_our_key(server, p
 @pytest.mark.parametrize(
     ("provider", "url", "client"),
     [
-        ("openai", None, "OpenAIResponsesModel"),
-        ("openai", "https://eu.api.openai.com/v1", "OpenAIResponsesModel"),
-        ("openai", "http://127.0.0.1:1/v1", "OpenAIChatModel"),
-        ("openai-chat", None, "OpenAIChatModel"),
+        ("openai", None, OpenAIResponsesModel),
+        ("openai", "https://eu.api.openai.com/v1", OpenAIResponsesModel),
+        ("openai", "http://127.0.0.1:1/v1", OpenAIChatModel),
+        ("openai-chat", None, OpenAIChatModel),
     ],
 )
 def test_the_responses_api_is_chosen_at_openais_own_address(provider, url, client):
-    assert type(endpoint_of(f"{provider}:m", url, None, 5).connection().client).__name__ == client
+    assert isinstance(endpoint_of(f"{provider}:m", url, None, 5).connection().client, client)
 
 
 @pytest.mark.filterwarnings("ignore:.*deprecated by its provider")
