@@ -31,6 +31,7 @@ SECTIONS = {
         CommandRow("uninstall", "hosts.uninstall", "Disconnect an agent host."),
         CommandRow("mcp", "mcp.mcp", "Serve a store to an MCP client."),
         CommandRow("doctor", "doctor.doctor", "Check the setup, and say how to fix each problem."),
+        CommandRow("eval", "evaluation.eval_command", "Measure memory on your own events and questions."),
     ],
     "Inspecting memories": [
         CommandRow("read", "recall.read", "Show a memory with its sources, or a whole message."),

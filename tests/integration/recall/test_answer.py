@@ -10,8 +10,7 @@ from afterturn.contracts.results import Item
 from afterturn.pipeline.reasoning.models.model import Model
 from afterturn.pipeline.recall.deep.answer import write_answer
 from afterturn.pipeline.recall.deep.arithmetic import duration
-from afterturn.testing import ScriptedModel, default_script
-from tests.benchmarks import locomo_judged
+from afterturn.testing import ScriptedModel
 from tests.inline import tell
 
 QUERY = Query(text="When did Ines sell the kayak?", as_of="2024-06-01T09:00:00Z")
@@ -107,32 +106,3 @@ def test_recall_answers_with_a_citation_and_counts_its_tokens(client, server, mo
         result = asking.store().recall("Where does Ines live?", answer=True)
     assert result.answer == f"Ines lives in Porto. [{result.items[0].id}]"
     assert result.usage.calls == 1
-
-
-def test_the_judged_benchmark_scores_by_category(server, monkeypatch, tmp_path, capsys):
-    def script(request):
-        if request.task != "grade":
-            return default_script(request)
-        shown = json.loads(request.text)
-        return {"correct": shown["reference"] in shown["answer"]}
-
-    event = {
-        "kind": "turn_end",
-        "store": "s",
-        "messages": [{"role": "user", "content": "Ines lives in Porto."}],
-    }
-    questions = [
-        {"store": "s", "question": "Where does Ines live?", "answer": "Porto", "category": 4},
-        {"store": "s", "question": "Since when does Ines live in Porto?", "answer": 2019, "category": 2},
-        {"store": "s", "question": "Which zeppelin crashed?", "answer": "None did", "category": 2},
-    ]
-    (tmp_path / "events.jsonl").write_text(json.dumps(event))
-    (tmp_path / "questions.jsonl").write_text("\n".join(map(json.dumps, questions)))
-    server.script = script
-    configure(server, monkeypatch)
-    locomo_judged.main([str(tmp_path)])
-    table = {row[0]: row[1:] for row in map(str.split, capsys.readouterr().out.splitlines()) if row}
-    assert table["single-hop"] == ["1", "40.0", "100.0"]
-    assert table["temporal"] == ["2", "0.0", "0.0"]
-    assert table["all"] == ["3", "13.3", "33.3"]
-    assert sum(int(table[step][0]) for step in ("ingest", "recall", "judge")) == len(server.requests)
