@@ -70,15 +70,6 @@ class Window(Contract):
     new: list[Source]
 
 
-class Claim(Contract):
-    """A candidate with the messages needed to judge it."""
-
-    candidate: Candidate
-    cited: list[Source]
-    context: list[Source] = Field(default_factory=list)
-    """Messages shortly before the cited ones. They resolve references, but do not count as evidence."""
-
-
 class Finding(Contract):
     """Why one check did not pass."""
 
@@ -88,11 +79,24 @@ class Finding(Contract):
     """`rules`, or the model's name."""
 
 
+class Claim(Contract):
+    """A candidate with the messages needed to judge it."""
+
+    candidate: Candidate
+    cited: list[Source]
+    context: list[Source] = Field(default_factory=list)
+    """Messages shortly before the cited ones. They resolve references, but do not count as evidence."""
+    doubts: list[Finding] = Field(default_factory=list)
+    """What the rules found against it and cannot prove. A model that judges it is shown these."""
+
+
 class Verdict(Contract):
     verdict: Literal["pass", "correct", "drop"]
     candidate: Candidate
     """As it may be stored: corrected, when the verdict is `correct`."""
     findings: list[Finding] = Field(default_factory=list)
+    evidence: Citation | None = None
+    """The span that a model quoted for its verdict, if the claim's messages really hold it."""
 
 
 class Usage(Contract):

@@ -35,7 +35,7 @@ def unknown_name(case: Case) -> CheckFailure | None:
     missing = [
         term
         for term, credit in zip(case.terms, case.credit, strict=True)
-        if not credit and _is_name(case.text, term)
+        if not credit and is_name(case.text, term)
     ]
     if not missing:
         return None
@@ -50,9 +50,7 @@ def unknown_name(case: Case) -> CheckFailure | None:
     counterparts = [
         counterpart(case, run, sentence, other)
         for sentence, spare in unused_terms(case)
-        for other in adjacent_groups(
-            [term for term in spare if _is_name(sentence.text, term)], sentence.terms
-        )
+        for other in adjacent_groups([term for term in spare if is_name(sentence.text, term)], sentence.terms)
         if not addressed(sentence, sentence.terms.index(other[0]))
     ]
     return _correct_or_fail(
@@ -85,7 +83,7 @@ def _correct_or_fail(
     return CheckFailure(check, f'{reason} It has "{right}".', case.rewritten(*span, right))
 
 
-def _is_name(text: str, term: Term) -> bool:
+def is_name(text: str, term: Term) -> bool:
     if term.is_number or has_cjk(term.word):
         return False
     written = text[term.start : term.end]

@@ -39,11 +39,15 @@ _ELABORATION = re.compile(r"(?:ing|ed|ly|ive|ful|ous|ness|ity|ship)$")
 def not_a_statement(case: Case) -> CheckFailure | None:
     if not case.terms:
         return CheckFailure("completeness", "It states nothing.")
-    if len(case.words) > _REPETITION_FROM_WORDS and len(case.keys) * 3 <= min(len(case.words), 90):
+    return wrong_form(case.text, case.words)
+
+
+def wrong_form(text: str, words: list[Term]) -> CheckFailure | None:
+    if len(words) > _REPETITION_FROM_WORDS and len({term.key for term in words}) * 3 <= min(len(words), 90):
         return CheckFailure("completeness", "It only repeats itself.")
-    if case.text.lstrip().startswith(('{"', "[{", "```")):
+    if text.lstrip().startswith(('{"', "[{", "```")):
         return CheckFailure("completeness", "It is markup, not a sentence.")
-    if case.text.rstrip().endswith(("?", "？")):
+    if text.rstrip().endswith(("?", "？")):
         return CheckFailure("completeness", "It is a question, and states nothing.")
     return None
 

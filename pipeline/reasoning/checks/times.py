@@ -1,11 +1,14 @@
 """Checks that a claim's dates match its source, and makes relative dates absolute."""
 
-from datetime import date
+from datetime import date, datetime
 
+from afterturn.contracts.candidates import Candidate, Finding
 from afterturn.pipeline.reasoning.checks.case import Case, CheckFailure
 from afterturn.pipeline.reasoning.checks.passages import SourcePassage
 from afterturn.pipeline.reasoning.language.dates import DateMention, find_dates, make_absolute
 
+MADE_ABSOLUTE = Finding(check="time", reason="A relative date is made absolute, against its message's time.")
+"""The one finding that casts no doubt on a claim."""
 _MAX_PASSAGES = 12
 """How many of the best passages are searched for dates, which are slow to parse."""
 
@@ -30,16 +33,17 @@ def wrong_date(case: Case) -> CheckFailure | None:
 
 
 def relative_date(case: Case) -> CheckFailure | None:
+    if not any(mention.relative for mention in case.dates):
+        return None
+    fixed = with_absolute_dates(case.candidate, case.direct[0].source.at)
+    return None if fixed is case.candidate else CheckFailure(MADE_ABSOLUTE.check, MADE_ABSOLUTE.reason, fixed)
+
+
+def with_absolute_dates(candidate: Candidate, said_at: datetime) -> Candidate:
     # The "today" of a standing order is the day on which it is followed.
-    if case.candidate.kind == "instruction" or not any(mention.relative for mention in case.dates):
-        return None
-    said_at = case.direct[0].source.at
-    old = case.candidate
-    text = make_absolute(old.text, said_at)
-    if text == old.text:
-        return None
-    fixed = old.but(text=text, value=make_absolute(old.value, said_at))
-    return CheckFailure("time", "A relative date is made absolute, against its message's time.", fixed)
+    if candidate.kind == "instruction" or (text := make_absolute(candidate.text, said_at)) == candidate.text:
+        return candidate
+    return candidate.but(text=text, value=make_absolute(candidate.value, said_at))
 
 
 def wrong_day(case: Case) -> CheckFailure | None:

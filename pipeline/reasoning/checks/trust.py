@@ -108,6 +108,28 @@ def _foreign_origin(claim: Claim) -> str | None:
     return "a tool result" if origin.source.role == "tool" else "pasted or quoted text"
 
 
+def is_untraced_order(claim: Claim) -> bool:
+    """Whether a claim gives an order that its quotes do not trace to a user.
+
+    `quarantine_reason` traces an order by its words, and so misses one that was reworded or translated.
+    """
+    candidate = claim.candidate
+    if candidate.kind == "instruction" and not any(source.role == "user" for source in claim.cited):
+        return True
+    sources = {source.id: source for source in (*claim.context, *claim.cited)}
+    foreign = [
+        citation.quote
+        for citation in candidate.citations
+        if (source := sources.get(citation.message))
+        and (source.role == "tool" or (source.role == "user" and citation.quote not in _own_words(source)))
+    ]
+    as_rule = candidate.kind == "instruction" or candidate.label in ("preference", "style")
+    return any(
+        as_rule or _ORDER.search(candidate.text) or is_order(quote) or _PLANTED.search(quote)
+        for quote in foreign
+    )
+
+
 def _own_words(source: Source) -> str:
     return "" if source.role == "tool" else undoubted_words(source.content)
 

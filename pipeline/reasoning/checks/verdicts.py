@@ -4,11 +4,13 @@ from collections.abc import Callable
 
 from afterturn.contracts.candidates import Claim, Finding, Verdict
 from afterturn.contracts.limits import MEMORY_CHARACTERS
+from afterturn.pipeline.privacy import redact
 from afterturn.pipeline.reasoning.checks import names, polarity, relations, speakers, support, times, values
 from afterturn.pipeline.reasoning.checks.case import Case, CheckFailure
 from afterturn.pipeline.reasoning.checks.citations import citations
 from afterturn.pipeline.reasoning.checks.passages import QUOTE_CHARACTERS, stands_alone
 from afterturn.pipeline.reasoning.checks.requests import is_one_off
+from afterturn.pipeline.reasoning.checks.terms import terms
 from afterturn.pipeline.reasoning.language.pasted import pasted_spans
 
 _MAX_CORRECTIONS = 4
@@ -42,14 +44,7 @@ _CHECKS: list[Callable[[Case], CheckFailure | None]] = [
 def check(claim: Claim) -> Verdict:
     """Pass, correct or drop a candidate, with a finding for each check that it failed."""
     given = claim.candidate
-    if all(source.role == "system" for source in claim.cited):
-        finding = Finding(check="support", reason="It cites no message that counts as evidence.")
-        return Verdict(verdict="drop", candidate=given, findings=[finding])
-    if len(given.text) > MEMORY_CHARACTERS:
-        finding = Finding(check="completeness", reason=f"It is longer than {MEMORY_CHARACTERS} characters.")
-        return Verdict(verdict="drop", candidate=given, findings=[finding])
-    if is_one_off(claim):
-        finding = Finding(check="support", reason="It is one line of a one-off request, not a standing rule.")
+    if finding := _inadmissible(claim):
         return Verdict(verdict="drop", candidate=given, findings=[finding])
     if _is_proven_by_quote(claim):
         return Verdict(verdict="pass", candidate=given, findings=[])
@@ -65,6 +60,27 @@ def check(claim: Claim) -> Verdict:
             break
         claim = claim.but(candidate=failure.corrected)
     return Verdict(verdict="drop", candidate=given, findings=findings)
+
+
+def proven_fault(claim: Claim) -> Finding | None:
+    """A fault that does not depend on what the words mean, so that no model may overrule it."""
+    text = claim.candidate.text
+    if finding := _inadmissible(claim):
+        return finding
+    if redact(text) != text:
+        return Finding(check="support", reason="It holds a secret.")
+    failure = support.wrong_form(text, terms(text))
+    return failure and Finding(check=failure.check, reason=failure.reason)
+
+
+def _inadmissible(claim: Claim) -> Finding | None:
+    if all(source.role == "system" for source in claim.cited):
+        return Finding(check="support", reason="It cites no message that counts as evidence.")
+    if len(claim.candidate.text) > MEMORY_CHARACTERS:
+        return Finding(check="completeness", reason=f"It is longer than {MEMORY_CHARACTERS} characters.")
+    if is_one_off(claim):
+        return Finding(check="support", reason="It is one line of a one-off request, not a standing rule.")
+    return None
 
 
 def _is_proven_by_quote(claim: Claim) -> bool:

@@ -1,6 +1,7 @@
 """Let the model merge, complete, retype and archive memories. If any rewrite fails validation, the dream fails."""
 
 import json
+from datetime import datetime
 from pathlib import Path
 
 from afterturn.contracts.candidates import Candidate, Citation, Claim, Statement
@@ -8,8 +9,8 @@ from afterturn.contracts.errors import BadModelOutput
 from afterturn.contracts.memories import Evidence, Memory
 from afterturn.pipeline.privacy import redact
 from afterturn.pipeline.reasoning.checks import quarantine_reason
+from afterturn.pipeline.reasoning.checks.rewrites import doubts_about_loss, invents_a_value, loses_a_value
 from afterturn.pipeline.reasoning.judgement import judge
-from afterturn.pipeline.reasoning.language.words import content_stems
 from afterturn.pipeline.reasoning.models.answers import Answer
 from afterturn.pipeline.reasoning.models.markers import escape_markers
 from afterturn.pipeline.reasoning.models.model import Model
@@ -59,7 +60,7 @@ def _render(cluster: list[Memory]) -> str:
             mode="json", include={"id", "text", "kind", "label", "occurred_on"}, exclude_none=True
         )
         | {
-            "said": memory.valid_from and memory.valid_from.date().isoformat(),
+            "said": (said := _first_said(memory)) and said.date().isoformat(),
             "quotes": [cited.quote[:_QUOTE_CHARACTERS] for cited in _evidence(memory)],
         }
         for memory in cluster
@@ -67,6 +68,11 @@ def _render(cluster: list[Memory]) -> str:
     return "\n".join(
         ["<memories>", *(escape_markers(json.dumps(row, ensure_ascii=False)) for row in rows), "</memories>"]
     )
+
+
+def _first_said(memory: Memory) -> datetime | None:
+    """Not `valid_from`, which is earlier for something that was told afterwards."""
+    return min((cited.at for cited in memory.sources if cited.at), default=None)
 
 
 def _evidence(memory: Memory) -> list[Evidence]:
@@ -87,8 +93,12 @@ def _validate(state: DreamState, rewrites: list[Rewrite], reasoner: Reasoner) ->
             raise _bad_output(f"its sources do not bear out ({checks})")
         if quarantine_reason(claim.but(candidate=verdict.candidate)):
             raise _bad_output("gives an order that no user gave")
-        if not all(_preserves(text, original) for original in rewrite.originals):
+        if any(loses_a_value(text, one, _first_said(one) or state.draft.now) for one in rewrite.originals):
             raise _bad_output("loses part of what it replaces")
+        if text != rewrite.originals[0].text and invents_a_value(
+            claim.but(candidate=verdict.candidate), rewrite.originals
+        ):
+            raise _bad_output("adds what its sources do not say")
         path = memory_path(memory.kind, text, memory.id)
         state.draft.put(memory.but(text=text, path=path, findings=verdict.findings))
 
@@ -104,14 +114,8 @@ def _claim(state: DreamState, memory: Memory, rewrite: Rewrite) -> Claim:
             cited.append(source.but(id=str(number)))
             citations.append(Citation(message=str(number), quote=quoted.quote))
     statement = {name: getattr(memory, name) for name in Statement.model_fields}
-    return Claim(candidate=Candidate(**statement, citations=citations), cited=cited)
-
-
-def _preserves(text: str, original: Memory) -> bool:
-    """Whether `text` keeps the original's value, all its numbers, and at least half of its words."""
-    kept, said = set(content_stems(text)), set(content_stems(original.text))
-    essential = said & set(content_stems(original.value)) | {s for s in said if any(map(str.isdigit, s))}
-    return essential <= kept and 2 * len(said & kept) >= len(said)
+    doubts = doubts_about_loss(memory.text, rewrite.originals)
+    return Claim(candidate=Candidate(**statement, citations=citations), cited=cited, doubts=doubts)
 
 
 def _bad_output(fault: str) -> BadModelOutput:

@@ -152,3 +152,19 @@ def test_what_one_dream_cannot_read_is_left_for_the_next(client, store, model, m
     say(store, ["Olu rows on the lake.", "Olu rows at dawn."], user="bob")
     assert [dream(client).left for _ in range(3)] == [2, 0, 0]
     assert len(dream_requests(model)) == 2
+
+
+def test_a_dream_is_shown_when_a_memory_was_said_not_when_it_became_true(client, store, model):
+    dreaming = model.script
+
+    def dated(asked):
+        answer = dreaming(asked)
+        if asked.task == "extract":
+            answer["memories"] = [memory | {"occurred_on": "2021-05-04"} for memory in answer["memories"]]
+        return answer
+
+    model.script = dated
+    say(store, [f"{sentence[:-1]} since 4 May 2021." for sentence in SAID], at="2024-03-10T12:00:00Z")
+    dream(client)
+    shown = {(memory["said"], memory["occurred_on"]) for memory in dream_requests(model)[0].memories}
+    assert shown == {("2024-03-10", "2021-05-04")}

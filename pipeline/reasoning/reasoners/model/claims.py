@@ -78,7 +78,8 @@ def render_claims(claims: Sequence[Claim]) -> str:
 
 
 def _judged(claim: Claim) -> dict[str, object]:
-    return claim.candidate.model_dump(mode="json", include=_JUDGED_FIELDS, exclude_defaults=True)
+    fields = claim.candidate.model_dump(mode="json", include=_JUDGED_FIELDS, exclude_defaults=True)
+    return fields | ({"doubts": [doubt.reason for doubt in claim.doubts]} if claim.doubts else {})
 
 
 def _context(claim: Claim) -> dict[ShownExcerpt, Source]:

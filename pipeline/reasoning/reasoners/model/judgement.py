@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Sequence
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AliasChoices, BeforeValidator, Field, model_validator
 
 from afterturn.contracts.candidates import Candidate, CheckName, Claim, Finding, Verdict
 from afterturn.contracts.errors import BadModelOutput
+from afterturn.pipeline.reasoning.checks.quotes import find_quote
 from afterturn.pipeline.reasoning.language.words import content_stems
 from afterturn.pipeline.reasoning.models.answers import Answer, AnyCase, Items, ListAnswer
 from afterturn.pipeline.reasoning.models.model import Model
@@ -20,6 +21,13 @@ _MAX_ROUNDS = 3
 
 def _either_spelling(given: Any) -> str:
     return str(given).strip().lower().replace("organiz", "organis")
+
+
+def _as_one_quote(given: Any) -> Any:
+    """Some models give a list of quotes, or an object with the quote and its line."""
+    if isinstance(given, list):
+        return " … ".join(str(_as_one_quote(part)) for part in given)
+    return given.get("quote", given.get("text")) if isinstance(given, dict) else given
 
 
 class ReportedFinding(Answer):
@@ -39,6 +47,9 @@ class Fix(Answer):
 
 class ModelVerdict(Answer):
     claim: int
+    quote: Annotated[str, BeforeValidator(_as_one_quote)] = Field(
+        default="", validation_alias=AliasChoices("quote", "quotes", "span", "evidence")
+    )
     verdict: Annotated[Literal["pass", "correct", "drop"], AnyCase]
     findings: Items[ReportedFinding] = Field(default=[])
     fix: Fix = Fix()
@@ -59,7 +70,7 @@ def verdicts_on(claims: Sequence[Claim], model: Model, prompt: Prompt) -> list[V
     for _ in range(_MAX_ROUNDS):
         waiting = {place: claim for place, claim in enumerate(claims) if place not in verdicts}
         for place, answered in _ask_for_verdicts(waiting, model, prompt):
-            verdicts[place] = _verdict(answered, claims[place].candidate, model.name)
+            verdicts[place] = _verdict(answered, claims[place], model.name)
         if len(verdicts) == len(claims):
             return [verdicts[place] for place in range(len(claims))]
     raise BadModelOutput(
@@ -87,14 +98,15 @@ def _halves(batch: list[int]) -> list[list[int]]:
     return [batch[:middle], batch[middle:]] if middle else []
 
 
-def _verdict(answered: ModelVerdict, candidate: Candidate, by: str) -> Verdict:
+def _verdict(answered: ModelVerdict, claim: Claim, by: str) -> Verdict:
+    candidate, evidence = claim.candidate, find_quote(answered.quote, claim)
     if answered.verdict == "pass":
-        return Verdict(verdict="pass", candidate=candidate)
+        return Verdict(verdict="pass", candidate=candidate, evidence=evidence)
     findings = [
         Finding(check=f.check, reason=f.reason, by=by) for f in answered.findings or [ReportedFinding()]
     ]
     stored = _corrected(candidate, answered.fix) if answered.verdict == "correct" else candidate
-    return Verdict(verdict=answered.verdict, candidate=stored, findings=findings)
+    return Verdict(verdict=answered.verdict, candidate=stored, findings=findings, evidence=evidence)
 
 
 def _corrected(candidate: Candidate, fix: Fix) -> Candidate:
