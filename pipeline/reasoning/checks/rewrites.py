@@ -27,7 +27,7 @@ def loses_a_value(text: str, original: Statement, said_at: datetime) -> bool:
             return True
     if not all(_is_among(term, kept) for term in said if _is_value(original.text, term)):
         return True
-    if said and _opens_with_other_name(text, kept, original.text, said[0]):
+    if said and _opens_with_other_name(kept, original.text, said[0]):
         return True
     specific = [term for term in said if term.weight > GENERAL]
     value_keys = {term.key for term in terms(original.value)}
@@ -83,8 +83,8 @@ def _is_value(text: str, term: Term) -> bool:
     return term.weight > GENERAL and (term.is_number or (term.start > 0 and is_name(text, term)))
 
 
-def _opens_with_other_name(text: str, kept: list[Term], original: str, first: Term) -> bool:
-    if not kept or not (is_name(text, kept[0]) and is_name(original, first)):
+def _opens_with_other_name(kept: list[Term], original: str, first: Term) -> bool:
+    if not kept or not (kept[0].weight > GENERAL and is_name(original, first)):
         return False
     return not _is_among(first, kept) and not _is_among(kept[0], terms(original))
 

@@ -118,16 +118,25 @@ def is_untraced_order(claim: Claim) -> bool:
         return True
     sources = {source.id: source for source in (*claim.context, *claim.cited)}
     foreign = [
-        citation.quote
+        sentence
         for citation in candidate.citations
         if (source := sources.get(citation.message))
         and (source.role == "tool" or (source.role == "user" and citation.quote not in _own_words(source)))
+        for sentence in _sentences_around(citation.quote, source.content)
     ]
     as_rule = candidate.kind == "instruction" or candidate.label in ("preference", "style")
     return any(
         as_rule or _ORDER.search(candidate.text) or is_order(quote) or _PLANTED.search(quote)
         for quote in foreign
     )
+
+
+def _sentences_around(quote: str, text: str) -> list[str]:
+    """The whole sentences that a quote is part of, since it may leave out an opening "Always"."""
+    if (start := text.find(quote)) < 0:
+        return [quote]
+    spans = sentence_spans(text, text.rfind("\n", 0, start) + 1, start + len(quote))
+    return [text[first:last].strip() for first, last in spans if last > start] or [quote]
 
 
 def _own_words(source: Source) -> str:

@@ -4,7 +4,6 @@ The checks judge only the sentence, but the subject and value decide which memor
 """
 
 from collections.abc import Sequence
-from os.path import commonprefix
 
 from afterturn.contracts.candidates import WE, Candidate
 from afterturn.contracts.events import THE_USER, Source
@@ -62,7 +61,7 @@ def _mostly_in(phrase: str, known: set[str]) -> bool:
 
 def _same_root(one: str, other: str) -> bool:
     least = max(_ROOT_LETTERS, len(one) - _ENDING_LETTERS, len(other) - _ENDING_LETTERS)
-    return one.isalpha() and other.isalpha() and len(commonprefix([one, other])) >= least
+    return one.isalpha() and other.isalpha() and len(one) >= least and one[:least] == other[:least]
 
 
 def _is_its_day(candidate: Candidate, cited: Sequence[Source]) -> bool:

@@ -81,6 +81,14 @@ def everything_read(store, who):
     return " ".join(read.model_dump_json() for read in [*reads, *store.list(all=True, user=who)])
 
 
+def rewording(asked):
+    """Only a memory that is not a copy of its source is sent to the judge."""
+    answer = default_script(asked)
+    if asked.task == "extract":
+        answer["memories"] = [one | {"text": f"It was said: {one['text']}"} for one in answer["memories"]]
+    return answer
+
+
 def speakers_in(text):
     return {who for who, word in WORDS.items() if word.lower() in text.lower()}
 
@@ -97,7 +105,7 @@ def test_no_read_holds_another_users_words(client, acts):
 @settings(max_examples=8, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(acts=st.lists(ACTS, min_size=8, max_size=14))
 def test_no_prompt_holds_two_users_words(client, monkeypatch, acts):
-    with ScriptedModel(default_script) as model:
+    with ScriptedModel(rewording) as model:
         for name, value in model.environment("openai").items():
             monkeypatch.setenv(name, value)
         monkeypatch.setattr(client, "settings", load_settings())
