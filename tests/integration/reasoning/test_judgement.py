@@ -141,7 +141,8 @@ def test_the_judge_cannot_release_a_translated_order_from_elsewhere(reasoner, se
         ("Ana живёт в Москве.", "Я теперь живу в Москве.", {"value": "Москва"}),
     ],
 )
-def test_a_passed_triple_and_day_survive_in_other_languages(reasoner, text, said, fields):
+def test_a_passed_triple_and_day_survive_in_other_languages(reasoner, server, text, said, fields):
+    server.script = answering(quote=said)
     proposed = claim(text, said, subject="Ana", attribute="plan", **fields)
     (verdict,) = judge([proposed], reasoner)
     assert grounded(verdict.candidate, proposed.cited) == proposed.candidate

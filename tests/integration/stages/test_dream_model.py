@@ -168,3 +168,26 @@ def test_a_dream_is_shown_when_a_memory_was_said_not_when_it_became_true(client,
     dream(client)
     shown = {(memory["said"], memory["occurred_on"]) for memory in dream_requests(model)[0].memories}
     assert shown == {("2024-03-10", "2021-05-04")}
+
+
+def trusting(script):
+    """The script, with a judge that passes every claim on a real quote."""
+
+    def answer(asked):
+        if asked.task != "judge":
+            return script(asked)
+        return [{"claim": one["claim"], "quote": "keeps bees", "verdict": "pass"} for one in asked.claims]
+
+    return answer
+
+
+def test_a_reworded_merge_stands_if_the_judge_passes_it_and_it_invents_no_value(client, store, model):
+    say(store, SAID)
+    model.script = trusting(model.script)
+    reworded = "Mira is a rooftop beekeeper who sells honey"
+    model.dreams = lambda ids: [("merge", {"ids": ids, "text": f"{reworded} in Lisbon."})]
+    with pytest.raises(DeadLettered, match="adds what its sources do not say"):
+        dream(client)
+    model.dreams = lambda ids: [("merge", {"ids": ids, "text": f"{reworded}."})]
+    dream(client)
+    assert texts(store) == [f"{reworded}."]

@@ -117,6 +117,8 @@ Script = Callable[[Request], Reply | Raw | Hang | str | dict[str, Any] | list[An
 def default_script(request: Request) -> Any:
     """One memory for each new line of a user, in its own words. No details. Every claim passes.
 
+    A pass quotes nothing, so what the rules doubt keeps their verdict.
+
     A dream changes nothing, and a skill stays as it was mined.
 
     In recall, the first search is enough, and the answer is the first item with its citation.
@@ -129,7 +131,7 @@ def default_script(request: Request) -> Any:
     answers: dict[str, dict[str, Any]] = {
         "extract": {"memories": memories},
         "detail": {"memories": []},
-        "judge": {"verdicts": [_passed(claim, request) for claim in request.claims]},
+        "judge": {"verdicts": [{"claim": claim["claim"], "verdict": "pass"} for claim in request.claims]},
         "feedback": {"actions": []},
         "ping": {"ok": True},
         "dream": {"done": True},
@@ -139,12 +141,6 @@ def default_script(request: Request) -> Any:
         "answer": {"answer": next((f"{item['text']} [{item['id']}]" for item in request.items), None)},
     }
     return answers[request.task]
-
-
-def _passed(claim: dict[str, Any], request: Request) -> dict[str, Any]:
-    """A pass that quotes the last line which the claim cites."""
-    cited = [line.text for line in request.lines if line.number in claim["lines"]]
-    return {"claim": claim["claim"], "quote": cited[-1] if cited else "", "verdict": "pass"}
 
 
 def in_turn(*replies: Any, then: Script = default_script) -> Script:
