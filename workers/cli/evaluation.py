@@ -52,6 +52,7 @@ _EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
     default="private",
     help="Whether the stores keep their users apart. Default: private.",
 )
+@click.option("--dream", is_flag=True, help="Let each store dream once, before the questions.")
 @store_option
 @json_option
 def eval_command(
@@ -63,6 +64,7 @@ def eval_command(
     budget: int,
     effort: Literal["low", "high"],
     sharing: Sharing,
+    dream: bool,
     store: str | None,
     as_json: bool,
 ) -> None:
@@ -75,7 +77,7 @@ def eval_command(
     questions = load_questions(questions_file, events, default_store)
     recording = _recording(settings, record, replay)
     with _without_logs(), progress_bar("Evaluating") as advance:
-        options = Options(limit, budget, effort, sharing)
+        options = Options(limit, budget, effort, sharing, dream)
         result = evaluate(settings, events, questions, options, recording, advance)
     if as_json:
         print_json(result)

@@ -33,6 +33,8 @@ class Options:
     budget: int
     effort: Literal["low", "high"]
     sharing: Sharing
+    dream: bool
+    """Whether each store dreams once, after its events."""
 
 
 def evaluate(
@@ -121,7 +123,10 @@ class _Evaluator:
     def _run(self, home: Settings) -> tuple[list[Usage], list[Score]]:
         """What the memory spent, and the questions' scores."""
         self._dead_jobs += scratch.ingest(
-            home, self._events, lambda ended: self._on_progress(self._steps_done + ended, self._steps)
+            home,
+            self._events,
+            lambda ended: self._on_progress(self._steps_done + ended, self._steps),
+            dream=self._options.dream,
         )
         self._advance(len(self._events))
         stores, options, scores = Stores(home), self._options, []

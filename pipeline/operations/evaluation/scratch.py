@@ -12,6 +12,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from afterturn.contracts.candidates import Usage
+from afterturn.contracts.dreams import Occasion
 from afterturn.contracts.errors import OverBudget, Unavailable
 from afterturn.contracts.jobs import Stage
 from afterturn.contracts.users import Sharing
@@ -20,6 +21,7 @@ from afterturn.pipeline.events.outbox import DeliveryBatcher, Outbox
 from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.ledger import control, counts
 from afterturn.pipeline.ledger.budget import Budgets
+from afterturn.pipeline.ledger.internal_jobs import internal_job, request
 from afterturn.pipeline.ledger.ledger import Ledger
 from afterturn.pipeline.ledger.release import Releaser
 from afterturn.pipeline.operations.store_setup import use_schema
@@ -52,7 +54,9 @@ def scratch_home(settings: Settings, stores: Sequence[str], sharing: Sharing) ->
         yield scratch
 
 
-def ingest(settings: Settings, events: Sequence[Envelope], on_progress: Callable[[int], None]) -> list[str]:
+def ingest(
+    settings: Settings, events: Sequence[Envelope], on_progress: Callable[[int], None], *, dream: bool
+) -> list[str]:
     """Run the events to their end, and return the reason of each job that failed for good."""
     outbox = Outbox(settings.home)
     batcher = DeliveryBatcher(outbox, backfill=True)
@@ -61,8 +65,12 @@ def ingest(settings: Settings, events: Sequence[Envelope], on_progress: Callable
     batcher.flush()
     with closing(Ledger(settings)) as ledger:
         ledger.register(outbox, batcher.deliveries)
+        stores = {event.store for event in events}
+        if dream:
+            for store in sorted(stores):
+                request(settings, ledger, internal_job(store, Stage.DREAM, Occasion.NOW))
         runner = Runner(settings)
-        for batch in _batches(ledger, outbox, {event.store for event in events}):
+        for batch in _batches(ledger, outbox, stores):
             runner.run(batch)
             on_progress(len(events) - counts.count_events(ledger, outbox).pending)
         failures = [str(job.reason) for job in ledger.jobs("state = 'dead'")]

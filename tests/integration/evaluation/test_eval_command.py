@@ -155,6 +155,14 @@ def test_a_replay_needs_no_model_and_reports_what_was_not_recorded(run, figures,
     assert len(server.requests) == sent
 
 
+def test_a_dream_is_run_on_request_and_replayed(figures, server):
+    events = [event("1", "Ines lives in Porto."), event("2", "Ines lives in Porto with her sister Marta.")]
+    figures("--record", "answers", "--dream", events=events)
+    assert "dream" in [request.task for request in server.requests]
+    replayed = figures("--replay", "answers", "--dream", events=events)
+    assert (replayed["calls"], replayed["failures"]) == (0, [])
+
+
 def test_a_refused_key_ends_the_run_with_its_cause(run, server):
     server.script = lambda _: Raw(401, "{}")
     assert "refuses the key" in run(status=1).stderr
