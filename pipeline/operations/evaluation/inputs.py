@@ -18,7 +18,17 @@ from afterturn.pipeline.recall.recall import read_query
 
 _CATEGORY_FIELDS = ("category", "ability", "hops")
 """Public data sets have different names for a question's group."""
-_FIELDS = ("question", "store", "user", "evidence", "answer", "answers", "states", *_CATEGORY_FIELDS)
+_FIELDS = (
+    "question",
+    "store",
+    "user",
+    "evidence",
+    "answer",
+    "answers",
+    "states",
+    "standing",
+    *_CATEGORY_FIELDS,
+)
 
 
 @dataclass(frozen=True)
@@ -32,6 +42,8 @@ class Question:
     """The ids of the messages that answer it."""
     answers: tuple[tuple[str, ...], ...]
     """The right answers, of which any one is enough. Each has one or more parts, which are all needed."""
+    standing: bool
+    """Whether its evidence is an instruction or a preference, which any block may hold."""
 
 
 def load_events(path: Path, default_store: str) -> list[Envelope]:
@@ -122,6 +134,7 @@ def _question(line: int, record: object, default_store: str) -> Question:
         category=next(filter(None, categories), None),
         evidence=evidence,
         answers=tuple(answers),
+        standing=bool(fields.get("standing")),
     )
 
 

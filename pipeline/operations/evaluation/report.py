@@ -31,7 +31,7 @@ class Run(Shares, Spending):
     model: str | None
     categories: dict[str, Shares]
     missed: list[int]
-    """The lines of the questions whose evidence was not all found."""
+    """The questions whose evidence was not all found, numbered from 1."""
 
 
 class Evaluation(Run):
@@ -58,7 +58,7 @@ def summarise(scores: Sequence[Score], model: str | None, usages: Iterable[Usage
         **dict(spending(model, usages)),
         model=model,
         categories={name: _shares(groups[name]) for name in sorted(groups)},
-        missed=[score.question.line for score in scores if score.evidence_recall < 1],
+        missed=[number for number, score in enumerate(scores, 1) if score.evidence_recall < 1],
     )
 
 

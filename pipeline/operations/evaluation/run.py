@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Literal
 
 from afterturn.contracts.candidates import Usage
-from afterturn.contracts.users import Sharing
+from afterturn.contracts.users import Reader, Sharing
 from afterturn.pipeline.events.envelope import Envelope
 from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.operations.evaluation import scratch
@@ -17,7 +17,7 @@ from afterturn.pipeline.operations.evaluation.inputs import Question, accepted_f
 from afterturn.pipeline.operations.evaluation.report import Evaluation, spending, summarise
 from afterturn.pipeline.operations.evaluation.scoring import Score, judge, score
 from afterturn.pipeline.reasoning.language.plurals import counted
-from afterturn.pipeline.recall.recall import read_query, recall
+from afterturn.pipeline.recall.recall import profile, read_query, recall
 from afterturn.pipeline.store.stores import Stores
 
 if TYPE_CHECKING:
@@ -138,7 +138,11 @@ class _Evaluator:
                 budget=options.budget,
                 effort=options.effort,
             )
-            scores.append(score(question, recall(stores.find(question.store), home, query), options.limit))
+            store = stores.find(question.store)
+            standing = (
+                profile(store, Reader(user=question.user), options.budget).items if question.standing else []
+            )
+            scores.append(score(question, recall(store, home, query), standing, options.limit))
             self._advance(1)
         return scratch.spent(home), scores
 

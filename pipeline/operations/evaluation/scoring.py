@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING
 from afterturn.contracts.candidates import Usage
 from afterturn.contracts.errors import AfterturnError
 from afterturn.contracts.queries import Query
-from afterturn.contracts.results import Recall
+from afterturn.contracts.results import Item, Recall
 from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.operations.evaluation.inputs import Question
 from afterturn.pipeline.privacy import redact
@@ -52,12 +53,17 @@ class Score:
     """Why it could not be judged."""
 
 
-def score(question: Question, recalled: Recall, limit: int) -> Score:
-    """Only the first `limit` source messages count, so that citing everything does not raise the score."""
+def score(question: Question, recalled: Recall, standing: Sequence[Item], limit: int) -> Score:
+    """Only the first `limit` source messages count, so that citing everything does not raise the score.
+
+    `standing` has the user's standing entries, which a block shows but does not list among its items.
+    """
     holds_answer = _holds_answer(recalled.context, question) if question.answers else None
     if question.evidence:
         sources = dict.fromkeys(source.message for item in recalled.items for source in item.sources)
-        found = len(question.evidence.intersection(list(sources)[:limit])) / len(question.evidence)
+        shown = [entry for entry in standing if _plain(entry.text) in _plain(recalled.context)]
+        cited = {*list(sources)[:limit], *(source.message for entry in shown for source in entry.sources)}
+        found = len(question.evidence & cited) / len(question.evidence)
     else:
         found = float(bool(holds_answer))
     tokens = math.ceil(len(recalled.context) / _CHARACTERS_PER_TOKEN)

@@ -91,6 +91,13 @@ def test_without_evidence_the_answer_is_looked_for_as_whole_words(figures):
     assert result["missed"] == [2, 3]
 
 
+def test_an_instruction_counts_where_the_block_has_it_as_a_standing_entry(figures):
+    rule = "Always answer in metric units."
+    asked = {"question": "Where does Ines live?", "evidence": ["3"]}
+    result = figures(events=[*EVENTS, event("3", rule)], questions=[asked | {"standing": rule}, asked])
+    assert result["missed"] == [2]
+
+
 def test_a_question_gets_only_what_its_user_may_see(figures):
     events = [event("1", "My locker is number 88.", user="ana"), event("2", "I like tea.", user="bo")]
     questions = [{"question": "Which locker?", "evidence": "1", "user": user} for user in ("ana", "bo", "cy")]
