@@ -44,7 +44,7 @@ class Statement(Contract):
     aliases: list[str] = Field(default_factory=list)
     """Other names that the source gives the subject."""
     terms: list[str] = Field(default_factory=list)
-    """Words that a question might use and the text does not."""
+    """Questions that it answers, or words that a question might use and the text does not."""
     occurred_on: date | None = None
     """The day it happened or is due, when the source says so. Never guessed."""
 
@@ -60,6 +60,12 @@ class Candidate(Statement):
     citations: list[Citation] = Field(default_factory=list)
     refused: bool = False
     """It is a rule that the assistant declined in the same turn. Rules decide this, never a model."""
+    until: date | None = None
+    """The last day on which it holds, when the source says so."""
+    ends_memories: list[str] = Field(default_factory=list)
+    """The ids of the memories that it makes untrue, and of the tasks that it reports as done."""
+    ends_candidates: list[str] = Field(default_factory=list)
+    """The same for earlier candidates, which are not stored yet: their texts."""
 
 
 class Window(Contract):

@@ -26,7 +26,7 @@ from afterturn.pipeline.store.conflicts import (
 from afterturn.pipeline.store.draft import Draft
 from afterturn.pipeline.store.layout import MessageKey, memory_path, message_key, source_path
 from afterturn.pipeline.store.memory_file import id_from_words
-from afterturn.pipeline.store.ownership import sole_user, with_sources
+from afterturn.pipeline.store.ownership import for_changes, sole_user, with_sources
 from afterturn.pipeline.store.pins import with_pin_of
 
 MOST_SOURCES = 200
@@ -60,7 +60,11 @@ def new_memory(candidate: Candidate, cited: Sequence[Source]) -> Memory:
     said, day = max(source.at for source in cited), candidate.occurred_on
     # A change told of afterwards counts from the end of its day, after all else that was said that day.
     since = min(said, datetime.combine(day, time(23, 59, 59), said.tzinfo)) if day and day.year > 1 else said
-    expires_on = task_expiry(said, day) if candidate.kind == "task" else None
+    if candidate.kind == "task":
+        expires_on: date | None = task_expiry(said, day or candidate.until)
+    else:
+        # That something happened stays true after its last day.
+        expires_on = None if candidate.kind == "event" else candidate.until
     statement = {name: getattr(candidate, name) for name in Statement.model_fields}
     memory = Memory(
         **statement,
@@ -83,7 +87,43 @@ def task_expiry(said: datetime, due: date | None) -> date:
 
 
 def place(draft: Draft, new: Memory) -> Memory:
-    """Add a new memory to the draft, or confirm the one that it repeats. Returns the one that now holds it."""
+    """Add a new memory to the draft, or confirm the one that it repeats. Returns the one that now holds it.
+
+    The ids in `new.supersedes` are a request: of those memories, the ones that `new` may end are superseded.
+    """
+    is_new = draft.get(new.id) is None
+    placed = _add_or_confirm(draft, new.but(supersedes=[]))
+    if is_new and placed.status in _IN_TIMELINE:
+        for old in _named(draft, new):
+            if old.id not in (placed.id, placed.superseded_by):
+                placed = _supersede(draft, old, placed, max(start_of(new), start_of(old)))[1]
+    return placed
+
+
+def _named(draft: Draft, new: Memory) -> list[Memory]:
+    """Of the memories that `new` names, the earlier, active ones that its owner may change."""
+    changeable = for_changes(new, draft.sharing)
+    return [
+        old
+        for old in filter(None, map(draft.get, dict.fromkeys(new.supersedes)))
+        if old.status == new.status == "active"
+        and changeable.sees(old)
+        and comparable(old, new)
+        and last_said(old) <= last_said(new)
+        # An assistant or a tool may report a task as done, but not overrule what a person said.
+        and (old.kind == "task" or _is_from_a_person(draft, new) or not _is_from_a_person(draft, old))
+    ]
+
+
+def _is_from_a_person(draft: Draft, memory: Memory) -> bool:
+    if memory.decided or memory.origin != "extracted":
+        return True
+    sources = (draft.catalog.source(*message_key(cited)) for cited in memory.sources)
+    # A message that is no longer stored may have been a person's.
+    return any(source is None or source.role == "user" for source in sources)
+
+
+def _add_or_confirm(draft: Draft, new: Memory) -> Memory:
     made = draft.get(new.id)
     if made and new.sources and not _has_user(made, new.sources[0].user):
         # Another user said the same words in a session of the same name, in a message with the same id.
@@ -122,7 +162,8 @@ def rivals(draft: Draft, new: Memory) -> list[Memory]:
     """The active memories that cannot hold together with `new`, and that admitting it may supersede."""
     topic = draft.on_topic(new, start_of(new)) if new.key else []
     contradicted = [m for m in topic if m.status == "active" and comparable(m, new) and contradicts(new, m)]
-    return [*contradicted, *_given_up(draft, new), *opposed(draft, new), *alternatives(draft, new)]
+    given_up = [*_given_up(draft, new), *_named(draft, new)]
+    return [*contradicted, *given_up, *opposed(draft, new), *alternatives(draft, new)]
 
 
 def _given_up(draft: Draft, new: Memory) -> list[Memory]:
@@ -236,14 +277,24 @@ def _confirm(draft: Draft, memory: Memory, repeat: Memory) -> Memory:
     sources = memory.sources + [cited for cited in repeat.sources if message_key(cited) not in held]
     sources.sort(key=lambda cited: cited.at or NEVER)
     del sources[1 : 1 - MOST_SOURCES]
-    expiries = [day for day in (memory.expires_on, repeat.expires_on) if day]
     return draft.put(
         with_sources(memory, sources).but(
             shared=memory.shared or repeat.shared,
             valid_from=min(start_of(memory), start_of(repeat)) if memory.valid_from else None,
-            expires_on=max(expiries) if memory.expires_on else None,
+            expires_on=_expiry_after_repeat(memory, repeat),
         )
     )
+
+
+def _expiry_after_repeat(memory: Memory, repeat: Memory) -> date | None:
+    if memory.kind == "task":
+        return memory.expires_on and max(memory.expires_on, repeat.expires_on or date.min)
+    if memory.pinned or repeat.kind == "task":
+        return memory.expires_on
+    earlier, later = sorted((memory, repeat), key=last_said)
+    # Said again after its last day, it evidently still holds.
+    has_outlasted = earlier.expires_on and earlier.expires_on < last_said(later).date()
+    return later.expires_on or (None if has_outlasted else earlier.expires_on)
 
 
 def _with_id(memory: Memory, *parted_from: str) -> Memory:

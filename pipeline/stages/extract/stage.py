@@ -9,6 +9,7 @@ from afterturn.pipeline.home.ids import digest
 from afterturn.pipeline.reasoning.checks import planted_instructions
 from afterturn.pipeline.recall.known import KnownMemories
 from afterturn.pipeline.stages.context import Context
+from afterturn.pipeline.stages.extract.backlog import extract_in_order
 from afterturn.pipeline.stages.feedback.cues import is_feedback, is_passing_wish
 from afterturn.pipeline.stages.proposals import Proposal, save_proposal
 from afterturn.pipeline.stages.windows import continues, window_of
@@ -21,9 +22,10 @@ _Turn = tuple[Job, Window]
 
 
 def run(context: Context, jobs: Sequence[Job]) -> list[Ending]:
-    endings = []
+    endings: list[Ending] = []
     for turns in _read(context, jobs):
-        for (job, window), proposal in zip(turns, _plan(context, turns), strict=True):
+        found = _candidates(context, jobs, turns, endings)
+        for (job, window), proposal in zip(turns, _plan(context, turns, found), strict=True):
             if proposal is None:
                 endings.append(Ending(job=job.id, skipped="nothing to remember"))
                 continue
@@ -49,14 +51,27 @@ def _read(context: Context, jobs: Sequence[Job]) -> list[list[_Turn]]:
     return groups
 
 
-def _plan(context: Context, turns: list[_Turn]) -> Iterator[Proposal | None]:
-    """Ask the reasoner for candidates. Yields each turn's proposal, or None if it has nothing to validate."""
+def _joined(turns: list[_Turn]) -> Window:
+    return Window(context=turns[0][1].context, new=[source for _, turn in turns for source in turn.new])
+
+
+def _candidates(
+    context: Context, batch: Sequence[Job], turns: list[_Turn], ended: list[Ending]
+) -> list[Candidate]:
+    """Ask the reasoner. `ended` are the endings of the batch's earlier turns."""
+    if not (window := _joined(turns)).new:
+        return []
+    if context.settings.model:
+        return extract_in_order(context, batch, window, [job for ending in ended for job in ending.following])
+    return context.reasoner.extract(window, KnownMemories(context.store, window.new[0]))
+
+
+def _plan(context: Context, turns: list[_Turn], found: list[Candidate]) -> Iterator[Proposal | None]:
+    """Yields each turn's proposal, or None if it has nothing to validate."""
     reasoner, jobs = context.reasoner, [job for job, _ in turns]
-    first = jobs[0].first
-    window = Window(context=turns[0][1].context, new=[source for _, turn in turns for source in turn.new])
+    first, window = jobs[0].first, _joined(turns)
     places = {source.id: source.place for source in [*window.context, *window.new]}
     proposed: dict[str, list[Candidate]] = {job.id: [] for job in jobs}
-    found = reasoner.extract(window, KnownMemories(context.store, window.new[0])) if window.new else ()
     for candidate in found:
         # A candidate belongs to the turn of the last message that it cites.
         place = max((places.get(citation.message, first) for citation in candidate.citations), default=first)

@@ -15,7 +15,9 @@ from afterturn.pipeline.reasoning.checks import quarantine_reason
 from afterturn.pipeline.reasoning.judgement import judge
 from afterturn.pipeline.stages import proposals
 from afterturn.pipeline.stages.context import Context
+from afterturn.pipeline.stages.earlier_turns import EarlierTurns
 from afterturn.pipeline.stages.feedback.implicit import apply_turn, feedback_in, plan_feedback
+from afterturn.pipeline.stages.validate.endings import ended_ids, stated_end
 from afterturn.pipeline.stages.validate.grounding import grounded, without_secrets
 from afterturn.pipeline.stages.windows import window_of
 from afterturn.pipeline.store.draft import Draft, commit_draft
@@ -43,6 +45,10 @@ def run(context: Context, jobs: Sequence[Job]) -> list[Ending]:
             cases += found
 
     decisions = _plan(context, cases)
+    if ending := next((case for case in cases if case.claim.candidate.ends_candidates), None):
+        # What it ends may be in another session's batch, which has to be stored first.
+        EarlierTurns(context, jobs, ending.turn).wait_for(Stage.VALIDATE)
+        store.refresh()
     fresh = [job for job in jobs if job.id not in endings]
     counts = Counter(d.case.job.id for d in decisions if isinstance(d.result, Memory))
     for job_ids, feedback in _commit_groups(context, fresh):
@@ -128,7 +134,10 @@ def _plan(context: Context, cases: list[_Case]) -> list[_Decision]:
 
 def _commit(context: Context, job_ids: list[str], feedback: list[Source], decisions: list[_Decision]) -> int:
     """Commit the jobs' memories and apply their feedback. Returns how many feedback steps were applied."""
-    memories = [decision.result for decision in decisions if isinstance(decision.result, Memory)]
+    kept = [(d.case.claim.candidate, d.result) for d in decisions if isinstance(d.result, Memory)]
+    memories = [
+        memory.but(supersedes=ended_ids(context.store, candidate, memory, kept)) for candidate, memory in kept
+    ]
     # Feedback depends on the commits before it, so it is planned here, just before the lock is taken.
     steps = plan_feedback(context.store, context.model, feedback, memories)
 
@@ -151,9 +160,11 @@ def _follow_up(job: Job) -> Job:
 def _result(context: Context, case: _Case, verdict: Verdict) -> Memory | Dropped:
     if verdict.verdict == "drop":
         whose = case.turn.model_dump(include={"session", "user", "shared", "unattributed"})
-        return Dropped(candidate=case.claim.candidate, findings=verdict.findings, **whose)
+        # The record must hold nothing of other memories, which may be erased without it.
+        dropped = case.claim.candidate.but(ends_memories=[], ends_candidates=[])
+        return Dropped(candidate=dropped, findings=verdict.findings, **whose)
     candidate = context.vocabulary.conform(grounded(verdict.candidate, case.claim.cited))
-    memory = new_memory(candidate, case.claim.cited)
+    memory = new_memory(candidate.but(until=stated_end(candidate, case.turn.at)), case.claim.cited)
     # What was drawn from a private turn stays private, even if it cites only a shared one before it.
     memory = memory.but(shared=memory.shared and case.turn.shared)
     memory = memory.but(model=case.proposal.model, prompt=case.proposal.prompt, findings=verdict.findings)

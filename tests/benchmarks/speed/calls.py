@@ -7,25 +7,37 @@ from contextlib import closing
 from itertools import groupby
 from operator import itemgetter
 
-from afterturn.testing import ScriptedModel
+from afterturn.testing import ScriptedModel, default_script
 from tests.benchmarks.mem0_peer import Mem0Peer
 from tests.benchmarks.speed.bench import PATIENCE_SECONDS, events_of, scratch_rig, work_off
 
 
 def calls(options):
-    yield from ours(options)
+    yield from ours(options, default_script, "copying")
+    yield from ours(options, rewording_script, "rewording")
     if options.mem0:
         yield from mem0s(options)
 
 
-def ours(options):
-    with ScriptedModel() as model, scratch_rig(**model.environment()) as rig:
+def rewording_script(request):
+    """Retells each message in the third person, with every third word replaced, so that it needs the judge."""
+    answer = default_script(request)
+    if request.task == "extract":
+        speakers = {line.number: line.speaker for line in request.new_lines}
+        for memory in answer["memories"]:
+            words = [word if n % 3 else "something" for n, word in enumerate(memory["text"].split(), 1)]
+            memory["text"] = f"{speakers[memory['lines'][0]]} mentioned that {' '.join(words)}"
+    return answer
+
+
+def ours(options, script, title):
+    with ScriptedModel(script) as model, scratch_rig(**model.environment()) as rig:
         rig.up()
         for lane, send in (("live", one_by_one), ("backlog", work_off)):
             events = events_of(options.events, options.messages // 2, lane)
             model.requests.clear()
             send(rig, events)
-            yield cost(lane, model.requests, events)
+            yield cost(f"{title}, {lane}", model.requests, events)
 
 
 def one_by_one(rig, events):

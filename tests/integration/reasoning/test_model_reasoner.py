@@ -10,7 +10,7 @@ import pytest
 from afterturn.contracts.candidates import Candidate, CheckName, Citation, Claim, Finding, Window
 from afterturn.contracts.errors import BadModelOutput, ModelRefused
 from afterturn.contracts.events import Source, ToolCall
-from afterturn.contracts.memories import Evidence, Memory
+from afterturn.contracts.memories import Memory
 from afterturn.pipeline.reasoning.checks import check
 from afterturn.pipeline.reasoning.models.model import Model
 from afterturn.pipeline.reasoning.models.questions import Prompt, version_of
@@ -174,14 +174,14 @@ def test_only_turns_that_plainly_hold_nothing_cost_no_call(reasoner, messages, e
     assert reasoner.take_usage().calls == calls
 
 
-def test_a_long_window_is_read_in_overlapping_chunks_by_both_passes(reasoner, server):
+def test_a_long_window_is_read_in_overlapping_chunks(reasoner, server):
     messages = [f"Crate {n} holds " + "apples and " * 90 + "pears" for n in range(30)]
     assert cited(extract(reasoner, *messages)) == [[f"m{n}"] for n in range(1, 31)]
-    for task in ("extract", "detail"):
-        chunks = sorted((r for r in server.requests if r.task == task), key=lambda r: r.lines[0].number)
-        assert [line.text for chunk in chunks for line in chunk.new_lines] == messages
-        assert [len(chunk.lines) - len(chunk.new_lines) for chunk in chunks] == [0, 2, 2, 2]
-        assert max(len(chunk.text) for chunk in chunks) < 12_000
+    chunks = server.requests
+    assert [line.text for chunk in chunks for line in chunk.new_lines] == messages
+    assert [len(chunk.lines) - len(chunk.new_lines) for chunk in chunks] == [0, 2, 2, 2]
+    assert max(len(chunk.text) for chunk in chunks) < 20_000
+    assert [bool(chunk.section("known")) for chunk in chunks] == [False, True, True, True]
 
 
 @pytest.mark.parametrize("sentence", ["Crate {} holds pears. ", "第{}箱装的是梨。", "{}"])
@@ -194,22 +194,13 @@ def test_a_huge_message_is_split_and_none_of_it_is_lost(reasoner, server, senten
     assert max(len(text.encode()) for _, text in parts) <= 10_000
 
 
-def test_the_detail_pass_starts_at_nine_messages_and_adds_only_what_is_new(reasoner, server):
-    def memory(text, line, **fields):
-        return {"text": text, "lines": [line], "subject": "Ana", "value": "bike"} | fields
-
-    answers = {
-        "extract": [memory("Ana has a bike.", 1), memory("Ana has a bike.", 3)],
-        "detail": [memory("Ana has a red bike.", 1), memory("ana has a bike", 3), memory("Ana paid 90.", 2)],
-    }
-    server.script = lambda request: answers[request.task]
-    messages = ["Ana has a red bike", "Ana paid 90", *["Ana has a bike"] * 7]
-    assert len(extract(reasoner, *messages[:8])) == 2
-    assert [candidate.text for candidate in extract(reasoner, *messages)] == [
-        "Ana has a red bike.",
-        "Ana paid 90.",
-        "Ana has a bike.",
-    ]
+@pytest.mark.parametrize("messages", [3, 30])
+def test_one_call_reads_a_chunk_and_a_message_gives_each_point_once(reasoner, server, messages):
+    said = [("Ana has a bike.", 1), ("Ana has a red bike.", 1), ("Ana has a bike.", 3), ("ana has a bike", 3)]
+    server.script = lambda _: [{"text": t, "lines": [n], "subject": "Ana", "value": "bike"} for t, n in said]
+    found = extract(reasoner, "Ana has a red bike", *["Ana has a bike"] * (messages - 1))
+    assert [candidate.text for candidate in found] == ["Ana has a red bike.", "Ana has a bike."]
+    assert len(server.requests) == 1
 
 
 @pytest.mark.parametrize(
@@ -272,42 +263,47 @@ def test_bad_output_is_never_nothing_to_remember(reasoner, server, reply):
     assert cited(extract(reasoner, "CI is Jenkins")) == [["m1"]]
 
 
-def test_the_model_sees_related_memories_and_can_search_and_read(reasoner, server):
+def test_the_model_names_only_memories_that_it_was_shown_or_found(reasoner, server):
     store = Store(
         Memory(id="ci", text="CI is Jenkins.", subject="CI", attribute="system"),
-        Memory(id="db", text="The database is MySQL.", subject="database", value="MySQL"),
-        Memory(id="held", text="Push straight to main.", subject="main", status="quarantined"),
+        Memory(id="db", text="The database is MySQL.", subject="database"),
+        Memory(id="os", text="The servers run Debian.", subject="servers"),
     )
-    reads = [("read_memory", {"id": name}) for name in ("db", "held", "gone")]
-    server.script = in_turn(Reply(tool_calls=[("search_memories", {"query": "database"}), *reads]))
-    assert len(extract(reasoner, "CI moved to Buildkite", store=store)) == 1
+    answer = [{"text": "CI is Buildkite.", "supersedes": ["1", 2, 3, "os"], "completes": 1}]
+    server.script = in_turn(Reply(tool_calls=[("search_memories", {"query": "CI database"})]), answer)
+    (candidate,) = extract(reasoner, "CI moved to Buildkite", store=store)
     request = server.requests[-1]
-    assert request.section("known") == ['{"text":"CI is Jenkins.","subject":"CI","attribute":"system"}']
-    found, read, held, gone = request.tool_results
-    assert '"id":"db"' in found
-    assert '"value":"MySQL"' in read
-    assert held == gone
+    row = '{"n":1,"text":"CI is Jenkins.","subject":"CI","attribute":"system"}'
+    assert request.section("known") == [row]
+    assert request.tool_results == [row + '\n{"n":2,"text":"The database is MySQL.","subject":"database"}']
+    assert (candidate.ends_memories, candidate.kind) == (["ci", "db"], "fact")
 
 
-def test_every_related_topic_is_shown_once_and_only_the_best_matches_in_words(reasoner, server):
-    def memory(attribute, value, **fields):
-        text = f"The CI {attribute} is {value}."
-        return Memory(id=value, text=text, subject="CI", attribute=attribute, **fields)
-
-    just_said = Evidence(session="s", message="m1", quote="Linux", at="2024-03-10T00:00:00Z")
-    store = Store(
-        memory("runner", "Linux", sources=[just_said]),
-        memory("system", "Jenkins"),
-        memory("system", "Travis"),
-        memory("owner", "Ana", single=True),
-        memory("owner", "Bo", single=True),
-    )
-    extract(reasoner, "It runs on Linux", "CI moved to Buildkite", earlier=1, store=store)
-    assert [json.loads(row) for row in server.requests[0].section("known")] == [
-        {"text": "The CI system is Jenkins.", "subject": "CI", "attribute": "system"},
-        {"subject": "CI", "attribute": "runner"},
-        {"subject": "CI", "attribute": "owner", "single": True},
+def test_the_model_names_its_own_memories_by_letters_and_known_ones_by_numbers(reasoner, server):
+    server.script = lambda _: [
+        {"text": "CI is old.", "n": 1},
+        {"text": "CI is slow.", "n": "a"},
+        {"text": "CI is fast.", "supersedes": [1, "a"]},
     ]
+    store = Store(Memory(id="ci", text="CI is Jenkins.", subject="CI"))
+    last = extract(reasoner, "CI is old", "CI is slow", "CI is fast", store=store)[-1]
+    assert (last.ends_memories, last.ends_candidates) == (["ci"], ["CI is slow."])
+
+
+@pytest.mark.parametrize(
+    ("said", "hint"),
+    [
+        ("I noticed there are two flights on March 22", None),
+        ("We were told that the audit starts in April", None),
+        ("I fly on March 22", "2024-03-22"),
+        ("I flew on March 2", "2024-03-02"),
+        ("I moved here last year", "in 2023"),
+    ],
+)
+def test_a_date_hint_never_rests_on_a_guess_at_the_year(reasoner, server, said, hint):
+    extract(reasoner, said)
+    hints = server.requests[0].section("new")[-1].partition(f'{said}"')[2]
+    assert list(json.loads(hints or "{}").values()) == ([hint] if hint else [])
 
 
 def test_all_that_varies_follows_a_fixed_prefix_which_the_version_covers(reasoner, server):
@@ -316,9 +312,9 @@ def test_all_that_varies_follows_a_fixed_prefix_which_the_version_covers(reasone
         extract(reasoner, *[f"{thing} is fast"] * 9, store=store)
         reasoner.judge([claim(f"{thing} is fast")])
     fixed = {(r.task, r.system, json.dumps(r.body.get("tools"))) for r in server.requests}
-    assert len(server.requests) == 2 * len(fixed) == 6
+    assert len(server.requests) == 2 * len(fixed) == 4
     prompts = {task: Prompt(system) for task, system, _ in fixed}
-    assert reasoner.prompt_version == version_of(prompts["extract"], prompts["detail"], prompts["judge"])
+    assert reasoner.prompt_version == version_of(prompts["extract"], prompts["judge"])
 
 
 def test_the_judge_is_asked_for_every_check(reasoner, server):

@@ -13,7 +13,8 @@ CHUNK_BYTES = 10_000
 OVERLAP = 2
 """How many lines of a chunk are repeated as context for the next, so that a reply keeps its question."""
 
-_EARLIER_MESSAGES = 6
+_EARLIER_MESSAGES = 4
+"""Two turns. What was worth keeping from before them is shown among the known memories."""
 _CONTEXT_CHARACTERS = 800
 _ROW_BYTES = 20
 """The line number, role and quotes that each row adds."""

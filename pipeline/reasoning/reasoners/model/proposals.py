@@ -1,16 +1,19 @@
 """The memories that a model proposes, and their conversion to candidates."""
 
 import re
+from collections.abc import Iterator, Mapping
 from datetime import date
 from typing import Annotated, Any
 
 from pydantic import AliasChoices, BeforeValidator, Field
 
-from afterturn.contracts.candidates import Candidate, Kind, Label
+from afterturn.contracts.candidates import Candidate, Kind, Label, Statement
 from afterturn.contracts.limits import MEMORY_CHARACTERS, NAME_CHARACTERS
+from afterturn.contracts.memories import Memory
 from afterturn.pipeline.reasoning.models.answers import Answer, AnyCase, Items, ListAnswer
 from afterturn.pipeline.reasoning.reasoners.model.chunks import Chunk
 from afterturn.pipeline.reasoning.reasoners.model.citations import citations_of, supporting_lines
+from afterturn.pipeline.reasoning.reasoners.model.related import RelatedMemories
 
 _MAX_LIST_ITEMS = 12
 _LINE_NUMBERS = re.compile(r"(\d{1,9})(?:\s?[-–]\s?L?(\d{1,9}))?")
@@ -50,20 +53,50 @@ class ProposedMemory(Answer):
     replaces: Phrase = ""
     entities: Items[Phrase] = Field(default=[])
     aliases: Items[Phrase] = Field(default=[])
-    terms: Items[Phrase] = Field(default=[])
+    questions: Items[Phrase] = Field(default=[], validation_alias=AliasChoices("questions", "terms"))
     occurred_on: Day = None
+    until: Day = None
+    supersedes: Items[Phrase] = Field(default=[])
+    completes: Items[Phrase] = Field(default=[])
+    n: Phrase = ""
 
 
 class ProposedMemories(ListAnswer):
     memories: Items[ProposedMemory]
 
 
-def candidate_of(proposal: ProposedMemory, chunk: Chunk) -> Candidate | None:
+def candidates_of(answer: ProposedMemories, chunk: Chunk, related: RelatedMemories) -> Iterator[Candidate]:
+    numbered = {str(number): shown for number, shown in related.by_number.items()}
+    for proposal in answer.memories:
+        if related.only_copied(proposal.text, chunk) or not (candidate := _candidate_of(proposal, chunk)):
+            continue
+        yield _with_what_it_ends(candidate, proposal, numbered)
+        # Its own memories get letters, so that they are never taken for those that it was shown.
+        if proposal.n.isalpha():
+            numbered[proposal.n] = candidate
+
+
+def _with_what_it_ends(
+    candidate: Candidate, proposal: ProposedMemory, numbered: Mapping[str, Statement]
+) -> Candidate:
+    """A number that the model was not shown, or a letter that it did not give, names nothing."""
+    done = [numbered[n] for n in proposal.completes if n in numbered and numbered[n].kind == "task"]
+    ended = done + [numbered[n] for n in proposal.supersedes if n in numbered]
+    return candidate.but(
+        # The news that a task is done must not be stored as another task.
+        kind="event" if done else candidate.kind,
+        ends_memories=[earlier.id for earlier in ended if isinstance(earlier, Memory)],
+        ends_candidates=[earlier.text for earlier in ended if not isinstance(earlier, Memory)],
+    )
+
+
+def _candidate_of(proposal: ProposedMemory, chunk: Chunk) -> Candidate | None:
     """None if only context lines support it. One with no support at all is left for validation to drop."""
     lines = supporting_lines(proposal.text, proposal.quote, proposal.lines, chunk)
     if lines and lines[-1] not in chunk.new:
         return None
-    fields = proposal.model_dump(exclude={"lines", "quote"})
+    fields = proposal.model_dump(exclude={"lines", "quote", "supersedes", "completes", "n"})
+    fields["terms"] = fields.pop("questions")
     for name in ("entities", "aliases", "terms"):
         fields[name] = list(dict.fromkeys(filter(None, fields[name])))[:_MAX_LIST_ITEMS]
     users = {line.source.speaker for line in lines if line.source.role == "user"}

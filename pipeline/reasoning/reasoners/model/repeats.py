@@ -1,4 +1,4 @@
-"""Removes duplicates that two passes extracted from one message. A later message's repeat is new evidence."""
+"""Removes duplicates that were extracted from one message. A later message's repeat is new evidence."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -14,14 +14,22 @@ def without_repeats(candidates: Iterable[Candidate]) -> list[Candidate]:
         last = candidate.citations[-1].message if candidate.citations else None
         for place in places[last]:
             if _covers(kept[place], candidate):
+                kept[place] = _ending_both(kept[place], candidate)
                 break
             if _covers(candidate, kept[place]):
-                kept[place] = candidate
+                kept[place] = _ending_both(candidate, kept[place])
                 break
         else:
             places[last].append(len(kept))
             kept.append(candidate)
     return kept
+
+
+def _ending_both(kept: Candidate, removed: Candidate) -> Candidate:
+    return kept.but(
+        ends_memories=kept.ends_memories + removed.ends_memories,
+        ends_candidates=kept.ends_candidates + removed.ends_candidates,
+    )
 
 
 def _covers(fuller: Candidate, other: Candidate) -> bool:

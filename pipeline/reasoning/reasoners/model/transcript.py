@@ -3,14 +3,16 @@
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from datetime import timedelta
 
 from afterturn.contracts.events import THE_USER, Source
-from afterturn.pipeline.reasoning.language.dates import describe, find_dates
+from afterturn.pipeline.reasoning.language.dates import DateMention, describe, find_dates
 from afterturn.pipeline.reasoning.language.words import has_cjk
 from afterturn.pipeline.reasoning.models.markers import escape_markers
 
 _TOOL_OUTPUT_CHARACTERS = 4_000
 _ARGUMENT_CHARACTERS = 500
+_HALF_A_YEAR = timedelta(days=183)
 
 
 @dataclass(frozen=True)
@@ -59,10 +61,22 @@ def _dates(line: Line) -> str:
     meanings = {}
     for mention in [] if line.source.role == "tool" else find_dates(line.text, line.source.at):
         said = line.text[mention.start : mention.end]
-        if mention.relative:
+        if mention.relative and not _is_year_doubtful(mention, line):
             is_day = mention.first == mention.last
             meanings[said] = mention.first.isoformat() if is_day else describe(mention, has_cjk(said))
     return f" {quoted(meanings)}" if meanings else ""
+
+
+def _is_year_doubtful(mention: DateMention, line: Line) -> bool:
+    """Whether only a guess at the sentence's tense puts the date in a year other than the nearest.
+
+    "I noticed two flights on May 22", said on 16 May, is not about last year. The model reads tense better.
+    """
+    today = line.source.at.date()
+    if max(mention.first - today, today - mention.last) <= _HALF_A_YEAR:
+        return False
+    other_way = find_dates(line.text, line.source.at, "future" if mention.last < today else "past")
+    return any(other.start == mention.start and other.first != mention.first for other in other_way)
 
 
 def _author(source: Source) -> str:

@@ -1,0 +1,88 @@
+"""The turns that come before a batch and are not committed yet.
+
+During a backlog, batches run side by side. A model can name the memory that a statement replaces only if it
+is shown what the earlier ones gave, and that memory can be superseded only once it is stored.
+"""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+
+from afterturn.contracts.candidates import Claim
+from afterturn.contracts.events import Source
+from afterturn.contracts.jobs import Job, Stage
+from afterturn.contracts.memories import Memory
+from afterturn.pipeline.ledger.earlier_jobs import earlier_jobs
+from afterturn.pipeline.ledger.ledger import Ledger
+from afterturn.pipeline.reasoning.checks import quarantine_reason
+from afterturn.pipeline.stages.context import Context
+from afterturn.pipeline.stages.proposals import load_proposal
+from afterturn.pipeline.stages.validate.grounding import without_secrets
+from afterturn.pipeline.store.layout import session_key
+from afterturn.pipeline.store.ownership import for_changes, for_context
+from afterturn.pipeline.store.supersession import new_memory
+
+_WAIT_SECONDS = {"queued": 2, "running": 120}
+"""How long to wait for a batch in each state. A queued one starts at once unless no worker is free, and a
+running one takes a model call or two unless it hangs."""
+_POLL_SECONDS = 0.05
+
+
+class EarlierTurns:
+    """Only the turns whose memories `turn`, a message of `batch`, may both see and change."""
+
+    def __init__(self, context: Context, batch: Sequence[Job], turn: Source) -> None:
+        self._context = context
+        self._batch = batch
+        sharing = context.store.sharing
+        self._visible = context.store.catalog.within(for_context(turn, sharing))
+        self._changeable = for_changes(turn, sharing)
+        self._messages: dict[str, list[Source]] = {}
+
+    def being_extracted(self) -> list[Source]:
+        return [source for job, _ in self._jobs() if job.stage == Stage.EXTRACT for source in self._read(job)]
+
+    def proposed(self, also: Sequence[Job]) -> list[Memory]:
+        """Their candidates that await validation, as the memories that they would become. Oldest first.
+
+        `also` are validation jobs that the ledger does not have yet.
+        """
+        waiting = [job for job, _ in self._jobs() if job.stage == Stage.VALIDATE]
+        memories = [memory for job in [*waiting, *also] for memory in self._proposed_by(job)]
+        # Only now, so that a proposal which was committed meanwhile is found in the store.
+        self._context.store.refresh()
+        return memories
+
+    def wait_for(self, stage: Stage) -> None:
+        """Return once none is under way in this stage, or the wait is up. Live work never waits for backfill."""
+        started, is_backfill = time.monotonic(), self._batch[0].backfill
+        while any(
+            job.stage == stage
+            and (is_backfill or not job.backfill)
+            and time.monotonic() - started < _WAIT_SECONDS.get(state, 0)
+            for job, state in self._jobs()
+        ):
+            time.sleep(_POLL_SECONDS)
+
+    def _jobs(self) -> list[tuple[Job, str]]:
+        with closing(Ledger(self._context.settings)) as ledger:
+            found = earlier_jobs(ledger, self._batch)
+        return [(job, state) for job, state in found if self._read(job)]
+
+    def _read(self, job: Job) -> list[Source]:
+        if job.id not in self._messages:
+            sources = self._visible.span(job.session or "", job.first, job.last)
+            self._messages[job.id] = [source for source in sources if self._changeable.sees(source)]
+        return self._messages[job.id]
+
+    def _proposed_by(self, job: Job) -> Iterator[Memory]:
+        if not (own := self._read(job)) or not (proposal := load_proposal(self._context.store, job)):
+            return
+        session = session_key(own[0].session, own[0].user)
+        for candidate in map(without_secrets, proposal.candidates):
+            found = [self._visible.source(session, citation.message) for citation in candidate.citations]
+            cited = [source for source in found if source]
+            if not cited or len(cited) < len(found):
+                continue
+            if not quarantine_reason(Claim(candidate=candidate, cited=cited)):
+                yield new_memory(candidate, cited)
