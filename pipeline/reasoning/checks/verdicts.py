@@ -70,7 +70,7 @@ def proven_fault(claim: Claim) -> Finding | None:
     if redact(text) != text:
         return Finding(check="support", reason="It holds a secret.")
     failure = support.wrong_form(text, terms(text))
-    return failure and Finding(check=failure.check, reason=failure.reason)
+    return Finding(check=failure.check, reason=failure.reason) if failure else None
 
 
 def _inadmissible(claim: Claim) -> Finding | None:
