@@ -31,7 +31,7 @@ _CHUNK_BYTES = 10_000
 _BYTES_PER_TOKEN = 3.5
 _PROMPT_TOKENS = 750
 _CALLS_PER_CHUNK = 3
-"""The full pass, the detail pass and the judgement."""
+"""The extraction, its second reading in a backlog, and the judgement."""
 
 
 def estimate(store: Store, settings: Settings) -> Estimate:

@@ -65,7 +65,9 @@ def choose_embedder(settings: Settings) -> ConfiguredEmbedder | None:
         return None
     if not name.lower().startswith(_REMOTE):
         return ConfiguredEmbedder(name, None)
-    shared = settings.model_url if not settings.model or settings.model.startswith(_OPENAI_COMPATIBLE) else None
+    shared = (
+        settings.model_url if not settings.model or settings.model.startswith(_OPENAI_COMPATIBLE) else None
+    )
     url = settings.embedder_url or shared or os.environ.get(OPENAI.url_variable) or ""
     name, address = _REMOTE + name[len(_REMOTE) :].strip(), url.strip().rstrip("/") or None
     if not settings.embedder_key and settings.model_key and _is_model_server(address, settings):
@@ -75,7 +77,9 @@ def choose_embedder(settings: Settings) -> ConfiguredEmbedder | None:
 
 def _is_model_server(url: str | None, settings: Settings) -> bool:
     """Whether the model's key is meant for this address. Paths count: a gateway may have one per provider."""
-    speaks_openai = settings.model.startswith(_OPENAI_COMPATIBLE) if settings.model else bool(settings.model_url)
+    speaks_openai = (
+        settings.model.startswith(_OPENAI_COMPATIBLE) if settings.model else bool(settings.model_url)
+    )
     of_model = OPENAI.address((settings.model_url or "").strip())
     return speaks_openai and openai_base(OPENAI.address(url)) == openai_base(of_model)
 

@@ -104,11 +104,12 @@ class ClusterTools:
         if not new.text or [new] == originals:
             return "Nothing was done: that would change nothing."
         memory_id = digest(*(memory.id for memory in originals), new.text, new.kind, new.label, length=12)
+        all_end = all(memory.expires_on and memory.kind != "task" for memory in originals)
         new = new.but(
             id=memory_id,
             path=memory_path(new.kind, new.text, memory_id),
             occurred_on=next((memory.occurred_on for memory in originals if memory.occurred_on), None),
-            expires_on=new.expires_on if new.kind == "task" else None,
+            expires_on=new.expires_on if new.kind == "task" or all_end else None,
             supersedes=[],
             findings=[],
             reinforced=0,

@@ -12,10 +12,15 @@ _MESSAGES = (
     "SELECT number, json_extract(body, '$.name'), json_extract(body, '$.content') FROM messages "
     "WHERE number > ? AND role IN ('user', 'assistant') AND NOT planted ORDER BY number"
 )
+# A memory is embedded with its likely questions, which are the terms that end in a question mark.
+_MEMORY_TEXT = (
+    "text || coalesce((SELECT ' ' || group_concat(term.value, ' ') FROM json_each(body, '$.terms') AS term "
+    "WHERE term.value GLOB '*[?？؟]'), '')"
+)
 
 
 def memory_texts(db: sqlite3.Connection, numbers: list[int]) -> dict[int, str]:
-    sql = "SELECT number, text FROM memories WHERE number IN (SELECT value FROM json_each(?))"
+    sql = f"SELECT number, {_MEMORY_TEXT} FROM memories WHERE number IN (SELECT value FROM json_each(?))"
     return dict(db.execute(sql, (json.dumps(numbers),)).fetchall())
 
 
@@ -35,10 +40,11 @@ class TextCursor:
         if commit == self._commit:
             return
         if self._commit is None:
-            memories = self.db.execute("SELECT number, text FROM memories")
+            memories = self.db.execute(f"SELECT number, {_MEMORY_TEXT} FROM memories")
         else:
             memories = self.db.execute(
-                "SELECT number, text FROM memories WHERE path IN (SELECT path FROM touched WHERE number > ?)",
+                f"SELECT number, {_MEMORY_TEXT} FROM memories "
+                "WHERE path IN (SELECT path FROM touched WHERE number > ?)",
                 (self._commit,),
             )
         for number, text in memories.fetchall():

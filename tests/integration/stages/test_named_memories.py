@@ -15,6 +15,7 @@ from afterturn.pipeline.ledger.ledger import Ledger
 from afterturn.pipeline.ledger.release import Releaser
 from afterturn.pipeline.stages.runner import Runner
 from afterturn.pipeline.stages.validate import stage as validation
+from afterturn.pipeline.store.queries.embedding_texts import TextCursor, memory_texts
 from afterturn.testing import ScriptedModel, default_script
 from tests.inline import assistant, drain, tell, texts, user
 
@@ -178,3 +179,12 @@ def test_a_memory_is_found_by_its_likely_questions(store, model):
     answer_with(model, questions=["Which pets does she own?"])
     tell(store, "Mira adopted a beagle.")
     assert store.recall("pets").items[0].id == store.list()[0].id
+
+
+def test_a_memory_is_embedded_with_its_likely_questions(client, store, model):
+    answer_with(model, questions=["Which pets does she own?", "dog"])
+    tell(store, "Mira adopted a beagle.")
+    db = client.stores.existing("default").index.db
+    embedded = {number: text for table, number, text in TextCursor(db).fresh() if table == "memories"}
+    assert list(embedded.values()) == ["Mira adopted a beagle. Which pets does she own?"]
+    assert memory_texts(db, list(embedded)) == embedded

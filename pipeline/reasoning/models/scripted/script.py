@@ -34,7 +34,7 @@ class Request:
 
     @property
     def task(self) -> str:
-        """Which prompt this is: `extract`, `detail`, `judge` and so on."""
+        """Which prompt this is: `extract`, `judge` and so on."""
         title = _TASK.match(self.system)
         return title[1] if title else ""
 
@@ -115,7 +115,7 @@ Script = Callable[[Request], Reply | Raw | Hang | str | dict[str, Any] | list[An
 
 
 def default_script(request: Request) -> Any:
-    """One memory for each new line of a user, in its own words. No details. Every claim passes.
+    """One memory for each new line of a user, in its own words. Every claim passes.
 
     A pass quotes nothing, so what the rules doubt keeps their verdict.
 
@@ -130,7 +130,6 @@ def default_script(request: Request) -> Any:
     memories = [{"text": line.text, "lines": [line.number], "quote": line.text} for line in said]
     answers: dict[str, dict[str, Any]] = {
         "extract": {"memories": memories},
-        "detail": {"memories": []},
         "judge": {"verdicts": [{"claim": claim["claim"], "verdict": "pass"} for claim in request.claims]},
         "feedback": {"actions": []},
         "ping": {"ok": True},
