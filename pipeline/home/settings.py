@@ -23,7 +23,9 @@ MODEL_PROVIDERS = (
     "ollama",
     "openrouter",
 )
-MODEL_FORMS = f"host:pi, or PROVIDER:NAME with one of the providers {', '.join(MODEL_PROVIDERS)}"
+MODEL_FORMS = (
+    f"host:pi, or PROVIDER:NAME, such as openai:NAME, with one of the providers {', '.join(MODEL_PROVIDERS)}"
+)
 
 
 class Settings(BaseModel):
