@@ -34,6 +34,11 @@ def is_acknowledgement(reply: str, sentence: str) -> bool:
     return len(reply) <= _REPLY_CHARACTERS and known.issuperset(_NUMBER_NAME_OR_QUESTION.findall(reply))
 
 
+def refers_back(sentence: str) -> bool:
+    """Whether `with_name` or `corrected` could apply to the sentence, whatever came before it."""
+    return bool(_PRONOUN.match(sentence) or _CORRECTION.fullmatch(sentence))
+
+
 def with_name(sentence: str, before: str) -> str | None:
     """Replaces a leading "she" or "he" with the one person whom the previous sentence introduced."""
     if not (pronoun := _PRONOUN.match(sentence)) or not (introduced := _INTRODUCTION.fullmatch(before)):

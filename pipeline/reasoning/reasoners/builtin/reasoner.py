@@ -17,6 +17,7 @@ from afterturn.pipeline.reasoning.reasoners.builtin import chinese, english, too
 from afterturn.pipeline.reasoning.reasoners.builtin.antecedents import (
     corrected,
     is_acknowledgement,
+    refers_back,
     with_name,
 )
 from afterturn.pipeline.reasoning.reasoners.protocol import Known
@@ -70,7 +71,8 @@ class _ParsedSentence:
 def _from_user_messages(window: Window) -> Iterator[Candidate]:
     before: _ParsedSentence | None = None
     # The previous user message and its reply are read again, for a correction or a pronoun to refer to.
-    context = window.context[-2:]
+    # Few messages begin with either, and reading them again would double the time of all others.
+    context = window.context[-2:] if any(map(_begins_by_referring_back, window.new)) else []
     for place, source in enumerate([*context, *window.new]):
         if source.role != "user":
             if before and (source.role == "tool" or not is_acknowledgement(source.content, before.sentence)):
@@ -83,12 +85,20 @@ def _from_user_messages(window: Window) -> Iterator[Candidate]:
             yield from found
 
 
+def _begins_by_referring_back(source: Source) -> bool:
+    return source.role == "user" and any(refers_back(on_one_line(first)) for first in _sentences(source, 1))
+
+
+def _sentences(source: Source, limit: int) -> Iterator[str]:
+    return islice(sentences(_without_divided_block(source.content)), limit)
+
+
 def _from_message(
     source: Source, before: _ParsedSentence | None
 ) -> tuple[list[Candidate], _ParsedSentence | None]:
     """Returns a message's candidates and its last sentence. `before` is the speaker's previous sentence."""
     found: dict[str, Candidate] = {}
-    for quote in islice(sentences(_without_divided_block(source.content)), _MESSAGE_SENTENCES):
+    for quote in _sentences(source, _MESSAGE_SENTENCES):
         is_long = len(quote) > SENTENCE_CHARACTERS
         if is_long and not (len(quote) <= _PREFERENCE_CHARACTERS and "i prefer " in quote.lower()):
             before = None
