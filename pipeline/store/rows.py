@@ -149,8 +149,8 @@ def read_files(
             db.execute("DELETE FROM files WHERE path = ?", (path,))
             continue
         db.execute("REPLACE INTO files VALUES (?, ?, ?, ?)", (path, content_hash(data or b""), stamp, fault))
-        if memory:
-            add_memory(db, _with_own_id(db, layout, _with_kept_owner(db, layout, memory)), number)
+        if memory and data is not None:
+            add_memory(db, _with_own_id(db, layout, _with_kept_owner(db, layout, memory, data)), number)
 
 
 def _note_if_uncommitted(db: sqlite3.Connection, path: str, data: bytes | None) -> None:
@@ -161,19 +161,30 @@ def _note_if_uncommitted(db: sqlite3.Connection, path: str, data: bytes | None) 
         db.execute("REPLACE INTO uncommitted VALUES (?)", (path,))
 
 
-def _with_kept_owner(db: sqlite3.Connection, layout: Layout, memory: Memory) -> Memory:
+def _with_kept_owner(db: sqlite3.Connection, layout: Layout, memory: Memory, data: bytes) -> Memory:
     """Editing a memory keeps its owner, even if the edit took away the frontmatter that named them."""
     if memory.user or memory.sources or "shared" in memory.model_fields_set:
         return with_owner(memory)
-    row = db.execute(_LAST_WRITTEN, (memory.path,)).fetchone()
-    record = journal.record(layout, row["number"]) if row else None
-    written = next((c.after for c in record.changes if c.path == memory.path), None) if record else None
+    written = _last_written(db, layout, memory.path, data)
     if written is None:
         return with_owner(memory)
     before = with_owner(memory_file.parse(written, memory.path))
     # Only its sources say that a memory is unattributed, so it cannot do without them.
     sources = before.sources if owner_of(before) == UNATTRIBUTED else []
     return memory.but(user=before.user, shared=before.shared, sources=sources)
+
+
+def _last_written(db: sqlite3.Connection, layout: Layout, path: str, data: bytes) -> bytes | None:
+    """The file as afterturn itself last wrote it. `data` is the file as it is now."""
+    row = db.execute(_LAST_WRITTEN, (path,)).fetchone()
+    if row is None:
+        return None
+    # Reading the commit's record for each of its unedited files would take quadratic time.
+    unedited = "SELECT 1 FROM committed WHERE path = ? AND number = ? AND hash = ?"
+    if db.execute(unedited, (path, row["number"], content_hash(data))).fetchone():
+        return data
+    record = journal.record(layout, row["number"])
+    return next((change.after for change in record.changes if change.path == path), None) if record else None
 
 
 def _with_own_id(db: sqlite3.Connection, layout: Layout, memory: Memory) -> Memory:

@@ -1,11 +1,16 @@
 """One store, many users: who gets what."""
 
 import warnings
+from datetime import UTC, datetime
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 
+from afterturn.contracts.changes import ChangeSet
 from afterturn.contracts.errors import InvalidInput, NotFound, UsersLeftOut
+from afterturn.contracts.memories import Memory
+from afterturn.pipeline.store import journal
 from afterturn.pipeline.store.edits import adopt_edits
 from tests.inline import assistant, drain, dream, tell, texts, user
 
@@ -196,6 +201,26 @@ def test_an_edit_that_removes_the_frontmatter_keeps_the_owner(client, store):
         held = client.stores.existing("default")
         adopt_edits(held)
         held.index.discard()
+
+
+def test_a_commit_is_not_read_again_for_the_owner_of_each_of_its_files(client):
+    def record_reads(count):
+        since = datetime(2024, 1, 1, tzinfo=UTC)
+        memories = [
+            Memory(
+                id=f"{n:012x}", text=f"Kiln {n} is hot.", valid_from=since, path=f"memories/fact/kiln-{n}.md"
+            )
+            for n in range(count)
+        ]
+        with (
+            patch.object(journal, "record", wraps=journal.record) as record,
+            client.stores.for_writing(f"kilns{count}").writing() as writer,
+        ):
+            writer.commit(ChangeSet(stage="remember", memories=memories))
+        assert len(texts(client.store(f"kilns{count}"))) == count
+        return record.call_count
+
+    assert record_reads(20) == record_reads(1)
 
 
 def test_a_team_has_one_memory(store):
