@@ -1,6 +1,7 @@
 """Every test gets a scratch home, and none can reach a real model or a shared broker by accident."""
 
 import os
+import time
 
 import pytest
 from hypothesis import settings
@@ -32,3 +33,16 @@ def home(tmp_path, monkeypatch):
 def client(home):
     with Client() as client:
         yield client
+
+
+@pytest.fixture
+def set_zone():
+    """A function that sets this process's time zone until the test ends."""
+    with pytest.MonkeyPatch.context() as patch:
+
+        def set_to(zone):
+            patch.setenv("TZ", zone)
+            time.tzset()
+
+        yield set_to
+    time.tzset()

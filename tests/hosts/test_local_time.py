@@ -1,7 +1,5 @@
 """Every host's transcript keeps the day of this machine."""
 
-import time
-
 import pytest
 
 from afterturn.pipeline.hosts.local_time import in_local_zone
@@ -9,18 +7,6 @@ from tests.hosts.conversations import WRITERS
 from tests.hosts.test_hermes import identities
 
 LOS_ANGELES = "PST8PDT,M3.2.0,M11.1.0"
-
-
-@pytest.fixture
-def set_zone():
-    with pytest.MonkeyPatch.context() as patch:
-
-        def set_to(zone):
-            patch.setenv("TZ", zone)
-            time.tzset()
-
-        yield set_to
-    time.tzset()
 
 
 @pytest.mark.parametrize("write", WRITERS)

@@ -1,7 +1,6 @@
 """An event keeps its sender's day, and nothing in it is said later than it was accepted."""
 
 import json
-import time
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -13,22 +12,10 @@ SENT = {"kind": "turn_end", "messages": [{"role": "user", "content": "We shipped
 ACCEPTED = "2025-03-03T18:00:00-08:00"
 
 
-@pytest.fixture
-def move_to():
-    with pytest.MonkeyPatch.context() as patch:
-
-        def move(zone):
-            patch.setenv("TZ", zone)
-            time.tzset()
-
-        yield move
-    time.tzset()
-
-
-def test_the_senders_offset_and_the_key_outlast_a_server_in_another_zone(move_to):
-    move_to("PST8")
+def test_the_senders_offset_and_the_key_outlast_a_server_in_another_zone(set_zone):
+    set_zone("PST8")
     first = seal(SENT, "s")
-    move_to("JST-9")
+    set_zone("JST-9")
     event = Event.model_validate_json(seal_again(json.loads(first.line), "s").line)
     assert event.said_at(event.messages[0]).isoformat() == json.loads(first.line)["accepted_at"]
     assert event.said_at().utcoffset() == timedelta(hours=-8)
