@@ -86,6 +86,11 @@ def compose(
     shorten: Shorten,
 ) -> Block:
     """`total` is how many standing entries there are, counting those that are not among `entries`."""
+
+    def without_last_entry() -> Block:
+        """An entry is left out sooner than the statement that may replace it."""
+        return compose(entries[:-1], total, items, later, budget, today, shorten) if entries else Block()
+
     replaced = set().union(*later.replaces.values())
     head = [_rules(budget)]
     if entries:
@@ -104,10 +109,10 @@ def compose(
         if _needed(lines) <= room:
             break
         if line.item.ref in standing_changes or (room < 0 and len(lines) == 1):
-            return _without_last_entry(entries, total, items, later, budget, today, shorten)
+            return without_last_entry()
         lines.remove(line)
     if room < 0 and entries and len(marker.wrap("\n".join(head))) > budget:
-        return _without_last_entry(entries, total, items, later, budget, today, shorten)
+        return without_last_entry()
 
     # Leaving a line out can move its day's age to another line.
     if len(lines) < count:
@@ -126,19 +131,6 @@ def compose(
     if not (body or entries):
         return Block()
     return Block(marker.wrap("\n".join([*head, *body])), entries, ranked, added)
-
-
-def _without_last_entry(
-    entries: Sequence[Item],
-    total: int,
-    items: Sequence[Item],
-    later: Later,
-    budget: int,
-    today: date,
-    shorten: Shorten,
-) -> Block:
-    """An entry is left out sooner than the statement that may replace it."""
-    return compose(entries[:-1], total, items, later, budget, today, shorten) if entries else Block()
 
 
 def _lines(found: Sequence[Item], added: Sequence[Item], today: date) -> list[_Line]:
