@@ -21,11 +21,16 @@ from afterturn.pipeline.hosts.doctor import Check, Diagnosis, check_host
 from afterturn.pipeline.privacy import redact
 from afterturn.pipeline.reasoning.embedders.choice import choose_embedder
 from afterturn.pipeline.stages.evolve.sandbox import sandbox_problem
+from afterturn.pipeline.store.layout import Layout
+from afterturn.pipeline.store.queries.unnamed_users import count_people
+from afterturn.pipeline.store.stores import Stores
 from afterturn.workers.broker.transport import choose_broker
 
 _REQUEST_SECONDS = 4  # For one request to an embedder or a server.
 _DEADLINE_SECONDS = 8  # For all checks together, which run in parallel.
 _MODEL_SECONDS = 60  # For the checks of a model, which may reason at length or have to be loaded first.
+_STORES_READ = 50  # Those most recently written, so that the check stays quick in a home with thousands.
+_PEOPLE_TO_WARN = 3  # One person may correct a name, or have two addresses.
 
 
 def examine() -> list[Check]:
@@ -45,6 +50,7 @@ def examine() -> list[Check]:
         **model_probes,
         "embedder": _embedder,
         "sandbox": _sandbox,
+        "users": _users,
         **({"server": _server} if settings.url else {}),
         **{host: partial(check_host, host) for host in HOSTS},
     }
@@ -143,6 +149,31 @@ def _sandbox(_: Settings) -> Diagnosis:
         fix = "Install bubblewrap and allow user namespaces."
         return Diagnosis("note", f"{problem}, so skills' scripts are not run", fix)
     return Diagnosis("ok", "bubblewrap works")
+
+
+def _users(settings: Settings) -> Diagnosis:
+    stores = Stores(settings)
+
+    def last_written(name: str) -> float:
+        journal = Layout(stores.folder / name).journal
+        return journal.stat().st_mtime if journal.exists() else 0
+
+    mixed = []
+    for name in sorted(stores.names(), key=last_written, reverse=True)[:_STORES_READ]:
+        store = stores.find(name)
+        if (
+            store
+            and store.sharing == "private"
+            and (people := count_people(store.catalog)) >= _PEOPLE_TO_WARN
+        ):
+            mixed.append(f"{name} ({people} people)")
+    if not mixed:
+        return Diagnosis("ok", "no store mixes people without naming them")
+    return Diagnosis(
+        "note",
+        f"a store without users is one person's, but sessions name different people in: {', '.join(mixed)}",
+        "Events need a `user`, or one person's memory is served to the next. Send it with every event and read.",
+    )
 
 
 def _server(settings: Settings) -> Diagnosis:

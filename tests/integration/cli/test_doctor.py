@@ -8,6 +8,7 @@ from afterturn.pipeline.hosts import setup
 from afterturn.pipeline.reasoning.models.scripted.script import Hang
 from afterturn.pipeline.reasoning.models.scripted.server import ScriptedModel
 from afterturn.workers.cli.doctor import doctor
+from tests.inline import drain, user
 
 
 @pytest.fixture(autouse=True)
@@ -89,3 +90,24 @@ def test_an_old_sqlite_is_broken(monkeypatch):
     checks, broken = examine()
     assert broken == {"sqlite"}
     assert "too old" in checks["sqlite"]["detail"]
+
+
+@pytest.mark.parametrize(
+    ("messages", "named", "state"),
+    [
+        ([user(f"My name is {name}.") for name in ("Ada Obi", "Bo Lind", "Cy Marsh")], False, "note"),
+        ([user(f"My user ID is {name}_381.") for name in ("ada", "bo", "cy")], False, "note"),
+        ([user("I like tea.", name=name) for name in ("Ada", "Bo", "Cy")], False, "note"),
+        ([user(f"My name is {name}.") for name in ("Ada Obi", "Bo Lind", "Cy Marsh")], True, "ok"),
+        ([user(f"I live in {city}.") for city in ("Lyon", "Bergen", "Porto")], False, "ok"),
+        ([user(f"My sister's name is {name}.") for name in ("Ada", "Bea", "Cleo")], False, "ok"),
+    ],
+)
+def test_sessions_of_different_people_need_a_user(client, messages, named, state):
+    for number, message in enumerate(messages):
+        client.store("desk").turn_end([message], session=str(number), user=str(number) if named else None)
+    drain()
+    check = examine()[0]["users"]
+    assert check["state"] == state
+    assert ("desk (3 people)" in check["detail"] and "`user`" in check["fix"]) == (state == "note")
+    assert "Ada" not in check["detail"]
