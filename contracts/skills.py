@@ -31,6 +31,15 @@ class ToolStep(Contract):
     error: str | None = None
 
 
+class Remark(Contract):
+    """What the user or the agent said in a run, or what a tool returned."""
+
+    role: Literal["user", "assistant", "tool"]
+    action: str = ""
+    """For a tool's result, the step that it answers."""
+    text: str
+
+
 class Run(Contract):
     """One attempt at one job: a session, or a part of one."""
 
@@ -43,6 +52,8 @@ class Run(Contract):
     request: str
     """What the user asked for, in their words."""
     steps: list[ToolStep]
+    dialogue: list[Remark] = Field(default_factory=list)
+    """How it ended, oldest first. Only a model reads it."""
     score: float | None = None
     """The reported outcome, if there was one."""
     succeeded: bool

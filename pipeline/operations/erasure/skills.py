@@ -224,7 +224,10 @@ class SkillEraser:
             return False
         users = {run.user for run in runs if run.succeeded and run.session_key not in self._sessions.unusable}
         left = [run for run in runs if run.session_key not in self._sessions.touched]
-        now_rare = common_words(runs) - common_words(left) - STOP_WORDS
+        now_rare = common_words(runs) - common_words(left)
+        if any(self._versions[older].author != "builtin" for older in self._ancestry(*version_key)):
+            now_rare |= common_words(runs, in_dialogue=True) - common_words(left, in_dialogue=True)
+        now_rare -= STOP_WORDS
         return len(users) < USERS_NEEDED or not now_rare.isdisjoint(plain_words(self._text(version_key)))
 
     def _versions_of_user(self) -> set[VersionKey]:

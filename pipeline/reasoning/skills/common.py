@@ -10,7 +10,8 @@ import shlex
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 
-from afterturn.contracts.skills import Run, ToolStep
+from afterturn.contracts.skills import Remark, Run, ToolStep
+from afterturn.pipeline.reasoning.language.sentences import sentences
 from afterturn.pipeline.reasoning.language.words import STOP_WORDS, fold
 from afterturn.pipeline.reasoning.skills.calls import TracedStep, in_shell, parameters
 
@@ -25,7 +26,10 @@ _GAPS = re.compile(rf"{GAP}(?:\W*{GAP})+")
 
 
 def common_part(runs: Sequence[Run]) -> list[Run]:
-    """Without the actions, parameters, values, errors and words that too few of their users gave."""
+    """Without the actions, parameters, values, errors and words that too few of their users gave.
+
+    Mining does not read the dialogue, so that is left for `without_rare_speech`.
+    """
     common = _given_by_enough((run.user, fact) for run in runs for fact in _facts(run))
     # Common words can still add up to one user's story, so an error must also be common as a whole.
     common |= _given_by_enough(
@@ -37,19 +41,47 @@ def common_part(runs: Sequence[Run]) -> list[Run]:
     return [_Anonymizer(common).run(run) for run in runs]
 
 
-def without_rare_requests(runs: Sequence[Run]) -> list[Run]:
-    """Hide requests whose whole wording is rare, before a model sees them. `runs` come from `common_part`."""
+def without_rare_speech(runs: Sequence[Run]) -> list[Run]:
+    """Hide requests and remarks whose whole wording is rare from a model. `runs` come from `common_part`."""
     wordings = [_GAPS.sub(GAP, re.sub(rf"{GAP}\d+", GAP, run.request)) for run in runs]
     common = _given_by_enough((run.user, wording) for run, wording in zip(runs, wordings, strict=True))
     return [
-        run.but(request=wording if wording in common else GAP)
-        for run, wording in zip(runs, wordings, strict=True)
+        run.but(request=wording if wording in common else GAP, dialogue=dialogue)
+        for run, wording, dialogue in zip(runs, wordings, _common_dialogues(runs), strict=True)
     ]
 
 
-def common_words(runs: Sequence[Run]) -> set[str]:
-    """The words that enough users gave, in the form that `plain_words` returns."""
-    common = _given_by_enough((run.user, word) for run in runs for word in _words(run))
+def _common_dialogues(runs: Sequence[Run]) -> list[list[Remark]]:
+    """Each run's dialogue, with only the sentences and the fields of results that enough users' runs have."""
+    words = _given_by_enough((run.user, word) for run in runs for word in _dialogue_words(run))
+    split = [[(remark, _parts(remark, words)) for remark in run.dialogue] for run in runs]
+    common = _given_by_enough(
+        (run.user, (remark.role, remark.action, part))
+        for run, remarks in zip(runs, split, strict=True)
+        for remark, parts in remarks
+        for part in parts
+    )
+
+    def shown(remark: Remark, parts: list[str]) -> Iterator[Remark]:
+        kept = [part if (remark.role, remark.action, part) in common else GAP for part in parts]
+        if any(part != GAP for part in kept):
+            yield remark.but(text=_GAPS.sub(GAP, " ".join(kept)))
+
+    return [[one for remark, parts in remarks for one in shown(remark, parts)] for remarks in split]
+
+
+def _parts(remark: Remark, common_words: set[Hashable]) -> list[str]:
+    """The fields of a JSON result, or else the remark's sentences, without their rare words."""
+    fields = [
+        f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in parameters(remark.text).items()
+    ]
+    return [_without_rare_words(part, common_words) for part in fields or sentences(remark.text)]
+
+
+def common_words(runs: Sequence[Run], *, in_dialogue: bool = False) -> set[str]:
+    """The words that enough users gave in requests and steps, or in the dialogue, as `plain_words` returns them."""
+    words_of = _dialogue_words if in_dialogue else _words
+    common = _given_by_enough((run.user, word) for run in runs for word in words_of(run))
     return plain_words(" ".join(map(str, common)))
 
 
@@ -70,6 +102,10 @@ def _given_by_enough(given: Iterable[tuple[str | None, Hashable]]) -> set[Hashab
 def _words(run: Run) -> list[str]:
     steps = (f"{step.action} {step.arguments} {step.error or ''}" for step in run.steps)
     return _WORD.findall(fold(" ".join([run.request, *steps])))
+
+
+def _dialogue_words(run: Run) -> list[str]:
+    return _WORD.findall(fold(" ".join(remark.text for remark in run.dialogue)))
 
 
 def _facts(run: Run) -> Iterator[Hashable]:

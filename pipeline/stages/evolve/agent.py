@@ -12,6 +12,7 @@ from afterturn.contracts.skills import Package, Procedure, Run
 from afterturn.pipeline.reasoning.models.answers import Answer
 from afterturn.pipeline.reasoning.models.model import Model
 from afterturn.pipeline.reasoning.models.questions import ModelQuestion, Prompt
+from afterturn.pipeline.reasoning.skills.common import GAP
 from afterturn.pipeline.reasoning.skills.skill_file import describe, saved_bytes
 from afterturn.pipeline.stages.evolve.packages import check_package
 from afterturn.pipeline.stages.evolve.workspace import Workspace, as_json_line, page
@@ -25,6 +26,7 @@ _TRIES = 3
 _TOOL_STEPS = 8
 _RUNS_OF_EACH_OUTCOME = 3
 _STEPS_SHOWN = 16
+_DIALOGUE_CHARACTERS = 3000
 _OTHERS_SHOWN = 20
 _FAULTS_SHOWN = 20
 _VALUE = re.compile(r"[^\W_]++(?:[_.@+-]++[^\W_]++)*+")
@@ -104,14 +106,35 @@ def _outline(run: Run) -> dict[str, object]:
         [step.action[:80], step.arguments[:100], *([f"failed: {step.error[:160]}"] if step.error else [])]
         for step in run.steps[-_STEPS_SHOWN:]
     ]
-    return {"succeeded": run.succeeded, "request": run.request[:400], "last_steps": steps}
+    return {
+        "succeeded": run.succeeded,
+        "request": run.request[:400],
+        "last_steps": steps,
+        "dialogue": _dialogue(run),
+    }
+
+
+def _dialogue(run: Run) -> list[list[str]]:
+    """The run's remarks within one budget. What the short ones leave of their share goes to the long ones."""
+    left, limit = _DIALOGUE_CHARACTERS, 0
+    for done, length in enumerate(sorted(len(remark.text) for remark in run.dialogue)):
+        limit = min(length, left // (len(run.dialogue) - done))
+        left -= limit
+    return [
+        [
+            f"result of {remark.action[:80]}" if remark.role == "tool" else remark.role,
+            remark.text if len(remark.text) <= limit else remark.text[:limit] + GAP,
+        ]
+        for remark in run.dialogue
+    ]
 
 
 def _identifiers(runs: Sequence[Run]) -> set[str]:
     """Values in the runs that could identify someone, such as ids, codes and email addresses."""
     found: set[str] = set()
     for run in runs:
-        said = " ".join([run.request, *(f"{step.arguments} {step.error or ''}" for step in run.steps)])
+        steps = (f"{step.arguments} {step.error or ''}" for step in run.steps)
+        said = " ".join([run.request, *steps, *(remark.text for remark in run.dialogue)])
         found.update(value.casefold() for value in _VALUE.findall(said) if _looks_like_identifier(value))
         found.update(value.casefold() for value in _NAMED_VALUE.findall(said))
     return found - _values(" ".join(step.action for run in runs for step in run.steps))

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from afterturn.contracts.skills import Lineage, Package, Procedure, Run
-from afterturn.pipeline.reasoning.skills.common import without_rare_requests
+from afterturn.pipeline.reasoning.skills.common import without_rare_speech
 from afterturn.pipeline.reasoning.skills.pools import Pool, pools
 from afterturn.pipeline.stages.context import Context
 from afterturn.pipeline.stages.evolve.replay import replay
@@ -51,7 +51,7 @@ def _learn(
         # Imported late, because it loads the providers' libraries.
         from afterturn.pipeline.stages.evolve.agent import revise
 
-        shown = without_rare_requests(procedure.runs) if pool.across_users else procedure.runs
+        shown = without_rare_speech(procedure.runs) if pool.across_users else procedure.runs
         revision = revise(model, procedure.but(runs=shown), package, others)
         package = revision.package or package
         merged = [other for other in revision.merged if _is_learned(layout, other)]

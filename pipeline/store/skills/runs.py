@@ -1,12 +1,13 @@
 """Split a store's sessions into runs: what was asked, what was done, and whether it worked."""
 
 import re
-from collections.abc import Iterable
+from collections import deque
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from afterturn.contracts.events import Outcome, Source, SourceOutcome
-from afterturn.contracts.skills import Run, ToolStep
+from afterturn.contracts.skills import Remark, Run, ToolStep
 from afterturn.pipeline.reasoning.skills.calls import only_looks, skills_used, steps_of
 from afterturn.pipeline.reasoning.skills.requests import asks_for_work, topic
 from afterturn.pipeline.store.layout import session_key
@@ -15,6 +16,8 @@ from afterturn.pipeline.store.store import Store
 # Only the latest sessions, and the latest messages of each, are read. This bounds an evolve job.
 _MAX_SESSIONS = 500
 _MAX_MESSAGES = 2000
+_MAX_REMARKS = 30
+_REMARK_CHARACTERS = 3000
 _TEXTS_SEARCHED = 60
 """How many earlier messages and results are searched for the origin of a parameter's value."""
 _LATEST_SESSIONS = """
@@ -41,7 +44,16 @@ class _Attempt:
     request: str = ""
     steps: list[ToolStep] = field(default_factory=list)
     skills: list[str] = field(default_factory=list)
+    dialogue: deque[Remark] = field(default_factory=lambda: deque(maxlen=_MAX_REMARKS))
     corrected: bool = False
+
+    def hear(self, source: Source, action: str = "") -> None:
+        if (
+            source.role != "system"
+            and not source.aside
+            and (text := source.content[:_REMARK_CHARACTERS].strip())
+        ):
+            self.dialogue.append(Remark(role=source.role, action=action, text=text))
 
     def worked(self) -> bool:
         """For a run without a score: no error was left unresolved, and the user made no correction."""
@@ -65,6 +77,7 @@ class _Attempt:
             shared=all(part.shared for part in self.parts),
             request=self.request,
             steps=self.steps,
+            dialogue=list(self.dialogue),
             score=outcome.score,
             succeeded=self.worked() if outcome.score is None else outcome.score >= 0.5,
             skills=sorted({*self.skills, *outcome.skills}),
@@ -85,9 +98,10 @@ def runs_of_sessions(store: Store, keys: Iterable[str]) -> list[Run]:
 
 
 def _session_runs(store: Store, key: str) -> list[Run]:
-    sql = "SELECT body, stored FROM messages WHERE session = ? ORDER BY place DESC LIMIT ?"
+    sql = "SELECT body, stored, id, planted FROM messages WHERE session = ? ORDER BY place DESC LIMIT ?"
     rows = store.catalog.query(sql, key, _MAX_MESSAGES).fetchall()
-    messages = [(Source.model_validate_json(body), stored) for body, stored in reversed(rows)]
+    messages = [(Source.model_validate_json(body), stored) for body, stored, _, _ in reversed(rows)]
+    planted = {message for _, _, message, is_planted in rows if is_planted}
     messages = [(source, stored) for source, stored in messages if not source.unattributed]
     places = {source.id: place for place, (source, _) in enumerate(messages)}
     runs, start = [], 0
@@ -96,7 +110,10 @@ def _session_runs(store: Store, key: str) -> list[Run]:
             continue
         end = max(start, places[reported.after] + 1 if reported.after else 0)
         if end > start:
-            runs += [attempt.run(reported.outcome) for attempt in _attempts(messages[start:end], split=False)]
+            runs += [
+                attempt.run(reported.outcome)
+                for attempt in _attempts(messages[start:end], planted, split=False)
+            ]
         elif runs:  # A second outcome for the same run, such as a late score.
             score = runs[-1].score if reported.outcome.score is None else reported.outcome.score
             succeeded = runs[-1].succeeded if score is None else score >= 0.5
@@ -105,12 +122,17 @@ def _session_runs(store: Store, key: str) -> list[Run]:
         else:
             runs.append(_Attempt([reported], reported.at.timestamp()).run(reported.outcome))
         start = end
-    rest = _attempts(messages[start:], split=True) if messages[start:] else []
+    rest = _attempts(messages[start:], planted, split=True) if messages[start:] else []
     return runs + [attempt.run(Outcome()) for attempt in rest if attempt.steps or attempt.skills]
 
 
-def _attempts(messages: list[tuple[Source, float]], *, split: bool) -> list[_Attempt]:
-    """With `split`, a new request after finished work starts a new run. Without it, one outcome covers them all."""
+def _attempts(
+    messages: list[tuple[Source, float]], planted: Collection[str], *, split: bool
+) -> list[_Attempt]:
+    """With `split`, a new request after finished work starts a new run. Without it, one outcome covers them all.
+
+    `planted` are the ids of messages in which foreign text gives orders. They stay out of the dialogue.
+    """
     attempts = [_Attempt([])]
     seen: list[tuple[str, str]] = []
     for place, (source, stored) in enumerate(messages):
@@ -124,6 +146,8 @@ def _attempts(messages: list[tuple[Source, float]], *, split: bool) -> list[_Att
             if not current.steps and not topic(current.request):
                 current.request = text
             seen.append(("", text.lower()))
+        if source.role != "tool" and source.id not in planted:
+            current.hear(source)
         following = messages[place + 1 : place + 1 + 2 * len(source.tool_calls)]
         results = [later for later, _ in following if later.role == "tool"]
         for number, call in enumerate(source.tool_calls):
@@ -138,6 +162,8 @@ def _attempts(messages: list[tuple[Source, float]], *, split: bool) -> list[_Att
             current.skills += skills_used(call)
             if steps and result and not steps[-1].error:
                 seen.append((steps[-1].action, result.content[:8000].lower()))
+            if steps and result and result.id not in planted:
+                current.hear(result, steps[-1].action)
         current.parts.append(source)
         current.stored = stored
     return attempts
