@@ -154,6 +154,17 @@ class Correction(_Body):
     """False for a model's tool: nothing that it writes is then for every user."""
 
 
+class SchemaOrder(_Body):
+    text: str | None = None
+    entities: dict[str, Any] | list[str] | None = None
+    """As in `schema.yaml`, short forms included."""
+    only: bool | None = None
+    guidance: str | None = None
+    version: str | None = None
+    error: str | None = None
+    """Ignored. It is taken so that the answer to a `GET` can be edited and sent back whole."""
+
+
 class StoreSettings(_Body):
     sharing: Sharing
 

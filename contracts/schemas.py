@@ -32,3 +32,21 @@ class Schema(_Strict):
     entities: dict[str, Entity] = Field(default_factory=dict)
     only: bool = False
     """Drop facts about any other property. Instructions, events and tasks are always kept."""
+    guidance: str = ""
+    """Free text that a model is given with each extraction: what to keep, and what to pass over."""
+
+
+class StoreSchema(Schema):
+    """A store's schema, as fields and as the text that they were read from."""
+
+    model_config = ConfigDict(extra="ignore")
+
+    text: str = ""
+    """`schema.yaml`, with its comments. Empty if the store has none."""
+    version: str = ""
+    """Changes with the text. Send it with a change, so as not to overwrite somebody else's."""
+    error: str | None = None
+    """What is wrong with a file that was edited by hand. The fields are then empty."""
+
+    def parsed(self) -> Schema:
+        return Schema(entities=self.entities, only=self.only, guidance=self.guidance)

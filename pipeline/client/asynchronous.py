@@ -113,6 +113,8 @@ class AsyncStoreClient(_AsyncWrapper[StoreClient]):
     users = _threaded(StoreClient.users)
     describe = _threaded(StoreClient.describe)
     configure = _threaded(StoreClient.configure)
+    schema = _threaded(StoreClient.schema)
+    set_schema = _threaded(StoreClient.set_schema)
     log = _threaded(StoreClient.log)
     show = _threaded(StoreClient.show)
     revert = _threaded(StoreClient.revert)

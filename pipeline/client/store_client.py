@@ -34,6 +34,7 @@ from afterturn.contracts.results import (
     Timeline,
     Verification,
 )
+from afterturn.contracts.schemas import Entity, StoreSchema
 from afterturn.contracts.users import SessionSummary, Sharing, StoreSummary, UserSummary
 from afterturn.pipeline.client.receipt import Receipt
 from afterturn.pipeline.client.remote.routes import accepts_aliases, served
@@ -354,6 +355,34 @@ class StoreClient:
 
         follow_sharing(store, str(self._client.settings.home))
         return users.describe_store(store)
+
+    @served("GET", "schema")
+    def schema(self, *, timeout: float | None = None) -> StoreSchema:
+        """The store's schema and guidance, as YAML text and as fields."""
+        from afterturn.pipeline.operations.schemas import get_schema
+
+        return get_schema(self._stores.find(self.name))
+
+    @served("PUT", "schema")
+    def set_schema(
+        self,
+        text: str | None = None,
+        *,
+        entities: Mapping[str, Entity | Mapping[str, Any]] | None = None,
+        only: bool | None = None,
+        guidance: str | None = None,
+        version: str | None = None,
+    ) -> StoreSchema:
+        """Replace the schema's YAML text, or only the fields that are given.
+
+        With the `version` that was read, it raises `Conflict` if the schema has changed since.
+        """
+        from afterturn.pipeline.operations.schemas import set_schema
+
+        if not isinstance(text, str | None):
+            raise InvalidInput("text must be YAML text; give fields by name, such as entities=")
+        fields = {"entities": entities, "only": only, "guidance": guidance}
+        return set_schema(self._stores.for_writing(self.name), text, fields, version)
 
     @served("GET", "log")
     def log(

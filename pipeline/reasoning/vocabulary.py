@@ -53,7 +53,7 @@ class Vocabulary:
                 )
         if self.schema.only:
             lines.append("Keep no fact about any other property.")
-        return "\n".join(lines)
+        return "\n".join([*lines, self.schema.guidance]).strip()
 
     def _property(self, statement: Statement) -> tuple[str, Property] | None:
         subject, word = normal_name(statement.subject), normal(statement.attribute)

@@ -14,6 +14,8 @@ from afterturn.pipeline.home.ids import digest
 FORMAT = 2
 """Raise it together with a migration in `migrations.py`."""
 
+SCHEMA_FILE = "schema.yaml"
+
 MessageKey = tuple[str, str]
 """What identifies a message in a store: its session's key, and its id."""
 
@@ -63,7 +65,7 @@ class Layout:
     def __init__(self, root: Path) -> None:
         self.root = root
         self.cues = root / "MEMORY.md"
-        self.schema = root / "schema.yaml"
+        self.schema = root / SCHEMA_FILE
         self.private = root / ".afterturn"
         self.format = self.private / "format"
         self.format_for_git = root / ".afterturn-format"

@@ -20,7 +20,7 @@ from afterturn.pipeline.store.catalog import Catalog
 from afterturn.pipeline.store.commit import commit, recover
 from afterturn.pipeline.store.cues import write_cues
 from afterturn.pipeline.store.index import Index
-from afterturn.pipeline.store.layout import FORMAT, Layout
+from afterturn.pipeline.store.layout import FORMAT, SCHEMA_FILE, Layout
 from afterturn.pipeline.store.ownership import for_reader
 from afterturn.pipeline.store.tombstones import without_erased
 
@@ -170,8 +170,11 @@ class Writer:
         written = {memory.path for memory in plan.memories}
         paths = [*written, *plan.files]
         for path in paths:
-            if not path.startswith(("memories/", "skills/", ".afterturn/skills/")) or "/../" in f"{path}/":
-                raise InvalidInput("a commit may write only memories and skills")
+            inside = (
+                path.startswith(("memories/", "skills/", ".afterturn/skills/")) and "/../" not in f"{path}/"
+            )
+            if not (inside or path == SCHEMA_FILE):
+                raise InvalidInput("a commit may write only memories, skills and the schema")
         current = {path: read_file(f"{self._layout.root}/{path}") for path in {*paths, *plan.expected}}
         self._adopt(current)
         if any(_hash(data) != plan.expected.get(path) for path, data in current.items()):

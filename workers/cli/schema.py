@@ -2,11 +2,13 @@
 
 import click
 
+from afterturn.contracts.errors import InvalidInput
+from afterturn.contracts.schemas import StoreSchema
 from afterturn.pipeline.client.client import Client
-from afterturn.pipeline.operations.store_setup import use_schema
+from afterturn.pipeline.operations.schemas import text_of_preset_or_file
 from afterturn.pipeline.reasoning.vocabulary import Vocabulary
-from afterturn.pipeline.store.schema import PRESETS, load_vocabulary
-from afterturn.workers.cli.output import json_option, print_json, say, store_option
+from afterturn.pipeline.store.schema import PRESETS
+from afterturn.workers.cli.output import json_option, print_json, say, store_option, timeout_option
 
 
 @click.group()
@@ -15,12 +17,19 @@ def schema() -> None:
 
 
 @schema.command()
+@click.option("--text", is_flag=True, help="Print the YAML as it was written, even if it has an error.")
 @store_option
+@timeout_option
 @json_option
-def show(store: str | None, as_json: bool) -> None:
+def show(text: bool, store: str | None, timeout: float | None, as_json: bool) -> None:
     """Check a store's schema.yaml, and show how afterturn reads it."""
-    client = Client()
-    _print(load_vocabulary(client.stores.open_as_is(client.store(store).name).layout), as_json)
+    found = Client().store(store).schema(timeout=timeout)
+    if found.error and not text:
+        raise InvalidInput(found.error)
+    if text and not as_json:
+        say("\n".join(found.text.splitlines()))
+    else:
+        _print(found, as_json)
 
 
 @schema.command(help=f"Give a store a schema: a file, or one of {', '.join(PRESETS)}.")
@@ -29,12 +38,26 @@ def show(store: str | None, as_json: bool) -> None:
 @store_option
 @json_option
 def use(name: str, force: bool, store: str | None, as_json: bool) -> None:
-    client = Client()
-    _print(use_schema(client.stores, client.store(store).name, name, replace=force), as_json)
+    text, target = text_of_preset_or_file(name), Client().store(store)
+    current = target.schema()
+    if not force and current.text not in ("", text):
+        raise InvalidInput(f"store {target.name} has a schema already; replace it with --force")
+    _print(target.set_schema(text, version=current.version), as_json)
 
 
-def _print(vocabulary: Vocabulary, as_json: bool) -> None:
+@schema.command("set")
+@click.option(
+    "--guidance", required=True, help="Your own words for the model, on what to keep. Empty for none."
+)
+@store_option
+@json_option
+def set_guidance(guidance: str, store: str | None, as_json: bool) -> None:
+    """Set a store's guidance, and keep the rest of its schema."""
+    _print(Client().store(store).set_schema(guidance=guidance), as_json)
+
+
+def _print(found: StoreSchema, as_json: bool) -> None:
     if as_json:
-        print_json(vocabulary.schema)
+        print_json(found)
     else:
-        say(vocabulary.guidance() or "No schema: everything worth keeping is kept.")
+        say(Vocabulary(found).guidance() or "No schema: everything worth keeping is kept.")

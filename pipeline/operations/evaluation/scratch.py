@@ -24,7 +24,7 @@ from afterturn.pipeline.ledger.budget import Budgets
 from afterturn.pipeline.ledger.internal_jobs import internal_job, request
 from afterturn.pipeline.ledger.ledger import Ledger
 from afterturn.pipeline.ledger.release import Releaser
-from afterturn.pipeline.operations.store_setup import use_schema
+from afterturn.pipeline.operations.schemas import set_schema, text_of_preset_or_file
 from afterturn.pipeline.reasoning.embedders.choice import choose_embedder
 from afterturn.pipeline.stages.runner import Runner
 from afterturn.pipeline.store.layout import Layout
@@ -49,7 +49,7 @@ def scratch_home(settings: Settings, stores: Sequence[str], sharing: Sharing) ->
         created = Stores(scratch)
         for name in stores:
             if (schema := Layout(settings.home / "stores" / name).schema).is_file():
-                use_schema(created, name, str(schema), replace=True)
+                set_schema(created.for_writing(name), text_of_preset_or_file(str(schema)), {})
             change_sharing(created.for_writing(name), sharing)
         yield scratch
 

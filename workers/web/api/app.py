@@ -5,7 +5,17 @@ from importlib.metadata import version
 from fastapi import FastAPI
 
 from afterturn.pipeline.client.client import Client
-from afterturn.workers.web.api import events, journal, learning, memories, metrics, overview, tokens, users
+from afterturn.workers.web.api import (
+    events,
+    journal,
+    learning,
+    memories,
+    metrics,
+    overview,
+    schemas,
+    tokens,
+    users,
+)
 from afterturn.workers.web.api.errors import answer_errors
 from afterturn.workers.web.api.waiting import ServerClient
 from afterturn.workers.web.dashboard import jobs, pipeline, sign_in, store
@@ -15,6 +25,7 @@ _SECTIONS = {
     "events": events.ROUTERS,
     "memories": memories.ROUTERS,
     "skills and dreams": learning.ROUTERS,
+    "schema": schemas.ROUTERS,
     "users and tokens": (*users.ROUTERS, *tokens.ROUTERS),
     "journal": journal.ROUTERS,
     "server": (*overview.ROUTERS, *metrics.ROUTERS),

@@ -1,0 +1,20 @@
+"""Routes for a store's schema."""
+
+from afterturn.contracts.http import SchemaOrder
+from afterturn.contracts.schemas import StoreSchema
+from afterturn.workers.web.api.access import STORE, StoreDep, guarded
+
+read_routes, admin_routes = guarded("read", STORE), guarded("admin", STORE)
+ROUTERS = (read_routes, admin_routes)
+
+
+@read_routes.get("/schema")
+def schema(store: StoreDep) -> StoreSchema:
+    """As YAML text with its comments, and as fields."""
+    return store.schema()
+
+
+@admin_routes.put("/schema")
+def set_schema(order: SchemaOrder, store: StoreDep) -> StoreSchema:
+    """Replace the text, or the fields that are sent. The store is created if it does not exist."""
+    return store.set_schema(**order.model_dump(exclude={"error"}))
