@@ -55,11 +55,11 @@ def test_a_change_is_a_commit_that_can_be_reverted_and_outlives_an_erasure(clien
 
 def test_a_fault_is_named_by_its_place_and_changes_nothing(client, home):
     store = client.store()
-    with pytest.raises(InvalidInput, match="`entities.order.propertys`: there is no such key, at line 5"):
+    with pytest.raises(InvalidInput, match=r"`entities.order.propertys`: there is no such key, at line 5"):
         store.set_schema(TEXT.replace("properties", "propertys"))
     with pytest.raises(InvalidInput, match="not valid YAML at line 2"):
         store.set_schema("only: true\n\tentities: {}")
-    with pytest.raises(InvalidInput, match="`entities.a.properties.b.single`"):
+    with pytest.raises(InvalidInput, match=r"`entities.a.properties.b.single`"):
         store.set_schema(entities={"a": {"properties": {"b": {"single": "perhaps"}}}})
     assert not (home / "stores/default").exists()
 
