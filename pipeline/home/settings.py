@@ -23,9 +23,17 @@ MODEL_PROVIDERS = (
     "ollama",
     "openrouter",
 )
+MODEL_HOSTS = ("claude-code", "codex", "hermes", "openclaw", "opencode", "pi")
 MODEL_FORMS = (
-    f"host:pi, or PROVIDER:NAME, such as openai:NAME, with one of the providers {', '.join(MODEL_PROVIDERS)}"
+    f"PROVIDER:NAME, such as openai:NAME, with one of the providers {', '.join(MODEL_PROVIDERS)}; "
+    f"or host:HOST, such as host:pi, with one of the hosts {', '.join(MODEL_HOSTS)}"
 )
+
+
+def is_host_model(spec: str) -> bool:
+    """Whether it is `host:HOST` or `host:HOST:MODEL`."""
+    prefix, _, name = spec.lower().partition(":")
+    return prefix.strip() == "host" and name.partition(":")[0].strip() in MODEL_HOSTS
 
 
 class Settings(BaseModel):
@@ -112,8 +120,7 @@ class Settings(BaseModel):
         if not spec:
             return None
         provider, _, name = spec.strip().partition(":")
-        is_pi = provider.lower() == "host" and name.partition(":")[0].lower() == "pi"
-        if not is_pi and (provider.lower() not in MODEL_PROVIDERS or not name):
+        if not is_host_model(spec) and (provider.lower() not in MODEL_PROVIDERS or not name):
             raise ValueError(f"it must be {MODEL_FORMS}")
         return f"{provider.lower()}:{name}"
 

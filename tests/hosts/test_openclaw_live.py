@@ -22,8 +22,7 @@ def listening():
         return probe.connect_ex(("127.0.0.1", PORT)) == 0
 
 
-@contextmanager
-def gateway(desk, model):
+def openclaw_at(desk, model):
     program = desk.host("openclaw", "node_modules/.bin/openclaw")
     models = [{"id": "m1", "name": "m1", "contextWindow": 128000}]
     provider = {"baseUrl": model.url, "api": "openai-completions", "apiKey": "x", "models": models}
@@ -39,6 +38,12 @@ def gateway(desk, model):
     desk.write(".openclaw/openclaw.json", settings)
     desk.environment |= {"DO_NOT_TRACK": "1", **{f"OPENCLAW_{name}": "1" for name in OFFLINE}}
     desk.afterturn("install", "openclaw")
+    return program
+
+
+@contextmanager
+def gateway(desk, model):
+    program = openclaw_at(desk, model)
     with (desk.home / "gateway.log").open("wb") as log:
         streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
         process = subprocess.Popen([program, "gateway", "run"], env=desk.environment, **streams)

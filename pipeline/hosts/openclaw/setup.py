@@ -17,6 +17,13 @@ _MANIFESTS = {
         "id": _NAME,
         "configSchema": {"type": "object"},
         "activation": {"onStartup": True},
+        "cliCommands": [
+            {
+                "name": "afterturn-model",
+                "description": "One completion for afterturn",
+                "hasSubcommands": False,
+            }
+        ],
     },
 }
 

@@ -1,12 +1,44 @@
 // Written by `afterturn install openclaw`. It passes events to afterturn-hook, and never fails a turn.
 import { execFile } from "node:child_process";
+import { json } from "node:stream/consumers";
 
 const [program, ...words] = __COMMAND__;
+
+// Answers one request of afterturn's workers with OpenClaw's model, for AFTERTURN_MODEL=host:openclaw.
+async function complete(api) {
+  const { instructions, text, model } = await json(process.stdin);
+  let reply;
+  try {
+    const result = await api.runtime.llm.complete({
+      systemPrompt: instructions,
+      messages: [{ role: "user", content: text }],
+      model: model || undefined,
+      purpose: "afterturn",
+    });
+    const { inputTokens = 0, cacheReadTokens = 0, cacheWriteTokens = 0, outputTokens = 0 } = result.usage ?? {};
+    reply = {
+      text: result.text,
+      input_tokens: inputTokens + cacheReadTokens + cacheWriteTokens,
+      output_tokens: outputTokens,
+      stop_reason: result.stopReason,
+    };
+  } catch (error) {
+    reply = { error: String(error?.message) };
+  }
+  await new Promise((written) => process.stdout.write(`${JSON.stringify(reply)}\n`, written));
+}
 
 export default {
   id: "afterturn",
   name: "afterturn",
   register(api) {
+    if (process.env.AFTERTURN_INSIDE) {
+      const command = { name: "afterturn-model", description: "One completion for afterturn", hasSubcommands: false };
+      api.registerCli(({ program }) => void program.command(command.name).action(() => complete(api)), {
+        descriptors: [command],
+      });
+      return;
+    }
     const call = (event, context, turn) =>
       new Promise((resolve) => {
         const { agentId, sessionId, sessionKey, workspaceDir, senderId } = context;

@@ -29,6 +29,7 @@ _ERROR_CODE = re.compile(r"[A-Za-z_]{1,40}")
 _TOO_LONG = re.compile(
     r"(?:maximum|exceeds?|exceeded|than)\b.{0,40}\b(?:context (?:length|size|window)|model length)"
     r"|context (?:length|size|window).{0,20}exceeded|(?:prompt|input) is too long"
+    r"|out of room in the model.s context"
     r"|exceed context limit|max_(?:completion_)?tokens.? is too large|max_tokens: \d+ > \d+"
 )
 FILTERED = "The provider's content filter refused this request. Replay it with another model."
@@ -88,13 +89,13 @@ def translate(error: Exception, key_variable: str, timeout: float, with_tools: b
     return BadModelOutput("it was empty or not a chat response")
 
 
-def translate_host_error(reason: str) -> AfterturnError:
+def translate_host_error(host: str, advice: str, reason: str) -> AfterturnError:
     """The error for a headless host's failure, which has a message but no HTTP status."""
     if _TOO_LONG.search(reason[:400].lower()):
         return ContextOverflow(
-            "The request is too long for Pi's model. Use a context of 16,000 tokens or more."
+            f"The request is too long for {host}'s model. Use a context of 16,000 tokens or more."
         )
-    return ModelUnavailable("Pi gave no answer. See that `pi -p hello` works, and check AFTERTURN_MODEL.")
+    return ModelUnavailable(f"{host} gave no answer. {advice}, and check AFTERTURN_MODEL.")
 
 
 def _translate_status(error: ModelHTTPError, key_variable: str, with_tools: bool) -> AfterturnError:

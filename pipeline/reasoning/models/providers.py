@@ -14,7 +14,7 @@ from pydantic_ai.models import Model as Client
 
 from afterturn.contracts.errors import InvalidInput, ModelUnavailable
 from afterturn.pipeline.home.paths import find_home, setting
-from afterturn.pipeline.home.settings import MODEL_FORMS
+from afterturn.pipeline.home.settings import MODEL_FORMS, is_host_model
 from afterturn.pipeline.reasoning.models import clients, credentials
 from afterturn.pipeline.reasoning.models.credentials import Access, Service
 
@@ -104,10 +104,12 @@ def _takes_schema_with_tools(client: Client, access: Access) -> bool:
 
 @cache
 def _start_host(name: str, _process: int) -> ModelConnection:
-    from afterturn.pipeline.reasoning.models.headless import pi_client
+    from afterturn.pipeline.reasoning.models.headless.client import HOSTS, host_client
 
-    program = os.path.expanduser(setting(find_home(), "model_command") or "pi")
-    return ModelConnection(pi_client(program, name.partition(":")[2]), "Pi's login")
+    host_name, _, model = name.partition(":")
+    host = HOSTS[host_name.strip().lower()]
+    program = os.path.expanduser(setting(find_home(), "model_command") or host.program)
+    return ModelConnection(host_client(host, program, model.strip()), f"{host.title}'s login")
 
 
 _OPENAI_MODULES = ("pydantic_ai.models.openai", "openai.resources.chat", "openai.resources.responses")
@@ -138,8 +140,7 @@ def preload_provider(spec: str) -> None:
 def endpoint_of(spec: str, url: str | None, key: str | None, timeout: float) -> Endpoint:
     prefix, _, name = spec.partition(":")
     provider = _PROVIDERS.get(prefix.strip().lower())
-    is_pi = prefix.strip().lower() == "host" and name.partition(":")[0].strip().lower() == "pi"
-    if not (provider or is_pi) or not name.strip():
+    if not (provider or is_host_model(spec)) or not name.strip():
         raise InvalidInput(f"AFTERTURN_MODEL must be {MODEL_FORMS}.")
     url = (url or "").strip()
     if url and not _is_http(url):
