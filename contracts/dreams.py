@@ -52,6 +52,12 @@ class DreamReport(Contract):
     """How many fewer are active after it."""
     left: int = 0
     """Memories that the model has yet to read. The next dream goes on with them."""
+    summaries: int = 0
+    """Sessions whose summary the model brought up to date."""
+    profiles: int = 0
+    """Users whose written profile it brought up to date."""
+    summaries_left: bool = False
+    """Whether more of either are waiting for the next dream."""
     changes: list[DreamChange] = Field(default_factory=list)
     health: list[Ailment] = Field(default_factory=list)
     diff: str = ""

@@ -12,7 +12,8 @@ from afterturn.contracts.memories import Evidence, Memory
 
 
 class Item(Contract):
-    type: Literal["memory", "message", "skill"]
+    type: Literal["memory", "message", "skill", "summary", "profile"]
+    """The last two are single sentences of a session's summary and of a user's written profile."""
     id: str
     text: str
     score: float
@@ -199,4 +200,6 @@ class Summary(Contract):
     sessions: int
     messages: int
     memories: int
+    sentences: list[Item] = Field(default_factory=list)
+    """What a model wrote about the session, with the sources of each sentence. `summary` holds them too."""
     warnings: list[str] = Field(default_factory=list)

@@ -7,7 +7,7 @@ from afterturn.pipeline.home.disk import read_file
 from afterturn.pipeline.ledger.internal_jobs import internal_job, request
 from afterturn.pipeline.operations.local_home import LocalHome
 from afterturn.pipeline.operations.status import Watch
-from afterturn.pipeline.stages.dream.bookmark import write_bookmark
+from afterturn.pipeline.stages.dream.bookmark import read_bookmark, write_bookmark
 from afterturn.pipeline.stages.dream.plan import DreamPlan
 from afterturn.pipeline.stages.dream.stage import apply
 from afterturn.pipeline.store.dream_files import held_path, report_path
@@ -69,7 +69,9 @@ def discard_dream(home: LocalHome, name: str) -> DreamReport:
     store = home.stores.existing(name)
     with store.writing():
         plan = _held_plan(store)
-        write_bookmark(store.layout, plan.bookmark)
+        # The summaries in it were not at fault, so the next dream writes them again.
+        summarised = read_bookmark(store.layout).summarised
+        write_bookmark(store.layout, plan.bookmark.but(summarised=summarised))
         held_path(store.layout).unlink()
     return plan.report.but(outcome="discarded")
 

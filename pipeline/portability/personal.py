@@ -21,6 +21,7 @@ from afterturn.pipeline.store.skills import skill_store
 from afterturn.pipeline.store.skills.owners import with_owners
 from afterturn.pipeline.store.skills.serving import lineage_path, named_user, published_folder, version_folder
 from afterturn.pipeline.store.store import Store
+from afterturn.pipeline.store.summary_files import parse_summary, summary_files
 
 
 @contextmanager
@@ -44,7 +45,7 @@ def _users_data(store: Store, user: str) -> ChangeSet:
         summary="One user's data",
         sources=personal_data.items_of_user(store.catalog, user),
         memories=_memories(store, user),
-        files=dict(_skill_files(store, user)),
+        files=dict([*_skill_files(store, user), *_summary_files(store, user)]),
         dropped=[*_dropped(store, user)],
     )
 
@@ -77,6 +78,12 @@ def _dropped(store: Store, user: str) -> Iterator[Dropped]:
     for row in reversed(commit_log.commits_with_refusals(store.catalog)):
         if record := journal.record(store.layout, row.number):
             yield from (refused for refused in record.dropped if refused.user == user)
+
+
+def _summary_files(store: Store, user: str) -> Iterator[tuple[str, bytes]]:
+    for path, data in summary_files(store.layout):
+        if (summary := parse_summary(data)) and summary.user == user:
+            yield path, data
 
 
 def _skill_files(store: Store, user: str) -> Iterator[tuple[str, bytes]]:

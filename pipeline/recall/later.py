@@ -150,7 +150,7 @@ def _entries(search: Search, shown: Sequence[Item]) -> list[_Entry]:
                 0, item.user, "", item.at.timestamp() if item.at else 0.0, ChangeHint.STATEMENT, ""
             )
         # A mere question or request states nothing that could change, unless it gave a memory.
-        if said and (said.change or item.type == "memory"):
+        if said and (said.change or item.type != "message"):
             text = f"{item.in_reply_to or ''} {item.text}" if len(item.text) <= _LONGEST_ENTRY else ""
             words = search_word_set(text) - search_word_set(f"user {said.speaker} {said.user or ''}")
             entries.append(_Entry(item.ref, said, words, _weight(words)))

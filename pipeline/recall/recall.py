@@ -25,6 +25,7 @@ from afterturn.pipeline.recall.profile import StandingEntries, standing_entries
 from afterturn.pipeline.recall.search import Search
 from afterturn.pipeline.recall.similarity import Nearness
 from afterturn.pipeline.recall.skills import matching_skills
+from afterturn.pipeline.recall.written import profile_items, with_matching_sentences
 from afterturn.pipeline.store.importance import Importance
 from afterturn.pipeline.store.ownership import read_reader
 from afterturn.pipeline.store.store import Store
@@ -32,6 +33,8 @@ from afterturn.pipeline.store.users import left_out_warning
 
 _SEARCHES = 3
 """A search is made again when it returns a file that has changed."""
+_WRITTEN_SHARE = 0.4
+"""The most of a profile's budget that the sentences written by a model take."""
 _ANSWERED_FROM = 600
 """Characters of each item that a written answer is based on."""
 
@@ -73,7 +76,7 @@ def recall(store: Store | None, settings: Settings, query: Query) -> Recall:
 
 
 def profile(store: Store | None, reader: Reader, budget: int) -> Profile:
-    """The standing entries and who the user is, with the whole budget to themselves."""
+    """The standing entries, who the user is and their written profile, with the whole budget to themselves."""
     if store is None:
         return Profile(context="")
     scan_if_small(store)
@@ -81,13 +84,16 @@ def profile(store: Store | None, reader: Reader, budget: int) -> Profile:
     for _ in range(_SEARCHES):
         asked = Search(seen, Query(text="", budget=budget))
         standing = standing_entries(asked, budget, Importance.IDENTITY)
-        entries = fitting_entries(standing, budget, budget)
+        written, taken = profile_items(seen, reader.user, standing.items, int(budget * _WRITTEN_SHARE))
+        entries = fitting_entries(standing, budget, budget - taken)
         if not reread_changed(store, [entry.id for entry in entries]):
             break
-    later = later_statements(asked, entries, 0)
-    block = compose(entries, standing.total, [], later, budget, datetime.now(UTC).date(), asked.shortened)
+    later = later_statements(asked, [*entries, *written], 0)
+    block = compose(
+        entries, standing.total, written, later, budget, datetime.now(UTC).date(), asked.shortened
+    )
     warnings = [*filter(None, [left_out_warning(seen)])]
-    return Profile(context=block.text, items=[*block.standing, *block.later], warnings=warnings)
+    return Profile(context=block.text, items=[*block.standing, *block.found, *block.later], warnings=warnings)
 
 
 class _Recalling:
@@ -115,6 +121,8 @@ class _Recalling:
             entries = fitting_entries(standing, query.budget, room)
             if not reread_changed(store, [item.id for item in [*entries, *items] if item.type == "memory"]):
                 break
+        if is_present:
+            items = with_matching_sentences(self._seen, asked, items)
         if is_present and (skills := matching_skills(self._seen, query.text)):
             items = [*skills, *items][: query.limit]
         items = [item if item.ref else item.but(ref=item.id) for item in items]

@@ -14,6 +14,7 @@ from afterturn.pipeline.recall.freshness import reread_changed, scan_if_small
 from afterturn.pipeline.recall.later import later_statements
 from afterturn.pipeline.recall.profile import standing_entries
 from afterturn.pipeline.recall.search import Search
+from afterturn.pipeline.recall.written import profile_items
 from afterturn.pipeline.store.conflicts import last_said
 from afterturn.pipeline.store.cues import CUE_CHARACTERS, cued_memories
 from afterturn.pipeline.store.importance import Importance
@@ -22,6 +23,8 @@ from afterturn.pipeline.store.users import left_out_warning
 
 _PROFILE_SHARE = 0.6
 """The most of the budget that the profile takes, apart from pinned memories, so that there is room for cues."""
+_WRITTEN_SHARE = 0.25
+"""The most of the budget that the sentences written by a model take. They come before the cues."""
 _SHORTEST_LINE = 50
 """Characters of a cue with its id and date. It says how many can fit, and so how many are read."""
 _ATTEMPTS = 3
@@ -42,8 +45,10 @@ def profile_with_cues(store: Store | None, reader: Reader, budget: int) -> Profi
         cues = [_cue(search, memory) for memory in memories if memory.id not in in_profile]
         if not reread_changed(store, [item.id for item in [*entries, *cues]]):
             break
-    later = later_statements(search, [*entries, *cues], 0)
-    block = compose(entries, standing.total, cues, later, budget, datetime.now(UTC).date(), search.shortened)
+    written, _ = profile_items(seen, reader.user, [*entries, *cues], int(budget * _WRITTEN_SHARE))
+    found = [*written, *cues]
+    later = later_statements(search, [*entries, *found], 0)
+    block = compose(entries, standing.total, found, later, budget, datetime.now(UTC).date(), search.shortened)
     return Profile(
         context=block.text,
         items=[*block.standing, *block.found, *block.later],

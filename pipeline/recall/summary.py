@@ -1,14 +1,16 @@
-"""A digest of a store or of one session, in Markdown. It is put together from memories, by no model."""
+"""A digest of a store or of one session, in Markdown. It calls no model, and shows what a dream wrote."""
 
 from collections import Counter
 from collections.abc import Iterable
 
 from afterturn.contracts.errors import NotFound
 from afterturn.contracts.memories import Memory
-from afterturn.contracts.results import Summary
+from afterturn.contracts.results import Item, Summary
 from afterturn.pipeline.recall.withholding import Withholding
+from afterturn.pipeline.recall.written import written_items
 from afterturn.pipeline.store.ownership import EVERYTHING
 from afterturn.pipeline.store.queries import digests
+from afterturn.pipeline.store.queries.summary_inputs import users_of_session
 from afterturn.pipeline.store.store import Store
 from afterturn.pipeline.store.users import left_out_warning
 
@@ -34,6 +36,10 @@ def summarise(store: Store, session: str | None = None) -> Summary:
     ]
     lines += _session_facts(store, session) if session else [f"Sessions: {sessions:,}."]
     names_owners = store.catalog.view == EVERYTHING
+    users = users_of_session(store.catalog, session) if session else []
+    sentences = [item for user in users for item in written_items(store, user, session)]
+    if sentences:
+        lines += ["", "## Summary", "", *(_sentence(item, owners=names_owners) for item in sentences)]
     withholding = Withholding(store.catalog)
     for kind, heading in _HEADINGS.items():
         newest = digests.newest_active(store.catalog, session, kind, _SECTION_LINES)
@@ -48,6 +54,7 @@ def summarise(store: Store, session: str | None = None) -> Summary:
         sessions=sessions,
         messages=messages,
         memories=memories,
+        sentences=sentences,
         warnings=warnings,
     )
 
@@ -68,6 +75,11 @@ def _session_facts(store: Store, session: str) -> list[str]:
     if scores := digests.outcome_scores(store.catalog, session):
         lines.append(f"Outcome: {scores[-1]:g}.")
     return lines
+
+
+def _sentence(item: Item, *, owners: bool) -> str:
+    owner = f" (user {_line(item.user)})" if owners and item.user else ""
+    return f"- {' '.join(item.text.split())} [{item.ref}]{owner}"
 
 
 def _section(heading: str, memories: Iterable[Memory], count: int, *, owners: bool) -> list[str]:

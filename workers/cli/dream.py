@@ -61,7 +61,13 @@ def _print_report(report: DreamReport) -> None:
         say()
     for problem in report.health:
         say(f"{problem.path}: {problem.fault}")
+    if (report.summaries or report.profiles) and report.outcome != "discarded":
+        summaries = counted(report.summaries, "session summary", "session summaries")
+        verb = "Updated" if report.outcome == "applied" else "It would update"
+        say(f"{verb} {summaries} and {counted(report.profiles, 'profile', 'profiles')}.")
     active = counted(report.active, "active memory", "active memories")
     say(_OUTCOME_MESSAGES[report.outcome].format(retired=report.retired, active=active, commit=report.commit))
     if report.left:
         say(f"The model has yet to read {counted(report.left, 'memory', 'memories')}; dream again to go on.")
+    if report.summaries_left:
+        say("Some summaries or profiles have yet to be written; dream again to go on.")

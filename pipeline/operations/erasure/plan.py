@@ -29,6 +29,7 @@ from afterturn.pipeline.store.memory_file import parsed
 from afterturn.pipeline.store.ownership import with_owner
 from afterturn.pipeline.store.queries import personal_data
 from afterturn.pipeline.store.store import Store
+from afterturn.pipeline.store.summary_files import summary_files
 from afterturn.pipeline.store.tombstones import Tombstones
 
 
@@ -65,6 +66,9 @@ class ErasurePlan:
             appends=[self.history.append(path, data, salt) for path, data in traces.render(waiting).items()],
             burial=Tombstones(store.catalog).burial(erased),
         )
+        for path, data in summary_files(store.layout):
+            if versions.after_erasure(path, data) is None:
+                self.files[path] = None
         cleared = queued.clear(target, self.sessions)
         self.queued_events = cleared.events
         self.leftovers = ErasedJobs(sessions=self._emptied, intakes=cleared.jobs)

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Mapping, Set
 from afterturn.contracts.erasure import Target
 from afterturn.contracts.events import Source
 from afterturn.contracts.memories import Evidence, Memory
+from afterturn.contracts.summaries import WrittenSummary
 from afterturn.pipeline.operations.erasure.skills import SkillEraser
 from afterturn.pipeline.reasoning.language.words import content_stems
 from afterturn.pipeline.store import memory_file
@@ -17,6 +18,7 @@ from afterturn.pipeline.store.layout import MessageKey, is_memory_path, message_
 from afterturn.pipeline.store.memory_file import parsed
 from afterturn.pipeline.store.owner_copies import words_behind
 from afterturn.pipeline.store.skills.cues import pointed_at
+from afterturn.pipeline.store.summary_files import SUMMARIES, parse_summary
 
 _INHERITED_WORDS = 2
 """A memory with this many words from an erased predecessor is erased too. One shared word may be chance."""
@@ -36,6 +38,8 @@ class FileEraser:
         self._target = target
         self._sessions = sessions
         self._erased = erased
+        self._retelling = {(one.user, session) for one in erased.values() for session in (one.session, None)}
+        """The user and session of each summary that may retell an erased message. A profile has no session."""
         self._erased_ids_and_paths: set[str] = set()
         self._erased_at_last: set[tuple[str, str]] = set()
         """The path and id of each memory whose last version is erased."""
@@ -57,6 +61,8 @@ class FileEraser:
         """The file's contents after the erasure, or None if it is deleted."""
         if data is None or self._target.everything:
             return None
+        if path.startswith(SUMMARIES):
+            return None if self._may_retell_erased(parse_summary(data)) else data
         if not is_memory_path(path):
             return self._skills.after_erasure(path, data)
         if (memory := parsed(path, data)) is None:
@@ -73,6 +79,16 @@ class FileEraser:
         if left is None:
             return None
         return data if left is memory else memory_file.render(left)
+
+    def _may_retell_erased(self, summary: WrittenSummary | None) -> bool:
+        """Any sentence may hold words from all that the model was shown, so a summary is erased whole."""
+        if summary is None:
+            return True
+        return (summary.user, summary.session) in self._retelling or any(
+            any(map(self._is_erased, sentence.sources))
+            or not self._erased_ids_and_paths.isdisjoint(sentence.memories)
+            for sentence in summary.sentences
+        )
 
     def _memory(self, memory: Memory) -> Memory | None:
         """The memory without erased evidence and wording, or None if it must be erased whole."""

@@ -17,6 +17,10 @@ class Bookmark(Contract):
     """The ids of memories that the model has yet to read."""
     unfinished: list[str] = Field(default_factory=list)
     """The ids of memories whose links could not be repaired while a file was broken."""
+    summarised: int = 0
+    """The number of the last commit of which all session summaries and profiles take account."""
+    summaries_left: bool = False
+    """Whether the last dream stopped before it had written them all."""
 
 
 def read_bookmark(layout: Layout) -> Bookmark:

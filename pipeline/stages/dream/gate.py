@@ -12,7 +12,7 @@ from afterturn.pipeline.ledger.internal_jobs import internal_job, request
 from afterturn.pipeline.ledger.ledger import Ledger
 from afterturn.pipeline.stages.dream.bookmark import read_bookmark
 from afterturn.pipeline.store.layout import Layout
-from afterturn.pipeline.store.queries import activity
+from afterturn.pipeline.store.queries import activity, summary_inputs
 from afterturn.pipeline.store.store import Store
 from afterturn.pipeline.store.stores import Stores
 
@@ -27,10 +27,14 @@ def gate_check(store: str) -> Job:
     return internal_job(store, Stage.DREAM, Occasion.IF_DUE, low_priority=True)
 
 
-def due_at(store: Store) -> float:
+def due_at(store: Store, *, uses_model: bool) -> float:
     """When a dream becomes due, in seconds since the epoch. Infinite while nothing has changed."""
     bookmark, catalog = read_bookmark(store.layout), store.catalog
-    if not (activity.has_changes_after(catalog, bookmark.through) or bookmark.left):
+    # A model also summarises sessions that gave no memory.
+    to_summarise = uses_model and (
+        bookmark.summaries_left or summary_inputs.has_commit_after(catalog, bookmark.through)
+    )
+    if not (activity.has_changes_after(catalog, bookmark.through) or bookmark.left or to_summarise):
         return math.inf
     since = bookmark.at or activity.first_commit_time(catalog)
     if activity.has_sessions_since(catalog, since, at_least=_SESSIONS_PER_DREAM):
@@ -54,7 +58,7 @@ def ask_if_quiet(settings: Settings, stores: Stores, name: str) -> None:
     size, _, look_again = (read_file(note) or b"").decode().partition(" ")
     if (size == str(journal.st_size) and now < float(look_again)) or not (store := stores.find(name)):
         return
-    if (due := due_at(store)) <= now:
+    if (due := due_at(store, uses_model=settings.model is not None)) <= now:
         with closing(Ledger(settings)) as ledger:
             request(settings, ledger, gate_check(name))
         due = now + _ASK_AGAIN_SECONDS

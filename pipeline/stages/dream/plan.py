@@ -35,10 +35,11 @@ class DreamPlan(Contract):
 
     def change_set(self, *jobs: str) -> ChangeSet:
         counts = Counter(change.action for change in self.report.changes)
+        counts.update({"summarised": self.report.summaries, "profiled": self.report.profiles})
         return ChangeSet(
             stage=Stage.DREAM,
             jobs=list(jobs),
-            summary=", ".join(f"{count} {action}" for action, count in counts.items()),
+            summary=", ".join(f"{count} {action}" for action, count in counts.items() if count),
             files={change.path: change.after for change in self.files},
             expected=self.expected,
             model=self.model,

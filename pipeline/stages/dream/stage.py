@@ -40,7 +40,7 @@ def _run_job(context: Context, job: Job) -> Ending:
             return Ending(job=job.id)
     if held_path(store.layout).exists():
         return Ending(job=job.id, skipped="an earlier dream is held for review")
-    if job.argument == Occasion.IF_DUE and due_at(store) > time.time():
+    if job.argument == Occasion.IF_DUE and due_at(store, uses_model=context.model is not None) > time.time():
         return Ending(job=job.id, skipped="no dream is due")
     return Ending(job=job.id, count=len(_dream(context, job).changes))
 
@@ -78,7 +78,16 @@ def _plan(context: Context, state: DreamState) -> DreamPlan:
         postponed = consolidate(state, context.model, context.reasoner)
     # Last, since a skill may cover what the model wrote.
     skill_cues.point_at_skills(state)
-    return plan_from(state, postponed)
+    summarised = read_bookmark(state.store.layout).summarised
+    # A shadow store gives only its memories to the live one, so summaries there would be paid for in vain.
+    if context.model and state.store.live is state.store:
+        from afterturn.pipeline.stages.dream.summaries.update import SummaryUpdate
+
+        update = SummaryUpdate(state, context.model, context.reasoner, summarised)
+        update.write_to_draft()
+        return update.recorded_in(plan_from(state, postponed))
+    plan = plan_from(state, postponed)
+    return plan.but(bookmark=plan.bookmark.but(summarised=summarised))
 
 
 def _commit(context: Context, job: Job, plan: DreamPlan) -> DreamReport:

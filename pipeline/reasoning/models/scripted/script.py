@@ -78,6 +78,11 @@ class Request:
         return [json.loads(row) for row in self.section("memories")]
 
     @property
+    def notes(self) -> list[dict[str, Any]]:
+        """What a `summary` or `profile` request is written from. Each has its number under `n`, and a `text`."""
+        return [json.loads(row) for row in self.section("notes")]
+
+    @property
     def items(self) -> list[dict[str, Any]]:
         """What recall found, in a `suffice` or `answer` request. Each has an `id` and a `text`."""
         return [json.loads(row) for row in self.section("items")]
@@ -119,7 +124,8 @@ def default_script(request: Request) -> Any:
 
     A pass quotes nothing, so what the rules doubt keeps their verdict.
 
-    A dream changes nothing, and a skill stays as it was mined.
+    A dream changes nothing, and a skill stays as it was mined. A summary or a profile copies its
+    notes, apart from the assistant's.
 
     In recall, the first search is enough, and the answer is the first item with its citation.
     The tool that `doctor` offers is called.
@@ -128,12 +134,16 @@ def default_script(request: Request) -> Any:
         return Reply(tool_calls=[("ping", {"word": request.text})])
     said = [line for line in request.new_lines if line.role == "user"]
     memories = [{"text": line.text, "lines": [line.number], "quote": line.text} for line in said]
+    notes = [note for note in request.notes if note.get("role") != "assistant"]
+    copied = {"sentences": [{"text": note["text"], "from": [note["n"]]} for note in notes]}
     answers: dict[str, dict[str, Any]] = {
         "extract": {"memories": memories},
         "judge": {"verdicts": [{"claim": claim["claim"], "verdict": "pass"} for claim in request.claims]},
         "feedback": {"actions": []},
         "ping": {"ok": True},
         "dream": {"done": True},
+        "summary": copied,
+        "profile": copied,
         "skill": {"publish": True, "merged": []},
         "analyse": {"queries": []},
         "suffice": {"enough": True},
