@@ -1,5 +1,6 @@
 """Session summaries and written profiles, with a scripted model over real HTTP."""
 
+import io
 import math
 
 import pytest
@@ -8,6 +9,7 @@ from afterturn.contracts.errors import NotFound
 from afterturn.pipeline.ledger.ledger import Ledger
 from afterturn.pipeline.operations.erasure.erase import erase
 from afterturn.pipeline.operations.repair import shadow, swap
+from afterturn.pipeline.portability.imports import import_store
 from afterturn.pipeline.stages.dream.gate import due_at
 from afterturn.pipeline.stages.dream.summaries import update
 from afterturn.testing import Raw, ScriptedModel, default_script
@@ -165,12 +167,12 @@ def test_erasing_another_user_leaves_them(client, store):
 
 
 @pytest.mark.parametrize("whose", [None, "ann"])
-def test_they_survive_an_export_and_a_new_index(client, store, model, tmp_path, whose):
+def test_they_survive_an_export_and_a_new_index(client, store, model, whose):
     talk(store, who="bob")
     dream(client)
-    store.export(tmp_path / "export.tar.gz", user=whose)
+    store.export(exported := io.BytesIO(), user=whose)
+    import_store(client.stores, io.BytesIO(exported.getvalue()), "copy")
     copy = client.store("copy")
-    copy.import_(tmp_path / "export.tar.gz")
     local = client.stores.existing("copy")
     local.index.discard()
     assert served(copy) == (SUMMARY, PROFILE)
