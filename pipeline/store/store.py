@@ -22,6 +22,7 @@ from afterturn.pipeline.store.cues import write_cues
 from afterturn.pipeline.store.index import Index
 from afterturn.pipeline.store.layout import FORMAT, SCHEMA_FILE, Layout
 from afterturn.pipeline.store.ownership import for_reader
+from afterturn.pipeline.store.summary_files import SUMMARIES
 from afterturn.pipeline.store.tombstones import without_erased
 
 
@@ -171,10 +172,11 @@ class Writer:
         paths = [*written, *plan.files]
         for path in paths:
             inside = (
-                path.startswith(("memories/", "skills/", ".afterturn/skills/")) and "/../" not in f"{path}/"
+                path.startswith(("memories/", "skills/", ".afterturn/skills/", SUMMARIES))
+                and "/../" not in f"{path}/"
             )
             if not (inside or path == SCHEMA_FILE):
-                raise InvalidInput("a commit may write only memories, skills and the schema")
+                raise InvalidInput("a commit may write only memories, skills, summaries and the schema")
         current = {path: read_file(f"{self._layout.root}/{path}") for path in {*paths, *plan.expected}}
         self._adopt(current)
         if any(_hash(data) != plan.expected.get(path) for path, data in current.items()):

@@ -34,7 +34,7 @@ class DreamPlan(Contract):
     prompt: str | None = None
 
     def change_set(self, *jobs: str) -> ChangeSet:
-        counts = Counter(change.action for change in self.report.changes)
+        counts: Counter[str] = Counter(change.action for change in self.report.changes)
         counts.update({"summarised": self.report.summaries, "profiled": self.report.profiles})
         return ChangeSet(
             stage=Stage.DREAM,
