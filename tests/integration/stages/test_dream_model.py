@@ -90,7 +90,7 @@ def test_the_model_sees_neither_two_users_together_nor_what_a_person_decided(cli
     say(store, SAID[:1], user="ann")
     say(store, SAID[1:], user="bob")
     store.remember("Mira keeps bees in a shed.", user="ann")
-    assert (dream(client).outcome, dream_requests(model)) == ("unchanged", [])
+    assert (dream(client).changes, dream_requests(model)) == ([], [])
 
 
 @pytest.mark.parametrize("noticed", [False, True])
