@@ -8,6 +8,7 @@ from afterturn.contracts.base import Contract
 from afterturn.contracts.candidates import Kind
 from afterturn.contracts.events import Outcome
 from afterturn.contracts.limits import EVENT_BYTES
+from afterturn.contracts.schema_learning import ROUNDS
 from afterturn.contracts.users import Sharing, StoreSummary
 
 DELIVERY_BYTES = 2 * EVENT_BYTES
@@ -163,6 +164,14 @@ class SchemaOrder(_Body):
     version: str | None = None
     error: str | None = None
     """Ignored. It is taken so that the answer to a `GET` can be edited and sent back whole."""
+
+
+class LearningOrder(_Body):
+    questions: list[dict[str, Any]] | None = None
+    """As for `afterturn eval`."""
+    rounds: int = ROUNDS
+    messages: int | None = None
+    apply: bool = False
 
 
 class StoreSettings(_Body):

@@ -115,6 +115,7 @@ class AsyncStoreClient(_AsyncWrapper[StoreClient]):
     configure = _threaded(StoreClient.configure)
     schema = _threaded(StoreClient.schema)
     set_schema = _threaded(StoreClient.set_schema)
+    learn_schema = _threaded(StoreClient.learn_schema)
     log = _threaded(StoreClient.log)
     show = _threaded(StoreClient.show)
     revert = _threaded(StoreClient.revert)

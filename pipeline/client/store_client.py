@@ -34,6 +34,7 @@ from afterturn.contracts.results import (
     Timeline,
     Verification,
 )
+from afterturn.contracts.schema_learning import ROUNDS, LearnedSchema
 from afterturn.contracts.schemas import Entity, StoreSchema
 from afterturn.contracts.users import SessionSummary, Sharing, StoreSummary, UserSummary
 from afterturn.pipeline.client.receipt import Receipt
@@ -383,6 +384,25 @@ class StoreClient:
             raise InvalidInput("text must be YAML text; give fields by name, such as entities=")
         fields = {"entities": entities, "only": only, "guidance": guidance}
         return set_schema(self._stores.for_writing(self.name), text, fields, version)
+
+    @served("POST", "schema/learn")
+    def learn_schema(
+        self,
+        questions: Sequence[Mapping[str, Any]] | None = None,
+        *,
+        rounds: int = ROUNDS,
+        messages: int | None = None,
+        apply: bool = False,
+    ) -> LearnedSchema:
+        """Propose a schema from the store's messages, and give the difference that it would make.
+
+        With `questions`, as for `afterturn eval`, a change is kept only if it raises the score on the half
+        of them that is held out. The store changes only with `apply`.
+        """
+        from afterturn.pipeline.operations.schema_learning.learning import learn_schema
+
+        store, settings = self._stores.existing(self.name), self._client.settings
+        return learn_schema(settings, store, questions, rounds=rounds, messages=messages, apply=apply)
 
     @served("GET", "log")
     def log(

@@ -127,6 +127,11 @@ class Account:
             ledger.db.execute("DELETE FROM calls WHERE number = ?", (call,))
             self._record(ledger, usage)
 
+    def charge(self, usage: Usage) -> None:
+        """Record calls that were made for this store in a temporary home."""
+        with closing(Ledger(self.settings)) as ledger, ledger.writing():
+            self._record(ledger, usage)
+
     def _record(self, ledger: Ledger, usage: Usage) -> None:
         ledger.db.execute(
             "INSERT INTO spend VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (day, store) DO UPDATE SET "

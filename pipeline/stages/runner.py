@@ -48,8 +48,10 @@ log = structlog.get_logger()
 class Runner:
     """Runs batches in one worker process. Create it after the fork, since it opens databases."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, *, quiet: bool = False) -> None:
+        """A `quiet` one logs nothing, for a temporary home that runs inside somebody's program."""
         self._settings = settings
+        self._quiet = quiet
         self._ledger = Ledger(settings)
         self._outbox = Outbox(settings.home)
         self._stores = Stores(settings, _STORES_KEPT_OPEN)
@@ -91,7 +93,7 @@ class Runner:
             self._ledger.fail(batch, failure, usage)
             wake(self._settings.home)
             measure_batch(jobs, None, usage, time.monotonic() - started)
-            for job in jobs:
+            for job in [] if self._quiet else jobs:
                 _job_logger(job).warning("job failed", error=type(failure).__name__, reason=str(failure))
             return
         usage = reasoner.take_usage()
@@ -103,7 +105,8 @@ class Runner:
             measure_delays(self._ledger, jobs, endings)
         if stage == Stage.INTAKE:
             self._ledger.clear_outbox(self._outbox, {job.delivery for job in jobs if job.delivery})
-        _log_endings(jobs, endings, time.monotonic() - started)
+        if not self._quiet:
+            _log_endings(jobs, endings, time.monotonic() - started)
 
 
 def _vocabulary(store: Store) -> Vocabulary:

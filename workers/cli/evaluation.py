@@ -1,12 +1,9 @@
 """`afterturn eval`."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, get_args
 
 import click
-import structlog
 
 from afterturn.contracts.errors import InvalidInput
 from afterturn.contracts.users import Sharing
@@ -76,7 +73,7 @@ def eval_command(
     events = load_events(events_file, default_store)
     questions = load_questions(questions_file, events, default_store)
     recording = _recording(settings, record, replay)
-    with _without_logs(), progress_bar("Evaluating") as advance:
+    with progress_bar("Evaluating") as advance:
         options = Options(limit, budget, effort, sharing, dream)
         result = evaluate(settings, events, questions, options, recording, advance)
     if as_json:
@@ -104,17 +101,6 @@ def _recording(settings: Settings, record: Path | None, replay: Path | None) -> 
     if settings.model is None:
         raise InvalidInput("--record needs a model; set AFTERTURN_MODEL")
     return Recording.for_recording(path, settings.model)
-
-
-@contextmanager
-def _without_logs() -> Iterator[None]:
-    """The stages run in this process, and would log each job to standard output. The report has the failures."""
-    before = structlog.get_config()
-    structlog.configure(logger_factory=structlog.ReturnLoggerFactory(), cache_logger_on_first_use=False)
-    try:
-        yield
-    finally:
-        structlog.configure(**before)
 
 
 def _print_report(result: Evaluation) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
+from typing import Any
 
 from afterturn.contracts.errors import InvalidInput
 from afterturn.pipeline.events.envelope import Envelope, seal_again
@@ -71,6 +72,17 @@ def load_questions(path: Path, events: Sequence[Envelope], default_store: str) -
     """A question that names no store is put to the events' only store, or else to the default one."""
     stores = {event.store for event in events}
     unnamed = events[0].store if len(stores) == 1 else default_store
+    questions = [question for question, _ in read_questions(path, unnamed)]
+    if stray := next((question for question in questions if question.store not in stores), None):
+        raise InvalidInput(
+            f"{path}, line {stray.line}: no event is in the store {stray.store}; give the question a `store` "
+            "that the events have, or give both one with --store"
+        )
+    return questions
+
+
+def read_questions(path: Path, default_store: str) -> list[tuple[Question, Any]]:
+    """Each question of a file, with the record that it was read from."""
     questions = []
     with path.open("rb") as file:
         for line, record in read_records(file):
@@ -78,15 +90,9 @@ def load_questions(path: Path, events: Sequence[Envelope], default_store: str) -
                 try:
                     if isinstance(value, InvalidInput):
                         raise value
-                    question = _question(line, value, unnamed)
-                    if question.store not in stores:
-                        raise InvalidInput(
-                            f"no event is in the store {question.store}; give the question a `store` that "
-                            "the events have, or give both one with --store"
-                        )
+                    questions.append((parse_question(line, value, default_store), value))
                 except InvalidInput as error:
                     raise InvalidInput(f"{path}, line {line}: {error}") from None
-                questions.append(question)
     if not questions:
         raise InvalidInput(f"{path} holds no questions")
     return questions
@@ -111,7 +117,7 @@ def mismatches(questions: Sequence[Question], events: Sequence[Envelope]) -> lis
     ]
 
 
-def _question(line: int, record: object, default_store: str) -> Question:
+def parse_question(line: int, record: object, default_store: str) -> Question:
     fields, unknown = split_fields(json_object(record, "a question"), _FIELDS, "a question")
     others = f" (this one has {', '.join(map(shown_name, unknown[:5]))})" if unknown else ""
     text = fields.get("question")

@@ -68,6 +68,13 @@ def candidates(window: Window, schema: Schema) -> Iterator[Candidate]:
                 yield from _properties(record, source, schema)
 
 
+def short_values(source: Source) -> Iterator[dict[str, str]]:
+    """For each record in a tool's result, the fields that a schema could ask for."""
+    if source.role == "tool" and not source.is_error and len(source.content) <= _RESULT_CHARACTERS:
+        for record in islice(_records(_parsed(source.content)), _RECORDS):
+            yield {key: text for key, value in record.items() if (text := _scalar(value))}
+
+
 def _parsed(text: str) -> Any:
     try:
         return json.loads(text)
@@ -75,12 +82,12 @@ def _parsed(text: str) -> Any:
         return None
 
 
-def _words(name: str) -> list[str]:
+def name_words(name: str) -> list[str]:
     return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
 
 
 def _spaced(name: str) -> str:
-    return " ".join(_words(name))
+    return " ".join(name_words(name))
 
 
 def _fields(record: Any) -> Record:
@@ -120,7 +127,7 @@ def _succeeded(source: Source, result: Any, done: str, name: str) -> bool:
 
 
 def _change(call: ToolCall, caller: Source, source: Source, result: Any) -> Candidate | None:
-    words = _words(call.name.rpartition("__")[2])
+    words = name_words(call.name.rpartition("__")[2])
     at = next((i for i, word in enumerate(words) if word in _PARTICIPLES), None)
     if at is None or not _READS.isdisjoint(words) or not _SCRATCH.isdisjoint(words):
         return None
