@@ -9,6 +9,7 @@ from afterturn.pipeline.recall.freshness import reread_changed
 from afterturn.pipeline.recall.search import Search
 from afterturn.pipeline.recall.summary_evidence import SummaryEvidence, as_memory
 from afterturn.pipeline.store import topics
+from afterturn.pipeline.store.layout import message_key
 from afterturn.pipeline.store.queries.ranking import message_with_ref
 from afterturn.pipeline.store.store import Store
 from afterturn.pipeline.store.summary_files import has_summaries, read_summary
@@ -43,7 +44,8 @@ def profile_items(store: Store, user: str | None, shown: Sequence[Item], room: i
 def with_matching_sentences(store: Store, search: Search, found: list[Item]) -> list[Item]:
     """What was found, and sentences on the query from the reader's profile and the best items' sessions.
 
-    A sentence only retells. So it takes a free place, or that of a last item which matches the query less.
+    A sentence only retells. So it must rest on a message that was not found, and it takes a free place, or that
+    of a last item which matches the query less.
     """
     if not (found and has_summaries(store.layout)):
         return found
@@ -53,10 +55,12 @@ def with_matching_sentences(store: Store, search: Search, found: list[Item]) -> 
 
     best = [item.sources[0] for item in found[:_BEST] if item.sources]
     subjects = dict.fromkeys([*((cited.user, cited.session) for cited in best), (search.query.user, None)])
+    shown = {message_key(cited) for item in found for cited in item.sources}
     matches = [
         (weight(sentence.text), user, session, sentence)
         for user, session in subjects
         for sentence in read_summary(store.layout, user, session).sentences
+        if not shown.issuperset(map(message_key, sentence.sources))
     ]
     matches.sort(key=lambda match: -match[0])
     least = _LEAST_MATCH * max(weight(item.text) for item in found)

@@ -24,6 +24,8 @@ WRITTEN = {
     "profile": {HOME: "The user is a resident of Porto.", BEES: "The user is a rooftop beekeeper with bees."},
 }
 SUMMARY, PROFILE = ([*WRITTEN[task].values()] for task in ("summary", "profile"))
+QUERY = "Porto apiary"
+"""Finds one memory by its words. Only the summary has the other word."""
 
 
 def rewording(request):
@@ -91,16 +93,17 @@ def test_they_are_served_with_their_sources_to_their_user_alone(store):
     assert served(store) == (SUMMARY, PROFILE)
     assert SUMMARY[0] in store.summary(session="s1", user="ann").summary
     assert PROFILE[0] in store.profile(user="ann", cues=True).context
-    found = store.recall("bees", user="ann")
+    assert [item.text for item in store.recall("bees", user="ann").items] == [BEES]
+    found = store.recall(QUERY, user="ann")
     (sentence,) = [item for item in found.items if item.type == "summary"]
     assert f"[{sentence.ref}] {SUMMARY[1]}" in found.context
     assert [message.content for message in store.read(sentence.ref, around=0, user="ann").messages] == [BEES]
-    assert [item.type for item in store.recall("bees", user="ann", limit=1).items] == ["memory"]
-    assert {item.type for item in store.recall("bees", user="ann", as_of="2999-01-01").items} == {"memory"}
+    assert [item.type for item in store.recall(QUERY, user="ann", limit=1).items] == ["memory"]
+    assert {item.type for item in store.recall(QUERY, user="ann", as_of="2999-01-01").items} == {"memory"}
 
-    tell(store, "My bees swarmed.", session="s1", user="bob")
+    tell(store, "I was born in Porto.", session="s1", user="bob")
     assert served(store, "bob") == ([], [])
-    assert "rooftop" not in store.recall("bees", user="bob").context
+    assert "rooftop" not in store.recall(QUERY, user="bob").context
     with pytest.raises(NotFound):
         store.read(sentence.ref, user="bob")
 
@@ -127,7 +130,9 @@ def test_a_sentence_goes_at_once_with_its_evidence(client, store, model, how):
     else:
         tell(store, "I live in Lisbon.", session="s2", user="ann")
     assert served(store) == (SUMMARY[1:], PROFILE[1:])
-    assert not {*SUMMARY, *PROFILE} & {item.text for item in store.recall("Porto", user="ann").items}
+    assert not {*SUMMARY, *PROFILE} & {
+        item.text for item in store.recall("bees resident Porto", user="ann").items
+    }
     calls = len(writing_calls(model))
     dream(client)
     assert not any("Porto" in request.text for request in writing_calls(model)[calls:])
