@@ -140,6 +140,17 @@ def test_a_sentence_goes_at_once_with_its_evidence(client, store, model, how):
     assert not any("Porto" in file.read_text() for file in files)
 
 
+def test_no_part_of_a_message_behind_a_forgotten_memory_is_summarised(client, model):
+    store = client.store()
+    store.turn_end([user(f"{HOME} What a week!"), assistant("Lovely."), user(BEES)], session="s1", user="ann")
+    memories = [{"text": HOME, "lines": [1], "quote": HOME}]
+    model.script = lambda request: {"memories": memories} if request.task == "extract" else rewording(request)
+    drain()
+    store.forget(memory_id(store, HOME))
+    dream(client)
+    assert [note["text"] for note in writing_calls(model)[0].notes] == ["Lovely.", BEES]
+
+
 @pytest.mark.parametrize("stage", ["dream", "validate"])
 def test_they_go_with_a_reverted_commit(store, stage):
     store.revert(next(commit.id for commit in store.log() if commit.stage == stage))

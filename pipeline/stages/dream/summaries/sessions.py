@@ -14,6 +14,7 @@ from afterturn.pipeline.stages.dream.summaries.revision import NOTES_BYTES, Revi
 from afterturn.pipeline.stages.dream.summaries.sentences import Note
 from afterturn.pipeline.store.layout import message_key
 from afterturn.pipeline.store.queries.summary_inputs import dialogue_from
+from afterturn.pipeline.store.retired import is_forgotten
 
 _PROMPT = Prompt.load(Path(__file__).parents[1] / "prompts" / "summary.md")
 _FEWEST_MESSAGES = 2
@@ -38,8 +39,10 @@ def session_revision(summary: WrittenSummary, evidence: SummaryEvidence) -> Revi
 
 
 def _readable(cited: Iterable[Source | Evidence], evidence: SummaryEvidence) -> Iterator[Source]:
-    for message in map(evidence.message, cited):
-        if message and any(character.isalnum() for character in message.content):
+    for message in filter(None, map(evidence.message, cited)):
+        # A memory can say more than its quote, so the rest of its message may still tell what was forgotten.
+        citing = evidence.withholding.citing(message_key(message))
+        if any(map(str.isalnum, message.content)) and not any(is_forgotten(memory) for _, memory in citing):
             yield message
 
 
