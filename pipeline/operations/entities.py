@@ -12,6 +12,8 @@ from afterturn.contracts.memories import Memory
 from afterturn.contracts.results import Timeline
 from afterturn.pipeline.reasoning.language.normal_forms import normal_name
 from afterturn.pipeline.recall.timeline import timeline
+from afterturn.pipeline.store.catalog import Catalog
+from afterturn.pipeline.store.entities import names_of
 from afterturn.pipeline.store.ownership import EVERYTHING, WITHOUT_USER, View, owner_of
 from afterturn.pipeline.store.queries import browsing as queries
 from afterturn.pipeline.store.store import Store
@@ -30,9 +32,34 @@ class OwnedTimeline:
 def list_entities(
     store: Store, containing: str, after: tuple[str, str], limit: int
 ) -> list[queries.EntityRow]:
-    by_owner = keeps_owners_apart(store)
-    return queries.entity_rows(
-        store.catalog, normal_name(containing), by_owner=by_owner, after=after, limit=limit
+    """One row for each entity, however many of its names have memories."""
+    by_owner, containing = keeps_owners_apart(store), normal_name(containing)
+    found: list[queries.EntityRow] = []
+    while len(found) < limit:
+        rows = queries.entity_rows(store.catalog, containing, by_owner=by_owner, after=after, limit=limit)
+        for row in rows:
+            catalog = store.catalog.within(_owners_view(row.latest_memory)) if by_owner else store.catalog
+            if whole := _under_all_names(catalog, row, containing):
+                found.append(whole)
+        if len(rows) < limit:
+            break
+        after = rows[-1].subject, rows[-1].owner_group
+    return found[:limit]
+
+
+def _under_all_names(catalog: Catalog, row: queries.EntityRow, containing: str) -> queries.EntityRow | None:
+    """The row of the whole entity, or None if that is listed in the place of another of its names."""
+    names = names_of(catalog, row.subject)
+    if len(names) == 1:
+        return row
+    rows = queries.subject_rows(catalog, names)
+    rows.sort(key=lambda one: (one.subject != names[0], one.subject))
+    if next(one.subject for one in rows if containing in one.subject) != row.subject:
+        return None
+    return row._replace(
+        memories=sum(one.memories for one in rows),
+        latest=max(one.latest or 0 for one in rows),
+        latest_memory=rows[0].latest_memory,
     )
 
 

@@ -14,7 +14,7 @@ from afterturn.contracts.users import Sharing
 from afterturn.pipeline.reasoning.language.normal_forms import normal, normal_name
 from afterturn.pipeline.store import topics
 from afterturn.pipeline.store.catalog import Catalog
-from afterturn.pipeline.store.entities import names_of
+from afterturn.pipeline.store.entities import AliasPair, names_of
 from afterturn.pipeline.store.ownership import Owned, for_changes, owner_of
 from afterturn.pipeline.store.store import Store
 
@@ -47,6 +47,7 @@ class Draft:
         self._files: dict[str, bytes | None] = {}
         self._aliases: set[tuple[str, str, str]] = set()
         """The drafted memories' aliases, each with its entity and its owner."""
+        self._ended_aliases: set[tuple[str, str, str]] = set()
         self._by_lookup_key: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
 
     @cached_property
@@ -100,7 +101,7 @@ class Draft:
         """The memories with `new`'s topic key, under any name of its subject, that had not ended before `since`."""
         subject, _, rest = new.key.partition("/")
         catalog, found = self.changeable_by(new), []
-        for named in (f"{name}/{rest}" for name in self._names_of(catalog, subject)):
+        for named in (f"{name}/{rest}" for name in self.names_of(catalog, subject)):
             held = catalog.memories(_UNENDED, named, since.timestamp())
             found += self._with_drafted(catalog, ("key", named), held)
         return [memory for memory in found if memory.valid_to is None or memory.valid_to >= since]
@@ -113,7 +114,7 @@ class Draft:
     def valued(self, new: Memory, value: str) -> list[Memory]:
         """The memories that give `new`'s subject this value."""
         catalog, value, found = self.changeable_by(new), normal(value), []
-        for name in self._names_of(catalog, new.subject):
+        for name in self.names_of(catalog, new.subject):
             held = catalog.memories("subject = ? AND value = ?", name, value)
             found += self._with_drafted(catalog, ("value", f"{name}/{value}"), held)
         return found
@@ -143,12 +144,18 @@ class Draft:
             prompt=self.prompt,
         )
 
-    def _names_of(self, catalog: Catalog, name: str) -> list[str]:
-        drafted: dict[str, set[str]] = {}
-        for alias, entity, owner in self._aliases:
-            if catalog.view.owners is None or owner in catalog.view.owners:
-                drafted.setdefault(alias, set()).add(entity)
-        return names_of(catalog, name, drafted)
+    def names_of(self, catalog: Catalog, name: str) -> list[str]:
+        """An entity's names within the catalog's view, its main one first, with the draft's changes to aliases."""
+        owners = catalog.view.owners
+        added, removed = (
+            {(alias, entity) for alias, entity, owner in aliases if owners is None or owner in owners}
+            for aliases in (self._aliases, self._ended_aliases)
+        )
+        return names_of(catalog, name, added, removed)
+
+    def end_aliases(self, memory: Memory, pairs: Iterable[AliasPair]) -> None:
+        """Note that no memory of this one's owner gives these aliases any more."""
+        self._ended_aliases.update((*pair, owner_of(memory)) for pair in pairs)
 
     def _with_drafted(
         self, catalog: Catalog, lookup_key: tuple[str, str], held: Iterable[Memory]

@@ -6,7 +6,7 @@ Both are applied to the shadow store in a draft that is never committed there.
 from collections.abc import Iterable
 
 from afterturn.contracts.memories import Evidence, Memory
-from afterturn.pipeline.operations.repair.withdrawal import REVERTED, cited, withdraw
+from afterturn.pipeline.operations.repair.withdrawal import cited, withdraw
 from afterturn.pipeline.reasoning.language.normal_forms import normal
 from afterturn.pipeline.reasoning.language.words import content_stems
 from afterturn.pipeline.store.catalog import Catalog
@@ -15,7 +15,7 @@ from afterturn.pipeline.store.layout import memory_path, message_key
 from afterturn.pipeline.store.links import unlink
 from afterturn.pipeline.store.memory_file import id_from_words
 from afterturn.pipeline.store.queries import rebuilding
-from afterturn.pipeline.store.retired import is_forgotten
+from afterturn.pipeline.store.retired import REVERTED, is_forgotten
 from afterturn.pipeline.store.supersession import add_to_timeline, place
 
 _SAME_CLAIM = 0.6

@@ -14,6 +14,7 @@ from afterturn.pipeline.store import journal, memory_file, topics
 from afterturn.pipeline.store.diffs import commit_number, describe
 from afterturn.pipeline.store.draft import Draft, commit_with_entry
 from afterturn.pipeline.store.edits import adopt_edits, notice_edits
+from afterturn.pipeline.store.entity_splits import follow_retractions
 from afterturn.pipeline.store.layout import MessageKey, is_memory_path, message_key, session_key
 from afterturn.pipeline.store.migrations import UPGRADE_STAGE
 from afterturn.pipeline.store.ownership import with_owner
@@ -92,6 +93,7 @@ class _RevertPlanner:
             for stage, record in self._records():
                 self._undo_commit(record, reject=self._permanent and stage in _CLAIMING_STAGES)
                 reverted.append(record.id)
+        follow_retractions(self._draft)
         # What comes back may be from before the store kept its users apart.
         if self._store.sharing == "private" and self._store.catalog.has_users() and self._draft.changes():
             separate_users(self._draft)

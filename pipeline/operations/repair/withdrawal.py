@@ -7,9 +7,7 @@ from afterturn.pipeline.home.ids import digest
 from afterturn.pipeline.store.draft import Draft
 from afterturn.pipeline.store.layout import MessageKey, memory_path, message_key
 from afterturn.pipeline.store.links import unlink
-
-REVERTED = "reverted"
-"""The `reason` of an archived memory that records a permanently rejected claim."""
+from afterturn.pipeline.store.retired import REVERTED
 
 
 def cited(memory: Memory) -> set[MessageKey]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from afterturn.contracts.memories import Memory
 from afterturn.pipeline.reasoning.language.words import content_stems
 from afterturn.pipeline.stages.dream.state import DreamState
-from afterturn.pipeline.store.entities import names_of
+from afterturn.pipeline.store.entities import is_entity_merge
 from afterturn.pipeline.store.ownership import UNATTRIBUTED, View, owner_of
 from afterturn.pipeline.store.queries import dream_candidates
 from afterturn.pipeline.store.skills.cues import pointed_at
@@ -24,14 +24,14 @@ def clusters(state: DreamState) -> Iterator[list[Memory]]:
     for memory in state.active(state.changed):
         if _may_rewrite(state, memory):
             owner = owner_of(memory)
-            entity = names_of(state.catalog.within(View((owner,))), memory.subject)[0]
+            entity = state.draft.names_of(state.catalog.within(View((owner,))), memory.subject)[0]
             groups.setdefault((entity, owner), []).append(memory)
     taken = set(state.changed)
     for (entity, owner), changed in groups.items():
         catalog = state.catalog.within(View((owner,)))
         held = [
             memory_id
-            for name in names_of(catalog, entity)
+            for name in state.draft.names_of(catalog, entity)
             for memory_id in dream_candidates.newest_ids_about(catalog, name, _OLDER_SEARCHED)
         ]
         older = state.active([memory_id for memory_id in held if memory_id not in taken])
@@ -57,6 +57,7 @@ def _may_rewrite(state: DreamState, memory: Memory) -> bool:
     owner = owner_of(memory)
     if (
         pointed_at(memory)
+        or is_entity_merge(memory)
         or owner == UNATTRIBUTED
         or any(owner_of(cited) != owner for cited in memory.sources)
     ):

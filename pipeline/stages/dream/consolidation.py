@@ -16,7 +16,9 @@ from afterturn.pipeline.reasoning.models.markers import escape_markers
 from afterturn.pipeline.reasoning.models.model import Model
 from afterturn.pipeline.reasoning.models.questions import ModelQuestion, Prompt, version_of
 from afterturn.pipeline.reasoning.reasoners.protocol import Reasoner
+from afterturn.pipeline.stages.dream import entity_merges
 from afterturn.pipeline.stages.dream.clusters import clusters
+from afterturn.pipeline.stages.dream.conflicts import close_conflicts
 from afterturn.pipeline.stages.dream.state import DreamState
 from afterturn.pipeline.stages.dream.tools import ClusterTools, Rewrite
 from afterturn.pipeline.store.layout import memory_path, message_key
@@ -35,11 +37,22 @@ class Finished(Answer):
 
 def consolidate(state: DreamState, model: Model, reasoner: Reasoner) -> list[str]:
     """Returns the ids of the changed memories that have to wait for the next dream."""
+    draft = state.draft
+    before = draft.changes()
+    left = entity_merges.merge_entities(state, model, reasoner)
+    if draft.changes() != before:
+        draft.model, draft.prompt = model.name, version_of(entity_merges.PROMPT)
+        # What was said under one name may replace what was said under the other.
+        close_conflicts(state)
+    return list(dict.fromkeys(left + _rewrite_memories(state, model, reasoner)))
+
+
+def _rewrite_memories(state: DreamState, model: Model, reasoner: Reasoner) -> list[str]:
     found, draft = list(clusters(state)), state.draft
     read, changed = found[:MAX_CLUSTERS], set(state.changed)
     if not read:
         return []
-    before = draft.changes()
+    before, made_by = draft.changes(), (draft.model, draft.prompt)
     draft.model, draft.prompt = model.name, version_of(_PROMPT)
     toolsets = [ClusterTools(state, cluster) for cluster in read]
     model.ask_all(
@@ -50,7 +63,7 @@ def consolidate(state: DreamState, model: Model, reasoner: Reasoner) -> list[str
     )
     _validate(state, [rewrite for toolset in toolsets for rewrite in toolset.rewrites], reasoner)
     if draft.changes() == before:
-        draft.model = draft.prompt = None
+        draft.model, draft.prompt = made_by
     return [memory.id for cluster in found[MAX_CLUSTERS:] for memory in cluster if memory.id in changed]
 
 

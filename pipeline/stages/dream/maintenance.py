@@ -10,8 +10,11 @@ from afterturn.contracts.memories import Memory
 from afterturn.pipeline.home.disk import read_file
 from afterturn.pipeline.stages.dream.state import DreamState
 from afterturn.pipeline.store import journal, memory_file
+from afterturn.pipeline.store.entity_splits import end_merges_resting_on, split_entities
 from afterturn.pipeline.store.layout import is_memory_path, memory_path
+from afterturn.pipeline.store.ownership import with_owner
 from afterturn.pipeline.store.queries import activity, dream_candidates
+from afterturn.pipeline.store.retired import is_forgotten
 
 
 def expire_tasks(state: DreamState) -> None:
@@ -21,10 +24,22 @@ def expire_tasks(state: DreamState) -> None:
             draft.put(task.but(status="expired", retired_at=draft.now))
 
 
+def separate_entities(state: DreamState) -> None:
+    """Follow up hand edits that ended a merge of entities or its evidence. Commands do so in their own commit."""
+    draft = state.draft
+    deleted = [m for m in _deleted(state) if dream_candidates.was_withdrawn(state.catalog, m.id)]
+    archived = [m for m in map(draft.get, state.changed) if m and is_forgotten(m)]
+    ended = [m.but(status="active") for m in (*deleted, *archived) if m.status != "quarantined"]
+    for memory in ended:
+        end_merges_resting_on(draft, memory)
+    split_entities(draft, [*ended, *(before for before, _ in draft.changes() if before)])
+
+
 def repair_links(state: DreamState) -> None:
     """Remove links to deleted memories. No status changes: deleting a successor does not revive what it replaced."""
     draft = state.draft
-    ids = dict.fromkeys([*state.changed, *state.revisited, *_neighbours_of_deleted(state)])
+    neighbours = [link for gone in _deleted(state) for link in (*gone.supersedes, gone.superseded_by or "")]
+    ids = dict.fromkeys([*state.changed, *state.revisited, *neighbours])
     for memory in filter(None, map(draft.get, ids)):
         successor = draft.get(memory.superseded_by or "")
         kept = [old for old in memory.supersedes if draft.get(old)]
@@ -72,14 +87,13 @@ def health(state: DreamState) -> list[Ailment]:
     return [Ailment(path=path, fault=fault) for path, fault in sorted(faults.items())]
 
 
-def _neighbours_of_deleted(state: DreamState) -> list[str]:
-    """The ids that deleted memories linked to, read from the journal's copy of their files."""
+def _deleted(state: DreamState) -> list[Memory]:
+    """The memories whose files were deleted since the last dream, read from the journal's copies."""
     found = []
     for number, paths in activity.paths_deleted_after(state.catalog, state.since).items():
         record = journal.record(state.store.layout, number)
         for change in record.changes if record else ():
             if change.path in paths and change.before and is_memory_path(change.path):
                 with suppress(InvalidInput):
-                    gone = memory_file.parse(change.before, change.path)
-                    found += [*gone.supersedes, gone.superseded_by or ""]
+                    found.append(with_owner(memory_file.parse(change.before, change.path)))
     return found

@@ -12,7 +12,6 @@ from afterturn.pipeline.stages.extract.statements import parse_statement
 from afterturn.pipeline.store import topics
 from afterturn.pipeline.store.conflicts import comparable
 from afterturn.pipeline.store.draft import Draft
-from afterturn.pipeline.store.entities import names_of
 from afterturn.pipeline.store.ownership import EVERYTHING, WITHOUT_USER, View, for_changes
 from afterturn.pipeline.store.queries import activity, dream_candidates
 from afterturn.pipeline.store.store import Store
@@ -49,8 +48,12 @@ class DreamState:
     def topic_groups(self) -> list[list[str]]:
         """The ids on each topic that a changed memory is on, or that a new alias joins to another."""
         changed = self.active(self.changed)
-        for view, alias in {(self._view(m), alias) for m in changed for alias, _ in topics.alias_pairs(m)}:
-            changed += dream_candidates.active_about(self.catalog.within(view), alias)
+        added = [after for before, after in self.draft.changes() if after and not before]
+        aliases = {(self._view(m), alias) for m in changed + added for alias, _ in topics.alias_pairs(m)}
+        for view, alias in aliases:
+            catalog = self.catalog.within(view)
+            for name in self.draft.names_of(catalog, alias)[1:]:
+                changed += dream_candidates.active_about(catalog, name)
         groups: dict[tuple[View, str], list[str]] = {
             (self._view(m), self._topic(self._view(m), key)): []
             for m in changed
@@ -59,7 +62,7 @@ class DreamState:
         for (view, topic), ids in groups.items():
             subject, _, rest = topic.partition("/")
             catalog = self.catalog.within(view)
-            keys = [f"{name}/{rest}" for name in names_of(catalog, subject)]
+            keys = [f"{name}/{rest}" for name in self.draft.names_of(catalog, subject)]
             held = dream_candidates.active_ids_with_keys(catalog, keys)
             ids += [memory_id for memory_id in held if memory_id not in self._parsed]
         for memory in self.active([*self._parsed]) if groups else ():
@@ -97,7 +100,7 @@ class DreamState:
     def _topic(self, view: View, key: str) -> str:
         """The topic key with its subject's canonical name, so that aliases share a topic."""
         subject, _, rest = key.partition("/")
-        return f"{names_of(self.catalog.within(view), subject)[0]}/{rest}"
+        return f"{self.draft.names_of(self.catalog.within(view), subject)[0]}/{rest}"
 
     @cached_property
     def _parsed(self) -> dict[str, dict[str, object]]:

@@ -5,6 +5,7 @@ from afterturn.contracts.memories import Memory
 from afterturn.pipeline.reasoning.language.restatements import RestatementMatcher
 from afterturn.pipeline.recall.withholding import has_same_user
 from afterturn.pipeline.store.draft import Draft
+from afterturn.pipeline.store.entity_splits import follow_retractions
 from afterturn.pipeline.store.links import unlink
 from afterturn.pipeline.store.queries.full_text import memories_with_any_word
 from afterturn.pipeline.store.retired import DELETED_BY_FEEDBACK
@@ -23,6 +24,7 @@ def forget_in(draft: Draft, memory: Memory, reason: str) -> Memory:
     request = memory.sources[-1:] if reason == DELETED_BY_FEEDBACK else []
     for other in filter(None, map(draft.get, equivalent)):
         _archive(draft, other.but(sources=[*other.sources[: MOST_SOURCES - 1], *request]), reason)
+    follow_retractions(draft)
     return draft.get(forgotten.id) or forgotten
 
 

@@ -86,10 +86,20 @@ def entity_rows(
         "AND status NOT IN ('archived', 'quarantined') GROUP BY subject, owners ORDER BY subject, owners LIMIT ?6"
     )
     rows = catalog.query(sql, by_owner, json.dumps(WITHOUT_USER.owners), *after, containing, limit)
-    return [
-        EntityRow(subject, group, count, latest, Memory.model_validate_json(body))
-        for subject, group, count, latest, body in rows
-    ]
+    return [_entity_row(*row) for row in rows]
+
+
+def subject_rows(catalog: Catalog, subjects: Sequence[str]) -> list[EntityRow]:
+    """A row for each of these subjects that has memories, whoever owns them."""
+    sql = (
+        f"SELECT subject, '', count(*), max(valid_from), body FROM memories WHERE subject {IN_LIST} "
+        "AND status NOT IN ('archived', 'quarantined') GROUP BY subject"
+    )
+    return [_entity_row(*row) for row in catalog.query(sql, json.dumps(subjects))]
+
+
+def _entity_row(subject: str, owner_group: str, memories: int, latest: float | None, body: str) -> EntityRow:
+    return EntityRow(subject, owner_group, memories, latest, Memory.model_validate_json(body))
 
 
 def is_named_more_than(catalog: Catalog, entity: str, times: int) -> bool:
