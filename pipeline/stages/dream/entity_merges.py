@@ -142,7 +142,7 @@ def _statement(name: str, alias: str) -> Candidate:
 
 
 def _find(given: Quote, message: Source | None, candidate: Candidate) -> Citation | None:
-    return message and find_quote(given.quote, Claim(candidate=candidate, cited=[message]))
+    return find_quote(given.quote, Claim(candidate=candidate, cited=[message])) if message else None
 
 
 def _missing_evidence(claim: Claim) -> str | None:
