@@ -165,7 +165,16 @@ class _KnownEntities:
 
     def _named_in(self, message: Source) -> list[Entity]:
         text = normal_name(message.content)
-        return [entity for entity in self._entities if entity.is_named_in(text)]
+        names = (name for word in ["", *text.split()] for name in self._names_by_first_word.get(word, ()))
+        return list(dict.fromkeys(self._by_name[name] for name in names if has_name(text, name)))
+
+    @cached_property
+    def _names_by_first_word(self) -> dict[str, list[str]]:
+        """It saves trying every name on every message. Chinese names may start anywhere, and go under ""."""
+        found: dict[str, list[str]] = {}
+        for name in self._by_name:
+            found.setdefault("" if has_cjk(name) else name.partition(" ")[0], []).append(name)
+        return found
 
     def _rarity(self, words: set[str]) -> float:
         return sum(1 / self._entities_with_word[word] for word in words)

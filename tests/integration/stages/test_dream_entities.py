@@ -157,3 +157,14 @@ def test_erasure_reaches_a_merge_and_its_history(client, store, home, target):
     assert files_with_merge()
     erase(client, "default", **target)
     assert files_with_merge() == []
+
+
+def test_a_message_that_links_two_names_is_read_though_it_gave_no_memory(client, store, model):
+    model.verdict = "drop"
+    dream(client)
+    merging, link = model.script, "Everyone calls R. Stone Bob."
+    model.script = lambda asked: {"memories": []} if asked.task == "extract" else merging(asked)
+    tell(store, link, user="ann")
+    model.quotes, model.verdict = [link], "pass"
+    dream(client)
+    assert [cited.quote for cited in held(store, MERGE).sources] == [link]
