@@ -21,6 +21,7 @@ from afterturn.pipeline.operations.erasure.target import require_one_user
 from afterturn.pipeline.operations.erasure.versions import FileEraser
 from afterturn.pipeline.store import memory_file, traces
 from afterturn.pipeline.store.draft import Draft
+from afterturn.pipeline.store.entity_splits import split_entities
 from afterturn.pipeline.store.journal import past_versions
 from afterturn.pipeline.store.layout import message_key, name_key, session_key
 from afterturn.pipeline.store.links import unlink
@@ -126,6 +127,7 @@ class ErasurePlan:
                 self.files[path] = left
             if left is None and (memory := draft.get(ids.get(path, ""))):
                 draft.remove(unlink(draft, memory).id)
+        split_entities(draft, [before for before, after in draft.changes() if before and not after])
         repairs = []
         for _, repaired in draft.changes():
             if repaired and (data := read_file(root / repaired.path)):

@@ -14,6 +14,7 @@ from afterturn.pipeline.operations.erasure.skills import SkillEraser
 from afterturn.pipeline.reasoning.language.words import content_stems
 from afterturn.pipeline.store import memory_file
 from afterturn.pipeline.store.catalog import Catalog
+from afterturn.pipeline.store.entities import is_entity_merge
 from afterturn.pipeline.store.layout import MessageKey, is_memory_path, message_key
 from afterturn.pipeline.store.memory_file import parsed
 from afterturn.pipeline.store.owner_copies import words_behind
@@ -104,7 +105,8 @@ class FileEraser:
             return memory
         if memory.origin == "written" and memory.shared and not memory.user:
             return memory.but(sources=kept)  # Someone else wrote it for everyone. It was only confirmed.
-        if not kept:
+        # The sources of a merge of entities show it only together.
+        if not kept or is_entity_merge(memory):
             return None
         erased_words = self._words(cited for cited in memory.sources if self._is_erased(cited)) - self._words(
             kept

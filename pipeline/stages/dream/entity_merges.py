@@ -69,6 +69,8 @@ class _Proposal:
 
 def merge_entities(state: DreamState, model: Model, reasoner: Reasoner) -> list[str]:
     """Returns the ids of the changed memories that have to wait for the next dream."""
+    if state.store.live is not state.store:
+        return []  # A shadow store lacks the history that says which merges a person undid.
     groups, left = entity_groups(state, MAX_GROUPS)
     groups = [group for group in groups if group.messages]
     answers = model.ask_all([ModelQuestion(PROMPT, _render(group), EntityMerges) for group in groups])

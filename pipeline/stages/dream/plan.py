@@ -13,6 +13,7 @@ from afterturn.pipeline.stages.dream.bookmark import Bookmark
 from afterturn.pipeline.stages.dream.state import DreamState
 from afterturn.pipeline.store import memory_file, topics
 from afterturn.pipeline.store.diffs import file_diff
+from afterturn.pipeline.store.entities import is_entity_merge
 from afterturn.pipeline.store.queries import dream_candidates
 
 # A plan is held for review if it retires more than this share of the active memories, and at least this many.
@@ -62,7 +63,10 @@ def plan_from(state: DreamState, left: list[str]) -> DreamPlan:
         outcome="unchanged",
         examined=len(state.changed),
         active=active,
-        retired=sum(_is_active(before) - _is_active(after) for before, after in changes),
+        # A merge of entities takes no memory's place, so adding one does not offset a retirement.
+        retired=sum(
+            _is_active(old) - _is_active(new) for old, new in changes if old or not is_entity_merge(new)
+        ),
         left=len(left),
         changes=[_describe_change(before, after) for before, after in changes],
         health=maintenance.health(state),

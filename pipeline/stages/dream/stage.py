@@ -63,6 +63,7 @@ def _read(context: Context, job: Job) -> DreamState:
 
 def _plan(context: Context, state: DreamState) -> DreamPlan:
     """Apply the rules to the survey's draft, and then the model if there is one."""
+    maintenance.separate_entities(state)
     maintenance.repair_links(state)
     skill_cues.restore_uncovered(state)
     maintenance.expire_tasks(state)

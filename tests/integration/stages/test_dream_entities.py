@@ -63,7 +63,7 @@ def active(store, user="ann"):
 
 
 def test_a_merge_cites_its_evidence_and_makes_one_timeline(client, store, model, home):
-    dream(client)
+    assert dream(client).retired == 1
     assert [cited.quote for cited in held(store, MERGE).sources] == [BOBS_MAIL, STONES_MAIL]
     assert held(store, PARIS).superseded_by == held(store, BERLIN).id
     timeline = store.timeline("Bob", user="ann")

@@ -142,6 +142,7 @@ def default_script(request: Request) -> Any:
         "feedback": {"actions": []},
         "ping": {"ok": True},
         "dream": {"done": True},
+        "entities": {"merges": []},
         "summary": copied,
         "profile": copied,
         "skill": {"publish": True, "merged": []},
