@@ -141,6 +141,7 @@ def default_script(request: Request) -> Any:
         "judge": {"verdicts": [{"claim": claim["claim"], "verdict": "pass"} for claim in request.claims]},
         "feedback": {"actions": []},
         "ping": {"ok": True},
+        "schema": {"entities": []},
         "dream": {"done": True},
         "entities": {"merges": []},
         "summary": copied,
