@@ -3,8 +3,7 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
-from typing import Any, Protocol
+from typing import Protocol
 
 from pydantic import BaseModel
 from pydantic_ai.direct import model_request
@@ -20,7 +19,7 @@ from afterturn.pipeline.reasoning.models.failures import MaxTokensRefused, Trans
 from afterturn.pipeline.reasoning.models.loop import Caller
 from afterturn.pipeline.reasoning.models.providers import Endpoint, ModelConnection
 from afterturn.pipeline.reasoning.models.questions import Tool
-from afterturn.pipeline.reasoning.models.schemas import output_schema
+from afterturn.pipeline.reasoning.models.schemas import arguments_schema, output_schema
 
 _MAX_ATTEMPTS = 3
 _MAX_RETRY_WAIT_SECONDS = 2
@@ -138,13 +137,8 @@ def _estimate_tokens(parts: Sequence[object]) -> int:
     return sum(len(repr(thing).encode()) for thing in parts) // _BYTES_PER_TOKEN
 
 
-@cache
-def _schema(arguments: type[BaseModel]) -> dict[str, Any]:
-    return arguments.model_json_schema()
-
-
 def _definition(tool: Tool) -> ToolDefinition:
-    schema = _schema(tool.arguments)
+    schema = arguments_schema(tool.arguments)
     return ToolDefinition(
         name=tool.name, description=tool.description, parameters_json_schema=schema, strict=False
     )

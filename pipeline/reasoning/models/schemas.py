@@ -1,4 +1,4 @@
-"""Describes an answer's type for a provider's native structured output."""
+"""The JSON schemas that a provider is sent: of an answer, for structured output, and of a tool's arguments."""
 
 from functools import cache
 from typing import Any
@@ -6,6 +6,8 @@ from typing import Any
 from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema
 from pydantic_ai.output import OutputObjectDefinition
+
+_UPPER_BOUNDS = ("maxLength", "maxItems")
 
 
 class _AnswerSchema(GenerateJsonSchema):
@@ -24,7 +26,25 @@ def output_schema(answer: type[BaseModel]) -> OutputObjectDefinition | None:
     schema = answer.model_json_schema(schema_generator=_AnswerSchema)
     if _has_free_keys(schema):
         return None
-    return OutputObjectDefinition(json_schema=schema, name="answer", strict=True)
+    return OutputObjectDefinition(json_schema=_without_upper_bounds(schema), name="answer", strict=True)
+
+
+@cache
+def arguments_schema(arguments: type[BaseModel]) -> dict[str, Any]:
+    schema: dict[str, Any] = _without_upper_bounds(arguments.model_json_schema())
+    return schema
+
+
+def _without_upper_bounds(schema: Any) -> Any:
+    """llama.cpp makes a grammar rule of each allowed character or item, and fails at 2,000 of them.
+
+    The bounds still apply when the reply is parsed.
+    """
+    if isinstance(schema, list):
+        return [_without_upper_bounds(part) for part in schema]
+    if not isinstance(schema, dict):
+        return schema
+    return {key: _without_upper_bounds(part) for key, part in schema.items() if key not in _UPPER_BOUNDS}
 
 
 def _has_free_keys(schema: object) -> bool:

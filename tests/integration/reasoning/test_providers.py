@@ -2,9 +2,11 @@
 
 import json
 import sys
+from typing import Annotated
 
 import httpx2
 import pytest
+from pydantic import Field
 from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
 
 from afterturn.contracts.errors import ModelUnavailable
@@ -14,6 +16,7 @@ from afterturn.pipeline.reasoning.models.answers import Answer
 from afterturn.pipeline.reasoning.models.failures import ContextOverflow
 from afterturn.pipeline.reasoning.models.model import Model
 from afterturn.pipeline.reasoning.models.providers import endpoint_of
+from afterturn.pipeline.reasoning.models.questions import Tool
 from afterturn.pipeline.reasoning.models.scripted.protocols import BY_PATH, WireFormat
 from afterturn.testing import Raw, Reply, Request, ScriptedModel, in_turn
 from tests.integration.reasoning.test_model_requests import (
@@ -233,6 +236,22 @@ def test_an_answer_is_held_to_a_strict_schema(server, name):
     assert schema["strict"]
     assert schema["schema"]["$defs"]["Fruit"]["required"] == ["name", "tags"]
     assert server.requests[0].system == PROMPT.text
+
+
+def test_upper_bounds_are_enforced_but_not_sent_since_llama_cpp_fails_on_them(server, name):
+    class Notes(Answer):
+        notes: list[Annotated[str, Field(max_length=8000)]] = Field(max_length=5000)
+
+    server.script = in_turn({"notes": ["x" * 8001]}, {"notes": ["fig"]})
+    tool = Tool("write", "Write notes.", Notes, lambda _: "written")
+    assert Model(f"openai:{name}", server.url).ask(PROMPT, "Note it.", Notes, [tool]).notes == ["fig"]
+    with_tool, with_schema = (request.body for request in server.requests)
+    for schema in (
+        with_tool["tools"][0]["function"]["parameters"],
+        with_schema["response_format"]["json_schema"]["schema"],
+    ):
+        assert schema["properties"]["notes"]["items"] == {"type": "string"}
+        assert "maxItems" not in schema["properties"]["notes"]
 
 
 @pytest.mark.filterwarnings("ignore:.*deprecated by its provider")

@@ -50,8 +50,9 @@ class ModelVerdict(Answer):
     quote: Annotated[str, BeforeValidator(_as_one_quote)] = Field(
         default="", validation_alias=AliasChoices("quote", "quotes", "span", "evidence")
     )
-    verdict: Annotated[Literal["pass", "correct", "drop"], AnyCase]
+    # Structured output keeps this order. As in the prompt, the reasons come before the verdict.
     findings: Items[ReportedFinding] = Field(default=[])
+    verdict: Annotated[Literal["pass", "correct", "drop"], AnyCase]
     fix: Fix = Fix()
 
     @model_validator(mode="after")

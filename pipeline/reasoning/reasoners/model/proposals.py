@@ -38,11 +38,12 @@ Day = Annotated[date | None, BeforeValidator(_day)]
 
 
 class ProposedMemory(Answer):
-    text: Sentence
+    # Structured output keeps this order. As in the prompt, the evidence comes before what is made of it.
     lines: Annotated[list[int], BeforeValidator(_line_numbers)] = Field(
         default=[], validation_alias=AliasChoices("lines", "line")
     )
     quote: str = ""
+    text: Sentence
     kind: Annotated[Kind, AnyCase] = "fact"
     label: Annotated[Label, AnyCase] = "context"
     subject: Phrase = ""
