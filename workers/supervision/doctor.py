@@ -28,7 +28,7 @@ from afterturn.workers.broker.transport import choose_broker
 
 _REQUEST_SECONDS = 4  # For one request to an embedder or a server.
 _DEADLINE_SECONDS = 8  # For all checks together, which run in parallel.
-_MODEL_SECONDS = 60  # For the checks of a model, which may reason at length or have to be loaded first.
+_SLOW_MODEL_FIX = "Raise AFTERTURN_MODEL_TIMEOUT, check the server's load, or use a faster model."
 _STORES_READ = 50  # Those most recently written, so that the check stays quick in a home with thousands.
 _PEOPLE_TO_WARN = 3  # One person may correct a name, or have two addresses.
 
@@ -54,9 +54,14 @@ def examine() -> list[Check]:
         **({"server": _server} if settings.url else {}),
         **{host: partial(check_host, host) for host in HOSTS},
     }
-    seconds = dict.fromkeys(probes, _DEADLINE_SECONDS) | dict.fromkeys(model_probes, _MODEL_SECONDS)
+    # A model may reason at length, run on a CPU, or have to be loaded first.
+    seconds = {name: settings.model_timeout if name in model_probes else _DEADLINE_SECONDS for name in probes}
     found = {
-        name: Diagnosis("note", f"the check did not end within {limit} s", "Run `afterturn doctor` again.")
+        name: Diagnosis(
+            "note",
+            f"the check did not end within {limit:g} s",
+            _SLOW_MODEL_FIX if name in model_probes else "Run `afterturn doctor` again.",
+        )
         for name, limit in seconds.items()
     }
 

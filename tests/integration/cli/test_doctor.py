@@ -59,10 +59,11 @@ def test_a_model_that_answers_only_a_ping_is_broken():
         assert examine(**model.environment())[1] == {"model"}
 
 
-def test_a_slow_model_is_only_a_note(monkeypatch):
-    monkeypatch.setattr("afterturn.workers.supervision.doctor._MODEL_SECONDS", 0.2)
+def test_a_slow_model_is_only_a_note_that_names_the_timeout():
     with ScriptedModel(lambda _: Hang()) as model:
-        assert examine(**model.environment())[0]["model"]["state"] == "note"
+        check = examine(**model.environment(), AFTERTURN_MODEL_TIMEOUT="0.2")[0]["model"]
+    assert (check["state"], check["detail"]) == ("note", "the check did not end within 0.2 s")
+    assert "AFTERTURN_MODEL_TIMEOUT" in check["fix"]
 
 
 def test_what_is_configured_and_fails_is_broken(tmp_path):
