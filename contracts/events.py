@@ -8,6 +8,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from afterturn.contracts.annotations import Annotations
 from afterturn.contracts.base import Contract, Moment
 from afterturn.contracts.limits import CLOCK_SKEW_SECONDS
 
@@ -41,7 +42,7 @@ class Outcome(Contract):
     skills: list[str] = Field(default_factory=list)
 
 
-class Event(Contract):
+class Event(Annotations):
     version: Literal[1] = 1
     key: str
     """An opaque digest of what was sent. A resent event has the same key."""
@@ -80,7 +81,7 @@ class Event(Contract):
         return min(self.accepted_at, datetime.now(UTC))
 
 
-class Source(Message):
+class Source(Annotations, Message):
     """A message that a store holds. `session`, `user` and `id` identify it."""
 
     id: str

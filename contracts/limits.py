@@ -20,6 +20,11 @@ QUERY_BYTES = 8 * 1024
 STORE_NAME_CHARACTERS = 100
 NAME_CHARACTERS = 1_000
 """For an id, a session, a user, an agent or a speaker."""
+TAGS = 32
+METADATA_KEYS = 32
+"""On one event, one call or one filter. A value may be as long as a name."""
+TAG_CHARACTERS = 200
+"""For a tag or a key of metadata."""
 TOOL_OUTPUT_CHARACTERS = 16_000
 """Longer tool output keeps its head and tail."""
 MEMORY_CHARACTERS = 8_000

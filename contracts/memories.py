@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from afterturn.contracts.annotations import Annotations
 from afterturn.contracts.base import Contract, Moment
 from afterturn.contracts.candidates import Finding, Statement
 
@@ -23,11 +24,13 @@ class Evidence(Contract):
     unattributed: bool = False
     """As in `Source`: the message could be any of several users'."""
     agent: str | None = None
+    expires: Moment | None = None
+    """When the message expires. A memory that was also said in other messages may outlast it."""
     file: str = ""
     """The source trace that holds the message, relative to the memory's own file."""
 
 
-class Memory(Statement):
+class Memory(Annotations, Statement):
     id: str
     status: Status = "active"
     user: str | None = None
@@ -40,6 +43,7 @@ class Memory(Statement):
     """When it became true, by the messages' own times."""
     valid_to: Moment | None = None
     expires_on: date | None = None
+    """Its last day, by its own words. After it the memory is history; after `expires` it is not served at all."""
     learned_at: Moment | None = None
     """When the store came to believe it, by the store's clock."""
     retired_at: Moment | None = None

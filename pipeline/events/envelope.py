@@ -10,6 +10,8 @@ from itertools import accumulate
 
 from afterturn.contracts.errors import InvalidInput, LimitExceeded
 from afterturn.contracts.limits import EVENT_BLOCKS, EVENT_BYTES, EVENT_MESSAGES
+from afterturn.pipeline.events.annotations import read_metadata, read_tags
+from afterturn.pipeline.events.expiry import parse_expiry
 from afterturn.pipeline.events.fields import (
     Json,
     canonical_fields,
@@ -27,7 +29,7 @@ from afterturn.pipeline.home.paths import store_name
 
 KINDS = ("turn_end", "compaction", "idle")
 CONVERSATION_FIELDS = ("id", "session", "at", "agent", "user", "shared", "messages", "outcome")
-EVENT_FIELDS = ("kind", "store", *CONVERSATION_FIELDS)
+EVENT_FIELDS = ("kind", "store", *CONVERSATION_FIELDS, "tags", "metadata", "expires")
 """The fields that a sender may set."""
 _SEALED_FIELDS = ("version", "key", "accepted_at")
 """The fields that `seal` adds."""
@@ -77,11 +79,16 @@ def seal(sent: object, default_store: str, accepted_at: datetime | None = None) 
     session = parse_name(event.get("session"), "session") or derived_session(messages, user, agent)
     at = parse_time(event.get("at"), "at")
     outcome = _outcome(event.get("outcome"))
+    tags, metadata = read_tags(event.get("tags")), read_metadata(event.get("metadata"))
+    accepted_at = accepted_at or datetime.now().astimezone()
+    expires = parse_expiry(event.get("expires"), accepted_at)
     # A sender that gives an id may stamp each resend with a new time. The content counts even so:
     # an id that is used twice by mistake must not lose the second event.
     when = event_id or (at and at.timestamp())
-    # `shared` counts only where it is set, so that other events keep the keys that stores already hold.
-    key = digest(store, session, kind, when, user, messages, outcome, *(["shared"] if shared else []))
+    # These count only where they are set, so that other events keep the keys that stores already hold.
+    # The expiry does not count: a duration ends at another time on each resend.
+    optional = [part for part in (shared and "shared", sorted(tags), sorted(metadata.items())) if part]
+    key = digest(store, session, kind, when, user, messages, outcome, *optional)
     fields = {
         "version": 1,
         "key": key,
@@ -91,10 +98,13 @@ def seal(sent: object, default_store: str, accepted_at: datetime | None = None) 
         "session": session,
         "at": at and at.isoformat(),
         # In this machine's zone: without `at`, "today" is counted from it. It is no part of the key.
-        "accepted_at": (accepted_at or datetime.now().astimezone()).isoformat(),
+        "accepted_at": accepted_at.isoformat(),
         "agent": agent,
         "user": user,
         "shared": shared,
+        "tags": tags,
+        "metadata": metadata,
+        "expires": expires and expires.isoformat(),
         "messages": messages,
         "outcome": outcome,
     }

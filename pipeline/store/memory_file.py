@@ -22,7 +22,7 @@ FILE_BYTES = 1 << 20
 _FIRST = ("id", "kind", "status", "label", "key")
 _FIELDS = Memory.model_fields.keys() - {"text", "path", "extra"}
 _WORD_FIELDS = ("kind", "status", "label", "origin")
-_LIST_FIELDS = ("entities", "aliases", "terms", "supersedes")
+_LIST_FIELDS = ("entities", "aliases", "terms", "supersedes", "tags")
 _TABLES = ("sources", "findings")
 _DATE_FIELDS = {name for name, field in Memory.model_fields.items() if date in get_args(field.annotation)}
 _TIME_FIELDS = {name for name, field in Memory.model_fields.items() if Moment in get_args(field.annotation)}
@@ -30,8 +30,9 @@ _NULLS = ("", "~", "null", "Null", "NULL")
 _FRONTMATTER = re.compile(r"---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
 # JSON strings are YAML strings, except for the characters that YAML refuses or takes for line ends.
 _UNPRINTABLE = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
-_RENDERED_LINE = re.compile(r'(  - |    |)([a-z_]+):(?: ([a-z]+)| (".*"|\[".*"\]))?')
+_RENDERED_LINE = re.compile(r'(  - |    |)([a-z_]+):(?: ([a-z]+)| (".*"|\[".*"\]|\{".*\}))?')
 _RENDERED_SOURCES = re.compile(r"^sources:\n(?:  [- ] .*\n)++(?=[\w\"]|\Z)", re.MULTILINE)
+_RENDERED_METADATA = re.compile(r'^metadata: \{".*\}\n', re.MULTILINE)
 _encode = json.JSONEncoder(ensure_ascii=False).encode
 
 
@@ -50,7 +51,9 @@ def render(memory: Memory) -> bytes:
                 lines += [f"  {' ' if n else '-'} {key}: {_encode(item[key])}" for n, key in enumerate(item)]
         elif value != "":
             lines.append(f"{name}: {_encode(value)}")
-    lines += [f"{_encode(name)}: {_encode(value)}" for name, value in memory.extra.items()]
+    lines += [
+        f"{_encode(name)}: {_encode(value)}" for name, value in memory.extra.items() if name not in fields
+    ]
     head = _UNPRINTABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", "\n".join(lines))
     return f"---\n{head}\n---\n{memory.text}\n".encode()
 
@@ -89,7 +92,7 @@ def _memory(head: dict[str, Any], text: str, path: str) -> Memory:
         name = str(written).strip().lower().replace("-", "_").replace(" ", "_")
         # Taken for a field of the writer's own, `user_id` would leave the memory shared with everyone.
         name = "user" if name in ("user_id", "userid") else name
-        if name not in _FIELDS:
+        if name not in _FIELDS or _is_own_field(name, value):
             extra[str(written)] = value
         elif value not in _NULLS or (name == "value" and value):
             fields[name] = _as_meant(name, value)
@@ -101,6 +104,15 @@ def _memory(head: dict[str, Any], text: str, path: str) -> Memory:
         first = error.errors()[0]
         raise InvalidInput(f"`{'.'.join(map(str, first['loc']))}`: {first['msg']}") from None
     return memory.but(expires_on=None) if memory.pinned else memory  # A pinned task does not expire.
+
+
+def _is_own_field(name: str, value: Any) -> bool:
+    """Whether `tags` or `metadata` has a shape that another tool gave it. It is then kept as it is."""
+    if value in _NULLS:
+        return False
+    if name == "metadata":
+        return not (isinstance(value, dict) and all(isinstance(v, str | int | float) for v in value.values()))
+    return name == "tags" and not (isinstance(value, str | list) and all(isinstance(v, str) for v in value))
 
 
 def id_from_words(text: str, first: Evidence, *parted_from: str) -> str:
@@ -131,7 +143,7 @@ def _as_rendered(text: str) -> dict[str, Any] | None:
             items = []
         try:
             holder[name] = word or (json.loads(quoted) if quoted else items if name in _TABLES else "")
-            if quoted and quoted.startswith("["):
+            if quoted and quoted.startswith(("[", "{")):
                 check_depth(holder[name])
         except (ValueError, RecursionError):
             return None
@@ -150,7 +162,10 @@ def _frontmatter(text: str) -> dict[str, Any]:
     head = load_yaml(text, "its frontmatter", first_line=2, advice=QUOTE_COLONS) or {}
     if not isinstance(head, dict):
         raise InvalidInput("its frontmatter is not a list of `name: value` lines")
-    return head | (sources or {})
+    # Our YAML has only strings, and metadata keeps its numbers and booleans.
+    line = _RENDERED_METADATA.search(text)
+    metadata = _as_rendered(line[0]) if line else None
+    return head | (sources or {}) | (metadata or {})
 
 
 def _as_meant(name: str, value: Any) -> Any:
@@ -163,7 +178,7 @@ def _as_meant(name: str, value: Any) -> Any:
     if name in _TIME_FIELDS:
         return typed_time(value, f"`{name}`")
     if name in _LIST_FIELDS:
-        return [part.strip() for part in value.split(",")]
+        return [part.strip() for part in value.split(",") if part.strip()]
     return value.strip().lower() if name in _WORD_FIELDS else value
 
 

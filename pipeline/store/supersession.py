@@ -24,6 +24,7 @@ from afterturn.pipeline.store.conflicts import (
     start_of,
 )
 from afterturn.pipeline.store.draft import Draft
+from afterturn.pipeline.store.inheritance import derived_from, repeated_in
 from afterturn.pipeline.store.layout import MessageKey, memory_path, message_key, source_path
 from afterturn.pipeline.store.memory_file import id_from_words
 from afterturn.pipeline.store.ownership import for_changes, sole_user, with_sources
@@ -53,6 +54,7 @@ def new_memory(candidate: Candidate, cited: Sequence[Source]) -> Memory:
             shared=source.shared,
             unattributed=source.unattributed,
             agent=source.agent,
+            expires=source.expires,
             file=f"../../{source_path(source.session)}",
         )
         for source in cited
@@ -68,6 +70,7 @@ def new_memory(candidate: Candidate, cited: Sequence[Source]) -> Memory:
     statement = {name: getattr(candidate, name) for name in Statement.model_fields}
     memory = Memory(
         **statement,
+        **derived_from(cited),
         id="",
         user=sole_user(sources),
         shared=all(source.shared for source in cited),
@@ -282,6 +285,7 @@ def _confirm(draft: Draft, memory: Memory, repeat: Memory) -> Memory:
             shared=memory.shared or repeat.shared,
             valid_from=min(start_of(memory), start_of(repeat)) if memory.valid_from else None,
             expires_on=_expiry_after_repeat(memory, repeat),
+            **repeated_in([memory, repeat]),
         )
     )
 

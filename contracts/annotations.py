@@ -1,0 +1,19 @@
+"""What an application attaches to an event or to `remember`. Messages and memories inherit it."""
+
+from datetime import datetime
+
+from pydantic import Field
+
+from afterturn.contracts.base import Contract, Moment
+
+Metadata = dict[str, str | bool | int | float]
+
+
+class Annotations(Contract):
+    tags: list[str] = Field(default_factory=list)
+    metadata: Metadata = Field(default_factory=dict)
+    expires: Moment | None = None
+    """From this time on it is never served."""
+
+    def has_expired(self, now: datetime) -> bool:
+        return self.expires is not None and self.expires <= now
