@@ -50,7 +50,8 @@ if TYPE_CHECKING:
     from afterturn.pipeline.client.remote.remote import Remote
     from afterturn.pipeline.client.remote.skills import ServedSkills
 
-Messages = Sequence[Mapping[str, Any]]
+Messages = Sequence[object]
+"""In any format that `events/formats` knows, as objects or as JSON."""
 
 
 class EventFields(TypedDict, total=False):

@@ -6,7 +6,6 @@ on every turn.
 
 import json
 from datetime import UTC, datetime
-from itertools import accumulate
 
 from afterturn.contracts.errors import InvalidInput, LimitExceeded
 from afterturn.contracts.limits import EVENT_BLOCKS, EVENT_BYTES, EVENT_MESSAGES
@@ -21,9 +20,10 @@ from afterturn.pipeline.events.fields import (
     parse_flag,
     parse_name,
     parse_time,
+    too_many_blocks,
     user_name,
 )
-from afterturn.pipeline.events.messages import count_blocks, read_message
+from afterturn.pipeline.events.messages import chat_messages, count_blocks, read_message
 from afterturn.pipeline.home.ids import digest
 from afterturn.pipeline.home.paths import store_name
 
@@ -67,13 +67,17 @@ def event_fields(sent: object) -> Json:
 def seal(sent: object, default_store: str, accepted_at: datetime | None = None) -> Envelope:
     """Validate, redact and serialise an event. Pass `accepted_at` if another machine accepted it first."""
     event = event_fields(sent)
-    _check_counts(event.get("messages"))
-    check_depth(event)
+    translated = _translated(event.get("messages"))
+    check_depth(event | {"messages": [message for _, message in translated]})
     kind = str(event.get("kind")).strip().lower().replace("-", "_")
     if kind not in KINDS:
         raise InvalidInput("an event's kind must be turn_end, compaction or idle")
     store = store_name(default_store if event.get("store") is None else event["store"])
-    messages = _messages(event.get("messages"), needed=kind != "idle")
+    if not isinstance(event.get("messages"), list | tuple) and (
+        kind != "idle" or event.get("messages") is not None
+    ):
+        raise InvalidInput("messages must be a list")
+    messages = _messages(translated)
     event_id, agent = parse_name(event.get("id"), "id"), parse_name(event.get("agent"), "agent")
     user, shared = user_name(event.get("user")), parse_flag(event.get("shared"), "shared")
     session = parse_name(event.get("session"), "session") or derived_session(messages, user, agent)
@@ -138,27 +142,29 @@ def derived_session(messages: list[Json], user: str | None, agent: str | None) -
     return "s-" + digest(opening, user, agent, length=16)
 
 
-def _check_counts(messages: object) -> None:
-    """Refuse too many messages or blocks, before anything spends time on each of them."""
-    if not isinstance(messages, list | tuple):
-        return
-    if len(messages) > EVENT_MESSAGES:
+def _translated(sent: object) -> list[tuple[str, object]]:
+    """Plain chat messages, each with its name in errors. Too many are refused before any is redacted."""
+    items = sent if isinstance(sent, list | tuple) else ()
+    if len(items) > EVENT_MESSAGES:
         raise too_many_messages()
-    if any(total > EVENT_BLOCKS for total in accumulate(map(count_blocks, messages))):
-        raise LimitExceeded(
-            f"the event is past the limit of {EVENT_BLOCKS:,} content blocks and tool calls; send it in parts"
-        )
+    translated: list[tuple[str, object]] = []
+    blocks = 0
+    for number, item in enumerate(items, 1):
+        for message in chat_messages(item, what := f"message {number}"):
+            translated.append((what, message))
+            blocks += count_blocks(message)
+        if len(translated) > EVENT_MESSAGES:
+            raise too_many_messages()
+        if blocks > EVENT_BLOCKS:
+            raise too_many_blocks()
+    return translated
 
 
-def _messages(sent: object, *, needed: bool) -> list[Json]:
-    if sent is None and not needed:
-        return []
-    if not isinstance(sent, list | tuple):
-        raise InvalidInput("messages must be a list")
+def _messages(translated: list[tuple[str, object]]) -> list[Json]:
     messages: list[Json] = []
     size = 0
-    for number, item in enumerate(sent, 1):
-        messages += (parts := read_message(item, f"message {number}"))
+    for what, item in translated:
+        messages += (parts := read_message(item, what))
         if (size := size + sum(len(str(part.get("content", ""))) for part in parts)) >= EVENT_BYTES:
             raise too_large()
     return messages

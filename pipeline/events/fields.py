@@ -5,7 +5,7 @@ from __future__ import annotations
 from datetime import UTC, datetime
 
 from afterturn.contracts.errors import InvalidInput, LimitExceeded, UnknownField
-from afterturn.contracts.limits import JSON_DEPTH, JSON_VALUES, NAME_CHARACTERS
+from afterturn.contracts.limits import EVENT_BLOCKS, JSON_DEPTH, JSON_VALUES, NAME_CHARACTERS
 from afterturn.pipeline.events.marker import strip_recall
 from afterturn.pipeline.privacy import redact
 
@@ -54,6 +54,19 @@ def json_object(value: object, what: str) -> Json:
     if not isinstance(value, dict):
         raise InvalidInput(f"{what} must be a JSON object")
     return value
+
+
+def object_fields(value: object) -> Json | None:
+    """The fields of a dict, a pydantic model or a dataclass, one level deep. None for any other value."""
+    if isinstance(value, dict):
+        return value
+    if hasattr(type(value), "model_fields"):
+        fields = vars(value) | (getattr(value, "model_extra", None) or {})
+    elif hasattr(type(value), "__dataclass_fields__"):
+        fields = {name: getattr(value, name, None) for name in type(value).__dataclass_fields__}  # type: ignore[attr-defined]
+    else:
+        return None
+    return {name: item for name, item in fields.items() if not name.startswith("_")}
 
 
 def lowercase_keys(value: object, what: str) -> Json:
@@ -190,6 +203,12 @@ def check_depth(value: object) -> None:
         level = [child for item in nested for child in (item.values() if isinstance(item, dict) else item)]
     if any(isinstance(item, containers) for item in level):
         raise too_deep()
+
+
+def too_many_blocks() -> LimitExceeded:
+    return LimitExceeded(
+        f"the event is past the limit of {EVENT_BLOCKS:,} content blocks and tool calls; send it in parts"
+    )
 
 
 def too_many_values() -> LimitExceeded:

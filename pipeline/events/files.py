@@ -25,8 +25,9 @@ from afterturn.pipeline.events.fields import (
     split_fields,
     user_name,
 )
+from afterturn.pipeline.events.formats import is_message
 from afterturn.pipeline.events.json_records import read_records
-from afterturn.pipeline.events.messages import MESSAGE_FIELDS, read_message
+from afterturn.pipeline.events.messages import MESSAGE_FIELDS, chat_messages, read_message
 
 _PART_MESSAGES = 5_000
 _PART_BYTES = EVENT_BYTES // 4
@@ -66,7 +67,7 @@ def read_events(
                 if isinstance(value, InvalidInput):
                     raise value
                 fields = lowercase_keys(value, "each record")
-                if "role" in fields and "kind" not in fields:
+                if is_message(fields) and fields.get("kind") in (None, "request", "response"):
                     yield from conversations.add(value)
                 elif {"version", "key", "accepted_at"} <= fields.keys():  # From an outbox, or `refused/`.
                     yield seal_again(defaults | fields, "")
@@ -89,7 +90,11 @@ def _read_event(record: object, defaults: Json, on_ignored: Callable[[str], None
     event = defaults | {key: value for key, value in fields.items() if value is not None}
     envelopes = [seal(event, "")]
     listed = event.get("messages")
-    messages = [json_object(message, "a message") for message in listed] if isinstance(listed, list) else []
+    messages = [
+        json_object(message, "a message")
+        for sent in (listed if isinstance(listed, list) else [])
+        for message in chat_messages(sent, "a message")
+    ]
     users = set()
     for message in messages:
         own, unknown = split_fields(message, ("user", "at"), "a message")
@@ -164,7 +169,11 @@ class _Conversations:
         """By session: the messages before the first user message, each with its `agent` and `shared`."""
         self._buffered_bytes = 0
 
-    def add(self, message: object) -> Iterator[Envelope]:
+    def add(self, sent: object) -> Iterator[Envelope]:
+        for message in chat_messages(sent, "a message"):
+            yield from self._add(message)
+
+    def _add(self, message: object) -> Iterator[Envelope]:
         own, unknown = split_fields(json_object(message, "a message"), (*_LINE_FIELDS, "at"), "a message")
         user, session = user_name(own.get("user")), parse_name(own.get("session"), "session")
         shared = parse_flag(
@@ -237,8 +246,9 @@ class Conversation:
         self.buffered_bytes = 0
         self._parts = 0
 
-    def add(self, message: object) -> Iterator[Envelope]:
-        return self.append(_check(message))
+    def add(self, sent: object) -> Iterator[Envelope]:
+        for message in chat_messages(sent, "a message"):
+            yield from self.append(_check(message))
 
     def append(self, message: _CheckedMessage) -> Iterator[Envelope]:
         if len(self._messages) >= _PART_MESSAGES or self.buffered_bytes + message.size > _PART_BYTES:

@@ -9,11 +9,13 @@ from afterturn.pipeline.events.fields import (
     check_depth,
     has_too_many_values,
     lowercase_keys,
+    object_fields,
     parse_name,
     parse_time,
     sanitize_text,
     split_fields,
     storable,
+    too_deep,
 )
 from afterturn.pipeline.events.marker import strip_recall
 from afterturn.pipeline.privacy import REDACTED, redact, redact_json
@@ -32,6 +34,7 @@ MESSAGE_FIELDS = (
     "is_error",
 )
 """The fields that are read from a message. Providers add many more, which are ignored."""
+_TRANSLATED_FIELDS = ("type", "parts", "refusal", "audio", "function_call")
 _ROLES = {
     "system": "system",
     "developer": "system",
@@ -51,6 +54,36 @@ _TAIL_CHARACTERS = TOOL_OUTPUT_CHARACTERS - _HEAD_CHARACTERS
 _MARGIN_CHARACTERS = 8_000
 """Extra characters redacted beyond each cut, so that a secret which crosses the cut is still found."""
 _FULL_REDACTION_CHARACTERS = TOOL_OUTPUT_CHARACTERS + 2 * _MARGIN_CHARACTERS
+
+
+def chat_messages(sent: object, what: str) -> list[object]:
+    """A message of any supported format, as the plain chat messages that `read_message` takes."""
+    if _is_plain(sent):
+        return [sent]
+    # Imported late, so that the hook does not load it for the messages that hosts send.
+    from afterturn.pipeline.events.formats import translate
+
+    return translate(sent, what)
+
+
+def _is_plain(sent: object) -> bool:
+    """Whether it is certainly an OpenAI chat or Anthropic message, made of dicts alone."""
+    if not (isinstance(sent, dict) and "role" in sent and sent.keys().isdisjoint(_TRANSLATED_FIELDS)):
+        return False
+    content, calls = sent.get("content"), sent.get("tool_calls") or []
+    blocks = [] if content is None or isinstance(content, str) else content
+    return all(
+        isinstance(items, list) and len(items) <= EVENT_BLOCKS and all(map(_is_plain_part, items))
+        for items in (blocks, calls)
+    )
+
+
+def _is_plain_part(part: object) -> bool:
+    return (
+        isinstance(part, dict)
+        and not str(part.get("type")).startswith("tool-")
+        and isinstance(part.get("function", part), dict)
+    )
 
 
 def read_message(sent: object, what: str) -> list[Json]:
@@ -134,7 +167,7 @@ def _block_text(block: object, what: str) -> str:
     kind = str(fields.get("type", "block"))
     if kind in _REASONING_BLOCKS or kind.endswith(("tool_use", "tool_result")):
         return ""
-    text = fields.get("text", fields.get("refusal"))
+    text = fields.get("text", fields.get("refusal", fields.get("transcript")))
     # Images, audio and files leave a note that they were there, and none of their bytes.
     return text if isinstance(text, str) else f"[{kind[:40]}]"
 
@@ -234,5 +267,14 @@ def _as_text(value: object) -> str:
 
 
 def _dumped(value: object) -> str:
-    """A Python caller's dates, paths and the like stand as their text."""
-    return json.dumps(value, ensure_ascii=False, default=str)
+    try:
+        return json.dumps(value, ensure_ascii=False, default=_as_json)
+    except (ValueError, RecursionError):  # An object that holds itself.
+        raise too_deep() from None
+
+
+def _as_json(value: object) -> object:
+    """A Python caller's models and dataclasses stand as their fields; dates, paths and the like as their text."""
+    if isinstance(value, bytes):
+        return "[file]"
+    return str(value) if (fields := object_fields(value)) is None else fields
