@@ -8,6 +8,8 @@ from afterturn.contracts.base import Contract, Moment
 
 ExportFormat = Literal["archive", "jsonl"]
 EXPORT_VERSION = 1
+EXPORT_HEADER = "Afterturn-Export"
+"""The HTTP header of a downloaded export that holds its `Exported`, as JSON."""
 
 
 class Manifest(Contract):

@@ -150,6 +150,7 @@ class AsyncClient(_AsyncWrapper[Client]):
         return AsyncStoreClient(self.plain.store(name))
 
     list_stores = _threaded(Client.list_stores)
+    import_store = _threaded(Client.import_store)
     status = _threaded(Client.status)
     wait = _threaded(Client.wait, _on_own_thread)
     close = _threaded(Client.close)

@@ -2,7 +2,7 @@
 
 import os
 import weakref
-from typing import TYPE_CHECKING, Self
+from typing import IO, TYPE_CHECKING, Self
 
 from afterturn.contracts.errors import InvalidInput
 from afterturn.contracts.results import Status
@@ -17,6 +17,7 @@ from afterturn.pipeline.store.stores import Stores
 
 # The methods import these, and `Watch`, when they are called: each command then loads only what it uses.
 if TYPE_CHECKING:
+    from afterturn.contracts.portability import Imported
     from afterturn.pipeline.client.peers import Peers
     from afterturn.pipeline.client.receipt import Receipt
     from afterturn.pipeline.client.remote.remote import Remote
@@ -108,6 +109,18 @@ class Client:
                 *map(StoreSummary.model_validate, all_pages(self.remote.server, "/v1/stores", {}, seconds))
             ]
         return [self.store(name).describe() for name in self._stores.names()]
+
+    def import_store(
+        self, source: str | os.PathLike[str] | IO[bytes], store: str | None = None
+    ) -> "Imported":
+        """Import a file, a folder or a binary stream, as `afterturn import` does."""
+        if self.remote:
+            from afterturn.pipeline.client.remote.transfers import upload_import
+
+            return upload_import(self.remote.server, source, store, self.settings.store)
+        from afterturn.pipeline.portability.imports import import_store
+
+        return import_store(self._stores, source, store, self.settings.store)
 
     def status(self, store: str | None = None, *, timeout: float | None = None) -> Status:
         """A server that does not answer within `timeout` is reported as down."""

@@ -11,6 +11,7 @@ import os
 import warnings
 from collections.abc import Mapping, Sequence
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, Literal, TypedDict, Unpack, get_args
 
@@ -535,11 +536,17 @@ class StoreClient:
         """
         from afterturn.pipeline.portability import exports
 
-        store = self._stores.existing(self.name)
-        if isinstance(stream, str | os.PathLike):
-            target = Path(stream).absolute()
-            return exports.export_to_file(store, target, format or exports.format_of(stream), user)
-        return exports.export_store(store, stream, format or "archive", user)
+        is_path = isinstance(stream, str | os.PathLike)
+        format = format or (exports.format_of(stream) if is_path else "archive")
+        if self.remote:
+            from afterturn.pipeline.client.remote.transfers import download_export
+
+            download = partial(download_export, self.remote.server, self.name, format, user)
+            return exports.write_new_file(Path(stream).absolute(), download) if is_path else download(stream)
+        store = self._stores.open_as_is(self.name)
+        if is_path:
+            return exports.export_to_file(store, Path(stream).absolute(), format, user)
+        return exports.export_store(store, stream, format, user)
 
     @served("GET", "verify")
     def verify(self, *, timeout: float | None = None) -> Verification:

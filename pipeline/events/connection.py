@@ -65,7 +65,7 @@ class ServerConnection:
         self._headers |= headers or {}
 
     def call(self, method: str, path: str, body: object = None, seconds: float = 30) -> Any:
-        """Send a request and return the response's JSON. `body` is encoded as JSON unless it is bytes."""
+        """Send a request and return the response's JSON. `body` is sent as JSON, unless it is bytes or chunks."""
         return self.exchange(method, path, body, seconds)[1]
 
     def call_before(self, deadline: Deadline, method: str, path: str, body: object = None) -> Any:
@@ -112,16 +112,28 @@ class ServerConnection:
 
     def exchange(self, method: str, path: str, body: object, seconds: float) -> tuple[int, Any]:
         """Like `call`, but returns the status code too."""
-        if body is not None and not isinstance(body, bytes):
+        if body is not None and not isinstance(body, bytes | Iterator):
             body = json.dumps(body, default=str).encode()
         with self.relay(method, path, body, seconds) as answer:
             if answer.status >= 300:
                 raise self._failure(answer)
             return answer.status, json.load(answer)
 
+    def download(
+        self, path: str, chunk_bytes: int, seconds: float
+    ) -> Iterator[tuple[http.client.HTTPMessage, bytes]]:
+        """The chunks of a file, each with the response's headers. It raises if the file is cut short."""
+        with self.relay("GET", path, None, seconds) as answer:
+            if answer.status >= 300:
+                raise self._failure(answer)
+            while chunk := answer.read(chunk_bytes):
+                yield answer.headers, chunk
+            if answer.length:
+                raise http.client.IncompleteRead(b"", answer.length)
+
     @contextmanager
     def relay(
-        self, method: str, path: str, body: bytes | None, seconds: float
+        self, method: str, path: str, body: bytes | Iterator[bytes] | None, seconds: float
     ) -> Iterator[http.client.HTTPResponse]:
         """Send a request and yield the raw response, whatever its status."""
         try:

@@ -32,6 +32,16 @@ def dead_jobs(ledger: Ledger, store: str | None) -> list[Job]:
     return ledger.jobs("state = 'dead' AND (?1 IS NULL OR store = ?1) ORDER BY +number", store)
 
 
+def dead_jobs_after(ledger: Ledger, store: str | None, number: int, limit: int) -> list[tuple[int, Job]]:
+    """A page of `dead_jobs`, each with its number."""
+    sql = (
+        "SELECT * FROM jobs WHERE state = 'dead' AND (?1 IS NULL OR store = ?1) AND +number > ?2 "
+        "ORDER BY +number LIMIT ?3"
+    )
+    found = ledger.db.execute(sql, (store, number, limit))
+    return [(row["number"], Job.model_validate(dict(row))) for row in found]
+
+
 def has_unfinished_jobs(ledger: Ledger) -> bool:
     return ledger.db.execute("SELECT 1 FROM jobs INDEXED BY open_jobs WHERE open = 1").fetchone() is not None
 

@@ -1,10 +1,12 @@
 """What an operator does with jobs: pausing them, tracing an event, and retrying or discarding dead letters."""
 
+import math
 import time
 from collections.abc import Sequence
 from contextlib import closing
 
-from afterturn.contracts.errors import NotFound
+from afterturn.contracts.base import Contract
+from afterturn.contracts.errors import InvalidInput, NotFound
 from afterturn.contracts.jobs import Job, Stage
 from afterturn.pipeline.events.outbox import Outbox
 from afterturn.pipeline.home import locks
@@ -12,30 +14,73 @@ from afterturn.pipeline.home.processes import ProcessRegistry
 from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.home.wake import wake
 from afterturn.pipeline.ledger import control, counts
+from afterturn.pipeline.ledger.budget import Budget, Budgets
+from afterturn.pipeline.ledger.control import Pause, Spend
 from afterturn.pipeline.ledger.job_queries import dead_jobs
 from afterturn.pipeline.ledger.ledger import Ledger
 
+SPENDING_DAYS = 7
+MAX_SPENDING_DAYS = 36_500
 _POLL_SECONDS = 0.05  # Short enough that a person notices no delay.
 
 
-def pause_and_wait(ledger: Ledger, store: str | None, stage: str | None) -> None:
-    """Pause a store, a stage or everything, and return when its running jobs have ended."""
+class Paused(Contract):
+    pauses: list[Pause]
+
+
+class Spending(Contract):
+    budgets: list[Budget]
+    spend: list[Spend]
+
+
+class Retried(Contract):
+    retried: int
+    jobs: list[str]
+
+
+class Discarded(Contract):
+    discarded: int
+
+
+def pause_and_wait(ledger: Ledger, store: str | None, stage: str | None, seconds: float = math.inf) -> bool:
+    """Pause a store, a stage or everything. Returns whether its running jobs ended within `seconds`."""
     control.pause(ledger, store=store, stage=stage)
     claim = ProcessRegistry(ledger.settings.home).claim
+    deadline = time.monotonic() + seconds
     # The claim's lock decides, not the state: a batch whose worker died stays `running` until a
     # reconciler notices, and none may be up.
     while any(
         locks.holder(claim(batch)) is not None for batch in control.running(ledger, store=store, stage=stage)
     ):
+        if time.monotonic() >= deadline:
+            return False
         time.sleep(_POLL_SECONDS)
+    return True
+
+
+def spending(ledger: Ledger, store: str | None, days: int) -> Spending:
+    return Spending(
+        budgets=Budgets(ledger).over(store) if store else Budgets(ledger).today(),
+        spend=[day for day in control.spend(ledger, days) if store in (None, day.store)],
+    )
 
 
 def trace_event(ledger: Ledger, outbox: Outbox, event_or_receipt: str) -> list[Job]:
     ledger.register(outbox, outbox.deliveries())  # An event has no job yet if no worker has run.
     if jobs := counts.trace(ledger, event_or_receipt.strip()):
         return jobs
-    days = ledger.settings.keep_jobs_days
-    raise NotFound(f"no job has that event key or receipt id; finished jobs are kept for {days:g} days")
+    raise nothing_to_trace(ledger.settings)
+
+
+def nothing_to_trace(settings: Settings) -> NotFound:
+    days = settings.keep_jobs_days
+    return NotFound(f"no job has that event key or receipt id; finished jobs are kept for {days:g} days")
+
+
+def require_jobs_or_all(job_ids: Sequence[str], everything: bool) -> None:
+    """Discarding cannot be undone, so an empty list never stands for all dead letters."""
+    if bool(job_ids) == everything:
+        raise InvalidInput("give either the jobs to discard, or --all")
 
 
 def choose_dead_letters(ledger: Ledger, store: str | None, job_ids: Sequence[str]) -> Sequence[str]:

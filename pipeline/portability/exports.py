@@ -1,6 +1,7 @@
 """Exporting a store as it was at one commit, while the workers keep running."""
 
 import os
+from collections.abc import Callable
 from contextlib import nullcontext
 from pathlib import Path
 from typing import IO
@@ -37,9 +38,13 @@ def export_store(
 
 
 def export_to_file(store: Store, target: Path, format: ExportFormat, user: str | None = None) -> Exported:
-    """Export to a new file that only its owner may read. On failure the file is removed."""
     if target.resolve().is_relative_to(store.layout.root.resolve()):
         raise InvalidInput(f"{target} is inside the store; choose a place outside it")
+    return write_new_file(target, lambda file: export_store(store, file, format, user))
+
+
+def write_new_file(target: Path, export: Callable[[IO[bytes]], Exported]) -> Exported:
+    """Export to a new file that only its owner may read. On failure the file is removed."""
     with writing_to(target.parent):
         try:
             descriptor = os.open(target, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
@@ -49,7 +54,7 @@ def export_to_file(store: Store, target: Path, format: ExportFormat, user: str |
             raise InvalidInput(f"there is no folder {target.parent}") from None
         try:
             with open(descriptor, "wb") as file:
-                result = export_store(store, file, format, user)
+                result = export(file)
             sync(target)
         except BaseException:
             target.unlink()

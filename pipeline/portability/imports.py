@@ -36,21 +36,28 @@ _EMPTY_STORE_FILES = (".gitignore", "MEMORY.md", ".afterturn-format", ".aftertur
 
 
 def import_store(
-    stores: Stores, path_or_stream: str | os.PathLike[str] | IO[bytes], name: str | None = None
+    stores: Stores,
+    path_or_stream: str | os.PathLike[str] | IO[bytes],
+    name: str | None = None,
+    default: str | None = None,
 ) -> Imported:
-    """Import an export or a MemFlywheel folder. An export keeps its name by default; a folder needs `name`."""
+    """Import an export or a MemFlywheel folder. Without `name`, an export keeps its own; the rest go to `default`."""
     if not isinstance(path_or_stream, str | os.PathLike):
         return _import(stores, path_or_stream, name)
-    if not (path := Path(path_or_stream)).exists():
-        raise InvalidInput(f"there is no file or folder {path}")
+    check_path(path := Path(path_or_stream))
     if path.is_dir():
-        if (path / "manifest.json").exists() and (path / "store").is_dir():
-            raise InvalidInput(f"{path} is an unpacked export; import the file that it came from")
-        if name is None:
+        if (name := default if name is None else name) is None:
             raise InvalidInput("name the store that the folder goes into")
         return import_memflywheel(stores.for_writing(name), path)
     with path.open("rb") as stream:
         return _import(stores, stream, name)
+
+
+def check_path(path: Path) -> None:
+    if not path.exists():
+        raise InvalidInput(f"there is no file or folder {path}")
+    if (path / "manifest.json").exists() and (path / "store").is_dir():
+        raise InvalidInput(f"{path} is an unpacked export; import the file that it came from")
 
 
 def _import(stores: Stores, stream: IO[bytes], name: str | None) -> Imported:

@@ -25,6 +25,7 @@ from afterturn.pipeline.store.skills.skill_store import skill_file_path
 from afterturn.pipeline.store.store import Store
 from afterturn.pipeline.store.tombstones import Tombstones
 
+NOT_FOLLOWED = "it is a link or a special file, which is not followed"
 _TRACES = ".memflywheel/sources/"
 _SKILLS = "learned-skills/"
 _MAX_EVIDENCE = 200
@@ -32,11 +33,15 @@ _MAX_EVIDENCE = 200
 _QUOTE_CHARACTERS = 200
 
 
-def import_memflywheel(store: Store, root: Path) -> Imported:
+def require_memflywheel(root: Path) -> None:
     if (root / ".afterturn").exists():
         raise InvalidInput(f"{root} is an afterturn store; import its export, or copy it among the stores")
     if not any((root / name).is_dir() for name in (*TYPES, ".archive", ".memflywheel", _SKILLS)):
         raise InvalidInput(f"{root} is not a MemFlywheel folder: it has none of {'/, '.join(TYPES)}/")
+
+
+def import_memflywheel(store: Store, root: Path) -> Imported:
+    require_memflywheel(root)
     folder = _MemFlywheelFolder(root)
     with store.writing() as writer:
         draft = Draft(store.catalog)
@@ -89,10 +94,10 @@ class _MemFlywheelFolder:
         self._root = root
         # Traces before the memories that cite them, and a live memory before its archived copy.
         order = lambda found: (not found[0].startswith(_TRACES), found[0].startswith(".archive/"), found)  # noqa: E731
-        for path, plain in sorted(walk(root, _internal), key=order):
+        for path, plain in sorted(walk(root, is_internal), key=order):
             with self._reading(path):
                 if not plain:
-                    raise InvalidInput("it is a link or a special file, which is not followed")
+                    raise InvalidInput(NOT_FOLLOWED)
                 if path.startswith(_TRACES) and path.endswith(".jsonl"):
                     self._trace(path)
                 elif path.startswith(_SKILLS) and path.count("/") > 1:
@@ -165,7 +170,7 @@ class _MemFlywheelFolder:
         return [source for _, source in turns[start:end] if source.content]
 
 
-def _internal(path: str) -> bool:
+def is_internal(path: str) -> bool:
     """MemFlywheel's locks, logs, index and checkpoints, and other hidden files, backups and caches."""
     if path.startswith(".memflywheel/") and not f"{path}/".startswith(_TRACES):
         return True

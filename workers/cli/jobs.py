@@ -5,13 +5,10 @@ from typing import get_args
 
 import click
 
-from afterturn.contracts.base import Contract
 from afterturn.contracts.jobs import State
 from afterturn.contracts.results import Status
 from afterturn.pipeline.client.client import Client
-from afterturn.pipeline.ledger import control
-from afterturn.pipeline.ledger.job_queries import dead_jobs
-from afterturn.pipeline.operations.job_control import choose_dead_letters, trace_event
+from afterturn.pipeline.client.jobs import JobsClient
 from afterturn.pipeline.operations.status import Watch
 from afterturn.pipeline.reasoning.language.plurals import counted
 from afterturn.workers.cli.output import (
@@ -47,16 +44,20 @@ def status(store: str | None, timeout: float | None, as_json: bool) -> None:
 def wait(timeout: float | None, store: str | None, as_json: bool) -> None:
     """Wait until no work is pending. If no workers are running, this starts its own."""
     with Client() as client:
-        if client.server_of(store):
-            client.wait(timeout, store)
-        else:
-            with Watch(client.settings) as watch:
-                watch.wait_for_all(client.lease, store, timeout, obstacle_reporter(watch))
+        _wait(client, store, timeout)
     result = client.status(store)
     if as_json:
         print_json(result)
     for problem in result.problems:
         warn(problem)
+
+
+def _wait(client: Client, store: str | None, timeout: float | None) -> None:
+    if client.server_of(store):
+        client.wait(timeout, store)
+    else:
+        with Watch(client.settings) as watch:
+            watch.wait_for_all(client.lease, store, timeout, obstacle_reporter(watch))
 
 
 def _print_status(result: Status, as_json: bool) -> None:
@@ -83,7 +84,6 @@ def _print_status(result: Status, as_json: bool) -> None:
 @click.group()
 def dead() -> None:
     """Manage dead letters: jobs that failed and will not be retried automatically."""
-    Client().require_local()
 
 
 @dead.command("list")
@@ -91,8 +91,7 @@ def dead() -> None:
 @json_option
 def list_dead(store: str | None, as_json: bool) -> None:
     """List dead letters, each with the cause of its failure."""
-    with Watch(Client().settings) as watch:
-        jobs = dead_jobs(watch.ledger, store)
+    jobs = JobsClient(Client()).dead(store)
     if as_json:
         print_json(jobs)
     else:
@@ -106,18 +105,15 @@ def list_dead(store: str | None, as_json: bool) -> None:
 @click.option("--no-wait", is_flag=True, help="Queue the jobs and return.")
 def retry(job_ids: Sequence[str], store: str | None, no_wait: bool) -> None:
     """Run the given dead letters again. With no JOB, run all of them."""
-    with Client() as client, Watch(client.settings) as watch:
-        chosen = choose_dead_letters(watch.ledger, store, job_ids)
-        say(f"{counted(watch.ledger.revive(chosen), 'job')} queued again")
+    with Client() as client:
+        jobs = JobsClient(client)
+        result = jobs.retry(job_ids, store)
+        say(f"{counted(result.retried, 'job')} queued again")
         if not no_wait:
-            watch.wait_for_all(client.lease, store, None, obstacle_reporter(watch))
-            if again := {job.id for job in dead_jobs(watch.ledger, store)}.intersection(chosen):
+            _wait(client, store, None)
+            if again := {job.id for job in jobs.dead(store)}.intersection(result.jobs):
                 warn(f"{counted(len(again), 'job')} failed again")
                 raise SystemExit(1)
-
-
-class Discarded(Contract):
-    discarded: int
 
 
 @dead.command()
@@ -129,14 +125,11 @@ class Discarded(Contract):
 @json_option
 def discard(job_ids: Sequence[str], store: str | None, everything: bool, as_json: bool) -> None:
     """Discard dead letters. They are marked as skipped, and cannot be retried."""
-    if bool(job_ids) == everything:
-        raise click.UsageError("give either the jobs to discard, or --all")
-    with Watch(Client().settings) as watch:
-        count = control.discard(watch.ledger, watch.outbox, choose_dead_letters(watch.ledger, store, job_ids))
+    result = JobsClient(Client()).discard(job_ids, store, all=everything)
     if as_json:
-        print_json(Discarded(discarded=count))
+        print_json(result)
     else:
-        say(f"{counted(count, 'job')} discarded")
+        say(f"{counted(result.discarded, 'job')} discarded")
 
 
 @click.command()
@@ -144,10 +137,7 @@ def discard(job_ids: Sequence[str], store: str | None, everything: bool, as_json
 @json_option
 def trace(name: str, as_json: bool) -> None:
     """Show the jobs that an event has caused in each stage."""
-    client = Client()
-    client.require_local()
-    with Watch(client.settings) as watch:
-        jobs = trace_event(watch.ledger, watch.outbox, name)
+    jobs = JobsClient(Client()).trace(name)
     if as_json:
         print_json(jobs)
         return

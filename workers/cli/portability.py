@@ -32,15 +32,14 @@ def export(
     path: str | None, chosen: ExportFormat | None, user: str | None, store: str | None, as_json: bool
 ) -> None:
     """Write a store, or one user's data, to a new file. Use - for standard output."""
-    from afterturn.pipeline.portability.exports import export_store, export_to_file, format_of
+    from afterturn.pipeline.portability.exports import format_of
 
-    client = Client()
-    source = client.stores.open_as_is(client.store(store).name)
+    source = Client().store(store)
     format = chosen or format_of(path or "")
     if path == "-" or (path is None and format == "jsonl"):
         if format == "archive" and (as_json or sys.stdout.isatty()):
             raise InvalidInput("an archive is not text; give a PATH, or use --format jsonl")
-        result = export_store(source, sys.stdout.buffer, format, user)
+        result = source.export(sys.stdout.buffer, format, user)
         sys.stdout.buffer.flush()
     else:
         target = Path(path or ".").absolute()
@@ -48,7 +47,7 @@ def export(
             stem = f"{source.name}-{datetime.now(UTC):%Y%m%d-%H%M%S}"
             names = (target / f"{stem}{f'-{n}' if n > 1 else ''}{_SUFFIXES[format]}" for n in count(1))
             target = next(name for name in names if not os.path.lexists(name))
-        result = export_to_file(source, target, format, user)
+        result = source.export(target, format, user)
         if as_json:
             print_json(result)
         else:
@@ -67,11 +66,7 @@ def export(
 @json_option
 def import_(path: str, store: str | None, as_json: bool) -> None:
     """Create a store from an export, or add a MemFlywheel folder to a store. Use - for standard input."""
-    from afterturn.pipeline.portability.imports import import_store
-
-    client = Client()
-    name = client.store(store).name if path != "-" and os.path.isdir(path) else store
-    result = import_store(client.stores, sys.stdin.buffer if path == "-" else path, name)
+    result = Client().import_store(sys.stdin.buffer if path == "-" else path, store)
     for line in result.unreadable:
         warn(line)
     if as_json:

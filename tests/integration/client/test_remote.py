@@ -163,7 +163,7 @@ def test_commands_use_the_server_or_say_that_they_cannot(client, url, tmp_path):
     assert json.loads(run("status", "--json"))["events"]["done"] == 1
     assert "Postgres" in run("recall", "Which database?")
     assert len(json.loads(run("list", "--json"))) == len(client.store().list()) == 2
-    for words in ("reindex", "dead list", "export -", "dream --approve", "reconsolidate"):
+    for words in ("reindex", "dream --approve", "reconsolidate"):
         result = runner.invoke(main, words)
         assert result.exit_code == 2 and "AFTERTURN_URL" in result.stderr, words
     assert not (laptop / "stores").exists()

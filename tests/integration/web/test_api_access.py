@@ -49,7 +49,7 @@ def test_one_stores_token_gets_nothing_of_anothers_on_any_route(client):
         "recall": {"query": "cat"},
         "remember": {"content": "I like rye."},
         "feedback": {"text": "That is wrong.", "memory": ids["memories"]},
-        "tokens": {"store": "default"},
+        **{name: {"store": "default"} for name in ("tokens", "pause", "resume")},
         "revert": {"commits": [ids["commits"]]},
         "erase": {"memory": ids["memories"]},
         "mcp": {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "list"}},
@@ -58,7 +58,8 @@ def test_one_stores_token_gets_nothing_of_anothers_on_any_route(client):
         "timeline": {"entity": "the user"},
         "export": {"format": "jsonl"},
         **{name: {"all": True} for name in ("memories", "log")},
-        **{name: {"store": "default"} for name in ("status", "pending", "mcp")},
+        **{name: {"store": "default"} for name in ("status", "pending", "mcp", "dead", "budget", "import")},
+        "trace": {"id": receipt.id},
     }
     headers = bearer(client, "mine") | {"Accept": "application/json, text/event-stream"}
     before = files(client)
@@ -70,11 +71,15 @@ def test_one_stores_token_gets_nothing_of_anothers_on_any_route(client):
                     method,
                     re.sub(r"\{.*?\}", "release", path.replace("{store}", store)),
                     params=queries.get(route.rpartition("/")[2]),
-                    json=bodies.get(route.rpartition("/")[2], {}),
+                    json=bodies.get(
+                        route.rpartition("/")[2], {"store": "default"} if "/v1/dead/" in route else {}
+                    ),
                     headers=headers,
                 )
                 assert "zanzibar" not in answer.text.lower(), route
-                if route not in PROBES | {"/mcp", "/openapi.json", "/v1/stores", "/stores"}:
+                if route == "/v1/trace":
+                    assert answer.status_code == 404
+                elif route not in PROBES | {"/mcp", "/openapi.json", "/v1/stores", "/stores"}:
                     own = store == "mine" and "{store}" in route
                     assert answer.status_code < 500 if own else answer.status_code == 403, route
         assert api.get("/v1/stores", headers=headers).json()["items"][0]["name"] == "mine"

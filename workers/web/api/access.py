@@ -31,7 +31,8 @@ _ANONYMOUS_BODY_BYTES = 1 << 16
 class CheckedRoute(APIRoute):
     """Refuses unknown parameters and fields, and forwards requests for other nodes' stores. It needs no token."""
 
-    body_bytes = EVENT_BYTES
+    body_bytes: int | None = EVENT_BYTES
+    """The limit of its JSON body. None if the body is a file, which the route reads by itself."""
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
@@ -40,6 +41,8 @@ class CheckedRoute(APIRoute):
         async def check(request: Request) -> Response:
             grant = await self.authorize(request)
             query = bind_to_user(read_query(request, parameters), parameters, grant)
+            if self.body_bytes is None:
+                return await handle(with_query(request, query))
             body = bind_to_user(read_fields(await read_json(request, self.body_bytes), fields), fields, grant)
             request = with_query(request, query)
             node = (await _client(request)).node
@@ -58,7 +61,7 @@ def unguarded() -> APIRouter:
     return APIRouter(route_class=Unguarded)
 
 
-def guarded(level: Level, prefix: str = "", *, body_limit: int = EVENT_BYTES) -> APIRouter:
+def guarded(level: Level, prefix: str = "", *, body_limit: int | None = EVENT_BYTES) -> APIRouter:
     """A router whose routes need this access level to the store in their path.
 
     A route that gets its store elsewhere must call `require`. Tokens that are bound to a user are refused,

@@ -7,6 +7,7 @@ from fastapi import FastAPI
 from afterturn.pipeline.client.client import Client
 from afterturn.workers.web.api import (
     events,
+    imports,
     journal,
     learning,
     memories,
@@ -16,6 +17,7 @@ from afterturn.workers.web.api import (
     tokens,
     users,
 )
+from afterturn.workers.web.api import jobs as job_routes
 from afterturn.workers.web.api.errors import answer_errors
 from afterturn.workers.web.api.waiting import ServerClient
 from afterturn.workers.web.dashboard import jobs, pipeline, sign_in, store
@@ -27,7 +29,8 @@ _SECTIONS = {
     "skills and dreams": learning.ROUTERS,
     "schema": schemas.ROUTERS,
     "users and tokens": (*users.ROUTERS, *tokens.ROUTERS),
-    "journal": journal.ROUTERS,
+    "journal": (*journal.ROUTERS, *imports.ROUTERS),
+    "jobs": job_routes.ROUTERS,
     "server": (*overview.ROUTERS, *metrics.ROUTERS),
 }
 _PAGES = (*sign_in.ROUTERS, *pipeline.ROUTERS, *jobs.ROUTERS, *store.ROUTERS)

@@ -10,6 +10,7 @@ from fastapi import Request, Response
 from fastapi.responses import StreamingResponse
 
 from afterturn.contracts.errors import Unavailable
+from afterturn.contracts.portability import EXPORT_HEADER
 from afterturn.pipeline.events.fields import Json
 from afterturn.pipeline.home.paths import store_name
 from afterturn.pipeline.ledger.nodes.node import FORWARDED, Node
@@ -17,7 +18,7 @@ from afterturn.pipeline.ledger.nodes.node import FORWARDED, Node
 _ANSWER_SECONDS = 300
 """The other node's time to respond. It is longer than any wait that a request can ask for."""
 _CHUNK_BYTES = 1 << 16
-_HEADERS = ("content-type", "content-length", "content-disposition", "retry-after")
+_HEADERS = ("content-type", "content-length", "content-disposition", "retry-after", EXPORT_HEADER)
 _THREADS_PER_NODE = 32
 _limiters: dict[str, anyio.CapacityLimiter] = {}
 

@@ -1,5 +1,6 @@
 """Routes for a whole store: its log, verification, revert, rebuild, erasure and export."""
 
+import json
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -9,7 +10,7 @@ from fastapi.responses import StreamingResponse
 
 from afterturn.contracts.erasure import ErasureReceipt
 from afterturn.contracts.http import ErasureOrder, Page, RebuildOrder, RevertOrder
-from afterturn.contracts.portability import ExportFormat
+from afterturn.contracts.portability import EXPORT_HEADER, ExportFormat
 from afterturn.contracts.repairs import Rebuild, Reverted, ShownCommit
 from afterturn.contracts.results import Commit, Verification
 from afterturn.pipeline.home.disk import writing_to
@@ -25,6 +26,7 @@ read_routes, admin_routes = guarded("read", STORE), guarded("admin", STORE)
 ROUTERS = (read_routes, admin_routes)
 
 _CHUNK_BYTES = 1 << 20
+_SKIPPED_NAMED = 10  # Proxies limit the size of a header.
 _MEDIA = {"archive": ("application/gzip", "tar.gz"), "jsonl": ("application/x-ndjson", "jsonl")}
 
 
@@ -90,7 +92,7 @@ def export(
     # Through a temporary file: a failure then gives an error response, and a slow reader holds no thread.
     with writing_to(client.settings.home), ExitStack() as stack:
         file = stack.enter_context(tempfile.TemporaryFile(dir=make_folder(client.settings.home, "run")))
-        store.export(file, format, user=user)
+        result = store.export(file, format, user=user)
         size = file.tell()
         file.seek(0)
         stack.pop_all()
@@ -98,6 +100,9 @@ def export(
     headers = {
         "Content-Length": str(size),
         "Content-Disposition": f'attachment; filename="{store.name}.{suffix}"',
+        EXPORT_HEADER: json.dumps(
+            result.but(skipped=result.skipped[:_SKIPPED_NAMED]).model_dump(mode="json")
+        ),
     }
     return StreamingResponse(_chunks(file), headers=headers, media_type=media)
 
