@@ -5,6 +5,8 @@ EVENT_MESSAGES = 10_000
 """One event is held in memory whole, so its bytes and its messages are both limited."""
 EVENT_BLOCKS = 100_000
 """Content blocks and tool calls in one event: ten for each message at its limit, and under a second to read."""
+EXPORT_RECORD_BYTES = 4 * EVENT_BYTES
+"""One conversation in another product's export. Most of it is other branches and metadata, which are not kept."""
 HOOK_INPUT_BYTES = 16 * EVENT_BYTES
 """What a hook reads of one event or payload. It has room for tool output that is not yet clipped."""
 JSON_DEPTH = 64

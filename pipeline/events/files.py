@@ -1,4 +1,4 @@
-"""Reads events from a user's file, which holds either events or lists of chat messages."""
+"""Reads events from a user's file, which holds events, chat messages or exported conversations."""
 
 import io
 import json
@@ -7,6 +7,9 @@ from dataclasses import dataclass, field
 
 from afterturn.contracts.errors import InvalidInput
 from afterturn.contracts.limits import EVENT_BYTES
+from afterturn.pipeline.events.chat_exports import sharegpt
+from afterturn.pipeline.events.chat_exports.common import ExportedChat
+from afterturn.pipeline.events.chat_exports.reader import ExportReader
 from afterturn.pipeline.events.envelope import (
     EVENT_FIELDS,
     OUTCOME_FIELDS,
@@ -22,12 +25,16 @@ from afterturn.pipeline.events.fields import (
     lowercase_keys,
     parse_flag,
     parse_name,
+    shown_name,
     split_fields,
     user_name,
 )
+from afterturn.pipeline.events.file_kinds import mem0_memories
 from afterturn.pipeline.events.formats import is_message
 from afterturn.pipeline.events.json_records import read_records
 from afterturn.pipeline.events.messages import MESSAGE_FIELDS, chat_messages, read_message
+
+UNKNOWN_RECORD = "the record is neither an event (with `kind` or `messages`) nor a message (with `role`)"
 
 _PART_MESSAGES = 5_000
 _PART_BYTES = EVENT_BYTES // 4
@@ -49,16 +56,22 @@ class Rejection:
 
 
 def read_events(
-    stream: io.BufferedReader, defaults: Json, on_ignored: Callable[[str], None] = lambda _: None
+    stream: io.BufferedReader,
+    defaults: Json,
+    on_ignored: Callable[[str], None] = lambda _: None,
+    *,
+    limit: int = EVENT_BYTES,
+    by_account: bool = False,
 ) -> Iterator[Envelope | Rejection]:
     """Yield a file's events. `defaults` gives the store, session, user, agent and `shared` where they are
     unset.
 
     A file is often another program's export, so an unknown field is not an error: its name is passed to
-    `on_ignored`.
+    `on_ignored`. `limit` is in bytes, for each record, and `by_account` is as for `ExportReader`.
     """
     unlisted = _Conversations(defaults, on_ignored)
-    for line, record in read_records(stream):
+    exports = ExportReader(by_account=by_account)
+    for line, record in read_records(stream, limit):
         # A list on a line of its own is a whole conversation. Messages outside any list are one together.
         is_list = isinstance(record, list) and any(isinstance(item, dict) for item in record)
         conversations = _Conversations(defaults, on_ignored) if is_list else unlisted
@@ -67,17 +80,53 @@ def read_events(
                 if isinstance(value, InvalidInput):
                     raise value
                 fields = lowercase_keys(value, "each record")
-                if is_message(fields) and fields.get("kind") in (None, "request", "response"):
+                if "afterturn_export" in fields:
+                    # Its records include messages, which would come in without their owners.
+                    yield Rejection(0, "this is an afterturn export; use `afterturn import`")
+                    return
+                if mem0_memories(fields):
+                    yield Rejection(
+                        line, "these are mem0's memories; use `afterturn import`. The rest was not read"
+                    )
+                    return
+                if (chats := exports.read(json_object(value, "each record"))) is not None:
+                    yield from _read_chats(chats, defaults, line)
+                elif is_message(fields) and fields.get("kind") in (None, "request", "response"):
                     yield from conversations.add(value)
                 elif {"version", "key", "accepted_at"} <= fields.keys():  # From an outbox, or `refused/`.
                     yield seal_again(defaults | fields, "")
-                else:
+                elif fields.keys() & {"kind", "messages"}:
                     yield from _read_event(value, defaults, on_ignored)
+                elif sharegpt.is_turn(fields):
+                    yield from conversations.add(sharegpt.message_of(fields))
+                else:
+                    yield Rejection(line, UNKNOWN_RECORD)
             except InvalidInput as error:
                 yield Rejection(line, str(error))
         if is_list:
             yield from conversations.rest()
     yield from unlisted.rest()
+    yield from _read_chats(exports.rest(), defaults, 0)
+
+
+def _read_chats(chats: list[ExportedChat], defaults: Json, line: int) -> Iterator[Envelope | Rejection]:
+    for chat in chats:
+        conversation = Conversation(
+            defaults | {key: value for key, value in chat.fields.items() if value is not None}
+        )
+        # A whole export may be on one line, so the line alone would not find a fault.
+        where = f"conversation {shown_name(str(chat.fields.get('session')))}"
+        for number, message in enumerate(chat.messages, 1):
+            try:
+                if isinstance(message, InvalidInput):
+                    raise message
+                yield from conversation.add(message)
+            except InvalidInput as error:
+                yield Rejection(line, f"{where}, message {number}: {error}")
+        try:
+            yield from conversation.rest()
+        except InvalidInput as error:
+            yield Rejection(line, f"{where}: {error}")
 
 
 def _read_event(record: object, defaults: Json, on_ignored: Callable[[str], None]) -> list[Envelope]:

@@ -2,10 +2,10 @@
 
 import io
 import os
-from collections.abc import Callable, Iterator, Sequence
+import sys
+from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 import click
 
@@ -14,17 +14,23 @@ from afterturn.pipeline.client.bulk_ingestion import BulkIngestion
 from afterturn.pipeline.client.client import Client
 from afterturn.pipeline.events.envelope import Envelope
 from afterturn.pipeline.events.fields import Json, shown_name, user_name
-from afterturn.pipeline.events.files import Rejection
+from afterturn.pipeline.events.file_kinds import INGEST_READS
+from afterturn.pipeline.events.files import UNKNOWN_RECORD, Rejection
 from afterturn.pipeline.hosts.backfill import read_transcript
 from afterturn.pipeline.hosts.identity import store_for
-from afterturn.pipeline.hosts.input_files import find_input_files, read_json_file
+from afterturn.pipeline.hosts.input_files import PassedOver, Transcript, find_input_files
+from afterturn.pipeline.hosts.json_files import JsonFile, read_json_file
+from afterturn.pipeline.hosts.zip_files import buffered
 from afterturn.pipeline.operations.status import Watch
 from afterturn.pipeline.reasoning.language.plurals import counted
 from afterturn.workers.cli.output import json_option, print_json, say, store_option, warn
-from afterturn.workers.cli.progress import Advance, obstacle_reporter, progress_bar
+from afterturn.workers.cli.progress import obstacle_reporter, progress_bar
 
 _MOST_NAMED_FIELDS = 100
 """How many unknown fields get a warning. A file that uses its data as keys would flood the terminal."""
+_MOST_NAMED_RECORDS = 10
+"""The same, for a file's records that are of no known kind."""
+_MOST_NAMED_FILES = 5
 
 
 @click.command()
@@ -52,6 +58,7 @@ def ingest(
 ) -> None:
     """Learn from files or folders of events, chat messages or agent hosts' transcripts.
 
+    Also reads exports of ChatGPT and Claude.ai, zipped or not, Gemini CLI sessions and ShareGPT data.
     Use - to read standard input.
     """
     with Client() as client:
@@ -80,20 +87,24 @@ def ingest(
                 last = "; any further ones are not named" if len(ignored) == _MOST_NAMED_FIELDS else ""
                 warn(f"ignored the unknown field {shown_name(field)}{last}")
 
-        for path, reader in find_input_files(paths):
-            with progress_bar("Reading   ") as advance:
-                contents = (
-                    read_transcript(path, reader, defaults, store_of)
-                    if reader
-                    else _read_json(path, defaults, on_ignored, advance)
+        for file in find_input_files(paths, _open_stdin):
+            if isinstance(file, PassedOver):
+                more = f" and {len(file.names) - _MOST_NAMED_FILES:,} more" * (
+                    len(file.names) > _MOST_NAMED_FILES
                 )
-                for found in contents:
-                    if isinstance(found, Rejection):
-                        line = f", line {found.line}" if found.line else ""
-                        warn(f"{'<stdin>' if str(path) == '-' else path}{line}: {found.cause}")
-                        rejected += 1
-                    else:
-                        ingestion.add(found)
+                warn(
+                    f"passed over the export's other files: {', '.join(file.names[:_MOST_NAMED_FILES])}{more}"
+                )
+                continue
+            with progress_bar("Reading   ") as advance:
+                contents: Iterable[Envelope | Rejection]
+                if isinstance(file, Transcript):
+                    contents = read_transcript(file.path, file.reader, defaults, store_of)
+                elif isinstance(file, JsonFile):
+                    contents = read_json_file(file, defaults, on_ignored, advance)
+                else:
+                    contents = [file.rejection]
+                rejected += _queue(contents, file.name, ingestion)
                 advance(1, 1)
         ingestion.flush()
         result = Ingested(events=ingestion.events, messages=ingestion.messages, rejected=rejected)
@@ -115,15 +126,26 @@ def ingest(
     raise SystemExit(1 if result.dead else 2 if result.rejected else 0)
 
 
-def _read_json(
-    path: Path, defaults: Json, on_ignored: Callable[[str], None], advance: Advance
-) -> Iterator[Envelope | Rejection]:
-    size = 0 if str(path) == "-" else path.stat().st_size
-    file: Any
-    with click.open_file(path, "rb") as file:
-        # A program that embeds the command may have replaced standard input with a stream that cannot peek.
-        stream = file if hasattr(file, "peek") else io.BufferedReader(file)
-        yield from read_json_file(stream, size, defaults, on_ignored, advance)
+def _queue(contents: Iterable[Envelope | Rejection], name: str, ingestion: BulkIngestion) -> int:
+    """Queue a file's events, and report the rest. Returns how many records were rejected."""
+    rejected = unknown = 0
+    for found in contents:
+        if not isinstance(found, Rejection):
+            ingestion.add(found)
+            continue
+        rejected += 1
+        unknown += found.cause == UNKNOWN_RECORD
+        if found.cause != UNKNOWN_RECORD or unknown <= _MOST_NAMED_RECORDS:
+            warn(f"{name}{f', line {found.line}' if found.line else ''}: {found.cause}")
+    if unknown > _MOST_NAMED_RECORDS:
+        warn(f"{name}: {counted(unknown - _MOST_NAMED_RECORDS, 'more record')} of an unknown kind")
+    if unknown:
+        warn(INGEST_READS)
+    return rejected
+
+
+def _open_stdin() -> io.BufferedReader:
+    return buffered(sys.stdin.buffer)
 
 
 def _wait(client: Client, ingestion: BulkIngestion) -> None:
