@@ -45,6 +45,10 @@ class Imported(Contract):
     duplicates: int = 0
     """Memories, messages and skills that the store already held."""
     commit: str | None = None
-    """For a MemFlywheel folder: the commit that `revert` undoes."""
+    """The commit that `revert` undoes, or the last of several. An afterturn export has none."""
+    commits: list[str] = Field(default_factory=list)
+    """Oldest first. A large file of memories takes several."""
+    quarantined: int = 0
+    """How many of `memories` take effect only once they are approved."""
     unreadable: list[str] = Field(default_factory=list)
-    """Each file that could not be used, with the cause."""
+    """Each file or record that could not be used, with the cause."""

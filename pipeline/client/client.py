@@ -111,16 +111,16 @@ class Client:
         return [self.store(name).describe() for name in self._stores.names()]
 
     def import_store(
-        self, source: str | os.PathLike[str] | IO[bytes], store: str | None = None
+        self, source: str | os.PathLike[str] | IO[bytes], store: str | None = None, *, user: str | None = None
     ) -> "Imported":
         """Import a file, a folder or a binary stream, as `afterturn import` does."""
         if self.remote:
             from afterturn.pipeline.client.remote.transfers import upload_import
 
-            return upload_import(self.remote.server, source, store, self.settings.store)
+            return upload_import(self.remote.server, source, store, self.settings.store, user)
         from afterturn.pipeline.portability.imports import import_store
 
-        return import_store(self._stores, source, store, self.settings.store)
+        return import_store(self._stores, source, store, self.settings.store, user=user)
 
     def status(self, store: str | None = None, *, timeout: float | None = None) -> Status:
         """A server that does not answer within `timeout` is reported as down."""

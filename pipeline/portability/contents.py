@@ -10,6 +10,7 @@ from pydantic import ValidationError
 
 from afterturn.contracts.errors import InvalidInput
 from afterturn.contracts.portability import EXPORT_VERSION, Manifest, Seal
+from afterturn.pipeline.events.file_kinds import IMPORT_READS
 
 CHUNK_BYTES = 4 << 20
 """Files are streamed in chunks of this size, which bounds memory use."""
@@ -62,7 +63,7 @@ def damaged(cause: str) -> InvalidInput:
 def not_an_export() -> InvalidInput:
     return InvalidInput(
         "this is not an afterturn export as it was written: it does not open with its manifest. "
-        "For conversations, use `ingest`"
+        f"{IMPORT_READS}. For conversations, use `ingest`"
     )
 
 

@@ -6,14 +6,20 @@ import zlib
 from collections.abc import Callable, Iterator
 from typing import IO, Any
 
+from afterturn.pipeline.events.file_kinds import HEAD_BYTES
 from afterturn.pipeline.portability import archive, lines
 from afterturn.pipeline.portability.contents import ExportPart, damaged
 
 WRITERS = {"archive": archive.write, "jsonl": lines.write}
 
 
+def peekable(stream: IO[bytes]) -> io.BufferedReader:
+    """A stream whose `peek` shows enough to tell what kind of file it is."""
+    return io.BufferedReader(_UnclosedStream(stream.read), HEAD_BYTES)
+
+
 def read_parts(stream: IO[bytes]) -> Iterator[ExportPart]:
-    buffered = io.BufferedReader(_UnclosedStream(stream.read))
+    buffered = peekable(stream)
     # The first byte of gzip's magic number. Neither format can start with it.
     if buffered.peek(1).startswith(b"\x1f"):
         buffered = io.BufferedReader(_UnclosedStream(gzip.GzipFile("", "rb", fileobj=buffered).read))

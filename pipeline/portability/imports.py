@@ -10,6 +10,7 @@ from typing import IO
 
 from afterturn.contracts.errors import InvalidInput, LimitExceeded, StoreDamaged
 from afterturn.contracts.portability import Imported, Manifest, Seal
+from afterturn.pipeline.events.fields import user_name
 from afterturn.pipeline.home.disk import sync, writing_to
 from afterturn.pipeline.ledger.nodes.node import PAUSED
 from afterturn.pipeline.operations.verify import verify
@@ -23,8 +24,9 @@ from afterturn.pipeline.portability.contents import (
     not_an_export,
     walk,
 )
-from afterturn.pipeline.portability.formats import read_parts
+from afterturn.pipeline.portability.formats import peekable, read_parts
 from afterturn.pipeline.portability.memflywheel import import_memflywheel
+from afterturn.pipeline.portability.other_tools import import_from_other_tool
 from afterturn.pipeline.portability.scratch import scratch_folder
 from afterturn.pipeline.store import journal
 from afterturn.pipeline.store.skills.skill_store import published_names
@@ -40,17 +42,40 @@ def import_store(
     path_or_stream: str | os.PathLike[str] | IO[bytes],
     name: str | None = None,
     default: str | None = None,
+    *,
+    user: str | None = None,
 ) -> Imported:
-    """Import an export or a MemFlywheel folder. Without `name`, an export keeps its own; the rest go to `default`."""
+    """Import an export, or another tool's file or folder.
+
+    Without `name`, an export keeps its own; the rest go to `default`. `user` owns the instructions of a file, and
+    those of mem0's memories that name no user.
+    """
+    user = user_name(user)
+
+    def open_target() -> Store:
+        if (chosen := default if name is None else name) is None:
+            raise InvalidInput("name the store to import into")
+        return stores.for_writing(chosen)
+
+    def load(stream: IO[bytes], filename: str | None) -> Imported:
+        buffered = peekable(stream)
+        if imported := import_from_other_tool(buffered, filename, user, open_target):
+            return imported
+        return _import(stores, buffered, name, user)
+
     if not isinstance(path_or_stream, str | os.PathLike):
-        return _import(stores, path_or_stream, name)
+        return load(path_or_stream, None)
     check_path(path := Path(path_or_stream))
     if path.is_dir():
-        if (name := default if name is None else name) is None:
-            raise InvalidInput("name the store that the folder goes into")
-        return import_memflywheel(stores.for_writing(name), path)
+        _refuse_user(user)
+        return import_memflywheel(open_target(), path)
     with path.open("rb") as stream:
-        return _import(stores, stream, name)
+        return load(stream, path.name)
+
+
+def _refuse_user(user: str | None) -> None:
+    if user is not None:
+        raise InvalidInput("a user can be named only for mem0's memories, or a file of instructions")
 
 
 def check_path(path: Path) -> None:
@@ -60,10 +85,11 @@ def check_path(path: Path) -> None:
         raise InvalidInput(f"{path} is an unpacked export; import the file that it came from")
 
 
-def _import(stores: Stores, stream: IO[bytes], name: str | None) -> Imported:
+def _import(stores: Stores, stream: IO[bytes], name: str | None, user: str | None) -> Imported:
     parts = read_parts(stream)
     if not isinstance(manifest := next(parts, None), Manifest):
         raise not_an_export()
+    _refuse_user(user)
     target = stores.for_import(manifest.store if name is None else name)
     _require_empty(target)
     with writing_to(stores.folder), scratch_folder(stores.folder, ".import-") as folder:

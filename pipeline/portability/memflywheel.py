@@ -79,6 +79,7 @@ def import_memflywheel(store: Store, root: Path) -> Imported:
         skills=skills,
         duplicates=len(turns) - len(draft.sources) + len(folder.memories) - len(memories) + already_stored,
         commit=entry.id if entry else None,
+        commits=[entry.id] if entry else [],
         unreadable=folder.unreadable,
     )
 

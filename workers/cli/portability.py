@@ -61,12 +61,17 @@ def export(
 @click.option(
     "--store",
     metavar="NAME",
-    help="The store to load into. Default: the exported store's name, or for a folder the default store.",
+    help="The store to load into. Default: the exported store's name, or else the default store.",
 )
+@click.option("--user", help="The owner of a file's instructions, and of mem0's memories that name no user.")
 @json_option
-def import_(path: str, store: str | None, as_json: bool) -> None:
-    """Create a store from an export, or add a MemFlywheel folder to a store. Use - for standard input."""
-    result = Client().import_store(sys.stdin.buffer if path == "-" else path, store)
+def import_(path: str, store: str | None, user: str | None, as_json: bool) -> None:
+    """Create a store from an export, or add another tool's memories to a store.
+
+    Also reads mem0's memories as JSON, a MemFlywheel folder, and an AGENTS.md or CLAUDE.md as instructions to
+    review. Use - for standard input.
+    """
+    result = Client().import_store(sys.stdin.buffer if path == "-" else path, store, user=user)
     for line in result.unreadable:
         warn(line)
     if as_json:
@@ -76,8 +81,17 @@ def import_(path: str, store: str | None, as_json: bool) -> None:
         counts = f"{memories}, {counted(result.messages, 'message')} and {counted(result.skills, 'skill')}"
         say(
             f"Imported {counts} into {result.store}"
-            + (f" as commit {result.commit}." if result.commit else ".")
+            + (
+                f" as commit{'s' * (len(result.commits) > 1)} {', '.join(result.commits)}."
+                if result.commits
+                else "."
+            )
         )
         if result.duplicates:
             say(f"Already held: {result.duplicates:,}.")
+        if result.quarantined:
+            say(
+                f"Not in effect until approved: {result.quarantined:,}. "
+                "See `afterturn list --status quarantined`, then `afterturn approve ID`."
+            )
     raise SystemExit(2 if result.unreadable else 0)

@@ -37,10 +37,15 @@ def download_export(
 
 
 def upload_import(
-    server: ServerConnection, source: str | os.PathLike[str] | IO[bytes], store: str | None, default: str
+    server: ServerConnection,
+    source: str | os.PathLike[str] | IO[bytes],
+    store: str | None,
+    default: str,
+    user: str | None,
 ) -> Imported:
     def send(stream: IO[bytes], **described: object) -> Imported:
-        query = {"default_store": default, **described} | ({} if store is None else {"store": store})
+        named = {"default_store": default, "store": store, "user": user, **described}
+        query = {key: value for key, value in named.items() if value is not None}
         chunks = iter(partial(stream.read, CHUNK_BYTES), b"")
         path = f"/v1/import?{urlencode(query, errors='replace')}"
         return Imported.model_validate(server.call("POST", path, chunks, _SILENT_SECONDS))

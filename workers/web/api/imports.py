@@ -50,6 +50,9 @@ async def import_file(
     grant: GrantDep,
     store: Annotated[str | None, Query(description="By default, the store that an export names.")] = None,
     default_store: Annotated[str | None, Query(description="For a file that names no store.")] = None,
+    user: Annotated[
+        str | None, Query(description="Owns instructions, and memories that name no user.")
+    ] = None,
     filename: Annotated[str, Query(description="The file's name, without its folder.")] = "upload",
     folder: Annotated[bool, Query(description="The body is a MemFlywheel folder, as a tar file.")] = False,
 ) -> Imported:
@@ -64,7 +67,7 @@ async def import_file(
         if folder:
             unpack_folder(source, unpacked := source.with_name("folder"))
             source = unpacked
-        return import_store(_GrantedStores(client.settings, grant), source, store, default)
+        return import_store(_GrantedStores(client.settings, grant), source, store, default, user=user)
 
     home = client.settings.home
     with writing_to(home), scratch_folder(Path(make_folder(home, "run")), "import-") as scratch:
