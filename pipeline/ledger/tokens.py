@@ -39,6 +39,8 @@ class Grant(Contract):
     """None for every store."""
     user: str | None = None
     """The one user that it acts for. None for an application's or an operator's token."""
+    made_by: str | None = None
+    """The id of the token that created it over HTTP. Revoking that one revokes this one."""
     created_at: Moment | None = None
     expires_at: Moment | None = None
 
@@ -61,6 +63,11 @@ class Issued(Grant):
     """A new grant, with the token itself."""
 
     token: str
+
+
+class Revoked(Grant):
+    also_revoked: list[str]
+    """The ids of the tokens that it had made, directly or through others."""
 
 
 ADMIN = Grant(id="admin", name="admin", level="admin", stores=None)
@@ -107,6 +114,7 @@ def create(
     *,
     user: str | None = None,
     expires_at: datetime | None = None,
+    made_by: str | None = None,
 ) -> Issued:
     # A blank user is refused: taken as none, it would give a token for everybody's data.
     user = fields.user_name(user)
@@ -117,6 +125,7 @@ def create(
         level=level,
         stores=None if stores is None else sorted({store_name(store) for store in stores}),
         user=user,
+        made_by=made_by,
         created_at=datetime.now(UTC),
         expires_at=expires_at,
     )
@@ -131,14 +140,31 @@ def listed(settings: Settings) -> list[Grant]:
     return sorted(_stored_grants(settings).values(), key=lambda grant: str(grant.created_at))
 
 
-def revoke(settings: Settings, token_id: str) -> Grant:
-    for path, grant in _stored_grants(settings).items():
-        if grant.id == token_id.strip().lower():
-            with writing_to(path.parent):
-                path.unlink(missing_ok=True)
-                sync(path.parent)
-            return grant
-    raise NotFound("there is no token with that id; `afterturn tokens list` shows the ids")
+def revoke(settings: Settings, token_id: str) -> Revoked:
+    """Revoke a token, and all that it made: whoever stole it could have made one that outlives it."""
+    stored = _stored_grants(settings)
+    path = next((path for path, grant in stored.items() if grant.id == token_id.strip().lower()), None)
+    if path is None:
+        raise NotFound("there is no token with that id; `afterturn tokens list` shows the ids")
+    grant, ids = stored[path], {stored[path].id}
+    with writing_to(path.parent):
+        # The token itself goes last, so that a revocation which is interrupted can be repeated.
+        _remove_descendants(settings, ids)
+        path.unlink(missing_ok=True)
+        _remove_descendants(settings, ids)  # Those that it made meanwhile.
+        sync(path.parent)
+    return Revoked(**dict(grant), also_revoked=sorted(ids - {grant.id}))
+
+
+def _remove_descendants(settings: Settings, ids: set[str]) -> None:
+    """Delete the tokens that these made, directly or not, and add their ids to `ids`."""
+    stored = _stored_grants(settings)
+    found: list[Path] = []
+    while made := [path for path, grant in stored.items() if grant.made_by in ids]:
+        ids.update(stored.pop(path).id for path in made)
+        found += made
+    for path in reversed(found):
+        path.unlink(missing_ok=True)
 
 
 def _stored_grants(settings: Settings) -> dict[Path, Grant]:

@@ -4,6 +4,7 @@ from afterturn.contracts.errors import InvalidInput, NotFound
 from afterturn.contracts.memories import Memory
 from afterturn.contracts.users import Reader
 from afterturn.pipeline.events import fields
+from afterturn.pipeline.store.ownership import may_take_back
 from afterturn.pipeline.store.store import Store
 from afterturn.pipeline.store.users import left_out_warning
 
@@ -20,6 +21,10 @@ def find_own(store: Store, memory_id: str, user: str | None) -> Memory:
     memory = find(store.seen_by(Reader(user=user)), memory_id)
     if memory.user != user and store.sharing == "private":
         raise InvalidInput(f"memory {memory.id} is shared with every user, so one user cannot change it")
+    if not may_take_back(user, memory, store.sharing):
+        raise InvalidInput(
+            f"memory {memory.id} is not this user's; they can replace it by stating what holds now"
+        )
     return memory
 
 

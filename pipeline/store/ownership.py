@@ -102,6 +102,15 @@ _CHANGEABLE = {
 }
 
 
+def may_take_back(user: str | None, memory: Memory, sharing: Sharing) -> bool:
+    """In a team's store anyone's statement may replace a memory, but only its author may forget or rewrite it.
+
+    A private store needs no such rule, because its views keep a user from the others' memories.
+    """
+    author = memory.user or next((cited.user for cited in memory.sources), None)
+    return sharing != "team" or user is None or user == author
+
+
 def session_owner(session_users: Collection[str | None]) -> tuple[str | None, bool]:
     """For what names no user: the user that it takes from its session, and whether it is unattributed.
 

@@ -7,6 +7,7 @@ import click
 from afterturn.pipeline.events.expiry import read_expiry
 from afterturn.pipeline.home.settings import Settings, load_settings
 from afterturn.pipeline.ledger import tokens as api_tokens
+from afterturn.pipeline.reasoning.language.plurals import counted
 from afterturn.workers.cli.output import json_option, print_json, print_table, say, warn
 
 
@@ -104,12 +105,13 @@ def list_tokens(as_json: bool) -> None:
 @click.argument("token_id", metavar="ID")
 @json_option
 def revoke(token_id: str, as_json: bool) -> None:
-    """Revoke a token. It stops working immediately."""
+    """Revoke a token, and the tokens that it made. They stop working immediately."""
     grant = api_tokens.revoke(_local_settings(), token_id)
     if as_json:
         print_json(grant)
     else:
-        say(f"Revoked {grant.id}.")
+        made = f", and {counted(len(grant.also_revoked), 'token')} that it made" if grant.also_revoked else ""
+        say(f"Revoked {grant.id}{made}.")
 
 
 def _local_settings() -> Settings:

@@ -10,7 +10,7 @@ from afterturn.pipeline.reasoning.language.words import content_stems
 from afterturn.pipeline.store.catalog import Catalog
 from afterturn.pipeline.store.draft import Draft
 from afterturn.pipeline.store.layout import message_key
-from afterturn.pipeline.store.ownership import NOBODY, View, for_context, owner_of
+from afterturn.pipeline.store.ownership import NOBODY, View, for_context, may_take_back, owner_of
 from afterturn.pipeline.store.queries.full_text import search_memories
 
 _MAX_SEARCH_RESULTS = 50
@@ -88,7 +88,9 @@ class Targets:
     def may_touch(self, memory: Memory) -> bool:
         """In a conversation, feedback changes only earlier memories, and not what others said of themselves."""
         source, arrival = self.source, self.draft.catalog.arrival
-        own = self._catalog.view.sees(memory)
+        own = self._catalog.view.sees(memory) and (
+            self.all_users or may_take_back(source.user, memory, self.draft.sharing)
+        )
         if source.aside or not own:
             return own
         if memory.subject and memory.subject != source.speaker and self._was_said_by_its_subject(memory):
