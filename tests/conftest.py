@@ -17,7 +17,18 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     for name in list(os.environ):
-        if name.startswith(("AFTERTURN_", "OPENAI_", "ANTHROPIC_", "OPENCLAW_", "OPENCODE_", "PI_")):
+        if name.startswith(
+            (
+                "AFTERTURN_",
+                "OPENAI_",
+                "ANTHROPIC_",
+                "OPENCLAW_",
+                "OPENCODE_",
+                "PI_",
+                "LANGCHAIN_",
+                "LANGSMITH_",
+            )
+        ):
             monkeypatch.delenv(name)
     monkeypatch.setenv("AFTERTURN_HOME", str(tmp_path / "home"))
     # A scratch HOME hides the user's own agent hosts from the tests. Downloaded models stay available.
