@@ -9,6 +9,7 @@ from afterturn.contracts.base import Contract, Moment
 from afterturn.contracts.candidates import Candidate, Finding
 from afterturn.contracts.erasure import Burial
 from afterturn.contracts.events import Source, SourceOutcome
+from afterturn.contracts.feed import FeedEntry
 from afterturn.contracts.memories import Memory
 
 
@@ -89,6 +90,8 @@ class Record(Contract):
     prompt: str | None = None
     burial: Burial | None = None
     """Set in the record of an erasure, and only there."""
+    feed: list[FeedEntry] | None = None
+    """Its entries in the change feed. Set only by an erasure: otherwise they follow from `changes`."""
 
 
 class Entry(Contract):

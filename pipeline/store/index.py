@@ -18,7 +18,7 @@ from afterturn.pipeline.home.ids import content_hash
 from afterturn.pipeline.store import journal, traces
 from afterturn.pipeline.store.layout import Layout, is_memory_path
 
-VERSION = 13
+VERSION = 14
 
 
 class Index:
@@ -138,6 +138,7 @@ class Index:
 
     def _add_commit(self, db: sqlite3.Connection, entry: Entry, record: Record | None) -> None:
         from afterturn.pipeline.store import rows
+        from afterturn.pipeline.store.feed.indexing import add_entries
 
         changes = record.changes if record else []
         db.execute(
@@ -161,6 +162,8 @@ class Index:
             else:
                 state = (change.path, content_hash(change.after), entry.number)
                 db.execute("REPLACE INTO committed VALUES (?, ?, ?)", state)
+        if record and (record.changes or record.feed):
+            add_entries(db, self.layout, record, by_hand=entry.stage == "edit")
         if record and record.burial:
             rows.add_burial(db, record.burial)
         for append in record.appends if record else ():

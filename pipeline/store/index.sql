@@ -14,6 +14,22 @@ CREATE INDEX touched_by_commit ON touched (number);
 CREATE INDEX commits_by_id ON commits (id);
 CREATE TABLE covered (job TEXT PRIMARY KEY, number INTEGER NOT NULL) WITHOUT ROWID;
 
+-- The change feed: see feed/. The other columns are those of `FeedEntry`.
+CREATE TABLE feed (
+    number INTEGER NOT NULL,  -- its commit
+    place INTEGER NOT NULL,  -- within that commit
+    type TEXT NOT NULL,
+    memory TEXT,
+    skill TEXT,
+    user TEXT,
+    owner TEXT NOT NULL,
+    owner_only INTEGER NOT NULL,
+    PRIMARY KEY (number, place)
+) WITHOUT ROWID;
+CREATE INDEX feed_by_owner ON feed (owner, number, place);
+-- The file that last had each memory's id, by the history alone.
+CREATE TABLE feed_files (memory TEXT PRIMARY KEY, path TEXT NOT NULL) WITHOUT ROWID;
+
 -- Each file as the journal last left it. One that differs on disk was edited by a person.
 CREATE TABLE committed (path TEXT PRIMARY KEY, hash TEXT NOT NULL, number INTEGER NOT NULL) WITHOUT ROWID;
 -- Each memory file as it was last read, and why it could not be understood.

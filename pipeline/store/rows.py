@@ -150,7 +150,7 @@ def read_files(
             continue
         db.execute("REPLACE INTO files VALUES (?, ?, ?, ?)", (path, content_hash(data or b""), stamp, fault))
         if memory and data is not None:
-            add_memory(db, _with_own_id(db, layout, _with_kept_owner(db, layout, memory, data)), number)
+            add_memory(db, _with_own_id(db, layout, with_kept_owner(db, layout, memory, data)), number)
 
 
 def _note_if_uncommitted(db: sqlite3.Connection, path: str, data: bytes | None) -> None:
@@ -161,7 +161,7 @@ def _note_if_uncommitted(db: sqlite3.Connection, path: str, data: bytes | None) 
         db.execute("REPLACE INTO uncommitted VALUES (?)", (path,))
 
 
-def _with_kept_owner(db: sqlite3.Connection, layout: Layout, memory: Memory, data: bytes) -> Memory:
+def with_kept_owner(db: sqlite3.Connection, layout: Layout, memory: Memory, data: bytes) -> Memory:
     """Editing a memory keeps its owner, even if the edit took away the frontmatter that named them."""
     if memory.user or memory.sources or "shared" in memory.model_fields_set:
         return with_owner(memory)

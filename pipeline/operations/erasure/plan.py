@@ -13,6 +13,7 @@ from afterturn.pipeline.home.disk import read_file
 from afterturn.pipeline.home.ids import random_id
 from afterturn.pipeline.ledger.erased_jobs import ErasedJobs
 from afterturn.pipeline.operations.erasure import selection
+from afterturn.pipeline.operations.erasure.feed import FeedEraser
 from afterturn.pipeline.operations.erasure.queued import QueuedEvents
 from afterturn.pipeline.operations.erasure.records import HistoryEraser, identity
 from afterturn.pipeline.operations.erasure.selection import Item
@@ -55,17 +56,21 @@ class ErasurePlan:
         versions = FileEraser(store.catalog, target, self.sessions, messages, skills)
         if not target.everything:
             versions.scan_history(past_versions(store.layout))
+        changes = [*self._memory_files(versions), *self._skill_files(skills)]
+        burial = Tombstones(store.catalog).burial(erased)
+        feed = FeedEraser(store, target, dict(self.files), versions, skills, burial.salt)
         self.history = HistoryEraser(store.layout, target, self.sessions, erased)
-        self.history.rewrite(versions)
+        self.history.rewrite(versions, feed)
 
         salt = random_id(32)
         self.record = Record(
             number=number,
             id=random_id(),
             salt=salt,
-            changes=[*self._memory_files(versions), *self._skill_files(skills)],
+            changes=changes,
             appends=[self.history.append(path, data, salt) for path, data in traces.render(waiting).items()],
-            burial=Tombstones(store.catalog).burial(erased),
+            burial=burial,
+            feed=feed.of_erasure(),
         )
         for path, data in summary_files(store.layout):
             if versions.after_erasure(path, data) is None:

@@ -9,6 +9,7 @@ from afterturn.contracts.changes import Append, Change, Dropped, Record
 from afterturn.contracts.erasure import Target
 from afterturn.pipeline.home.disk import read_file
 from afterturn.pipeline.home.ids import content_hash
+from afterturn.pipeline.operations.erasure.feed import FeedEraser
 from afterturn.pipeline.operations.erasure.selection import Item
 from afterturn.pipeline.operations.erasure.versions import FileEraser
 from afterturn.pipeline.store import journal, traces
@@ -40,7 +41,7 @@ class HistoryEraser:
         self._erased = set(map(identity, erased))
         self._touched = set(map(_session_of, erased))
 
-    def rewrite(self, versions: FileEraser) -> None:
+    def rewrite(self, versions: FileEraser, feed: FeedEraser) -> None:
         """Fill `records`, `hashes` and `traces` with the new contents of all that changes."""
         for number, expected in journal.record_hashes(self._layout).items():
             path = self._layout.record(number)
@@ -49,7 +50,7 @@ class HistoryEraser:
             name = str(path.relative_to(self._layout.root))
             if (record := journal.record(self._layout, number)) is None:
                 self.records[name] = None  # Unreadable, so nobody can say what it holds.
-            elif (left := self._after_erasure(record, versions)) != record:
+            elif (left := self._after_erasure(record, versions, feed)) != record:
                 self.records[name] = recorded = journal.recorded(left)
                 # A record that was tampered with keeps its old hash, so that `verify` still notices.
                 if content_hash(data) == expected:
@@ -62,7 +63,7 @@ class HistoryEraser:
             path=path, offset=len(trace) - len(data), length=len(data), hash=content_hash(data, salt)
         )
 
-    def _after_erasure(self, record: Record, versions: FileEraser) -> Record:
+    def _after_erasure(self, record: Record, versions: FileEraser, feed: FeedEraser) -> Record:
         changes = [
             Change(
                 path=c.path,
@@ -78,6 +79,8 @@ class HistoryEraser:
             ],
             dropped=[refused for refused in record.dropped if not self._is_erased(refused)],
         )
+        if left.changes != record.changes or feed.alters(record.number):
+            left = left.but(feed=feed.of_commit(record.number))
         names = filter(None, (self._target.session, self._target.user) if self._sessions else ())
         lost = (left.changes, left.dropped) != (record.changes, record.dropped) or (
             sum(a.length for a in left.appends) < sum(a.length for a in record.appends)

@@ -81,6 +81,9 @@ class FileEraser:
             return None
         return data if left is memory else memory_file.render(left)
 
+    def erases_a_version_of(self, memory_id: str | None) -> bool:
+        return memory_id in self._erased_words
+
     def _may_retell_erased(self, summary: WrittenSummary | None) -> bool:
         """Any sentence may hold words from all that the model was shown, so a summary is erased whole."""
         if summary is None:

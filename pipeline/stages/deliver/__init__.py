@@ -1,0 +1,1 @@
+"""The deliver stage: posting the change feed to webhooks."""
