@@ -14,12 +14,16 @@ class Stage(StrEnum):
     VALIDATE = "validate"
     EVOLVE = "evolve"
     DREAM = "dream"
+    DELIVER = "deliver"
 
     @property
     def own(self) -> bool:
         """Whether its jobs are background work on a whole store, rather than a step in processing an event."""
         return self not in (Stage.INTAKE, Stage.EXTRACT, Stage.VALIDATE)
 
+
+MEMORY_STAGES = tuple(stage for stage in Stage if stage != Stage.DELIVER)
+"""The stages that every pipeline runs. Deliver has a worker only in a home with webhooks."""
 
 State = Literal["waiting", "queued", "running", "done", "skipped", "dead"]
 

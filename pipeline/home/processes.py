@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from afterturn.contracts.jobs import Stage
+from afterturn.contracts.jobs import MEMORY_STAGES
 from afterturn.pipeline.home import locks
 from afterturn.pipeline.home.disk import read_file, writing_to
 from afterturn.pipeline.home.locks import FileLock
@@ -18,8 +18,8 @@ from afterturn.pipeline.home.paths import HOOK_ACTIVITY_FILE, make_folder
 BROKER = "broker"
 RECONCILER = "reconciler"
 SWEEPER = "sweeper"
-REQUIRED_ROLES = (RECONCILER, SWEEPER, *(stage.value for stage in Stage))
-"""The roles that must all be running for every kind of job to make progress."""
+REQUIRED_ROLES = (RECONCILER, SWEEPER, *(stage.value for stage in MEMORY_STAGES))
+"""The roles that must all be running for every kind of memory work to make progress."""
 
 _HEARTBEAT_SECONDS = 0.5
 """The heartbeat interval: half the smallest `stall_seconds` that the settings allow."""

@@ -68,9 +68,10 @@ def count_jobs(ledger: Ledger, store: str | None = None) -> dict[str, dict[str, 
 
 
 def anything_pending(ledger: Ledger, outbox: Outbox, store: str | None = None) -> bool:
+    """Webhooks are left out, so that a slow receiver holds up no wait."""
     if not all(ledger.knows(delivery) for delivery in _deliveries(outbox, store)):
         return True
-    sql = f"SELECT 1 FROM jobs INDEXED BY open_jobs WHERE open = 1 AND {_OF_STORE}"
+    sql = f"SELECT 1 FROM jobs INDEXED BY open_jobs WHERE open = 1 AND stage != 'deliver' AND {_OF_STORE}"
     return ledger.db.execute(sql, (store,)).fetchone() is not None
 
 

@@ -33,11 +33,12 @@ def failures(ledger: Ledger, store: str | None) -> list[str]:
         "SELECT stage, store, reason, max(finished) FROM jobs AS job INDEXED BY dead_jobs "
         "WHERE state = 'dead' AND argument NOT NULL AND (?1 IS NULL OR store = ?1) AND NOT EXISTS ("
         "SELECT 1 FROM jobs WHERE event IS NULL AND store = job.store AND stage = job.stage "
+        "AND (stage != 'deliver' OR argument = job.argument) "  # One webhook says nothing about another.
         "AND state = 'done' AND finished > job.finished) GROUP BY stage, store",
         (store,),
     )
     return [
-        f"{stage} failed in store {name}, and changed nothing: {reason}"
+        f"{stage} failed in store {name}, and {'lost' if stage == Stage.DELIVER else 'changed'} nothing: {reason}"
         for stage, name, reason, _ in found
         if Stage(stage).own
     ]

@@ -102,6 +102,8 @@ class Releaser:
 
     def _batches_per_store(self, stage: Stage, capacity: int) -> int:
         """How many batches one store may have under way."""
+        if stage == Stage.DELIVER:
+            return capacity  # Each is for another webhook.
         if stage == Stage.INTAKE or stage.own:
             return 1
         # Without a model, batches are large, so one worker is kept free for other stores.
@@ -111,7 +113,8 @@ class Releaser:
         waiting = self._ledger.db.execute(_WAITING_STORES, {"stage": stage.value}).fetchall()
         # Stores with live work before those with only backfill; then the one served longest ago.
         waiting.sort(key=lambda row: (row[1], self._last_served.get((stage, row[0]), 0)))
-        budgets = Budgets(self._ledger) if waiting and self._uses_model and stage != Stage.INTAKE else None
+        spends = self._uses_model and stage not in (Stage.INTAKE, Stage.DELIVER)
+        budgets = Budgets(self._ledger) if waiting and spends else None
         for store, _ in waiting:
             if sum(batch.store == store for batch in active) >= batches_per_store:
                 continue
@@ -152,9 +155,9 @@ class Releaser:
             sql = f"{_COLUMNS} INDEXED BY open_jobs WHERE open = 1 AND session IS NULL AND {_WAITING} ORDER BY turn"
             found = self._ledger.db.execute(f"{sql} LIMIT :limit", values).fetchall()
             return list(itertools.takewhile(lambda row: row["due"] <= now, found))
-        ordering = (
-            _AFTER_PENDING_EVENTS if stage.own else _AFTER_EARLIER_TURNS if stage == Stage.VALIDATE else ""
-        )
+        ordering = _AFTER_EARLIER_TURNS if stage == Stage.VALIDATE else ""
+        if stage.own and stage != Stage.DELIVER:
+            ordering = _AFTER_PENDING_EVENTS
         sql = f"{_COLUMNS} INDEXED BY waiting_jobs WHERE {_WAITING} AND due <= :now {ordering}"
         return self._ledger.db.execute(f"{sql} ORDER BY backfill, turn LIMIT :limit", values).fetchall()
 

@@ -1,4 +1,4 @@
-"""The stages of the pipeline: intake, extract, validate, dream and evolve.
+"""The stages of the pipeline: intake, extract, validate, dream, evolve and deliver.
 
 Each is a package whose `stage.py` opens with `run(context, jobs) -> list[Ending]`. It is given a batch of
 one store's jobs, and returns one ending for each. Its steps follow in this order and under these names,

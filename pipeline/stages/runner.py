@@ -21,6 +21,7 @@ from afterturn.pipeline.ledger.ledger import Ledger
 from afterturn.pipeline.reasoning.reasoners.choice import choose_model, choose_reasoner
 from afterturn.pipeline.reasoning.vocabulary import Vocabulary
 from afterturn.pipeline.stages.context import Context, StageFunction
+from afterturn.pipeline.stages.deliver import stage as deliver
 from afterturn.pipeline.stages.dream import stage as dream
 from afterturn.pipeline.stages.evolve import stage as evolve
 from afterturn.pipeline.stages.extract import stage as extract
@@ -37,6 +38,7 @@ STAGES: dict[Stage, StageFunction] = {
     Stage.VALIDATE: validate.run,
     Stage.EVOLVE: evolve.run,
     Stage.DREAM: dream.run,
+    Stage.DELIVER: deliver.run,
 }
 
 _STORES_KEPT_OPEN = 12
@@ -80,8 +82,9 @@ class Runner:
         try:
             store = self._stores.for_writing(jobs[0].store)
             with writing_to(store.layout.root):
-                # Intake needs no schema, so a broken schema file does not stop events from being stored.
-                vocabulary = Vocabulary(Schema()) if stage == Stage.INTAKE else _vocabulary(store)
+                # These need no schema, so a broken schema file stops neither events nor webhooks.
+                plain = stage in (Stage.INTAKE, Stage.DELIVER)
+                vocabulary = Vocabulary(Schema()) if plain else _vocabulary(store)
                 model = choose_model(self._settings, jobs[0].store, can_wait=True)
                 reasoner = choose_reasoner(model, vocabulary)
                 endings = STAGES[stage](

@@ -7,7 +7,7 @@ import sys
 import click
 
 from afterturn.contracts.errors import Unavailable
-from afterturn.contracts.jobs import Stage
+from afterturn.contracts.jobs import MEMORY_STAGES, Stage
 from afterturn.pipeline.home import locks
 from afterturn.pipeline.home.processes import RECONCILER, ProcessRegistry
 from afterturn.pipeline.home.settings import Settings, load_settings
@@ -38,7 +38,7 @@ def up(host: str, port: int | None) -> None:
         lock.record_holder()
         configure_logs(settings)
         with listening(settings, host, port) as listener:
-            _supervise(settings, list(Stage), lock, listener)
+            _supervise(settings, list(MEMORY_STAGES), lock, listener)
 
 
 @click.command()
@@ -66,7 +66,7 @@ def serve(host: str, port: int | None) -> None:
 def worker(stage: str) -> None:
     """Run the Celery worker of one stage, alongside any other workers.
 
-    It also runs the reconciler and the private broker while no other process does.
+    It also runs the reconciler, the private broker and webhook delivery while no other process does.
     """
     _supervise(load_settings(), [] if stage == RECONCILER else [Stage(stage)], None)
 

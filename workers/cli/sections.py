@@ -51,6 +51,7 @@ SECTIONS = {
     ],
     "History and repair": [
         CommandRow("log", "journal.log", "List a store's commits."),
+        CommandRow("changes", "changes.changes", "Follow the changes to memories and skills."),
         CommandRow("show", "repair.show", "Show what a commit changed."),
         CommandRow("revert", "repair.revert", "Undo commits, keeping later work."),
         CommandRow(
@@ -72,6 +73,7 @@ SECTIONS = {
         CommandRow("serve", "processes.serve", "Run only the HTTP API."),
         CommandRow("worker", "processes.worker", "Run the worker of one stage."),
         CommandRow("tokens", "tokens.tokens", "Create, list and revoke API tokens."),
+        CommandRow("webhooks", "changes.webhooks", "Have a store's changes posted to an address."),
         CommandRow("nodes", "nodes.nodes", "Find a store's node, or move the store to another."),
     ],
     "Managing jobs": [

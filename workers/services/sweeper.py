@@ -1,7 +1,7 @@
-"""The sweeper: periodic work. It commits hand edits, requests dreams for quiet stores, and updates vectors.
+"""The sweeper: periodic work. It commits hand edits, requests dreams and webhook deliveries, and updates vectors.
 
-Sweeping and embedding each have a thread, so a download or a held lock delays neither the other nor the
-heartbeat.
+Sweeping, webhooks and embedding each have a thread, so a download or a held lock delays neither the others nor
+the heartbeat.
 """
 
 import os
@@ -18,9 +18,12 @@ from afterturn.pipeline.home.disk import read_file, replace_file
 from afterturn.pipeline.home.ids import content_hash
 from afterturn.pipeline.home.processes import ProcessRegistry
 from afterturn.pipeline.home.settings import Settings
+from afterturn.pipeline.ledger.ledger import Ledger
+from afterturn.pipeline.ledger.webhooks import WebhookFiles
 from afterturn.pipeline.reasoning.embedders.choice import ConfiguredEmbedder, choose_embedder
 from afterturn.pipeline.recall.embeddings.progress import Report
 from afterturn.pipeline.recall.embeddings.vector_file import prune
+from afterturn.pipeline.stages.deliver.gate import queue_deliveries
 from afterturn.pipeline.stages.dream.gate import ask_if_quiet
 from afterturn.pipeline.store.edits import adopt_edits
 from afterturn.pipeline.store.layout import Layout
@@ -30,6 +33,7 @@ _HEARTBEAT_SECONDS = 0.5  # Below the smallest `stall_seconds`, which is 1.
 _LONGEST_SWEEP_SECONDS = 50  # Between sweeps, so that a hand edit is committed within a minute.
 _SHORTEST_SWEEP_SECONDS = 5
 _SHARE_OF_A_CORE = 0.002  # Between those bounds, sweeps are spaced to use this much CPU.
+_WEBHOOK_POLL_SECONDS = 0.5  # About the longest delay between a commit and its webhook's job.
 _EMBEDDING_POLL_SECONDS = 0.05  # Short, because `wait` also waits for vectors.
 
 log = structlog.get_logger()
@@ -37,7 +41,7 @@ log = structlog.get_logger()
 
 def run_sweeper(settings: Settings, beat: Callable[[], None]) -> None:
     """Returns if a thread dies; the supervisor then starts a new sweeper."""
-    tasks = [partial(_keep_sweeping, settings)]
+    tasks = [partial(_keep_sweeping, settings), partial(_keep_queuing_deliveries, settings)]
     if choice := choose_embedder(settings):
         tasks.append(partial(_keep_embedding, settings, choice))
     else:
@@ -92,6 +96,19 @@ def _keep_sweeping(settings: Settings) -> None:
         pause = max(
             _SHORTEST_SWEEP_SECONDS, min(affordable, _LONGEST_SWEEP_SECONDS - (time.monotonic() - started))
         )
+
+
+def _keep_queuing_deliveries(settings: Settings) -> None:
+    files, stores, ledger = WebhookFiles(settings.home), Stores(settings), None
+    while True:
+        try:
+            if webhooks := files.all():
+                ledger = ledger or Ledger(settings)
+                queue_deliveries(ledger, stores, webhooks)
+        except AfterturnError as error:
+            log.warning("cannot queue webhook deliveries", reason=str(error))
+            time.sleep(_SHORTEST_SWEEP_SECONDS)
+        time.sleep(_WEBHOOK_POLL_SECONDS)
 
 
 def _keep_embedding(settings: Settings, choice: ConfiguredEmbedder) -> None:

@@ -17,6 +17,7 @@ from afterturn.workers.broker.transport import Broker
 from afterturn.workers.services.children import paused_child
 
 _CONCURRENCY_WITHOUT_MODEL = 2
+_DELIVERIES_AT_ONCE = 4  # So that a few slow receivers do not keep the others waiting.
 _HEARTBEAT_SECONDS = 1
 
 
@@ -26,6 +27,8 @@ def concurrency(settings: Settings, stage: Stage) -> int:
     The stages that process turns get at least two by default, so that one locked store does not stop the
     others.
     """
+    if stage == Stage.DELIVER:
+        return _DELIVERIES_AT_ONCE
     if stage.own:
         return 2 if settings.model else 1
     return (

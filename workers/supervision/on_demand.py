@@ -8,7 +8,7 @@ import os
 import sys
 import time
 
-from afterturn.contracts.jobs import Stage
+from afterturn.contracts.jobs import MEMORY_STAGES
 from afterturn.pipeline.home import locks
 from afterturn.pipeline.home.processes import ProcessRegistry
 from afterturn.pipeline.home.settings import load_settings
@@ -47,7 +47,7 @@ def main() -> None:
     configure_logs(settings)
     broker = choose_broker(settings)
     roles = service_roles(settings, broker) + [
-        stage_role(settings, broker, stage, only=True) for stage in Stage
+        stage_role(settings, broker, stage, only=True) for stage in MEMORY_STAGES
     ]
     Supervisor(settings, broker, roles, [lock]).run(finished)
 

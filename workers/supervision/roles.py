@@ -12,6 +12,7 @@ from afterturn.contracts.jobs import Stage
 from afterturn.pipeline.home.processes import BROKER, RECONCILER, SWEEPER
 from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.ledger.ledger import Ledger
+from afterturn.pipeline.ledger.webhooks import WebhookFiles
 from afterturn.pipeline.reasoning.reasoners.choice import choose_model, choose_reasoner
 from afterturn.workers.broker.transport import Broker
 from afterturn.workers.services.children import Heartbeat
@@ -34,14 +35,18 @@ class Role:
     capacity: int = 1  # How many batches it runs at once.
     only: bool = True
     """Whether to start it only if the home has no such process yet."""
+    needed: Callable[[], bool] = lambda: True
+    """It is not started until this is true."""
 
 
 def service_roles(settings: Settings, broker: Broker) -> list[Role]:
-    """The processes, other than stage workers, of which a pipeline needs exactly one."""
+    """The processes, other than the memory stages' workers, of which a pipeline needs exactly one."""
+    webhooks = WebhookFiles(settings.home)
     roles = [
         Role(RECONCILER, lambda beat: Reconciler(settings, broker).run(beat)),
         Role("recaller", partial(run_recaller, settings)),
         Role(SWEEPER, partial(run_sweeper, settings)),
+        replace(stage_role(settings, broker, Stage.DELIVER, only=True), needed=lambda: bool(webhooks.all())),
     ]
     if settings.placement:
         roles.append(Role("forwarder", partial(run_forwarder, settings)))

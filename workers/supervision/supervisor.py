@@ -13,6 +13,7 @@ from pathlib import Path
 
 import structlog
 
+from afterturn.contracts.jobs import Stage
 from afterturn.pipeline.home import locks
 from afterturn.pipeline.home.processes import BROKER, RECONCILER, ProcessRegistry
 from afterturn.pipeline.home.settings import Settings
@@ -42,7 +43,7 @@ class Supervisor:
     ) -> None:
         self._settings = settings
         self._broker = broker
-        self._roles = roles
+        self._roles = {role.name: role for role in roles}.values()  # Of two with one name, the later counts.
         self._own_locks = own_locks
         self._presence = ProcessRegistry(settings.home)
         self._children: dict[str, Child] = {}
@@ -82,7 +83,7 @@ class Supervisor:
         for role in self._roles:
             if role.name in self._children or time.monotonic() < self._not_before.get(role.name, 0):
                 continue
-            if not (slot := self._presence.take_slot(role.name, role.capacity, only=role.only)):
+            if not (role.needed() and (slot := self._presence.take_slot(role.name, role.capacity, only=role.only))):
                 self._not_before[role.name] = time.monotonic() + 5 * _TICK_SECONDS
                 continue
             if role.name == BROKER and self._broker.socket:
@@ -175,7 +176,8 @@ class Supervisor:
     def _stop(self) -> None:
         self._drain_api()
         for role, child in self._children.items():
-            if role == RECONCILER:
+            # A slow receiver must not delay the stop. What was being delivered is sent again.
+            if role in (RECONCILER, Stage.DELIVER):
                 child.kill()
             elif role != BROKER:
                 with suppress(ProcessLookupError):

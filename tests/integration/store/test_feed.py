@@ -8,7 +8,7 @@ import pytest
 
 from afterturn.contracts.errors import InvalidInput
 from afterturn.pipeline.operations.store_setup import rebuild_index
-from afterturn.pipeline.portability.imports import import_stream
+from afterturn.pipeline.portability.imports import import_store
 from afterturn.pipeline.store.edits import adopt_edits
 from tests.inline import drain, tell
 from tests.serving import bearer, serve
@@ -158,7 +158,7 @@ def test_an_imported_store_has_the_same_feed(client):
     store.erase(memory=store.remember("I prefer tea.", user="ana").id)
     store.export(archive)
     archive.seek(0)
-    import_stream(client.stores, archive, "copy")
+    import_store(client.stores, archive, "copy")
     assert client.store("copy").changes(all_users=True) == store.changes(all_users=True)
 
 
