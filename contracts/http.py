@@ -178,6 +178,11 @@ class StoreSettings(_Body):
     sharing: Sharing
 
 
+class WebhookOrder(_Body):
+    url: str
+    """An http or https address, which may be private."""
+
+
 class TokenOrder(_Body):
     name: str | None = None
     """A note of whom it is for."""

@@ -15,6 +15,7 @@ from afterturn.pipeline.client.client import Client
 from afterturn.pipeline.client.receipt import Receipt
 from afterturn.pipeline.client.remote.skills import ServedSkills
 from afterturn.pipeline.client.store_client import StoreClient
+from afterturn.pipeline.client.webhooks import StoreWebhooks
 from afterturn.pipeline.home import waiting
 
 P = ParamSpec("P")
@@ -91,6 +92,12 @@ class AsyncSkills(_AsyncWrapper[ServedSkills]):
     rollback = _threaded(ServedSkills.rollback)
 
 
+class AsyncWebhooks(_AsyncWrapper[StoreWebhooks]):
+    add = _threaded(StoreWebhooks.add)
+    list = _threaded(StoreWebhooks.list)
+    remove = _threaded(StoreWebhooks.remove)
+
+
 class AsyncStoreClient(_AsyncWrapper[StoreClient]):
     turn_end = _publishing(StoreClient.turn_end)
     compaction = _publishing(StoreClient.compaction)
@@ -116,6 +123,7 @@ class AsyncStoreClient(_AsyncWrapper[StoreClient]):
     schema = _threaded(StoreClient.schema)
     set_schema = _threaded(StoreClient.set_schema)
     learn_schema = _threaded(StoreClient.learn_schema)
+    changes = _threaded(StoreClient.changes)
     log = _threaded(StoreClient.log)
     show = _threaded(StoreClient.show)
     revert = _threaded(StoreClient.revert)
@@ -129,6 +137,10 @@ class AsyncStoreClient(_AsyncWrapper[StoreClient]):
     @property
     def skills(self) -> AsyncSkills:
         return AsyncSkills(self.plain.skills)
+
+    @property
+    def webhooks(self) -> AsyncWebhooks:
+        return AsyncWebhooks(self.plain.webhooks)
 
     @property
     def name(self) -> str:

@@ -20,6 +20,7 @@ from afterturn.contracts.candidates import Kind
 from afterturn.contracts.dreams import DreamReport
 from afterturn.contracts.erasure import ErasureReceipt
 from afterturn.contracts.errors import InvalidInput, UsersLeftOut
+from afterturn.contracts.feed import FEED_ITEMS, Feed
 from afterturn.contracts.feedback import FeedbackResult
 from afterturn.contracts.memories import Memory
 from afterturn.contracts.portability import Exported, ExportFormat
@@ -50,6 +51,7 @@ if TYPE_CHECKING:
     from afterturn.pipeline.client.client import Client
     from afterturn.pipeline.client.remote.remote import Remote
     from afterturn.pipeline.client.remote.skills import ServedSkills
+    from afterturn.pipeline.client.webhooks import StoreWebhooks
 
 Messages = Sequence[object]
 """In any format that `events/formats` knows, as objects or as JSON."""
@@ -113,6 +115,12 @@ class StoreClient:
         from afterturn.pipeline.client.remote.skills import ServedSkills
 
         return ServedSkills(self._client, self.name)
+
+    @property
+    def webhooks(self) -> "StoreWebhooks":
+        from afterturn.pipeline.client.webhooks import StoreWebhooks
+
+        return StoreWebhooks(self._client, self.name)
 
     def turn_end(self, messages: Messages, **fields: Unpack[EventFields]) -> Receipt:
         """Publish a finished turn: its messages, or the whole transcript so far."""
@@ -405,6 +413,26 @@ class StoreClient:
 
         store, settings = self._stores.existing(self.name), self._client.settings
         return learn_schema(settings, store, questions, rounds=rounds, messages=messages, apply=apply)
+
+    @served("GET", "changes")
+    def changes(
+        self,
+        cursor: str | None = None,
+        *,
+        limit: int = FEED_ITEMS,
+        user: str | None = None,
+        all_users: bool = False,
+        timeout: float | None = None,
+    ) -> Feed:
+        """What happened to memories and skills after `cursor`, oldest first. `"now"` skips all that is past."""
+        from afterturn.pipeline.store.feed.reading import read_feed
+
+        reader = read_reader(user, all_users)
+        if (store := self._stores.find(self.name)) is None:
+            return read_feed(None, cursor, limit)
+        seen = store.seen_by(reader)
+        warning = users.left_out_warning(seen)
+        return read_feed(seen.catalog, cursor, limit).but(warnings=[warning] if warning else [])
 
     @served("GET", "log")
     def log(

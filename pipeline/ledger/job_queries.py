@@ -22,8 +22,11 @@ def open_jobs(ledger: Ledger, store: str, stage: Stage) -> list[Job]:
 
 
 def open_stages(ledger: Ledger, stores: Sequence[str]) -> list[Stage]:
-    """The stages that have unfinished jobs for any of these stores."""
-    sql = "SELECT DISTINCT stage FROM jobs WHERE open = 1 AND store IN (SELECT value FROM json_each(?))"
+    """The stages that have unfinished jobs for any of these stores. Deliver is left out: it writes no store."""
+    sql = (
+        "SELECT DISTINCT stage FROM jobs "
+        "WHERE open = 1 AND stage != 'deliver' AND store IN (SELECT value FROM json_each(?))"
+    )
     return [Stage(stage) for (stage,) in ledger.db.execute(sql, (json.dumps(stores),))]
 
 

@@ -51,7 +51,9 @@ class WebhookFiles:
 
     def find(self, webhook_id: str) -> StoredWebhook | None:
         try:
-            return StoredWebhook.model_validate_json(read_file(self._folder / webhook_id / "webhook.json") or b"")
+            return StoredWebhook.model_validate_json(
+                read_file(self._folder / webhook_id / "webhook.json") or b""
+            )
         except ValidationError:
             return None
 

@@ -80,5 +80,7 @@ def _parse_url(url: object) -> str:
 def _for_display(webhook: StoredWebhook) -> Webhook:
     parts = urlsplit(webhook.url)
     credentials, _, host = parts.netloc.rpartition("@")
-    url = parts._replace(netloc=f"***@{host}" if credentials else host, query=parts.query and "***", fragment="")
+    url = parts._replace(
+        netloc=f"***@{host}" if credentials else host, query=parts.query and "***", fragment=""
+    )
     return Webhook(id=webhook.id, store=webhook.store, url=url.geturl(), created_at=webhook.created_at)

@@ -11,7 +11,7 @@ import httpx2
 import pytest
 from ruamel.yaml import YAML
 
-from afterturn.contracts.jobs import Stage
+from afterturn.contracts.jobs import MEMORY_STAGES
 from afterturn.pipeline.home import locks
 from tests.rig import need_redis, turn, until
 from tests.serving import bearer, serve
@@ -108,7 +108,7 @@ def test_a_redis_that_cannot_be_trusted_or_entered_gets_no_work(rig, redis_urls,
 
 
 def test_compose_and_systemd_run_every_stage():
-    roles = {"reconciler", *Stage}
+    roles = {"reconciler", *MEMORY_STAGES}
     assert {name: SERVICES[name]["command"] for name in roles} == {name: ["worker", name] for name in roles}
     assert set(re.findall(r"worker@(\w+)", (DEPLOY / "systemd" / "afterturn.target").read_text())) == roles
 

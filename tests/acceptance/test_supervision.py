@@ -8,7 +8,7 @@ import threading
 
 import pytest
 
-from afterturn.contracts.jobs import Stage
+from afterturn.contracts.jobs import MEMORY_STAGES
 from afterturn.testing import default_script
 from tests.rig import alive, need_redis, turn, until
 
@@ -136,7 +136,7 @@ def test_two_commands_share_one_pipeline(rig, model, tmp_path):
         (tmp_path / f"{name}.jsonl").write_text(json.dumps(turn("I live in Oslo.", store=name)))
     commands = [rig.start("ingest", str(tmp_path / f"{name}.jsonl")) for name in "ab"]
     until(lambda: len(model.requests) == 2)
-    assert len(rig.client.status().workers) == len(Stage)
+    assert len(rig.client.status().workers) == len(MEMORY_STAGES)
     opened.set()
     assert [command.wait(60) for command in commands] == [0, 0]
     assert rig.client.status().events.done == 2

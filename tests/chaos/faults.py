@@ -9,7 +9,7 @@ from functools import partial
 
 import psutil
 
-from afterturn.contracts.jobs import Stage
+from afterturn.contracts.jobs import MEMORY_STAGES, Stage
 from afterturn.pipeline.home import locks
 from afterturn.pipeline.home.processes import ProcessRegistry
 from afterturn.testing import Hang, Raw, Reply
@@ -46,7 +46,7 @@ class Faults:
         self._aims = zip(*map(itertools.cycle, (_AIMED_AT, STEPS, blows)), strict=True)
         victims = {
             "child": (4, self._child),
-            "worker": (2, lambda: self._role(self._chance.choice(list(Stage)).value)),
+            "worker": (2, lambda: self._role(self._chance.choice(MEMORY_STAGES).value)),
             "reconciler": (1, lambda: self._role("reconciler")),
         }
         self.kinds = {}

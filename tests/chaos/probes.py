@@ -9,7 +9,7 @@ import signal
 from collections import defaultdict
 
 from afterturn.contracts.errors import Conflict
-from afterturn.contracts.jobs import Stage
+from afterturn.contracts.jobs import MEMORY_STAGES
 from afterturn.pipeline.ledger.ledger import Ledger
 from afterturn.pipeline.stages import proposals
 from afterturn.pipeline.stages.runner import Runner
@@ -64,7 +64,7 @@ class Probes:
                 "wrote": len(did["wrote"]),
                 "got interrupted": len(did["ran"] - did["ended"] | did["trapped"]),
             }
-            for stage in Stage
+            for stage in MEMORY_STAGES
         }
 
     def install(self):

@@ -18,7 +18,9 @@ from afterturn.workers.cli.owners import operator_audience, user_options
 
 @click.command()
 @click.option("--cursor", metavar="CURSOR", help="Only what follows this cursor. `now` gives the latest one.")
-@click.option("--limit", "-n", type=click.IntRange(1, FEED_ITEMS), default=FEED_ITEMS, help="At most this many.")
+@click.option(
+    "--limit", "-n", type=click.IntRange(1, FEED_ITEMS), default=FEED_ITEMS, help="At most this many."
+)
 @user_options()
 @store_option
 @timeout_option
@@ -42,7 +44,13 @@ def changes(
         print_json(feed)
         return
     rows = [
-        (one.at.isoformat(timespec="seconds"), one.commit, one.type, one.memory or one.skill or "-", one.user or "-")
+        (
+            one.at.isoformat(timespec="seconds"),
+            one.commit,
+            one.type,
+            one.memory or one.skill or "-",
+            one.user or "-",
+        )
         for one in feed.items
     ]
     print_table(["at", "commit", "type", "id", "user"], rows, "No changes.")
@@ -78,7 +86,9 @@ def list_webhooks(store: str | None, timeout: float | None, as_json: bool) -> No
     if as_json:
         print_json(found)
     else:
-        print_table(["id", "url", "problem"], [(w.id, w.url, w.problem or "-") for w in found], "No webhooks.")
+        print_table(
+            ["id", "url", "problem"], [(w.id, w.url, w.problem or "-") for w in found], "No webhooks."
+        )
 
 
 @webhooks.command()

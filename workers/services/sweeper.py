@@ -27,6 +27,7 @@ from afterturn.pipeline.stages.deliver.gate import queue_deliveries
 from afterturn.pipeline.stages.dream.gate import ask_if_quiet
 from afterturn.pipeline.store.edits import adopt_edits
 from afterturn.pipeline.store.layout import Layout
+from afterturn.pipeline.store.skills.edits import adopt_skill_edits, skill_stamps
 from afterturn.pipeline.store.stores import Stores
 
 _HEARTBEAT_SECONDS = 0.5  # Below the smallest `stall_seconds`, which is 1.
@@ -72,7 +73,9 @@ def sweep(stores: Stores, *further: Callable[[Stores, str], None]) -> None:
 def _adopt_edits(stores: Stores, name: str) -> None:
     """Commit hand edits. The index is opened only if the files' stamps have changed since the last sweep."""
     layout = Layout(stores.folder / name)
-    stamps = content_hash(ascii(sorted(layout.memory_files().items())).encode()).encode()
+    stamps = content_hash(
+        ascii(sorted((layout.memory_files() | skill_stamps(layout)).items())).encode()
+    ).encode()
     if read_file(layout.swept) == stamps or not (store := stores.find(name)):
         return
     if entry := adopt_edits(store):
@@ -82,6 +85,7 @@ def _adopt_edits(stores: Stores, name: str) -> None:
         store.update_index_unlocked(cues=True)  # A writer may have died between its commit and `MEMORY.md`.
     for path in store.catalog.broken_files():
         log.warning("a memory file is broken; `afterturn verify` says why", store=name, path=path)
+    adopt_skill_edits(store)
     replace_file(layout.swept, stamps, durable=False)
     store.index.free_cache()
 

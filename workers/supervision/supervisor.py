@@ -83,7 +83,9 @@ class Supervisor:
         for role in self._roles:
             if role.name in self._children or time.monotonic() < self._not_before.get(role.name, 0):
                 continue
-            if not (role.needed() and (slot := self._presence.take_slot(role.name, role.capacity, only=role.only))):
+            if not (
+                role.needed() and (slot := self._presence.take_slot(role.name, role.capacity, only=role.only))
+            ):
                 self._not_before[role.name] = time.monotonic() + 5 * _TICK_SECONDS
                 continue
             if role.name == BROKER and self._broker.socket:

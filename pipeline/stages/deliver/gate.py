@@ -23,7 +23,9 @@ def queue_deliveries(ledger: Ledger, stores: Stores, webhooks: list[StoredWebhoo
     files = WebhookFiles(ledger.settings.home)
     local_stores = set(stores.node.working_on(webhook.store for webhook in webhooks))
     for webhook in webhooks:
-        if webhook.store in local_stores and _queue(ledger, files, webhook, Layout(stores.folder / webhook.store)):
+        if webhook.store in local_stores and _queue(
+            ledger, files, webhook, Layout(stores.folder / webhook.store)
+        ):
             wake(ledger.settings.home)
 
 

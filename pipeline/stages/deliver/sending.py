@@ -47,4 +47,6 @@ def send(webhook: StoredWebhook, item: FeedItem) -> None:
 
 @functools.cache
 def _client() -> httpx2.Client:
-    return httpx2.Client(timeout=_TIMEOUT_SECONDS, follow_redirects=False, headers={"user-agent": "afterturn"})
+    return httpx2.Client(
+        timeout=_TIMEOUT_SECONDS, follow_redirects=False, headers={"user-agent": "afterturn"}
+    )

@@ -7,6 +7,7 @@ reaches those that are still waiting.
 import time
 from collections.abc import Sequence
 
+from afterturn.contracts.feed import Feed
 from afterturn.contracts.jobs import Ending, Job
 from afterturn.pipeline.ledger.webhooks import StoredWebhook, WebhookFiles
 from afterturn.pipeline.stages.context import Context
@@ -26,6 +27,13 @@ def run(context: Context, jobs: Sequence[Job]) -> list[Ending]:
     return endings
 
 
+def _read(store: Store, cursor: str) -> tuple[Feed, int]:
+    """The next change, if there is one, and how much of the journal was looked at."""
+    store.refresh()
+    covered = indexed_bytes(store.catalog)  # First, so that a commit in between counts as news.
+    return read_feed(store.catalog, cursor, limit=1), covered
+
+
 def _deliver(store: Store, files: WebhookFiles, webhook: StoredWebhook) -> int:
     """Returns how many changes were sent. After a crash, those of this job are sent again."""
     from afterturn.pipeline.stages.deliver.sending import send  # Only this stage's worker needs it.
@@ -34,9 +42,7 @@ def _deliver(store: Store, files: WebhookFiles, webhook: StoredWebhook) -> int:
     deadline, sent = time.monotonic() + _TURN_SECONDS, 0
     try:
         while time.monotonic() < deadline and files.find(webhook.id):
-            store.refresh()
-            covered = indexed_bytes(store.catalog)  # First, so that a commit in between counts as news.
-            feed = read_feed(store.catalog, progress.cursor, limit=1)
+            feed, covered = _read(store, progress.cursor)
             if not feed.items:
                 progress = progress.but(journal_bytes=covered, skip=False)
                 break

@@ -49,7 +49,9 @@ def skill_entries(path: str, before: bytes | None, after: bytes | None) -> Itera
     known = {(version.content, version.status) for version in old.versions}
     for version in new.versions:
         if version.status in ("staged", "rejected") and (version.content, version.status) not in known:
-            yield _skill_entry("skill_staged" if version.status == "staged" else "skill_rejected", name, version)
+            yield _skill_entry(
+                "skill_staged" if version.status == "staged" else "skill_rejected", name, version
+            )
 
 
 def _skill_entry(change: ChangeType, name: str, version: Version) -> FeedEntry:

@@ -31,7 +31,9 @@ def add_entries(db: sqlite3.Connection, layout: Layout, record: Record, *, by_ha
 def _entries(db: sqlite3.Connection, layout: Layout, record: Record, by_hand: bool) -> Iterator[FeedEntry]:
     # Versions are paired by id and not by path, so a file that was moved is one memory.
     old = [_version(db, layout, change.path, change.before, by_hand) for change in record.changes]
-    new = [_version(db, layout, change.path, change.after, by_hand, written=True) for change in record.changes]
+    new = [
+        _version(db, layout, change.path, change.after, by_hand, written=True) for change in record.changes
+    ]
     before = {memory.id: memory for memory in old if memory}
     after = {memory.id: memory for memory in new if memory}
     for memory_id in after | before:
@@ -46,7 +48,13 @@ def _entries(db: sqlite3.Connection, layout: Layout, record: Record, by_hand: bo
 
 
 def _version(
-    db: sqlite3.Connection, layout: Layout, path: str, data: bytes | None, by_hand: bool, *, written: bool = False
+    db: sqlite3.Connection,
+    layout: Layout,
+    path: str,
+    data: bytes | None,
+    by_hand: bool,
+    *,
+    written: bool = False,
 ) -> Memory | None:
     """The memory in a file, with the id and the owner that the store gives it."""
     if data is None or (memory := memory_file.parsed(path, data)) is None:

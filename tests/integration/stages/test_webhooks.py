@@ -141,7 +141,9 @@ def test_secrets_stay_out_of_lists_errors_and_exports(client, receiver):
     assert receiver.requests[0][0]["authorization"].startswith("Basic ")
 
 
-@pytest.mark.parametrize("url", ["", "127.0.0.1/hook", "ftp://127.0.0.1/", "http://", "http://127.0.0.1:99999/", 7])
+@pytest.mark.parametrize(
+    "url", ["", "127.0.0.1/hook", "ftp://127.0.0.1/", "http://", "http://127.0.0.1:99999/", 7]
+)
 def test_what_is_no_http_address_is_refused(client, url):
     with pytest.raises(InvalidInput, match="address"):
         client.store().webhooks.add(url)
@@ -152,7 +154,11 @@ def test_only_an_admin_manages_webhooks(client, receiver):
     with serve(client) as api:
         added = api.post(url, json=order).json()
         one = f"{url}/{added['id']}"
-        refused = [bearer(client, "default", level="write"), bearer(client, "default", user="ana"), bearer(client, "b")]
+        refused = [
+            bearer(client, "default", level="write"),
+            bearer(client, "default", user="ana"),
+            bearer(client, "b"),
+        ]
         for headers in refused:
             assert api.post(url, json=order, headers=headers).status_code == 403
             assert api.get(url, headers=headers).status_code == 403

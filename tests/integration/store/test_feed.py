@@ -10,6 +10,7 @@ from afterturn.contracts.errors import InvalidInput
 from afterturn.pipeline.operations.store_setup import rebuild_index
 from afterturn.pipeline.portability.imports import import_store
 from afterturn.pipeline.store.edits import adopt_edits
+from afterturn.workers.services.sweeper import sweep
 from tests.inline import drain, tell
 from tests.serving import bearer, serve
 
@@ -49,7 +50,11 @@ def test_the_pipeline_pins_forgetting_and_revert(client):
     store.pin(bergen)
     store.forget(bergen)
     store.revert(store.log()[0].id)
-    assert [kind for kind, memory, _ in seen(store, cursor) if memory == bergen] == ["updated", "retired", "added"]
+    assert [kind for kind, memory, _ in seen(store, cursor) if memory == bergen] == [
+        "updated",
+        "retired",
+        "added",
+    ]
 
 
 def test_hand_edits_have_the_ids_and_owners_that_the_store_gives_them(client):
@@ -150,6 +155,21 @@ def test_skills_have_their_own_types(client, home, tmp_path):
     store.erase(user="ana")
     assert seen(store) == [(kind, None, None) for kind in [*kinds, "skill_erased"]]
     assert files_holding(home, "brew-tea") == []
+
+
+def test_a_sweep_records_skills_that_are_edited_by_hand(client):
+    store = client.store()
+    store.remember("We deploy on Tuesdays.")
+    cursor = now(store)
+    path = client.stores.folder / "default/skills/brew-tea/SKILL.md"
+    path.parent.mkdir(parents=True)
+    for step in ("Boil water.", "Warm the pot.", "Warm the pot."):
+        path.write_text(f"---\nname: brew-tea\ndescription: Use when making tea.\n---\n{step}\n")
+        sweep(client.stores)
+    shutil.rmtree(path.parent)
+    sweep(client.stores)
+    assert [kind for kind, _, _ in seen(store, cursor)] == ["skill_added", "skill_updated", "skill_retired"]
+    assert not store.verify().damage
 
 
 def test_an_imported_store_has_the_same_feed(client):

@@ -6,6 +6,7 @@ from fastapi import FastAPI
 
 from afterturn.pipeline.client.client import Client
 from afterturn.workers.web.api import (
+    changes,
     events,
     imports,
     journal,
@@ -29,6 +30,7 @@ _SECTIONS = {
     "skills and dreams": learning.ROUTERS,
     "schema": schemas.ROUTERS,
     "users and tokens": (*users.ROUTERS, *tokens.ROUTERS),
+    "changes and webhooks": changes.ROUTERS,
     "journal": (*journal.ROUTERS, *imports.ROUTERS),
     "jobs": job_routes.ROUTERS,
     "server": (*overview.ROUTERS, *metrics.ROUTERS),
