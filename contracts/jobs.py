@@ -42,6 +42,8 @@ class Job(Contract):
     """An opaque key for the session."""
     argument: str | None = None
     """For the pipeline's own work: a word or an opaque id that says what is asked. Never text."""
+    traceparent: str | None = None
+    """The OpenTelemetry span that led to it, as W3C trace context."""
     first: int = 0
     last: int = 0
     """`first` to `last` are its messages' positions in the session; for intake, its line in the delivery."""

@@ -20,6 +20,7 @@ from afterturn.pipeline.events.fields import (
     parse_flag,
     parse_name,
     parse_time,
+    parse_traceparent,
     too_many_blocks,
     user_name,
 )
@@ -31,7 +32,7 @@ KINDS = ("turn_end", "compaction", "idle")
 CONVERSATION_FIELDS = ("id", "session", "at", "agent", "user", "shared", "messages", "outcome")
 EVENT_FIELDS = ("kind", "store", *CONVERSATION_FIELDS, "tags", "metadata", "expires")
 """The fields that a sender may set."""
-_SEALED_FIELDS = ("version", "key", "accepted_at")
+_SEALED_FIELDS = ("version", "key", "accepted_at", "traceparent")
 """The fields that `seal` adds."""
 OUTCOME_FIELDS = ("score", "skills")
 _OVERHEAD_BYTES = 1 << 20
@@ -41,14 +42,17 @@ _OVERHEAD_BYTES = 1 << 20
 class Envelope:
     """An event that is ready for the outbox."""
 
-    __slots__ = ("key", "line", "messages", "session", "store")
+    __slots__ = ("key", "line", "messages", "session", "store", "traceparent")
 
-    def __init__(self, key: str, store: str, session: str, messages: int, line: bytes) -> None:
+    def __init__(
+        self, key: str, store: str, session: str, messages: int, line: bytes, traceparent: str | None = None
+    ) -> None:
         self.key = key
         self.store = store
         self.session = session
         self.messages = messages
         self.line = line
+        self.traceparent = traceparent
 
 
 def too_large(limit: int = EVENT_BYTES) -> LimitExceeded:
@@ -64,7 +68,9 @@ def event_fields(sent: object) -> Json:
     return canonical_fields(json_object(sent, "an event"), EVENT_FIELDS, "an event")
 
 
-def seal(sent: object, default_store: str, accepted_at: datetime | None = None) -> Envelope:
+def seal(
+    sent: object, default_store: str, accepted_at: datetime | None = None, traceparent: object = None
+) -> Envelope:
     """Validate, redact and serialise an event. Pass `accepted_at` if another machine accepted it first."""
     event = event_fields(sent)
     translated = _translated(event.get("messages"))
@@ -103,6 +109,7 @@ def seal(sent: object, default_store: str, accepted_at: datetime | None = None) 
         "at": at and at.isoformat(),
         # In this machine's zone: without `at`, "today" is counted from it. It is no part of the key.
         "accepted_at": accepted_at.isoformat(),
+        "traceparent": (traceparent := parse_traceparent(traceparent)),
         "agent": agent,
         "user": user,
         "shared": shared,
@@ -115,7 +122,7 @@ def seal(sent: object, default_store: str, accepted_at: datetime | None = None) 
     line = json.dumps({field: value for field, value in fields.items() if value}, ensure_ascii=False).encode()
     if len(line) > EVENT_BYTES + _OVERHEAD_BYTES:
         raise too_large()
-    return Envelope(key, store, session, len(messages), line)
+    return Envelope(key, store, session, len(messages), line, traceparent)
 
 
 def seal_again(event: Json, store: str) -> Envelope:
@@ -133,7 +140,7 @@ def seal_again(event: Json, store: str) -> Envelope:
             raise too_many_messages()
         # Sealing leaves out all that is empty.
         sent["messages"] = [{"content": "", **lowercase_keys(message, "a message")} for message in messages]
-    return seal(sent, store, accepted_at)
+    return seal(sent, store, accepted_at, event.get("traceparent"))
 
 
 def derived_session(messages: list[Json], user: str | None, agent: str | None) -> str:

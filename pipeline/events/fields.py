@@ -165,6 +165,13 @@ def parse_flag(value: object, what: str) -> bool:
     return bool(value)
 
 
+def parse_traceparent(value: object) -> str | None:
+    """W3C trace context. A malformed one is ignored, as its specification says."""
+    parts = value.strip().split("-") if isinstance(value, str) else []
+    is_valid = [*map(len, parts)] == [2, 32, 16, 2] and not "".join(parts).strip("0123456789abcdef")
+    return "-".join(parts) if is_valid else None
+
+
 def parse_time(value: object, what: str) -> datetime | None:
     """Parse an ISO 8601 or Unix time. Its offset is kept, since relative dates need it; the default is UTC."""
     if value is None or value == "":

@@ -35,7 +35,10 @@ class Outbox:
         """Accept events of one store, wake the reconciler, and return the delivery's name."""
         lane = "backfill" if backfill else "live"
         delivery = f"{time.time_ns():020d}-{random_id(8)}.{lane}.{envelopes[0].store}"
-        header = json.dumps({"version": 1, "events": [envelope.key for envelope in envelopes]}).encode()
+        listed: dict[str, object] = {"version": 1, "events": [envelope.key for envelope in envelopes]}
+        if traced := {envelope.key: envelope.traceparent for envelope in envelopes if envelope.traceparent}:
+            listed["traceparents"] = traced
+        header = json.dumps(listed).encode()
         with writing_to(self.folder):
             make_folder(self.home, "outbox")
             lines = [header, *(envelope.line for envelope in envelopes), b""]
@@ -51,14 +54,21 @@ class Outbox:
         return os.path.exists(os.path.join(self.folder, delivery))
 
     def keys(self, delivery: str) -> list[str]:
-        """Its events' keys. A damaged delivery counts as one event, so that it ends as a dead letter."""
+        return self.header(delivery)[0]
+
+    def header(self, delivery: str) -> tuple[list[str], dict[str, str]]:
+        """Its events' keys, and by key the trace context of those that have one.
+
+        A damaged delivery counts as one event, so that it ends as a dead letter.
+        """
         try:
             with open(os.path.join(self.folder, delivery), "rb") as file:
-                return [str(key) for key in json.loads(file.readline())["events"]]
+                listed = json.loads(file.readline())
+            return [str(key) for key in listed["events"]], dict(listed.get("traceparents", {}))
         except FileNotFoundError:
-            return []
+            return [], {}
         except (ValueError, KeyError, TypeError):
-            return [delivery]
+            return [delivery], {}
 
     def lines(self, delivery: str) -> list[bytes]:
         return (read_file(os.path.join(self.folder, delivery)) or b"").split(b"\n")[1:-1]

@@ -32,7 +32,10 @@ from afterturn.pipeline.home.paths import make_folder
 from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.ledger.nodes.node import Node
 
-VERSION = 1  # Of the schema in ledger.sql, kept in SQLite's `user_version`.
+_SCHEMA = Path(__file__).with_suffix(".sql")
+_UPGRADES = ("ALTER TABLE jobs ADD COLUMN traceparent TEXT;",)
+"""What brings each earlier schema, from version 1 on, to the next."""
+VERSION = 1 + len(_UPGRADES)  # Of the schema in ledger.sql, kept in SQLite's `user_version`.
 _LONGEST_HOLD_SECONDS = 30  # So that work resumes soon after a model outage ends.
 _LONGEST_RETRY_SECONDS = 600  # The cap on the doubling wait between attempts.
 _DEAD_JOB_COOLDOWN_SECONDS = 24 * 3600
@@ -84,7 +87,7 @@ class Ledger:
         with self.writing(durable=False):
             for delivery in Node(self.settings).own(unknown):
                 accepted, backfill, store = parse_delivery_name(delivery)
-                keys = outbox.keys(delivery)
+                keys, traceparents = outbox.header(delivery)
                 self.db.executemany(
                     "INSERT OR IGNORE INTO events VALUES (?, ?, ?)", [(key, store, accepted) for key in keys]
                 )
@@ -93,6 +96,7 @@ class Ledger:
                     first.but(
                         id=digest(delivery, line, length=20),
                         event=key,
+                        traceparent=traceparents.get(key),
                         first=line,
                         last=line,
                         created=accepted,
@@ -105,12 +109,12 @@ class Ledger:
         now = time.time()
         self.db.executemany(
             "INSERT OR IGNORE INTO jobs (id, stage, store, event, backfill, delivery, session, first, last, size, "
-            "turn, created, due, argument) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, "
-            "coalesce(?, (SELECT max(number) + 1 FROM jobs), 1), ?, ?, ?)",
+            "turn, created, due, argument, traceparent) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, "
+            "coalesce(?, (SELECT max(number) + 1 FROM jobs), 1), ?, ?, ?, ?)",
             [
                 (
                     *(j.id, j.stage.value, j.store, j.event, j.backfill, j.delivery, j.session),
-                    *(j.first, j.last, j.size, j.turn, j.created or now, j.due, j.argument),
+                    *(j.first, j.last, j.size, j.turn, j.created or now, j.due, j.argument, j.traceparent),
                 )
                 for j in jobs
             ],
@@ -261,12 +265,12 @@ class Ledger:
         run = Path(make_folder(self.settings.home, "run"))
         db = connect(self.path, self.settings.lock_seconds)
         try:
-            if db.execute("PRAGMA user_version").fetchone()[0] == 0:
+            if db.execute("PRAGMA user_version").fetchone()[0] < VERSION:
                 if (lock := locks.acquire(run / "ledger.lock", self.settings.lock_seconds)) is None:
                     raise LockTimeout(f"another process is still creating {self.path}")
                 with lock:
-                    if db.execute("PRAGMA user_version").fetchone()[0] == 0:
-                        schema = Path(__file__).with_suffix(".sql").read_text()
+                    if (found := db.execute("PRAGMA user_version").fetchone()[0]) < VERSION:
+                        schema = "".join(_UPGRADES[found - 1 :]) if found else _SCHEMA.read_text()
                         db.executescript(
                             "PRAGMA journal_mode = WAL;"
                             f"BEGIN IMMEDIATE; {schema} PRAGMA user_version = {VERSION}; COMMIT"

@@ -35,7 +35,8 @@ CREATE TABLE jobs (
     input_tokens INTEGER NOT NULL DEFAULT 0,
     output_tokens INTEGER NOT NULL DEFAULT 0,
     started REAL,
-    finished REAL
+    finished REAL,
+    traceparent TEXT
 );
 CREATE INDEX waiting_jobs ON jobs (stage, store, backfill, turn) WHERE state = 'waiting';
 CREATE INDEX released_jobs ON jobs (batch) WHERE batch IS NOT NULL;

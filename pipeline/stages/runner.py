@@ -27,6 +27,7 @@ from afterturn.pipeline.stages.evolve import stage as evolve
 from afterturn.pipeline.stages.extract import stage as extract
 from afterturn.pipeline.stages.intake import stage as intake
 from afterturn.pipeline.stages.metrics import measure_batch, measure_delays
+from afterturn.pipeline.stages.tracing import job_spans, name_jobs, with_traces
 from afterturn.pipeline.stages.validate import stage as validate
 from afterturn.pipeline.store.schema import load_vocabulary
 from afterturn.pipeline.store.store import Store
@@ -81,7 +82,8 @@ class Runner:
         reasoner = None
         try:
             store = self._stores.for_writing(jobs[0].store)
-            with writing_to(store.layout.root):
+            with writing_to(store.layout.root), job_spans(jobs) as spans:
+                name_jobs(spans, jobs)
                 # These need no schema, so a broken schema file stops neither events nor webhooks.
                 plain = stage in (Stage.INTAKE, Stage.DELIVER)
                 vocabulary = Vocabulary(Schema()) if plain else _vocabulary(store)
@@ -90,6 +92,7 @@ class Runner:
                 endings = STAGES[stage](
                     Context(self._settings, self._outbox, store, vocabulary, reasoner, model), jobs
                 )
+                endings = with_traces(endings, spans, jobs)
         except Exception as error:  # noqa: BLE001 (the worker's boundary: every job must reach the ledger)
             failure = error if isinstance(error, AfterturnError) else _unexpected(error)
             usage = reasoner.take_usage() if reasoner else Usage()

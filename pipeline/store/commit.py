@@ -15,6 +15,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from afterturn.contracts.changes import Append, Change, ChangeSet, Entry, Record
+from afterturn.pipeline.home import tracing
 from afterturn.pipeline.home.disk import read_file, sync, write_file
 from afterturn.pipeline.home.ids import content_hash, random_id
 from afterturn.pipeline.store import journal, rewrite
@@ -25,6 +26,16 @@ def commit(
     layout: Layout, plan: ChangeSet, changes: Sequence[Change], lines: Mapping[str, bytes]
 ) -> tuple[Entry, Record]:
     """Write the changes and append the source lines, by the four steps above."""
+    with tracing.spans("afterturn.commit", "INTERNAL", tracing.current_parents(), {}) as spans:
+        entry, record = _commit(layout, plan, changes, lines)
+        for span in spans:
+            span.set({"afterturn.commit": entry.id, "afterturn.changes": len(changes)})
+    return entry, record
+
+
+def _commit(
+    layout: Layout, plan: ChangeSet, changes: Sequence[Change], lines: Mapping[str, bytes]
+) -> tuple[Entry, Record]:
     last, end = journal.head(layout)
     salt = random_id(32)
     record = Record(

@@ -11,6 +11,7 @@ from contextlib import suppress
 from celery import signals
 
 from afterturn.contracts.jobs import Stage
+from afterturn.pipeline.home import tracing
 from afterturn.pipeline.home.settings import Settings
 from afterturn.workers.broker.app import make_app, queue_name
 from afterturn.workers.broker.transport import Broker
@@ -53,6 +54,8 @@ def run_worker(settings: Settings, broker: Broker, node: str, stage: Stage, beat
     threading.Thread(target=keep_beating, daemon=True).start()
     # Any receiver of this signal keeps Celery from setting up logging of its own.
     signals.setup_logging.connect(lambda **_: None, weak=False)
+    # Pool processes end without running exit handlers.
+    signals.worker_process_shutdown.connect(lambda **_: tracing.flush(), weak=False)
     # Celery prints its shutdown notice to standard output, bypassing logging.
     with open(os.devnull, "wb") as nowhere:
         os.dup2(nowhere.fileno(), 1)

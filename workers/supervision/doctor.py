@@ -11,6 +11,7 @@ from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
 from afterturn.contracts.errors import AfterturnError
+from afterturn.pipeline.home import tracing
 from afterturn.pipeline.home.database import SQLITE_FIX, sqlite_problem
 from afterturn.pipeline.home.disk import sync_descriptor
 from afterturn.pipeline.home.paths import make_folder
@@ -51,6 +52,7 @@ def examine() -> list[Check]:
         "embedder": _embedder,
         "sandbox": _sandbox,
         "users": _users,
+        **({"tracing": _tracing} if tracing.exporter_names() else {}),
         **({"server": _server} if settings.url else {}),
         **{host: partial(check_host, host) for host in HOSTS},
     }
@@ -154,6 +156,11 @@ def _sandbox(_: Settings) -> Diagnosis:
         fix = "Install bubblewrap and allow user namespaces."
         return Diagnosis("note", f"{problem}, so skills' scripts are not run", fix)
     return Diagnosis("ok", "bubblewrap works")
+
+
+def _tracing(_: Settings) -> Diagnosis:
+    tracing.make_provider().shutdown()
+    return Diagnosis("ok", f"spans are exported by {', '.join(tracing.exporter_names())}")
 
 
 def _users(settings: Settings) -> Diagnosis:

@@ -15,6 +15,7 @@ from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, stop_aft
 from tenacity import wait_random_exponential as jitter
 
 from afterturn.contracts.candidates import Usage
+from afterturn.pipeline.home import tracing
 from afterturn.pipeline.reasoning.models.failures import MaxTokensRefused, TransientOutage, translate
 from afterturn.pipeline.reasoning.models.loop import Caller
 from afterturn.pipeline.reasoning.models.providers import Endpoint, ModelConnection
@@ -83,17 +84,42 @@ class Requester:
         if self.before_call:
             await self.caller.run(self.before_call)
         if self.meter is None:
-            return await self._request(messages, parameters, tokens, timeout)
+            return await self._traced_request(messages, parameters, tokens, timeout)
         estimate = _estimate_tokens(messages) + tokens
         while (call := await asyncio.to_thread(self.meter.reserve, estimate)) is None:
             await asyncio.sleep(_BUDGET_POLL_SECONDS)
         used = Usage()
         try:
-            response = await self._request(messages, parameters, tokens, timeout)
+            response = await self._traced_request(messages, parameters, tokens, timeout)
             used = _usage(messages, response)
             return response
         finally:
             await asyncio.to_thread(self.meter.settle, call, used)
+
+    async def _traced_request(
+        self, messages: list[ModelMessage], parameters: ModelRequestParameters, tokens: int, timeout: float
+    ) -> ModelResponse:
+        """The span follows the GenAI conventions. The library's own would also hold its errors' messages."""
+        asked = {
+            "gen_ai.operation.name": "chat",
+            "gen_ai.provider.name": self.connection.client.system if self.endpoint.provider else "host",
+            "gen_ai.request.model": self.endpoint.name,
+            "gen_ai.request.max_tokens": tokens,
+        }
+        with tracing.spans(
+            f"chat {self.endpoint.name}", "CLIENT", tracing.current_parents()[:1], asked
+        ) as spans:
+            response = await self._request(messages, parameters, tokens, timeout)
+            for span in spans:
+                span.set(
+                    {
+                        "gen_ai.response.model": response.model_name,
+                        "gen_ai.response.finish_reasons": response.finish_reason and [response.finish_reason],
+                        "gen_ai.usage.input_tokens": response.usage.input_tokens,
+                        "gen_ai.usage.output_tokens": response.usage.output_tokens,
+                    }
+                )
+        return response
 
     async def _request(
         self, messages: list[ModelMessage], parameters: ModelRequestParameters, tokens: int, timeout: float

@@ -40,6 +40,10 @@ NOT_RUN = {
     "concepts.md": {"agent ─▶": "is a diagram"},
     "embeddings.md": {"pip install": "needs a registry"},
     "quickstart.md": {"python3 -m venv": "needs a registry"},
+    "tracing.md": {
+        "export OTEL_": "needs a collector; test_tracing.py runs the page with one",
+        "afterturn.publish ": "is a diagram",
+    },
     "runbook.md": {
         "cd deploy": "writes into the checkout, for Docker",
         "docker compose": "needs Docker; test_deployment.py runs the services' commands",

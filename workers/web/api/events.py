@@ -27,6 +27,7 @@ from afterturn.pipeline.events.envelope import (
     too_many_messages,
 )
 from afterturn.pipeline.events.fields import Json, json_object, lowercase_keys, split_fields
+from afterturn.pipeline.home import tracing
 from afterturn.pipeline.home.paths import store_name
 from afterturn.pipeline.ledger.nodes.node import PAUSED
 from afterturn.pipeline.ledger.tokens import Grant
@@ -47,12 +48,13 @@ _RETRY_AFTER_SECONDS = 10
 
 @write_routes.post("/events", status_code=202, openapi_extra=open_to_users("write"))
 def publish(
-    event: Annotated[SentEvent, SkipValidation, Body()], client: ClientDep, grant: GrantDep
+    event: Annotated[SentEvent, SkipValidation, Body()], request: Request, client: ClientDep, grant: GrantDep
 ) -> Accepted:
     """Accept one event. Sending it again stores nothing twice."""
     store = _store_of(fields := event_fields(event), client)
     require(grant, store, "write")
-    return _accept(client, grant, [seal(fields, store)], backfill=False)
+    with tracing.publishing(store, request.headers.get("traceparent")) as traceparent:
+        return _accept(client, grant, [seal(fields, store, traceparent=traceparent)], backfill=False)
 
 
 @write_routes.post("/stores/{store}/ingest", status_code=202, openapi_extra=open_to_users("write"))

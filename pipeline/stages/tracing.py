@@ -1,0 +1,33 @@
+"""The spans of a batch: one for each job, in the trace of the event that it serves."""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+
+from afterturn.contracts.jobs import Ending, Job
+from afterturn.pipeline.home import tracing
+
+
+def job_spans(jobs: Sequence[Job]) -> AbstractContextManager[list[tracing.Span]]:
+    shared = {"afterturn.store": jobs[0].store, "afterturn.batch.size": len(jobs)}
+    return tracing.spans(f"afterturn.{jobs[0].stage}", "CONSUMER", [job.traceparent for job in jobs], shared)
+
+
+def name_jobs(spans: Sequence[tracing.Span], jobs: Sequence[Job]) -> None:
+    for span, job in zip(spans, jobs, strict=False):
+        span.set({"afterturn.job": job.id, "afterturn.event": job.event})
+
+
+def with_traces(endings: list[Ending], spans: Sequence[tracing.Span], jobs: Sequence[Job]) -> list[Ending]:
+    """Note each ending on its span, and make that span the parent of the event's following jobs."""
+    if not spans:
+        return endings
+    by_job = {job.id: span for job, span in zip(jobs, spans, strict=True)}
+    traced = []
+    for ending in endings:
+        span = by_job[ending.job]
+        span.set(
+            {"afterturn.outcome": "skipped" if ending.skipped else "done", "afterturn.count": ending.count}
+        )
+        following = [job.but(traceparent=span.traceparent) if job.event else job for job in ending.following]
+        traced.append(ending.but(following=following))
+    return traced
