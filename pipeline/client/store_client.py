@@ -42,6 +42,7 @@ from afterturn.contracts.users import SessionSummary, Sharing, StoreSummary, Use
 from afterturn.pipeline.client.receipt import Receipt
 from afterturn.pipeline.client.remote.routes import accepts_aliases, served
 from afterturn.pipeline.events.fields import canonical_fields, parse_name, parse_time, storable
+from afterturn.pipeline.home import tracing
 from afterturn.pipeline.store import users
 from afterturn.pipeline.store.ownership import read_reader
 from afterturn.pipeline.store.store import Store
@@ -611,5 +612,8 @@ class StoreClient:
         from afterturn.pipeline.events.envelope import seal
 
         canonical_fields(fields, EventFields.__annotations__, "an event")
-        envelope = seal({**fields, "kind": kind, "messages": messages}, self.name)
-        return self._client.put([envelope])
+        with tracing.publishing(self.name) as traceparent:
+            envelope = seal(
+                {**fields, "kind": kind, "messages": messages}, self.name, traceparent=traceparent
+            )
+            return self._client.put([envelope])
