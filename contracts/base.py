@@ -17,7 +17,13 @@ Moment = Annotated[datetime, AfterValidator(_with_offset)]
 class Contract(BaseModel):
     """A frozen model. Validation errors leave out the input, which may be conversation text."""
 
-    model_config = ConfigDict(frozen=True, hide_input_in_errors=True, defer_build=True)
+    model_config = ConfigDict(
+        frozen=True,
+        hide_input_in_errors=True,
+        defer_build=True,
+        # A response has every field, so types generated from the OpenAPI description need no checks for absence.
+        json_schema_serialization_defaults_required=True,
+    )
 
     def but(self, **changes: Any) -> Self:
         """A copy with some fields changed."""
