@@ -51,6 +51,9 @@ NOT_RUN = {
         "python3 -m venv /opt": "changes the system, and needs a registry",
         "cp deploy/systemd": "needs systemd",
     },
+    "typescript.md": {
+        "": "needs Node.js; tests/typescript builds and installs the package, and runs the examples"
+    },
 }
 BY_NAME = {page.name: page for page in PAGES}
 FOLLOWED = set()
