@@ -10,8 +10,8 @@ from afterturn.contracts.base import Contract, Moment
 from afterturn.contracts.candidates import Finding, Statement
 
 Status = Literal["active", "superseded", "archived", "expired", "quarantined"]
-Origin = Literal["extracted", "remembered", "written"]
-"""From a conversation, from `remember`, or from a file that a person wrote."""
+Origin = Literal["extracted", "remembered", "written", "edited"]
+"""From a conversation, from `remember`, from a file that a person wrote, or reworded by a person."""
 
 
 class Evidence(Contract):
@@ -47,6 +47,8 @@ class Memory(Annotations, Statement):
     learned_at: Moment | None = None
     """When the store came to believe it, by the store's clock."""
     retired_at: Moment | None = None
+    edited_at: Moment | None = None
+    """When `update` last changed its text."""
     supersedes: list[str] = Field(default_factory=list)
     superseded_by: str | None = None
     sources: list[Evidence] = Field(default_factory=list)

@@ -9,9 +9,12 @@ from afterturn.contracts.candidates import CheckName
 from afterturn.contracts.memories import Memory
 from afterturn.contracts.results import CheckResult, Explanation, Refusal
 from afterturn.pipeline.store import journal
-from afterturn.pipeline.store.lookup import find
+from afterturn.pipeline.store.edits import notice_edits_to
+from afterturn.pipeline.store.lookup import as_id, find
 from afterturn.pipeline.store.ownership import EVERYTHING
 from afterturn.pipeline.store.queries import commit_log
+from afterturn.pipeline.store.queries.retractions import is_reworded_by_hand
+from afterturn.pipeline.store.renames import commits_of
 from afterturn.pipeline.store.store import Store
 
 _MAX_VERSIONS = 100
@@ -19,11 +22,14 @@ _MAX_VERSIONS = 100
 
 
 def why(store: Store, memory_id: str) -> Explanation:
+    notice_edits_to(store, as_id(memory_id))
     memory = store.catalog.as_seen(find(store, memory_id))
+    if memory.origin == "extracted" and is_reworded_by_hand(store.catalog, memory):
+        memory = memory.but(origin="edited", model=None, prompt=None, findings=[])
     reasons = {finding.check: finding.reason for finding in memory.findings}
-    # Only extracted memories are validated. What a person wrote or asked to remember is not.
+    # Only extracted memories are validated. What a person wrote, reworded or asked to remember is not.
     checks = get_args(CheckName) if memory.origin == "extracted" else ()
-    commits = list(commit_log.commits_touching(store, memory.path))
+    commits = commits_of(store, memory)
     if store.catalog.view != EVERYTHING:
         # One commit may write several users' memories, and a file's name gives away its words.
         commits = [commit.but(paths=[memory.path], summary="") for commit in commits]

@@ -26,7 +26,7 @@ from afterturn.pipeline.store.layout import MessageKey, message_key, session_key
 from afterturn.pipeline.store.ownership import SHARED, SHARED_BY_A_USER, UNATTRIBUTED, owner_of
 from afterturn.pipeline.store.queries import retractions
 from afterturn.pipeline.store.queries.ranking import memory_numbered
-from afterturn.pipeline.store.retired import DELETED_BY_FEEDBACK, DENIED_BY_FEEDBACK, is_forgotten
+from afterturn.pipeline.store.retired import DELETED_BY_FEEDBACK, DENIED_BY_FEEDBACK, REWORDED, is_forgotten
 
 
 def has_same_user(memory: Memory, user: str | None) -> bool:
@@ -40,7 +40,7 @@ class Withholding:
     def __init__(self, catalog: Catalog, scope: Scope | None = None) -> None:
         self._catalog = catalog
         self._scope = scope or Scope(catalog, Query(text=""))
-        self._by_number: dict[int, Memory | None] = {}
+        self._by_number: dict[int, list[Memory]] = {}
         self._matchers: dict[tuple[str, str], RestatementMatcher] = {}
 
     def citing(self, key: MessageKey) -> list[tuple[int, Memory]]:
@@ -52,10 +52,10 @@ class Withholding:
         """The parts of a message that restate what no longer holds, `apart_from` the memory with that id."""
         spans = []
         for memory in self._answered_by(source):
-            if memory.id != apart_from and self._has_ended(memory):
+            if not _is_itself(memory, apart_from) and self._has_ended(memory):
                 spans += self._matcher(memory).spans_in(source, in_reply=True)
         for memory in self._retracted_matching(source.content, source):
-            if memory.id == apart_from:
+            if _is_itself(memory, apart_from):
                 continue
             # What was shared with everyone, the assistant may have repeated to anyone.
             if not (has_same_user(memory, source.user) or (memory.shared and source.role != "user")):
@@ -75,6 +75,8 @@ class Withholding:
     def _is_hidden_by(self, memory: Memory, ended: Memory) -> bool:
         if ended.id == memory.id or not memory.sources or not has_same_user(ended, memory.user):
             return False
+        if ended.reason == REWORDED and ended.superseded_by:
+            return False  # The new wording has been replaced in turn, perhaps by this very memory.
         if is_forgotten(ended):
             restates = self._matcher(ended).is_contained_in(memory)
         else:
@@ -104,7 +106,7 @@ class Withholding:
         quotes: list[str] = []
         spans = [*self.spans_in(source, apart_from=beside_id), *foreign_orders(source)]
         for _, other in self.citing(key):
-            if other.id == beside_id or not self._has_ended(other):
+            if _is_itself(other, beside_id) or not self._has_ended(other):
                 continue
             theirs = {one.quote for one in other.sources if message_key(one) == key}
             # Of a sentence that gave both memories, only the other's clause goes, if it can be told.
@@ -120,6 +122,10 @@ class Withholding:
         return source.but(content=without(source.content, quotes, spans), tool_calls=calls)
 
     def _quote(self, memory: Memory, cited: Evidence) -> str:
+        if memory.edited_at and any(
+            other.id == memory.id and other.reason == REWORDED for _, other in self.citing(message_key(cited))
+        ):
+            return ""  # It gave the old wording, and is no evidence for the new.
         if not (self._any_retracted and (source := self._catalog.source(*message_key(cited)))):
             return cited.quote
         quoted = source.but(content=cited.quote)
@@ -141,13 +147,24 @@ class Withholding:
             return []
         owners = {owner_of(item), owner_of(item.but(shared=False)), SHARED, SHARED_BY_A_USER, UNATTRIBUTED}
         numbers = retractions.retracted_with_words(self._catalog, set(searchable(text)), owners)
-        return [memory for number in numbers if (memory := self._ended(number))]
+        return [memory for number in numbers for memory in self._ended(number)]
 
-    def _ended(self, number: int) -> Memory | None:
+    def _ended(self, number: int) -> list[Memory]:
+        """The memory if it has ended, and what it no longer says since it was reworded."""
         if number not in self._by_number:
             memory = memory_numbered(self._catalog, number)
-            self._by_number[number] = memory if memory and self._has_ended(memory) else None
+            ended = [memory] if memory and self._has_ended(memory) else []
+            self._by_number[number] = ended + (self._given_up_wordings(memory) if memory else [])
         return self._by_number[number]
+
+    def _given_up_wordings(self, memory: Memory) -> list[Memory]:
+        earlier = retractions.earlier_wordings(self._catalog, memory)
+        later = [memory, *self._scope.successors(memory)] if earlier else []
+        return [
+            old.but(retired_at=memory.edited_at, superseded_by=memory.superseded_by)
+            for old in earlier
+            if not any(_has_same_value(old, one) or self._matcher(old).is_contained_in(one) for one in later)
+        ]
 
     def _has_ended(self, memory: Memory) -> bool:
         # A corrected value stays corrected, even if the correction lies outside the range that is asked for.
@@ -184,6 +201,11 @@ class Withholding:
         if (key := (memory.id, memory.text)) not in self._matchers:
             self._matchers[key] = RestatementMatcher(memory)
         return self._matchers[key]
+
+
+def _is_itself(memory: Memory, memory_id: str) -> bool:
+    """An earlier wording has its memory's id, but is withheld even beside that memory."""
+    return memory.id == memory_id and memory.reason != REWORDED
 
 
 def _has_same_value(one: Memory, other: Memory) -> bool:

@@ -6,6 +6,8 @@ from afterturn.pipeline.store.layout import MessageKey, message_key
 FORGOTTEN = "forgotten"
 DELETED_BY_FEEDBACK = "feedback asked to delete it"
 DENIED_BY_FEEDBACK = "feedback said that it does not hold"
+REWORDED = "reworded"
+"""Not a memory's own `reason`, but that of what it said before `update` changed its text."""
 REVERTED = "reverted"
 """The `reason` of an archived memory that records a permanently rejected claim."""
 

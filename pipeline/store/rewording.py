@@ -1,4 +1,4 @@
-"""Keeping the subject, attribute and value of a memory true to its text after a hand edit.
+"""Keeping the subject, attribute and value of a memory true to its text after a hand edit or an update.
 
 People who reword a memory rarely update those fields, which would then confirm and supersede the wrong things.
 """
@@ -7,7 +7,7 @@ import re
 from datetime import UTC, datetime
 
 from afterturn.contracts.candidates import WE, Statement, Window
-from afterturn.contracts.events import Source
+from afterturn.contracts.events import THE_USER, Source
 from afterturn.contracts.memories import Memory
 from afterturn.pipeline.reasoning.language.normal_forms import normal
 from afterturn.pipeline.reasoning.language.persons import speaker_name
@@ -27,6 +27,24 @@ def with_fields_of_its_text(memory: Memory) -> Memory:
         return memory
     read = _parse_text(memory)
     return memory.but(**{name: getattr(read, name) for name in _TRIPLE}, key=topics.topic_key(read))
+
+
+def with_text(memory: Memory, text: str, now: datetime) -> Memory:
+    """The memory with a new text, and with the fields that the rules find in it. Its key is not renewed."""
+    # The rules must know whose words these are, also where the memory has no subject yet.
+    speaking = memory.but(subject=memory.subject or memory.user or THE_USER, valid_from=now)
+    was, read = _parse_text(speaking), _parse_text(speaking.but(text=text))
+    found = {name: getattr(read, name) for name in _TRIPLE}
+    if memory.key and read.value and (read.subject, read.attribute) == (was.subject, was.attribute):
+        # The topic is the same. A model may have named it otherwise than the rules do, and will again.
+        found |= {name: getattr(memory, name) for name in ("subject", "attribute", "single")}
+    elif memory.key and not (read.value or was.value) and _fields_match_text(memory.but(text=text)):
+        found |= {
+            name: getattr(memory, name) for name in ("subject", "attribute", "value", "single", "negated")
+        }
+    if read.occurred_on != was.occurred_on:
+        found["occurred_on"] = read.occurred_on
+    return memory.but(**found, text=text, terms=read.terms)
 
 
 def _is_unedited(memory: Memory) -> bool:
@@ -55,7 +73,7 @@ def _parse_text(memory: Memory) -> Statement:
     text, stood_in = memory.text, 0
     if memory.subject != WE:
         text, stood_in = re.subn(opening, "我" if has_cjk(text) else _PLACEHOLDER_NAME, text)
-    user = _PLACEHOLDER_NAME if stood_in else next((cited.user for cited in memory.sources), None)
+    user = _PLACEHOLDER_NAME if stood_in else next((cited.user for cited in memory.sources), memory.user)
     said = Source(
         role="user", content=text, id="", session="", at=memory.valid_from or datetime.now(UTC), user=user
     )

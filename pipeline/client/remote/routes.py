@@ -50,7 +50,7 @@ def _keywords_of(method: Callable[..., object]) -> set[str]:
 def served(verb: str, route: str, **renamed: str) -> Callable[[Callable[P, Result]], Callable[P, Result]]:
     """Make a method call `route`, under its store's URL, if its object has a `remote`.
 
-    Arguments that `route` does not name go into the query or, for a POST or a PUT, the body; `renamed` gives their
+    Arguments that `route` does not name go into the query or, for a POST, PUT or PATCH, the body; `renamed` gives their
     names there. The response is parsed as the method's return type. A method that takes `timeout` is a read,
     and has that deadline.
     """
@@ -82,7 +82,7 @@ def served(verb: str, route: str, **renamed: str) -> Callable[[Callable[P, Resul
             elif verb == "POST":
                 answer = _post(server, path, fields)
                 answer = answer["items"] if get_origin(result) is list else answer
-            elif verb == "PUT":
+            elif verb in ("PUT", "PATCH"):
                 answer = server.call(verb, path, to_jsonable_python(fields), WHOLE_STORE_SECONDS)
             else:
                 answer = server.call(verb, _with_query(path, fields), None, WHOLE_STORE_SECONDS)

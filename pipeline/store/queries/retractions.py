@@ -5,7 +5,11 @@ from collections.abc import Iterable
 
 from afterturn.contracts.memories import Memory
 from afterturn.pipeline.store.catalog import Catalog
-from afterturn.pipeline.store.layout import MessageKey
+from afterturn.pipeline.store.layout import MessageKey, message_key
+
+NO_SESSION = ""
+"""In `withdrawn`, the session under which earlier wordings are filed by their memory's id."""
+EARLIER_WORDINGS = f"SELECT body FROM withdrawn WHERE session = '{NO_SESSION}' AND message = ?"
 
 _PER_WORD = 8
 """How many memories of an owner one word brings up, the newest first. A memory is filed under each word of its
@@ -44,9 +48,23 @@ def citing_now_or_before_an_edit(catalog: Catalog, message: MessageKey) -> list[
     """The memories that cite a message, with their numbers. One that a person rewrote or deleted has 0."""
     sql = (
         "SELECT number, body FROM evidence JOIN memories ON number = memory WHERE session = ?1 AND message = ?2 "
-        "UNION ALL SELECT 0, body FROM withdrawn WHERE session = ?1 AND message = ?2"
+        "UNION ALL SELECT 0, body FROM withdrawn AS old WHERE session = ?1 AND message = ?2 AND NOT EXISTS "
+        # A revert may have brought the wording back.
+        "(SELECT 1 FROM memories WHERE id = json_extract(old.body, '$.id') AND text = json_extract(old.body, '$.text'))"
     )
     return [(number, Memory.model_validate_json(body)) for number, body in catalog.query(sql, *message)]
+
+
+def earlier_wordings(catalog: Catalog, memory: Memory) -> list[Memory]:
+    """What the memory said before `update` changed its text."""
+    found = catalog.query(EARLIER_WORDINGS, memory.id) if memory.edited_at else ()
+    return [Memory.model_validate_json(body) for (body,) in found]
+
+
+def is_reworded_by_hand(catalog: Catalog, memory: Memory) -> bool:
+    """Whether a person has changed the text in its file since it cited its first message."""
+    citing = citing_now_or_before_an_edit(catalog, message_key(memory.sources[0])) if memory.sources else []
+    return any(not number and old.id == memory.id for number, old in citing)
 
 
 def user_message_before(catalog: Catalog, session: str, place: int) -> str | None:

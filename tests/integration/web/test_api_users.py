@@ -18,7 +18,7 @@ OPEN_TO_USERS = {
     *("POST recall", "POST remember", "POST feedback", "POST erase", "GET export"),
     *("GET memories", "GET memories/{id}", "GET memories/{id}/why", "GET memories/{id}/source"),
     *("DELETE memories/{id}", "GET sessions", "GET summary", "GET timeline", "GET dropped"),
-    *("GET profile", "POST memories/{id}/pin", "POST memories/{id}/unpin"),
+    *("PATCH memories/{id}", "GET profile", "POST memories/{id}/pin", "POST memories/{id}/unpin"),
     *("GET skills", "GET skills/{name}", "POST /mcp"),
 }
 OPEN_TO_ALL = {"GET /healthz", "GET /readyz", "GET /static/{name}"}

@@ -6,7 +6,7 @@ from fastapi import Query
 
 from afterturn.contracts.candidates import Kind
 from afterturn.contracts.feedback import FeedbackResult
-from afterturn.contracts.http import PAGE_ITEMS, Correction, Page, PinOrder, Question, Remember
+from afterturn.contracts.http import PAGE_ITEMS, Correction, Page, PinOrder, Question, Remember, UpdateOrder
 from afterturn.contracts.memories import Memory, Status
 from afterturn.contracts.results import Explanation, Profile, Reading, Recall, Refusal, Summary, Timeline
 from afterturn.contracts.users import SessionSummary
@@ -76,6 +76,12 @@ def list_memories(
 @read_routes.get("/memories/{id}", openapi_extra=open_to_users("read"))
 def get_memory(id: str, client: ClientDep, store: StoreDep, reader: ReaderDep) -> Memory:
     return browsing.get_memory(client.stores.existing(store.name), reader, id)
+
+
+@write_routes.patch("/memories/{id}", openapi_extra=open_to_users("write"))
+def update(id: str, order: UpdateOrder, store: StoreDep) -> Memory:
+    """Replace the fields that are sent. Null removes the tags, the metadata or the expiry."""
+    return store.update(id, **order.model_dump(exclude_unset=True))
 
 
 @write_routes.delete("/memories/{id}", openapi_extra=open_to_users("write"))
