@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from afterturn.contracts.errors import InvalidInput, LimitExceeded
+from afterturn.contracts.events import THE_USER
 from afterturn.contracts.limits import MEMORY_CHARACTERS
 from afterturn.contracts.memories import Memory
 from afterturn.pipeline.events import fields
@@ -13,7 +14,7 @@ from afterturn.pipeline.events.expiry import parse_expiry
 from afterturn.pipeline.store import topics
 from afterturn.pipeline.store.draft import Draft, commit_draft
 from afterturn.pipeline.store.edits import notice_edits_to
-from afterturn.pipeline.store.layout import memory_path
+from afterturn.pipeline.store.layout import memory_path, message_key
 from afterturn.pipeline.store.lookup import as_id, find, find_own
 from afterturn.pipeline.store.rewording import with_text
 from afterturn.pipeline.store.schema import load_vocabulary
@@ -91,7 +92,9 @@ def _require_changeable(memory: Memory, *, rewording: bool) -> None:
 
 def _reworded(store: Store, old: Memory, text: str, now: datetime) -> Memory:
     """The memory in a person's words. No model wrote them, and no check has seen them."""
-    new = load_vocabulary(store.layout).conform(with_text(old, text, now))
+    said = store.catalog.source(*message_key(old.sources[0])) if old.sources else None
+    speaker = said.speaker if said and said.role == "user" else old.user or THE_USER
+    new = load_vocabulary(store.layout).conform(with_text(old, text, speaker, now))
     if new.kind == "task" and new.occurred_on != old.occurred_on and not new.pinned:
         new = new.but(expires_on=task_expiry(now, new.occurred_on))
     # The file's name repeats the old words, and agents see it in `MEMORY.md`. A name that a person chose stays.

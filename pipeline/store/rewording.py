@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from afterturn.contracts.candidates import WE, Statement, Window
 from afterturn.contracts.events import THE_USER, Source
 from afterturn.contracts.memories import Memory
-from afterturn.pipeline.reasoning.language.normal_forms import normal
+from afterturn.pipeline.reasoning.language.normal_forms import normal, normal_name
 from afterturn.pipeline.reasoning.language.persons import speaker_name
 from afterturn.pipeline.reasoning.language.words import has_cjk
 from afterturn.pipeline.reasoning.reasoners.protocol import NothingKnown
@@ -29,11 +29,24 @@ def with_fields_of_its_text(memory: Memory) -> Memory:
     return memory.but(**{name: getattr(read, name) for name in _TRIPLE}, key=topics.topic_key(read))
 
 
-def with_text(memory: Memory, text: str, now: datetime) -> Memory:
-    """The memory with a new text, and with the fields that the rules find in it. Its key is not renewed."""
-    # The rules must know whose words these are, also where the memory has no subject yet.
-    speaking = memory.but(subject=memory.subject or memory.user or THE_USER, valid_from=now)
-    was, read = _parse_text(speaking), _parse_text(speaking.but(text=text))
+def with_text(memory: Memory, text: str, speaker: str, now: datetime) -> Memory:
+    """The memory with a new text, and with the fields that the rules find in it. Its key is not renewed.
+
+    `speaker` is whom "I" and "the user" mean in it.
+    """
+
+    def parse(words: str) -> Statement:
+        # An id with no capital letter is taken for a name only if it is given as the subject.
+        subject = speaker if words.lower().startswith(speaker.lower()) else memory.subject or speaker
+        found = _parse_text(memory.but(text=words, subject=subject, valid_from=now))
+        is_speaker = normal_name(found.subject) in map(normal_name, (THE_USER, memory.user or THE_USER))
+        return found.but(subject=speaker) if is_speaker else found
+
+    was, read = parse(memory.text), parse(text)
+    if was.value and not read.value:
+        # Notes often leave out whom they are about: "Lives in Lyon".
+        completed = parse(f"{memory.subject} {text[0].lower()}{text[1:]}")
+        read = completed if completed.attribute == was.attribute else read
     found = {name: getattr(read, name) for name in _TRIPLE}
     if memory.key and read.value and (read.subject, read.attribute) == (was.subject, was.attribute):
         # The topic is the same. A model may have named it otherwise than the rules do, and will again.
@@ -54,7 +67,9 @@ def _is_unedited(memory: Memory) -> bool:
 
 def _fields_match_text(memory: Memory) -> bool:
     text = normal(memory.text)
-    parts = map(normal, [memory.value] if memory.subject == WE else [_subject(memory), memory.value])
+    # An update has set the subject, also for a text that says "I" or names no one.
+    may_omit_subject = memory.subject == WE or memory.edited_at
+    parts = map(normal, [memory.value] if may_omit_subject else [_subject(memory), memory.value])
     named = all(part in text if has_cjk(text) else f" {part} " in f" {text} " for part in parts)
     return named and memory.negated == bool(_DENIAL.search(memory.text))
 

@@ -72,8 +72,10 @@ def test_each_of_two_updates_is_reverted_in_turn(store, old):
     assert "i live in paris" in served(store, old)
 
 
-@pytest.mark.parametrize("text", [NEW, "I live in Lyon."])
-@pytest.mark.parametrize("city", ["Oslo", "Paris"])
+@pytest.mark.parametrize(
+    ("text", "city"),
+    [(NEW, "Paris"), ("I live in Lyon.", "Oslo"), ("User lives in Lyon.", "Oslo"), ("Lives in Lyon", "Oslo")],
+)
 def test_a_later_statement_supersedes_it(store, old, text, city):
     store.update(old.id, text=text)
     tell(store, f"I live in {city}.", user="ann")
