@@ -65,7 +65,7 @@ def _cue(search: Search, memory: Memory) -> Item:
         score=0,
         user=memory.user,
         shared=memory.shared,
-        sources=search.scope.evidence(memory)[:1],
+        sources=search.withholding.without_old_wording(memory, search.scope.evidence(memory)[:1]),
         kind=memory.kind,
         at=last_said(memory) if memory.sources or memory.valid_from else None,
     )

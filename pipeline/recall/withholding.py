@@ -97,7 +97,16 @@ class Withholding:
 
     def evidence(self, memory: Memory, cited: Iterable[Evidence]) -> list[Evidence]:
         """The sources with restatements cut from their quotes, since one sentence may give two memories."""
-        return [one.but(quote=self._quote(memory, one)) for one in cited]
+        return [one.but(quote=self._quote(memory, one)) for one in self.without_old_wording(memory, cited)]
+
+    def without_old_wording(self, memory: Memory, cited: Iterable[Evidence]) -> list[Evidence]:
+        """The sources without the quotes that gave an updated memory its earlier text."""
+
+        def gave_old_wording(one: Evidence) -> bool:
+            citing = self.citing(message_key(one)) if memory.edited_at else []
+            return any(other.id == memory.id and other.reason == REWORDED for _, other in citing)
+
+        return [one.but(quote="") if gave_old_wording(one) else one for one in cited]
 
     def message(self, source: Source, beside: Memory | None = None) -> Source:
         """A message as `read` shows it. The words of the memory it is shown `beside` stay, even if that is history."""
@@ -122,10 +131,6 @@ class Withholding:
         return source.but(content=without(source.content, quotes, spans), tool_calls=calls)
 
     def _quote(self, memory: Memory, cited: Evidence) -> str:
-        if memory.edited_at and any(
-            other.id == memory.id and other.reason == REWORDED for _, other in self.citing(message_key(cited))
-        ):
-            return ""  # It gave the old wording, and is no evidence for the new.
         if not (self._any_retracted and (source := self._catalog.source(*message_key(cited)))):
             return cited.quote
         quoted = source.but(content=cited.quote)
