@@ -104,6 +104,7 @@ class AsyncStoreClient(_AsyncWrapper[StoreClient]):
     idle = _publishing(StoreClient.idle)
     ingest = _publishing(StoreClient.ingest)
     remember = _threaded(StoreClient.remember)
+    update = _threaded(StoreClient.update)
     forget = _threaded(StoreClient.forget)
     pin = _threaded(StoreClient.pin)
     unpin = _threaded(StoreClient.unpin)

@@ -21,6 +21,7 @@ SECTIONS = {
         CommandRow("remember", "memories.remember", "Store one memory, word for word."),
         CommandRow("list", "memories.list_memories", "List a store's memories."),
         CommandRow("feedback", "feedback.feedback", "Correct or confirm memories in plain words."),
+        CommandRow("update", "update.update", "Change a memory's text, tags, metadata or expiry."),
         CommandRow("forget", "memories.forget", "Archive a memory, so that it is not recalled again."),
         CommandRow("ingest", "ingest.ingest", "Learn from conversations in files or folders."),
         CommandRow("status", "jobs.status", "Show which processes run and how much work is pending."),
