@@ -166,3 +166,10 @@ def test_a_text_that_was_edited_in_its_file_is_not_shown_as_checked(store, old):
     file.write_text(file.read_text().replace(old.text, NEW))
     why = store.why(old.id, user="ann")
     assert (why.memory.text, why.checks, why.model) == (NEW, [], None)
+
+
+def test_the_feed_has_one_item_for_it_and_one_for_its_revert(store, old):
+    cursor = store.changes().cursor
+    store.update(old.id, text=NEW)
+    store.revert(store.log()[0].id)
+    assert [(item.type, item.memory) for item in store.changes(cursor).items] == [("updated", old.id)] * 2
