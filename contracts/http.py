@@ -125,6 +125,18 @@ class Remember(_Body):
     pin: bool = False
 
 
+class UpdateOrder(_Body):
+    """A field that is left out stays as it is."""
+
+    text: str | None = None
+    tags: list[str] | None = None
+    metadata: dict[str, str | bool | int | float] | None = None
+    expires: str | float | None = Field(None, examples=["30d"])
+    """A duration, a time, or `never`."""
+    user: Name = None
+    """With it, the memory must be this user's."""
+
+
 class PinOrder(_Body):
     user: Name = None
     """With it, the memory must be this user's."""

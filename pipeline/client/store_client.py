@@ -10,7 +10,7 @@ import builtins
 import os
 import warnings
 from collections.abc import Mapping, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, Literal, TypedDict, Unpack, get_args
@@ -92,6 +92,14 @@ class RevertConditions(TypedDict, total=False):
     prompt: str | None
 
 
+class MemoryChanges(TypedDict, total=False):
+    text: str | None
+    tags: Sequence[str] | None
+    metadata: Mapping[str, str | bool | int | float] | None
+    expires: str | datetime | timedelta | float | None
+    user: str | None
+
+
 def _acting_user(user: str | None) -> str | None:
     """None may change anyone's memory. A blank name, as from an unset variable, only those with no user."""
     return None if user is None else parse_name(user, "user") or ""
@@ -169,6 +177,23 @@ class StoreClient:
             store, text, kind=kind, session=session, user=user, shared=shared, pin=pin, waiting_users=waiting
         )
         return store.for_display(memory)
+
+    @accepts_aliases
+    def update(self, memory_id: str, **changes: Unpack[MemoryChanges]) -> Memory:
+        """Replace a memory's text, tags, metadata or expiry. It keeps its id. With `user`, only one of theirs.
+
+        What is left out stays as it is. None, or an empty value, removes the tags, the metadata or the expiry.
+        """
+        from afterturn.pipeline.operations.updates import sendable
+
+        return self._update(memory_id, user=changes.get("user"), **sendable(changes))
+
+    @served("PATCH", "memories/{memory_id}")
+    def _update(self, memory_id: str, **changes: Unpack[MemoryChanges]) -> Memory:
+        from afterturn.pipeline.operations.updates import update
+
+        store = self._stores.existing(self.name)
+        return store.for_display(update(store, memory_id, changes, _acting_user(changes.get("user"))))
 
     @served("DELETE", "memories/{memory_id}")
     def forget(self, memory_id: str, *, user: str | None = None) -> Memory:

@@ -137,7 +137,7 @@ class Index:
             )
 
     def _add_commit(self, db: sqlite3.Connection, entry: Entry, record: Record | None) -> None:
-        from afterturn.pipeline.store import rows
+        from afterturn.pipeline.store import earlier_wordings, rows
         from afterturn.pipeline.store.feed.indexing import add_entries
 
         changes = record.changes if record else []
@@ -164,6 +164,8 @@ class Index:
                 db.execute("REPLACE INTO committed VALUES (?, ?, ?)", state)
         if record and (record.changes or record.feed):
             add_entries(db, self.layout, record, by_hand=entry.stage == "edit")
+        if entry.stage == "update":
+            earlier_wordings.note_update(db, changes)
         if record and record.burial:
             rows.add_burial(db, record.burial)
         for append in record.appends if record else ():

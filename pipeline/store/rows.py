@@ -19,6 +19,7 @@ from afterturn.pipeline.reasoning.language.normal_forms import normal, normal_na
 from afterturn.pipeline.reasoning.language.search_terms import name_terms, searchable
 from afterturn.pipeline.reasoning.language.words import content_stems
 from afterturn.pipeline.store import journal, memory_file, topics
+from afterturn.pipeline.store.earlier_wordings import add_earlier_words
 from afterturn.pipeline.store.importance import importance_of
 from afterturn.pipeline.store.layout import (
     Layout,
@@ -253,5 +254,7 @@ def add_memory(db: sqlite3.Connection, memory: Memory, number: int | None) -> No
         db.executemany(
             "INSERT INTO retired_words VALUES (?, ?, ?, ?)", [(key, owner, number, len(keys)) for key in keys]
         )
+    if memory.edited_at:
+        add_earlier_words(db, memory, number)
     words = " ".join(searchable(" ".join([memory.text, *memory.terms, *memory.aliases])))
     db.execute("INSERT INTO memory_words (rowid, words) VALUES (?, ?)", (number, words))
