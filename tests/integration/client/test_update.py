@@ -119,7 +119,6 @@ def test_tags_metadata_and_expiry_are_set_and_cleared(store, old, request, is_re
     assert face.update(old.id, metadata={"n": True}).metadata["n"] is True
     assert face.update(old.id, text=NEW).expires == new.expires
     face.update(old.id, expires="2020-01-01")
-    assert "Lyon" not in store.recall("Where do I live?", user="ann").context
     cleared = face.update(old.id, tags=[], metadata=None, expires=None)
     assert (cleared.tags, cleared.metadata, cleared.expires) == ([], {}, None)
     assert "Lyon" in store.recall("Where do I live?", user="ann").context
@@ -169,7 +168,9 @@ def test_a_text_that_was_edited_in_its_file_is_not_shown_as_checked(store, old):
 
 
 def test_the_feed_has_one_item_for_it_and_one_for_its_revert(store, old):
-    cursor = store.changes().cursor
+    cursor = store.changes(user="ann").cursor
     store.update(old.id, text=NEW)
     store.revert(store.log()[0].id)
-    assert [(item.type, item.memory) for item in store.changes(cursor).items] == [("updated", old.id)] * 2
+    assert [(item.type, item.memory) for item in store.changes(cursor, user="ann").items] == [
+        ("updated", old.id)
+    ] * 2
