@@ -23,6 +23,7 @@ IMPORT_READS = (
 _INSTRUCTION_FILE = re.compile(r"(agents?|claude|gemini)(?![a-z]).*\.md", re.IGNORECASE)
 """Also with a suffix, as in CLAUDE.local.md or a download's AGENTS (1).md."""
 _JSON_LINE = re.compile(r'^[ \t]*(?:\{\s*(?:["}]|\Z)|\[\s*(?:[\[\]{"]|\Z))', re.MULTILINE)
+_CONVERSATION_FIELDS = {"content", "parts", "messages", "kind", "conversations"}
 _MEM0_LISTS = ("results", "memories")
 
 
@@ -42,6 +43,8 @@ def has_json(text: str) -> bool:
 
 def mem0_memories(record: Json) -> list[object] | None:
     """The memories in a record that is one memory of mem0, or its API's answer with a list of them."""
+    if record.keys() & _CONVERSATION_FIELDS:  # An application may log what it recalled beside a turn.
+        return None
     if _is_mem0_memory(record):
         return [record]
     for field in _MEM0_LISTS:
@@ -55,4 +58,4 @@ def _is_mem0_memory(record: object) -> bool:
     if not isinstance(record, dict):
         return False
     fields = {str(key).strip().lower(): value for key, value in record.items()}
-    return isinstance(fields.get("memory"), str) and not fields.keys() & {"content", "messages", "kind"}
+    return isinstance(fields.get("memory"), str) and not fields.keys() & _CONVERSATION_FIELDS

@@ -11,7 +11,7 @@ NAME = "Claude.ai"
 
 
 def recognises(record: Json) -> bool:
-    return isinstance(record.get("chat_messages"), list)
+    return isinstance(record.get("chat_messages"), list) and not record.keys() & {"role", "kind", "messages"}
 
 
 def account_of(record: Json) -> str | None:

@@ -245,3 +245,10 @@ def test_a_field_of_the_wrong_type_does_not_stop_the_file(record):
         for changed in _with_each_value_replaced(record, wrong):
             events, _ = read(changed, {"session": "next", "messages": [{"role": "user", "content": "Hi"}]})
             assert "next" in [event["session"] for event in events]
+
+
+@pytest.mark.parametrize(
+    "extra", [{"memories": [{"memory": "Likes tea"}]}, {"mapping": {}}, {"chat_messages": []}]
+)
+def test_an_event_with_a_field_of_another_format_is_still_an_event(extra):
+    assert said({"messages": [{"role": "user", "content": "Hi"}], **extra}) == [("user", "Hi")]
