@@ -97,6 +97,9 @@ def read_events(
                     yield seal_again(defaults | fields, "")
                 elif fields.keys() & {"kind", "messages"}:
                     yield from _read_event(value, defaults, on_ignored)
+                elif history := _gemini_history(fields):
+                    event = {key: item for key, item in fields.items() if key != history}
+                    yield from _read_event(event | {"messages": fields[history]}, defaults, on_ignored)
                 elif sharegpt.is_turn(fields):
                     yield from conversations.add(sharegpt.message_of(fields))
                 else:
@@ -107,6 +110,19 @@ def read_events(
             yield from conversations.rest()
     yield from unlisted.rest()
     yield from _read_chats(exports.rest(), defaults, 0)
+
+
+def _gemini_history(record: Json) -> str | None:
+    """The field that holds the messages, in a request to Gemini or a chat that Gemini CLI saved."""
+    for name in ("contents", "history"):
+        if (
+            isinstance(listed := record.get(name), list)
+            and listed
+            and isinstance(listed[0], dict)
+            and is_message(listed[0])
+        ):
+            return name
+    return None
 
 
 def _read_chats(chats: list[ExportedChat], defaults: Json, line: int) -> Iterator[Envelope | Rejection]:

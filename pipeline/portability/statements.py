@@ -21,7 +21,7 @@ from afterturn.pipeline.store.store import Store
 from afterturn.pipeline.store.supersession import new_memory, place
 from afterturn.pipeline.store.tombstones import Tombstones
 
-_PER_COMMIT = 2_000
+_PER_COMMIT = 1_000
 """It bounds the memory that an import takes, and how long other writers wait for the store."""
 _MOST_NAMED = 100
 """How many unreadable records are named. The rest are counted."""

@@ -29,7 +29,9 @@ def translate(sent: object, what: str) -> list[object]:
 def is_message(record: Json) -> bool:
     """Whether a record of a file has the shape of a message, in any format."""
     shapes = (pydantic_ai.matches, gemini.matches, langchain.matches, responses.matches)
-    return "role" in record or any(matches(record) for matches in shapes)
+    if "role" in record or any(matches(record) for matches in shapes):
+        return True
+    return "messages" not in record and bool(_inside_response(record))
 
 
 def _translate_message(message: Json, what: str) -> list[object]:

@@ -252,3 +252,15 @@ def test_a_field_of_the_wrong_type_does_not_stop_the_file(record):
 )
 def test_an_event_with_a_field_of_another_format_is_still_an_event(extra):
     assert said({"messages": [{"role": "user", "content": "Hi"}], **extra}) == [("user", "Hi")]
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        {"history": [{"role": "model", "parts": [{"text": "Mild."}]}]},
+        {"contents": [{"role": "model", "parts": [{"text": "Mild."}]}]},
+        {"object": "chat.completion", "choices": [{"message": {"role": "assistant", "content": "Mild."}}]},
+    ],
+)
+def test_a_saved_request_or_response(record):
+    assert said(record) == [("assistant", "Mild.")]
