@@ -21,7 +21,10 @@ def _readable(data: bytes) -> str | dict[str, str]:
 
 
 def _raw(stored: object) -> object:
-    return base64.b64decode(stored["base64"]) if isinstance(stored, dict) else stored
+    match stored:
+        case {"base64": str(encoded)}:
+            return base64.b64decode(encoded, validate=True)
+    return stored
 
 
 Content = Annotated[bytes, BeforeValidator(_raw), PlainSerializer(_readable, when_used="json")]

@@ -85,6 +85,11 @@ class Package(Contract):
     """By path from the folder, `SKILL.md` among them."""
 
 
+class PackageDigests(Contract):
+    digests: dict[str, str]
+    """By a skill's name, a value that changes whenever one of its files does."""
+
+
 class Trial(Contract):
     """One of the tests that a candidate must pass."""
 

@@ -3,7 +3,9 @@
 from afterturn.contracts.skills import Package, Version
 from afterturn.pipeline.store.draft import commit_draft
 from afterturn.pipeline.store.layout import name_key
+from afterturn.pipeline.store.skills import mirror as mirrors
 from afterturn.pipeline.store.skills import skill_store
+from afterturn.pipeline.store.skills.registrations import Registration, reader_of
 from afterturn.pipeline.store.skills.registry import VersionRegistry
 
 RELEASE = """---
@@ -39,3 +41,8 @@ def shelve(
 
     commit_draft(store, plan, stage="evolve")
     return store
+
+
+def mirror(home, store, folder, user=None, several_users=False):
+    """Keep a store's skills in a folder, as a host's hook does."""
+    mirrors.mirror(home, Registration(store, folder, reader_of(folder, user, several_users), "pi"))

@@ -1,6 +1,6 @@
 """Agent hosts. Each has a package here with three modules.
 
-`hook.py`, which runs on every turn and so uses the standard library only:
+`hook.py`, which runs on every turn and so uses the standard library only, except to call a tool:
     `handle(payload: dict[str, Any], bridge: Bridge) -> str`, given the JSON that `afterturn-hook HOST` read
     on standard input. What it returns is printed. Whatever it raises is logged, and the hook exits 0.
 

@@ -1,10 +1,10 @@
-"""The API for a host's hook: publish, recall within a deadline, and save a read position. Standard library only."""
+"""The API for a host's hook: publish, recall within a deadline, run a tool, copy skills. Standard library only."""
 
 import json
 import os
 import time
 
-from afterturn.contracts.errors import InvalidInput
+from afterturn.contracts.errors import InvalidInput, Unavailable
 from afterturn.contracts.limits import QUERY_BYTES, RECALL_SECONDS
 from afterturn.pipeline.events.envelope import Envelope, seal
 from afterturn.pipeline.events.outbox import DeliveryBatcher, Outbox, outbox_for
@@ -12,7 +12,7 @@ from afterturn.pipeline.home.disk import read_file, replace_file
 from afterturn.pipeline.home.ids import digest
 from afterturn.pipeline.home.paths import find_home, make_folder, setting, store_name
 from afterturn.pipeline.hosts import resident
-from afterturn.pipeline.hosts.identity import store_for
+from afterturn.pipeline.hosts.identity import git_folder, repository_of, store_for
 from afterturn.pipeline.hosts.local_time import in_local_zone
 from afterturn.pipeline.hosts.users import default_user
 
@@ -77,9 +77,10 @@ class Bridge:
         """Write the batched events to the outbox, and start the pipeline or the courier if needed."""
         batcher.flush()
         if batcher.deliveries and self._url:
-            from afterturn.pipeline.hosts.remote_server import dispatch
+            from afterturn.pipeline.hosts.remote_server import dispatch, update_skills
 
             dispatch(self.home, self._url)
+            update_skills(self.home, self._url, self.user)
         elif batcher.deliveries:
             resident.keep_running(self.home)
 
@@ -121,12 +122,58 @@ class Bridge:
             return recall(self.home, self._url, self.store(cwd), query, options, seconds)
         return resident.recall(self.home, self.store(cwd), query, options, seconds)
 
-    def mirror_skills(self, folder: str, cwd: str | None, several_users: bool = False) -> None:
-        """Keep the store's published skills in one of the host's skill folders, from now on."""
-        from afterturn.pipeline.store.skills.mirror import mirror
+    def call_tool(self, payload: "Json", cwd: str | None, user: str | None = None) -> str:
+        """Run the memory tool that the payload names, on the store and for the user that `recall` would use."""
+        # This loads the whole client, which only a tool's call may wait for.
+        from afterturn.pipeline.hosts import tools
 
+        return tools.call(payload["tool"], payload["arguments"], self.store(cwd), user or self.user)
+
+    def mirror_skills(self, cwd: str | None, several_users: bool = False) -> str:
+        """Keep the store's published skills in a folder of the home, and return it for the host to scan."""
+        reader = digest(self._host, self._server_key(), None if several_users else self.user, length=12)
+        folder = os.path.join(make_folder(self.home, "host-skills"), f"{self.store(cwd)}.{reader}", "skills")
+        os.makedirs(folder, exist_ok=True)
+        self.mirror_skills_to(folder, "", cwd, several_users)
+        return folder
+
+    def mirror_skills_to(
+        self, folder: str, within: str, cwd: str | None, several_users: bool = False
+    ) -> None:
+        """Keep them in a folder that the host scans by itself. `within` is the project that holds it, if any."""
+        from afterturn.pipeline.store.skills import mirror, registrations
+
+        if within:
+            folder, within = os.path.realpath(folder), repository_of(within) or os.path.realpath(within)
+            if os.path.commonpath([folder, within]) != within:
+                return  # A link out of the project may lead to a folder that other projects use.
+        registration = registrations.Registration(
+            store=self.store(cwd),
+            folder=folder,
+            reader=registrations.reader_of(folder, self.user, several_users),
+            host=self._host or "any",
+            within=within,
+            git=git_folder(within) if within else "",
+            server=self._server_key(),
+        )
         if not self._url:
-            mirror(self.home, self.store(cwd), os.path.expanduser(folder), self.user, several_users)
+            mirror.mirror(self.home, registration)
+            return
+        from afterturn.pipeline.hosts import remote_skills
+
+        registrations.register(self.home, registration)
+        try:
+            remote_skills.update(self.home, self._url, registration, self.user, self._seconds())
+        except Unavailable:
+            return  # The session starts with the copies that it has. They are updated after its first turn.
+
+    def _server_key(self) -> str:
+        """Empty for a local store."""
+        if not self._url:
+            return ""
+        from afterturn.pipeline.hosts.remote_server import server_key
+
+        return server_key(self.home, self._url)
 
     def place(self, key: str) -> "Json":
         """The read position that `publish` last saved for a transcript or session."""

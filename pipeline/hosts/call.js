@@ -2,6 +2,7 @@ import { spawn } from "node:child_process";
 
 const RECALL_MS = 1000 * (Number(process.env.AFTERTURN_RECALL_SECONDS) || 1) + 2000;
 const EXIT_MS = 3000;
+const TOOL_MS = 60000;
 const underWay = new Set();
 
 // Gives what the hook printed, and never rejects. A hook that outlasts the wait is left to finish.
@@ -20,6 +21,12 @@ function call(payload, ms) {
     child.stdout.setEncoding("utf8").on("data", (text) => (printed += text));
     child.stdin.on("error", () => {}).end(JSON.stringify(payload));
   }).catch(() => "");
+}
+
+async function callTool(payload) {
+  const { text, error } = JSON.parse((await call({ event: "tool", ...payload }, TOOL_MS)) || "{}");
+  if (text === undefined) throw new Error(error ?? "afterturn did not answer; `afterturn doctor` says why");
+  return text;
 }
 
 // No turn waits for this.

@@ -11,9 +11,9 @@ def store_for(home: AnyPath, folder: str | None) -> str:
     """`AFTERTURN_STORE`; else the repository's own, the same in its subfolders and worktrees; else `default`."""
     if chosen := setting(os.fspath(home), "store"):
         return store_name(chosen)
-    git = _git_folder(os.path.realpath(folder)) if folder and os.path.isabs(folder) else None
-    if git is None:
+    if (repository := repository_of(folder)) is None:
         return "default"
+    git = git_folder(repository)
     # By its origin where it has one, so that clones on other machines share a server's store.
     identity = _origin(git) or git.removesuffix("/.git")
     name = identity.rpartition("/")[2].removesuffix(".git").lower()
@@ -21,11 +21,20 @@ def store_for(home: AnyPath, folder: str | None) -> str:
     return f"{readable[:60] or 'repository'}-{digest(identity, length=8)}"
 
 
-def _git_folder(folder: str) -> str | None:
-    while not os.path.exists(git := os.path.join(folder, ".git")):
+def repository_of(folder: str | None) -> str | None:
+    """The top folder of the repository or worktree that holds this one."""
+    if not (folder and os.path.isabs(folder)):
+        return None
+    folder = os.path.realpath(folder)
+    while not os.path.exists(os.path.join(folder, ".git")):
         if folder == (folder := os.path.dirname(folder)):
             return None
-    if os.path.isfile(git):  # A worktree or a submodule.
+    return folder
+
+
+def git_folder(folder: str) -> str:
+    """Given a top folder. All of a repository's worktrees have the same."""
+    if os.path.isfile(git := os.path.join(folder, ".git")):  # A worktree or a submodule.
         git = os.path.join(folder, _text(git).removeprefix("gitdir:").strip())
     return os.path.realpath(os.path.join(git, _text(os.path.join(git, "commondir")).strip()))
 

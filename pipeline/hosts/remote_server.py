@@ -2,12 +2,17 @@
 
 import fcntl
 import os
+import time
 
 from afterturn.contracts.errors import AfterturnError
 from afterturn.pipeline.events.outbox import PROCESS_LOCK, outbox_for
-from afterturn.pipeline.home.paths import setting
+from afterturn.pipeline.home.ids import digest
+from afterturn.pipeline.home.paths import make_folder, setting
+from afterturn.pipeline.home.token_text import user_tag
 from afterturn.pipeline.hosts import blocks
 from afterturn.pipeline.hosts.resident import spawn_detached
+
+_SKILL_UPDATE_SECONDS = 60
 
 
 def dispatch(home: str, url: str) -> None:
@@ -22,6 +27,25 @@ def dispatch(home: str, url: str) -> None:
             return
     spawn_detached(
         home, ["afterturn.pipeline.events.courier_process"], "courier.log", os.O_TRUNC, AFTERTURN_URL=url
+    )
+
+
+def server_key(home: str, url: str) -> str:
+    """Identifies the server and the token's user, since tokens of different users are served different skills."""
+    return digest(url, user_tag(setting(home, "token")))
+
+
+def update_skills(home: str, url: str, user: str | None) -> None:
+    """Start a process that updates the hosts' copies of skills, at most once a minute, without waiting for it."""
+    if not os.path.isdir(os.path.join(home, "mirrors")):
+        return
+    stamp = os.path.join(make_folder(home, "run"), f"skills-{digest(server_key(home, url), user, length=12)}")
+    if os.path.exists(stamp) and 0 <= time.time() - os.path.getmtime(stamp) < _SKILL_UPDATE_SECONDS:
+        return
+    with open(stamp, "ab"):
+        os.utime(stamp)
+    spawn_detached(
+        home, ["afterturn.pipeline.hosts.remote_skills"], "skills.log", os.O_TRUNC, AFTERTURN_URL=url
     )
 
 

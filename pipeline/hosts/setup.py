@@ -1,9 +1,10 @@
-"""Installs and uninstalls hooks. A host's package says which files should change; this module applies that."""
+"""Installs and uninstalls hooks and tools. A host's package says which files should change, and how."""
 
 import difflib
 import importlib
 import json
 import os
+import re
 import shutil
 import sys
 from collections.abc import Callable, Sequence
@@ -29,7 +30,6 @@ class Setup:
     install: Callable[[list[str]], Files]
     """Given the hook's whole command, such as `[/…/afterturn-hook, pi, --store, acme]`."""
     uninstall: Callable[[], Files]
-    skills_folder: Callable[[], Path]
     by_hand: Sequence[str] = ()
     """What is left for the user to do after installing."""
 
@@ -66,12 +66,8 @@ def install(host: str, store: str | None = None, *, dry_run: bool = False) -> In
 
 
 def uninstall(home: Path, host: str, *, dry_run: bool = False) -> Installation:
-    setup = setup_of(host)
-    result = _apply(host, setup.uninstall(), [], dry_run)
-    sharing = [h for h in HOSTS if h != host and setup_of(h).skills_folder() == setup.skills_folder()]
-    if dry_run or any(map(is_installed, sharing)):
-        return result
-    return result.but(changed=result.changed + mirror.withdraw(str(home), str(setup.skills_folder())))
+    result = _apply(host, setup_of(host).uninstall(), [], dry_run)
+    return result if dry_run else result.but(changed=result.changed + mirror.withdraw(str(home), host))
 
 
 def read_text(path: Path) -> str:
@@ -93,12 +89,13 @@ def read_json(path: Path) -> dict[str, Any]:
 
 
 def json_file(path: Path, settings: dict[str, Any]) -> Files:
-    """The change that writes `settings`. Empty if the file already has them, however it is formatted."""
-    return (
-        {}
-        if settings == read_json(path)
-        else {path: json.dumps(settings, indent=2, ensure_ascii=False) + "\n"}
-    )
+    """The change that writes `settings`, in the file's own indentation and line ends. Empty if it has them."""
+    if settings == read_json(path):
+        return {}
+    before = read_text(path)
+    indent = found[1] if (found := re.search(r'\n([ \t]+)"', before)) else "  "
+    text = json.dumps(settings, indent=indent, ensure_ascii=False) + ("" if before.endswith("}") else "\n")
+    return {path: text.replace("\n", "\r\n") if "\r\n" in before else text}
 
 
 def _differing(files: Files) -> Files:
@@ -134,6 +131,6 @@ def _write(path: Path, text: str | None) -> None:
     target = path.resolve()  # Settings are often links into a repository of dotfiles.
     mode = target.stat().st_mode if target.exists() else None
     target.parent.mkdir(parents=True, exist_ok=True)
-    replace_file(target, text.encode())
+    replace_file(target, text.encode(errors="backslashreplace"))  # JSON may hold half of a surrogate pair.
     if mode is not None:
         target.chmod(mode)

@@ -8,6 +8,9 @@ if TYPE_CHECKING:
 
     Json = dict[str, Any]
 
+NO_SENDER = '{"error": "memory tools do not work in a subagent or a scheduled job that names no sender"}'
+"""What a tool answers there. Any sender may have started it, so it must not act for the host's owner."""
+
 
 def default_user() -> str | None:
     """The user wherever a host names no sender."""

@@ -9,7 +9,7 @@ from pathlib import Path
 from afterturn.contracts.dreams import Occasion
 from afterturn.contracts.errors import DeadLettered, InvalidInput, NotFound, UsersLeftOut
 from afterturn.contracts.jobs import Stage
-from afterturn.contracts.skills import Owner, Skill, SkillDetail, Version
+from afterturn.contracts.skills import Owner, Package, Skill, SkillDetail, Version
 from afterturn.pipeline.ledger import job_queries
 from afterturn.pipeline.ledger.internal_jobs import internal_job, request
 from afterturn.pipeline.operations import skill_listing
@@ -17,11 +17,12 @@ from afterturn.pipeline.operations.local_home import LocalHome
 from afterturn.pipeline.operations.status import Watch
 from afterturn.pipeline.reasoning.skills.skill_file import saved_bytes
 from afterturn.pipeline.stages.evolve import gate
+from afterturn.pipeline.stages.evolve.packages import is_skill_name
 from afterturn.pipeline.stages.evolve.trials import is_safe_to_keep, try_out
 from afterturn.pipeline.store.draft import commit_draft
 from afterturn.pipeline.store.ownership import read_reader
 from afterturn.pipeline.store.skills import skill_store
-from afterturn.pipeline.store.skills.folders import read_package
+from afterturn.pipeline.store.skills.folders import read_package, repaired
 from afterturn.pipeline.store.skills.mirror import refresh
 from afterturn.pipeline.store.skills.owners import with_owners
 from afterturn.pipeline.store.skills.registry import VersionRegistry
@@ -53,6 +54,13 @@ class StoreSkills:
         reader = read_reader(user, all_users)
         return skill_listing.shown(self._home.stores.existing(self._name).seen_by(reader), name, version)
 
+    def package(self, name: str, *, user: str | None = None) -> Package:
+        """All the files of a published skill."""
+        seen = self._home.stores.existing(self._name).seen_by(read_reader(user, False))
+        if (package := skill_listing.served_package(seen, name)) is None:
+            raise NotFound("no skill of that name is published")
+        return package
+
     def evolve(
         self, *, wait: bool = True, user: str | None = None, all_users: bool = False
     ) -> builtins.list[Skill]:
@@ -72,17 +80,23 @@ class StoreSkills:
                     watch.wait_for_job(dream.id, self._home.lease, None)
         return None
 
-    def add(self, folder: str | os.PathLike[str]) -> Skill:
+    def add(self, folder: str | os.PathLike[str] | Package) -> Skill:
         """Test a person's own skill and publish it. From then on it evolves like any other.
 
         It is shared, unless its frontmatter names a `user` under `metadata`.
         """
-        package = read_package(Path(folder))
+        saved = folder if isinstance(folder, Package) else read_package(Path(folder))
+        return self._add(**saved.model_dump(mode="json"))
+
+    def _add(self, name: str, files: dict[str, object]) -> Skill:
+        """Takes a package as JSON, because the remote client overrides this with a request."""
+        package = repaired(Package.model_validate({"name": name, "files": files}))
         store = self._home.stores.for_writing(self._name)
-        published = skill_store.load(store.layout, published_folder(package.name))
+        # Any other name must not be used in a path. The first trial refuses it.
+        published = skill_store.load(store.layout, published_folder(name)) if is_skill_name(name) else None
         version = try_out(self._home.settings, package, published, PERSON, None)
         if not is_safe_to_keep(version.trials):
-            raise InvalidInput(f"{folder}: {version.trials[0].detail}")
+            raise InvalidInput(f"{package.name}: {version.trials[0].detail}")
         user = named_user(saved_bytes(package))
         version = version.but(owner=Owner(user=user, shared=user is None))
 

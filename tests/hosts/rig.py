@@ -125,6 +125,28 @@ class HostModel(ThreadingHTTPServer):
         self.server_close()
 
 
+class MemoryErrand:
+    """Has a host's model call each memory tool once, in a turn that a test runs anyway."""
+
+    def __init__(self, store):
+        self.store = store
+        self.memory = store.remember("The ferry leaves from pier nine.").id
+        self.calls = [
+            ("afterturn_recall", {"query": "Where does the ferry leave from?"}),
+            ("afterturn_read", {"id": self.memory}),
+            ("afterturn_forget", {"id": self.memory}),
+            ("afterturn_remember", {"text": "The kiln is fired on Thursdays."}),
+        ]
+
+    def check(self, requests):
+        results = [json.dumps(m["content"]) for m in requests[-1]["messages"] if m["role"] == "tool"]
+        recalled, read, forgotten, remembered = results[-4:]
+        assert "pier nine" in recalled and "pier nine" in read, results
+        assert "Archived" in forgotten and "Remembered" in remembered, results
+        kept = " ".join(memory.text for memory in self.store.list())
+        assert "kiln" in kept and "pier nine" not in kept
+
+
 class _Completions(BaseHTTPRequestHandler):
     def do_GET(self):
         self.send_error(404)

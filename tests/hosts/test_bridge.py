@@ -8,9 +8,9 @@ import pytest
 
 from afterturn.pipeline.hosts import HOSTS
 from afterturn.pipeline.hosts.identity import store_for
-from afterturn.pipeline.store.skills import mirror
 from tests.acceptance.conftest import make_rig, rig  # noqa: F401 (fixtures)
 from tests.rig import HOOK, turn, until
+from tests.shelving import mirror
 
 
 def git(folder, *words):
@@ -49,7 +49,7 @@ def test_copies_follow_the_store_and_spare_the_user_s_own(client, home, tmp_path
     skills, folder = client.store().skills, tmp_path / "host-skills"
     (folder / "mine").mkdir(parents=True)
     (folder / "mine/SKILL.md").write_text("Mine")
-    mirror.mirror(str(home), "default", str(folder))
+    mirror(str(home), "default", str(folder))
     for name in ("mine", "edited", "plain"):
         (tmp_path / name).mkdir()
         (tmp_path / name / "SKILL.md").write_text(f"---\nname: {name}\ndescription: Use it.\n---\nSteps\n")

@@ -151,7 +151,7 @@ def test_installing_keeps_settings_comments_and_the_memory_provider(config, home
 def test_installing_starts_the_list(config, text):
     config.write_text(text)
     setup.install("hermes")
-    assert config.read_text().startswith(text) and config.read_text().endswith("enabled:\n  - afterturn\n")
+    assert config.read_text().startswith(text) and "enabled:\n  - afterturn\n" in config.read_text()
 
 
 @pytest.mark.parametrize("text", ["a: [", "- a", "plugins: {enabled: a}", "plugins: {disabled: [afterturn]}"])

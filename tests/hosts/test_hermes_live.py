@@ -4,7 +4,7 @@ import json
 import time
 
 from afterturn.pipeline.hosts.database import open_read_only
-from tests.hosts.rig import Desk, HostModel, loopback_only
+from tests.hosts.rig import Desk, HostModel, MemoryErrand, loopback_only
 from tests.hosts.test_hermes import published, said
 from tests.inline import drain
 from tests.integration.stages.test_skills import work
@@ -23,7 +23,7 @@ def hermes_at(desk, model):
     desk.write(".hermes/models_dev_cache.json", {"mock": {"models": {}}})
     desk.write(".hermes/.update_check", {"ts": time.time(), "behind": 0})
     desk.afterturn("install", "hermes")
-    command = (program, "chat", "-Q", "-t", "skills")
+    command = (program, "chat", "-Q", "-t", "skills,afterturn")
     return lambda *words: desk.run(*command, *words, HERMES_DISABLE_LAZY_INSTALLS="1")
 
 
@@ -57,7 +57,10 @@ def test_hermes_remembers_across_a_compaction_and_sessions_and_finds_a_learned_s
         store.remember("The spare key is under the blue pot.")  # Only a cue can bring this.
         model.requests.clear()
         model.prompt_tokens = 100
+        errand = MemoryErrand(store)
+        calls += reversed(errand.calls)
         hermes("-q", "Where do I live, and which package manager do we use?")
+        errand.check(model.requests)
         assert "blue pot" in json.dumps(model.requests[0])
         assert "pnpm" in json.dumps(model.requests[0]) and "Lisbon" in json.dumps(model.requests[0])
     drain()
@@ -68,7 +71,8 @@ def test_hermes_remembers_across_a_compaction_and_sessions_and_finds_a_learned_s
         "I live in Lisbon.",
         "Where do I live, and which package manager do we use?",
     ]
-    assert [role for role, _ in held].count("tool") == 3
+    assert [role for role, _ in held].count("tool") >= 3
+    assert not any("pier nine" in text for _, text in held)
     assert not any("CONTEXT" in text for _, text in held)
     desk.afterturn("ingest", str(desk.home / ".hermes/state.db"))
     drain()

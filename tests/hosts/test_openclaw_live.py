@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from tests.hosts.rig import Desk, HostModel, loopback_only
+from tests.hosts.rig import Desk, HostModel, MemoryErrand, loopback_only
 from tests.hosts.test_hermes import published, said
 from tests.inline import drain
 from tests.integration.stages.test_skills import work
@@ -77,8 +77,11 @@ def test_openclaw_remembers_across_a_compaction_and_sessions_and_finds_a_learned
 
         store.remember("The spare key is under the blue pot.")  # Only a cue can bring this.
         model.requests.clear()
-        calls.append(("read", {"path": f"{desk.home}/.openclaw/skills/{skill.name}/SKILL.md"}))
+        errand = MemoryErrand(store)
+        calls += reversed(errand.calls)
+        calls.append(("read", {"path": f"{desk.home}/.openclaw/workspace/skills/{skill.name}/SKILL.md"}))
         openclaw("agent", "--session-id", "second", "-m", "Which package manager do we use?")
+        errand.check(model.requests)
         assert "blue pot" in json.dumps(model.requests[0])
         assert "pnpm" in json.dumps(model.requests[0])
         assert f"{skill.name}/SKILL.md" in json.dumps(model.requests[0])

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from afterturn.pipeline.events.marker import OPEN
-from tests.hosts.rig import Desk, HostModel, loopback_only
-from tests.hosts.test_pi_live import pi_at, stored
+from tests.hosts.rig import Desk, HostModel, MemoryErrand, loopback_only
+from tests.hosts.test_pi_live import in_order, pi_at, stored
 from tests.inline import drain, texts
 from tests.integration.stages.test_skills import work
 
@@ -63,12 +63,15 @@ def test_opencode_hears_what_pi_was_told_and_remembers_across_a_compaction(tmp_p
         assert any("Lisbon" in text for text in texts(store))
 
         model.requests.clear()
-        model.script = lambda body: "Noted."
+        errand = MemoryErrand(store)
+        model.script = in_order(*errand.calls)
         desk.run(*run, text="Where do I live?")
         assert "Lisbon" in json.dumps(model.requests[0])
+        errand.check(model.requests)
     drain()
     before = stored(home)
     desk.afterturn("ingest", str(desk.home / ".local/share/opencode/opencode.db"))
     drain()
     assert before and stored(home) == before
-    assert not any(OPEN.encode() in path.read_bytes() for path in desk.home.rglob("opencode.db*"))
+    # The parts that the plugin puts before a prompt are not stored.
+    assert not any(b"prt_afterturn" in path.read_bytes() for path in desk.home.rglob("opencode.db*"))

@@ -1,13 +1,14 @@
 """The real Pi against a scripted model."""
 
 import json
+import re
 
 from pydantic import BaseModel
 
 from afterturn.pipeline.events.marker import OPEN
 from afterturn.pipeline.reasoning.models.model import Model
 from afterturn.pipeline.reasoning.models.questions import Prompt, Tool
-from tests.hosts.rig import Desk, HostModel, loopback_only
+from tests.hosts.rig import Desk, HostModel, MemoryErrand, loopback_only
 from tests.inline import drain, texts
 from tests.integration.stages.test_skills import work
 
@@ -39,12 +40,19 @@ def test_pi_remembers_across_sessions_and_a_compaction_and_finds_a_learned_skill
     work(store)
     drain()
     (skill,) = store.skills.list()
-    reading = ("read", {"path": f"{desk.home}/.agents/skills/{skill.name}/SKILL.md"})
-    with HostModel(in_order(reading)) as model:
+    errand = MemoryErrand(store)
+
+    def read_the_skill(body):
+        model.script = in_order(*errand.calls)
+        (path,) = re.findall(r"<location>(.*?)</location>", json.dumps(body))
+        return "read", {"path": path}
+
+    with HostModel(read_the_skill) as model:
         pi = pi_at(desk, model)
         desk.run(pi, "-p", text="Our package manager is pnpm.")
         assert skill.name in json.dumps(model.requests[0])
         assert "npm publish" in json.dumps(model.requests[1]["messages"][-1])
+        errand.check(model.requests)
         outbox = "".join(path.read_text() for path in home.glob("outbox/**/*") if path.is_file())
         assert f'"skills": ["{skill.name}"]' in outbox and '"kind": "idle"' in outbox
         drain()
@@ -60,7 +68,7 @@ def test_pi_remembers_across_sessions_and_a_compaction_and_finds_a_learned_skill
     assert any("Lisbon" in text for text in texts(store))
     sessions = desk.home / ".pi/agent/sessions"
     kept = "".join(path.read_text() for path in sessions.rglob("*.jsonl"))
-    assert '"type":"compaction"' in kept and OPEN not in kept
+    assert '"type":"compaction"' in kept and kept.count(OPEN) == 2  # Only in what `recall` and `read` gave.
 
     before = stored(home)
     desk.afterturn("ingest", str(sessions))

@@ -10,7 +10,7 @@ import pytest
 
 from afterturn.pipeline.events.files import Rejection
 from afterturn.pipeline.hosts import remote_server as remote_hooks
-from afterturn.pipeline.hosts import resident
+from afterturn.pipeline.hosts import resident, tools
 from afterturn.pipeline.hosts.bridge import Bridge
 from afterturn.pipeline.hosts.hermes import hook as hermes_hook
 from afterturn.pipeline.hosts.hermes import transcripts as hermes_transcripts
@@ -66,15 +66,21 @@ class Gateway:
     """Hermes's gateway, calling the plugin as it is installed."""
 
     def __init__(self, hermes, monkeypatch):
-        self.hermes, self.hooks = hermes, {}
+        self.hermes, self.hooks, self.tools = hermes, {}, {}
         for column in ("user_id", "session_key", "chat_id", "chat_type", "thread_id"):
             hermes.database.execute(f"ALTER TABLE sessions ADD {column}")
         constants = types.SimpleNamespace(get_hermes_home=lambda: hermes.folder)
         monkeypatch.setitem(sys.modules, "hermes_constants", constants)
         monkeypatch.setattr(subprocess, "run", self._run_hook)
-        plugin = {"__COMMAND__": []}
+        plugin = {"__COMMAND__": [], "__TOOLS__": tools.definitions()}
         exec(Path(hermes_hook.__file__).with_name("shim.py.txt").read_text(), plugin)
-        plugin["register"](types.SimpleNamespace(register_hook=self.hooks.__setitem__))
+        monkeypatch.setenv("AFTERTURN_HERMES_SKILLS", "")  # So that what the plugin sets is undone.
+        plugin["register"](
+            types.SimpleNamespace(register_hook=self.hooks.__setitem__, register_tool=self._add_tool)
+        )
+
+    def _add_tool(self, name, toolset, schema, handler):
+        self.tools[name] = handler
 
     def _run_hook(self, command, input, **_):
         return types.SimpleNamespace(stdout=hermes_hook.handle(json.loads(input), Bridge("hermes")).encode())

@@ -7,7 +7,6 @@ from afterturn.contracts.results import Recall
 from afterturn.contracts.users import Reader
 from afterturn.pipeline.client.client import Client
 from afterturn.pipeline.client.store_client import StoreClient
-from afterturn.pipeline.operations import skill_listing
 from afterturn.pipeline.store.users import left_out_warning
 
 SKILL_FILE = "SKILL.md"
@@ -56,18 +55,12 @@ def feedback_text(result: FeedbackResult) -> str:
     return "\n".join(lines) or "Nothing changed."
 
 
-def skill_file(client: Client, store: StoreClient, name: str, path: str, user: str | None) -> str:
+def skill_file(store: StoreClient, name: str, path: str, user: str | None) -> str:
     """A file of a published skill. `path` is only a key among its files, and is never opened."""
     skill = store.skills.show(name, user=user)
     if skill.status != "published":
         raise NotFound(f"{skill.name} is not published")
-    files = {SKILL_FILE: skill.text.encode()}
-    if client.remote is None:
-        seen = client.stores.existing(store.name).seen_by(Reader(user=user))
-        package = skill_listing.served_package(seen, skill.name)
-        files |= package.files if package else {}
-    elif path != SKILL_FILE:
-        raise InvalidInput(f"a skill's other files are served by {client.remote.server.url}/mcp")
+    files = store.skills.package(skill.name, user=user).files | {SKILL_FILE: skill.text.encode()}
     if (content := files.get(path.removeprefix("./"))) is None:
         raise NotFound(f"{skill.name} has no such file; its {SKILL_FILE} lists them")
     try:

@@ -119,7 +119,7 @@ def build_server(client: Client, authorize: Authorize) -> ToolServer:
             if memory and not skill:
                 return pages.text_page(store.read(memory, user=user).render(), offset)
             if skill and not memory:
-                return pages.text_page(pages.skill_file(client, store, skill, file, user), offset)
+                return pages.text_page(pages.skill_file(store, skill, file, user), offset)
             raise ToolError("give either `memory` or `skill`")
 
     @server.tool(annotations=_ADDS, structured_output=False)

@@ -1,9 +1,9 @@
-"""The skill operations with their HTTP routes. `add` has none: it would run a caller's scripts on the server."""
+"""The skill operations with their HTTP routes."""
 
 import builtins
 from typing import TYPE_CHECKING
 
-from afterturn.contracts.skills import Skill, SkillDetail
+from afterturn.contracts.skills import Package, Skill, SkillDetail
 from afterturn.pipeline.client.remote.routes import served
 from afterturn.pipeline.operations.skills import StoreSkills
 
@@ -38,6 +38,12 @@ class ServedSkills(StoreSkills):
         """Another user's skill is not found."""
         return super().show(name, version, user=user, all_users=all_users)
 
+    @served("GET", "skill-packages/{name}")
+    def package(self, name: str, *, user: str | None = None, timeout: float | None = None) -> Package:
+        """All the files of a published skill."""
+        return super().package(name, user=user)
+
+    _add = served("POST", "skills")(StoreSkills._add)
     _evolve = served("POST", "skills/evolve")(StoreSkills._evolve)
     approve = served("POST", "skills/{name}/approve")(StoreSkills.approve)
     reject = served("POST", "skills/{name}/reject")(StoreSkills.reject)

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from afterturn.pipeline.hosts.command_hooks.turns import Json, Records
 
 HOST = "claude-code"
+PROJECT_SKILLS = ".claude/skills"
 
 _HIDDEN_FLAGS = (
     "isMeta",

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from afterturn.pipeline.hosts.command_hooks.turns import Json, Records
 
 HOST = "codex"
+PROJECT_SKILLS = ".agents/skills"
 
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call")
 _RESULTS = ("function_call_output", "custom_tool_call_output")

@@ -13,6 +13,7 @@ from afterturn.contracts.errors import InvalidInput
 from afterturn.pipeline.home.ids import digest
 from afterturn.pipeline.hosts.command_hooks.tail import Tail
 from afterturn.pipeline.hosts.command_hooks.turns import Turns, is_prompt, is_reply, session_header
+from afterturn.pipeline.hosts.identity import repository_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -41,7 +42,7 @@ def answer(dialect: Dialect, payload: Json, bridge: Bridge) -> str:
     cwd = opening.get("cwd") or payload.get("cwd")
     session = opening.get("session") or payload["session_id"]
     if name == "SessionStart":
-        bridge.mirror_skills(dialect.skills_folder(), cwd)
+        _mirror_skills(dialect, bridge, cwd)
         return _context(name, partial(bridge.profile, cwd))
     if name == "UserPromptSubmit":
         if not path:
@@ -53,6 +54,16 @@ def answer(dialect: Dialect, payload: Json, bridge: Bridge) -> str:
     elif name in _KINDS and path and opening:
         _publish(dialect, payload, path, session, bridge, cwd)
     return ""
+
+
+def _mirror_skills(dialect: Dialect, bridge: Bridge, cwd: str | None) -> None:
+    """These hosts cannot be told of another folder, and the user's own is read in every repository."""
+    repository = repository_of(cwd)
+    folder = os.path.join(repository, dialect.PROJECT_SKILLS) if repository else dialect.skills_folder()
+    try:
+        bridge.mirror_skills_to(folder, repository or "", cwd)
+    except OSError:
+        return  # A repository may be read-only. The session still gets its profile, and skills through the tools.
 
 
 def _opening(dialect: Dialect, path: str | None) -> Json | None:

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
         """The interface of a host's `records` module."""
 
         HOST: str
+        PROJECT_SKILLS: str
+        """Where the host finds a repository's own skills, from its top folder."""
 
         def skills_folder(self) -> str: ...
         def opening(self, record: Json) -> Json | None:

@@ -10,16 +10,17 @@ from afterturn.pipeline.hosts.database import open_read_only
 from afterturn.pipeline.hosts.hermes.rows import Row, is_summary, messages_of, skills_of, text_of, words_of
 from afterturn.pipeline.hosts.hermes.senders import is_shared, sender_and_words, user_of, with_users
 from afterturn.pipeline.hosts.hermes.sessions import is_attended, new_rows, session_of, stored_rows, with_peer
-from afterturn.pipeline.hosts.users import runs_by_user, user_id
+from afterturn.pipeline.hosts.users import NO_SENDER, runs_by_user, user_id
 
 
 def handle(payload: dict[str, Any], bridge: Bridge) -> str:
     if payload["event"] == "load":
-        bridge.mirror_skills(os.path.join(payload["state"], "skills"), None, several_users=True)
-    elif payload["event"] == "pre_llm_call":
+        return bridge.mirror_skills(None, several_users=True)
+    if payload["event"] == "pre_llm_call":
         return _recall(payload, bridge)
-    else:
-        _publish(payload, bridge)
+    if payload["event"] == "tool":
+        return _call_tool(payload, bridge)
+    _publish(payload, bridge)
     return ""
 
 
@@ -40,13 +41,25 @@ def _unnamed_sender(session: Row, bridge: Bridge) -> str | None:
     return bridge.user or user_id(session["source"], f"chat:{session.get('chat_id') or session['id']}")
 
 
-def _recall(payload: dict[str, Any], bridge: Bridge) -> str:
+def _turn(payload: dict[str, Any], bridge: Bridge) -> tuple[Row, str | None, str]:
+    """The running turn's session, its user, and what they typed."""
     session: Row = {}
     if os.path.exists(path := os.path.join(payload["state"], "state.db")):
         with open_read_only(path) as database:
             session = _session(database, payload["session"]) or {}
     recorded, words = sender_and_words(session, words_of(text_of(payload["prompt"])))
-    user = next(iter(_senders(payload)), recorded) or _unnamed_sender(session, bridge)
+    return session, next(iter(_senders(payload)), recorded) or _unnamed_sender(session, bridge), words
+
+
+def _call_tool(payload: dict[str, Any], bridge: Bridge) -> str:
+    session, user, _ = _turn(payload, bridge)
+    if user is None and session and not is_attended(session):
+        return NO_SENDER
+    return bridge.call_tool(payload, session.get("cwd"), user)
+
+
+def _recall(payload: dict[str, Any], bridge: Bridge) -> str:
+    session, user, words = _turn(payload, bridge)
     # A resumed session stays with the store that it began in.
     return words and bridge.recall(words, session.get("cwd"), user=user, first=bool(payload.get("first")))
 

@@ -1,17 +1,22 @@
-"""Hermes's plugin folder, and its name in `plugins.enabled`. Other settings and comments are kept."""
+"""Hermes's plugin folder, and its two entries in `config.yaml`. Other settings and comments are kept."""
 
 import io
 import os
 from pathlib import Path
+from pprint import pformat
+from typing import Any
 
 from ruamel.yaml import YAML
 from ruamel.yaml.util import load_yaml_guess_indent
 
 from afterturn.contracts.errors import InvalidInput
 from afterturn.pipeline.home.yaml_errors import reporting_yaml_errors
+from afterturn.pipeline.hosts import tools
 from afterturn.pipeline.hosts.setup import Files, Setup, read_text
 
 _NAME = "afterturn"
+_SKILLS = "${AFTERTURN_HERMES_SKILLS}"
+"""The plugin sets this variable to its store's folder, so that each running Hermes can have another."""
 _MANIFEST = f"name: {_NAME}\ndescription: Recall before a turn, and learning after it.\nkind: standalone\n"
 
 
@@ -20,7 +25,9 @@ def _state() -> Path:
 
 
 def _install(command: list[str]) -> Files:
-    shim = read_text(Path(__file__).with_name("shim.py.txt")).replace("__COMMAND__", repr(command))
+    shim = read_text(Path(__file__).with_name("shim.py.txt"))
+    shim = shim.replace("__TOOLS__", pformat(tools.definitions(), sort_dicts=False, width=110))
+    shim = shim.replace("__COMMAND__", repr(command))
     folder = _state() / "plugins" / _NAME
     return {folder / "__init__.py": shim, folder / "plugin.yaml": _MANIFEST, **_config(enabled=True)}
 
@@ -43,14 +50,22 @@ def _config(*, enabled: bool) -> Files:
         raise InvalidInput(f"{path}: plugins.enabled must be a list; nothing was changed")
     if enabled and _NAME in (plugins.get("disabled") or []):
         raise InvalidInput(f"{path} has {_NAME} in plugins.disabled; take it out first")
-    if (_NAME in names) == enabled:
+    skills = settings.get("skills") or {}
+    if not isinstance(skills, dict) or not isinstance(
+        folders := skills.get("external_dirs") or [], list | str
+    ):
+        raise InvalidInput(f"{path}: skills.external_dirs must be a list; nothing was changed")
+    folders = [folders] if isinstance(folders, str) else folders
+    if (_NAME in names) == (_SKILLS in folders) == enabled:
         return {}
-    if enabled:
-        # Not last, where it would take over the comment that follows the list.
-        names.insert(0, _NAME)
-    else:
-        names.remove(_NAME)
-    plugins["enabled"], settings["plugins"] = names, plugins
+    if _set_membership(folders, _SKILLS, enabled):
+        skills["external_dirs"], settings["skills"] = folders, skills
+        if not folders:
+            del skills["external_dirs"]
+        if not skills:
+            del settings["skills"]
+    if _set_membership(names, _NAME, enabled):
+        plugins["enabled"], settings["plugins"] = names, plugins
     if offset is not None:
         yaml.indent(sequence=indent, offset=offset)
     written = io.StringIO()
@@ -58,9 +73,20 @@ def _config(*, enabled: bool) -> Files:
     return {path: head + written.getvalue()}
 
 
+def _set_membership(items: list[Any], item: str, is_member: bool) -> bool:
+    """Returns whether the list changed."""
+    if (item in items) == is_member:
+        return False
+    if is_member:
+        # Not last, where it would take over the comment that follows the list.
+        items.insert(0, item)
+    else:
+        items.remove(item)
+    return True
+
+
 SETUP = Setup(
     install=_install,
     uninstall=_uninstall,
-    skills_folder=lambda: _state() / "skills",
     by_hand=["Restart Hermes, and its gateway if one runs."],
 )

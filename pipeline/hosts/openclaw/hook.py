@@ -2,6 +2,7 @@
 
 import math
 import os
+from contextlib import suppress
 from itertools import islice
 from typing import Any
 
@@ -16,7 +17,7 @@ from afterturn.pipeline.hosts.openclaw.sessions import (
     name_of,
 )
 from afterturn.pipeline.hosts.pi.entries import Entry
-from afterturn.pipeline.hosts.users import runs_by_user, user_id
+from afterturn.pipeline.hosts.users import NO_SENDER, runs_by_user, user_id
 
 _KINDS = {
     "agent_end": "turn_end",
@@ -29,13 +30,39 @@ _KINDS = {
 def handle(payload: dict[str, Any], bridge: Bridge) -> str:
     if kind := _KINDS.get(payload["event"]):
         _publish(kind, payload, bridge)
+        if kind == "turn_end":
+            _mirror_skills(payload.get("workspaceDir"), bridge)
         return ""
+    if payload["event"] == "tool":
+        return _call_tool(payload, bridge)
     folder, words = payload.get("workspaceDir"), words_of(payload["prompt"])
-    bridge.mirror_skills(os.path.join(payload["state"], "skills"), folder, several_users=True)
+    if payload.get("first"):
+        _mirror_skills(folder, bridge)
     if not words:
         return ""
     user = _channel_sender(payload) or _signed_in(payload, words)
     return bridge.recall(words, folder, user=user, first=bool(payload.get("first")))
+
+
+def _mirror_skills(workspace: str | None, bridge: Bridge) -> None:
+    """With a server this is a request, so only a session's first prompt waits for it."""
+    if workspace:
+        with suppress(OSError):  # A workspace may be read-only.
+            bridge.mirror_skills_to(
+                os.path.join(workspace, "skills"), workspace, workspace, several_users=True
+            )
+
+
+def _call_tool(payload: dict[str, Any], bridge: Bridge) -> str:
+    if (user := _channel_sender(payload)) is None:
+        if not (session := payload.get("sessionId")):
+            return NO_SENDER
+        with open_read_only(_database_path(payload)) as database:
+            prompt = next(filter(is_prompt, entries_before(database, session, math.inf)), None)
+            if prompt is None or name_of(database, session) is None:
+                return NO_SENDER
+            user = sender_of(prompt, channel_of(database, session))
+    return bridge.call_tool(payload, payload.get("workspaceDir"), user)
 
 
 def _agent(payload: dict[str, Any]) -> str:

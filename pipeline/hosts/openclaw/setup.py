@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from afterturn.contracts.errors import InvalidInput
+from afterturn.pipeline.hosts import tools
 from afterturn.pipeline.hosts.openclaw import json5
 from afterturn.pipeline.hosts.setup import Files, Setup, read_text
 
@@ -17,6 +18,9 @@ _MANIFESTS = {
         "id": _NAME,
         "configSchema": {"type": "object"},
         "activation": {"onStartup": True},
+        "contracts": {"tools": list(tools.TOOLS)},
+        # These profiles hide a plugin's tools unless it names them.
+        "toolMetadata": {name: {"profiles": ["coding", "messaging"]} for name in tools.TOOLS},
         "cliCommands": [
             {
                 "name": "afterturn-model",
@@ -34,7 +38,9 @@ def _state() -> Path:
 
 
 def _install(command: list[str]) -> Files:
-    shim = read_text(Path(__file__).with_name("shim.js")).replace("__COMMAND__", json.dumps(command))
+    shim = read_text(Path(__file__).with_name("shim.js"))
+    shim = shim.replace("__TOOLS__", json.dumps(tools.definitions(), indent=2))
+    shim = shim.replace("__COMMAND__", json.dumps(command))
     folder = _state() / "extensions" / _NAME
     manifests = {folder / name: json.dumps(fields, indent=2) + "\n" for name, fields in _MANIFESTS.items()}
     return {folder / "index.js": shim, **manifests, **_config(_enabled)}
@@ -88,6 +94,5 @@ def _removed(text: str) -> str:
 SETUP = Setup(
     install=_install,
     uninstall=_uninstall,
-    skills_folder=lambda: _state() / "skills",
     by_hand=["Restart the gateway if one runs: openclaw gateway restart"],
 )

@@ -3,6 +3,7 @@ import { execFile } from "node:child_process";
 import { json } from "node:stream/consumers";
 
 const [program, ...words] = __COMMAND__;
+const TOOLS = __TOOLS__;
 
 // Answers one request of afterturn's workers with OpenClaw's model, for AFTERTURN_MODEL=host:openclaw.
 async function complete(api) {
@@ -39,18 +40,35 @@ export default {
       });
       return;
     }
-    const call = (event, context, turn) =>
+    const call = (event, context, turn, timeout = 10000) =>
       new Promise((resolve) => {
         const { agentId, sessionId, sessionKey, workspaceDir, senderId } = context;
         const channel = context.channel ?? context.messageProvider;
         const state = api.runtime.state.resolveStateDir();
-        const child = execFile(program, words, { timeout: 10000 }, (error, text) => resolve(error ? "" : text));
+        const child = execFile(program, words, { timeout }, (error, text) => resolve(error ? "" : text));
         child.stdin.on("error", () => {});
         child.stdin.end(
           JSON.stringify({ event, state, agentId, sessionId, sessionKey, workspaceDir, channel, senderId, ...turn }),
         );
       }).catch(() => "");
 
+    for (const tool of TOOLS) {
+      // OpenClaw makes the tools anew for each turn, with its sender.
+      const forTurn = (context) => ({
+        ...tool,
+        label: tool.name,
+        // By default a tool must first be found by a search, though recalled text says to use `read`.
+        catalogMode: "direct-only",
+        async execute(_id, args) {
+          const turn = { ...context, channel: context.messageChannel, senderId: context.requesterSenderId };
+          const answer = await call("tool", turn, { tool: tool.name, arguments: args }, 60000);
+          const { text, error } = JSON.parse(answer || "{}");
+          if (text === undefined) throw new Error(error ?? "afterturn did not answer; `afterturn doctor` says why");
+          return { content: [{ type: "text", text }], details: {} };
+        },
+      });
+      api.registerTool(forTurn, { name: tool.name });
+    }
     api.on("before_prompt_build", async (event, context) => {
       // `session_start` takes no context, and `--local` does not emit it, so the profile goes with the first prompt.
       const first = !event.messages?.some((message) => message.role === "assistant");

@@ -6,18 +6,17 @@ from typing import Any
 from afterturn.contracts.errors import InvalidInput
 from afterturn.pipeline.hosts.bridge import Bridge
 
-SKILLS = "~/.agents/skills"
-
 
 def handle(payload: dict[str, Any], bridge: Bridge) -> str:
     if payload["event"] == "prompt":
         return bridge.recall(payload["prompt"], payload["cwd"])
+    if payload["event"] == "tool":
+        return bridge.call_tool(payload, payload["cwd"])
     if payload["event"] == "session_start":
         return bridge.profile(payload["cwd"])
     if payload["event"] == "start":
-        bridge.mirror_skills(SKILLS, payload["cwd"])
-    else:
-        _publish(payload, bridge)
+        return bridge.mirror_skills(payload["cwd"])
+    _publish(payload, bridge)
     return ""
 
 

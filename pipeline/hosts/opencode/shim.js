@@ -9,9 +9,18 @@ export const Afterturn = async ({ directory: cwd }) => {
   const profiles = new Map();
   const recalled = new Map();
   const compacting = new Set();
-  await call({ event: "start", cwd }, RECALL_MS);
+  const skills = await call({ event: "start", cwd }, RECALL_MS);
+  // OpenCode takes the schema of each argument, and marks them all as required.
+  const tools = TOOLS.map(({ name, description, parameters }) => [
+    name,
+    { description, args: parameters.properties, execute: (args) => callTool({ cwd, tool: name, arguments: args }) },
+  ]);
 
   return {
+    tool: Object.fromEntries(tools),
+    config: async (config) => {
+      if (skills) config.skills = { ...config.skills, paths: [...(config.skills?.paths ?? []), skills] };
+    },
     "chat.message": async ({ sessionID }, { parts }) => {
       const typed = parts.filter((part) => part.type === "text" && !part.synthetic && !part.ignored);
       const prompt = typed.map((part) => part.text).join("\n");

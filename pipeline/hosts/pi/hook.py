@@ -7,18 +7,16 @@ from afterturn.pipeline.home.ids import digest
 from afterturn.pipeline.hosts.bridge import Bridge
 from afterturn.pipeline.hosts.pi.entries import typed
 
-SKILLS = "~/.agents/skills"
-
 
 def handle(payload: dict[str, Any], bridge: Bridge) -> str:
     if payload["event"] == "prompt":
         return bridge.recall(typed(payload["prompt"])[0], payload["cwd"])
+    if payload["event"] == "tool":
+        return bridge.call_tool(payload, payload["cwd"])
     if payload["event"] == "session_start":
         return bridge.profile(payload["cwd"])
     if payload["event"] == "start":
-        bridge.mirror_skills(SKILLS, payload["cwd"])
-        # Pi has already scanned for skills, so return the folder for it to scan again.
-        return folder if os.path.isdir(folder := os.path.expanduser(SKILLS)) else ""
+        return bridge.mirror_skills(payload["cwd"])
     _publish(payload, bridge)
     return ""
 

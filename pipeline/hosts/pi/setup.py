@@ -3,7 +3,6 @@
 import os
 from pathlib import Path
 
-from afterturn.pipeline.hosts.pi.hook import SKILLS
 from afterturn.pipeline.hosts.setup import Setup
 from afterturn.pipeline.hosts.shim import shim_text
 
@@ -16,6 +15,5 @@ def _extension() -> Path:
 SETUP = Setup(
     install=lambda command: {_extension(): shim_text(command, Path(__file__).with_name("shim.js"))},
     uninstall=lambda: {_extension(): None},
-    skills_folder=lambda: Path(SKILLS).expanduser(),
     by_hand=["In a Pi that is running, type /reload."],
 )

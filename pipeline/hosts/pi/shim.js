@@ -11,6 +11,16 @@ export default function (pi) {
   let recalled = "";
   const about = (event, ctx) => ({ event, cwd: ctx.cwd, transcript: ctx.sessionManager.getSessionFile() });
 
+  for (const tool of TOOLS) {
+    pi.registerTool({
+      ...tool,
+      label: tool.name,
+      async execute(_id, args, _signal, _onUpdate, ctx) {
+        const text = await callTool({ cwd: ctx.cwd, tool: tool.name, arguments: args });
+        return { content: [{ type: "text", text }], details: {} };
+      },
+    });
+  }
   pi.on("session_start", async (_, ctx) => {
     profile = await call(about("session_start", ctx), RECALL_MS);
   });

@@ -37,7 +37,7 @@ def read_files(folder: Path) -> dict[str, bytes]:
 
 
 def read_package(folder: Path) -> Package:
-    """Read a skill that a person wrote, repairing line ends and frontmatter. `check_package` validates it."""
+    """Read a skill that a person wrote, and repair it."""
     try:
         files = read_files(folder)
         special = next((path for path in _paths_under(folder) if not _is_regular_file(path)), None)
@@ -46,10 +46,18 @@ def read_package(folder: Path) -> Package:
     if special:
         cause = "is a link; put a copy in its place" if special.is_symlink() else "is not a regular file"
         raise InvalidInput(f"{special} {cause}")
-    if (main := skill_file_among(files)) is None:
+    if skill_file_among(files) is None:
         raise InvalidInput(f"{folder} holds no {SKILL_FILE}")
-    saved = Package(name=Path(os.path.abspath(folder)).name, files=files)
-    others = {path: _with_unix_line_ends(path, data) for path, data in files.items() if path != main}
+    return repaired(Package(name=Path(os.path.abspath(folder)).name, files=files))
+
+
+def repaired(saved: Package) -> Package:
+    """A skill that a person wrote, with its line ends and frontmatter repaired. `check_package` validates it."""
+    if len(saved.files) > SKILL_FILES or sum(map(len, saved.files.values())) > SKILL_BYTES:
+        raise LimitExceeded(TOO_LARGE)
+    if (main := skill_file_among(saved.files)) is None:
+        raise InvalidInput(f"the skill holds no {SKILL_FILE}")
+    others = {path: _with_unix_line_ends(path, data) for path, data in saved.files.items() if path != main}
     return saved.but(files={SKILL_FILE: tidied(saved), **others})
 
 

@@ -16,7 +16,6 @@ from afterturn.pipeline.reasoning.skills.mining import find_procedures
 from afterturn.pipeline.store.draft import commit_draft
 from afterturn.pipeline.store.layout import session_key
 from afterturn.pipeline.store.skills import skill_store
-from afterturn.pipeline.store.skills.mirror import mirror
 from afterturn.pipeline.store.skills.registry import VersionRegistry
 from afterturn.pipeline.store.skills.runs import read_runs
 from afterturn.pipeline.store.skills.serving import named_user
@@ -25,6 +24,7 @@ from afterturn.pipeline.store.skills.writing import write_skill
 from afterturn.testing import ScriptedModel
 from afterturn.workers.cli.main import main
 from tests.inline import assistant, drain, user
+from tests.shelving import mirror
 
 pytestmark = pytest.mark.filterwarnings("ignore::afterturn.contracts.errors.UsersLeftOut")
 

@@ -10,6 +10,7 @@ from afterturn.contracts.http import DreamOrder, Page, SkillOrder
 from afterturn.contracts.skills import Skill, SkillDetail
 from afterturn.pipeline.operations import dreams, skill_listing
 from afterturn.pipeline.operations.skills import request_evolution, wait_for_evolution
+from afterturn.workers.web.api import skill_packages
 from afterturn.workers.web.api.access import STORE, ClientDep, StoreDep, guarded
 from afterturn.workers.web.api.binding import open_to_users
 from afterturn.workers.web.api.paging import PagingDep
@@ -21,7 +22,7 @@ read_routes, write_routes, admin_routes = (
     guarded("write", STORE),
     guarded("admin", STORE),
 )
-ROUTERS = (read_routes, write_routes, admin_routes)
+ROUTERS = (read_routes, write_routes, admin_routes, *skill_packages.ROUTERS)
 
 
 @read_routes.get("/skills", openapi_extra=open_to_users("read"))
