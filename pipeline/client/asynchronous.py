@@ -85,6 +85,7 @@ def _publishing(
 class AsyncSkills(_AsyncWrapper[ServedSkills]):
     list = _threaded(ServedSkills.list)
     show = _threaded(ServedSkills.show)
+    package = _threaded(ServedSkills.package)
     evolve = _threaded(ServedSkills.evolve, _on_own_thread)
     add = _threaded(ServedSkills.add)
     approve = _threaded(ServedSkills.approve)

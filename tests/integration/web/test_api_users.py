@@ -19,6 +19,7 @@ OPEN_TO_USERS = {
     *("GET memories", "GET memories/{id}", "GET memories/{id}/why", "GET memories/{id}/source"),
     *("DELETE memories/{id}", "GET sessions", "GET summary", "GET timeline", "GET dropped"),
     *("PATCH memories/{id}", "GET profile", "POST memories/{id}/pin", "POST memories/{id}/unpin"),
+    *("GET skill-packages", "GET skill-packages/{name}"),
     *("GET skills", "GET skills/{name}", "POST /mcp"),
 }
 OPEN_TO_ALL = {"GET /healthz", "GET /readyz", "GET /static/{name}"}
