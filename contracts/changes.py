@@ -39,6 +39,8 @@ class Dropped(Contract):
     user: str | None = None
     shared: bool = False
     unattributed: bool = False
+    expires: Moment | None = None
+    """When the first of its messages does."""
     findings: list[Finding]
 
 

@@ -4,7 +4,22 @@ from typing import Literal
 
 from pydantic import Field
 
+from afterturn.contracts.annotations import Metadata
 from afterturn.contracts.base import Contract, Moment
+from afterturn.contracts.candidates import Kind
+
+
+class Filter(Contract):
+    """What a memory or a message must have, all of it, to be read."""
+
+    tags: list[str] = Field(default_factory=list)
+    metadata: Metadata = Field(default_factory=dict)
+    kind: Kind | None = None
+    agent: str | None = None
+    session: str | None = None
+
+    def __bool__(self) -> bool:
+        return bool(self.tags or self.metadata or self.kind or self.agent or self.session)
 
 
 class Query(Contract):
@@ -24,3 +39,4 @@ class Query(Contract):
     user: str | None = None
     all_users: bool = False
     explain: bool = False
+    filter: Filter | None = None

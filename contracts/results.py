@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from afterturn.contracts.annotations import Annotations
 from afterturn.contracts.base import Contract, Moment
 from afterturn.contracts.candidates import CheckName, Finding, Kind, Usage
 from afterturn.contracts.changes import Dropped
@@ -11,7 +12,7 @@ from afterturn.contracts.events import Source
 from afterturn.contracts.memories import Evidence, Memory
 
 
-class Item(Contract):
+class Item(Annotations):
     type: Literal["memory", "message", "skill", "summary", "profile"]
     """The last two are single sentences of a session's summary and of a user's written profile."""
     id: str

@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, Literal, TypedDict, Unpack, get_args
 
 from afterturn.contracts import memories
+from afterturn.contracts.annotations import Metadata
 from afterturn.contracts.candidates import Kind
 from afterturn.contracts.dreams import DreamReport
 from afterturn.contracts.erasure import ErasureReceipt
@@ -44,6 +45,7 @@ from afterturn.pipeline.client.remote.routes import accepts_aliases, served
 from afterturn.pipeline.events.fields import canonical_fields, parse_name, parse_time, storable
 from afterturn.pipeline.home import tracing
 from afterturn.pipeline.store import users
+from afterturn.pipeline.store.filters import read_filter
 from afterturn.pipeline.store.ownership import read_reader
 from afterturn.pipeline.store.store import Store
 from afterturn.pipeline.store.stores import Stores
@@ -66,6 +68,9 @@ class EventFields(TypedDict, total=False):
     user: str | None
     shared: bool
     outcome: Mapping[str, Any] | None
+    tags: Sequence[str] | None
+    metadata: Metadata | None
+    expires: str | datetime | timedelta | None
 
 
 class RecallOptions(TypedDict, total=False):
@@ -80,6 +85,11 @@ class RecallOptions(TypedDict, total=False):
     user: str | None
     all_users: bool
     explain: bool
+    tags: Sequence[str] | None
+    metadata: Metadata | None
+    kind: Kind | None
+    agent: str | None
+    session: str | None
     timeout: float | None
 
 
@@ -164,6 +174,10 @@ class StoreClient:
         user: str | None = None,
         shared: bool | None = None,
         pin: bool = False,
+        agent: str | None = None,
+        tags: Sequence[str] | None = None,
+        metadata: Metadata | None = None,
+        expires: str | datetime | timedelta | None = None,
     ) -> Memory:
         """Store one memory, in these words, at once.
 
@@ -174,7 +188,18 @@ class StoreClient:
         store = self._stores.for_writing(self.name)
         waiting = self._waiting_users(session, user)
         memory = memory_operations.remember(
-            store, text, kind=kind, session=session, user=user, shared=shared, pin=pin, waiting_users=waiting
+            store,
+            text,
+            kind=kind,
+            session=session,
+            user=user,
+            shared=shared,
+            pin=pin,
+            agent=agent,
+            tags=tags,
+            metadata=metadata,
+            expires=expires,
+            waiting_users=waiting,
         )
         return store.for_display(memory)
 
@@ -234,15 +259,19 @@ class StoreClient:
         all: bool = False,
         status: memories.Status | None = None,
         kind: Kind | None = None,
+        tags: Sequence[str] | None = None,
+        metadata: Metadata | None = None,
+        agent: str | None = None,
+        session: str | None = None,
         user: str | None = None,
         all_users: bool = False,
         timeout: float | None = None,
     ) -> builtins.list[Memory]:
         """Active memories, oldest first; with `all`, those of every status."""
-        for field, value, known in (("status", status, memories.Status), ("kind", kind, Kind)):
-            if value not in (None, *get_args(known)):
-                raise InvalidInput(f"{field} must be one of {', '.join(get_args(known))}")
-        found = self._listed(all, status, kind, user, all_users, timeout=timeout)
+        if status not in (None, *get_args(memories.Status)):
+            raise InvalidInput(f"status must be one of {', '.join(get_args(memories.Status))}")
+        only = read_filter(tags, metadata, kind, agent, session).model_dump(exclude_defaults=True)
+        found = self._listed(all, status, user, all_users, timeout=timeout, **only)
         if self.remote:  # A server returns them in the order of their ids.
             found.sort(key=lambda m: (m.valid_from is not None, m.valid_from, str(m.learned_at)))
         return found
@@ -252,17 +281,22 @@ class StoreClient:
         self,
         all: bool,
         status: memories.Status | None,
-        kind: Kind | None,
         user: str | None,
         all_users: bool,
         *,
+        tags: Sequence[str] | None = None,
+        metadata: Metadata | None = None,
+        kind: Kind | None = None,
+        agent: str | None = None,
+        session: str | None = None,
         timeout: float | None = None,
     ) -> builtins.list[Memory]:
         from afterturn.pipeline.operations import memories as memory_operations
 
         store = self._view_if_exists(user, all_users)
+        only = read_filter(tags, metadata, kind, agent, session)
         return (
-            [*memory_operations.listed(store, status or (None if all else "active"), kind)] if store else []
+            [*memory_operations.listed(store, status or (None if all else "active"), only)] if store else []
         )
 
     @served("GET", "memories/{memory_id}/why")

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from itertools import islice
 
-from afterturn.contracts.candidates import Kind
 from afterturn.contracts.changes import Record
 from afterturn.contracts.events import Source
 from afterturn.contracts.memories import Evidence, Memory, Status
+from afterturn.contracts.queries import Filter
 from afterturn.contracts.results import Commit
 from afterturn.contracts.users import Reader
 from afterturn.pipeline.recall.freshness import reread_changed, scan_if_small
@@ -28,7 +28,7 @@ class QuoteInContext:
 
 
 def list_memories(
-    store: Store, reader: Reader, *, status: Status | None, kind: Kind | None, after: str, limit: int
+    store: Store, reader: Reader, *, status: Status | None, only: Filter, after: str, limit: int
 ) -> list[Memory]:
     """By id, starting after the id `after`."""
     if not after:
@@ -36,7 +36,7 @@ def list_memories(
     seen = store.seen_by(reader)
 
     def read_page() -> list[Memory]:
-        memories = map(seen.for_display, queries.memories_by_id(seen.catalog, status, kind, after))
+        memories = map(seen.for_display, queries.memories_by_id(seen.catalog.matching(only), status, after))
         return list(islice((memory for memory in memories if status in (None, memory.status)), limit))
 
     page = read_page()

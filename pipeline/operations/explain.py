@@ -70,6 +70,8 @@ def _refusals(store: Store) -> Iterator[Refusal]:
     for row in commit_log.commits_with_refusals(store.catalog):
         if record := journal.record(store.layout, row.number):
             for dropped in filter(store.catalog.view.sees, reversed(record.dropped)):
+                if store.catalog.has_expired(dropped):
+                    continue
                 yield Refusal(
                     **dict(dropped), commit=row.id, at=datetime.fromisoformat(row.at), model=record.model
                 )

@@ -12,7 +12,10 @@ from afterturn.contracts.errors import InvalidInput, LimitExceeded
 from afterturn.contracts.events import Source
 from afterturn.contracts.limits import MEMORY_CHARACTERS
 from afterturn.contracts.memories import Memory, Status
+from afterturn.contracts.queries import Filter
 from afterturn.pipeline.events import fields
+from afterturn.pipeline.events.annotations import read_metadata, read_tags
+from afterturn.pipeline.events.expiry import parse_expiry
 from afterturn.pipeline.home.ids import random_id
 from afterturn.pipeline.store.edits import notice_edits, notice_edits_to
 from afterturn.pipeline.store.layout import session_key
@@ -34,6 +37,10 @@ def remember(
     user: str | None,
     shared: bool | None = None,
     pin: bool = False,
+    agent: str | None = None,
+    tags: object = None,
+    metadata: object = None,
+    expires: object = None,
     waiting_users: Collection[str] = (),
 ) -> Memory:
     """Store one memory in the given words. They are also stored as a source, so that it has evidence.
@@ -63,6 +70,10 @@ def remember(
         at=datetime.now().astimezone(),
         session=session or "remembered",
         user=fields.parse_name(user, "user"),
+        agent=fields.parse_name(agent, "agent"),
+        tags=read_tags(tags),
+        metadata=read_metadata(metadata),
+        expires=parse_expiry(expires),
     )
     if session:
         source = in_session(store, source, waiting_users)
@@ -152,7 +163,7 @@ def approve(store: Store, memory_id: str) -> Memory:
     return commit_draft(store, plan, stage="approve")
 
 
-def listed(store: Store, status: Status | None, kind: Kind | None) -> Iterator[Memory]:
+def listed(store: Store, status: Status | None, only: Filter) -> Iterator[Memory]:
     notice_edits(store)
-    found = map(store.for_display, browsing.memories_by_time(store.catalog, status, kind))
+    found = map(store.for_display, browsing.memories_by_time(store.catalog.matching(only), status))
     return (memory for memory in found if status in (None, memory.status))

@@ -203,7 +203,7 @@ class Channels:
         replies = breadth if self.question.about_replies else breadth // 3
         seeds = self.postings.best("user", breadth) + self.postings.best("reply", replies)
         seeds += self._of_the_periods(breadth // 2)
-        seeds += self.near.top("messages", breadth) if self.near else ()
+        seeds += self._nearest("messages", breadth)
         return ranking.message_rows_around(self.catalog, seeds, _BEFORE, _AFTER, self.scope.bounds)
 
     def memories(self, breadth: int) -> list[Hit]:
@@ -214,8 +214,10 @@ class Channels:
             self._best_among("memory", of_the_periods, "memories", breadth // 2) if of_the_periods else ()
         )
         dated = set(of_the_periods)
-        numbers = [*{*seeds, *(self.near.top("memories", breadth // 2) if self.near else ())}]
-        if self.scope.bounds.has_range:  # Links and vectors know no time.
+        numbers = [*{*seeds, *self._nearest("memories", breadth // 2)}]
+        if self.scope.bounds.has_range or (
+            self.near and self.catalog.hides_rows
+        ):  # Vectors know no time or view.
             numbers = within(self.catalog, "memories", numbers, self.scope.bounds)
         postings.complete("memory", numbers)
         held, likeness = postings.held["memory"], self._likeness("memories", numbers)
@@ -233,6 +235,13 @@ class Channels:
                 channels["date"] = (sum(channels.values()) + _DATE_ALONE) * _DATE
             hits.append(Hit("memories", number, terms | linked, channels))
         return self._reinforced(hits, "memories")
+
+    def _nearest(self, table: Table, limit: int) -> list[int]:
+        if self.near is None:
+            return []
+        # Vectors know no filter, and a rare match is seldom among the nearest of the whole store.
+        among = ranking.all_numbers(self.catalog, table) if self.catalog.only else None
+        return list(self.near.top(table, limit, among))
 
     def _likeness(self, table: Table, numbers: list[int]) -> dict[int, float]:
         """In standard deviations above the store's mean, which suits any embedder."""

@@ -28,6 +28,7 @@ def message_item(source: Source, text: str, score: float = 0.0) -> Item:
         shared=source.shared,
         unattributed=source.unattributed,
         agent=source.agent,
+        expires=source.expires,
     )
     return Item(
         type="message",
@@ -39,6 +40,7 @@ def message_item(source: Source, text: str, score: float = 0.0) -> Item:
         shared=source.shared,
         sources=[evidence],
         speaker=source.speaker,
+        **source.annotations(),
         at=source.at,
     )
 

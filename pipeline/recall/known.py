@@ -21,7 +21,7 @@ class KnownMemories:
     """
 
     def __init__(self, store: Store, source: Source, proposed: Sequence[Memory] = ()) -> None:
-        self._catalog = store.catalog.within(for_context(source, store.sharing))
+        self._catalog = store.catalog.within(for_context(source, store.sharing)).unexpired()
         self._day = source.at.date()
         self._proposed = UnstoredStatements(proposed)
 

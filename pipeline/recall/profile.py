@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from afterturn.contracts.memories import Memory
 from afterturn.contracts.results import Item
 from afterturn.pipeline.recall.search import Search
+from afterturn.pipeline.recall.twins import Twins
 from afterturn.pipeline.store.conflicts import last_said, start_of
 from afterturn.pipeline.store.importance import Importance, importance_of
 from afterturn.pipeline.store.queries import standing
@@ -46,7 +47,8 @@ def standing_entries(search: Search, room: int, least: Importance = Importance.P
         found += standing.standing_among(catalog, least, (hit.number for hit in search.memory_hits))
     outlived = [memory for memory in catalog.active_only_here() if importance_of(memory) >= least]
     memories = {memory.id: memory for memory in [*found, *outlived]}
-    kept = [*search.withholding.kept(memories.values())]
+    twins = Twins()
+    kept = [memory for memory in search.withholding.kept(memories.values()) if not twins.has_seen(memory)]
 
     def score(memory: Memory) -> float:
         bearing = min(_BEARING * postings.weight(postings.terms_in(memory.text)), _MOST_BEARING)
@@ -73,5 +75,6 @@ def _item(search: Search, memory: Memory, score: float) -> Item:
         shared=memory.shared,
         sources=search.withholding.without_old_wording(memory, search.scope.evidence(memory)[:1]),
         kind=memory.kind,
+        **memory.annotations(),
         at=last_said(memory) if memory.sources or memory.valid_from else None,
     )

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from afterturn.contracts.candidates import Usage
 from afterturn.contracts.errors import InvalidInput, LimitExceeded, ModelRefused, TransientError
 from afterturn.contracts.limits import QUERY_BYTES
-from afterturn.contracts.queries import Query
+from afterturn.contracts.queries import Filter, Query
 from afterturn.contracts.results import Item, Profile, Recall
 from afterturn.contracts.users import Reader
 from afterturn.pipeline.events import fields
@@ -26,6 +26,7 @@ from afterturn.pipeline.recall.search import Search
 from afterturn.pipeline.recall.similarity import Nearness
 from afterturn.pipeline.recall.skills import matching_skills
 from afterturn.pipeline.recall.written import profile_items, with_matching_sentences
+from afterturn.pipeline.store.filters import read_filter
 from afterturn.pipeline.store.importance import Importance
 from afterturn.pipeline.store.ownership import read_reader
 from afterturn.pipeline.store.store import Store
@@ -49,6 +50,10 @@ def read_query(text: object, **options: Any) -> Query:
     if options["since"] and options["until"] and options["since"] > options["until"]:
         raise InvalidInput("since must not be after until")
     options |= dict(read_reader(options.get("user"), options.get("all_users")))
+    if given := {
+        name: value for name in Filter.model_fields if (value := options.pop(name, None)) is not None
+    }:
+        options["filter"] = read_filter(**given)
     try:
         # Redacted like a message, since it may go to a model or an embedder.
         return Query(
@@ -99,7 +104,7 @@ def profile(store: Store | None, reader: Reader, budget: int) -> Profile:
 class _Recalling:
     def __init__(self, store: Store, settings: Settings, query: Query) -> None:
         self._store = store
-        self._seen = store.seen_by(Reader(user=query.user, all_users=query.all_users))
+        self._seen = store.seen_by(Reader(user=query.user, all_users=query.all_users), query.filter)
         self._settings = settings
         self._query = query
         self._warnings = [*filter(None, [left_out_warning(self._seen)])]
@@ -123,7 +128,8 @@ class _Recalling:
                 break
         if is_present:
             items = with_matching_sentences(self._seen, asked, items)
-        if is_present and (skills := matching_skills(self._seen, query.text)):
+        # A skill has nothing that a filter could match.
+        if is_present and not query.filter and (skills := matching_skills(self._seen, query.text)):
             items = [*skills, *items][: query.limit]
         items = [item if item.ref else item.but(ref=item.id) for item in items]
         # A range in the question bounds later statements, except beside standing entries, which are about now.
@@ -153,7 +159,9 @@ class _Recalling:
         from afterturn.pipeline.store.past import as_known_at  # Slow to import, and seldom needed.
 
         past = opened.enter_context(as_known_at(self._store, moment))
-        return past.seen_by(Reader(user=self._query.user, all_users=self._query.all_users))
+        return past.seen_by(
+            Reader(user=self._query.user, all_users=self._query.all_users), self._query.filter
+        )
 
     def _search(self, asked: Search) -> tuple[list[Item], int]:
         if self._query.effort == "low":

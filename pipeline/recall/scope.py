@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from afterturn.contracts.memories import Evidence, Memory
 from afterturn.contracts.queries import Query
+from afterturn.pipeline.store import filters
 from afterturn.pipeline.store.catalog import Catalog
 from afterturn.pipeline.store.occurrence import days_of
 from afterturn.pipeline.store.queries.time_bounds import TimeBounds
@@ -19,9 +20,9 @@ class Standing(Enum):
     SUPERSEDED = auto()
     EXPIRED = auto()
     UNSEEN = auto()
-    """Not yet true, not yet known, or outside the range that is asked for."""
+    """Not yet true, not yet known, or outside the range or the filter that is asked for."""
     BARRED = auto()
-    """Forgotten or quarantined, whatever time is asked for."""
+    """Forgotten, quarantined or past its `expires`, whatever time is asked for."""
 
 
 class Scope:
@@ -33,7 +34,13 @@ class Scope:
 
     def evidence(self, memory: Memory) -> list[Evidence]:
         """What the reader may see of its sources, latest first, and by the time asked about if any were."""
-        cited = [*filter(self._catalog.view.sees, reversed(memory.sources))]
+        cited = [*filter(self._catalog.shows_evidence, reversed(memory.sources))]
+        if only := self._catalog.only:
+            cited = [
+                one
+                for one in cited
+                if only.session in (None, one.session) and only.agent in (None, one.agent)
+            ]
         cited = [source for source in cited if not source.at or source.at <= self.now] or cited
         if self.bounds.has_range:
             return [source for source in cited if self._is_in_range(source.at)] or cited
@@ -41,12 +48,15 @@ class Scope:
 
     def standing(self, memory: Memory) -> Standing:
         standing = self.standing_whatever_the_range(memory)
-        if self.bounds.has_range and standing is not Standing.BARRED and not self._lies_in_range(memory):
+        if standing is Standing.BARRED:
+            return standing
+        # A query gives only memories that match the filter, but links and messages lead to others.
+        if self._catalog.only and not filters.matches(memory, self._catalog.only):
             return Standing.UNSEEN
-        return standing
+        return Standing.UNSEEN if self.bounds.has_range and not self._lies_in_range(memory) else standing
 
     def standing_whatever_the_range(self, memory: Memory) -> Standing:
-        if memory.status in ("archived", "quarantined"):
+        if memory.status in ("archived", "quarantined") or self._catalog.has_expired(memory):
             return Standing.BARRED
         if not self._knows(memory) or _after(memory.valid_from, self._as_of):
             return Standing.UNSEEN

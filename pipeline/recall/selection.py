@@ -16,6 +16,7 @@ from afterturn.pipeline.recall.excerpts import without
 from afterturn.pipeline.recall.items import message_before, message_item, question_answered, question_in
 from afterturn.pipeline.recall.recency import Found
 from afterturn.pipeline.recall.scope import Standing
+from afterturn.pipeline.recall.twins import Twins
 from afterturn.pipeline.recall.withholding import Withholding
 from afterturn.pipeline.store.layout import MessageKey, message_key
 from afterturn.pipeline.store.queries.ranking import memory_numbered, message_numbered
@@ -53,6 +54,7 @@ class Selection:
         self._memory_hits = {hit.number: hit for hit in memory_hits}
         self._shown: set[str] = set()
         self._texts: set[str] = set()
+        self._twins = Twins()
         self._told: dict[MessageKey, int] = {}
         """For each message behind an item, the terms that its items hold."""
         self._scores: dict[MessageKey, float] = {}
@@ -100,6 +102,8 @@ class Selection:
         if any(source.quote in text for source in cited[:1] for text in self._texts if told):
             return
         self._shown.add(memory.id)
+        if self._twins.has_seen(memory):
+            return
         if history and self._question.past:
             hit = replace(hit, channels=hit.channels | {"history": _HISTORY * hit.score})
         at = cited[0].at if cited else memory.valid_from
@@ -116,6 +120,7 @@ class Selection:
             shared=memory.shared,
             sources=self._withholding.evidence(memory, cited[:_MOST_SOURCES]),
             kind=memory.kind,
+            **memory.annotations(),
             at=at,
             history=history,
             valid_to=memory.valid_to if history else None,

@@ -67,6 +67,7 @@ def _cue(search: Search, memory: Memory) -> Item:
         shared=memory.shared,
         sources=search.withholding.without_old_wording(memory, search.scope.evidence(memory)[:1]),
         kind=memory.kind,
+        **memory.annotations(),
         at=last_said(memory) if memory.sources or memory.valid_from else None,
     )
     return search.shortened(whole, CUE_CHARACTERS)

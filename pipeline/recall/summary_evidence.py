@@ -24,7 +24,7 @@ class SummaryEvidence:
 
     def __init__(self, catalog: Catalog, user: str | None) -> None:
         self.user = user
-        self.catalog = catalog.within(for_reader(Reader(user=user), catalog.sharing))
+        self.catalog = catalog.within(for_reader(Reader(user=user), catalog.sharing)).unexpired()
         self._scope = Scope(self.catalog, Query(text=""))
         self.withholding = Withholding(self.catalog, self._scope)
         self._messages: dict[MessageKey, Source | None] = {}

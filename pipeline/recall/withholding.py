@@ -38,7 +38,8 @@ class Withholding:
     """Filters the results of one read. Without a scope, the read is about the present."""
 
     def __init__(self, catalog: Catalog, scope: Scope | None = None) -> None:
-        self._catalog = catalog
+        # What was taken back stays so, whether or not it matches the read's filter or has expired.
+        self._catalog = catalog.of_owners()
         self._scope = scope or Scope(catalog, Query(text=""))
         self._by_number: dict[int, list[Memory]] = {}
         self._matchers: dict[tuple[str, str], RestatementMatcher] = {}

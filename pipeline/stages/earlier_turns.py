@@ -35,7 +35,7 @@ class EarlierTurns:
         self._context = context
         self._batch = batch
         sharing = context.store.sharing
-        self._visible = context.store.catalog.within(for_context(turn, sharing))
+        self._visible = context.store.catalog.within(for_context(turn, sharing)).unexpired()
         self._changeable = for_changes(turn, sharing)
         self._messages: dict[str, list[Source]] = {}
 

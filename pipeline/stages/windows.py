@@ -18,13 +18,13 @@ _CONTEXT_MESSAGES = 6
 def window_of(store: Store, job: Job) -> Window:
     """A shared turn gets only shared context, because its memories go to every user."""
     catalog = store.catalog
-    sources = catalog.span(catalog.job_session(job), job.first - _CONTEXT_MESSAGES, job.last)
-    new = [source for source in sources if source.place >= job.first]
+    session = catalog.job_session(job)
+    new = catalog.span(session, job.first, job.last)
     if not new:
         return Window(new=[])
-    view = for_context(new[0], store.sharing)
-    context = [source for source in sources if source.place < job.first and view.sees(source)]
-    if context and retractions.any_archived(visible := catalog.within(view)):
+    visible = catalog.within(for_context(new[0], store.sharing)).unexpired()
+    context = visible.span(session, job.first - _CONTEXT_MESSAGES, job.first - 1)
+    if context and retractions.any_archived(visible.of_owners()):
         withholding = Withholding(visible)
         context = [_without_forgotten(source, withholding) for source in context]
     return Window(context=context, new=new)

@@ -1,54 +1,49 @@
 """Looking things up in a store's index, or in the part of it that a view shows. Nothing here writes."""
 
 import json
-import re
 import sqlite3
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from datetime import UTC, datetime
+from functools import cached_property
 
+from afterturn.contracts.changes import Dropped
 from afterturn.contracts.events import Source, SourceOutcome
 from afterturn.contracts.jobs import Job
-from afterturn.contracts.memories import Memory
+from afterturn.contracts.memories import Evidence, Memory
+from afterturn.contracts.queries import Filter
 from afterturn.contracts.users import Sharing
+from afterturn.pipeline.store import filters
 from afterturn.pipeline.store.index import Index
 from afterturn.pipeline.store.layout import name_key
 from afterturn.pipeline.store.ownership import EVERYTHING, NOBODY, SHARED, View, owner_of
+from afterturn.pipeline.store.restriction import Restriction, restricted
 from afterturn.pipeline.store.sharing import read_sharing
 
 IN_LIST = "IN (SELECT value FROM json_each(?))"
 """Takes a list of any length as one parameter."""
-ACTIVE = "(status = 'active' AND (expires IS NULL OR expires >= date('now')))"
-"""Holds now: a task whose day has passed does not, even before a commit says so."""
+ACTIVE = (
+    "(status = 'active' AND (expires IS NULL OR expires >= date('now')) "
+    "AND (expires_at IS NULL OR expires_at > (julianday('now') - julianday('1970-01-01')) * 86400))"
+)
+"""Holds now: a memory whose day or expiry has passed does not, though no commit says so."""
 
-_OWNED_TABLES = re.compile(r"\b(?:messages|outcomes|speakers|memories|mentions|aliases)\b")
-_NUMBERED_PARAMETER = re.compile(r"\?(\d+)")
+_RARE_LABEL_ROWS = 500
+"""With fewer rows than this, a label's rows are listed once for a query, and not looked up one by one."""
 _LONGEST_CHAIN = 64
 """How many successors are followed. It also ends a circle of links that an edit made."""
-
-
-@lru_cache(maxsize=512)
-def _restricted(sql: str, schema: str, owners: int) -> str | None:
-    """The statement as it reads only some owners' rows, who become its first parameters.
-
-    A common table expression hides the table of the same name. SQLite folds it into the query, so the
-    table's indexes still serve. None if the statement reads no table that has owners.
-    """
-    if not (tables := dict.fromkeys(_OWNED_TABLES.findall(sql))):
-        return None
-    listed = ", ".join(f"?{number}" for number in range(1, owners + 1))
-    visible = ", ".join(
-        f"{table} AS NOT MATERIALIZED (SELECT * FROM {schema}.{table} WHERE owner IN ({listed}))"
-        for table in tables
-    )
-    return f"WITH {visible} " + _NUMBERED_PARAMETER.sub(lambda found: f"?{int(found[1]) + owners}", sql)
 
 
 class Catalog:
     """Sessions are given by their keys, as `layout.session_key` and `layout.message_key` make them."""
 
-    def __init__(self, index: Index, view: View = EVERYTHING) -> None:
+    def __init__(
+        self, index: Index, view: View = EVERYTHING, now: datetime | None = None, only: Filter | None = None
+    ) -> None:
+        """With `now`, it hides what has expired by then. With `only`, what does not match that filter."""
         self._index = index
         self.view = view
+        self.now = now
+        self.only = only or None
 
     @property
     def sharing(self) -> Sharing:
@@ -60,7 +55,33 @@ class Catalog:
 
     def within(self, view: View) -> "Catalog":
         """The catalog as `view` shows it. This catalog's own view plays no part."""
-        return Catalog(self._index, view)
+        return Catalog(self._index, view, self.now, self.only)
+
+    def unexpired(self) -> "Catalog":
+        """Without the memories and messages that have expired. Whatever is shown or prompted with reads this."""
+        return Catalog(self._index, self.view, datetime.now(UTC), self.only)
+
+    def matching(self, only: Filter | None) -> "Catalog":
+        return Catalog(self._index, self.view, self.now, only)
+
+    def of_owners(self) -> "Catalog":
+        """All that its owners have, whatever the expiry and the filter."""
+        return Catalog(self._index, self.view)
+
+    @cached_property
+    def hides_rows(self) -> bool:
+        if self.view != EVERYTHING or self.only:
+            return True
+        expired = "SELECT 1 FROM main.{} WHERE expires_at <= ?1"
+        sql = " UNION ALL ".join(map(expired.format, ("messages", "memories")))
+        now = self.now and self.now.timestamp()
+        return bool(now and self._index.db.execute(sql, (now,)).fetchone())
+
+    def has_expired(self, item: Memory | Evidence | Dropped) -> bool:
+        return bool(self.now and item.expires and item.expires <= self.now)
+
+    def shows_evidence(self, cited: Evidence) -> bool:
+        return self.view.sees(cited) and not self.has_expired(cited)
 
     def by_owner(self) -> list["Catalog"]:
         """A catalog for each of its owners. An index that starts with `owner` is in order only within one."""
@@ -68,10 +89,35 @@ class Catalog:
         return [self] if owners is None else [self.within(View((owner,))) for owner in owners]
 
     def query(self, sql: str, *parameters: object) -> sqlite3.Cursor:
-        owners = self.view.owners
-        if owners is not None and (restricted := _restricted(sql, self._index.schema, len(owners))):
-            return self._index.db.execute(restricted, (*owners, *parameters))
+        if self.view.owners is not None or self.now or self.only:
+            restriction, values = self._restriction
+            if narrowed := restricted(sql, self._index.schema, restriction):
+                return self._index.db.execute(narrowed, (*values, *parameters))
         return self._index.db.execute(sql, parameters)
+
+    @cached_property
+    def _restriction(self) -> tuple[Restriction, list[object]]:
+        """With the values that it takes."""
+        owners = self.view.owners
+        restriction = Restriction(None if owners is None else len(owners), unexpired=self.now is not None)
+        values: list[object] = [*(owners or ()), *([self.now.timestamp()] if self.now else [])]
+        if not self.only:
+            return restriction, values
+        counted = sorted((self._rows_labelled(label), label) for label in filters.wanted_labels(self.only))
+        restriction = restriction._replace(
+            kind=self.only.kind is not None,
+            labels=len(counted),
+            first_label_is_rare=bool(counted) and counted[0][0] < _RARE_LABEL_ROWS,
+        )
+        return restriction, [*values, *filter(None, [self.only.kind]), *(label for _, label in counted)]
+
+    def _rows_labelled(self, label: str) -> int:
+        """Counting stops once the label is known not to be rare."""
+        sql = (
+            "SELECT count(*) FROM (SELECT 1 FROM memory_labels WHERE label = ?1 "
+            "UNION ALL SELECT 1 FROM message_labels WHERE label = ?1 LIMIT ?2)"
+        )
+        return int(self._index.db.execute(sql, (label, _RARE_LABEL_ROWS)).fetchone()[0])
 
     def memories(self, where: str = "1", *parameters: object) -> Iterator[Memory]:
         for row in self.query(f"SELECT body FROM memories WHERE {where}", *parameters):
@@ -82,7 +128,7 @@ class Catalog:
 
     def successors(self, memory: Memory) -> Iterator[Memory]:
         """What replaced it, what replaced that, and so on, passing over those that the view hides."""
-        whole = self.within(EVERYTHING)
+        whole = Catalog(self._index)
         for _ in range(_LONGEST_CHAIN):
             if not (memory.superseded_by and (later := whole.memory(memory.superseded_by))):
                 return
@@ -91,16 +137,14 @@ class Catalog:
                 yield memory
 
     def as_seen(self, memory: Memory) -> Memory:
-        """Without the evidence and the links that the view hides. For showing only: never commit it.
+        """Without the evidence and the links that are hidden. For showing only: never commit it.
 
         A shared memory can be confirmed or replaced by words that have no user. To a user it is as if those
         words had not been said.
         """
-        if self.view.owners is None:
-            return memory
-        if not all(map(self.view.sees, memory.sources)):
-            memory = memory.but(sources=[*filter(self.view.sees, memory.sources)])
-        if owner_of(memory) != SHARED or NOBODY in self.view.owners:
+        if not all(map(self.shows_evidence, memory.sources)):
+            memory = memory.but(sources=[*filter(self.shows_evidence, memory.sources)])
+        if self.view.owners is None or owner_of(memory) != SHARED or NOBODY in self.view.owners:
             return memory
         successor = next(self.successors(memory), None)
         if memory.status == "superseded" and memory.superseded_by and not successor:

@@ -8,6 +8,7 @@ from afterturn.pipeline.reasoning.language.normal_forms import normal, normal_na
 from afterturn.pipeline.reasoning.language.words import content_stems
 from afterturn.pipeline.store import topics
 from afterturn.pipeline.store.draft import Draft
+from afterturn.pipeline.store.inheritance import may_absorb
 
 NEVER = datetime(1, 1, 2, tzinfo=UTC)
 """Stands for a missing time. It is the second day, so that no change of time zone can overflow it."""
@@ -82,6 +83,8 @@ def contradicts(one: Memory, other: Memory) -> bool:
 
 def repeats(new: Memory, held: Memory) -> bool:
     """Whether `new` says what `held` says, and adds no detail to it."""
+    if not may_absorb(held, new):
+        return False
     if topics.wording(new.text) == topics.wording(held.text):
         return same_occasion(held, new)
     if new.shared and not held.shared:

@@ -29,9 +29,10 @@ def cued_memories(catalog: Catalog, limit: int) -> list[Memory]:
 def write_cues(layout: Layout, index: Index) -> None:
     """Write the file inside an index transaction, so that the last writer has also seen the latest index."""
     with index.writing() as db:
+        # Nothing rewrites the file at the moment when a memory expires, so it lists none that will.
         found = db.execute(
             f"SELECT substr(text, 1, ?), path FROM memories INDEXED BY active_memories WHERE {ACTIVE} "
-            f"{_ORDER} LIMIT ?",
+            f"AND expires_at IS NULL {_ORDER} LIMIT ?",
             (CUE_CHARACTERS + 1, _LINES - _HEADING.count("\n")),
         )
         page = bytearray(_HEADING.encode())

@@ -18,7 +18,7 @@ from afterturn.pipeline.home.ids import content_hash
 from afterturn.pipeline.store import journal, traces
 from afterturn.pipeline.store.layout import Layout, is_memory_path
 
-VERSION = 14
+VERSION = 15
 
 
 class Index:

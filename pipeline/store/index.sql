@@ -59,6 +59,7 @@ CREATE TABLE messages (
     dated INTEGER NOT NULL,  -- 1 if it seems to say when
     change INTEGER NOT NULL,  -- for a user's message, how likely it is to report a change: see changes.py
     ref TEXT NOT NULL,  -- the id that the prompt block shows
+    expires_at REAL,  -- when it expires, or the first memory that cites it does
     body TEXT NOT NULL,
     UNIQUE (session, id)
 );
@@ -70,6 +71,9 @@ CREATE INDEX messages_by_time ON messages (at);
 CREATE INDEX messages_by_name ON messages (name, user);
 CREATE INDEX messages_by_user ON messages (user) WHERE user IS NOT NULL;
 CREATE INDEX messages_by_sent_id ON messages (session, sent_id, place) WHERE sent_id IS NOT NULL;
+CREATE INDEX expiring_messages ON messages (expires_at) WHERE expires_at IS NOT NULL;
+-- What a filter can ask for: see filters.py.
+CREATE TABLE message_labels (label TEXT NOT NULL, message INTEGER NOT NULL, PRIMARY KEY (label, message)) WITHOUT ROWID;
 CREATE TABLE speakers (word TEXT NOT NULL, owner TEXT NOT NULL, PRIMARY KEY (word, owner)) WITHOUT ROWID;
 -- Words behind a memory that a person rewrote or deleted.
 CREATE TABLE withdrawn (
@@ -117,6 +121,7 @@ CREATE TABLE memories (
     valid_from REAL NOT NULL,
     valid_to REAL,
     expires TEXT,  -- its last day
+    expires_at REAL,  -- when it is no longer served
     importance INTEGER NOT NULL,  -- see importance.py
     text TEXT NOT NULL,
     body TEXT NOT NULL
@@ -133,6 +138,9 @@ CREATE INDEX active_memories ON memories (kind = 'instruction', valid_from) WHER
 CREATE INDEX reinforced_memories ON memories (valid_from) WHERE json_extract(body, '$.reinforced') > 0;
 CREATE INDEX standing_memories ON memories (importance, valid_from) WHERE status = 'active' AND +importance > 0;
 CREATE INDEX standing_by_owner ON memories (owner, importance, valid_from) WHERE status = 'active' AND +importance > 0;
+CREATE INDEX expiring_memories ON memories (expires_at) WHERE expires_at IS NOT NULL;
+CREATE TABLE memory_labels (label TEXT NOT NULL, memory INTEGER NOT NULL, PRIMARY KEY (label, memory)) WITHOUT ROWID;
+CREATE INDEX labels_by_memory ON memory_labels (memory);
 CREATE TABLE evidence (
     session TEXT NOT NULL, message TEXT NOT NULL, memory INTEGER NOT NULL, PRIMARY KEY (session, message, memory)
 ) WITHOUT ROWID;

@@ -15,6 +15,7 @@ from afterturn.pipeline.reasoning.reasoners.protocol import NothingKnown
 from afterturn.pipeline.store import topics
 from afterturn.pipeline.store.catalog import Catalog
 from afterturn.pipeline.store.conflicts import start_of
+from afterturn.pipeline.store.inheritance import inherited_without
 from afterturn.pipeline.store.layout import MessageKey, memory_path, message_key
 from afterturn.pipeline.store.memory_file import id_from_words
 from afterturn.pipeline.store.ownership import NOBODY, SHARED, owner_of, sole_user
@@ -43,6 +44,7 @@ def owner_copies(catalog: Catalog, memory: Memory) -> list[Memory]:
             )
         if copy:
             copy_id = memory.id if first else _free_id(catalog, copy.text, own[0], copies)
+            copy = copy.but(**inherited_without(catalog, memory, own))
             copies.append(_owned(copy, memory, own, copy_id))
     return copies
 

@@ -134,6 +134,7 @@ class _Changes:
             number = row["number"] if now.text == then.text else number
             # Who may see it is not a belief: what has been made private since stays private.
             then = then.but(user=now.user, shared=now.shared and then.shared)
+            then = then.but(expires=now.expires)  # Nor is its expiry: what has expired stays unseen.
         self.restored[number] = then
 
     def _is_forgotten_since(self, then: Memory, now: Memory | None) -> bool:
@@ -182,5 +183,5 @@ def _replace_rows(db: sqlite3.Connection, hidden: set[int], restored: dict[int, 
         "past_memories WHERE id = json_extract(old.body, '$.id') AND text = json_extract(old.body, '$.text'))"
     )
     # A catalog reads every table that has owners from the index's one schema.
-    for table in ("messages", "outcomes", "speakers"):
+    for table in ("messages", "message_labels", "outcomes", "speakers"):
         db.execute(f"CREATE TEMP VIEW {table} AS SELECT * FROM main.{table}")

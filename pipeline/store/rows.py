@@ -20,6 +20,7 @@ from afterturn.pipeline.reasoning.language.search_terms import name_terms, searc
 from afterturn.pipeline.reasoning.language.words import content_stems
 from afterturn.pipeline.store import journal, memory_file, topics
 from afterturn.pipeline.store.earlier_wordings import add_earlier_words
+from afterturn.pipeline.store.filters import labels_of
 from afterturn.pipeline.store.importance import importance_of
 from afterturn.pipeline.store.layout import (
     Layout,
@@ -47,6 +48,9 @@ _LAST_WRITTEN = (
     "WHERE path = ? AND stage NOT IN ('edit', 'import') ORDER BY number DESC LIMIT 1"
 )
 """The last commit in which afterturn itself wrote a file."""
+_FIRST_EXPIRY_CITING = (
+    "SELECT min(expires_at) FROM evidence JOIN memories ON number = memory WHERE session = ? AND message = ?"
+)
 
 
 def add_trace(db: sqlite3.Connection, items: Iterable[Source | SourceOutcome], stored: datetime) -> None:
@@ -68,7 +72,7 @@ def add_trace(db: sqlite3.Connection, items: Iterable[Source | SourceOutcome], s
         words = [] if planted or item.role == "system" else searchable(item.content)
         speaker = name_terms(item.name or "")
         added = db.execute(
-            "INSERT OR IGNORE INTO messages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            f"INSERT OR IGNORE INTO messages VALUES (NULL{', ?' * 21})",
             (
                 owner,
                 *session,
@@ -88,9 +92,13 @@ def add_trace(db: sqlite3.Connection, items: Iterable[Source | SourceOutcome], s
                 not _TIME_WORDS.isdisjoint(words),
                 change_in(item.content) if item.role == "user" and words else ChangeHint.NONE,
                 message_ref(message_key(item)),
+                item.expires and item.expires.timestamp(),
                 body,
             ),
         )
+        if added.rowcount:
+            labels = [(label, added.lastrowid) for label in labels_of(item)]
+            db.executemany("INSERT INTO message_labels VALUES (?, ?)", labels)
         if added.rowcount and words:
             row = (added.lastrowid, " ".join(speaker + words))
             table = "message_words" if item.role == "user" else "reply_words"
@@ -152,6 +160,8 @@ def read_files(
         db.execute("REPLACE INTO files VALUES (?, ?, ?, ?)", (path, content_hash(data or b""), stamp, fault))
         if memory and data is not None:
             add_memory(db, _with_own_id(db, layout, with_kept_owner(db, layout, memory, data)), number)
+            if memory.expires:
+                _update_expiry_of_messages(db, memory)
 
 
 def _note_if_uncommitted(db: sqlite3.Connection, path: str, data: bytes | None) -> None:
@@ -200,14 +210,29 @@ def _with_own_id(db: sqlite3.Connection, layout: Layout, memory: Memory) -> Memo
 
 
 def _remove_memory(db: sqlite3.Connection, path: str) -> int | None:
-    row = db.execute("SELECT number FROM memories WHERE path = ?", (path,)).fetchone()
-    if row is None:
+    found = db.execute("SELECT number, expires_at, body FROM memories WHERE path = ?", (path,)).fetchone()
+    if found is None:
         return None
+    row = (found["number"],)
     db.execute("DELETE FROM memories WHERE number = ?", row)
-    for table in ("evidence", "mentions", "aliases", "occurrences", "retired_words"):
+    for table in ("evidence", "mentions", "aliases", "occurrences", "retired_words", "memory_labels"):
         db.execute(f"DELETE FROM {table} WHERE memory = ?", row)
     db.execute("DELETE FROM memory_words WHERE rowid = ?", row)
-    return int(row["number"])
+    if found["expires_at"] is not None:
+        _update_expiry_of_messages(db, Memory.model_validate_json(found["body"]))
+    return int(found["number"])
+
+
+def _update_expiry_of_messages(db: sqlite3.Connection, memory: Memory) -> None:
+    """A memory's messages expire with it, also when it was given its expiry later than they were said."""
+    for key in map(message_key, memory.sources):
+        if row := db.execute(
+            "SELECT number, body FROM messages WHERE session = ? AND id = ?", key
+        ).fetchone():
+            own = Source.model_validate_json(row["body"]).expires
+            ends = (own and own.timestamp(), db.execute(_FIRST_EXPIRY_CITING, key).fetchone()[0])
+            first = min((end for end in ends if end is not None), default=None)
+            db.execute("UPDATE messages SET expires_at = ? WHERE number = ?", (first, row["number"]))
 
 
 def add_memory(db: sqlite3.Connection, memory: Memory, number: int | None) -> None:
@@ -215,7 +240,7 @@ def add_memory(db: sqlite3.Connection, memory: Memory, number: int | None) -> No
 
     owner = owner_of(memory)
     number = db.execute(
-        "INSERT INTO memories VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "INSERT INTO memories VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         (
             number,
             owner,
@@ -231,11 +256,15 @@ def add_memory(db: sqlite3.Connection, memory: Memory, number: int | None) -> No
             memory.valid_from.timestamp() if memory.valid_from else 0,
             memory.valid_to.timestamp() if memory.valid_to else None,
             memory.expires_on and memory.expires_on.isoformat(),
+            memory.expires and memory.expires.timestamp(),
             importance_of(memory),
             memory.text,
             memory.model_dump_json(exclude_defaults=True),
         ),
     ).lastrowid
+    db.executemany(
+        "INSERT INTO memory_labels VALUES (?, ?)", [(label, number) for label in labels_of(memory)]
+    )
     db.executemany(
         "INSERT OR IGNORE INTO evidence VALUES (?, ?, ?)",
         [(*message_key(cited), number) for cited in memory.sources],

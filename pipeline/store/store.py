@@ -11,6 +11,7 @@ from pathlib import Path
 from afterturn.contracts.changes import Change, ChangeSet, Entry, Record
 from afterturn.contracts.errors import Conflict, DiskUnavailable, InvalidInput, LockTimeout
 from afterturn.contracts.memories import Memory
+from afterturn.contracts.queries import Filter
 from afterturn.contracts.users import Reader, Sharing
 from afterturn.pipeline.home import locks, metrics
 from afterturn.pipeline.home.disk import read_file, writing_to
@@ -40,10 +41,10 @@ class Store:
     def sharing(self) -> Sharing:
         return self.catalog.sharing
 
-    def seen_by(self, reader: Reader) -> "Store":
-        """The store with a catalog that shows only what the reader may see. It is for reading only."""
+    def seen_by(self, reader: Reader, only: Filter | None = None) -> "Store":
+        """The store with a catalog that shows only what the reader may see and has not expired. For reading only."""
         seen = copy.copy(self)
-        seen.catalog = self.catalog.within(for_reader(reader, self.sharing))
+        seen.catalog = self.catalog.within(for_reader(reader, self.sharing)).unexpired().matching(only)
         return seen
 
     def exists(self) -> bool:
@@ -137,7 +138,9 @@ class Store:
     def for_display(self, memory: Memory) -> Memory:
         """A memory as results show it: as its reader sees it, with an absolute path, and expired once it is due."""
         memory = self.catalog.as_seen(memory)
-        status = "expired" if memory.overdue(datetime.now(UTC).date()) else memory.status
+        now = datetime.now(UTC)
+        is_over = memory.overdue(now.date()) or (memory.status == "active" and memory.has_expired(now))
+        status = "expired" if is_over else memory.status
         return memory.but(path=f"{self.layout.root}/{memory.path}", status=status)
 
 

@@ -24,7 +24,7 @@ from afterturn.pipeline.store.conflicts import (
     start_of,
 )
 from afterturn.pipeline.store.draft import Draft
-from afterturn.pipeline.store.inheritance import derived_from, repeated_in
+from afterturn.pipeline.store.inheritance import derived_from, may_absorb, repeated_in
 from afterturn.pipeline.store.layout import MessageKey, memory_path, message_key, source_path
 from afterturn.pipeline.store.memory_file import id_from_words
 from afterturn.pipeline.store.ownership import for_changes, sole_user, with_sources
@@ -139,7 +139,7 @@ def _add_or_confirm(draft: Draft, new: Memory) -> Memory:
         if _cited(new) <= _cited(memory):
             return memory
     new = new.but(learned_at=draft.now)
-    for memory in same_words:
+    for memory in (memory for memory in same_words if may_absorb(memory, new)):
         # A duplicate with the same key has to find its place in time first.
         if memory.status == new.status and not (new.key and new.status == "active" and memory.key == new.key):
             return _confirm(draft, memory, new)

@@ -12,7 +12,9 @@ import click
 from afterturn.contracts.results import Ingested
 from afterturn.pipeline.client.bulk_ingestion import BulkIngestion
 from afterturn.pipeline.client.client import Client
+from afterturn.pipeline.events.annotations import parse_metadata, parse_tags
 from afterturn.pipeline.events.envelope import Envelope
+from afterturn.pipeline.events.expiry import parse_expiry
 from afterturn.pipeline.events.fields import Json, shown_name, user_name
 from afterturn.pipeline.events.file_kinds import INGEST_READS
 from afterturn.pipeline.events.files import UNKNOWN_RECORD, Rejection
@@ -23,6 +25,7 @@ from afterturn.pipeline.hosts.json_files import JsonFile, read_json_file
 from afterturn.pipeline.hosts.zip_files import buffered
 from afterturn.pipeline.operations.status import Watch
 from afterturn.pipeline.reasoning.language.plurals import counted
+from afterturn.workers.cli.annotations import annotation_options
 from afterturn.workers.cli.output import json_option, print_json, say, store_option, warn
 from afterturn.workers.cli.progress import obstacle_reporter, progress_bar
 
@@ -45,6 +48,7 @@ _MOST_NAMED_FILES = 5
 @click.option(
     "--shared", is_flag=True, help="Share with every user of the store, unless a record says otherwise."
 )
+@annotation_options
 @click.option("--no-wait", is_flag=True, help="Queue the events and return. Duplicates are then not counted.")
 @json_option
 def ingest(
@@ -53,6 +57,9 @@ def ingest(
     session: str | None,
     user: str | None,
     shared: bool,
+    tags: list[str] | None,
+    metadata: dict[str, str] | None,
+    expires: str | None,
     no_wait: bool,
     as_json: bool,
 ) -> None:
@@ -67,6 +74,9 @@ def ingest(
             "session": session,
             "user": user_name(user, "--user"),
             "shared": shared,
+            "tags": parse_tags(tags),
+            "metadata": parse_metadata(metadata),
+            "expires": parse_expiry(expires),
         }
         ignored: set[str] = set()
         ingestion = BulkIngestion(client, start_workers=not no_wait)

@@ -1,6 +1,6 @@
 """Commands about single memories."""
 
-from typing import get_args
+from typing import Any, get_args
 
 import click
 
@@ -9,6 +9,7 @@ from afterturn.contracts.memories import Memory, Status
 from afterturn.pipeline.client.client import Client
 from afterturn.pipeline.operations.owner_labels import owner_label
 from afterturn.pipeline.store.ownership import read_reader
+from afterturn.workers.cli.annotations import annotation_options, filter_options
 from afterturn.workers.cli.output import json_option, print_json, say, store_option, timeout_option, warn
 from afterturn.workers.cli.owners import (
     involves_users,
@@ -29,6 +30,7 @@ from afterturn.workers.cli.owners import (
 )
 @click.option("--session", help="The session that the memory belongs to.")
 @click.option("--pin", is_flag=True, help="Keep it in every prompt block, whatever the query.")
+@annotation_options
 @user_options(
     "The user who owns the memory. Default: the session's user; without one, it is shared with everyone.",
     "Share it with every user, even in a user's session.",
@@ -45,11 +47,14 @@ def remember(
     all_users: bool,
     store: str | None,
     as_json: bool,
+    **annotations: Any,
 ) -> None:
     """Store TEXT as one memory, word for word."""
     shared = read_reader(user, all_users).all_users or None
     memory = (
-        Client().store(store).remember(text, kind=kind, session=session, user=user, shared=shared, pin=pin)
+        Client()
+        .store(store)
+        .remember(text, kind=kind, session=session, user=user, shared=shared, pin=pin, **annotations)
     )
     _print_memory("Remembered", memory, as_json)
     if memory.shared and not as_json:
@@ -100,7 +105,7 @@ def unpin(memory_id: str, user: str | None, all_users: bool, store: str | None, 
 
 @click.command("list")
 @click.option("--status", type=click.Choice(get_args(Status), case_sensitive=False), help="Only this status.")
-@click.option("--kind", type=click.Choice(get_args(Kind), case_sensitive=False), help="Only this kind.")
+@filter_options
 @click.option("--all", "everything", is_flag=True, help="Include memories that are not active.")
 @user_options()
 @store_option
@@ -116,13 +121,14 @@ def list_memories(
     store: str | None,
     timeout: float | None,
     as_json: bool,
+    **filters: Any,
 ) -> None:
     """List memories, oldest first."""
     client = Client(timeout=timeout)
     chosen = client.store(store)
     audience = operator_audience(chosen, user, all_users)
     with warnings_printed():
-        memories = chosen.list(all=everything, status=status, kind=kind, **audience)
+        memories = chosen.list(all=everything, status=status, kind=kind, **filters, **audience)
     if as_json:
         print_json(memories)
     else:
@@ -134,7 +140,8 @@ def list_memories(
             for m in memories
         ]
         wanted = filter(None, [status or (None if everything else "active"), kind, "memories"])
-        empty = f"Store {chosen.name} has no {' '.join(wanted)}{' for that user' if user else ''}."
+        narrowed = " that match" if any(filters.values()) else ""
+        empty = f"Store {chosen.name} has no {' '.join(wanted)}{narrowed}{' for that user' if user else ''}."
         headings = ["id", "kind", "status", "since", "text"]
         print_owned_table(headings, rows, empty, with_users=involves_users(chosen, audience))
     report_store(client, chosen.name)

@@ -11,6 +11,7 @@ from afterturn.contracts.results import Recall
 from afterturn.pipeline.client.client import Client
 from afterturn.pipeline.operations.owner_labels import owner_label
 from afterturn.pipeline.store.ownership import read_reader
+from afterturn.workers.cli.annotations import filter_options
 from afterturn.workers.cli.memories import report_store
 from afterturn.workers.cli.output import json_option, print_json, say, store_option, timeout_option, warn
 from afterturn.workers.cli.owners import operator_audience, print_owned_table, print_owner, user_options
@@ -42,6 +43,7 @@ from afterturn.workers.cli.owners import operator_audience, print_owned_table, p
     "Search this user's memories and shared ones. Default: only memories that belong to no user.",
     "Search every user's memories.",
 )
+@filter_options
 @click.option("--explain", is_flag=True, help="Show how each search method scored each item.")
 @store_option
 @timeout_option

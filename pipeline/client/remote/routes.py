@@ -2,8 +2,10 @@
 
 import functools
 import inspect
+import json
 import warnings
 from collections.abc import Callable, Mapping
+from datetime import timedelta
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, cast, get_args, get_origin
 from urllib.parse import quote, urlencode
 
@@ -71,7 +73,11 @@ def served(verb: str, route: str, **renamed: str) -> Callable[[Callable[P, Resul
                 if f"{{{name}}}" in route
             }
             path = f"/v1/stores/{owner.name}/{route.format_map(parts)}"
-            fields = {renamed.get(name, name): value for name, value in given.items() if value is not None}
+            fields = {
+                renamed.get(name, name): _sendable(value)
+                for name, value in given.items()
+                if value is not None
+            }
             server, result = owner.remote.server, signature.return_annotation
             if "timeout" in _keywords_of(method):
                 seconds = timeout or owner.timeout or _default_seconds(route, fields)
@@ -103,6 +109,13 @@ def _arguments_by_name(bound: inspect.BoundArguments) -> dict[str, Any]:
         spread = bound.signature.parameters[name].kind is inspect.Parameter.VAR_KEYWORD
         given |= value if spread else {name: value}
     return given
+
+
+def _sendable(value: object) -> object:
+    """A value that JSON lacks, in the form that the server reads."""
+    if isinstance(value, timedelta):
+        return f"{max(value.total_seconds(), 0):f}s"
+    return sorted(value, key=str) if isinstance(value, set | frozenset) else value
 
 
 def _default_seconds(route: str, fields: Mapping[str, Any]) -> float:
@@ -151,4 +164,6 @@ def all_pages(server: "ServerConnection", path: str, fields: dict[str, Any], sec
 
 
 def _with_query(path: str, fields: Mapping[str, Any]) -> str:
-    return f"{path}?{urlencode(fields, errors='replace')}" if fields else path
+    """A list repeats its name, and a mapping is sent as JSON."""
+    flat = {name: json.dumps(value) if isinstance(value, dict) else value for name, value in fields.items()}
+    return f"{path}?{urlencode(flat, doseq=True, errors='replace')}" if fields else path

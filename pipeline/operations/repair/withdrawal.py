@@ -5,6 +5,7 @@ from collections.abc import Set
 from afterturn.contracts.memories import Memory
 from afterturn.pipeline.home.ids import digest
 from afterturn.pipeline.store.draft import Draft
+from afterturn.pipeline.store.inheritance import inherited_without
 from afterturn.pipeline.store.layout import MessageKey, memory_path, message_key
 from afterturn.pipeline.store.links import unlink
 from afterturn.pipeline.store.retired import REVERTED
@@ -29,7 +30,7 @@ def withdraw(draft: Draft, memory: Memory, messages: Set[MessageKey], *, reject:
             draft.remove(memory.id)
         return
     since = kept[0].at if memory.sources[0] in taken and kept[0].at else memory.valid_from
-    draft.put(memory.but(sources=kept, valid_from=since))
+    draft.put(memory.but(sources=kept, valid_from=since, **inherited_without(draft.catalog, memory, kept)))
     for old in filter(None, map(draft.get, memory.supersedes)):
         if old.superseded_by == memory.id and old.valid_to == memory.valid_from:
             draft.put(old.but(valid_to=since))

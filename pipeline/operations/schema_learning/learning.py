@@ -50,7 +50,11 @@ def learn_schema(
     given = [] if questions is None else question_sets.parsed(questions, store.name)
     evidence = {message for question in given for message in question.evidence}
     # What was sent with `remember` or `feedback` is never extracted, so no schema would change it.
-    sources = [source for source in sample_messages(store.catalog, messages, evidence) if not source.aside]
+    sources = [
+        source
+        for source in sample_messages(store.catalog.unexpired(), messages, evidence)
+        if not source.aside
+    ]
     if not sources:
         raise InvalidInput(f"store {store.name} has no conversations to learn from")
     answerable = question_sets.answerable(given, sources)

@@ -81,6 +81,7 @@ class Graph:
             shared=memory.shared,
             sources=self._withholding.evidence(memory, cited[:_MAX_SOURCES]),
             kind=memory.kind,
+            **memory.annotations(),
             at=cited[0].at if cited else memory.valid_from,
             history=history,
             valid_to=memory.valid_to if history else None,

@@ -103,10 +103,12 @@ class Cosines:
         self._placement = positions
         self._cosines = rows @ query
 
-    def top(self, table: Table, limit: int) -> dict[int, float]:
+    def top(self, table: Table, limit: int, among: list[int] | None = None) -> dict[int, float]:
         while True:
             places = self._placement.places[table]
             numbers = np.flatnonzero((places >= 0) & (places < len(self._cosines)))
+            if among is not None:
+                numbers = numbers[np.isin(numbers, among)]
             cosines = self._cosines[places[numbers]]
             best = (
                 np.argpartition(-cosines, limit)[:limit] if limit < len(numbers) else np.arange(len(numbers))

@@ -62,6 +62,9 @@ def _may_rewrite(state: DreamState, memory: Memory) -> bool:
         or any(owner_of(cited) != owner for cited in memory.sources)
     ):
         return False
+    # Nor may the words of a quote pass into a memory that outlasts it.
+    if any(cited.expires not in (None, memory.expires) for cited in memory.sources):
+        return False
     return (
         bool(memory.sources)
         and len(memory.text) <= _MAX_TEXT_CHARACTERS

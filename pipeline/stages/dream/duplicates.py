@@ -9,6 +9,7 @@ from afterturn.pipeline.reasoning.language.words import content_stems
 from afterturn.pipeline.stages.dream.state import TOPIC_FIELDS, DreamState
 from afterturn.pipeline.store import topics
 from afterturn.pipeline.store.draft import Draft
+from afterturn.pipeline.store.inheritance import may_absorb, repeated_in
 from afterturn.pipeline.store.ownership import owner_of, with_sources
 from afterturn.pipeline.store.pins import with_pin_of
 from afterturn.pipeline.store.supersession import pooled_sources
@@ -54,6 +55,7 @@ def merge(draft: Draft, survivor: Memory, duplicate: Memory) -> Memory:
     return draft.put(
         with_sources(survivor, pooled_sources([duplicate, survivor])).but(
             **lists,
+            **repeated_in(pair),
             supersedes=list(dict.fromkeys([*survivor.supersedes, *duplicate.supersedes, duplicate.id])),
             valid_from=min((m.valid_from for m in pair if m.valid_from), default=None),
             learned_at=min((m.learned_at for m in pair if m.learned_at), default=None),
@@ -80,6 +82,8 @@ def _rank(state: DreamState, memory: Memory) -> tuple[bool, bool, bool, int, flo
 
 def _is_duplicate(state: DreamState, survivor: Memory, duplicate: Memory) -> bool:
     if not state.may_compare(survivor, duplicate) or survivor.occurred_on != duplicate.occurred_on:
+        return False
+    if not may_absorb(survivor, duplicate):
         return False
     if duplicate.shared and not survivor.shared:
         return False  # The users would lose it.

@@ -68,7 +68,7 @@ def entity_groups(state: DreamState, most: int) -> tuple[list[Group], list[str]]
     said: dict[View | None, list[Source]] = {}
     for memory in state.active(state.changed):
         changed.setdefault(_view_of(memory), []).append(memory)
-    for message in queries.user_messages_after(state.catalog, state.since, _MESSAGES_SEARCHED):
+    for message in queries.user_messages_after(state.catalog.unexpired(), state.since, _MESSAGES_SEARCHED):
         said.setdefault(_view_of(message), []).append(message)
     groups: list[Group] = []
     left: list[Memory] = []
@@ -104,7 +104,7 @@ class _KnownEntities:
     """One owner's entities. Names that are already known to be one entity's are taken together."""
 
     def __init__(self, state: DreamState, view: View, changed: list[Memory]) -> None:
-        self._catalog = state.catalog.within(view)
+        self._catalog = state.catalog.within(view).unexpired()
         self._withholding = Withholding(self._catalog)
         self._by_name: dict[str, Entity] = {}
         by_main_name: dict[str, Entity] = {}

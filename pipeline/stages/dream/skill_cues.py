@@ -65,6 +65,8 @@ def point_at_skills(state: DreamState) -> None:
         procedural = memory.kind == "instruction" or (memory.kind, memory.label) == ("fact", "workflow")
         if not (procedural and memory.status == "active" and memory.sources) or pointed_at(memory):
             continue
+        if memory.expires or memory.tags or memory.metadata:
+            continue  # A skill does not expire, and no filter finds it.
         name = next((name for name, skill in skills.items() if skill.covers(memory)), None)
         if name and not state.decided_by_person_at(memory):
             # A cue for each set of users, so that it shows nobody's words to anybody else.

@@ -38,8 +38,9 @@ class DreamState:
         """By path, why a memory was left as it is. They appear in the report."""
 
     def active(self, ids: Sequence[str]) -> list[Memory]:
-        """Those of the memories that are active in the draft."""
-        return [m for m in map(self.draft.get, dict.fromkeys(ids)) if m and m.status == "active"]
+        """Those of the memories that are active in the draft, and not past their expiry."""
+        found = filter(None, map(self.draft.get, dict.fromkeys(ids)))
+        return [m for m in found if m.status == "active" and not m.has_expired(self.draft.now)]
 
     def reparsed(self, memory: Memory) -> Memory:
         """With topic fields parsed from its text, if a person wrote it. For comparing only: never commit it."""

@@ -1,6 +1,7 @@
 """The tools that a model calls in a dream. They change the draft, and only within one cluster."""
 
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Literal
 
 from pydantic import BaseModel, Field
@@ -14,6 +15,7 @@ from afterturn.pipeline.reasoning.language.normal_forms import normal
 from afterturn.pipeline.reasoning.models.questions import Tool
 from afterturn.pipeline.stages.dream.duplicates import merge
 from afterturn.pipeline.stages.dream.state import DreamState
+from afterturn.pipeline.store.inheritance import metadata_conflicts
 from afterturn.pipeline.store.layout import memory_path
 
 _UNKNOWN = "Nothing was done: name only memories of the list that you have not changed yet."
@@ -70,6 +72,8 @@ class ClusterTools:
         # A memory has one topic, so a later change of one value would retire the other with it.
         if len(values) > 1 or len({memory.occurred_on for memory in memories} - {None}) > 1:
             return "Nothing was done: these differ in value or day, and have to stay apart."
+        if any(a.expires != b.expires or metadata_conflicts(a, b) for a, b in combinations(memories, 2)):
+            return "Nothing was done: these differ in expiry or metadata, and have to stay apart."
         return self._replace(memories, arguments.text)
 
     def _complete(self, arguments: Complete) -> str:

@@ -33,7 +33,7 @@ def plan_feedback(
     draft, steps = Draft(store.catalog), dict[str, list[Step]]()
 
     def find(source: Source) -> list[Step]:
-        context = store.catalog.within(for_context(source, draft.sharing))
+        context = store.catalog.within(for_context(source, draft.sharing)).unexpired()
         before = context.span(session_key(source.session, source.user), source.place - 1, source.place - 1)
         reply = "".join(message.content for message in before if message.role == "assistant")
         steps[source.id] = find_steps(store, Targets(draft, source, reply), model)

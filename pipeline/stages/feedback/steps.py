@@ -53,6 +53,8 @@ def apply_step(draft: Draft, step: Step, source: Source, extracted: Sequence[Mem
         said = said.but(
             model=step.model, prompt=step.prompt, origin="remembered" if source.aside else "extracted"
         )
+        if old and source.aside:
+            said = said.but(**old.annotations())  # A direct correction changes only the words.
         return _store_statement(draft, said, old, source, extracted)
     if old is None or any(message_key(one) == message_key(source) for one in old.sources):
         if old and step.action == "reinforce" and old in extracted and not old.reinforced:

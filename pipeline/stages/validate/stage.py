@@ -21,6 +21,7 @@ from afterturn.pipeline.stages.validate.endings import ended_ids, stated_end
 from afterturn.pipeline.stages.validate.grounding import grounded, without_secrets
 from afterturn.pipeline.stages.windows import window_of
 from afterturn.pipeline.store.draft import Draft, commit_draft
+from afterturn.pipeline.store.inheritance import derived_from
 from afterturn.pipeline.store.layout import session_key
 from afterturn.pipeline.store.ownership import for_context
 from afterturn.pipeline.store.supersession import new_memory
@@ -101,7 +102,7 @@ def _read(context: Context, job: Job) -> list[_Case] | None:
     turn, sources = window.new[0], [*window.context, *window.new]
     by_id = {source.id: source for source in sources}
     # A model may cite further back, but never what those who get the memory may not see.
-    catalog = context.store.catalog.within(for_context(turn, context.store.sharing))
+    catalog = context.store.catalog.within(for_context(turn, context.store.sharing)).unexpired()
     session = session_key(turn.session, turn.user)
     cases = []
     for number, candidate in enumerate([*proposal.planted, *proposal.candidates]):
@@ -162,7 +163,8 @@ def _result(context: Context, case: _Case, verdict: Verdict) -> Memory | Dropped
         whose = case.turn.model_dump(include={"session", "user", "shared", "unattributed"})
         # The record must hold nothing of other memories, which may be erased without it.
         dropped = case.claim.candidate.but(ends_memories=[], ends_candidates=[])
-        return Dropped(candidate=dropped, findings=verdict.findings, **whose)
+        expires = derived_from([case.turn, *case.claim.cited])["expires"]
+        return Dropped(candidate=dropped, findings=verdict.findings, expires=expires, **whose)
     candidate = context.vocabulary.conform(grounded(verdict.candidate, case.claim.cited))
     memory = new_memory(candidate.but(until=stated_end(candidate, case.turn.at)), case.claim.cited)
     # What was drawn from a private turn stays private, even if it cites only a shared one before it.

@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from afterturn.contracts.candidates import Kind
 from afterturn.contracts.memories import Memory, Status
 from afterturn.pipeline.store.catalog import IN_LIST, Catalog
 from afterturn.pipeline.store.ownership import WITHOUT_USER
@@ -12,7 +11,7 @@ from afterturn.pipeline.store.ownership import WITHOUT_USER
 # A task whose day has passed is expired before any commit says so.
 _STATUS_NOW = "iif(status = 'active' AND expires < date('now'), 'expired', status)"
 # A shared memory's status depends on the reader, so the caller filters again after `Store.for_display`.
-_MAY_MATCH = f"(?1 IS NULL OR {_STATUS_NOW} = ?1 OR owner = 'shared') AND (?2 IS NULL OR kind = ?2)"
+_MAY_MATCH = f"(?1 IS NULL OR {_STATUS_NOW} = ?1 OR owner = 'shared')"
 
 
 class EntityRow(NamedTuple):
@@ -24,16 +23,14 @@ class EntityRow(NamedTuple):
     latest_memory: Memory
 
 
-def memories_by_time(catalog: Catalog, status: Status | None, kind: Kind | None) -> Iterator[Memory]:
+def memories_by_time(catalog: Catalog, status: Status | None) -> Iterator[Memory]:
     """Those that may have this status for the reader, oldest first."""
-    return catalog.memories(f"{_MAY_MATCH} ORDER BY valid_from, number", status, kind)
+    return catalog.memories(f"{_MAY_MATCH} ORDER BY valid_from, number", status)
 
 
-def memories_by_id(
-    catalog: Catalog, status: Status | None, kind: Kind | None, after: str
-) -> Iterator[Memory]:
+def memories_by_id(catalog: Catalog, status: Status | None, after: str) -> Iterator[Memory]:
     """Those that may have this status for the reader, starting after the id `after`."""
-    return catalog.memories(f"{_MAY_MATCH} AND id > ?3 ORDER BY id", status, kind, after)
+    return catalog.memories(f"{_MAY_MATCH} AND id > ?2 ORDER BY id", status, after)
 
 
 def memories_with_ids(catalog: Catalog, ids: Sequence[str]) -> Iterator[Memory]:

@@ -41,7 +41,7 @@ def _matching(
 ) -> list[int]:
     condition, values = bounds.condition(table)
     # The word table knows no owner and no time: it is the join that applies the view and the bounds.
-    narrowed = condition or catalog.view != EVERYTHING
+    narrowed = condition or catalog.hides_rows
     joined = f"CROSS JOIN {table} ON number = {words}.rowid" if narrowed else ""
     # One JSON array is several times faster to fetch than hundreds of rows.
     sql = (
@@ -65,7 +65,10 @@ def indexed_words(
 def highest_number(catalog: Catalog, table: Table) -> int:
     """About how many rows the table has. Row numbers run through all owners' rows."""
     return int(
-        catalog.within(EVERYTHING).query(f"SELECT coalesce(max(number), 0) FROM main.{table}").fetchone()[0]
+        catalog.within(EVERYTHING)
+        .of_owners()
+        .query(f"SELECT coalesce(max(number), 0) FROM main.{table}")
+        .fetchone()[0]
     )
 
 

@@ -58,6 +58,13 @@ def times_reinforced(catalog: Catalog, table: Table, numbers: Iterable[int]) -> 
     return {number: times for number, times in found if times}
 
 
+def all_numbers(catalog: Catalog, table: Table) -> list[int]:
+    numbers: list[int] = json.loads(
+        catalog.query(f"SELECT json_group_array(number) FROM {table}").fetchone()[0]
+    )
+    return numbers
+
+
 def message_numbered(catalog: Catalog, number: int) -> Source | None:
     return next(iter(catalog.sources("number = ?", number)), None)
 

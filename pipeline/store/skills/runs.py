@@ -98,7 +98,11 @@ def runs_of_sessions(store: Store, keys: Iterable[str]) -> list[Run]:
 
 
 def _session_runs(store: Store, key: str) -> list[Run]:
-    sql = "SELECT body, stored, id, planted FROM messages WHERE session = ? ORDER BY place DESC LIMIT ?"
+    # A skill would outlast the messages that it was learned from, so it learns from none that will expire.
+    sql = (
+        "SELECT body, stored, id, planted FROM messages WHERE session = ? AND expires_at IS NULL "
+        "ORDER BY place DESC LIMIT ?"
+    )
     rows = store.catalog.query(sql, key, _MAX_MESSAGES).fetchall()
     messages = [(Source.model_validate_json(body), stored) for body, stored, _, _ in reversed(rows)]
     planted = {message for _, _, message, is_planted in rows if is_planted}

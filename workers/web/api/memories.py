@@ -11,11 +11,13 @@ from afterturn.contracts.memories import Memory, Status
 from afterturn.contracts.results import Explanation, Profile, Reading, Recall, Refusal, Summary, Timeline
 from afterturn.contracts.users import SessionSummary
 from afterturn.pipeline.operations import browsing, explain
+from afterturn.pipeline.store.filters import read_filter
 from afterturn.pipeline.store.layout import session_key
 from afterturn.pipeline.store.users import list_sessions
 from afterturn.workers.web.api.access import STORE, ClientDep, StoreDep, guarded
 from afterturn.workers.web.api.binding import open_to_users
 from afterturn.workers.web.api.paging import MAX_POSITION, PagingDep
+from afterturn.workers.web.api.parameters import json_parameter
 from afterturn.workers.web.api.readers import ReaderDep, warnings_for
 
 read_routes, write_routes, admin_routes = (
@@ -62,13 +64,18 @@ def list_memories(
     all: bool = False,
     status: Status | None = None,
     kind: Kind | None = None,
+    tags: Annotated[list[str] | None, Query(description="Repeat it for each tag.")] = None,
+    metadata: Annotated[str | None, Query(description="A JSON object.")] = None,
+    agent: str | None = None,
+    session: str | None = None,
 ) -> Page[Memory]:
     """Active memories, by id; with `all`, those of every status."""
+    only = read_filter(tags, json_parameter(metadata, "metadata"), kind, agent, session)
     if (local_store := client.stores.find(store.name)) is None:
         return Page(items=[])
     wanted = status or (None if all else "active")
     found = browsing.list_memories(
-        local_store, reader, status=wanted, kind=kind, after=paging.after, limit=paging.limit + 1
+        local_store, reader, status=wanted, only=only, after=paging.after, limit=paging.limit + 1
     )
     return paging.page(((memory.id, memory) for memory in found), warnings_for(local_store.seen_by(reader)))
 

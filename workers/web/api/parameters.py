@@ -1,5 +1,6 @@
 """Reading query parameters and body fields under their canonical names. Unknown ones are refused by name."""
 
+import json
 from collections.abc import Collection, Iterator
 from typing import get_args
 from urllib.parse import urlencode
@@ -15,6 +16,8 @@ from afterturn.pipeline.events.fields import Json, canonical_fields, json_object
 
 _MAX_FIELDS = 1_000
 """Far more than any route takes. Normalising a million names would block other requests."""
+_REPEATABLE = ("tags",)
+"""The query parameters that are lists."""
 
 
 def query_names(route: APIRoute) -> list[str]:
@@ -27,11 +30,20 @@ def body_names(route: APIRoute) -> list[str]:
 
 
 def read_query(request: Request, known: Collection[str]) -> Json:
-    sent: dict[str, str] = {}
+    sent: Json = {}
     for name, value in request.query_params.multi_items():
-        if sent.setdefault(name, value) != value:
+        if name.lower() in _REPEATABLE:
+            sent[name] = sent.get(name) or request.query_params.getlist(name)
+        elif sent.setdefault(name, value) != value:
             raise InvalidInput(f"the query string has {shown_name(name)} twice, and the values disagree")
     return canonical_fields(sent, known, "the query string")
+
+
+def json_parameter(value: str | None, name: str) -> object:
+    try:
+        return None if value is None else json.loads(value)
+    except (ValueError, RecursionError):
+        raise InvalidInput(f'{name} must be JSON, such as {{"plan": "pro"}}') from None
 
 
 def read_fields(body: object, known: Collection[str]) -> Json:
@@ -44,7 +56,7 @@ def read_fields(body: object, known: Collection[str]) -> Json:
 
 def with_query(request: Request, query: Json) -> Request:
     """The request as a route, or another node, is to see it."""
-    return Request({**request.scope, "query_string": urlencode(query).encode()}, request.receive)
+    return Request({**request.scope, "query_string": urlencode(query, doseq=True).encode()}, request.receive)
 
 
 def _models(annotation: object) -> Iterator[type[BaseModel]]:
