@@ -4,6 +4,7 @@ from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from pydantic import BeforeValidator, ConfigDict, Field
 
+from afterturn.contracts.annotations import Metadata
 from afterturn.contracts.base import Contract
 from afterturn.contracts.candidates import Kind
 from afterturn.contracts.events import Outcome
@@ -48,6 +49,8 @@ def _digits(name: object) -> object:
 
 Name = Annotated[str | None, BeforeValidator(_digits, json_schema_input_type=str | int | None)]
 """Whole numbers are common as ids, and are taken as their digits."""
+Expiry = Annotated[str | float | None, Field(examples=["30d"])]
+"""A duration or a time."""
 
 
 class _Body(Contract):
@@ -63,6 +66,9 @@ class _Turns(_Body):
     user: str | int | None = None
     shared: bool | None = None
     outcome: Outcome | None = None
+    tags: list[str] | None = None
+    metadata: Metadata | None = None
+    expires: Expiry = None
     messages: list[dict[str, Any]] | None = Field(
         None, examples=[[{"role": "user", "content": "Our package manager is pnpm."}]]
     )
@@ -123,6 +129,10 @@ class Remember(_Body):
     shared: bool | None = None
     """By default it is for every user only if it has no user, and is in no user's session."""
     pin: bool = False
+    agent: Name = None
+    tags: list[str | int] | None = None
+    metadata: Metadata | None = None
+    expires: Expiry = None
 
 
 class UpdateOrder(_Body):
@@ -155,6 +165,11 @@ class Question(_Body):
     user: Name = None
     all_users: bool | None = None
     explain: bool | None = None
+    tags: list[str | int] | None = None
+    metadata: Metadata | None = None
+    kind: Kind | None = None
+    agent: Name = None
+    session: Name = None
 
 
 class Correction(_Body):

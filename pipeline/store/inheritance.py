@@ -39,9 +39,10 @@ def inherited_without(
         return [found for key in keys if (found := (waiting or {}).get(key) or catalog.source(*key))]
 
     ends = [cited.expires for cited in kept if cited.expires]
-    expires = (
-        min(filter(None, [memory.expires, max(ends)])) if ends and len(ends) == len(kept) else memory.expires
-    )
+    expires = memory.expires
+    # A file that a person wrote stands without its evidence.
+    if ends and len(ends) == len(kept) and memory.origin != "written":
+        expires = min(filter(None, [expires, max(ends)]))
     if not (memory.tags or memory.metadata):
         return {"expires": expires}
     staying = _combined(messages(kept))

@@ -15,6 +15,7 @@ from afterturn.pipeline.reasoning.language.words import content_stems
 from afterturn.pipeline.store import memory_file
 from afterturn.pipeline.store.catalog import Catalog
 from afterturn.pipeline.store.entities import is_entity_merge
+from afterturn.pipeline.store.inheritance import inherited_without
 from afterturn.pipeline.store.layout import MessageKey, is_memory_path, message_key
 from afterturn.pipeline.store.memory_file import parsed
 from afterturn.pipeline.store.owner_copies import words_behind
@@ -107,7 +108,8 @@ class FileEraser:
         if len(kept) == len(memory.sources):
             return memory
         if memory.origin == "written" and memory.shared and not memory.user:
-            return memory.but(sources=kept)  # Someone else wrote it for everyone. It was only confirmed.
+            # Someone else wrote it for everyone. It was only confirmed.
+            return memory.but(sources=kept, **inherited_without(self._catalog, memory, kept, self._erased))
         # The sources of a merge of entities show it only together.
         if not kept or is_entity_merge(memory):
             return None
@@ -122,6 +124,7 @@ class FileEraser:
             return None
         return memory.but(
             sources=kept,
+            **inherited_without(self._catalog, memory, kept, self._erased),
             shared=memory.shared and any(e.shared for e in kept) == any(e.shared for e in memory.sources),
             findings=[],
             entities=[*filter(is_clean, memory.entities)],
