@@ -34,7 +34,7 @@ def event_details(home: LocalHome, key: str) -> tuple[list[Job], list[Memory]]:
     if not jobs:
         raise NotFound("The ledger has no job of that event. Finished jobs are pruned after a while.")
     store = home.stores.find(jobs[0].store)
-    return jobs, memories_from_event(store.catalog, key, _MAX_MEMORIES) if store else []
+    return jobs, memories_from_event(store.catalog.unexpired(), key, _MAX_MEMORIES) if store else []
 
 
 def event_state(jobs: list[Job]) -> EventState:
