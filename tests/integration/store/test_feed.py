@@ -11,7 +11,7 @@ from afterturn.pipeline.operations.store_setup import rebuild_index
 from afterturn.pipeline.portability.imports import import_store
 from afterturn.pipeline.store.edits import adopt_edits
 from afterturn.workers.services.sweeper import sweep
-from tests.inline import drain, tell
+from tests.inline import drain, dream, tell
 from tests.serving import bearer, serve
 
 
@@ -55,6 +55,32 @@ def test_the_pipeline_pins_forgetting_and_revert(client):
         "retired",
         "added",
     ]
+
+
+def test_following_the_feed_mirrors_the_active_memories(client):
+    store, mirror = client.store(), set()
+    root = client.stores.folder / "default"
+
+    def follow(cursor):
+        feed = store.changes(cursor)
+        for item in feed.items:
+            (mirror.add if item.type in ("added", "updated") else mirror.discard)(item.memory)
+        assert feed.items and mirror == {memory.id for memory in store.list()}
+        return feed
+
+    for month, text in enumerate(["Ada speaks French.", "Ada speaks German.", "Bob lives in Paris."], 1):
+        tell(store, text, at=f"2026-0{month}-01")
+    feed = follow(None)
+    (root / "memories/fact/bob.md").write_text("bob lives in Paris\n")
+    assert dream(client).retired == 1
+    feed = follow(feed.cursor)
+    store.set_schema("entities:\n  person:\n    properties:\n      speak: one\n")
+    store.reconsolidate(wait=False)
+    drain()
+    store.reconsolidate(apply=True, wait=False)
+    feed = follow(feed.cursor)
+    memory = store.update(store.list()[0].id, text="Ada speaks Danish.")
+    assert [(item.type, item.memory) for item in follow(feed.cursor).items] == [("updated", memory.id)]
 
 
 def test_hand_edits_have_the_ids_and_owners_that_the_store_gives_them(client):

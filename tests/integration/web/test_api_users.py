@@ -20,7 +20,7 @@ OPEN_TO_USERS = {
     *("DELETE memories/{id}", "GET sessions", "GET summary", "GET timeline", "GET dropped"),
     *("PATCH memories/{id}", "GET profile", "POST memories/{id}/pin", "POST memories/{id}/unpin"),
     *("GET skill-packages", "GET skill-packages/{name}"),
-    *("GET skills", "GET skills/{name}", "POST /mcp"),
+    *("GET changes", "GET skills", "GET skills/{name}", "POST /mcp"),
 }
 OPEN_TO_ALL = {"GET /healthz", "GET /readyz", "GET /static/{name}"}
 
