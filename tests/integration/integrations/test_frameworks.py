@@ -140,6 +140,31 @@ def test_the_tools_act_for_the_runs_user_alone(framework, store):
     assert "green" in agent.requests[-1] and not store.list(user="ann")
 
 
+def test_the_read_tool_gives_a_published_skill(store, tmp_path):
+    (folder := tmp_path / "release").mkdir()
+    (folder / "SKILL.md").write_text(
+        "---\nname: release\ndescription: Use when cutting a release.\n---\nTag the commit first.\n"
+    )
+    store.skills.add(folder)
+    drain()
+    agent = PydanticAI(store, tools=True)
+    agent.ask("Hello.", ANN, [("memory_read", {"id": "release"}), "Done."])
+    assert "Tag the commit first." in agent.requests[-1]
+
+
+@each_framework
+def test_tags_and_metadata_label_events_and_filter_recall(framework, store):
+    store.remember("Ann's bicycle is green.", user="ann", tags=["hobbies"])
+    labels = {"tags": ["billing"], "metadata": lambda run: {"plan": "pro"}}
+    agent = framework(store, tools=True, recall={"tags": ["billing"]}, **labels)
+    agent.ask("I live in Lyon.", ANN, [("memory_remember", {"text": "Ann's bicycle is insured."}), "Noted."])
+    drain()
+    labelled = texts(store, user="ann", tags=["billing"], metadata={"plan": "pro"})
+    assert {"Ann's bicycle is insured.", "ann lives in Lyon."} <= set(labelled)
+    agent.ask("My bicycle?", ANN, session="s2")
+    assert "insured" in agent.requests[-1] and "green" not in agent.requests[-1]
+
+
 @each_framework
 def test_outcomes_are_published(framework, store, events, caplog):
     scores = iter([True, 7, "secret words"])
