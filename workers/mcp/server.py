@@ -11,6 +11,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import CallToolResult, InputRequiredResult, ToolAnnotations
 from pydantic import Field
 
+from afterturn.contracts.annotations import Metadata
 from afterturn.contracts.candidates import Kind
 from afterturn.contracts.errors import AfterturnError, InvalidInput
 from afterturn.pipeline.client.client import Client
@@ -32,6 +33,8 @@ Authorize = Callable[[ToolContext, Level], ToolScope]
 """Returns a call's scope, or raises `ToolError` if the caller lacks that access level."""
 
 MemoryId = Annotated[str, Field(description="A memory's id, from recall or list.")]
+WantedTags = Annotated[list[str] | None, Field(description="Only what has all these tags.")]
+WantedMetadata = Annotated[Metadata | None, Field(description="Only what has all this metadata.")]
 
 _INSTRUCTIONS = (
     "Long-term memory, shared across sessions. Call recall before work that may depend on the user's "
@@ -79,6 +82,7 @@ def build_server(client: Client, authorize: Authorize) -> ToolServer:
     @server.tool(annotations=_READS, structured_output=False)
     def recall(
         call: ToolContext,
+        *,
         query: Annotated[str, Field(description="A question, or the task at hand, in plain words.")],
         limit: Annotated[int, Field(ge=1, le=50)] = 10,
         as_of: Annotated[str | None, Field(description="An ISO 8601 time: what was true then.")] = None,
@@ -87,6 +91,9 @@ def build_server(client: Client, authorize: Authorize) -> ToolServer:
         effort: Annotated[
             Literal["low", "high"], Field(description="high follows links between facts, and is slower.")
         ] = "low",
+        tags: WantedTags = None,
+        metadata: WantedMetadata = None,
+        kind: Annotated[Kind | None, Field(description="Only memories of this kind.")] = None,
     ) -> str:
         """Search memory for facts, instructions, past messages and skills. Gives the best, with their ids."""
         with opened(call, "read") as (store, user):
@@ -100,6 +107,9 @@ def build_server(client: Client, authorize: Authorize) -> ToolServer:
                 since=since,
                 until=until,
                 effort=effort,
+                tags=tags,
+                metadata=metadata,
+                kind=kind,
                 user=user,
             )
             return pages.recall_text(found)
@@ -125,12 +135,19 @@ def build_server(client: Client, authorize: Authorize) -> ToolServer:
     @server.tool(annotations=_ADDS, structured_output=False)
     def remember(
         call: ToolContext,
+        *,
         text: Annotated[str, Field(description="One statement that stands alone, with names and dates.")],
         kind: Kind | None = None,
+        tags: list[str] | None = None,
+        metadata: Metadata | None = None,
+        expires: Annotated[str | None, Field(description="A duration such as 12h or 30d, or a time.")] = None,
     ) -> str:
         """Keep something that the user said for later sessions. To correct a memory, use feedback."""
         with opened(call, "write") as (store, user):
-            return f"Remembered {pages.line(store.remember(text, kind=kind, user=user, shared=False))}"
+            memory = store.remember(
+                text, kind=kind, tags=tags, metadata=metadata, expires=expires, user=user, shared=False
+            )
+            return f"Remembered {pages.line(memory)}"
 
     @server.tool(annotations=_CHANGES, structured_output=False)
     def forget(call: ToolContext, memory: MemoryId) -> str:
@@ -144,15 +161,19 @@ def build_server(client: Client, authorize: Authorize) -> ToolServer:
     @server.tool("list", annotations=_READS, structured_output=False)
     def list_all(
         call: ToolContext,
+        *,
         kind: Annotated[Kind | Literal["skill"] | None, Field(description="Default: all memories.")] = None,
         offset: Annotated[int, Field(ge=0, description="Where a long answer said to go on.")] = 0,
+        tags: WantedTags = None,
+        metadata: WantedMetadata = None,
     ) -> str:
         """List the active memories, newest first, or the published skills. To find something, use recall."""
         with opened(call, "read") as (store, user):
             if kind == "skill":
                 published = [skill for skill in store.skills.list(user=user) if skill.status == "published"]
                 return pages.list_page([f"{skill.name}: {skill.description}" for skill in published], offset)
-            lines = [pages.line(memory) for memory in reversed(store.list(kind=kind, user=user))]
+            found = store.list(kind=kind, tags=tags, metadata=metadata, user=user)
+            lines = [pages.line(memory) for memory in reversed(found)]
             return pages.list_page(lines, offset) + pages.left_out_notice(client, store, user)
 
     @server.tool(annotations=_CHANGES, structured_output=False)
