@@ -119,6 +119,7 @@ def test_tags_metadata_and_expiry_are_set_and_cleared(store, old, request, is_re
     assert face.update(old.id, metadata={"n": True}).metadata["n"] is True
     assert face.update(old.id, text=NEW).expires == new.expires
     face.update(old.id, expires="2020-01-01")
+    assert "Lyon" not in store.recall("Where do I live?", user="ann").context
     cleared = face.update(old.id, tags=[], metadata=None, expires=None)
     assert (cleared.tags, cleared.metadata, cleared.expires) == ([], {}, None)
     assert "Lyon" in store.recall("Where do I live?", user="ann").context
