@@ -74,7 +74,7 @@ def _is_part_of_chat(message: Json) -> bool:
     role = message["author"]["role"]
     # The app also hides tools' results, but those are the evidence for what the assistant says next.
     hidden = (message.get("metadata") or {}).get("is_visually_hidden_from_conversation") and role != "tool"
-    content = message.get("content")
+    content = message.get("content") or {}
     return bool(content) and role != "system" and not hidden and content.get("content_type") not in _NOT_SAID
 
 

@@ -29,7 +29,7 @@ def shape_fault(error: Exception) -> str:
 def local_time(value: object, what: str) -> str | None:
     """Products stamp messages in UTC, but "today" in them means the day where the user is: on this machine."""
     at = parse_time(value, what)
-    return at and (at if at.utcoffset() else at.astimezone()).isoformat()
+    return (at if at.utcoffset() else at.astimezone()).isoformat() if at else None
 
 
 def branch_to(leaf: str | None, parents: Mapping[str, str | None]) -> list[str]:

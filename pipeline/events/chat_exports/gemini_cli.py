@@ -101,7 +101,7 @@ def _text(content: object) -> str:
 def _tool_result(call: Json) -> Json:
     # The result may also hold the responses to other calls that were made at the same time.
     responses = [part["functionResponse"] for part in _parts(call["result"]) if "functionResponse" in part]
-    own = next((found for found in responses if found.get("id") in (None, call.get("id"))), {})
+    own: Json = next((found for found in responses if found.get("id") in (None, call.get("id"))), {})
     response = own.get("response") or {}
     return {
         "role": "tool",

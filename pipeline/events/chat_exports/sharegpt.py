@@ -1,6 +1,7 @@
 """ShareGPT data: a list of turns, each with `from` and `value`, as fine-tuning tools read and write it."""
 
 import json
+from typing import Any
 
 from afterturn.contracts.errors import InvalidInput
 from afterturn.pipeline.events.chat_exports.common import ExportedChat, Json, tool_call
@@ -73,7 +74,7 @@ def _names_a_speaker(turn: object) -> bool:
 
 def _calls(value: object) -> list[Json]:
     try:
-        calls = json.loads(value) if isinstance(value, str) else value
+        calls: Any = json.loads(value) if isinstance(value, str) else value
         return [
             tool_call(None, call["name"], call.get("arguments"))
             for call in (calls if isinstance(calls, list) else [calls])
