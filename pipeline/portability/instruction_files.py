@@ -103,8 +103,10 @@ def _is_title(heading: SyntaxTreeNode, blocks: list[SyntaxTreeNode]) -> bool:
 
 
 def _leads_in(paragraph: str) -> bool:
-    """Whether it is not a finished sentence."""
-    return not paragraph.rstrip("*_`)\"' ").endswith((".", "!", "?", "。", "！", "？"))
+    """Whether it ends in a colon, or is an unfinished sentence. A note such as "Updated: May" is neither."""
+    words = paragraph.rstrip("*_`)\"' ")
+    is_finished = words.endswith((".", "!", "?", "。", "！", "？"))
+    return words.endswith((":", "：")) or not (is_finished or ": " in words)
 
 
 def _line(block: SyntaxTreeNode) -> int:

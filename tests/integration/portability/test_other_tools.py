@@ -5,6 +5,7 @@ import pytest
 
 from afterturn.contracts.errors import InvalidInput
 from afterturn.pipeline.portability import statements
+from afterturn.pipeline.portability.instruction_files import read_instructions
 from tests.chat_exports import chatgpt_chat, write_zip
 from tests.inline import drain, tell, texts
 
@@ -174,3 +175,14 @@ def test_another_file_is_refused_and_makes_no_store(client, tmp_path):
     with pytest.raises(InvalidInput, match="use `afterturn ingest`"):
         client.import_store(write_zip(tmp_path / "export.zip", {"conversations.json": []}))
     assert client.list_stores() == []
+
+
+def test_only_a_lead_in_is_joined_to_the_items_below_it():
+    found = read_instructions(
+        io.BytesIO(b"Updated: May\n- Be brief\n\n**Never**\n- Guess\n"), "AGENTS.md", None
+    )
+    assert [statement.source.content for statement in found] == [
+        "Updated: May",
+        "Be brief",
+        "**Never** Guess",
+    ]
