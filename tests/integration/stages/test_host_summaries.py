@@ -66,3 +66,10 @@ def test_a_prompts_context_leaves_out_what_was_forgotten(client, monkeypatch):
         tell(store, "I work at Acme.", session="s")
     assert any("The tram was late" in prompt for prompt in prompts)
     assert not any("Lyon" in prompt for prompt in prompts)
+
+
+def test_a_summary_does_not_undo_an_update(store):
+    store.update(store.list(user="ann")[0].id, text="ann lives in Paris.")
+    compact(store, "the user lives in Lyon.")
+    assert holding(store, "Paris") and not holding(store, "Lyon")
+    assert "Lyon" not in store.recall("Where does the user live?", user="ann").context

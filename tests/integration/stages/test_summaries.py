@@ -243,3 +243,10 @@ def test_a_backlog_is_spread_over_dreams(client, model, monkeypatch):
         (1, True),
         (1, False),
     ]
+
+
+def test_a_sentence_goes_when_its_memory_is_updated(store):
+    before = served(store)
+    store.update(memory_id(store, HOME), text="ann lives in Reykjavik.")
+    city = HOME.rstrip(".").split()[-1]
+    assert city in str(before) and city not in str(served(store))
