@@ -16,6 +16,7 @@ from afterturn.contracts.candidates import Kind
 from afterturn.contracts.errors import AfterturnError, InvalidInput
 from afterturn.pipeline.client.client import Client
 from afterturn.pipeline.client.store_client import StoreClient
+from afterturn.pipeline.events import marker
 from afterturn.pipeline.events.fields import canonical_fields
 from afterturn.pipeline.ledger.tokens import Level
 from afterturn.workers.mcp import pages
@@ -127,7 +128,9 @@ def build_server(client: Client, authorize: Authorize) -> ToolServer:
         """Read a memory with its source messages, a whole message, or a skill's instructions and files."""
         with opened(call, "read") as (store, user):
             if memory and not skill:
-                return pages.text_page(store.read(memory, user=user).render(), offset)
+                # A host publishes the result with the turn, and the marker keeps it from being stored again.
+                page = pages.text_page(store.read(memory, user=user).render(), offset)
+                return marker.wrap(marker.escape_markers(page))
             if skill and not memory:
                 return pages.text_page(pages.skill_file(store, skill, file, user), offset)
             raise ToolError("give either `memory` or `skill`")
