@@ -624,15 +624,16 @@ class StoreClient:
         """
         from afterturn.pipeline.portability import exports
 
-        is_path = isinstance(stream, str | os.PathLike)
-        format = format or (exports.format_of(stream) if is_path else "archive")
+        format = format or (exports.format_of(stream) if isinstance(stream, str | os.PathLike) else "archive")
         if self.remote:
             from afterturn.pipeline.client.remote.transfers import download_export
 
             download = partial(download_export, self.remote.server, self.name, format, user)
-            return exports.write_new_file(Path(stream).absolute(), download) if is_path else download(stream)
+            if isinstance(stream, str | os.PathLike):
+                return exports.write_new_file(Path(stream).absolute(), download)
+            return download(stream)
         store = self._stores.open_as_is(self.name)
-        if is_path:
+        if isinstance(stream, str | os.PathLike):
             return exports.export_to_file(store, Path(stream).absolute(), format, user)
         return exports.export_store(store, stream, format, user)
 

@@ -25,7 +25,7 @@ from afterturn.pipeline.store.supersession import task_expiry
 
 def update(store: Store, memory_id: str, sent: Mapping[str, Any], user: str | None = None) -> Memory:
     """Replace the fields that are in `sent`. `user` is as for `forget`."""
-    changes = {name: read(sent[name]) for name, read in _READERS.items() if name in sent}
+    changes: dict[str, Any] = {name: read(sent[name]) for name, read in _READERS.items() if name in sent}
     if not changes:
         raise InvalidInput("there is nothing to update; give text, tags, metadata or expires")
 

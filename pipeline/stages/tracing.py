@@ -8,7 +8,7 @@ from afterturn.pipeline.home import tracing
 
 
 def job_spans(jobs: Sequence[Job]) -> AbstractContextManager[list[tracing.Span]]:
-    shared = {"afterturn.store": jobs[0].store, "afterturn.batch.size": len(jobs)}
+    shared: tracing.Attributes = {"afterturn.store": jobs[0].store, "afterturn.batch.size": len(jobs)}
     return tracing.spans(f"afterturn.{jobs[0].stage}", "CONSUMER", [job.traceparent for job in jobs], shared)
 
 

@@ -100,7 +100,7 @@ class Requester:
         self, messages: list[ModelMessage], parameters: ModelRequestParameters, tokens: int, timeout: float
     ) -> ModelResponse:
         """The span follows the GenAI conventions. The library's own would also hold its errors' messages."""
-        asked = {
+        asked: tracing.Attributes = {
             "gen_ai.operation.name": "chat",
             "gen_ai.provider.name": self.connection.client.system if self.endpoint.provider else "host",
             "gen_ai.request.model": self.endpoint.name,
