@@ -16,7 +16,8 @@ from afterturn.contracts.limits import QUERY_BYTES
 from afterturn.pipeline.client.asynchronous import AsyncStoreClient
 from afterturn.pipeline.client.client import Client
 from afterturn.pipeline.client.receipt import Receipt
-from afterturn.pipeline.client.store_client import RecallOptions, StoreClient
+from afterturn.pipeline.client.store.reading import RecallOptions
+from afterturn.pipeline.client.store_client import StoreClient
 from afterturn.pipeline.client.timeouts import parse_timeout
 from afterturn.pipeline.events.envelope import derived_session
 from afterturn.pipeline.events.fields import canonical_fields, parse_name, user_name

@@ -10,7 +10,9 @@ from afterturn.pipeline.store.skills import copies, git_excludes
 
 SEVERAL_USERS = "several"
 
-Registration = namedtuple("Registration", "store folder reader host within git server", defaults=("", "", "", "", ""))
+Registration = namedtuple(
+    "Registration", "store folder reader host within git server", defaults=("", "", "", "", "")
+)
 """`reader` is what `reader_of` gives. `within` is a folder that must still exist, such as a repository, and
 `git` is its Git folder. `server` identifies a remote server and token. It is empty for a local store.
 

@@ -17,7 +17,7 @@ from afterturn.contracts.http import (
 )
 from afterturn.contracts.limits import EVENT_MESSAGES
 from afterturn.pipeline.client.client import Client
-from afterturn.pipeline.client.store_client import EventFields
+from afterturn.pipeline.client.store.publishing import EventFields
 from afterturn.pipeline.events.envelope import (
     EVENT_FIELDS,
     Envelope,

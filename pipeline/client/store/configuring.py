@@ -1,0 +1,85 @@
+"""A store's settings and schema."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, get_args
+
+from afterturn.contracts.errors import InvalidInput
+from afterturn.contracts.schema_learning import ROUNDS, LearnedSchema
+from afterturn.contracts.schemas import Entity, StoreSchema
+from afterturn.contracts.users import Sharing, StoreSummary
+from afterturn.pipeline.client.remote.routes import served
+from afterturn.pipeline.client.store.base import StoreHandle
+from afterturn.pipeline.store import users
+
+if TYPE_CHECKING:
+    pass
+
+
+class Configuring(StoreHandle):
+    @served("GET", "settings")
+    def describe(self, *, timeout: float | None = None) -> StoreSummary:
+        """Whether the store is private or a team's, and how much it holds."""
+        return users.describe_store(self._stores.existing(self.name))
+
+    @served("POST", "settings")
+    def configure(self, *, sharing: Sharing) -> StoreSummary:
+        """Set the sharing: `team` gives all users one common memory, past data included; `private` keeps them
+        apart.
+        """
+        from afterturn.pipeline.store.separation import change_sharing
+
+        if sharing not in get_args(Sharing):
+            raise InvalidInput("sharing must be private or team")
+        store = self._stores.for_writing(self.name)
+        change_sharing(store, sharing)
+        from afterturn.pipeline.store.skills.upgrade import follow_sharing
+
+        follow_sharing(store, str(self._client.settings.home))
+        return users.describe_store(store)
+
+    @served("GET", "schema")
+    def schema(self, *, timeout: float | None = None) -> StoreSchema:
+        """The store's schema and guidance, as YAML text and as fields."""
+        from afterturn.pipeline.operations.schemas import get_schema
+
+        return get_schema(self._stores.find(self.name))
+
+    @served("PUT", "schema")
+    def set_schema(
+        self,
+        text: str | None = None,
+        *,
+        entities: Mapping[str, Entity | Mapping[str, Any]] | None = None,
+        only: bool | None = None,
+        guidance: str | None = None,
+        version: str | None = None,
+    ) -> StoreSchema:
+        """Replace the schema's YAML text, or only the fields that are given.
+
+        With the `version` that was read, it raises `Conflict` if the schema has changed since.
+        """
+        from afterturn.pipeline.operations.schemas import set_schema
+
+        if not isinstance(text, str | None):
+            raise InvalidInput("text must be YAML text; give fields by name, such as entities=")
+        fields = {"entities": entities, "only": only, "guidance": guidance}
+        return set_schema(self._stores.for_writing(self.name), text, fields, version)
+
+    @served("POST", "schema/learn")
+    def learn_schema(
+        self,
+        questions: Sequence[Mapping[str, Any]] | None = None,
+        *,
+        rounds: int = ROUNDS,
+        messages: int | None = None,
+        apply: bool = False,
+    ) -> LearnedSchema:
+        """Propose a schema from the store's messages, and give the difference that it would make.
+
+        With `questions`, as for `afterturn eval`, a change is kept only if it raises the score on the half
+        of them that is held out. The store changes only with `apply`.
+        """
+        from afterturn.pipeline.operations.schema_learning.learning import learn_schema
+
+        store, settings = self._stores.existing(self.name), self._client.settings
+        return learn_schema(settings, store, questions, rounds=rounds, messages=messages, apply=apply)
