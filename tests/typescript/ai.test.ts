@@ -156,6 +156,18 @@ describe("the middleware and the tools", { concurrency: true }, () => {
     assert.throws(() => memoryTools(store, { user: "" }), { name: "InvalidInput" });
   });
 
+  test("a call's tags reach its memories, and its filters narrow the block", async () => {
+    const store = newStore();
+    await store.remember("Ada likes green tea.", { user: "ada" });
+    const { say, prompts } = chat("generate", store, [], { user: "ada", session: "s" });
+    await say(said("I like mint tea."), { tags: ["shop"] });
+    await messageCounts(store, "ada");
+    await say(said("Which tea do I like?"), { recall: { tags: ["shop"] } });
+    const [block] = prompts()[1].match(/<afterturn-memory>.*<.afterturn-memory>/)!;
+    assert.match(block, /mint/);
+    assert.doesNotMatch(block, /green/);
+  });
+
   test("a picture alone, or a message longer than a query, gets the block and is stored", async () => {
     const store = newStore();
     await store.remember("Always answer in Portuguese.", { user: "ada", pin: true });

@@ -61,6 +61,29 @@ describe("the client", { concurrency: true }, () => {
     assert.equal((await store.forget(actions[0].memory.id, who)).status, "archived");
   });
 
+  test("tags and metadata filter a recall and a list, and can be updated", async () => {
+    const store = newStore();
+    const labels = { tags: ["a&b", "drinks"], metadata: { plan: "pro", seats: 3, paid: true } };
+    const { id, expires } = await store.remember("Ann likes tea.", { ...labels, expires: "30d" });
+    await store.remember("Bob likes tea.", { tags: ["drinks"], metadata: { seats: 4 } });
+    for (const filter of [{ tags: labels.tags }, { metadata: { seats: 3 } }]) {
+      assert.deepEqual(
+        (await store.list(filter)).map(({ id }) => id),
+        [id],
+      );
+      assert.deepEqual(
+        (await store.recall("Who likes tea?", filter)).items.map(({ id }) => id),
+        [id],
+      );
+    }
+    const updated = await store.update(id, { text: "Ann likes coffee.", expires: null });
+    assert.ok(expires);
+    assert.deepEqual(
+      [updated.id, updated.text, updated.tags, updated.expires],
+      [id, "Ann likes coffee.", labels.tags, null],
+    );
+  });
+
   test("the feed is polled with its cursor", async () => {
     const store = newStore();
     const { id } = await store.remember("Ada likes tea.", ada);
@@ -83,7 +106,7 @@ describe("the client", { concurrency: true }, () => {
   test("an event whose answer was lost is sent again and stored once, and a repeated turn twice", async (t) => {
     const faults = [lostAnswer, answer(502)];
     const { store, bodies } = await behindProxy(t, newStore(), faults, { timeout: 60 });
-    await store.turnEnd([said("yes")], { ...ada, session: "s" });
+    await store.turnEnd([said("yes")], { ...ada, session: "s", expires: "30d" });
     assert.deepEqual(bodies, Array(3).fill(bodies[0]));
     assert.deepEqual(await messageCounts(store, "ada"), { s: 1 });
     await store.turnEnd([said("yes")], { ...ada, session: "s" });

@@ -18,7 +18,7 @@ export const said = (content: string) => ({ role: "user" as const, content });
 /** The number of messages in each of a user's sessions, once every event has been processed. */
 export async function messageCounts(store: Store, user: string) {
   while ((await client.request("get", "/v1/pending", { query: { store: store.name } })).pending)
-    await sleep(50);
+    await sleep(150);
   return Object.fromEntries((await store.sessions({ user })).map((one) => [one.session, one.messages]));
 }
 

@@ -24,6 +24,7 @@ export type {
   EventOptions,
   Explanation,
   Feed,
+  ListOptions,
   Memory,
   Messages,
   Profile,

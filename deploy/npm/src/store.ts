@@ -8,6 +8,7 @@ import type {
   BodyOptions,
   CallOptions,
   EventOptions,
+  ListOptions,
   Messages,
   QueryOptions,
   RecallOptions,
@@ -76,7 +77,8 @@ export class Store {
   }
 
   /** The active memories; with `all`, those of every status. */
-  list(options: QueryOptions<"list_memories", Paging> = {}) {
+  list({ metadata, ...others }: ListOptions = {}) {
+    const options = { ...others, metadata: metadata && JSON.stringify(metadata) };
     return this.#allPages(options, (page) =>
       this.#transport.request("get", "/v1/stores/{store}/memories", this.#inQuery({ ...options, ...page })),
     );
@@ -125,6 +127,11 @@ export class Store {
       "/v1/stores/{store}/remember",
       this.#inBody({ ...options, content }),
     );
+  }
+
+  /** Replaces the given fields of a memory, and keeps its id. Null removes its tags, metadata or expiry. */
+  update(id: string, options: BodyOptions<"update">) {
+    return this.#transport.request("patch", "/v1/stores/{store}/memories/{id}", this.#inBody(options, id));
   }
 
   /** Applies a correction, such as "We use pnpm, not npm." */

@@ -41,5 +41,7 @@ export type QueryOptions<Name extends keyof operations, Arguments extends string
 
 export type EventOptions = BodyOptions<"publish", "kind" | "store" | "messages">;
 export type RecallOptions = BodyOptions<"recall", "query">;
+export type ListOptions = QueryOptions<"list_memories", "cursor" | "limit" | "metadata"> &
+  Pick<RecallOptions, "metadata">;
 /** In any format that the server accepts, such as OpenAI's, Anthropic's or the Vercel AI SDK's. */
 export type Messages = readonly object[];
