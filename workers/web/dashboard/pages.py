@@ -21,6 +21,7 @@ from afterturn.pipeline.operations.owner_labels import is_from_users, owner_labe
 from afterturn.pipeline.reasoning.language.plurals import counted
 from afterturn.workers.web.api.parameters import query_names
 from afterturn.workers.web.dashboard.login_sessions import current_login, matches_secret
+from afterturn.workers.web.dashboard.permissions import Requirement, may_request, register
 
 FOLDER = Path(__file__).parent
 PAGE_ROWS = 50
@@ -37,13 +38,18 @@ _HEADERS = {
 }
 
 
-def pages(level: Level, prefix: str = "", *, passes_query_on: bool = False) -> APIRouter:
+def pages(
+    level: Level, prefix: str = "", *, any_store: bool = False, passes_query_on: bool = False
+) -> APIRouter:
     """Its pages need this level, for the store in their path or else for all. A POST must carry the CSRF field.
+
+    With `any_store`, a token for only some stores is let in too, and the page must keep to those stores.
 
     The API's `ClientDep` and `StoreDep` work here. An `AfterturnError` becomes an error page.
     So does a query parameter that the page does not declare, unless its routes redirect with the query
     (`passes_query_on`) and so leave the check to the next page.
     """
+    requirement = Requirement(level, any_store)
 
     class Page(APIRoute):
         def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
@@ -52,7 +58,7 @@ def pages(level: Level, prefix: str = "", *, passes_query_on: bool = False) -> A
 
             async def authorize(request: Request) -> Response:
                 try:
-                    if refusal := await _refusal(request, level):
+                    if refusal := await _refusal(request, requirement):
                         return refusal
                     if not passes_query_on:
                         _require_known_parameters(request, known)
@@ -64,19 +70,25 @@ def pages(level: Level, prefix: str = "", *, passes_query_on: bool = False) -> A
 
             return authorize
 
-    return APIRouter(prefix=prefix, route_class=Page, include_in_schema=False)
+    router = APIRouter(prefix=prefix, route_class=Page, include_in_schema=False)
+    register(router, requirement)
+    return router
 
 
 def render(request: Request, template: str, status: int = 200, **values: object) -> HTMLResponse:
     """Templates also get `login`, `path`, `asked` (the query), `notice` and, under /stores/, `store`.
 
+    `may_open(url)` and `may_post(url)` say whether the token may follow a link or send a form.
     A store's pages get `has_users` too. Those that can be narrowed to a user get `reader`, and `narrowing`,
     the parameters with which a link keeps to that user.
     """
+    login = getattr(request.state, "login", None)
     reader = getattr(request.state, "reader", None)
     notice = unquote(request.cookies.get(_NOTICE_COOKIE, ""))
     page = _TEMPLATES.get_template(template).render(
-        login=getattr(request.state, "login", None),
+        login=login,
+        may_open=lambda url: login is not None and may_request(login.grant, "GET", url),
+        may_post=lambda url: login is not None and may_request(login.grant, "POST", url),
         path=request.url.path,
         asked=request.query_params,
         notice=notice,
@@ -115,18 +127,18 @@ def is_acceptable_form(request: Request) -> bool:
     return own and length.isdecimal() and int(length) <= _FORM_BYTES
 
 
-async def _refusal(request: Request, level: Level) -> Response | None:
+async def _refusal(request: Request, requirement: Requirement) -> Response | None:
     login = request.state.login = current_login(request.app.state.client.settings, request)
     if login is None:
         wanted = with_query(request.url.path, request) if request.method == "GET" else ""
         return render(request, "sign_in.html", 401, wanted=wanted)
     request.state.grant = login.grant
     store = store_name(request.path_params["store"]) if "store" in request.path_params else None
-    # Any login may use these two: the list of stores is filtered by the token.
-    listing = request.url.path in ("/stores", "/sign-out")
-    if not (listing or login.grant.allows(store, level)):
+    # The list of stores is filtered by the token.
+    if not (request.url.path == "/stores" or requirement.is_met_by(login.grant, store)):
+        which = "that" if store else "a" if requirement.any_store else "every"
         return error_page(
-            request, 403, f"This needs a token with {level} access to {'that' if store else 'every'} store."
+            request, 403, f"This needs a token with {requirement.level} access to {which} store."
         )
     if request.method == "POST":
         own = is_acceptable_form(request)

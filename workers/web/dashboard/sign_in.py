@@ -18,7 +18,7 @@ _OWN_PAGE = re.compile(r"/(?:stores|events|dead)[\w./%?=&+~-]*", re.ASCII)
 """Where a sign-in may redirect to. Anything else could be another site."""
 
 open_to_all = APIRouter(include_in_schema=False)
-signed_in = pages("read")
+signed_in = pages("read", any_store=True)
 
 
 @open_to_all.post("/sign-in")
