@@ -6,14 +6,25 @@ from afterturn.contracts.base import Contract, Moment
 
 
 class Target(Contract):
-    """A session, a user, a memory or everything. With a session or a memory, `user` narrows it."""
+    """A session, a user, a memory, a message or everything. `user` narrows a session, a memory or a message."""
 
     session: str | None = None
     user: str | None = None
     memory: str | None = None
+    message: str | None = None
     everything: bool = False
     by_name: bool = True
     """Whether a message that has no user counts as `user`'s if it bears that name."""
+
+    @property
+    def is_single_item(self) -> bool:
+        """Whether it is one memory or message, so that only some turns of a session are erased."""
+        return bool(self.memory or self.message)
+
+    @property
+    def whole_user(self) -> str | None:
+        """The user, if all of their data is erased."""
+        return None if self.session or self.is_single_item else self.user
 
 
 class Tombstone(Contract):

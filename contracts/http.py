@@ -248,11 +248,13 @@ class RebuildOrder(_Body):
 
 
 class ErasureOrder(_Body):
-    """Give one of the first four. `user` may also go with `session` or `memory`, and narrows it."""
+    """Give one of the first five. `user` may also go with `session`, `memory` or `message`, and narrows it."""
 
     session: Name = None
     user: Name = None
     memory: str | None = None
+    message: str | None = None
+    """The `ref` of a recalled message. The replies to it are erased too."""
     everything: bool = False
     dry_run: bool = False
     by_name: bool = True

@@ -14,10 +14,11 @@ from afterturn.workers.cli.output import json_option, print_json, say, store_opt
 
 @click.command("erase")
 @click.option("--session", help="Erase a session's messages, and what was learned from them.")
-@click.option(
-    "--user", help="Erase all of a user's data. With --session or --memory, the user who owns that."
-)
+@click.option("--user", help="Erase all of a user's data. With --session, --memory or --message, its owner.")
 @click.option("--memory", metavar="ID", help="Erase a memory, and the turns that it came from.")
+@click.option(
+    "--message", metavar="ID", help="Erase a message, the replies to it, and what was learned from them."
+)
 @click.option("--everything", is_flag=True, help="Erase everything in the store.")
 @click.option("--yes", is_flag=True, help="Do not show a preview and ask for confirmation.")
 @store_option
@@ -26,14 +27,20 @@ def erase_command(
     session: str | None,
     user: str | None,
     memory: str | None,
+    message: str | None,
     everything: bool,
     yes: bool,
     store: str | None,
     as_json: bool,
 ) -> None:
-    """Permanently delete a session, a user, a memory or everything in a store."""
+    """Permanently delete a session, a user, a memory, a message or everything in a store."""
     run = partial(
-        Client().store(store).erase, session=session, user=user, memory=memory, everything=everything
+        Client().store(store).erase,
+        session=session,
+        user=user,
+        memory=memory,
+        message=message,
+        everything=everything,
     )
     if not yes:
         preview = run(dry_run=True)

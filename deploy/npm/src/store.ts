@@ -157,7 +157,7 @@ export class Store {
     );
   }
 
-  /** Removes a user, a session or a memory for good. */
+  /** Removes a user, a session, a memory or a message for good. */
   erase(options: BodyOptions<"erase">) {
     return this.#transport.request("post", "/v1/stores/{store}/erase", this.#inBody(options));
   }

@@ -86,16 +86,18 @@ class Maintaining(StoreHandle):
         session: str | None = None,
         user: str | None = None,
         memory: str | None = None,
+        message: str | None = None,
         everything: bool = False,
         dry_run: bool = False,
         by_name: bool = True,
     ) -> ErasureReceipt:
-        """Remove a session, a user, a memory or everything, for good. `user` also narrows a session or a memory.
+        """Remove a session, a user, a memory, a message or everything, for good.
 
+        `message` is the `ref` of a recalled message. `user` also narrows a session, a memory or a message.
         With `by_name`, erasing a user also takes the messages that have no user and bear that `name`.
         A server decides this itself, by whether the token is bound to a user.
         """
-        return self._erase(session, user, memory, everything, dry_run, None if by_name else False)
+        return self._erase(session, user, memory, message, everything, dry_run, None if by_name else False)
 
     @served("POST", "erase")
     def _erase(
@@ -103,6 +105,7 @@ class Maintaining(StoreHandle):
         session: str | None,
         user: str | None,
         memory: str | None,
+        message: str | None,
         everything: bool,
         dry_run: bool,
         by_name: Literal[False] | None,
@@ -115,6 +118,7 @@ class Maintaining(StoreHandle):
             session=session,
             user=user,
             memory=memory,
+            message=message,
             everything=everything,
             dry_run=dry_run,
             by_name=by_name is None,

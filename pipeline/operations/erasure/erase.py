@@ -25,12 +25,13 @@ def erase(
     session: str | None = None,
     user: str | None = None,
     memory: str | None = None,
+    message: str | None = None,
     everything: bool = False,
     dry_run: bool = False,
     by_name: bool = True,
 ) -> ErasureReceipt:
-    """Erase a session, a user, a memory or everything. With `dry_run`, only count what would be erased."""
-    target = read_target(session, user, memory, everything).but(by_name=by_name)
+    """Erase a session, a user, a memory, a message or everything. With `dry_run`, only count what would go."""
+    target = read_target(session, user, memory, message, everything).but(by_name=by_name)
     # Events that no worker has seen yet need a store to hold their tombstones.
     store = home.stores.for_writing(name) if deliveries(home.outbox, name) else home.stores.open_as_is(name)
     with store.writing() as writer, store.erasure_lock(shared=False):

@@ -36,7 +36,6 @@ class FeedEraser:
         """`files` are the memory and skill files that the erasure changes. `salt` is that of its tombstones."""
         self._store, self._target, self._files = store, target, files
         self._versions, self._skills, self._salt = versions, skills, salt
-        self._whole_user = None if target.session or target.memory else target.user
         self._ids = personal_data.memory_ids_by_path(store.catalog)
         self._kept = {memory for path, memory in self._ids.items() if files.get(path, b"") is not None}
         self._deleted = set(self._ids.values()) - self._kept
@@ -92,7 +91,7 @@ class FeedEraser:
 
     def _loses_user(self, entry: FeedEntry) -> bool:
         """Whether the memory or skill stays, but what made it this user's is erased."""
-        if entry.user is None or entry.user == self._whole_user:
+        if entry.user is None or entry.user == self._target.whole_user:
             return entry.user is not None
         if not (entry.memory and self._versions.erases_a_version_of(entry.memory)):
             return False

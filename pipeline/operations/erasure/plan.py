@@ -26,7 +26,7 @@ from afterturn.pipeline.store.entity_splits import split_entities
 from afterturn.pipeline.store.journal import past_versions
 from afterturn.pipeline.store.layout import message_key, name_key, session_key
 from afterturn.pipeline.store.links import unlink
-from afterturn.pipeline.store.lookup import no_such_memory
+from afterturn.pipeline.store.lookup import find_own_message, no_such_memory
 from afterturn.pipeline.store.memory_file import parsed
 from afterturn.pipeline.store.ownership import with_owner
 from afterturn.pipeline.store.queries import personal_data
@@ -99,7 +99,7 @@ class ErasurePlan:
         for session in sorted(selection.sessions_to_search(catalog, target, evidence) | named):
             items = [*personal_data.items_of_session_name(catalog, session), *arriving[session]]
             to_erase = selection.select(items, target, evidence)
-            if to_erase or session in named or not (items or target.memory):
+            if to_erase or session in named or not (items or target.is_single_item):
                 self.sessions.add(session)
                 erased += to_erase
                 gone = set(map(identity, to_erase))
@@ -108,9 +108,14 @@ class ErasurePlan:
         return erased, waiting
 
     def _evidence(self) -> list[Evidence]:
-        """All that the target memory has ever cited, except what went to other owners when it was split."""
-        if not (wanted := self._target.memory):
-            return []
+        """The messages to erase, if the target is one message or memory."""
+        if self._target.message:
+            said = find_own_message(self._store, self._target.message, self._target.user)
+            return [Evidence(session=said.session, message=said.id, user=said.user)]
+        return self._evidence_of_memory(self._target.memory) if self._target.memory else []
+
+    def _evidence_of_memory(self, wanted: str) -> list[Evidence]:
+        """All that the memory has ever cited, except what went to other owners when it was split."""
         past = (parsed(*v) for v in past_versions(self._store.layout) if wanted.encode() in v[1])
         found = chain(past, [self._store.catalog.memory(wanted)])
         if not (versions := [memory for memory in found if memory and memory.id == wanted]):

@@ -124,7 +124,7 @@ def _event(data: bytes) -> Event | None:
 
 
 def _matches_target(event: Event, target: Target) -> bool:
-    if target.memory or target.session not in (None, event.session):
+    if target.is_single_item or target.session not in (None, event.session):
         return False
     if target.user:
         speakers = [message.name for message in event.messages if target.by_name]
@@ -147,7 +147,7 @@ def _may_concern(damaged: bytes, target: Target, sessions: Set[str]) -> bool:
     in_session = any(as_json(name) in damaged for name in sessions)
     if not target.user:
         return in_session
-    whole_user = not (target.session or target.memory)
+    whole_user = bool(target.whole_user)
     if users := _USER_FIELD.findall(damaged):
         return as_json(target.user) in users and (whole_user or in_session)
     return in_session or (whole_user and target.by_name and as_json(target.user) in damaged)

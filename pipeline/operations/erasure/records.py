@@ -97,7 +97,7 @@ class HistoryEraser:
         if target.everything or _session_of(refused) in self._touched:
             return True
         named = target.session in (None, refused.session) and target.user in (None, refused.user)
-        return named and not target.memory
+        return named and not target.is_single_item
 
     def _append_after_erasure(self, append: Append, salt: str) -> Append | None:
         if append.path not in self.traces:

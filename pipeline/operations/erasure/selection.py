@@ -14,17 +14,17 @@ Item = Source | SourceOutcome
 
 
 def sessions_to_search(catalog: Catalog, target: Target, evidence: Sequence[Evidence]) -> set[str]:
-    """The sessions to look through. `evidence` is that of a memory which is the target."""
+    """The sessions to look through. `evidence` points at the target message, or is that of the target memory."""
     if target.session:
         return {target.session}
-    if target.memory:
+    if target.is_single_item:
         return {cited.session for cited in evidence}
     return personal_data.session_names(catalog, target)
 
 
 def select(items: Sequence[Item], target: Target, evidence: Sequence[Evidence]) -> list[Item]:
     """The items to erase, out of all under one session name, in their order."""
-    if target.memory:
+    if target.is_single_item:
         cited = set(map(message_key, evidence))
         return list(_with_replies(items, lambda source: message_key(source) in cited))
     if not target.user:

@@ -78,7 +78,7 @@ class SkillEraser:
         target: Target,
     ) -> None:
         self._store = store
-        self._user = None if target.session or target.memory else target.user
+        self._user = target.whole_user
         self._sessions = _AffectedSessions(
             store, "session", erased, lambda one: session_key(one.session, one.user)
         )

@@ -9,23 +9,26 @@ from afterturn.pipeline.store.catalog import Catalog
 from afterturn.pipeline.store.queries.personal_data import users_of_session
 
 
-def read_target(session: str | None, user: str | None, memory: str | None, everything: bool) -> Target:
-    chosen = (session is not None) + (memory is not None) + (everything is True)
+def read_target(
+    session: str | None, user: str | None, memory: str | None, message: str | None, everything: bool
+) -> Target:
+    chosen = (session is not None) + (memory is not None) + (message is not None) + (everything is True)
     if chosen > 1 or (everything is True and user is not None) or (not chosen and user is None):
         raise InvalidInput(
-            "say what to erase: exactly one of a session, a user, a memory or everything; "
-            "a user may also narrow a session or a memory"
+            "say what to erase: exactly one of a session, a user, a memory, a message or everything; "
+            "a user may also narrow a session, a memory or a message"
         )
     return Target(
         session=given_name(session, "session"),
         user=given_name(user, "user"),
         memory=given_name(memory, "memory"),
+        message=given_name(message, "message"),
         everything=everything is True,
     )
 
 
 def given_name(value: object, field: str) -> str | None:
-    """Normalise a session, user or memory name in the same way as an event's.
+    """Normalise a name or an id in the same way as an event's.
 
     A blank name, as from an unset variable, is refused: treating it as absent would widen the operation.
     """

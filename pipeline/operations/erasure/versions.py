@@ -101,8 +101,7 @@ class FileEraser:
             return None
         if pointed_at(memory) in self._skills.gone:
             return None
-        whole_user = self._target.user and not (self._target.session or self._target.memory)
-        if whole_user and memory.user == self._target.user:
+        if self._target.whole_user and memory.user == self._target.whole_user:
             return None
         kept = [cited for cited in memory.sources if not self._is_erased(cited)]
         if len(kept) == len(memory.sources):
@@ -144,7 +143,7 @@ class FileEraser:
         if message_key(cited) in self._erased:
             return True
         # By name too, since a store that was cloned from Git has evidence and no sources.
-        if target.memory or target.session not in (None, cited.session):
+        if target.is_single_item or target.session not in (None, cited.session):
             return False
         if cited.unattributed and not cited.shared:
             return cited.session in self._sessions and not self._catalog.arrival(*message_key(cited))
