@@ -10,6 +10,7 @@ from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
+    Field,
     ValidationError,
     ValidationInfo,
     ValidatorFunctionWrapHandler,
@@ -52,6 +53,11 @@ Items = Annotated[list[Item], WrapValidator(_valid_items)]
 """A list that drops malformed items, and fails only if all are malformed. A single item is a list of one."""
 
 AnyCase = BeforeValidator(lambda given: given.strip().lower() if isinstance(given, str) else given)
+
+
+def at_most(items: int) -> Any:
+    """Annotates a list, so that structured output ends it there. A longer one is still parsed."""
+    return Field(json_schema_extra={"maxItems": items})
 
 
 class Answer(BaseModel):

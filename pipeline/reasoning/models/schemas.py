@@ -8,6 +8,8 @@ from pydantic.json_schema import GenerateJsonSchema
 from pydantic_ai.output import OutputObjectDefinition
 
 _UPPER_BOUNDS = ("maxLength", "maxItems")
+_LARGEST_BOUND = 1_000
+"""llama.cpp makes a grammar rule of each allowed character or item, and fails at 2,000 of them."""
 
 
 class _AnswerSchema(GenerateJsonSchema):
@@ -26,25 +28,26 @@ def output_schema(answer: type[BaseModel]) -> OutputObjectDefinition | None:
     schema = answer.model_json_schema(schema_generator=_AnswerSchema)
     if _has_free_keys(schema):
         return None
-    return OutputObjectDefinition(json_schema=_without_upper_bounds(schema), name="answer", strict=True)
+    return OutputObjectDefinition(json_schema=_without_large_bounds(schema), name="answer", strict=True)
 
 
 @cache
 def arguments_schema(arguments: type[BaseModel]) -> dict[str, Any]:
-    schema: dict[str, Any] = _without_upper_bounds(arguments.model_json_schema())
+    schema: dict[str, Any] = _without_large_bounds(arguments.model_json_schema())
     return schema
 
 
-def _without_upper_bounds(schema: Any) -> Any:
-    """llama.cpp makes a grammar rule of each allowed character or item, and fails at 2,000 of them.
-
-    The bounds still apply when the reply is parsed.
-    """
+def _without_large_bounds(schema: Any) -> Any:
+    """Those left out still apply when the reply is parsed. Small ones stay, as they end a model's loops."""
     if isinstance(schema, list):
-        return [_without_upper_bounds(part) for part in schema]
+        return [_without_large_bounds(part) for part in schema]
     if not isinstance(schema, dict):
         return schema
-    return {key: _without_upper_bounds(part) for key, part in schema.items() if key not in _UPPER_BOUNDS}
+    return {
+        key: _without_large_bounds(part)
+        for key, part in schema.items()
+        if not (key in _UPPER_BOUNDS and part > _LARGEST_BOUND)
+    }
 
 
 def _has_free_keys(schema: object) -> bool:

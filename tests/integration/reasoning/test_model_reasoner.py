@@ -395,6 +395,16 @@ def test_a_claim_without_a_sound_verdict_is_asked_again_alone(reasoner, server):
     assert [asked["text"] for asked in server.requests[1].claims] == ["CI is Buildkite"]
 
 
+@pytest.mark.parametrize("model", ["openai"], indirect=True)
+def test_structured_output_ends_with_the_last_claim_and_has_reasons_before_verdicts(reasoner, server):
+    reasoner.judge([claim("CI is Jenkins"), claim("CI is Buildkite")])
+    schema = server.requests[0].body["response_format"]["json_schema"]["schema"]
+    fields = schema["$defs"]["ModelVerdict"]["properties"]
+    assert schema["properties"]["verdicts"]["maxItems"] == 2
+    assert fields["findings"]["maxItems"] == len(get_args(CheckName))
+    assert list(fields) == ["claim", "quote", "findings", "verdict", "fix"]
+
+
 def test_a_judge_that_counts_from_zero_is_understood(reasoner, server):
     server.script = lambda _: [{"claim": 0, "verdict": "drop"}, {"claim": 1, "verdict": "pass"}]
     verdicts = reasoner.judge([claim("CI is Jenkins"), claim("CI is Buildkite")])

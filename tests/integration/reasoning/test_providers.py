@@ -238,7 +238,7 @@ def test_an_answer_is_held_to_a_strict_schema(server, name):
     assert server.requests[0].system == PROMPT.text
 
 
-def test_upper_bounds_are_enforced_but_not_sent_since_llama_cpp_fails_on_them(server, name):
+def test_large_bounds_are_enforced_but_not_sent_since_llama_cpp_fails_on_them(server, name):
     class Notes(Answer):
         notes: list[Annotated[str, Field(max_length=8000)]] = Field(max_length=5000)
 

@@ -1,7 +1,8 @@
 """Asks the model for a verdict on each claim. A claim that it skips is asked again, and never passes unseen."""
 
 from collections.abc import Iterator, Sequence
-from typing import Annotated, Any, Literal, Self
+from functools import cache
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import AliasChoices, BeforeValidator, Field, model_validator
 
@@ -9,7 +10,7 @@ from afterturn.contracts.candidates import Candidate, CheckName, Claim, Finding,
 from afterturn.contracts.errors import BadModelOutput
 from afterturn.pipeline.reasoning.checks.quotes import find_quote
 from afterturn.pipeline.reasoning.language.words import content_stems
-from afterturn.pipeline.reasoning.models.answers import Answer, AnyCase, Items, ListAnswer
+from afterturn.pipeline.reasoning.models.answers import Answer, AnyCase, Items, ListAnswer, at_most
 from afterturn.pipeline.reasoning.models.model import Model
 from afterturn.pipeline.reasoning.models.questions import ModelQuestion, Prompt
 from afterturn.pipeline.reasoning.reasoners.model.claims import batches_of, render_claims
@@ -51,7 +52,7 @@ class ModelVerdict(Answer):
         default="", validation_alias=AliasChoices("quote", "quotes", "span", "evidence")
     )
     # Structured output keeps this order. As in the prompt, the reasons come before the verdict.
-    findings: Items[ReportedFinding] = Field(default=[])
+    findings: Annotated[Items[ReportedFinding], at_most(len(get_args(CheckName)))] = Field(default=[])
     verdict: Annotated[Literal["pass", "correct", "drop"], AnyCase]
     fix: Fix = Fix()
 
@@ -64,6 +65,16 @@ class ModelVerdict(Answer):
 
 class ModelVerdicts(ListAnswer):
     verdicts: Items[ModelVerdict]
+
+
+@cache
+def _answer_type(claims: int) -> type[ModelVerdicts]:
+    """Without the bound, a small model goes on to judge claims of its own invention."""
+
+    class BoundedVerdicts(ModelVerdicts):
+        verdicts: Annotated[Items[ModelVerdict], at_most(claims)]
+
+    return BoundedVerdicts
 
 
 def verdicts_on(claims: Sequence[Claim], model: Model, prompt: Prompt) -> list[Verdict]:
@@ -83,7 +94,8 @@ def _ask_for_verdicts(
     claims: dict[int, Claim], model: Model, prompt: Prompt
 ) -> Iterator[tuple[int, ModelVerdict]]:
     def question_of(batch: list[int]) -> ModelQuestion[ModelVerdicts]:
-        return ModelQuestion(prompt, render_claims([claims[place] for place in batch]), ModelVerdicts)
+        text = render_claims([claims[place] for place in batch])
+        return ModelQuestion(prompt, text, _answer_type(len(batch)))
 
     for batch, answer in ask_splitting_on_overflow(list(batches_of(claims)), question_of, _halves, model):
         # A model that counts from 0 would give each verdict to the wrong claim.

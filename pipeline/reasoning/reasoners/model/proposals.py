@@ -10,7 +10,7 @@ from pydantic import AliasChoices, BeforeValidator, Field
 from afterturn.contracts.candidates import Candidate, Kind, Label, Statement
 from afterturn.contracts.limits import MEMORY_CHARACTERS, NAME_CHARACTERS
 from afterturn.contracts.memories import Memory
-from afterturn.pipeline.reasoning.models.answers import Answer, AnyCase, Items, ListAnswer
+from afterturn.pipeline.reasoning.models.answers import Answer, AnyCase, Items, ListAnswer, at_most
 from afterturn.pipeline.reasoning.reasoners.model.chunks import Chunk
 from afterturn.pipeline.reasoning.reasoners.model.citations import citations_of, supporting_lines
 from afterturn.pipeline.reasoning.reasoners.model.related import RelatedMemories
@@ -34,6 +34,7 @@ def _day(given: Any) -> date | None:
 
 Sentence = Annotated[str, Field(min_length=1, max_length=MEMORY_CHARACTERS)]
 Phrase = Annotated[str, Field(max_length=NAME_CHARACTERS)]
+Phrases = Annotated[Items[Phrase], at_most(_MAX_LIST_ITEMS)]
 Day = Annotated[date | None, BeforeValidator(_day)]
 
 
@@ -52,9 +53,9 @@ class ProposedMemory(Answer):
     single: bool = False
     negated: bool = False
     replaces: Phrase = ""
-    entities: Items[Phrase] = Field(default=[])
-    aliases: Items[Phrase] = Field(default=[])
-    questions: Items[Phrase] = Field(default=[], validation_alias=AliasChoices("questions", "terms"))
+    entities: Phrases = Field(default=[])
+    aliases: Phrases = Field(default=[])
+    questions: Phrases = Field(default=[], validation_alias=AliasChoices("questions", "terms"))
     occurred_on: Day = None
     until: Day = None
     supersedes: Items[Phrase] = Field(default=[])
