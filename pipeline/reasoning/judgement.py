@@ -10,12 +10,14 @@ from afterturn.pipeline.reasoning.checks.times import MADE_ABSOLUTE, with_absolu
 from afterturn.pipeline.reasoning.checks.trust import is_untraced_order
 from afterturn.pipeline.reasoning.checks.verbatim import is_verbatim, is_whole_message
 from afterturn.pipeline.reasoning.checks.verdicts import proven_fault
+from afterturn.pipeline.reasoning.language.words import content_stems
 from afterturn.pipeline.reasoning.reasoners.builtin import BuiltinReasoner
 from afterturn.pipeline.reasoning.reasoners.protocol import Reasoner
 
 _NO_QUOTE = Finding(
     check="support", reason="The model accepted it, but quoted nothing that its messages say."
 )
+_NO_CORRECTION = Finding(check="support", reason="The model's correction is about something else.")
 _UNTRACED_ORDER = Finding(check="support", reason="It gives an order that is not in a user's own words.")
 
 
@@ -66,7 +68,7 @@ def _decide(claim: Claim, by_rules: Verdict, opinion: Verdict) -> Verdict:
     if opinion.verdict == "correct":
         # A model's correction may be wrong too, so it goes through the checks again.
         dated = [] if _doubts(by_rules) else by_rules.findings
-        claim = claim.but(candidate=opinion.candidate)
+        proposed, claim = claim, claim.but(candidate=opinion.candidate)
         if fault := proven_fault(claim):
             return Verdict(verdict="drop", candidate=by_rules.candidate, findings=[fault])
         again = check(claim)
@@ -74,11 +76,25 @@ def _decide(claim: Claim, by_rules: Verdict, opinion: Verdict) -> Verdict:
         by_rules = again.but(verdict=outcome, findings=dated + opinion.findings + again.findings)
         if not _doubts(again):
             return by_rules
+        if _is_mostly_new(opinion.candidate.text, proposed):
+            return Verdict(verdict="drop", candidate=proposed.candidate, findings=[_NO_CORRECTION])
     elif not _doubts(by_rules):
         return by_rules
     if opinion.evidence:
         return _upheld(claim, opinion.evidence, opinion.findings)
     return by_rules.but(findings=[*by_rules.findings, _NO_QUOTE]) if by_rules.verdict == "drop" else by_rules
+
+
+def _is_mostly_new(correction: str, claim: Claim) -> bool:
+    """Whether two thirds of its words are in neither the claim nor its messages. Inflection makes fewer new.
+
+    A weak judge writes its own remark, or the prompt's example, where the corrected sentence belongs.
+    """
+    said = (f"{source.speaker} {source.content}" for source in claim.cited)
+    known = set(content_stems(" ".join([claim.candidate.text, *said])))
+    # A date that the judge worked out is new, and is still a correction.
+    stems = {stem for stem in content_stems(correction) if not stem[0].isdigit()}
+    return len(stems - known) >= 2 * len(stems & known)
 
 
 def _upheld(claim: Claim, evidence: Citation, corrections: list[Finding]) -> Verdict:

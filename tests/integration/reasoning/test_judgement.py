@@ -112,6 +112,23 @@ def test_a_correction_that_the_rules_doubt_needs_a_quote_too(reasoner, server):
     assert judge([PARAPHRASE], reasoner)[0].verdict == "drop"
 
 
+@pytest.mark.parametrize(
+    "remark",
+    ["The source does not say that it was on 2024-03-10.", "Ana lives in Porto.", "来源没有说明地点。"],
+)
+def test_a_correction_about_something_else_is_dropped_despite_a_real_quote(reasoner, server, remark):
+    server.script = answering(verdict="correct", fix={"text": remark}, quote="touched meat in years")
+    (verdict,) = judge([PARAPHRASE], reasoner)
+    assert (verdict.verdict, verdict.candidate) == ("drop", PARAPHRASE.candidate)
+
+
+def test_a_correction_may_translate_a_claim_and_date_it(reasoner, server):
+    fix = {"text": "Ana se mudó a Sevilla el 2024-03-09."}
+    server.script = answering(verdict="correct", fix=fix, quote="me mudé a Sevilla")
+    (verdict,) = judge([claim("Ana moved to Seville.", "Ayer me mudé a Sevilla.")], reasoner)
+    assert (verdict.verdict, verdict.candidate.text) == ("correct", fix["text"])
+
+
 def test_what_the_rules_prove_is_final(reasoner, server):
     secret = claim("Ana's key is ghp_" + "a1B2c3" * 6 + ".", "I have a key.")
     verdicts = judge([PARAPHRASE.but(cited=[]), secret], reasoner)
