@@ -1,5 +1,6 @@
 """Jobs: ids and numbers only. Text stays in the outbox and the store."""
 
+from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Literal
 
@@ -63,6 +64,26 @@ class Job(Contract):
     due: float = 0
     started: float | None = None
     finished: float | None = None
+    discarded_by: str | None = None
+    """For a dead letter that was discarded: the operator's token or local account."""
+    discarded_at: float | None = None
+
+    @property
+    def is_discarded(self) -> bool:
+        return self.state == "skipped" and self.reason == "discarded"
+
+    @property
+    def shown_state(self) -> str:
+        """Its state for people, to whom a discarded job is not the same as one that had nothing to do."""
+        return "discarded" if self.is_discarded else self.state
+
+    @property
+    def shown_reason(self) -> str | None:
+        """Its reason for people. A discarded job's says by whom and when, if that was recorded."""
+        if self.discarded_at is None:
+            return self.reason
+        when = datetime.fromtimestamp(self.discarded_at, UTC)
+        return f"discarded by {self.discarded_by} at {when:%Y-%m-%d %H:%M:%S} UTC"
 
 
 class Ending(Contract):

@@ -33,7 +33,9 @@ class Receipt:
         with Watch(self._client.settings) as watch:
             watch.wait_for([self.id], self._client.lease, timeout)
             if dead := counts.dead_of(watch.ledger, [self.id]):
-                raise DeadLettered(f"job {dead[0].id} was dead-lettered in {dead[0].stage}: {dead[0].reason}")
+                raise DeadLettered(
+                    f"job {dead[0].id} was dead-lettered in {dead[0].stage}: {dead[0].shown_reason}"
+                )
         if self._client.peers and (remote := self._client.peers.forwarded_to(self.id)):
             left = timeout and max(timeout - (time.monotonic() - started), 0)
             if causes := remote.wait_for([self.id], left)[0]:

@@ -84,11 +84,17 @@ def is_paused(ledger: Ledger, store: str, stage: Stage) -> bool:
     return ledger.db.execute(sql, (store.removesuffix(SHADOW), stage.value)).fetchone() is not None
 
 
-def discard(ledger: Ledger, outbox: Outbox, job_ids: Iterable[str]) -> int:
+def discard(ledger: Ledger, outbox: Outbox, job_ids: Iterable[str], by: str) -> int:
     """Mark dead letters as skipped. An event that died in intake is deleted from the outbox, and is lost."""
-    sql = "UPDATE jobs SET state = 'skipped', reason = 'discarded' WHERE id = ? AND state = 'dead' RETURNING delivery"
+    sql = (
+        "UPDATE jobs SET state = 'skipped', reason = 'discarded', discarded_by = ?, discarded_at = ? "
+        "WHERE id = ? AND state = 'dead' RETURNING delivery"
+    )
+    now = time.time()
     with ledger.writing():
-        deliveries = [row[0] for job_id in job_ids for row in ledger.db.execute(sql, (job_id,)).fetchall()]
+        deliveries = [
+            row[0] for job_id in job_ids for row in ledger.db.execute(sql, (by, now, job_id)).fetchall()
+        ]
     ledger.clear_outbox(outbox, set(filter(None, deliveries)))
     return len(deliveries)
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from afterturn.contracts.jobs import Job
 from afterturn.contracts.results import EventCounts
 from afterturn.pipeline.events.outbox import Outbox, parse_delivery_name
+from afterturn.pipeline.home.short_ids import id_prefix
 from afterturn.pipeline.ledger.ledger import Ledger
 
 _OF_STORE = "(?1 IS NULL OR store = ?1)"
@@ -49,9 +50,15 @@ def backlog(ledger: Ledger, store: str, most: int) -> int:
 
 
 def trace(ledger: Ledger, event_or_receipt: str) -> list[Job]:
-    """The jobs of an event, or of all of a receipt's events, in the order in which they were made."""
-    events = "SELECT ?1 UNION SELECT event FROM jobs WHERE stage = 'intake' AND delivery = ?1"
-    return ledger.jobs(f"event IN ({events}) ORDER BY +number", event_or_receipt)
+    """The jobs of an event, or of all of a receipt's events, in the order in which they were made.
+
+    The start of an event's key will do.
+    """
+    events = (
+        "SELECT ?1 UNION SELECT event FROM jobs WHERE stage = 'intake' AND delivery = ?1 "
+        "UNION SELECT key FROM events WHERE key >= ?2 AND key < ?2 || 'g'"
+    )
+    return ledger.jobs(f"event IN ({events}) ORDER BY +number", event_or_receipt, id_prefix(event_or_receipt))
 
 
 def count_jobs(ledger: Ledger, store: str | None = None) -> dict[str, dict[str, int]]:
@@ -93,10 +100,13 @@ def stored_of(ledger: Ledger, deliveries: Sequence[str]) -> int:
 
 
 def dead_of(ledger: Ledger, deliveries: Sequence[str]) -> list[Job]:
-    """The dead jobs, in any stage, of these deliveries' events."""
-    return [
-        job for delivery in deliveries for job in ledger.jobs(f"+state = 'dead' AND {_OF_DELIVERY}", delivery)
-    ]
+    """The dead jobs, in any stage, of these deliveries' events, and those that were discarded since.
+
+    A job that was discarded before its event was sent again does not count against the new delivery.
+    """
+    accepted = "SELECT min(created) FROM jobs WHERE stage = 'intake' AND delivery = ?"
+    where = f"(+state = 'dead' OR discarded_at >= ({accepted})) AND {_OF_DELIVERY}"
+    return [job for delivery in deliveries for job in ledger.jobs(where, delivery, delivery)]
 
 
 def obstacles(ledger: Ledger, store: str | None = None) -> list[str]:

@@ -33,7 +33,10 @@ from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.ledger.nodes.node import Node
 
 _SCHEMA = Path(__file__).with_suffix(".sql")
-_UPGRADES = ("ALTER TABLE jobs ADD COLUMN traceparent TEXT;",)
+_UPGRADES = (
+    "ALTER TABLE jobs ADD COLUMN traceparent TEXT;",
+    "ALTER TABLE jobs ADD COLUMN discarded_by TEXT; ALTER TABLE jobs ADD COLUMN discarded_at REAL;",
+)
 """What brings each earlier schema, from version 1 on, to the next."""
 VERSION = 1 + len(_UPGRADES)  # Of the schema in ledger.sql, kept in SQLite's `user_version`.
 _LONGEST_HOLD_SECONDS = 30  # So that work resumes soon after a model outage ends.

@@ -36,7 +36,9 @@ CREATE TABLE jobs (
     output_tokens INTEGER NOT NULL DEFAULT 0,
     started REAL,
     finished REAL,
-    traceparent TEXT
+    traceparent TEXT,
+    discarded_by TEXT,
+    discarded_at REAL
 );
 CREATE INDEX waiting_jobs ON jobs (stage, store, backfill, turn) WHERE state = 'waiting';
 CREATE INDEX released_jobs ON jobs (batch) WHERE batch IS NOT NULL;

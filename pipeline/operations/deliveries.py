@@ -56,7 +56,7 @@ def delivery_state(
             return pending
         dead = counts.dead_of(watch.ledger, [delivery])
         stored += counts.stored_of(watch.ledger, [delivery])
-    reasons += [f"job {job.id} was dead-lettered in {job.stage}: {job.reason}" for job in dead]
+    reasons += [f"job {job.id} was dead-lettered in {job.stage}: {job.shown_reason}" for job in dead]
     return pending.but(state="dead" if reasons else "done", reasons=reasons, stored=stored)
 
 

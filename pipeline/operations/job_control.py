@@ -1,8 +1,9 @@
 """What an operator does with jobs: pausing them, tracing an event, and retrying or discarding dead letters."""
 
 import math
+import os
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 
 from afterturn.contracts.base import Contract
@@ -12,12 +13,14 @@ from afterturn.pipeline.events.outbox import Outbox
 from afterturn.pipeline.home import locks
 from afterturn.pipeline.home.processes import ProcessRegistry
 from afterturn.pipeline.home.settings import Settings
+from afterturn.pipeline.home.short_ids import id_prefix
 from afterturn.pipeline.home.wake import wake
 from afterturn.pipeline.ledger import control, counts
 from afterturn.pipeline.ledger.budget import Budget, Budgets
 from afterturn.pipeline.ledger.control import Pause, Spend
 from afterturn.pipeline.ledger.job_queries import dead_jobs
 from afterturn.pipeline.ledger.ledger import Ledger
+from afterturn.pipeline.ledger.tokens import Grant
 
 SPENDING_DAYS = 7
 MAX_SPENDING_DAYS = 36_500
@@ -84,11 +87,29 @@ def require_jobs_or_all(job_ids: Sequence[str], everything: bool) -> None:
 
 
 def choose_dead_letters(ledger: Ledger, store: str | None, job_ids: Sequence[str]) -> Sequence[str]:
-    """The given ids, checked to be dead letters. With none given, the ids of all dead letters."""
-    known = [job.id for job in dead_jobs(ledger, store)]
-    if unknown := set(job_ids) - set(known):
-        raise NotFound(f"{min(unknown)} is not a dead letter; `afterturn dead list` shows them")
-    return job_ids or known
+    """The ids of the dead letters that are named. With none named, the ids of all dead letters."""
+    dead = {job.id: job for job in dead_jobs(ledger, store)}
+    if not job_ids:
+        return [*dead]
+    named = (dead_letters_named(dead, typed) for typed in job_ids)
+    return [*dict.fromkeys(job.id for jobs in named for job in jobs)]
+
+
+def dead_letters_named(dead: Mapping[str, Job], typed: str) -> list[Job]:
+    """The dead letter with this id, or those of the event with this key. The start of either will do."""
+    if typed in dead:
+        return [dead[typed]]
+    start = id_prefix(typed)
+    found = [
+        job
+        for job in dead.values()
+        if start and (job.id.startswith(start) or (job.event or "").startswith(start))
+    ]
+    if not found:
+        raise NotFound(f"{typed} is not a dead letter; `afterturn dead list` shows them")
+    if len({job.event or job.id for job in found}) > 1:
+        raise InvalidInput("several dead letters start that way; give more of the id")
+    return found
 
 
 # These wake the reconciler, so that it acts on the change at once.
@@ -107,8 +128,11 @@ def retry(settings: Settings, job_ids: Sequence[str]) -> int:
     return count
 
 
-def discard(settings: Settings, job_ids: Sequence[str]) -> int:
+def discard(settings: Settings, job_ids: Sequence[str], grant: Grant | None = None) -> int:
+    """`grant` is the token that asks. Without one, it is this process."""
+    # An account is recorded by number: its name may also be a user's, and no erasure would reach it here.
+    by = f"token {grant.name or grant.id}" if grant else f"the local account with uid {os.getuid()}"
     with closing(Ledger(settings)) as ledger:
-        count = control.discard(ledger, Outbox(settings.home), job_ids)
+        count = control.discard(ledger, Outbox(settings.home), job_ids, by)
     wake(settings.home)
     return count

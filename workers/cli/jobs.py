@@ -9,6 +9,7 @@ from afterturn.contracts.jobs import State
 from afterturn.contracts.results import Status
 from afterturn.pipeline.client.client import Client
 from afterturn.pipeline.client.jobs import JobsClient
+from afterturn.pipeline.home.short_ids import short_id
 from afterturn.pipeline.operations.status import Watch
 from afterturn.pipeline.reasoning.language.plurals import counted
 from afterturn.workers.cli.output import (
@@ -95,8 +96,11 @@ def list_dead(store: str | None, as_json: bool) -> None:
     if as_json:
         print_json(jobs)
     else:
-        rows = [(job.id, job.store, job.stage, job.attempts, job.reason) for job in jobs]
-        print_table(["job", "store", "stage", "attempts", "cause"], rows, "No dead letters.")
+        rows = [
+            (job.id, job.store, job.stage, job.attempts, short_id(job.event or "-"), job.reason)
+            for job in jobs
+        ]
+        print_table(["job", "store", "stage", "attempts", "event", "cause"], rows, "No dead letters.")
 
 
 @dead.command()
@@ -143,9 +147,9 @@ def trace(name: str, as_json: bool) -> None:
         return
     rows = [
         (
-            *(job.event, job.id, job.stage, job.state, job.attempts, job.count),
+            *(job.event, job.id, job.stage, job.shown_state, job.attempts, job.count),
             f"{job.finished - job.started:.3f}" if job.finished and job.started else "-",
-            job.reason or "",
+            job.shown_reason or "",
         )
         for job in jobs
     ]

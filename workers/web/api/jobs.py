@@ -45,12 +45,16 @@ def retry_dead_letters(client: ClientDep, grant: GrantDep, order: RetryOrder) ->
 @admin_routes.post("/dead/discard")
 def discard_dead_letters(client: ClientDep, grant: GrantDep, order: DiscardOrder) -> Discarded:
     """Mark dead letters as skipped. They cannot be retried afterwards."""
-    return JobsClient(client).discard(order.jobs, _scope(grant, order.store, "admin"), all=order.all)
+    store = _scope(grant, order.store, "admin")
+    job_control.require_jobs_or_all(order.jobs, order.all)
+    with closing(Ledger(client.settings)) as ledger:
+        chosen = job_control.choose_dead_letters(ledger, store, order.jobs)
+    return Discarded(discarded=job_control.discard(client.settings, chosen, grant))
 
 
 @read_routes.get("/trace")
 def trace(client: ClientDep, grant: GrantDep, id: str) -> Page[Job]:
-    """The jobs that an event caused, as one page. `id` is the event's key, or a receipt's id."""
+    """The jobs that an event caused, as one page. `id` is the event's key, its start, or a receipt's id."""
     found = JobsClient(client).trace(id.partition("~")[0])  # A bound token's receipt ends in a signature.
     if not (jobs := [job for job in found if grant.allows(job.store.removesuffix(SHADOW), "read")]):
         raise job_control.nothing_to_trace(client.settings)
