@@ -22,6 +22,7 @@ from afterturn.workers.web.api import jobs as job_routes
 from afterturn.workers.web.api.errors import answer_errors
 from afterturn.workers.web.api.waiting import ServerClient
 from afterturn.workers.web.dashboard import jobs, pipeline, sign_in, store
+from afterturn.workers.web.dashboard.error_pages import answer_errors_with_pages
 from afterturn.workers.web.mcp import mount_mcp
 
 _SECTIONS = {
@@ -35,6 +36,8 @@ _SECTIONS = {
     "jobs": job_routes.ROUTERS,
     "server": (*overview.ROUTERS, *metrics.ROUTERS),
 }
+_API_PATHS = ("/mcp", "/metrics", "/healthz", "/readyz")
+"""The API's routes outside /v1."""
 _PAGES = (*sign_in.ROUTERS, *pipeline.ROUTERS, *jobs.ROUTERS, *store.ROUTERS)
 
 
@@ -49,6 +52,7 @@ def create_app(client: Client) -> FastAPI:
     )
     app.state.client = client = ServerClient(client.settings.home)
     answer_errors(app)
+    answer_errors_with_pages(app, _API_PATHS)
     for tag, routers in _SECTIONS.items():
         for router in routers:
             app.include_router(router, tags=[tag])

@@ -1,12 +1,19 @@
-"""Dashboard logins. The cookie holds only the token's hash and an expiry, signed with the admin token."""
+"""Dashboard logins. The cookie holds only the token's hash and the login's id, signed with the admin token.
+
+A login lasts while an empty file named by its id exists, so signing out takes effect in every process, for good.
+"""
 
 import hashlib
 import hmac
+import secrets
 import time
 from dataclasses import dataclass
+from pathlib import Path
 
 from fastapi import Request
 
+from afterturn.pipeline.home.disk import sync, writing_to
+from afterturn.pipeline.home.paths import make_folder
 from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.ledger import tokens
 from afterturn.pipeline.ledger.tokens import Grant
@@ -14,12 +21,16 @@ from afterturn.pipeline.ledger.tokens import Grant
 LOGIN_SECONDS = 12 * 3600
 """A login lasts for a working day."""
 
+_FOLDER = "logins"
+
 
 @dataclass(frozen=True)
 class Login:
     grant: Grant
     csrf: str | None
     """The value that its forms must send back. None for a bearer token, which no browser sends by itself."""
+    id: str | None = None
+    """Its expiry, a hyphen and a random part. None for a bearer token."""
 
 
 def cookie_name(request: Request) -> str:
@@ -27,9 +38,24 @@ def cookie_name(request: Request) -> str:
     return f"afterturn-{request.url.port or 0}"
 
 
-def cookie_for(settings: Settings, token: str) -> str:
-    claim = f"{tokens.token_hash(token)}.{int(time.time()) + LOGIN_SECONDS}"
+def start_login(settings: Settings, token: str) -> str:
+    """Returns the cookie's value. The files of expired logins are removed on the way."""
+    login_id = f"{int(time.time()) + LOGIN_SECONDS}-{secrets.token_hex(16)}"
+    with writing_to(settings.home):
+        folder = Path(make_folder(settings.home, _FOLDER))
+        for path in folder.iterdir():
+            if _has_expired(path.name):
+                path.unlink(missing_ok=True)
+        (folder / login_id).touch(0o600)
+    claim = f"{tokens.token_hash(token)}.{login_id}"
     return f"{claim}.{_signature(settings, claim)}"
+
+
+def end_login(settings: Settings, login: Login) -> None:
+    if login.id:
+        with writing_to(settings.home):
+            (settings.home / _FOLDER / login.id).unlink(missing_ok=True)
+            sync(settings.home / _FOLDER)
 
 
 def current_login(settings: Settings, request: Request) -> Login | None:
@@ -40,9 +66,11 @@ def current_login(settings: Settings, request: Request) -> Login | None:
     claim, _, signature = request.cookies.get(cookie_name(request), "").rpartition(".")
     if not matches_secret(signature, _signature(settings, claim)):
         return None
-    hashed, _, end = claim.partition(".")
-    grant = operator_grant(settings, hashed) if time.time() < int(end) else None
-    return Login(grant, _signature(settings, f"csrf {claim}")) if grant else None
+    hashed, _, login_id = claim.partition(".")
+    if _has_expired(login_id) or not (settings.home / _FOLDER / login_id).exists():
+        return None
+    grant = operator_grant(settings, hashed)
+    return Login(grant, _signature(settings, f"csrf {claim}"), login_id) if grant else None
 
 
 def operator_grant(settings: Settings, hashed: str) -> Grant | None:
@@ -54,6 +82,11 @@ def operator_grant(settings: Settings, hashed: str) -> Grant | None:
 def matches_secret(sent: object, expected: str) -> bool:
     """Compare in constant time."""
     return hmac.compare_digest(str(sent).encode(errors="replace"), expected.encode())
+
+
+def _has_expired(login_id: str) -> bool:
+    end = login_id.partition("-")[0]
+    return end.isdecimal() and int(end) <= time.time()
 
 
 def _signature(settings: Settings, claim: str) -> str:

@@ -66,7 +66,7 @@ def pages(
                 except RequestValidationError:
                     return error_page(request, 422, "Something in that address or form is not valid.")
                 except AfterturnError as error:
-                    return error_page(request, _status_of(error), str(error))
+                    return error_page(request, status_of(error), str(error))
 
             return authorize
 
@@ -117,7 +117,7 @@ def redirect(location: str, notice: str = "") -> Response:
 
 
 def error_page(request: Request, status: int, message: str) -> HTMLResponse:
-    return render(request, "problem.html", status, message=message)
+    return render(request, "problem.html", status, status_code=status, message=message)
 
 
 def is_acceptable_form(request: Request) -> bool:
@@ -158,7 +158,7 @@ def _require_known_parameters(request: Request, known: set[str]) -> None:
             raise InvalidInput(f"This page has no parameter {shown_name(name)}. It takes {takes}.")
 
 
-def _status_of(error: AfterturnError) -> int:
+def status_of(error: AfterturnError) -> int:
     return 404 if isinstance(error, NotFound) else 422 if isinstance(error, InvalidInput) else 409
 
 

@@ -8,9 +8,11 @@ from fastapi.responses import FileResponse
 from afterturn.pipeline.ledger.tokens import token_hash
 from afterturn.workers.web.dashboard.login_sessions import (
     LOGIN_SECONDS,
-    cookie_for,
     cookie_name,
+    current_login,
+    end_login,
     operator_grant,
+    start_login,
 )
 from afterturn.workers.web.dashboard.pages import FOLDER, is_acceptable_form, pages, redirect, render
 
@@ -28,11 +30,14 @@ async def sign_in(request: Request) -> Response:
     token, wanted = str(form.get("token", "")), str(form.get("next", ""))
     if (grant := operator_grant(settings, token_hash(token))) is None:
         return render(request, "sign_in.html", 401, refused=bool(form), wanted=wanted)
+    # The new cookie takes the place of an earlier one, which could then never be signed out.
+    if earlier := current_login(settings, request):
+        end_login(settings, earlier)
     response = redirect(wanted if _OWN_PAGE.fullmatch(wanted) else "/" if grant.stores is None else "/stores")
     secure = request.url.scheme == "https"
     response.set_cookie(
         cookie_name(request),
-        cookie_for(settings, token),
+        start_login(settings, token),
         LOGIN_SECONDS,
         secure=secure,
         httponly=True,
@@ -43,6 +48,7 @@ async def sign_in(request: Request) -> Response:
 
 @signed_in.post("/sign-out")
 def sign_out(request: Request) -> Response:
+    end_login(request.app.state.client.settings, request.state.login)
     response = redirect("/")
     response.delete_cookie(cookie_name(request))
     return response
