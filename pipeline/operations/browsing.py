@@ -11,7 +11,7 @@ from afterturn.contracts.results import Commit
 from afterturn.contracts.users import Reader
 from afterturn.pipeline.recall.freshness import reread_changed, scan_if_small
 from afterturn.pipeline.store import diffs, journal
-from afterturn.pipeline.store.layout import message_key, session_key
+from afterturn.pipeline.store.layout import message_key, message_ref, session_key
 from afterturn.pipeline.store.lookup import find
 from afterturn.pipeline.store.queries import browsing as queries
 from afterturn.pipeline.store.queries import commit_log
@@ -25,6 +25,10 @@ class QuoteInContext:
     """The cited message and its neighbours. Empty if the store does not hold it."""
     around: tuple[str, str] | None = None
     """The message's text before and after the quote. None if the message does not hold those exact words."""
+
+    @property
+    def ref(self) -> str:
+        return message_ref(message_key(self.cited))
 
 
 def list_memories(

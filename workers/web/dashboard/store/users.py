@@ -1,0 +1,100 @@
+"""A store's users, and one user's profile, memories, sessions and export."""
+
+from typing import Annotated
+
+from fastapi import Depends, Request, Response
+from starlette.convertors import PathConvertor, register_url_convertor
+
+from afterturn.contracts.portability import ExportFormat
+from afterturn.contracts.users import Reader
+from afterturn.pipeline.operations.erasure.target import given_name
+from afterturn.pipeline.recall.freshness import scan_if_small
+from afterturn.pipeline.store.queries.user_records import active_memories_of
+from afterturn.pipeline.store.users import list_sessions
+from afterturn.workers.web.api import journal
+from afterturn.workers.web.api.access import ClientDep, StoreDep
+from afterturn.workers.web.api.paging import MAX_POSITION, Position
+from afterturn.workers.web.dashboard.pages import PAGE_ROWS, pages, render
+from afterturn.workers.web.dashboard.store.opened import PREFIX, SearchText, WholeStore
+
+read_routes, admin_routes = pages("read", PREFIX), pages("admin", PREFIX)
+ROUTERS = (read_routes, admin_routes)
+
+
+class _AnyText(PathConvertor):
+    """Starlette's `path` stops at a line break, so the name "ada\\n" would open the page of "ada"."""
+
+    regex = "(?s:.+)"
+
+
+register_url_convertor("any_text", _AnyText())
+
+
+def _user(user: str) -> str:
+    return str(given_name(user, "user"))
+
+
+UserDep = Annotated[str, Depends(_user)]
+"""The user in the page's path or, if that has none, in its query."""
+
+
+@read_routes.get("/users")
+def users(
+    request: Request, store: WholeStore, store_client: StoreDep, q: SearchText = "", start: Position = 0
+) -> Response:
+    scan_if_small(store)
+    wanted = q.strip().casefold()
+    found = [summary for summary in store_client.users() if wanted in summary.user.casefold()]
+    end = start + PAGE_ROWS
+    return render(
+        request,
+        "store/users.html",
+        users=found[start:end],
+        total=len(found),
+        more=end if len(found) > end else None,
+        q=q,
+    )
+
+
+# A browser takes the names "." and ".." out of a path, however they are encoded. They need the second address.
+@read_routes.get("/users/{user:any_text}")
+@read_routes.get("/user")
+def user_page(
+    *,
+    request: Request,
+    store: WholeStore,
+    store_client: StoreDep,
+    name: UserDep,
+    before: Position = MAX_POSITION,
+    start: Position = 0,
+) -> Response:
+    """`before` is the place in the list of memories, and `start` that in the list of sessions."""
+    scan_if_small(store)
+    seen = store.seen_by(Reader(user=name))
+    rows = active_memories_of(seen.catalog, name, before, PAGE_ROWS + 1)
+    sessions = [summary for summary in list_sessions(seen) if summary.user == name]
+    end = start + PAGE_ROWS
+    summary = next((summary for summary in store_client.users() if summary.user == name), None)
+    # An unknown user gets the page too, because their events may be queued, and may have to be erased.
+    return render(
+        request,
+        "store/user.html",
+        200 if summary else 404,
+        user=name,
+        summary=summary,
+        sharing=store.sharing,
+        profile=store_client.profile(user=name),
+        memories=[seen.for_display(memory) for _, memory in rows[:PAGE_ROWS]],
+        more_memories=rows[PAGE_ROWS - 1][0] if len(rows) > PAGE_ROWS else None,
+        sessions=sessions[start:end],
+        more_sessions=end if len(sessions) > end else None,
+    )
+
+
+@admin_routes.get("/user/export")
+def export(
+    client: ClientDep, store_client: StoreDep, name: UserDep, format: ExportFormat = "archive"
+) -> Response:
+    response = journal.export(client, store_client, format, name)
+    response.headers["Cache-Control"] = "no-store"
+    return response
