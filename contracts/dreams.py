@@ -43,6 +43,8 @@ class Ailment(Contract):
 class DreamReport(Contract):
     store: str
     outcome: Literal["queued", "unchanged", "planned", "held", "applied", "discarded"]
+    job: str | None = None
+    """The job that ran it, or will."""
     commit: str | None = None
     examined: int = 0
     """The memories that changed since the last dream."""

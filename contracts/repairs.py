@@ -12,10 +12,6 @@ class FileDiff(Contract):
     """In the unified format."""
 
 
-class ShownCommit(Commit):
-    files: list[FileDiff]
-
-
 class MemoryChange(Contract):
     id: str
     change: str
@@ -23,6 +19,20 @@ class MemoryChange(Contract):
     text: str
     before: str | None = None
     """Its earlier text, if that differs."""
+
+
+class ShownChange(MemoryChange):
+    path: str
+    was: str | None = None
+    """Its earlier status, if the commit changed that."""
+    reason: str | None = None
+    """Why it has its new status."""
+    superseded_by: str | None = None
+
+
+class ShownCommit(Commit):
+    memories: list[ShownChange] = Field(default_factory=list)
+    files: list[FileDiff]
 
 
 class Undo(Contract):
@@ -55,6 +65,8 @@ class Reverted(Contract):
     files: list[str] = Field(default_factory=list)
     """Reverted files other than memories."""
     conflicts: list[Clash] = Field(default_factory=list)
+    preview_id: str | None = None
+    """Names the changes that are listed. Give it back to apply these and no others."""
 
 
 class Estimate(Contract):
@@ -78,6 +90,8 @@ class Rebuild(Contract):
     changed: list[MemoryChange] = Field(default_factory=list)
     dropped: list[MemoryChange] = Field(default_factory=list)
     unchanged: int = 0
+    preview_id: str | None = None
+    """Names the changes that are listed. Give it back to apply these and no others."""
     applied: bool = False
     commit: str | None = None
 

@@ -6,6 +6,7 @@ from afterturn.contracts.jobs import Stage
 from afterturn.pipeline.home.disk import read_file
 from afterturn.pipeline.ledger.internal_jobs import internal_job, request
 from afterturn.pipeline.operations.local_home import LocalHome
+from afterturn.pipeline.operations.repair.previews import id_of_preview, out_of_date
 from afterturn.pipeline.operations.status import Watch
 from afterturn.pipeline.stages.dream.bookmark import read_bookmark, write_bookmark
 from afterturn.pipeline.stages.dream.plan import DreamPlan
@@ -32,7 +33,7 @@ def dream(
             return DreamReport(store=name, outcome="unchanged")
         job_id = request(settings, watch.ledger, internal_job(name, Stage.DREAM, occasion))
         if not wait:
-            return DreamReport(store=name, outcome="queued")
+            return DreamReport(store=name, outcome="queued", job=job_id)
         job = watch.wait_for_job(job_id, home.lease, timeout)
     if job and job.state == "dead":
         raise DeadLettered(f"the dream failed, and changed nothing: {job.reason}")
@@ -44,17 +45,32 @@ def dream(
     return DreamReport(store=name, outcome="unchanged")
 
 
+def report_of_job(store: Store, job_id: str) -> DreamReport | None:
+    """None before the dream ends, and once a later one's report has replaced it or an erasure has removed it."""
+    written = read_file(report_path(store.layout, Occasion.NOW))
+    report = DreamReport.model_validate_json(written) if written else None
+    return report if report and report.job == job_id else None
+
+
 def held_dream(home: LocalHome, name: str) -> DreamReport | None:
     store = home.stores.find(name)
     held = read_file(held_path(store.layout)) if store else None
     return DreamPlan.model_validate_json(held).shown("held") if held else None
 
 
-def approve_dream(home: LocalHome, name: str) -> DreamReport:
+def id_of_held(report: DreamReport) -> str:
+    return id_of_preview([report.diff])
+
+
+def approve_dream(home: LocalHome, name: str, preview_id: str | None = None) -> DreamReport:
+    """With `preview_id`, only if the held dream is still the one that has this id."""
     store = home.stores.existing(name)
     with store.writing() as writer:
+        plan = _held_plan(store)
+        if preview_id is not None and preview_id != id_of_held(plan.shown("held")):
+            raise out_of_date(name)
         try:
-            report = apply(store, writer, _held_plan(store))
+            report = apply(store, writer, plan)
         except Conflict:
             held_path(store.layout).unlink()
             raise Conflict(

@@ -15,6 +15,8 @@ class Plan(Contract):
     """The last commit whose sources are replayed."""
     spans: list[tuple[int, int, int]] = Field(default_factory=list)
     """For each job: its first and last commit, and their bytes of sources."""
+    preview_id: str | None = None
+    """The difference that was last shown. It is what gets applied, unless the caller names another."""
 
 
 def read_plan(shadow: Layout) -> Plan | None:

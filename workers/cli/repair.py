@@ -36,6 +36,8 @@ def show(commit: str, store: str | None, timeout: float | None, as_json: bool) -
     say(f"{shown.id}  {shown.at.isoformat(timespec='seconds')}  {shown.stage}: {shown.summary}")
     if shown.model:
         say(f"Model {shown.model}, prompt {shown.prompt}")
+    if shown.memories:
+        _print_changes(shown.memories, "")
     for file in shown.files:
         say(f"\n{file.diff}")
 
@@ -53,6 +55,7 @@ def show(commit: str, store: str | None, timeout: float | None, as_json: bool) -
     help="Undo what this prompt version extracted. The messages can be extracted again.",
 )
 @click.option("--dry-run", "--preview", is_flag=True, help="Only show what would change.")
+@click.option("--preview-id", metavar="ID", help="Revert only if it still does what this dry run showed.")
 @click.option("--yes", "-y", is_flag=True, hidden=True, expose_value=False)
 @store_option
 @json_option
@@ -68,6 +71,8 @@ def revert(
         for path in result.files:
             say(f"undone  {path}")
         say(f"Reverted, as commit {result.commit}." if result.commit else "Nothing was changed.")
+        if dry_run and (result.changes or result.files):
+            say(f"To revert exactly this, give --preview-id {result.preview_id} in place of --dry-run.")
     for conflict in result.conflicts:
         warn(f"conflict: {conflict.path} is left as it is, because {conflict.reason}")
     raise SystemExit(1 if result.conflicts and not dry_run else 0)
@@ -76,6 +81,7 @@ def revert(
 @click.command()
 @click.option("--all-stores", is_flag=True, help="Rebuild every store.")
 @click.option("--apply", is_flag=True, help="Replace the store's memories with the result, in one commit.")
+@click.option("--preview-id", metavar="ID", help="The preview to apply. The default is the latest.")
 @click.option("--estimate", is_flag=True, help="Only say what it would cost.")
 @click.option("--cancel", is_flag=True, help="Stop a rebuild, and discard its results.")
 @click.option("--no-wait", is_flag=True, help="Queue the work, print its progress and return.")
@@ -84,6 +90,7 @@ def revert(
 def reconsolidate(
     all_stores: bool,
     apply: bool,
+    preview_id: str | None,
     estimate: bool,
     cancel: bool,
     no_wait: bool,
@@ -123,7 +130,13 @@ def reconsolidate(
 
                 lease = None if no_wait else client.lease
                 results = reconsolidation.reconsolidate(
-                    client.settings, client.stores, lease, names, apply=apply, tick=tick
+                    client.settings,
+                    client.stores,
+                    lease,
+                    names,
+                    apply=apply,
+                    preview_id=preview_id,
+                    tick=tick,
                 )
                 advance(1, 1)
     if as_json:
@@ -148,7 +161,7 @@ def _print_rebuild(result: Rebuild) -> None:
         say(
             f"Applied, as commit {result.commit}."
             if result.applied
-            else "Run it with --apply to swap this in."
+            else f"This is preview {result.preview_id}. Run it with --apply to swap this in."
         )
 
 

@@ -52,9 +52,16 @@ class Maintaining(StoreHandle):
 
     @served("POST", "revert")
     def revert(
-        self, *commits: str, dry_run: bool = False, **conditions: Unpack[RevertConditions]
+        self,
+        *commits: str,
+        dry_run: bool = False,
+        preview_id: str | None = None,
+        **conditions: Unpack[RevertConditions],
     ) -> Reverted:
-        """Undo the commits that meet every condition, and keep later work. `user` narrows `session`."""
+        """Undo the commits that meet every condition, and keep later work. `user` narrows `session`.
+
+        With a dry run's `preview_id`, it does what that showed or raises `Conflict`.
+        """
         from afterturn.pipeline.operations.erasure.target import given_name
         from afterturn.pipeline.operations.repair.revert import revert
 
@@ -62,15 +69,23 @@ class Maintaining(StoreHandle):
         names = {field: parse_name(conditions.get(field), field) for field in ("session", "model", "prompt")}
         user = given_name(conditions.get("user"), "user")
         undo = Undo.model_validate({**conditions, **times, **names, "user": user, "commits": commits})
-        return revert(self._stores.existing(self.name), undo, dry_run=dry_run)
+        return revert(self._stores.existing(self.name), undo, dry_run=dry_run, preview_id=preview_id)
 
     @served("POST", "reconsolidate")
-    def reconsolidate(self, *, apply: bool = False, wait: bool = True) -> Rebuild:
-        """Rebuild from the sources in a shadow store, and give the difference. `apply` swaps it in."""
+    def reconsolidate(
+        self, *, apply: bool = False, preview_id: str | None = None, wait: bool = True
+    ) -> Rebuild:
+        """Rebuild from the sources in a shadow store, and give the difference. `apply` swaps it in.
+
+        After a preview, `apply` does what it showed or raises `Conflict`. `preview_id` says which preview; the
+        default is the latest.
+        """
         from afterturn.pipeline.operations.repair.reconsolidation import reconsolidate
 
         lease = self._client.lease if wait else None
-        return reconsolidate(self._client.settings, self._stores, lease, [self.name], apply=apply)[0]
+        return reconsolidate(
+            self._client.settings, self._stores, lease, [self.name], apply=apply, preview_id=preview_id
+        )[0]
 
     @served("POST", "dream")
     def dream(self, *, dry_run: bool = False, wait: bool = True) -> DreamReport:

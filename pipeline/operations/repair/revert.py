@@ -9,17 +9,16 @@ from afterturn.contracts.repairs import Clash, Reverted, Undo
 from afterturn.pipeline.home.disk import read_file
 from afterturn.pipeline.home.ids import content_hash
 from afterturn.pipeline.operations.erasure.target import require_one_user
+from afterturn.pipeline.operations.repair.previews import commit_as_previewed, id_of_preview
 from afterturn.pipeline.operations.repair.withdrawal import cited, withdraw
-from afterturn.pipeline.store import journal, memory_file, topics
-from afterturn.pipeline.store.diffs import commit_number, describe
-from afterturn.pipeline.store.draft import Draft, commit_with_entry
+from afterturn.pipeline.store import journal, topics
+from afterturn.pipeline.store.diffs import commit_number, describe, memory_versions
+from afterturn.pipeline.store.draft import Draft
 from afterturn.pipeline.store.edits import adopt_edits, notice_edits
 from afterturn.pipeline.store.entity_splits import follow_retractions
-from afterturn.pipeline.store.layout import MessageKey, is_memory_path, message_key, session_key
+from afterturn.pipeline.store.layout import MessageKey, message_key, session_key
 from afterturn.pipeline.store.migrations import UPGRADE_STAGE
-from afterturn.pipeline.store.ownership import with_owner
 from afterturn.pipeline.store.queries import commit_log, personal_data
-from afterturn.pipeline.store.rewording import with_fields_of_its_text
 from afterturn.pipeline.store.separation import SEPARATE_STAGE, separate_users
 from afterturn.pipeline.store.store import Store
 from afterturn.pipeline.store.supersession import add_to_timeline
@@ -54,8 +53,11 @@ _CONTENT_FIELDS = Memory.model_fields.keys() - {
 }
 
 
-def revert(store: Store, undo: Undo, *, dry_run: bool = False) -> Reverted:
-    """Undo the commits or the session that `undo` selects, in one new commit."""
+def revert(store: Store, undo: Undo, *, dry_run: bool = False, preview_id: str | None = None) -> Reverted:
+    """Undo the commits or the session that `undo` selects, in one new commit.
+
+    With `preview_id`, only if that would still do what the dry run with this id showed.
+    """
     given = [name for name, value in undo if value]
     if not given:
         raise InvalidInput(
@@ -69,8 +71,8 @@ def revert(store: Store, undo: Undo, *, dry_run: bool = False) -> Reverted:
         notice_edits(store)
         return _RevertPlanner(store, undo, Draft(store.catalog)).plan()
     adopt_edits(store)
-    result, entry = commit_with_entry(
-        store, lambda draft: _RevertPlanner(store, undo, draft).plan(), stage=STAGE
+    result, entry = commit_as_previewed(
+        store, lambda draft: _RevertPlanner(store, undo, draft).plan(), preview_id, stage=STAGE
     )
     return result.but(commit=entry and entry.id)
 
@@ -99,12 +101,13 @@ class _RevertPlanner:
             separate_users(self._draft)
         named = ", ".join(reverted) if len(reverted) <= 3 else f"{len(reverted)} commits"
         self._draft.summary = f"Reverted {named or 'a session'}"
-        return Reverted(
+        result = Reverted(
             reverted=reverted,
             changes=[describe(*pair) for pair in self._draft.changes()],
             files=list(self._files),
             conflicts=[Clash(path=path, reason=reason) for path, reason in self._conflicts.items()],
         )
+        return result.but(preview_id=id_of_preview([*result.changes, *result.files, *result.conflicts]))
 
     def _records(self) -> Iterator[tuple[str, Record]]:
         """The selected commits, newest first. Hand edits are selected only by id; erasures and upgrades never."""
@@ -141,7 +144,7 @@ class _RevertPlanner:
         before: dict[str, Memory] = {}
         after: dict[str, Memory] = {}
         for change in record.changes:
-            if (versions := _as_memories(change)) is None:
+            if (versions := memory_versions(change)) is None:
                 self._undo_file(change)
                 continue
             for side, memory in zip((before, after), versions, strict=True):
@@ -229,18 +232,3 @@ class _RevertPlanner:
             self._draft.write(change.path, change.before, None if on_disk is None else content_hash(on_disk))
         elif now != change.before:
             self._conflicts[change.path] = "it was changed again since"
-
-
-def _as_memories(change: Change) -> list[Memory | None] | None:
-    """The file before and after the change, parsed. None if it is not a readable memory file."""
-    if not is_memory_path(change.path):
-        return None
-    try:
-        return [
-            None
-            if data is None
-            else with_owner(with_fields_of_its_text(memory_file.parse(data, change.path))).but(extra={})
-            for data in (change.before, change.after)
-        ]
-    except InvalidInput:
-        return None

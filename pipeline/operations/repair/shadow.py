@@ -53,9 +53,7 @@ def start(stores: Stores, ledger: Ledger, settings: Settings, name: str) -> None
     store = stores.existing(name)
     load_vocabulary(store.layout)
     schema = read_file(store.layout.schema) or b""
-    reasoner = choose_reasoner(choose_model(settings))
-    # Work that was done with another reasoner, prompt, schema or sharing mode cannot be continued.
-    basis = digest(reasoner.name, reasoner.prompt_version, content_hash(schema), store.sharing)
+    basis = basis_of(store, settings)
     shadow = stores.for_writing(name + SHADOW)
     if (plan := read_plan(shadow.layout)) is None or plan.basis != basis:
         cancel(stores, ledger, name)
@@ -64,7 +62,7 @@ def start(stores: Stores, ledger: Ledger, settings: Settings, name: str) -> None
         last = store.catalog.last_commit()
         plan = plan.but(through=last, spans=[*plan.spans, *_spans(store.layout, plan.through + 1, last)])
         replace_file(shadow.layout.schema, schema)
-        replace_file(shadow.layout.root / "plan.json", plan.model_dump_json().encode())
+        _write_plan(shadow, plan)
     job = Job(id="", stage=Stage.INTAKE, store=name + SHADOW, backfill=True, argument=plan.id)
     with ledger.writing():
         ledger.add(
@@ -72,6 +70,20 @@ def start(stores: Stores, ledger: Ledger, settings: Settings, name: str) -> None
             for first, last, size in plan.spans
         )
     ledger.revive(dead.id for dead in job_queries.dead_jobs(ledger, name + SHADOW))
+
+
+def basis_of(store: Store, settings: Settings) -> str:
+    """Work that was done with another reasoner, prompt, schema or sharing mode cannot be continued."""
+    schema = read_file(store.layout.schema) or b""
+    reasoner = choose_reasoner(choose_model(settings))
+    return digest(reasoner.name, reasoner.prompt_version, content_hash(schema), store.sharing)
+
+
+def note_preview(stores: Stores, name: str, preview_id: str) -> None:
+    shadow = stores.for_writing(name + SHADOW)
+    with shadow.writing():
+        if plan := read_plan(shadow.layout):
+            _write_plan(shadow, plan.but(preview_id=preview_id))
 
 
 def cancel(stores: Stores, ledger: Ledger, name: str) -> bool:
@@ -84,6 +96,10 @@ def cancel(stores: Stores, ledger: Ledger, name: str) -> bool:
         (shadow.layout.root / "plan.json").unlink(missing_ok=True)
     shutil.rmtree(shadow.layout.root, ignore_errors=True)
     return planned
+
+
+def _write_plan(shadow: Store, plan: Plan) -> None:
+    replace_file(shadow.layout.root / "plan.json", plan.model_dump_json().encode())
 
 
 def _spans(layout: Layout, first: int, last: int) -> Iterator[tuple[int, int, int]]:

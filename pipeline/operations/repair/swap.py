@@ -12,8 +12,9 @@ from afterturn.pipeline.ledger.ledger import Ledger
 from afterturn.pipeline.ledger.statistics import rebuild_progress
 from afterturn.pipeline.operations.repair import shadow as shadows
 from afterturn.pipeline.operations.repair.decisions import overlay
+from afterturn.pipeline.operations.repair.previews import commit_as_previewed, id_of_preview
 from afterturn.pipeline.store.diffs import describe
-from afterturn.pipeline.store.draft import Draft, commit_with_entry
+from afterturn.pipeline.store.draft import Draft
 from afterturn.pipeline.store.edits import adopt_edits
 from afterturn.pipeline.store.shadow_plan import read_plan
 from afterturn.pipeline.store.store import Store
@@ -31,7 +32,7 @@ def compare(stores: Stores, ledger: Ledger, name: str) -> Rebuild:
     return result if result.pending else _plan(Draft(live.catalog), live, shadow, result)
 
 
-def apply(stores: Stores, ledger: Ledger, name: str) -> Rebuild:
+def apply(stores: Stores, ledger: Ledger, name: str, preview_id: str | None = None) -> Rebuild:
     live, shadow, result = _open_both(stores, ledger, name)
     if result.pending:
         raise InvalidInput(f"the re-consolidation of {name} still has {result.pending} jobs to run")
@@ -40,7 +41,9 @@ def apply(stores: Stores, ledger: Ledger, name: str) -> Rebuild:
             f"{result.dead} jobs of {name} failed, so applying would drop their memories; "
             "`afterturn dead list` says why, and running it again retries them"
         )
-    rebuilt, entry = commit_with_entry(live, lambda draft: _plan(draft, live, shadow, result), stage=STAGE)
+    rebuilt, entry = commit_as_previewed(
+        live, lambda draft: _plan(draft, live, shadow, result), preview_id, stage=STAGE
+    )
     shadows.cancel(stores, ledger, name)
     return rebuilt.but(applied=True, commit=entry and entry.id)
 
@@ -87,7 +90,13 @@ def _plan(draft: Draft, live: Store, shadow: Store, result: Rebuild) -> Rebuild:
             draft.remove(old.id)
             dropped.append(describe(old, None))
     draft.summary = f"Rebuilt: {len(added)} added, {len(changed)} changed, {len(dropped)} dropped"
-    return result.but(added=added, changed=changed, dropped=dropped, unchanged=unchanged)
+    return result.but(
+        added=added,
+        changed=changed,
+        dropped=dropped,
+        unchanged=unchanged,
+        preview_id=id_of_preview([*added, *changed, *dropped]),
+    )
 
 
 def _memories(target: Draft) -> Iterator[Memory]:

@@ -128,7 +128,9 @@ def apply(store: Store, writer: Writer, plan: DreamPlan, *jobs: str) -> DreamRep
 def _save_report(store: Store, job: Job, report: DreamReport) -> None:
     """For the caller who asked for the dream. Nobody waits for an automatic one."""
     if job.argument != Occasion.IF_DUE:
-        replace_file(report_path(store.layout, str(job.argument)), report.model_dump_json().encode())
+        replace_file(
+            report_path(store.layout, str(job.argument)), report.but(job=job.id).model_dump_json().encode()
+        )
 
 
 def _complete_report(store: Store, job: Job, commit: str) -> None:

@@ -1,9 +1,11 @@
 """A store's commits as diffs, a few files at a time, and undoing one after a preview."""
 
-from typing import Literal
+from typing import Annotated, Literal
+from urllib.parse import quote
 
-from fastapi import Request, Response
+from fastapi import Form, Request, Response
 
+from afterturn.contracts.errors import Conflict
 from afterturn.pipeline.operations import browsing
 from afterturn.pipeline.store import diffs
 from afterturn.workers.web.api.access import StoreDep
@@ -34,18 +36,26 @@ def commits(
 def commit(request: Request, id: str, store: WholeStore, skip: Position = 0) -> Response:
     row, record = browsing.get_commit(store, id)
     changes = record.changes if record else []
+    on_page = changes[skip : skip + _PAGE_FILES]
     return render(
         request,
         "store/commit.html",
         commit=row,
         record=record,
-        files=[diffs.file_diff(change) for change in changes[skip : skip + _PAGE_FILES]],
+        files=[diffs.file_diff(change) for change in on_page],
+        memories={one.path: one for one in diffs.memory_changes(on_page, changes)},
         skip=skip,
         total=len(changes),
     )
 
 
 @admin_routes.post("/commits/{id}/preview")
+def open_preview(id: str, store: WholeStore) -> Response:
+    """The preview has an address of its own, so that Back and Reload work."""
+    return redirect(f"/stores/{store.name}/commits/{quote(id)}/preview")
+
+
+@admin_routes.get("/commits/{id}/preview")
 def preview(request: Request, id: str, store_client: StoreDep) -> Response:
     return render(
         request, "store/revert.html", id=id, result=store_client.revert(id, dry_run=True), preview=True
@@ -53,8 +63,15 @@ def preview(request: Request, id: str, store_client: StoreDep) -> Response:
 
 
 @admin_routes.post("/commits/{id}/revert")
-def revert(request: Request, id: str, store_client: StoreDep) -> Response:
-    result = store_client.revert(id)
+def revert(
+    request: Request, id: str, store_client: StoreDep, preview_id: Annotated[str | None, Form()] = None
+) -> Response:
+    try:
+        result = store_client.revert(id, preview_id=preview_id)
+    except Conflict:
+        return render(
+            request, "store/out_of_date.html", 409, tab="commits", again=f"commits/{quote(id)}/preview"
+        )
     if result.conflicts or not result.commit:
         return render(request, "store/revert.html", id=id, result=result, preview=False)
     return redirect(f"/stores/{store_client.name}/commits/{result.commit}", "Reverted, by this commit.")

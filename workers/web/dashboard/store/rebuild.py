@@ -1,7 +1,10 @@
 """The re-consolidation page. The difference reads both stores whole, so it is computed only on request."""
 
-from fastapi import Request, Response
+from typing import Annotated
 
+from fastapi import Form, Request, Response
+
+from afterturn.contracts.errors import Conflict
 from afterturn.pipeline.operations.repair import reconsolidation, shadow
 from afterturn.workers.web.api.access import ClientDep
 from afterturn.workers.web.dashboard.pages import pages, redirect, render
@@ -25,16 +28,27 @@ def start(client: ClientDep, store: WholeStore) -> Response:
 
 
 @admin_routes.post("/rebuild/difference")
+def open_difference(store: WholeStore) -> Response:
+    """The difference has an address of its own, so that Back and Reload work."""
+    return redirect(f"/stores/{store.name}/rebuild/difference")
+
+
+@admin_routes.get("/rebuild/difference")
 def difference(request: Request, client: ClientDep, store: WholeStore) -> Response:
-    result = reconsolidation.finish(client, store.name, apply=False)
-    if result.pending:
+    under_way = reconsolidation.progress(client, store.name) is not None
+    if not under_way or (result := reconsolidation.preview(client, store.name)).pending:
         return redirect(f"/stores/{store.name}/rebuild")
     return render(request, "store/difference.html", result=result)
 
 
 @admin_routes.post("/rebuild/apply")
-def apply(client: ClientDep, store: WholeStore) -> Response:
-    commit = reconsolidation.finish(client, store.name, apply=True).commit
+def apply(
+    request: Request, client: ClientDep, store: WholeStore, preview_id: Annotated[str | None, Form()] = None
+) -> Response:
+    try:
+        commit = reconsolidation.apply_preview(client, store.name, preview_id).commit
+    except Conflict:
+        return render(request, "store/out_of_date.html", 409, tab="rebuild", again="rebuild")
     if commit is None:
         return redirect(f"/stores/{store.name}/rebuild", "Finished. There was nothing to change.")
     return redirect(f"/stores/{store.name}/commits/{commit}", "Applied, as this commit.")

@@ -13,12 +13,8 @@ from afterturn.workers.web.api.access import ClientDep
 from afterturn.workers.web.dashboard.pages import pages, redirect, render
 from afterturn.workers.web.dashboard.store.opened import PREFIX, VisibleStore, WholeStore
 
-read_routes, write_routes, admin_routes = (
-    pages("read", PREFIX),
-    pages("write", PREFIX),
-    pages("admin", PREFIX),
-)
-ROUTERS = (read_routes, write_routes, admin_routes)
+read_routes, admin_routes = pages("read", PREFIX), pages("admin", PREFIX)
+ROUTERS = (read_routes, admin_routes)
 
 ShownVersion = Annotated[int, Form()]
 
@@ -32,12 +28,6 @@ def skills(request: Request, store: VisibleStore) -> Response:
 def skill(request: Request, name: str, store: WholeStore, version: int | None = None) -> Response:
     shown = skill_listing.shown(store, name, version)
     return render(request, "store/skill.html", skill=shown, standing=skill_listing.summary(store, name))
-
-
-@write_routes.post("/skills/evolve")
-def evolve(client: ClientDep, store: WholeStore) -> Response:
-    StoreSkills(client, store.name).evolve(wait=False)
-    return redirect(f"/stores/{store.name}/skills", "Queued. What a worker learns will show here.")
 
 
 @admin_routes.post("/skills/{name}/approve")
