@@ -25,8 +25,8 @@ from afterturn.workers.web.dashboard.permissions import Requirement, may_request
 
 FOLDER = Path(__file__).parent
 PAGE_ROWS = 50
-_FORM_BYTES = 1 << 18
-"""The largest form accepted. Forms hold only ids and short text."""
+_FORM_BYTES = 1 << 20
+"""The largest form accepted. It fits the largest schema, percent-encoded."""
 
 _NOTICE_COOKIE = "afterturn-notice"
 _HEADERS = {
@@ -130,7 +130,9 @@ def is_acceptable_form(request: Request) -> bool:
 async def _refusal(request: Request, requirement: Requirement) -> Response | None:
     login = request.state.login = current_login(request.app.state.client.settings, request)
     if login is None:
-        wanted = with_query(request.url.path, request) if request.method == "GET" else ""
+        # Still encoded, since a user's name in the path may hold "?" or "/".
+        path = request.scope["raw_path"].decode("latin-1")
+        wanted = with_query(path, request) if request.method == "GET" else ""
         return render(request, "sign_in.html", 401, wanted=wanted)
     request.state.grant = login.grant
     store = store_name(request.path_params["store"]) if "store" in request.path_params else None
