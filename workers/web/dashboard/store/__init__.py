@@ -7,6 +7,7 @@ from afterturn.workers.web.dashboard.store import (
     erasure,
     memories,
     messages,
+    progress,
     rebuild,
     recall,
     review,
@@ -28,6 +29,7 @@ ROUTERS = tuple(
         review,
         commits,
         skills,
+        progress,
         rebuild,
         recall,
     )
