@@ -54,7 +54,7 @@ def test_no_page_offers_a_token_what_it_may_not_use(client, monkeypatch):
     drain()
     monkeypatch.setattr(maintenance, "repair_links", fail)
     dead_dream = str(web.post("/stores/default/dream").url)
-    drain()
+    drain(allow_failures=True)
     (held,) = store.list(status="quarantined", all_users=True)
     starts = ["/stores", "/nowhere", f"/stores/default/memories/{held.id}"]
     # A form that passes the check of its token is then stopped as foreign, so the crawl changes nothing.

@@ -115,11 +115,12 @@ def test_a_failed_dream_says_so(store, web, monkeypatch):
     store.remember("Ada likes tea.")
     monkeypatch.setattr(maintenance, "repair_links", fail)
     address = web.post(f"{AT}/dream").url
-    drain()
+    drain(allow_failures=True)
     assert re.search("The dream failed .*the links are broken", words(web.get(address)))
 
 
 def test_an_evolution_shows_progress_and_then_what_it_learned(store, web):
+    store.remember("Ada likes tea.")
     for session in "abc":
         messages = [user("Please release the package")]
         for tool in ("run_tests", "bump_version", "publish_package"):
