@@ -90,12 +90,11 @@ def _plan(draft: Draft, live: Store, shadow: Store, result: Rebuild) -> Rebuild:
             draft.remove(old.id)
             dropped.append(describe(old, None))
     draft.summary = f"Rebuilt: {len(added)} added, {len(changed)} changed, {len(dropped)} dropped"
+    # An addition is listed as `added` whether it would be current or already superseded, so its status counts too.
+    statuses = [f"{one.id} {memory.status}" for one in (*added, *changed) if (memory := draft.get(one.id))]
+    preview_id = id_of_preview([*added, *changed, *dropped, *statuses])
     return result.but(
-        added=added,
-        changed=changed,
-        dropped=dropped,
-        unchanged=unchanged,
-        preview_id=id_of_preview([*added, *changed, *dropped]),
+        added=added, changed=changed, dropped=dropped, unchanged=unchanged, preview_id=preview_id
     )
 
 
