@@ -98,7 +98,7 @@ def test_refusals_name_the_limit_and_repeat_no_input(api):
         ("/v1/events", '{"PRIVATE', 422, "JSON"),
         ("/v1/events", b'"\xff"', 422, "UTF-8"),
         ("/v1/stores/.PRIVATE/recall", "{}", 422, "store name"),
-        ("/PRIVATE", "", 404, "Not Found"),
+        ("/v1/PRIVATE", "", 404, "Not Found"),
     ]:
         answer = api.post(path, content=body)
         assert answer.status_code == status and answer.json()["error"].keys() == {"code", "message"}
