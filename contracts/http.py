@@ -10,7 +10,8 @@ from afterturn.contracts.candidates import Kind
 from afterturn.contracts.events import Outcome
 from afterturn.contracts.limits import EVENT_BYTES
 from afterturn.contracts.schema_learning import ROUNDS
-from afterturn.contracts.users import Sharing, StoreSummary
+from afterturn.contracts.stores import StoreFigures
+from afterturn.contracts.users import Sharing
 
 DELIVERY_BYTES = 2 * EVENT_BYTES
 """Room for a full delivery of the outbox that ends with an event of the greatest size."""
@@ -116,7 +117,7 @@ class Pending(Contract):
     pending: bool
 
 
-class ListedStore(StoreSummary):
+class ListedStore(StoreFigures):
     name: str
     """The same as `store`."""
 

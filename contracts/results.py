@@ -9,6 +9,7 @@ from afterturn.contracts.base import Contract, Moment
 from afterturn.contracts.candidates import CheckName, Finding, Kind, Usage
 from afterturn.contracts.changes import Dropped
 from afterturn.contracts.events import Source
+from afterturn.contracts.jobs import Stage
 from afterturn.contracts.memories import Evidence, Memory
 
 
@@ -71,12 +72,32 @@ class EventCounts(Contract):
     dead: int = 0
 
 
+StageState = Literal["running", "degraded", "waiting", "paused", "stalled", "down"]
+"""A stage that cannot work is `stalled` if it has jobs, and else `down`. `degraded` means that it has dead
+letters, and `waiting` that its jobs wait for a retry, a budget or a paused store."""
+
+
+class StageStatus(Contract):
+    stage: Stage
+    state: StageState
+    cause: str | None = None
+    """Why it is not simply running."""
+    pending: int = 0
+    """The events that have got as far as this stage. The stages' counts add up to `events.pending`."""
+    background: int = 0
+    """Its unfinished jobs that serve no event, such as dreams and webhook deliveries."""
+    dead: int = 0
+    """Its dead letters."""
+
+
 class Status(Contract):
     up: bool
+    """Whether every process that the pipeline needs is running, and none of them is frozen."""
     workers: list[Worker]
     services: list[Worker] = Field(default_factory=list)
     """The processes that do not run a stage, such as the reconciler."""
     events: EventCounts
+    stages: list[StageStatus] = Field(default_factory=list)
     jobs: dict[str, dict[str, int]] = Field(default_factory=dict)
     """By stage, then by state."""
     problems: list[str] = Field(default_factory=list)

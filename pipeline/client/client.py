@@ -6,7 +6,7 @@ from typing import IO, TYPE_CHECKING, Self
 
 from afterturn.contracts.errors import InvalidInput
 from afterturn.contracts.results import Status
-from afterturn.contracts.users import StoreSummary
+from afterturn.contracts.stores import StoreFigures, StoreOrder
 from afterturn.pipeline.client.timeouts import READ_SECONDS, parse_timeout
 from afterturn.pipeline.events.outbox import Outbox
 from afterturn.pipeline.home.paths import store_name
@@ -97,18 +97,29 @@ class Client:
 
         return StoreClient(self, self.settings.store if name is None else store_name(name))
 
-    def list_stores(self, *, timeout: float | None = None) -> list[StoreSummary]:
-        """The stores, sorted by name. On a server, those that the token may read; with several nodes, this
-        node's.
+    def list_stores(
+        self,
+        *,
+        q: str = "",
+        sort: StoreOrder = "name",
+        limit: int | None = None,
+        timeout: float | None = None,
+    ) -> list[StoreFigures]:
+        """The stores with `q` in their name. On a server, those that the token may read; with several nodes,
+        this node's. Every `sort` but `name` puts the largest figure first.
         """
         from afterturn.pipeline.client.remote.routes import all_pages
+        from afterturn.pipeline.operations.store_listing import list_stores
 
         seconds = self._read_seconds(timeout)
+        if limit is not None and limit < 1:
+            raise InvalidInput("limit must be at least 1")
         if self.remote:
-            return [
-                *map(StoreSummary.model_validate, all_pages(self.remote.server, "/v1/stores", {}, seconds))
-            ]
-        return [self.store(name).describe() for name in self._stores.names()]
+            found = all_pages(
+                self.remote.server, "/v1/stores", {"q": q, "sort": sort, "limit": limit}, seconds
+            )
+            return [*map(StoreFigures.model_validate, found)]
+        return [*list_stores(self, q=q, sort=sort, limit=limit).by_position.values()]
 
     def import_store(
         self, source: str | os.PathLike[str] | IO[bytes], store: str | None = None, *, user: str | None = None

@@ -86,7 +86,7 @@ class JobsClient:
             return Paused(pauses=control.pauses(ledger))
 
     def resume(self, store: str | None = None, stage: str | None = None) -> Paused:
-        """Remove the pauses that name this store and stage. Returns those that are left."""
+        """Lift this pause or, if it does not hold, the narrower ones that match. Returns those that are left."""
         if self._remote:
             return Paused.model_validate(_post(self._remote, "resume", store=store, stage=stage))
         with self._ledger() as ledger:

@@ -71,6 +71,14 @@ def read_file(path: AnyPath, max_bytes: int = -1) -> bytes | None:
         return None
 
 
+def modified_at(path: AnyPath) -> float:
+    """When a file was last modified, or 0 if it does not exist."""
+    try:
+        return os.stat(path).st_mtime
+    except (FileNotFoundError, NotADirectoryError):
+        return 0
+
+
 class writing_to:
     """Context manager that turns disk errors, from the OS or SQLite, into `DiskUnavailable`.
 

@@ -9,9 +9,9 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from afterturn.contracts.jobs import MEMORY_STAGES
+from afterturn.contracts.jobs import MEMORY_STAGES, Stage
 from afterturn.pipeline.home import locks
-from afterturn.pipeline.home.disk import read_file, writing_to
+from afterturn.pipeline.home.disk import modified_at, read_file, writing_to
 from afterturn.pipeline.home.locks import FileLock
 from afterturn.pipeline.home.paths import HOOK_ACTIVITY_FILE, make_folder
 
@@ -20,6 +20,9 @@ RECONCILER = "reconciler"
 SWEEPER = "sweeper"
 REQUIRED_ROLES = (RECONCILER, SWEEPER, *(stage.value for stage in MEMORY_STAGES))
 """The roles that must all be running for every kind of memory work to make progress."""
+
+SILENT_SECONDS = 4
+"""A process that has missed its heartbeats for this long is reported as frozen. Most beat every second."""
 
 _HEARTBEAT_SECONDS = 0.5
 """The heartbeat interval: half the smallest `stall_seconds` that the settings allow."""
@@ -31,6 +34,16 @@ class Process:
     pid: int
     capacity: int
     """How many batches it runs at once."""
+    silent_seconds: float
+    """The time since its last heartbeat."""
+
+    @property
+    def is_frozen(self) -> bool:
+        """Only the processes that move jobs are judged: the broker, for one, sends no heartbeats."""
+        return self.role in (*REQUIRED_ROLES, Stage.DELIVER) and self.silent_seconds > SILENT_SECONDS
+
+    def frozen_notice(self) -> str:
+        return f"the {self.role} process {self.pid} is frozen: it has stopped sending heartbeats"
 
 
 class ProcessRegistry:
@@ -82,12 +95,15 @@ class ProcessRegistry:
         for name in sorted(os.listdir(self._slots)):
             if name.count(".") == 2 and (pid := locks.holder(self._slots / name)) is not None:
                 role, _, capacity = name.split(".")
-                found.append(Process(role, pid, int(capacity)))
+                found.append(Process(role, pid, int(capacity), time.time() - modified_at(self._slots / name)))
         return found
 
     def missing(self) -> list[str]:
         alive = {process.role for process in self.processes() if process.pid}
         return [role for role in REQUIRED_ROLES if role not in alive]
+
+    def frozen(self) -> list[Process]:
+        return [process for process in self.processes() if process.pid and process.is_frozen]
 
     def broker_problem(self) -> str | None:
         return (read_file(self.broker_fault) or b"").decode() or None

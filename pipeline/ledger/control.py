@@ -29,6 +29,9 @@ class Pause:
             return f"{self.stage} in store {self.store}"
         return f"store {self.store}" if self.store else self.stage or "the pipeline"
 
+    def notice(self) -> str:
+        return f"{self} is paused; `afterturn resume{self.options}` lets it go on"
+
     @property
     def options(self) -> str:
         """The options with which `afterturn resume` removes this pause."""
@@ -63,8 +66,20 @@ def running(ledger: Ledger, *, store: str | None = None, stage: str | None = Non
     return _batches(ledger, _parse_pause(store, stage), "running")
 
 
+def lift(ledger: Ledger, *, store: str | None = None, stage: str | None = None) -> bool:
+    """Remove exactly this pause. Returns whether it held."""
+    named = _parse_pause(store, stage)
+    with ledger.writing():
+        sql = "DELETE FROM pauses WHERE store = ? AND stage = ?"
+        held = ledger.db.execute(sql, (named.store or "", named.stage or "")).rowcount > 0
+    wake(ledger.path.parent)
+    return held
+
+
 def resume(ledger: Ledger, *, store: str | None = None, stage: str | None = None) -> None:
-    """Remove every pause that names this store and this stage; with neither, all pauses."""
+    """Undo the `pause` with the same options. If there was none, remove the narrower pauses that it would cover."""
+    if lift(ledger, store=store, stage=stage):
+        return
     named = _parse_pause(store, stage)
     with ledger.writing():
         ledger.db.execute(

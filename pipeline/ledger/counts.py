@@ -1,7 +1,9 @@
 """Counting events and jobs by state, across both the outbox and the ledger."""
 
 import json
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from afterturn.contracts.jobs import Job
 from afterturn.contracts.results import EventCounts
@@ -13,32 +15,53 @@ _OF_STORE = "(?1 IS NULL OR store = ?1)"
 _OF_DELIVERY = "event IN (SELECT event FROM jobs WHERE stage = 'intake' AND delivery = ?)"
 
 
+@dataclass(frozen=True)
+class PendingEvents:
+    by_stage: Counter[str]
+    """Each event counts once, in the earliest stage that is not done with it."""
+    outbox_stores: set[str]
+    """The stores with events that have no job yet."""
+
+
 def count_events(ledger: Ledger, outbox: Outbox, store: str | None = None) -> EventCounts:
+    return count_events_by_stage(ledger, outbox, store)[0]
+
+
+def count_events_by_stage(
+    ledger: Ledger, outbox: Outbox, store: str | None
+) -> tuple[EventCounts, PendingEvents]:
+    """Both come from one query, so that they agree."""
     # The outbox first: an event leaves it only after the ledger has it, so none is missed between the two.
     fresh = unregistered(ledger, outbox, store)
-    accepted, pending, dead = ledger.db.execute(
+    accepted, stages, dead = ledger.db.execute(
         f"""
         WITH fresh AS (SELECT value AS event FROM json_each(?2)),
         pending AS (
-            SELECT event FROM jobs INDEXED BY open_jobs WHERE open = 1 AND event NOT NULL AND {_OF_STORE}
-            UNION SELECT event FROM fresh
+            SELECT event, stage, min(CASE stage WHEN 'intake' THEN 0 WHEN 'extract' THEN 1 ELSE 2 END) FROM (
+                SELECT event, stage FROM jobs INDEXED BY open_jobs
+                WHERE open = 1 AND event NOT NULL AND {_OF_STORE}
+                UNION ALL SELECT event, 'intake' FROM fresh
+            ) GROUP BY event
         )
         SELECT
             (SELECT count(*) FROM events WHERE {_OF_STORE})
                 + (SELECT count(*) FROM fresh WHERE event NOT IN (SELECT key FROM events)),
-            (SELECT count(*) FROM pending),
+            (SELECT json_group_object(stage, n) FROM (SELECT stage, count(*) AS n FROM pending GROUP BY stage)),
             (SELECT count(DISTINCT event) FROM jobs INDEXED BY dead_jobs
-                WHERE state = 'dead' AND {_OF_STORE} AND event NOT IN pending)
+                WHERE state = 'dead' AND {_OF_STORE} AND event NOT IN (SELECT event FROM pending))
         """,
         (store, json.dumps(list(fresh))),
     ).fetchone()
-    return EventCounts(accepted=accepted, done=accepted - pending - dead, pending=pending, dead=dead)
+    by_stage = Counter[str](json.loads(stages))
+    pending = by_stage.total()
+    events = EventCounts(accepted=accepted, done=accepted - pending - dead, pending=pending, dead=dead)
+    return events, PendingEvents(by_stage, set(fresh.values()))
 
 
-def unregistered(ledger: Ledger, outbox: Outbox, store: str | None) -> set[str]:
-    """The keys of the events that are accepted and have no job yet."""
+def unregistered(ledger: Ledger, outbox: Outbox, store: str | None) -> dict[str, str]:
+    """The store of each event that is accepted and has no job yet, by the event's key."""
     unknown = (delivery for delivery in _deliveries(outbox, store) if not ledger.knows(delivery))
-    return {key for delivery in unknown for key in outbox.keys(delivery)}
+    return {key: parse_delivery_name(delivery)[2] for delivery in unknown for key in outbox.keys(delivery)}
 
 
 def backlog(ledger: Ledger, store: str, most: int) -> int:

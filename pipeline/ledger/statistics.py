@@ -12,6 +12,7 @@ from afterturn.contracts.repairs import Rebuild
 from afterturn.pipeline.home.paths import SHADOW
 from afterturn.pipeline.ledger.ledger import Ledger
 
+_OF_STORE = f"(?1 IS NULL OR store IN (?1, ?1 || '{SHADOW}'))"
 _HISTORY_MINUTES = 60
 _RATE_MINUTES = 5
 """Throughput is averaged over this long, so that one quiet minute does not read as a stall."""
@@ -19,27 +20,52 @@ _RATE_MINUTES = 5
 
 @dataclass(frozen=True)
 class StageFigures:
+    oldest_seconds: float = 0
+    per_minute: float = 0
+    retrying: int = 0
+
+
+@dataclass(frozen=True)
+class OpenJobs:
+    """The unfinished jobs of one stage in one store."""
+
     stage: Stage
-    pending: int
-    oldest_seconds: float
-    per_minute: float
-    retrying: int
-    dead: int
+    store: str
+    background: int
+    """How many of them serve no event."""
+    oldest: float
+    """When the oldest was created."""
+    reason: str | None = None
+    """Why one of them waits to be tried again."""
 
 
-def stage_figures(ledger: Ledger) -> list[StageFigures]:
+def stage_figures(ledger: Ledger) -> dict[Stage, StageFigures]:
     now = time.time()
     # `+stage` keeps SQLite from scanning every job through the index on `stage`.
-    sql = "SELECT stage, count(*), min(created), count(reason) FROM jobs WHERE open = 1 GROUP BY +stage"
+    sql = "SELECT stage, min(created), count(reason) FROM jobs WHERE open = 1 GROUP BY +stage"
     waiting = {stage: values for stage, *values in ledger.db.execute(sql)}
     sql = "SELECT stage, count(*) FROM jobs WHERE finished > ? GROUP BY +stage"
     finished = Counter(dict(ledger.db.execute(sql, (now - 60 * _RATE_MINUTES,))))
-    dead = dead_by_stage(ledger)
-    return [
-        StageFigures(stage, pending, now - since, finished[stage] / _RATE_MINUTES, retrying, dead[stage])
+    return {
+        stage: StageFigures(now - since, finished[stage] / _RATE_MINUTES, retrying)
         for stage in Stage
-        for pending, since, retrying in [waiting.get(stage, (0, now, 0))]
-    ]
+        for since, retrying in [waiting.get(stage, (now, 0))]
+    }
+
+
+def open_jobs(ledger: Ledger, store: str | None) -> list[OpenJobs]:
+    found = ledger.db.execute(
+        "SELECT stage, store, sum(event IS NULL), min(created), max(reason) FROM jobs INDEXED BY open_jobs "
+        f"WHERE open = 1 AND {_OF_STORE} GROUP BY store, stage",
+        (store,),
+    )
+    return [OpenJobs(Stage(stage), *values) for stage, *values in found]
+
+
+def started_since(ledger: Ledger, moment: float, stage: Stage | None = None) -> bool:
+    """Whether a job of this stage, or of any, has started since then. It may read every job."""
+    sql = "SELECT 1 FROM jobs WHERE started > ? AND stage = coalesce(?, stage)"
+    return ledger.db.execute(sql, (moment, stage)).fetchone() is not None
 
 
 def last_hour(ledger: Ledger) -> dict[str, list[float]]:
@@ -67,13 +93,9 @@ def open_by_queue(ledger: Ledger) -> list[tuple[str, bool, int, float]]:
     ).fetchall()
 
 
-def open_by_store(ledger: Ledger) -> Counter[str]:
-    return Counter(dict(ledger.db.execute("SELECT store, count(*) FROM jobs WHERE open = 1 GROUP BY store")))
-
-
-def dead_by_stage(ledger: Ledger) -> Counter[str]:
-    sql = "SELECT stage, count(*) FROM jobs INDEXED BY dead_jobs WHERE state = 'dead' GROUP BY stage"
-    return Counter(dict(ledger.db.execute(sql)))
+def dead_by_stage(ledger: Ledger, store: str | None = None) -> Counter[str]:
+    sql = f"SELECT stage, count(*) FROM jobs INDEXED BY dead_jobs WHERE state = 'dead' AND {_OF_STORE} GROUP BY stage"
+    return Counter(dict(ledger.db.execute(sql, (store,))))
 
 
 def held_stages(ledger: Ledger) -> list[str]:

@@ -117,7 +117,7 @@ def dead_letters_named(dead: Mapping[str, Job], typed: str) -> list[Job]:
 
 def set_paused(settings: Settings, paused: bool, *, store: str | None, stage: Stage | None) -> None:
     with closing(Ledger(settings)) as ledger:
-        (control.pause if paused else control.resume)(ledger, store=store, stage=stage)
+        (control.pause if paused else control.lift)(ledger, store=store, stage=stage)
     wake(settings.home)
 
 

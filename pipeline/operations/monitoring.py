@@ -2,17 +2,15 @@
 
 import time
 from collections import Counter
-from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from afterturn.contracts.errors import AfterturnError
 from afterturn.contracts.jobs import Stage
-from afterturn.contracts.results import Status
+from afterturn.contracts.results import StageState, Status
 from afterturn.pipeline.events.outbox import Outbox, parse_delivery_name
 from afterturn.pipeline.home import locks
-from afterturn.pipeline.home.processes import ProcessRegistry
+from afterturn.pipeline.home.processes import REQUIRED_ROLES, Process, ProcessRegistry
 from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.ledger import control, statistics
 from afterturn.pipeline.ledger.control import Spend
@@ -21,14 +19,11 @@ from afterturn.pipeline.operations.local_home import LocalHome
 from afterturn.pipeline.operations.readiness import disk_refuses
 from afterturn.pipeline.operations.status import Watch
 from afterturn.pipeline.store.layout import Layout
-from afterturn.pipeline.store.queries.browsing import store_size
 from afterturn.pipeline.store.stores import Stores
 
 OUTBOX = "outbox"
 """Stands in for a stage's name, for events that have no job yet."""
 LANES = ("live", "backfill")
-_STALLED_SECONDS = 300
-"""A stage that finishes nothing while a job waits this long is reported as stalled."""
 
 Queue = tuple[str, str]
 """A stage, or `OUTBOX`, and a lane."""
@@ -37,9 +32,9 @@ Queue = tuple[str, str]
 @dataclass(frozen=True)
 class Overview:
     status: Status
-    stages: list[statistics.StageFigures]
-    paused: set[str | None]
-    """The stages that are paused for every store. None stands for all stages."""
+    figures: dict[Stage, statistics.StageFigures]
+    pauses: list[control.Pause]
+    processes: list[Process]
     last_hour: dict[str, list[float]]
     spend: list[Spend]
     """Today's, the largest first."""
@@ -47,8 +42,30 @@ class Overview:
     """Each store whose lock is held, with the holder's process id."""
 
     @property
-    def stalled(self) -> list[statistics.StageFigures]:
-        return [one for one in self.stages if one.oldest_seconds > _STALLED_SECONDS and not one.per_minute]
+    def alerts(self) -> list[str]:
+        """The status's problems without the pauses, which are listed apart.
+
+        To `status`, a missing process is a problem only while work waits. Here it always is.
+        """
+        paused = {pause.notice() for pause in self.pauses}
+        found = [problem for problem in self.status.problems if problem not in paused]
+        roles = {process.role for process in self.processes}
+        missing = [role for role in REQUIRED_ROLES if role not in roles]
+        if roles and missing and not any("afterturn up" in problem for problem in found):
+            found.insert(0, f"nothing runs for {', '.join(missing)}; start `afterturn up`")
+        return found
+
+    @property
+    def state(self) -> StageState:
+        """One word for the whole pipeline. It is `running` only if nothing at all is wrong."""
+        states = {stage.state for stage in self.status.stages}
+        if "stalled" in states:
+            return "stalled"
+        if not self.status.up:
+            return "down"
+        if control.Pause(None, None) in self.pauses:
+            return "paused"
+        return "degraded" if self.status.problems or states != {"running"} else "running"
 
 
 @dataclass(frozen=True)
@@ -60,7 +77,7 @@ class Gauges:
     """The age of each queue's oldest entry."""
     dead: Counter[str]
     alive: Counter[str]
-    """Running processes, by role."""
+    """Running processes that are not frozen, by role."""
     paused: Counter[str]
     provider_down: Counter[str]
     paused_stores: int
@@ -73,26 +90,19 @@ class Gauges:
         return max((age for (stage, _), age in ages if stage == OUTBOX or not Stage(stage).own), default=0)
 
 
-@dataclass(frozen=True)
-class StoreFigures:
-    name: str
-    pending: int
-    paused: bool
-    memories: int = 0
-    messages: int = 0
-    changed: float = 0
-    """The time of its last commit, in seconds since the epoch."""
-    error: str | None = None
-    """Why it cannot be opened."""
-
-
 def overview(home: LocalHome) -> Overview:
     with Watch(home.settings) as watch:
         ledger = watch.ledger
+        figures = statistics.stage_figures(ledger)
+        if unregistered := [name for name in watch.outbox.deliveries() if not ledger.knows(name)]:
+            waited = time.time() - min(parse_delivery_name(name)[0] for name in unregistered)
+            intake = figures[Stage.INTAKE]
+            figures[Stage.INTAKE] = replace(intake, oldest_seconds=max(intake.oldest_seconds, waited))
         return Overview(
             status=watch.status(),
-            stages=statistics.stage_figures(ledger),
-            paused={pause.stage for pause in control.pauses(ledger) if pause.store is None},
+            figures=figures,
+            pauses=control.pauses(ledger),
+            processes=[one for one in ProcessRegistry(home.settings.home).processes() if one.pid],
             last_hour=statistics.last_hour(ledger),
             spend=sorted(control.spend(ledger, 1), key=lambda one: -one.input_tokens - one.output_tokens),
             lock_holders=_lock_holders(home.stores),
@@ -103,36 +113,26 @@ def gauges(settings: Settings) -> Gauges:
     presence = ProcessRegistry(settings.home)
     with closing(Ledger(settings)) as ledger:
         depth, seconds = _queues(ledger, Outbox(settings.home))
-        pauses = control.pauses(ledger)
-        everywhere = {pause.stage for pause in pauses if pause.store is None}
+        held = control.pauses(ledger)
+        everywhere = {pause.stage for pause in held if pause.store is None}
         return Gauges(
             queue_depth=depth,
             queue_seconds=seconds,
             dead=statistics.dead_by_stage(ledger),
-            alive=Counter(process.role for process in presence.processes() if process.pid),
+            alive=Counter(
+                process.role for process in presence.processes() if process.pid and not process.is_frozen
+            ),
             paused=Counter(stage.value for stage in Stage if everywhere & {None, stage}),
             provider_down=Counter(statistics.held_stages(ledger)),
-            paused_stores=len({pause.store for pause in pauses if pause.store}),
+            paused_stores=len({pause.store for pause in held if pause.store}),
             broker_down=presence.broker_problem() is not None,
             disk_unwritable=disk_refuses(presence.run),
         )
 
 
-def store_figures(home: LocalHome, names: Sequence[str]) -> list[StoreFigures]:
-    """A store that cannot be opened is listed all the same, with its error."""
-    with closing(Ledger(home.settings)) as ledger:
-        paused = {pause.store for pause in control.pauses(ledger) if pause.stage is None}
-        pending = statistics.open_by_store(ledger)
-
-    def figures(name: str) -> StoreFigures:
-        try:
-            store = home.stores.existing(name)
-        except AfterturnError as error:
-            return StoreFigures(name, pending[name], name in paused, error=str(error))
-        changed = store.layout.journal.stat().st_mtime
-        return StoreFigures(name, pending[name], name in paused, *store_size(store.catalog), changed)
-
-    return list(map(figures, names))
+def pauses(settings: Settings) -> list[control.Pause]:
+    with closing(Ledger(settings)) as ledger:
+        return control.pauses(ledger)
 
 
 def _queues(ledger: Ledger, outbox: Outbox) -> tuple[Counter[Queue], dict[Queue, float]]:

@@ -27,6 +27,8 @@ def reasons_not_ready(settings: Settings) -> list[str]:
     found = [_DISK] if disk_refuses(presence.run) else []
     if missing := presence.missing():
         found.append(f"nothing runs for {', '.join(missing)}")
+    if frozen := presence.frozen():
+        found.append(f"a process is frozen: {', '.join(process.role for process in frozen)}")
     if presence.broker_problem():
         found.append("the broker cannot be reached")
     if held:

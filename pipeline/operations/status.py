@@ -18,6 +18,7 @@ from afterturn.pipeline.ledger.budget import Budgets
 from afterturn.pipeline.ledger.ledger import Ledger
 from afterturn.pipeline.ledger.release import outstanding
 from afterturn.pipeline.operations.lease import Lease
+from afterturn.pipeline.operations.stage_health import NO_WORKER, StageHealth, stall_notices
 from afterturn.pipeline.recall.embeddings.progress import Progress
 from afterturn.pipeline.store.dream_files import is_held
 from afterturn.pipeline.store.stores import Stores
@@ -43,19 +44,22 @@ class Watch:
         self.ledger.close()
 
     def status(self, store: str | None = None) -> Status:
-        events = counts.count_events(self.ledger, self.outbox, store)
-        missing = self._presence.missing()
+        events, pending = counts.count_events_by_stage(self.ledger, self.outbox, store)
+        stages = StageHealth(self.ledger, self._presence, store).stages(pending)
+        missing, frozen = self._presence.missing(), self._presence.frozen()
         problems = self._job_obstacles(store) + self._vectors.problems(store, past=True)
         budgets = Budgets(self.ledger).over(store) if store else Budgets(self.ledger).today()
         notices = [budget.notice() for budget in budgets if budget.is_used_up()]
         problems += [notice for notice in notices if not any(notice in problem for problem in problems)]
-        if missing and events.pending:
-            absent = (
-                "no worker runs"
-                if len(missing) == len(REQUIRED_ROLES)
-                else f"nothing runs for {', '.join(missing)}"
-            )
-            problems.insert(0, f"{events.pending} pending, and {absent}; start `afterturn up`")
+        stalls = stall_notices(stages)
+        if events.pending and len(missing) == len(REQUIRED_ROLES):
+            stalls = [f"{events.pending} pending, and {NO_WORKER}"]
+        elif events.pending and missing and not stalls:
+            stalls = [
+                f"{events.pending} pending, and nothing runs for {', '.join(missing)}; start `afterturn up`"
+            ]
+        others = [process.frozen_notice() for process in frozen] + problems
+        problems = stalls + [one for one in others if not any(stall.endswith(one) for stall in stalls)]
         if events.dead:
             problems.append(f"{events.dead} dead-lettered; `afterturn dead list` says why")
         problems += internal_jobs.failures(self.ledger, store)
@@ -65,26 +69,28 @@ class Watch:
             if is_held(self._stores.folder, name)
         ]
         running = [Worker(stage=p.role, pid=p.pid) for p in self._presence.processes() if p.pid]
-        stages = {stage.value for stage in Stage}
+        stage_names = {stage.value for stage in Stage}
         return Status(
-            up=not missing,
-            workers=[worker for worker in running if worker.stage in stages],
-            services=[worker for worker in running if worker.stage not in stages],
+            up=not (missing or frozen),
+            workers=[worker for worker in running if worker.stage in stage_names],
+            services=[worker for worker in running if worker.stage not in stage_names],
             events=events,
+            stages=stages,
             jobs=counts.count_jobs(self.ledger, store),
             problems=problems,
         )
 
     def obstacles(self, store: str | None = None) -> list[str]:
         """Messages that say why pending work is not progressing."""
-        return self._job_obstacles(store) + self._vectors.problems()
+        frozen = [process.frozen_notice() for process in self._presence.frozen()]
+        return frozen + self._job_obstacles(store) + self._vectors.problems()
 
     def _job_obstacles(self, store: str | None = None) -> list[str]:
         # A recorded broker failure stays until the next publish, so it counts only while work is outstanding.
         publishing = RECONCILER not in self._presence.missing() and bool(outstanding(self.ledger))
         trouble = publishing and self._presence.broker_problem()
         paused = [
-            f"{pause} is paused; `afterturn resume{pause.options}` lets it go on"
+            pause.notice()
             for pause in control.pauses(self.ledger)
             if store is None or pause.store in (None, store)
         ]

@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from afterturn.contracts.errors import NotFound
@@ -17,23 +17,31 @@ from afterturn.pipeline.store.store import Store, Writer
 class _PlacedStore(Store):
     """One node's copy, which only that store's home node may write."""
 
-    def __init__(self, root: Path, node: Node, placed_as: str) -> None:
+    def __init__(self, root: Path, node: Node, placed_as: str, marks: Path) -> None:
         super().__init__(root, node.settings.lock_seconds)
         self._node = node
         self._placed_as = placed_as
+        self._marks = marks
 
     @contextmanager
     def writing(self) -> Iterator[Writer]:
         self._node.require_writable(self._placed_as)  # Taking the lock would create the store.
-        with super().writing() as writer:
-            self._node.require_writable(self._placed_as)
-            yield writer
+        try:
+            with super().writing() as writer:
+                self._node.require_writable(self._placed_as)
+                yield writer
+        finally:
+            # The folder is missing until stores are first listed. A lost mark only delays a recount.
+            with suppress(OSError):
+                (self._marks / self._placed_as).touch(0o600)
 
 
 class Stores:
     def __init__(self, settings: Settings, kept_open: int = 32) -> None:
         self._kept_open = kept_open
         self.folder = settings.home / "stores"
+        self.marks = settings.home / "run" / "changed-stores"
+        """Has an empty file for each store that was written since its size was last counted."""
         self.node = Node(settings)
         self._settings = settings
         self._local = threading.local()
@@ -87,7 +95,9 @@ class Stores:
         )
         # A connection must not cross a fork, and must not be closed on the far side of one either.
         kept: dict[str, Store] = vars(self._local).setdefault(str(os.getpid()), {})
-        kept[name] = kept.pop(name) if name in kept else _PlacedStore(root, self.node, _live(name))
+        kept[name] = (
+            kept.pop(name) if name in kept else _PlacedStore(root, self.node, _live(name), self.marks)
+        )
         if len(kept) > self._kept_open:
             kept.pop(next(iter(kept))).index.close()
         return kept[name]

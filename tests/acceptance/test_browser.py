@@ -1,5 +1,6 @@
 """An operator's errands, in Chromium, against the dashboard on loopback."""
 
+import re
 import shutil
 import socket
 import threading
@@ -182,3 +183,16 @@ def test_a_chosen_user_stays_chosen_from_page_to_page(page, client):
     page.get_by_role("link", name="Memories").click()
     page.get_by_role("link", name="All users").click()
     expect(page.locator(".statement")).to_have_count(2)
+
+
+def test_a_page_that_is_not_live_says_why_and_since_when(page):
+    notice = page.locator("#offline")
+    page.goto("/")
+    page.route("**/*", lambda route: route.abort())
+    gone = re.compile(r"Not live since [\d-]+ [\d:]+ UTC: the server does not answer")
+    expect(notice).to_have_text(gone, timeout=15_000)
+    page.unroute("**/*")
+    page.get_by_role("heading", name="Stages").select_text()
+    expect(notice).to_contain_text("text is selected", timeout=15_000)
+    page.evaluate("getSelection().removeAllRanges()")
+    expect(notice).to_be_hidden(timeout=15_000)

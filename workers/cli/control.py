@@ -29,7 +29,7 @@ def pause(store: str | None, stage: str | None, as_json: bool) -> None:
 @_stage_option
 @json_option
 def resume(store: str | None, stage: str | None, as_json: bool) -> None:
-    """Remove the pauses for this store and stage. With neither option, remove all pauses."""
+    """Lift the pause that has the same options. If there is none, lift the narrower ones that match."""
     _print_pauses(JobsClient(Client()).resume(store, stage), "Still paused", as_json)
 
 

@@ -71,6 +71,13 @@ def _print_status(result: Status, as_json: bool) -> None:
     say(
         f"Events: {events.accepted:,} accepted, {events.done:,} done, {events.pending:,} pending, {events.dead:,} dead"
     )
+    if result.stages:
+        say()
+        stages = [
+            [one.stage, one.state, f"{one.pending:,}", f"{one.background:,}", one.cause or ""]
+            for one in result.stages
+        ]
+        print_table(["stage", "state", "pending events", "background jobs", "cause"], stages, "")
     if result.jobs:
         say()
         rows = [

@@ -27,6 +27,7 @@ from afterturn.pipeline.stages.deliver.gate import queue_deliveries
 from afterturn.pipeline.stages.dream.gate import ask_if_quiet
 from afterturn.pipeline.store.edits import adopt_edits
 from afterturn.pipeline.store.layout import Layout
+from afterturn.pipeline.store.sizes import StoreSizes
 from afterturn.pipeline.store.skills.edits import adopt_skill_edits, skill_stamps
 from afterturn.pipeline.store.stores import Stores
 
@@ -96,10 +97,20 @@ def _keep_sweeping(settings: Settings) -> None:
         time.sleep(pause)
         started, spent = time.monotonic(), time.thread_time()
         sweep(stores, partial(ask_if_quiet, settings))
+        _count_sizes(stores)
         affordable = (time.thread_time() - spent) / _SHARE_OF_A_CORE
         pause = max(
             _SHORTEST_SWEEP_SECONDS, min(affordable, _LONGEST_SWEEP_SECONDS - (time.monotonic() - started))
         )
+
+
+def _count_sizes(stores: Stores) -> None:
+    """So that whoever lists the stores finds few left to count."""
+    try:
+        with StoreSizes(stores) as sizes:
+            sizes.update()
+    except Exception as error:  # noqa: BLE001 (the sweeper's boundary: a cache must not stop it)
+        log.warning("cannot count the stores' sizes", reason=type(error).__name__)
 
 
 def _keep_queuing_deliveries(settings: Settings) -> None:

@@ -122,6 +122,10 @@ def _workers(settings: Settings) -> Diagnosis:
         )
     if trouble := presence.broker_problem():
         return Diagnosis("broken", trouble, "Check the broker; the workers resume by themselves.")
+    if frozen := presence.frozen():
+        return Diagnosis(
+            "broken", frozen[0].frozen_notice(), "If `afterturn up` does not replace it soon, kill it."
+        )
     if missing := presence.missing():
         return Diagnosis("note", f"not running: {', '.join(missing)}", "If that lasts, run `afterturn up`.")
     return Diagnosis("ok", "all are running")

@@ -15,6 +15,7 @@ import structlog
 
 from afterturn.contracts.jobs import Stage
 from afterturn.pipeline.home import locks
+from afterturn.pipeline.home.disk import modified_at
 from afterturn.pipeline.home.processes import BROKER, RECONCILER, ProcessRegistry
 from afterturn.pipeline.home.settings import Settings
 from afterturn.workers.broker.transport import Broker
@@ -129,14 +130,14 @@ class Supervisor:
                 )
             else:
                 silent, idle = (
-                    unchanged_too_long(child, _modified_at(child.slot)),
+                    unchanged_too_long(child, modified_at(child.slot)),
                     self._ignores_queued_work(role, child),
                 )
             if silent or (idle and self._start_time_is_over(role, child)):
                 log.warning("stalled; it will be restarted", role=role, pid=child.pid)
                 child.kill()
         for claim, pid in self._own_claims():
-            if unchanged_too_long(claim, _modified_at(claim)):
+            if unchanged_too_long(claim, modified_at(claim)):
                 log.warning("stalled in a batch; it will be replaced", pid=pid, batch=claim.name)
                 with suppress(ProcessLookupError):
                     os.kill(pid, signal.SIGKILL)
@@ -154,7 +155,7 @@ class Supervisor:
 
     def _ignores_queued_work(self, role: str, child: Child) -> bool:
         """Whether the reconciler has just reported that this worker does not start its batches."""
-        marked_ago = time.time() - _modified_at(self._presence.stall_mark(role))
+        marked_ago = time.time() - modified_at(self._presence.stall_mark(role))
         age = time.monotonic() - child.started
         return marked_ago < 2 * _HEALTH_SECONDS and age > self._settings.stall_seconds + marked_ago
 
@@ -195,10 +196,3 @@ class Supervisor:
         for child in self._children.values():
             children.reap_group(child)
         children.reap()
-
-
-def _modified_at(path: Path) -> float:
-    try:
-        return path.stat().st_mtime
-    except FileNotFoundError:
-        return 0

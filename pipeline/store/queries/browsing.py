@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from afterturn.contracts.memories import Memory, Status
-from afterturn.pipeline.store.catalog import IN_LIST, Catalog
+from afterturn.pipeline.store.catalog import ACTIVE, IN_LIST, Catalog
 from afterturn.pipeline.store.ownership import WITHOUT_USER
 
 # A task whose day has passed is expired before any commit says so.
@@ -108,7 +108,11 @@ def is_named_more_than(catalog: Catalog, entity: str, times: int) -> bool:
     return catalog.query(sql, entity, times).fetchone() is not None
 
 
-def store_size(catalog: Catalog) -> tuple[int, int]:
-    """Its active memories and its messages. The highest row number stands for the latter, to avoid a scan."""
-    memories = catalog.query("SELECT count(*) FROM memories WHERE status = 'active'").fetchone()[0]
-    return memories, catalog.query("SELECT coalesce(max(number), 0) FROM messages").fetchone()[0]
+def next_expiry(catalog: Catalog) -> float | None:
+    """When the next memory stops being active without a commit, in seconds since the epoch."""
+    sql = f"SELECT min(expires_at), min(strftime('%s', expires, '+1 day') + 0) FROM memories WHERE {ACTIVE}"
+    return min(filter(None, catalog.query(sql).fetchone()), default=None)
+
+
+def message_count(catalog: Catalog) -> int:
+    return int(catalog.query("SELECT count(*) FROM messages").fetchone()[0])

@@ -98,7 +98,8 @@ def test_users_stores_and_sharing(client, api):
     assert [item["user"] for item in api.get(f"{STORE}/users").json()["items"]] == ["alice", "bob"]
     settings = api.get(f"{STORE}/settings").json()
     assert (settings["sharing"], settings["users"], settings["memories"]) == ("private", 2, 4)
-    assert api.get("/v1/stores").json()["items"] == [{"name": "default", **settings}]
+    (listed,) = api.get("/v1/stores").json()["items"]
+    assert listed.items() >= {"name": "default", **settings}.items()
     team, writer = {"sharing": "team"}, bearer(client, "default", level="write")
     assert api.post(f"{STORE}/settings", json=team, headers=writer).status_code == 403
     assert api.post(f"{STORE}/settings", json=team).json()["sharing"] == "team"

@@ -2,11 +2,15 @@
 
 import html
 import re
+from contextlib import closing
 
 import pytest
 from fastapi.testclient import TestClient
 
+from afterturn.contracts.jobs import Stage
 from afterturn.pipeline.ledger import tokens
+from afterturn.pipeline.ledger.internal_jobs import internal_job
+from afterturn.pipeline.ledger.ledger import Ledger
 from afterturn.testing import Raw, ScriptedModel
 from afterturn.workers.web.api.app import create_app
 from afterturn.workers.web.dashboard import jobs
@@ -86,14 +90,15 @@ def test_the_overview_says_when_no_worker_runs(client, browser, csrf):
 
 def test_a_paused_pipeline_offers_no_stage_to_pause(browser, csrf):
     page = browser.post("/pause", data={"csrf": csrf, "paused": "true"}).text
-    assert ">paused<" in page and 'action="/pause"' not in page
+    assert ">paused<" in page and re.findall(r">(Pause|Resume)\b.*</button>", page) == ["Resume"]
 
 
-def test_many_alerts_are_folded(browser, csrf):
-    for number in range(7):
-        browser.post("/pause", data={"csrf": csrf, "paused": "true", "name": f"s{number}"})
+def test_many_alerts_are_folded(client, browser, csrf):
+    with closing(Ledger(client.settings)) as ledger:
+        ledger.add([internal_job(f"s{number}", Stage.DREAM, "now") for number in range(7)])
+        ledger.db.execute("UPDATE jobs SET state = 'dead', open = 0")
     shown, folded = browser.get("/").text.split("<summary>3 more</summary>")
-    assert (shown.count("is paused"), folded.count("is paused")) == (4, 3)
+    assert (shown.count("dream failed"), folded.count("dream failed")) == (4, 3)
 
 
 def test_the_overview_names_a_store_whose_lock_is_held(client, browser, csrf):

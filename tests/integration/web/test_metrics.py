@@ -1,6 +1,8 @@
 import json
+import os
 import re
 import threading
+import time
 from contextlib import ExitStack, closing
 from pathlib import Path
 from unittest.mock import patch
@@ -33,7 +35,9 @@ def api(client):
 def workers(home):
     with ExitStack() as stack:
         for role in REQUIRED_ROLES:
-            stack.enter_context(ProcessRegistry(home).take_slot(role, only=True)).record_holder()
+            slot = stack.enter_context(ProcessRegistry(home).take_slot(role, only=True))
+            slot.record_holder()
+            os.utime(slot.path, (time.time() + 600,) * 2)  # In place of its heartbeats.
         yield
 
 

@@ -79,7 +79,7 @@ async def pause(
 
 @admin_routes.post("/resume")
 def resume(client: ClientDep, grant: GrantDep, order: PauseOrder) -> Paused:
-    """Remove the pauses that name this store and stage. It answers with those that are left."""
+    """Lift this pause or, if it does not hold, the narrower ones that match. It answers with those left."""
     return _visible(JobsClient(client).resume(_scope(grant, order.store, "admin"), order.stage), grant)
 
 

@@ -7,8 +7,10 @@ from fastapi import Request
 from afterturn.contracts.errors import Unavailable
 from afterturn.contracts.http import Failure, Health, ListedStore, Page, Pending
 from afterturn.contracts.results import Status
+from afterturn.contracts.stores import StoreOrder
 from afterturn.pipeline.home.paths import store_name
 from afterturn.pipeline.operations.readiness import reasons_not_ready
+from afterturn.pipeline.operations.store_listing import list_stores
 from afterturn.workers.web.api.access import ClientDep, GrantDep, guarded, require, unguarded
 from afterturn.workers.web.api.binding import open_to_users
 from afterturn.workers.web.api.paging import PagingDep
@@ -43,8 +45,10 @@ def status(client: ClientDep, grant: GrantDep, store: str | None = None) -> Stat
     store = grant.only_store if store is None else store
     require(grant, None if store is None else store_name(store), "read")
     found = client.status(store)
-    # Problem messages may name any store.
-    return found if grant.stores is None else found.but(problems=[])
+    if grant.stores is None:
+        return found
+    # Problems and causes may name any store.
+    return found.but(problems=[], stages=[stage.but(cause=None) for stage in found.stages])
 
 
 @read_routes.get("/v1/pending", openapi_extra=open_to_users("read"))
@@ -54,9 +58,13 @@ def pending(client: ClientDep, grant: GrantDep, store: str | None = None) -> Pen
 
 
 @read_routes.get("/v1/stores")
-def stores(client: ClientDep, grant: GrantDep, paging: PagingDep) -> Page[ListedStore]:
-    """Those that the token may read, by name."""
-    names = (name for name in client.stores.names() if name > paging.after and grant.allows(name, "read"))
+def stores(
+    client: ClientDep, grant: GrantDep, paging: PagingDep, q: str = "", sort: StoreOrder = "name"
+) -> Page[ListedStore]:
+    """Those that the token may read, with `q` in their name. Every `sort` but `name` puts the largest first."""
+    found = list_stores(
+        client, q=q, sort=sort, among=grant.stores, after=paging.after, limit=paging.limit + 1
+    )
     return paging.page(
-        (name, ListedStore(name=name, **dict(client.store(name).describe()))) for name in names
+        (position, ListedStore(name=one.store, **dict(one))) for position, one in found.by_position.items()
     )
