@@ -33,7 +33,7 @@ def fields(page):
     """The form's text fields, as a browser would send them."""
     areas = re.findall(r'<textarea name="(\w+)"[^>]*>\n(.*?)</textarea>', page.text, re.DOTALL)
     inputs = re.findall(r'<input type="(?:text|hidden)" name="(\w+)" value="([^"]*)"', page.text)
-    return {name: html.unescape(value).replace("\n", "\r\n") for name, value in [*areas, *inputs]}
+    return {name: re.sub(r"\r?\n", "\r\n", html.unescape(value)) for name, value in [*areas, *inputs]}
 
 
 def test_a_correction_keeps_the_other_fields_and_loses_the_old_checks(web, client, memory):
@@ -56,35 +56,30 @@ def test_a_correction_keeps_the_other_fields_and_loses_the_old_checks(web, clien
     assert (saved.tags, saved.metadata, saved.expires) == ([], {}, None)
 
 
-@pytest.mark.parametrize(
-    "wrong", [{"metadata": "{plan"}, {"metadata": "[1]"}, {"expires": "2001-01-01"}, {"text": " "}]
-)
-def test_a_refused_form_keeps_what_was_typed(web, client, memory, wrong):
-    typed = {"text": "</textarea><b>Tea & cake", "tags": "x\r\ny", "metadata": "", "expires": "", **wrong}
-    for address in (f"{AT}/memories/{memory.id}/edit", f"{AT}/remember"):
-        page = web.post(address, data=typed)
-        assert (page.status_code, "Not saved" in page.text) == (422, True)
-        assert (
-            typed.items()
-            <= {name: value.replace("\r\r", "\r") for name, value in fields(page).items()}.items()
-        )
+def test_a_refused_form_keeps_what_was_typed(web, client, memory):
+    for wrong in ({"metadata": "{plan"}, {"metadata": "[1]"}, {"expires": "2001-01-01"}, {"text": " "}):
+        typed = {"text": "</textarea><b>Tea & cake", "tags": "x\r\ny", "metadata": "", "expires": "", **wrong}
+        for address in (f"{AT}/memories/{memory.id}/edit", f"{AT}/remember"):
+            page = web.post(address, data=typed)
+            assert (page.status_code, "Not saved" in page.text) == (422, True), wrong
+            assert typed.items() <= fields(page).items()
     assert client.store().list(all_users=True) == [memory]
 
 
-@pytest.mark.parametrize(
-    ("query", "form", "owner"),
-    [
-        ("?user=bob", {}, ("bob", False)),
-        ("", {"owner": " bob "}, ("bob", False)),
-        ("", {}, (None, False)),
-        ("", {"shared": "true"}, (None, True)),
-    ],
-)
-def test_an_added_memory_is_shared_only_on_purpose(web, client, query, form, owner):
+def test_an_added_memory_is_shared_only_on_purpose(web, client):
     client.store().remember("The office is in Turin.")
-    web.post(f"{AT}/remember{query}", data={"text": "Tea is at four.", "tags": "food", "pin": "true", **form})
-    (added,) = client.store().list(all_users=True, tags=["food"])
-    assert (added.user, added.shared, added.pinned) == (*owner, True)
+    for tag, query, form, owner in [
+        ("tea", "?user=bob", {}, ("bob", False)),
+        ("lunch", "", {"owner": " bob "}, ("bob", False)),
+        ("supper", "", {}, (None, False)),
+        ("yoga", "", {"shared": "true"}, (None, True)),
+    ]:
+        web.post(
+            f"{AT}/remember{query}",
+            data={"text": f"The {tag} is at four.", "tags": tag, "pin": "true", **form},
+        )
+        (added,) = client.store().list(all_users=True, tags=[tag])
+        assert (added.user, added.shared, added.pinned) == (*owner, True)
 
 
 def test_pinning_needs_write_access(web, client, memory):

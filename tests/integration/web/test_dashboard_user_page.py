@@ -6,7 +6,7 @@ import re
 import pytest
 
 from afterturn.workers.web.dashboard.store import messages, users
-from tests.inline import assistant, drain, texts, user
+from tests.inline import assistant, drain, tell, texts, user
 from tests.serving import bearer, serve
 
 AT = "/stores/default"
@@ -81,6 +81,14 @@ def test_erasure_needs_a_target_a_confirmation_and_an_admin(web, client, store):
     assert len(store.list(all_users=True)) == 3
 
 
+def test_a_recalled_message_links_to_its_page(web, store):
+    said = "ugh, behind the blue shed again"
+    tell(store, said, user="ada")
+    found = web.post(f"{AT}/recall?user=ada", data={"query": "blue shed"})
+    opened = web.get(link(found, said))
+    assert (said in opened.text, "Remove…" in opened.text) == (True, True)
+
+
 def test_a_message_is_opened_and_removed(web, store):
     session = web.get(link(web.get(f"{AT}/users/ada"), "s"))
     address = link(session, "Open")
@@ -93,20 +101,16 @@ def test_a_message_is_opened_and_removed(web, store):
     assert web.get(address).status_code == 404
 
 
-@pytest.mark.parametrize(
-    ("address", "pattern", "count"),
-    [
+def test_lists_are_paged(web, store, monkeypatch):
+    for module in (users, messages):
+        monkeypatch.setattr(module, "PAGE_ROWS", 1)
+    for address, pattern, count in [
         ("users", r"/users/(\w+)", 2),
         ("users/ada", r"/memories/(\w+)", 2),
         ("session?name=s&owner=ada", r"/messages/(\w+)", 3),
-    ],
-)
-def test_lists_are_paged(web, store, monkeypatch, address, pattern, count):
-    for module in (users, messages):
-        monkeypatch.setattr(module, "PAGE_ROWS", 1)
-    page, found = web.get(f"{AT}/{address}"), []
-    while "Next page" in page.text:
-        found += re.findall(pattern, page.text)
-        page = web.get(page.url.path + link(page, "Next page →"))
-    found += re.findall(pattern, page.text)
-    assert len(found) == len(set(found)) == count
+    ]:
+        pages = [web.get(f"{AT}/{address}")]
+        while "Next page" in pages[-1].text:
+            pages.append(web.get(f"{AT}/{address.partition('?')[0]}{link(pages[-1], 'Next page →')}"))
+        found = [one for page in pages for one in re.findall(pattern, page.text)]
+        assert len(pages) == len(found) == len(set(found)) == count, address
