@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime, time
 
 from afterturn.contracts.errors import InvalidInput, LimitExceeded, UnknownField
 from afterturn.contracts.limits import EVENT_BLOCKS, JSON_DEPTH, JSON_VALUES, NAME_CHARACTERS
@@ -185,6 +185,16 @@ def parse_time(value: object, what: str) -> datetime | None:
             f"{what} must be an ISO 8601 time, such as 2026-03-10T09:00:00+01:00, or a Unix time"
         )
     return parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)
+
+
+def parse_end_time(value: object, what: str) -> datetime | None:
+    """A time that ends a span. A date alone means that whole day, so its last moment."""
+    if (moment := parse_time(value, what)) is None:
+        return None
+    try:
+        return datetime.combine(date.fromisoformat(str(value).strip()), time.max, UTC)
+    except ValueError:
+        return moment
 
 
 def _parsed_time(value: object) -> datetime | None:

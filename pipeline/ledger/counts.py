@@ -75,11 +75,12 @@ def backlog(ledger: Ledger, store: str, most: int) -> int:
 def trace(ledger: Ledger, event_or_receipt: str) -> list[Job]:
     """The jobs of an event, or of all of a receipt's events, in the order in which they were made.
 
-    The start of an event's key will do.
+    The start of an event's key, or of one of its jobs' ids, will do.
     """
     events = (
         "SELECT ?1 UNION SELECT event FROM jobs WHERE stage = 'intake' AND delivery = ?1 "
-        "UNION SELECT key FROM events WHERE key >= ?2 AND key < ?2 || 'g'"
+        "UNION SELECT key FROM events WHERE key >= ?2 AND key < ?2 || 'g' "
+        "UNION SELECT event FROM jobs WHERE id >= ?2 AND id < ?2 || 'g'"
     )
     return ledger.jobs(f"event IN ({events}) ORDER BY +number", event_or_receipt, id_prefix(event_or_receipt))
 

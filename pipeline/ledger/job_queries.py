@@ -54,19 +54,9 @@ def has_waiting_intake(ledger: Ledger) -> bool:
     return ledger.db.execute(sql).fetchone() is not None
 
 
-def latest_dead_jobs(ledger: Ledger, limit: int) -> list[Job]:
-    return ledger.jobs("state = 'dead' ORDER BY +finished DESC LIMIT ?", limit)
-
-
-def jobs_of_event(ledger: Ledger, event: str | None, limit: int = -1) -> list[Job]:
-    """In the order of their creation. SQLite reads a negative limit as none."""
-    return ledger.jobs("event = ? ORDER BY number LIMIT ?", event, limit)
-
-
-def latest_intake_jobs(ledger: Ledger, store: str, before_turn: int, limit: int) -> list[Job]:
-    """One job for each event, newest first. An empty store name means every store."""
-    where = "+stage = 'intake' AND +event NOT NULL AND +turn < ?1 AND ?2 IN ('', +store)"
-    return ledger.jobs(f"{where} ORDER BY number DESC LIMIT ?3", before_turn, store, limit)
+def jobs_of_event(ledger: Ledger, store: str, event: str) -> list[Job]:
+    """In the order of their creation. A store that was imported has the same keys as its original."""
+    return ledger.jobs("event = ? AND +store = ? ORDER BY number", event, store)
 
 
 def delete_jobs(ledger: Ledger, store: str) -> None:

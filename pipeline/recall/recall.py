@@ -4,7 +4,7 @@ An embedder or a model that is down makes the result poorer, and says so. It nev
 """
 
 from contextlib import ExitStack
-from datetime import UTC, date, datetime, time
+from datetime import UTC, datetime
 from typing import Any
 
 from pydantic import ValidationError
@@ -45,7 +45,9 @@ def read_query(text: object, **options: Any) -> Query:
         raise InvalidInput("a query must be a string")
     if len(text) > QUERY_BYTES or len(fields.storable(text).encode()) > QUERY_BYTES:
         raise LimitExceeded(f"the query is past the limit of {QUERY_BYTES // 1024} kB")
-    options |= {name: _end_time(options.get(name), name) for name in ("as_of", "known_at", "until")}
+    options |= {
+        name: fields.parse_end_time(options.get(name), name) for name in ("as_of", "known_at", "until")
+    }
     options["since"] = fields.parse_time(options.get("since"), "since")
     if options["since"] and options["until"] and options["since"] > options["until"]:
         raise InvalidInput("since must not be after until")
@@ -61,16 +63,6 @@ def read_query(text: object, **options: Any) -> Query:
         )
     except ValidationError as error:
         raise InvalidInput(f"{error.errors()[0]['loc'][0]}: {error.errors()[0]['msg']}") from None
-
-
-def _end_time(value: object, name: str) -> datetime | None:
-    """A time that ends a span. A date alone means that whole day, so its last moment."""
-    if (moment := fields.parse_time(value, name)) is None:
-        return None
-    try:
-        return datetime.combine(date.fromisoformat(str(value).strip()), time.max, UTC)
-    except ValueError:
-        return moment
 
 
 def recall(store: Store | None, settings: Settings, query: Query) -> Recall:

@@ -39,6 +39,8 @@ SECTIONS = {
         CommandRow("why", "evidence.why", "Show a memory's evidence, checks and history."),
         CommandRow("timeline", "evidence.timeline", "Show how the facts about an entity have changed."),
         CommandRow("summary", "recall.summary", "Summarise a store or a session."),
+        CommandRow("events", "event_history.events", "Find events by user, session, time or text."),
+        CommandRow("event", "event_history.event", "Show what was said in an event, and what came of it."),
         CommandRow("dropped", "evidence.dropped", "Show what validation rejected, and why."),
         CommandRow("check", "evidence.check", "Validate claims from a file, without storing them."),
     ],

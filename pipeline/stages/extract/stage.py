@@ -87,10 +87,15 @@ def _plan(context: Context, turns: list[_Turn], found: list[Candidate]) -> Itera
             yield None
 
 
+def validate_job_id(extract_job: Job) -> str:
+    """It is derived, so that a retry queues no second validation."""
+    return digest(extract_job.id, Stage.VALIDATE, length=20)
+
+
 def _follow_up(job: Job, proposal: Proposal) -> Job:
-    """The job that validates the proposal. Its id is derived, so that a retry queues no second one."""
+    """The job that validates the proposal."""
     return job.but(
-        id=digest(job.id, Stage.VALIDATE, length=20),
+        id=validate_job_id(job),
         stage=Stage.VALIDATE,
         size=sum(len(c.text) + sum(len(cited.quote) for cited in c.citations) for c in proposal.candidates),
         created=0,

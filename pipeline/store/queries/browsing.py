@@ -41,14 +41,6 @@ def quarantined_memories(catalog: Catalog, limit: int) -> list[Memory]:
     return list(catalog.memories("status = 'quarantined' ORDER BY number LIMIT ?", limit))
 
 
-def memories_from_event(catalog: Catalog, event: str, limit: int) -> list[Memory]:
-    """Those that cite a message which this event brought."""
-    cited = (
-        "SELECT memory FROM messages JOIN evidence ON evidence.session = messages.session AND message = id"
-    )
-    return list(catalog.memories(f"number IN ({cited} WHERE event = ?) LIMIT ?", event, limit))
-
-
 def search_memories(
     catalog: Catalog, words: str, *, kind: str, status: str, before: int, limit: int
 ) -> list[tuple[int, Memory]]:

@@ -42,6 +42,7 @@ def test_one_stores_token_gets_nothing_of_anothers_on_any_route(client):
     shelve(client)
     client.store("mine").remember("I like tea.")
     ids = {"memories": theirs.list()[0].id, "commits": theirs.log()[0].id, "receipts": receipt.id}
+    ids["events"] = receipt.event
     ids["webhooks"] = theirs.webhooks.add(
         "http://127.0.0.1/zanzibar"
     ).id  # No worker runs, so nothing is sent.
@@ -80,8 +81,11 @@ def test_one_stores_token_gets_nothing_of_anothers_on_any_route(client):
                     headers=headers,
                 )
                 assert "zanzibar" not in answer.text.lower(), route
-                if route == "/v1/trace":
+                if route in ("/v1/trace", "/v1/events/{id}", "/events/{key}", "/dead/{job_id}"):
                     assert answer.status_code == 404
+                elif (method, route) in (("GET", "/v1/events"), ("GET", "/events"), ("POST", "/dead")):
+                    # These keep to the token's stores, as test_event_history.py shows.
+                    assert answer.status_code < 500 and receipt.event not in answer.text
                 elif route not in PROBES | {"/mcp", "/openapi.json", "/v1/stores", "/stores"}:
                     own = store == "mine" and "{store}" in route
                     assert answer.status_code < 500 if own else answer.status_code == 403, route

@@ -7,6 +7,7 @@ from fastapi import FastAPI
 from afterturn.pipeline.client.client import Client
 from afterturn.workers.web.api import (
     changes,
+    event_history,
     events,
     imports,
     journal,
@@ -26,7 +27,7 @@ from afterturn.workers.web.dashboard.error_pages import answer_errors_with_pages
 from afterturn.workers.web.mcp import mount_mcp
 
 _SECTIONS = {
-    "events": events.ROUTERS,
+    "events": (*events.ROUTERS, *event_history.ROUTERS),
     "memories": memories.ROUTERS,
     "skills and dreams": learning.ROUTERS,
     "schema": schemas.ROUTERS,
