@@ -242,10 +242,14 @@ class RevertOrder(_Body):
     model: str | None = None
     prompt: str | None = None
     dry_run: bool = False
+    preview_id: str | None = None
+    """From a dry run. The revert is refused if it would no longer do what that showed."""
 
 
 class RebuildOrder(_Body):
     apply: bool = False
+    preview_id: str | None = None
+    """The preview to apply. The default is the latest, if there was one."""
 
 
 class ErasureOrder(_Body):

@@ -196,3 +196,15 @@ def test_a_page_that_is_not_live_says_why_and_since_when(page):
     expect(notice).to_contain_text("text is selected", timeout=15_000)
     page.evaluate("getSelection().removeAllRanges()")
     expect(notice).to_be_hidden(timeout=15_000)
+
+
+def test_back_from_a_recall_hit_shows_the_results(page, client):
+    client.store().remember("Ada likes tea.")
+    page.goto("/stores/default/recall")
+    page.get_by_label("Question").fill("Who likes tea?")
+    page.keyboard.press("Enter")
+    page.get_by_role("link", name="Ada likes tea.").first.press("Enter")
+    expect(page.get_by_role("heading", name="Evidence")).to_be_visible()
+    page.go_back()
+    expect(page.get_by_role("heading", name="The prompt block")).to_be_visible()
+    expect(page.get_by_label("Question")).to_have_value("Who likes tea?")

@@ -63,6 +63,7 @@ def test_a_rebuild_that_would_now_differ_is_refused_on_every_face(client, store,
     newer = preview_id(web.get(f"{AT}/rebuild/difference"))
     # Someone else's newer preview does not make the older one current.
     old = {"preview_id": previewed.preview_id}
+    assert web.post(f"/v1{AT}/reconsolidate", json={"apply": True, **old}).status_code == 409
     assert "out of date" in words(web.post(f"{AT}/rebuild/apply", data=old))
     with pytest.raises(InvalidInput):
         store.reconsolidate(wait=False, **old)
@@ -78,10 +79,11 @@ def test_a_preview_made_under_another_schema_is_out_of_date(store, home, preview
 
 def test_a_revert_that_would_now_differ_is_refused(store, web):
     tell(store, "I live in Oslo.", at="2020-01-01")
-    address = f"{AT}/commits/{store.log()[0].id}"
+    address = f"{AT}/commits/{(commit := store.log()[0].id)}"
     old = {"preview_id": preview_id(web.post(f"{address}/preview"))}
     store.forget(store.list()[0].id)
     assert "out of date" in words(web.post(f"{address}/revert", data=old))
+    assert web.post(f"/v1{AT}/revert", json={"commits": [commit], **old}).status_code == 409
     forgetting = store.log()[0].id
     preview = store.revert(forgetting, dry_run=True)
     store.remember("Ada likes tea.")

@@ -62,13 +62,13 @@ async def reconsolidate(
     client: ClientDep, store: StoreDep, order: RebuildOrder | None = None, wait: Wait = 0
 ) -> Rebuild:
     """Rebuild from the sources. Repeat it until nothing is `pending`: it then gives, or applies, the difference."""
-    apply = order is not None and order.apply
+    options = (order or RebuildOrder()).model_dump()
 
     def rebuild(seconds: float) -> Rebuild:
-        if not (begun := store.reconsolidate(apply=apply, wait=False)).pending or not seconds:
+        if not (begun := store.reconsolidate(**options, wait=False)).pending or not seconds:
             return begun
         reconsolidation.wait_for_replay(client, store.name, seconds)
-        return store.reconsolidate(apply=apply, wait=False)
+        return store.reconsolidate(**options, wait=False)
 
     return await run_with_deadline(rebuild, wait)
 

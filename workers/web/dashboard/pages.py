@@ -136,8 +136,7 @@ async def _refusal(request: Request, requirement: Requirement) -> Response | Non
         return render(request, "sign_in.html", 401, wanted=wanted)
     request.state.grant = login.grant
     store = store_name(request.path_params["store"]) if "store" in request.path_params else None
-    # The list of stores is filtered by the token.
-    if not (request.url.path == "/stores" or requirement.is_met_by(login.grant, store)):
+    if not requirement.is_met_by(login.grant, store):
         which = "that" if store else "a" if requirement.any_store else "every"
         return error_page(
             request, 403, f"This needs a token with {requirement.level} access to {which} store."
