@@ -5,6 +5,7 @@ from typing import get_args
 
 import click
 
+from afterturn.contracts.stores import StoreFigures, StoreOrder
 from afterturn.contracts.users import Sharing
 from afterturn.pipeline.client.client import Client
 from afterturn.workers.cli.memories import report_store
@@ -15,6 +16,7 @@ from afterturn.workers.cli.output import (
     say,
     store_option,
     timeout_option,
+    warn,
 )
 from afterturn.workers.cli.owners import operator_audience, user_options, warnings_printed
 
@@ -25,19 +27,53 @@ _SHARING_DESCRIPTIONS = {
 
 
 @click.group(invoke_without_command=True)
+@click.option(
+    "--q", "-q", "--search", "q", default="", metavar="TEXT", help="Only stores with this in their name."
+)
+@click.option(
+    "--sort",
+    type=click.Choice(get_args(StoreOrder), case_sensitive=False),
+    default="name",
+    help="By name, or the largest first: pending events, their wait, dead letters, memories or tokens today.",
+)
+@click.option("--limit", type=click.IntRange(1), help="Only the first so many.")
 @timeout_option
 @json_option
 @click.pass_context
-def stores(context: click.Context, timeout: float | None, as_json: bool) -> None:
+def stores(
+    context: click.Context, q: str, sort: StoreOrder, limit: int | None, timeout: float | None, as_json: bool
+) -> None:
     """List the stores, or set how one is shared."""
     if context.invoked_subcommand:
         return
-    found = Client(timeout=timeout).list_stores()
+    found = Client(timeout=timeout).list_stores(q=q, sort=sort, limit=limit)
     if as_json:
         print_json(found)
-        return
-    rows = [(s.store, s.sharing, f"{s.memories:,}", f"{s.sessions:,}", f"{s.users:,}") for s in found]
-    print_table(["store", "sharing", "memories", "sessions", "users"], rows, "No stores yet.")
+    else:
+        headings = [
+            "store",
+            "sharing",
+            "memories",
+            "messages",
+            "sessions",
+            "users",
+            "backlog",
+            "age",
+            "dead",
+            "spend",
+        ]
+        print_table(
+            headings, [*map(_store_row, found)], "No store has that in its name." if q else "No stores yet."
+        )
+    for one in found:
+        if one.error:
+            warn(f"store {one.store} cannot be opened: {one.error}")
+
+
+def _store_row(one: StoreFigures) -> list[str]:
+    counts = (one.memories, one.messages, one.sessions, one.users, one.backlog)
+    age = f"{one.age:,.0f}s" if one.backlog else "-"
+    return [one.store, one.sharing, *(f"{n:,}" for n in counts), age, f"{one.dead:,}", f"{one.spend:,}"]
 
 
 @stores.command("set")

@@ -117,7 +117,7 @@ def test_the_stages_add_up_to_the_pending_count_of_status(client, browser):
     for text in ("Hello!", "Thanks!"):
         client.store().turn_end([user(text)])
     page = browser.get("/").text
-    assert re.findall(r"Pending events</dt><dd>(\d+)", page) == ["2", "1", "0"]
+    assert re.findall(r"Pending</dt><dd>(\d+)", page) == ["2", "1", "0"]
     assert ">Pending</a><b>3<" in page and client.status().events.pending == 3
     assert badges(browser)["intake"] == ("stalled", "bad")
 
