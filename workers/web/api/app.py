@@ -37,7 +37,7 @@ _SECTIONS = {
     "jobs": job_routes.ROUTERS,
     "server": (*overview.ROUTERS, *metrics.ROUTERS),
 }
-_API_PATHS = ("/mcp", "/metrics", "/healthz", "/readyz")
+_API_PATHS = ("/mcp", "/metrics", "/healthz", "/readyz", "/openapi.json")
 """The API's routes outside /v1."""
 _PAGES = (*sign_in.ROUTERS, *pipeline.ROUTERS, *jobs.ROUTERS, *store.ROUTERS)
 
