@@ -66,6 +66,8 @@ class DroppedCandidate(Contract):
 class TracedMessage(Message):
     """A message, and what came of it."""
 
+    ref: str | None = None
+    """Once it is stored, the id that `read` accepts."""
     outcome: MessageOutcome
     """The first of these that applies. A message can have both memories and dropped candidates."""
     reason: str | None = None

@@ -25,7 +25,7 @@ from afterturn.pipeline.operations.local_home import LocalHome
 from afterturn.pipeline.stages.extract.stage import validate_job_id
 from afterturn.pipeline.stages.intake.extract_jobs import extractions
 from afterturn.pipeline.store import journal
-from afterturn.pipeline.store.layout import MessageKey, message_key, session_key
+from afterturn.pipeline.store.layout import MessageKey, message_key, message_ref, session_key
 from afterturn.pipeline.store.queries import event_messages
 from afterturn.pipeline.store.queries.session_messages import messages_of_event
 from afterturn.pipeline.store.store import Store
@@ -96,7 +96,9 @@ def _stored_message(
         for memory in map(store.for_display, store.catalog.citing(*message_key(source)))
     ]
     outcome = "memory" if memories else "dropped" if dropped else message.outcome
-    return message.but(outcome=outcome, memories=memories, dropped=dropped)
+    return message.but(
+        ref=message_ref(message_key(source)), outcome=outcome, memories=memories, dropped=dropped
+    )
 
 
 def _traced(source: Source, jobs: Sequence[Job]) -> TracedMessage:

@@ -103,9 +103,9 @@ def test_each_message_says_what_came_of_it(client, events, web, monkeypatch):
         invented = Candidate(text="The user owns a red boat.", kind="fact", citations=[cited])
         return [*extract(reasoner, window, known), invented]
 
-    say(client, "Hello!")
+    say(client, "Hello!", user="a/b")
     said = [user("I live in Oslo."), assistant("<b>Fine</b>."), user("Thanks a lot!")]
-    key = client.store().turn_end(said, session="s").event
+    key = client.store().turn_end(said, session="s", user="a/b").event
     assert outcomes(events.event(key)) == ["waiting"] * 3
     drain([Stage.INTAKE])
     assert [message.reason for message in events.event(key).messages] == ["extract: waiting"] * 3
@@ -120,6 +120,8 @@ def test_each_message_says_what_came_of_it(client, events, web, monkeypatch):
     page = web.get(f"/events/{key[:12]}").text
     assert f"/memories/{found.messages[0].memories[0].id}" in page and "&lt;b&gt;Fine" in page
     assert reason in html.unescape(page)
+    for label in ("Their page", "Open the message"):
+        assert "Oslo" in web.get(re.search(f'href="([^"]*)">{label}', page)[1]).text
     assert reason in CliRunner().invoke(main, ["event", key[:12]]).stdout
     monkeypatch.setattr(details, "PAGE_MESSAGES", 2)
     following = re.search(r'rel="next" href="(.*?)"', web.get(f"/events/{key}").text)[1]
