@@ -42,7 +42,7 @@ def test_one_stores_token_gets_nothing_of_anothers_on_any_route(client):
     shelve(client)
     client.store("mine").remember("I like tea.")
     ids = {"memories": theirs.list()[0].id, "commits": theirs.log()[0].id, "receipts": receipt.id}
-    ids["events"] = receipt.event
+    ids |= {"events": receipt.event, "dreams": "no-such-job", "evolutions": "no-such-job"}
     ids["webhooks"] = theirs.webhooks.add(
         "http://127.0.0.1/zanzibar"
     ).id  # No worker runs, so nothing is sent.
