@@ -17,7 +17,7 @@ from afterturn.contracts.results import (
 )
 from afterturn.pipeline.client.remote.routes import accepts_aliases, served
 from afterturn.pipeline.client.store.base import StoreHandle
-from afterturn.pipeline.events.fields import parse_name, parse_time
+from afterturn.pipeline.events.fields import parse_end_time, parse_name, parse_time
 
 if TYPE_CHECKING:
     pass
@@ -65,7 +65,10 @@ class Maintaining(StoreHandle):
         from afterturn.pipeline.operations.erasure.target import given_name
         from afterturn.pipeline.operations.repair.revert import revert
 
-        times = {field: parse_time(conditions.get(field), field) for field in ("since", "until")}
+        times = {
+            "since": parse_time(conditions.get("since"), "since"),
+            "until": parse_end_time(conditions.get("until"), "until"),
+        }
         names = {field: parse_name(conditions.get(field), field) for field in ("session", "model", "prompt")}
         user = given_name(conditions.get("user"), "user")
         undo = Undo.model_validate({**conditions, **times, **names, "user": user, "commits": commits})

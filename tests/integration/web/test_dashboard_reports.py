@@ -90,6 +90,12 @@ def test_a_revert_that_would_now_differ_is_refused(store, web):
     assert store.revert(forgetting, preview_id=preview.preview_id).changes == preview.changes != []
 
 
+def test_a_revert_until_a_day_includes_that_day(store):
+    store.remember("Ada likes tea.")
+    (commit,) = store.log()
+    assert store.revert(until=f"{commit.at:%Y-%m-%d}", dry_run=True).reverted == [commit.id]
+
+
 def test_a_dream_shows_progress_and_then_its_own_report(client, store, web, home):
     store.remember("Ada likes tea.")
     for name in "ab":
