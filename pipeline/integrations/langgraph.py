@@ -88,8 +88,11 @@ class AfterturnMiddleware(AgentMiddleware[_State, Any, Any]):
     def _publish(self, state: Any) -> Call | None:
         history = _messages(state)
         span = prompt_span(history, _is_users)
+        prompt = _current_prompt(state)
+        # Only a thread has a history other than what this run was given.
+        in_thread = "thread_id" in get_config().get("configurable", {})
         turn = [
-            *_current_prompt(state),
+            *prompt[self._memory.own_prompt([message.name for message in prompt], may_be_saved=in_thread)],
             *(message for message in history[span.stop :] if not _is_summary(message)),
         ]
         opening = next((message.text for message in [*history, *turn] if _is_users(message)), "")

@@ -44,6 +44,7 @@ class Options(TypedDict, total=False):
 
     user: PerRun[str | int | UUID]
     require_user: bool
+    private_sessions: bool
     session: PerRun[str | int | UUID]
     agent: PerRun[str]
     tags: PerRun[Sequence[str]]
@@ -110,6 +111,29 @@ class AgentMemory:
             if key not in self._blocks:
                 self._blocks[key] = now, Call("recall", recall, self._seconds)
             return self._blocks[key][1]
+
+    def own_prompt(self, names: Sequence[str | None], *, may_be_saved: bool) -> slice:
+        """Which of the user messages that begin a turn are the run's user's. `names` has each one's `name`.
+
+        The last one is. A framework does not say which of the others came with this run, and one from a saved
+        history may be another user's that went unanswered. Published here, it would become this user's memory.
+        """
+        user = self._options.get("user")
+        serves_one_person = (
+            not self._options.get("require_user", True) if user is None else not callable(user)
+        )
+        if not names or self._options.get("private_sessions", serves_one_person):
+            return slice(None)
+        start = len(names) - 1
+        while start and names[start - 1] == names[-1] and (names[-1] or not may_be_saved):
+            start -= 1
+        if start:
+            log.warning(
+                "afterturn left out %d unanswered message(s) that may be another user's; "
+                "pass private_sessions=True if users never share a session",
+                start,
+            )
+        return slice(start, None)
 
     def end_turn(self, run: Run, messages: Sequence[Any], opening: str, result: object) -> Call | None:
         """Start to publish a turn, in the framework's own messages.

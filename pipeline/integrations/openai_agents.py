@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from inspect import isawaitable
+from itertools import takewhile
 from typing import Any, TypeVar, Unpack
 from weakref import WeakKeyDictionary
 
@@ -138,6 +139,9 @@ class _Hooks(AgentHooks[Any]):
 
         async def publish() -> None:
             items, turn.items = turn.items, []  # With live input, the run may go on to another turn.
+            # The SDK's messages have no name, and its hooks are not told whether a session gave them.
+            names = [None for _ in takewhile(is_users, items)]
+            items = items[self._memory.own_prompt(names, may_be_saved=True)]
             if call := self._memory.end_turn(_run(context, agent), items, opening, output):
                 await call.wait_async()
 

@@ -15,8 +15,10 @@ import agents
 import pydantic_ai
 import pytest
 from agents import testing
+from langchain.agents import create_agent
 from langchain.agents.middleware import HumanInTheLoopMiddleware, SummarizationMiddleware
 from langchain_core.language_models import FakeListChatModel
+from langchain_core.messages import HumanMessage
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import Command
 
@@ -240,6 +242,32 @@ def test_langgraph_publishes_the_users_words_and_not_their_summary(store, events
     agent.ask("I live in Lyon.", ANN, [WEATHER, WEATHER, "Sunny."])
     assert "Mars" in agent.requests[-1] and "Lyon" not in agent.requests[-1]
     assert events[0]["messages"][0]["content"] == "I live in Lyon." and "Mars" not in str(events)
+
+
+def said(event):
+    return [message["content"] for message in event["messages"] if message["role"] == "user"]
+
+
+@pytest.mark.parametrize("framework", [LangGraph, OpenAIAgents])
+@pytest.mark.parametrize("private", [False, True])
+def test_an_unanswered_message_joins_the_next_turn_only_in_a_private_session(
+    framework, private, store, events
+):
+    agent = framework(store, **({"private_sessions": True} if private else {}))
+    with pytest.raises(Exception):  # noqa: B017 - each fake model fails in its own way when it has no answer
+        agent.ask("I live in Lyon.", ANN, script=())
+    agent.ask("Hello?", ANN if private else BO)
+    assert [said(event) for event in events] == [["I live in Lyon.", "Hello?"] if private else ["Hello?"]]
+
+
+@pytest.mark.parametrize(
+    ("names", "config"), [(["bo", "ann", "ann"], {"thread_id": "s1"}), (["bo", None, None], {})]
+)
+def test_langgraph_publishes_all_of_a_prompt_that_is_one_users(names, config, store, events):
+    agent = create_agent(FakeChatModel().script("Noted."), middleware=[AfterturnMiddleware(store)])
+    messages = [HumanMessage(text, name=name) for text, name in zip("abc", names, strict=True)]
+    agent.invoke({"messages": messages}, {"configurable": config}, context=ANN)
+    assert said(events[0]) == ["b", "c"]
 
 
 def test_a_graph_built_by_hand(store, events):
