@@ -1,5 +1,6 @@
 """Searching and sorting the stores. Only the stores on the page that is asked for are looked at."""
 
+import math
 import time
 from collections.abc import Collection, Iterator
 from contextlib import closing
@@ -16,6 +17,8 @@ from afterturn.pipeline.operations.local_home import LocalHome
 from afterturn.pipeline.store.sizes import StoreSizes, empty_figures
 
 ORDERS: tuple[StoreOrder, ...] = get_args(StoreOrder)
+_COUNTING_SECONDS = 0.3
+"""How long a list spends on stores that were never counted, if it need not wait for them all."""
 _FAR_FUTURE = 1e10
 """In seconds since the epoch."""
 
@@ -29,6 +32,8 @@ class StoreList:
     """In order. A list goes on from one of these keys if it is given as `after`."""
     total: int
     """How many stores match, on all pages."""
+    uncounted: int
+    """In the order by size, how many of those come last only because they are not counted yet."""
 
 
 def parse_order(sort: str) -> StoreOrder:
@@ -46,15 +51,17 @@ def list_stores(
     among: Collection[str] | None = None,
     after: str = "",
     limit: int | None = None,
+    provisional: bool = False,
 ) -> StoreList:
     """The stores with `q` in their name, including those whose first events are still on their way.
 
-    `among` names the only stores that the caller may see.
+    `among` names the only stores that the caller may see. The order by size waits until every store has been
+    counted, unless a `provisional` one will do. The figures of the stores that are given are always counted.
     """
     order, q = parse_order(sort), q.strip().lower()
     start = _parse_position(after, order)
     with closing(Ledger(home.settings)) as ledger, StoreSizes(home.stores) as sizes:
-        sizes.update()
+        sizes.update(math.inf if order == "size" and not provisional else _COUNTING_SECONDS)
         loads = store_loads.current(ledger, Outbox(home.settings.home))
         names = sizes.names(q if q.isascii() else "?")  # A store's name is ASCII, and has no question mark.
         unborn = home.stores.node.working_on({*loads.backlog, *loads.dead}.difference(names))
@@ -63,7 +70,9 @@ def list_stores(
         if among is not None:
             names = [name for name in names if name in among]
 
+        uncounted = 0
         if order == "size":
+            uncounted = len(set(sizes.uncounted()).intersection(names))
             positions: Iterator[_Position] = _by_size(sizes, set(names))
         else:
             positions = _by_figure(_figure_for(order, ledger, loads), names)
@@ -86,6 +95,7 @@ def list_stores(
             for first, second, name in page
         },
         len(names),
+        uncounted,
     )
 
 

@@ -25,7 +25,7 @@ from afterturn.pipeline.store.stores import Stores
 from afterturn.pipeline.store.users import describe_store
 
 _FULL_CHECK_SECONDS = 60
-_STORES_PER_STEP = 100
+_STORES_PER_STEP = 20
 _LOCK_SECONDS = 5
 _SCHEMA = """
 PRAGMA synchronous = NORMAL;
@@ -57,7 +57,9 @@ class StoreSizes:
     def __exit__(self, *error: object) -> None:
         self._db.close()
 
-    def update(self) -> None:
+    def update(self, seconds: float = math.inf) -> None:
+        """Stores that were never counted get about `seconds`. The rest of them are listed, and stay `uncounted`."""
+        deadline = time.monotonic() + seconds
         marked = os.listdir(self._stores.marks)
         for name in marked:  # Before counting, so that a commit in between leaves a new mark.
             with suppress(FileNotFoundError):
@@ -72,15 +74,27 @@ class StoreSizes:
         ):
             self._recount_outdated(marked)
             return
-        names = self._stores.names()
-        # In steps, so that a long first count is kept if it is cut short, and is of use to other readers.
-        for start in range(0, len(names), _STORES_PER_STEP):
-            self._recount_outdated(names[start : start + _STORES_PER_STEP])
-        gone = set(self.names()).difference(names)
+        names, listed = set(self._stores.names()), set(self.names())
         with transaction(self._db, self._path):
-            self._db.executemany("DELETE FROM sizes WHERE store = ?", [(name,) for name in gone])
+            self._db.executemany("DELETE FROM sizes WHERE store = ?", [(name,) for name in listed - names])
+            self._db.executemany(
+                "INSERT OR IGNORE INTO sizes (store, memories, messages) VALUES (?, 0, 0)",
+                [(name,) for name in names - listed],
+            )
+        uncounted = self.uncounted()
+        self._recount_outdated(names.difference(uncounted))
+        # In steps, so that a long first count is kept if it is cut short, and is of use to other readers.
+        for start in range(0, len(uncounted), _STORES_PER_STEP):
+            if start and time.monotonic() >= deadline:
+                return
+            self._recount_outdated(uncounted[start : start + _STORES_PER_STEP])
+        with transaction(self._db, self._path):
             self._db.execute("DELETE FROM full_check")
             self._db.execute("INSERT INTO full_check VALUES (?, ?)", (now, modified))
+
+    def uncounted(self) -> list[str]:
+        sql = "SELECT store FROM sizes WHERE figures IS NULL"
+        return [name for (name,) in self._db.execute(sql)]
 
     def names(self, containing: str = "") -> list[str]:
         """In alphabetical order."""
@@ -96,24 +110,28 @@ class StoreSizes:
     def figures(self, names: Sequence[str]) -> dict[str, StoreFigures]:
         """What those of these stores that exist hold now."""
         self._recount_outdated(names)
-        sql = "SELECT figures FROM sizes WHERE store = ?"
+        sql = "SELECT figures FROM sizes WHERE store = ? AND figures NOT NULL"
         rows = {name: self._db.execute(sql, (name,)).fetchone() for name in names}
         return {name: StoreFigures.model_validate_json(row[0]) for name, row in rows.items() if row}
 
     def _recount_outdated(self, names: Iterable[str]) -> None:
         sql = "SELECT 1 FROM sizes WHERE store = ? AND stamp = ? AND valid_until > ?"
-        rows = []
+        rows, gone = [], []
         for name in names:
             stamp = self._stamp(name)  # Before counting, so that a commit in between outdates the row.
             if self._db.execute(sql, (name, stamp, time.time())).fetchall():
                 continue
-            with suppress(NotFound):
+            try:
                 figures, valid_until = self._count(name)
+            except NotFound:
+                gone.append((name,))
+            else:
                 rows.append(
                     (name, figures.memories, figures.messages, stamp, valid_until, figures.model_dump_json())
                 )
-        if rows:
+        if rows or gone:
             with transaction(self._db, self._path):
+                self._db.executemany("DELETE FROM sizes WHERE store = ?", gone)
                 self._db.executemany("REPLACE INTO sizes VALUES (?, ?, ?, ?, ?, ?)", rows)
 
     def _stamp(self, name: str) -> str:

@@ -15,6 +15,8 @@ from afterturn.contracts.errors import InvalidInput
 from afterturn.pipeline.ledger import tokens
 from afterturn.pipeline.ledger.budget import Account
 from afterturn.pipeline.ledger.ledger import Ledger
+from afterturn.pipeline.operations import store_listing
+from afterturn.pipeline.store import sizes
 from afterturn.workers.cli.main import main
 from afterturn.workers.web.api.app import create_app
 from afterturn.workers.web.dashboard import pipeline
@@ -98,3 +100,18 @@ def test_a_store_that_cannot_be_opened_is_listed_with_its_error(client):
     client.stores.existing("a").layout.format.write_text("99")
     broken, sound = client.list_stores()
     assert ("upgrade afterturn" in broken.error, sound.error, sound.memories) == (True, None, 1)
+
+
+def test_a_page_does_not_wait_for_all_stores_to_be_counted(client, monkeypatch):
+    for name in "abcde":
+        client.store(name).remember("Ada likes tea.")
+    client.store("e").remember("The office is in Oslo.")
+    monkeypatch.setattr(store_listing, "_COUNTING_SECONDS", 0)
+    monkeypatch.setattr(sizes, "_STORES_PER_STEP", 1)
+    monkeypatch.setattr(pipeline, "_PAGE_STORES", 1)
+    assert [(one.store, one.memories) for one in client.list_stores(q="b")] == [("b", 1)]
+    with TestClient(create_app(client)) as browser:
+        browser.post("/sign-in", data={"token": tokens.admin_token(client.settings)})
+        assert "Still counting 2 stores" in browser.get("/stores?sort=size").text
+        assert names(client, sort="size") == [*"eabcd"]
+        assert "Still counting" not in browser.get("/stores?sort=size").text

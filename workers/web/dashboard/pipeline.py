@@ -63,13 +63,16 @@ def stores(
     sort: str = "name",
     after: Annotated[str, Query(max_length=200)] = "",
 ) -> Response:
-    found = list_stores(client, q=q, sort=sort, among=grant.stores, after=after, limit=_PAGE_STORES + 1)
+    found = list_stores(
+        client, q=q, sort=sort, among=grant.stores, after=after, limit=_PAGE_STORES + 1, provisional=True
+    )
     positions = list(found.by_position)
     return render(
         request,
         "stores.html",
         rows=list(found.by_position.values())[:_PAGE_STORES],
         total=found.total,
+        uncounted=found.uncounted,
         q=q,
         sort=parse_order(sort),
         more=positions[_PAGE_STORES - 1] if positions[_PAGE_STORES:] else None,
