@@ -51,7 +51,7 @@ class Withholding:
 
     def spans_in(self, source: Source, *, apart_from: str = "") -> list[TextRange]:
         """The parts of a message that restate what no longer holds, `apart_from` the memory with that id."""
-        spans = []
+        spans = self._spans_beyond_quotes(source)
         for memory in self._answered_by(source):
             if not _is_itself(memory, apart_from) and self._has_ended(memory):
                 spans += self._matcher(memory).spans_in(source, in_reply=True)
@@ -66,6 +66,17 @@ class Withholding:
             if repeats_old_value or is_earlier or is_conversation_summary(source):
                 spans += self._matcher(memory).spans_in(source)
         return spans
+
+    def _spans_beyond_quotes(self, source: Source) -> list[TextRange]:
+        """A forgotten memory may have been drawn from more of its message than it quotes."""
+        citing = [memory for _, memory in self.citing(message_key(source))] if self._any_retracted else []
+        standing = [memory for memory in citing if memory.status == "active"]
+        return [
+            span
+            for memory in citing
+            if is_forgotten(memory) and self._has_ended(memory)
+            for span in self._matcher(memory).spans_beyond_quotes(source, standing)
+        ]
 
     def hides(self, memory: Memory) -> bool:
         """Whether a memory is left out of reads because it restates one that was forgotten or corrected."""

@@ -133,6 +133,25 @@ class RestatementMatcher:
             persons |= grammar.FIRST_PERSON if source.role == "user" else frozenset()
         return list(self._restating_clauses(source.content, persons, in_reply=in_reply))
 
+    def spans_beyond_quotes(self, source: Source, standing: Sequence[Memory]) -> list[TextRange]:
+        """In a message that the memory cites, the clauses that gave it words which its quotes lack.
+
+        The words of its subject and relation do not count, nor those that a `standing` memory has too.
+        """
+        memory = self._memory
+        others = [cited.quote for cited in memory.sources] + [other.text for other in standing]
+        others += [memory.subject, memory.attribute, source.speaker]
+        unquoted = {word.stem for word in self._content(_without_user(memory.text, memory, " "))}
+        unquoted -= {word.stem for word in self._words(" ".join(others))}
+        return [
+            (start + first, start + last)
+            for start, end in (sentence_ranges(source.content) if unquoted else ())
+            for first, last in clause_ranges(source.content[start:end])
+            if any(
+                word.stem in unquoted for word in self._words(source.content[start + first : start + last])
+            )
+        ]
+
     def is_contained_in(self, other: Memory) -> bool:
         """Whether another memory restates this one, whatever else it says."""
         if (

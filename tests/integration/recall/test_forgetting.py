@@ -10,6 +10,7 @@ from afterturn.contracts.errors import InvalidInput
 from afterturn.contracts.events import Source
 from afterturn.pipeline.recall.embeddings.backlog import embed_backlog
 from afterturn.pipeline.recall.known import KnownMemories
+from afterturn.testing import ScriptedModel, default_script
 from tests.embedder import ScriptedEmbedder
 from tests.inline import assistant, drain, tell, texts, user
 
@@ -271,3 +272,23 @@ def test_the_same_thing_said_of_another_subject_stays(client, forgotten, kept):
     store.forget(store.remember(forgotten).id)
     assert [memory.text for memory in store.list()] == [kept]
     assert [item.text for item in store.recall(kept).items] == [kept]
+
+
+def test_what_a_forgotten_memory_says_beyond_its_quote_is_left_out_of_its_message(client, monkeypatch):
+    said = "I have diabetes. The doctor put me on insulin. Our boat is moored in Bergen."
+    memory = {"text": "The user has diabetes and is on insulin.", "quote": "I have diabetes."}
+
+    def script(asked):
+        if asked.task == "extract":
+            return {"memories": [memory | {"lines": [asked.new_lines[0].number]}]}
+        return default_script(asked)
+
+    store = client.store()
+    with ScriptedModel(script) as server:
+        for name, value in server.environment("openai").items():
+            monkeypatch.setenv(name, value)
+        tell(store, said)
+    store.forget(store.list()[0].id)
+    assert not store.recall("insulin").items
+    (found,) = store.recall("Where is the boat moored?").items
+    assert found.text == store.read(found.ref).messages[0].content == "Our boat is moored in Bergen."
