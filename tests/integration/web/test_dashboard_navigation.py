@@ -8,7 +8,7 @@ from fastapi.testclient import TestClient
 from afterturn.pipeline.ledger import tokens
 from afterturn.pipeline.operations import browsing
 from afterturn.workers.web.api.app import create_app
-from afterturn.workers.web.dashboard.store import recall
+from afterturn.workers.web.dashboard.store import questions
 from tests.inline import tell
 from tests.serving import bearer, serve
 
@@ -66,7 +66,7 @@ def test_recall_results_have_an_address_without_the_question(client, monkeypatch
     assert "Ada likes tea." in web.get(address).text
     assert "Ada likes tea." not in web.get(address.replace("user=ada", "user=bob")).text
     assert "Who likes tea?" not in web.get(address, headers=bearer(client, "default")).text
-    monkeypatch.setattr(recall, "KEPT_SECONDS", 0)
+    monkeypatch.setattr(questions, "KEPT_SECONDS", 0)
     assert "Ask it again" in web.get(address).text
 
 

@@ -45,8 +45,10 @@ def test_the_page_lists_only_the_user_s_own_and_shows_what_they_get(web, store, 
     own, rest = page.text.split('id="profile"')
     assert ("Oslo" in own, "Lima" in own, rest.count("/session?")) == (True, False, 1)
     assert store.profile(user="ada").context in html.unescape(rest)
-    found = web.post(form_action(page, "recall"), data={"query": "Where do I live?"})
+    found = web.post(form_action(page, "user/recall"), data={"query": "Where do I live?"})
     assert store.recall("Where do I live?", user="ada").context in html.unescape(found.text)
+    assert 'id="sessions"' in found.text and "live" not in str(found.url)
+    assert "Oslo" in web.get(link(found, "Its items and scores")).text
     exported = web.get(link(page, "Export as JSON Lines")).text
     assert ("Oslo" in exported, "Lima" in exported) == (True, False)
 

@@ -1,13 +1,7 @@
-"""The page for trying recall.
+"""The page for trying recall."""
 
-The question is posted, so that it appears in no URL, browser history or log. The server keeps it in memory for a
-while, and the results are at an address that holds only a random id. So Back and Reload show them again.
-"""
-
-import secrets
-import threading
 import time
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from typing import Annotated
 from urllib.parse import urlencode
 
@@ -17,50 +11,10 @@ from afterturn.contracts.errors import InvalidInput
 from afterturn.workers.web.api.access import GrantDep, StoreDep
 from afterturn.workers.web.dashboard.pages import pages, redirect, render
 from afterturn.workers.web.dashboard.store.opened import PREFIX, ReaderDep, WholeStore
+from afterturn.workers.web.dashboard.store.questions import NO_LONGER_KEPT, QUESTIONS, Question
 
 read_routes = pages("read", PREFIX)
 ROUTERS = (read_routes,)
-
-KEPT_SECONDS = 3600
-_MOST_KEPT = 200
-
-
-@dataclass(frozen=True)
-class _Question:
-    query: str = ""
-    limit: int = 10
-    as_of: str = ""
-    since: str = ""
-    until: str = ""
-
-
-class _RecentQuestions:
-    """Each can be read back only with the token that asked it."""
-
-    def __init__(self) -> None:
-        self._kept: dict[tuple[str, str], tuple[float, _Question]] = {}
-        self._lock = threading.Lock()
-
-    def keep(self, token_id: str, question: _Question) -> str:
-        question_id = secrets.token_hex(8)
-        with self._lock:
-            self._kept[token_id, question_id] = (time.monotonic(), question)
-            self._drop_old()
-        return question_id
-
-    def find(self, token_id: str, question_id: str) -> _Question | None:
-        with self._lock:
-            self._drop_old()
-            kept = self._kept.get((token_id, question_id))
-        return kept[1] if kept else None
-
-    def _drop_old(self) -> None:
-        earliest = time.monotonic() - KEPT_SECONDS
-        newest = list(self._kept.items())[-_MOST_KEPT:]
-        self._kept = {key: (at, question) for key, (at, question) in newest if at > earliest}
-
-
-_QUESTIONS = _RecentQuestions()
 
 
 @read_routes.get("/recall")
@@ -72,9 +26,9 @@ def results(
     grant: GrantDep,
     question: str = "",
 ) -> Response:
-    if (asked := _QUESTIONS.find(grant.id, question)) is None:
-        problem = "That question is no longer kept. Ask it again." if question else ""
-        return render(request, "store/recall.html", problem=problem, **asdict(_Question()))
+    if (asked := QUESTIONS.find(grant.id, question)) is None:
+        problem = NO_LONGER_KEPT if question else ""
+        return render(request, "store/recall.html", problem=problem, **asdict(Question()))
     started = time.perf_counter()
     try:
         found = store_client.recall(
@@ -105,7 +59,7 @@ def ask(
     since: Annotated[str, Form()] = "",
     until: Annotated[str, Form()] = "",
 ) -> Response:
-    parameters = {"question": _QUESTIONS.keep(grant.id, _Question(query, limit, as_of, since, until))}
+    parameters = {"question": QUESTIONS.keep(grant.id, Question(query, limit, as_of, since, until))}
     if not reader.all_users:
         parameters["user"] = reader.user or ""
     return redirect(f"/stores/{store.name}/recall?{urlencode(parameters)}")

@@ -1,10 +1,12 @@
 """A store's users, and one user's profile, memories, sessions and export."""
 
 from typing import Annotated
+from urllib.parse import urlencode
 
-from fastapi import Depends, Request, Response
+from fastapi import Depends, Form, Request, Response
 from starlette.convertors import PathConvertor, register_url_convertor
 
+from afterturn.contracts.errors import InvalidInput
 from afterturn.contracts.portability import ExportFormat
 from afterturn.contracts.users import Reader
 from afterturn.pipeline.operations.erasure.target import given_name
@@ -12,10 +14,11 @@ from afterturn.pipeline.recall.freshness import scan_if_small
 from afterturn.pipeline.store.queries.user_records import active_memories_of
 from afterturn.pipeline.store.users import list_sessions
 from afterturn.workers.web.api import journal
-from afterturn.workers.web.api.access import ClientDep, StoreDep
+from afterturn.workers.web.api.access import ClientDep, GrantDep, StoreDep
 from afterturn.workers.web.api.paging import MAX_POSITION, Position
-from afterturn.workers.web.dashboard.pages import PAGE_ROWS, pages, render
+from afterturn.workers.web.dashboard.pages import PAGE_ROWS, pages, redirect, render
 from afterturn.workers.web.dashboard.store.opened import PREFIX, SearchText, WholeStore
+from afterturn.workers.web.dashboard.store.questions import NO_LONGER_KEPT, QUESTIONS, Question
 
 read_routes, admin_routes = pages("read", PREFIX), pages("admin", PREFIX)
 ROUTERS = (read_routes, admin_routes)
@@ -65,6 +68,8 @@ def user_page(
     store: WholeStore,
     store_client: StoreDep,
     name: UserDep,
+    grant: GrantDep,
+    question: str = "",
     before: Position = MAX_POSITION,
     start: Position = 0,
 ) -> Response:
@@ -75,6 +80,13 @@ def user_page(
     sessions = [summary for summary in list_sessions(seen) if summary.user == name]
     end = start + PAGE_ROWS
     summary = next((summary for summary in store_client.users() if summary.user == name), None)
+    asked = QUESTIONS.find(grant.id, question)
+    found, problem = None, NO_LONGER_KEPT if question and not asked else ""
+    if asked:
+        try:
+            found = store_client.recall(asked.query, user=name)
+        except InvalidInput as error:
+            problem = str(error)
     # An unknown user gets the page too, because their events may be queued, and may have to be erased.
     return render(
         request,
@@ -83,12 +95,21 @@ def user_page(
         user=name,
         summary=summary,
         sharing=store.sharing,
+        query=asked.query if asked else "",
+        found=found,
+        problem=problem,
         profile=store_client.profile(user=name),
         memories=[seen.for_display(memory) for _, memory in rows[:PAGE_ROWS]],
         more_memories=rows[PAGE_ROWS - 1][0] if len(rows) > PAGE_ROWS else None,
         sessions=sessions[start:end],
         more_sessions=end if len(sessions) > end else None,
     )
+
+
+@read_routes.post("/user/recall")
+def ask(store: WholeStore, grant: GrantDep, name: UserDep, query: Annotated[str, Form()]) -> Response:
+    parameters = {"user": name, "question": QUESTIONS.keep(grant.id, Question(query))}
+    return redirect(f"/stores/{store.name}/user?{urlencode(parameters)}")
 
 
 @admin_routes.get("/user/export")
