@@ -70,6 +70,8 @@ class EventCounts(Contract):
     done: int = 0
     pending: int = 0
     dead: int = 0
+    discarded: int = 0
+    """Those with a dead letter that an operator discarded. They are not `done`."""
 
 
 StageState = Literal["running", "degraded", "waiting", "paused", "stalled", "down"]

@@ -13,6 +13,9 @@ from afterturn.pipeline.ledger.ledger import Ledger
 
 _OF_STORE = "(?1 IS NULL OR store = ?1)"
 _OF_DELIVERY = "event IN (SELECT event FROM jobs WHERE stage = 'intake' AND delivery = ?)"
+_STORED_WHEN_SENT_AGAIN = """job.stage = 'intake' AND EXISTS (
+    SELECT 1 FROM jobs INDEXED BY jobs_by_event WHERE event = job.event AND stage = 'intake' AND state = 'done'
+)"""
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,7 @@ def count_events_by_stage(
     """Both come from one query, so that they agree."""
     # The outbox first: an event leaves it only after the ledger has it, so none is missed between the two.
     fresh = unregistered(ledger, outbox, store)
-    accepted, stages, dead = ledger.db.execute(
+    accepted, stages, dead, discarded = ledger.db.execute(
         f"""
         WITH fresh AS (SELECT value AS event FROM json_each(?2)),
         pending AS (
@@ -42,19 +45,26 @@ def count_events_by_stage(
                 WHERE open = 1 AND event NOT NULL AND {_OF_STORE}
                 UNION ALL SELECT event, 'intake' FROM fresh
             ) GROUP BY event
+        ),
+        dead AS (
+            SELECT DISTINCT event FROM jobs INDEXED BY dead_jobs
+            WHERE state = 'dead' AND event NOT NULL AND {_OF_STORE} AND event NOT IN (SELECT event FROM pending)
         )
         SELECT
             (SELECT count(*) FROM events WHERE {_OF_STORE})
                 + (SELECT count(*) FROM fresh WHERE event NOT IN (SELECT key FROM events)),
             (SELECT json_group_object(stage, n) FROM (SELECT stage, count(*) AS n FROM pending GROUP BY stage)),
-            (SELECT count(DISTINCT event) FROM jobs INDEXED BY dead_jobs
-                WHERE state = 'dead' AND {_OF_STORE} AND event NOT IN (SELECT event FROM pending))
+            (SELECT count(*) FROM dead),
+            (SELECT count(DISTINCT event) FROM jobs AS job INDEXED BY discarded_jobs
+                WHERE reason = 'discarded' AND {_OF_STORE} AND NOT ({_STORED_WHEN_SENT_AGAIN})
+                AND event NOT IN (SELECT event FROM pending UNION ALL SELECT event FROM dead))
         """,
         (store, json.dumps(list(fresh))),
     ).fetchone()
     by_stage = Counter[str](json.loads(stages))
     pending = by_stage.total()
-    events = EventCounts(accepted=accepted, done=accepted - pending - dead, pending=pending, dead=dead)
+    done = accepted - pending - dead - discarded
+    events = EventCounts(accepted=accepted, done=done, pending=pending, dead=dead, discarded=discarded)
     return events, PendingEvents(by_stage, set(fresh.values()))
 
 

@@ -36,6 +36,7 @@ _SCHEMA = Path(__file__).with_suffix(".sql")
 _UPGRADES = (
     "ALTER TABLE jobs ADD COLUMN traceparent TEXT;",
     "ALTER TABLE jobs ADD COLUMN discarded_by TEXT; ALTER TABLE jobs ADD COLUMN discarded_at REAL;",
+    "CREATE INDEX discarded_jobs ON jobs (store) WHERE reason = 'discarded';",
 )
 """What brings each earlier schema, from version 1 on, to the next."""
 VERSION = 1 + len(_UPGRADES)  # Of the schema in ledger.sql, kept in SQLite's `user_version`.

@@ -44,6 +44,7 @@ CREATE INDEX waiting_jobs ON jobs (stage, store, backfill, turn) WHERE state = '
 CREATE INDEX released_jobs ON jobs (batch) WHERE batch IS NOT NULL;
 CREATE INDEX open_jobs ON jobs (store, session, turn) WHERE open = 1;
 CREATE INDEX dead_jobs ON jobs (store) WHERE state = 'dead';
+CREATE INDEX discarded_jobs ON jobs (store) WHERE reason = 'discarded';
 CREATE INDEX prunable_jobs ON jobs (finished) WHERE state IN ('done', 'skipped') AND store NOT LIKE '%@shadow';
 CREATE INDEX jobs_by_event ON jobs (event);
 CREATE INDEX jobs_by_delivery ON jobs (delivery) WHERE stage = 'intake';

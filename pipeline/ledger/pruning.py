@@ -7,6 +7,7 @@ from afterturn.pipeline.ledger.ledger import Ledger
 JOBS_PER_STEP = 1000  # Few enough that no other writer waits long for the transaction.
 
 # A finished internal job is kept while a dead one exists: it shows `status` that the failure is over.
+# The jobs of a discarded event are kept, or it would count as done and not say who discarded it.
 _PRUNE = """
 DELETE FROM jobs WHERE number IN (
     SELECT number FROM jobs AS job INDEXED BY prunable_jobs
@@ -16,7 +17,8 @@ DELETE FROM jobs WHERE number IN (
             SELECT 1 FROM jobs INDEXED BY dead_jobs WHERE state = 'dead' AND store = job.store AND stage = job.stage
         )
         ELSE NOT EXISTS (
-            SELECT 1 FROM jobs INDEXED BY jobs_by_event WHERE event = job.event AND state NOT IN ('done', 'skipped')
+            SELECT 1 FROM jobs INDEXED BY jobs_by_event WHERE event = job.event
+            AND (state NOT IN ('done', 'skipped') OR reason = 'discarded')
         )
     END
     LIMIT ?

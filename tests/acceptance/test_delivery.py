@@ -16,7 +16,7 @@ PNPM = "Our package manager is pnpm."
 
 def test_each_broker_carries_an_event_to_recall(rig, broker):
     rig.hook(turn(PNPM))
-    assert rig.json("wait")["events"] == {"accepted": 1, "done": 1, "pending": 0, "dead": 0}
+    assert rig.json("wait")["events"] == {"accepted": 1, "done": 1, "pending": 0, "dead": 0, "discarded": 0}
     assert "memory" in [item.type for item in rig.store.recall("package manager").items]
     assert not rig.processes()
 

@@ -70,6 +70,7 @@ def _print_status(result: Status, as_json: bool) -> None:
     events = result.events
     say(
         f"Events: {events.accepted:,} accepted, {events.done:,} done, {events.pending:,} pending, {events.dead:,} dead"
+        + (f", {events.discarded:,} discarded" if events.discarded else "")
     )
     if result.stages:
         say()

@@ -116,13 +116,14 @@ def test_trace_follows_an_event_or_a_receipt(client):
     assert run("trace", "nothing").exit_code == 2
 
 
-def test_a_dead_letter_outlasts_pruning_until_it_is_discarded(client, ledger, home):
+def test_a_dead_letter_outlasts_pruning_and_so_does_its_discard(client, ledger, home):
     receipt = client.store().turn_end([user("I live in Oslo.")], session="s")
     (home / "outbox" / receipt.id).write_text("damaged")
     drain(allow_failures=True)
     assert pruning.prune(ledger, time.time() + 1) == 0
     assert run("dead", "discard").exit_code == run("dead", "discard", "nothing").exit_code == 2
     assert answer("dead", "discard", "--all") == {"discarded": 1}
+    pruning.prune(ledger, time.time() + 1)
     assert [(job.state, job.reason) for job in ledger.jobs("1")] == [("skipped", "discarded")]
     assert (client.outbox.deliveries(), client.status().problems) == ([], [])
 

@@ -198,7 +198,13 @@ def test_an_idle_event_leads_to_a_dream_after_five_sessions(client, store):
         store.idle([user(f"Our server{number} is green.")], session=str(number))
         drain()
     assert [job.state for job in dream_jobs(client)] == ["skipped"] * 4 + ["done"]
-    assert client.status().events.model_dump() == {"accepted": 5, "done": 5, "pending": 0, "dead": 0}
+    assert client.status().events.model_dump() == {
+        "accepted": 5,
+        "done": 5,
+        "pending": 0,
+        "dead": 0,
+        "discarded": 0,
+    }
 
 
 def test_a_hundred_idle_events_make_one_dream_after_their_turns(client, store):

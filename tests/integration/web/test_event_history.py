@@ -146,6 +146,9 @@ def test_a_dead_letter_shows_its_conversation_and_who_discarded_it(client, event
     assert re.search(by_whom, page) and ">discarded<" in re.search("<h1>.*</h1>", page)[0]
     assert re.search(by_whom, CliRunner().invoke(main, ["trace", short]).stdout)
     assert web.get("/v1/events").json()["items"][0]["state"] == "discarded"
+    assert client.status().events.model_dump(exclude_defaults=True) == {"accepted": 1, "discarded": 1}
+    assert "0 done, 0 pending, 0 dead, 1 discarded" in CliRunner().invoke(main, ["status"]).stdout
+    assert ">Discarded</a><b>1<" in web.get("/").text
     with pytest.raises(DeadLettered, match=by_whom):
         receipt.wait(0)
     with closing(sqlite3.connect(client.settings.home / "ledger.sqlite")) as db:
@@ -160,6 +163,7 @@ def test_sending_a_discarded_event_again_makes_up_for_it(client, events, monkeyp
     drain()
     receipt.wait(0)
     assert [one.state for one in events.events().items] == ["done"]
+    assert client.status().events.model_dump(exclude_defaults=True) == {"accepted": 1, "done": 1}
 
 
 def test_nothing_erased_or_expired_shows(client, events, web):
