@@ -10,6 +10,7 @@ from afterturn.contracts.candidates import Kind
 from afterturn.contracts.events import Outcome
 from afterturn.contracts.limits import EVENT_BYTES
 from afterturn.contracts.schema_learning import ROUNDS
+from afterturn.contracts.skills import Package
 from afterturn.contracts.stores import StoreFigures
 from afterturn.contracts.users import Sharing
 
@@ -57,6 +58,10 @@ Expiry = Annotated[str | float | None, Field(examples=["30d"])]
 class _Body(Contract):
     # FastAPI warns of every body whose model is built late.
     model_config = ConfigDict(defer_build=False, extra="forbid")
+
+
+class SkillBody(Package):
+    model_config = _Body.model_config
 
 
 class _Turns(_Body):

@@ -45,6 +45,8 @@ _OPENING_MESSAGES = 20
 """How many system prompts and greetings are buffered until a user replies. Real chats have a few."""
 _LINE_FIELDS = ("user", "session", "agent", "shared")
 """The fields of an event that a message in a file may give for itself."""
+_PROVIDER_FIELDS = ("type", "status", "phase", "refusal", "audio", "annotations", "provider_data")
+"""What OpenAI's SDKs write on a message. Each is read already or holds none of its words, so none is reported."""
 
 
 @dataclass(frozen=True)
@@ -177,7 +179,8 @@ def _read_event(record: object, defaults: Json, on_ignored: Callable[[str], None
 
 
 def _ignored_fields(spellings: list[str]) -> list[str]:
-    return [spelling for spelling in spellings if spelling.strip().lower() not in MESSAGE_FIELDS]
+    known = (*MESSAGE_FIELDS, *_PROVIDER_FIELDS)
+    return [spelling for spelling in spellings if spelling.strip().lower() not in known]
 
 
 @dataclass(frozen=True)

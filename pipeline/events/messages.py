@@ -268,9 +268,21 @@ def _as_text(value: object) -> str:
 
 def _dumped(value: object) -> str:
     try:
-        return json.dumps(value, ensure_ascii=False, default=_as_json)
+        try:
+            return json.dumps(value, ensure_ascii=False, default=_as_json)
+        except TypeError:
+            return json.dumps(_with_text_keys(value), ensure_ascii=False, default=_as_json)
     except (ValueError, RecursionError):  # An object that holds itself.
         raise too_deep() from None
+
+
+def _with_text_keys(value: object) -> object:
+    """A Python tool may return a dict whose keys are dates, UUIDs or tuples, which JSON does not allow."""
+    if isinstance(value, list | tuple):
+        return [_with_text_keys(item) for item in value]
+    if (fields := object_fields(value)) is None:
+        return value
+    return {str(key): _with_text_keys(item) for key, item in fields.items()}
 
 
 def _as_json(value: object) -> object:

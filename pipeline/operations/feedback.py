@@ -19,7 +19,7 @@ from afterturn.pipeline.stages.feedback.targets import Targets
 from afterturn.pipeline.store.draft import Draft, commit_draft
 from afterturn.pipeline.store.edits import notice_edits
 from afterturn.pipeline.store.layout import session_key
-from afterturn.pipeline.store.lookup import find, find_own
+from afterturn.pipeline.store.lookup import find_own, find_unexpired
 from afterturn.pipeline.store.ownership import NOBODY, SHARED, UNATTRIBUTED, owner_of, read_reader
 from afterturn.pipeline.store.store import Store
 from afterturn.pipeline.store.users import in_session
@@ -59,7 +59,11 @@ def give_feedback(
     is_operator = user is None and shared is not False and owner_of(source) == NOBODY
     chosen = None
     if memory is not None:
-        chosen = find(store, memory) if is_operator or all_users else find_own(store, memory, source.user)
+        chosen = (
+            find_unexpired(store, memory)
+            if is_operator or all_users
+            else find_own(store, memory, source.user)
+        )
     draft = Draft(store.catalog)
     if reader.all_users and not chosen:
         # The rules find whose memory is meant, so that a model is then shown only that owner's.

@@ -19,7 +19,7 @@ from afterturn.pipeline.events.expiry import parse_expiry
 from afterturn.pipeline.home.ids import random_id
 from afterturn.pipeline.store.edits import notice_edits, notice_edits_to
 from afterturn.pipeline.store.layout import session_key
-from afterturn.pipeline.store.lookup import as_id, find, find_own
+from afterturn.pipeline.store.lookup import as_id, find_own, find_unexpired
 from afterturn.pipeline.store.ownership import NOBODY, owner_of
 from afterturn.pipeline.store.pins import pinned
 from afterturn.pipeline.store.queries import browsing
@@ -101,7 +101,9 @@ def forget(store: Store, memory_id: str, user: str | None = None) -> Memory:
     from afterturn.pipeline.store.draft import Draft, commit_draft
 
     def plan(draft: Draft) -> Memory:
-        memory = find(store, memory_id) if user is None else find_own(store, memory_id, user or None)
+        memory = (
+            find_unexpired(store, memory_id) if user is None else find_own(store, memory_id, user or None)
+        )
         if is_forgotten(memory):
             return memory
         return forget_in(draft, memory, FORGOTTEN)
@@ -119,7 +121,9 @@ def set_pin(store: Store, memory_id: str, user: str | None = None, *, pin: bool)
     stage = "pin" if pin else "unpin"
 
     def plan(draft: Draft) -> Memory:
-        memory = find(store, memory_id) if user is None else find_own(store, memory_id, user or None)
+        memory = (
+            find_unexpired(store, memory_id) if user is None else find_own(store, memory_id, user or None)
+        )
         if (status := store.for_display(memory).status) != "active":
             raise InvalidInput(
                 f"memory {memory.id} is {status}, and only an active one can be {stage}ned; "
@@ -145,7 +149,7 @@ def approve(store: Store, memory_id: str) -> Memory:
     from afterturn.pipeline.store.supersession import add_to_timeline
 
     def plan(draft: Draft) -> Memory:
-        memory = find(store, memory_id)
+        memory = find_unexpired(store, memory_id)
         if memory.status == "active":
             return memory
         if memory.status != "quarantined":

@@ -15,7 +15,7 @@ from afterturn.pipeline.store import topics
 from afterturn.pipeline.store.draft import Draft, commit_draft
 from afterturn.pipeline.store.edits import notice_edits_to
 from afterturn.pipeline.store.layout import memory_path, message_key
-from afterturn.pipeline.store.lookup import as_id, find, find_own
+from afterturn.pipeline.store.lookup import as_id, find, find_own, find_unexpired
 from afterturn.pipeline.store.rewording import with_text
 from afterturn.pipeline.store.schema import load_vocabulary
 from afterturn.pipeline.store.skills.cues import pointed_at
@@ -30,7 +30,12 @@ def update(store: Store, memory_id: str, sent: Mapping[str, Any], user: str | No
         raise InvalidInput("there is nothing to update; give text, tags, metadata or expires")
 
     def plan(draft: Draft) -> Memory:
-        memory = find(store, memory_id) if user is None else find_own(store, memory_id, user or None)
+        if user is not None:
+            memory = find_own(store, memory_id, user or None)
+        elif "expires" in changes and (changes["expires"] is None or changes["expires"] > draft.now):
+            memory = find(store, memory_id)  # An operator may bring an expired memory back.
+        else:
+            memory = find_unexpired(store, memory_id)
         _require_changeable(memory, rewording="text" in changes)
         different = {name: value for name, value in changes.items() if _differs(value, getattr(memory, name))}
         if not different:

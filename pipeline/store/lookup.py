@@ -3,7 +3,7 @@
 from afterturn.contracts.errors import InvalidInput, NotFound
 from afterturn.contracts.events import Source
 from afterturn.contracts.memories import Memory
-from afterturn.contracts.users import Reader
+from afterturn.contracts.users import ALL_USERS, Reader
 from afterturn.pipeline.events import fields
 from afterturn.pipeline.store.ownership import for_reader, may_take_back
 from afterturn.pipeline.store.queries.ranking import message_with_ref
@@ -16,6 +16,11 @@ def find(store: Store, memory_id: str) -> Memory:
     if memory := store.catalog.memory(memory_id) or store.catalog.memory(memory_id.lower()):
         return memory
     raise no_such_memory(store)
+
+
+def find_unexpired(store: Store, memory_id: str) -> Memory:
+    """A memory for an operator to change. A change gives the memory back, so one that has expired is not found."""
+    return find(store.seen_by(ALL_USERS), memory_id)
 
 
 def find_own(store: Store, memory_id: str, user: str | None) -> Memory:

@@ -19,9 +19,10 @@ def translate(sent: Json) -> list[Json]:
         message["tool_calls"] = [_plain(call, "function", "custom") for call in listed(calls)]
     if message.get("function_call"):
         message["function_call"] = _plain(message["function_call"])
-    if not content and message.get("refusal"):
+    is_empty = content is None or (isinstance(content, str | list | tuple) and not content)
+    if is_empty and message.get("refusal"):
         message["content"] = message["refusal"]
-    elif not content and (audio := object_fields(message.get("audio"))):
+    elif is_empty and (audio := object_fields(message.get("audio"))):
         message["content"] = [{"type": "audio", "transcript": audio.get("transcript")}]
     return [message]
 

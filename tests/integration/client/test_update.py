@@ -125,6 +125,20 @@ def test_tags_metadata_and_expiry_are_set_and_cleared(store, old, request, is_re
     assert "Lyon" in store.recall("Where do I live?", user="ann").context
 
 
+def test_no_change_by_id_gives_an_expired_memory(store, old):
+    store.update(old.id, expires="2020-01-01")
+    for change in (
+        store.forget,
+        store.approve,
+        lambda id: store.update(id, tags=["a"]),
+        lambda id: store.update(id, expires="2021-01-01"),
+        lambda id: store.feedback("That is wrong.", memory=id),
+    ):
+        with pytest.raises(NotFound):
+            change(old.id)
+    assert store.update(old.id, expires="1d").status == "active"
+
+
 def test_what_is_refused_or_changes_nothing_makes_no_commit(store, old):
     log = store.log(all=True)
     for changes, error in (

@@ -1,6 +1,8 @@
 """One turn, as each framework and SDK has it, gives the same stored messages."""
 
+import io
 import json
+from datetime import date
 
 import pytest
 from click.testing import CliRunner
@@ -8,6 +10,7 @@ from click.testing import CliRunner
 from afterturn.contracts.errors import InvalidInput, LimitExceeded
 from afterturn.contracts.limits import EVENT_BLOCKS
 from afterturn.pipeline.events.envelope import seal
+from afterturn.pipeline.events.files import read_events
 from afterturn.workers.cli.main import main
 from tests.inline import drain, texts
 
@@ -247,3 +250,22 @@ def test_ingest_takes_them_from_python_and_from_a_file(client, tmp_path, forms):
     for name in ("python", "file"):
         assert texts(client.store(name)) == ["The user lives in Lyon."]
         assert [session.messages for session in client.store(name).sessions()] == [4]
+
+
+def test_a_tools_result_may_have_any_keys():
+    sales = [{date(2026, 3, 1): {("Lyon", 2): 7}}]
+    (message,) = stored([{"type": "function_call_output", "call_id": "c1", "output": sales}])
+    assert json.loads(message["content"]) == [{"2026-03-01": {"('Lyon', 2)": 7}}]
+
+
+def test_only_fields_that_no_format_has_are_reported_in_a_file():
+    items = [
+        {"type": "message", "role": "user", "content": ASKED, "customer": "ada"},
+        {"type": "message", "role": "assistant", "status": "completed", "phase": None, "content": REPLY},
+        {"role": "assistant", "content": None, "refusal": "No.", "audio": None, "annotations": []},
+    ]
+    ignored = []
+    list(
+        read_events(io.BufferedReader(io.BytesIO(json.dumps(items).encode())), {"store": "a"}, ignored.append)
+    )
+    assert ignored == ["customer"]

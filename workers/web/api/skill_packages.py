@@ -5,6 +5,7 @@ from typing import Annotated
 from fastapi import Depends
 
 from afterturn.contracts.errors import NotFound
+from afterturn.contracts.http import SkillBody
 from afterturn.contracts.skills import Package, PackageDigests, Skill
 from afterturn.pipeline.store.ownership import read_reader
 from afterturn.pipeline.store.skills import mirror
@@ -42,6 +43,6 @@ def get_skill_package(name: str, served: ServedDep) -> Package:
 
 
 @admin_routes.post("/skills")
-def add_skill(store: StoreDep, package: Package) -> Skill:
+def add_skill(store: StoreDep, package: SkillBody) -> Skill:
     """Test a skill and publish it. Its scripts are checked in the server's sandbox."""
     return store.skills.add(package)
