@@ -13,17 +13,21 @@ from pydantic import ValidationError
 
 from afterturn.contracts.errors import InvalidInput, PermanentError
 from afterturn.contracts.limits import QUERY_BYTES
+from afterturn.contracts.queries import Filter
 from afterturn.pipeline.client.asynchronous import AsyncStoreClient
 from afterturn.pipeline.client.client import Client
 from afterturn.pipeline.client.receipt import Receipt
 from afterturn.pipeline.client.store.reading import RecallOptions
 from afterturn.pipeline.client.store_client import StoreClient
 from afterturn.pipeline.client.timeouts import parse_timeout
+from afterturn.pipeline.events.annotations import parse_metadata, parse_tags
 from afterturn.pipeline.events.envelope import derived_session
+from afterturn.pipeline.events.expiry import parse_expiry
 from afterturn.pipeline.events.fields import canonical_fields, parse_name, user_name
 from afterturn.pipeline.integrations import identity
 from afterturn.pipeline.integrations.calls import Call, cause, log
 from afterturn.pipeline.integrations.tools import TOOLS, MemoryTool
+from afterturn.pipeline.store.filters import read_filter
 
 Value = TypeVar("Value")
 PerRun: TypeAlias = Value | Callable[[Any], Value | None] | None
@@ -36,6 +40,11 @@ _TOOL_SECONDS = 10
 _BLOCK_SECONDS = 60
 """How long a turn's model calls share one block. A long or paused turn then sees what was forgotten or erased."""
 _UNAVAILABLE = "Memory did not answer. Go on without it."
+_LABELS: dict[str, Callable[[object], object]] = {
+    "tags": parse_tags,
+    "metadata": parse_metadata,
+    "expires": parse_expiry,
+}
 _RECALL_OPTIONS = RecallOptions.__annotations__.keys() - {"user", "all_users", "timeout"}
 
 
@@ -78,7 +87,12 @@ class AgentMemory:
         self._options: dict[str, Any] = canonical_fields(options, Options.__annotations__, "the integration")
         self._seconds = parse_timeout(options.get("timeout")) or _TIMEOUT_SECONDS
         if not callable(options.get("recall")):
-            self._recall_options(Run(None, ()))
+            recall = self._recall_options(Run(None, ()))
+            read_filter(**{name: recall.get(name) for name in Filter.model_fields})
+        # A wrong label would otherwise lose every turn, with only a warning.
+        for name, parse in _LABELS.items():
+            if not callable(label := self._options.get(name)):
+                parse(label)
         if not callable(self._options.get("user")):
             identity.find_user((), self._options.get("user"))
         if isinstance(store, AsyncStoreClient):
@@ -231,7 +245,7 @@ class AgentMemory:
         return chosen or identity.find_session(run.sources)
 
     def _labels(self, run: Run) -> dict[str, Any]:
-        labels = {name: self._option(name, run) for name in ("tags", "metadata", "expires")}
+        labels = {name: self._option(name, run) for name in _LABELS}
         return {name: value for name, value in labels.items() if value is not None}
 
     def _recall_options(self, run: Run) -> dict[str, Any]:

@@ -212,7 +212,16 @@ def test_the_agent_goes_on_while_the_store_hangs(framework, mode, store, monkeyp
 
 
 def test_wrong_options_are_refused_at_once(store):
-    for options in ({"usr": "ann"}, {"recall": {"all_users": True}}, {"user": ""}, {"timeout": 0}):
+    for options in (
+        {"usr": "ann"},
+        {"recall": {"all_users": True}},
+        {"user": ""},
+        {"timeout": 0},
+        {"tags": "billing"},
+        {"metadata": {"ids": [1]}},
+        {"expires": "soon"},
+        {"recall": {"kind": "note"}},
+    ):
         with pytest.raises(InvalidInput):
             AfterturnMiddleware(store, **options)
 
