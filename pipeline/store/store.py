@@ -137,7 +137,8 @@ class Store:
 
     def for_display(self, memory: Memory) -> Memory:
         """A memory as results show it: as its reader sees it, with an absolute path, and expired once it is due."""
-        memory = self.catalog.as_seen(memory)
+        # A change reads the whole store, and its result must not quote an expired message either.
+        memory = (self.catalog if self.catalog.now else self.catalog.unexpired()).as_seen(memory)
         now = datetime.now(UTC)
         is_over = memory.overdue(now.date()) or (memory.status == "active" and memory.has_expired(now))
         status = "expired" if is_over else memory.status

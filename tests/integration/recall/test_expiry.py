@@ -125,3 +125,12 @@ def test_skills_and_the_cue_file_take_nothing_that_will_expire(client, store):
 def test_a_bad_expiry_is_refused(store, expires):
     with pytest.raises(InvalidInput, match="expires must be a duration"):
         store.remember(LYON, expires=expires)
+
+
+def test_the_result_of_a_change_quotes_no_expired_message(store, pass_two_days):
+    store.remember("I like tea!", user="ann", session="s", expires="1d")
+    memory = store.remember("I like tea.", user="ann")
+    assert len(memory.sources) == 2
+    pass_two_days()
+    for changed in (store.update(memory.id, tags=["a"]), store.pin(memory.id), store.forget(memory.id)):
+        assert [cited.quote for cited in changed.sources] == ["I like tea."]
