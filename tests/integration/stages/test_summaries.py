@@ -2,6 +2,7 @@
 
 import io
 import math
+import re
 
 import pytest
 
@@ -14,6 +15,7 @@ from afterturn.pipeline.stages.dream.gate import due_at
 from afterturn.pipeline.stages.dream.summaries import update
 from afterturn.testing import Raw, ScriptedModel, default_script
 from tests.inline import assistant, drain, dream, tell, user
+from tests.serving import serve
 
 HOME, BEES = "I live in Porto.", "I keep bees on the roof."
 WRITTEN = {
@@ -250,3 +252,12 @@ def test_a_sentence_goes_when_its_memory_is_updated(store):
     store.update(memory_id(store, HOME), text="ann lives in Reykjavik.")
     city = HOME.rstrip(".").split()[-1]
     assert city in str(before) and city not in str(served(store))
+
+
+def test_the_dashboard_shows_them_with_their_sources(client, store):
+    web, at = serve(client), "/stores/default"
+    talk(store, who="bob")
+    assert SUMMARY[0] not in web.get(f"{at}/session?name=s1&owner=bob").text
+    for page, sentence in (("session?name=s1&owner=ann", SUMMARY[1]), ("users/ann", PROFILE[1])):
+        source = re.search(rf'{sentence} <span class="muted"><a href="(.*?)"', web.get(f"{at}/{page}").text)
+        assert BEES in web.get(source[1]).text

@@ -19,6 +19,7 @@ from afterturn.pipeline.home.paths import store_name
 from afterturn.pipeline.ledger.tokens import Level
 from afterturn.pipeline.operations.owner_labels import is_from_users, owner_label
 from afterturn.pipeline.reasoning.language.plurals import counted
+from afterturn.pipeline.store.layout import message_key, message_ref
 from afterturn.workers.web.api.parameters import query_names
 from afterturn.workers.web.dashboard.login_sessions import current_login, matches_secret
 from afterturn.workers.web.dashboard.permissions import Requirement, may_request, register
@@ -192,6 +193,7 @@ _TEMPLATES.filters |= {
     "number": lambda value: f"{value:,.0f}",
     "counted": counted,
     "cut": _cut,
+    "message_ref": lambda cited: message_ref(message_key(cited)),
     "span": duration,
     "ago": lambda when: (
         f"{duration(max(time.time() - _as_datetime(when).timestamp(), 1))} ago" if when else ""

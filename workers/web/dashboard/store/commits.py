@@ -35,7 +35,8 @@ def commits(
 @read_routes.get("/commits/{id}")
 def commit(request: Request, id: str, store: WholeStore, skip: Position = 0) -> Response:
     row, record = browsing.get_commit(store, id)
-    changes = record.changes if record else []
+    # Memories and skills come before the store's own records, such as a dream's summaries.
+    changes = sorted(record.changes if record else [], key=lambda change: change.path.startswith("."))
     on_page = changes[skip : skip + _PAGE_FILES]
     return render(
         request,

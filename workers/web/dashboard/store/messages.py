@@ -4,7 +4,9 @@ from fastapi import Request, Response
 
 from afterturn.contracts.errors import NotFound
 from afterturn.contracts.events import Source
+from afterturn.contracts.users import Reader
 from afterturn.pipeline.events.fields import parse_name
+from afterturn.pipeline.recall.written import written_items
 from afterturn.pipeline.store.layout import message_key, message_ref, session_key
 from afterturn.pipeline.store.lookup import find_message
 from afterturn.pipeline.store.queries.retractions import citing_now_or_before_an_edit
@@ -40,7 +42,8 @@ def message(request: Request, ref: str, store: VisibleStore) -> Response:
 def session(request: Request, store: WholeStore, name: str, owner: str = "", start: Position = 0) -> Response:
     """Several users may have a session of one name, so `owner` is the user whose it is, if it has one."""
     user = parse_name(owner, "owner")
-    key = session_key(parse_name(name, "session") or "", user)
+    session_name = parse_name(name, "session") or ""
+    key = session_key(session_name, user)
     if not (found := messages_from(store.catalog.unexpired(), key, start, PAGE_ROWS + 1)):
         raise NotFound(f"Store {store.name} holds no such messages.")
     return render(
@@ -48,6 +51,7 @@ def session(request: Request, store: WholeStore, name: str, owner: str = "", sta
         "store/session.html",
         session=name,
         user=user,
+        summary=written_items(store.seen_by(Reader(user=user)), user, session_name),
         messages=_by_ref(found[:PAGE_ROWS]),
         more=found[PAGE_ROWS].place if len(found) > PAGE_ROWS else None,
     )
