@@ -132,7 +132,8 @@ async def _refusal(request: Request, requirement: Requirement) -> Response | Non
     login = request.state.login = current_login(request.app.state.client.settings, request)
     if login is None:
         # Still encoded, since a user's name in the path may hold "?" or "/".
-        path = request.scope["raw_path"].decode("latin-1")
+        raw_path = request.scope.get("raw_path")  # ASGI makes it optional.
+        path = raw_path.decode("latin-1") if raw_path else quote(request.scope["path"])
         wanted = with_query(path, request) if request.method == "GET" else ""
         return render(request, "sign_in.html", 401, wanted=wanted)
     request.state.grant = login.grant
