@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import urlencode
 
 from afterturn.contracts.errors import NotFound
-from afterturn.contracts.http import WAIT_SECONDS
 from afterturn.contracts.jobs import Job
 from afterturn.pipeline.client.remote.routes import all_pages
 from afterturn.pipeline.client.timeouts import WHOLE_STORE_SECONDS
@@ -72,6 +71,8 @@ class JobsClient:
     def pause(self, store: str | None = None, stage: str | None = None) -> Paused:
         """Stop starting jobs, and return once the running ones have ended."""
         if self._remote:
+            from afterturn.contracts.http import WAIT_SECONDS  # Imported late, to keep `status` quick.
+
             while True:  # The server limits each wait, so ask again until they have ended.
                 status, answer = self._remote.server.exchange(
                     "POST",
