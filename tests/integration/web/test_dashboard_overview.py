@@ -67,8 +67,8 @@ def wait_for_extract(client):
     ("fault", "cause"),
     [
         ("killed", "nothing runs for extract"),
-        ("frozen", f"the extract process {os.getpid()} is frozen"),
-        ("reconciler", f"the reconciler process {os.getpid()} is frozen"),
+        ("frozen", "the extract process {pid} is frozen"),
+        ("reconciler", "the reconciler process {pid} is frozen"),
         ("mid-job", "frozen in the middle of a job"),
         ("deaf", "does not take the jobs"),
         ("broker", "cannot publish"),
@@ -76,6 +76,7 @@ def wait_for_extract(client):
     ],
 )
 def test_a_stage_that_cannot_work_is_stalled_and_says_why(client, home, browser, ledger, slots, fault, cause):
+    cause = cause.format(pid=os.getpid())
     wait_for_extract(client)
     assert badges(browser)["extract"] == badges(browser)["Pipeline"] == ("running", "good")
     presence, change = ProcessRegistry(home), "UPDATE jobs SET batch = 'b', state = ? WHERE open = 1"
