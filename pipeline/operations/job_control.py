@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import closing
+from typing import TYPE_CHECKING
 
 from afterturn.contracts.base import Contract
 from afterturn.contracts.errors import InvalidInput, NotFound
@@ -20,7 +21,9 @@ from afterturn.pipeline.ledger.budget import Budget, Budgets
 from afterturn.pipeline.ledger.control import Pause, Spend
 from afterturn.pipeline.ledger.job_queries import dead_jobs
 from afterturn.pipeline.ledger.ledger import Ledger
-from afterturn.pipeline.ledger.tokens import Grant
+
+if TYPE_CHECKING:  # It loads the HTTP contracts, which would slow `afterturn status`.
+    from afterturn.pipeline.ledger.tokens import Grant
 
 SPENDING_DAYS = 7
 MAX_SPENDING_DAYS = 36_500
@@ -128,7 +131,7 @@ def retry(settings: Settings, job_ids: Sequence[str]) -> int:
     return count
 
 
-def discard(settings: Settings, job_ids: Sequence[str], grant: Grant | None = None) -> int:
+def discard(settings: Settings, job_ids: Sequence[str], grant: "Grant | None" = None) -> int:
     """`grant` is the token that asks. Without one, it is this process."""
     # An account is recorded by number: its name may also be a user's, and no erasure would reach it here.
     by = f"token {grant.name or grant.id}" if grant else f"the local account with uid {os.getuid()}"
