@@ -84,7 +84,7 @@ def test_a_dead_letter_is_retried(page, client, home):
     drain(allow_failures=True)
     assert client.status().events.dead == 1
     path.write_bytes(whole)
-    page.get_by_role("link", name="Dead letters").click()
+    page.get_by_role("link", name="Dead letters", exact=True).click()
     page.locator("[name=job]").check()
     press(page, "Retry")
     expect(page.get_by_text("No dead letters")).to_be_visible()
