@@ -7,7 +7,7 @@ does that to the result. The hook loads this package only for a message that is 
 from afterturn.contracts.errors import InvalidInput
 from afterturn.pipeline.events.fields import Json, object_fields, split_fields
 from afterturn.pipeline.events.formats import chat, gemini, langchain, pydantic_ai, responses, vercel
-from afterturn.pipeline.events.formats.builder import listed
+from afterturn.pipeline.events.formats.builder import fields_of, listed
 
 _OWNER_FIELDS = ("user", "session", "agent", "shared", "at")
 """What any message may say about itself. Each of the messages that it becomes says the same."""
@@ -22,7 +22,7 @@ def translate(sent: object, what: str) -> list[object]:
     if (message := object_fields(sent)) is None:
         raise InvalidInput(f"{what} must be a JSON object, or a message object of a supported framework")
     if (inner := _inside_response(message)) is not None:
-        return [one for item in inner for one in _translate_message(object_fields(item) or {}, what)]
+        return [one for item in inner for one in _translate_message(fields_of(item), what)]
     return _translate_message(message, what)
 
 
@@ -48,6 +48,6 @@ def _inside_response(sent: Json) -> list[object] | None:
         return listed(sent.get("output"))
     for choices, field in (("choices", "message"), ("candidates", "content")):
         if isinstance(sent.get(choices), list):
-            first = [(object_fields(choice) or {}).get(field) for choice in listed(sent[choices])[:1]]
+            first = [fields_of(choice).get(field) for choice in listed(sent[choices])[:1]]
             return [message for message in first if message is not None]
     return None

@@ -4,6 +4,11 @@ from afterturn.contracts.limits import EVENT_BLOCKS
 from afterturn.pipeline.events.fields import Json, object_fields, too_many_blocks
 
 
+def fields_of(value: object) -> Json:
+    """The fields of a dict or an object, and none for any other value."""
+    return object_fields(value) or {}
+
+
 def listed(value: object) -> list[object]:
     """A list as it is, nothing for null, and any other value as a list of one."""
     items = list(value) if isinstance(value, list | tuple) else [] if value is None else [value]
@@ -15,8 +20,7 @@ def listed(value: object) -> list[object]:
 def parts_of(value: object) -> list[Json]:
     """The fields of each part. A bare string is a text part."""
     return [
-        {"type": "text", "text": part} if isinstance(part, str) else object_fields(part) or {}
-        for part in listed(value)
+        {"type": "text", "text": part} if isinstance(part, str) else fields_of(part) for part in listed(value)
     ]
 
 

@@ -1,7 +1,13 @@
 """Gemini's `Content`: the SDK's objects, their dumps in snake case, and the API's JSON in camel case."""
 
-from afterturn.pipeline.events.fields import Json, object_fields
-from afterturn.pipeline.events.formats.builder import MessageBuilder, attachment, first_of, parts_of
+from afterturn.pipeline.events.fields import Json
+from afterturn.pipeline.events.formats.builder import (
+    MessageBuilder,
+    attachment,
+    fields_of,
+    first_of,
+    parts_of,
+)
 
 
 def matches(message: Json) -> bool:
@@ -38,4 +44,4 @@ def _add_part(builder: MessageBuilder, part: Json) -> None:
 
 def _without_case(value: object) -> Json:
     """The fields under names that are the same for `function_call` and `functionCall`."""
-    return {str(name).replace("_", "").lower(): item for name, item in (object_fields(value) or {}).items()}
+    return {str(name).replace("_", "").lower(): item for name, item in fields_of(value).items()}

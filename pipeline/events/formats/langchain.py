@@ -1,7 +1,7 @@
 """LangChain's messages: the objects, and what `model_dump`, `messages_to_dict` and `dumpd` make of them."""
 
-from afterturn.pipeline.events.fields import Json, object_fields
-from afterturn.pipeline.events.formats.builder import MessageBuilder, first_of, parts_of
+from afterturn.pipeline.events.fields import Json
+from afterturn.pipeline.events.formats.builder import MessageBuilder, fields_of, first_of, parts_of
 
 _ROLES = {
     "human": "user",
@@ -33,7 +33,7 @@ def translate(message: Json) -> list[Json]:
     fields = _unwrapped(message)
     if _kind(fields) == "remove":
         return []
-    extra = object_fields(fields.get("additional_kwargs")) or {}
+    extra = fields_of(fields.get("additional_kwargs"))
     role = _ROLES[_kind(fields)] or fields.get("role")
     if extra.get("lc_source"):
         role = "system"  # Middleware wrote it, such as a summary, though it may be typed as the user's.
@@ -47,7 +47,7 @@ def translate(message: Json) -> list[Json]:
     for block in parts_of(fields["content"]):
         _add_block(builder, block, listed_ids)
     if not fields["content"]:
-        builder.add_text(extra.get("refusal") or (object_fields(extra.get("audio")) or {}).get("transcript"))
+        builder.add_text(extra.get("refusal") or fields_of(extra.get("audio")).get("transcript"))
     for call in calls:
         builder.add_call(call.get("id"), call.get("name") or "unnamed", call.get("args"))
     return builder.build()
@@ -55,7 +55,7 @@ def translate(message: Json) -> list[Json]:
 
 def _add_block(builder: MessageBuilder, block: Json, listed_ids: set[str]) -> None:
     if block.get("type") == "non_standard":
-        block = object_fields(block.get("value")) or {}
+        block = fields_of(block.get("value"))
     if block.get("type") == "server_tool_result":
         builder.add_result(
             block.get("tool_call_id"), None, block.get("output"), failed=block.get("status") == "error"

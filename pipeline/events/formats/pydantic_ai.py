@@ -1,7 +1,7 @@
 """Pydantic AI's `ModelRequest` and `ModelResponse`: the objects, and `all_messages_json`."""
 
-from afterturn.pipeline.events.fields import Json, object_fields
-from afterturn.pipeline.events.formats.builder import MessageBuilder, attachment, listed, parts_of
+from afterturn.pipeline.events.fields import Json
+from afterturn.pipeline.events.formats.builder import MessageBuilder, attachment, fields_of, listed, parts_of
 
 _FILE_KINDS = ("binary", "image-url", "audio-url", "video-url", "document-url", "uploaded-file")
 
@@ -40,7 +40,7 @@ def _add_part(builder: MessageBuilder, part: Json) -> None:
         builder.add_block({"type": "audio", "transcript": part.get("transcript")})
     elif kind in ("user-prompt", "system-prompt", "text", "file"):
         for item in listed(content):
-            fields = object_fields(item) or {}
+            fields = fields_of(item)
             if fields.get("kind") in _FILE_KINDS:
                 builder.add_block(_file_note(fields))
             else:
@@ -54,7 +54,7 @@ def _without_files(output: object) -> object:
 
 
 def _without_file(value: object) -> object:
-    fields = object_fields(value) or {}
+    fields = fields_of(value)
     is_file = fields.get("kind") in _FILE_KINDS and "vendor_metadata" in fields
     return f"[{_file_note(fields)['type']}]" if is_file else value
 

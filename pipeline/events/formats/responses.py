@@ -3,8 +3,8 @@
 New tools are added to that API often, so calls and outputs are told by how their type ends.
 """
 
-from afterturn.pipeline.events.fields import Json, object_fields
-from afterturn.pipeline.events.formats.builder import MessageBuilder, attachment, first_of
+from afterturn.pipeline.events.fields import Json
+from afterturn.pipeline.events.formats.builder import MessageBuilder, attachment, fields_of, first_of
 
 _CALLS = ("_call", "program")
 _OUTPUTS = ("_output", "_result")
@@ -49,7 +49,7 @@ def translate(item: Json) -> list[Json]:
             builder.add_result(call_id, tool, output, failed=failed)
     elif kind.endswith(_OUTPUTS):
         output = first_of(item, "output", "result", "tools")
-        if (object_fields(output) or {}).get("type") == "computer_screenshot":
+        if fields_of(output).get("type") == "computer_screenshot":
             output = [attachment("image")]
         builder.add_result(call_id, item.get("name"), output, failed=failed)
     return builder.build()

@@ -1,7 +1,13 @@
 """The Vercel AI SDK's messages: `UIMessage`, and a `ModelMessage` or a provider's prompt with tools in it."""
 
-from afterturn.pipeline.events.fields import Json, object_fields
-from afterturn.pipeline.events.formats.builder import MessageBuilder, attachment, first_of, parts_of
+from afterturn.pipeline.events.fields import Json
+from afterturn.pipeline.events.formats.builder import (
+    MessageBuilder,
+    attachment,
+    fields_of,
+    first_of,
+    parts_of,
+)
 
 _OUTPUT_TYPES = ("text", "json", "error-text", "error-json", "content", "execution-denied")
 
@@ -10,7 +16,7 @@ def matches(message: Json) -> bool:
     if "role" not in message:
         return False
     if isinstance(parts := message.get("parts"), list) and parts:
-        return all("type" in _fields(part) for part in parts)
+        return all("type" in fields_of(part) for part in parts)
     content = message.get("content")
     return isinstance(content, list) and any(map(_is_tool_part, content))
 
@@ -20,7 +26,7 @@ def translate(message: Json) -> list[Json]:
     for part in parts_of(message.get("parts") or message.get("content")):
         kind, call_id = str(part.get("type")), part.get("toolCallId")
         if kind == "tool-invocation" and "toolInvocation" in part:  # Version 4 nests the call.
-            _add_call_with_result(builder, _fields(part["toolInvocation"]))
+            _add_call_with_result(builder, fields_of(part["toolInvocation"]))
         elif call_id and "state" in part:
             _add_call_with_result(builder, {"toolName": kind.removeprefix("tool-"), **part})
         elif kind == "tool-call":
@@ -36,12 +42,8 @@ def translate(message: Json) -> list[Json]:
     return builder.build()
 
 
-def _fields(part: object) -> Json:
-    return object_fields(part) or {}
-
-
 def _is_tool_part(part: object) -> bool:
-    fields = _fields(part)
+    fields = fields_of(part)
     return str(fields.get("type")).startswith("tool-") and ("toolCallId" in fields or "approvalId" in fields)
 
 
