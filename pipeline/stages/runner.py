@@ -27,7 +27,7 @@ from afterturn.pipeline.stages.evolve import stage as evolve
 from afterturn.pipeline.stages.extract import stage as extract
 from afterturn.pipeline.stages.intake import stage as intake
 from afterturn.pipeline.stages.metrics import measure_batch, measure_delays
-from afterturn.pipeline.stages.tracing import job_spans, name_jobs, with_traces
+from afterturn.pipeline.stages.tracing import job_spans, with_traces
 from afterturn.pipeline.stages.validate import stage as validate
 from afterturn.pipeline.store.schema import load_vocabulary
 from afterturn.pipeline.store.store import Store
@@ -83,7 +83,6 @@ class Runner:
         try:
             store = self._stores.for_writing(jobs[0].store)
             with writing_to(store.layout.root), job_spans(jobs) as spans:
-                name_jobs(spans, jobs)
                 # These need no schema, so a broken schema file stops neither events nor webhooks.
                 plain = stage in (Stage.INTAKE, Stage.DELIVER)
                 vocabulary = Vocabulary(Schema()) if plain else _vocabulary(store)

@@ -1,20 +1,20 @@
 """The spans of a batch: one for each job, in the trace of the event that it serves."""
 
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from afterturn.contracts.jobs import Ending, Job
 from afterturn.pipeline.home import tracing
 
 
-def job_spans(jobs: Sequence[Job]) -> AbstractContextManager[list[tracing.Span]]:
+@contextmanager
+def job_spans(jobs: Sequence[Job]) -> Iterator[list[tracing.Span]]:
     shared: tracing.Attributes = {"afterturn.store": jobs[0].store, "afterturn.batch.size": len(jobs)}
-    return tracing.spans(f"afterturn.{jobs[0].stage}", "CONSUMER", [job.traceparent for job in jobs], shared)
-
-
-def name_jobs(spans: Sequence[tracing.Span], jobs: Sequence[Job]) -> None:
-    for span, job in zip(spans, jobs, strict=False):
-        span.set({"afterturn.job": job.id, "afterturn.event": job.event})
+    parents = [job.traceparent for job in jobs]
+    with tracing.spans(f"afterturn.{jobs[0].stage}", "CONSUMER", parents, shared) as spans:
+        for span, job in zip(spans, jobs, strict=False):  # There are no spans while tracing is off.
+            span.set({"afterturn.job": job.id, "afterturn.event": job.event})
+        yield spans
 
 
 def with_traces(endings: list[Ending], spans: Sequence[tracing.Span], jobs: Sequence[Job]) -> list[Ending]:
