@@ -108,7 +108,7 @@ def serve(folder, embedder, url):
         memory, started = memory_of(store), time.perf_counter()
         if "query" in request:
             hits = memory.search(request["query"], top_k=request["limit"], filters={"user_id": store})
-            found = [hit["metadata"]["source"] for hit in hits["results"]]
+            found = [(hit["metadata"] or {}).get("source") for hit in hits["results"]]
         elif "messages" in request:
             added = memory.add(request["messages"], user_id=store, infer=True)
             found = [one["memory"] for one in added["results"]]
