@@ -3,10 +3,12 @@
 import gzip
 import json
 import tarfile
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import IO, cast
 
+from afterturn.contracts.base import Contract
 from afterturn.contracts.errors import InvalidInput
 from afterturn.contracts.portability import Manifest, Seal
 from afterturn.pipeline.portability.contents import (
@@ -27,25 +29,38 @@ def is_tar(opening: bytes) -> bool:
 
 
 def write(parts: Iterable[ExportPart], stream: IO[bytes]) -> None:
-    with gzip.GzipFile("", "wb", 6, stream) as packed:
-
-        def add(name: str, size: int, chunks: Iterable[bytes], executable: bool = False) -> None:
-            # Not `TarFile.addfile`, which keeps every member in memory.
-            member = tarfile.TarInfo(name)
-            member.size, member.mode, member.mtime = size, 0o700 if executable else 0o600, at
-            packed.write(member.tobuf())
-            packed.writelines(chunks)
-            packed.write(bytes(-size % tarfile.BLOCKSIZE))
-
-        at = 0
+    with packing(stream) as packer:
         for part in parts:
             if isinstance(part, ExportedFile):
-                add(f"store/{part.path}", part.size, part.chunks, part.executable)
-                continue
-            name, data = "seal.json", part.model_dump_json().encode()
-            if isinstance(part, Manifest):
-                name, at = "manifest.json", int(part.at.timestamp())
-            add(name, len(data), [data])
+                packer.add(f"store/{part.path}", part.size, part.chunks, part.executable)
+            else:
+                packer.add_json("manifest.json" if isinstance(part, Manifest) else "seal.json", part)
+
+
+class Packer:
+    """Adds files to a tar stream. `TarFile.addfile` would keep every member in memory."""
+
+    def __init__(self, stream: gzip.GzipFile) -> None:
+        self._stream = stream
+        self._at = int(time.time())
+
+    def add(self, name: str, size: int, chunks: Iterable[bytes], executable: bool = False) -> None:
+        member = tarfile.TarInfo(name)
+        member.size, member.mode, member.mtime = size, 0o700 if executable else 0o600, self._at
+        self._stream.write(member.tobuf())
+        self._stream.writelines(chunks)
+        self._stream.write(bytes(-size % tarfile.BLOCKSIZE))
+
+    def add_json(self, name: str, content: Contract) -> None:
+        data = content.model_dump_json().encode()
+        self.add(name, len(data), [data])
+
+
+@contextmanager
+def packing(stream: IO[bytes]) -> Iterator[Packer]:
+    """Write a tar.gz file to the stream, which is left open."""
+    with gzip.GzipFile("", "wb", 6, stream) as packed:
+        yield Packer(packed)
         packed.write(bytes(2 * tarfile.BLOCKSIZE))
 
 
@@ -65,14 +80,22 @@ class _LimitedReader:
 
 
 def read(stream: IO[bytes]) -> Iterator[ExportPart]:
-    """Read an uncompressed tar stream."""
+    """Read an export from an uncompressed tar stream."""
+    for member, chunks in members(stream):
+        with _unpacking():
+            part = _part(member, chunks)
+        yield part
+
+
+def members(stream: IO[bytes]) -> Iterator[tuple[tarfile.TarInfo, Iterator[bytes]]]:
+    """Each member of an uncompressed tar stream, with its content, which must be read before the next."""
     limited = _LimitedReader(stream)
     with _unpacking(), tarfile.open(fileobj=cast(IO[bytes], limited), mode="r|") as tar:
         while member := tar.next():
             vars(tar)["members"].clear()  # It would keep every header, and has no switch before 3.13.
             tar.pax_headers = {}
             limited.left = member.size + _HEADER_BYTES
-            yield _part(member, _chunks(tar, member))
+            yield member, _chunks(tar, member)
             limited.left = _HEADER_BYTES
     limited.left = CHUNK_BYTES
     while limited.read(CHUNK_BYTES):  # gzip checks its sum at the very end.

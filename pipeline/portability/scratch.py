@@ -12,11 +12,7 @@ from afterturn.pipeline.home import locks
 @contextmanager
 def scratch_folder(parent: Path, prefix: str) -> Iterator[Path]:
     """Yield a new folder. A lock in it marks it as in use, so that abandoned ones can be told apart."""
-    for held in parent.glob(f"{prefix}*/held"):
-        with suppress(FileNotFoundError):  # Its owner may be removing it just now.
-            if abandoned := locks.acquire(held):
-                with abandoned:
-                    shutil.rmtree(held.parent, ignore_errors=True)
+    clear_abandoned(parent, prefix)
     with tempfile.TemporaryDirectory(prefix=prefix, dir=parent, ignore_cleanup_errors=True) as name:
         # Locked under another name, so that no one takes it for abandoned in between.
         lock = locks.acquire(Path(name, "new"))
@@ -24,3 +20,12 @@ def scratch_folder(parent: Path, prefix: str) -> Iterator[Path]:
         with lock:
             lock.path.rename(Path(name, "held"))
             yield Path(name)
+
+
+def clear_abandoned(parent: Path, prefix: str) -> None:
+    """Remove the scratch folders whose process has died."""
+    for held in parent.glob(f"{prefix}*/held"):
+        with suppress(FileNotFoundError):  # Its owner may be removing it just now.
+            if abandoned := locks.acquire(held):
+                with abandoned:
+                    shutil.rmtree(held.parent, ignore_errors=True)

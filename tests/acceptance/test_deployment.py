@@ -77,10 +77,10 @@ def test_the_compose_files_commands_make_a_pipeline_whose_backup_restores(
     restored = tmp_path / "restored"
     restored.mkdir()
     archive = tmp_path / "backup.tar.gz"
-    subprocess.run(["tar", "-C", rig.home, "--exclude=./run", "-czf", archive, "."], check=True)
-    subprocess.run(["tar", "-C", restored, "-xzf", archive], check=True)
+    rig.json("backup", str(archive))
     shutil.rmtree(rig.home)
     again = make_rig(restored)
+    again.json("restore", str(archive))
     again.environment["AFTERTURN_REDIS_URL"] = redis_urls[1]
     assert again.json("verify")["ok"]
     again.up()

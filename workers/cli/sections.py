@@ -77,6 +77,8 @@ SECTIONS = {
         CommandRow("worker", "processes.worker", "Run the worker of one stage."),
         CommandRow("tokens", "tokens.tokens", "Create, list and revoke API tokens."),
         CommandRow("webhooks", "changes.webhooks", "Have a store's changes posted to an address."),
+        CommandRow("backup", "backups.backup", "Write the whole home to a file, while it runs."),
+        CommandRow("restore", "backups.restore", "Fill an empty home from a backup."),
         CommandRow("nodes", "nodes.nodes", "Find a store's node, or move the store to another."),
     ],
     "Managing jobs": [

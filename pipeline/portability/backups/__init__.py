@@ -1,0 +1,1 @@
+"""Backing up a whole home while it is in use, and restoring it."""
