@@ -57,6 +57,10 @@ class DiskUnavailable(Unavailable):
     """The disk is full, read-only or closed to this user."""
 
 
+class TooManyOpenFiles(DiskUnavailable):
+    """The process or the system may open no more files. The disk itself is in order."""
+
+
 class PermanentError(AfterturnError):
     """Trying again cannot help. A job that meets one is dead-lettered at once."""
 

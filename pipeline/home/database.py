@@ -49,7 +49,10 @@ def _missing_extensions() -> list[str]:
 def connect(path: Path, timeout: float) -> sqlite3.Connection:
     """Open a database in autocommit mode. Use `transaction` to group statements."""
     require_sqlite()
-    connection = sqlite3.connect(path, timeout, isolation_level=None, cached_statements=256)
+    # An open store passes from thread to thread, though only one uses it at a time.
+    connection = sqlite3.connect(
+        path, timeout, isolation_level=None, cached_statements=256, check_same_thread=False
+    )
     connection.row_factory = sqlite3.Row
     connection.execute("PRAGMA fullfsync = ON")  # For macOS, as in `sync_descriptor`. Others ignore it.
     return connection

@@ -4,10 +4,12 @@ import errno
 import fcntl
 import os
 
-from afterturn.contracts.errors import DiskUnavailable
+from afterturn.contracts.errors import DiskUnavailable, TooManyOpenFiles
 
 _DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES, errno.EIO)
 _SQLITE_DISK_ERRORS = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN", "SQLITE_READONLY")
+_SPARE_FILES = 16
+"""Other threads close files all the time, so a process that has fewer than this left counts as having none."""
 
 AnyPath = str | os.PathLike[str]
 
@@ -79,6 +81,35 @@ def modified_at(path: AnyPath) -> float:
         return 0
 
 
+def out_of_files(error: BaseException | None) -> TooManyOpenFiles | None:
+    """The error to raise in place of this one, if its cause is the limit on open files."""
+    if isinstance(error, OSError):
+        is_cause = error.errno in (errno.EMFILE, errno.ENFILE)
+    else:  # SQLite does not say why it could not open a file.
+        is_cause = (
+            getattr(error, "sqlite_errorname", "").startswith("SQLITE_CANTOPEN") and not _can_open_files()
+        )
+    if not is_cause:
+        return None
+    return TooManyOpenFiles(
+        "too many files are open. Nothing was damaged. "
+        "Try again, and if it keeps happening raise the limit with `ulimit -n`"
+    )
+
+
+def _can_open_files() -> bool:
+    opened: list[int] = []
+    try:
+        while len(opened) < _SPARE_FILES:
+            opened.append(os.open(os.devnull, os.O_RDONLY))
+    except OSError:
+        return False
+    finally:
+        for descriptor in opened:
+            os.close(descriptor)
+    return True
+
+
 class writing_to:
     """Context manager that turns disk errors, from the OS or SQLite, into `DiskUnavailable`.
 
@@ -92,6 +123,8 @@ class writing_to:
         return None
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if too_many := out_of_files(error):
+            raise too_many from error
         if isinstance(error, OSError) and error.errno in _DISK_ERRORS:
             cause = error.strerror
         elif getattr(error, "sqlite_errorname", "").startswith(_SQLITE_DISK_ERRORS):

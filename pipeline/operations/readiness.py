@@ -5,7 +5,8 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from afterturn.contracts.errors import DiskUnavailable, StoreDamaged
+from afterturn.contracts.errors import DiskUnavailable, StoreDamaged, TooManyOpenFiles
+from afterturn.pipeline.home.disk import out_of_files
 from afterturn.pipeline.home.processes import ProcessRegistry
 from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.ledger.ledger import Ledger
@@ -20,6 +21,8 @@ def reasons_not_ready(settings: Settings) -> list[str]:
         presence = ProcessRegistry(settings.home)
         with closing(Ledger(settings)) as ledger:
             held = held_stages(ledger)
+    except TooManyOpenFiles as error:
+        return [str(error)]
     except DiskUnavailable:
         return [_DISK]
     except StoreDamaged:
@@ -41,6 +44,6 @@ def disk_refuses(folder: Path) -> bool:
     try:
         with tempfile.TemporaryFile(dir=folder) as probe:
             os.write(probe.fileno(), bytes(4096))
-    except OSError:
-        return True
+    except OSError as error:
+        return not out_of_files(error)
     return False

@@ -26,6 +26,9 @@ class _Opened:
     file: VectorFile
     positions: "VectorPositions | None" = None
 
+    def __del__(self) -> None:
+        self.file.close()  # Left alone, a connection keeps its files until the next garbage collection.
+
 
 _opened: WeakKeyDictionary[Store, _Opened] = WeakKeyDictionary()
 

@@ -31,6 +31,7 @@ class Index:
         self.timeout = timeout
         self._connection: sqlite3.Connection | None = None
         self._inode = 0
+        self._close_after_use = False
 
     @property
     def db(self) -> sqlite3.Connection:
@@ -44,6 +45,14 @@ class Index:
         if self._connection is not None:
             self._connection.close()
             self._connection = None
+
+    def close_after_use(self) -> None:
+        """Close once nothing refers to the index. Left alone, a connection waits for garbage collection."""
+        self._close_after_use = True
+
+    def __del__(self) -> None:
+        if self._close_after_use:
+            self.close()
 
     def free_cache(self) -> None:
         """Free SQLite's page cache. Another process's next write would invalidate it anyway."""

@@ -121,11 +121,16 @@ class Store:
         ):
             self.update_index(cues=cues)
 
-    @cached_property
+    @property
     def live(self) -> "Store":
         """This store or, if it is a shadow store, the one that it rebuilds, whose erasures apply to both."""
+        return self._rebuilds or self
+
+    @cached_property
+    def _rebuilds(self) -> "Store | None":
+        """Never the store itself: a reference cycle would keep its index open after its last use."""
         around = Layout(self.layout.root.parent.parent)
-        return Store(around.root, self._lock_seconds) if around.private == self.layout.root.parent else self
+        return Store(around.root, self._lock_seconds) if around.private == self.layout.root.parent else None
 
     def erasure_lock(self, *, shared: bool) -> locks.FileLock:
         """An erasure takes it exclusively. Anything that writes text without the store's lock takes it shared."""

@@ -1,7 +1,7 @@
-"""Opening the stores of a home. Each thread keeps its last few open, because opening an index is slow."""
+"""Opening the stores of a home. The last few stay open: see open_stores.py."""
 
 import os
-import threading
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -11,6 +11,7 @@ from afterturn.pipeline.home.disk import writing_to
 from afterturn.pipeline.home.paths import SHADOW, make_folder, store_name
 from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.ledger.nodes.node import Node
+from afterturn.pipeline.store import open_stores
 from afterturn.pipeline.store.store import Store, Writer
 
 
@@ -38,13 +39,15 @@ class _PlacedStore(Store):
 
 class Stores:
     def __init__(self, settings: Settings, kept_open: int = 32) -> None:
+        """`kept_open` is the most that one thread keeps open, within the limit of the process."""
         self._kept_open = kept_open
         self.folder = settings.home / "stores"
         self.marks = settings.home / "run" / "changed-stores"
         """Has an empty file for each store that was written since its size was last counted."""
         self.node = Node(settings)
         self._settings = settings
-        self._local = threading.local()
+        self._group = object()
+        weakref.finalize(self, open_stores.forget, self._group)
 
     def names(self) -> list[str]:
         if not self.folder.is_dir():
@@ -93,14 +96,9 @@ class Stores:
             if name.endswith(SHADOW)
             else (root.name, root)
         )
-        # A connection must not cross a fork, and must not be closed on the far side of one either.
-        kept: dict[str, Store] = vars(self._local).setdefault(str(os.getpid()), {})
-        kept[name] = (
-            kept.pop(name) if name in kept else _PlacedStore(root, self.node, _live(name), self.marks)
+        return open_stores.get(
+            self._group, name, lambda: _PlacedStore(root, self.node, _live(name), self.marks), self._kept_open
         )
-        if len(kept) > self._kept_open:
-            kept.pop(next(iter(kept))).index.close()
-        return kept[name]
 
 
 def _live(name: str) -> str:

@@ -2,11 +2,15 @@
 
 import logging
 import sys
+import time
 import warnings
 
 import structlog
 
+from afterturn.pipeline.home.disk import out_of_files
 from afterturn.pipeline.home.settings import Settings
+
+_REPEAT_SECONDS = 10
 
 
 class _StderrLogger:
@@ -20,6 +24,23 @@ class _StderrLogger:
             return
 
     debug = info = warning = error = critical = msg
+
+
+class _OutOfFilesFilter(logging.Filter):
+    """Lets few such lines through: with no files left, asyncio logs a thousand for each try at a connection."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._quiet_until = 0.0
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if not (record.exc_info and (too_many := out_of_files(record.exc_info[1]))):
+            return True
+        if time.monotonic() < self._quiet_until:
+            return False
+        self._quiet_until = time.monotonic() + _REPEAT_SECONDS
+        record.msg, record.args = str(too_many), ()
+        return True
 
 
 def configure_logs(settings: Settings) -> None:
@@ -36,6 +57,7 @@ def configure_logs(settings: Settings) -> None:
     )
     # Other libraries log only warnings and errors: at lower levels, some log the bodies of requests.
     handler = logging.StreamHandler()
+    handler.addFilter(_OutOfFilesFilter())
     handler.setFormatter(
         structlog.stdlib.ProcessorFormatter(
             foreign_pre_chain=[*shared, _exception_kind],

@@ -19,6 +19,7 @@ from afterturn.pipeline.home.processes import ProcessRegistry
 from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.hosts import blocks
 from afterturn.pipeline.hosts.resident import SOCKET
+from afterturn.pipeline.store import open_stores
 from afterturn.pipeline.store.stores import Stores
 
 _THREADS = 4  # So that one slow store does not make other hooks miss their deadline.
@@ -65,7 +66,8 @@ def _answer(line: bytes, stores: Stores, settings: Settings) -> str:
             return blocks.from_server(
                 stores.node.connect(peer), store, query, options, settings.recall_seconds
             )
-        return blocks.from_store(stores.find(store), settings, query, options)
+        with open_stores.borrowing():
+            return blocks.from_store(stores.find(store), settings, query, options)
     except Exception as error:  # noqa: BLE001 (the recaller's boundary: the turn goes on without memory)
         log.warning(
             "cannot recall", reason=str(error) if isinstance(error, AfterturnError) else type(error).__name__

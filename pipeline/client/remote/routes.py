@@ -16,6 +16,7 @@ from afterturn.contracts.errors import Unavailable, UsersLeftOut
 from afterturn.pipeline.client.timeouts import MODEL_SECONDS, READ_SECONDS, WHOLE_STORE_SECONDS, parse_timeout
 from afterturn.pipeline.events.fields import canonical_fields
 from afterturn.pipeline.home import waiting
+from afterturn.pipeline.store import open_stores
 
 if TYPE_CHECKING:
     from afterturn.pipeline.events.connection import ServerConnection
@@ -64,7 +65,8 @@ def served(verb: str, route: str, **renamed: str) -> Callable[[Callable[P, Resul
             owner: Any = args[0]
             timeout = parse_timeout(kwargs.pop("timeout", None))
             if owner.remote is None:
-                return method(*args, **kwargs)
+                with open_stores.borrowing():
+                    return method(*args, **kwargs)
             signature = inspect.signature(method)
             given = _arguments_by_name(signature.bind(*args, **kwargs))
             parts = {

@@ -1,6 +1,7 @@
 """Error responses. All have the shape `{error: {code, message}}`, and none echoes a value from the request."""
 
 import math
+import sqlite3
 from collections.abc import Mapping
 from http import HTTPStatus
 
@@ -10,6 +11,7 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 from afterturn.contracts import errors
+from afterturn.pipeline.home.disk import out_of_files
 from afterturn.workers.web.api.binding import OtherUser
 
 _STATUS_AND_CODE: dict[type, tuple[int, str]] = {
@@ -41,6 +43,13 @@ def answer_errors(app: FastAPI) -> None:
     @app.exception_handler(errors.AfterturnError)
     async def afterturn_error(_: Request, error: errors.AfterturnError) -> JSONResponse:
         return failure_for(error)
+
+    @app.exception_handler(OSError)
+    @app.exception_handler(sqlite3.OperationalError)
+    async def file_error(_: Request, error: Exception) -> JSONResponse:
+        if too_many := out_of_files(error):
+            return failure_for(too_many)
+        raise error
 
     @app.exception_handler(HTTPException)
     async def http_error(_: Request, error: HTTPException) -> JSONResponse:

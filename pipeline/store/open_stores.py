@@ -1,0 +1,111 @@
+"""The stores that this process keeps open, because opening an index is slow.
+
+There is one limit for the process, however many threads and clients it has. A store is used by one thread at a
+time: it belongs to the thread that asked for it, until the `borrowing` block in which it asked ends.
+"""
+
+import os
+import resource
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from afterturn.pipeline.store.store import Store
+
+_MOST_STORES = 64
+"""Bounds memory: SQLite caches up to 2 MB of each open index."""
+_FILES_PER_STORE = 6
+"""The index and the vectors, each with SQLite's -wal and -shm files."""
+
+
+@dataclass(eq=False)
+class _Kept:
+    group: object
+    name: str
+    store: Store
+    thread: int | None
+    """The thread that may be using it. None while it is free for any."""
+
+
+class _Borrowed(threading.local):
+    stores: list[_Kept] | None = None
+    """None outside a `borrowing` block."""
+
+
+# Reentrant, because garbage collection may call `forget` while this thread holds it.
+_guard = threading.RLock()
+_kept: dict[_Kept, None] = {}
+"""The least recently used first."""
+_borrowed = _Borrowed()
+_inherited: list[_Kept] = []
+
+
+def limit() -> int:
+    """Open stores take at most half of the files that the process may open."""
+    files = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+    if files == resource.RLIM_INFINITY:
+        return _MOST_STORES
+    return max(1, min(_MOST_STORES, files // 2 // _FILES_PER_STORE))
+
+
+@contextmanager
+def borrowing() -> Iterator[None]:
+    """Stores first asked for in this block are free for other threads after it. Do not use them past its end."""
+    if _borrowed.stores is not None:
+        yield
+        return
+    borrowed = _borrowed.stores = []
+    try:
+        yield
+    finally:
+        _borrowed.stores = None
+        with _guard:
+            for kept in borrowed:
+                kept.thread = None
+
+
+def get(group: object, name: str, make: Callable[[], Store], per_thread: int) -> Store:
+    """This thread's store of that group and name, else a free one, else a new one."""
+    thread = threading.get_ident()
+    with _guard:
+        usable = {kept.thread: kept for kept in list(_kept) if kept.name == name and kept.group is group}
+        found = usable.get(thread) or usable.get(None) or _Kept(group, name, make(), None)
+        if found.thread is None:
+            found.thread = thread
+            if _borrowed.stores is not None:
+                _borrowed.stores.append(found)
+        _kept.pop(found, None)
+        _kept[found] = None
+        own = [kept for kept in list(_kept) if kept.thread == thread and kept.group is group]
+        unused = own[:-per_thread]
+        for kept in unused:
+            _kept.pop(kept, None)
+        for kept in list(_kept)[: -limit()]:
+            _kept.pop(kept, None)
+            if kept.thread is None:
+                unused.append(kept)
+            else:
+                kept.store.index.close_after_use()
+    for kept in unused:
+        kept.store.index.close()
+    return found.store
+
+
+def forget(group: object) -> None:
+    """Let go of a group's stores."""
+    with _guard:
+        for kept in list(_kept):
+            if kept.group is group:
+                _kept.pop(kept, None)
+
+
+def _after_fork() -> None:
+    """A connection must not cross a fork, and must not be closed on the far side of one either."""
+    global _guard
+    _guard = threading.RLock()
+    _inherited.extend(_kept)
+    _kept.clear()
+
+
+os.register_at_fork(after_in_child=_after_fork)
