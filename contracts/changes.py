@@ -94,9 +94,11 @@ class Record(Contract):
     model: str | None = None
     prompt: str | None = None
     burial: Burial | None = None
-    """Set in the record of an erasure, and only there."""
+    """Set in the records of erasures and of retention, and only there."""
+    history_through: int | None = None
+    """Set by retention: the number of the last commit whose changes are no longer kept, or 0."""
     feed: list[FeedEntry] | None = None
-    """Its entries in the change feed. Set only by an erasure: otherwise they follow from `changes`."""
+    """Its entries in the change feed. Set by an erasure or retention: otherwise they follow from `changes`."""
 
 
 class Entry(Contract):
@@ -110,6 +112,6 @@ class Entry(Contract):
     record: str
     """The hash of its record, which holds a random salt."""
     rewrote: dict[int, str] = Field(default_factory=dict)
-    """For an erasure: the new hashes of the earlier records that it rewrote, by number."""
+    """The new hashes of the earlier records that it rewrote, by number. Empty for one that retention deleted."""
     previous: str
     hash: str = ""

@@ -45,10 +45,14 @@ class Tombstone(Contract):
     """The sender's id, when the message was stored under another."""
     sketch: dict[int, str] = Field(default_factory=dict)
     """By length, a few bits of the hash of the text's start or, for a negative length, its end."""
+    said_at: float | None = None
+    """The message's Unix time. Set only if retention dropped it: memories may then go on citing it."""
+    speaker: str | None = None
+    """Stands for the name on such a message, if it had no user, so that an erasure still finds its memories."""
 
 
 class Burial(Contract):
-    """The tombstones of one erasure. All of a store's erasures share a salt."""
+    """The tombstones of one erasure, or one pass of retention. All of a store's share a salt."""
 
     salt: str
     tombstones: list[Tombstone]

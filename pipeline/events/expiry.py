@@ -35,7 +35,7 @@ def parse_expiry(value: object, now: datetime | None = None) -> datetime | None:
 def _end(value: object, now: datetime, what: str) -> datetime:
     duration: timedelta | None
     try:
-        duration = value if isinstance(value, timedelta) else _duration(str(value))
+        duration = value if isinstance(value, timedelta) else parse_duration(str(value))
         end = parse_time(value if duration is None else now + duration, what)
     except (InvalidInput, OverflowError):
         end = None
@@ -46,7 +46,8 @@ def _end(value: object, now: datetime, what: str) -> datetime:
     return end
 
 
-def _duration(text: str) -> timedelta | None:
+def parse_duration(text: str) -> timedelta | None:
+    """None if the text is not a number and a unit."""
     if found := re.fullmatch(_DURATION, text.strip().lower()):
         for unit, length in _UNITS.items():
             if unit.startswith(found[2]):

@@ -30,6 +30,15 @@ def open_stages(ledger: Ledger, stores: Sequence[str]) -> list[Stage]:
     return [Stage(stage) for (stage,) in ledger.db.execute(sql, (json.dumps(stores),))]
 
 
+def unfinished_jobs(ledger: Ledger, store: str) -> list[Job]:
+    """Open jobs and dead letters. One query, so that a job that moves from one state to another is not missed."""
+    return ledger.jobs(
+        "number IN (SELECT number FROM jobs WHERE open = 1 AND store = ?1 "
+        "UNION ALL SELECT number FROM jobs WHERE state = 'dead' AND store = ?1)",
+        store,
+    )
+
+
 def dead_jobs(ledger: Ledger, store: str | None) -> list[Job]:
     """The dead letters of one store or of all, oldest first."""
     return ledger.jobs("state = 'dead' AND (?1 IS NULL OR store = ?1) ORDER BY +number", store)
