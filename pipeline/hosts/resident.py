@@ -1,6 +1,5 @@
 """How a hook starts the local pipeline and asks it to recall. Standard library only."""
 
-import _socket  # `socket` costs a third of a Python start, for enums that are of no use here.
 import fcntl
 import json
 import os
@@ -87,7 +86,9 @@ def recall(home: str, store: str, query: str | None, options: dict[str, object],
 
 
 def _recall_from_pipeline(home: str, request: dict[str, object], deadline: float) -> str:
-    """Send a request to the pipeline's recall socket. `_socket` is used because `socket` is slow to import."""
+    """Send a request to the pipeline's recall socket."""
+    import _socket  # `socket` costs a third of a Python start, for enums that are of no use here.
+
     connection = _socket.socket(_socket.AF_UNIX)
     here = os.open(".", os.O_RDONLY)
     try:

@@ -18,9 +18,9 @@ _SEPARATOR = (
 )
 _QUOTED = r"(\\{0,7}+[\"'`])((?:(?!\1)(?:\\.|[^\n]))*+)"
 # A bare value stops before the next parameter of a query or connection string.
-_BARE = (
-    r"\[REDACTED\]|(?:(?![&;,][\w.-]{1,40}+[=:]|&&)[^\s\"'`\\\u3000-\u9fff\uff00-\uffef]|\\(?![nrt\"'\\]))++"
-)
+_BARE = r"\[REDACTED\]|(?:(?![&;,][\w.-]{1,40}+[=:]|&&|%s)[^\s\"'`\\]|\\(?![nrt\"'\\]))++"
+_NOT_ASCII = r"[^\0-\x7f]"
+_CHINESE_OR_JAPANESE = r"[\u3000-\u9fff\uff00-\uffef]"
 _HEADER_PAIR = r"(?:[\w-]{1,40}+ )?[\w.-]{1,128}+=[^\s=$<{]"
 _REST_OF_HEADER = r"(?:[^\r\n\"'`\\]|(?<==)\"[^\"\s]++\")++"
 _SCHEME = r"(?:bearer|basic|token|bot|apikey|negotiate|ntlm) ++"
@@ -69,7 +69,7 @@ def _value(text: str, lowered: str, name: str, match: re.Match[str]) -> tuple[Sp
         return (start, start + len(rest[0].rstrip())), rest.end()
     if scheme := re.compile(_SCHEME).match(lowered, start):
         start = scheme.end()
-    bare = re.compile(_BARE).match(text, start)
+    bare = _bare_value(text, start)
     if not bare:
         return None, start
     closers = "".join(close for opener, close in ("()", "[]", "{}") if opener not in bare[0])
@@ -80,6 +80,16 @@ def _value(text: str, lowered: str, name: str, match: re.Match[str]) -> tuple[Sp
         is_encoded or _is_literal(name, gap, value, text[end : end + 3])
     )
     return ((start, end) if found else None), bare.end()
+
+
+def _bare_value(text: str, start: int) -> re.Match[str] | None:
+    """A value without quotes. It ends where Chinese or Japanese text begins, since they use no spaces."""
+    # Their ranges take 2 ms to compile, which a hook should spend only on a value that is not all ASCII.
+    bare = re.compile(_BARE % _NOT_ASCII).match(text, start)
+    end = bare.end() if bare else start
+    if text[end : end + 1].isascii():
+        return bare
+    return re.compile(_BARE % _CHINESE_OR_JAPANESE).match(text, start)
 
 
 def _is_literal(name: str, gap: str, value: str, following: str) -> bool:

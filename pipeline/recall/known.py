@@ -1,12 +1,14 @@
 """The stored memories that a reasoner may look up while it reads a message."""
 
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from itertools import chain, zip_longest
 
 from afterturn.contracts.events import Source
 from afterturn.contracts.memories import Memory
 from afterturn.pipeline.reasoning.relatedness import UnstoredStatements
 from afterturn.pipeline.recall.withholding import Withholding
+from afterturn.pipeline.store.catalog import Catalog
 from afterturn.pipeline.store.ownership import for_context
 from afterturn.pipeline.store.queries.changeable import changeable_memories
 from afterturn.pipeline.store.queries.full_text import search_memories
@@ -21,9 +23,15 @@ class KnownMemories:
     """
 
     def __init__(self, store: Store, source: Source, proposed: Sequence[Memory] = ()) -> None:
-        self._catalog = store.catalog.within(for_context(source, store.sharing)).unexpired()
+        self._store = store
+        self._source = source
         self._day = source.at.date()
         self._proposed = UnstoredStatements(proposed)
+
+    @cached_property
+    def _catalog(self) -> Catalog:
+        """Made on first use, since the built-in rules look nothing up."""
+        return self._store.catalog.within(for_context(self._source, self._store.sharing)).unexpired()
 
     def search(self, query: str, limit: int) -> list[Memory]:
         """Active memories, best first. An empty query gives those that a statement is most likely to end."""

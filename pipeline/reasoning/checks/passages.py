@@ -120,7 +120,7 @@ def _relevant_sentences(text: str, keywords: Sequence[str]) -> list[Sentence]:
     return [sentence for block in blocks for sentence in _sentences(text, block, pasted, text)]
 
 
-def _sentences(text: str, block: Span, pasted: list[Span], unwrapped: str) -> list[Sentence]:
+def _sentences(text: str, block: Span, pasted: Sequence[Span], unwrapped: str) -> list[Sentence]:
     place, end = block
     parts: list[tuple[int, int, bool]] = []
     for first, last in pasted:

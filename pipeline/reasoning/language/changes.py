@@ -5,6 +5,7 @@ older one, and the agent's model decides which of them holds. So a false alarm c
 """
 
 import re
+from collections.abc import Iterator
 from enum import IntEnum
 from functools import lru_cache
 
@@ -25,6 +26,7 @@ class ChangeHint(IntEnum):
 
 _MOST_CHARACTERS = 2_000
 """People mention a change near the start of a message. The rest of a long one is usually pasted."""
+# `_CHANGE` and `_SIGNS` read text in lower case: with IGNORECASE, their lists of words are searched far slower.
 _CHANGE = re.compile(
     r"\b(?:any ?more|no longer|no more|instead|from (?:now|here) on|going forward|these days|nowadays|after all"
     r"|never ?mind|nvm|scratch that|forget (?:that|what|the|about)|correction|update:"
@@ -32,15 +34,15 @@ _CHANGE = re.compile(
     r"|resign|retir|graduat|promot|divorc|separat|reschedul|postpon|push|bump|rais|lower|reduc|increas|extend"
     r"|finish|trad|return|clos|delet|remov)ed|switching|changing|moving|dropping|quitting|leaving"
     r"|quit|sold|ended|broke up|split up|g[ai]ven? up|got rid|laid off|fired|passed away|died"
-    r"|done with|turns out|my bad|my mistake|i meant|i was wrong|second thoughts?|stop \w+ing|(?:stop|enough) with)\b"
-    r"|^\W*(?:(?:oh|ok|okay|so|btw|fyi|sorry)\W+)*(?:actually|wait|no,|nope|stop)"
-    r"|\w now\W*(?:btw|fyi|tho|though|lol)?\W*(?:$|,)|\b(?:is|are|am|'m|'s|'re|im|i|we|its) now\b|^now (?:i|we|it|my)\b"
-    r"|不再|已经|现在|改[成为用到了]|换[成了到]|搬[到去家了]|辞职|离职|戒了|取消|卖了|分手|其实|以后|不\w{1,8}了",
-    re.IGNORECASE,
+    r"|done with|turns out|my bad|my mistake|i meant|i was wrong|second thoughts?|stop \w+ing|(?:stop|enough) with"
+    r"|(?:is|are|am|'m|'s|'re|im|i|we|its) now)\b"
+    r"|^(?:\W*(?:(?:oh|ok|okay|so|btw|fyi|sorry)\W+)*(?:actually|wait|no,|nope|stop)|now (?:i|we|it|my)\b)"
+    r"| now(?<=\w now)\W*(?:btw|fyi|tho|though|lol)?\W*(?:$|,)"
+    r"|不再|已经|现在|改[成为用到了]|换[成了到]|搬[到去家了]|辞职|离职|戒了|取消|卖了|分手|其实|以后|不\w{1,8}了"
 )
 """Words that say so outright."""
 _SIGNS = [
-    re.compile(sign, re.IGNORECASE)
+    re.compile(sign)
     for sign in (
         r"\b(?:now|new|first|finally|already|again|back|since|start\w*|recently|lately|currently|actually|btw|fyi)\b|刚|新",
         r"\b(?:today|tonight|tomorrow|yesterday|ago"
@@ -85,26 +87,26 @@ def change_in(text: str) -> ChangeHint:
 def strength(text: str) -> int:
     """Orders reports of a change. It is higher for more signs, for one about the speaker, and for a new name."""
     plain = text.replace("’", "'")
-    outright = 2 * bool(_CHANGE.search(plain))
+    outright = 2 * bool(_CHANGE.search(plain.lower()))
     return (
         outright
-        + count_signs(plain)
+        + sum(_signs(plain.lower()))
         + bool(_ABOUT_THE_SPEAKER.search(plain))
         + bool(_NAME_OR_NUMBER.search(plain))
     )
 
 
-def count_signs(text: str) -> int:
-    """How many kinds of weaker sign of a change the text has."""
-    is_past = any(is_form(word, "past") and not is_form(word, "base") for word in _WORD.findall(text.lower()))
-    return is_past + sum(sign.search(text) is not None for sign in _SIGNS)
+def _signs(lowered: str) -> Iterator[bool]:
+    """For each kind of weaker sign of a change, whether the text has it."""
+    for sign in _SIGNS:
+        yield sign.search(lowered) is not None
+    yield any(is_form(word, "past") for word in _WORD.findall(lowered))
 
 
 def _hint(sentence: str) -> ChangeHint:
-    is_request = _REQUEST.match(sentence) is not None
-    if _CHANGE.search(sentence):
+    lowered, is_request = sentence.lower(), _REQUEST.match(sentence) is not None
+    if _CHANGE.search(lowered):
         return ChangeHint.POSSIBLE if is_request else ChangeHint.LIKELY
-    signs = count_signs(sentence)
     if is_request:
-        return ChangeHint.POSSIBLE if signs > 2 else ChangeHint.NONE
-    return ChangeHint.POSSIBLE if signs else ChangeHint.STATEMENT
+        return ChangeHint.POSSIBLE if sum(_signs(lowered)) > 2 else ChangeHint.NONE
+    return ChangeHint.POSSIBLE if any(_signs(lowered)) else ChangeHint.STATEMENT

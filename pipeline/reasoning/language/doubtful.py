@@ -4,6 +4,7 @@ A fact may still come from them. A standing instruction may not, because a wrong
 """
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import islice
 
@@ -90,7 +91,7 @@ def _supplied_text(text: str) -> Span | None:
     return (handover.end(), len(text)) if is_text else None
 
 
-def _without(text: str, spans: list[Span]) -> str:
+def _without(text: str, spans: Sequence[Span]) -> str:
     kept, place = [], 0
     for start, end in spans:
         kept.append(text[place:start])

@@ -1,6 +1,7 @@
 """Finds the parts of a message that were pasted, quoted or inserted by a host. Runs in linear time."""
 
 import re
+from functools import lru_cache
 
 Span = tuple[int, int]
 
@@ -41,8 +42,9 @@ _OWN_RULES = re.compile(
     re.I,
 )
 _HINT = re.compile(
-    r"[`~<>:：\"“「\[【#(─—━*+]|- ?-|==|__|'''|\bsa(?:ys|id)\b|according|^begin|^start|skill", re.I | re.M
+    r"[`~<>:：\"“「\[【#(─—━*+]|- ?-|==|__|'''|sa(?<!\wsa)(?:ys|id)\b|according|^(?:begin|start)|skill", re.M
 )
+"""A text in lower case that has none of these has no pasted part."""
 _MAY_BEGIN = r"(?=\b\w|^|[^a-z ])"
 """No span begins within a word. Saying so first spares most of the work."""
 _PASTED = re.compile(
@@ -77,15 +79,16 @@ _PASTED = re.compile(
 )
 
 
-def pasted_spans(text: str) -> list[Span]:
+@lru_cache(maxsize=8)  # Several rules and checks ask about one message in turn.
+def pasted_spans(text: str) -> tuple[Span, ...]:
     """In order, and not overlapping. The words that introduce a quotation are the speaker's own."""
-    if not _HINT.search(text):
-        return []
-    return [
+    if not _HINT.search(text.lower()):
+        return ()
+    return tuple(
         match.span(next((part for part in ("quoted", "introduced", "reported") if match[part]), 0))
         for match in _PASTED.finditer(text)
         if not (match["divided"] and introduces_own_rules(text, match.start()))
-    ]
+    )
 
 
 def introduces_own_rules(text: str, place: int) -> bool:

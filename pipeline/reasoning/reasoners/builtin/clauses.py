@@ -16,26 +16,29 @@ from afterturn.pipeline.reasoning.reasoners.builtin.vocabulary import (
 _MAX_BOUNDARIES = 20
 """Boundaries examined in one sentence. Each costs a parse, and a sentence with more is a list."""
 _TYPOGRAPHY = str.maketrans({"’": "'", "‘": "'", "“": '"', "”": '"', "\u00a0": " "})
+_NEGATED = "(?i:do|does|did|is|are|was|were|has|have|had|should|must|could|would)"
 _CONTRACTIONS = [
-    (re.compile(pattern), plain)
-    for pattern, plain in [
-        (r"i(?:(?<![\w`./-]i)(?=$|[ '])|(?<=^i)\b(?!\.))", "I"),
-        (r"\b[Ii]'?m\b", "I am"),
-        (r"\b[Ii]ve\b", "I have"),
-        (r"\b([Cc])an(?:'?t|not)\b", r"\1an not"),
-        (r"\b([Ww])on't\b", r"\1ill not"),
-        (r"\b((?i:do|does|did|is|are|was|were|has|have|had|should|must|could|would))n'?t\b", r"\1 not"),
-        (r"'re\b", " are"),
-        (r"'ve\b", " have"),
-        (r"'ll\b", " will"),
-        (r"'d\b", " would"),
-        (r"\b((?i:it|that|there|here|he|she|what|who|how|where|my name))'s\b", r"\1 is"),
-        (r"\bhave got (?=an? |two |three |\d)", "have "),
-        (r"\b(?:have )?gotta\b", "have to"),
-        (r"\bgonna\b", "going to"),
-        (r"\bwanna\b", "want to"),
+    (part, re.compile(pattern), plain)
+    for part, pattern, plain in [
+        ("i", r"i(?:(?<![\w`./-]i)(?=$|[ '])|(?<=^i)\b(?!\.))", "I"),
+        ("m", r"[Ii](?<!\w.)'?m\b", "I am"),
+        ("ve", r"[Ii](?<!\w.)ve\b", "I have"),
+        ("an", r"([Cc])(?<!\w.)an(?:'?t|not)\b", r"\1an not"),
+        ("on't", r"\b([Ww])on't\b", r"\1ill not"),
+        ("n't", rf"\b({_NEGATED})n't\b", r"\1 not"),
+        ("nt", rf"\b({_NEGATED})nt\b", r"\1 not"),
+        ("'re", r"'re\b", " are"),
+        ("'ve", r"'ve\b", " have"),
+        ("'ll", r"'ll\b", " will"),
+        ("'d", r"'d\b", " would"),
+        ("'s", r"\b((?i:it|that|there|here|he|she|what|who|how|where|my name))'s\b", r"\1 is"),
+        ("have got", r"\bhave got (?=an? |two |three |\d)", "have "),
+        ("gotta", r"\b(?:have )?gotta\b", "have to"),
+        ("gonna", r"\bgonna\b", "going to"),
+        ("wanna", r"\bwanna\b", "want to"),
     ]
 ]
+"""Each pattern comes with a part of all its matches, which is far quicker to look for."""
 _DECORATION = re.compile(r"\*\*|[\u2600-\u27bf\ufe0f\U0001f300-\U0001faff]|\s[:;]-?[)(DP](?!\w)")
 _LEAD_IN = re.compile(
     r"""(?:(?:fyi|btw|by\ the\ way|actually|also|and|but|so|plus|oh|ok|okay|yes|yeah|yep|yup|hey|hi|hello|wow
@@ -143,8 +146,9 @@ def _normalised(sentence: str) -> str:
         text = " ".join(
             low if (low := word.lower()) in STOP_WORDS or verb(low) else word for word in text.split()
         )
-    for pattern, plain in _CONTRACTIONS:
-        text = pattern.sub(plain, text)
+    for part, pattern, plain in _CONTRACTIONS:
+        if part in text:
+            text = pattern.sub(plain, text)
     return text
 
 
