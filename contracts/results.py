@@ -124,6 +124,16 @@ class Verification(Contract):
     """Files that a person changed and no commit has adopted yet. They do not count as damage."""
 
 
+class JournalRepair(Contract):
+    store: str
+    repaired: bool
+    """False if the journal was whole."""
+    restored: list[str] = Field(default_factory=list)
+    """The commits whose lines were made again."""
+    kept: str | None = None
+    """The name of the damaged journal's copy in `.afterturn/`."""
+
+
 class Verifications(Contract):
     ok: bool
     stores: list[Verification]

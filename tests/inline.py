@@ -8,6 +8,7 @@ from afterturn.pipeline.home.settings import load_settings
 from afterturn.pipeline.ledger.ledger import Ledger
 from afterturn.pipeline.ledger.release import Releaser
 from afterturn.pipeline.operations import dreams
+from afterturn.pipeline.operations.ledger_recovery import recover_jobs
 from afterturn.pipeline.stages.runner import Runner
 
 
@@ -16,6 +17,7 @@ def drain(stages=tuple(Stage), *, allow_failures=False):
     settings = load_settings()
     ledger, outbox, runner = Ledger(settings), Outbox(settings.home), Runner(settings)
     releaser = Releaser(ledger, uses_model=settings.model is not None)
+    recover_jobs(ledger)
     while True:
         ledger.register(outbox, outbox.deliveries())
         batch = next((batch for stage in stages for batch in releaser.release(stage, 1, [])), None)

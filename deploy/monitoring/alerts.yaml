@@ -26,6 +26,18 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "The home refuses writes, so events are refused."
+      - alert: AfterturnJournalDamaged
+        expr: afterturn_damaged_journals > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "A store's journal is damaged."
+      - alert: AfterturnLedgerRebuilt
+        expr: afterturn_ledger_rebuilt == 1
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "The ledger was damaged or missing, and was rebuilt."
       - alert: AfterturnProviderDown
         expr: afterturn_provider_down == 1
         for: 10m

@@ -134,6 +134,7 @@ class AsyncStoreClient(_AsyncWrapper[StoreClient]):
     dream = _threaded(StoreClient.dream, _on_own_thread)
     erase = _threaded(StoreClient.erase)
     export = _threaded(StoreClient.export)
+    repair = _threaded(StoreClient.repair)
     verify = _threaded(StoreClient.verify)
 
     @property

@@ -1,13 +1,16 @@
 """Removing the traces of an erasure from the ledger: session names, and the jobs of the shadow store."""
 
 import json
+import sqlite3
 from contextlib import closing
 from pathlib import Path
 
 from pydantic import Field
 
 from afterturn.contracts.base import Contract
+from afterturn.pipeline.home.corruption import is_corruption
 from afterturn.pipeline.home.database import connect, transaction
+from afterturn.pipeline.ledger.ledger_file import LedgerFile
 
 _LOCK_SECONDS = 30  # The default of the `lock_seconds` setting.
 _IN_LIST = "IN (SELECT value FROM json_each(?2))"
@@ -23,9 +26,18 @@ class ErasedJobs(Contract):
 
 def clear_jobs(home: Path, store: str, leftovers: ErasedJobs) -> None:
     """Takes a path and not settings, because any process that opens the store may have to finish an erasure."""
-    path = home / "ledger.sqlite"
-    if not path.exists():
-        return
+    file = LedgerFile(home, _LOCK_SECONDS)
+    if inode := file.inode():
+        try:
+            _clear_rows(file.path, store, leftovers)
+        except sqlite3.DatabaseError as error:
+            if not is_corruption(error):
+                raise
+            file.replace_damaged(inode)
+    file.delete_damaged_copies()
+
+
+def _clear_rows(path: Path, store: str, leftovers: ErasedJobs) -> None:
     sessions = (store, json.dumps(leftovers.sessions))
     with closing(connect(path, _LOCK_SECONDS)) as db:
         if not db.execute("PRAGMA user_version").fetchone()[0]:

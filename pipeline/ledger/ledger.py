@@ -6,57 +6,106 @@ broker message changes nothing.
 
 import sqlite3
 import time
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from pathlib import Path
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 
 from afterturn.contracts.candidates import Usage
 from afterturn.contracts.errors import (
     AfterturnError,
-    LockTimeout,
+    DiskUnavailable,
     ModelUnavailable,
     NoAnswer,
     OverBudget,
     PermanentError,
     ProbeFailed,
-    StoreDamaged,
     Unavailable,
 )
 from afterturn.contracts.jobs import Ending, Job, Stage
 from afterturn.pipeline.events.outbox import Outbox, parse_delivery_name
-from afterturn.pipeline.home import locks, retry_after
-from afterturn.pipeline.home.database import connect, transaction
+from afterturn.pipeline.home import retry_after
+from afterturn.pipeline.home.corruption import is_corruption
+from afterturn.pipeline.home.database import transaction
 from afterturn.pipeline.home.disk import sync, writing_to
 from afterturn.pipeline.home.ids import digest
-from afterturn.pipeline.home.paths import make_folder
 from afterturn.pipeline.home.settings import Settings
+from afterturn.pipeline.ledger.ledger_file import LedgerFile
 from afterturn.pipeline.ledger.nodes.node import Node
 
-_SCHEMA = Path(__file__).with_suffix(".sql")
-_UPGRADES = (
-    "ALTER TABLE jobs ADD COLUMN traceparent TEXT;",
-    "ALTER TABLE jobs ADD COLUMN discarded_by TEXT; ALTER TABLE jobs ADD COLUMN discarded_at REAL;",
-    "CREATE INDEX discarded_jobs ON jobs (store) WHERE reason = 'discarded';",
-)
-"""What brings each earlier schema, from version 1 on, to the next."""
-VERSION = 1 + len(_UPGRADES)  # Of the schema in ledger.sql, kept in SQLite's `user_version`.
 _LONGEST_HOLD_SECONDS = 30  # So that work resumes soon after a model outage ends.
 _LONGEST_RETRY_SECONDS = 600  # The cap on the doubling wait between attempts.
 _DEAD_JOB_COOLDOWN_SECONDS = 24 * 3600
 """A low-priority job that died is not queued again for a day, since it would probably die again."""
+_STEPS_PER_BEAT = 100_000  # Of SQLite's virtual machine.
+
+
+class LedgerReplaced(Unavailable):
+    """The ledger was found damaged, and a new one has taken its place."""
 
 
 class Ledger:
     """A connection to the ledger. Do not share it between threads or carry it across a fork."""
 
     def __init__(self, settings: Settings) -> None:
-        self.path = settings.home / "ledger.sqlite"
+        self._file = LedgerFile(settings.home, settings.lock_seconds)
+        self.path = self._file.path
         self.settings = settings
-        with writing_to(settings.home):
-            self.db = self._open()
+        self._open()
+
+    def _open(self) -> None:
+        self._refusal: str | None = None
+        try:
+            with writing_to(self.settings.home):
+                self.db = self._file.open()
+        except DiskUnavailable as error:
+            self._refusal = str(error)
+            with writing_to(self.settings.home):
+                self.db = self._file.open_without_writing()
+        self._inode = self._file.inode()
 
     def close(self) -> None:
         self.db.close()
+
+    @property
+    def is_read_only(self) -> bool:
+        """Whether the disk refused writes when it was opened."""
+        return self._refusal is not None
+
+    def _is_outdated(self) -> bool:
+        return self.is_read_only or self._file.inode() != self._inode
+
+    def reopen_if_outdated(self) -> bool:
+        """For long-lived connections: the file may have been replaced, or the disk may have room again."""
+        if not self._is_outdated():
+            return False
+        outdated = self.db
+        self._open()
+        outdated.close()
+        return True
+
+    @contextmanager
+    def replacing_if_damaged(self) -> Iterator[None]:
+        """If a query meets damage, replace the file and raise `LedgerReplaced`. The connection is then outdated."""
+        try:
+            yield
+        except sqlite3.DatabaseError as error:
+            if not is_corruption(error):
+                raise
+            self._replace()
+            raise LedgerReplaced(f"{self.path} was damaged and is being rebuilt; try again") from None
+
+    def check(self, beat: Callable[[], None] = lambda: None) -> None:
+        """Read the whole file, and replace it if it is damaged. The connection is then outdated."""
+        self.db.set_progress_handler(beat, _STEPS_PER_BEAT)
+        try:
+            with suppress(LedgerReplaced), self.replacing_if_damaged():
+                if self.db.execute("PRAGMA quick_check(1)").fetchall()[0][0] != "ok":
+                    self._replace()
+        finally:
+            self.db.set_progress_handler(None, 0)
+
+    def _replace(self) -> None:
+        with writing_to(self.settings.home):
+            self._file.replace_damaged(self._inode)
 
     @contextmanager
     def writing(self, *, durable: bool = True) -> Iterator[None]:
@@ -65,14 +114,24 @@ class Ledger:
         Without `durable` there is no fsync. A power cut may then undo it and every later one, which looks the
         same as a process that died before writing.
         """
-        self.db.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
-        with transaction(self.db, self.path):
-            yield
+        if self._refusal:
+            raise DiskUnavailable(self._refusal)
+        with self.replacing_if_damaged():
+            self.db.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+            with transaction(self.db, self.path):
+                yield
 
     @property
     def node(self) -> str:
         """A random id that keeps this home's queues apart from other homes' on the same Redis."""
-        return str(self.db.execute("SELECT id FROM node").fetchone()[0])
+        try:
+            with self.replacing_if_damaged():
+                node = str(self.db.execute("SELECT id FROM node").fetchone()[0])
+        except LedgerReplaced:
+            self.reopen_if_outdated()
+            return self.node
+        self._file.keep_id(node)
+        return node
 
     def jobs(self, where: str, *parameters: object) -> list[Job]:
         """The jobs that match an SQL condition. Only for modules of this package."""
@@ -232,7 +291,8 @@ class Ledger:
 
     def clear_outbox(self, outbox: Outbox, deliveries: Iterable[str]) -> None:
         """Remove from the outbox those of the deliveries whose events are all stored."""
-        if taken := [*filter(self._is_stored, deliveries)]:
+        # A ledger that has replaced this one does not know yet that they are stored.
+        if (taken := [*filter(self._is_stored, deliveries)]) and not self._is_outdated():
             with writing_to(self.path):
                 # The jobs were written without an fsync, and must be durable before their events go.
                 sync(f"{self.path}-wal")
@@ -264,26 +324,3 @@ class Ledger:
         until = max(until, held["until"]) if held else until
         self.db.execute("REPLACE INTO holds VALUES (?, ?, ?, ?)", (stage.value, until, failures, str(error)))
         return until
-
-    def _open(self) -> sqlite3.Connection:
-        run = Path(make_folder(self.settings.home, "run"))
-        db = connect(self.path, self.settings.lock_seconds)
-        try:
-            if db.execute("PRAGMA user_version").fetchone()[0] < VERSION:
-                if (lock := locks.acquire(run / "ledger.lock", self.settings.lock_seconds)) is None:
-                    raise LockTimeout(f"another process is still creating {self.path}")
-                with lock:
-                    if (found := db.execute("PRAGMA user_version").fetchone()[0]) < VERSION:
-                        schema = "".join(_UPGRADES[found - 1 :]) if found else _SCHEMA.read_text()
-                        db.executescript(
-                            "PRAGMA journal_mode = WAL;"
-                            f"BEGIN IMMEDIATE; {schema} PRAGMA user_version = {VERSION}; COMMIT"
-                        )
-        except sqlite3.DatabaseError as error:
-            if error.sqlite_errorname.startswith(("SQLITE_NOTADB", "SQLITE_CORRUPT")):
-                raise StoreDamaged(f"{self.path} is corrupt; restore it from a backup") from None
-            raise
-        if db.execute("PRAGMA user_version").fetchone()[0] > VERSION:
-            raise StoreDamaged(f"{self.path} was written by a newer afterturn; upgrade this one")
-        db.execute("PRAGMA synchronous = FULL")
-        return db

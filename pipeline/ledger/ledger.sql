@@ -74,3 +74,7 @@ CREATE TABLE pruned (
     store TEXT NOT NULL, stage TEXT NOT NULL, state TEXT NOT NULL, jobs INTEGER NOT NULL,
     PRIMARY KEY (store, stage, state)
 ) WITHOUT ROWID;
+
+-- A row if this ledger replaced a damaged or lost one: the name under which that one is kept, the tables that
+-- could not be read from it, and the number of turns queued again, which is null until the stores have been read.
+CREATE TABLE rebuilds (at REAL NOT NULL, kept TEXT, lost TEXT NOT NULL, requeued INTEGER);

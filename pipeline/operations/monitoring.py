@@ -12,9 +12,10 @@ from afterturn.pipeline.events.outbox import Outbox, parse_delivery_name
 from afterturn.pipeline.home import locks
 from afterturn.pipeline.home.processes import REQUIRED_ROLES, Process, ProcessRegistry
 from afterturn.pipeline.home.settings import Settings
-from afterturn.pipeline.ledger import control, statistics
+from afterturn.pipeline.ledger import control, rebuilds, statistics
 from afterturn.pipeline.ledger.control import Spend
 from afterturn.pipeline.ledger.ledger import Ledger
+from afterturn.pipeline.operations.journal_health import damaged_journals
 from afterturn.pipeline.operations.local_home import LocalHome
 from afterturn.pipeline.operations.readiness import disk_refuses
 from afterturn.pipeline.operations.status import Watch
@@ -83,6 +84,8 @@ class Gauges:
     paused_stores: int
     broker_down: bool
     disk_unwritable: bool
+    damaged_journals: int
+    ledger_rebuilt: bool
 
     @property
     def oldest_event_seconds(self) -> float:
@@ -92,14 +95,14 @@ class Gauges:
 
 def overview(home: LocalHome) -> Overview:
     with Watch(home.settings) as watch:
-        ledger = watch.ledger
+        ledger, status = watch.ledger, watch.status()
         figures = statistics.stage_figures(ledger)
         if unregistered := [name for name in watch.outbox.deliveries() if not ledger.knows(name)]:
             waited = time.time() - min(parse_delivery_name(name)[0] for name in unregistered)
             intake = figures[Stage.INTAKE]
             figures[Stage.INTAKE] = replace(intake, oldest_seconds=max(intake.oldest_seconds, waited))
         return Overview(
-            status=watch.status(),
+            status=status,
             figures=figures,
             pauses=control.pauses(ledger),
             processes=[one for one in ProcessRegistry(home.settings.home).processes() if one.pid],
@@ -111,7 +114,7 @@ def overview(home: LocalHome) -> Overview:
 
 def gauges(settings: Settings) -> Gauges:
     presence = ProcessRegistry(settings.home)
-    with closing(Ledger(settings)) as ledger:
+    with closing(Ledger(settings)) as ledger, ledger.replacing_if_damaged():
         depth, seconds = _queues(ledger, Outbox(settings.home))
         held = control.pauses(ledger)
         everywhere = {pause.stage for pause in held if pause.store is None}
@@ -127,6 +130,8 @@ def gauges(settings: Settings) -> Gauges:
             paused_stores=len({pause.store for pause in held if pause.store}),
             broker_down=presence.broker_problem() is not None,
             disk_unwritable=disk_refuses(presence.run),
+            damaged_journals=len(damaged_journals(Stores(settings))),
+            ledger_rebuilt=rebuilds.notice(ledger) is not None,
         )
 
 

@@ -4,20 +4,23 @@ import logging
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
-from typing import Self
+from contextlib import suppress
+from typing import Self, TypeVar
 
-from afterturn.contracts.errors import WaitTimeout
+from afterturn.contracts.errors import DiskUnavailable, WaitTimeout
 from afterturn.contracts.jobs import Job, Stage
 from afterturn.contracts.results import Status, Worker
 from afterturn.pipeline.events.outbox import Outbox, parse_delivery_name
 from afterturn.pipeline.home import waiting
 from afterturn.pipeline.home.processes import RECONCILER, REQUIRED_ROLES, ProcessRegistry
 from afterturn.pipeline.home.settings import Settings
-from afterturn.pipeline.ledger import control, counts, internal_jobs, job_queries
+from afterturn.pipeline.ledger import control, counts, internal_jobs, job_queries, rebuilds
 from afterturn.pipeline.ledger.budget import Budgets
-from afterturn.pipeline.ledger.ledger import Ledger
+from afterturn.pipeline.ledger.ledger import Ledger, LedgerReplaced
 from afterturn.pipeline.ledger.release import outstanding
+from afterturn.pipeline.operations.journal_health import damaged_journals
 from afterturn.pipeline.operations.lease import Lease
+from afterturn.pipeline.operations.ledger_recovery import recover_jobs
 from afterturn.pipeline.operations.stage_health import NO_WORKER, StageHealth, stall_notices
 from afterturn.pipeline.recall.embeddings.progress import Progress
 from afterturn.pipeline.store.dream_files import is_held
@@ -25,6 +28,7 @@ from afterturn.pipeline.store.stores import Stores
 
 _ENSURE_SECONDS = 0.5
 """How often a wait checks that the workers are alive, and reports progress."""
+_Result = TypeVar("_Result")
 
 
 class Watch:
@@ -43,7 +47,27 @@ class Watch:
     def __exit__(self, *error: object) -> None:
         self.ledger.close()
 
+    def _from_ledger(self, read: Callable[[], _Result]) -> _Result:
+        """Read from a ledger that knows all pending work, which one that was just replaced does not."""
+
+        def attempt() -> _Result:
+            self.ledger.reopen_if_outdated()
+            with self.ledger.replacing_if_damaged():
+                with suppress(
+                    DiskUnavailable
+                ):  # The notice of the rebuild then says that it is not complete.
+                    recover_jobs(self.ledger)
+                return read()
+
+        try:
+            return attempt()
+        except LedgerReplaced:
+            return attempt()
+
     def status(self, store: str | None = None) -> Status:
+        return self._from_ledger(lambda: self._status(store))
+
+    def _status(self, store: str | None) -> Status:
         events, pending = counts.count_events_by_stage(self.ledger, self.outbox, store)
         stages = StageHealth(self.ledger, self._presence, store).stages(pending)
         missing, frozen = self._presence.missing(), self._presence.frozen()
@@ -60,6 +84,11 @@ class Watch:
             ]
         others = [process.frozen_notice() for process in frozen] + problems
         problems = stalls + [one for one in others if not any(stall.endswith(one) for stall in stalls)]
+        damage = [
+            *filter(None, [rebuilds.notice(self.ledger)]),
+            *damaged_journals(self._stores, store).values(),
+        ]
+        problems += [one for one in damage if not any(one in problem for problem in problems)]
         if events.dead:
             problems.append(f"{events.dead} dead-lettered; `afterturn dead list` says why")
         problems += internal_jobs.failures(self.ledger, store)
@@ -172,7 +201,7 @@ class Watch:
     ) -> None:
         """`tick` is called about twice a second."""
         started, last_check = time.monotonic(), 0.0
-        while not finished():
+        while not self._from_ledger(finished):
             now = time.monotonic()
             if timeout is not None and now - started >= timeout:
                 causes = "".join(f"; {obstacle}" for obstacle in self.obstacles())

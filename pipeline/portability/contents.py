@@ -37,7 +37,7 @@ def is_excluded(path: str) -> bool:
     if ".git" in parts or parts[-1].startswith(".draft-"):
         return True
     private = parts[1] if parts[0] == ".afterturn" and len(parts) > 1 else ""
-    return private in _TRANSIENT or private.startswith(("index", "vectors"))
+    return private in _TRANSIENT or private.startswith(("index", "vectors", "journal.damaged"))
 
 
 def is_inside_store(path: str) -> bool:

@@ -29,6 +29,7 @@ from afterturn.pipeline.stages.intake import stage as intake
 from afterturn.pipeline.stages.metrics import measure_batch, measure_delays
 from afterturn.pipeline.stages.tracing import job_spans, with_traces
 from afterturn.pipeline.stages.validate import stage as validate
+from afterturn.pipeline.store.journal import JournalDamaged
 from afterturn.pipeline.store.schema import load_vocabulary
 from afterturn.pipeline.store.store import Store
 from afterturn.pipeline.store.stores import Stores
@@ -71,6 +72,7 @@ class Runner:
         with claim, self._pulse.beating(claim):
             try:
                 claim.record_holder()
+                self._ledger.reopen_if_outdated()
                 if jobs := self._ledger.start(batch):
                     with metrics.measuring(self._settings):
                         self._run(batch, jobs)
@@ -93,7 +95,7 @@ class Runner:
                 )
                 endings = with_traces(endings, spans, jobs)
         except Exception as error:  # noqa: BLE001 (the worker's boundary: every job must reach the ledger)
-            failure = error if isinstance(error, AfterturnError) else _unexpected(error)
+            failure = _as_failure(error)
             usage = reasoner.take_usage() if reasoner else Usage()
             self._ledger.fail(batch, failure, usage)
             wake(self._settings.home)
@@ -144,6 +146,12 @@ def _log_endings(jobs: Sequence[Job], endings: Sequence[Ending], seconds: float)
             jobs=len(jobs),
             ms=round(seconds * 1000),
         )
+
+
+def _as_failure(error: Exception) -> AfterturnError:
+    if isinstance(error, JournalDamaged):
+        return Unavailable(str(error))  # The job is not at fault. It waits for the repair.
+    return error if isinstance(error, AfterturnError) else _unexpected(error)
 
 
 def _unexpected(error: Exception) -> TransientError:

@@ -71,7 +71,9 @@ def _commit(
 
 
 def recover(layout: Layout) -> None:
-    """Finish or undo whatever commit or erasure a crash interrupted."""
+    """Finish or undo whatever commit or erasure a crash interrupted. Raises if the journal has lost its end."""
+    # Otherwise the lost commits' files would pass for edits by hand, and their records be overwritten.
+    journal.require_end(layout)
     _recover_pending(layout)
     if layout.erasing.exists():
         rewrite.clear_up(layout)

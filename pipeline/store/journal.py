@@ -15,6 +15,30 @@ ORIGIN = "0" * 64
 """What the first entry is chained to."""
 
 
+class JournalDamaged(StoreDamaged):
+    """The journal has lost lines, or some were altered. Commits wait until it is repaired."""
+
+
+def damaged(layout: Layout, fault: str) -> JournalDamaged:
+    name = layout.root.name
+    return JournalDamaged(f"the journal of store {name} {fault}; run `afterturn repair --store {name}`")
+
+
+def require_end(layout: Layout) -> None:
+    """Raise if the journal has lost commits at its end. It needs no lock.
+
+    A record enters the history only after its line is synced, so no crash leaves a record without a line.
+    """
+    try:
+        last, end = head(layout)
+        number = last.number if last else 0
+        # The second look tells a loss from a commit that was made meanwhile.
+        if layout.record(number + 1).exists() and head(layout)[1] == end:
+            raise damaged(layout, f"has lost its end: it stops at commit {number}, but history goes on")
+    except FileNotFoundError:
+        raise damaged(layout, "is missing") from None
+
+
 def chain_hash(entry: Entry) -> str:
     return digest(entry.model_dump(mode="json", exclude_defaults=True, exclude={"hash"}), length=64)
 
@@ -62,7 +86,7 @@ def entries(layout: Layout, offset: int = 0) -> Iterator[tuple[Entry, int]]:
     try:
         file = layout.journal.open("rb")
     except FileNotFoundError:
-        raise StoreDamaged(f"{layout.journal} is missing; restore it from a backup") from None
+        raise damaged(layout, "is missing") from None
     with file:
         file.seek(offset)
         for text in file:
@@ -98,9 +122,7 @@ def _parse(layout: Layout, text: bytes, offset: int) -> Entry:
     try:
         return Entry.model_validate_json(text)
     except ValidationError:
-        raise StoreDamaged(
-            f"{layout.journal} is unreadable at byte {offset}; restore it from a backup"
-        ) from None
+        raise damaged(layout, f"is unreadable at byte {offset}") from None
 
 
 def past_versions(layout: Layout) -> Iterator[tuple[str, bytes]]:

@@ -85,6 +85,10 @@ class Layout:
     def record(self, number: int) -> Path:
         return self.history / f"{number // 1000:05d}/{number:08d}.json"
 
+    def record_numbers(self) -> list[int]:
+        """The commits that the history has a record of, in order."""
+        return sorted(int(path.stem) for path in self.history.glob("*/*.json") if path.stem.isdigit())
+
     def interrupted(self) -> bool:
         """Whether a commit is under way, or was when its process died."""
         return self.pending.exists() or self.erasing.exists()

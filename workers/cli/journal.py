@@ -4,6 +4,7 @@ import click
 
 from afterturn.contracts.results import Verifications
 from afterturn.pipeline.client.client import Client
+from afterturn.pipeline.operations.ledger_recovery import dismiss_rebuild
 from afterturn.pipeline.operations.store_setup import rebuild_index
 from afterturn.workers.cli.output import (
     json_option,
@@ -53,6 +54,29 @@ def verify(store: str | None, timeout: float | None, as_json: bool) -> None:
         if not checked:
             say("No stores yet.")
     raise SystemExit(0 if result.ok else 1)
+
+
+@click.command()
+@click.option("--store", metavar="NAME", help="The store to repair. Default: every store.")
+@json_option
+def repair(store: str | None, as_json: bool) -> None:
+    """Mend damaged journals. Without --store, also dismiss the notice of a rebuilt ledger."""
+    client = Client()
+    if client.remote and not store:
+        raise click.UsageError("on a server, name the store to repair with --store")
+    results = [client.store(name).repair() for name in ([store] if store else client.stores.names())]
+    dismissed = not store and dismiss_rebuild(client.settings)
+    if as_json:
+        print_json(results)
+        return
+    for one in (repaired := [one for one in results if one.repaired]):
+        say(
+            f"{one.store}: repaired (lines restored: {len(one.restored)}); `afterturn verify` checks the rest"
+        )
+    if not repaired:
+        say("No journal is damaged.")
+    if dismissed:
+        say("Dismissed the notice of the ledger's rebuild.")
 
 
 @click.command()

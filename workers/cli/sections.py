@@ -61,6 +61,7 @@ SECTIONS = {
             "reconsolidate", "repair.reconsolidate", "Extract a store's memories again from its messages."
         ),
         CommandRow("verify", "journal.verify", "Check that files, journal and index agree."),
+        CommandRow("repair", "journal.repair", "Mend a damaged journal."),
         CommandRow("reindex", "journal.reindex", "Rebuild a store's index from its files."),
     ],
     "Stores and users' data": [

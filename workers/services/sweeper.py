@@ -20,6 +20,7 @@ from afterturn.pipeline.home.processes import ProcessRegistry
 from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.ledger.ledger import Ledger
 from afterturn.pipeline.ledger.webhooks import WebhookFiles
+from afterturn.pipeline.operations.journal_health import check_all_journals
 from afterturn.pipeline.reasoning.embedders.choice import ConfiguredEmbedder, choose_embedder
 from afterturn.pipeline.recall.embeddings.progress import Report
 from afterturn.pipeline.recall.embeddings.vector_file import prune
@@ -98,6 +99,8 @@ def _keep_sweeping(settings: Settings) -> None:
         started, spent = time.monotonic(), time.thread_time()
         sweep(stores, partial(ask_if_quiet, settings))
         _count_sizes(stores)
+        for name, damage in check_all_journals(stores).items():
+            log.warning("a journal is damaged", store=name, reason=damage)
         affordable = (time.thread_time() - spent) / _SHARE_OF_A_CORE
         pause = max(
             _SHORTEST_SWEEP_SECONDS, min(affordable, _LONGEST_SWEEP_SECONDS - (time.monotonic() - started))
@@ -119,7 +122,9 @@ def _keep_queuing_deliveries(settings: Settings) -> None:
         try:
             if webhooks := files.all():
                 ledger = ledger or Ledger(settings)
-                queue_deliveries(ledger, stores, webhooks)
+                ledger.reopen_if_outdated()
+                with ledger.replacing_if_damaged():
+                    queue_deliveries(ledger, stores, webhooks)
         except AfterturnError as error:
             log.warning("cannot queue webhook deliveries", reason=str(error))
             time.sleep(_SHORTEST_SWEEP_SECONDS)

@@ -5,6 +5,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable
+from contextlib import closing
 from functools import partial
 from http.client import HTTPException
 from urllib.error import HTTPError
@@ -19,6 +20,10 @@ from afterturn.pipeline.home.processes import ProcessRegistry
 from afterturn.pipeline.home.settings import Settings, load_settings
 from afterturn.pipeline.hosts import HOSTS
 from afterturn.pipeline.hosts.doctor import Check, Diagnosis, check_host
+from afterturn.pipeline.ledger import rebuilds
+from afterturn.pipeline.ledger.ledger import Ledger
+from afterturn.pipeline.operations.journal_health import damaged_journals
+from afterturn.pipeline.operations.ledger_recovery import recover_jobs
 from afterturn.pipeline.privacy import redact
 from afterturn.pipeline.reasoning.embedders.choice import choose_embedder
 from afterturn.pipeline.stages.evolve.sandbox import sandbox_problem
@@ -46,6 +51,8 @@ def examine() -> list[Check]:
         "settings": lambda _: Diagnosis("ok", "valid"),
         "home": _home,
         "sqlite": _sqlite,
+        "ledger": _ledger,
+        "journals": _journals,
         "broker": _broker,
         "workers": _workers,
         **model_probes,
@@ -99,6 +106,25 @@ def _sqlite(_: Settings) -> Diagnosis:
     if problem := sqlite_problem():
         return Diagnosis("broken", problem, SQLITE_FIX)
     return Diagnosis("ok", sqlite3.sqlite_version)
+
+
+def _ledger(settings: Settings) -> Diagnosis:
+    if sqlite_problem():
+        return Diagnosis("note", "not checked, since SQLite is unusable")
+    with closing(Ledger(settings)) as ledger:
+        ledger.check()
+        ledger.reopen_if_outdated()
+        recover_jobs(ledger)
+        if notice := rebuilds.notice(ledger):
+            return Diagnosis("broken", notice, "Check the disk, and set again any pause that is lost.")
+    return Diagnosis("ok", "whole")
+
+
+def _journals(settings: Settings) -> Diagnosis:
+    if damage := list(damaged_journals(Stores(settings), seconds=_DEADLINE_SECONDS / 2).values()):
+        more = f" (and {len(damage) - 1} more, which `afterturn status` lists)" if damage[1:] else ""
+        return Diagnosis("broken", damage[0] + more, "Check the disk too.")
+    return Diagnosis("ok", "no damage found")
 
 
 def _broker(settings: Settings) -> Diagnosis:

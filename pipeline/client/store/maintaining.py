@@ -13,6 +13,7 @@ from afterturn.contracts.portability import Exported, ExportFormat
 from afterturn.contracts.repairs import Rebuild, Reverted, ShownCommit, Undo
 from afterturn.contracts.results import (
     Commit,
+    JournalRepair,
     Verification,
 )
 from afterturn.pipeline.client.remote.routes import accepts_aliases, served
@@ -167,6 +168,13 @@ class Maintaining(StoreHandle):
         if isinstance(stream, str | os.PathLike):
             return exports.export_to_file(store, Path(stream).absolute(), format, user)
         return exports.export_store(store, stream, format, user)
+
+    @served("POST", "repair")
+    def repair(self) -> JournalRepair:
+        """Mend a damaged journal from the store's history. One that is whole is left as it is."""
+        from afterturn.pipeline.operations.journal_repair import repair_journal
+
+        return repair_journal(self._stores.open_as_is(self.name))
 
     @served("GET", "verify")
     def verify(self, *, timeout: float | None = None) -> Verification:

@@ -23,7 +23,7 @@ from afterturn.pipeline.store.layout import Layout
 
 LEDGER = "ledger.sqlite"
 
-_LEFT_OUT = ("run", "logs", "logins", "lost+found")
+_LEFT_OUT = ("run", "logs", "logins", "home-id", "lost+found")
 """What belongs to the running processes or the machine. `logins` are the dashboard's sessions."""
 _OUTBOXES = ("outbox", "remote")
 _SCRATCH_PREFIX = ".backup-"

@@ -38,7 +38,7 @@ from afterturn.pipeline.store.layout import Layout
 
 _SCRATCH_PREFIX = ".restore-"
 _SETTINGS_FILE = "afterturn.toml"
-_ALLOWED_IN_EMPTY_HOME = ("run", "logs", "lost+found", _SETTINGS_FILE)
+_ALLOWED_IN_EMPTY_HOME = ("home-id", "run", "logs", "lost+found", _SETTINGS_FILE)
 
 _Member = tuple[tarfile.TarInfo, Iterator[bytes]]
 

@@ -12,7 +12,7 @@ from afterturn.contracts.erasure import ErasureReceipt
 from afterturn.contracts.http import ErasureOrder, Page, RebuildOrder, RevertOrder
 from afterturn.contracts.portability import EXPORT_HEADER, ExportFormat
 from afterturn.contracts.repairs import Rebuild, Reverted, ShownCommit
-from afterturn.contracts.results import Commit, Verification
+from afterturn.contracts.results import Commit, JournalRepair, Verification
 from afterturn.pipeline.home.disk import writing_to
 from afterturn.pipeline.home.paths import make_folder
 from afterturn.pipeline.operations import browsing
@@ -49,6 +49,12 @@ def commit(id: str, store: StoreDep) -> ShownCommit:
 def verify(store: StoreDep) -> Verification:
     """Check files, journal and index. Damage is listed, and is no error."""
     return store.verify()
+
+
+@admin_routes.post("/repair")
+def repair(store: StoreDep) -> JournalRepair:
+    """Mend a damaged journal from the store's history."""
+    return store.repair()
 
 
 @admin_routes.post("/revert")

@@ -62,6 +62,8 @@ def _gauges(now: monitoring.Gauges) -> Iterator[Metric]:
         ("paused_stores", "Stores that a pause names.", now.paused_stores),
         ("broker_down", "1 while publishing fails.", int(now.broker_down)),
         ("disk_unwritable", "1 while the home refuses writes.", int(now.disk_unwritable)),
+        ("damaged_journals", "Stores whose journal is damaged.", now.damaged_journals),
+        ("ledger_rebuilt", "1 from a rebuild of the ledger until it is dismissed.", int(now.ledger_rebuilt)),
     ):
         yield GaugeMetricFamily(f"afterturn_{name}", text, value)
     for name, text, by_queue in (
