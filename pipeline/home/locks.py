@@ -38,9 +38,14 @@ class FileLock:
         self.close()
 
 
-def acquire(path: Path, timeout: float = 0, *, shared: bool = False) -> FileLock | None:
-    """Acquire the lock, or return None after `timeout` seconds. It polls, because flock has no timeout."""
-    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+def acquire(
+    path: Path, timeout: float = 0, *, shared: bool = False, read_only: bool = False
+) -> FileLock | None:
+    """Acquire the lock, or return None after `timeout` seconds. It polls, because flock has no timeout.
+
+    With `read_only` the file must exist, and may be on a read-only disk.
+    """
+    descriptor = os.open(path, os.O_RDONLY if read_only else os.O_RDWR | os.O_CREAT, 0o600)
     deadline = time.monotonic() + timeout
     pause = 0.0005
     while True:

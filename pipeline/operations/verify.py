@@ -4,10 +4,10 @@ import sqlite3
 from collections.abc import Iterator
 
 from afterturn.contracts.changes import Append, Record
-from afterturn.contracts.errors import StoreDamaged
+from afterturn.contracts.errors import DiskUnavailable, StoreDamaged
 from afterturn.contracts.events import Source
 from afterturn.contracts.results import Verification
-from afterturn.pipeline.home.disk import read_file
+from afterturn.pipeline.home.disk import read_file, writing_to
 from afterturn.pipeline.home.ids import content_hash
 from afterturn.pipeline.store import journal, traces
 from afterturn.pipeline.store.edits import notice_edits
@@ -22,10 +22,11 @@ def verify(store: Store) -> Verification:
     """Check the store under its lock, so that no commit is seen half written."""
     result = Verification(store=store.name)
     try:
-        store.layout.prepare()
+        with writing_to(store.layout.root):
+            store.layout.prepare()
         # Read before the lock is taken, which brings the index in line and would hide a truncated journal.
-        indexed = store.catalog.last_commit()
-        with store.writing():
+        indexed = _last_indexed_commit(store)
+        with store.holding_still():
             audit = _Audit(store.layout)
             damage = list(audit.journal_damage())
             if indexed > audit.commits:
@@ -42,6 +43,13 @@ def verify(store: Store) -> Verification:
     return result.but(
         commits=audit.commits, memories=memories, messages=audit.messages, damage=damage, edits=edits
     )
+
+
+def _last_indexed_commit(store: Store) -> int:
+    try:
+        return store.catalog.last_commit()
+    except DiskUnavailable:
+        return 0
 
 
 class _Audit:
@@ -65,7 +73,7 @@ class _Audit:
                 chained,
                 journal.chain_hash(entry),
             ):
-                yield f"the journal was altered at commit {self.commits}"
+                yield str(journal.damaged(self._layout, f"was altered at commit {self.commits}"))
             if jobs.intersection(entry.jobs):
                 yield f"commit {entry.id} applies a job a second time"
             jobs.update(entry.jobs)
@@ -77,8 +85,6 @@ class _Audit:
                 yield from self._follow(record)
         if end != self._layout.journal.stat().st_size:
             yield "the journal ends in bytes that belong to no commit"
-        if self._layout.record(self.commits + 1).exists():
-            yield f"the journal ends at commit {self.commits}, but history goes on"
         for path, size in self._trace_sizes.items():
             if (self._layout.root / path).exists() and (self._layout.root / path).stat().st_size > size:
                 yield f"{path} ends in lines that belong to no commit"

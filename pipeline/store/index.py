@@ -6,16 +6,18 @@ Anyone may bring it up to date, without the store's lock: SQLite keeps two from 
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from afterturn.contracts.changes import Entry, Record
-from afterturn.contracts.errors import LockTimeout, StoreDamaged
+from afterturn.contracts.errors import DiskUnavailable, LockTimeout, StoreDamaged
 from afterturn.pipeline.home import locks
+from afterturn.pipeline.home.corruption import is_corruption
 from afterturn.pipeline.home.database import connect, transaction
 from afterturn.pipeline.home.disk import writing_to
 from afterturn.pipeline.home.ids import content_hash
-from afterturn.pipeline.store import journal, traces
+from afterturn.pipeline.home.unwritable import read_without_writing, writable_copy
+from afterturn.pipeline.store import journal, journal_checks, traces
 from afterturn.pipeline.store.layout import Layout, is_memory_path
 
 VERSION = 15
@@ -32,6 +34,8 @@ class Index:
         self._connection: sqlite3.Connection | None = None
         self._inode = 0
         self._close_after_use = False
+        self._stands_in_for: list[str | None] | None = None
+        """While a stand-in is open: the stamps that the journal and the index's file had."""
 
     @property
     def db(self) -> sqlite3.Connection:
@@ -45,6 +49,7 @@ class Index:
         if self._connection is not None:
             self._connection.close()
             self._connection = None
+        self._stands_in_for = None
 
     def close_after_use(self) -> None:
         """Close once nothing refers to the index. Left alone, a connection waits for garbage collection."""
@@ -67,12 +72,35 @@ class Index:
 
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
+        if self._stands_in_for and self.db.execute("PRAGMA database_list").fetchone()["file"]:
+            with closing(self.db) as read_only:
+                self._connection = writable_copy(read_only)
         with transaction(self.db, self.layout.index):
             yield self.db
 
+    def use_stand_in(self) -> None:
+        """For readers on a full or read-only disk: read the file as it is, and take in what it lacks in memory."""
+        self.close()
+        stamps = self._stamps()
+        with writing_to(self.layout.private):
+            self._connection = self._open_stand_in()
+        self._stands_in_for = stamps
+        self.catch_up()
+
+    def close_stand_in(self) -> None:
+        if self._stands_in_for:
+            self.close()
+
+    def _stamps(self) -> list[str | None]:
+        files = (self.layout.journal, self.layout.index)
+        return [self.layout.stamp(str(path.relative_to(self.layout.root))) for path in files]
+
     def close_if_replaced(self) -> None:
         """Close the connection if the file was replaced, since the old file would still show erased data."""
-        if self._connection is not None and _inode(self.layout.index) != self._inode:
+        if self._stands_in_for:
+            if self._stands_in_for != self._stamps():
+                self.close()
+        elif self._connection is not None and _inode(self.layout.index) != self._inode:
             self.close()
 
     def catch_up(self) -> None:
@@ -89,16 +117,28 @@ class Index:
         except StoreDamaged:
             if not position:
                 raise
+            # The index of a damaged journal is kept. It serves readers, and knows what the repair needs.
+            journal_checks.check(self.layout)
             # The journal is not the one that was indexed: restored from a backup, say.
-            self.discard()
+            if self._stands_in_for:
+                self._connection = _empty_in_memory()
+            else:
+                self.discard()
             self._apply_new_commits()
 
     def reread(self, paths: Iterable[str]) -> None:
         """Take in memory files that changed outside a commit."""
         from afterturn.pipeline.store import rows  # Slow to import, and only needed for indexing.
 
-        with self.writing() as db:
-            rows.read_files(db, self.layout, paths, by_hand=True)
+        paths = list(paths)
+        try:
+            with self.writing() as db:
+                rows.read_files(db, self.layout, paths, by_hand=True)
+        except DiskUnavailable:
+            if self._stands_in_for:
+                raise
+            self.use_stand_in()
+            self.reread(paths)
 
     def stale_paths(self) -> list[str]:
         """Memory files that were added, changed or deleted since they were last read."""
@@ -124,9 +164,7 @@ class Index:
             paths: dict[str, None] = {}
             for entry, end in journal.entries(self.layout, offset):
                 if entry.previous != chained:
-                    raise StoreDamaged(
-                        f"{self.layout.journal} breaks its chain at commit {entry.number}; restore it from a backup"
-                    )
+                    raise journal.damaged(self.layout, f"breaks its chain at commit {entry.number}")
                 if self._is_unfinished(entry.number) and end == self.layout.journal.stat().st_size:
                     break
                 record = journal.record(self.layout, entry.number)
@@ -208,10 +246,26 @@ class Index:
                 connection.execute("PRAGMA synchronous = NORMAL")
                 return connection
         except sqlite3.DatabaseError as error:
-            if not error.sqlite_errorname.startswith(("SQLITE_NOTADB", "SQLITE_CORRUPT")):
+            if not is_corruption(error):
+                connection.close()
                 raise
         connection.close()
         return None
+
+    def _open_stand_in(self) -> sqlite3.Connection:
+        """An empty index in memory, if the file is missing, unreadable or of another version."""
+        with suppress(sqlite3.DatabaseError):
+            connection = read_without_writing(self.layout.index)
+            if connection.execute("PRAGMA user_version").fetchone()[0] == VERSION:
+                return connection
+            connection.close()
+        return _empty_in_memory()
+
+
+def _empty_in_memory() -> sqlite3.Connection:
+    connection = connect(Path(":memory:"), 0)
+    connection.executescript(Path(__file__).with_suffix(".sql").read_text())
+    return connection
 
 
 def _inode(path: Path) -> int | None:

@@ -3,7 +3,7 @@
 import copy
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
@@ -61,7 +61,10 @@ class Store:
             self.refresh()
 
     def _indexed(self) -> bool:
-        return self.catalog.query("SELECT 1 FROM position").fetchone() is not None
+        try:
+            return self.catalog.query("SELECT 1 FROM position").fetchone() is not None
+        except DiskUnavailable:
+            return False
 
     def refresh(self) -> None:
         """Make the catalog current for reading, without the store's lock unless it needs an upgrade."""
@@ -69,10 +72,38 @@ class Store:
             if self.layout.prepare() < FORMAT:
                 with Store.writing(self):  # The bare lock: a store that takes no writes is upgraded too.
                     pass
-            if self.layout.interrupted() and (lock := locks.acquire(self.layout.lock)):
-                with lock:
-                    recover(self.layout)
-            self.index.catch_up()
+        try:
+            self._recover_and_catch_up()
+        except journal.JournalDamaged:
+            # Readers go on with what was indexed. Writers are refused, and `status` reports the damage.
+            if not self._indexed():
+                raise
+
+    def _recover_and_catch_up(self) -> None:
+        try:
+            with writing_to(self.layout.root):
+                if self.layout.interrupted() and (lock := locks.acquire(self.layout.lock)):
+                    with lock:
+                        recover(self.layout)
+                self.index.catch_up()
+        except DiskUnavailable:
+            self.index.use_stand_in()
+
+    @contextmanager
+    def holding_still(self) -> Iterator[None]:
+        """Keep writers out while the whole store is read. Unlike `writing`, it works if the disk refuses writes."""
+        with ExitStack() as held:
+            try:
+                held.enter_context(Store.writing(self))  # The bare lock: a store may be paused for a move.
+            except DiskUnavailable:
+                self.refresh()  # First, because it may take the lock to finish a commit.
+                if self.layout.lock.exists():
+                    if (lock := locks.acquire(self.layout.lock, self._lock_seconds, read_only=True)) is None:
+                        raise LockTimeout(f"another process holds the lock of store {self.name}") from None
+                    held.enter_context(lock)
+                journal.require_end(self.layout)
+                self.refresh()
+            yield
 
     @contextmanager
     def writing(self) -> Iterator["Writer"]:
@@ -92,6 +123,7 @@ class Store:
                 )
             with lock:
                 lock.record_holder()
+                self.index.close_stand_in()
                 crashed = self.layout.interrupted()
                 recover(self.layout)
                 if outdated:
