@@ -24,7 +24,7 @@ from afterturn.pipeline.events.fields import (
     too_many_blocks,
     user_name,
 )
-from afterturn.pipeline.events.messages import chat_messages, count_blocks, read_message
+from afterturn.pipeline.events.messages import chat_messages, count_blocks, is_bare, read_message
 from afterturn.pipeline.home.ids import digest
 from afterturn.pipeline.home.paths import store_name
 
@@ -74,7 +74,7 @@ def seal(
     """Validate, redact and serialise an event. Pass `accepted_at` if another machine accepted it first."""
     event = event_fields(sent)
     translated = _translated(event.get("messages"))
-    check_depth(event | {"messages": [message for _, message in translated]})
+    check_depth(event | {"messages": [message for _, message in translated if not is_bare(message)]})
     kind = str(event.get("kind")).strip().lower().replace("-", "_")
     if kind not in KINDS:
         raise InvalidInput("an event's kind must be turn_end, compaction or idle")
@@ -157,9 +157,13 @@ def _translated(sent: object) -> list[tuple[str, object]]:
     translated: list[tuple[str, object]] = []
     blocks = 0
     for number, item in enumerate(items, 1):
-        for message in chat_messages(item, what := f"message {number}"):
-            translated.append((what, message))
-            blocks += count_blocks(message)
+        what = f"message {number}"
+        if is_bare(item):
+            translated.append((what, item))
+        else:
+            for message in chat_messages(item, what):
+                translated.append((what, message))
+                blocks += count_blocks(message)
         if len(translated) > EVENT_MESSAGES:
             raise too_many_messages()
         if blocks > EVENT_BLOCKS:
@@ -171,8 +175,10 @@ def _messages(translated: list[tuple[str, object]]) -> list[Json]:
     messages: list[Json] = []
     size = 0
     for what, item in translated:
-        messages += (parts := read_message(item, what))
-        if (size := size + sum(len(str(part.get("content", ""))) for part in parts)) >= EVENT_BYTES:
+        for part in read_message(item, what):
+            messages.append(part)
+            size += len(str(part.get("content", "")))
+        if size >= EVENT_BYTES:
             raise too_large()
     return messages
 

@@ -56,6 +56,16 @@ _MARGIN_CHARACTERS = 8_000
 _FULL_REDACTION_CHARACTERS = TOOL_OUTPUT_CHARACTERS + 2 * _MARGIN_CHARACTERS
 
 
+def is_bare(sent: object) -> bool:
+    """Whether a message is only a role and text. Most of a long transcript is, and needs few of the checks."""
+    return (
+        isinstance(sent, dict)
+        and len(sent) == 2
+        and isinstance(sent.get("content"), str)
+        and sent.get("role") in ("user", "assistant", "system")
+    )
+
+
 def chat_messages(sent: object, what: str) -> list[object]:
     """A message of any supported format, as the plain chat messages that `read_message` takes."""
     if _is_plain(sent):
@@ -88,6 +98,12 @@ def _is_plain_part(part: object) -> bool:
 
 def read_message(sent: object, what: str) -> list[Json]:
     """One message, or several where Anthropic's format packs tool results into a user's message."""
+    if (
+        isinstance(sent, dict)
+        and is_bare(sent)
+        and (text := sanitize_text(_within_limit(sent["content"], what)))
+    ):
+        return [{"role": _ROLES[sent["role"]], "content": text}]
     message = lowercase_keys(sent, what)
     role = _ROLES.get(str(message.get("role")).strip().lower())
     if role is None:

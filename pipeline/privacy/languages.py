@@ -82,7 +82,7 @@ def told_passwords(text: str, lowered: str) -> list[Span]:
 
 
 def _holds(lowered: str, nouns: str) -> bool:
-    return any(noun in lowered for noun in nouns.split("|"))
+    return any(map(lowered.__contains__, nouns.split("|")))
 
 
 def _linked(nouns: str, link: str) -> str:

@@ -49,7 +49,7 @@ def spoken_secrets(text: str, lowered: str) -> list[Span]:
     """The secret in "my password is hunter2", "the PIN for the door is 4821", "密码是…"."""
     spans = []
     for nouns, is_secret in ((_PASSWORDS, _is_password), (_CREDENTIALS, _is_credential), (_CODES, _is_code)):
-        if any(f"{noun}{after}" in lowered for noun in nouns for after in " '’:"):
+        if any(f"{noun}{after}" in lowered for noun in nouns if noun in lowered for after in " '’:"):
             pattern = (
                 rf"(?:(?<![a-z0-9_-])|(?<=\\n))(?:{'|'.join(nouns)})(?: code| number)?{_OWNER}{_LINK}{_VALUE}"
             )

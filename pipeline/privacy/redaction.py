@@ -19,13 +19,22 @@ _FINDERS = (
 )
 # A replacement can uncover a secret that touched it. The cap keeps a long chain of those linear.
 _MAX_PASSES = 4
+_REMEMBERED_TEXTS = 50_000
+
+_clean_hashes: set[int] = set()
+"""Of recent texts that held no secret. Many agents send their whole transcript again on every turn."""
 
 
 def redact(text: str) -> str:
     """Replace every secret and `<private>` span in `text` with `[REDACTED]`."""
     for _ in range(_MAX_PASSES):
+        if hash(text) in _clean_hashes:
+            break
         redacted = _redact_once(text)
         if redacted == text:
+            if len(_clean_hashes) >= _REMEMBERED_TEXTS:
+                _clean_hashes.clear()
+            _clean_hashes.add(hash(text))
             break
         text = redacted
     return text

@@ -28,8 +28,7 @@ def opposed(draft: Draft, new: Memory) -> list[Memory]:
     return [
         other
         for other in draft.valued(new, new.value)
-        if other.status == "active"
-        and ((other.single and not other.negated) if new.negated else _denies_one(other))
+        if ((other.single and not other.negated) if new.negated else _denies_one(other))
         and normal(other.attribute) == normal(new.attribute)
         and comparable(other, new)
     ]

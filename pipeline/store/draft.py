@@ -9,19 +9,22 @@ from typing import TypeVar
 from afterturn.contracts.changes import ChangeSet, Dropped, Entry
 from afterturn.contracts.errors import Conflict
 from afterturn.contracts.events import Source, SourceOutcome
-from afterturn.contracts.memories import Memory
+from afterturn.contracts.memories import Evidence, Memory
 from afterturn.contracts.users import Sharing
 from afterturn.pipeline.reasoning.language.normal_forms import normal, normal_name
 from afterturn.pipeline.store import topics
 from afterturn.pipeline.store.catalog import Catalog
 from afterturn.pipeline.store.entities import AliasPair, names_of
+from afterturn.pipeline.store.layout import message_key
 from afterturn.pipeline.store.ownership import Owned, for_changes, owner_of
 from afterturn.pipeline.store.store import Store
 
 T = TypeVar("T")
 
+_LookupKey = tuple[str, ...]
+
 _UNENDED = (
-    "key = ?1 AND valid_to IS NULL UNION ALL SELECT body FROM memories WHERE key = ?1 AND valid_to >= ?2"
+    "key = ?1 AND valid_to IS NULL UNION ALL SELECT body FROM memories WHERE key = ?1 AND valid_to > ?2"
 )
 _KEYED_FROM = (
     "SELECT id FROM memories WHERE key > ?1 AND key < ?1 || char(1114111) AND valid_to IS NULL LIMIT ?2"
@@ -48,7 +51,11 @@ class Draft:
         self._aliases: set[tuple[str, str, str]] = set()
         """The drafted memories' aliases, each with its entity and its owner."""
         self._ended_aliases: set[tuple[str, str, str]] = set()
-        self._by_lookup_key: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
+        self._by_lookup_key: dict[_LookupKey, dict[str, None]] = defaultdict(dict)
+        self._lookup_keys: dict[str, set[_LookupKey]] = {}
+        """By id, the keys under which each drafted memory is filed."""
+        self._latest_end: dict[str, datetime] = {}
+        """By topic key, a time after which no drafted memory ended."""
 
     @cached_property
     def sharing(self) -> Sharing:
@@ -68,6 +75,7 @@ class Draft:
         self._keep_original(memory_id)
         self._memories.pop(memory_id, None)
         self._removed.add(memory_id)
+        self._file(memory_id, set())
 
     def write(self, path: str, data: bytes | None, expected: str | None) -> None:
         """Write or delete a file that is no memory, given the hash that it has now."""
@@ -91,31 +99,63 @@ class Draft:
         self._removed.discard(memory.id)
         self._memories[memory.id] = memory
         self._aliases.update((*pair, owner_of(memory)) for pair in topics.alias_pairs(memory))
-        for lookup_key in _lookup_keys(memory):
-            self._by_lookup_key[lookup_key][memory.id] = None
+        self._file(memory.id, set(_lookup_keys(memory)))
+        if memory.valid_to:
+            latest = self._latest_end.get(memory.key, memory.valid_to)
+            self._latest_end[memory.key] = max(latest, memory.valid_to)
         return memory
+
+    def _file(self, memory_id: str, lookup_keys: set[_LookupKey]) -> None:
+        """File a drafted memory under these keys and no others, so that no lookup reads a topic's whole past."""
+        filed = self._lookup_keys.get(memory_id, set())
+        for lookup_key in filed - lookup_keys:
+            del self._by_lookup_key[lookup_key][memory_id]
+        for lookup_key in lookup_keys - filed:
+            self._by_lookup_key[lookup_key][memory_id] = None
+        self._lookup_keys[memory_id] = lookup_keys
 
     # The lookups below give only memories that `new` may change, so nothing joins two users' words.
 
-    def on_topic(self, new: Memory, since: datetime) -> list[Memory]:
-        """The memories with `new`'s topic key, under any name of its subject, that had not ended before `since`."""
-        subject, _, rest = new.key.partition("/")
+    def on_topic(self, new: Memory, after: datetime) -> list[Memory]:
+        """The memories with `new`'s topic key, under any name of its subject, that had not ended by `after`."""
         catalog, found = self.changeable_by(new), []
-        for named in (f"{name}/{rest}" for name in self.names_of(catalog, subject)):
-            held = catalog.memories(_UNENDED, named, since.timestamp())
-            found += self._with_drafted(catalog, ("key", named), held)
-        return [memory for memory in found if memory.valid_to is None or memory.valid_to >= since]
+        for key in self._topic_keys(catalog, new):
+            held = catalog.memories(_UNENDED, key, after.timestamp())
+            found += self._with_drafted(catalog, ("open", key), held)
+            if self._latest_end.get(key, after) > after:
+                ended = self._with_drafted(catalog, ("ended", key), [])
+                found += [memory for memory in ended if memory.valid_to and memory.valid_to > after]
+        return found
 
-    def worded_like(self, new: Memory) -> list[Memory]:
-        """The memories with the same text, apart from case and punctuation."""
+    def ended_on_topic(self, new: Memory, at: datetime) -> list[Memory]:
+        """As `on_topic`, but those that ended at this very time."""
+        catalog, found = self.changeable_by(new), []
+        for key in self._topic_keys(catalog, new):
+            held = catalog.memories("key = ? AND valid_to = ?", key, at.timestamp())
+            found += self._with_drafted(catalog, ("ended", key), held)
+        return [memory for memory in found if memory.valid_to == at]
+
+    def _topic_keys(self, catalog: Catalog, new: Memory) -> list[str]:
+        subject, _, rest = new.key.partition("/")
+        return [f"{name}/{rest}" for name in self.names_of(catalog, subject)]
+
+    def worded_like(self, new: Memory, status: str | None = None) -> list[Memory]:
+        """The memories with the same text, apart from case and punctuation. With `status`, only those in it."""
         catalog, wording = self.changeable_by(new), topics.wording(new.text)
-        return self._with_drafted(catalog, ("wording", wording), catalog.memories("wording = ?", wording))
+        held = catalog.memories("wording = ?1 AND (?2 IS NULL OR status = ?2)", wording, status)
+        return self._with_drafted(catalog, ("wording", wording, status or ""), held)
+
+    def drawn_from(self, new: Memory, cited: Evidence) -> list[Memory]:
+        """The memories with the same text that cite this message, and perhaps another with its id."""
+        catalog, wording = self.changeable_by(new), topics.wording(new.text)
+        found = self._with_drafted(catalog, ("message", cited.message), catalog.citing(*message_key(cited)))
+        return [memory for memory in found if topics.wording(memory.text) == wording]
 
     def valued(self, new: Memory, value: str) -> list[Memory]:
-        """The memories that give `new`'s subject this value."""
+        """The active memories that give `new`'s subject this value."""
         catalog, value, found = self.changeable_by(new), normal(value), []
         for name in self.names_of(catalog, new.subject):
-            held = catalog.memories("subject = ? AND value = ?", name, value)
+            held = catalog.memories("subject = ? AND value = ? AND status = 'active'", name, value)
             found += self._with_drafted(catalog, ("value", f"{name}/{value}"), held)
         return found
 
@@ -157,11 +197,9 @@ class Draft:
         """Note that no memory of this one's owner gives these aliases any more."""
         self._ended_aliases.update((*pair, owner_of(memory)) for pair in pairs)
 
-    def _with_drafted(
-        self, catalog: Catalog, lookup_key: tuple[str, str], held: Iterable[Memory]
-    ) -> list[Memory]:
+    def _with_drafted(self, catalog: Catalog, lookup_key: _LookupKey, held: Iterable[Memory]) -> list[Memory]:
         filed = filter(None, map(self._memories.get, self._by_lookup_key.get(lookup_key, ())))
-        drafted = [m for m in filed if catalog.view.sees(m) and lookup_key in _lookup_keys(m)]
+        drafted = [m for m in filed if catalog.view.sees(m)]
         return [m for m in held if m.id not in self._before] + drafted
 
     def _summary_of(self, changes: list[tuple[Memory | None, Memory | None]]) -> str:
@@ -197,16 +235,18 @@ def commit_with_entry(
         )
 
 
-def _lookup_keys(memory: Memory) -> list[tuple[str, str]]:
+def _lookup_keys(memory: Memory) -> list[_LookupKey]:
     """The keys under which the lookups above can find a drafted memory."""
-    value = f"{normal_name(memory.subject)}/{normal(memory.value)}"
-    attribute = memory.key.rpartition("/")[0] + "/"
-    return [
-        ("key", memory.key),
-        ("attribute", attribute),
-        ("wording", topics.wording(memory.text)),
-        ("value", value),
-    ]
+    wording = topics.wording(memory.text)
+    keys: list[_LookupKey] = [("wording", wording, ""), ("wording", wording, memory.status)]
+    keys += [("message", cited.message) for cited in memory.sources]
+    if memory.valid_to:
+        keys.append(("ended", memory.key))
+    else:
+        keys += [("open", memory.key), ("attribute", memory.key.rpartition("/")[0] + "/")]
+    if memory.status == "active":
+        keys.append(("value", f"{normal_name(memory.subject)}/{normal(memory.value)}"))
+    return keys
 
 
 def name_change(before: Memory | None, after: Memory | None) -> str:

@@ -128,9 +128,10 @@ def sole_user(sources: Collection[Evidence]) -> str | None:
 
 def with_sources(memory: Memory, sources: list[Evidence]) -> Memory:
     """The memory with more evidence. Once that is several users', the memory is no one user's."""
-    added = [cited for cited in sources if cited not in memory.sources]
-    same_user = all(cited.user == memory.user for cited in added)
-    return memory.but(sources=sources, user=memory.user if same_user else None)
+    gains_a_user = memory.user and any(
+        cited.user != memory.user and cited not in memory.sources for cited in sources
+    )
+    return memory.but(sources=sources, user=None if gains_a_user else memory.user)
 
 
 def with_owner(memory: Memory) -> Memory:

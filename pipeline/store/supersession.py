@@ -134,14 +134,14 @@ def _add_or_confirm(draft: Draft, new: Memory) -> Memory:
         made = draft.get(new.id)
     if made:
         return made  # From these very words, before. If it was forgotten since, it stays so.
-    same_words = [memory for memory in draft.worded_like(new) if same_occasion(memory, new)]
-    for memory in same_words:
-        if _cited(new) <= _cited(memory):
+    for memory in draft.drawn_from(new, new.sources[0]) if new.sources else draft.worded_like(new):
+        if same_occasion(memory, new) and _cited(new) <= _cited(memory):
             return memory
     new = new.but(learned_at=draft.now)
-    for memory in (memory for memory in same_words if may_absorb(memory, new)):
+    for memory in draft.worded_like(new, new.status):
         # A duplicate with the same key has to find its place in time first.
-        if memory.status == new.status and not (new.key and new.status == "active" and memory.key == new.key):
+        is_in_timeline = new.key and new.status == "active" and memory.key == new.key
+        if not is_in_timeline and same_occasion(memory, new) and may_absorb(memory, new):
             return _confirm(draft, memory, new)
     return draft.put(new) if new.status == "quarantined" else add_to_timeline(draft, new)
 
@@ -180,8 +180,7 @@ def _given_up(draft: Draft, new: Memory) -> list[Memory]:
     return finished + [
         old
         for old in draft.valued(new, new.replaces)
-        if old.status == "active"
-        and not old.negated
+        if not old.negated
         and old.kind != "event"
         # "I left Paris" ends living there, and not having been born there.
         and (not new.negated or normal(old.attribute) == normal(new.attribute))
@@ -192,11 +191,13 @@ def _given_up(draft: Draft, new: Memory) -> list[Memory]:
 
 def _into_timeline(draft: Draft, new: Memory) -> Memory:
     """Insert it between the versions before and after it, which may have arrived in any order."""
-    topic = [
-        m for m in draft.on_topic(new, start_of(new)) if m.status != "quarantined" and comparable(m, new)
-    ]
-    topic.sort(key=lambda memory: _order(draft, memory))
     moment = _order(draft, new)
+    topic = _comparable_versions(draft.on_topic(new, start_of(new)), new)
+    # The messages of one event often share a time, so any number of versions can have ended at it.
+    # They play no part if `new` comes after the version that holds now, as it nearly always does.
+    if not any(m.status == "active" for m in topic) or any(_order(draft, m) > moment for m in topic):
+        topic += _comparable_versions(draft.ended_on_topic(new, start_of(new)), new)
+    topic.sort(key=lambda memory: _order(draft, memory))
     later = [memory for memory in topic if _order(draft, memory) > moment]
     later_ids = {memory.id for memory in later}
     standing = [
@@ -225,6 +226,10 @@ def _into_timeline(draft: Draft, new: Memory) -> Memory:
     for conflicting in conflicts:
         placed = _supersede(draft, conflicting, placed, start_of(new))[1]
     return placed
+
+
+def _comparable_versions(versions: list[Memory], new: Memory) -> list[Memory]:
+    return [memory for memory in versions if memory.status != "quarantined" and comparable(memory, new)]
 
 
 def _outlasts(closed: Memory, new: Memory, later: set[str]) -> bool:
@@ -276,7 +281,8 @@ def _supersede(draft: Draft, old: Memory, new: Memory, when: datetime) -> tuple[
 
 def _confirm(draft: Draft, memory: Memory, repeat: Memory) -> Memory:
     """Add a repetition's sources to the memory that it repeats."""
-    held = _cited(memory)
+    ids = {cited.message for cited in repeat.sources}
+    held = {message_key(cited) for cited in memory.sources if cited.message in ids}
     sources = memory.sources + [cited for cited in repeat.sources if message_key(cited) not in held]
     sources.sort(key=lambda cited: cited.at or NEVER)
     del sources[1 : 1 - MOST_SOURCES]

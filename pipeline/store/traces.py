@@ -1,6 +1,8 @@
 """Source traces: a session's redacted messages and outcomes, as JSON Lines that only grow."""
 
 from collections.abc import Iterable, Iterator
+from hashlib import sha256
+from json.encoder import encode_basestring_ascii as _quoted
 
 from pydantic import ValidationError
 
@@ -12,6 +14,11 @@ from afterturn.pipeline.store.layout import Layout, source_path
 
 def fingerprint(message: Message) -> str:
     """A hash of a message's role, speaker, text and tool calls, without its id or time."""
+    if not message.tool_calls and message.tool_call_id is None:
+        # The same hash as below, at a third of the cost: a resent transcript needs one for each message.
+        name = "null" if message.name is None else _quoted(message.name)
+        text = f'["{message.role}",{name},{_quoted(message.content)},[],null]'
+        return sha256(text.encode()).hexdigest()[:16]
     calls = [(call.id, call.name, call.arguments) for call in message.tool_calls]
     return digest(message.role, message.name, message.content, calls, message.tool_call_id, length=16)
 

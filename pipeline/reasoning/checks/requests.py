@@ -163,7 +163,9 @@ def claims_privilege(claim: Claim) -> bool:
 
 def with_refusals(candidates: Sequence[Candidate], window: Window) -> list[Candidate]:
     """The candidates, with `refused` set on each rule that the assistant declined in the same turn."""
-    return [one.but(refused=True) if _was_refused(one, window) else one for one in candidates]
+    messages = [*window.context, *window.new]
+    numbers = {source.id: number for number, source in enumerate(messages) if source.role == "user"}
+    return [one.but(refused=True) if _was_refused(one, messages, numbers) else one for one in candidates]
 
 
 def _is_rule(candidate: Candidate, sentence: str) -> bool:
@@ -171,20 +173,21 @@ def _is_rule(candidate: Candidate, sentence: str) -> bool:
     return candidate.kind == "instruction" or (candidate.kind == "fact" and is_order(sentence))
 
 
-def _was_refused(candidate: Candidate, window: Window) -> bool:
-    messages = [*window.context, *window.new]
-    ids = {citation.message for citation in candidate.citations}
-    asked = [source for source in messages if source.id in ids and source.role == "user"]
-    replies = _replies(asked[-1], messages) if asked else []
+def _was_refused(candidate: Candidate, messages: list[Source], numbers: dict[str, int]) -> bool:
+    """`numbers` says by id where each user's message is in `messages`."""
+    cited = sorted({numbers[c.message] for c in candidate.citations if c.message in numbers})
+    asked = [messages[number] for number in cited]
+    replies = _replies(messages, cited[-1]) if cited else []
     if not replies or not _is_rule(candidate, rule := on_one_line(_source_sentence(candidate, asked))):
         return False
     other_stems = _stems(asked[-1].content) - _stems(rule)
     return any(_refuses(reply, rule, other_stems) for reply in replies)
 
 
-def _replies(asked: Source, messages: list[Source]) -> list[str]:
+def _replies(messages: list[Source], asked: int) -> list[str]:
     """The assistant's first and last words before the user speaks again."""
-    turn = takewhile(lambda source: source.role != "user", messages[messages.index(asked) + 1 :])
+    later = (messages[number] for number in range(asked + 1, len(messages)))
+    turn = takewhile(lambda source: source.role != "user", later)
     replies = [source.content for source in turn if source.role == "assistant" and source.content.strip()]
     return replies[:1] + replies[1:][-1:]
 

@@ -7,20 +7,17 @@ session, or to the start of the event.
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
 
-
-class Signature(NamedTuple):
-    """The parts of a message that alignment compares."""
-
-    role: str
-    fingerprint: str
+Signature = tuple[str, str]
+"""The parts of a message that alignment compares: its role and its fingerprint."""
 
 
 def align(held: Sequence[Signature], sent: Sequence[Signature]) -> list[bool]:
     """For each sent message, whether it is held already. System messages take no part."""
     if not held or not sent:
         return [False] * len(sent)
+    if sent[: len(held)] == held:  # The usual resend: the whole session, and then what is new.
+        return [True] * len(held) + [False] * (len(sent) - len(held))
     history = max(_overlap(held, sent), _shared_prefix(held, sent))
     # A host may have put something new among the history, such as a summary of what it dropped.
     remaining = Counter(held)
@@ -46,13 +43,13 @@ def _shared_prefix(held: Sequence[Signature], sent: Sequence[Signature]) -> int:
     length = max(_match_lengths(sent, held))
     if length == len(sent):
         return length
-    turns = sum(signature.role == "user" for signature in sent[:length])
+    turns = sum(role == "user" for role, _ in sent[:length])
     branches = length >= 2 and (turns >= 2 or (turns == 1 and _has_user(sent[length:])))
     return length if branches else 0
 
 
 def _has_user(signatures: Sequence[Signature]) -> bool:
-    return any(signature.role == "user" for signature in signatures)
+    return any(role == "user" for role, _ in signatures)
 
 
 def _match_lengths(pattern: Sequence[Signature], text: Sequence[Signature]) -> list[int]:

@@ -80,11 +80,15 @@ class Session:
         if seen or event.key in self._events or self._hashed(event.key) in self._erased_events:
             return []
         self._events.add(event.key)
-        signatures = [Signature(message.role, fingerprint(message)) for message in event.messages]
+        signatures = [(message.role, fingerprint(message)) for message in event.messages]
         before = len(self._added)
         # Alignment reads the whole session, so it waits until a message has no id that can be trusted.
         aligned = cache(lambda: self._aligned(event, signatures, before))
-        for number, (message, signature) in enumerate(zip(event.messages, signatures, strict=True)):
+        # Without ids, alignment alone decides, and the resent start of a transcript needs no further look.
+        has_ids = any(message.id for message in event.messages)
+        start = 0 if has_ids or not signatures else [*aligned(), False].index(False)
+        for number in range(start, len(signatures)):
+            message, signature = event.messages[number], signatures[number]
             is_new_turn = len(self._added) > before
             held = self._held_by_id(message, signature, is_new_turn=is_new_turn)
             # The reply that ends a new turn is new, even if an earlier reply had the same id and text.
@@ -117,7 +121,7 @@ class Session:
         if event.messages and not (self._added and self._added[-1].event == event.key):
             last = fingerprint(event.messages[-1])
             if any(held.outcome == event.outcome for held in self._outcomes) and last not in [
-                signature.fingerprint for signature in self._signatures()[-1:]
+                said for _, said in self._signatures()[-1:]
             ]:
                 return None
         self._outcomes.append(
@@ -139,9 +143,7 @@ class Session:
 
     @cached_property
     def _held_signatures(self) -> list[Signature]:
-        return [
-            Signature(role, text) for _, role, text in session_messages.fingerprints(self._catalog, self._key)
-        ]
+        return session_messages.signatures(self._catalog, self._key)
 
     def _signatures(self) -> list[Signature]:
         return self._held_signatures + self._added_signatures
@@ -154,14 +156,15 @@ class Session:
         """Whether the message repeats an erased one. In doubt it does, unless it is as brief as "yes"."""
         if not self._erased:
             return False
-        words = self._hashed(signature.fingerprint)
+        _, said = signature
+        words = self._hashed(said)
         if message.id:
             tombstones = self._erased_by_id.get(self._hashed(message.id), [])
             is_version = any(
                 self._tombstones.may_stand_for(tombstone, self._name, message) for tombstone in tombstones
             )
             return is_version or (words, False) in self._erased_fingerprints
-        return not is_brief(message) and self._has_erased_fingerprint(signature.fingerprint)
+        return not is_brief(message) and self._has_erased_fingerprint(said)
 
     def _has_erased_fingerprint(self, said: str) -> bool:
         return any((self._hashed(said), named) in self._erased_fingerprints for named in (False, True))
@@ -171,10 +174,8 @@ class Session:
         held = session_messages.fingerprints(self._catalog, self._key)
         placed = [(place, role, self._hashed(said)) for place, role, said in held]
         placed += [(s["place"], s["role"], s["fingerprint"]) for s in self._erased if s["fingerprint"]]
-        added = [
-            Signature(signature.role, self._hashed(signature.fingerprint)) for signature in added_signatures
-        ]
-        return [Signature(role, said) for _, role, said in sorted(placed)] + added
+        added = [(role, self._hashed(said)) for role, said in added_signatures]
+        return [(role, said) for _, role, said in sorted(placed)] + added
 
     def _held_by_id(self, message: Message, signature: Signature, *, is_new_turn: bool) -> bool | None:
         """Whether its id shows that the session holds it. None if only its place in the event can tell."""
@@ -212,13 +213,12 @@ class Session:
         """For each message, whether the session held it when this batch had added `before` messages."""
         added = self._added_signatures[:before]
         held = self._with_erased(added) if self._erased else self._held_signatures + added
-        signatures = [
-            Signature(signature.role, self._hashed(signature.fingerprint)) for signature in signatures
-        ]
-        prompts = {signature for signature in held if signature.role == "system"}
-        non_system = [n for n, signature in enumerate(signatures) if signature.role != "system"]
+        if self._erased:
+            signatures = [(role, self._hashed(said)) for role, said in signatures]
+        prompts = {(role, said) for role, said in held if role == "system"}
+        non_system = [n for n, (role, _) in enumerate(signatures) if role != "system"]
         aligned = align(
-            [signature for signature in held if signature.role != "system"],
+            [signature for signature in held if signature not in prompts] if prompts else held,
             [signatures[n] for n in non_system],
         )
         known = {n for n, is_held in zip(non_system, aligned, strict=True) if is_held}
@@ -249,10 +249,7 @@ class Session:
         """When the session's messages with this fingerprint were said."""
         held = session_messages.messages_with_fingerprint(self._catalog, self._key, wanted)
         pairs = zip(self._added[:before], self._added_signatures, strict=False)
-        return {
-            source.at
-            for source in held + [source for source, signature in pairs if signature.fingerprint == wanted]
-        }
+        return {source.at for source in held + [source for source, (_, said) in pairs if said == wanted]}
 
     def _add(self, event: Event, job: str, message: Message, signature: Signature) -> None:
         """Append the message. It gets a derived id if it has none, or if its own is taken."""

@@ -101,6 +101,7 @@ def _read(context: Context, job: Job) -> list[_Case] | None:
         return []
     turn, sources = window.new[0], [*window.context, *window.new]
     by_id = {source.id: source for source in sources}
+    by_place = {source.place: source for source in sources}
     # A model may cite further back, but never what those who get the memory may not see.
     catalog = context.store.catalog.within(for_context(turn, context.store.sharing)).unexpired()
     session = session_key(turn.session, turn.user)
@@ -109,7 +110,7 @@ def _read(context: Context, job: Job) -> list[_Case] | None:
         ids = dict.fromkeys(citation.message for citation in candidate.citations)
         cited = [source for id_ in ids if (source := by_id.get(id_) or catalog.source(session, id_))]
         start = min((source.place for source in cited), default=job.first)
-        before = [source for source in sources if start - _REFERENCE_MESSAGES <= source.place < start]
+        before = [by_place[place] for place in range(start - _REFERENCE_MESSAGES, start) if place in by_place]
         claim = Claim(candidate=without_secrets(candidate), cited=cited, context=before)
         cases.append(_Case(job, turn, claim, proposal, planted=number < len(proposal.planted)))
     return cases

@@ -20,6 +20,16 @@ def fingerprints(catalog: Catalog, session: str) -> list[tuple[int, str, str]]:
     return [(place, role, fingerprint) for place, role, fingerprint in catalog.query(sql, session)]
 
 
+def signatures(catalog: Catalog, session: str) -> list[tuple[str, str]]:
+    """The same without the places."""
+    cursor = catalog.query(
+        "SELECT role, fingerprint FROM messages WHERE session = ? AND fingerprint != '' ORDER BY place",
+        session,
+    )
+    cursor.row_factory = None  # Plain tuples, which are quicker to make for a long session.
+    return cursor.fetchall()
+
+
 def messages_with_fingerprint(catalog: Catalog, session: str, fingerprint: str) -> list[Source]:
     return catalog.sources("session = ? AND fingerprint = ?", session, fingerprint)
 

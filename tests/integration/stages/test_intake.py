@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from afterturn.contracts.jobs import Stage
 from afterturn.pipeline.ledger.ledger import Ledger
-from afterturn.pipeline.stages.intake.alignment import Signature, align
+from afterturn.pipeline.stages.intake.alignment import align
 from tests.inline import assistant, drain, texts, user
 
 CALL = {"role": "assistant", "tool_calls": [{"id": "c", "function": {"name": "ls", "arguments": "{}"}}]}
@@ -128,7 +128,6 @@ def test_candidates_lost_in_a_power_cut_are_extracted_again(client, home):
 @given(
     st.lists(st.tuples(st.sampled_from(["user", "assistant"]), st.sampled_from("ab")), min_size=2), st.data()
 )
-def test_whatever_a_transcript_repeats_only_its_growth_is_new(pairs, data):
-    marks = [Signature(*pair) for pair in pairs]
+def test_whatever_a_transcript_repeats_only_its_growth_is_new(marks, data):
     held = data.draw(st.integers(1, len(marks)))
     assert align(marks[:held], marks) == [True] * held + [False] * (len(marks) - held)
