@@ -16,7 +16,9 @@ from tests.rig import alive, need_redis, turn, until
 def test_up_replaces_what_is_killed_or_paused(rig, impatient):
     need_redis()
     rig.up()
-    for number, sent in enumerate([signal.SIGKILL, signal.SIGSTOP], 1):
+    rig.hook(turn("I live in Oslo."))  # A pool has no process before its first batch.
+    rig.settle()
+    for number, sent in enumerate([signal.SIGKILL, signal.SIGSTOP], 2):
         until(lambda: rig.client.status().up)
         roles = rig.roles()
         child = until(roles["validate"].children)[0]

@@ -21,7 +21,7 @@ log = structlog.get_logger()
 
 class Publisher:
     def __init__(self, settings: Settings, broker: Broker, node: str) -> None:
-        self._app = make_app(settings, broker)
+        self._app = make_app(broker)
         self._broker = broker
         self._node = node
         self._error_file = ProcessRegistry(settings.home).broker_fault

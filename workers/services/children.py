@@ -50,6 +50,13 @@ def adopt_orphans() -> None:
     _prctl(_PR_SET_CHILD_SUBREAPER, 1)
 
 
+def bind_to_parent() -> None:
+    """In a process that was just forked: die with the parent, and drop the parent's handlers of signals."""
+    _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, signal.SIG_DFL)
+
+
 def fork(body: Callable[[Heartbeat], None], slot: FileLock, not_inherited: Iterable[FileLock]) -> Child:
     """Run `body` in a child process, which takes over the `slot` lock.
 
@@ -84,9 +91,7 @@ def fork(body: Callable[[Heartbeat], None], slot: FileLock, not_inherited: Itera
     status = 1
     try:
         os.setpgid(0, 0)
-        _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-            signal.signal(number, signal.SIG_DFL)
+        bind_to_parent()
         signal.signal(signal.SIGTTOU, signal.SIG_IGN)
         for lock in not_inherited:
             lock.close()

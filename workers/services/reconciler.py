@@ -21,6 +21,7 @@ from afterturn.pipeline.home.processes import ProcessRegistry
 from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.home.wake import pipe_path
 from afterturn.pipeline.ledger.control import DAY_SECONDS
+from afterturn.pipeline.ledger.isolation import WORKER_DIED
 from afterturn.pipeline.ledger.job_queries import has_unfinished_jobs, has_waiting_intake
 from afterturn.pipeline.ledger.ledger import Ledger
 from afterturn.pipeline.ledger.nodes.node import Node
@@ -137,7 +138,7 @@ class Reconciler:
         """Fail a running batch if no process holds its claim's lock any more."""
         claim = self._presence.claim(batch.id)
         if locks.holder(claim) is None:
-            died = TransientError("its worker died, or was ended at a time limit")
+            died = TransientError(WORKER_DIED)
             if self._ledger.fail(batch.id, died):
                 log.warning(
                     "a worker died in a batch", stage=batch.stage.value, store=batch.store, batch=batch.id

@@ -1,25 +1,32 @@
-"""One stage's Celery worker."""
+"""One stage's Celery worker. It takes batch ids from the broker, and hands them to its pool of processes."""
 
 import os
-import signal
 import socket
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing
 
+import structlog
 from celery import signals
 
+from afterturn.contracts.errors import AfterturnError
 from afterturn.contracts.jobs import Stage
-from afterturn.pipeline.home import tracing
 from afterturn.pipeline.home.settings import Settings
-from afterturn.workers.broker.app import make_app, queue_name
+from afterturn.pipeline.ledger.isolation import needs_own_process
+from afterturn.pipeline.ledger.ledger import Ledger
+from afterturn.pipeline.stages.runner import Runner
+from afterturn.workers.broker.app import make_app, queue_name, task_name
 from afterturn.workers.broker.transport import Broker
-from afterturn.workers.services.children import paused_child
+from afterturn.workers.services.pool import Limits, Pool
 
 _CONCURRENCY_WITHOUT_MODEL = 2
 _DELIVERIES_AT_ONCE = 4  # So that a few slow receivers do not keep the others waiting.
+_MODEL_BATCHES_PER_PROCESS = 32
+"""More would crowd one core and the usual limit on open files, and a killed process would waste more calls."""
 _HEARTBEAT_SECONDS = 1
+
+log = structlog.get_logger()
 
 
 def concurrency(settings: Settings, stage: Stage) -> int:
@@ -32,42 +39,74 @@ def concurrency(settings: Settings, stage: Stage) -> int:
         return _DELIVERIES_AT_ONCE
     if stage.own:
         return 2 if settings.model else 1
-    return (
-        settings.model_concurrency if settings.model and stage != Stage.INTAKE else _CONCURRENCY_WITHOUT_MODEL
-    )
+    return settings.model_concurrency if _waits_for_model(settings, stage) else _CONCURRENCY_WITHOUT_MODEL
+
+
+def _waits_for_model(settings: Settings, stage: Stage) -> bool:
+    return settings.model is not None and stage in (Stage.EXTRACT, Stage.VALIDATE)
 
 
 def run_worker(settings: Settings, broker: Broker, node: str, stage: Stage, beat: Callable[[], None]) -> None:
-    def keep_beating() -> None:
-        paused, since = None, 0.0
+    shares_processes = _waits_for_model(settings, stage)
+    limits = Limits(
+        batches=concurrency(settings, stage),
+        batches_per_process=_MODEL_BATCHES_PER_PROCESS if shares_processes else 1,
+        batch_seconds=settings.job_seconds,
+        paused_seconds=settings.stall_seconds,
+    )
+    pool = Pool(_ThreadRunners(settings).run, limits)
+
+    def hand_over(batch: str) -> None:
+        if not batch.isalnum():  # The id becomes a file name, and anyone with access to Redis can send one.
+            return
+        isolated = False
+        if shares_processes:
+            with closing(Ledger(settings)) as ledger:  # Not kept, since a connection must not cross a fork.
+                isolated = needs_own_process(ledger, batch)
+        pool.submit(batch, isolated=isolated)
+
+    def keep_watch() -> None:
         while True:
             beat()
-            # A stopped pool process still gets tasks, but holds no claim that the supervisor could watch.
-            if (pid := paused_child()) != paused:
-                paused, since = pid, time.monotonic()
-            elif pid and time.monotonic() - since >= settings.stall_seconds:
-                with suppress(ProcessLookupError):
-                    os.kill(pid, signal.SIGKILL)
+            pool.enforce_limits()
             time.sleep(_HEARTBEAT_SECONDS)
 
-    # On a thread, because Celery's own timers stand still while it waits for the broker to come back.
-    threading.Thread(target=keep_beating, daemon=True).start()
+    # On a thread, because Celery's own timers stand still while it waits for the broker or for the pool.
+    threading.Thread(target=keep_watch, daemon=True).start()
     # Any receiver of this signal keeps Celery from setting up logging of its own.
     signals.setup_logging.connect(lambda **_: None, weak=False)
-    # Pool processes end without running exit handlers.
-    signals.worker_process_shutdown.connect(lambda **_: tracing.flush(), weak=False)
     # Celery prints its shutdown notice to standard output, bypassing logging.
     with open(os.devnull, "wb") as nowhere:
         os.dup2(nowhere.fileno(), 1)
     os.environ["C_FORCE_ROOT"] = "1"  # Containers often run as root, and only JSON messages are accepted.
-    make_app(settings, broker).Worker(
-        hostname=f"{stage.value}-{os.getpid()}@{socket.gethostname()}",
-        queues=[queue_name(node, stage)],
-        # Prefork, because only a process can be stopped at a time limit.
-        pool_cls="prefork",
-        concurrency=concurrency(settings, stage),
-        without_gossip=True,
-        without_mingle=True,
-        without_heartbeat=True,
-        quiet=True,
-    ).start()
+    app = make_app(broker)
+    app.task(name=task_name(stage), shared=False)(hand_over)
+    with closing(pool):
+        app.Worker(
+            hostname=f"{stage.value}-{os.getpid()}@{socket.gethostname()}",
+            queues=[queue_name(node, stage)],
+            # One message at a time, so a worker whose pool is full leaves the next to other workers.
+            pool_cls="solo",
+            concurrency=1,
+            without_gossip=True,
+            without_mingle=True,
+            without_heartbeat=True,
+            quiet=True,
+        ).start()
+
+
+class _ThreadRunners(threading.local):
+    """Gives each thread of a pool process a runner of its own, since a runner holds database connections."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._runner: Runner | None = None
+
+    def run(self, batch: str) -> None:
+        try:
+            self._runner = self._runner or Runner(self._settings)
+            self._runner.run(batch)
+        except AfterturnError as error:
+            log.error("the ledger cannot be written; the batch will be released again", reason=str(error))
+        except Exception as error:  # noqa: BLE001 (a thread's boundary; a library's message may quote text)
+            log.error("a batch failed; it will be released again", error=type(error).__name__)

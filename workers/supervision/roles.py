@@ -23,7 +23,7 @@ from afterturn.workers.services.sweeper import run_sweeper
 from afterturn.workers.services.worker import concurrency, run_worker
 from afterturn.workers.web.api.server import run_server
 
-_CELERY_MODULES = ("apps.worker", "worker.consumer", "concurrency.prefork", "worker.components", "app.amqp")
+_CELERY_MODULES = ("apps.worker", "worker.consumer", "concurrency.solo", "worker.components", "app.amqp")
 
 
 @dataclass(frozen=True)

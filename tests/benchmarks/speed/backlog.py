@@ -8,7 +8,6 @@ import psutil
 from afterturn.contracts.jobs import Stage
 from tests.benchmarks.speed.bare_celery import bare_celery
 from tests.benchmarks.speed.bench import against, events_of, medians, scratch_rig, work_off
-from tests.rig import until
 
 ROUNDS = 3
 
@@ -41,12 +40,12 @@ def peaks(events):
     with scratch_rig() as rig, ThreadPoolExecutor(1) as pool:
         up, total, largest = rig.up(), 0, 0
         workers = [worker for role, worker in rig.roles().items() if role in [*Stage]]
-        until(lambda: all(worker.children() for worker in workers))
         draining = pool.submit(work_off, rig, events)
         while not (total and draining.done()):
             wait([draining], 0.5)
             total = max(total, sum(megabytes([up, *up.children(recursive=True)])))
-            largest = max(largest, *megabytes(child for worker in workers for child in worker.children()))
+            pooled = megabytes(child for worker in workers for child in worker.children())
+            largest = max([largest, *pooled])
         draining.result()
     return total, largest
 
