@@ -1,5 +1,6 @@
 """Progress reports on standard error."""
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -13,11 +14,13 @@ Advance = Callable[[float, float | None], None]  # Takes the amount done and the
 @contextmanager
 def progress_bar(label: str) -> Iterator[Advance]:
     """Show a progress bar, if standard error is a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
     from rich.console import Console
     from rich.progress import Progress
 
-    console = Console(stderr=True)
-    with Progress(console=console, disable=not console.is_terminal, redirect_stdout=False) as progress:
+    with Progress(console=Console(stderr=True), redirect_stdout=False) as progress:
         task = progress.add_task(label, total=None)
         yield lambda done, total: progress.update(task, completed=done, total=total)
 

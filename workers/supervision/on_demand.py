@@ -3,6 +3,7 @@
 It exits when nobody needs it any more, or when `afterturn up` takes over.
 """
 
+import gc
 import math
 import os
 import sys
@@ -24,6 +25,9 @@ def main() -> None:
     lock.record_holder()
     os.chdir(settings.home)
 
+    gc.disable()  # Imports leave almost no garbage. `preload` turns it on again.
+    # structlog would import rich, for tracebacks on a terminal. These logs go to a file.
+    sys.modules["rich"] = None  # type: ignore[assignment]
     # Several may be started at once. Only the one that got the lock pays for these imports.
     from afterturn.workers.broker.logs import configure_logs
     from afterturn.workers.broker.transport import choose_broker
@@ -46,9 +50,11 @@ def main() -> None:
 
     configure_logs(settings)
     broker = choose_broker(settings)
-    roles = service_roles(settings, broker) + [
-        stage_role(settings, broker, stage, only=True) for stage in MEMORY_STAGES
-    ]
+    # The recaller serves only hooks, so the workers of a command do without it until one calls.
+    roles = service_roles(
+        settings, broker, lambda: for_hooks or presence.wanted_by_hooks(settings.idle_seconds)
+    )
+    roles += [stage_role(settings, broker, stage, only=True) for stage in MEMORY_STAGES]
     Supervisor(settings, broker, roles, [lock]).run(finished)
 
 

@@ -1,7 +1,5 @@
 """The kinds of process that make up a pipeline."""
 
-import gc
-import importlib
 import os
 import socket
 from collections.abc import Callable
@@ -13,17 +11,12 @@ from afterturn.pipeline.home.processes import BROKER, RECONCILER, SWEEPER
 from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.ledger.ledger import Ledger
 from afterturn.pipeline.ledger.webhooks import WebhookFiles
-from afterturn.pipeline.reasoning.reasoners.choice import choose_model, choose_reasoner
 from afterturn.workers.broker.transport import Broker
 from afterturn.workers.services.children import Heartbeat
-from afterturn.workers.services.forwarder import run_forwarder
 from afterturn.workers.services.recaller import run_recaller
 from afterturn.workers.services.reconciler import Reconciler
 from afterturn.workers.services.sweeper import run_sweeper
 from afterturn.workers.services.worker import concurrency, run_worker
-from afterturn.workers.web.api.server import run_server
-
-_CELERY_MODULES = ("apps.worker", "worker.consumer", "concurrency.solo", "worker.components", "app.amqp")
 
 
 @dataclass(frozen=True)
@@ -39,16 +32,20 @@ class Role:
     """It is not started until this is true."""
 
 
-def service_roles(settings: Settings, broker: Broker) -> list[Role]:
+def service_roles(
+    settings: Settings, broker: Broker, hooks_call: Callable[[], bool] = lambda: True
+) -> list[Role]:
     """The processes, other than the memory stages' workers, of which a pipeline needs exactly one."""
     webhooks = WebhookFiles(settings.home)
     roles = [
         Role(RECONCILER, lambda beat: Reconciler(settings, broker).run(beat)),
-        Role("recaller", partial(run_recaller, settings)),
+        Role("recaller", partial(run_recaller, settings), needed=hooks_call),
         Role(SWEEPER, partial(run_sweeper, settings)),
         replace(stage_role(settings, broker, Stage.DELIVER, only=True), needed=lambda: bool(webhooks.all())),
     ]
     if settings.placement:
+        from afterturn.workers.services.forwarder import run_forwarder
+
         roles.append(Role("forwarder", partial(run_forwarder, settings)))
     if server := broker.server:
         roles.insert(0, Role(BROKER, lambda _: os.execv(server[0], server)))
@@ -68,6 +65,7 @@ def with_api(settings: Settings, listener: socket.socket, roles: list[Role]) -> 
     """Add the API role. The other roles close the listening socket, so that their children cannot keep the
     port.
     """
+    from afterturn.workers.web.api.server import run_server
 
     def without_port(body: Callable[[Heartbeat], None], beat: Heartbeat) -> None:
         listener.close()
@@ -75,18 +73,3 @@ def with_api(settings: Settings, listener: socket.socket, roles: list[Role]) -> 
 
     others = [replace(role, body=partial(without_port, role.body)) for role in roles]
     return [*others, Role("api", partial(run_server, settings, listener), only=False)]
-
-
-def preload(settings: Settings, broker: Broker) -> None:
-    """Import what the children will need, once, before they are forked."""
-    for module in _CELERY_MODULES:
-        importlib.import_module(f"celery.{module}")
-    importlib.import_module("kombu.transport.filesystem" if broker.folder else "kombu.transport.redis")
-    choose_reasoner(choose_model(settings))
-    if settings.model:
-        from afterturn.pipeline.reasoning.models.providers import preload_provider
-
-        preload_provider(settings.model)
-    # Otherwise the garbage collector would write to every page, and each child would need its own copy.
-    gc.collect()
-    gc.freeze()

@@ -21,7 +21,8 @@ from afterturn.pipeline.home.settings import Settings
 from afterturn.workers.broker.transport import Broker
 from afterturn.workers.services import children
 from afterturn.workers.services.children import Child
-from afterturn.workers.supervision.roles import Role, preload
+from afterturn.workers.supervision.preload import preload
+from afterturn.workers.supervision.roles import Role
 
 _TICK_SECONDS = 0.1  # Between checks for processes that have exited.
 _HEALTH_SECONDS = 1.0  # Between checks for processes that have stalled.

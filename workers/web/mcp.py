@@ -1,14 +1,17 @@
-"""MCP over streamable HTTP at `/mcp`. It is stateless: the token is checked on every request and every call."""
+"""MCP over streamable HTTP at `/mcp`. It is stateless: the token is checked on every request and every call.
+
+The MCP library takes 30 MB and a second to load, so it is imported when the first request with a token comes.
+"""
+
+from __future__ import annotations
 
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from fastapi import FastAPI, Request
-from mcp.server.mcpserver.exceptions import ToolError
-from mcp.server.transport_security import TransportSecuritySettings
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
@@ -17,10 +20,14 @@ from afterturn.pipeline.client.client import Client
 from afterturn.pipeline.events.fields import user_name
 from afterturn.pipeline.home.paths import store_name
 from afterturn.pipeline.ledger.tokens import Grant, Level, authenticate
-from afterturn.workers.mcp.server import ToolContext, ToolScope, build_server
 from afterturn.workers.web.api.binding import bind_to_user
 from afterturn.workers.web.api.errors import failure, failure_for
 from afterturn.workers.web.api.parameters import read_query
+
+if TYPE_CHECKING:
+    from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+
+    from afterturn.workers.mcp.server import ToolContext, ToolScope
 
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _PARAMETERS = ("store", "user")
@@ -42,16 +49,42 @@ def mount_mcp(app: FastAPI, client: Client) -> None:
 
 class _Endpoint:
     def __init__(self, client: Client) -> None:
+        self._client = client
         self._settings = client.settings
-        self._server = build_server(client, self._authorize)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
+        self._wanted = asyncio.Event()
+        self._sessions: asyncio.Future[StreamableHTTPSessionManager] = asyncio.Future()
+        # A task of its own, because the session manager must be started and stopped by one task.
+        serving = asyncio.create_task(self._serve_once_wanted())
+        try:
+            yield
+        finally:
+            serving.cancel()
+            await asyncio.wait([serving])
+
+    async def _serve_once_wanted(self) -> None:
+        await self._wanted.wait()
+        try:
+            sessions = await asyncio.to_thread(self._load)
+        except Exception as error:  # noqa: BLE001 (it is raised in each request, which would otherwise hang)
+            self._sessions.set_exception(error)
+            return
+        async with sessions.run():
+            self._sessions.set_result(sessions)
+            await asyncio.Event().wait()
+
+    def _load(self) -> StreamableHTTPSessionManager:
+        from mcp.server.transport_security import TransportSecuritySettings
+
+        from afterturn.workers.mcp.server import build_server
+
+        server = build_server(self._client, self._authorize)
         # DNS rebinding gains nothing here: a page has no token, and cookies are not accepted. So allow any Host.
         any_host = TransportSecuritySettings(enable_dns_rebinding_protection=False)
-        self._server.streamable_http_app(json_response=True, stateless_http=True, transport_security=any_host)
-        async with self._server.session_manager.run():
-            yield
+        server.streamable_http_app(json_response=True, stateless_http=True, transport_security=any_host)
+        return server.session_manager
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope)
@@ -66,20 +99,26 @@ class _Endpoint:
             fix = "send a valid, unexpired token as `Authorization: Bearer TOKEN`"
             await failure(401, "unauthorized", fix, {"WWW-Authenticate": "Bearer"})(scope, receive, send)
             return
+        self._wanted.set()
+        sessions = await asyncio.shield(self._sessions)
         try:
             request.state.grant, request.state.tool_scope = grant, self._tool_scope(request, grant)
         except InvalidInput as error:
             await failure_for(error)(scope, receive, send)
             return
-        await self._server.session_manager.handle_request(scope, receive, send)
+        await sessions.handle_request(scope, receive, send)
 
     def _tool_scope(self, request: Request, grant: Grant) -> ToolScope:
+        from afterturn.workers.mcp.server import ToolScope
+
         query = bind_to_user(read_query(request, _PARAMETERS), _PARAMETERS, grant)
         store = store_name(query.get("store") or grant.only_store or self._settings.store)
         # A blank user is refused: all for whom an application forgot to fill it in would share one memory.
         return ToolScope(store, user_name(query.get("user")))
 
     def _authorize(self, call: ToolContext, level: Level) -> ToolScope:
+        from mcp.server.mcpserver.exceptions import ToolError
+
         request = call.request_context.request
         assert request is not None
         grant: Grant = request.state.grant

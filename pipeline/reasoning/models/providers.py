@@ -112,7 +112,11 @@ def _start_host(name: str, _process: int) -> ModelConnection:
     return ModelConnection(host_client(host, program, model.strip()), f"{host.title}'s login")
 
 
-_OPENAI_MODULES = ("pydantic_ai.models.openai", "openai.resources.chat", "openai.resources.responses")
+_OPENAI_MODULES = (
+    "pydantic_ai.models.openai",
+    "openai.resources.chat.chat",
+    "openai.resources.responses.responses",
+)
 _PROVIDERS = {
     "openai": Provider(credentials.OPENAI, clients.openai, _OPENAI_MODULES),
     "openai-responses": Provider(credentials.OPENAI, clients.openai_responses, _OPENAI_MODULES),
