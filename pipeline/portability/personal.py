@@ -5,10 +5,13 @@ so none of them is copied.
 """
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from afterturn.contracts.changes import ChangeSet, Dropped
+from afterturn.contracts.errors import DiskUnavailable
 from afterturn.contracts.memories import Memory
 from afterturn.pipeline.home.disk import read_file, writing_to
 from afterturn.pipeline.portability.scratch import scratch_folder
@@ -26,17 +29,33 @@ from afterturn.pipeline.store.summary_files import parse_summary, summary_files
 
 @contextmanager
 def single_user_store(store: Store, user: str) -> Iterator[Store]:
-    """A temporary store with the user's data. It is built in the staging folder, which an erasure clears."""
-    with writing_to(store.layout.root):
-        store.refresh()
-        store.layout.staging.mkdir(0o700, exist_ok=True)
-    with scratch_folder(store.layout.staging, "export-") as folder:
-        part = Store(folder / store.name)
-        # `Store.writing` locks even a paused store. It keeps an erasure out until the copy is complete.
-        with closing(part.index), Store.writing(store), part.writing() as writer:
-            notice_edits(store)
-            writer.commit(_users_data(store, user))
+    """A temporary store with the user's data. It is built in the staging folder, which an erasure clears.
+
+    If the home's disk refuses that, it is built in the system's temporary folder, and erasures wait until it is gone.
+    """
+    store.refresh()
+    with ExitStack() as held:
+        try:
+            with writing_to(store.layout.root):
+                store.layout.staging.mkdir(0o700, exist_ok=True)
+                folder = held.enter_context(scratch_folder(store.layout.staging, "export-"))
+                # `Store.writing` locks even a paused store. It keeps an erasure out until the copy is complete.
+                with Store.writing(store):
+                    part = _copy(store, user, folder)
+        except DiskUnavailable:
+            held.enter_context(store.holding_still())
+            part = _copy(
+                store, user, Path(held.enter_context(TemporaryDirectory(prefix="afterturn-export-")))
+            )
         yield part
+
+
+def _copy(store: Store, user: str, folder: Path) -> Store:
+    part = Store(folder / store.name)
+    with closing(part.index), part.writing() as writer:
+        notice_edits(store)
+        writer.commit(_users_data(store, user))
+    return part
 
 
 def _users_data(store: Store, user: str) -> ChangeSet:

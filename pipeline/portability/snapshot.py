@@ -6,12 +6,12 @@ A commit replaces a file or appends to it, so a link and a length preserve what 
 import json
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import IO
 
-from afterturn.contracts.errors import Conflict
+from afterturn.contracts.errors import Conflict, DiskUnavailable
 from afterturn.contracts.portability import EXPORT_VERSION, Manifest
 from afterturn.pipeline.home.disk import writing_to
 from afterturn.pipeline.portability.contents import (
@@ -28,20 +28,19 @@ from afterturn.pipeline.store.store import Store
 
 
 class Snapshot:
-    def __init__(self, store: Store, folder: Path) -> None:
+    """Make it under the store's lock. Without a folder for the links, hold that lock until it has been read."""
+
+    def __init__(self, store: Store, folder: Path | None) -> None:
         self.skipped: list[str] = []
         self.checksum = Checksum()
         self._folder = folder
-        root = store.layout.root
-        # `Store.writing` skips the subclass's check, so that a store which is paused for a move can be exported.
-        with Store.writing(store), (folder / "listing").open("w") as listing:
-            last, _ = journal.head(store.layout)
-            for number, (path, plain) in enumerate(walk(root, is_excluded)):
-                if not plain:
-                    self.skipped.append(path)
-                    continue
-                os.link(f"{root}/{path}", link := f"{folder}/{number}", follow_symlinks=False)
-                print(json.dumps([number, path, os.lstat(link).st_size]), file=listing)
+        self._root = store.layout.root
+        last, _ = journal.head(store.layout)
+        if folder:
+            with (folder / "listing").open("w") as listing:
+                for number, path in enumerate(self._paths()):
+                    os.link(f"{self._root}/{path}", link := f"{folder}/{number}", follow_symlinks=False)
+                    print(json.dumps([link, path, os.lstat(link).st_size]), file=listing)
         self.manifest = Manifest(
             afterturn_export=EXPORT_VERSION,
             store=store.name,
@@ -51,24 +50,51 @@ class Snapshot:
 
     def parts(self) -> Iterator[ExportPart]:
         yield self.manifest
-        with (self._folder / "listing").open() as listing:
-            for number, path, length in map(json.loads, listing):
-                with open(f"{self._folder}/{number}", "rb") as file:
-                    status = os.fstat(file.fileno())
-                    # An editor may have saved into the same file since. Such an edit is taken whole.
-                    size = length if path.endswith(".jsonl") else status.st_size
-                    chunks = self.checksum.counting(path, _chunks(file, path, size))
-                    yield ExportedFile(path, bool(status.st_mode & 0o100), chunks, size)
+        for location, path, length in self._files():
+            with open(location, "rb") as file:
+                status = os.fstat(file.fileno())
+                # An editor may have saved into the same file since. Such an edit is taken whole.
+                size = length if path.endswith(".jsonl") else status.st_size
+                chunks = self.checksum.counting(path, _chunks(file, path, size))
+                yield ExportedFile(path, bool(status.st_mode & 0o100), chunks, size)
         yield self.checksum.seal()
+
+    def _paths(self) -> Iterator[str]:
+        for path, plain in walk(self._root, is_excluded):
+            if plain:
+                yield path
+            else:
+                self.skipped.append(path)
+
+    def _files(self) -> Iterator[tuple[str, str, int]]:
+        """Where each file is read from, its path in the store, and its length."""
+        if self._folder:
+            with (self._folder / "listing").open() as listing:
+                yield from map(json.loads, listing)
+        else:
+            for path in self._paths():
+                yield f"{self._root}/{path}", path, os.lstat(f"{self._root}/{path}").st_size
 
 
 @contextmanager
 def snapshot(store: Store) -> Iterator[Snapshot]:
     with writing_to(store.layout.root):
         store.layout.prepare()
-        store.layout.staging.mkdir(0o700, exist_ok=True)
-    with scratch_folder(store.layout.staging, "export-") as folder:
-        yield Snapshot(store, folder)
+    with ExitStack() as held:
+        try:
+            with writing_to(store.layout.root):
+                store.layout.staging.mkdir(0o700, exist_ok=True)
+                folder = held.enter_context(scratch_folder(store.layout.staging, "export-"))
+                # `Store.writing` skips the subclass's check, so that a store paused for a move can be exported.
+                with Store.writing(store):
+                    taken = Snapshot(store, folder)
+        except DiskUnavailable:
+            # Nothing can be committed on a full or read-only disk, so holding the lock delays no one.
+            held.enter_context(store.holding_still())
+            if store.layout.interrupted():
+                raise
+            taken = Snapshot(store, None)
+        yield taken
 
 
 def _chunks(file: IO[bytes], path: str, size: int) -> Iterator[bytes]:

@@ -17,6 +17,7 @@ from afterturn.contracts.errors import AfterturnError
 from afterturn.pipeline.home.disk import read_file, replace_file
 from afterturn.pipeline.home.ids import content_hash
 from afterturn.pipeline.home.processes import ProcessRegistry
+from afterturn.pipeline.home.reserve import keep_reserve
 from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.ledger.ledger import Ledger
 from afterturn.pipeline.ledger.webhooks import WebhookFiles
@@ -95,6 +96,7 @@ def _adopt_edits(stores: Stores, name: str) -> None:
 def _keep_sweeping(settings: Settings) -> None:
     stores, pause = Stores(settings), float(_SHORTEST_SWEEP_SECONDS)
     while True:
+        keep_reserve(settings.home)
         time.sleep(pause)
         started, spent = time.monotonic(), time.thread_time()
         sweep(stores, partial(ask_if_quiet, settings))

@@ -19,6 +19,7 @@ from afterturn.contracts.results import (
 from afterturn.pipeline.client.remote.routes import accepts_aliases, served
 from afterturn.pipeline.client.store.base import StoreHandle
 from afterturn.pipeline.events.fields import parse_end_time, parse_name, parse_time
+from afterturn.pipeline.home.reserve import release_reserve
 
 if TYPE_CHECKING:
     pass
@@ -131,6 +132,7 @@ class Maintaining(StoreHandle):
     ) -> ErasureReceipt:
         from afterturn.pipeline.operations.erasure.erase import erase
 
+        release_reserve(self._client.settings.home)
         return erase(
             self._client,
             self.name,

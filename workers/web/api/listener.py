@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import structlog
 
-from afterturn.contracts.errors import Unavailable
+from afterturn.contracts.errors import DiskUnavailable, Unavailable
 from afterturn.pipeline.home.disk import read_file, replace_file, writing_to
 from afterturn.pipeline.home.processes import ProcessRegistry
 from afterturn.pipeline.home.settings import Settings
@@ -26,8 +26,11 @@ def listening(settings: Settings, host: str, port: int | None) -> Iterator[socke
     note = ProcessRegistry(settings.home).run / "url"
     with _bind(host, port) as listener:
         url = _url(listener)
-        with writing_to(note.parent):
-            replace_file(note, f"{url}\n".encode(), durable=False)
+        try:
+            with writing_to(note.parent):
+                replace_file(note, f"{url}\n".encode(), durable=False)
+        except DiskUnavailable as error:
+            log.warning("only reads are served until the disk takes writes", reason=str(error))
         log.info("listening; `afterturn tokens admin` prints the token", url=url)
         try:
             yield listener
