@@ -32,6 +32,7 @@ from afterturn.pipeline.store.layout import Layout
 from afterturn.pipeline.store.sizes import StoreSizes
 from afterturn.pipeline.store.skills.edits import adopt_skill_edits, skill_stamps
 from afterturn.pipeline.store.stores import Stores
+from afterturn.pipeline.store.write_ahead_logs import trim_quiet_logs
 
 _HEARTBEAT_SECONDS = 0.5  # Below the smallest `stall_seconds`, which is 1.
 _LONGEST_SWEEP_SECONDS = 50  # Between sweeps, so that a hand edit is committed within a minute.
@@ -93,13 +94,17 @@ def _adopt_edits(stores: Stores, name: str) -> None:
     store.index.free_cache()
 
 
+def _trim_logs(stores: Stores, name: str) -> None:
+    trim_quiet_logs(Layout(stores.folder / name))
+
+
 def _keep_sweeping(settings: Settings) -> None:
     stores, pause = Stores(settings), float(_SHORTEST_SWEEP_SECONDS)
     while True:
         keep_reserve(settings.home)
         time.sleep(pause)
         started, spent = time.monotonic(), time.thread_time()
-        sweep(stores, partial(ask_if_quiet, settings))
+        sweep(stores, partial(ask_if_quiet, settings), _trim_logs)
         _count_sizes(stores)
         for name, damage in check_all_journals(stores).items():
             log.warning("a journal is damaged", store=name, reason=damage)

@@ -77,6 +77,10 @@ class Supervisor:
                 time.sleep(_TICK_SECONDS)
         finally:
             self._stop()
+        # Imported late, so that the processes forked from this one do not carry it.
+        from afterturn.pipeline.store.write_ahead_logs import remove_logs
+
+        remove_logs(self._settings.home)
 
     def _count_signal(self, *_: object) -> None:
         self._signals += 1
