@@ -18,14 +18,19 @@ class FileLock:
     def __init__(self, path: Path, descriptor: int) -> None:
         self.path = path
         self.descriptor = descriptor
+        self._holder_unrecorded = False
 
     def record_holder(self) -> None:
         """Write this process's pid (10 bytes) and pid namespace (20 bytes) into the lock file."""
-        with suppress(OSError):  # On a full disk the lock holds all the same.
+        self._holder_unrecorded = True
+        with suppress(OSError):  # On a full disk the lock holds all the same, and `beat` tries again.
             os.pwrite(self.descriptor, b"%-10d%-20d" % (os.getpid(), _pid_namespace()), 0)
+            self._holder_unrecorded = False
 
     def beat(self) -> None:
         """Record a heartbeat, which other processes read as the file's modification time."""
+        if self._holder_unrecorded:
+            self.record_holder()
         os.utime(self.descriptor)
 
     def close(self) -> None:

@@ -5,6 +5,7 @@ import sys
 
 from afterturn.contracts.errors import InvalidInput
 from afterturn.contracts.limits import STORE_NAME_CHARACTERS
+from afterturn.pipeline.home.disk import sync
 
 _NAME_CHARACTERS = frozenset("abcdefghijklmnopqrstuvwxyz0123456789._-")
 
@@ -31,11 +32,18 @@ def make_folder(home: str | os.PathLike[str], name: str) -> str:
     path = os.path.join(home, name)
     if not os.path.isdir(path):
         try:
+            missing = _missing_folders(os.path.abspath(path))
             os.makedirs(home, 0o700, exist_ok=True)
             os.makedirs(path, 0o700, exist_ok=True)
         except (FileExistsError, NotADirectoryError):
             raise InvalidInput(f"a file is in the way of the folder {path}; check AFTERTURN_HOME") from None
+        for folder in missing:  # Or a power cut could take the folder away, with the synced files in it.
+            sync(os.path.dirname(folder))
     return path
+
+
+def _missing_folders(path: str) -> list[str]:
+    return [] if os.path.exists(path) else [*_missing_folders(os.path.dirname(path)), path]
 
 
 def store_name(name: object) -> str:

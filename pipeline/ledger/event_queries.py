@@ -2,8 +2,11 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 
+from afterturn.contracts.errors import DiskUnavailable
 from afterturn.contracts.jobs import Job
+from afterturn.pipeline.events.outbox import Outbox
 from afterturn.pipeline.ledger.ledger import Ledger
 
 # A unary `+` before a column keeps SQLite from choosing that column's index, where another is far better.
@@ -46,3 +49,9 @@ def events_named(
     )
     sql = f"SELECT key, store FROM events WHERE key IN ({named}) AND {_IN_STORES} LIMIT ?4"
     return dict(ledger.db.execute(sql, (json.dumps(stores), key, prefix, limit)).fetchall())
+
+
+def register_waiting(ledger: Ledger, outbox: Outbox) -> None:
+    """For readers: an event has no job yet if no worker has run. On a full disk they do without such events."""
+    with suppress(DiskUnavailable):
+        ledger.register(outbox, outbox.deliveries())

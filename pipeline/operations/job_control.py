@@ -19,6 +19,7 @@ from afterturn.pipeline.home.wake import wake
 from afterturn.pipeline.ledger import control, counts
 from afterturn.pipeline.ledger.budget import Budget, Budgets
 from afterturn.pipeline.ledger.control import Pause, Spend
+from afterturn.pipeline.ledger.event_queries import register_waiting
 from afterturn.pipeline.ledger.job_queries import dead_jobs
 from afterturn.pipeline.ledger.ledger import Ledger
 
@@ -72,7 +73,7 @@ def spending(ledger: Ledger, store: str | None, days: int) -> Spending:
 
 
 def trace_event(ledger: Ledger, outbox: Outbox, event_or_receipt: str) -> list[Job]:
-    ledger.register(outbox, outbox.deliveries())  # An event has no job yet if no worker has run.
+    register_waiting(ledger, outbox)
     if jobs := counts.trace(ledger, event_or_receipt.strip()):
         return jobs
     raise nothing_to_trace(ledger.settings)

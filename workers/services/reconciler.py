@@ -27,12 +27,14 @@ from afterturn.pipeline.ledger.ledger import Ledger
 from afterturn.pipeline.ledger.nodes.node import Node
 from afterturn.pipeline.ledger.pruning import JOBS_PER_STEP, prune
 from afterturn.pipeline.ledger.release import Batch, Releaser, outstanding, waiting_stages
+from afterturn.pipeline.operations.ledger_recovery import recover_jobs
 from afterturn.workers.broker.publisher import Publisher
 from afterturn.workers.broker.transport import Broker
 
 _BUSY_SECONDS = 0.2  # Between checks while jobs are unfinished, so that a dead worker is noticed soon.
 _IDLE_SECONDS = 1.0  # Between scans of the outbox: the delay for an event whose wake-up was lost.
 _REPUBLISH_SECONDS = 1.0  # A free worker starts a batch well within this, unless the message was lost.
+_LEDGER_CHECK_SECONDS = 3600  # Between readings of the whole ledger, for damage that no query has met.
 _PRUNE_SECONDS = 60  # Jobs are kept for days, so pruning can be rare.
 _DELIVERIES_AT_ONCE = 2000  # Per transaction, so that a large backlog does not stop the heartbeat.
 
@@ -60,6 +62,8 @@ class Reconciler:
         self._capacity: Counter[str] = Counter()
         self._partial_line = b""
         self._prune_at = 0.0
+        self._check_ledger_at = 0.0
+        self._needs_recovery = True
 
     def run(self, beat: Callable[[], None]) -> None:
         with suppress(FileExistsError):
@@ -71,26 +75,43 @@ class Reconciler:
             woken = self._read_wakeups(pipe)
             now = time.monotonic()
             try:
-                if now - scanned >= _IDLE_SECONDS:
-                    scanned = now
-                    beat()
-                    self._scan_outbox(beat)
-                elif woken and self._settings.placement:
-                    # Deliveries that were held back for a move go before the one that has just come.
-                    self._scan_outbox(beat)
-                elif woken:
-                    self._ledger.register(self._outbox, [name for name in woken if self._outbox.holds(name)])
-                self._release()  # First, since someone may be waiting for it.
-                if now - checked >= _BUSY_SECONDS:
-                    checked = now
-                    self._check_released()
-                    self._release()
-                self._prune(now)
+                with self._ledger.replacing_if_damaged():
+                    self._keep_ledger_whole(now, beat)
+                    if now - scanned >= _IDLE_SECONDS:
+                        scanned = now
+                        beat()
+                        self._scan_outbox(beat)
+                    elif woken and self._settings.placement:
+                        # Deliveries that were held back for a move go before the one that has just come.
+                        self._scan_outbox(beat)
+                    elif woken:
+                        self._ledger.register(
+                            self._outbox, [name for name in woken if self._outbox.holds(name)]
+                        )
+                    self._release()  # First, since someone may be waiting for it.
+                    if now - checked >= _BUSY_SECONDS:
+                        checked = now
+                        self._check_released()
+                        self._release()
+                    self._prune(now)
+                    busy = has_unfinished_jobs(self._ledger)
             except Unavailable as error:
                 log.warning("cannot reconcile", reason=str(error))
                 time.sleep(_IDLE_SECONDS)
-            busy = has_unfinished_jobs(self._ledger)
+                busy = False
             select.select([pipe], [], [], _BUSY_SECONDS if busy else _IDLE_SECONDS)
+
+    def _keep_ledger_whole(self, now: float, beat: Callable[[], None]) -> None:
+        """Move to a ledger that has replaced this one, and give it its jobs before any is released."""
+        if now >= self._check_ledger_at:
+            self._check_ledger_at = now + _LEDGER_CHECK_SECONDS
+            self._ledger.check(beat)
+        if self._ledger.reopen_if_outdated():
+            self._registered, self._needs_recovery = set(), True
+        if self._needs_recovery:
+            beat()
+            recover_jobs(self._ledger, beat)
+            self._needs_recovery = False
 
     def _read_wakeups(self, pipe: int) -> list[str]:
         """The names of the deliveries that were written to the wake-up pipe."""

@@ -17,6 +17,7 @@ from afterturn.contracts.jobs import Job, Stage
 from afterturn.pipeline.events import fields
 from afterturn.pipeline.home.short_ids import id_prefix
 from afterturn.pipeline.ledger import event_queries
+from afterturn.pipeline.ledger.event_queries import register_waiting
 from afterturn.pipeline.ledger.job_queries import jobs_of_event
 from afterturn.pipeline.ledger.ledger import Ledger
 from afterturn.pipeline.operations.event_history.conversations import Conversations
@@ -41,9 +42,7 @@ def event_detail(home: LocalHome, stores: Sequence[str] | None, typed: str, offs
     """`typed` is the event's key or the id of one of its jobs. The start of either will do."""
     conversations = Conversations(home)
     with closing(Ledger(home.settings)) as ledger:
-        ledger.register(
-            home.outbox, home.outbox.deliveries()
-        )  # An event has no job yet if no worker has run.
+        register_waiting(ledger, home.outbox)
         key, store_name = _find_event(home, ledger, conversations, stores, fields.storable(typed).strip())
         jobs = jobs_of_event(ledger, store_name, key)
     messages, is_stored = conversations.messages(store_name, key, jobs)

@@ -12,6 +12,7 @@ from afterturn.contracts.http import Page
 from afterturn.pipeline.events import fields
 from afterturn.pipeline.home.short_ids import id_prefix
 from afterturn.pipeline.ledger import event_queries
+from afterturn.pipeline.ledger.event_queries import register_waiting
 from afterturn.pipeline.ledger.job_queries import jobs_of_event
 from afterturn.pipeline.ledger.ledger import Ledger
 from afterturn.pipeline.operations.event_history.conversations import Conversations, as_sent
@@ -67,9 +68,7 @@ def find_events(
     """
     conversations = Conversations(home)
     with closing(Ledger(home.settings)) as ledger:
-        ledger.register(
-            home.outbox, home.outbox.deliveries()
-        )  # An event has no job yet if no worker has run.
+        register_waiting(ledger, home.outbox)
         if search.is_empty:
             found = _latest(ledger, conversations, stores, cursor, limit + 1)
         else:

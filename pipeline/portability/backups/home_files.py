@@ -13,6 +13,7 @@ from pathlib import Path
 
 from afterturn.contracts.errors import LockTimeout, StoreDamaged
 from afterturn.pipeline.home import locks
+from afterturn.pipeline.home.disk import writing_to
 from afterturn.pipeline.home.paths import make_folder
 from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.ledger.copies import copy_ledger
@@ -37,6 +38,10 @@ class HomeFiles:
         self._lock_seconds = settings.lock_seconds
 
     def __iter__(self) -> Iterator[ExportedFile]:
+        with writing_to(self._home):  # Otherwise the backup's destination would get the blame.
+            yield from self._files()
+
+    def _files(self) -> Iterator[ExportedFile]:
         for name in sorted(os.listdir(self._home), key=lambda name: (name in _OUTBOXES, name)):
             if not (name in (*_LEFT_OUT, "stores") or name.startswith((".", LEDGER))):
                 yield from self._plain_files(name)

@@ -1,0 +1,1 @@
+"""Simulated power loss: `python -m tests.power_loss --help`."""
