@@ -118,8 +118,8 @@ def anything_pending(ledger: Ledger, outbox: Outbox, store: str | None = None) -
 
 def pending_of(ledger: Ledger, outbox: Outbox, delivery: str) -> int:
     """How many of a delivery's events have not ended. A resent event ends when the original does."""
-    keys = outbox.keys(delivery)
-    if keys and not ledger.knows(delivery):
+    # If the file has gone between these two steps, the ledger has its jobs by now.
+    if not ledger.knows(delivery) and (keys := outbox.keys(delivery)):
         return len(keys)
     sql = (
         f"SELECT count(DISTINCT event) FROM jobs INDEXED BY jobs_by_event WHERE +open = 1 AND {_OF_DELIVERY}"

@@ -33,6 +33,7 @@ def session_key(session: str, user: str | None) -> str:
     return digest(session, user, length=16) if user else name_key(session)
 
 
+@lru_cache(maxsize=1024)
 def name_key(session: str) -> str:
     """The same for all sessions of this name, whoever's they are."""
     return digest(session, length=16)

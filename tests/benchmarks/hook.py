@@ -13,7 +13,7 @@ import time
 from pathlib import Path
 
 ROUNDS = 40
-TARGET = 3
+TARGETS = {"plain turn": 2.2, "three tool calls": 2.6, "huge tool output": 3}
 RECALL_TARGET = 4
 
 SOURCE = '''\
@@ -74,7 +74,12 @@ def main():
         environment = {"PATH": os.defpath, "AFTERTURN_HOME": home, "AFTERTURN_AUTOSTART": "0"}
         for name, sent in TURNS.items():
             compare(
-                folder, name, "publish", sent, {**environment, "AFTERTURN_HOME": f"{home}/unread"}, TARGET
+                folder,
+                name,
+                "publish",
+                sent,
+                {**environment, "AFTERTURN_HOME": f"{home}/unread"},
+                TARGETS[name],
             )
         facts = [{"role": "user", "content": f"The port of Service{n} is {n + 1000}."} for n in range(500)]
         quiet = {"env": environment, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}

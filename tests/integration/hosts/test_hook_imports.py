@@ -3,7 +3,17 @@
 import subprocess
 import sys
 
-SLOW_MODULES = {"dataclasses", "http", "inspect", "random", "secrets", "socket", "sqlite3", "typing"}
+SLOW_MODULES = {
+    "dataclasses",
+    "hashlib",
+    "http",
+    "inspect",
+    "random",
+    "secrets",
+    "socket",
+    "sqlite3",
+    "typing",
+}
 
 
 def test_the_hook_imports_no_slow_module():
