@@ -7,7 +7,7 @@ import click
 import pytest
 
 from afterturn.pipeline.home.settings import Settings
-from afterturn.pipeline.hosts.hook import USAGE
+from afterturn.pipeline.hosts.hook_commands import USAGE
 from afterturn.workers.cli.main import main
 from tests.manual import DOCS, PAGES, README, ROOT, read, steps, tokens
 

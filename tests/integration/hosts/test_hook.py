@@ -41,7 +41,7 @@ def test_broken_settings_are_not_blamed_on_the_event(home):
 def test_the_hook_imports_only_the_standard_library():
     script = (
         "import sys; before = set(sys.modules)\n"
-        "from afterturn.pipeline.hosts.hook import run\n"
+        "from afterturn.pipeline.hosts.hook_commands import run\n"
         "assert run() == 0\n"
         "print(*{name.partition('.')[0] for name in set(sys.modules) - before} - sys.stdlib_module_names)"
     )

@@ -19,7 +19,7 @@ SLOW_MODULES = {
 def test_the_hook_imports_no_slow_module():
     code = (
         "import sys; before = set(sys.modules)\n"
-        "import afterturn.pipeline.hosts.hook\n"
+        "import afterturn.pipeline.hosts.hook_commands\n"
         "print(*set(sys.modules) - before)"
     )
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
