@@ -9,6 +9,9 @@ from afterturn.contracts.changes import Content
 
 SkillStatus = Literal["staged", "published", "rejected", "rolled_back"]
 
+CUE_ATTRIBUTE = "covering skill"
+"""The attribute of a memory that points to a skill. Its value is the name of the skill."""
+
 
 class Owner(Contract):
     """Who owns a version of a skill. With nothing set, only a read that names no user gets it."""

@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+import time
 from contextlib import closing
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from afterturn.pipeline.home.database import connect, transaction
 from afterturn.pipeline.ledger.ledger_file import LedgerFile
 
 _LOCK_SECONDS = 30  # The default of the `lock_seconds` setting.
+_CHECKPOINT_ATTEMPTS = 25
 _IN_LIST = "IN (SELECT value FROM json_each(?2))"
 
 
@@ -44,7 +46,8 @@ def _clear_rows(path: Path, store: str, leftovers: ErasedJobs) -> None:
             return
         db.execute("PRAGMA secure_delete = ON")
         with transaction(db, path):
-            db.execute("DELETE FROM jobs WHERE store = ?", (f"{store}@shadow",))
+            # The LIKE lets the database use the index of shadow stores' jobs.
+            db.execute("DELETE FROM jobs WHERE store = ? AND store LIKE '%@shadow'", (f"{store}@shadow",))
             db.execute(
                 "UPDATE jobs SET state = 'skipped', reason = 'erased', open = 0, batch = NULL, "
                 "finished = CAST(strftime('%s') AS REAL) "
@@ -58,6 +61,10 @@ def _clear_rows(path: Path, store: str, leftovers: ErasedJobs) -> None:
                 f"reason = NULL WHERE store = ?1 AND id {_IN_LIST} AND state = 'dead'",
                 (store, json.dumps(leftovers.intakes)),
             )
-        # The write-ahead log still holds the old rows. Empty it, but do not wait long for readers.
-        db.execute("PRAGMA busy_timeout = 1000")
-        db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        # The write-ahead log still holds the old rows. Emptying it keeps writers out while it waits for
+        # readers, so it is tried in short turns.
+        db.execute("PRAGMA busy_timeout = 20")
+        for _ in range(_CHECKPOINT_ATTEMPTS):
+            if not db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()["busy"]:
+                break
+            time.sleep(0.02)

@@ -46,6 +46,8 @@ CREATE INDEX open_jobs ON jobs (store, session, turn) WHERE open = 1;
 CREATE INDEX dead_jobs ON jobs (store) WHERE state = 'dead';
 CREATE INDEX discarded_jobs ON jobs (store) WHERE reason = 'discarded';
 CREATE INDEX prunable_jobs ON jobs (finished) WHERE state IN ('done', 'skipped') AND store NOT LIKE '%@shadow';
+CREATE INDEX jobs_by_session ON jobs (session) WHERE session IS NOT NULL;
+CREATE INDEX shadow_jobs ON jobs (store) WHERE store LIKE '%@shadow';
 CREATE INDEX jobs_by_event ON jobs (event);
 CREATE INDEX jobs_by_delivery ON jobs (delivery) WHERE stage = 'intake';
 

@@ -24,6 +24,8 @@ _UPGRADES = (
     "ALTER TABLE jobs ADD COLUMN discarded_by TEXT; ALTER TABLE jobs ADD COLUMN discarded_at REAL;",
     "CREATE INDEX discarded_jobs ON jobs (store) WHERE reason = 'discarded';",
     "CREATE TABLE rebuilds (at REAL NOT NULL, kept TEXT, lost TEXT NOT NULL, requeued INTEGER);",
+    "CREATE INDEX jobs_by_session ON jobs (session) WHERE session IS NOT NULL;"
+    "CREATE INDEX shadow_jobs ON jobs (store) WHERE store LIKE '%@shadow';",
 )
 """What brings each earlier schema, from version 1 on, to the next."""
 VERSION = 1 + len(_UPGRADES)  # Of the schema in ledger.sql, kept in SQLite's `user_version`.

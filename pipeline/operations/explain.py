@@ -22,7 +22,7 @@ _MAX_VERSIONS = 100
 
 
 def why(store: Store, memory_id: str) -> Explanation:
-    notice_edits_to(store, as_id(memory_id))
+    notice_edits_to(store, as_id(memory_id), wait=False)
     memory = store.catalog.as_seen(find(store, memory_id))
     if memory.origin == "extracted" and is_reworded_by_hand(store.catalog, memory):
         memory = memory.but(origin="edited", model=None, prompt=None, findings=[])

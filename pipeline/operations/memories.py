@@ -17,7 +17,7 @@ from afterturn.pipeline.events import fields
 from afterturn.pipeline.events.annotations import read_metadata, read_tags
 from afterturn.pipeline.events.expiry import parse_expiry
 from afterturn.pipeline.home.ids import random_id
-from afterturn.pipeline.store.edits import notice_edits, notice_edits_to
+from afterturn.pipeline.store.edits import notice_edits_to, notice_edits_without_waiting
 from afterturn.pipeline.store.layout import session_key
 from afterturn.pipeline.store.lookup import as_id, find_own, find_unexpired
 from afterturn.pipeline.store.ownership import NOBODY, owner_of
@@ -168,6 +168,6 @@ def approve(store: Store, memory_id: str) -> Memory:
 
 
 def listed(store: Store, status: Status | None, only: Filter) -> Iterator[Memory]:
-    notice_edits(store)
+    notice_edits_without_waiting(store)
     found = map(store.for_display, browsing.memories_by_time(store.catalog.matching(only), status))
     return (memory for memory in found if status in (None, memory.status))

@@ -1,11 +1,17 @@
 """Rebuilding a store's index."""
 
+import sqlite3
+
 from afterturn.pipeline.store.edits import adopt_edits
 from afterturn.pipeline.store.store import Store
 
 
 def rebuild_index(store: Store) -> None:
     """Build the index anew from the journal and the files, and commit any edits made by hand."""
-    store.index.discard()
+    try:
+        with Store.writing(store):  # The bare lock: a store that takes no writes has an index too.
+            store.index.rebuild()
+    except sqlite3.DatabaseError:
+        store.index.discard()  # It is corrupt, so there is nothing that readers could use meanwhile.
     store.refresh()
     adopt_edits(store)

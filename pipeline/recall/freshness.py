@@ -4,11 +4,10 @@ import time
 from collections.abc import Iterable
 from weakref import WeakKeyDictionary
 
+from afterturn.pipeline.store.edits import SMALL_STORE_FILES, reread_without_waiting
 from afterturn.pipeline.store.queries.ranking import file_stamps, has_more_files_than
 from afterturn.pipeline.store.store import Store
 
-_SMALL_STORE_FILES = 1000
-"""Up to this many files, a stat of each costs about as much as a recall does."""
 _RESCAN_SECONDS = 2
 """How long a scan is trusted while no folder has changed. Editing a file in place changes no folder."""
 _FOLDERS = ("memories", *(f"memories/{kind}" for kind in ("fact", "event", "instruction", "task")))
@@ -23,7 +22,7 @@ def scan_if_small(store: Store) -> None:
     if current == folders and now - when < _RESCAN_SECONDS:
         return
     _scans[store] = now, current
-    large = has_more_files_than(store.catalog, _SMALL_STORE_FILES)
+    large = has_more_files_than(store.catalog, SMALL_STORE_FILES)
     if not large and (stale := store.index.stale_paths()):
         _reread(store, stale)
 
@@ -36,9 +35,6 @@ def reread_changed(store: Store, memory_ids: Iterable[str]) -> bool:
 
 
 def _reread(store: Store, paths: list[str]) -> bool:
-    # While a commit is under way its files look edited too, and half of it must not be seen.
-    if store.being_written():
+    if not (done := reread_without_waiting(store, paths)):
         _scans.pop(store, None)
-        return False
-    store.index.reread(paths)
-    return True
+    return done

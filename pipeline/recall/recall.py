@@ -68,14 +68,22 @@ def read_query(text: object, **options: Any) -> Query:
 def recall(store: Store | None, settings: Settings, query: Query) -> Recall:
     if store is None:
         return Recall(context="")
-    with ExitStack() as opened:
-        return _Recalling(store, settings, query).result(opened)
+
+    def read() -> Recall:
+        with ExitStack() as opened:
+            return _Recalling(store, settings, query).result(opened)
+
+    return store.read_consistently(read)
 
 
 def profile(store: Store | None, reader: Reader, budget: int) -> Profile:
     """The standing entries, who the user is and their written profile, with the whole budget to themselves."""
     if store is None:
         return Profile(context="")
+    return store.read_consistently(lambda: _profile(store, reader, budget))
+
+
+def _profile(store: Store, reader: Reader, budget: int) -> Profile:
     scan_if_small(store)
     seen = store.seen_by(reader)
     for _ in range(_SEARCHES):

@@ -1,8 +1,15 @@
 """Detecting hand edits of a store's memory files, and recording them as commits."""
 
+import os
+from collections.abc import Iterable
+
 from afterturn.contracts.changes import Entry
 from afterturn.pipeline.store.cues import write_cues
+from afterturn.pipeline.store.layout import is_memory_path
 from afterturn.pipeline.store.store import Store
+
+SMALL_STORE_FILES = 1000
+"""Up to this many files, a stat of each costs about as much as a recall does."""
 
 
 def notice_edits(store: Store) -> list[str]:
@@ -17,12 +24,62 @@ def notice_edits(store: Store) -> list[str]:
     return [row[0] for row in differing]
 
 
-def notice_edits_to(store: Store, memory_id: str) -> None:
+def notice_added_files(store: Store) -> list[str]:
+    """Like `notice_edits`, but in a large store the files are only counted, unless that shows a change."""
+    known = store.catalog.query("SELECT count(*) FROM files").fetchone()[0]
+    if known <= SMALL_STORE_FILES or known != _count_memory_files(f"{store.layout.root}/memories"):
+        return notice_edits(store)
+    sql = "SELECT path FROM uncommitted LEFT JOIN files USING (path) WHERE fault IS NULL"
+    return [path for (path,) in store.catalog.query(sql)]
+
+
+def _count_memory_files(folder: str) -> int:
+    """By names alone. A wrong count only makes the caller look at every file."""
+    if not os.path.isdir(folder) or os.path.islink(folder):
+        return 0
+    names = os.listdir(folder)
+    others = [name for name in names if name[-3:] != ".md" or name[0] == "."]
+    inner = (name for name in others if name[0] != ".")
+    return (
+        len(names)
+        - len(others)
+        + sum(name.lower().endswith(".md") or _count_memory_files(f"{folder}/{name}") for name in inner)
+    )
+
+
+def has_unnoticed_edits(store: Store, paths: Iterable[str]) -> bool:
+    """Whether any of these memory files differs from what the index last read."""
+    for path in filter(is_memory_path, paths):
+        known = store.catalog.query("SELECT stamp FROM files WHERE path = ?", path).fetchone()
+        if store.layout.stamp(path) != (known and known["stamp"]):
+            return True
+    return False
+
+
+def reread_without_waiting(store: Store, paths: list[str]) -> bool:
+    """Take in these edited files for a reader. False if a writer is at work: the index then stays as it is."""
+    # While a commit is under way its files look edited too, and half of it must not be seen.
+    if not store.being_written():
+        with store.index.unless_locked():
+            store.index.reread(paths)
+            return True
+    return False
+
+
+def notice_edits_without_waiting(store: Store) -> None:
+    if not store.being_written() and (stale := store.index.stale_paths()):
+        reread_without_waiting(store, stale)
+
+
+def notice_edits_to(store: Store, memory_id: str, *, wait: bool = True) -> None:
     """Re-read the files if this memory's file has changed. It may have moved, so then all files are checked."""
     sql = "SELECT path, stamp FROM memories JOIN files USING (path) WHERE id = ?"
     known = store.catalog.query(sql, memory_id).fetchone()
     if not known or store.layout.stamp(known["path"]) != known["stamp"]:
-        notice_edits(store)
+        if wait:
+            notice_edits(store)
+        else:
+            notice_edits_without_waiting(store)
 
 
 def adopt_edits(store: Store) -> Entry | None:

@@ -3,24 +3,23 @@
 Anyone may bring it up to date, without the store's lock: SQLite keeps two from doing so at once.
 """
 
+import copy
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from afterturn.contracts.changes import Entry, Record
 from afterturn.contracts.errors import DiskUnavailable, LockTimeout, StoreDamaged
 from afterturn.pipeline.home import locks
 from afterturn.pipeline.home.corruption import is_corruption
 from afterturn.pipeline.home.database import connect, transaction
 from afterturn.pipeline.home.disk import writing_to
-from afterturn.pipeline.home.ids import content_hash
 from afterturn.pipeline.home.unwritable import read_without_writing, writable_copy
-from afterturn.pipeline.store import journal, journal_checks, traces
+from afterturn.pipeline.store import journal, journal_checks
 from afterturn.pipeline.store.layout import Layout, is_memory_path
 
-VERSION = 15
+VERSION = 16
 
 
 class Index:
@@ -70,6 +69,30 @@ class Index:
         for suffix in ("", "-wal", "-shm"):
             Path(f"{self.layout.index}{suffix}").unlink(missing_ok=True)
 
+    def rebuild(self) -> None:
+        """Build a new index beside this one, which readers use until it is done. Hold the store's lock."""
+        aside = copy.copy(self.layout)
+        aside.index = aside.staging / self.layout.index.name
+        aside.staging.mkdir(0o700, exist_ok=True)
+        with closing(Index(aside, self.timeout)) as new:
+            new.discard()
+            new.catch_up()
+        with self._creation_lock():
+            self.discard()
+            os.replace(aside.index, self.layout.index)
+
+    @contextmanager
+    def unless_locked(self) -> Iterator[None]:
+        """Skip the rest of the block, and do not wait, if a write in it finds another under way."""
+        db = self.db
+        db.execute("PRAGMA busy_timeout = 0")
+        try:
+            with suppress(LockTimeout):
+                yield
+        finally:
+            if db is self._connection:
+                db.execute(f"PRAGMA busy_timeout = {int(1000 * self.timeout)}")
+
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
         if self._stands_in_for and self.db.execute("PRAGMA database_list").fetchone()["file"]:
@@ -103,10 +126,15 @@ class Index:
         elif self._connection is not None and _inode(self.layout.index) != self._inode:
             self.close()
 
+    def is_current(self) -> bool:
+        """Whether it has taken in the whole journal."""
+        position = self.db.execute("SELECT offset FROM position").fetchone()
+        return position is not None and position["offset"] == _size(self.layout.journal)
+
     def catch_up(self) -> None:
         """Take in the commits that it lacks. When there are none, this costs two stats and a query."""
         self.close_if_replaced()
-        size = self.layout.journal.stat().st_size if self.layout.journal.exists() else -1
+        size = _size(self.layout.journal)
         position = self.db.execute("SELECT offset, number FROM position").fetchone()
         if position and position["offset"] == size:
             return
@@ -156,7 +184,7 @@ class Index:
 
     def _apply_new_commits(self) -> None:
         """Index the journal entries after the last indexed one, in one transaction."""
-        from afterturn.pipeline.store import rows
+        from afterturn.pipeline.store import commit_rows, rows
 
         with self.writing() as db:
             position = db.execute("SELECT offset, number, hash FROM position").fetchone()
@@ -170,7 +198,7 @@ class Index:
                 record = journal.record(self.layout, entry.number)
                 if position and record and record.burial:
                     raise StoreDamaged(f"{self.layout.index} is older than an erasure")
-                self._add_commit(db, entry, record)
+                commit_rows.add_commit(db, self.layout, entry, record)
                 paths.update((change.path, None) for change in (record.changes if record else ()))
                 offset, number, chained = end, entry.number, entry.hash
             if offset > self.layout.journal.stat().st_size:
@@ -183,58 +211,25 @@ class Index:
                 (offset, number, chained),
             )
 
-    def _add_commit(self, db: sqlite3.Connection, entry: Entry, record: Record | None) -> None:
-        from afterturn.pipeline.store import earlier_wordings, rows
-        from afterturn.pipeline.store.feed.indexing import add_entries
-
-        changes = record.changes if record else []
-        db.execute(
-            "INSERT INTO commits VALUES (?, ?, ?, ?, ?, ?)",
-            (
-                entry.number,
-                entry.id,
-                entry.at.isoformat(),
-                entry.stage,
-                len(changes),
-                len(record.dropped) if record else 0,
-            ),
-        )
-        db.executemany("REPLACE INTO covered VALUES (?, ?)", [(job, entry.number) for job in entry.jobs])
-        for change in changes:
-            db.execute("REPLACE INTO touched VALUES (?, ?)", (change.path, entry.number))
-            if entry.stage == "edit":
-                rows.note_edit(db, change)
-            if change.after is None:
-                db.execute("DELETE FROM committed WHERE path = ?", (change.path,))
-            else:
-                state = (change.path, content_hash(change.after), entry.number)
-                db.execute("REPLACE INTO committed VALUES (?, ?, ?)", state)
-        if record and (record.changes or record.feed):
-            add_entries(db, self.layout, record, by_hand=entry.stage == "edit")
-        if entry.stage == "update":
-            earlier_wordings.note_update(db, changes)
-        if record and record.burial:
-            rows.add_burial(db, record.burial)
-        for append in record.appends if record else ():
-            rows.add_trace(db, traces.parse(traces.appended(self.layout, append)), entry.at)
-
     def _open(self) -> sqlite3.Connection:
         if connection := self._open_current():
             return connection
-        lock = locks.acquire(self.layout.private / "index.lock", self.timeout)
-        if lock is None:
-            raise LockTimeout(f"another process is still creating {self.layout.index}")
-        with lock:
+        with self._creation_lock():
             if connection := self._open_current():
                 return connection
             self.discard()
             connection = connect(self.layout.index, self.timeout)
             schema = Path(__file__).with_suffix(".sql").read_text()
             connection.executescript(
-                "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
+                "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;"
                 f"BEGIN; {schema} PRAGMA user_version = {VERSION}; COMMIT"
             )
             return connection
+
+    def _creation_lock(self) -> locks.FileLock:
+        if lock := locks.acquire(self.layout.private / "index.lock", self.timeout):
+            return lock
+        raise LockTimeout(f"another process is still creating {self.layout.index}")
 
     def _open_current(self) -> sqlite3.Connection | None:
         """None if the index is missing, of another version, or no database at all."""
@@ -244,6 +239,8 @@ class Index:
         try:
             if connection.execute("PRAGMA user_version").fetchone()[0] == VERSION:
                 connection.execute("PRAGMA synchronous = NORMAL")
+                # For every write, because an erasure cannot find what earlier deletions left behind.
+                connection.execute("PRAGMA secure_delete = ON")
                 return connection
         except sqlite3.DatabaseError as error:
             if not is_corruption(error):
@@ -266,6 +263,13 @@ def _empty_in_memory() -> sqlite3.Connection:
     connection = connect(Path(":memory:"), 0)
     connection.executescript(Path(__file__).with_suffix(".sql").read_text())
     return connection
+
+
+def _size(path: Path) -> int:
+    try:
+        return os.stat(path).st_size
+    except FileNotFoundError:
+        return -1
 
 
 def _inode(path: Path) -> int | None:

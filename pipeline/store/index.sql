@@ -7,12 +7,18 @@ CREATE TABLE commits (
     at TEXT NOT NULL,
     stage TEXT NOT NULL,
     changes INTEGER NOT NULL,
-    dropped INTEGER NOT NULL
+    dropped INTEGER NOT NULL,
+    record TEXT NOT NULL  -- the hash that its record should have
 );
+CREATE INDEX erasures ON commits (stage) WHERE stage = 'erase';
 CREATE TABLE touched (path TEXT NOT NULL, number INTEGER NOT NULL, PRIMARY KEY (path, number)) WITHOUT ROWID;
 CREATE INDEX touched_by_commit ON touched (number);
 CREATE INDEX commits_by_id ON commits (id);
 CREATE TABLE covered (job TEXT PRIMARY KEY, number INTEGER NOT NULL) WITHOUT ROWID;
+-- What an erasure must read: see history_keys.py. A row has a path or the number of a commit, and else '' or 0.
+CREATE TABLE history_keys (
+    key INTEGER NOT NULL, path TEXT NOT NULL, number INTEGER NOT NULL, PRIMARY KEY (key, path, number)
+) WITHOUT ROWID;
 
 -- The change feed: see feed/. The other columns are those of `FeedEntry`.
 CREATE TABLE feed (
@@ -70,6 +76,8 @@ CREATE INDEX messages_by_event ON messages (event);
 CREATE INDEX messages_by_time ON messages (at);
 CREATE INDEX messages_by_name ON messages (name, user);
 CREATE INDEX messages_by_user ON messages (user) WHERE user IS NOT NULL;
+CREATE INDEX messages_by_speaker ON messages (json_extract(body, '$.name'))
+    WHERE user IS NULL AND json_extract(body, '$.name') IS NOT NULL;
 CREATE INDEX messages_by_sent_id ON messages (session, sent_id, place) WHERE sent_id IS NOT NULL;
 CREATE INDEX expiring_messages ON messages (expires_at) WHERE expires_at IS NOT NULL;
 -- What a filter can ask for: see filters.py.
@@ -104,6 +112,7 @@ CREATE TABLE outcomes (
     body TEXT NOT NULL
 );
 CREATE INDEX outcomes_by_name ON outcomes (name, user);
+CREATE INDEX outcomes_by_user ON outcomes (user) WHERE user IS NOT NULL;
 CREATE INDEX outcomes_by_session ON outcomes (session);
 
 CREATE TABLE memories (

@@ -3,6 +3,7 @@
 import json
 import re
 from datetime import date
+from functools import lru_cache
 from typing import Any, get_args
 
 from pydantic import ValidationError
@@ -188,6 +189,7 @@ def _with_time(source: Any) -> Any:
     return source | {"at": None if at in _NULLS else typed_time(at, "a source's `at`")}
 
 
+@lru_cache(maxsize=256)  # Indexing and erasure look at one version several times.
 def parsed(path: str, data: bytes) -> Memory | None:
     try:
         return parse(data, path) if is_memory_path(path) else None

@@ -2,13 +2,13 @@
 
 1. The record is fsynced as `pending.json`, and every replacement is staged in `erasing/` with a manifest.
 2. The journal gains its line, which names the new hashes of the rewritten records.
-3. The replacements take their places, and all that is derived or under way is deleted.
-4. `erasing/` goes last, once the vectors are pruned.
+3. The replacements take their places, all that is under way is deleted, and the index is updated or deleted.
+4. `erasing/` goes last, once the index and the vectors are clean. If it is found after a crash, both are deleted.
 """
 
 import os
 import shutil
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -31,9 +31,14 @@ class _Manifest(Contract):
 
 
 def commit(
-    layout: Layout, entry: Entry, record: Record, files: Mapping[str, bytes | None], leftovers: ErasedJobs
+    layout: Layout,
+    entry: Entry,
+    record: Record,
+    files: Mapping[str, bytes | None],
+    leftovers: ErasedJobs,
+    update_index: Callable[[], None] | None = None,
 ) -> None:
-    """After an error from the disk, the next open finishes or undoes it."""
+    """After an error from the disk, the next open finishes or undoes it. Without `update_index`, the index goes."""
     manifest = _Manifest(files={path: data is not None for path, data in files.items()}, leftovers=leftovers)
     write_file(layout.pending, journal.recorded(record))
     layout.erasing.mkdir(0o700)
@@ -46,10 +51,10 @@ def commit(
         sync(path)
     os.truncate(layout.journal, journal.head(layout)[1])
     write_file(layout.journal, journal.line(entry), append=True)
-    finish(layout, record)
+    finish(layout, record, update_index)
 
 
-def finish(layout: Layout, record: Record) -> None:
+def finish(layout: Layout, record: Record, update_index: Callable[[], None] | None = None) -> None:
     """Move the staged files into place and delete derived data. It can be repeated after a crash."""
     manifest = _Manifest.model_validate_json(read_file(layout.erasing / "manifest") or b"")
     for number, (path, replaced) in enumerate(manifest.files.items()):
@@ -62,22 +67,36 @@ def finish(layout: Layout, record: Record) -> None:
             os.replace(staged, target)
     for folder in filter(Path.is_dir, {(layout.root / path).parent for path in manifest.files}):
         sync(folder)
-    # A folder's name can tell as much as a file's.
-    for top in ("memories", "skills", ".afterturn/skills"):
-        for folder in sorted((layout.root / top).glob("*/**"), reverse=True):
-            with suppress(OSError):
-                folder.rmdir()
     _remove_folder(layout.staging)
     _remove_folder(layout.private / "shadow")
     layout.staging.mkdir(0o700, exist_ok=True)
-    # Whoever holds the index open is left with a file that has no name, and opens the new one.
-    for derived in (layout.cues, layout.swept, *layout.root.glob(".draft-*"), *_database(layout.index)):
+    for derived in (layout.cues, layout.swept, *layout.root.glob(".draft-*")):
         derived.unlink(missing_ok=True)
+    if update_index:
+        # Until the record is in history, nobody else indexes this commit.
+        update_index()
+    else:
+        # Whoever holds the index open is left with a file that has no name, and opens the new one.
+        for derived in _database(layout.index):
+            derived.unlink(missing_ok=True)
     clear_jobs(layout.root.parent.parent, layout.root.name, manifest.leftovers)
     sync(layout.root)
     sync(layout.private)
     os.replace(layout.pending, layout.record(record.number))
     sync(layout.record(record.number).parent)
+
+
+def remove_empty_folders(layout: Layout, around: Iterable[str] | None = None) -> None:
+    """A folder's name can tell as much as a file's. With `around`, only the folders above those files."""
+    tops = [layout.root / top for top in ("memories", "skills", ".afterturn/skills")]
+    if around is None:
+        folders = {folder for top in tops for folder in top.glob("*/**")}
+    else:
+        above = {folder for path in around for folder in (layout.root / path).parents}
+        folders = {folder for folder in above if any(top in folder.parents for top in tops)}
+    for folder in sorted(folders, reverse=True):
+        with suppress(OSError):
+            folder.rmdir()
 
 
 def close(layout: Layout) -> None:
@@ -86,11 +105,14 @@ def close(layout: Layout) -> None:
 
 
 def clear_up(layout: Layout) -> None:
-    """After a crash. If the erasure stands, its vectors may not have been pruned, so they are made anew."""
+    """After a crash. If the erasure stands, its index and vectors may not be clean, so they are made anew."""
     last, _ = journal.head(layout)
     if last and last.stage == STAGE:
-        for path in _database(layout.vectors):
+        for path in (*_database(layout.index), *_database(layout.vectors)):
             path.unlink(missing_ok=True)
+        _remove_folder(layout.staging)  # It may hold an index that was being built.
+        layout.staging.mkdir(0o700, exist_ok=True)
+        remove_empty_folders(layout)
     close(layout)
 
 

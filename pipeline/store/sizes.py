@@ -141,9 +141,8 @@ class StoreSizes:
         """A store's figures, and the time until which they hold if nothing is committed."""
         try:
             store = self._stores.open_as_is(name)
-            # The journal's line comes before the commit's files, and only then can it be indexed.
-            is_committing = store.layout.interrupted()
-            store.refresh()
+            store.refresh_without_waiting()
+            is_committing = not store.index.is_current()
             valid_until = 0 if is_committing else next_expiry(store.catalog) or math.inf
             return StoreFigures(
                 **dict(describe_store(store)),

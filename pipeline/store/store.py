@@ -2,11 +2,12 @@
 
 import copy
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
+from typing import TypeVar
 
 from afterturn.contracts.changes import Change, ChangeSet, Entry, Record
 from afterturn.contracts.errors import Conflict, DiskUnavailable, InvalidInput, LockTimeout
@@ -23,8 +24,11 @@ from afterturn.pipeline.store.cues import write_cues
 from afterturn.pipeline.store.index import Index
 from afterturn.pipeline.store.layout import FORMAT, SCHEMA_FILE, Layout
 from afterturn.pipeline.store.ownership import for_reader
+from afterturn.pipeline.store.queries.activity import last_erasure
 from afterturn.pipeline.store.summary_files import SUMMARIES
 from afterturn.pipeline.store.tombstones import without_erased
+
+T = TypeVar("T")
 
 
 class Store:
@@ -54,11 +58,35 @@ class Store:
         return locks.holder(self.layout.lock) is not None
 
     def refresh_without_waiting(self) -> None:
-        """Like `refresh`, but while another process is writing it keeps the index as it is, and does not wait."""
+        """Like `refresh`, but while another is writing the store or its index, the index stays as it is.
+
+        A writer indexes its commit before it reports it, so nothing that was reported as done is missed.
+        """
         self.index.close_if_replaced()
-        behind_a_writer = self.layout.index.exists() and self.being_written()
-        if not (behind_a_writer and self.layout.prepare() == FORMAT and self._indexed()):
+        if not (self.layout.index.exists() and self.layout.prepare() == FORMAT and self._indexed()):
             self.refresh()
+        elif (self.layout.interrupted() or not self.index.is_current()) and not self.being_written():
+            with self.index.unless_locked():
+                self.refresh()
+
+    def read_consistently(self, read: Callable[[], T]) -> T:
+        """Run a read of several queries, and run it again if an erasure took rows from under it."""
+        while True:
+            before = last_erasure(self.catalog)
+            try:
+                result = read()
+            except Exception:
+                if not self._was_erased_from(before):
+                    raise
+            else:
+                if not self._was_erased_from(before):
+                    return result
+
+    def _was_erased_from(self, before: int) -> bool:
+        self.index.close_if_replaced()
+        if not self._indexed():
+            self.refresh()
+        return last_erasure(self.catalog) != before
 
     def _indexed(self) -> bool:
         try:

@@ -76,10 +76,10 @@ class Stores:
         return store
 
     def existing(self, name: str) -> Store:
-        """The store, up to date for reading. Raises `NotFound` if there is none."""
+        """The store, ready to be read. Raises `NotFound` if there is none."""
         self.node.require_readable(_live(name))
         store = self.open_as_is(name)
-        store.refresh()
+        store.refresh_without_waiting()
         return store
 
     def open_as_is(self, name: str) -> Store:

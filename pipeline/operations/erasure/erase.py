@@ -1,19 +1,26 @@
 """Erasure. Once `erase` returns, no file of the home holds the erased data, and no rebuild can restore it."""
 
+from contextlib import suppress
 from datetime import UTC, datetime
 
-from afterturn.contracts.changes import Entry
-from afterturn.contracts.erasure import ErasureReceipt
+from afterturn.contracts.erasure import ErasureReceipt, Target
+from afterturn.contracts.errors import LockTimeout
+from afterturn.contracts.events import Source
+from afterturn.pipeline.home.scrubbing import scrub
 from afterturn.pipeline.home.wake import wake
 from afterturn.pipeline.operations.erasure.plan import ErasurePlan
 from afterturn.pipeline.operations.erasure.queued import deliveries
 from afterturn.pipeline.operations.erasure.target import read_target
 from afterturn.pipeline.operations.local_home import LocalHome
-from afterturn.pipeline.recall.embeddings.vector_file import prune
+from afterturn.pipeline.recall.embeddings.vector_file import discard, erase_vectors, prune
 from afterturn.pipeline.store import journal, rewrite
 from afterturn.pipeline.store.cues import write_cues
-from afterturn.pipeline.store.edits import notice_edits
+from afterturn.pipeline.store.edits import has_unnoticed_edits, notice_added_files, notice_edits
 from afterturn.pipeline.store.lookup import no_such_memory
+from afterturn.pipeline.store.memory_file import parsed
+from afterturn.pipeline.store.purging import Purge, purge
+from afterturn.pipeline.store.queries.embedding_texts import message_text, text_of_memory, texts_of_files
+from afterturn.pipeline.store.rewording import with_fields_of_its_text
 from afterturn.pipeline.store.skills.mirror import refresh
 from afterturn.pipeline.store.store import Store
 
@@ -35,12 +42,11 @@ def erase(
     # Events that no worker has seen yet need a store to hold their tombstones.
     store = home.stores.for_writing(name) if deliveries(home.outbox, name) else home.stores.open_as_is(name)
     with store.writing() as writer, store.erasure_lock(shared=False):
-        writer.adopt_edits(notice_edits(store))
-        last, _ = journal.head(store.layout)
-        # Generated ids are in lower case, and people may type them otherwise.
-        if target.memory and not store.catalog.memory(target.memory):
-            target = target.but(memory=target.memory.lower())
-        plan = ErasurePlan(store, home.outbox, target, last.number + 1 if last else 1)
+        writer.adopt_edits(edited := notice_added_files(store))
+        plan = _plan(home, store, target)
+        if has_unnoticed_edits(store, plan.scope.paths):
+            writer.adopt_edits(edited := notice_edits(store))
+            plan = _plan(home, store, target)
         if target.memory and not plan.files:
             raise no_such_memory(store)
         receipt = ErasureReceipt(
@@ -56,21 +62,58 @@ def erase(
         )
         if dry_run or not plan.files:
             return receipt
-        _commit(store, plan, receipt, last)
+        _commit(store, plan, receipt, prune_all=target.everything or bool(edited))
     refresh(str(home.settings.home), name)
     wake(home.settings.home)
     return receipt.but(commit=plan.record.id)
 
 
-def _commit(store: Store, plan: ErasurePlan, receipt: ErasureReceipt, last: Entry | None) -> None:
-    """Write the plan as one commit, then bring the index, the cues and the vectors in line with it."""
+def _plan(home: LocalHome, store: Store, target: Target) -> ErasurePlan:
+    last, _ = journal.head(store.layout)
+    # Generated ids are in lower case, and people may type them otherwise.
+    if target.memory and not store.catalog.memory(target.memory):
+        target = target.but(memory=target.memory.lower())
+    return ErasurePlan(store, home.outbox, target, last.number + 1 if last else 1)
+
+
+def _commit(store: Store, plan: ErasurePlan, receipt: ErasureReceipt, *, prune_all: bool) -> None:
+    """Write the plan as one commit, and bring the index, the cues and the vectors in line with it."""
+    layout, index, scope = store.layout, store.index, plan.scope
     record = plan.record.but(summary=f"{receipt.messages} messages and {receipt.memories} memories erased")
     covered = store.catalog.covered(plan.leftovers.intakes)
     jobs = [job for job in plan.leftovers.intakes if job not in covered]
+    last, _ = journal.head(layout)
     entry = journal.next_entry(last, record, rewrite.STAGE, jobs=jobs, rewrote=plan.history.hashes)
-    store.index.close()
-    rewrite.commit(store.layout, entry, record, plan.files, plan.leftovers)
-    store.index.catch_up()
-    write_cues(store.layout, store.index)
-    prune(store)
-    rewrite.close(store.layout)
+    erased = Purge(plan.erased, scope.paths, scope.memory_ids, plan.history.rewritten)
+    in_place = not (scope.is_everything or plan.history.lost_records)
+    texts = _embedded_texts(store, plan) if in_place and layout.vectors.exists() else set()
+
+    def update_index() -> None:
+        if in_place:
+            # If a paused process holds the index, it is rebuilt below.
+            with suppress(LockTimeout):
+                purge(index, erased, entry, record)
+
+    rewrite.commit(layout, entry, record, plan.files, plan.leftovers, update_index)
+    rewrite.remove_empty_folders(layout, None if scope.is_everything else {*scope.paths, *plan.files})
+    index.close_if_replaced()
+    is_purged = index.is_current()
+    index.close()
+    if not (is_purged and scrub(layout.index)):
+        index.rebuild()
+    write_cues(layout, index)
+    if in_place and not prune_all:
+        erase_vectors(layout, texts - texts_of_files(index.db, scope.paths))
+    else:
+        prune(store)
+    if layout.vectors.exists() and not scrub(layout.vectors):
+        discard(layout.vectors)
+    rewrite.close(layout)
+
+
+def _embedded_texts(store: Store, plan: ErasurePlan) -> set[str]:
+    """The texts that may have a vector: of the erased messages, and of every version of the memories in scope."""
+    messages = (message_text(one.name, one.content) for one in plan.erased if isinstance(one, Source))
+    versions = filter(None, (parsed(*version) for version in plan.scope.versions(plan.scope.paths)))
+    memories = (text_of_memory(store.index.db, with_fields_of_its_text(memory)) for memory in versions)
+    return {*messages, *memories}

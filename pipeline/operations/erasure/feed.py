@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping
 from afterturn.contracts.erasure import Target
 from afterturn.contracts.feed import FeedEntry
 from afterturn.pipeline.home.disk import read_file
+from afterturn.pipeline.operations.erasure.scope import Scope
 from afterturn.pipeline.operations.erasure.skills import SkillEraser
 from afterturn.pipeline.operations.erasure.versions import FileEraser
 from afterturn.pipeline.store.feed.entries import memory_entries, skill_entries
@@ -27,6 +28,7 @@ class FeedEraser:
     def __init__(
         self,
         store: Store,
+        scope: Scope,
         target: Target,
         files: Mapping[str, bytes | None],
         versions: FileEraser,
@@ -36,10 +38,10 @@ class FeedEraser:
         """`files` are the memory and skill files that the erasure changes. `salt` is that of its tombstones."""
         self._store, self._target, self._files = store, target, files
         self._versions, self._skills, self._salt = versions, skills, salt
-        self._ids = personal_data.memory_ids_by_path(store.catalog)
+        self._ids = personal_data.memory_ids_by_path(store.catalog, {*scope.paths, *files})
         self._kept = {memory for path, memory in self._ids.items() if files.get(path, b"") is not None}
         self._deleted = set(self._ids.values()) - self._kept
-        self._entries = entries_by_commit(store.catalog)
+        self._entries = entries_by_commit(store.catalog, scope.commits)
 
     def of_commit(self, number: int) -> list[FeedEntry]:
         """An earlier commit's entries as they will be after the erasure."""

@@ -16,22 +16,23 @@ from afterturn.pipeline.operations.erasure import selection
 from afterturn.pipeline.operations.erasure.feed import FeedEraser
 from afterturn.pipeline.operations.erasure.queued import QueuedEvents
 from afterturn.pipeline.operations.erasure.records import HistoryEraser, identity
+from afterturn.pipeline.operations.erasure.scope import Scope
 from afterturn.pipeline.operations.erasure.selection import Item
-from afterturn.pipeline.operations.erasure.skills import SkillEraser
+from afterturn.pipeline.operations.erasure.skills import FOLDERS, SkillEraser
 from afterturn.pipeline.operations.erasure.target import require_one_user
 from afterturn.pipeline.operations.erasure.versions import FileEraser
 from afterturn.pipeline.store import memory_file, traces
 from afterturn.pipeline.store.draft import Draft
 from afterturn.pipeline.store.entity_splits import split_entities
-from afterturn.pipeline.store.journal import past_versions
-from afterturn.pipeline.store.layout import message_key, name_key, session_key
+from afterturn.pipeline.store.history_keys import Name
+from afterturn.pipeline.store.layout import is_memory_path, message_key, name_key, session_key, source_path
 from afterturn.pipeline.store.links import unlink
 from afterturn.pipeline.store.lookup import find_own_message, no_such_memory
 from afterturn.pipeline.store.memory_file import parsed
 from afterturn.pipeline.store.ownership import with_owner
 from afterturn.pipeline.store.queries import personal_data
 from afterturn.pipeline.store.store import Store
-from afterturn.pipeline.store.summary_files import summary_files
+from afterturn.pipeline.store.summary_files import SUMMARIES, summary_path
 from afterturn.pipeline.store.tombstones import Tombstones
 
 
@@ -47,19 +48,25 @@ class ErasurePlan:
         self.memories = 0
         self.memories_changed = 0
         self._emptied: list[str] = []
+        self.scope = scope = Scope(store)
 
         queued = QueuedEvents(outbox, store)
         erased, waiting = self._select(queued)
+        self.erased = erased
         messages = {message_key(item): item for item in erased if isinstance(item, Source)}
         self.messages = len(messages)
-        skills = SkillEraser(store, self.sessions, messages.values(), past_versions(store.layout), target)
+        for folder in FOLDERS:
+            scope.add_folder(folder)
+        skill_paths = {path for path in scope.paths if path.startswith(FOLDERS)}
+        skills = SkillEraser(store, self.sessions, messages.values(), scope.versions(skill_paths), target)
+        self._widen_scope(skills)
         versions = FileEraser(store.catalog, target, self.sessions, messages, skills)
         if not target.everything:
-            versions.scan_history(past_versions(store.layout))
+            versions.scan_history(scope.versions(scope.paths))
         changes = [*self._memory_files(versions), *self._skill_files(skills)]
         burial = Tombstones(store.catalog).burial(erased)
-        feed = FeedEraser(store, target, dict(self.files), versions, skills, burial.salt)
-        self.history = HistoryEraser(store.layout, target, self.sessions, erased)
+        feed = FeedEraser(store, scope, target, dict(self.files), versions, skills, burial.salt)
+        self.history = HistoryEraser(store, scope, target, self.sessions, erased)
         self.history.rewrite(versions, feed)
 
         salt = random_id(32)
@@ -72,8 +79,9 @@ class ErasurePlan:
             burial=burial,
             feed=feed.of_erasure(),
         )
-        for path, data in summary_files(store.layout):
-            if versions.after_erasure(path, data) is None:
+        for path in scope.paths:
+            data = read_file(store.layout.root / path) if path.startswith(SUMMARIES) else None
+            if data is not None and versions.after_erasure(path, data) is None:
                 self.files[path] = None
         cleared = queued.clear(target, self.sessions)
         self.queued_events = cleared.events
@@ -84,6 +92,19 @@ class ErasurePlan:
             if trace or (store.layout.root / path).exists():
                 self.files[path] = bytes(trace) or None
         self.files |= self.history.records | cleared.files
+
+    def _widen_scope(self, skills: SkillEraser) -> None:
+        """Add all that names the target, one of its sessions, or a skill that goes with it."""
+        target = self._target
+        if target.everything:
+            self.scope.add_everything()
+            return
+        names: list[Name] = [("user", target.whole_user), ("session", target.session)]
+        names += [("session", session) for session in self.sessions]
+        names += [("trace", source_path(session)) for session in self.sessions]
+        names += [("skill", name) for name in skills.gone]
+        summaries = {summary_path(one.user, of) for one in self.erased for of in (one.session, None)}
+        self.scope.add(names, summaries)
 
     def _select(self, queued: QueuedEvents) -> tuple[list[Item], list[Item]]:
         """Returns the items to erase, and the queued items of the same session names that are kept."""
@@ -116,8 +137,9 @@ class ErasurePlan:
 
     def _evidence_of_memory(self, wanted: str) -> list[Evidence]:
         """All that the memory has ever cited, except what went to other owners when it was split."""
-        past = (parsed(*v) for v in past_versions(self._store.layout) if wanted.encode() in v[1])
-        found = chain(past, [self._store.catalog.memory(wanted)])
+        current = self._store.catalog.memory(wanted)
+        self.scope.add([("memory", wanted)], [current.path] if current else [])
+        found = chain((parsed(*version) for version in self.scope.versions(self.scope.paths)), [current])
         if not (versions := [memory for memory in found if memory and memory.id == wanted]):
             return []
         latest = with_owner(versions[-1])
@@ -129,9 +151,10 @@ class ErasurePlan:
     def _memory_files(self, versions: FileEraser) -> list[Change]:
         """Plan the changes to memory files. Returns only the link repairs: the record must not hold erased text."""
         root, draft = self._store.layout.root, Draft(self._store.catalog)
-        ids = personal_data.memory_ids_by_path(self._store.catalog)
-        for path in self._store.layout.memory_files():
-            data = read_file(root / path)
+        ids = personal_data.memory_ids_by_path(self._store.catalog, self.scope.paths)
+        for path in sorted(filter(is_memory_path, self.scope.paths)):
+            if (data := read_file(root / path)) is None:
+                continue
             left = None if ids.get(path, "") == self._target.memory else versions.after_erasure(path, data)
             if left != data:
                 self.files[path] = left
@@ -161,7 +184,7 @@ class ErasurePlan:
 
     def _all_files(self) -> Iterator[str]:
         root = self._store.layout.root
-        for folder in ("memories", "skills", ".afterturn/skills", "sources"):
+        for folder in ("memories", "skills", ".afterturn/skills", SUMMARIES, "sources"):
             yield from (
                 str(path.relative_to(root)) for path in (root / folder).rglob("*") if not path.is_dir()
             )

@@ -10,11 +10,14 @@ from afterturn.contracts.erasure import Target
 from afterturn.pipeline.home.disk import read_file
 from afterturn.pipeline.home.ids import content_hash
 from afterturn.pipeline.operations.erasure.feed import FeedEraser
+from afterturn.pipeline.operations.erasure.scope import Scope
 from afterturn.pipeline.operations.erasure.selection import Item
 from afterturn.pipeline.operations.erasure.versions import FileEraser
 from afterturn.pipeline.store import journal, traces
-from afterturn.pipeline.store.layout import Layout, source_path
+from afterturn.pipeline.store.layout import source_path
 from afterturn.pipeline.store.ownership import owner_of
+from afterturn.pipeline.store.queries.past_records import record_hash
+from afterturn.pipeline.store.store import Store
 
 _SUMMARY = "Rewritten by an erasure"
 
@@ -30,12 +33,18 @@ def _session_of(item: Item | Dropped) -> tuple[str, str | None, str | None]:
 
 
 class HistoryEraser:
-    def __init__(self, layout: Layout, target: Target, sessions: Set[str], erased: list[Item]) -> None:
+    def __init__(
+        self, store: Store, scope: Scope, target: Target, sessions: Set[str], erased: list[Item]
+    ) -> None:
         self.hashes: dict[int, str] = {}
         """The hashes of the rewritten records, by commit number."""
         self.records: dict[str, bytes | None] = {}
         self.traces = {source_path(session): bytearray() for session in sessions}
-        self._layout = layout
+        self.rewritten: list[tuple[Record, Record]] = []
+        """Each record in the scope, before and after."""
+        self.lost_records = False
+        """Whether any was missing or unreadable, so that nobody can say what it held."""
+        self._catalog, self._layout, self._scope = store.catalog, store.layout, scope
         self._target = target
         self._sessions = sessions
         self._erased = set(map(identity, erased))
@@ -43,17 +52,21 @@ class HistoryEraser:
 
     def rewrite(self, versions: FileEraser, feed: FeedEraser) -> None:
         """Fill `records`, `hashes` and `traces` with the new contents of all that changes."""
-        for number, expected in journal.record_hashes(self._layout).items():
+        for number in sorted(self._scope.commits):
             path = self._layout.record(number)
             if (data := read_file(path)) is None:
+                self.lost_records = True
                 continue
             name = str(path.relative_to(self._layout.root))
-            if (record := journal.record(self._layout, number)) is None:
-                self.records[name] = None  # Unreadable, so nobody can say what it holds.
-            elif (left := self._after_erasure(record, versions, feed)) != record:
+            if (record := self._scope.record(number)) is None:
+                self.records[name], self.lost_records = None, True
+                continue
+            left = self._after_erasure(record, versions, feed)
+            self.rewritten.append((record, left))
+            if left != record:
                 self.records[name] = recorded = journal.recorded(left)
                 # A record that was tampered with keeps its old hash, so that `verify` still notices.
-                if content_hash(data) == expected:
+                if content_hash(data) == record_hash(self._catalog, number):
                     self.hashes[number] = content_hash(recorded)
 
     def append(self, path: str, data: bytes, salt: str) -> Append:
@@ -70,6 +83,8 @@ class HistoryEraser:
                 before=versions.after_erasure(c.path, c.before),
                 after=versions.after_erasure(c.path, c.after),
             )
+            if c.path in self._scope.paths
+            else c
             for c in record.changes
         ]
         left = record.but(

@@ -39,7 +39,7 @@ from afterturn.pipeline.store.store import Store
 MIN_SESSIONS = 3
 """A version that loses sessions is kept only if this many remain as evidence for it."""
 
-_FOLDERS = (f"{PUBLISHED}/", f"{VERSIONS}/")
+FOLDERS = (f"{PUBLISHED}/", f"{VERSIONS}/")
 VersionKey = tuple[str, int]
 """A skill's name and a version's number."""
 
@@ -120,7 +120,7 @@ class SkillEraser:
 
     def after_erasure(self, path: str, data: bytes) -> bytes | None:
         """The file's contents after the erasure, or None if it is deleted."""
-        if not path.startswith(_FOLDERS):
+        if not path.startswith(FOLDERS):
             return data
         name = _skill_name(path)
         if name in self.gone or _version_key(path) in self._erased_versions or self._names_user(path, data):
@@ -270,7 +270,7 @@ class SkillEraser:
 
     def _on_disk(self) -> Iterator[tuple[str, bytes]]:
         root = self._store.layout.root
-        for path in (path for folder in _FOLDERS for path in (root / folder).rglob("*") if path.is_file()):
+        for path in (path for folder in FOLDERS for path in (root / folder).rglob("*") if path.is_file()):
             yield str(path.relative_to(root)), read_file(path) or b""
 
 

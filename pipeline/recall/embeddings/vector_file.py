@@ -80,12 +80,16 @@ class VectorFile:
                 db.execute("UPDATE header SET offset = coalesce(?, offset)", (offset,))
 
     def keep_only(self, keys: list[int]) -> int:
+        return self._delete("NOT IN", keys)
+
+    def remove(self, keys: list[int]) -> int:
+        return self._delete("IN", keys)
+
+    def _delete(self, operator: str, keys: list[int]) -> int:
         with self._writing() as db:
-            sql = "DELETE FROM vectors WHERE key NOT IN (SELECT value FROM json_each(?))"
+            sql = f"DELETE FROM vectors WHERE key {operator} (SELECT value FROM json_each(?))"
             removed = db.execute(sql, (json.dumps(keys),)).rowcount
             db.execute("UPDATE header SET epoch = ?, offset = -1", (os.urandom(8).hex(),))
-        with writing_to(self._path):
-            self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
         return removed
 
     @contextmanager
@@ -108,8 +112,17 @@ def read_header(layout: Layout) -> Header | None:
         return file.header()
 
 
+def erase_vectors(layout: Layout, texts: Iterable[str]) -> None:
+    """Remove these texts' vectors. If someone else used the very same words, theirs is made again."""
+    if read_header(layout) is None:
+        discard(layout.vectors)
+        return
+    with closing(VectorFile(layout)) as file:
+        file.remove([text_key(text) for text in texts])
+
+
 def prune(store: Store) -> int:
-    """Remove the vectors whose text the index no longer holds, leaving no copy in the file. Returns how many."""
+    """Remove the vectors whose text the index no longer holds. Returns how many."""
     if read_header(store.layout) is None:
         discard(store.layout.vectors)
         return 0

@@ -1,15 +1,17 @@
 """Polling the feed. A cursor names an item by its commit and its place in that commit."""
 
 import heapq
+import json
 import re
 import sqlite3
 from collections import defaultdict
+from collections.abc import Iterable
 from itertools import islice
 
 from afterturn.contracts.errors import InvalidInput
 from afterturn.contracts.feed import FEED_ITEMS, Feed, FeedEntry, FeedItem
 from afterturn.pipeline.home.ids import digest
-from afterturn.pipeline.store.catalog import Catalog
+from afterturn.pipeline.store.catalog import IN_LIST, Catalog
 
 START = "0"
 """The cursor before the first item."""
@@ -36,10 +38,11 @@ def read_feed(catalog: Catalog | None, cursor: str | None = None, limit: int = F
     return Feed(items=items, cursor=items[-1].cursor if items else cursor or START, more=len(rows) > limit)
 
 
-def entries_by_commit(catalog: Catalog) -> dict[int, list[FeedEntry]]:
-    """The whole feed, whatever the view."""
+def entries_by_commit(catalog: Catalog, numbers: Iterable[int]) -> dict[int, list[FeedEntry]]:
+    """All the entries of these commits, whatever the view."""
     entries = defaultdict(list)
-    for row in catalog.query("SELECT * FROM feed ORDER BY number, place"):
+    sql = f"SELECT * FROM feed WHERE number {IN_LIST} ORDER BY number, place"
+    for row in catalog.query(sql, json.dumps([*numbers])):
         entries[row["number"]].append(FeedEntry.model_validate(dict(row)))
     return entries
 

@@ -59,6 +59,11 @@ def commits_to_path(catalog: Catalog, path: str) -> list[tuple[str, datetime]]:
     return [(stage, datetime.fromisoformat(at)) for stage, at in catalog.query(sql, path)]
 
 
+def last_erasure(catalog: Catalog) -> int:
+    """The number of its commit, or 0."""
+    return int(catalog.query("SELECT max(number) FROM commits WHERE stage = 'erase'").fetchone()[0] or 0)
+
+
 def count_erasures(catalog: Catalog) -> int:
     return int(catalog.query("SELECT count(*) FROM commits WHERE stage = 'erase'").fetchone()[0])
 

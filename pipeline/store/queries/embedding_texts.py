@@ -2,8 +2,9 @@
 
 import json
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
+from afterturn.contracts.memories import Memory
 from afterturn.pipeline.reasoning.embedders.choice import EMBEDDED_CHARACTERS
 from afterturn.pipeline.store.queries.time_bounds import Table
 
@@ -22,6 +23,21 @@ _MEMORY_TEXT = (
 def memory_texts(db: sqlite3.Connection, numbers: list[int]) -> dict[int, str]:
     sql = f"SELECT number, {_MEMORY_TEXT} FROM memories WHERE number IN (SELECT value FROM json_each(?))"
     return dict(db.execute(sql, (json.dumps(numbers),)).fetchall())
+
+
+def message_text(name: str | None, content: str) -> str:
+    return (f"{name}: {content}" if name else content)[:EMBEDDED_CHARACTERS]
+
+
+def text_of_memory(db: sqlite3.Connection, memory: Memory) -> str:
+    """For a memory that need not be in the index."""
+    sql = f"SELECT {_MEMORY_TEXT} FROM (SELECT ? AS text, ? AS body)"
+    return str(db.execute(sql, (memory.text, memory.model_dump_json(include={"terms"}))).fetchone()[0])
+
+
+def texts_of_files(db: sqlite3.Connection, paths: Iterable[str]) -> set[str]:
+    sql = f"SELECT {_MEMORY_TEXT} FROM memories WHERE path IN (SELECT value FROM json_each(?))"
+    return {text for (text,) in db.execute(sql, (json.dumps([*paths]),))}
 
 
 class TextCursor:
@@ -51,7 +67,7 @@ class TextCursor:
             yield "memories", number, text
         for number, name, content in self.db.execute(_MESSAGES, (self._message,)).fetchall():
             if content and not content.isspace():
-                yield "messages", number, (f"{name}: {content}" if name else content)[:EMBEDDED_CHARACTERS]
+                yield "messages", number, message_text(name, content)
             self._message = number
         self.offset, self._commit = offset, commit
 

@@ -1,20 +1,19 @@
 """Finding all that belongs to a user or a session, to export, erase or revert it."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal
 
 from afterturn.contracts.erasure import Target
 from afterturn.contracts.events import Source, SourceOutcome
-from afterturn.contracts.memories import Memory
+from afterturn.contracts.memories import Evidence, Memory
 from afterturn.pipeline.store.catalog import IN_LIST, Catalog
+from afterturn.pipeline.store.history_keys import Name
 from afterturn.pipeline.store.layout import name_key
+from afterturn.pipeline.store.queries.past_records import paths_naming
 
 SessionColumn = Literal["session", "name"]
 """`session` holds the key of one user's session, and `name` that of the session's name, which users may share."""
-
-# A store that was cloned from Git has no messages, so the evidence in its memories is searched too.
-_EVIDENCE = "memories, json_each(body, '$.sources') AS cited"
 
 
 def items_of_user(catalog: Catalog, user: str) -> list[Source | SourceOutcome]:
@@ -36,23 +35,33 @@ def count_session_messages(catalog: Catalog, column: SessionColumn, key: str) ->
 
 def session_names(catalog: Catalog, target: Target) -> set[str]:
     """The sessions in which the target's user appears, or all of them if the target is everything."""
+    select = "SELECT DISTINCT json_extract(body, '$.session') FROM"
+    if target.everything:
+        return {name for (name,) in catalog.query(f"{select} messages UNION {select} outcomes")}
     sql = f"""
-        SELECT json_extract(body, '$.session') FROM messages
-        WHERE ?1 OR user = ?2 OR (?3 AND user IS NULL AND json_extract(body, '$.name') = ?2) GROUP BY name
-        UNION SELECT json_extract(body, '$.session') FROM outcomes WHERE ?1 OR user = ?2
-        UNION SELECT json_extract(cited.value, '$.session') FROM {_EVIDENCE}
-        WHERE json_extract(cited.value, '$.user') = ?2
+        {select} messages WHERE user = ?1 UNION {select} outcomes WHERE user = ?1
+        UNION {select} messages INDEXED BY messages_by_speaker
+        WHERE ?2 AND user IS NULL AND json_extract(body, '$.name') = ?1
     """
-    return {name for (name,) in catalog.query(sql, target.everything, target.user, target.by_name)}
+    cited = {
+        one.session for one in _evidence_naming(catalog, ("user", target.user)) if one.user == target.user
+    }
+    return cited | {name for (name,) in catalog.query(sql, target.user, target.by_name)}
 
 
 def users_of_session(catalog: Catalog, session: str) -> set[str]:
     """The users who have a session of this name: at least enough of them to tell one from several."""
-    sql = (
-        f"SELECT DISTINCT json_extract(cited.value, '$.user') FROM {_EVIDENCE} "
-        "WHERE json_extract(cited.value, '$.session') = ?"
-    )
-    return catalog.session_users(session) | {user for (user,) in catalog.query(sql, session) if user}
+    evidence = _evidence_naming(catalog, ("session", session))
+    return catalog.session_users(session) | {
+        one.user for one in evidence if one.user and one.session == session
+    }
+
+
+def _evidence_naming(catalog: Catalog, name: Name) -> Iterator[Evidence]:
+    """Of the memories that may have the name. A store that was cloned from Git has evidence, but no messages."""
+    where = "path IN (SELECT value FROM json_each(?) UNION SELECT path FROM uncommitted)"
+    for memory in catalog.memories(where, json.dumps([*paths_naming(catalog, [name])])):
+        yield from memory.sources
 
 
 def memories_of_or_citing_user(catalog: Catalog, user: str) -> Iterator[Memory]:
@@ -68,8 +77,8 @@ def memories_citing_sessions(catalog: Catalog, keys: Sequence[str]) -> list[Memo
     return list(catalog.memories(where, json.dumps(keys)))
 
 
-def memory_ids_by_path(catalog: Catalog) -> dict[str, str]:
-    return dict(catalog.query("SELECT path, id FROM memories"))
+def memory_ids_by_path(catalog: Catalog, paths: Iterable[str]) -> dict[str, str]:
+    return dict(catalog.query(f"SELECT path, id FROM memories WHERE path {IN_LIST}", json.dumps([*paths])))
 
 
 def _items(catalog: Catalog, column: str, value: str) -> list[Source | SourceOutcome]:

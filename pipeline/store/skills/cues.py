@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from afterturn.contracts.dreams import SET_ASIDE
 from afterturn.contracts.memories import Memory
-from afterturn.contracts.skills import Owner
+from afterturn.contracts.skills import CUE_ATTRIBUTE, Owner
 from afterturn.pipeline.store.draft import Draft
 from afterturn.pipeline.store.ownership import owner_of
 from afterturn.pipeline.store.skills import skill_store
@@ -12,7 +12,6 @@ from afterturn.pipeline.store.skills.owners import with_owners
 from afterturn.pipeline.store.store import Store
 from afterturn.pipeline.store.supersession import pooled_sources
 
-CUE_ATTRIBUTE = "covering skill"
 # Neither names the skill, so an erasure that takes the skill need take only its cue.
 COVERED_REASON = f"{SET_ASIDE}covered by a skill"
 RETIRED_REASON = f"{SET_ASIDE}its skill covers nothing"
