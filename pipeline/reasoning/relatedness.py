@@ -1,6 +1,7 @@
 """Which of some statements that are in no index a new message may bear on."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Generic, TypeVar
 
 from afterturn.contracts.candidates import Statement
@@ -14,12 +15,18 @@ def is_changeable(statement: Statement) -> bool:
     return statement.single or statement.kind in ("task", "instruction")
 
 
+@lru_cache(maxsize=4_000)
+def _stems(text: str) -> frozenset[str]:
+    """Cached, because every batch of a backlog searches the same waiting statements."""
+    return frozenset(content_stems(text))
+
+
 class UnstoredStatements(Generic[S]):
     """A search by shared words in statements that are given oldest first."""
 
     def __init__(self, statements: Sequence[S]) -> None:
         self._newest_first = [
-            (statement, set(content_stems(" ".join([statement.text, *statement.terms]))))
+            (statement, _stems(" ".join([statement.text, *statement.terms])))
             for statement in reversed(statements)
         ]
 

@@ -4,6 +4,8 @@ They hold conversation text, so they are kept in the store and not in the ledger
 lost in a power cut is extracted again.
 """
 
+import os
+
 from pydantic import ValidationError
 
 from afterturn.contracts.base import Contract
@@ -52,6 +54,15 @@ def load_proposal(store: Store, job: Job) -> Proposal | None:
         return Proposal.model_validate_json(read_file(store.layout.staging / f"{job.id}.json") or b"")
     except ValidationError:
         return None
+
+
+def proposal_stamp(store: Store, job: Job) -> tuple[int, int, int] | None:
+    """It changes whenever the proposal does. None if there is none."""
+    try:
+        status = os.stat(f"{store.layout.staging}/{job.id}.json")
+    except FileNotFoundError:
+        return None
+    return status.st_ino, status.st_mtime_ns, status.st_size
 
 
 def delete_proposal(store: Store, job: Job) -> None:

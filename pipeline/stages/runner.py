@@ -1,5 +1,6 @@
 """Running one released batch: claim it, count the attempt, run its stage, and record how it ended."""
 
+import importlib
 import time
 import traceback
 from collections.abc import Sequence
@@ -21,9 +22,6 @@ from afterturn.pipeline.ledger.ledger import Ledger
 from afterturn.pipeline.reasoning.reasoners.choice import choose_model, choose_reasoner
 from afterturn.pipeline.reasoning.vocabulary import Vocabulary
 from afterturn.pipeline.stages.context import Context, StageFunction
-from afterturn.pipeline.stages.deliver import stage as deliver
-from afterturn.pipeline.stages.dream import stage as dream
-from afterturn.pipeline.stages.evolve import stage as evolve
 from afterturn.pipeline.stages.extract import stage as extract
 from afterturn.pipeline.stages.intake import stage as intake
 from afterturn.pipeline.stages.metrics import measure_batch, measure_delays
@@ -34,13 +32,21 @@ from afterturn.pipeline.store.schema import load_vocabulary
 from afterturn.pipeline.store.store import Store
 from afterturn.pipeline.store.stores import Stores
 
+
+def _imported_at_first_use(stage: Stage) -> StageFunction:
+    """For a stage that most runs of the pipeline never need, so that they start sooner."""
+    return lambda context, jobs: importlib.import_module(f"{__package__}.{stage.value}.stage").run(
+        context, jobs
+    )
+
+
 STAGES: dict[Stage, StageFunction] = {
     Stage.INTAKE: intake.run,
     Stage.EXTRACT: extract.run,
     Stage.VALIDATE: validate.run,
-    Stage.EVOLVE: evolve.run,
-    Stage.DREAM: dream.run,
-    Stage.DELIVER: deliver.run,
+    Stage.EVOLVE: _imported_at_first_use(Stage.EVOLVE),
+    Stage.DREAM: _imported_at_first_use(Stage.DREAM),
+    Stage.DELIVER: _imported_at_first_use(Stage.DELIVER),
 }
 
 _STORES_KEPT_OPEN = 12

@@ -65,6 +65,27 @@ def test_a_job_that_always_kills_its_worker_is_dead_lettered_and_can_be_revived(
     assert "I grow hemlock." in rig.texts()
 
 
+def test_a_job_that_hangs_is_stopped_and_costs_the_job_beside_it_one_attempt(rig, model):
+    def script(request):
+        # The first two calls share a process, and are both in flight when it is killed.
+        return Hang() if mentions(request, "hemlock") or len(model.requests) <= 2 else default_script(request)
+
+    model.script = script
+    rig.environment |= {
+        "AFTERTURN_MODEL_CONCURRENCY": "8",
+        "AFTERTURN_MAX_ATTEMPTS": "2",
+        "AFTERTURN_JOB_SECONDS": "5",
+    }
+    rig.hook(turn("I grow hemlock.", "a"), turn("I live in Oslo.", "b"))
+    rig.up()
+    until(lambda: len(model.requests) == 2)
+    assert caller(rig, model.requests[0]) == caller(rig, model.requests[1])
+    events = rig.settle()
+    assert (events.done, events.dead) == (1, 1)
+    assert rig.texts() == ["I live in Oslo."]
+    assert [job.attempts for job in rig.jobs("stage = 'extract'")] == [2, 2]
+
+
 def test_an_empty_body_is_not_taken_for_nothing_to_remember(rig, model):
     model.script = lambda request: Raw(200, "") if mentions(request, "Oslo") else {"memories": []}
     rig.environment["AFTERTURN_MAX_ATTEMPTS"] = "2"

@@ -100,7 +100,9 @@ def test_a_role_that_is_slow_to_start_is_told_from_one_that_stalls(rig):
 
 
 @pytest.mark.parametrize("sent", [signal.SIGTERM, signal.SIGINT, signal.SIGKILL], ids=lambda sent: sent.name)
-def test_up_leaves_no_process_behind(rig, sent):
+def test_up_leaves_no_process_behind(rig, sent, tmp_path_factory):
+    temporary = tmp_path_factory.mktemp("temporary")
+    rig.environment["TMPDIR"] = str(temporary)
     up = rig.up()
     rig.hook(turn("I live in Oslo."))
     rig.settle()
@@ -110,6 +112,7 @@ def test_up_leaves_no_process_behind(rig, sent):
     assert up.wait(60) == (-sent if sent == signal.SIGKILL else 0)
     until(lambda: not any(map(alive, started)), 10)
     assert not rig.processes()
+    assert not list(temporary.iterdir())
 
 
 def gate(model):

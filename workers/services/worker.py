@@ -1,5 +1,6 @@
 """One stage's Celery worker. It takes batch ids from the broker, and hands them to its pool of processes."""
 
+import math
 import os
 import socket
 import threading
@@ -52,9 +53,13 @@ def run_worker(settings: Settings, broker: Broker, node: str, stage: Stage, beat
     if stage.own:
         _wait_for_first_batch(settings, stage, beat)
     shares_processes = _waits_for_model(settings, stage)
+    batches = concurrency(settings, stage)
     limits = Limits(
-        batches=concurrency(settings, stage),
-        batches_per_process=_MODEL_BATCHES_PER_PROCESS if shares_processes else 1,
+        batches=batches,
+        # A full pool has at least two processes, since the threads of one can use only one core.
+        batches_per_process=min(math.ceil(batches / 2), _MODEL_BATCHES_PER_PROCESS)
+        if shares_processes
+        else 1,
         batch_seconds=settings.job_seconds,
         paused_seconds=settings.stall_seconds,
     )

@@ -9,13 +9,14 @@ import argparse
 import os
 from pathlib import Path
 
-from tests.benchmarks.speed import backlog, calls, commits, idling, latency, model
+from tests.benchmarks.speed import backlog, calls, commits, idling, in_flight, latency, model
 
 ON_EVENTS = {"drain": backlog.drain, "model": model.drain, "calls": calls.calls, "memory": backlog.memory}
 BENCHMARKS = {
     "publish": latency.publish,
     "recallable": latency.recallable,
     "idle": idling.idle,
+    "in-flight": in_flight.in_flight,
     "commit": commits.commit,
     **ON_EVENTS,
 }
@@ -33,9 +34,13 @@ def main():
         ("--stores", 1000, "for idle"),
         ("--seconds", 50, "how long idle watches; stores are swept once in 50"),
         ("--memories", 100_000, "in the larger store of commit"),
+        ("--call-ms", 500, "how long the model takes over a call, for model"),
         ("--concurrency", 16, "AFTERTURN_MODEL_CONCURRENCY, for model"),
     ):
         parser.add_argument(option, type=int, default=default, help=f"{meaning} ({default})")
+    parser.add_argument(
+        "--apart", action="store_true", help="a session, and so a call, for each event of model"
+    )
     options = parser.parse_args()
     names = options.names or [*BENCHMARKS]
     for name in names:

@@ -33,4 +33,4 @@ def idle(options):
     share, calls = 100 * sum(spent) / seconds, len(model.requests)
     yield f"{options.stores:,} stores, {len(processes)} processes with the private Redis, {seconds:.0f} s"
     yield f"{share:.2f}% of a core {against('2%', share < 2)}; most by {role}, {100 * most / seconds:.2f}%"
-    yield f"{size:.0f} MB {against(600, size < 600)}; {calls} model calls {against(0, not calls)}"
+    yield f"{size:.0f} MB {against(300, size <= 300)}; {calls} model calls {against(0, not calls)}"

@@ -5,6 +5,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import date
+from unittest.mock import patch
 
 import pytest
 
@@ -13,6 +14,7 @@ from afterturn.contracts.jobs import Stage
 from afterturn.pipeline.home.settings import load_settings
 from afterturn.pipeline.ledger.ledger import Ledger
 from afterturn.pipeline.ledger.release import Releaser
+from afterturn.pipeline.stages import earlier_turns
 from afterturn.pipeline.stages.runner import Runner
 from afterturn.pipeline.stages.validate import stage as validation
 from afterturn.pipeline.store.queries.embedding_texts import TextCursor, memory_texts
@@ -114,6 +116,20 @@ def test_batches_that_run_side_by_side_give_the_same_memories(store, model):
     run_side_by_side(Stage.EXTRACT)
     run_side_by_side(Stage.VALIDATE)
     assert_story_is_stored(store)
+
+
+def test_a_backlog_reads_each_waiting_proposal_once_and_forgets_it_when_erased(store, model):
+    with patch.object(earlier_turns, "load_proposal", wraps=earlier_turns.load_proposal) as load:
+        for text in STORY:
+            store.turn_end([user(text)], session=text)
+        drain([Stage.INTAKE, Stage.EXTRACT])
+    assert load.call_count == len(STORY) - 1
+    assert MADRID in known(model.requests[-1])
+
+    store.erase(session=MADRID)
+    store.turn_end([user("Ana vive cerca del río.")], session="later")
+    drain([Stage.INTAKE, Stage.EXTRACT])
+    assert MADRID not in known(model.requests[-1])
 
 
 def test_a_current_value_is_shown_though_no_word_matches(store, model):
