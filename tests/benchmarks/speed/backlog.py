@@ -1,29 +1,54 @@
 """A backlog with the built-in reasoner: how fast it drains, and whether its length shows in memory."""
 
+import os
+import time
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 
 import psutil
 
 from afterturn.contracts.jobs import Stage
+from afterturn.pipeline.privacy import redaction
 from tests.benchmarks.speed.bare_celery import bare_celery
 from tests.benchmarks.speed.bench import against, events_of, medians, scratch_rig, work_off
 
 ROUNDS = 3
+TARGET = 0.8
 
 
 def drain(options):
     """Both sides' times include publishing."""
     count = options.backlog
     backlogs = [events_of(options.events, count, f"round{number}-") for number in range(ROUNDS)]
+    spent = Counter()
     with scratch_rig() as rig, bare_celery() as run:
+
+        def work_off_and_count(number):
+            redaction._clean_hashes.clear()  # Every round has the same texts, which a real backlog has not.
+            before = cpu_seconds(rig)
+            work_off(rig, backlogs[number])
+            spent.update(cpu_seconds(rig) - before)
+
         rig.up()
         work_off(rig, events_of(options.events, 50, "warm"))
-        ours, bare = medians(ROUNDS, lambda number: work_off(rig, backlogs[number]), lambda _: run(count))
+        ours, bare = medians(ROUNDS, work_off_and_count, lambda _: run(count))
     yield (
         f"{1000 * count / ours:.0f} events a second, Celery {1000 * count / bare:.0f} no-ops a second, "
-        f"{bare / ours:.2f} times {against(0.5, bare / ours >= 0.5)}"
+        f"{bare / ours:.2f} times {against(TARGET, bare / ours >= TARGET)}"
     )
+    each = {role: 1000 * seconds / ROUNDS / count for role, seconds in spent.most_common()}
+    parts = ", ".join(f"{role} {ms:.2f}" for role, ms in each.items() if ms >= 0.02)
+    allowed = os.cpu_count() * bare / count / TARGET
+    yield f"CPU for an event: {sum(each.values()):.2f} ms ({parts}); the target leaves {allowed:.2f} ms"
+
+
+def cpu_seconds(rig):
+    """Used so far by this process, which publishes, and by each role with its pool."""
+    used = Counter(publishing=time.process_time())
+    for role, process in rig.roles().items():
+        used[role] = sum(sum(one.cpu_times()[:4]) for one in [process, *process.children()])
+    return used
 
 
 def megabytes(processes):

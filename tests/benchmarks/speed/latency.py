@@ -4,11 +4,19 @@ import json
 import os
 import statistics
 import time
+from contextlib import closing
+from functools import partial
+from itertools import pairwise
 
+from afterturn.pipeline.ledger.counts import trace
+from afterturn.pipeline.ledger.ledger import Ledger
 from tests.benchmarks.speed.bare_celery import bare_celery
 from tests.benchmarks.speed.bench import PATIENCE_SECONDS, against, scratch_rig, timed
 
 QUIET_SECONDS = 0.03
+STEPS = ("publish", "hop", "intake", "hop", "extract", "hop", "validate", "seen by the client")
+SYNCS = 14
+"""On an event's way: 2 to accept it, and 6 in each of two commits."""
 
 
 def exchange(number):
@@ -59,14 +67,34 @@ def publish(options):
     )
 
 
+def steps(ledger, key, sent, accepted, seen):
+    """The seconds of each of `STEPS` for one event. The ledger knows when its jobs started and finished."""
+    jobs = [moment for job in trace(ledger, key) for moment in (job.started, job.finished)]
+    return [later - earlier for earlier, later in pairwise([sent, accepted, *jobs, seen])]
+
+
 def recallable(options):
+    events = []
     with scratch_rig() as rig, bare_celery() as run:
 
         def remember(number):
-            rig.store.turn_end(exchange(number), session=f"s{number}").wait(PATIENCE_SECONDS)
+            sent = time.time()
+            receipt = rig.store.turn_end(exchange(number), session=f"s{number}")
+            accepted = time.time()
+            receipt.wait(PATIENCE_SECONDS)
+            events.append((receipt.event, sent, accepted, time.time()))
 
         rig.up()
-        ours, hop = at_rest(rig, options.rounds, remember, lambda _: run(1))
+        ours, hop, two_syncs = at_rest(
+            rig, options.rounds, remember, lambda _: run(1), partial(write_and_rename, rig.home.parent)
+        )
+        with closing(Ledger(rig.client.settings)) as ledger:
+            taken = zip(*(steps(ledger, *event) for event in events), strict=True)
         for name in (f"kiln{number}" for number in range(options.rounds)):
             assert any(item.type == "memory" and name in item.text for item in rig.store.recall(name).items)
-    yield f"{ours:.1f} ms, a Celery hop {hop:.1f} ms, {ours / hop:.1f} times {against(10, ours <= 10 * hop)}"
+    yield f"{ours:.1f} ms, a Celery hop {hop:.1f} ms, {ours / hop:.1f} times {against(7, ours <= 7 * hop)}"
+    medians = (1000 * statistics.median(seconds) for seconds in taken)
+    yield ", ".join(f"{step} {ms:.1f}" for step, ms in zip(STEPS, medians, strict=True)) + " ms"
+    floor = 3 * hop + SYNCS / 2 * two_syncs
+    yield f"3 bare hops and {SYNCS} bare fsyncs alone: {floor:.1f} ms, {floor / hop:.1f} times"
+    yield f"the first event, which starts the pool processes: {1000 * (events[0][-1] - events[0][1]):.0f} ms"
