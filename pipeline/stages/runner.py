@@ -4,9 +4,8 @@ import importlib
 import time
 import traceback
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
-
-import structlog
 
 from afterturn.contracts.candidates import Usage
 from afterturn.contracts.errors import AfterturnError, InvalidInput, TransientError, Unavailable
@@ -52,40 +51,47 @@ STAGES: dict[Stage, StageFunction] = {
 _STORES_KEPT_OPEN = 12
 """Stores that a worker process keeps open between batches. Each takes about 300 kB."""
 
-log = structlog.get_logger()
+
+@dataclass(frozen=True)
+class BatchReport:
+    """How a batch ended: with an ending for each job, or with one failure for all."""
+
+    jobs: Sequence[Job]
+    seconds: float
+    endings: Sequence[Ending] = ()
+    failure: AfterturnError | None = None
 
 
 class Runner:
     """Runs batches in one worker process. Create it after the fork, since it opens databases."""
 
-    def __init__(self, settings: Settings, *, quiet: bool = False) -> None:
-        """A `quiet` one logs nothing, for a temporary home that runs inside somebody's program."""
+    def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._quiet = quiet
         self._ledger = Ledger(settings)
         self._outbox = Outbox(settings.home)
         self._stores = Stores(settings, _STORES_KEPT_OPEN)
         self._presence = ProcessRegistry(settings.home)
         self._pulse = Heartbeat()
 
-    def run(self, batch: str) -> None:
-        """Run the batch unless another process is running it.
+    def run(self, batch: str) -> BatchReport | None:
+        """Run the batch. None if another process is running it, or it is no longer queued.
 
         The claim is an OS lock. It shows that the batch is alive, and is released if this process dies.
         """
         if (claim := locks.acquire(self._presence.claim(batch))) is None:
-            return
+            return None
         with claim, self._pulse.beating(claim):
             try:
                 claim.record_holder()
                 self._ledger.reopen_if_outdated()
-                if jobs := self._ledger.start(batch):
-                    with metrics.measuring(self._settings):
-                        self._run(batch, jobs)
+                if not (jobs := self._ledger.start(batch)):
+                    return None
+                with metrics.measuring(self._settings):
+                    return self._run(batch, jobs)
             finally:
                 claim.path.unlink(missing_ok=True)
 
-    def _run(self, batch: str, jobs: list[Job]) -> None:
+    def _run(self, batch: str, jobs: list[Job]) -> BatchReport:
         stage, started = jobs[0].stage, time.monotonic()
         reasoner = None
         try:
@@ -106,9 +112,7 @@ class Runner:
             self._ledger.fail(batch, failure, usage)
             wake(self._settings.home)
             measure_batch(jobs, None, usage, time.monotonic() - started)
-            for job in [] if self._quiet else jobs:
-                _job_logger(job).warning("job failed", error=type(failure).__name__, reason=str(failure))
-            return
+            return BatchReport(jobs, time.monotonic() - started, failure=failure)
         usage = reasoner.take_usage()
         self._ledger.finish(batch, endings, usage)
         wake(self._settings.home)
@@ -118,8 +122,7 @@ class Runner:
             measure_delays(self._ledger, jobs, endings)
         if stage == Stage.INTAKE:
             self._ledger.clear_outbox(self._outbox, {job.delivery for job in jobs if job.delivery})
-        if not self._quiet:
-            _log_endings(jobs, endings, time.monotonic() - started)
+        return BatchReport(jobs, time.monotonic() - started, endings)
 
 
 def _vocabulary(store: Store) -> Vocabulary:
@@ -128,30 +131,6 @@ def _vocabulary(store: Store) -> Vocabulary:
     except InvalidInput as error:
         # The job is not at fault. It waits, and `status` says what to fix.
         raise Unavailable(str(error)) from None
-
-
-def _job_logger(job: Job) -> structlog.typing.FilteringBoundLogger:
-    logger: structlog.typing.FilteringBoundLogger = log.bind(
-        stage=job.stage.value, store=job.store, job=job.id, event_key=job.event
-    )
-    return logger
-
-
-def _log_endings(jobs: Sequence[Job], endings: Sequence[Ending], seconds: float) -> None:
-    by_id = {job.id: job for job in jobs}
-    for ending in endings:
-        # Under backlog, a line for each job would cost as much as the jobs do.
-        logger = _job_logger(by_id[ending.job])
-        write = logger.info if len(jobs) == 1 else logger.debug
-        write("job skipped" if ending.skipped else "job done", reason=ending.skipped, count=ending.count)
-    if len(jobs) > 1:
-        log.info(
-            "batch done",
-            stage=jobs[0].stage.value,
-            store=jobs[0].store,
-            jobs=len(jobs),
-            ms=round(seconds * 1000),
-        )
 
 
 def _as_failure(error: Exception) -> AfterturnError:

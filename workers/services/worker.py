@@ -20,6 +20,7 @@ from afterturn.pipeline.ledger.release import outstanding
 from afterturn.pipeline.stages.runner import Runner
 from afterturn.workers.broker.app import make_app, queue_name, task_name
 from afterturn.workers.broker.transport import Broker
+from afterturn.workers.services.batch_logs import log_batch
 from afterturn.workers.services.pool import Limits, Pool
 
 _CONCURRENCY_WITHOUT_MODEL = 2
@@ -122,7 +123,8 @@ class _ThreadRunners(threading.local):
     def run(self, batch: str) -> None:
         try:
             self._runner = self._runner or Runner(self._settings)
-            self._runner.run(batch)
+            if report := self._runner.run(batch):
+                log_batch(report)
         except AfterturnError as error:
             log.error("the ledger cannot be written; the batch will be released again", reason=str(error))
         except Exception as error:  # noqa: BLE001 (a thread's boundary; a library's message may quote text)

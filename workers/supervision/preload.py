@@ -52,4 +52,6 @@ def preload(settings: Settings, broker: Broker) -> None:
 
         preload_provider(settings.model)
     gc.freeze()  # Otherwise the children's collections would write to every page.
+    # A large batch keeps many objects alive, and the default of 700 has them examined again and again.
+    gc.set_threshold(10_000)
     gc.enable()

@@ -69,7 +69,7 @@ def ingest(
         if dream:
             for store in sorted(stores):
                 request(settings, ledger, internal_job(store, Stage.DREAM, Occasion.NOW))
-        runner = Runner(settings, quiet=True)
+        runner = Runner(settings)
         for batch in _batches(ledger, outbox, stores):
             runner.run(batch)
             on_progress(len(events) - counts.count_events(ledger, outbox).pending)
