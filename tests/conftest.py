@@ -37,6 +37,7 @@ def home(tmp_path, monkeypatch):
     for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "HERMES_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("AFTERTURN_AUTOSTART", "0")
+    monkeypatch.setenv("AFTERTURN_WORKER_NICE", "0")  # Other tests keep the cores busy.
     return tmp_path / "home"
 
 

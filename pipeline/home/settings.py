@@ -62,6 +62,10 @@ class Settings(BaseModel):
     """`store_daily_tokens` is the default cap for each store; this overrides it by store name."""
     max_backlog: int = Field(100_000, ge=1)
     """The number of unfinished jobs in a store at which the HTTP API refuses more of its events."""
+    api_processes: int | None = Field(None, ge=1, le=256)
+    """The most processes that serve HTTP. By default one for each core, up to 8."""
+    worker_nice: int = Field(10, ge=0, le=19)
+    """How far `afterturn up` lowers the scheduling priority of background work, below that of recall."""
     keep_jobs_days: float = Field(7, gt=0)
     embedder: str | None = None
     embedder_url: str | None = Field(None, repr=False)

@@ -12,6 +12,7 @@ def connect(rig):
 
 
 def test_up_serves_the_whole_loop_and_outlives_its_server(rig):
+    rig.environment["AFTERTURN_WORKER_NICE"] = "1"
     up = rig.up()
     with connect(rig) as api:
         assert rig.url().startswith("http://127.0.0.1:") and api.get("/readyz").status_code == 200
@@ -19,6 +20,8 @@ def test_up_serves_the_whole_loop_and_outlives_its_server(rig):
         assert api.get(f"/v1/receipts/{receipt['id']}?wait=60").json()["state"] == "done"
         assert api.post("/v1/stores/default/dream?wait=60").status_code == 200
         assert api.post("/v1/stores/default/reconsolidate?wait=60").json()["unchanged"] == 1
+    lowered = {role for role, process in rig.roles().items() if process.nice() > up.nice()}
+    assert {"intake", "sweeper"} <= lowered and not {"api", "recaller"} & lowered
     server = rig.roles()["api"]
     server.kill()
     server.wait()
@@ -34,7 +37,7 @@ def test_serve_runs_alone_and_a_taken_port_is_named(rig):
     with connect(rig) as api:
         receipt = api.post("/v1/events", json=turn("I live in Oslo.")).json()
         assert api.get(f"/v1/receipts/{receipt['id']}?wait=0.1").json()["state"] == "pending"
-    assert not server.children()
+    assert len(server.children(recursive=True)) == 1  # One process that serves, and no workers.
     port = rig.url().rpartition(":")[2]
     assert rig.start("up", "--port", port).wait() == 1
     assert f"port {port} is taken" in rig.log.read_text()

@@ -53,7 +53,7 @@ def serve(host: str, port: int | None) -> None:
     settings = load_settings()
     configure_logs(settings)
     for number in (signal.SIGTERM, signal.SIGINT):
-        # The server finishes its requests and then raises the signal again, which should exit with 0.
+        # For a signal that comes while the server is still being imported.
         signal.signal(number, lambda *_: sys.exit(0))
     with listening(settings, host, port) as listener:
         run_server(settings, listener, lambda: None)

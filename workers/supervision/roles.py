@@ -63,13 +63,15 @@ def stage_role(settings: Settings, broker: Broker, stage: Stage, *, only: bool) 
 
 def with_api(settings: Settings, listener: socket.socket, roles: list[Role]) -> list[Role]:
     """Add the API role. The other roles close the listening socket, so that their children cannot keep the
-    port.
+    port. Those that no agent waits for run at a lower priority, so that a backlog does not slow recall.
     """
     from afterturn.workers.web.api.server import run_server
 
-    def without_port(body: Callable[[Heartbeat], None], beat: Heartbeat) -> None:
+    def beside_api(role: Role, beat: Heartbeat) -> None:
         listener.close()
-        body(beat)
+        if role.name != "recaller":
+            os.nice(settings.worker_nice)
+        role.body(beat)
 
-    others = [replace(role, body=partial(without_port, role.body)) for role in roles]
+    others = [replace(role, body=partial(beside_api, role)) for role in roles]
     return [*others, Role("api", partial(run_server, settings, listener), only=False)]

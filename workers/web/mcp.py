@@ -15,7 +15,7 @@ from fastapi import FastAPI, Request
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
-from afterturn.contracts.errors import InvalidInput
+from afterturn.contracts.errors import InvalidInput, Unavailable
 from afterturn.pipeline.client.client import Client
 from afterturn.pipeline.events.fields import user_name
 from afterturn.pipeline.home.paths import store_name
@@ -23,6 +23,7 @@ from afterturn.pipeline.ledger.tokens import Grant, Level, authenticate
 from afterturn.workers.web.api.binding import bind_to_user
 from afterturn.workers.web.api.errors import failure, failure_for
 from afterturn.workers.web.api.parameters import read_query
+from afterturn.workers.web.api.threads import store_turn
 
 if TYPE_CHECKING:
     from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
@@ -103,10 +104,10 @@ class _Endpoint:
         sessions = await asyncio.shield(self._sessions)
         try:
             request.state.grant, request.state.tool_scope = grant, self._tool_scope(request, grant)
-        except InvalidInput as error:
+            async with store_turn(request.state.tool_scope.store, "tool"):
+                await sessions.handle_request(scope, receive, send)
+        except (InvalidInput, Unavailable) as error:
             await failure_for(error)(scope, receive, send)
-            return
-        await sessions.handle_request(scope, receive, send)
 
     def _tool_scope(self, request: Request, grant: Grant) -> ToolScope:
         from afterturn.workers.mcp.server import ToolScope

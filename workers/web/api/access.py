@@ -20,6 +20,7 @@ from afterturn.workers.web.api.binding import bind_to_user, level_for_users
 from afterturn.workers.web.api.bodies import read_json, with_json
 from afterturn.workers.web.api.forwarding import forwarded
 from afterturn.workers.web.api.parameters import body_names, query_names, read_fields, read_query, with_query
+from afterturn.workers.web.api.threads import Work, in_turn
 
 STORE = "/v1/stores/{store}"
 
@@ -33,9 +34,11 @@ class CheckedRoute(APIRoute):
 
     body_bytes: int | None = EVENT_BYTES
     """The limit of its JSON body. None if the body is a file, which the route reads by itself."""
+    work: Work | None = None
+    """What it does with the store in its path, which decides the queue that it waits in."""
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        handle = super().get_route_handler()
+        handle = in_turn(self, super().get_route_handler(), self.work)
         parameters, fields = query_names(self), body_names(self)
 
         async def check(request: Request) -> Response:
@@ -61,7 +64,9 @@ def unguarded() -> APIRouter:
     return APIRouter(route_class=Unguarded)
 
 
-def guarded(level: Level, prefix: str = "", *, body_limit: int | None = EVENT_BYTES) -> APIRouter:
+def guarded(
+    level: Level, prefix: str = "", *, body_limit: int | None = EVENT_BYTES, opens_store: bool = True
+) -> APIRouter:
     """A router whose routes need this access level to the store in their path.
 
     A route that gets its store elsewhere must call `require`. Tokens that are bound to a user are refused,
@@ -70,6 +75,7 @@ def guarded(level: Level, prefix: str = "", *, body_limit: int | None = EVENT_BY
 
     class Guarded(CheckedRoute):
         body_bytes = body_limit
+        work = ("read" if level == "read" else "change") if opens_store else None
 
         async def authorize(self, request: Request) -> Grant:
             grant = request.state.grant = await _authenticate(request)

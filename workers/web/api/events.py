@@ -39,7 +39,7 @@ from afterturn.workers.web.api.receipts import read_receipt, receipt_id
 from afterturn.workers.web.api.waiting import Wait, run_with_deadline
 
 read_routes = guarded("read", "/v1")
-write_routes = guarded("write", "/v1")
+write_routes = guarded("write", "/v1", opens_store=False)
 delivery_routes = guarded("write", "/v1", body_limit=DELIVERY_BYTES)
 ROUTERS = (write_routes, delivery_routes, read_routes)
 _RETRY_AFTER_SECONDS = 10
@@ -101,7 +101,7 @@ async def receipt(id: str, client: ClientDep, grant: GrantDep, wait: Wait = 0) -
     require(grant, store, "read")
     pending = ReceiptState(id=id, store=store, state="pending")
     return await run_with_deadline(
-        partial(deliveries.delivery_state, client, client.peers, delivery, pending), wait
+        store, partial(deliveries.delivery_state, client, client.peers, delivery, pending), wait
     )
 
 

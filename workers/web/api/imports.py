@@ -21,6 +21,7 @@ from afterturn.pipeline.portability.scratch import scratch_folder
 from afterturn.pipeline.store.store import Store
 from afterturn.pipeline.store.stores import Stores
 from afterturn.workers.web.api.access import ClientDep, GrantDep, guarded, require
+from afterturn.workers.web.api.threads import store_turn
 
 admin_routes = guarded("admin", "/v1", body_limit=None)
 ROUTERS = (admin_routes,)
@@ -74,7 +75,8 @@ async def import_file(
         (received := scratch / "received").mkdir()
         await _receive(request, path := received / ("folder.tar" if folder else filename))
         try:
-            result = await run_in_threadpool(load, path)
+            async with store_turn(default if store is None else store_name(store), "change"):
+                result = await run_in_threadpool(load, path)
         except InvalidInput as error:
             # The sender knows the file by its name, and not by its place on this machine.
             raise type(error)(str(error).replace(f"{received}/", "")) from None

@@ -74,7 +74,7 @@ async def pause(
                 response.status_code = 202
             return _visible(Paused(pauses=control.pauses(ledger)), grant)
 
-    return await run_with_deadline(pause_within, wait)
+    return await run_with_deadline(order.store or "", pause_within, wait)
 
 
 @admin_routes.post("/resume")

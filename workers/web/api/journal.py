@@ -76,7 +76,7 @@ async def reconsolidate(
         reconsolidation.wait_for_replay(client, store.name, seconds)
         return store.reconsolidate(**options, wait=False)
 
-    return await run_with_deadline(rebuild, wait)
+    return await run_with_deadline(store.name, rebuild, wait)
 
 
 @admin_routes.post("/erase", openapi_extra=open_to_users("write"))

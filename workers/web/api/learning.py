@@ -53,7 +53,7 @@ async def evolve(client: ClientDep, store: StoreDep, response: Response, wait: W
             response.status_code = 202
         return Page(items=store.skills.list())
 
-    return await run_with_deadline(learn, wait)
+    return await run_with_deadline(store.name, learn, wait)
 
 
 @admin_routes.post("/skills/{name}/approve")
@@ -86,7 +86,7 @@ async def dream(
         response.status_code = 202
         return DreamReport(store=store.name, outcome="queued")
 
-    return await run_with_deadline(consolidate, wait)
+    return await run_with_deadline(store.name, consolidate, wait)
 
 
 @admin_routes.post("/dream/approve")

@@ -1,7 +1,12 @@
-"""The API's process. It keeps no access log, since a query string may hold users' words."""
+"""The API's server. It keeps no access log, since a query string may hold users' words."""
 
+import gc
+import signal
 import socket
+import sys
+from collections.abc import Sequence
 
+from afterturn.pipeline.home import tracing
 from afterturn.pipeline.home.database import require_sqlite
 from afterturn.pipeline.home.settings import Settings
 from afterturn.workers.services.children import Heartbeat
@@ -16,20 +21,38 @@ def run_server(settings: Settings, listener: socket.socket, beat: Heartbeat) -> 
 
     from afterturn.pipeline.client.client import Client
     from afterturn.workers.web.api.app import create_app
+    from afterturn.workers.web.api.load import Balancer, Load
+    from afterturn.workers.web.api.processes import ApiProcesses
 
     require_sqlite()
 
-    async def heartbeat() -> None:
-        beat()
+    app = create_app(Client(settings.home))
 
-    config = uvicorn.Config(
-        create_app(Client(settings.home)),
-        log_config=None,
-        access_log=False,
-        server_header=False,
-        ws="none",
-        callback_notify=heartbeat,
-        timeout_notify=0,
-        timeout_graceful_shutdown=_DRAIN_SECONDS,
-    )
-    uvicorn.Server(config).run([listener])
+    def serve(own: Load, loads: Sequence[Load]) -> None:
+        balancer = Balancer(app, own, loads)
+
+        class Server(uvicorn.Server):
+            async def on_tick(self, counter: int) -> bool:
+                balancer.report()
+                return await super().on_tick(counter)
+
+        config = uvicorn.Config(
+            balancer,
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            ws="none",
+            timeout_graceful_shutdown=_DRAIN_SECONDS,
+        )
+        for number in (signal.SIGTERM, signal.SIGINT):
+            # The server finishes its requests and then raises the signal again.
+            signal.signal(number, lambda *_: sys.exit(0))
+        try:
+            Server(config).run([listener])
+        finally:
+            tracing.flush()
+
+    # Otherwise the garbage collector would write to every page, and each process would need its own copy.
+    gc.collect()
+    gc.freeze()
+    ApiProcesses(settings, serve).run(beat)

@@ -10,13 +10,11 @@ from fastapi import Query
 from afterturn.contracts.http import WAIT_SECONDS
 from afterturn.pipeline.client.client import Client
 from afterturn.pipeline.operations.lease import Lease
+from afterturn.workers.web.api.threads import store_turn
 
 Wait = Annotated[float, Query(ge=0, le=WAIT_SECONDS, description="Seconds to wait for the work to end.")]
 
 T = TypeVar("T")
-
-_WAITERS = anyio.CapacityLimiter(64)
-"""Waiting requests have their own thread limit, so that they cannot use up the threads that serve reads."""
 
 
 class _NoLease(Lease):
@@ -32,9 +30,8 @@ class ServerClient(Client):
         return _NoLease(self.settings)
 
 
-async def run_with_deadline(work: Callable[[float], T], seconds: float) -> T:
+async def run_with_deadline(store: str, work: Callable[[float], T], seconds: float) -> T:
     """Run `work` in a thread, and pass it the seconds that remain once it gets one."""
     deadline = time.monotonic() + seconds
-    return await anyio.to_thread.run_sync(
-        lambda: work(max(deadline - time.monotonic(), 0)), limiter=_WAITERS if seconds else None
-    )
+    async with store_turn(store, "wait" if seconds else "poll"):
+        return await anyio.to_thread.run_sync(lambda: work(max(deadline - time.monotonic(), 0)))

@@ -21,6 +21,7 @@ from afterturn.pipeline.operations.owner_labels import is_from_users, owner_labe
 from afterturn.pipeline.reasoning.language.plurals import counted
 from afterturn.pipeline.store.layout import message_key, message_ref
 from afterturn.workers.web.api.parameters import query_names
+from afterturn.workers.web.api.threads import in_turn
 from afterturn.workers.web.dashboard.login_sessions import current_login, matches_secret
 from afterturn.workers.web.dashboard.permissions import Requirement, may_request, register
 
@@ -54,7 +55,7 @@ def pages(
 
     class Page(APIRoute):
         def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-            handle = super().get_route_handler()
+            handle = in_turn(self, super().get_route_handler(), "read" if level == "read" else "change")
             known = set(query_names(self))
 
             async def authorize(request: Request) -> Response:
