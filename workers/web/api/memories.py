@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from fastapi import Query
+from starlette.concurrency import run_in_threadpool
 
 from afterturn.contracts.candidates import Kind
 from afterturn.contracts.feedback import FeedbackResult
@@ -19,6 +20,7 @@ from afterturn.workers.web.api.binding import open_to_users
 from afterturn.workers.web.api.paging import MAX_POSITION, PagingDep
 from afterturn.workers.web.api.parameters import json_parameter
 from afterturn.workers.web.api.readers import ReaderDep, warnings_for
+from afterturn.workers.web.api.threads import store_turn
 
 read_routes, write_routes, admin_routes = (
     guarded("read", STORE),
@@ -29,9 +31,12 @@ ROUTERS = (read_routes, write_routes, admin_routes)
 
 
 @read_routes.post("/recall", openapi_extra=open_to_users("read"))
-def recall(question: Question, store: StoreDep) -> Recall:
+async def recall(question: Question, store: StoreDep) -> Recall:
     """What bears on a query, and the block to put in a prompt."""
-    return store.recall(question.query, **question.model_dump(exclude={"query"}, exclude_none=True))
+    # Async, because FastAPI sends a plain function's result to a thread a second time, only to check it.
+    options = question.model_dump(exclude={"query"}, exclude_none=True)
+    async with store_turn(store.name, "read"):
+        return await run_in_threadpool(store.recall, question.query, **options)
 
 
 @read_routes.get("/profile", openapi_extra=open_to_users("read"))
