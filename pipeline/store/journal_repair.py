@@ -12,7 +12,7 @@ from datetime import UTC, datetime
 from afterturn.contracts.changes import Entry, Record
 from afterturn.contracts.events import Source
 from afterturn.contracts.jobs import Stage
-from afterturn.pipeline.home.disk import modified_at, read_file, replace_file
+from afterturn.pipeline.home.disk import modified_at, read_file
 from afterturn.pipeline.home.ids import content_hash, random_id
 from afterturn.pipeline.home.unwritable import read_without_writing
 from afterturn.pipeline.store import journal, journal_checks, rewrite, traces
@@ -42,10 +42,10 @@ def mended_entries(layout: Layout) -> tuple[list[Entry], list[int]]:
 def _made_again(
     layout: Layout, number: int, indexed: Mapping[str, object], hashes: Mapping[int, str]
 ) -> Entry:
-    if (record := journal.record(layout, number)) is None:
-        record = Record(number=number, id=random_id(), salt=random_id(32), summary="Lost to damage")
-        layout.record(number).parent.mkdir(0o700, parents=True, exist_ok=True)
-        replace_file(layout.record(number), journal.recorded(record))
+    # Without its record, which retention may have deleted, a commit only keeps its place in the chain.
+    record = journal.record(layout, number) or Record(
+        number=number, id=str(indexed.get("id") or random_id()), salt=""
+    )
     stored = [item for append in record.appends for item in traces.parse(traces.appended(layout, append))]
     jobs = sorted({item.job for item in stored if isinstance(item, Source) and item.job})
     guessed = {
@@ -57,11 +57,15 @@ def _made_again(
         {**guessed, **(indexed if indexed.get("id") == record.id else {})}
         | {"number": number, "id": record.id, "record": _record_hash(layout, number), "previous": ""}
     )
-    # Only an erasure, an upgrade or a commit that adds nothing can have rewritten earlier records.
-    adds = record.changes or record.appends or record.dropped
-    if adds and entry.stage not in (rewrite.STAGE, UPGRADE_STAGE):
+    # Only an erasure, retention or an upgrade can have rewritten earlier records.
+    if not record.burial and entry.stage != UPGRADE_STAGE:
         return entry
     now = {earlier: _record_hash(layout, earlier) for earlier in hashes}
+    now |= {
+        earlier: ""  # How retention names a record that it deleted.
+        for earlier in hashes
+        if record.history_through is not None and not layout.record(earlier).exists()
+    }
     return entry.but(rewrote={earlier: found for earlier, found in now.items() if found != hashes[earlier]})
 
 
