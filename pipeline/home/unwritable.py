@@ -3,9 +3,17 @@
 An ordinary connection fails there even to read, because it must first create the database's `-shm` file.
 """
 
+import os
+import shutil
 import sqlite3
 from contextlib import closing
 from pathlib import Path
+
+_LEAST_FREE_BYTES = 256 << 10  # Room for a database's `-shm` file and a small transaction.
+
+
+def is_writable(folder: Path) -> bool:
+    return os.access(folder, os.W_OK) and shutil.disk_usage(folder).free >= _LEAST_FREE_BYTES
 
 
 def read_without_writing(path: Path) -> sqlite3.Connection:

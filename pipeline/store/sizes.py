@@ -9,7 +9,7 @@ import math
 import os
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
@@ -19,6 +19,7 @@ from afterturn.contracts.stores import StoreFigures
 from afterturn.pipeline.home.database import connect, transaction
 from afterturn.pipeline.home.disk import modified_at, writing_to
 from afterturn.pipeline.home.paths import make_folder
+from afterturn.pipeline.home.unwritable import is_writable, read_without_writing, writable_copy
 from afterturn.pipeline.store.layout import Layout
 from afterturn.pipeline.store.queries.browsing import message_count, next_expiry
 from afterturn.pipeline.store.stores import Stores
@@ -44,11 +45,17 @@ class StoreSizes:
 
     def __init__(self, stores: Stores) -> None:
         self._stores = stores
+        self._path = stores.marks.parent / "store-sizes.sqlite"
+        home = stores.folder.parent
+        self._is_saved = not home.exists() or is_writable(home)
         with writing_to(stores.marks):
-            make_folder(make_folder(stores.folder.parent, "run"), stores.marks.name)
-            self._path = stores.marks.parent / "store-sizes.sqlite"
-            self._path.touch(0o600)
-            self._db = connect(self._path, _LOCK_SECONDS)
+            if self._is_saved:
+                make_folder(make_folder(home, "run"), stores.marks.name)
+                self._path.touch(0o600)
+                self._db = connect(self._path, _LOCK_SECONDS)
+            else:
+                with closing(read_without_writing(self._path)) as saved:
+                    self._db = writable_copy(saved)
             self._db.executescript(_SCHEMA)
 
     def __enter__(self) -> Self:
@@ -60,7 +67,7 @@ class StoreSizes:
     def update(self, seconds: float = math.inf) -> None:
         """Stores that were never counted get about `seconds`. The rest of them are listed, and stay `uncounted`."""
         deadline = time.monotonic() + seconds
-        marked = os.listdir(self._stores.marks)
+        marked = os.listdir(self._stores.marks) if self._is_saved else []
         for name in marked:  # Before counting, so that a commit in between leaves a new mark.
             with suppress(FileNotFoundError):
                 os.unlink(self._stores.marks / name)
@@ -68,7 +75,8 @@ class StoreSizes:
         checked, modified_then = self._db.execute("SELECT * FROM full_check").fetchone() or (0, None)
         # With several nodes, a store can come or go by a change of the placement alone.
         if (
-            self._stores.node.is_single
+            self._is_saved
+            and self._stores.node.is_single
             and modified == modified_then
             and 0 <= now - checked < _FULL_CHECK_SECONDS
         ):

@@ -9,6 +9,7 @@ from pathlib import Path
 from afterturn.contracts.errors import NotFound
 from afterturn.pipeline.home.disk import writing_to
 from afterturn.pipeline.home.paths import SHADOW, make_folder, store_name
+from afterturn.pipeline.home.reserve import keep_reserve
 from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.ledger.nodes.node import Node
 from afterturn.pipeline.store import open_stores
@@ -58,6 +59,7 @@ class Stores:
     def for_writing(self, name: str) -> Store:
         """The store, which its first write creates."""
         self.node.require_writable(_live(name))
+        keep_reserve(self._settings.home)
         return self.for_import(name)
 
     def for_import(self, name: str) -> Store:

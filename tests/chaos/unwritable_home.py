@@ -30,7 +30,10 @@ def read_everything(outside, name):
         assert "Oslo" in store.recall("where do I live", user="ana").context
         assert not store.verify().damage
         assert client.status().events.pending == 1
-        assert store.export(outside / f"{name}.tar.gz").files > store.export(outside / f"{name}.jsonl", user="bo").files
+        assert (
+            store.export(outside / f"{name}.tar.gz").files
+            > store.export(outside / f"{name}.jsonl", user="bo").files
+        )
         assert [one.memories for one in client.list_stores()] == [2]
         with pytest.raises(DiskUnavailable, match=f"cannot write to {client.settings.home}"):
             store.remember("Deploys are on Fridays.")
@@ -63,7 +66,9 @@ def main(folder):
                 in_child(read_everything, folder, "full")
                 assert texts(store := client.store("acme"), user="bo")
                 assert store.erase(user="bo").memories == 1
-                assert not [path for path in home.rglob("*") if path.is_file() and b"Rome" in path.read_bytes()]
+                assert not [
+                    path for path in home.rglob("*") if path.is_file() and b"Rome" in path.read_bytes()
+                ]
             drain()
             assert len(texts(store, user="ana")) == 2 and not store.verify().damage
 
