@@ -24,7 +24,7 @@ T = TypeVar("T")
 _LookupKey = tuple[str, ...]
 
 _UNENDED = (
-    "key = ?1 AND valid_to IS NULL UNION ALL SELECT body FROM memories WHERE key = ?1 AND valid_to > ?2"
+    "key = ?1 AND valid_to IS NULL UNION ALL SELECT id, body FROM memories WHERE key = ?1 AND valid_to > ?2"
 )
 _KEYED_FROM = (
     "SELECT id FROM memories WHERE key > ?1 AND key < ?1 || char(1114111) AND valid_to IS NULL LIMIT ?2"
@@ -54,6 +54,8 @@ class Draft:
         self._by_lookup_key: dict[_LookupKey, dict[str, None]] = defaultdict(dict)
         self._lookup_keys: dict[str, set[_LookupKey]] = {}
         """By id, the keys under which each drafted memory is filed."""
+        self._messages: dict[str, set[str]] = {}
+        """By id, the ids of the messages that each drafted memory cites."""
         self._latest_end: dict[str, datetime] = {}
         """By topic key, a time after which no drafted memory ended."""
 
@@ -99,7 +101,12 @@ class Draft:
         self._removed.discard(memory.id)
         self._memories[memory.id] = memory
         self._aliases.update((*pair, owner_of(memory)) for pair in topics.alias_pairs(memory))
-        self._file(memory.id, set(_lookup_keys(memory)))
+        self._file(memory.id, _lookup_keys(memory))
+        # These entries stay, since a much repeated memory has hundreds and nearly all are unchanged.
+        messages = {cited.message for cited in memory.sources}
+        for message in messages - self._messages.get(memory.id, set()):
+            self._by_lookup_key["message", message][memory.id] = None
+        self._messages[memory.id] = messages
         if memory.valid_to:
             latest = self._latest_end.get(memory.key, memory.valid_to)
             self._latest_end[memory.key] = max(latest, memory.valid_to)
@@ -120,7 +127,7 @@ class Draft:
         """The memories with `new`'s topic key, under any name of its subject, that had not ended by `after`."""
         catalog, found = self.changeable_by(new), []
         for key in self._topic_keys(catalog, new):
-            held = catalog.memories(_UNENDED, key, after.timestamp())
+            held = self._unchanged(catalog, _UNENDED, key, after.timestamp())
             found += self._with_drafted(catalog, ("open", key), held)
             if self._latest_end.get(key, after) > after:
                 ended = self._with_drafted(catalog, ("ended", key), [])
@@ -131,7 +138,7 @@ class Draft:
         """As `on_topic`, but those that ended at this very time."""
         catalog, found = self.changeable_by(new), []
         for key in self._topic_keys(catalog, new):
-            held = catalog.memories("key = ? AND valid_to = ?", key, at.timestamp())
+            held = self._unchanged(catalog, "key = ? AND valid_to = ?", key, at.timestamp())
             found += self._with_drafted(catalog, ("ended", key), held)
         return [memory for memory in found if memory.valid_to == at]
 
@@ -142,20 +149,24 @@ class Draft:
     def worded_like(self, new: Memory, status: str | None = None) -> list[Memory]:
         """The memories with the same text, apart from case and punctuation. With `status`, only those in it."""
         catalog, wording = self.changeable_by(new), topics.wording(new.text)
-        held = catalog.memories("wording = ?1 AND (?2 IS NULL OR status = ?2)", wording, status)
+        if status:
+            held = self._unchanged(catalog, "wording = ? AND status = ?", wording, status)
+        else:
+            held = self._unchanged(catalog, "wording = ?", wording)
         return self._with_drafted(catalog, ("wording", wording, status or ""), held)
 
     def drawn_from(self, new: Memory, cited: Evidence) -> list[Memory]:
-        """The memories with the same text that cite this message, and perhaps another with its id."""
+        """The memories with the same text that cite this message, and perhaps a few that do not."""
         catalog, wording = self.changeable_by(new), topics.wording(new.text)
-        found = self._with_drafted(catalog, ("message", cited.message), catalog.citing(*message_key(cited)))
+        held = [memory for memory in catalog.citing(*message_key(cited)) if memory.id not in self._before]
+        found = self._with_drafted(catalog, ("message", cited.message), held)
         return [memory for memory in found if topics.wording(memory.text) == wording]
 
     def valued(self, new: Memory, value: str) -> list[Memory]:
         """The active memories that give `new`'s subject this value."""
         catalog, value, found = self.changeable_by(new), normal(value), []
         for name in self.names_of(catalog, new.subject):
-            held = catalog.memories("subject = ? AND value = ? AND status = 'active'", name, value)
+            held = self._unchanged(catalog, "subject = ? AND value = ? AND status = 'active'", name, value)
             found += self._with_drafted(catalog, ("value", f"{name}/{value}"), held)
         return found
 
@@ -197,10 +208,15 @@ class Draft:
         """Note that no memory of this one's owner gives these aliases any more."""
         self._ended_aliases.update((*pair, owner_of(memory)) for pair in pairs)
 
+    def _unchanged(self, catalog: Catalog, where: str, *parameters: object) -> list[Memory]:
+        """The committed memories that match and that the draft has not changed. The others are not even parsed."""
+        rows = catalog.query(f"SELECT id, body FROM memories WHERE {where}", *parameters)
+        return [Memory.model_validate_json(body) for memory_id, body in rows if memory_id not in self._before]
+
     def _with_drafted(self, catalog: Catalog, lookup_key: _LookupKey, held: Iterable[Memory]) -> list[Memory]:
         filed = filter(None, map(self._memories.get, self._by_lookup_key.get(lookup_key, ())))
         drafted = [m for m in filed if catalog.view.sees(m)]
-        return [m for m in held if m.id not in self._before] + drafted
+        return [*held, *drafted]
 
     def _summary_of(self, changes: list[tuple[Memory | None, Memory | None]]) -> str:
         counts = Counter(name_change(before, after) for before, after in changes)
@@ -235,17 +251,16 @@ def commit_with_entry(
         )
 
 
-def _lookup_keys(memory: Memory) -> list[_LookupKey]:
+def _lookup_keys(memory: Memory) -> set[_LookupKey]:
     """The keys under which the lookups above can find a drafted memory."""
     wording = topics.wording(memory.text)
-    keys: list[_LookupKey] = [("wording", wording, ""), ("wording", wording, memory.status)]
-    keys += [("message", cited.message) for cited in memory.sources]
+    keys: set[_LookupKey] = {("wording", wording, ""), ("wording", wording, memory.status)}
     if memory.valid_to:
-        keys.append(("ended", memory.key))
+        keys.add(("ended", memory.key))
     else:
-        keys += [("open", memory.key), ("attribute", memory.key.rpartition("/")[0] + "/")]
+        keys |= {("open", memory.key), ("attribute", memory.key.rpartition("/")[0] + "/")}
     if memory.status == "active":
-        keys.append(("value", f"{normal_name(memory.subject)}/{normal(memory.value)}"))
+        keys.add(("value", f"{normal_name(memory.subject)}/{normal(memory.value)}"))
     return keys
 
 

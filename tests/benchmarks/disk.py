@@ -44,6 +44,7 @@ def main():
     parser.add_argument("events", type=Path, help="LoCoMo's events")
     parser.add_argument("--backlog", type=int, default=3000)
     parser.add_argument("--live", type=int, default=300)
+    parser.add_argument("--facts", type=int, default=1000)
     parser.add_argument("--idle", type=int, default=20)
     options = parser.parse_args()
     events = [json.loads(line) for line in options.events.read_text().splitlines()]
@@ -65,6 +66,13 @@ def main():
         report("An event of a backlog", start, start := usage(home), options.backlog, 5.75)
         send(options.live, drain)
         report("An event that arrives alone", start, usage(home), options.live, 5.75)
+
+        start = usage(home)
+        for number in range(options.facts):
+            turn = [user(f"I live in Town{number}."), assistant("Noted. I will keep that in mind.")]
+            store.turn_end(turn, session=f"facts-{number // 10}", user=f"user-{number // 10}")
+        drain()
+        report("An event of a backlog that gives a memory", start, usage(home), options.facts, 5.75)
 
         start = usage(home, "stores")
         for number in range(options.idle):

@@ -1,5 +1,6 @@
 """A scratch home whose pipeline runs in this process, so that its CPU time can be measured."""
 
+import gc
 import logging
 import os
 import tempfile
@@ -17,6 +18,7 @@ def scratch_client():
     with tempfile.TemporaryDirectory() as home:
         os.environ |= {"AFTERTURN_HOME": home, "AFTERTURN_AUTOSTART": "0"}
         with Client(home) as client:
+            gc.freeze()  # As workers do, so that garbage collection does not walk all that was imported.
             yield client
 
 
