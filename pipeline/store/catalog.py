@@ -4,7 +4,7 @@ import json
 import sqlite3
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from afterturn.contracts.changes import Dropped
 from afterturn.contracts.events import Source, SourceOutcome
@@ -31,6 +31,12 @@ _RARE_LABEL_ROWS = 500
 """With fewer rows than this, a label's rows are listed once for a query, and not looked up one by one."""
 _LONGEST_CHAIN = 64
 """How many successors are followed. It also ends a circle of links that an edit made."""
+
+
+@lru_cache(maxsize=16)
+def _parse_source(body: str) -> Source:
+    """Cached, because each message of a backlog is read again as the context of the next few turns."""
+    return Source.model_validate_json(body)
 
 
 class Catalog:
@@ -169,7 +175,7 @@ class Catalog:
 
     def sources(self, where: str, *parameters: object) -> list[Source]:
         found = self.query(f"SELECT body FROM messages WHERE {where}", *parameters)
-        return [Source.model_validate_json(row[0]) for row in found]
+        return [_parse_source(row[0]) for row in found]
 
     def source(self, session: str, message: str) -> Source | None:
         return next(iter(self.sources("session = ? AND id = ?", session, message)), None)

@@ -54,7 +54,7 @@ def sentences(text: str) -> Iterator[str]:
 
 def _is_abbreviation(line: str, end: int) -> bool:
     before = line[max(0, end - 10) : end]
-    return bool(_ABBREVIATION.search(before) or _MAY_END.search(before)) and not _OPENER.match(line, end)
+    return not _OPENER.match(line, end) and bool(_ABBREVIATION.search(before) or _MAY_END.search(before))
 
 
 def _prose_lines(text: str) -> Iterator[str]:

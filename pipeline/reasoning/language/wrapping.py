@@ -29,7 +29,10 @@ _OPENS_OF_ONESELF = re.compile(_OF_ONESELF, re.I)
 
 def unwrapped_lines(text: str) -> Iterator[str]:
     """The lines as their writer meant them, each with its line breaks. Together they are the text."""
-    for _, group in groupby(text.splitlines(keepends=True), key=str.isspace):
+    if len(lines := text.splitlines(keepends=True)) == 1:
+        yield text
+        return
+    for _, group in groupby(lines, key=str.isspace):
         paragraph = list(group)
         punctuated = _SENTENCE_END.search(paragraph[-1]) is not None
         joined = [paragraph[0]]
