@@ -7,9 +7,10 @@ from dataclasses import dataclass
 
 from afterturn.contracts.jobs import Job
 from afterturn.contracts.results import EventCounts
-from afterturn.pipeline.events.outbox import Outbox, parse_delivery_name
+from afterturn.pipeline.events.outbox import Outbox
 from afterturn.pipeline.home.short_ids import id_prefix
 from afterturn.pipeline.ledger.ledger import Ledger
+from afterturn.pipeline.ledger.unregistered import unregistered_deliveries
 
 _OF_STORE = "(?1 IS NULL OR store = ?1)"
 _OF_DELIVERY = "event IN (SELECT event FROM jobs WHERE stage = 'intake' AND delivery = ?)"
@@ -34,7 +35,6 @@ def count_events_by_stage(
     ledger: Ledger, outbox: Outbox, store: str | None
 ) -> tuple[EventCounts, PendingEvents]:
     """Both come from one query, so that they agree."""
-    # The outbox first: an event leaves it only after the ledger has it, so none is missed between the two.
     fresh = unregistered(ledger, outbox, store)
     accepted, stages, dead, discarded = ledger.db.execute(
         f"""
@@ -70,8 +70,8 @@ def count_events_by_stage(
 
 def unregistered(ledger: Ledger, outbox: Outbox, store: str | None) -> dict[str, str]:
     """The store of each event that is accepted and has no job yet, by the event's key."""
-    unknown = (delivery for delivery in _deliveries(outbox, store) if not ledger.knows(delivery))
-    return {key: parse_delivery_name(delivery)[2] for delivery in unknown for key in outbox.keys(delivery)}
+    deliveries = unregistered_deliveries(ledger, outbox, store)
+    return {key: delivery.store for delivery in deliveries for key in outbox.keys(delivery.name)}
 
 
 def backlog(ledger: Ledger, store: str, most: int) -> int:
@@ -110,7 +110,7 @@ def count_jobs(ledger: Ledger, store: str | None = None) -> dict[str, dict[str, 
 
 def anything_pending(ledger: Ledger, outbox: Outbox, store: str | None = None) -> bool:
     """Webhooks are left out, so that a slow receiver holds up no wait."""
-    if not all(ledger.knows(delivery) for delivery in _deliveries(outbox, store)):
+    if any(unregistered_deliveries(ledger, outbox, store)):
         return True
     sql = f"SELECT 1 FROM jobs INDEXED BY open_jobs WHERE open = 1 AND stage != 'deliver' AND {_OF_STORE}"
     return ledger.db.execute(sql, (store,)).fetchone() is not None
@@ -151,7 +151,3 @@ def obstacles(ledger: Ledger, store: str | None = None) -> list[str]:
         (store,),
     )
     return [f"{stage} will try again: {reason}" for stage, reason, _ in found]
-
-
-def _deliveries(outbox: Outbox, store: str | None) -> list[str]:
-    return [delivery for delivery in outbox.deliveries() if store in (None, parse_delivery_name(delivery)[2])]

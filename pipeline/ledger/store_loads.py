@@ -4,10 +4,11 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from afterturn.pipeline.events.outbox import Outbox, parse_delivery_name
+from afterturn.pipeline.events.outbox import Outbox
 from afterturn.pipeline.home.paths import SHADOW
 from afterturn.pipeline.ledger.control import utc_day
 from afterturn.pipeline.ledger.ledger import Ledger
+from afterturn.pipeline.ledger.unregistered import unregistered_deliveries
 
 
 @dataclass(frozen=True)
@@ -23,13 +24,10 @@ class Loads:
 
 
 def current(ledger: Ledger, outbox: Outbox) -> Loads:
-    # The outbox first: an event leaves it only after the ledger has it, so none is missed between the two.
     fresh = [
-        (key, store, accepted)
-        for delivery in outbox.deliveries()
-        if not ledger.knows(delivery)
-        for accepted, _, store in [parse_delivery_name(delivery)]
-        for key in outbox.keys(delivery)
+        (key, delivery.store, delivery.accepted)
+        for delivery in unregistered_deliveries(ledger, outbox)
+        for key in outbox.keys(delivery.name)
     ]
     pending = ledger.db.execute(
         """

@@ -8,13 +8,14 @@ from pathlib import Path
 
 from afterturn.contracts.jobs import Stage
 from afterturn.contracts.results import StageState, Status
-from afterturn.pipeline.events.outbox import Outbox, parse_delivery_name
+from afterturn.pipeline.events.outbox import Outbox
 from afterturn.pipeline.home import locks
 from afterturn.pipeline.home.processes import REQUIRED_ROLES, Process, ProcessRegistry
 from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.ledger import control, rebuilds, statistics
 from afterturn.pipeline.ledger.control import Spend
 from afterturn.pipeline.ledger.ledger import Ledger
+from afterturn.pipeline.ledger.unregistered import unregistered_deliveries
 from afterturn.pipeline.operations.journal_health import damaged_journals
 from afterturn.pipeline.operations.local_home import LocalHome
 from afterturn.pipeline.operations.readiness import disk_refuses
@@ -97,8 +98,8 @@ def overview(home: LocalHome) -> Overview:
     with Watch(home.settings) as watch:
         ledger, status = watch.ledger, watch.status()
         figures = statistics.stage_figures(ledger)
-        if unregistered := [name for name in watch.outbox.deliveries() if not ledger.knows(name)]:
-            waited = time.time() - min(parse_delivery_name(name)[0] for name in unregistered)
+        if times := [delivery.accepted for delivery in unregistered_deliveries(ledger, watch.outbox)]:
+            waited = time.time() - min(times)
             intake = figures[Stage.INTAKE]
             figures[Stage.INTAKE] = replace(intake, oldest_seconds=max(intake.oldest_seconds, waited))
         return Overview(
@@ -143,12 +144,10 @@ def pauses(settings: Settings) -> list[control.Pause]:
 def _queues(ledger: Ledger, outbox: Outbox) -> tuple[Counter[Queue], dict[Queue, float]]:
     depth: Counter[Queue] = Counter()
     oldest: dict[Queue, float] = {}
-    # The outbox first: an event leaves it only after the ledger has it, so none is missed between the two.
-    for delivery in outbox.deliveries():
-        if not ledger.knows(delivery) and (events := len(outbox.keys(delivery))):
-            accepted, backfill, _ = parse_delivery_name(delivery)
-            depth[OUTBOX, LANES[backfill]] += events
-            oldest.setdefault((OUTBOX, LANES[backfill]), accepted)
+    for delivery in unregistered_deliveries(ledger, outbox):
+        if events := len(outbox.keys(delivery.name)):
+            depth[OUTBOX, LANES[delivery.backfill]] += events
+            oldest.setdefault((OUTBOX, LANES[delivery.backfill]), delivery.accepted)
     for stage, backfill, jobs, accepted in statistics.open_by_queue(ledger):
         depth[stage, LANES[backfill]], oldest[stage, LANES[backfill]] = jobs, accepted
     return depth, {queue: max(time.time() - accepted, 0) for queue, accepted in oldest.items()}
