@@ -5,6 +5,7 @@ BIN is the `bin` folder of the environment to measure, by default this one.
 
 import json
 import os
+import resource
 import statistics
 import subprocess
 import sys
@@ -52,19 +53,26 @@ TURNS = {
 }
 
 
+def children_cpu_seconds():
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def seconds(command, sent, environment):
-    start = time.perf_counter()
+    """Elapsed, and of CPU. The second can be trusted on a busy machine."""
+    start, used = time.perf_counter(), children_cpu_seconds()
     subprocess.run(command, input=sent, env=environment, check=True, stdout=subprocess.DEVNULL)
-    return time.perf_counter() - start
+    return time.perf_counter() - start, children_cpu_seconds() - used
 
 
 def compare(folder, name, command, sent, environment, target):
     bare, hook = [folder / "python", "-c", "pass"], [folder / "afterturn-hook", command]
-    pairs = [(seconds(bare, b"", environment), seconds(hook, sent, environment)) for _ in range(ROUNDS)]
-    python, hooked = (statistics.median(times) * 1000 for times in zip(*pairs, strict=True))
+    rounds = [(*seconds(bare, b"", environment), *seconds(hook, sent, environment)) for _ in range(ROUNDS)]
+    medians = (statistics.median(times) * 1000 for times in zip(*rounds, strict=True))
+    python, python_cpu, hooked, hooked_cpu = medians
     print(
         f"{name} ({len(sent):,} bytes): Python {python:.1f} ms, hook {hooked:.1f} ms, "
-        f"{hooked / python:.2f} times (target {target})"
+        f"{hooked / python:.2f} times (target {target}), {hooked_cpu / python_cpu:.2f} times in CPU"
     )
 
 
