@@ -14,6 +14,7 @@ import sqlite3
 import struct
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 
 _WAIT_SECONDS = 5
 """How long to wait for readers of the old rows to finish."""
@@ -29,10 +30,18 @@ def scrub(path: os.PathLike[str]) -> bool:
 
     False if it could not be done, as when a paused process holds a transaction open.
     """
-    import subprocess  # The child process does not need it.
+    # The child process needs neither.
+    import subprocess
+
+    from afterturn.pipeline.home.disk import sync
 
     command = [sys.executable, "-I", "-S", __file__, os.fspath(path)]
-    return subprocess.run(command, capture_output=True, check=False).returncode == 0
+    if subprocess.run(command, capture_output=True, check=False).returncode:
+        return False
+    # SQLite does not sync a log that it has emptied, so a power cut could bring the old pages back.
+    with suppress(FileNotFoundError):  # The last connection to close deletes it.
+        sync(f"{os.fspath(path)}-wal")
+    return True
 
 
 def _scrub(db: sqlite3.Connection, path: str) -> bool:

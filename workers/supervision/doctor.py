@@ -110,7 +110,7 @@ def _sqlite(_: Settings) -> Diagnosis:
 
 def _ledger(settings: Settings) -> Diagnosis:
     if sqlite_problem():
-        return Diagnosis("note", "not checked, since SQLite is unusable")
+        return Diagnosis("note", "not checked, since SQLite is unusable", SQLITE_FIX)
     with closing(Ledger(settings)) as ledger:
         ledger.check()
         ledger.reopen_if_outdated()
