@@ -17,7 +17,7 @@ ROUNDS = 9
 TARGETS = {("--help",): 8, ("--version",): 8, ("status",): 20, ("list",): 20, ("recall", "Which CI?"): 20}
 """The most bare Python starts that each command may cost."""
 
-INGEST_TARGET = 90
+INGEST_TARGET = 80
 """For one line into a new home, with the workers that it starts and stops. It is half of what it once cost."""
 EVENT = {"kind": "turn_end", "session": "s", "messages": [{"role": "user", "content": "We use pnpm."}]}
 

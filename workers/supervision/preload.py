@@ -35,14 +35,18 @@ _MODULES = (
     "afterturn.pipeline.store.feed.indexing",
     "afterturn.pipeline.store.rows",
 )
+_RECALL_MODULES = ("afterturn.pipeline.recall.recall", "afterturn.pipeline.recall.session_start")
 # pydantic builds a contract's validator at its first use. Parts come first, so that the wholes reuse them.
 _CONTRACTS = (Job, Ending, Usage, Source, Window, Candidate, Claim, Verdict, Memory, ChangeSet, Record)
 
 
-def preload(settings: Settings, broker: Broker) -> None:
+def preload(settings: Settings, broker: Broker, *, recall: bool) -> None:
+    """`recall` says whether a process will serve recall."""
     # A collection would leave holes in the pages, and each child that filled one would need its own copy.
     gc.disable()
     for module in (*_MODULES, "kombu.transport.filesystem" if broker.folder else "kombu.transport.redis"):
+        importlib.import_module(module)
+    for module in _RECALL_MODULES if recall else ():
         importlib.import_module(module)
     for contract in _CONTRACTS:
         contract.model_rebuild()

@@ -65,7 +65,8 @@ class Supervisor:
                 signal.signal(number, self._count_signal)
         os.environ["AFTERTURN_HOME"] = str(self._settings.home)
         children.adopt_orphans()
-        preload(self._settings, self._broker)
+        recall = any(role.name == "recaller" and role.needed() for role in self._roles)
+        preload(self._settings, self._broker, recall=recall)
         checked = time.monotonic()
         try:
             while not self._signals and self._presence.run.is_dir() and not finished():

@@ -115,7 +115,7 @@ def _start_host(name: str, _process: int) -> ModelConnection:
 _OPENAI_MODULES = (
     "pydantic_ai.models.openai",
     "openai.resources.chat.chat",
-    "openai.resources.responses.responses",
+    "openai.resources.responses",
 )
 _PROVIDERS = {
     "openai": Provider(credentials.OPENAI, clients.openai, _OPENAI_MODULES),
