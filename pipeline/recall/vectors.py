@@ -8,7 +8,9 @@ from weakref import WeakKeyDictionary
 
 from afterturn.contracts.errors import Unavailable
 from afterturn.pipeline.home.settings import Settings
+from afterturn.pipeline.home.unwritable import is_writable
 from afterturn.pipeline.reasoning.embedders.choice import choose_embedder
+from afterturn.pipeline.recall.embeddings.read_only_vectors import ReadOnlyVectorFile
 from afterturn.pipeline.recall.embeddings.vector_file import VectorFile
 from afterturn.pipeline.recall.similarity import Nearness
 from afterturn.pipeline.store.queries.embedding_texts import TextCursor
@@ -22,7 +24,7 @@ _QUERY_SECONDS = 5
 
 @dataclass
 class _Opened:
-    inode: int
+    identity: tuple[int, int | None]
     file: VectorFile
     positions: "VectorPositions | None" = None
 
@@ -60,9 +62,12 @@ def nearness(store: Store, settings: Settings, text: str) -> Nearness | None:
 
 def _open(store: Store) -> _Opened | None:
     try:
-        inode = os.stat(store.layout.vectors).st_ino
+        status = os.stat(store.layout.vectors)
     except FileNotFoundError:
         return None
-    if store not in _opened or _opened[store].inode != inode:
-        _opened[store] = _Opened(inode, VectorFile(store.layout))
+    # A connection that writes nothing follows no change, so it serves only until the file is modified.
+    can_write = is_writable(store.layout.private)
+    identity = (status.st_ino, None if can_write else status.st_mtime_ns)
+    if store not in _opened or _opened[store].identity != identity:
+        _opened[store] = _Opened(identity, (VectorFile if can_write else ReadOnlyVectorFile)(store.layout))
     return _opened[store]
