@@ -208,7 +208,11 @@ class LearningOrder(_Body):
 
 
 class StoreSettings(_Body):
-    sharing: Sharing
+    """What is left out stays as it is."""
+
+    sharing: Sharing | None = None
+    keep_sources: str | None = None
+    keep_history: str | None = None
 
 
 class WebhookOrder(_Body):

@@ -65,6 +65,8 @@ class Reverted(Contract):
     files: list[str] = Field(default_factory=list)
     """Reverted files other than memories."""
     conflicts: list[Clash] = Field(default_factory=list)
+    warnings: list[str] = Field(default_factory=list)
+    """What retention has put out of reach."""
     preview_id: str | None = None
     """Names the changes that are listed. Give it back to apply these and no others."""
 
@@ -90,6 +92,8 @@ class Rebuild(Contract):
     changed: list[MemoryChange] = Field(default_factory=list)
     dropped: list[MemoryChange] = Field(default_factory=list)
     unchanged: int = 0
+    without_sources: int = 0
+    """Memories that are kept and not rebuilt, because retention has dropped messages that they cite."""
     preview_id: str | None = None
     """Names the changes that are listed. Give it back to apply these and no others."""
     applied: bool = False

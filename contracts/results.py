@@ -155,6 +155,8 @@ class Explanation(Contract):
     """The commits that touched its file, newest first."""
     versions: list[Memory]
     """The memory with its predecessors and successors, oldest first."""
+    warnings: list[str] = Field(default_factory=list)
+    """What retention has dropped of its messages and its history."""
 
 
 class Refusal(Dropped):

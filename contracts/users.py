@@ -3,6 +3,7 @@
 from typing import Literal
 
 from afterturn.contracts.base import Contract, Moment
+from afterturn.contracts.retention import Retention
 
 Sharing = Literal["private", "team"]
 """In a private store each user has a memory of their own. In a team's store there is one for all."""
@@ -37,7 +38,7 @@ class SessionSummary(Contract):
     last_at: Moment
 
 
-class StoreSummary(Contract):
+class StoreSummary(Retention):
     store: str
     sharing: Sharing
     memories: int

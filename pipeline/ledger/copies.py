@@ -22,7 +22,7 @@ def copy_ledger(path: Path, copy: Path, timeout: float) -> None:
             db.execute("PRAGMA journal_mode = WAL")  # The copy does not inherit it.
     except sqlite3.DatabaseError as error:
         if error.sqlite_errorname.startswith(("SQLITE_NOTADB", "SQLITE_CORRUPT")):
-            raise StoreDamaged(f"{path} is corrupt, so no backup was made; run `afterturn doctor`") from None
+            raise StoreDamaged(f"{path} is corrupt, so no backup was made; run `afterturn repair`") from None
         raise
 
 

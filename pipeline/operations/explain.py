@@ -9,12 +9,14 @@ from afterturn.contracts.candidates import CheckName
 from afterturn.contracts.memories import Memory
 from afterturn.contracts.results import CheckResult, Explanation, Refusal
 from afterturn.pipeline.store import journal
+from afterturn.pipeline.store.dropped_sources import dropped_evidence
 from afterturn.pipeline.store.edits import notice_edits_to
 from afterturn.pipeline.store.lookup import as_id, find
 from afterturn.pipeline.store.ownership import EVERYTHING
 from afterturn.pipeline.store.queries import commit_log
 from afterturn.pipeline.store.queries.retractions import is_reworded_by_hand
 from afterturn.pipeline.store.renames import commits_of
+from afterturn.pipeline.store.retention import history_horizon
 from afterturn.pipeline.store.store import Store
 
 _MAX_VERSIONS = 100
@@ -44,7 +46,19 @@ def why(store: Store, memory_id: str) -> Explanation:
         prompt=memory.prompt,
         history=commits,
         versions=[store.for_display(version) for version in _versions(store, memory)],
+        warnings=list(_dropped_by_retention(store, memory)),
     )
+
+
+def _dropped_by_retention(store: Store, memory: Memory) -> Iterator[str]:
+    if dropped := dropped_evidence(store.catalog, memory):
+        yield (
+            f"its messages are no longer kept ({len(dropped)} of {len(memory.sources)}; keep-sources), "
+            "so it has only their quotes and cannot be rebuilt"
+        )
+    horizon = history_horizon(store.catalog)
+    if horizon and (memory.learned_at is None or memory.learned_at <= horizon.at):
+        yield f"{horizon}, so its commits up to then may not be listed, and cannot be reverted"
 
 
 def _versions(store: Store, memory: Memory) -> list[Memory]:

@@ -10,8 +10,10 @@ from afterturn.contracts.results import Verification
 from afterturn.pipeline.home.disk import read_file, writing_to
 from afterturn.pipeline.home.ids import content_hash
 from afterturn.pipeline.store import journal, traces
+from afterturn.pipeline.store.catalog import Catalog
+from afterturn.pipeline.store.dropped_sources import dropped_evidence
 from afterturn.pipeline.store.edits import notice_edits
-from afterturn.pipeline.store.layout import Layout
+from afterturn.pipeline.store.layout import Layout, message_key
 from afterturn.pipeline.store.queries import integrity
 from afterturn.pipeline.store.store import Store
 
@@ -78,6 +80,8 @@ class _Audit:
                 yield f"commit {entry.id} applies a job a second time"
             jobs.update(entry.jobs)
             chained = entry.hash
+            if hashes[entry.number] == journal.NO_RECORD:
+                continue
             recorded = read_file(self._layout.record(entry.number))
             if recorded is None or content_hash(recorded) != hashes[entry.number]:
                 yield f"the record of commit {entry.id} is {'missing' if recorded is None else 'altered'}"
@@ -123,4 +127,14 @@ def _evidence_damage(store: Store, audit: _Audit, edits: list[str]) -> Iterator[
     if not audit.messages:
         return
     orphans = integrity.paths_citing_missing_messages(store.catalog)
-    yield from (f"{path} cites a message that the store lacks" for path in orphans if path not in edits)
+    for path in orphans:
+        if path not in edits and not _lacks_only_dropped_messages(store.catalog, path):
+            yield f"{path} cites a message that the store lacks"
+
+
+def _lacks_only_dropped_messages(catalog: Catalog, path: str) -> bool:
+    memory = next(catalog.memories("path = ?", path))
+    dropped = dropped_evidence(catalog, memory)
+    return bool(dropped) and all(
+        one in dropped or catalog.arrival(*message_key(one)) for one in memory.sources
+    )

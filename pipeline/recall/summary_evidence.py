@@ -15,6 +15,7 @@ from afterturn.pipeline.home.ids import digest
 from afterturn.pipeline.recall.scope import Scope, Standing
 from afterturn.pipeline.recall.withholding import Withholding
 from afterturn.pipeline.store.catalog import Catalog
+from afterturn.pipeline.store.dropped_sources import source_or_quote
 from afterturn.pipeline.store.layout import MessageKey, message_key, message_ref
 from afterturn.pipeline.store.ownership import for_reader
 
@@ -32,7 +33,8 @@ class SummaryEvidence:
     def message(self, cited: Source | Evidence) -> Source | None:
         """Without what was forgotten or corrected. None if it is gone, or is not this user's own."""
         if (key := message_key(cited)) not in self._messages:
-            source = self.catalog.source(*key)
+            is_evidence = isinstance(cited, Evidence) and cited.quote
+            source = source_or_quote(self.catalog, cited) if is_evidence else self.catalog.source(*key)
             is_own = source and source.user == self.user and not source.unattributed
             self._messages[key] = self.withholding.message(source) if source and is_own else None
         return self._messages[key]

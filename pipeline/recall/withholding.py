@@ -22,6 +22,7 @@ from afterturn.pipeline.reasoning.language.search_terms import searchable
 from afterturn.pipeline.recall.excerpts import without
 from afterturn.pipeline.recall.scope import Scope, Standing
 from afterturn.pipeline.store.catalog import Catalog
+from afterturn.pipeline.store.dropped_sources import source_or_quote
 from afterturn.pipeline.store.layout import MessageKey, message_key, session_key
 from afterturn.pipeline.store.ownership import SHARED, SHARED_BY_A_USER, UNATTRIBUTED, owner_of
 from afterturn.pipeline.store.queries import retractions
@@ -143,7 +144,7 @@ class Withholding:
         return source.but(content=without(source.content, quotes, spans), tool_calls=calls)
 
     def _quote(self, memory: Memory, cited: Evidence) -> str:
-        if not (self._any_retracted and (source := self._catalog.source(*message_key(cited)))):
+        if not (self._any_retracted and (source := source_or_quote(self._catalog, cited))):
             return cited.quote
         quoted = source.but(content=cited.quote)
         spans = self.spans_in(quoted, apart_from=memory.id)

@@ -4,7 +4,7 @@ import sqlite3
 
 from afterturn.contracts.changes import Entry, Record
 from afterturn.pipeline.home.ids import content_hash
-from afterturn.pipeline.store import earlier_wordings, history_keys, rows, traces
+from afterturn.pipeline.store import earlier_wordings, history_keys, journal, rows, traces
 from afterturn.pipeline.store.feed.indexing import add_entries
 from afterturn.pipeline.store.layout import Layout
 
@@ -18,6 +18,9 @@ def add_commit(db: sqlite3.Connection, layout: Layout, entry: Entry, record: Rec
     )
     rewritten = [(hashed, number) for number, hashed in entry.rewrote.items()]
     db.executemany("UPDATE commits SET record = ? WHERE number = ?", rewritten)
+    # Retention deleted these records, so they are not lost.
+    deleted = [number for number, hashed in entry.rewrote.items() if hashed == journal.NO_RECORD]
+    history_keys.remove_unreadable(db, deleted)
     db.executemany("REPLACE INTO covered VALUES (?, ?)", [(job, entry.number) for job in entry.jobs])
     if record is None:
         history_keys.add_unreadable(db, entry.number)
@@ -25,6 +28,8 @@ def add_commit(db: sqlite3.Connection, layout: Layout, entry: Entry, record: Rec
     add_changes(db, layout, entry.stage, record.but(number=entry.number))
     if record.burial:
         rows.add_burial(db, record.burial)
+    if record.history_through:
+        db.execute("INSERT OR IGNORE INTO dropped_history VALUES (?)", (record.history_through,))
     for append in record.appends:
         rows.add_trace(db, traces.parse(traces.appended(layout, append)), entry.at)
 

@@ -12,6 +12,7 @@ from afterturn.pipeline.store import history, journal, memory_file
 from afterturn.pipeline.store.draft import name_change
 from afterturn.pipeline.store.layout import is_memory_path
 from afterturn.pipeline.store.ownership import with_owner
+from afterturn.pipeline.store.retention import history_horizon
 from afterturn.pipeline.store.rewording import with_fields_of_its_text
 from afterturn.pipeline.store.store import Store
 
@@ -34,7 +35,9 @@ def show(store: Store, commit_id: str) -> ShownCommit:
     number = commit_number(store, commit_id)
     record = journal.record(store.layout, number)
     commit = next(history.commits(store, "number = ?", number))
-    changes = record.changes if record else []
+    # What retention leaves of a record would show each file as newly added.
+    is_kept = not ((horizon := history_horizon(store.catalog)) and number <= horizon.number)
+    changes = record.changes if record and is_kept else []
     return ShownCommit(
         **dict(commit),
         memories=memory_changes(changes, changes),

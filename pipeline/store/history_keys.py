@@ -36,6 +36,11 @@ def add_unreadable(db: sqlite3.Connection, number: int) -> None:
     db.execute("INSERT INTO history_keys VALUES (?, '', ?)", (key_of(UNREADABLE), number))
 
 
+def remove_unreadable(db: sqlite3.Connection, numbers: Iterable[int]) -> None:
+    rows = [(key_of(UNREADABLE), number) for number in numbers]
+    db.executemany("DELETE FROM history_keys WHERE key = ? AND path = '' AND number = ?", rows)
+
+
 def remove_record(db: sqlite3.Connection, record: Record) -> None:
     """Other versions of its files may have given the same rows, so add those again."""
     db.executemany("DELETE FROM history_keys WHERE key = ? AND path = ? AND number = ?", _rows(record))

@@ -99,8 +99,13 @@ CREATE TABLE tombstones (
     named INTEGER NOT NULL,
     user TEXT NOT NULL,
     sent_id TEXT NOT NULL,
-    sketch TEXT NOT NULL
+    sketch TEXT NOT NULL,
+    said_at REAL,  -- set if retention dropped the message
+    speaker TEXT
 );
+CREATE INDEX tombstones_by_speaker ON tombstones (speaker) WHERE speaker IS NOT NULL;
+-- For each pass of retention, the last commit whose changes are no longer kept.
+CREATE TABLE dropped_history (through INTEGER PRIMARY KEY);
 CREATE INDEX tombstones_by_message ON tombstones (session, message);
 CREATE TABLE outcomes (
     rowid INTEGER PRIMARY KEY,

@@ -13,6 +13,8 @@ from afterturn.pipeline.store.layout import Layout
 
 ORIGIN = "0" * 64
 """What the first entry is chained to."""
+NO_RECORD = ""
+"""In place of the hash of a record that retention has deleted."""
 
 
 class JournalDamaged(StoreDamaged):
@@ -111,7 +113,7 @@ def head(layout: Layout) -> tuple[Entry | None, int]:
 
 
 def record(layout: Layout, number: int) -> Record | None:
-    """A finished commit's record. None while the commit is under way, or if the record is lost."""
+    """A finished commit's record. None while the commit is under way, or if the record is lost or no longer kept."""
     try:
         return Record.model_validate_json(read_file(layout.record(number)) or b"")
     except ValidationError:

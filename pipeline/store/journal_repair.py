@@ -53,6 +53,8 @@ def _made_again(
         "stage": rewrite.STAGE if record.burial else Stage.INTAKE.value if jobs else UNKNOWN_STAGE,
         "jobs": jobs,
     }
+    if record.history_through is not None:
+        guessed["stage"] = rewrite.RETENTION_STAGE
     entry = Entry.model_validate(
         {**guessed, **(indexed if indexed.get("id") == record.id else {})}
         | {"number": number, "id": record.id, "record": _record_hash(layout, number), "previous": ""}
@@ -61,11 +63,10 @@ def _made_again(
     if not record.burial and entry.stage != UPGRADE_STAGE:
         return entry
     now = {earlier: _record_hash(layout, earlier) for earlier in hashes}
-    now |= {
-        earlier: ""  # How retention names a record that it deleted.
-        for earlier in hashes
-        if record.history_through is not None and not layout.record(earlier).exists()
-    }
+    for earlier, expected in hashes.items():
+        may_be_deleted = entry.stage == rewrite.RETENTION_STAGE or expected == journal.NO_RECORD
+        if may_be_deleted and not layout.record(earlier).exists():
+            now[earlier] = journal.NO_RECORD
     return entry.but(rewrote={earlier: found for earlier, found in now.items() if found != hashes[earlier]})
 
 

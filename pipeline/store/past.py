@@ -23,6 +23,7 @@ from afterturn.pipeline.store.layout import is_memory_path, message_key
 from afterturn.pipeline.store.migrations import UPGRADE_STAGE
 from afterturn.pipeline.store.ownership import with_owner
 from afterturn.pipeline.store.queries.retractions import citing_now_or_before_an_edit
+from afterturn.pipeline.store.retention import history_horizon
 from afterturn.pipeline.store.retired import is_forgotten
 from afterturn.pipeline.store.rewording import with_fields_of_its_text
 from afterturn.pipeline.store.separation import SEPARATE_STAGE
@@ -48,6 +49,8 @@ class _PastIndex(Index):
 @contextmanager
 def as_known_at(store: Store, moment: datetime) -> Iterator[Store]:
     """The store with the memories that it had then. Messages are never changed, so `TimeBounds` suffices for them."""
+    if (horizon := history_horizon(store.catalog)) and moment < horizon.at:
+        raise InvalidInput(f"known_at is too early: {horizon}. `as_of` still tells what was true then")
     changes = _Changes(store, moment)
     if not (changes.hidden or changes.restored):
         yield store

@@ -1,4 +1,4 @@
-"""The atomic commit of an erasure or an upgrade, which rewrites history. The caller holds the lock.
+"""The atomic commit of an erasure, retention or an upgrade, which rewrites history. The caller holds the lock.
 
 1. The record is fsynced as `pending.json`, and every replacement is staged in `erasing/` with a manifest.
 2. The journal gains its line, which names the new hashes of the rewritten records.
@@ -22,6 +22,7 @@ from afterturn.pipeline.store import journal
 from afterturn.pipeline.store.layout import Layout
 
 STAGE = "erase"
+RETENTION_STAGE = "retention"
 
 
 class _Manifest(Contract):
@@ -67,7 +68,8 @@ def finish(layout: Layout, record: Record, update_index: Callable[[], None] | No
             os.replace(staged, target)
     for folder in filter(Path.is_dir, {(layout.root / path).parent for path in manifest.files}):
         sync(folder)
-    _remove_folder(layout.staging)
+    if record.history_through is None:  # Retention drops nothing that the work in staging rests on.
+        _remove_folder(layout.staging)
     _remove_folder(layout.private / "shadow")
     layout.staging.mkdir(0o700, exist_ok=True)
     for derived in (layout.cues, layout.swept, *layout.root.glob(".draft-*")):
@@ -107,7 +109,7 @@ def close(layout: Layout) -> None:
 def clear_up(layout: Layout) -> None:
     """After a crash. If the erasure stands, its index and vectors may not be clean, so they are made anew."""
     last, _ = journal.head(layout)
-    if last and last.stage == STAGE:
+    if last and last.stage in (STAGE, RETENTION_STAGE):
         for path in (*_database(layout.index), *_database(layout.vectors)):
             path.unlink(missing_ok=True)
         _remove_folder(layout.staging)  # It may hold an index that was being built.

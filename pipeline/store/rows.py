@@ -113,7 +113,8 @@ def add_burial(db: sqlite3.Connection, burial: Burial) -> None:
     db.execute("INSERT OR IGNORE INTO burials VALUES (?)", (burial.salt,))
     db.executemany(
         "INSERT INTO tombstones VALUES "
-        "(:session, :event, :message, :place, :role, :fingerprint, :named, :user, :sent_id, :sketch)",
+        "(:session, :event, :message, :place, :role, :fingerprint, :named, :user, :sent_id, :sketch, "
+        ":said_at, :speaker)",
         (dict(stone, sketch=json.dumps(stone.sketch)) for stone in burial.tombstones),
     )
 

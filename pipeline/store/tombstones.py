@@ -1,4 +1,7 @@
-"""An erased message is known again by salted hashes alone, so that nothing can bring it back."""
+"""An erased message is known again by salted hashes alone, so that nothing can bring it back.
+
+So is one that retention has dropped. But memories may go on citing that one, and its words may be said again.
+"""
 
 import json
 import sqlite3
@@ -54,9 +57,30 @@ class Tombstones:
     def cover(self, message: Source | Evidence) -> bool:
         """Whether it was erased. A message that the store holds was not, whoever else's had its id."""
         session, key = message.session, message_key(message)
-        sql = f"SELECT 1 FROM tombstones WHERE {_BINDING} AND message = ?3"
+        sql = f"SELECT 1 FROM tombstones WHERE {_BINDING} AND message = ?3 AND said_at IS NULL"
         hashes = self.hashed(session), self._user(session, message.user), self.hashed(session, key[1])
         return self._catalog.query(sql, *hashes).fetchone() is not None and not self._catalog.arrival(*key)
+
+    def of_dropped(self, cited: Evidence) -> sqlite3.Row | None:
+        """The tombstone of a cited message that retention has dropped."""
+        if not self.any:
+            return None
+        session = cited.session
+        sql = (
+            "SELECT * FROM tombstones WHERE session = ? AND message = ? AND user = ? AND said_at IS NOT NULL"
+        )
+        hashes = self.hashed(session), self.hashed(session, cited.message), self._user(session, cited.user)
+        stone: sqlite3.Row | None = self._catalog.query(sql, *hashes).fetchone()
+        return stone
+
+    def speaker(self, name: str) -> str:
+        """What stands for a speaker's name, in every session."""
+        return digest(self._salt, "speaker", name, length=24)
+
+    def has_speaker(self, name: str) -> bool:
+        """Whether retention has dropped a message that bore this name and had no user."""
+        sql = "SELECT 1 FROM tombstones WHERE speaker = ?"
+        return self._catalog.query(sql, self.speaker(name)).fetchone() is not None
 
     def may_stand_for(self, stone: sqlite3.Row, session: str, message: Message) -> bool:
         """Whether a message that bears an erased message's id may be a version of it. In doubt it is."""
@@ -67,6 +91,15 @@ class Tombstones:
 
     def burial(self, items: Iterable[Source | SourceOutcome]) -> Burial:
         return Burial(salt=self._salt, tombstones=[self._tombstone(item) for item in items])
+
+    def burial_by_retention(self, items: Iterable[Source | SourceOutcome]) -> Burial:
+        stones = []
+        for item in items:
+            name = item.name if isinstance(item, Source) and not item.user else None
+            stones.append(
+                self._tombstone(item).but(said_at=item.at.timestamp(), speaker=name and self.speaker(name))
+            )
+        return Burial(salt=self._salt, tombstones=stones)
 
     def _user(self, session: str, user: str | None) -> str:
         return self.hashed(session, "user", user) if user else ""

@@ -7,6 +7,7 @@ from afterturn.contracts.events import Source
 from afterturn.contracts.users import SessionSummary, StoreSummary, UserSummary
 from afterturn.pipeline.store.catalog import ACTIVE, Catalog
 from afterturn.pipeline.store.ownership import WITHOUT_USER, session_owner
+from afterturn.pipeline.store.retention import read_retention
 from afterturn.pipeline.store.store import Store
 from afterturn.pipeline.store.tombstones import Tombstones
 
@@ -86,7 +87,12 @@ def describe_store(store: Store) -> StoreSummary:
         "UNION SELECT user FROM memories WHERE user IS NOT NULL))"
     ).fetchone()
     return StoreSummary(
-        store=store.name, sharing=store.sharing, memories=memories, sessions=sessions, users=users
+        store=store.name,
+        sharing=store.sharing,
+        memories=memories,
+        sessions=sessions,
+        users=users,
+        **dict(read_retention(store.layout)),
     )
 
 

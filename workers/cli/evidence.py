@@ -76,6 +76,8 @@ def why(
         say()
         versions = [(m.id, _day(m.valid_from), _day(m.valid_to), m.text) for m in found.versions]
         print_table(["version", "from", "to", "text"], versions, "")
+    for warning in found.warnings:
+        warn(warning)
 
 
 @click.command()

@@ -73,6 +73,8 @@ def revert(
         say(f"Reverted, as commit {result.commit}." if result.commit else "Nothing was changed.")
         if dry_run and (result.changes or result.files):
             say(f"To revert exactly this, give --preview-id {result.preview_id} in place of --dry-run.")
+    for warning in result.warnings:
+        warn(warning)
     for conflict in result.conflicts:
         warn(f"conflict: {conflict.path} is left as it is, because {conflict.reason}")
     raise SystemExit(1 if result.conflicts and not dry_run else 0)
@@ -155,6 +157,9 @@ def _print_rebuild(result: Rebuild) -> None:
     counts = f"{len(result.added):,} added, {len(result.changed):,} changed, {len(result.dropped):,} dropped"
     say(f"\n{result.store}: {counts}, {result.unchanged:,} unchanged")
     _print_changes(changes, "No difference.")
+    if result.without_sources:
+        kept = counted(result.without_sources, "memory", "memories")
+        say(f"Kept and not rebuilt: {kept} whose messages are no longer kept (keep-sources).")
     if result.dead:
         say(f"{counted(result.dead, 'job')} failed; `afterturn dead list` says why.")
     elif result.commit or changes:

@@ -65,7 +65,7 @@ SECTIONS = {
         CommandRow("reindex", "journal.reindex", "Rebuild a store's index from its files."),
     ],
     "Stores and users' data": [
-        CommandRow("stores", "stores.stores", "List the stores, or set how one is shared."),
+        CommandRow("stores", "stores.stores", "List the stores, or change one's settings."),
         CommandRow("users", "stores.users", "List a store's users."),
         CommandRow("sessions", "stores.sessions", "List a store's sessions."),
         CommandRow("export", "portability.export", "Write a store, or one user's data, to a file."),

@@ -5,8 +5,9 @@ from typing import get_args
 
 import click
 
+from afterturn.contracts.retention import FOREVER
 from afterturn.contracts.stores import StoreFigures, StoreOrder
-from afterturn.contracts.users import Sharing
+from afterturn.contracts.users import Sharing, StoreSummary
 from afterturn.pipeline.client.client import Client
 from afterturn.workers.cli.memories import report_store
 from afterturn.workers.cli.output import (
@@ -43,7 +44,7 @@ _SHARING_DESCRIPTIONS = {
 def stores(
     context: click.Context, q: str, sort: StoreOrder, limit: int | None, timeout: float | None, as_json: bool
 ) -> None:
-    """List the stores, or set how one is shared."""
+    """List the stores, or change one's settings."""
     if context.invoked_subcommand:
         return
     found = Client(timeout=timeout).list_stores(q=q, sort=sort, limit=limit)
@@ -65,6 +66,9 @@ def stores(
         print_table(
             headings, [*map(_store_row, found)], "No store has that in its name." if q else "No stores yet."
         )
+        for one in found:
+            if (one.keep_sources, one.keep_history) != (FOREVER, FOREVER):
+                say(f"{one.store} keeps sources: {one.keep_sources}, history: {one.keep_history}")
     for one in found:
         if one.error:
             warn(f"store {one.store} cannot be opened: {one.error}")
@@ -80,18 +84,49 @@ def _store_row(one: StoreFigures) -> list[str]:
 @click.option(
     "--sharing",
     type=click.Choice(get_args(Sharing), case_sensitive=False),
-    required=True,
     help="Private keeps users apart. Team gives them one common memory.",
+)
+@click.option(
+    "--keep-sources", metavar="DURATION", help="Drop messages older than this, such as 90d. Default: forever."
+)
+@click.option(
+    "--keep-history", metavar="DURATION", help="Drop what commits older than this changed. Default: forever."
 )
 @store_option
 @json_option
-def set_sharing(sharing: Sharing, store: str | None, as_json: bool) -> None:
-    """Set whether a store's users each have a memory of their own, or one in common."""
-    described = Client().store(store).configure(sharing=sharing)
+def set_settings(
+    sharing: Sharing | None,
+    keep_sources: str | None,
+    keep_history: str | None,
+    store: str | None,
+    as_json: bool,
+) -> None:
+    """Set whether a store's users share one memory, and how long it keeps its sources and history."""
+    if sharing is None and keep_sources is None and keep_history is None:
+        raise click.UsageError("Give --sharing, --keep-sources or --keep-history.")
+    described = (
+        Client().store(store).configure(sharing=sharing, keep_sources=keep_sources, keep_history=keep_history)
+    )
     if as_json:
         print_json(described)
-    else:
+        return
+    if sharing:
         say(f"Store {described.store} is {_SHARING_DESCRIPTIONS[described.sharing]}.")
+    if keep_sources or keep_history:
+        _print_retention(described)
+
+
+def _print_retention(store: StoreSummary) -> None:
+    sources, history = (
+        "ever" if kept == FOREVER else kept for kept in (store.keep_sources, store.keep_history)
+    )
+    say(f"Store {store.store} keeps its sources for {sources}, and its history for {history}.")
+    if store.keep_sources != FOREVER:
+        say(
+            "Older messages will be dropped for good. Their memories stay, with quotes, but cannot be rebuilt."
+        )
+    if store.keep_history != FOREVER:
+        say("Older commits can then no longer be shown or reverted, and --known-at reaches back no further.")
 
 
 @click.command()

@@ -1,7 +1,7 @@
 """The sweeper: periodic work. It commits hand edits, requests dreams and webhook deliveries, and updates vectors.
 
-Sweeping, webhooks and embedding each have a thread, so a download or a held lock delays neither the others nor
-the heartbeat.
+It also applies each store's retention. Sweeping, webhooks, retention and embedding each have a thread, so a
+download or a held lock delays neither the others nor the heartbeat.
 """
 
 import os
@@ -14,6 +14,7 @@ from functools import partial
 import structlog
 
 from afterturn.contracts.errors import AfterturnError
+from afterturn.contracts.retention import Retention
 from afterturn.pipeline.home.disk import read_file, replace_file
 from afterturn.pipeline.home.ids import content_hash
 from afterturn.pipeline.home.processes import ProcessRegistry
@@ -22,6 +23,7 @@ from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.ledger.ledger import Ledger
 from afterturn.pipeline.ledger.webhooks import WebhookFiles
 from afterturn.pipeline.operations.journal_health import check_all_journals
+from afterturn.pipeline.portability.backups.home_files import clear_abandoned_links
 from afterturn.pipeline.reasoning.embedders.choice import ConfiguredEmbedder, choose_embedder
 from afterturn.pipeline.recall.embeddings.progress import Report
 from afterturn.pipeline.recall.embeddings.vector_file import prune
@@ -29,6 +31,7 @@ from afterturn.pipeline.stages.deliver.gate import queue_deliveries
 from afterturn.pipeline.stages.dream.gate import ask_if_quiet
 from afterturn.pipeline.store.edits import adopt_edits
 from afterturn.pipeline.store.layout import Layout
+from afterturn.pipeline.store.retention import read_retention
 from afterturn.pipeline.store.sizes import StoreSizes
 from afterturn.pipeline.store.skills.edits import adopt_skill_edits, skill_stamps
 from afterturn.pipeline.store.stores import Stores
@@ -38,6 +41,7 @@ _HEARTBEAT_SECONDS = 0.5  # Below the smallest `stall_seconds`, which is 1.
 _LONGEST_SWEEP_SECONDS = 50  # Between sweeps, so that a hand edit is committed within a minute.
 _SHORTEST_SWEEP_SECONDS = 5
 _SHARE_OF_A_CORE = 0.002  # Between those bounds, sweeps are spaced to use this much CPU.
+_RETENTION_SHARE_OF_A_CORE = 0.05  # While old conversations are ingested, retention is due all the time.
 _WEBHOOK_POLL_SECONDS = 0.5  # About the longest delay between a commit and its webhook's job.
 _EMBEDDING_POLL_SECONDS = 0.05  # Short, because `wait` also waits for vectors.
 
@@ -46,7 +50,11 @@ log = structlog.get_logger()
 
 def run_sweeper(settings: Settings, beat: Callable[[], None]) -> None:
     """Returns if a thread dies; the supervisor then starts a new sweeper."""
-    tasks = [partial(_keep_sweeping, settings), partial(_keep_queuing_deliveries, settings)]
+    tasks = [
+        partial(_keep_sweeping, settings),
+        partial(_keep_queuing_deliveries, settings),
+        partial(_keep_applying_retention, settings),
+    ]
     if choice := choose_embedder(settings):
         tasks.append(partial(_keep_embedding, settings, choice))
     else:
@@ -63,8 +71,12 @@ def run_sweeper(settings: Settings, beat: Callable[[], None]) -> None:
 
 def sweep(stores: Stores, *further: Callable[[Stores, str], None]) -> None:
     """Commit each store's hand edits, and run any `further` checks on it."""
+    _check_each(stores, _adopt_edits, *further)
+
+
+def _check_each(stores: Stores, *checks: Callable[[Stores, str], None]) -> None:
     for name in stores.names():
-        for check in (_adopt_edits, *further):
+        for check in checks:
             try:
                 check(stores, name)
             except Exception as error:  # noqa: BLE001 (the sweeper's boundary: no store may stop another)
@@ -112,6 +124,27 @@ def _keep_sweeping(settings: Settings) -> None:
         pause = max(
             _SHORTEST_SWEEP_SECONDS, min(affordable, _LONGEST_SWEEP_SECONDS - (time.monotonic() - started))
         )
+
+
+def _keep_applying_retention(settings: Settings) -> None:
+    stores, pause = Stores(settings), float(_SHORTEST_SWEEP_SECONDS)
+    while True:
+        time.sleep(pause)
+        spent = time.thread_time()
+        _check_each(stores, partial(_apply_retention, settings))
+        with suppress(OSError):
+            clear_abandoned_links(stores.folder)
+        pause = max(_SHORTEST_SWEEP_SECONDS, (time.thread_time() - spent) / _RETENTION_SHARE_OF_A_CORE)
+
+
+def _apply_retention(settings: Settings, stores: Stores, name: str) -> None:
+    if read_retention(Layout(stores.folder / name)) == Retention() or not (store := stores.find(name)):
+        return
+    from afterturn.pipeline.operations.retention.apply import apply_retention  # Most homes never need it.
+
+    if entry := apply_retention(settings, store):
+        log.info("applied retention", store=name, commit=entry.id)
+    store.index.free_cache()
 
 
 def _count_sizes(stores: Stores) -> None:

@@ -9,7 +9,10 @@ from afterturn.contracts.schemas import Entity, StoreSchema
 from afterturn.contracts.users import Sharing, StoreSummary
 from afterturn.pipeline.client.remote.routes import served
 from afterturn.pipeline.client.store.base import StoreHandle
+from afterturn.pipeline.home.reserve import release_reserve
 from afterturn.pipeline.store import users
+from afterturn.pipeline.store.retention import read_period
+from afterturn.pipeline.store.settings_file import change_settings
 
 if TYPE_CHECKING:
     pass
@@ -18,23 +21,40 @@ if TYPE_CHECKING:
 class Configuring(StoreHandle):
     @served("GET", "settings")
     def describe(self, *, timeout: float | None = None) -> StoreSummary:
-        """Whether the store is private or a team's, and how much it holds."""
+        """The store's settings, and how much it holds."""
         return users.describe_store(self._stores.existing(self.name))
 
     @served("POST", "settings")
-    def configure(self, *, sharing: Sharing) -> StoreSummary:
-        """Set the sharing: `team` gives all users one common memory, past data included; `private` keeps them
-        apart.
+    def configure(
+        self,
+        *,
+        sharing: Sharing | None = None,
+        keep_sources: str | None = None,
+        keep_history: str | None = None,
+    ) -> StoreSummary:
+        """Change the settings that are given.
+
+        `sharing="team"` gives all users one common memory, past data included; `private` keeps them apart.
+        `keep_sources` and `keep_history` are durations such as `90d`, or `forever`. The running pipeline
+        permanently drops the messages and the history that are older.
         """
         from afterturn.pipeline.store.separation import change_sharing
-
-        if sharing not in get_args(Sharing):
-            raise InvalidInput("sharing must be private or team")
-        store = self._stores.for_writing(self.name)
-        change_sharing(store, sharing)
         from afterturn.pipeline.store.skills.upgrade import follow_sharing
 
-        follow_sharing(store, str(self._client.settings.home))
+        if sharing not in (None, *get_args(Sharing)):
+            raise InvalidInput("sharing must be private or team")
+        given = {"keep_sources": keep_sources, "keep_history": keep_history}
+        periods = {name: read_period(value, name) for name, value in given.items() if value is not None}
+        if not (sharing or periods):
+            raise InvalidInput("say what to set: sharing, keep_sources or keep_history")
+        store = self._stores.for_writing(self.name)
+        if periods:
+            release_reserve(self._client.settings.home)  # Retention is a way out of a full disk.
+            with store.writing():
+                change_settings(store.layout, periods)
+        if sharing:
+            change_sharing(store, sharing)
+            follow_sharing(store, str(self._client.settings.home))
         return users.describe_store(store)
 
     @served("GET", "schema")

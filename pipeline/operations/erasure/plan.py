@@ -15,6 +15,7 @@ from afterturn.pipeline.ledger.erased_jobs import ErasedJobs
 from afterturn.pipeline.operations.erasure import selection
 from afterturn.pipeline.operations.erasure.feed import FeedEraser
 from afterturn.pipeline.operations.erasure.queued import QueuedEvents
+from afterturn.pipeline.operations.erasure.quotes import QuotedMessages
 from afterturn.pipeline.operations.erasure.records import HistoryEraser, identity
 from afterturn.pipeline.operations.erasure.scope import Scope
 from afterturn.pipeline.operations.erasure.selection import Item
@@ -117,8 +118,12 @@ class ErasurePlan:
         named = queued.sessions(target)
         erased: list[Item] = []
         waiting: list[Item] = []
-        for session in sorted(selection.sessions_to_search(catalog, target, evidence) | named):
-            items = [*personal_data.items_of_session_name(catalog, session), *arriving[session]]
+        quoted = QuotedMessages(catalog, self.scope, target)
+        for session in sorted(
+            selection.sessions_to_search(catalog, target, evidence) | named | quoted.sessions()
+        ):
+            held = personal_data.items_of_session_name(catalog, session)
+            items = [*quoted.of_session(session), *held, *arriving[session]]
             to_erase = selection.select(items, target, evidence)
             if to_erase or session in named or not (items or target.is_single_item):
                 self.sessions.add(session)

@@ -11,6 +11,7 @@ from afterturn.pipeline.reasoning.language.normal_forms import normal
 from afterturn.pipeline.reasoning.language.words import content_stems
 from afterturn.pipeline.store.catalog import Catalog
 from afterturn.pipeline.store.draft import Draft
+from afterturn.pipeline.store.dropped_sources import memories_with_dropped_sources
 from afterturn.pipeline.store.layout import memory_path, message_key
 from afterturn.pipeline.store.links import unlink
 from afterturn.pipeline.store.memory_file import id_from_words
@@ -26,7 +27,9 @@ _UNLINKED: dict[str, object] = {"supersedes": [], "superseded_by": None, "valid_
 def overlay(live: Catalog, shadow: Catalog, through: int) -> Draft:
     """The shadow store with the live store's decisions applied. It has replayed commits up to `through`."""
     draft = Draft(shadow)
-    decided = {memory.id: memory for memory in rebuilding.memories_decided_by_people(live)}
+    # What cannot be extracted again, since retention has dropped its messages, stands as a decision does.
+    standing = (*memories_with_dropped_sources(live), *rebuilding.memories_decided_by_people(live))
+    decided = {memory.id: memory for memory in standing}
     for memory in rebuilding.memories_changed_after(live, through):
         if memory.id not in decided:
             _carry_over(draft, memory)

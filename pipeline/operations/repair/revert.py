@@ -11,14 +11,18 @@ from afterturn.pipeline.home.ids import content_hash
 from afterturn.pipeline.operations.erasure.target import require_one_user
 from afterturn.pipeline.operations.repair.previews import commit_as_previewed, id_of_preview
 from afterturn.pipeline.operations.repair.withdrawal import cited, withdraw
+from afterturn.pipeline.reasoning.language.plurals import counted
 from afterturn.pipeline.store import journal, topics
 from afterturn.pipeline.store.diffs import commit_number, describe, memory_versions
 from afterturn.pipeline.store.draft import Draft
+from afterturn.pipeline.store.dropped_sources import dropped_evidence
 from afterturn.pipeline.store.edits import adopt_edits, notice_edits
 from afterturn.pipeline.store.entity_splits import follow_retractions
 from afterturn.pipeline.store.layout import MessageKey, message_key, session_key
 from afterturn.pipeline.store.migrations import UPGRADE_STAGE
 from afterturn.pipeline.store.queries import commit_log, personal_data
+from afterturn.pipeline.store.retention import history_horizon
+from afterturn.pipeline.store.rewrite import RETENTION_STAGE
 from afterturn.pipeline.store.separation import SEPARATE_STAGE, separate_users
 from afterturn.pipeline.store.store import Store
 from afterturn.pipeline.store.supersession import add_to_timeline
@@ -27,6 +31,7 @@ STAGE = "revert"
 
 _IRREVERSIBLE = {
     "erase": "an erasure",
+    RETENTION_STAGE: "retention",
     UPGRADE_STAGE: "an upgrade",
     SEPARATE_STAGE: "the separation of users",
 }
@@ -86,6 +91,7 @@ class _RevertPlanner:
         self._permanent = not (undo.model or undo.prompt)
         self._conflicts: dict[str, str] = {}
         self._files: dict[str, bytes | None] = {}
+        self._horizon = history_horizon(store.catalog)
 
     def plan(self) -> Reverted:
         reverted = []
@@ -106,8 +112,21 @@ class _RevertPlanner:
             changes=[describe(*pair) for pair in self._draft.changes()],
             files=list(self._files),
             conflicts=[Clash(path=path, reason=reason) for path, reason in self._conflicts.items()],
+            warnings=list(self._warnings()),
         )
         return result.but(preview_id=id_of_preview([*result.changes, *result.files, *result.conflicts]))
+
+    def _warnings(self) -> Iterator[str]:
+        undo, horizon = self._undo, self._horizon
+        if horizon and not (undo.commits or undo.session) and not (undo.since and undo.since > horizon.at):
+            yield f"{horizon}, so no commit up to then is reverted"
+        removed = [before for before, after in self._draft.changes() if before and not after]
+        lost = sum(bool(dropped_evidence(self._store.catalog, memory)) for memory in removed)
+        if lost and not self._permanent:
+            yield (
+                f"{counted(lost, 'removed memory', 'removed memories')} cannot be extracted again, because the "
+                "messages are no longer kept (keep-sources); reverting this revert is the only way back"
+            )
 
     def _records(self) -> Iterator[tuple[str, Record]]:
         """The selected commits, newest first. Hand edits are selected only by id; erasures and upgrades never."""
@@ -117,6 +136,10 @@ class _RevertPlanner:
             if row.stage in _IRREVERSIBLE:
                 if numbers:
                     raise InvalidInput(f"{_IRREVERSIBLE[row.stage]} cannot be reverted")
+                continue
+            if self._horizon and row.number <= self._horizon.number:
+                if numbers:
+                    raise InvalidInput(f"commit {row.id} cannot be reverted: {self._horizon}")
                 continue
             if not (record := journal.record(self._store.layout, row.number)):
                 continue

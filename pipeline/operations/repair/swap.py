@@ -15,6 +15,7 @@ from afterturn.pipeline.operations.repair.decisions import overlay
 from afterturn.pipeline.operations.repair.previews import commit_as_previewed, id_of_preview
 from afterturn.pipeline.store.diffs import describe
 from afterturn.pipeline.store.draft import Draft
+from afterturn.pipeline.store.dropped_sources import memories_with_dropped_sources
 from afterturn.pipeline.store.edits import adopt_edits
 from afterturn.pipeline.store.shadow_plan import read_plan
 from afterturn.pipeline.store.store import Store
@@ -60,7 +61,9 @@ def _open_both(stores: Stores, ledger: Ledger, name: str) -> tuple[Store, Store,
 
 def _last_replayed_commit(shadow: Store) -> int:
     if (plan := read_plan(shadow.layout)) is None:
-        raise NotFound("no re-consolidation is under way: it was applied, cancelled or ended by an erasure")
+        raise NotFound(
+            "no re-consolidation is under way: it was applied, cancelled, or ended by erasure or retention"
+        )
     return plan.through
 
 
@@ -94,7 +97,12 @@ def _plan(draft: Draft, live: Store, shadow: Store, result: Rebuild) -> Rebuild:
     statuses = [f"{one.id} {memory.status}" for one in (*added, *changed) if (memory := draft.get(one.id))]
     preview_id = id_of_preview([*added, *changed, *dropped, *statuses])
     return result.but(
-        added=added, changed=changed, dropped=dropped, unchanged=unchanged, preview_id=preview_id
+        added=added,
+        changed=changed,
+        dropped=dropped,
+        unchanged=unchanged,
+        preview_id=preview_id,
+        without_sources=sum(1 for _ in memories_with_dropped_sources(live.catalog)),
     )
 
 

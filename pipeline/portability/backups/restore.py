@@ -39,6 +39,7 @@ from afterturn.pipeline.store.layout import Layout
 _SCRATCH_PREFIX = ".restore-"
 _SETTINGS_FILE = "afterturn.toml"
 _ALLOWED_IN_EMPTY_HOME = ("home-id", "run", "logs", "lost+found", _SETTINGS_FILE)
+_BESIDE_THE_LEDGER = (f"{LEDGER}-wal", f"{LEDGER}-shm", "home-id")
 
 _Member = tuple[tarfile.TarInfo, Iterator[bytes]]
 
@@ -78,7 +79,7 @@ def _require_empty(settings: Settings, *allowed: str) -> None:
     if (home / "run").is_dir() and ProcessRegistry(home).processes():
         raise InvalidInput(f"afterturn is running in {home}; stop it, and restore into an empty home")
     for entry in sorted(home.iterdir()):
-        if entry.name in (*_ALLOWED_IN_EMPTY_HOME, *allowed, f"{LEDGER}-wal", f"{LEDGER}-shm"):
+        if entry.name in (*_ALLOWED_IN_EMPTY_HOME, *_BESIDE_THE_LEDGER, *allowed):
             continue
         if entry.name == LEDGER and not has_history(entry, settings.lock_seconds):
             continue

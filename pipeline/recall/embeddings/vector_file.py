@@ -92,6 +92,12 @@ class VectorFile:
             db.execute("UPDATE header SET epoch = ?, offset = -1", (os.urandom(8).hex(),))
         return removed
 
+    def shrink(self) -> None:
+        """Give the space of deleted vectors back to the file system."""
+        with writing_to(self._path):
+            self._db.execute("VACUUM")
+            self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
     @contextmanager
     def _writing(self) -> Iterator[sqlite3.Connection]:
         self._db.execute("PRAGMA synchronous = NORMAL")

@@ -21,6 +21,7 @@ from afterturn.pipeline.stages.dream.clusters import clusters
 from afterturn.pipeline.stages.dream.conflicts import close_conflicts
 from afterturn.pipeline.stages.dream.state import DreamState
 from afterturn.pipeline.stages.dream.tools import ClusterTools, Rewrite
+from afterturn.pipeline.store.dropped_sources import dropped_evidence
 from afterturn.pipeline.store.layout import memory_path, message_key
 
 MAX_CLUSTERS = 24
@@ -48,7 +49,11 @@ def consolidate(state: DreamState, model: Model, reasoner: Reasoner) -> list[str
 
 
 def _rewrite_memories(state: DreamState, model: Model, reasoner: Reasoner) -> list[str]:
-    found, draft = list(clusters(state)), state.draft
+    # A rewrite is checked against the messages, so it cannot be made once retention has dropped them.
+    checkable = (
+        [one for one in cluster if not dropped_evidence(state.catalog, one)] for cluster in clusters(state)
+    )
+    found, draft = [cluster for cluster in checkable if cluster], state.draft
     read, changed = found[:MAX_CLUSTERS], set(state.changed)
     if not read:
         return []

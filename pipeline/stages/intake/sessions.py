@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections import defaultdict
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import cache, cached_property
 
 from afterturn.contracts.events import Event, Message, Source, SourceOutcome
@@ -63,8 +63,9 @@ class Session:
         self._erased_by_id: dict[str, list[sqlite3.Row]] = defaultdict(list)
         for tombstone in self._erased:
             self._erased_by_id[tombstone["sent_id"] or tombstone["message"]].append(tombstone)
+        # Words that retention dropped may be said again, so they count only as a held message's would.
         self._erased_fingerprints = {
-            (tombstone["fingerprint"], bool(tombstone["named"])) for tombstone in self._erased
+            (one["fingerprint"], bool(one["named"])) for one in self._erased if one["said_at"] is None
         }
         self._last_erased = self._erased[-1]["place"] if self._erased else -1
         self._first_free = max(catalog.next_place(self._key), self._last_erased + 1)
@@ -249,7 +250,12 @@ class Session:
         """When the session's messages with this fingerprint were said."""
         held = session_messages.messages_with_fingerprint(self._catalog, self._key, wanted)
         pairs = zip(self._added[:before], self._added_signatures, strict=False)
-        return {source.at for source in held + [source for source, (_, said) in pairs if said == wanted]}
+        hashed = self._hashed(wanted)
+        dropped = (one["said_at"] for one in self._erased if one["said_at"] and one["fingerprint"] == hashed)
+        return {
+            *(source.at for source in held + [source for source, (_, said) in pairs if said == wanted]),
+            *(datetime.fromtimestamp(at, UTC) for at in dropped),
+        }
 
     def _add(self, event: Event, job: str, message: Message, signature: Signature) -> None:
         """Append the message. It gets a derived id if it has none, or if its own is taken."""

@@ -1,4 +1,4 @@
-"""Routes for who is in a store, and whether they share one memory."""
+"""Routes for who is in a store, and for its settings."""
 
 from afterturn.contracts.http import Page, StoreSettings
 from afterturn.contracts.users import StoreSummary, UserSummary
@@ -22,5 +22,8 @@ def settings(store: StoreDep) -> StoreSummary:
 
 @admin_routes.post("/settings")
 def configure(wanted: StoreSettings, store: StoreDep) -> StoreSummary:
-    """In a `team` store every read gets every user's memories. The store is created if it does not exist."""
-    return store.configure(sharing=wanted.sharing)
+    """In a `team` store every read gets every user's memories. The store is created if it does not exist.
+
+    `keep_sources` and `keep_history` are durations such as `90d`, or `forever`.
+    """
+    return store.configure(**dict(wanted))

@@ -1,0 +1,1 @@
+"""Dropping the sources and the history that a store no longer keeps."""
