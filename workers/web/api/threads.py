@@ -10,7 +10,7 @@ import asyncio
 import inspect
 from collections import deque
 from collections.abc import AsyncIterator, Callable, Coroutine, Hashable
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -42,7 +42,6 @@ class _Queue:
     running: int = 0
     waiting: deque[asyncio.Future[None]] = field(default_factory=deque)
     next_up: asyncio.Lock = field(default_factory=asyncio.Lock)
-    """Only one request of a queue waits at the pacer, so that queues take turns there."""
 
 
 class _Pool:
@@ -55,7 +54,7 @@ class _Pool:
         self._pacer = Pacer()
 
     @asynccontextmanager
-    async def turn(self, key: Hashable, at_once: int) -> AsyncIterator[None]:
+    async def turn(self, key: Hashable, at_once: int, *, paced: bool = False) -> AsyncIterator[None]:
         queue = self._queues.setdefault(key, _Queue(at_once))
         admitted = asyncio.get_running_loop().create_future()
         queue.waiting.append(admitted)
@@ -65,13 +64,8 @@ class _Pool:
                 await asyncio.wait([admitted], timeout=_QUEUE_SECONDS)
             if not admitted.done():
                 raise Unavailable(f"earlier requests like this one have not ended in {_QUEUE_SECONDS} s")
-            async with self._threads:
-                async with queue.next_up:
-                    place = await self._pacer.admit()
-                try:
-                    yield
-                finally:
-                    place.leave()
+            async with self._threads, self._pacer.paced(queue.next_up) if paced else nullcontext():
+                yield
         finally:
             if admitted.done():
                 queue.running -= 1
@@ -104,7 +98,7 @@ _of_loop = RunVar[_Pools]("pools")
 def store_turn(store: str, work: Work) -> AbstractAsyncContextManager[None]:
     """Hold it around the part of a request that uses a thread."""
     pool = _pools().waits if work == "wait" else _pools().stores
-    return pool.turn((store, work), AT_ONCE[work])
+    return pool.turn((store, work), AT_ONCE[work], paced=work in ("read", "tool"))
 
 
 def in_turn(route: APIRoute, handle: _Handler, work: Work | None) -> _Handler:
