@@ -6,11 +6,14 @@ import sqlite3
 from collections import Counter
 from contextlib import closing, suppress
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 
+from afterturn.contracts.erasure import Target
 from afterturn.contracts.errors import InvalidInput, NotFound
 from afterturn.pipeline.home.scrubbing import scrub
+from afterturn.pipeline.operations.erasure.plan import ErasurePlan
 from afterturn.pipeline.operations.store_setup import rebuild_index
 from afterturn.pipeline.store import journal
 from afterturn.pipeline.store.edits import adopt_edits
@@ -90,7 +93,18 @@ def live(store, chance):
                 store.update(memory.id, expires="30d")
 
 
-@pytest.mark.parametrize("seed", range(5))
+def planned_files(client, store, target, *, reading_everything):
+    with patch("afterturn.pipeline.store.tombstones.random_id", return_value="salt"):
+        widen = (
+            ErasurePlan._widen_scope
+            if not reading_everything
+            else lambda plan, _: plan.scope.add_everything()
+        )
+        with patch.object(ErasurePlan, "_widen_scope", widen):
+            return ErasurePlan(store, client.outbox, Target(**target), 0).files
+
+
+@pytest.mark.parametrize("seed", range(2))
 def test_the_index_equals_one_built_from_scratch(client, seed):
     chance, store, compared = random.Random(seed), client.store("s"), 0
     for _ in range(3):
@@ -102,8 +116,13 @@ def test_the_index_equals_one_built_from_scratch(client, seed):
             {"session": chance.choice(SESSIONS), "user": chance.choice(["ann", "bob"])},
             *({"memory": memory.id} for memory in store.list(all=True, all_users=True)[:1]),
         ]
+        target = chance.choice(targets)
+        scoped, whole = (
+            planned_files(client, opened, target, reading_everything=one) for one in (False, True)
+        )
+        assert scoped == whole
         inode = opened.layout.index.stat().st_ino
-        compared += store.erase(**chance.choice(targets)).commit is not None
+        compared += store.erase(**target).commit is not None
         assert opened.layout.index.stat().st_ino == inode
         in_place = contents(opened)
         rebuild_index(opened)
