@@ -1,11 +1,12 @@
 """Detecting hand edits of a store's memory files, and recording them as commits."""
 
-import os
 from collections.abc import Iterable
 
 from afterturn.contracts.changes import Entry
+from afterturn.pipeline.store import folder_stamps
 from afterturn.pipeline.store.cues import write_cues
 from afterturn.pipeline.store.layout import is_memory_path
+from afterturn.pipeline.store.queries.ranking import has_more_files_than
 from afterturn.pipeline.store.store import Store
 
 SMALL_STORE_FILES = 1000
@@ -25,26 +26,12 @@ def notice_edits(store: Store) -> list[str]:
 
 
 def notice_added_files(store: Store) -> list[str]:
-    """Like `notice_edits`, but in a large store the files are only counted, unless that shows a change."""
-    known = store.catalog.query("SELECT count(*) FROM files").fetchone()[0]
-    if known <= SMALL_STORE_FILES or known != _count_memory_files(f"{store.layout.root}/memories"):
+    """Like `notice_edits`, but a large store is scanned only if a file was added, moved or deleted by hand."""
+    if has_more_files_than(store.catalog, SMALL_STORE_FILES) and folder_stamps.are_unchanged(store.index):
+        sql = "SELECT path FROM uncommitted LEFT JOIN files USING (path) WHERE fault IS NULL"
+        return [path for (path,) in store.catalog.query(sql)]
+    with folder_stamps.reading_all_files(store.index):
         return notice_edits(store)
-    sql = "SELECT path FROM uncommitted LEFT JOIN files USING (path) WHERE fault IS NULL"
-    return [path for (path,) in store.catalog.query(sql)]
-
-
-def _count_memory_files(folder: str) -> int:
-    """By names alone. A wrong count only makes the caller look at every file."""
-    if not os.path.isdir(folder) or os.path.islink(folder):
-        return 0
-    names = os.listdir(folder)
-    others = [name for name in names if name[-3:] != ".md" or name[0] == "."]
-    inner = (name for name in others if name[0] != ".")
-    return (
-        len(names)
-        - len(others)
-        + sum(name.lower().endswith(".md") or _count_memory_files(f"{folder}/{name}") for name in inner)
-    )
 
 
 def has_unnoticed_edits(store: Store, paths: Iterable[str]) -> bool:

@@ -41,6 +41,7 @@ CREATE TABLE committed (path TEXT PRIMARY KEY, hash TEXT NOT NULL, number INTEGE
 -- Each memory file as it was last read, and why it could not be understood.
 CREATE TABLE files (path TEXT PRIMARY KEY, hash TEXT NOT NULL, stamp TEXT, fault TEXT) WITHOUT ROWID;
 CREATE INDEX broken_files ON files (path) WHERE fault IS NOT NULL;
+CREATE TABLE folders (path TEXT PRIMARY KEY, stamp TEXT) WITHOUT ROWID;  -- See folder_stamps.py.
 -- The memory files that a person has added, changed or deleted, until a commit records that.
 CREATE TABLE uncommitted (path TEXT PRIMARY KEY) WITHOUT ROWID;
 

@@ -90,12 +90,12 @@ def finish(layout: Layout, record: Record, update_index: Callable[[], None] | No
 
 def remove_empty_folders(layout: Layout, around: Iterable[str] | None = None) -> None:
     """A folder's name can tell as much as a file's. With `around`, only the folders above those files."""
-    tops = [layout.root / top for top in ("memories", "skills", ".afterturn/skills")]
+    tops = ("memories/", "skills/", ".afterturn/skills/")
     if around is None:
-        folders = {folder for top in tops for folder in top.glob("*/**")}
+        folders = {folder for top in tops for folder in (layout.root / top).glob("*/**")}
     else:
-        above = {folder for path in around for folder in (layout.root / path).parents}
-        folders = {folder for folder in above if any(top in folder.parents for top in tops)}
+        above = {str(folder) for path in around if path.startswith(tops) for folder in Path(path).parents}
+        folders = {layout.root / folder for folder in above if folder.startswith(tops)}
     for folder in sorted(folders, reverse=True):
         with suppress(OSError):
             folder.rmdir()

@@ -17,7 +17,7 @@ from afterturn.contracts.users import Reader, Sharing
 from afterturn.pipeline.home import locks, metrics
 from afterturn.pipeline.home.disk import read_file, writing_to
 from afterturn.pipeline.home.ids import content_hash
-from afterturn.pipeline.store import journal, memory_file, traces
+from afterturn.pipeline.store import folder_stamps, journal, memory_file, traces
 from afterturn.pipeline.store.catalog import Catalog
 from afterturn.pipeline.store.commit import commit, recover
 from afterturn.pipeline.store.cues import write_cues
@@ -275,7 +275,8 @@ class Writer:
         return self._apply(ChangeSet(stage="edit", summary="Edited by hand"), changes) if changes else None
 
     def _apply(self, plan: ChangeSet, changes: list[Change], last: bool = False) -> Entry:
-        entry, record = commit(self._layout, plan, changes, traces.render(plan.sources))
+        with folder_stamps.committing(self._store.index, [change.path for change in changes]):
+            entry, record = commit(self._layout, plan, changes, traces.render(plan.sources))
         if last:
             self.unindexed = record
         else:

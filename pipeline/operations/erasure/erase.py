@@ -13,7 +13,7 @@ from afterturn.pipeline.operations.erasure.queued import deliveries
 from afterturn.pipeline.operations.erasure.target import read_target
 from afterturn.pipeline.operations.local_home import LocalHome
 from afterturn.pipeline.recall.embeddings.vector_file import discard, erase_vectors, prune
-from afterturn.pipeline.store import journal, rewrite
+from afterturn.pipeline.store import folder_stamps, journal, rewrite
 from afterturn.pipeline.store.cues import write_cues
 from afterturn.pipeline.store.edits import has_unnoticed_edits, notice_added_files, notice_edits
 from afterturn.pipeline.store.lookup import no_such_memory
@@ -94,8 +94,10 @@ def _commit(store: Store, plan: ErasurePlan, receipt: ErasureReceipt, *, prune_a
             with suppress(LockTimeout):
                 purge(index, erased, entry, record)
 
-    rewrite.commit(layout, entry, record, plan.files, plan.leftovers, update_index)
-    rewrite.remove_empty_folders(layout, None if scope.is_everything else {*scope.paths, *plan.files})
+    paths = {*scope.paths, *plan.files}
+    with folder_stamps.committing(index, paths):
+        rewrite.commit(layout, entry, record, plan.files, plan.leftovers, update_index)
+        rewrite.remove_empty_folders(layout, None if scope.is_everything else paths)
     index.close_if_replaced()
     is_purged = index.is_current()
     index.close()

@@ -49,7 +49,7 @@ def contents(store):
     }
     found = {"order": [ref for (ref,) in db.execute("SELECT ref FROM messages ORDER BY number")]}
     for (table,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
-        if re.search("_words_(data|idx|content|docsize|config)$", table):
+        if re.search("^folders$|_words_(data|idx|content|docsize|config)$", table):
             continue
         column, target = ROW_NUMBERS.get(table, (None if table.startswith("feed") else "memory", "memories"))
         rows = [dict(row) for row in db.execute(f"SELECT {'rowid, ' * (column == 'rowid')}* FROM {table}")]
@@ -131,7 +131,7 @@ def test_the_index_equals_one_built_from_scratch(client, seed):
     assert compared
 
 
-def test_other_users_records_are_not_read(client, monkeypatch):
+def test_other_users_records_and_files_are_not_read(client, monkeypatch):
     store = client.store("s")
     for name in ("ann", "bob", "cy", "di"):
         store.turn_end([user("Our database is MySQL.")], session=f"{name}-chat", user=name)
@@ -139,9 +139,12 @@ def test_other_users_records_are_not_read(client, monkeypatch):
     read, real = set(), journal.record
     monkeypatch.setattr(journal, "record", lambda layout, number: read.add(number) or real(layout, number))
     monkeypatch.setattr(journal, "entries", None)
+    monkeypatch.setattr("afterturn.pipeline.store.edits.SMALL_STORE_FILES", 0)
+    monkeypatch.setattr("afterturn.pipeline.store.layout.Layout.memory_files", None)
 
     assert store.erase(user="bob").memories == 1
     assert read == {3, 4}
+    assert store.erase(user="cy").memories == 1
 
 
 def test_a_large_store_still_erases_files_that_were_just_copied_or_edited(client, home, monkeypatch):
@@ -152,6 +155,7 @@ def test_a_large_store_still_erases_files_that_were_just_copied_or_edited(client
     edited.write_text(edited.read_text() + "Since May.\n")
     store.erase(user="ann")
     copied.with_name("copy.md").write_bytes(copied.read_bytes())
+    store.remember("I like tea.", user="cy")
     store.erase(user="bob")
     held = b"".join(path.read_bytes().lower() for path in home.rglob("*") if path.is_file())
     assert not re.search(b"zanzibar|quokka|since may", held)
