@@ -75,13 +75,13 @@ class Postings:
         self.held: dict[Corpus, dict[int, int]] = {"user": {}, "reply": {}, "memory": {}}
         """By row number, the terms that the row contains."""
         self._partly_read: set[Corpus] = set()
-        messages, memories = (full_text.highest_number(catalog, table) for table in ("messages", "memories"))
-        in_users, in_memories = self._read("user", messages), self._read("memory", memories)
+        rows = sum(catalog.row_counts.values())
+        in_users, in_memories = self._read("user"), self._read("memory")
         # A long reply contains most words, so counting replies would make every term look common.
         counts = {term: in_users[term] + in_memories[term] for term in self.bits}
-        self.weight = self.reply_weight = self._weights(counts, messages + memories)
+        self.weight = self.reply_weight = self._weights(counts, rows)
         if not full_text.is_empty(catalog, "reply"):
-            self.reply_weight = self._weights(self._read("reply", messages), messages + memories)
+            self.reply_weight = self._weights(self._read("reply"), rows)
         if question.about_replies and (found := reduce(or_, self.held["reply"].values(), 0)):
             # Replies have lighter terms, being many and long. When they are asked for, that must not hold them back.
             self.reply_weight = self.reply_weight.scaled(
@@ -120,8 +120,8 @@ class Postings:
             }
         )
 
-    def _read(self, corpus: Corpus, size: int) -> dict[str, float]:
-        """Fill `held` for a corpus whose table has `size` rows. Returns how many rows contain each term."""
+    def _read(self, corpus: Corpus) -> dict[str, float]:
+        """Fill `held` for a corpus. Returns how many rows contain each term."""
         held, counts, common = self.held[corpus], dict[str, float](), []
         for term, bit in self.bits.items():
             numbers = self._rows(corpus, [term])
@@ -129,8 +129,10 @@ class Postings:
                 held[number] = held.get(number, 0) | bit
             counts[term] = len(numbers)
             if len(numbers) == self._rows_per_term:
-                # The whole store is taken to contain it as often as the newest rows do.
-                counts[term] *= size / (size - min(numbers) + 1)
+                # The older rows are taken to contain it as often as the newest do.
+                highest = full_text.highest_number(self._catalog, TABLE_OF[corpus])
+                estimate = len(numbers) * highest / (highest - min(numbers) + 1)
+                counts[term] = min(estimate, self._catalog.row_counts[TABLE_OF[corpus]])
                 common.append(term)
         # A message's speaker is scored apart from its words, so a common name calls for no second look.
         if set(common) - (self._question.speakers if TABLE_OF[corpus] == "messages" else set()):

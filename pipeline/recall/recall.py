@@ -85,8 +85,8 @@ def profile(store: Store | None, reader: Reader, budget: int) -> Profile:
 
 def _profile(store: Store, reader: Reader, budget: int) -> Profile:
     scan_if_small(store)
-    seen = store.seen_by(reader)
     for _ in range(_SEARCHES):
+        seen = store.seen_by(reader)
         asked = Search(seen, Query(text="", budget=budget))
         standing = standing_entries(asked, budget, Importance.IDENTITY)
         written, taken = profile_items(seen, reader.user, standing.items, int(budget * _WRITTEN_SHARE))
@@ -104,9 +104,9 @@ def _profile(store: Store, reader: Reader, budget: int) -> Profile:
 class _Recalling:
     def __init__(self, store: Store, settings: Settings, query: Query) -> None:
         self._store = store
-        self._seen = store.seen_by(Reader(user=query.user, all_users=query.all_users), query.filter)
         self._settings = settings
         self._query = query
+        self._seen = self._as_seen(store)
         self._warnings = [*filter(None, [left_out_warning(self._seen)])]
         self._embedding = settings.embedder is not None
         self._model = choose_model(settings, store.name) if query.answer or query.effort == "high" else None
@@ -126,6 +126,7 @@ class _Recalling:
             entries = fitting_entries(standing, query.budget, room)
             if not reread_changed(store, [item.id for item in [*entries, *items] if item.type == "memory"]):
                 break
+            self._seen = self._as_seen(store)  # An edit may have changed whose rows there are.
         if is_present:
             items = with_matching_sentences(self._seen, asked, items)
         # A skill has nothing that a filter could match.
@@ -158,8 +159,10 @@ class _Recalling:
     def _as_known_at(self, moment: datetime, opened: ExitStack) -> Store:
         from afterturn.pipeline.store.past import as_known_at  # Slow to import, and seldom needed.
 
-        past = opened.enter_context(as_known_at(self._store, moment))
-        return past.seen_by(
+        return self._as_seen(opened.enter_context(as_known_at(self._store, moment)))
+
+    def _as_seen(self, store: Store) -> Store:
+        return store.seen_by(
             Reader(user=self._query.user, all_users=self._query.all_users), self._query.filter
         )
 

@@ -26,6 +26,8 @@ ACTIVE = (
     "AND (expires_at IS NULL OR expires_at > (julianday('now') - julianday('1970-01-01')) * 86400))"
 )
 """Holds now: a memory whose day or expiry has passed does not, though no commit says so."""
+BY_OWNER = "+owner != ''"
+"""Always true. It lets a query use the partial indexes `messages_by_owner` and `memories_by_owner`."""
 
 _RARE_LABEL_ROWS = 500
 """With fewer rows than this, a label's rows are listed once for a query, and not looked up one by one."""
@@ -74,14 +76,55 @@ class Catalog:
         """All that its owners have, whatever the expiry and the filter."""
         return Catalog(self._index, self.view)
 
+    # The next four are kept once they are read, so they suit a catalog that serves one read. They only choose
+    # the quickest way to a row: `query` applies the view whatever they say.
+
+    @cached_property
+    def row_counts(self) -> dict[str, int]:
+        """About how many rows of `messages` and of `memories` its owners have."""
+        if self.view.owners is None:
+            sql = "SELECT (SELECT max(number) FROM main.messages), (SELECT max(number) FROM main.memories)"
+            counts = [self._index.db.execute(sql).fetchone()]
+        else:
+            counts = [*self._counts_by_owner.values()]
+        return {
+            table: sum(count[place] or 0 for count in counts)
+            for place, table in enumerate(("messages", "memories"))
+        }
+
+    @cached_property
+    def _counts_by_owner(self) -> dict[str, tuple[int, int]]:
+        sql = f"SELECT owner, message_count, memory_count FROM owners WHERE owner {IN_LIST}"
+        rows = self._index.db.execute(sql, (json.dumps(self.view.owners),))
+        return {owner: (messages, memories) for owner, messages, memories in rows}
+
+    @cached_property
+    def hides_owners(self) -> bool:
+        """Whether the store has rows of an owner who is not in the view."""
+        if self.view.owners is None:
+            return False
+        another = self._index.db.execute(
+            "SELECT 1 FROM owners LIMIT 1 OFFSET ?", (len(self._counts_by_owner),)
+        )
+        return another.fetchone() is not None or self._is_past
+
     @cached_property
     def hides_rows(self) -> bool:
-        if self.view != EVERYTHING or self.only:
+        if self.hides_owners or self.only:
             return True
         expired = "SELECT 1 FROM main.{} WHERE expires_at <= ?1"
         sql = " UNION ALL ".join(map(expired.format, ("messages", "memories")))
         now = self.now and self.now.timestamp()
         return bool(now and self._index.db.execute(sql, (now,)).fetchone())
+
+    @property
+    def _is_past(self) -> bool:
+        """The table `owners` is about today, and a memory may have had another owner then."""
+        return self._index.schema != "main"
+
+    def owners_with_rows(self) -> list[str]:
+        """Those of the view's owners who have anything. Not for a view of the whole store."""
+        return [owner for owner in self.view.owners or () if self._is_past or owner in self._counts_by_owner]
 
     def has_expired(self, item: Memory | Evidence | Dropped) -> bool:
         return bool(self.now and item.expires and item.expires <= self.now)
@@ -91,8 +134,9 @@ class Catalog:
 
     def by_owner(self) -> list["Catalog"]:
         """A catalog for each of its owners. An index that starts with `owner` is in order only within one."""
-        owners = self.view.owners
-        return [self] if owners is None else [self.within(View((owner,))) for owner in owners]
+        if self.view.owners is None:
+            return [self]
+        return [self.within(View((owner,))) for owner in self.owners_with_rows()]
 
     def query(self, sql: str, *parameters: object) -> sqlite3.Cursor:
         if self.view.owners is not None or self.now or self.only:

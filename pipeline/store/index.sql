@@ -75,6 +75,7 @@ CREATE INDEX reported_changes ON messages (owner, change, at) WHERE change > 1;
 CREATE INDEX messages_in_order ON messages (session, place, role, fingerprint);
 CREATE INDEX messages_by_event ON messages (event);
 CREATE INDEX messages_by_time ON messages (at);
+CREATE INDEX messages_by_owner ON messages (owner, at) WHERE +owner != '';  -- See `BY_OWNER` in catalog.py.
 CREATE INDEX messages_by_name ON messages (name, user);
 CREATE INDEX messages_by_user ON messages (user) WHERE user IS NOT NULL;
 CREATE INDEX messages_by_speaker ON messages (json_extract(body, '$.name'))
@@ -141,16 +142,18 @@ CREATE TABLE memories (
     text TEXT NOT NULL,
     body TEXT NOT NULL
 );
--- No index of a whole table starts with `owner`. Most queries name owners, and SQLite would then choose it
+-- An index that starts with `owner` is partial. Most queries name owners, and SQLite would otherwise choose it
 -- even in a store where one owner has every row.
-CREATE INDEX memories_by_key ON memories (key, valid_to, owner);
+CREATE INDEX memories_by_owner ON memories (owner, valid_from) WHERE +owner != '';
+CREATE INDEX memories_by_key ON memories (key, owner, valid_to);
+CREATE INDEX subjects_by_owner ON memories (subject, owner);
 CREATE INDEX memories_by_subject ON memories (subject, value, owner);
 CREATE INDEX memories_by_wording ON memories (wording, owner);
 CREATE INDEX memories_by_time ON memories (valid_from);
 CREATE INDEX memories_by_user ON memories (user) WHERE user IS NOT NULL;
 CREATE INDEX superseded_shared ON memories (valid_from) WHERE status = 'superseded' AND +owner = 'shared';
 CREATE INDEX active_memories ON memories (kind = 'instruction', valid_from) WHERE status = 'active';
-CREATE INDEX reinforced_memories ON memories (valid_from) WHERE json_extract(body, '$.reinforced') > 0;
+CREATE INDEX reinforced_memories ON memories (owner) WHERE json_extract(body, '$.reinforced') > 0;
 CREATE INDEX standing_memories ON memories (importance, valid_from) WHERE status = 'active' AND +importance > 0;
 CREATE INDEX standing_by_owner ON memories (owner, importance, valid_from) WHERE status = 'active' AND +importance > 0;
 CREATE INDEX expiring_memories ON memories (expires_at) WHERE expires_at IS NOT NULL;
@@ -161,7 +164,10 @@ CREATE TABLE evidence (
 ) WITHOUT ROWID;
 CREATE INDEX evidence_by_memory ON evidence (memory);
 -- When what a memory tells of happened, if it says: see occurrence.py. Days are in ISO 8601.
-CREATE TABLE occurrences (memory INTEGER PRIMARY KEY, first_day TEXT NOT NULL, last_day TEXT NOT NULL);
+CREATE TABLE occurrences (
+    memory INTEGER PRIMARY KEY, owner TEXT NOT NULL, first_day TEXT NOT NULL, last_day TEXT NOT NULL
+);
+CREATE INDEX occurrences_by_owner ON occurrences (owner, last_day, first_day);
 CREATE INDEX occurrences_by_day ON occurrences (last_day, first_day);
 -- Each memory that was forgotten or corrected, under each word of its value. See recall/withholding.py.
 CREATE TABLE retired_words (
@@ -175,14 +181,35 @@ CREATE INDEX retired_by_memory ON retired_words (memory);
 CREATE TABLE mentions (
     entity TEXT NOT NULL, memory INTEGER NOT NULL, owner TEXT NOT NULL, PRIMARY KEY (entity, memory)
 ) WITHOUT ROWID;
+CREATE INDEX mentions_by_owner ON mentions (entity, owner, memory);
 CREATE INDEX mentions_by_memory ON mentions (memory);
 CREATE TABLE aliases (alias TEXT NOT NULL, entity TEXT NOT NULL, memory INTEGER NOT NULL, owner TEXT NOT NULL);
-CREATE INDEX aliases_by_alias ON aliases (alias);
-CREATE INDEX aliases_by_entity ON aliases (entity);
+CREATE INDEX aliases_by_alias ON aliases (alias, owner);
+CREATE INDEX aliases_by_entity ON aliases (entity, owner);
 CREATE INDEX aliases_by_memory ON aliases (memory);
 
+-- How many rows each owner has. One who has none is not listed.
+CREATE TABLE owners (
+    owner TEXT PRIMARY KEY, message_count INTEGER NOT NULL, memory_count INTEGER NOT NULL
+) WITHOUT ROWID;
+CREATE TRIGGER message_added AFTER INSERT ON messages BEGIN
+    INSERT INTO owners VALUES (new.owner, 1, 0) ON CONFLICT DO UPDATE SET message_count = message_count + 1;
+END;
+CREATE TRIGGER memory_added AFTER INSERT ON memories BEGIN
+    INSERT INTO owners VALUES (new.owner, 0, 1) ON CONFLICT DO UPDATE SET memory_count = memory_count + 1;
+END;
+CREATE TRIGGER message_removed AFTER DELETE ON messages BEGIN
+    UPDATE owners SET message_count = message_count - 1 WHERE owner = old.owner;
+    DELETE FROM owners WHERE owner = old.owner AND message_count + memory_count = 0;
+END;
+CREATE TRIGGER memory_removed AFTER DELETE ON memories BEGIN
+    UPDATE owners SET memory_count = memory_count - 1 WHERE owner = old.owner;
+    DELETE FROM owners WHERE owner = old.owner AND message_count + memory_count = 0;
+END;
+
+-- `whose` holds the owner's word: see owner_words.py.
 -- Words arrive folded, stemmed and, for Chinese, paired, so the tokenizer only splits at spaces.
-CREATE VIRTUAL TABLE message_words USING fts5 (words, tokenize = 'ascii');
+CREATE VIRTUAL TABLE message_words USING fts5 (words, whose, tokenize = 'ascii');
 -- Users' messages are in `message_words`. Replies are far longer, so they are counted and ranked apart.
-CREATE VIRTUAL TABLE reply_words USING fts5 (words, tokenize = 'ascii');
-CREATE VIRTUAL TABLE memory_words USING fts5 (words, tokenize = 'ascii');
+CREATE VIRTUAL TABLE reply_words USING fts5 (words, whose, tokenize = 'ascii');
+CREATE VIRTUAL TABLE memory_words USING fts5 (words, whose, tokenize = 'ascii');

@@ -8,7 +8,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-_OWNED_TABLES = re.compile(r"\b(?:messages|outcomes|speakers|memories|mentions|aliases)\b")
+_OWNED_TABLES = re.compile(r"\b(?:messages|outcomes|speakers|memories|mentions|aliases|occurrences)\b")
 _NUMBERED_PARAMETER = re.compile(r"\?(\d+)")
 _LABEL_TABLES = {"messages": ("message_labels", "message"), "memories": ("memory_labels", "memory")}
 

@@ -31,6 +31,7 @@ from afterturn.pipeline.store.layout import (
     session_key,
 )
 from afterturn.pipeline.store.occurrence import days_of
+from afterturn.pipeline.store.owner_words import owner_word
 from afterturn.pipeline.store.ownership import UNATTRIBUTED, owner_of, with_owner
 from afterturn.pipeline.store.retired import is_taken_back
 from afterturn.pipeline.store.rewording import with_fields_of_its_text
@@ -100,9 +101,9 @@ def add_trace(db: sqlite3.Connection, items: Iterable[Source | SourceOutcome], s
             labels = [(label, added.lastrowid) for label in labels_of(item)]
             db.executemany("INSERT INTO message_labels VALUES (?, ?)", labels)
         if added.rowcount and words:
-            row = (added.lastrowid, " ".join(speaker + words))
+            row = (added.lastrowid, " ".join(speaker + words), owner_word(owner))
             table = "message_words" if item.role == "user" else "reply_words"
-            db.execute(f"INSERT INTO {table} (rowid, words) VALUES (?, ?)", row)
+            db.execute(f"INSERT INTO {table} (rowid, words, whose) VALUES (?, ?, ?)", row)
             if item.role != "tool":
                 db.executemany(
                     "INSERT OR IGNORE INTO speakers VALUES (?, ?)", [(word, owner) for word in speaker]
@@ -278,7 +279,9 @@ def add_memory(db: sqlite3.Connection, memory: Memory, number: int | None) -> No
         [(*pair, number, owner) for pair in topics.alias_pairs(memory)],
     )
     if memory.status not in ("archived", "quarantined") and (days := days_of(memory)):
-        db.execute("INSERT INTO occurrences VALUES (?, ?, ?)", (number, *(day.isoformat() for day in days)))
+        db.execute(
+            "INSERT INTO occurrences VALUES (?, ?, ?, ?)", (number, owner, *(day.isoformat() for day in days))
+        )
     if is_taken_back(memory):
         keys = RestatementMatcher(memory).keys
         db.executemany(
@@ -287,4 +290,6 @@ def add_memory(db: sqlite3.Connection, memory: Memory, number: int | None) -> No
     if memory.edited_at:
         add_earlier_words(db, memory, number)
     words = " ".join(searchable(" ".join([memory.text, *memory.terms, *memory.aliases])))
-    db.execute("INSERT INTO memory_words (rowid, words) VALUES (?, ?)", (number, words))
+    db.execute(
+        "INSERT INTO memory_words (rowid, words, whose) VALUES (?, ?, ?)", (number, words, owner_word(owner))
+    )

@@ -8,6 +8,7 @@ from afterturn.contracts.memories import Memory
 from afterturn.pipeline.reasoning.language.search_terms import searchable
 from afterturn.pipeline.reasoning.language.words import content_stems
 from afterturn.pipeline.store.catalog import ACTIVE, IN_LIST, Catalog
+from afterturn.pipeline.store.owner_words import of_owners
 from afterturn.pipeline.store.ownership import EVERYTHING
 from afterturn.pipeline.store.queries.time_bounds import Table, TimeBounds
 
@@ -24,12 +25,17 @@ def rows_with_terms(
     catalog: Catalog, corpus: Corpus, terms: Iterable[Collection[str]], bounds: TimeBounds, limit: int
 ) -> list[int]:
     """The numbers of the newest rows that contain every term, each in any of its forms."""
-    match = " AND ".join(f"({_any_of(forms)})" for forms in terms)
+    match = in_view(catalog, " AND ".join(f"({_any_of(forms)})" for forms in terms))
     table = TABLE_OF[corpus]
     numbers: list[int] = []
     for words in _word_tables(catalog, corpus):
         numbers += _matching(catalog, words, table, match, bounds, limit)
     return numbers[:limit]
+
+
+def in_view(catalog: Catalog, match: str) -> str:
+    """The FTS5 expression, made to skip the rows of owners whom the catalog hides."""
+    return of_owners(match, catalog.owners_with_rows()) if catalog.hides_owners else match
 
 
 def _word_tables(catalog: Catalog, corpus: Corpus) -> tuple[str, ...]:
@@ -40,7 +46,7 @@ def _matching(
     catalog: Catalog, words: str, table: Table, match: str, bounds: TimeBounds, limit: int
 ) -> list[int]:
     condition, values = bounds.condition(table)
-    # The word table knows no owner and no time: it is the join that applies the view and the bounds.
+    # It is the join that applies the view and the bounds.
     narrowed = condition or catalog.hides_rows
     joined = f"CROSS JOIN {table} ON number = {words}.rowid" if narrowed else ""
     # One JSON array is several times faster to fetch than hundreds of rows.
@@ -63,7 +69,7 @@ def indexed_words(
 
 
 def highest_number(catalog: Catalog, table: Table) -> int:
-    """About how many rows the table has. Row numbers run through all owners' rows."""
+    """Row numbers run through all owners' rows."""
     return int(
         catalog.within(EVERYTHING)
         .of_owners()
@@ -87,13 +93,14 @@ def speaker_words(catalog: Catalog, words: Iterable[str]) -> frozenset[str]:
 def search_memories(catalog: Catalog, query: str, limit: int) -> list[tuple[Memory, float]]:
     """Active memories that share any word with the query, with their BM25 scores, best first."""
     sql = (
-        "SELECT body, -rank FROM memory_words JOIN memories ON number = memory_words.rowid "
-        f"WHERE memory_words MATCH ? AND {ACTIVE} ORDER BY rank LIMIT ?"
+        "SELECT body, -bm25(memory_words, 1, 0) AS score "
+        "FROM memory_words CROSS JOIN memories ON number = memory_words.rowid "
+        f"WHERE memory_words MATCH ? AND {ACTIVE} ORDER BY score DESC LIMIT ?"
     )
     # A single character of Chinese is in too many memories, unless the query has it as a word.
     terms = content_stems(query) + [term for term in searchable(query) if len(term) > 1]
     match = _any_of(list(dict.fromkeys(terms))[:_MOST_TERMS])
-    found = catalog.query(sql, match, limit) if match else ()
+    found = catalog.query(sql, in_view(catalog, match), limit) if match else ()
     return [(Memory.model_validate_json(body), score) for body, score in found]
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from afterturn.pipeline.reasoning.language.changes import ChangeHint
 from afterturn.pipeline.store.catalog import IN_LIST, Catalog
+from afterturn.pipeline.store.queries.full_text import in_view
 from afterturn.pipeline.store.queries.time_bounds import TimeBounds
 
 _COLUMNS = "number, user, speaker, at, change, words"
@@ -37,7 +38,11 @@ def statements_with_words(
         f"WHERE message_words MATCH ? AND change > 0 AND at >= ?{condition} ORDER BY message_words.rowid DESC LIMIT ?"
     )
     match = " OR ".join(f'"{word}"' for word in words)
-    return [*map(LaterRow._make, catalog.query(sql, match, since, *values, limit))] if match else []
+    return (
+        [*map(LaterRow._make, catalog.query(sql, in_view(catalog, match), since, *values, limit))]
+        if match
+        else []
+    )
 
 
 def latest_changes(

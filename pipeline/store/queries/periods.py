@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable
 
-from afterturn.pipeline.store.catalog import IN_LIST, Catalog
+from afterturn.pipeline.store.catalog import BY_OWNER, IN_LIST, Catalog
 from afterturn.pipeline.store.queries.time_bounds import HAPPENED, Table, TimeBounds
 
 
@@ -24,17 +24,27 @@ def memories_said(catalog: Catalog, period: TimeBounds, bounds: TimeBounds, limi
     condition, values = bounds.condition("memories")
     sql = (
         "SELECT number, valid_from FROM memories WHERE valid_from BETWEEN ? AND ? "
+        f"AND {BY_OWNER} "
         f"AND NOT EXISTS (SELECT 1 FROM occurrences WHERE memory = number){condition} "
         "ORDER BY valid_from DESC LIMIT ?"
     )
-    return [row[0] for row in catalog.query(sql, *period.seconds, *values, limit)]
+    return _newest(catalog, sql, [*period.seconds, *values], limit)
 
 
 def messages_said(catalog: Catalog, period: TimeBounds, bounds: TimeBounds, limit: int) -> list[int]:
     """Users' messages only: the replies to them are their neighbours."""
     condition, values = bounds.condition("messages")
-    sql = f"SELECT number FROM messages WHERE at BETWEEN ? AND ? AND role = 'user'{condition} ORDER BY at DESC LIMIT ?"
-    return [row[0] for row in catalog.query(sql, *period.seconds, *values, limit)]
+    sql = (
+        f"SELECT number, at FROM messages WHERE at BETWEEN ? AND ? AND {BY_OWNER} AND role = 'user'{condition} "
+        "ORDER BY at DESC LIMIT ?"
+    )
+    return _newest(catalog, sql, [*period.seconds, *values], limit)
+
+
+def _newest(catalog: Catalog, sql: str, values: list[object], limit: int) -> list[int]:
+    """Ask each owner's rows for their numbers and times, and merge the answers."""
+    rows = [row for part in catalog.by_owner() for row in part.query(sql, *values, limit)]
+    return [number for number, _ in sorted(rows, key=lambda row: -row[1])[:limit]]
 
 
 def messages_cited_by(catalog: Catalog, memories: Iterable[int]) -> list[int]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from afterturn.contracts.events import Source
 from afterturn.contracts.memories import Memory
-from afterturn.pipeline.store.catalog import IN_LIST, Catalog
+from afterturn.pipeline.store.catalog import BY_OWNER, IN_LIST, Catalog
 from afterturn.pipeline.store.queries.time_bounds import Table, TimeBounds
 
 _TIMES_REINFORCED: dict[Table, str] = {
@@ -59,8 +59,9 @@ def times_reinforced(catalog: Catalog, table: Table, numbers: Iterable[int]) -> 
 
 
 def all_numbers(catalog: Catalog, table: Table) -> list[int]:
+    where = f"WHERE {BY_OWNER}" if catalog.hides_owners else ""
     numbers: list[int] = json.loads(
-        catalog.query(f"SELECT json_group_array(number) FROM {table}").fetchone()[0]
+        catalog.query(f"SELECT json_group_array(number) FROM {table} {where}").fetchone()[0]
     )
     return numbers
 
