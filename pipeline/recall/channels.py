@@ -5,6 +5,7 @@ The values were chosen on LoCoMo and BEAM.
 """
 
 import math
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -21,6 +22,7 @@ from afterturn.pipeline.store.queries import ranking
 from afterturn.pipeline.store.queries.full_text import Corpus
 from afterturn.pipeline.store.queries.periods import within
 from afterturn.pipeline.store.queries.time_bounds import Table
+from afterturn.pipeline.store.queries.versions import replaced_topics
 
 _NEIGHBOURS = {-1: 0.42, -2: 0.42, 1: 0.4, 2: 0.25}
 """By distance, the share that a message gains of a term that only its neighbour contains."""
@@ -63,6 +65,8 @@ _LINK = 1.5
 """For a memory about an entity that the question names. Its exact topic is worth twice that."""
 _REINFORCED, _MOST_REINFORCED = 0.15, 7
 """The share that a memory gains each time its confirmations double, and up to how many count."""
+_OLD_VALUES = 1
+"""How many replaced values of one topic are followed, unless the question is about the past."""
 _CHANNELS = ("message", "neighbours", "session", "vector", "substance", "speaker", "date", "when")
 
 
@@ -201,9 +205,10 @@ class Channels:
     def _candidates(self, breadth: int) -> list[ranking.MessageRow]:
         """Each role has places of its own among the seeds, so that replies cannot crowd out users' messages."""
         replies = breadth if self.question.about_replies else breadth // 3
-        seeds = self.postings.best("user", breadth) + self.postings.best("reply", replies)
+        seeds = self._with_few_old_values("messages", self.postings.best("user", breadth))
+        seeds += self.postings.best("reply", replies)
         seeds += self._of_the_periods(breadth // 2)
-        seeds += self._nearest("messages", breadth)
+        seeds += self._with_few_old_values("messages", self._nearest("messages", breadth))
         return ranking.message_rows_around(self.catalog, seeds, _BEFORE, _AFTER, self.scope.bounds)
 
     def memories(self, breadth: int) -> list[Hit]:
@@ -234,7 +239,25 @@ class Channels:
             if number in dated:
                 channels["date"] = (sum(channels.values()) + _DATE_ALONE) * _DATE
             hits.append(Hit("memories", number, terms | linked, channels))
-        return self._reinforced(hits, "memories")
+        hits = sorted(self._reinforced(hits, "memories"), key=lambda hit: (-hit.score, -hit.number))
+        kept = set(self._with_few_old_values("memories", [hit.number for hit in hits]))
+        return [hit for hit in hits if hit.number in kept]
+
+    def _with_few_old_values(self, table: Table, numbers: list[int]) -> list[int]:
+        """The rows, best first, without most of a topic's replaced values: they all lead to the same one."""
+        question = self.question
+        if question.past or question.periods or (question.bygone and question.timing):
+            return numbers
+        if len(numbers) <= _OLD_VALUES:
+            return numbers
+        topics = replaced_topics(self.catalog, table, numbers, self.scope.now.timestamp())
+        seen, kept = Counter[tuple[str, str]](), []
+        for number in numbers:
+            if topic := topics.get(number):
+                seen[topic] += 1
+            if not topic or seen[topic] <= _OLD_VALUES:
+                kept.append(number)
+        return kept
 
     def _nearest(self, table: Table, limit: int) -> list[int]:
         if self.near is None:

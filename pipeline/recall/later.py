@@ -22,6 +22,7 @@ from afterturn.pipeline.store.layout import message_key, message_ref
 from afterturn.pipeline.store.queries import later_messages
 from afterturn.pipeline.store.queries.later_messages import LaterRow
 from afterturn.pipeline.store.queries.ranking import message_numbered
+from afterturn.pipeline.store.queries.versions import messages_that_replaced
 from afterturn.pipeline.store.retired import is_denied_by
 
 _LONGEST_ENTRY = 300
@@ -119,7 +120,10 @@ def later_statements(search: Search, shown: Sequence[Item], found: int) -> Later
         # Some are another speaker's or are shown already, so more are read than are wanted.
         rows = later_messages.latest_changes(catalog, hint, since, bounds, 3 * wanted)
         rows.sort(key=lambda row: (row.at, row.number), reverse=True)
-        for age, row in enumerate(row for row in rows if any(entry.precedes(row) for entry in entries)):
+        rows = [row for row in rows if any(entry.precedes(row) for entry in entries)]
+        # A change that superseded a memory is in the block as that memory, if it bears on the question.
+        done |= messages_that_replaced(catalog, [row.number for row in rows]) if rows else set()
+        for age, row in enumerate(rows):
             if row.number in by_number and hint is ChangeHint.LIKELY:
                 later.replaces.setdefault(by_number[row.number].ref, set())
             elif (
@@ -172,20 +176,18 @@ def _related_statement(search: Search, row: LaterRow, older: list[_Entry]) -> It
 
 
 def _reported_change(search: Search, row: LaterRow, hint: ChangeHint) -> Item | None:
-    item, statements = _statements(search, row, unless_applied=True)
+    item, statements = _statements(search, row)
     kept = [sentence for sentence, own in statements if own >= hint]
     return _with_sentences(item, kept) if item and kept else None
 
 
-def _statements(
-    search: Search, row: LaterRow, *, unless_applied: bool = False
-) -> tuple[Item | None, list[tuple[str, ChangeHint]]]:
-    """The message, and its sentences that may be shown. With `unless_applied`, none if it superseded a memory."""
+def _statements(search: Search, row: LaterRow) -> tuple[Item | None, list[tuple[str, ChangeHint]]]:
+    """The message, and its sentences that may be shown."""
     if (source := message_numbered(search.catalog, row.number)) is None:
         return None, []
     key, gone = message_key(source), []
     for _, memory in search.withholding.citing(key):
-        if memory.status == "quarantined" or (unless_applied and memory.supersedes):
+        if memory.status == "quarantined":
             return None, []
         if search.scope.standing(memory) is not Standing.HOLDS and not is_denied_by(memory, key):
             gone += [cited.quote for cited in memory.sources if message_key(cited) == key]

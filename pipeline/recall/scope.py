@@ -8,9 +8,11 @@ from itertools import pairwise
 from afterturn.contracts.memories import Evidence, Memory
 from afterturn.contracts.queries import Query
 from afterturn.pipeline.store import filters
-from afterturn.pipeline.store.catalog import Catalog
+from afterturn.pipeline.store.catalog import LONGEST_CHAIN, Catalog
 from afterturn.pipeline.store.occurrence import days_of
+from afterturn.pipeline.store.ownership import owner_of
 from afterturn.pipeline.store.queries.time_bounds import TimeBounds
+from afterturn.pipeline.store.queries.versions import last_replaced
 
 
 class Standing(Enum):
@@ -31,6 +33,8 @@ class Scope:
         self._as_of, self._known_at = query.as_of, query.known_at
         self.bounds = TimeBounds(query.as_of, query.known_at, query.since, query.until)
         self.now = query.as_of or query.known_at or datetime.now(UTC)
+        self._next: dict[str, Memory | None] = {}
+        self._last_replaced: dict[tuple[str, str], Memory | None] = {}
 
     def evidence(self, memory: Memory) -> list[Evidence]:
         """What the reader may see of its sources, latest first, and by the time asked about if any were."""
@@ -71,6 +75,30 @@ class Scope:
 
     def successors(self, memory: Memory) -> Iterator[Memory]:
         return self._catalog.successors(memory)
+
+    def successor(self, memory: Memory) -> Memory | None:
+        if memory.id not in self._next:
+            self._next[memory.id] = next(self.successors(memory), None)
+        return self._next[memory.id]
+
+    def toward_current(self, memory: Memory) -> Iterator[Memory]:
+        """Its successors, passing over a run of replaced values on one topic, however long that is."""
+        passed = {memory.id}  # An edit can make a circle of links.
+        while (later := self.successor(memory)) and later.id not in passed and len(passed) <= LONGEST_CHAIN:
+            passed.add(later.id)
+            memory = self._end_of_run(later) if later.key == memory.key else later
+            yield memory
+
+    def _end_of_run(self, memory: Memory) -> Memory:
+        if memory.status != "superseded" or not (memory.key and memory.valid_to):
+            return memory
+        if (topic := (owner_of(memory), memory.key)) not in self._last_replaced:
+            self._last_replaced[topic] = last_replaced(self._catalog, *topic, self.now.timestamp())
+        last = self._last_replaced[topic]
+        if not (last and last.valid_to and last.valid_to >= memory.valid_to and last.user == memory.user):
+            return memory
+        # "It is not MySQL" has a timeline of its own, beside that of what it is.
+        return memory if memory.single and (memory.negated or last.negated) else last
 
     def _lies_in_range(self, memory: Memory) -> bool:
         """The same rule as `TimeBounds.condition` gives for memories."""

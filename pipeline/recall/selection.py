@@ -85,7 +85,7 @@ class Selection:
         return question.past or (question.bygone and question.timing and bool(named))
 
     def _successor(self, memory: Memory) -> Memory | None:
-        for later in self._scope.successors(memory):
+        for later in self._scope.toward_current(memory):
             standing = self._scope.standing(later)
             if standing is Standing.HOLDS:
                 return later

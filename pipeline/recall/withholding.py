@@ -190,7 +190,7 @@ class Withholding:
         standing = standing_of(memory)
         if standing is Standing.SUPERSEDED:
             # Someone who moved back to Paris lives there again.
-            holding = (m for m in self._scope.successors(memory) if standing_of(m) is Standing.HOLDS)
+            holding = (m for m in self._scope.toward_current(memory) if standing_of(m) is Standing.HOLDS)
             return not any(_has_same_value(memory, later) for later in islice(holding, 1))
         return standing not in (Standing.HOLDS, Standing.UNSEEN)
 
@@ -205,7 +205,7 @@ class Withholding:
         """Compares the messages' own times, so that the order of processing does not matter."""
         ending: list[Evidence] = []
         if ended.status == "superseded":
-            ending = [one for later in islice(self._scope.successors(ended), 1) for one in later.sources[:1]]
+            ending = later.sources[:1] if (later := self._scope.successor(ended)) else []
         elif ended.reason in (DELETED_BY_FEEDBACK, DENIED_BY_FEEDBACK):
             ending = ended.sources[-1:]
         end = ending[0].at if ending else ended.retired_at

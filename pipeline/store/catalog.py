@@ -31,7 +31,7 @@ BY_OWNER = "+owner != ''"
 
 _RARE_LABEL_ROWS = 500
 """With fewer rows than this, a label's rows are listed once for a query, and not looked up one by one."""
-_LONGEST_CHAIN = 64
+LONGEST_CHAIN = 64
 """How many successors are followed. It also ends a circle of links that an edit made."""
 
 
@@ -179,7 +179,7 @@ class Catalog:
     def successors(self, memory: Memory) -> Iterator[Memory]:
         """What replaced it, what replaced that, and so on, passing over those that the view hides."""
         whole = Catalog(self._index)
-        for _ in range(_LONGEST_CHAIN):
+        for _ in range(LONGEST_CHAIN):
             if not (memory.superseded_by and (later := whole.memory(memory.superseded_by))):
                 return
             memory = later

@@ -71,7 +71,7 @@ CREATE TABLE messages (
     UNIQUE (session, id)
 );
 CREATE INDEX messages_by_ref ON messages (ref);
-CREATE INDEX reported_changes ON messages (owner, change, at) WHERE change > 1;
+CREATE INDEX reported_changes ON messages (owner, change, at) WHERE +change > 1;
 CREATE INDEX messages_in_order ON messages (session, place, role, fingerprint);
 CREATE INDEX messages_by_event ON messages (event);
 CREATE INDEX messages_by_time ON messages (at);

@@ -58,7 +58,7 @@ def statement(user, number, said, text, **fields):
 
 
 def move(user, number):
-    city = "Lisbon" if number == 0 else "Port " + "".join("bdfgklmnpr"[int(n)] + "o" for n in str(number)).title()
+    city = "Lisbon" if number == 0 else "".join("bdfgklmnpr"[int(n)] + "o" for n in str(number)).title()
     fields = {"attribute": "live in", "value": city, "entities": [city], "terms": ["home", "city", "where"]}
     said = f"I live in {city} now."
     return statement(user, number + 1, said, f"The user lives in {city}.", label="identity", **fields)
@@ -102,14 +102,18 @@ def add_vectors(store):
     keys = [*{*map(text_key, texts), *range(len(texts))}]
     file = VectorFile(store.layout)
     file.start("random", bytes(4 * WIDTH))
-    file.add(dict(zip(keys, map(bytes, random_vectors(None, keys, 0)), strict=True)), file.header().epoch, None)
+    file.add(
+        dict(zip(keys, map(bytes, random_vectors(None, keys, 0)), strict=True)), file.header().epoch, None
+    )
     file.close()
 
 
 def median_times(client, sizes, users):
     """By size, the mean over the questions of each one's median."""
     seconds = defaultdict(list)
-    for user, question, size in itertools.product(itertools.islice(itertools.cycle(users), ROUNDS), QUESTIONS, sizes):
+    for user, question, size in itertools.product(
+        itertools.islice(itertools.cycle(users), ROUNDS), QUESTIONS, sizes
+    ):
         started = time.process_time()
         found = client.store(str(size)).recall(question, user=user)
         seconds[size, question].append(time.process_time() - started)

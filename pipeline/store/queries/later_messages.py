@@ -9,7 +9,7 @@ from afterturn.pipeline.store.catalog import IN_LIST, Catalog
 from afterturn.pipeline.store.queries.full_text import in_view
 from afterturn.pipeline.store.queries.time_bounds import TimeBounds
 
-_COLUMNS = "number, user, speaker, at, change, words"
+_COLUMNS = "number, user, speaker, at, change"
 
 
 class LaterRow(NamedTuple):
@@ -24,7 +24,7 @@ class LaterRow(NamedTuple):
 
 def rows_with_refs(catalog: Catalog, refs: Iterable[str]) -> dict[str, LaterRow]:
     """Those of the messages that are users', by ref. Their words are left out."""
-    sql = f"SELECT ref, number, user, speaker, at, change, '' FROM messages WHERE ref {IN_LIST} AND role = 'user'"
+    sql = f"SELECT ref, {_COLUMNS}, '' FROM messages WHERE ref {IN_LIST} AND role = 'user'"
     return {ref: LaterRow(*row) for ref, *row in catalog.query(sql, json.dumps([*refs]))}
 
 
@@ -34,7 +34,7 @@ def statements_with_words(
     """The newest of users' messages that state something and contain any of the words."""
     condition, values = bounds.condition("messages")
     sql = (
-        f"SELECT {_COLUMNS} FROM message_words CROSS JOIN messages ON number = message_words.rowid "
+        f"SELECT {_COLUMNS}, words FROM message_words CROSS JOIN messages ON number = message_words.rowid "
         f"WHERE message_words MATCH ? AND change > 0 AND at >= ?{condition} ORDER BY message_words.rowid DESC LIMIT ?"
     )
     match = " OR ".join(f'"{word}"' for word in words)
@@ -48,12 +48,12 @@ def statements_with_words(
 def latest_changes(
     catalog: Catalog, hint: ChangeHint, since: float, bounds: TimeBounds, limit: int
 ) -> list[LaterRow]:
-    """The newest of users' messages that report a change with this likelihood."""
+    """The newest of users' messages that report a change with this likelihood. Their words are left out."""
     condition, values = bounds.condition("messages")
-    # `change > 1` is spelled as in the partial index `reported_changes`, or SQLite would not use it.
+    # `+change > 1` is spelled as in the partial index `reported_changes`, or SQLite would not use it.
     sql = (
-        f"SELECT {_COLUMNS} FROM messages CROSS JOIN message_words ON number = message_words.rowid "
-        f"WHERE change > 1 AND change = ? AND at >= ?{condition} ORDER BY at DESC, number DESC LIMIT ?"
+        f"SELECT {_COLUMNS}, '' FROM messages "
+        f"WHERE +change > 1 AND change = ? AND at >= ?{condition} ORDER BY at DESC, number DESC LIMIT ?"
     )
     return [
         LaterRow._make(row)
