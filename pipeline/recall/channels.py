@@ -262,8 +262,9 @@ class Channels:
     def _nearest(self, table: Table, limit: int) -> list[int]:
         if self.near is None:
             return []
-        # Vectors know no filter, and a rare match is seldom among the nearest of the whole store.
-        among = ranking.all_numbers(self.catalog, table) if self.catalog.only else None
+        # Vectors know no filter or owner, and a reader's few rows are seldom among the nearest of the whole store.
+        is_narrowed = self.catalog.only or self.catalog.hides_owners
+        among = ranking.all_numbers(self.catalog, table) if is_narrowed else None
         return list(self.near.top(table, limit, among))
 
     def _likeness(self, table: Table, numbers: list[int]) -> dict[int, float]:

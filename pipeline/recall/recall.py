@@ -192,7 +192,7 @@ class _Recalling:
         from afterturn.pipeline.recall.vectors import nearness
 
         try:
-            return nearness(self._store, self._settings, text)
+            return nearness(self._store, self._settings, text, self._seen.catalog)
         except (TransientError, InvalidInput) as error:
             self._warnings.append(f"searched by keywords only: {error}")
             self._embedding = False

@@ -15,4 +15,4 @@ class Nearness(Protocol):
         """Rows that still wait for their vector are left out."""
 
     def spread(self) -> tuple[float, float]:
-        """The mean and standard deviation over all rows."""
+        """The mean and standard deviation over the store's rows, or a sample of them."""

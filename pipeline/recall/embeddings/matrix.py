@@ -13,6 +13,8 @@ from afterturn.pipeline.store.queries.embedding_texts import TextCursor, memory_
 from afterturn.pipeline.store.queries.time_bounds import Table
 
 if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
     from afterturn.pipeline.reasoning.embedders.choice import Matrix
 
 _KEPT = 32
@@ -97,19 +99,32 @@ class VectorPositions:
 
 
 class Cosines:
-    """The `Nearness` of one query."""
+    """The `Nearness` of one query.
 
-    def __init__(self, positions: VectorPositions, rows: "Matrix", query: "Matrix") -> None:
-        self._placement = positions
-        self._cosines = rows @ query
+    For a reader who sees only a part of the store, give a `sample` of its vectors. The spread is then the
+    sample's, and only the rows that are asked about are compared.
+    """
+
+    def __init__(
+        self, positions: VectorPositions, rows: "Matrix", query: "Matrix", sample: "Matrix | None" = None
+    ) -> None:
+        self._placement, self._rows, self._query = positions, rows, query
+        cosines = (rows if sample is None else sample) @ query
+        self._all = cosines if sample is None else None
+        self._spread = spread_of(cosines)
+
+    def _placed(self, table: Table, among: list[int] | None) -> tuple["NDArray[np.int64]", "Matrix"]:
+        """Those of the numbers that have a vector, and their cosines."""
+        places = self._placement.places[table]
+        numbers = np.arange(len(places)) if among is None else np.array(among, np.int64)
+        numbers = numbers[(numbers >= 0) & (numbers < len(places))]
+        numbers = numbers[(places[numbers] >= 0) & (places[numbers] < len(self._rows))]
+        places = places[numbers]
+        return numbers, self._rows[places] @ self._query if self._all is None else self._all[places]
 
     def top(self, table: Table, limit: int, among: list[int] | None = None) -> dict[int, float]:
         while True:
-            places = self._placement.places[table]
-            numbers = np.flatnonzero((places >= 0) & (places < len(self._cosines)))
-            if among is not None:
-                numbers = numbers[np.isin(numbers, among)]
-            cosines = self._cosines[places[numbers]]
+            numbers, cosines = self._placed(table, among)
             best = (
                 np.argpartition(-cosines, limit)[:limit] if limit < len(numbers) else np.arange(len(numbers))
             )
@@ -119,16 +134,18 @@ class Cosines:
                 return found
 
     def of(self, table: Table, numbers: list[int]) -> dict[int, float]:
-        places = self._placement.places[table]
-        known = [number for number in numbers if 0 <= number < len(places)]
         if table == "memories":
-            self._placement.check_memories(known)
-        placed = zip(known, places[known].tolist(), strict=True)
-        return {
-            number: self._cosines.item(place) for number, place in placed if 0 <= place < len(self._cosines)
-        }
+            self._placement.check_memories(
+                [n for n in numbers if 0 <= n < len(self._placement.places[table])]
+            )
+        placed, cosines = self._placed(table, numbers)
+        return dict(zip(placed.tolist(), cosines.tolist(), strict=True))
 
     def spread(self) -> tuple[float, float]:
-        """The mean and standard deviation of the cosines. (0, 1) if they are all equal."""
-        deviation = float(self._cosines.std())
-        return (float(self._cosines.mean()), deviation) if deviation > 1e-6 else (0.0, 1.0)
+        return self._spread
+
+
+def spread_of(cosines: "Matrix") -> tuple[float, float]:
+    """Their mean and standard deviation. (0, 1) if they are all equal."""
+    deviation = float(cosines.std())
+    return (float(cosines.mean()), deviation) if deviation > 1e-6 else (0.0, 1.0)

@@ -59,6 +59,18 @@ class VectorFile:
         sql = "SELECT key FROM vectors WHERE key IN (SELECT value FROM json_each(?))"
         return [key for (key,) in self._db.execute(sql, (json.dumps(list(keys)),))]
 
+    def with_keys(self, keys: Iterable[int]) -> dict[int, bytes]:
+        sql = "SELECT key, vector FROM vectors WHERE key IN (SELECT value FROM json_each(?))"
+        return dict(self._db.execute(sql, (json.dumps(list(keys)),)).fetchall())
+
+    def highest_number(self) -> int:
+        return int(self._db.execute("SELECT coalesce(max(number), 0) FROM vectors").fetchone()[0])
+
+    def at_or_after(self, numbers: Iterable[int]) -> list[bytes]:
+        """The first vector from each of these numbers on. Pruning leaves gaps."""
+        sql = "SELECT (SELECT vector FROM vectors WHERE number >= value ORDER BY number LIMIT 1) FROM json_each(?)"
+        return [vector for (vector,) in self._db.execute(sql, (json.dumps(list(numbers)),)) if vector]
+
     def start(self, embedder: str, probe: bytes) -> None:
         """Delete every vector, and record the embedder that the new ones come from."""
         if self.header() is None:

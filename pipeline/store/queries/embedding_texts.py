@@ -6,12 +6,13 @@ from collections.abc import Iterable, Iterator
 
 from afterturn.contracts.memories import Memory
 from afterturn.pipeline.reasoning.embedders.choice import EMBEDDED_CHARACTERS
+from afterturn.pipeline.store.catalog import BY_OWNER, Catalog
 from afterturn.pipeline.store.queries.time_bounds import Table
 
 Row = tuple[Table, int, str]
 _MESSAGES = (
     "SELECT number, json_extract(body, '$.name'), json_extract(body, '$.content') FROM messages "
-    "WHERE number > ? AND role IN ('user', 'assistant') AND NOT planted ORDER BY number"
+    "WHERE role IN ('user', 'assistant') AND NOT planted"
 )
 # A memory is embedded with its likely questions, which are the terms that end in a question mark.
 _MEMORY_TEXT = (
@@ -40,6 +41,15 @@ def texts_of_files(db: sqlite3.Connection, paths: Iterable[str]) -> set[str]:
     return {text for (text,) in db.execute(sql, (json.dumps([*paths]),))}
 
 
+def visible_texts(catalog: Catalog) -> Iterator[Row]:
+    """Those of the rows that the catalog shows."""
+    for number, text in catalog.query(f"SELECT number, {_MEMORY_TEXT} FROM memories WHERE {BY_OWNER}"):
+        yield "memories", number, text
+    for number, name, content in catalog.query(f"{_MESSAGES} AND {BY_OWNER}"):
+        if content and not content.isspace():
+            yield "messages", number, message_text(name, content)
+
+
 class TextCursor:
     """Reads an index's texts a commit at a time. A rebuilt index has a new connection, and needs a new cursor."""
 
@@ -65,7 +75,8 @@ class TextCursor:
             )
         for number, text in memories.fetchall():
             yield "memories", number, text
-        for number, name, content in self.db.execute(_MESSAGES, (self._message,)).fetchall():
+        messages = self.db.execute(f"{_MESSAGES} AND number > ? ORDER BY number", (self._message,))
+        for number, name, content in messages.fetchall():
             if content and not content.isspace():
                 yield "messages", number, message_text(name, content)
             self._message = number
