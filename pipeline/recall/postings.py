@@ -75,6 +75,7 @@ class Postings:
         self.held: dict[Corpus, dict[int, int]] = {"user": {}, "reply": {}, "memory": {}}
         """By row number, the terms that the row contains."""
         self._partly_read: set[Corpus] = set()
+        self._few_rows: dict[Corpus, list[tuple[int, set[str]]]] = {}
         rows = sum(catalog.row_counts.values())
         in_users, in_memories = self._read("user"), self._read("memory")
         # A long reply contains most words, so counting replies would make every term look common.
@@ -149,4 +150,9 @@ class Postings:
 
     def _rows(self, corpus: Corpus, terms: list[str]) -> list[int]:
         forms = [self._forms[term] for term in terms]
-        return full_text.rows_with_terms(self._catalog, corpus, forms, self._bounds, self._rows_per_term)
+        if not full_text.shows_few_rows(self._catalog):
+            return full_text.rows_with_terms(self._catalog, corpus, forms, self._bounds, self._rows_per_term)
+        if corpus not in self._few_rows:
+            self._few_rows[corpus] = full_text.visible_words(self._catalog, corpus, self._bounds)
+        numbers = [number for number, words in self._few_rows[corpus] if all(words & one for one in forms)]
+        return numbers[: self._rows_per_term]

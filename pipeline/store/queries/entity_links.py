@@ -20,12 +20,12 @@ def known_entities(catalog: Catalog, phrases: list[str]) -> list[tuple[str, bool
 
 
 def numbers_naming(catalog: Catalog, name: str, limit: int) -> list[int]:
-    """Up to `limit` memories that have it as their subject, and as many that mention it."""
+    """Of each owner, up to `limit` memories that have it as their subject, and as many that mention it."""
     sql = (
         "SELECT * FROM (SELECT number FROM memories WHERE subject = ?1 LIMIT ?2) UNION "
         "SELECT * FROM (SELECT memory FROM mentions WHERE entity = ?1 ORDER BY memory DESC LIMIT ?2)"
     )
-    return [row[0] for row in catalog.query(sql, name, limit)]
+    return [row[0] for part in catalog.by_owner() for row in part.query(sql, name, limit)]
 
 
 def numbers_on_topics(catalog: Catalog, keys: list[str], limit: int) -> set[int]:

@@ -7,7 +7,7 @@ from typing import Literal
 from afterturn.contracts.memories import Memory
 from afterturn.pipeline.reasoning.language.search_terms import searchable
 from afterturn.pipeline.reasoning.language.words import content_stems
-from afterturn.pipeline.store.catalog import ACTIVE, IN_LIST, Catalog
+from afterturn.pipeline.store.catalog import ACTIVE, BY_OWNER, IN_LIST, Catalog
 from afterturn.pipeline.store.owner_words import of_owners
 from afterturn.pipeline.store.ownership import EVERYTHING
 from afterturn.pipeline.store.queries.time_bounds import Table, TimeBounds
@@ -17,6 +17,8 @@ Corpus = Literal["user", "reply", "memory"]
 
 TABLE_OF: dict[Corpus, Table] = {"user": "messages", "reply": "messages", "memory": "memories"}
 _WORD_TABLES: dict[Corpus, str] = {"user": "message_words", "reply": "reply_words", "memory": "memory_words"}
+_FEW_ROWS = 100
+"""Up to this many rows, reading them all is quicker than skipping the other owners' in the list of each word."""
 _MOST_TERMS = 64
 """Words of a query that `search_memories` uses. More would only make a pasted page slow."""
 
@@ -31,6 +33,20 @@ def rows_with_terms(
     for words in _word_tables(catalog, corpus):
         numbers += _matching(catalog, words, table, match, bounds, limit)
     return numbers[:limit]
+
+
+def shows_few_rows(catalog: Catalog) -> bool:
+    return catalog.hides_owners and sum(catalog.row_counts.values()) <= _FEW_ROWS
+
+
+def visible_words(catalog: Catalog, corpus: Corpus, bounds: TimeBounds) -> list[tuple[int, set[str]]]:
+    """The number and the search words of each row that the catalog shows, newest first."""
+    table = TABLE_OF[corpus]
+    condition, values = bounds.condition(table)
+    sql = f"SELECT number FROM {table} WHERE {BY_OWNER}{condition}"
+    numbers = [number for (number,) in catalog.query(sql, *values)]
+    rows = [(number, set(words)) for number, words in indexed_words(catalog, corpus, numbers)]
+    return sorted(rows, key=lambda row: -row[0])
 
 
 def in_view(catalog: Catalog, match: str) -> str:

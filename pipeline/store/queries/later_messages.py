@@ -1,12 +1,12 @@
 """Finding what a person said after a given time that may change what they had said before."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from afterturn.pipeline.reasoning.language.changes import ChangeHint
-from afterturn.pipeline.store.catalog import IN_LIST, Catalog
-from afterturn.pipeline.store.queries.full_text import in_view
+from afterturn.pipeline.store.catalog import BY_OWNER, IN_LIST, Catalog
+from afterturn.pipeline.store.queries.full_text import in_view, shows_few_rows
 from afterturn.pipeline.store.queries.time_bounds import TimeBounds
 
 _COLUMNS = "number, user, speaker, at, change"
@@ -29,10 +29,17 @@ def rows_with_refs(catalog: Catalog, refs: Iterable[str]) -> dict[str, LaterRow]
 
 
 def statements_with_words(
-    catalog: Catalog, words: Iterable[str], since: float, bounds: TimeBounds, limit: int
+    catalog: Catalog, words: Sequence[str], since: float, bounds: TimeBounds, limit: int
 ) -> list[LaterRow]:
     """The newest of users' messages that state something and contain any of the words."""
     condition, values = bounds.condition("messages")
+    if shows_few_rows(catalog):
+        sql = (
+            f"SELECT {_COLUMNS}, words FROM messages CROSS JOIN message_words ON number = message_words.rowid "
+            f"WHERE {BY_OWNER} AND change > 0 AND at >= ?{condition} ORDER BY +number DESC"
+        )
+        rows = map(LaterRow._make, catalog.query(sql, since, *values))
+        return [row for row in rows if not set(words).isdisjoint(row.words.split())][:limit]
     sql = (
         f"SELECT {_COLUMNS}, words FROM message_words CROSS JOIN messages ON number = message_words.rowid "
         f"WHERE message_words MATCH ? AND change > 0 AND at >= ?{condition} ORDER BY message_words.rowid DESC LIMIT ?"
