@@ -1,11 +1,12 @@
 """A store's users and their sessions."""
 
-from collections.abc import Collection
+import json
+from collections.abc import Collection, Iterator, Sequence
 from datetime import UTC, datetime
 
 from afterturn.contracts.events import Source
 from afterturn.contracts.users import SessionSummary, StoreSummary, UserSummary
-from afterturn.pipeline.store.catalog import ACTIVE, Catalog
+from afterturn.pipeline.store.catalog import ACTIVE, IN_LIST, Catalog
 from afterturn.pipeline.store.ownership import WITHOUT_USER, session_owner
 from afterturn.pipeline.store.retention import read_retention
 from afterturn.pipeline.store.store import Store
@@ -43,12 +44,22 @@ def in_session(store: Store, source: Source, waiting_users: Collection[str]) -> 
     return source.but(user=user, unattributed=unattributed)
 
 
-def list_users(store: Store) -> list[UserSummary]:
-    """By name."""
+def user_names(store: Store) -> Iterator[str]:
+    """In order, and read only as far as they are asked for."""
+    sql = (
+        "SELECT user FROM messages WHERE user IS NOT NULL "
+        "UNION SELECT user FROM memories WHERE user IS NOT NULL ORDER BY user"
+    )
+    return (name for (name,) in store.catalog.query(sql))
+
+
+def list_users(store: Store, names: Sequence[str] | None = None) -> list[UserSummary]:
+    """By name: all of them, or those of `names` who exist."""
     query = store.catalog.query
-    memories = dict(query(f"SELECT user, sum({ACTIVE}) FROM memories WHERE user IS NOT NULL GROUP BY user"))
-    sql = "SELECT user, count(DISTINCT session), max(at) FROM messages WHERE user IS NOT NULL GROUP BY user"
-    seen = {user: (sessions, _moment(last)) for user, sessions, last in query(sql)}
+    where, values = ("user IS NOT NULL", []) if names is None else (f"user {IN_LIST}", [json.dumps(names)])
+    memories = dict(query(f"SELECT user, sum({ACTIVE}) FROM memories WHERE {where} GROUP BY user", *values))
+    sql = f"SELECT user, count(DISTINCT session), max(at) FROM messages WHERE {where} GROUP BY user"
+    seen = {user: (sessions, _moment(last)) for user, sessions, last in query(sql, *values)}
     users = []
     for user in sorted(memories.keys() | seen.keys()):
         sessions, last_seen = seen.get(user, (0, None))
@@ -58,14 +69,18 @@ def list_users(store: Store) -> list[UserSummary]:
     return users
 
 
-def list_sessions(store: Store) -> list[SessionSummary]:
+def list_sessions(store: Store, of_user: str | None = None) -> list[SessionSummary]:
     """The most recently active first."""
     query = store.catalog.query
+    where, values = "1", []
+    if of_user is not None:
+        where, values = "session IN (SELECT session FROM messages WHERE user = ?)", [of_user]
     cited = "SELECT session, count(DISTINCT memory) FROM evidence JOIN memories ON number = memory"
-    memories = dict(query(f"{cited} WHERE {ACTIVE} GROUP BY session"))
+    memories = dict(query(f"{cited} WHERE {ACTIVE} AND {where} GROUP BY session", *values))
     rows = query(
         "SELECT session, json_extract(body, '$.session'), user, count(*), min(at), max(at) "
-        "FROM messages GROUP BY session ORDER BY max(at) DESC, session"
+        f"FROM messages WHERE {where} GROUP BY session ORDER BY max(at) DESC, session",
+        *values,
     )
     return [
         SessionSummary(

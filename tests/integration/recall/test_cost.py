@@ -29,7 +29,7 @@ def test_other_users_add_no_work_and_change_no_score(client, monkeypatch, few_ro
     monkeypatch.setattr(full_text, "_FEW_ROWS", few_rows)
     monkeypatch.setattr("afterturn.pipeline.recall.recall.scan_if_small", lambda store: None)
     monkeypatch.setattr("tests.benchmarks.many_users.COMMITTED_USERS", 2)
-    for name, users in (("small", 2), ("large", 150)):
+    for name, users in (("small", 4), ("large", 150)):
         add_users(client.stores.for_writing(name), range(users))
     for question in QUESTIONS:
         small, large = (client.store(name).recall(question, user="user0") for name in ("small", "large"))

@@ -12,7 +12,7 @@ from afterturn.contracts.users import Reader
 from afterturn.pipeline.operations.erasure.target import given_name
 from afterturn.pipeline.recall.freshness import scan_if_small
 from afterturn.pipeline.store.queries.user_records import active_memories_of
-from afterturn.pipeline.store.users import list_sessions
+from afterturn.pipeline.store.users import list_sessions, list_users, user_names
 from afterturn.workers.web.api import journal
 from afterturn.workers.web.api.access import ClientDep, GrantDep, StoreDep
 from afterturn.workers.web.api.paging import MAX_POSITION, Position
@@ -42,17 +42,17 @@ UserDep = Annotated[str, Depends(_user)]
 
 
 @read_routes.get("/users")
-def users(
-    request: Request, store: WholeStore, store_client: StoreDep, q: SearchText = "", start: Position = 0
-) -> Response:
+def users(request: Request, store: WholeStore, q: SearchText = "", start: Position = 0) -> Response:
     scan_if_small(store)
     wanted = q.strip().casefold()
-    found = [summary for summary in store_client.users() if wanted in summary.user.casefold()]
     end = start + PAGE_ROWS
+    matching = (name for name in user_names(store) if wanted in name.casefold())
+    # One more than the page, to tell whether there is a next. `islice` would refuse the highest positions.
+    found = [name for _, name in zip(range(end + 1), matching, strict=False)]
     return render(
         request,
         "store/users.html",
-        users=found[start:end],
+        users=list_users(store, found[start:end]),
         total=len(found),
         more=end if len(found) > end else None,
         q=q,
@@ -77,9 +77,9 @@ def user_page(
     scan_if_small(store)
     seen = store.seen_by(Reader(user=name))
     rows = active_memories_of(seen.catalog, name, before, PAGE_ROWS + 1)
-    sessions = [summary for summary in list_sessions(seen) if summary.user == name]
+    sessions = list_sessions(seen, name)
     end = start + PAGE_ROWS
-    summary = next((summary for summary in store_client.users() if summary.user == name), None)
+    summary = next(iter(list_users(store, [name])), None)
     asked = QUESTIONS.find(grant.id, question)
     found, problem = None, NO_LONGER_KEPT if question and not asked else ""
     if asked:
