@@ -5,6 +5,7 @@ show, marked as later, so that the agent's own model can decide. It chooses thos
 entry, and also the person's latest reports of a change, since "im in denver now" shares none with "i live in austin".
 """
 
+from collections import defaultdict
 from collections.abc import Sequence, Set
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -89,13 +90,18 @@ def later_statements(search: Search, shown: Sequence[Item], found: int) -> Later
     by_number = {entry.said.number: entry for entry in reversed(entries)}
     words = [*dict.fromkeys(word for entry in entries for word in sorted(entry.words - LIGHT or entry.words))]
     rows = later_messages.statements_with_words(catalog, words[:_MOST_WORDS], since, bounds, _ROWS_READ)
+    places_with = defaultdict(list)
+    for place, entry in enumerate(entries):
+        for word in entry.words:
+            places_with[word].append(place)
     related = []
     for row in rows:
         said, needed = set(row.words.split()), _OVERLAP[ChangeHint(row.change)]
+        sharing = {place for word in places_with.keys() & said for place in places_with[word]}
         # Counting the words first rules out most pairs cheaply.
         older = [
             entry
-            for entry in entries
+            for entry in map(entries.__getitem__, sorted(sharing))
             if len(entry.words & said) >= needed * entry.weight > 0
             and entry.precedes(row)
             and entry.overlap(said) >= needed

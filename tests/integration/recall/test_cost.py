@@ -24,8 +24,9 @@ def steps(client, name, question, user):
     return len(counted)
 
 
-@pytest.mark.parametrize("few_rows", [100, 0])
-def test_other_users_add_no_work_and_change_no_score(client, monkeypatch, few_rows):
+# A user with many rows is searched through the word lists, of which a larger store has more pages to pass.
+@pytest.mark.parametrize(("few_rows", "most"), [(100, 1.1), (0, 2)])
+def test_other_users_add_no_work_and_change_no_score(client, monkeypatch, few_rows, most):
     monkeypatch.setattr(full_text, "_FEW_ROWS", few_rows)
     monkeypatch.setattr("afterturn.pipeline.recall.recall.scan_if_small", lambda store: None)
     monkeypatch.setattr("tests.benchmarks.many_users.COMMITTED_USERS", 2)
@@ -34,7 +35,7 @@ def test_other_users_add_no_work_and_change_no_score(client, monkeypatch, few_ro
     for question in QUESTIONS:
         small, large = (client.store(name).recall(question, user="user0") for name in ("small", "large"))
         assert [(i.id, i.score) for i in large.items] == [(i.id, i.score) for i in small.items] != []
-        assert steps(client, "large", question, "user0") < 1.3 * steps(client, "small", question, "user0")
+        assert steps(client, "large", question, "user0") < most * steps(client, "small", question, "user0")
 
 
 def test_a_fact_that_changed_often_costs_no_more_and_its_first_value_leads_to_its_last(client, monkeypatch):
