@@ -3,7 +3,7 @@
 An embedder or a model that is down makes the result poorer, and says so. It never makes recall fail.
 """
 
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from datetime import UTC, datetime
 from typing import Any
 
@@ -120,9 +120,12 @@ class _Recalling:
         for _ in range(_SEARCHES):
             if query.known_at:
                 self._seen = self._as_known_at(query.known_at, opened)
-            asked = Search(self._seen, query, self._near(query.text) if query.effort == "low" else None)
-            items, rounds = self._search(asked) if query.text else ([], 0)
-            standing = standing_entries(asked, room) if is_present else StandingEntries()
+            near = self._near(query.text) if query.effort == "low" else None
+            # A deep search waits for a model, and a snapshot that lasted so long would hold up an erasure.
+            with self._seen.catalog.snapshot() if query.effort == "low" else nullcontext():
+                asked = Search(self._seen, query, near)
+                items, rounds = self._search(asked) if query.text else ([], 0)
+                standing = standing_entries(asked, room) if is_present else StandingEntries()
             entries = fitting_entries(standing, query.budget, room)
             if not reread_changed(store, [item.id for item in [*entries, *items] if item.type == "memory"]):
                 break
@@ -135,7 +138,8 @@ class _Recalling:
         items = [item if item.ref else item.but(ref=item.id) for item in items]
         # A range in the question bounds later statements, except beside standing entries, which are about now.
         bounded = asked if entries else asked.within_range or asked
-        later = later_statements(bounded, [*items, *entries], len(items))
+        with self._seen.catalog.snapshot():
+            later = later_statements(bounded, [*items, *entries], len(items))
         today = (query.as_of or datetime.now(UTC)).date()
         block = compose(entries, standing.total, items, later, query.budget, today, asked.shortened)
         # With nothing found, any later statements are there for standing entries, which are in the block only.

@@ -3,6 +3,7 @@
 import json
 import sqlite3
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import cached_property, lru_cache
 
@@ -137,6 +138,16 @@ class Catalog:
         if self.view.owners is None:
             return [self]
         return [self.within(View((owner,))) for owner in self.owners_with_rows()]
+
+    @contextmanager
+    def snapshot(self) -> Iterator[None]:
+        """Queries inside see one state of the index, and are quicker for it. Nothing inside may write or wait."""
+        db = self._index.db
+        db.execute("BEGIN")
+        try:
+            yield
+        finally:
+            db.rollback()
 
     def query(self, sql: str, *parameters: object) -> sqlite3.Cursor:
         if self.view.owners is not None or self.now or self.only:

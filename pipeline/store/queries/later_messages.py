@@ -17,6 +17,7 @@ _WITH_WORDS = (
     f"SELECT {_COLUMNS}, words FROM messages CROSS JOIN message_words ON number = message_words.rowid"
 )
 _NEWEST_ROWS = 150
+"""Messages that are read for their words before the word lists are asked for older ones."""
 
 
 class LaterRow(NamedTuple):
@@ -58,9 +59,8 @@ def statements_with_words(
         f"WHERE message_words MATCH ? AND number < ? AND {statements} ORDER BY message_words.rowid DESC LIMIT ?"
     )
     match = in_view(catalog, " OR ".join(f'"{word}"' for word in words))
-    return found + [
-        *map(LaterRow._make, catalog.query(sql, match, first, since, *values, limit - len(found)))
-    ]
+    older = catalog.query(sql, match, first, since, *values, limit - len(found))
+    return [*found, *map(LaterRow._make, older)]
 
 
 def _with_any(words: set[str], rows: sqlite3.Cursor, limit: int) -> list[LaterRow]:
