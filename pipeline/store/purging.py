@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from afterturn.contracts.changes import Entry, Record
 from afterturn.contracts.events import Source, SourceOutcome
 from afterturn.pipeline.store import commit_rows, history_keys, rows
-from afterturn.pipeline.store.catalog import IN_LIST
+from afterturn.pipeline.store.catalog import BY_OWNER, IN_LIST
 from afterturn.pipeline.store.filters import labels_of
 from afterturn.pipeline.store.index import Index
 from afterturn.pipeline.store.layout import Layout, is_memory_path, message_key, session_key
@@ -68,7 +68,7 @@ def _remove_items(db: sqlite3.Connection, items: Iterable[Source | SourceOutcome
             speakers |= {(word, owner) for word in speaker.split()}
     db.executemany(
         "DELETE FROM speakers WHERE word = ?1 AND owner = ?2 AND NOT EXISTS ("
-        "SELECT 1 FROM messages WHERE owner = ?2 AND size > 0 AND role != 'tool' "
+        f"SELECT 1 FROM messages WHERE owner = ?2 AND {BY_OWNER} AND size > 0 AND role != 'tool' "
         "AND instr(' ' || speaker || ' ', ' ' || ?1 || ' '))",
         speakers,
     )
