@@ -9,7 +9,15 @@ from afterturn.pipeline.home.settings import load_settings
 from afterturn.pipeline.recall import vectors
 from afterturn.pipeline.recall.embeddings.backlog import embed_backlog
 from afterturn.pipeline.store.queries import full_text
-from tests.benchmarks.many_users import QUESTIONS, add_users, commit_statements, move, preference, statement
+from tests.benchmarks.many_users import (
+    QUESTIONS,
+    commit_statements,
+    commit_users,
+    copy_users,
+    move,
+    preference,
+    statement,
+)
 from tests.embedder import ScriptedEmbedder
 
 
@@ -29,9 +37,9 @@ def steps(client, name, question, user):
 def test_other_users_add_no_work_and_change_no_score(client, monkeypatch, few_rows, most):
     monkeypatch.setattr(full_text, "_FEW_ROWS", few_rows)
     monkeypatch.setattr("afterturn.pipeline.recall.recall.scan_if_small", lambda store: None)
-    monkeypatch.setattr("tests.benchmarks.many_users.COMMITTED_USERS", 2)
-    for name, users in (("small", 4), ("large", 150)):
-        add_users(client.stores.for_writing(name), range(users))
+    for name, copies in (("small", 1), ("large", 100)):
+        commit_users(client.stores.for_writing(name), 2)
+        copy_users(client.stores.for_writing(name), copies)
     for question in QUESTIONS:
         small, large = (client.store(name).recall(question, user="user0") for name in ("small", "large"))
         assert [(i.id, i.score) for i in large.items] == [(i.id, i.score) for i in small.items] != []
