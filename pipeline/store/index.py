@@ -19,7 +19,7 @@ from afterturn.pipeline.home.unwritable import read_without_writing, writable_co
 from afterturn.pipeline.store import journal, journal_checks
 from afterturn.pipeline.store.layout import Layout, is_memory_path
 
-VERSION = 18
+VERSION = 19
 
 
 class Index:

@@ -40,6 +40,8 @@ def test_other_users_add_no_work_and_change_no_score(client, monkeypatch, few_ro
     for name, copies in (("small", 1), ("large", 100)):
         commit_users(client.stores.for_writing(name), 2)
         copy_users(client.stores.for_writing(name), copies)
+        for table in ("message_words", "reply_words", "memory_words"):  # Each segment has a fixed cost.
+            client.stores.find(name).index.db.execute(f"INSERT INTO {table} ({table}) VALUES ('optimize')")
     for question in QUESTIONS:
         small, large = (client.store(name).recall(question, user="user0") for name in ("small", "large"))
         assert [(i.id, i.score) for i in large.items] == [(i.id, i.score) for i in small.items] != []

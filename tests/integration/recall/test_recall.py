@@ -89,7 +89,7 @@ def test_the_block_keeps_its_budget_and_holds_its_items(contents, budget):
 @pytest.mark.parametrize("small", [True, False])
 def test_an_edited_or_deleted_file_shows_at_once(store, small, monkeypatch):
     if not small:
-        monkeypatch.setattr(freshness, "_SMALL_STORE_FILES", 0)
+        monkeypatch.setattr(freshness, "SMALL_STORE_FILES", 0)
     path = Path(next(memory.path for memory in store.list() if "region" in memory.text))
     store.recall("Which region?")
     path.write_text(path.read_text().removesuffix("eu-west.\n") + "ap-south.\n")
