@@ -19,7 +19,7 @@ from afterturn.pipeline.home.unwritable import read_without_writing, writable_co
 from afterturn.pipeline.store import journal, journal_checks
 from afterturn.pipeline.store.layout import Layout, is_memory_path
 
-VERSION = 19
+VERSION = 20
 
 
 class Index:
@@ -221,6 +221,8 @@ class Index:
             connection = connect(self.layout.index, self.timeout)
             schema = Path(__file__).with_suffix(".sql").read_text()
             connection.executescript(
+                # Each table and index takes at least a page, so small pages keep a small store small.
+                "PRAGMA page_size = 512;"
                 "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;"
                 f"BEGIN; {schema} PRAGMA user_version = {VERSION}; COMMIT"
             )

@@ -1,4 +1,5 @@
 -- All of this is derived from the store's files. Raise VERSION in index.py with any change.
+-- Pages have 512 bytes, so WITHOUT ROWID suits only tables whose rows stay under about 100 bytes.
 
 CREATE TABLE position (offset INTEGER NOT NULL, number INTEGER NOT NULL, hash TEXT NOT NULL);
 CREATE TABLE commits (
@@ -37,9 +38,9 @@ CREATE INDEX feed_by_owner ON feed (owner, number, place);
 CREATE TABLE feed_files (memory TEXT PRIMARY KEY, path TEXT NOT NULL) WITHOUT ROWID;
 
 -- Each file as the journal last left it. One that differs on disk was edited by a person.
-CREATE TABLE committed (path TEXT PRIMARY KEY, hash TEXT NOT NULL, number INTEGER NOT NULL) WITHOUT ROWID;
+CREATE TABLE committed (path TEXT PRIMARY KEY, hash TEXT NOT NULL, number INTEGER NOT NULL);
 -- Each memory file as it was last read, and why it could not be understood.
-CREATE TABLE files (path TEXT PRIMARY KEY, hash TEXT NOT NULL, stamp TEXT, fault TEXT) WITHOUT ROWID;
+CREATE TABLE files (path TEXT PRIMARY KEY, hash TEXT NOT NULL, stamp TEXT, fault TEXT);
 CREATE INDEX broken_files ON files (path) WHERE fault IS NOT NULL;
 CREATE TABLE folders (path TEXT PRIMARY KEY, stamp TEXT) WITHOUT ROWID;  -- See folder_stamps.py.
 -- The memory files that a person has added, changed or deleted, until a commit records that.
@@ -147,8 +148,8 @@ CREATE TABLE memories (
 CREATE INDEX memories_by_owner ON memories (owner, valid_from) WHERE +owner != '';
 CREATE INDEX memories_by_key ON memories (key, owner, valid_to);
 CREATE INDEX subjects_by_owner ON memories (subject, owner);
-CREATE INDEX memories_by_subject ON memories (subject, value, owner);
-CREATE INDEX memories_by_wording ON memories (wording, owner);
+CREATE INDEX memories_by_subject ON memories (subject, value, owner, status);
+CREATE INDEX memories_by_wording ON memories (wording, owner, status);
 CREATE INDEX memories_by_time ON memories (valid_from);
 CREATE INDEX memories_by_user ON memories (user) WHERE user IS NOT NULL;
 CREATE INDEX superseded_shared ON memories (valid_from) WHERE status = 'superseded' AND +owner = 'shared';

@@ -5,7 +5,7 @@ import sys
 from afterturn.pipeline.home.settings import load_settings
 from afterturn.pipeline.store.layout import Layout
 from afterturn.pipeline.store.stores import Stores
-from afterturn.pipeline.store.write_ahead_logs import remove_logs, trim_quiet_logs
+from afterturn.pipeline.store.write_ahead_logs import checkpoint, remove_logs, trim_quiet_logs
 from tests.inline import texts
 
 KILLED_WRITER = """
@@ -37,3 +37,10 @@ def test_what_a_killed_worker_left_in_a_log_moves_into_the_database(tmp_path):
     remove_logs(tmp_path / "a home?#")
     assert b"in the log" in layout.index.read_bytes()
     assert sorted(os.listdir(layout.private)) == ["index.sqlite", "vectors.sqlite-wal"]
+
+
+def test_the_index_of_a_small_store_is_small(client):
+    client.store().remember("Our region is eu-west.")
+    index = Stores(load_settings()).existing("default").layout.index
+    checkpoint(index)
+    assert 0 < index.stat().st_size < 90_000
