@@ -8,7 +8,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from afterturn.contracts.memories import Memory
-from afterturn.contracts.skills import Owner
+from afterturn.contracts.skills import CUE_ATTRIBUTE, Owner
 from afterturn.contracts.users import ALL_USERS
 from afterturn.pipeline.home.ids import digest
 from afterturn.pipeline.reasoning.skills.coverage import Coverage
@@ -20,7 +20,6 @@ from afterturn.pipeline.store.queries import dream_candidates
 from afterturn.pipeline.store.skills import skill_store
 from afterturn.pipeline.store.skills.cues import (
     COVERED_REASON,
-    CUE_ATTRIBUTE,
     RETIRED_REASON,
     as_drafted,
     covered_memories,
