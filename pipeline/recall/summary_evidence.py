@@ -33,8 +33,10 @@ class SummaryEvidence:
     def message(self, cited: Source | Evidence) -> Source | None:
         """Without what was forgotten or corrected. None if it is gone, or is not this user's own."""
         if (key := message_key(cited)) not in self._messages:
-            is_evidence = isinstance(cited, Evidence) and cited.quote
-            source = source_or_quote(self.catalog, cited) if is_evidence else self.catalog.source(*key)
+            if isinstance(cited, Evidence) and cited.quote:
+                source = source_or_quote(self.catalog, cited)
+            else:
+                source = self.catalog.source(*key)
             is_own = source and source.user == self.user and not source.unattributed
             self._messages[key] = self.withholding.message(source) if source and is_own else None
         return self._messages[key]
