@@ -81,7 +81,7 @@ class Session:
         if seen or event.key in self._events or self._hashed(event.key) in self._erased_events:
             return []
         self._events.add(event.key)
-        signatures = [(message.role, fingerprint(message)) for message in event.messages]
+        signatures: list[Signature] = [(message.role, fingerprint(message)) for message in event.messages]
         before = len(self._added)
         # Alignment reads the whole session, so it waits until a message has no id that can be trusted.
         aligned = cache(lambda: self._aligned(event, signatures, before))
