@@ -109,8 +109,10 @@ class EarlierTurns:
         if not (own := self._read(job)) or not (proposal := load_proposal(self._context.store, job)):
             return
         session = session_key(own[0].session, own[0].user)
+        by_id = {source.id: source for source in own}
         for candidate in map(without_secrets, proposal.candidates):
-            found = [self._visible.source(session, citation.message) for citation in candidate.citations]
+            ids = [citation.message for citation in candidate.citations]
+            found = [by_id.get(id_) or self._visible.source(session, id_) for id_ in ids]
             cited = [source for source in found if source]
             if not cited or len(cited) < len(found):
                 continue

@@ -77,7 +77,8 @@ def undoubted_words(text: str) -> str:
 
 def _supplied_text(text: str) -> Span | None:
     """What follows "Summarise this page", or comes before it when nothing follows."""
-    if not (pointer := _POINTS_AT_TEXT.search(text)):
+    # One line with no colon has no room for both a request and its text, and the second search is slow.
+    if not _HANDS_OVER.search(text) or not (pointer := _POINTS_AT_TEXT.search(text)):
         return None
     line_start = text.rfind("\n", 0, pointer.start()) + 1
     if is_order(text[line_start : pointer.end()].rpartition(". ")[2]):

@@ -72,7 +72,7 @@ def drain(options):
         seconds, busy = work.result(), batch_seconds(rig) - before
         cpu = cpu_seconds(up) - cpu_before
         intake |= {child.pid for child in rig.roles()["intake"].children()}
-    ideal = len(model.requests) * call_seconds / IN_FLIGHT
+    ideal = len(model.requests) * call_seconds / min(IN_FLIGHT, options.concurrency)
     locked = seconds * sum(share for pid, share in shares.items() if pid not in intake)
     yield (
         f"{len(events):,} events, {len(model.requests)} calls in {seconds:.1f} s, ideally {ideal:.1f} s, "
