@@ -2,7 +2,7 @@
 
 import os
 import re
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from afterturn.contracts.errors import StoreDamaged
@@ -62,26 +62,35 @@ def is_memory_path(path: str) -> bool:
     return path.startswith("memories/") and path.lower().endswith(".md") and "/." not in path
 
 
+def _path(relative: str) -> "cached_property[Path]":
+    """A path that is built at its first use. The sweeper makes layouts of every store, and needs few paths."""
+    return cached_property(lambda layout: layout.root / relative)
+
+
 class Layout:
+    cues = _path("MEMORY.md")
+    schema = _path(SCHEMA_FILE)
+    private = _path(".afterturn")
+    format = _path(".afterturn/format")
+    format_for_git = _path(".afterturn-format")
+    """A copy of the format's number, by which a clone without `.afterturn/` knows its own."""
+    lock = _path(".afterturn/lock")
+    journal = _path(".afterturn/journal.jsonl")
+    pending = _path(".afterturn/pending.json")
+    history = _path(".afterturn/history")
+    staging = _path(".afterturn/staging")
+    erasing = _path(".afterturn/erasing")
+    index = _path(".afterturn/index.sqlite")
+    vectors = _path(".afterturn/vectors.sqlite")
+    swept = _path(".afterturn/swept")
+
     def __init__(self, root: Path) -> None:
         self.root = root
-        self.cues = root / "MEMORY.md"
-        self.schema = root / SCHEMA_FILE
-        self.private = root / ".afterturn"
-        self.format = self.private / "format"
-        self.format_for_git = root / ".afterturn-format"
-        """A copy of the format's number, by which a clone without `.afterturn/` knows its own."""
-        self.lock = self.private / "lock"
-        self.journal = self.private / "journal.jsonl"
-        self.pending = self.private / "pending.json"
-        self.history = self.private / "history"
-        self.staging = self.private / "staging"
-        self.erasing = self.private / "erasing"
-        self.index = self.private / "index.sqlite"
-        self.vectors = self.private / "vectors.sqlite"
-        # A shadow store lies in its live store's `.afterturn/`, and follows that store's settings.
-        self.settings = (root.parent if root.parent.name == ".afterturn" else self.private) / "settings.json"
-        self.swept = self.private / "swept"
+
+    @cached_property
+    def settings(self) -> Path:
+        """A shadow store lies in its live store's `.afterturn/`, and follows that store's settings."""
+        return (self.root.parent if self.root.parent.name == ".afterturn" else self.private) / "settings.json"
 
     def record(self, number: int) -> Path:
         return self.history / f"{number // 1000:05d}/{number:08d}.json"
@@ -126,7 +135,7 @@ class Layout:
         while folders:
             folder = folders.pop()
             try:
-                with os.scandir(self.root / folder) as entries:
+                with os.scandir(f"{self.root}/{folder}") as entries:
                     for entry in entries:
                         path = f"{folder}/{entry.name}"
                         if entry.is_dir(follow_symlinks=False):

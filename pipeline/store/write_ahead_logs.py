@@ -4,6 +4,7 @@ SQLite deletes a log when its last connection closes, but workers keep theirs op
 A log is often several times the size of its database.
 """
 
+import os
 import sqlite3
 import time
 from contextlib import closing, suppress
@@ -18,7 +19,7 @@ def trim_quiet_logs(layout: Layout) -> None:
     """Empty the logs that have not been written lately. It never waits for a reader or a writer."""
     for database in (layout.index, layout.vectors):
         with suppress(OSError):
-            status = Path(f"{database}-wal").stat()
+            status = os.stat(f"{database}-wal")
             if status.st_size and time.time() - status.st_mtime >= _QUIET_SECONDS:
                 checkpoint(database)
 

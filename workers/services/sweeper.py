@@ -44,6 +44,7 @@ _SHARE_OF_A_CORE = 0.002  # Between those bounds, sweeps are spaced to use this 
 _RETENTION_SHARE_OF_A_CORE = 0.05  # While old conversations are ingested, retention is due all the time.
 _WEBHOOK_POLL_SECONDS = 0.5  # About the longest delay between a commit and its webhook's job.
 _EMBEDDING_POLL_SECONDS = 0.05  # Short, because `wait` also waits for vectors.
+_KEEP_ALL = Retention()
 
 log = structlog.get_logger()
 
@@ -131,20 +132,31 @@ def _keep_applying_retention(settings: Settings) -> None:
     while True:
         time.sleep(pause)
         spent = time.thread_time()
-        _check_each(stores, partial(_apply_retention, settings))
+        applied = apply_due_retention(settings, stores)
         with suppress(OSError):
             clear_abandoned_links(stores.folder)
-        pause = max(_SHORTEST_SWEEP_SECONDS, (time.thread_time() - spent) / _RETENTION_SHARE_OF_A_CORE)
+        spent = time.thread_time() - spent
+        busy_pause = spent / _RETENTION_SHARE_OF_A_CORE
+        idle_pause = min(spent / _SHARE_OF_A_CORE, _LONGEST_SWEEP_SECONDS)
+        pause = max(_SHORTEST_SWEEP_SECONDS, busy_pause, 0 if applied else idle_pause)
 
 
-def _apply_retention(settings: Settings, stores: Stores, name: str) -> None:
-    if read_retention(Layout(stores.folder / name)) == Retention() or not (store := stores.find(name)):
-        return
-    from afterturn.pipeline.operations.retention.apply import apply_retention  # Most homes never need it.
+def apply_due_retention(settings: Settings, stores: Stores) -> list[str]:
+    """Returns the stores in which something was due. One without retention is not opened."""
+    applied = []
 
-    if entry := apply_retention(settings, store):
-        log.info("applied retention", store=name, commit=entry.id)
-    store.index.free_cache()
+    def apply(stores: Stores, name: str) -> None:
+        if read_retention(Layout(stores.folder / name)) == _KEEP_ALL or not (store := stores.find(name)):
+            return
+        from afterturn.pipeline.operations.retention.apply import apply_retention  # Most homes never need it.
+
+        if entry := apply_retention(settings, store):
+            log.info("applied retention", store=name, commit=entry.id)
+            applied.append(name)
+        store.index.free_cache()
+
+    _check_each(stores, apply)
+    return applied
 
 
 def _count_sizes(stores: Stores) -> None:

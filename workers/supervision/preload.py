@@ -6,13 +6,15 @@ They then share the memory, and a pool process that is forked for one batch is r
 import gc
 import importlib
 
-from afterturn.contracts.candidates import Candidate, Claim, Usage, Verdict, Window
-from afterturn.contracts.changes import ChangeSet, Record
-from afterturn.contracts.events import Source
+from afterturn.contracts.candidates import Candidate, Citation, Claim, Statement, Usage, Verdict, Window
+from afterturn.contracts.changes import Append, Change, ChangeSet, Entry, Record
+from afterturn.contracts.events import Event, Source
+from afterturn.contracts.feed import FeedEntry
 from afterturn.contracts.jobs import Ending, Job
-from afterturn.contracts.memories import Memory
+from afterturn.contracts.memories import Evidence, Memory
 from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.reasoning.reasoners.choice import choose_model, choose_reasoner
+from afterturn.pipeline.stages.proposals import Proposal
 from afterturn.workers.broker.transport import Broker
 
 # Celery imports these while a worker starts, and a store when it first indexes a commit.
@@ -31,13 +33,20 @@ _MODULES = (
     "celery.worker.consumer",
     "celery.worker.consumer.delayed_delivery",
     "celery.worker.strategy",
+    "afterturn.pipeline.store.commit_rows",
     "afterturn.pipeline.store.earlier_wordings",
     "afterturn.pipeline.store.feed.indexing",
+    "afterturn.pipeline.store.finished_tasks",
+    "afterturn.pipeline.store.history_keys",
     "afterturn.pipeline.store.rows",
 )
 _RECALL_MODULES = ("afterturn.pipeline.recall.recall", "afterturn.pipeline.recall.session_start")
 # pydantic builds a contract's validator at its first use. Parts come first, so that the wholes reuse them.
-_CONTRACTS = (Job, Ending, Usage, Source, Window, Candidate, Claim, Verdict, Memory, ChangeSet, Record)
+_CONTRACTS = (
+    *(Job, Ending, Usage, Event, Source, Window),
+    *(Citation, Statement, Candidate, Claim, Verdict, Evidence, Proposal, Memory),
+    *(Change, Append, Entry, FeedEntry, ChangeSet, Record),
+)
 
 
 def preload(settings: Settings, broker: Broker, *, recall: bool) -> None:
