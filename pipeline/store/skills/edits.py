@@ -1,5 +1,6 @@
 """Recording what people did to the folders in `skills/` as versions, so that the log and the feed show it."""
 
+import os
 from contextlib import suppress
 
 from afterturn.contracts.errors import LimitExceeded
@@ -13,6 +14,10 @@ from afterturn.pipeline.store.store import Store
 
 def skill_stamps(layout: Layout) -> dict[str, str | None]:
     """The stamp of every file in `skills/`, by path."""
+    if not os.path.isdir(
+        f"{layout.root}/{PUBLISHED}"
+    ):  # Most stores have none, and `rglob` is slow to start.
+        return {}
     paths = (str(path.relative_to(layout.root)) for path in (layout.root / PUBLISHED).rglob("*"))
     return {path: layout.stamp(path) for path in paths}
 
