@@ -14,12 +14,17 @@ from afterturn.contracts.errors import DiskUnavailable, LockTimeout, StoreDamage
 from afterturn.pipeline.home import locks
 from afterturn.pipeline.home.corruption import is_corruption
 from afterturn.pipeline.home.database import connect, transaction
-from afterturn.pipeline.home.disk import writing_to
+from afterturn.pipeline.home.disk import sync, writing_to
 from afterturn.pipeline.home.unwritable import read_without_writing, writable_copy
 from afterturn.pipeline.store import journal, journal_checks
 from afterturn.pipeline.store.layout import Layout, is_memory_path
 
 VERSION = 20
+SMALL_PAGE_BYTES = 512
+"""Each table and index takes at least a page, so small pages keep a small store small."""
+LARGE_PAGE_BYTES = 4096
+"""For an index of `LARGE_INDEX_BYTES` or more. An erasure looks at every page, and rows pack more tightly."""
+LARGE_INDEX_BYTES = 2 * 1024 * 1024
 
 
 class Index:
@@ -41,7 +46,6 @@ class Index:
         if self._connection is None:
             with writing_to(self.layout.private):
                 self._connection = self._open()
-            self._inode = self.layout.index.stat().st_ino
         return self._connection
 
     def close(self) -> None:
@@ -77,9 +81,33 @@ class Index:
         with closing(Index(aside, self.timeout)) as new:
             new.discard()
             new.catch_up()
+        self._replace_with(aside.index)
+
+    def has_outgrown_its_pages(self) -> bool:
+        (size,) = self.db.execute("PRAGMA page_size").fetchone()
+        if size >= LARGE_PAGE_BYTES or self._stands_in_for:
+            return False
+        return bool(size * self.db.execute("PRAGMA page_count").fetchone()[0] >= LARGE_INDEX_BYTES)
+
+    def enlarge_pages(self) -> None:
+        """Replace the file by a copy with large pages, as WAL mode allows no other way. Hold the store's lock."""
+        self.layout.staging.mkdir(0o700, exist_ok=True)
+        larger = self.layout.staging / "index-with-large-pages.sqlite"
+        larger.unlink(missing_ok=True)
+        try:
+            self.db.execute(f"PRAGMA page_size = {LARGE_PAGE_BYTES}")
+            self.db.execute("VACUUM INTO ?", (str(larger),))
+            with closing(connect(larger, self.timeout)) as db:
+                db.execute("PRAGMA journal_mode = WAL")
+            sync(larger)
+            self._replace_with(larger)
+        finally:
+            larger.unlink(missing_ok=True)
+
+    def _replace_with(self, path: Path) -> None:
         with self._creation_lock():
             self.discard()
-            os.replace(aside.index, self.layout.index)
+            os.replace(path, self.layout.index)
 
     @contextmanager
     def unless_locked(self) -> Iterator[None]:
@@ -221,11 +249,11 @@ class Index:
             connection = connect(self.layout.index, self.timeout)
             schema = Path(__file__).with_suffix(".sql").read_text()
             connection.executescript(
-                # Each table and index takes at least a page, so small pages keep a small store small.
-                "PRAGMA page_size = 512;"
+                f"PRAGMA page_size = {SMALL_PAGE_BYTES};"
                 "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;"
                 f"BEGIN; {schema} PRAGMA user_version = {VERSION}; COMMIT"
             )
+            self._inode = self.layout.index.stat().st_ino
             return connection
 
     def _creation_lock(self) -> locks.FileLock:
@@ -234,12 +262,14 @@ class Index:
         raise LockTimeout(f"another process is still creating {self.layout.index}")
 
     def _open_current(self) -> sqlite3.Connection | None:
-        """None if the index is missing, of another version, or no database at all."""
-        if not self.layout.index.exists():
+        """None if the index is missing, of another version, no database at all, or replaced meanwhile."""
+        if (inode := _inode(self.layout.index)) is None:
             return None
         connection = connect(self.layout.index, self.timeout)
         try:
-            if connection.execute("PRAGMA user_version").fetchone()[0] == VERSION:
+            (version,) = connection.execute("PRAGMA user_version").fetchone()
+            if version == VERSION and _inode(self.layout.index) == inode:
+                self._inode = inode
                 connection.execute("PRAGMA synchronous = NORMAL")
                 # For every write, because an erasure cannot find what earlier deletions left behind.
                 connection.execute("PRAGMA secure_delete = ON")

@@ -1,5 +1,5 @@
 -- All of this is derived from the store's files. Raise VERSION in index.py with any change.
--- Pages have 512 bytes, so WITHOUT ROWID suits only tables whose rows stay under about 100 bytes.
+-- A small index has pages of 512 bytes, so WITHOUT ROWID suits only tables whose rows stay under about 100 bytes.
 
 CREATE TABLE position (offset INTEGER NOT NULL, number INTEGER NOT NULL, hash TEXT NOT NULL);
 CREATE TABLE commits (

@@ -159,11 +159,18 @@ class Store:
 
                     upgrade(self)
                 self.index.catch_up()
+                self._enlarge_index_pages()
                 if crashed:
                     write_cues(self.layout, self.index)
                 yield (writer := Writer(self))
         if writer.unindexed:
             self.update_index_unlocked(cues=_changes_cues(writer.unindexed))
+
+    def _enlarge_index_pages(self) -> None:
+        """Once in an index's life. If the disk is full or the index is being updated, a later writer does it."""
+        if self.index.has_outgrown_its_pages() and (lock := locks.acquire(self._erasure_lock_file)):
+            with lock, suppress(DiskUnavailable), writing_to(self.layout.root):
+                self.index.enlarge_pages()
 
     def update_index(self, *, cues: bool) -> None:
         """Update the index, and `MEMORY.md` if asked. A full disk here does not fail the commit before it."""
@@ -192,11 +199,13 @@ class Store:
         around = Layout(self.layout.root.parent.parent)
         return Store(around.root, self._lock_seconds) if around.private == self.layout.root.parent else None
 
+    @property
+    def _erasure_lock_file(self) -> Path:
+        return self.live.layout.private / "erasure.lock"
+
     def erasure_lock(self, *, shared: bool) -> locks.FileLock:
         """An erasure takes it exclusively. Anything that writes text without the store's lock takes it shared."""
-        if lock := locks.acquire(
-            self.live.layout.private / "erasure.lock", self._lock_seconds, shared=shared
-        ):
+        if lock := locks.acquire(self._erasure_lock_file, self._lock_seconds, shared=shared):
             return lock
         raise LockTimeout(f"an erasure or a paused worker keeps store {self.live.name} locked")
 

@@ -12,7 +12,7 @@ from afterturn.pipeline.operations.erasure.plan import ErasurePlan
 from afterturn.pipeline.operations.erasure.queued import deliveries
 from afterturn.pipeline.operations.erasure.target import read_target
 from afterturn.pipeline.operations.local_home import LocalHome
-from afterturn.pipeline.recall.embeddings.vector_file import discard, erase_vectors, prune
+from afterturn.pipeline.recall.embeddings.vector_file import erase_vectors, prune
 from afterturn.pipeline.store import folder_stamps, journal, rewrite
 from afterturn.pipeline.store.cues import write_cues
 from afterturn.pipeline.store.edits import has_unnoticed_edits, notice_added_files, notice_edits
@@ -108,8 +108,6 @@ def _commit(store: Store, plan: ErasurePlan, receipt: ErasureReceipt, *, prune_a
         erase_vectors(layout, texts - texts_of_files(index.db, scope.paths))
     else:
         prune(store)
-    if layout.vectors.exists() and not scrub(layout.vectors):
-        discard(layout.vectors)
     rewrite.close(layout)
 
 

@@ -139,7 +139,7 @@ def _commit(store: Store, items: list[Item], through: int) -> Entry:
     write_cues(store.layout, store.index)
     removed_vectors = vector_file.prune(store)
     rewrite.close(store.layout)
-    if removed_vectors:
+    if removed_vectors and store.layout.vectors.exists():
         with closing(vector_file.VectorFile(store.layout)) as vectors:
             vectors.shrink()
     return entry

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from afterturn.pipeline.home.database import connect, transaction
 from afterturn.pipeline.home.disk import writing_to
+from afterturn.pipeline.home.scrubbing import scrub
 from afterturn.pipeline.recall.embeddings.texts import text_key
 from afterturn.pipeline.store.layout import Layout
 from afterturn.pipeline.store.queries.embedding_texts import TextCursor
@@ -131,19 +132,29 @@ def read_header(layout: Layout) -> Header | None:
 
 
 def erase_vectors(layout: Layout, texts: Iterable[str]) -> None:
-    """Remove these texts' vectors. If someone else used the very same words, theirs is made again."""
+    """Remove these texts' vectors, leaving no copy. If someone else used the same words, theirs is made again."""
     if read_header(layout) is None:
         discard(layout.vectors)
         return
     with closing(VectorFile(layout)) as file:
         file.remove([text_key(text) for text in texts])
+    _remove_copies(layout)
 
 
 def prune(store: Store) -> int:
-    """Remove the vectors whose text the index no longer holds. Returns how many."""
+    """Remove the vectors whose text the index no longer holds, leaving no copy. Returns how many."""
     if read_header(store.layout) is None:
         discard(store.layout.vectors)
         return 0
     store.refresh()
     with closing(VectorFile(store.layout)) as file:
-        return file.keep_only([text_key(text) for _, _, text in TextCursor(store.index.db).fresh()])
+        removed = file.keep_only([text_key(text) for _, _, text in TextCursor(store.index.db).fresh()])
+    # Also if none was removed: an earlier call may have been cut off before this step.
+    _remove_copies(store.layout)
+    return removed
+
+
+def _remove_copies(layout: Layout) -> None:
+    """Deleted vectors outlive their rows. If a paused process keeps them in the file, the whole file goes."""
+    if not scrub(layout.vectors):
+        discard(layout.vectors)

@@ -17,6 +17,7 @@ from afterturn.pipeline.operations.erasure.plan import ErasurePlan
 from afterturn.pipeline.operations.store_setup import rebuild_index
 from afterturn.pipeline.store import journal
 from afterturn.pipeline.store.edits import adopt_edits
+from afterturn.pipeline.store.store import Store
 from tests.inline import assistant, drain, user
 
 USERS = ["ann", "bob", None]
@@ -160,6 +161,30 @@ def test_a_large_store_still_erases_files_that_were_just_copied_or_edited(client
     held = b"".join(path.read_bytes().lower() for path in home.rglob("*") if path.is_file())
     assert not re.search(b"zanzibar|quokka|since may", held)
     assert store.verify().damage == []
+
+
+def test_an_index_that_grows_gets_large_pages_and_is_still_erased_in_place(client, home, monkeypatch):
+    store = client.store("s")
+    store.remember("I live in Zanzibar.", user="ann")
+    store.remember("I like tea.", user="bob")
+    opened = client.stores.existing("s")
+    reader = Store(opened.layout.root)
+    before = contents(reader)
+    assert opened.index.db.execute("PRAGMA page_size").fetchone()[0] == 512
+
+    monkeypatch.setattr("afterturn.pipeline.store.index.LARGE_INDEX_BYTES", 1)
+    with opened.writing():
+        pass
+    reader.refresh()
+    settings = "SELECT * FROM pragma_page_size, pragma_journal_mode"
+    assert tuple(reader.index.db.execute(settings).fetchone()) == (4096, "wal")
+    assert contents(reader) == before
+    reader.index.close()
+
+    inode = opened.layout.index.stat().st_ino
+    assert store.erase(user="ann").memories == 1
+    assert opened.layout.index.stat().st_ino == inode
+    assert not any(b"zanzibar" in path.read_bytes().lower() for path in home.rglob("*") if path.is_file())
 
 
 def test_scrubbing_removes_the_copies_that_secure_delete_leaves(tmp_path):
