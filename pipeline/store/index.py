@@ -22,8 +22,8 @@ from afterturn.pipeline.store.layout import Layout, is_memory_path
 VERSION = 20
 SMALL_PAGE_BYTES = 512
 """Each table and index takes at least a page, so small pages keep a small store small."""
-LARGE_PAGE_BYTES = 4096
-"""For an index of `LARGE_INDEX_BYTES` or more. An erasure looks at every page, and rows pack more tightly."""
+LARGE_PAGE_BYTES = 8192
+"""For an index of `LARGE_INDEX_BYTES` or more. An erasure looks at every page, but each commit writes whole ones."""
 LARGE_INDEX_BYTES = 2 * 1024 * 1024
 
 

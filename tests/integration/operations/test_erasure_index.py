@@ -177,7 +177,7 @@ def test_an_index_that_grows_gets_large_pages_and_is_still_erased_in_place(clien
         pass
     reader.refresh()
     settings = "SELECT * FROM pragma_page_size, pragma_journal_mode"
-    assert tuple(reader.index.db.execute(settings).fetchone()) == (4096, "wal")
+    assert tuple(reader.index.db.execute(settings).fetchone()) == (8192, "wal")
     assert contents(reader) == before
     reader.index.close()
 
