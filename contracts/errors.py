@@ -53,6 +53,10 @@ class LockTimeout(Unavailable):
     """Another process held the store's write lock for too long."""
 
 
+class DatabaseUnavailable(Unavailable):
+    """The cluster's PostgreSQL database cannot be reached, or refuses work for now."""
+
+
 class DiskUnavailable(Unavailable):
     """The disk is full, read-only or closed to this user."""
 

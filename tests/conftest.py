@@ -8,14 +8,14 @@ from hypothesis import settings
 
 from afterturn import Client
 
-pytest_plugins = ["tests.no_skips_in_ci"]
+pytest_plugins = ["tests.backends", "tests.no_skips_in_ci"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
 
 @pytest.fixture(autouse=True)
-def home(tmp_path, monkeypatch):
+def home(tmp_path, monkeypatch, backend, request):
     for name in list(os.environ):
         if name.startswith(
             (
@@ -38,6 +38,8 @@ def home(tmp_path, monkeypatch):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("AFTERTURN_AUTOSTART", "0")
     monkeypatch.setenv("AFTERTURN_WORKER_NICE", "0")  # Other tests keep the cores busy.
+    if backend == "postgres":
+        monkeypatch.setenv("AFTERTURN_DATABASE_URL", request.getfixturevalue("database_url"))
     return tmp_path / "home"
 
 

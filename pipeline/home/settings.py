@@ -44,6 +44,12 @@ class Settings(BaseModel):
     home: Path = Path()
     store: str = "default"
     redis_url: str | None = Field(None, repr=False)
+    database_url: str | None = Field(None, repr=False)
+    """With it, this home is a node of the cluster that keeps its data in that PostgreSQL database."""
+    database_connections: int = Field(5, ge=1)
+    """The most that one process opens."""
+    cache_megabytes: float = Field(10_000, gt=0)
+    """The size above which a node drops its copies of the stores that it has used least recently."""
     broker: Literal["auto", "filesystem"] = "auto"
     """`filesystem` uses the filesystem broker even when `redis-server` is on PATH."""
     model: str | None = None
@@ -143,6 +149,13 @@ class Settings(BaseModel):
         if url and urlsplit(url.strip()).scheme not in ("http", "https"):
             raise ValueError("it must be an HTTP URL, such as http://localhost:11434/v1")
         return url or None
+
+    @field_validator("database_url")
+    @classmethod
+    def _postgres_scheme(cls, url: str | None) -> str | None:
+        if url and not url.strip().startswith(("postgresql://", "postgres://")):
+            raise ValueError("it must start with postgresql://")
+        return url.strip() if url else None
 
     @field_validator("redis_url")
     @classmethod
