@@ -2,6 +2,9 @@
 
 A batch collects its metrics in memory and adds them to one small file when it ends, without an fsync. Totals
 therefore survive restarts and pruning, and a power cut can at worst lose recent counts.
+
+In a cluster the totals are in the database. The file then holds only what the node has yet to `publish`, which
+spares each batch a transaction.
 """
 
 import json
@@ -14,6 +17,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from afterturn.pipeline.home import locks
+from afterturn.pipeline.home.postgres import database_of
 from afterturn.pipeline.home.settings import Settings
 
 BUCKET_SECONDS = (0.005, 0.025, 0.1, 0.25, 0.5, 1, 2, 5, 15, 60, 300, 1800, 21600, float("inf"))
@@ -22,6 +26,15 @@ BUCKET_SECONDS = (0.005, 0.025, 0.1, 0.25, 0.5, 1, 2, 5, 15, 60, 300, 1800, 2160
 _FILE = "measures.json"
 _LOCK_TIMEOUT_SECONDS = 0.05
 """How long to wait for the file's lock. Losing a few counts is better than delaying a job."""
+
+# In the order of the names, so that two nodes cannot deadlock.
+_ADD_TO_TOTALS = """
+INSERT INTO metrics SELECT * FROM unnest(%s::text[], %s::bigint[]) ORDER BY 1
+ON CONFLICT (name) DO UPDATE SET amount = CASE
+    WHEN metrics.name LIKE '%%/longest' THEN greatest(metrics.amount, excluded.amount)
+    ELSE metrics.amount + excluded.amount
+END
+"""
 
 _collected: ContextVar[Counter[str] | None] = ContextVar("collected", default=None)
 
@@ -68,7 +81,21 @@ def key(*parts: object) -> str:
     return "/".join(map(str, parts))
 
 
+def publish(settings: Settings) -> None:
+    """Move a node's counts into the cluster's totals. While the database is down, they wait in the file."""
+    path = settings.home / _FILE
+    if (database := database_of(settings)) is None or not (path.exists() and path.stat().st_size):
+        return
+    # Durable, or a failover would make the totals fall, which Prometheus would take for a restart from zero.
+    with database.transaction():
+        if figures := _take(path):
+            database.query(_ADD_TO_TOTALS, ([*figures], [*figures.values()]))
+
+
 def totals(settings: Settings) -> Counter[str]:
+    if database := database_of(settings):
+        publish(settings)
+        return Counter(dict(database.query("SELECT name, amount FROM metrics")))
     path = settings.home / _FILE
     if not path.exists():
         return Counter()
@@ -100,6 +127,17 @@ def _add(path: Path, figures: Counter[str]) -> None:
             found[name] = max(found[name], amount) if name.endswith("/longest") else found[name] + amount
         # In place and in one call: a kill cannot tear it, and a rename would make some file systems flush.
         os.pwrite(lock.descriptor, json.dumps(found).encode().ljust(len(before)), 0)
+
+
+def _take(path: Path) -> Counter[str]:
+    """Empty the file, and return what it held. Nothing if it is locked or cannot be written."""
+    with suppress(OSError):
+        if lock := locks.acquire(path, _LOCK_TIMEOUT_SECONDS):
+            with lock:
+                figures = _parse(path.read_bytes())
+                os.ftruncate(lock.descriptor, 0)
+                return figures
+    return Counter()
 
 
 def _parse(data: bytes) -> Counter[str]:

@@ -1,16 +1,13 @@
 """The readiness probe. It needs no token, so its messages name no store, path or address."""
 
-import os
-import tempfile
 from contextlib import closing
-from pathlib import Path
 
 from afterturn.contracts.errors import DiskUnavailable, StoreDamaged, TooManyOpenFiles
-from afterturn.pipeline.home.disk import out_of_files
 from afterturn.pipeline.home.processes import ProcessRegistry
 from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.ledger.ledger import Ledger
 from afterturn.pipeline.ledger.statistics import held_stages
+from afterturn.pipeline.operations.node_reports import disk_refuses
 
 _DISK = "the home's disk refuses writes"
 
@@ -37,13 +34,3 @@ def reasons_not_ready(settings: Settings) -> list[str]:
     if held:
         found.append(f"the model's provider holds up {', '.join(held)}")
     return found
-
-
-def disk_refuses(folder: Path) -> bool:
-    """Whether writing one block fails, as on a full or read-only disk."""
-    try:
-        with tempfile.TemporaryFile(dir=folder) as probe:
-            os.write(probe.fileno(), bytes(4096))
-    except OSError as error:
-        return not out_of_files(error)
-    return False
