@@ -1,4 +1,4 @@
-"""Queueing many past events at once, and waiting for them on this node, on other nodes or on a server."""
+"""Queueing many past events at once, and waiting for them in this home or on a server."""
 
 from collections.abc import Callable
 
@@ -36,7 +36,7 @@ class BulkIngestion:
             self._client.remote.send()
 
     def wait_locally(self, watch: Watch, on_progress: Callable[[int], None]) -> None:
-        """Wait for this node's jobs. `on_progress` is given the number of events that have ended."""
+        """Wait for this home's jobs. `on_progress` is given the number of events that have ended."""
         deliveries = self._batcher.deliveries
         unfinished = deliveries
 
@@ -52,10 +52,9 @@ class BulkIngestion:
         self.failures += {job.event: str(job.reason) for job in dead}.values()
 
     def wait_for_servers(self) -> None:
-        """Wait for the events that went to the client's server, or that this node forwarded to others."""
-        remote, peers = self._client.remote, self._client.peers
-        for delivery in self._batcher.deliveries:
-            if server := remote or (peers and peers.forwarded_to(delivery)):
-                causes, stored = server.wait_for([delivery], None)
+        """Wait for the events that went to the client's server, if it has one."""
+        if remote := self._client.remote:
+            for delivery in self._batcher.deliveries:
+                causes, stored = remote.wait_for([delivery], None)
                 self.stored += stored
                 self.failures += causes

@@ -11,14 +11,12 @@ from afterturn.pipeline.client.timeouts import READ_SECONDS, parse_timeout
 from afterturn.pipeline.events.outbox import Outbox
 from afterturn.pipeline.home.paths import store_name
 from afterturn.pipeline.home.settings import load_settings
-from afterturn.pipeline.ledger.nodes.node import Node
 from afterturn.pipeline.operations.lease import Lease
 from afterturn.pipeline.store.stores import Stores
 
 # The methods import these, and `Watch`, when they are called: each command then loads only what it uses.
 if TYPE_CHECKING:
     from afterturn.contracts.portability import Imported
-    from afterturn.pipeline.client.peers import Peers
     from afterturn.pipeline.client.receipt import Receipt
     from afterturn.pipeline.client.remote.remote import Remote
     from afterturn.pipeline.client.store_client import StoreClient
@@ -54,16 +52,6 @@ class Client:
             self.remote = remote.connect(self.settings.home, url, token or self.settings.token)
             self.outbox = self.remote.courier.outbox
             self.remote.send()
-        self.node = Node(self.settings)
-        self.peers: Peers | None = None
-        if not (self.remote or self.node.is_single):
-            from afterturn.pipeline.client import peers
-
-            self.peers = peers.Peers(self.node)
-
-    def server_of(self, store: str | None) -> "Remote | None":
-        """The server or other node that has this store, or None if it is in the local home."""
-        return self.peers.of(store_name(store)) if self.peers and store else self.remote
 
     @property
     def stores(self) -> Stores:
@@ -105,8 +93,9 @@ class Client:
         limit: int | None = None,
         timeout: float | None = None,
     ) -> list[StoreFigures]:
-        """The stores with `q` in their name. On a server, those that the token may read; with several nodes,
-        this node's. Every `sort` but `name` puts the largest figure first.
+        """The stores with `q` in their name. On a server, those that the token may read.
+
+        Every `sort` but `name` puts the largest figure first.
         """
         from afterturn.pipeline.client.remote.routes import all_pages
         from afterturn.pipeline.operations.store_listing import list_stores
@@ -141,15 +130,14 @@ class Client:
         if self.remote:
             return self.remote.status(store and store_name(store), seconds)
         with Watch(self.settings) as watch:
-            here = watch.status(store and store_name(store))
-        return self.peers.status(here, store and store_name(store), seconds) if self.peers else here
+            return watch.status(store and store_name(store))
 
     def wait(self, timeout: float | None = None, store: str | None = None) -> None:
         """Wait until no work is pending, starting workers if none run. Raises `WaitTimeout`."""
         from afterturn.pipeline.operations.status import Watch
 
-        if remote := self.server_of(store):
-            remote.wait_for_all(store and store_name(store), timeout)
+        if self.remote:
+            self.remote.wait_for_all(store and store_name(store), timeout)
             return
         with Watch(self.settings) as watch:
             watch.wait_for_all(self.lease, store and store_name(store), timeout)
@@ -158,8 +146,6 @@ class Client:
         self._lease.close()
         if self.remote:
             self.remote.close()
-        if self.peers:
-            self.peers.close()
 
     def _read_seconds(self, timeout: float | None) -> float:
         return parse_timeout(timeout) or self.timeout or READ_SECONDS

@@ -36,7 +36,7 @@ class EventsClient:
     ) -> Page[EventSummary]:
         """A page of the events that have a matching message, newest first."""
         search = read_search(q, user, session, since, until)
-        if remote := self._client.server_of(store):
+        if remote := self._client.remote:
             asked = search.model_dump(mode="json")
             answer = _get(remote, "/v1/events", **asked, store=store, cursor=cursor, limit=limit)
             return Page[EventSummary].model_validate(answer)
@@ -44,7 +44,7 @@ class EventsClient:
 
     def event(self, id: str, *, store: str | None = None, offset: int = 0) -> EventDetail:
         """An event's conversation, and what came of each message. The start of its key will do."""
-        if remote := self._client.server_of(store):
+        if remote := self._client.remote:
             if not id.strip(" .") or "/" in id:  # These would make the path of another route.
                 raise no_such_event()
             path = f"/v1/events/{quote(id.strip(), safe='', errors='replace')}"

@@ -1,6 +1,5 @@
 """The receipt for a published event."""
 
-import time
 from typing import TYPE_CHECKING, Self
 
 from afterturn.contracts.errors import DeadLettered
@@ -29,17 +28,12 @@ class Receipt:
             if causes := remote.wait_for([self.id], timeout)[0]:
                 raise DeadLettered(causes[0])
             return self
-        started = time.monotonic()
         with Watch(self._client.settings) as watch:
             watch.wait_for([self.id], self._client.lease, timeout)
             if dead := counts.dead_of(watch.ledger, [self.id]):
                 raise DeadLettered(
                     f"job {dead[0].id} was dead-lettered in {dead[0].stage}: {dead[0].shown_reason}"
                 )
-        if self._client.peers and (remote := self._client.peers.forwarded_to(self.id)):
-            left = timeout and max(timeout - (time.monotonic() - started), 0)
-            if causes := remote.wait_for([self.id], left)[0]:
-                raise DeadLettered(causes[0])
         return self
 
     def __repr__(self) -> str:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 class StoreWebhooks:
     def __init__(self, client: "Client", store: str) -> None:
         self.name = store
-        self.remote = client.server_of(store)
+        self.remote = client.remote
         self.timeout = client.timeout
         self._client = client
 

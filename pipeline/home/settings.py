@@ -78,9 +78,6 @@ class Settings(BaseModel):
     embedder_key: str | None = Field(None, repr=False, coerce_numbers_to_str=True)
     token: str | None = Field(None, repr=False)
     url: str | None = None
-    placement: str | None = None
-    """The file that assigns stores to nodes. A relative path is relative to the home."""
-    node: str | None = None
     user: str | None = Field(None, coerce_numbers_to_str=True)
     """The user for which hosts' hooks publish and recall, where the host names no sender."""
     autostart: bool = True
@@ -182,10 +179,26 @@ def _from_environment() -> dict[str, object]:
     return {name: json.loads(value) if name == "store_budgets" else value for name, value in given.items()}
 
 
+def _refuse_placement(folder: Path, from_file: dict[str, object]) -> None:
+    """Such a home holds only some of the stores. If it ran, it would start the others anew, empty."""
+    in_environment = any(
+        value and name.upper() == "AFTERTURN_PLACEMENT" for name, value in os.environ.items()
+    )
+    if in_environment or "placement" in from_file:
+        raise InvalidInput(
+            f"AFTERTURN_PLACEMENT (`placement` in {folder / 'afterturn.toml'}) is no longer supported: "
+            "several nodes now share a PostgreSQL database. Stop every node, remove the settings `placement` "
+            "and `node`, set AFTERTURN_DATABASE_URL, and run `afterturn migrate` on each. "
+            "The changelog has the steps"
+        )
+
+
 def load_settings(home: str | os.PathLike[str] | None = None) -> Settings:
     folder = Path(home).expanduser().absolute() if home else Path(find_home())
+    from_file = file_settings(folder)
+    _refuse_placement(folder, from_file)
     try:
-        return Settings.model_validate({**file_settings(folder), **_from_environment(), "home": folder})
+        return Settings.model_validate({**from_file, **_from_environment(), "home": folder})
     except json.JSONDecodeError:
         raise InvalidInput('AFTERTURN_STORE_BUDGETS must be JSON, such as {"acme": 500000}') from None
     except ValidationError as error:

@@ -70,7 +70,7 @@ def call_with_timeout(seconds: float, read: "Callable[[], str]") -> str:
 
 def recall(home: str, store: str, query: str | None, options: dict[str, object], seconds: float) -> str:
     """The context, or with no query what a session starts with. Empty past the deadline."""
-    if not os.path.isdir(os.path.join(home, "stores", store)) and not setting(home, "placement"):
+    if not os.path.isdir(os.path.join(home, "stores", store)):
         return ""
     deadline = time.monotonic() + seconds
     try:

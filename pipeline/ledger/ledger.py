@@ -29,7 +29,6 @@ from afterturn.pipeline.home.disk import sync, writing_to
 from afterturn.pipeline.home.ids import digest
 from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.ledger.ledger_file import LedgerFile
-from afterturn.pipeline.ledger.nodes.node import Node
 
 _LONGEST_HOLD_SECONDS = 30  # So that work resumes soon after a model outage ends.
 _LONGEST_RETRY_SECONDS = 600  # The cap on the doubling wait between attempts.
@@ -148,7 +147,7 @@ class Ledger:
         if not (unknown := [delivery for delivery in deliveries if not self.knows(delivery)]):
             return
         with self.writing(durable=False):
-            for delivery in Node(self.settings).own(unknown):
+            for delivery in unknown:
                 accepted, backfill, store = parse_delivery_name(delivery)
                 keys, traceparents = outbox.header(delivery)
                 self.db.executemany(

@@ -1,9 +1,6 @@
 """Whether a store has room for more events, and how far an accepted delivery has got."""
 
-import time
-from collections.abc import Sequence
 from contextlib import closing
-from typing import Protocol
 
 from afterturn.contracts.errors import NotFound, WaitTimeout
 from afterturn.contracts.http import ReceiptState
@@ -14,16 +11,6 @@ from afterturn.pipeline.operations.local_home import LocalHome
 from afterturn.pipeline.operations.status import Watch
 
 
-class _OtherNode(Protocol):
-    def wait_for(self, deliveries: Sequence[str], timeout: float | None, /) -> tuple[list[str], int]:
-        """Returns why any jobs were dead-lettered, and how many messages were stored."""
-
-
-class _OtherNodes(Protocol):
-    def forwarded_to(self, delivery: str, /) -> _OtherNode | None:
-        """The node to which the delivery was passed on, if any."""
-
-
 def is_backlog_full(home: LocalHome, store: str) -> bool:
     limit = home.settings.max_backlog
     with closing(Ledger(home.settings)) as ledger:
@@ -32,31 +19,20 @@ def is_backlog_full(home: LocalHome, store: str) -> bool:
         return in_outbox + counts.backlog(ledger, store, limit) >= limit
 
 
-def delivery_state(
-    home: LocalHome, peers: _OtherNodes | None, delivery: str, pending: ReceiptState, seconds: float
-) -> ReceiptState:
-    """Wait for the delivery's jobs, here or on another node. Returns `pending` if they take longer."""
-    deadline = time.monotonic() + seconds
+def delivery_state(home: LocalHome, delivery: str, pending: ReceiptState, seconds: float) -> ReceiptState:
+    """Wait for the delivery's jobs. Returns `pending` if they take longer."""
     with Watch(home.settings) as watch:
         # The outbox first: a delivery leaves it only after the ledger has it.
-        if not (
-            watch.outbox.holds(delivery)
-            or watch.ledger.knows(delivery)
-            or (peers and peers.forwarded_to(delivery))
-        ):
+        if not (watch.outbox.holds(delivery) or watch.ledger.knows(delivery)):
             raise no_receipt()
         try:
             # With a `tick`, a failing embedder is not logged again for every request.
             watch.wait_for([delivery], home.lease, seconds, tick=lambda: None)
-            peer = peers.forwarded_to(delivery) if peers else None
-            reasons, stored = (
-                peer.wait_for([delivery], max(deadline - time.monotonic(), 0)) if peer else ([], 0)
-            )
         except WaitTimeout:
             return pending
         dead = counts.dead_of(watch.ledger, [delivery])
-        stored += counts.stored_of(watch.ledger, [delivery])
-    reasons += [f"job {job.id} was dead-lettered in {job.stage}: {job.shown_reason}" for job in dead]
+        stored = counts.stored_of(watch.ledger, [delivery])
+    reasons = [f"job {job.id} was dead-lettered in {job.stage}: {job.shown_reason}" for job in dead]
     return pending.but(state="dead" if reasons else "done", reasons=reasons, stored=stored)
 
 

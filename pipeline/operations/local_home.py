@@ -4,7 +4,6 @@ from typing import Protocol
 
 from afterturn.pipeline.events.outbox import Outbox
 from afterturn.pipeline.home.settings import Settings
-from afterturn.pipeline.ledger.nodes.node import Node
 from afterturn.pipeline.operations.lease import Lease
 from afterturn.pipeline.store.stores import Stores
 
@@ -12,7 +11,6 @@ from afterturn.pipeline.store.stores import Stores
 class LocalHome(Protocol):
     settings: Settings
     outbox: Outbox
-    node: Node
 
     @property
     def stores(self) -> Stores: ...

@@ -64,8 +64,7 @@ def list_stores(
         sizes.update(math.inf if order == "size" and not provisional else _COUNTING_SECONDS)
         loads = store_loads.current(ledger, Outbox(home.settings.home))
         names = sizes.names(q if q.isascii() else "?")  # A store's name is ASCII, and has no question mark.
-        unborn = home.stores.node.working_on({*loads.backlog, *loads.dead}.difference(names))
-        unborn = {name for name in unborn if q in name}
+        unborn = {name for name in {*loads.backlog, *loads.dead}.difference(names) if q in name}
         names = sorted([*names, *unborn])
         if among is not None:
             names = [name for name in names if name in among]

@@ -9,7 +9,7 @@ from afterturn.pipeline.store.store import Store
 def rebuild_index(store: Store) -> None:
     """Build the index anew from the journal and the files, and commit any edits made by hand."""
     try:
-        with Store.writing(store):  # The bare lock: a store that takes no writes has an index too.
+        with store.writing():
             store.index.rebuild()
     except sqlite3.DatabaseError:
         store.index.discard()  # It is corrupt, so there is nothing that readers could use meanwhile.

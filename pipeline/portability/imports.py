@@ -12,7 +12,6 @@ from afterturn.contracts.errors import InvalidInput, LimitExceeded, StoreDamaged
 from afterturn.contracts.portability import Imported, Manifest, Seal
 from afterturn.pipeline.events.fields import user_name
 from afterturn.pipeline.home.disk import sync, writing_to
-from afterturn.pipeline.ledger.nodes.node import PAUSED
 from afterturn.pipeline.operations.verify import verify
 from afterturn.pipeline.portability.contents import (
     Checksum,
@@ -90,7 +89,7 @@ def _import(stores: Stores, stream: IO[bytes], name: str | None, user: str | Non
     if not isinstance(manifest := next(parts, None), Manifest):
         raise not_an_export()
     _refuse_user(user)
-    target = stores.for_import(manifest.store if name is None else name)
+    target = stores.for_writing(manifest.store if name is None else name)
     _require_empty(target)
     with writing_to(stores.folder), scratch_folder(stores.folder, ".import-") as folder:
         built = Store(folder / "store")
@@ -101,10 +100,8 @@ def _import(stores: Stores, stream: IO[bytes], name: str | None, user: str | Non
             for entry in (*files, "."):
                 sync(os.path.join(inner, entry))
         # Replace the empty store under its lock. The new one keeps the lock file, since writers may wait on it.
-        with Store.writing(target):
+        with target.writing():
             _require_empty(target)
-            if not stores.node.is_single:  # Another node may still write its own copy.
-                stores.node.mark(PAUSED, target.name)
             built.layout.lock.unlink()
             os.link(target.layout.lock, built.layout.lock)
             target.index.close()

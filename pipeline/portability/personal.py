@@ -39,8 +39,8 @@ def single_user_store(store: Store, user: str) -> Iterator[Store]:
             with writing_to(store.layout.root):
                 store.layout.staging.mkdir(0o700, exist_ok=True)
                 folder = held.enter_context(scratch_folder(store.layout.staging, "export-"))
-                # `Store.writing` locks even a paused store. It keeps an erasure out until the copy is complete.
-                with Store.writing(store):
+                # The lock keeps an erasure out until the copy is complete.
+                with store.writing():
                     part = _copy(store, user, folder)
         except DiskUnavailable:
             held.enter_context(store.holding_still())

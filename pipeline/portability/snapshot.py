@@ -85,8 +85,7 @@ def snapshot(store: Store) -> Iterator[Snapshot]:
             with writing_to(store.layout.root):
                 store.layout.staging.mkdir(0o700, exist_ok=True)
                 folder = held.enter_context(scratch_folder(store.layout.staging, "export-"))
-                # `Store.writing` skips the subclass's check, so that a store paused for a move can be exported.
-                with Store.writing(store):
+                with store.writing():
                     taken = Snapshot(store, folder)
         except DiskUnavailable:
             # Nothing can be committed on a full or read-only disk, so holding the lock delays no one.

@@ -73,13 +73,7 @@ class StoreSizes:
                 os.unlink(self._stores.marks / name)
         now, modified = time.time(), modified_at(self._stores.folder)
         checked, modified_then = self._db.execute("SELECT * FROM full_check").fetchone() or (0, None)
-        # With several nodes, a store can come or go by a change of the placement alone.
-        if (
-            self._is_saved
-            and self._stores.node.is_single
-            and modified == modified_then
-            and 0 <= now - checked < _FULL_CHECK_SECONDS
-        ):
+        if self._is_saved and modified == modified_then and 0 <= now - checked < _FULL_CHECK_SECONDS:
             self._recount_outdated(marked)
             return
         names, listed = set(self._stores.names()), set(self.names())

@@ -98,7 +98,7 @@ class Store:
         """Make the catalog current for reading, without the store's lock unless it needs an upgrade."""
         with writing_to(self.layout.root):
             if self.layout.prepare() < FORMAT:
-                with Store.writing(self):  # The bare lock: a store that takes no writes is upgraded too.
+                with self.writing():
                     pass
         try:
             self._recover_and_catch_up()
@@ -122,7 +122,7 @@ class Store:
         """Keep writers out while the whole store is read. Unlike `writing`, it works if the disk refuses writes."""
         with ExitStack() as held:
             try:
-                held.enter_context(Store.writing(self))  # The bare lock: a store may be paused for a move.
+                held.enter_context(self.writing())
             except DiskUnavailable:
                 self.refresh()  # First, because it may take the lock to finish a commit.
                 if self.layout.lock.exists():

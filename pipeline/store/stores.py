@@ -11,31 +11,26 @@ from afterturn.pipeline.home.disk import writing_to
 from afterturn.pipeline.home.paths import SHADOW, make_folder, store_name
 from afterturn.pipeline.home.reserve import keep_reserve
 from afterturn.pipeline.home.settings import Settings
-from afterturn.pipeline.ledger.nodes.node import Node
 from afterturn.pipeline.store import open_stores
 from afterturn.pipeline.store.store import Store, Writer
 
 
-class _PlacedStore(Store):
-    """One node's copy, which only that store's home node may write."""
+class _MarkingStore(Store):
+    """Leaves a mark after each write, so that its size is counted again."""
 
-    def __init__(self, root: Path, node: Node, placed_as: str, marks: Path) -> None:
-        super().__init__(root, node.settings.lock_seconds)
-        self._node = node
-        self._placed_as = placed_as
-        self._marks = marks
+    def __init__(self, root: Path, lock_seconds: float, mark: Path) -> None:
+        super().__init__(root, lock_seconds)
+        self._mark = mark
 
     @contextmanager
     def writing(self) -> Iterator[Writer]:
-        self._node.require_writable(self._placed_as)  # Taking the lock would create the store.
         try:
             with super().writing() as writer:
-                self._node.require_writable(self._placed_as)
                 yield writer
         finally:
             # The folder is missing until stores are first listed. A lost mark only delays a recount.
             with suppress(OSError):
-                (self._marks / self._placed_as).touch(0o600)
+                self._mark.touch(0o600)
 
 
 class Stores:
@@ -45,7 +40,6 @@ class Stores:
         self.folder = settings.home / "stores"
         self.marks = settings.home / "run" / "changed-stores"
         """Has an empty file for each store that was written since its size was last counted."""
-        self.node = Node(settings)
         self._settings = settings
         self._group = object()
         weakref.finalize(self, open_stores.forget, self._group)
@@ -54,23 +48,17 @@ class Stores:
         if not self.folder.is_dir():
             return []
         held = (entry.name for entry in os.scandir(self.folder) if entry.is_dir() and entry.name[0] != ".")
-        return sorted(self.node.working_on(held))
+        return sorted(held)
 
     def for_writing(self, name: str) -> Store:
         """The store, which its first write creates."""
-        self.node.require_writable(_live(name))
         keep_reserve(self._settings.home)
-        return self.for_import(name)
-
-    def for_import(self, name: str) -> Store:
-        """The store, wherever it is placed: it may arrive before the placement changes."""
         with writing_to(self.folder):
             make_folder(self._settings.home, "stores")
         return self._get(name)
 
     def find(self, name: str) -> Store | None:
         """The store, ready to be read, or None if nothing was ever written to it."""
-        self.node.require_readable(_live(name))
         store = self._get(name)
         if not store.exists():
             return None
@@ -79,7 +67,6 @@ class Stores:
 
     def existing(self, name: str) -> Store:
         """The store, ready to be read. Raises `NotFound` if there is none."""
-        self.node.require_readable(_live(name))
         store = self.open_as_is(name)
         store.refresh_without_waiting()
         return store
@@ -87,7 +74,6 @@ class Stores:
     def open_as_is(self, name: str) -> Store:
         """An existing store, without recovery or indexing: for checking or repairing one that may be damaged."""
         if not (store := self._get(name)).exists():
-            self.node.require_placed(_live(name))
             raise NotFound(f"there is no store named {name} in {self.folder}")
         return store
 
@@ -98,8 +84,9 @@ class Stores:
             if name.endswith(SHADOW)
             else (root.name, root)
         )
+        mark = self.marks / _live(name)
         return open_stores.get(
-            self._group, name, lambda: _PlacedStore(root, self.node, _live(name), self.marks), self._kept_open
+            self._group, name, lambda: _MarkingStore(root, self._settings.lock_seconds, mark), self._kept_open
         )
 
 

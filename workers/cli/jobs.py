@@ -54,7 +54,7 @@ def wait(timeout: float | None, store: str | None, as_json: bool) -> None:
 
 
 def _wait(client: Client, store: str | None, timeout: float | None) -> None:
-    if client.server_of(store):
+    if client.remote:
         client.wait(timeout, store)
     else:
         with Watch(client.settings) as watch:

@@ -160,7 +160,7 @@ def _print_memory(verb: str, memory: Memory, as_json: bool) -> None:
 
 def report_store(client: Client, name: str) -> None:
     """Warn of a mistyped store name or a broken memory file, either of which makes results go missing."""
-    if client.server_of(name):
+    if client.remote:
         return
     if store := client.stores.find(name):
         for path, fault in store.catalog.broken_files().items():

@@ -80,7 +80,6 @@ SECTIONS = {
         CommandRow("webhooks", "changes.webhooks", "Have a store's changes posted to an address."),
         CommandRow("backup", "backups.backup", "Write the whole home to a file, while it runs."),
         CommandRow("restore", "backups.restore", "Fill an empty home from a backup."),
-        CommandRow("nodes", "nodes.nodes", "Find a store's node, or move the store to another."),
     ],
     "Managing jobs": [
         CommandRow("wait", "jobs.wait", "Wait until no work is pending."),

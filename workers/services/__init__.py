@@ -1,1 +1,1 @@
-"""The long-running processes: stage workers, the reconciler, the sweeper, the forwarder and the recaller."""
+"""The long-running processes: stage workers, the reconciler, the sweeper and the recaller."""

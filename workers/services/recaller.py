@@ -62,10 +62,6 @@ def _answer(line: bytes, stores: Stores, settings: Settings) -> str:
     try:
         request = json.loads(line)
         store, query, options = store_name(request["store"]), request["query"], request["options"]
-        if peer := stores.node.elsewhere(store):
-            return blocks.from_server(
-                stores.node.connect(peer), store, query, options, settings.recall_seconds
-            )
         with open_stores.borrowing():
             return blocks.from_store(stores.find(store), settings, query, options)
     except Exception as error:  # noqa: BLE001 (the recaller's boundary: the turn goes on without memory)

@@ -24,7 +24,6 @@ from afterturn.pipeline.ledger.control import DAY_SECONDS
 from afterturn.pipeline.ledger.isolation import WORKER_DIED
 from afterturn.pipeline.ledger.job_queries import has_unfinished_jobs, has_waiting_intake
 from afterturn.pipeline.ledger.ledger import Ledger
-from afterturn.pipeline.ledger.nodes.node import Node
 from afterturn.pipeline.ledger.pruning import JOBS_PER_STEP, prune
 from afterturn.pipeline.ledger.release import Batch, Releaser, outstanding, waiting_stages
 from afterturn.pipeline.operations.ledger_recovery import recover_jobs
@@ -81,9 +80,6 @@ class Reconciler:
                         scanned = now
                         beat()
                         self._scan_outbox(beat)
-                    elif woken and self._settings.placement:
-                        # Deliveries that were held back for a move go before the one that has just come.
-                        self._scan_outbox(beat)
                     elif woken:
                         self._ledger.register(
                             self._outbox, [name for name in woken if self._outbox.holds(name)]
@@ -122,14 +118,12 @@ class Reconciler:
 
     def _scan_outbox(self, beat: Callable[[], None]) -> None:
         """Finds deliveries whose wake-up was lost, and those that a dying worker did not remove."""
-        deliveries = Node(self._settings).own(self._outbox.deliveries())
+        deliveries = self._outbox.deliveries()
         fresh = [delivery for delivery in deliveries if delivery not in self._registered]
         for start in range(0, len(fresh), _DELIVERIES_AT_ONCE):
             self._ledger.register(self._outbox, fresh[start : start + _DELIVERIES_AT_ONCE])
             beat()
         self._registered = set(deliveries)
-        if self._settings.placement:  # The placement may have changed since it was read above.
-            self._registered -= {delivery for delivery in fresh if not self._ledger.knows(delivery)}
         if not has_waiting_intake(self._ledger):  # During a backlog, checking each delivery would be wasted.
             self._ledger.clear_outbox(self._outbox, deliveries)
 

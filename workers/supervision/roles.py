@@ -43,10 +43,6 @@ def service_roles(
         Role(SWEEPER, partial(run_sweeper, settings)),
         replace(stage_role(settings, broker, Stage.DELIVER, only=True), needed=lambda: bool(webhooks.all())),
     ]
-    if settings.placement:
-        from afterturn.workers.services.forwarder import run_forwarder
-
-        roles.append(Role("forwarder", partial(run_forwarder, settings)))
     if server := broker.server:
         roles.insert(0, Role(BROKER, lambda _: os.execv(server[0], server)))
     return roles

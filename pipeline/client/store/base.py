@@ -22,7 +22,7 @@ class StoreHandle:
 
     @property
     def remote(self) -> "Remote | None":
-        return self._client.server_of(self.name)
+        return self._client.remote
 
     @property
     def _stores(self) -> Stores:

@@ -43,7 +43,7 @@ _SPEND_DAYS = 366
 def scratch_home(settings: Settings, stores: Sequence[str], sharing: Sharing) -> Iterator[Settings]:
     """The same settings for a temporary home. Its stores have the schemas of the real ones of their names."""
     with tempfile.TemporaryDirectory(prefix="afterturn-eval-") as folder:
-        elsewhere = dict.fromkeys(("redis_url", "url", "placement", "node"))
+        elsewhere = dict.fromkeys(("redis_url", "url"))
         scratch = settings.model_copy(update={"home": Path(folder), **elsewhere})
         _write_budgets(scratch)
         created = Stores(scratch)

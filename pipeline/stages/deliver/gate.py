@@ -21,11 +21,8 @@ _LONGEST_REST_SECONDS = 3600
 
 def queue_deliveries(ledger: Ledger, stores: Stores, webhooks: list[StoredWebhook]) -> None:
     files = WebhookFiles(ledger.settings.home)
-    local_stores = set(stores.node.working_on(webhook.store for webhook in webhooks))
     for webhook in webhooks:
-        if webhook.store in local_stores and _queue(
-            ledger, files, webhook, Layout(stores.folder / webhook.store)
-        ):
+        if _queue(ledger, files, webhook, Layout(stores.folder / webhook.store)):
             wake(ledger.settings.home)
 
 

@@ -20,7 +20,6 @@ from ruamel.yaml import YAML
 from afterturn import Client
 from afterturn.pipeline.home.settings import load_settings
 from afterturn.pipeline.ledger import tokens
-from afterturn.pipeline.ledger.nodes.placement import read_placement
 from afterturn.pipeline.store import memory_file
 from afterturn.pipeline.store.schema import parse_vocabulary
 from afterturn.pipeline.store.skills.serving import named_user
@@ -334,14 +333,6 @@ def test_a_scrape(reader):
 def test_the_scripted_model(reader):
     reader.follow()
     assert reader.names["variables"]["AFTERTURN_MODEL"].startswith("anthropic:")
-
-
-@follows("nodes.md")
-def test_a_placement(reader, alone):
-    (path := alone / "placement.toml").write_text(reader.take("toml"))
-    assert [read_placement(path).node_of(name) for name in ("acme", "team-x", "other")] == ["b", "b", "a"]
-    reader.words |= {"/etc/afterturn/placement.toml": path, "…": "a-token-that-all-nodes-share"}
-    reader.follow()
 
 
 @follows("portability.md")

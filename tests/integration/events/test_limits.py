@@ -13,12 +13,11 @@ import pytest
 import zstandard
 from click.testing import CliRunner
 
-from afterturn.contracts.errors import AfterturnError, InvalidInput, LimitExceeded, Unavailable
+from afterturn.contracts.errors import AfterturnError, InvalidInput, LimitExceeded
 from afterturn.contracts.limits import EVENT_BYTES
 from afterturn.pipeline.events.envelope import seal
 from afterturn.pipeline.events.json_records import read_records
 from afterturn.pipeline.hosts.openclaw import sessions
-from afterturn.pipeline.ledger.nodes.placement import read_placement
 from afterturn.pipeline.ledger.tokens import admin_token
 from afterturn.pipeline.portability.exports import export_store
 from afterturn.pipeline.portability.imports import import_store
@@ -95,19 +94,13 @@ def test_huge_typed_files_are_not_read(client, tmp_path):
     huge(layout.schema)
     with refused_unread("256 kB"):
         load_vocabulary(layout)
-    with refused_unread("16 MiB"):
-        read_placement(huge(tmp_path / "placement.toml"))
 
 
 def test_typed_files_name_their_encoding(client, home):
     admin_token(client.settings)
-    (path := home / "tokens/admin").write_text("secret", "utf-16")
+    (home / "tokens/admin").write_text("secret", "utf-16")
     with pytest.raises(InvalidInput, match="save it as UTF-8"):
         admin_token(client.settings)
-    with pytest.raises(Unavailable, match="save it as UTF-8"):
-        read_placement(path)
-    path.write_bytes(b'default = "a"\r[nodes]\ra = "http://127.0.0.1"\r')
-    assert read_placement(path).default == "a"
 
 
 def header(name, size, kind=tarfile.REGTYPE):

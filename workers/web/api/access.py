@@ -18,7 +18,6 @@ from afterturn.pipeline.home.paths import store_name
 from afterturn.pipeline.ledger.tokens import Grant, Level, authenticate
 from afterturn.workers.web.api.binding import bind_to_user, level_for_users
 from afterturn.workers.web.api.bodies import read_json, with_json
-from afterturn.workers.web.api.forwarding import forwarded
 from afterturn.workers.web.api.parameters import body_names, query_names, read_fields, read_query, with_query
 from afterturn.workers.web.api.threads import Work, in_turn
 
@@ -30,7 +29,7 @@ _ANONYMOUS_BODY_BYTES = 1 << 16
 
 
 class CheckedRoute(APIRoute):
-    """Refuses unknown parameters and fields, and forwards requests for other nodes' stores. It needs no token."""
+    """Refuses unknown parameters and fields. It needs no token."""
 
     body_bytes: int | None = EVENT_BYTES
     """The limit of its JSON body. None if the body is a file, which the route reads by itself."""
@@ -47,9 +46,7 @@ class CheckedRoute(APIRoute):
             if self.body_bytes is None:
                 return await handle(with_query(request, query))
             body = bind_to_user(read_fields(await read_json(request, self.body_bytes), fields), fields, grant)
-            request = with_query(request, query)
-            node = (await _client(request)).node
-            return await forwarded(request, node, body) or await handle(with_json(request, body))
+            return await handle(with_json(with_query(request, query), body))
 
         return check
 

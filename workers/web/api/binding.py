@@ -1,7 +1,4 @@
-"""Making a token that is bound to a user act as that user, whatever its request says.
-
-The user is written into the request itself, so the binding also holds after forwarding to another node.
-"""
+"""Making a token that is bound to a user act as that user, whatever its request says."""
 
 from collections.abc import Collection
 from typing import Any

@@ -29,12 +29,10 @@ from afterturn.pipeline.events.envelope import (
 from afterturn.pipeline.events.fields import Json, json_object, lowercase_keys, split_fields
 from afterturn.pipeline.home import tracing
 from afterturn.pipeline.home.paths import store_name
-from afterturn.pipeline.ledger.nodes.node import PAUSED
 from afterturn.pipeline.ledger.tokens import Grant
 from afterturn.pipeline.operations import deliveries
 from afterturn.workers.web.api.access import ClientDep, GrantDep, StoreDep, guarded, require
 from afterturn.workers.web.api.binding import bind_to_user, open_to_users
-from afterturn.workers.web.api.forwarding import admit_delivery
 from afterturn.workers.web.api.receipts import read_receipt, receipt_id
 from afterturn.workers.web.api.waiting import Wait, run_with_deadline
 
@@ -76,22 +74,14 @@ def ingest(
 
 
 @delivery_routes.post("/deliveries", status_code=202, openapi_extra=open_to_users("write"))
-def deliver(delivery: Delivery, request: Request, client: ClientDep, grant: GrantDep) -> Accepted:
+def deliver(delivery: Delivery, client: ClientDep, grant: GrantDep) -> Accepted:
     """Accept events from another machine's outbox, all or none. They are redacted and keyed anew."""
     events = [_bound_event(event, grant) for event in delivery.events]
     store, *others = {_store_of(event, client) for event in events}
     if others:
         raise InvalidInput("the events of a delivery must be of one store")
     require(grant, store, "write")
-    admit_delivery(request, client.node, store)
     return _accept(client, grant, [seal_again(event, store) for event in events], backfill=delivery.backfill)
-
-
-@read_routes.get("/copies/{store_named}", include_in_schema=False)
-def copy(store_named: str, client: ClientDep, grant: GrantDep) -> dict[str, bool]:
-    """For other nodes: what this one has of a store, wherever that is placed."""
-    require(grant, store := store_name(store_named), "read")
-    return {"holds": client.node.holds(store), "paused": client.node.marked(PAUSED, store)}
 
 
 @read_routes.get("/receipts/{id}", openapi_extra=open_to_users("read"))
@@ -100,9 +90,7 @@ async def receipt(id: str, client: ClientDep, grant: GrantDep, wait: Wait = 0) -
     delivery, store = read_receipt(client.settings, id, grant)
     require(grant, store, "read")
     pending = ReceiptState(id=id, store=store, state="pending")
-    return await run_with_deadline(
-        store, partial(deliveries.delivery_state, client, client.peers, delivery, pending), wait
-    )
+    return await run_with_deadline(store, partial(deliveries.delivery_state, client, delivery, pending), wait)
 
 
 def _require_room(client: Client, store: str) -> None:

@@ -38,9 +38,9 @@ class _GrantedStores(Stores):
         super().__init__(settings)
         self._grant = grant
 
-    def for_import(self, name: str) -> Store:
+    def for_writing(self, name: str) -> Store:
         require(self._grant, store_name(name), "admin")
-        return super().for_import(name)
+        return super().for_writing(name)
 
 
 @admin_routes.post("/import", openapi_extra={"requestBody": _FILE_BODY})

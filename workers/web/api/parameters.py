@@ -55,7 +55,7 @@ def read_fields(body: object, known: Collection[str]) -> Json:
 
 
 def with_query(request: Request, query: Json) -> Request:
-    """The request as a route, or another node, is to see it."""
+    """The request as a route is to see it."""
     return Request({**request.scope, "query_string": urlencode(query, doseq=True).encode()}, request.receive)
 
 

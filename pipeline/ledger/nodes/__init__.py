@@ -1,1 +1,0 @@
-"""Running on several nodes, with each store placed on one of them."""
