@@ -72,11 +72,11 @@ def approve_dream(home: LocalHome, name: str, preview_id: str | None = None) -> 
         try:
             report = apply(store, writer, plan)
         except Conflict:
-            held_path(store.layout).unlink()
+            store.layout.keep(held_path(store.layout), None)
             raise Conflict(
                 "a memory has changed since the dream was held, so it was dropped; run `afterturn dream` again"
             ) from None
-        held_path(store.layout).unlink()
+        store.layout.keep(held_path(store.layout), None)
     return report
 
 
@@ -88,7 +88,7 @@ def discard_dream(home: LocalHome, name: str) -> DreamReport:
         # The summaries in it were not at fault, so the next dream writes them again.
         summarised = read_bookmark(store.layout).summarised
         write_bookmark(store.layout, plan.bookmark.but(summarised=summarised))
-        held_path(store.layout).unlink()
+        store.layout.keep(held_path(store.layout), None)
     return plan.report.but(outcome="discarded")
 
 

@@ -82,7 +82,7 @@ class _Audit:
             chained = entry.hash
             if hashes[entry.number] == journal.NO_RECORD:
                 continue
-            recorded = read_file(self._layout.record(entry.number))
+            recorded = journal.read_recorded(self._layout, entry.number)
             if recorded is None or content_hash(recorded) != hashes[entry.number]:
                 yield f"the record of commit {entry.id} is {'missing' if recorded is None else 'altered'}"
             if record := journal.record(self._layout, entry.number):

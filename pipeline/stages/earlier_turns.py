@@ -20,7 +20,7 @@ from afterturn.pipeline.ledger.earlier_jobs import earlier_jobs
 from afterturn.pipeline.ledger.ledger import Ledger
 from afterturn.pipeline.reasoning.checks import quarantine_reason
 from afterturn.pipeline.stages.context import Context
-from afterturn.pipeline.stages.proposals import load_proposal, proposal_stamp
+from afterturn.pipeline.stages.proposals import load_proposal
 from afterturn.pipeline.stages.validate.grounding import without_secrets
 from afterturn.pipeline.store.layout import session_key
 from afterturn.pipeline.store.ownership import for_changes, for_context
@@ -97,7 +97,7 @@ class EarlierTurns:
     def _cached_proposal(self, job: Job) -> list[Memory]:
         store = self._context.store
         # An erasure deletes the staging files, so nothing that it erased is found here afterwards.
-        if (stamp := proposal_stamp(store, job)) is None:
+        if (stamp := store.handovers.stamp(job.id)) is None:
             return []
         entry = _cache_entry(store.layout.root, job.id, stamp, self._view, self._changeable)
         with entry.lock:

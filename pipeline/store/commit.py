@@ -6,6 +6,7 @@
 4. The staged files take their places, and the record moves into history.
 
 So a `pending.json` is a commit under way: `recover` finishes it if the journal names it, else undoes it.
+In a cluster, one transaction takes the place of these steps: see `cluster/cache.py`.
 """
 
 import os
@@ -55,6 +56,9 @@ def _commit(
         prompt=plan.prompt,
     )
     entry = journal.next_entry(last, record, plan.stage, jobs=plan.jobs)
+    if layout.origin:
+        layout.origin.append(entry, record, lines)
+        return entry, record
     try:
         write_file(layout.pending, journal.recorded(record))
         sync(layout.private)

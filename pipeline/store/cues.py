@@ -42,6 +42,9 @@ def write_cues(layout: Layout, index: Index) -> None:
             page += line
         if read_file(layout.cues) != bytes(page):
             replace_file(layout.cues, bytes(page), durable=False)
+    # In a cluster the whole folder may have been replaced meanwhile, after another node's erasure.
+    if layout.origin and index.is_replaced():
+        layout.cues.unlink(missing_ok=True)
 
 
 @lru_cache(maxsize=2 * _LINES)

@@ -151,8 +151,11 @@ class Index:
         if self._stands_in_for:
             if self._stands_in_for != self._stamps():
                 self.close()
-        elif self._connection is not None and _inode(self.layout.index) != self._inode:
+        elif self.is_replaced():
             self.close()
+
+    def is_replaced(self) -> bool:
+        return self._connection is not None and _inode(self.layout.index) != self._inode
 
     def is_current(self) -> bool:
         """Whether it has taken in the whole journal."""
@@ -187,9 +190,12 @@ class Index:
         from afterturn.pipeline.store import rows  # Slow to import, and only needed for indexing.
 
         paths = list(paths)
+        if origin := self.layout.origin:  # A cache is read-only, so nobody's edit counts.
+            origin.restore(paths)
+            self.catch_up()
         try:
             with self.writing() as db:
-                rows.read_files(db, self.layout, paths, by_hand=True)
+                rows.read_files(db, self.layout, paths, by_hand=origin is None)
         except DiskUnavailable:
             if self._stands_in_for:
                 raise

@@ -115,9 +115,14 @@ def head(layout: Layout) -> tuple[Entry | None, int]:
 def record(layout: Layout, number: int) -> Record | None:
     """A finished commit's record. None while the commit is under way, or if the record is lost or no longer kept."""
     try:
-        return Record.model_validate_json(read_file(layout.record(number)) or b"")
+        return Record.model_validate_json(read_recorded(layout, number) or b"")
     except ValidationError:
         return None
+
+
+def read_recorded(layout: Layout, number: int) -> bytes | None:
+    """The record as it is stored."""
+    return layout.origin.recorded(number) if layout.origin else read_file(layout.record(number))
 
 
 def _parse(layout: Layout, text: bytes, offset: int) -> Entry:

@@ -4,12 +4,16 @@ import os
 import re
 from functools import cached_property, lru_cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from afterturn.contracts.errors import StoreDamaged
+from afterturn.contracts.errors import InvalidInput, StoreDamaged
 from afterturn.contracts.events import Source
 from afterturn.contracts.memories import Evidence
 from afterturn.pipeline.home.disk import read_file, replace_file, sync
 from afterturn.pipeline.home.ids import digest
+
+if TYPE_CHECKING:
+    from afterturn.pipeline.store.origin import Origin
 
 FORMAT = 2
 """Raise it together with a migration in `migrations.py`."""
@@ -83,9 +87,13 @@ class Layout:
     index = _path(".afterturn/index.sqlite")
     vectors = _path(".afterturn/vectors.sqlite")
     swept = _path(".afterturn/swept")
+    cached = _path(".afterturn/cached")
+    """Only in a cluster, where the folder is a cache: how far it has come."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, origin: "Origin | None" = None) -> None:
         self.root = root
+        self.origin = origin
+        """In a cluster, where the store lasts. None if this folder is the store itself."""
 
     @cached_property
     def settings(self) -> Path:
@@ -99,6 +107,15 @@ class Layout:
         """The commits that the history has a record of, in order."""
         return sorted(int(path.stem) for path in self.history.glob("*/*.json") if path.stem.isdigit())
 
+    def keep(self, path: Path, data: bytes | None) -> None:
+        """Write or, with None, delete a file of the store that must last but is not part of a commit."""
+        if self.origin:
+            self.origin.keep(str(path.relative_to(self.root)), data)
+        elif data is None:
+            path.unlink(missing_ok=True)
+        else:
+            replace_file(path, data)
+
     def interrupted(self) -> bool:
         """Whether a commit is under way, or was when its process died."""
         return self.pending.exists() or self.erasing.exists()
@@ -110,6 +127,12 @@ class Layout:
         """
         if found := _read_format(self.format):
             return found
+        if self.origin:
+            return _read_format(self.format_for_git) or FORMAT
+        if self.cached.exists():
+            raise InvalidInput(
+                f"{self.root} is a cache of a cluster's store, without its history; set AFTERTURN_DATABASE_URL"
+            )
         # Format 1 kept no copy of its number.
         found = _read_format(self.format_for_git) or (1 if (self.root / "memories").exists() else FORMAT)
         for folder in (self.root, self.private, self.history, self.staging):

@@ -40,6 +40,9 @@ def commit(
     update_index: Callable[[], None] | None = None,
 ) -> None:
     """After an error from the disk, the next open finishes or undoes it. Without `update_index`, the index goes."""
+    if layout.origin:
+        layout.origin.rewrite(entry, record, files, leftovers, update_index)
+        return
     manifest = _Manifest(files={path: data is not None for path, data in files.items()}, leftovers=leftovers)
     write_file(layout.pending, journal.recorded(record))
     layout.erasing.mkdir(0o700)
@@ -68,7 +71,21 @@ def finish(layout: Layout, record: Record, update_index: Callable[[], None] | No
             os.replace(staged, target)
     for folder in filter(Path.is_dir, {(layout.root / path).parent for path in manifest.files}):
         sync(folder)
-    if record.history_through is None:  # Retention drops nothing that the work in staging rests on.
+    clear_derived(layout, record, update_index)
+    clear_jobs(layout.root.parent.parent, layout.root.name, manifest.leftovers)
+    sync(layout.root)
+    sync(layout.private)
+    os.replace(layout.pending, layout.record(record.number))
+    sync(layout.record(record.number).parent)
+
+
+def ends_work_under_way(record: Record) -> bool:
+    """All do but retention, which drops nothing that the work in staging rests on."""
+    return record.history_through is None
+
+
+def clear_derived(layout: Layout, record: Record, update_index: Callable[[], None] | None) -> None:
+    if ends_work_under_way(record):
         _remove_folder(layout.staging)
     _remove_folder(layout.private / "shadow")
     layout.staging.mkdir(0o700, exist_ok=True)
@@ -81,11 +98,6 @@ def finish(layout: Layout, record: Record, update_index: Callable[[], None] | No
         # Whoever holds the index open is left with a file that has no name, and opens the new one.
         for derived in _database(layout.index):
             derived.unlink(missing_ok=True)
-    clear_jobs(layout.root.parent.parent, layout.root.name, manifest.leftovers)
-    sync(layout.root)
-    sync(layout.private)
-    os.replace(layout.pending, layout.record(record.number))
-    sync(layout.record(record.number).parent)
 
 
 def remove_empty_folders(layout: Layout, around: Iterable[str] | None = None) -> None:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 
 from afterturn.contracts.errors import StoreDamaged
-from afterturn.pipeline.home.disk import read_file, replace_file
+from afterturn.pipeline.home.disk import read_file
 from afterturn.pipeline.store.layout import Layout
 
 
@@ -19,4 +19,4 @@ def read_settings(layout: Layout) -> dict[str, object]:
 
 def change_settings(layout: Layout, changes: Mapping[str, object]) -> None:
     """The caller holds the store's lock."""
-    replace_file(layout.settings, json.dumps({**read_settings(layout), **changes}).encode() + b"\n")
+    layout.keep(layout.settings, json.dumps({**read_settings(layout), **changes}).encode() + b"\n")

@@ -2,8 +2,8 @@
 
 import copy
 import time
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
@@ -21,8 +21,10 @@ from afterturn.pipeline.store import folder_stamps, journal, memory_file, traces
 from afterturn.pipeline.store.catalog import Catalog
 from afterturn.pipeline.store.commit import commit, recover
 from afterturn.pipeline.store.cues import write_cues
+from afterturn.pipeline.store.handovers import HandoverFiles
 from afterturn.pipeline.store.index import Index
 from afterturn.pipeline.store.layout import FORMAT, SCHEMA_FILE, Layout
+from afterturn.pipeline.store.origin import Handovers
 from afterturn.pipeline.store.ownership import for_reader
 from afterturn.pipeline.store.queries.activity import last_erasure
 from afterturn.pipeline.store.summary_files import SUMMARIES
@@ -34,9 +36,12 @@ T = TypeVar("T")
 class Store:
     """Not to be shared between threads: get one from `Stores`."""
 
-    def __init__(self, root: Path, lock_seconds: float = 30) -> None:
+    def __init__(
+        self, root: Path, lock_seconds: float = 30, layout_of: Callable[[Path], Layout] = Layout
+    ) -> None:
         self.name = root.name
-        self.layout = Layout(root)
+        self.layout = layout_of(root)
+        self._layout_of = layout_of
         self.index = Index(self.layout, lock_seconds)
         self.catalog = Catalog(self.index)
         self._lock_seconds = lock_seconds
@@ -45,6 +50,10 @@ class Store:
     def sharing(self) -> Sharing:
         return self.catalog.sharing
 
+    @cached_property
+    def handovers(self) -> Handovers:
+        return self.layout.origin.handovers if self.layout.origin else HandoverFiles(self.layout)
+
     def seen_by(self, reader: Reader, only: Filter | None = None) -> "Store":
         """The store with a catalog that shows only what the reader may see and has not expired. For reading only."""
         seen = copy.copy(self)
@@ -52,7 +61,8 @@ class Store:
         return seen
 
     def exists(self) -> bool:
-        return self.layout.root.is_dir()
+        """In a cluster, this also brings the store's files up to date."""
+        return self.layout.origin.catch_up() if self.layout.origin else self.layout.root.is_dir()
 
     def being_written(self) -> bool:
         return locks.holder(self.layout.lock) is not None
@@ -61,9 +71,12 @@ class Store:
         """Like `refresh`, but while another is writing the store or its index, the index stays as it is.
 
         A writer indexes its commit before it reports it, so nothing that was reported as done is missed.
+        Call it after `exists`.
         """
         self.index.close_if_replaced()
-        if not (self.layout.index.exists() and self.layout.prepare() == FORMAT and self._indexed()):
+        if self.layout.origin:
+            self._recover_and_catch_up()  # Nobody here has indexed what another node reported as done.
+        elif not (self.layout.index.exists() and self.layout.prepare() == FORMAT and self._indexed()):
             self.refresh()
         elif (self.layout.interrupted() or not self.index.is_current()) and not self.being_written():
             with self.index.unless_locked():
@@ -96,6 +109,8 @@ class Store:
 
     def refresh(self) -> None:
         """Make the catalog current for reading, without the store's lock unless it needs an upgrade."""
+        if self.layout.origin:
+            self.layout.origin.catch_up(create=True)
         with writing_to(self.layout.root):
             if self.layout.prepare() < FORMAT:
                 with self.writing():
@@ -149,7 +164,8 @@ class Store:
                     f"process {locks.holder(self.layout.lock)} has held the lock of store {self.name} for "
                     f"over {self._lock_seconds:g} s; if it is paused, resume or end it"
                 )
-            with lock:
+            origin = self.layout.origin
+            with lock, origin.locked(self._lock_seconds) if origin else nullcontext():
                 lock.record_holder()
                 self.index.close_stand_in()
                 crashed = self.layout.interrupted()
@@ -197,7 +213,8 @@ class Store:
     def _rebuilds(self) -> "Store | None":
         """Never the store itself: a reference cycle would keep its index open after its last use."""
         around = Layout(self.layout.root.parent.parent)
-        return Store(around.root, self._lock_seconds) if around.private == self.layout.root.parent else None
+        is_shadow = around.private == self.layout.root.parent
+        return Store(around.root, self._lock_seconds, self._layout_of) if is_shadow else None
 
     @property
     def _erasure_lock_file(self) -> Path:
@@ -255,7 +272,7 @@ class Writer:
             )
             if not (inside or path == SCHEMA_FILE):
                 raise InvalidInput("a commit may write only memories, skills, summaries and the schema")
-        current = {path: read_file(f"{self._layout.root}/{path}") for path in {*paths, *plan.expected}}
+        current = self._read({*paths, *plan.expected})
         self._adopt(current)
         if any(_hash(data) != plan.expected.get(path) for path, data in current.items()):
             raise Conflict("a file changed after the plan was made")
@@ -271,9 +288,21 @@ class Writer:
 
     def adopt_edits(self, paths: Iterable[str]) -> Entry | None:
         """Make what people did to these files a commit of its own."""
-        return self._adopt({path: read_file(f"{self._layout.root}/{path}") for path in paths})
+        return self._adopt(self._read([*paths]))
+
+    def _read(self, paths: Collection[str]) -> dict[str, bytes | None]:
+        """In a cluster, the files are only copies, so one that was edited is first put back."""
+        current = {path: read_file(f"{self._layout.root}/{path}") for path in paths}
+        if self._layout.origin and (edited := [change.path for change in self._edits(current)]):
+            self._layout.origin.restore(edited)
+            current |= {path: read_file(f"{self._layout.root}/{path}") for path in edited}
+        return current
 
     def _adopt(self, current: dict[str, bytes | None]) -> Entry | None:
+        changes = self._edits(current)
+        return self._apply(ChangeSet(stage="edit", summary="Edited by hand"), changes) if changes else None
+
+    def _edits(self, current: dict[str, bytes | None]) -> list[Change]:
         changes = []
         for path, data in current.items():
             row = self._catalog.query("SELECT hash, number FROM committed WHERE path = ?", path).fetchone()
@@ -281,7 +310,7 @@ class Writer:
                 record = row and journal.record(self._layout, row["number"])
                 before = next((c.after for c in record.changes if c.path == path), None) if record else None
                 changes.append(Change(path=path, before=before, after=data))
-        return self._apply(ChangeSet(stage="edit", summary="Edited by hand"), changes) if changes else None
+        return changes
 
     def _apply(self, plan: ChangeSet, changes: list[Change], last: bool = False) -> Entry:
         with folder_stamps.committing(self._store.index, [change.path for change in changes]):

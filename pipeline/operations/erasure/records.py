@@ -7,7 +7,6 @@ from collections.abc import Set
 
 from afterturn.contracts.changes import Append, Change, Dropped, Record
 from afterturn.contracts.erasure import Target
-from afterturn.pipeline.home.disk import read_file
 from afterturn.pipeline.home.ids import content_hash
 from afterturn.pipeline.operations.erasure.feed import FeedEraser
 from afterturn.pipeline.operations.erasure.scope import Scope
@@ -54,7 +53,7 @@ class HistoryEraser:
         """Fill `records`, `hashes` and `traces` with the new contents of all that changes."""
         for number in sorted(self._scope.commits):
             path = self._layout.record(number)
-            if (data := read_file(path)) is None:
+            if (data := journal.read_recorded(self._layout, number)) is None:
                 self.lost_records = True
                 continue
             name = str(path.relative_to(self._layout.root))

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from afterturn.contracts.jobs import Job, Stage
 from afterturn.contracts.repairs import Estimate
-from afterturn.pipeline.home.disk import read_file, replace_file, writing_to
+from afterturn.pipeline.home.disk import read_file, writing_to
 from afterturn.pipeline.home.ids import content_hash, digest, random_id
 from afterturn.pipeline.home.paths import SHADOW
 from afterturn.pipeline.home.settings import Settings
@@ -61,7 +61,7 @@ def start(stores: Stores, ledger: Ledger, settings: Settings, name: str) -> None
         plan = read_plan(shadow.layout) or Plan(id=random_id(), basis=basis)
         last = store.catalog.last_commit()
         plan = plan.but(through=last, spans=[*plan.spans, *_spans(store.layout, plan.through + 1, last)])
-        replace_file(shadow.layout.schema, schema)
+        shadow.layout.keep(shadow.layout.schema, schema)
         _write_plan(shadow, plan)
     job = Job(id="", stage=Stage.INTAKE, store=name + SHADOW, backfill=True, argument=plan.id)
     with ledger.writing():
@@ -92,14 +92,17 @@ def cancel(stores: Stores, ledger: Ledger, name: str) -> bool:
     planned = read_plan(shadow.layout) is not None
     job_queries.delete_jobs(ledger, name + SHADOW)
     shadow.index.close()
-    with writing_to(shadow.layout.root):
-        (shadow.layout.root / "plan.json").unlink(missing_ok=True)
-    shutil.rmtree(shadow.layout.root, ignore_errors=True)
+    if shadow.layout.origin:
+        shadow.layout.origin.delete()
+    else:
+        with writing_to(shadow.layout.root):
+            (shadow.layout.root / "plan.json").unlink(missing_ok=True)
+        shutil.rmtree(shadow.layout.root, ignore_errors=True)
     return planned
 
 
 def _write_plan(shadow: Store, plan: Plan) -> None:
-    replace_file(shadow.layout.root / "plan.json", plan.model_dump_json().encode())
+    shadow.layout.keep(shadow.layout.root / "plan.json", plan.model_dump_json().encode())
 
 
 def _spans(layout: Layout, first: int, last: int) -> Iterator[tuple[int, int, int]]:

@@ -13,7 +13,6 @@ from collections.abc import Sequence
 from afterturn.contracts.changes import Append, Change, Dropped, Record
 from afterturn.contracts.errors import StoreDamaged
 from afterturn.contracts.events import Source
-from afterturn.pipeline.home.disk import read_file
 from afterturn.pipeline.home.ids import content_hash
 from afterturn.pipeline.operations.erasure.records import identity
 from afterturn.pipeline.operations.erasure.selection import Item
@@ -47,7 +46,7 @@ class HistoryPruner:
 
     def _rewrite(self, number: int, expected: str) -> None:
         path = self._layout.record(number)
-        data = read_file(path) or b""
+        data = journal.read_recorded(self._layout, number) or b""
         if content_hash(data) != expected:
             raise self._damaged()
         record = Record.model_validate_json(data)

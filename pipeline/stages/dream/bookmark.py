@@ -3,7 +3,7 @@
 from pydantic import Field, ValidationError
 
 from afterturn.contracts.base import Contract, Moment
-from afterturn.pipeline.home.disk import read_file, replace_file
+from afterturn.pipeline.home.disk import read_file
 from afterturn.pipeline.store.layout import Layout
 
 _FILE_NAME = "dreamt.json"
@@ -31,4 +31,4 @@ def read_bookmark(layout: Layout) -> Bookmark:
 
 
 def write_bookmark(layout: Layout, bookmark: Bookmark) -> None:
-    replace_file(layout.private / _FILE_NAME, bookmark.model_dump_json().encode())
+    layout.keep(layout.private / _FILE_NAME, bookmark.model_dump_json().encode())

@@ -8,7 +8,7 @@ from tenacity import retry, retry_if_exception_type, stop_after_attempt
 from afterturn.contracts.dreams import DreamReport, Occasion
 from afterturn.contracts.errors import Conflict
 from afterturn.contracts.jobs import Ending, Job
-from afterturn.pipeline.home.disk import read_file, replace_file
+from afterturn.pipeline.home.disk import read_file
 from afterturn.pipeline.stages.context import Context
 from afterturn.pipeline.stages.dream import maintenance, skill_cues
 from afterturn.pipeline.stages.dream.bookmark import read_bookmark, write_bookmark
@@ -105,7 +105,7 @@ def _commit(context: Context, job: Job, plan: DreamPlan) -> DreamReport:
             report = plan.shown("planned") if plan.files else plan.report
         elif plan.unusual:
             report = plan.report.but(outcome="held")
-            replace_file(held_path(store.layout), plan.model_dump_json().encode())
+            store.layout.keep(held_path(store.layout), plan.model_dump_json().encode())
         else:
             covered = store.catalog.covered([job.id])
             if plan.files:
@@ -128,7 +128,7 @@ def apply(store: Store, writer: Writer, plan: DreamPlan, *jobs: str) -> DreamRep
 def _save_report(store: Store, job: Job, report: DreamReport) -> None:
     """For the caller who asked for the dream. Nobody waits for an automatic one."""
     if job.argument != Occasion.IF_DUE:
-        replace_file(
+        store.layout.keep(
             report_path(store.layout, str(job.argument)), report.but(job=job.id).model_dump_json().encode()
         )
 

@@ -2,7 +2,7 @@
 
 from afterturn.contracts.events import Event
 from afterturn.contracts.jobs import Job, Stage
-from afterturn.pipeline.home.disk import read_file, replace_file
+from afterturn.pipeline.home.disk import read_file
 from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.ledger.internal_jobs import internal_job
 from afterturn.pipeline.store.queries.activity import has_messages, last_message_number
@@ -33,4 +33,4 @@ def is_due(store: Store, settings: Settings) -> bool:
 
 
 def note_evolved(store: Store, through: int) -> None:
-    replace_file(store.layout.private / _MARK_FILE, b"%d" % through, durable=False)
+    store.layout.keep(store.layout.private / _MARK_FILE, b"%d" % through)

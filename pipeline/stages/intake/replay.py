@@ -22,7 +22,7 @@ def _replay(context: Context, job: Job) -> Ending:
     with shadow.writing() as writer:
         if (plan := read_plan(shadow.layout)) is None or plan.id != job.argument:
             return Ending(job=job.id, skipped="the re-consolidation was cancelled")
-        sources = list(_sources(Layout(shadow.layout.root.parent.parent), job))
+        sources = list(_sources(shadow.live.layout, job))
         writer.commit(ChangeSet(stage=Stage.INTAKE, jobs=[job.id], sources=list(sources)))
     # Extract turn by turn, as the first time. Asides were addressed to afterturn, and are not extracted.
     turns = groupby((source for source in sources if not source.aside), lambda s: (s.session, s.job))

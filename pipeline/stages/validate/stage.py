@@ -60,8 +60,7 @@ def run(context: Context, jobs: Sequence[Job]) -> list[Ending]:
     for decision in decisions:
         quarantined = isinstance(decision.result, Memory) and decision.result.status == "quarantined"
         metrics.count("verdicts", "quarantine" if quarantined else decision.verdict.verdict)
-    for job in jobs:
-        proposals.delete_proposal(store, job)
+    store.handovers.delete(job.id for job in jobs)
     judged = {case.job.id for case in cases}
     for job in fresh:
         why = (
