@@ -63,6 +63,23 @@ class Commit(Contract):
 class Worker(Contract):
     stage: str
     pid: int
+    node: str | None = None
+    """In a cluster, the name of the node that it runs on."""
+
+
+NodeState = Literal["running", "degraded", "down"]
+"""A `degraded` node has a frozen process, or trouble with the broker or its disk."""
+
+
+class NodeStatus(Contract):
+    id: str
+    name: str
+    """Its host's name, and the start of its id."""
+    state: NodeState
+    roles: list[str]
+    uptime_seconds: float
+    silent_seconds: float
+    """The time since its last heartbeat."""
 
 
 class EventCounts(Contract):
@@ -98,6 +115,8 @@ class Status(Contract):
     workers: list[Worker]
     services: list[Worker] = Field(default_factory=list)
     """The processes that do not run a stage, such as the reconciler."""
+    nodes: list[NodeStatus] = Field(default_factory=list)
+    """A cluster's nodes, with those that died in the last ten minutes. Empty on one machine."""
     events: EventCounts
     stages: list[StageStatus] = Field(default_factory=list)
     jobs: dict[str, dict[str, int]] = Field(default_factory=dict)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from afterturn.contracts.jobs import Stage
 from afterturn.pipeline.home.disk import modified_at
 from afterturn.pipeline.home.processes import Process, ProcessRegistry
+from afterturn.pipeline.home.unwritable import disk_refuses
 
 if TYPE_CHECKING:
     from afterturn.pipeline.home.postgres.database import Database
@@ -32,19 +33,43 @@ class Node:
     broker_problem: str | None
     stalled: dict[str, float]
     """For each stage that has a stall mark, how old the mark was."""
+    frozen_batches: list[str]
+    disk_refuses: bool = False
+
+    @property
+    def name(self) -> str:
+        """For people. Several nodes may share a host."""
+        return f"{self.host}/{self.id[:6]}"
 
     @property
     def is_alive(self) -> bool:
         return self.silent_seconds < DEAD_SECONDS
 
 
+def this_node(node: str, presence: ProcessRegistry) -> Node:
+    """As it is now. Its disk is not tried, and only the database knows its uptime."""
+    marks = {stage.value: modified_at(presence.stall_mark(stage)) for stage in Stage}
+    return Node(
+        id=node,
+        host=socket.gethostname(),
+        uptime_seconds=0,
+        silent_seconds=0,
+        processes=[process for process in presence.processes() if process.pid],
+        broker_problem=presence.broker_problem(),
+        stalled={stage: time.time() - marked for stage, marked in marks.items() if marked},
+        frozen_batches=presence.frozen_batches(),
+    )
+
+
 def send_heartbeat(database: "Database", node: str, presence: ProcessRegistry, *, reconciling: bool) -> None:
     """`reconciling` says that the sender is the node's reconciler, which answers for the node's batches."""
-    marks = {stage.value: modified_at(presence.stall_mark(stage)) for stage in Stage}
+    own = this_node(node, presence)
     report = {
-        "processes": [asdict(process) for process in presence.processes() if process.pid],
-        "broker_problem": presence.broker_problem(),
-        "stalled": {stage: time.time() - marked for stage, marked in marks.items() if marked},
+        "processes": [asdict(process) for process in own.processes],
+        "broker_problem": own.broker_problem,
+        "stalled": own.stalled,
+        "frozen_batches": own.frozen_batches,
+        "disk_refuses": disk_refuses(presence.run),
     }
     with database.transaction(durable=False):
         database.query(
@@ -52,7 +77,7 @@ def send_heartbeat(database: "Database", node: str, presence: ProcessRegistry, *
             "VALUES (%s, %s, CASE WHEN %s THEN now() END, %s::jsonb) "
             "ON CONFLICT (id) DO UPDATE SET host = excluded.host, seen_at = now(), report = excluded.report, "
             "reconciled_at = coalesce(excluded.reconciled_at, nodes.reconciled_at)",
-            (node, socket.gethostname(), reconciling, json.dumps(report)),
+            (node, own.host, reconciling, json.dumps(report)),
         )
 
 
@@ -73,6 +98,8 @@ def list_nodes(database: "Database") -> list[Node]:
             processes=[Process(**process) for process in report["processes"]],
             broker_problem=report["broker_problem"],
             stalled=report["stalled"],
+            frozen_batches=report["frozen_batches"],
+            disk_refuses=report["disk_refuses"],
         )
         for node, host, uptime, silent, report in rows
     ]

@@ -36,6 +36,8 @@ class Process:
     """How many batches it runs at once."""
     silent_seconds: float
     """The time since its last heartbeat."""
+    node: str | None = None
+    """Its node's name, in a list of a whole cluster's processes."""
 
     @property
     def is_frozen(self) -> bool:
@@ -43,7 +45,8 @@ class Process:
         return self.role in (*REQUIRED_ROLES, Stage.DELIVER) and self.silent_seconds > SILENT_SECONDS
 
     def frozen_notice(self) -> str:
-        return f"the {self.role} process {self.pid} is frozen: it has stopped sending heartbeats"
+        where = f" on node {self.node}" if self.node else ""
+        return f"the {self.role} process {self.pid}{where} is frozen: it has stopped sending heartbeats"
 
 
 class ProcessRegistry:
@@ -104,6 +107,11 @@ class ProcessRegistry:
 
     def frozen(self) -> list[Process]:
         return [process for process in self.processes() if process.pid and process.is_frozen]
+
+    def frozen_batches(self) -> list[str]:
+        """The batches whose workers have stopped sending heartbeats."""
+        beats = {batch: modified_at(self.claim(batch)) for batch in os.listdir(self.claims)}
+        return [batch for batch, beat in beats.items() if beat and time.time() - beat > SILENT_SECONDS]
 
     def broker_problem(self) -> str | None:
         return (read_file(self.broker_fault) or b"").decode() or None

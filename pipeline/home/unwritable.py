@@ -1,4 +1,4 @@
-"""Reading an SQLite database on a disk that is full or read-only.
+"""Recognising a disk that is full or read-only, and reading an SQLite database on it.
 
 An ordinary connection fails there even to read, because it must first create the database's `-shm` file.
 """
@@ -6,14 +6,27 @@ An ordinary connection fails there even to read, because it must first create th
 import os
 import shutil
 import sqlite3
+import tempfile
 from contextlib import closing
 from pathlib import Path
+
+from afterturn.pipeline.home.disk import out_of_files
 
 _LEAST_FREE_BYTES = 256 << 10  # Room for a database's `-shm` file and a small transaction.
 
 
 def is_writable(folder: Path) -> bool:
     return os.access(folder, os.W_OK) and shutil.disk_usage(folder).free >= _LEAST_FREE_BYTES
+
+
+def disk_refuses(folder: Path) -> bool:
+    """Whether writing one block fails, as on a full or read-only disk."""
+    try:
+        with tempfile.TemporaryFile(dir=folder) as probe:
+            os.write(probe.fileno(), bytes(4096))
+    except OSError as error:
+        return not out_of_files(error)
+    return False
 
 
 def read_without_writing(path: Path) -> sqlite3.Connection:

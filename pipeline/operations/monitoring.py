@@ -12,13 +12,14 @@ from afterturn.pipeline.events.outbox import Outbox
 from afterturn.pipeline.home import locks
 from afterturn.pipeline.home.processes import REQUIRED_ROLES, Process, ProcessRegistry
 from afterturn.pipeline.home.settings import Settings
+from afterturn.pipeline.home.unwritable import disk_refuses
 from afterturn.pipeline.ledger import control, rebuilds, statistics
 from afterturn.pipeline.ledger.control import Spend
 from afterturn.pipeline.ledger.ledger import Ledger
 from afterturn.pipeline.ledger.unregistered import unregistered_deliveries
 from afterturn.pipeline.operations.journal_health import damaged_journals
 from afterturn.pipeline.operations.local_home import LocalHome
-from afterturn.pipeline.operations.readiness import disk_refuses
+from afterturn.pipeline.operations.node_health import NodeHealth
 from afterturn.pipeline.operations.status import Watch
 from afterturn.pipeline.store.layout import Layout
 from afterturn.pipeline.store.stores import Stores
@@ -80,6 +81,8 @@ class Gauges:
     dead: Counter[str]
     alive: Counter[str]
     """Running processes that are not frozen, by role."""
+    nodes: Counter[str]
+    """A cluster's nodes, by state."""
     paused: Counter[str]
     provider_down: Counter[str]
     paused_stores: int
@@ -106,7 +109,7 @@ def overview(home: LocalHome) -> Overview:
             status=status,
             figures=figures,
             pauses=control.pauses(ledger),
-            processes=[one for one in ProcessRegistry(home.settings.home).processes() if one.pid],
+            processes=NodeHealth(ledger).processes,
             last_hour=statistics.last_hour(ledger),
             spend=sorted(control.spend(ledger, 1), key=lambda one: -one.input_tokens - one.output_tokens),
             lock_holders=_lock_holders(home.stores),
@@ -117,20 +120,19 @@ def gauges(settings: Settings) -> Gauges:
     presence = ProcessRegistry(settings.home)
     with closing(Ledger(settings)) as ledger, ledger.replacing_if_damaged():
         depth, seconds = _queues(ledger, Outbox(settings.home))
-        held = control.pauses(ledger)
+        held, nodes = control.pauses(ledger), NodeHealth(ledger)
         everywhere = {pause.stage for pause in held if pause.store is None}
         return Gauges(
             queue_depth=depth,
             queue_seconds=seconds,
             dead=statistics.dead_by_stage(ledger),
-            alive=Counter(
-                process.role for process in presence.processes() if process.pid and not process.is_frozen
-            ),
+            alive=Counter(process.role for process in nodes.processes if not process.is_frozen),
+            nodes=Counter(node.state for node in nodes.nodes()),
             paused=Counter(stage.value for stage in Stage if everywhere & {None, stage}),
             provider_down=Counter(statistics.held_stages(ledger)),
             paused_stores=len({pause.store for pause in held if pause.store}),
-            broker_down=presence.broker_problem() is not None,
-            disk_unwritable=disk_refuses(presence.run),
+            broker_down=nodes.broker_problem() is not None,
+            disk_unwritable=disk_refuses(presence.run) or bool(nodes.unwritable_nodes()),
             damaged_journals=len(damaged_journals(Stores(settings))),
             ledger_rebuilt=rebuilds.notice(ledger) is not None,
         )

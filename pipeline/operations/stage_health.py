@@ -5,13 +5,13 @@ from collections import Counter
 
 from afterturn.contracts.jobs import Stage
 from afterturn.contracts.results import StageState, StageStatus
-from afterturn.pipeline.home.disk import modified_at
-from afterturn.pipeline.home.processes import RECONCILER, SILENT_SECONDS, SWEEPER, ProcessRegistry
+from afterturn.pipeline.home.processes import RECONCILER, SILENT_SECONDS, SWEEPER
 from afterturn.pipeline.ledger import control, counts, statistics
 from afterturn.pipeline.ledger.ledger import Ledger
 from afterturn.pipeline.ledger.release import outstanding
 from afterturn.pipeline.ledger.statistics import OpenJobs
 from afterturn.pipeline.ledger.webhooks import WebhookFiles
+from afterturn.pipeline.operations.node_health import NodeHealth
 
 NO_WORKER = "no worker runs; start `afterturn up`"
 _IDLE_SECONDS = 300
@@ -21,10 +21,10 @@ _IDLE_SECONDS = 300
 class StageHealth:
     """One look at the processes and the open jobs: those of one store, or of all."""
 
-    def __init__(self, ledger: Ledger, presence: ProcessRegistry, store: str | None) -> None:
+    def __init__(self, ledger: Ledger, nodes: NodeHealth, store: str | None) -> None:
         self._ledger = ledger
-        self._presence = presence
-        self._processes = [process for process in presence.processes() if process.pid]
+        self._nodes = nodes
+        self._processes = nodes.processes
         self._pauses = [one for one in control.pauses(ledger) if store is None or one.store in (None, store)]
         self._batches = outstanding(ledger)
         self._open = statistics.open_jobs(ledger, store)
@@ -88,15 +88,13 @@ class StageHealth:
         if fault := self._process_fault(RECONCILER):
             return fault
         now, batches = time.time(), [batch for batch in self._batches if batch.stage == stage]
-        for batch in batches:
-            beat = modified_at(self._presence.claim(batch.id)) if batch.running else 0
-            if beat and now - beat > SILENT_SECONDS:
-                return "a worker is frozen in the middle of a job"
+        if self._nodes.frozen_batches().intersection(batch.id for batch in batches if batch.running):
+            return "a worker is frozen in the middle of a job"
         if not all(batch.running for batch in batches):
-            if trouble := self._presence.broker_problem():
+            if trouble := self._nodes.broker_problem():
                 return trouble
             # The reconciler renews this mark every `stall_seconds` for as long as a batch is not taken.
-            marked = modified_at(self._presence.stall_mark(stage))
+            marked = self._nodes.stall_marked_at(stage)
             is_recent = now - marked < self._ledger.settings.stall_seconds + SILENT_SECONDS
             if is_recent and not statistics.started_since(self._ledger, marked, stage):
                 return "its worker does not take the jobs that are queued for it"

@@ -12,7 +12,7 @@ from afterturn.contracts.jobs import Job, Stage
 from afterturn.contracts.results import Status, Worker
 from afterturn.pipeline.events.outbox import Outbox, parse_delivery_name
 from afterturn.pipeline.home import waiting
-from afterturn.pipeline.home.processes import RECONCILER, REQUIRED_ROLES, ProcessRegistry
+from afterturn.pipeline.home.processes import REQUIRED_ROLES, ProcessRegistry
 from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.ledger import control, counts, internal_jobs, job_queries, rebuilds
 from afterturn.pipeline.ledger.budget import Budgets
@@ -21,6 +21,7 @@ from afterturn.pipeline.ledger.release import outstanding
 from afterturn.pipeline.operations.journal_health import damaged_journals
 from afterturn.pipeline.operations.lease import Lease
 from afterturn.pipeline.operations.ledger_recovery import recover_jobs
+from afterturn.pipeline.operations.node_health import NodeHealth
 from afterturn.pipeline.operations.stage_health import NO_WORKER, StageHealth, stall_notices
 from afterturn.pipeline.recall.embeddings.progress import Progress
 from afterturn.pipeline.store.dream_files import is_held
@@ -69,9 +70,10 @@ class Watch:
 
     def _status(self, store: str | None) -> Status:
         events, pending = counts.count_events_by_stage(self.ledger, self.outbox, store)
-        stages = StageHealth(self.ledger, self._presence, store).stages(pending)
-        missing, frozen = self._presence.missing(), self._presence.frozen()
-        problems = self._job_obstacles(store) + self._vectors.problems(store, past=True)
+        nodes = NodeHealth(self.ledger)
+        stages = StageHealth(self.ledger, nodes, store).stages(pending)
+        missing, frozen = nodes.missing(), nodes.frozen()
+        problems = self._job_obstacles(nodes, store) + self._vectors.problems(store, past=True)
         budgets = Budgets(self.ledger).over(store) if store else Budgets(self.ledger).today()
         notices = [budget.notice() for budget in budgets if budget.is_used_up()]
         problems += [notice for notice in notices if not any(notice in problem for problem in problems)]
@@ -82,7 +84,7 @@ class Watch:
             stalls = [
                 f"{events.pending} pending, and nothing runs for {', '.join(missing)}; start `afterturn up`"
             ]
-        others = [process.frozen_notice() for process in frozen] + problems
+        others = [process.frozen_notice() for process in frozen] + nodes.notices() + problems
         problems = stalls + [one for one in others if not any(stall.endswith(one) for stall in stalls)]
         damage = [
             *filter(None, [rebuilds.notice(self.ledger)]),
@@ -97,12 +99,13 @@ class Watch:
             for name in ([store] if store else self._stores.names())
             if is_held(self._stores.folder, name)
         ]
-        running = [Worker(stage=p.role, pid=p.pid) for p in self._presence.processes() if p.pid]
+        running = [Worker(stage=p.role, pid=p.pid, node=p.node) for p in nodes.processes]
         stage_names = {stage.value for stage in Stage}
         return Status(
             up=not (missing or frozen),
             workers=[worker for worker in running if worker.stage in stage_names],
             services=[worker for worker in running if worker.stage not in stage_names],
+            nodes=nodes.nodes(),
             events=events,
             stages=stages,
             jobs=counts.count_jobs(self.ledger, store),
@@ -111,13 +114,13 @@ class Watch:
 
     def obstacles(self, store: str | None = None) -> list[str]:
         """Messages that say why pending work is not progressing."""
-        frozen = [process.frozen_notice() for process in self._presence.frozen()]
-        return frozen + self._job_obstacles(store) + self._vectors.problems()
+        nodes = NodeHealth(self.ledger)
+        frozen = [process.frozen_notice() for process in nodes.frozen()]
+        return frozen + self._job_obstacles(nodes, store) + self._vectors.problems()
 
-    def _job_obstacles(self, store: str | None = None) -> list[str]:
+    def _job_obstacles(self, nodes: NodeHealth, store: str | None) -> list[str]:
         # A recorded broker failure stays until the next publish, so it counts only while work is outstanding.
-        publishing = RECONCILER not in self._presence.missing() and bool(outstanding(self.ledger))
-        trouble = publishing and self._presence.broker_problem()
+        trouble = nodes.broker_problem() if outstanding(self.ledger) else None
         paused = [
             pause.notice()
             for pause in control.pauses(self.ledger)

@@ -65,13 +65,16 @@ def _print_status(result: Status, as_json: bool) -> None:
     if as_json:
         print_json(result)
         return
-    running = ", ".join(f"{process.stage} ({process.pid})" for process in result.workers + result.services)
-    say(f"Pipeline: {'up' if result.up else 'down'}" + (f"; running: {running}" if running else ""))
+    say(f"Pipeline: {'up' if result.up else 'down'}{_what_runs(result)}")
     events = result.events
     say(
         f"Events: {events.accepted:,} accepted, {events.done:,} done, {events.pending:,} pending, {events.dead:,} dead"
         + (f", {events.discarded:,} discarded" if events.discarded else "")
     )
+    if result.nodes:
+        say()
+        nodes = [[one.name, one.state, ", ".join(one.roles) or "-"] for one in result.nodes]
+        print_table(["node", "state", "runs"], nodes, "")
     if result.stages:
         say()
         stages = [
@@ -88,6 +91,13 @@ def _print_status(result: Status, as_json: bool) -> None:
         print_table(["jobs", *get_args(State)], rows, "")
     for problem in result.problems:
         say(f"\n! {problem}")
+
+
+def _what_runs(result: Status) -> str:
+    if result.nodes:
+        return f"; {counted(sum(node.state != 'down' for node in result.nodes), 'node')} running"
+    running = ", ".join(f"{process.stage} ({process.pid})" for process in result.workers + result.services)
+    return f"; running: {running}" if running else ""
 
 
 @click.group()

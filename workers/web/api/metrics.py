@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from itertools import accumulate, product
+from typing import get_args
 
 from fastapi import Response
 from prometheus_client import generate_latest
@@ -11,6 +12,7 @@ from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
 from afterturn.contracts.jobs import Stage
+from afterturn.contracts.results import NodeState
 from afterturn.pipeline.home import metrics as measures
 from afterturn.pipeline.home.processes import REQUIRED_ROLES
 from afterturn.pipeline.home.settings import Settings
@@ -61,7 +63,7 @@ def _gauges(now: monitoring.Gauges) -> Iterator[Metric]:
         ("oldest_pending_seconds", "Age of the oldest pending event.", now.oldest_event_seconds),
         ("paused_stores", "Stores that a pause names.", now.paused_stores),
         ("broker_down", "1 while publishing fails.", int(now.broker_down)),
-        ("disk_unwritable", "1 while the home refuses writes.", int(now.disk_unwritable)),
+        ("disk_unwritable", "1 while a home refuses writes.", int(now.disk_unwritable)),
         ("damaged_journals", "Stores whose journal is damaged.", now.damaged_journals),
         ("ledger_rebuilt", "1 from a rebuild of the ledger until it is dismissed.", int(now.ledger_rebuilt)),
     ):
@@ -77,6 +79,7 @@ def _gauges(now: monitoring.Gauges) -> Iterator[Metric]:
     for name, text, label, label_values, counts in (
         ("dead_letters", "Dead jobs that are neither retried nor discarded.", "stage", _STAGES, now.dead),
         ("workers_alive", "Running processes of a role.", "role", REQUIRED_ROLES, now.alive),
+        ("nodes", "A cluster's nodes.", "state", get_args(NodeState), now.nodes),
         ("paused", "1 while an operator has paused the stage.", "stage", _STAGES, now.paused),
         ("provider_down", "1 while the stage waits for the provider.", "stage", _STAGES, now.provider_down),
     ):

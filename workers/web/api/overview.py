@@ -9,7 +9,7 @@ from afterturn.contracts.http import Failure, Health, ListedStore, Page, Pending
 from afterturn.contracts.results import Status
 from afterturn.contracts.stores import StoreOrder
 from afterturn.pipeline.home.paths import store_name
-from afterturn.pipeline.operations.readiness import reasons_not_ready
+from afterturn.pipeline.operations.readiness import Scope, reasons_not_ready
 from afterturn.pipeline.operations.store_listing import list_stores
 from afterturn.workers.web.api.access import ClientDep, GrantDep, guarded, require, unguarded
 from afterturn.workers.web.api.binding import open_to_users
@@ -26,9 +26,12 @@ async def healthz() -> Health:
 
 
 @probes.get("/readyz", responses={503: {"model": Failure}})
-def readyz(client: ClientDep) -> Health:
-    """Work can progress: the workers run, and the broker, the disk and the model's provider serve them."""
-    if found := reasons_not_ready(client.settings):
+def readyz(client: ClientDep, scope: Scope = "pipeline") -> Health:
+    """Work can progress: the workers run, and the broker, the disk and the model's provider serve them.
+
+    With `scope=api`, only that this node's disk and its connection to the database work.
+    """
+    if found := reasons_not_ready(client.settings, scope):
         raise Unavailable("; ".join(found))
     return Health()
 

@@ -13,7 +13,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, RedirectResponse
 from fastapi.routing import APIRoute
 
-from afterturn.contracts.errors import AfterturnError, InvalidInput, NotFound
+from afterturn.contracts.errors import AfterturnError, DatabaseUnavailable, InvalidInput, NotFound
 from afterturn.pipeline.events.fields import shown_name
 from afterturn.pipeline.home.paths import store_name
 from afterturn.pipeline.ledger.tokens import Level
@@ -163,6 +163,8 @@ def _require_known_parameters(request: Request, known: set[str]) -> None:
 
 
 def status_of(error: AfterturnError) -> int:
+    if isinstance(error, DatabaseUnavailable):
+        return 503
     return 404 if isinstance(error, NotFound) else 422 if isinstance(error, InvalidInput) else 409
 
 
