@@ -10,6 +10,7 @@ import pytest
 
 from afterturn import Client
 from afterturn.contracts.errors import DiskUnavailable
+from afterturn.pipeline.store.write_ahead_logs import checkpoint
 from tests.chaos import disk
 from tests.inline import drain, tell, texts, user
 
@@ -61,6 +62,8 @@ def main(folder):
         subprocess.run(["mount", "-o", "remount,rw", small], check=True)
         for index in home.glob("stores/*/.afterturn/index.sqlite*"):
             index.unlink()  # The worst case: readers have to index the store in memory.
+        # Otherwise the first reader to close the ledger deletes its log, and the disk is no longer full.
+        checkpoint(home / "ledger.sqlite")
         with Client() as client:
             with disk.filled(small):
                 in_child(read_everything, folder, "full")

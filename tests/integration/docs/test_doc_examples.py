@@ -405,6 +405,15 @@ def test_a_memorys_file(reader):
     assert fields == set(memory.model_dump()) - {"text", "path"}
 
 
+@follows("damage.md")
+def test_repairing_a_journal(reader, acme, client):
+    acme.remember("Deploys are on Fridays.")
+    journal = client.stores.existing(acme.name).layout.journal
+    journal.write_bytes(b"")
+    reader.follow()
+    assert not acme.verify().damage and texts(acme) == ["Deploys are on Fridays."]
+
+
 @follows(*sorted({page.name for page in PAGES if any(steps(page))} - FOLLOWED))
 def test_every_other_page(reader):
     reader.follow()

@@ -14,7 +14,10 @@ def test_forgetting_looks_at_no_other_file(client, monkeypatch):
     memory, looked_at, stamp = store.remember("Our region is eu-west."), set(), Layout.stamp
     monkeypatch.setattr(Layout, "stamp", lambda layout, path: looked_at.add(path) or stamp(layout, path))
     assert store.forget(memory.id).status == "archived"
-    assert {Path(path).name for path in looked_at} == {Path(memory.path).name}
+    files = {
+        path for path in looked_at if not (client.stores.existing("default").layout.root / path).is_dir()
+    }
+    assert {Path(path).name for path in files} == {Path(memory.path).name}
 
 
 @pytest.mark.parametrize(("action", "status"), [("forget", "archived"), ("approve", "active")])

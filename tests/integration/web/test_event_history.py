@@ -227,7 +227,11 @@ def test_a_copy_of_a_store_has_its_events_without_its_jobs(client, events):
 def test_a_damaged_store_is_named_and_the_others_are_searched(client, events):
     keys = [say(client, "I like tea.", name).event for name in ("sound", "damaged")]
     drain()
-    (client.stores.existing("damaged").layout.journal).unlink()
+    layout = client.stores.existing("damaged").layout
+    layout.journal.write_bytes(b"not a commit\n" + layout.journal.read_bytes())
+    # Readers would go on with what the index holds.
+    for file in layout.private.glob("index.sqlite*"):
+        file.unlink()
     found = json.loads(CliRunner().invoke(main, ["events", "tea", "--json"]).stdout)
     assert [one["event"] for one in found] == keys[:1]
     assert "store damaged cannot be read" in events.events("tea").warnings[0]
