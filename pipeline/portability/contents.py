@@ -15,7 +15,7 @@ from afterturn.pipeline.events.file_kinds import IMPORT_READS
 CHUNK_BYTES = 4 << 20
 """Files are streamed in chunks of this size, which bounds memory use."""
 
-_TRANSIENT = ("swept", "lock", "staging", "shadow", "erasing", "pending.json")
+_TRANSIENT = ("swept", "lock", "staging", "shadow", "erasing", "pending.json", "cached")
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,11 @@ def is_excluded(path: str) -> bool:
 
 def is_inside_store(path: str) -> bool:
     return "\0" not in path and not {"", ".", ".."}.intersection(path.split("/"))
+
+
+def is_storable(path: str) -> bool:
+    """A database holds only names that are UTF-8."""
+    return path.encode(errors="ignore").decode() == path
 
 
 def walk(root: Path, skip: Callable[[str], bool], under: str = "") -> Iterator[tuple[str, bool]]:

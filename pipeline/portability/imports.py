@@ -11,7 +11,8 @@ from typing import IO
 from afterturn.contracts.errors import InvalidInput, LimitExceeded, StoreDamaged
 from afterturn.contracts.portability import Imported, Manifest, Seal
 from afterturn.pipeline.events.fields import user_name
-from afterturn.pipeline.home.disk import sync, writing_to
+from afterturn.pipeline.home.disk import sync, write_file, writing_to
+from afterturn.pipeline.home.ids import content_hash
 from afterturn.pipeline.operations.verify import verify
 from afterturn.pipeline.portability.contents import (
     Checksum,
@@ -20,6 +21,7 @@ from afterturn.pipeline.portability.contents import (
     damaged,
     is_excluded,
     is_inside_store,
+    is_storable,
     not_an_export,
     walk,
 )
@@ -28,6 +30,10 @@ from afterturn.pipeline.portability.memflywheel import import_memflywheel
 from afterturn.pipeline.portability.other_tools import import_from_other_tool
 from afterturn.pipeline.portability.scratch import scratch_folder
 from afterturn.pipeline.store import journal
+from afterturn.pipeline.store.edits import adopt_edits
+from afterturn.pipeline.store.origin import Origin
+from afterturn.pipeline.store.queries import integrity
+from afterturn.pipeline.store.skills.edits import adopt_skill_edits
 from afterturn.pipeline.store.skills.skill_store import published_names
 from afterturn.pipeline.store.store import Store
 from afterturn.pipeline.store.stores import Stores
@@ -96,19 +102,52 @@ def _import(stores: Stores, stream: IO[bytes], name: str | None, user: str | Non
         _unpack(parts, built.layout.root)
         with closing(built.index):
             result = _verify_import(built)
-        for inner, _, files in os.walk(built.layout.root):
-            for entry in (*files, "."):
-                sync(os.path.join(inner, entry))
-        # Replace the empty store under its lock. The new one keeps the lock file, since writers may wait on it.
-        with target.writing():
-            _require_empty(target)
-            built.layout.lock.unlink()
-            os.link(target.layout.lock, built.layout.lock)
-            target.index.close()
-            target.layout.root.rename(folder / "empty")
-            built.layout.root.rename(target.layout.root)
-            sync(stores.folder)
+        if origin := target.layout.origin:
+            _upload(built, target, origin)
+        else:
+            _move_in(built, target)
     return result.but(store=target.name)
+
+
+def _move_in(built: Store, target: Store) -> None:
+    for inner, _, files in os.walk(built.layout.root):
+        for entry in (*files, "."):
+            sync(os.path.join(inner, entry))
+    # Replace the empty store under its lock. The new one keeps the lock file, since writers may wait on it.
+    with target.writing():
+        _require_empty(target)
+        built.layout.lock.unlink()
+        os.link(target.layout.lock, built.layout.lock)
+        target.index.close()
+        target.layout.root.rename(built.layout.root.with_name("empty"))
+        built.layout.root.rename(target.layout.root)
+        sync(target.layout.root.parent)
+
+
+def _upload(built: Store, target: Store, origin: Origin) -> None:
+    """A cluster takes no hand edits, so those in the export are committed first, or undone if they broke a file."""
+    with closing(built.index):
+        _undo_broken_edits(built)
+        adopt_edits(built)
+        adopt_skill_edits(built)
+    paths = [path for path, _ in walk(built.layout.root, is_excluded)]
+    if unfit := next((path for path in paths if not is_storable(path)), None):
+        raise InvalidInput(f"the name {unfit!r} in the export is not UTF-8, so a database cannot hold it")
+    with target.writing():
+        _require_empty(target)
+        origin.upload(built.layout.root, paths)
+    target.update_index_unlocked(cues=True)
+
+
+def _undo_broken_edits(store: Store) -> None:
+    if not (broken := store.catalog.broken_files()):
+        return
+    committed = integrity.committed_hashes(store.catalog)
+    for path in broken:
+        (store.layout.root / path).unlink()
+    for path, data in journal.past_versions(store.layout):
+        if path in broken and content_hash(data) == committed.get(path):
+            write_file(store.layout.root / path, data, durable=False)
 
 
 def _require_empty(store: Store) -> None:

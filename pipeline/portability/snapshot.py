@@ -6,7 +6,7 @@ A commit replaces a file or appends to it, so a link and a length preserve what 
 import json
 import os
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import IO
@@ -24,6 +24,8 @@ from afterturn.pipeline.portability.contents import (
 )
 from afterturn.pipeline.portability.scratch import scratch_folder
 from afterturn.pipeline.store import journal
+from afterturn.pipeline.store.cues import write_cues
+from afterturn.pipeline.store.origin import Origin
 from afterturn.pipeline.store.store import Store
 
 
@@ -77,7 +79,28 @@ class Snapshot:
 
 
 @contextmanager
-def snapshot(store: Store) -> Iterator[Snapshot]:
+def _snapshot_of_origin(store: Store, origin: Origin) -> Iterator[Snapshot]:
+    """A cache lacks the history, so the store is fetched whole. It lies in staging, which an erasure clears."""
+    with ExitStack() as held:
+        with writing_to(store.layout.root):
+            store.layout.staging.mkdir(0o700, exist_ok=True)
+            whole = Store(
+                held.enter_context(scratch_folder(store.layout.staging, "export-")) / "copy" / store.name
+            )
+            origin.download(whole.layout.root)
+            # `MEMORY.md` is derived, and comes from this node's index, which is by now no older than the rest.
+            with store.writing():
+                write_cues(whole.layout, store.index)
+        yield Snapshot(whole, None)
+
+
+def snapshot(store: Store) -> AbstractContextManager[Snapshot]:
+    origin = store.layout.origin
+    return _snapshot_of_origin(store, origin) if origin else _snapshot_of_folder(store)
+
+
+@contextmanager
+def _snapshot_of_folder(store: Store) -> Iterator[Snapshot]:
     with writing_to(store.layout.root):
         store.layout.prepare()
     with ExitStack() as held:

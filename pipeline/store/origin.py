@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager
+from pathlib import Path
 from typing import Protocol
 
 from afterturn.contracts.changes import Entry, Record
@@ -58,6 +59,15 @@ class Origin(Protocol):
 
     def restore(self, paths: Iterable[str]) -> None:
         """Undo whatever a person did to these files of the folder."""
+
+    def download(self, root: Path) -> None:
+        """Write the store with its history, as of one commit, into a new folder that is no cache."""
+
+    def upload(self, root: Path, paths: Iterable[str]) -> None:
+        """Replace the store by the history and these files of a folder that is no cache. It needs the lock."""
+
+    def drop(self) -> None:
+        """Remove the folder. Its next use fills it again."""
 
     def delete(self) -> None:
         """Delete the store. Only a shadow store ever is."""

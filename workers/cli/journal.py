@@ -70,9 +70,12 @@ def repair(store: str | None, as_json: bool) -> None:
         print_json(results)
         return
     for one in (repaired := [one for one in results if one.repaired]):
-        say(
-            f"{one.store}: repaired (lines restored: {len(one.restored)}); `afterturn verify` checks the rest"
-        )
+        if one.kept:
+            say(
+                f"{one.store}: repaired (lines restored: {len(one.restored)}); `afterturn verify` checks the rest"
+            )
+        else:
+            say(f"{one.store}: this node's cache was damaged, and was fetched again from the database")
     if not repaired:
         say("No journal is damaged.")
     if dismissed:

@@ -1,19 +1,19 @@
 """A temporary home, whose pipeline runs in this process.
 
-With no broker, it cannot reach the real home's Redis. One batch runs at a time, in a fixed order, so the same
-events lead to the same requests, which a replay depends on.
+It has no broker and no database, so it cannot reach the real home's Redis or its cluster. One batch runs at a
+time, in a fixed order, so the same events lead to the same requests, which a replay depends on.
 """
 
 import json
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from afterturn.contracts.candidates import Usage
 from afterturn.contracts.dreams import Occasion
-from afterturn.contracts.errors import OverBudget, Unavailable
+from afterturn.contracts.errors import NotFound, OverBudget, Unavailable
 from afterturn.contracts.jobs import Stage
 from afterturn.contracts.users import Sharing
 from afterturn.pipeline.events.envelope import Envelope
@@ -27,7 +27,6 @@ from afterturn.pipeline.ledger.release import Releaser
 from afterturn.pipeline.operations.schemas import set_schema, text_of_preset_or_file
 from afterturn.pipeline.reasoning.embedders.choice import choose_embedder
 from afterturn.pipeline.stages.runner import Runner
-from afterturn.pipeline.store.layout import Layout
 from afterturn.pipeline.store.separation import change_sharing
 from afterturn.pipeline.store.stores import Stores
 
@@ -43,13 +42,14 @@ _SPEND_DAYS = 366
 def scratch_home(settings: Settings, stores: Sequence[str], sharing: Sharing) -> Iterator[Settings]:
     """The same settings for a temporary home. Its stores have the schemas of the real ones of their names."""
     with tempfile.TemporaryDirectory(prefix="afterturn-eval-") as folder:
-        elsewhere = dict.fromkeys(("redis_url", "url"))
+        elsewhere = dict.fromkeys(("redis_url", "database_url", "url"))
         scratch = settings.model_copy(update={"home": Path(folder), **elsewhere})
         _write_budgets(scratch)
-        created = Stores(scratch)
+        real, created = Stores(settings), Stores(scratch)
         for name in stores:
-            if (schema := Layout(settings.home / "stores" / name).schema).is_file():
-                set_schema(created.for_writing(name), text_of_preset_or_file(str(schema)), {})
+            with suppress(NotFound):
+                if (schema := real.open_as_is(name).layout.schema).is_file():
+                    set_schema(created.for_writing(name), text_of_preset_or_file(str(schema)), {})
             change_sharing(created.for_writing(name), sharing)
         yield scratch
 

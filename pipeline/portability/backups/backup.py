@@ -19,6 +19,11 @@ MANIFEST, FILES, SEAL = "backup.json", "home/", "seal.json"
 
 def back_up(settings: Settings, stream: IO[bytes]) -> BackedUp:
     """Write the home to a stream, which need not seek and is left open."""
+    if settings.database_url:
+        raise InvalidInput(
+            "a cluster keeps its data in PostgreSQL, and this home holds only a cache; back it up with "
+            '`pg_dump --format=custom --file=FILE "$AFTERTURN_DATABASE_URL"`'
+        )
     if not settings.home.is_dir():
         raise NotFound(f"there is no home at {settings.home}; check AFTERTURN_HOME")
     manifest, files, checksum = BackupManifest(at=datetime.now(UTC)), HomeFiles(settings), Checksum()

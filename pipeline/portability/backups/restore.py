@@ -47,6 +47,11 @@ _Member = tuple[tarfile.TarInfo, Iterator[bytes]]
 def restore(settings: Settings, stream: IO[bytes]) -> Restored:
     """Fill an empty home from a backup. After any error the home is as it was."""
     home = settings.home
+    if settings.database_url:
+        raise InvalidInput(
+            "a cluster is restored from its `pg_dump`, with `pg_restore`. To load the backup of a home into it, "
+            "restore that with AFTERTURN_DATABASE_URL unset, and then run `afterturn migrate`"
+        )
     if home.exists() and not home.is_dir():
         raise InvalidInput(f"{home} is a file; check AFTERTURN_HOME")
     with writing_to(home):

@@ -18,7 +18,7 @@ from afterturn.pipeline.home.paths import SHADOW, make_folder
 from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.ledger.erased_jobs import ErasedJobs
 from afterturn.pipeline.store import journal, rewrite
-from afterturn.pipeline.store.cluster import folder
+from afterturn.pipeline.store.cluster import folder, whole_stores
 from afterturn.pipeline.store.cluster.rows import Piece, State, StoreRows
 from afterturn.pipeline.store.layout import Layout
 
@@ -157,6 +157,13 @@ class Cache:
             for path in paths:
                 if read_file(self._layout.root / path) != stored.get(path):
                     folder.write_whole(self._layout, path, stored.get(path))
+
+    def download(self, root: Path) -> None:
+        whole_stores.download(self.rows, root)
+
+    def upload(self, root: Path, paths: Iterable[str]) -> None:
+        whole_stores.upload(self.rows, self._locked_at, Layout(root), paths)
+        self.catch_up()
 
     def delete(self) -> None:
         self.rows.delete()
