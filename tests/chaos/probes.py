@@ -69,13 +69,13 @@ class Probes:
 
     def install(self):
         """In the process from which the workers are forked. Each probe calls what it stands in for."""
-        _around(Runner, "_run", before=self._begin)
-        _around(Ledger, "finish", after=lambda: self._note("ended"))
-        _around(Ledger, "fail", before=self._fail)
-        _around(commit, "_append", after=lambda: self._reach("begun"))
-        _around(commit, "_finish", before=self._decide)
-        _around(store, "commit", before=self._enter_commit, after=lambda: self._reach("written"))
-        _around(proposals, "write_file", before=lambda *_: self._reach("begun"), after=self._handed_over)
+        around(Runner, "_run", before=self._begin)
+        around(Ledger, "finish", after=lambda: self._note("ended"))
+        around(Ledger, "fail", before=self._fail)
+        around(commit, "_append", after=lambda: self._reach("begun"))
+        around(commit, "_finish", before=self._decide)
+        around(store, "commit", before=self._enter_commit, after=lambda: self._reach("written"))
+        around(proposals, "write_file", before=lambda *_: self._reach("begun"), after=self._handed_over)
 
     def _begin(self, runner, batch, jobs):
         self._batch, self._job, self._committing = batch, jobs[0], False
@@ -124,7 +124,7 @@ def untested(tally):
         yield from (f"no {stage} batch {what} while faults went on" for what in counts if not counts[what])
 
 
-def _around(owner, name, before=lambda *_: None, after=lambda: None):
+def around(owner, name, before=lambda *_: None, after=lambda: None):
     function = getattr(owner, name)
 
     def probed(*arguments, **options):

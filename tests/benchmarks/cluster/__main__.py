@@ -1,0 +1,54 @@
+"""A cluster's speed and cost, on real PostgreSQL and Redis, with every fsync on. All of it runs on this machine.
+
+Usage: python -m tests.benchmarks.cluster [NAME...] --events LOCOMO_EVENTS
+
+With no name, all are run. A missed target is printed as such; only wrong or lost work fails the run.
+"""
+
+import argparse
+import os
+from pathlib import Path
+
+from tests.benchmarks.cluster import beside_disk, cost, scaling, takeover
+
+ON_EVENTS = {
+    "drain": beside_disk.drain,
+    "recall": beside_disk.recall,
+    "live": cost.live,
+    "backlog": cost.backlog,
+}
+BENCHMARKS = {"takeover": takeover.takeover, "scaling": scaling.scaling, **ON_EVENTS}
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m tests.benchmarks.cluster", description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(BENCHMARKS))
+    parser.add_argument("--events", type=Path, help=f"LoCoMo's events, for {', '.join(ON_EVENTS)}")
+    for option, default, meaning in (
+        ("--backlog", 1500, "events for drain and backlog"),
+        ("--live", 300, "events for live"),
+        ("--rate", 10, "events a second, for live"),
+        ("--rounds", 300, "pairs of timings, for recall"),
+        ("--call-ms", 500, "how long the model takes over a call, for scaling"),
+        ("--concurrency", 2, "AFTERTURN_MODEL_CONCURRENCY of each node, for scaling"),
+        ("--sessions", 180, "events, each in a session of its own, for scaling"),
+        ("--statements", 0, "list this many of the costliest SQL statements, for live and backlog"),
+    ):
+        parser.add_argument(option, type=int, default=default, help=f"{meaning} ({default})")
+    options = parser.parse_args()
+    names = options.names or [*BENCHMARKS]
+    for name in names:
+        if name not in BENCHMARKS:
+            parser.error(f"there is no benchmark named {name}")
+        if name in ON_EVENTS and not (options.events and options.events.is_file()):
+            parser.error(f"{name} needs --events, with the path of a file")
+    for variable in [variable for variable in os.environ if variable.startswith("AFTERTURN_")]:
+        del os.environ[variable]
+    for name in names:
+        for line in BENCHMARKS[name](options):
+            print(f"{name}: {line}", flush=True)
+        print(f"{name}: load {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores", flush=True)
+
+
+if __name__ == "__main__":
+    main()
