@@ -20,7 +20,7 @@ from afterturn.pipeline.ledger.earlier_jobs import earlier_jobs
 from afterturn.pipeline.ledger.ledger import Ledger
 from afterturn.pipeline.reasoning.checks import quarantine_reason
 from afterturn.pipeline.stages.context import Context
-from afterturn.pipeline.stages.proposals import load_proposal
+from afterturn.pipeline.stages.proposals import load_proposals
 from afterturn.pipeline.stages.validate.grounding import without_secrets
 from afterturn.pipeline.store.layout import session_key
 from afterturn.pipeline.store.ownership import for_changes, for_context
@@ -66,8 +66,15 @@ class EarlierTurns:
 
         `also` are validation jobs that the ledger does not have yet.
         """
-        waiting = [job for job, _ in self._jobs(Stage.VALIDATE)]
-        memories = [memory for job in [*waiting, *also] for memory in self._cached_proposal(job)]
+        jobs = [*(job for job, _ in self._jobs(Stage.VALIDATE)), *also]
+        # An erasure deletes the proposals, so nothing that it erased is found here afterwards.
+        stamps = self._context.store.handovers.stamps(job.id for job in jobs)
+        memories = [
+            memory
+            for job in jobs
+            if job.id in stamps
+            for memory in self._cached_proposal(job, stamps[job.id])
+        ]
         # Only now, so that a proposal which was committed meanwhile is found in the store.
         self._context.store.refresh()
         now = datetime.now(UTC)
@@ -94,19 +101,17 @@ class EarlierTurns:
             self._messages[job.id] = [source for source in sources if self._changeable.sees(source)]
         return self._messages[job.id]
 
-    def _cached_proposal(self, job: Job) -> list[Memory]:
-        store = self._context.store
-        # An erasure deletes the staging files, so nothing that it erased is found here afterwards.
-        if (stamp := store.handovers.stamp(job.id)) is None:
-            return []
-        entry = _cache_entry(store.layout.root, job.id, stamp, self._view, self._changeable)
+    def _cached_proposal(self, job: Job, stamp: object) -> list[Memory]:
+        entry = _cache_entry(self._context.store.layout.root, job.id, stamp, self._view, self._changeable)
         with entry.lock:
             if entry.memories is None:
                 entry.memories = list(self._proposed_by(job))
             return entry.memories
 
     def _proposed_by(self, job: Job) -> Iterator[Memory]:
-        if not (own := self._read(job)) or not (proposal := load_proposal(self._context.store, job)):
+        if not (own := self._read(job)) or not (
+            proposal := load_proposals(self._context.store, [job]).get(job.id)
+        ):
             return
         session = session_key(own[0].session, own[0].user)
         by_id = {source.id: source for source in own}

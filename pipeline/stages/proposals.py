@@ -4,6 +4,9 @@ They hold conversation text, so they are kept in the store and not in the ledger
 lost in a power cut is extracted again.
 """
 
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+
 from pydantic import ValidationError
 
 from afterturn.contracts.base import Contract
@@ -26,7 +29,6 @@ class Proposal(Contract):
 
 def _without_erased(store: Store, turn: Source, proposal: Proposal) -> Proposal:
     """Drop the candidates that cite messages which were erased while the reasoner was running."""
-    store.refresh()
     if not Tombstones(store.catalog).of(turn.session, turn.user):
         return proposal
     session = session_key(turn.session, turn.user)
@@ -37,16 +39,26 @@ def _without_erased(store: Store, turn: Source, proposal: Proposal) -> Proposal:
     return proposal.but(candidates=kept(proposal.candidates), planted=kept(proposal.planted))
 
 
-def save_proposal(store: Store, job: Job, proposal: Proposal, turn: Source) -> None:
-    """`turn` is one of the messages that the proposal was drawn from."""
+def save_proposals(store: Store, proposals: Sequence[tuple[Job, Proposal, Source]]) -> None:
+    """Each comes with the job that it is for, and one of the messages that it was drawn from."""
+    if not proposals:
+        return
     with writing_to(store.layout.staging), store.erasure_lock(shared=True):
-        proposal = _without_erased(store.live, turn, proposal)
-        store.handovers.save(job.id, proposal.model_dump_json(exclude_defaults=True).encode())
+        store.live.refresh()
+        store.handovers.save(
+            {
+                job.id: _without_erased(store.live, turn, proposal)
+                .model_dump_json(exclude_defaults=True)
+                .encode()
+                for job, proposal, turn in proposals
+            }
+        )
 
 
-def load_proposal(store: Store, job: Job) -> Proposal | None:
-    """None if it is missing or damaged."""
-    try:
-        return Proposal.model_validate_json(store.handovers.load(job.id) or b"")
-    except ValidationError:
-        return None
+def load_proposals(store: Store, jobs: Iterable[Job]) -> dict[str, Proposal]:
+    """By job id. One that is missing or damaged is left out."""
+    proposals = {}
+    for job_id, data in store.handovers.load(job.id for job in jobs).items():
+        with suppress(ValidationError):
+            proposals[job_id] = Proposal.model_validate_json(data)
+    return proposals

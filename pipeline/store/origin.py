@@ -12,12 +12,12 @@ from afterturn.pipeline.ledger.erased_jobs import ErasedJobs
 class Handovers(Protocol):
     """What one job leaves for the next, by the next job's id. An erasure deletes all, and a crash may lose some."""
 
-    def save(self, job: str, data: bytes) -> None: ...
+    def save(self, by_job: Mapping[str, bytes]) -> None: ...
 
-    def load(self, job: str) -> bytes | None: ...
+    def load(self, jobs: Iterable[str]) -> Mapping[str, bytes]: ...
 
-    def stamp(self, job: str) -> object:
-        """It changes whenever the data does. None if there is none."""
+    def stamps(self, jobs: Iterable[str]) -> Mapping[str, object]:
+        """For each job that has a handover, a value that changes whenever its data does."""
 
     def delete(self, jobs: Iterable[str]) -> None: ...
 

@@ -11,9 +11,8 @@ from collections import defaultdict
 from afterturn.contracts.errors import Conflict
 from afterturn.contracts.jobs import MEMORY_STAGES
 from afterturn.pipeline.ledger.ledger import Ledger
-from afterturn.pipeline.stages import proposals
 from afterturn.pipeline.stages.runner import Runner
-from afterturn.pipeline.store import commit, store
+from afterturn.pipeline.store import commit, handovers, store
 
 STEPS = ("begun", "decided", "written")
 """Of a commit: before the journal's line, after it, and with the files in place but the ledger not told."""
@@ -75,7 +74,7 @@ class Probes:
         around(commit, "_append", after=lambda: self._reach("begun"))
         around(commit, "_finish", before=self._decide)
         around(store, "commit", before=self._enter_commit, after=lambda: self._reach("written"))
-        around(proposals, "write_file", before=lambda *_: self._reach("begun"), after=self._handed_over)
+        around(handovers, "write_file", before=lambda *_: self._reach("begun"), after=self._handed_over)
 
     def _begin(self, runner, batch, jobs):
         self._batch, self._job, self._committing = batch, jobs[0], False

@@ -11,7 +11,7 @@ from afterturn.pipeline.recall.known import KnownMemories
 from afterturn.pipeline.stages.context import Context
 from afterturn.pipeline.stages.extract.backlog import extract_in_order
 from afterturn.pipeline.stages.feedback.cues import is_feedback, is_passing_wish
-from afterturn.pipeline.stages.proposals import Proposal, save_proposal
+from afterturn.pipeline.stages.proposals import Proposal, save_proposals
 from afterturn.pipeline.stages.windows import continues, window_of
 
 # Limits on the planted instructions that go to quarantine, so that one hostile page cannot flood it.
@@ -23,6 +23,7 @@ _Turn = tuple[Job, Window]
 
 def run(context: Context, jobs: Sequence[Job]) -> list[Ending]:
     endings: list[Ending] = []
+    unsaved: list[tuple[Job, Proposal, Source]] = []
     for turns in _read(context, jobs):
         found = _candidates(context, jobs, turns, endings)
         for (job, window), proposal in zip(turns, _plan(context, turns, found), strict=True):
@@ -30,9 +31,13 @@ def run(context: Context, jobs: Sequence[Job]) -> list[Ending]:
                 endings.append(Ending(job=job.id, skipped="nothing to remember"))
                 continue
             validation = _follow_up(job, proposal)
-            # There is no `_commit`: the proposal waits in a staging file until validation commits it.
-            save_proposal(context.store, validation, proposal, window.new[0])
+            unsaved.append((validation, proposal, window.new[0]))
             endings.append(Ending(job=job.id, count=len(proposal.candidates), following=[validation]))
+        if context.settings.model:  # It is shown these with the next turns.
+            save_proposals(context.store, unsaved)
+            unsaved.clear()
+    # There is no `_commit`: the proposals wait in the store until validation commits them.
+    save_proposals(context.store, unsaved)
     return endings
 
 

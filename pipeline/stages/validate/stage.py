@@ -37,13 +37,15 @@ def run(context: Context, jobs: Sequence[Job]) -> list[Ending]:
     # A job is covered if an earlier attempt committed, and its worker died before it told the ledger.
     endings = {job_id: Ending(job=job_id) for job_id in store.catalog.covered(job.id for job in jobs)}
     cases: list[_Case] = []
-    for job in [job for job in jobs if job.id not in endings]:
-        if (found := _read(context, job)) is None:
+    uncovered = [job for job in jobs if job.id not in endings]
+    proposed = proposals.load_proposals(store, uncovered)
+    for job in uncovered:
+        if job.id not in proposed:
             endings[job.id] = Ending(
                 job=job.id, skipped="its candidates were lost", following=[_follow_up(job)]
             )
         else:
-            cases += found
+            cases += _read(context, job, proposed[job.id])
 
     decisions = _plan(context, cases)
     if ending := next((case for case in cases if case.claim.candidate.ends_candidates), None):
@@ -91,10 +93,8 @@ class _Decision:
     result: Memory | Dropped
 
 
-def _read(context: Context, job: Job) -> list[_Case] | None:
-    """Load the job's candidates and the messages that they cite. None if its staging file was lost."""
-    if (proposal := proposals.load_proposal(context.store, job)) is None:
-        return None
+def _read(context: Context, job: Job, proposal: proposals.Proposal) -> list[_Case]:
+    """Pair the job's candidates with the messages that they cite."""
     window = window_of(context.store, job)
     if not window.new:
         return []

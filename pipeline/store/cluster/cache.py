@@ -241,14 +241,14 @@ class _Handovers:
     def __init__(self, cache: Cache) -> None:
         self._cache = cache
 
-    def save(self, job: str, data: bytes) -> None:
-        self._cache.rows.save_handover(job, data, self._cache.seen().generation)
+    def save(self, by_job: Mapping[str, bytes]) -> None:
+        self._cache.rows.save_handovers(by_job, self._cache.seen().generation)
 
-    def load(self, job: str) -> bytes | None:
-        return self._cache.rows.handover(job)
+    def load(self, jobs: Iterable[str]) -> Mapping[str, bytes]:
+        return self._cache.rows.handovers(jobs)
 
-    def stamp(self, job: str) -> object:
-        return self.load(job)
+    def stamps(self, jobs: Iterable[str]) -> Mapping[str, object]:
+        return self._cache.rows.handovers(jobs, hashed=True)
 
     def delete(self, jobs: Iterable[str]) -> None:
         self._cache.rows.delete_handovers(jobs)

@@ -159,21 +159,22 @@ class StoreRows:
         record: bytes | None = found[0][0]
         return record
 
-    def save_handover(self, job: str, data: bytes, generation: str) -> None:
+    def save_handovers(self, by_job: Mapping[str, bytes], generation: str) -> None:
         """Does nothing if history was rewritten since. The row lock makes it wait for an erasure under way."""
         self.database.query(
-            f"INSERT INTO handovers SELECT name, %(job)s, %(data)b {_IN_GENERATION} FOR SHARE "
+            f"WITH store AS (SELECT name {_IN_GENERATION} FOR SHARE) "
+            "INSERT INTO handovers SELECT * FROM store, unnest(%(jobs)b::text[], %(data)b::bytea[]) "
             "ON CONFLICT (store, job) DO UPDATE SET data = excluded.data "
             # One that a crash loses is made again, so this does not wait for the disk.
             "RETURNING set_config('synchronous_commit', 'off', true)",
-            {"store": self.name, "generation": generation, "job": job, "data": data},
+            {"store": self.name, "generation": generation, "jobs": [*by_job], "data": [*by_job.values()]},
         )
 
-    def handover(self, job: str) -> bytes | None:
-        found = self.database.query(
-            "SELECT data FROM handovers WHERE store = %s AND job = %s", (self.name, job)
-        )
-        return found[0][0] if found else None
+    def handovers(self, jobs: Iterable[str], *, hashed: bool = False) -> dict[str, bytes]:
+        if not (jobs := list(jobs)):
+            return {}
+        sql = f"SELECT job, {'sha256(data)' if hashed else 'data'} FROM handovers WHERE store = %s AND job = ANY(%s)"
+        return dict(self.database.query(sql, (self.name, jobs)))
 
     def delete_handovers(self, jobs: Iterable[str]) -> None:
         self.database.query(

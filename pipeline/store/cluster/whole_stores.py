@@ -72,6 +72,6 @@ def entries_backwards(rows: StoreRows, last: int) -> Iterator[Entry]:
 
 
 def add_handovers(rows: StoreRows, handovers: Iterable[tuple[str, bytes]]) -> None:
-    """Unlike `StoreRows.save_handover`, it leaves the transaction around it durable."""
+    """Unlike `StoreRows.save_handovers`, it leaves the transaction around it durable."""
     for job, data in handovers:
         rows.database.query("INSERT INTO handovers VALUES (%s, %s, %b)", (rows.name, job, data))

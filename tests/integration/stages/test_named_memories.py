@@ -119,7 +119,7 @@ def test_batches_that_run_side_by_side_give_the_same_memories(store, model):
 
 
 def test_a_backlog_reads_each_waiting_proposal_once_and_forgets_it_when_erased(store, model):
-    with patch.object(earlier_turns, "load_proposal", wraps=earlier_turns.load_proposal) as load:
+    with patch.object(earlier_turns, "load_proposals", wraps=earlier_turns.load_proposals) as load:
         for text in STORY:
             store.turn_end([user(text)], session=text)
         drain([Stage.INTAKE, Stage.EXTRACT])
