@@ -1,7 +1,8 @@
 """Which stores have a damaged journal, cheaply enough for every `status` and every scrape of the metrics.
 
 A cache in `run/` holds each journal's last result. A journal is read again when its file has changed, and once a
-day in any case, since a failing disk changes no file's time.
+day in any case, since a failing disk changes no file's time. In a cluster these are the copies in this node's
+cache; `afterturn verify` checks the database.
 """
 
 import math
@@ -47,7 +48,7 @@ def damaged_journals(
 ) -> dict[str, str]:
     """By store, a message that says what is wrong with its journal and how to repair it."""
     cache = stores.folder.parent / "run" / "journal-checks.sqlite"
-    names = [only] if only else stores.names()
+    names = [only] if only else stores.cached_names()
     if not names:
         return {}
     results, now, deadline = _load(cache, only), time.time(), time.monotonic() + seconds

@@ -4,12 +4,10 @@ import time
 from collections import Counter
 from contextlib import closing
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from afterturn.contracts.jobs import Stage
 from afterturn.contracts.results import StageState, Status
 from afterturn.pipeline.events.outbox import Outbox
-from afterturn.pipeline.home import locks
 from afterturn.pipeline.home.processes import REQUIRED_ROLES, Process, ProcessRegistry
 from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.home.unwritable import disk_refuses
@@ -21,8 +19,8 @@ from afterturn.pipeline.operations.journal_health import damaged_journals
 from afterturn.pipeline.operations.local_home import LocalHome
 from afterturn.pipeline.operations.node_health import NodeHealth
 from afterturn.pipeline.operations.status import Watch
-from afterturn.pipeline.store.layout import Layout
 from afterturn.pipeline.store.stores import Stores
+from afterturn.pipeline.store.surveys import lock_holders
 
 OUTBOX = "outbox"
 """Stands in for a stage's name, for events that have no job yet."""
@@ -41,8 +39,8 @@ class Overview:
     last_hour: dict[str, list[float]]
     spend: list[Spend]
     """Today's, the largest first."""
-    lock_holders: list[tuple[str, int]]
-    """Each store whose lock is held, with the holder's process id."""
+    lock_holders: list[tuple[str, str]]
+    """Each store whose lock is held, with a description of the holder."""
 
     @property
     def alerts(self) -> list[str]:
@@ -109,10 +107,10 @@ def overview(home: LocalHome) -> Overview:
             status=status,
             figures=figures,
             pauses=control.pauses(ledger),
-            processes=NodeHealth(ledger).processes,
+            processes=NodeHealth(home.settings).processes,
             last_hour=statistics.last_hour(ledger),
             spend=sorted(control.spend(ledger, 1), key=lambda one: -one.input_tokens - one.output_tokens),
-            lock_holders=_lock_holders(home.stores),
+            lock_holders=lock_holders(home.settings, home.stores),
         )
 
 
@@ -120,7 +118,7 @@ def gauges(settings: Settings) -> Gauges:
     presence = ProcessRegistry(settings.home)
     with closing(Ledger(settings)) as ledger, ledger.replacing_if_damaged():
         depth, seconds = _queues(ledger, Outbox(settings.home))
-        held, nodes = control.pauses(ledger), NodeHealth(ledger)
+        held, nodes = control.pauses(ledger), NodeHealth(settings)
         everywhere = {pause.stage for pause in held if pause.store is None}
         return Gauges(
             queue_depth=depth,
@@ -153,9 +151,3 @@ def _queues(ledger: Ledger, outbox: Outbox) -> tuple[Counter[Queue], dict[Queue,
     for stage, backfill, jobs, accepted in statistics.open_by_queue(ledger):
         depth[stage, LANES[backfill]], oldest[stage, LANES[backfill]] = jobs, accepted
     return depth, {queue: max(time.time() - accepted, 0) for queue, accepted in oldest.items()}
-
-
-def _lock_holders(stores: Stores) -> list[tuple[str, int]]:
-    lock = Layout(Path()).lock  # A layout for each store would cost more than looking at its lock.
-    held = ((name, locks.holder(stores.folder.joinpath(name, lock))) for name in stores.names())
-    return [(name, pid) for name, pid in held if pid is not None]

@@ -1,20 +1,24 @@
 """One look at the processes of every node. One machine counts as a single node, without a name."""
 
 import time
+from contextlib import closing
 from dataclasses import replace
 
 from afterturn.contracts.results import NodeState, NodeStatus
 from afterturn.pipeline.home.nodes import Node, list_nodes, this_node
 from afterturn.pipeline.home.postgres import database_of
 from afterturn.pipeline.home.processes import RECONCILER, REQUIRED_ROLES, Process, ProcessRegistry
+from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.ledger.ledger import Ledger
 
 
 class NodeHealth:
-    def __init__(self, ledger: Ledger) -> None:
-        presence = ProcessRegistry(ledger.settings.home)
-        if database := database_of(ledger.settings):
-            self._listed = _with_own(list_nodes(database), this_node(ledger.node, presence))
+    def __init__(self, settings: Settings) -> None:
+        presence = ProcessRegistry(settings.home)
+        if database := database_of(settings):
+            with closing(Ledger(settings)) as ledger:
+                own = this_node(ledger.node, presence)
+            self._listed = _with_own(list_nodes(database), own)
             self._alive = [_naming_processes(node) for node in self._listed if node.is_alive]
         else:
             self._listed, self._alive = [], [this_node("", presence)]

@@ -25,7 +25,7 @@ def reasons_not_ready(settings: Settings, scope: Scope = "pipeline") -> list[str
     try:
         found = [_DISK] if disk_refuses(ProcessRegistry(settings.home).run) else []
         with closing(Ledger(settings)) as ledger:
-            nodes = NodeHealth(ledger)
+            nodes = NodeHealth(settings)
             if scope == "api":
                 return found
             held = held_stages(ledger)

@@ -24,8 +24,8 @@ from afterturn.pipeline.operations.ledger_recovery import recover_jobs
 from afterturn.pipeline.operations.node_health import NodeHealth
 from afterturn.pipeline.operations.stage_health import NO_WORKER, StageHealth, stall_notices
 from afterturn.pipeline.recall.embeddings.progress import Progress
-from afterturn.pipeline.store.dream_files import is_held
 from afterturn.pipeline.store.stores import Stores
+from afterturn.pipeline.store.surveys import with_held_dreams
 
 _ENSURE_SECONDS = 0.5
 """How often a wait checks that the workers are alive, and reports progress."""
@@ -70,7 +70,7 @@ class Watch:
 
     def _status(self, store: str | None) -> Status:
         events, pending = counts.count_events_by_stage(self.ledger, self.outbox, store)
-        nodes = NodeHealth(self.ledger)
+        nodes = NodeHealth(self.ledger.settings)
         stages = StageHealth(self.ledger, nodes, store).stages(pending)
         missing, frozen = nodes.missing(), nodes.frozen()
         problems = self._job_obstacles(nodes, store) + self._vectors.problems(store, past=True)
@@ -96,8 +96,7 @@ class Watch:
         problems += internal_jobs.failures(self.ledger, store)
         problems += [
             f"a dream is held for review; `afterturn dream --store {name}` shows it"
-            for name in ([store] if store else self._stores.names())
-            if is_held(self._stores.folder, name)
+            for name in with_held_dreams(self.ledger.settings, self._stores, store)
         ]
         running = [Worker(stage=p.role, pid=p.pid, node=p.node) for p in nodes.processes]
         stage_names = {stage.value for stage in Stage}
@@ -114,7 +113,7 @@ class Watch:
 
     def obstacles(self, store: str | None = None) -> list[str]:
         """Messages that say why pending work is not progressing."""
-        nodes = NodeHealth(self.ledger)
+        nodes = NodeHealth(self.ledger.settings)
         frozen = [process.frozen_notice() for process in nodes.frozen()]
         return frozen + self._job_obstacles(nodes, store) + self._vectors.problems()
 

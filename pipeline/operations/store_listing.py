@@ -14,7 +14,8 @@ from afterturn.pipeline.events.outbox import Outbox
 from afterturn.pipeline.ledger import store_loads
 from afterturn.pipeline.ledger.ledger import Ledger
 from afterturn.pipeline.operations.local_home import LocalHome
-from afterturn.pipeline.store.sizes import StoreSizes, empty_figures
+from afterturn.pipeline.store.sizes import empty_figures
+from afterturn.pipeline.store.surveys import Sizes, open_sizes
 
 ORDERS: tuple[StoreOrder, ...] = get_args(StoreOrder)
 _COUNTING_SECONDS = 0.3
@@ -60,7 +61,7 @@ def list_stores(
     """
     order, q = parse_order(sort), q.strip().lower()
     start = _parse_position(after, order)
-    with closing(Ledger(home.settings)) as ledger, StoreSizes(home.stores) as sizes:
+    with closing(Ledger(home.settings)) as ledger, open_sizes(home.settings, home.stores) as sizes:
         sizes.update(math.inf if order == "size" and not provisional else _COUNTING_SECONDS)
         loads = store_loads.current(ledger, Outbox(home.settings.home))
         names = sizes.names(q if q.isascii() else "?")  # A store's name is ASCII, and has no question mark.
@@ -119,7 +120,7 @@ def _by_figure(figures: dict[str, float], names: list[str]) -> Iterator[_Positio
     return chain(ranked, ((0, 0, name) for name in names if name not in figures))
 
 
-def _by_size(sizes: StoreSizes, names: set[str]) -> Iterator[_Position]:
+def _by_size(sizes: Sizes, names: set[str]) -> Iterator[_Position]:
     for name, memories, messages in sizes.largest_first():
         if name in names and (memories or messages):
             names.remove(name)

@@ -10,12 +10,12 @@ def held_path(layout: Layout) -> Path:
     return layout.staging / "dream-held.json"
 
 
-_HELD = str(held_path(Layout(Path())))
+HELD_DREAM = str(held_path(Layout(Path())))
 
 
 def is_held(stores: Path, name: str) -> bool:
     """Without a `Layout`, which costs too much to make for every store at each look."""
-    return os.path.exists(f"{stores}/{name}/{_HELD}")
+    return os.path.exists(f"{stores}/{name}/{HELD_DREAM}")
 
 
 def report_path(layout: Layout, occasion: str) -> Path:

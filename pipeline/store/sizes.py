@@ -14,7 +14,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
 
-from afterturn.contracts.errors import AfterturnError, NotFound
+from afterturn.contracts.errors import AfterturnError, DatabaseUnavailable, NotFound
 from afterturn.contracts.stores import StoreFigures
 from afterturn.pipeline.home.database import connect, transaction
 from afterturn.pipeline.home.disk import modified_at, writing_to
@@ -94,6 +94,10 @@ class StoreSizes:
             self._db.execute("DELETE FROM full_check")
             self._db.execute("INSERT INTO full_check VALUES (?, ?)", (now, modified))
 
+    def keep_current(self) -> None:
+        """For the sweeper, so that whoever lists the stores finds few left to count."""
+        self.update()
+
     def uncounted(self) -> list[str]:
         sql = "SELECT store FROM sizes WHERE figures IS NULL"
         return [name for (name,) in self._db.execute(sql)]
@@ -124,7 +128,7 @@ class StoreSizes:
             if self._db.execute(sql, (name, stamp, time.time())).fetchall():
                 continue
             try:
-                figures, valid_until = self._count(name)
+                figures, valid_until = count_store(self._stores, name)
             except NotFound:
                 gone.append((name,))
             else:
@@ -139,22 +143,23 @@ class StoreSizes:
     def _stamp(self, name: str) -> str:
         return " ".join(str(modified_at(f"{self._stores.folder}/{name}/{file}")) for file in _STAMPED_FILES)
 
-    def _count(self, name: str) -> tuple[StoreFigures, float]:
-        """A store's figures, and the time until which they hold if nothing is committed."""
-        try:
-            store = self._stores.open_as_is(name)
-            store.refresh_without_waiting()
-            is_committing = not store.index.is_current()
-            valid_until = 0 if is_committing else next_expiry(store.catalog) or math.inf
-            return StoreFigures(
-                **dict(describe_store(store)),
-                messages=message_count(store.catalog),
-                changed_at=datetime.fromtimestamp(modified_at(store.layout.journal), UTC),
-            ), valid_until
-        except NotFound:
-            raise
-        except AfterturnError as error:
-            return empty_figures(name).but(error=str(error)), 0
+
+def count_store(stores: Stores, name: str) -> tuple[StoreFigures, float]:
+    """A store's figures, and the time until which they hold if nothing is committed."""
+    try:
+        store = stores.open_as_is(name)
+        store.refresh_without_waiting()
+        is_committing = not store.index.is_current()
+        valid_until = 0 if is_committing else next_expiry(store.catalog) or math.inf
+        return StoreFigures(
+            **dict(describe_store(store)),
+            messages=message_count(store.catalog),
+            changed_at=datetime.fromtimestamp(modified_at(store.layout.journal), UTC),
+        ), valid_until
+    except (NotFound, DatabaseUnavailable):
+        raise
+    except AfterturnError as error:
+        return empty_figures(name).but(error=str(error)), 0
 
 
 def empty_figures(name: str) -> StoreFigures:

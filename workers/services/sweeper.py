@@ -13,8 +13,9 @@ from functools import partial
 
 import structlog
 
-from afterturn.contracts.errors import AfterturnError
+from afterturn.contracts.errors import AfterturnError, DatabaseUnavailable
 from afterturn.contracts.retention import Retention
+from afterturn.pipeline.home import metrics
 from afterturn.pipeline.home.disk import read_file, replace_file
 from afterturn.pipeline.home.ids import content_hash
 from afterturn.pipeline.home.processes import ProcessRegistry
@@ -32,9 +33,9 @@ from afterturn.pipeline.stages.dream.gate import ask_if_quiet
 from afterturn.pipeline.store.edits import adopt_edits
 from afterturn.pipeline.store.layout import Layout
 from afterturn.pipeline.store.retention import read_retention
-from afterturn.pipeline.store.sizes import StoreSizes
 from afterturn.pipeline.store.skills.edits import adopt_skill_edits, skill_stamps
 from afterturn.pipeline.store.stores import Stores
+from afterturn.pipeline.store.surveys import open_sizes
 from afterturn.pipeline.store.write_ahead_logs import trim_quiet_logs
 
 _HEARTBEAT_SECONDS = 0.5  # Below the smallest `stall_seconds`, which is 1.
@@ -44,6 +45,7 @@ _SHARE_OF_A_CORE = 0.002  # Between those bounds, sweeps are spaced to use this 
 _RETENTION_SHARE_OF_A_CORE = 0.05  # While old conversations are ingested, retention is due all the time.
 _WEBHOOK_POLL_SECONDS = 0.5  # About the longest delay between a commit and its webhook's job.
 _EMBEDDING_POLL_SECONDS = 0.05  # Short, because `wait` also waits for vectors.
+_METRICS_SECONDS = 1  # A node that is lost takes at most this much of its counts with it.
 _KEEP_ALL = Retention()
 
 log = structlog.get_logger()
@@ -56,6 +58,8 @@ def run_sweeper(settings: Settings, beat: Callable[[], None]) -> None:
         partial(_keep_queuing_deliveries, settings),
         partial(_keep_applying_retention, settings),
     ]
+    if settings.database_url:
+        tasks.append(partial(_keep_publishing_metrics, settings))
     if choice := choose_embedder(settings):
         tasks.append(partial(_keep_embedding, settings, choice))
     else:
@@ -118,7 +122,7 @@ def _keep_sweeping(settings: Settings) -> None:
         time.sleep(pause)
         started, spent = time.monotonic(), time.thread_time()
         sweep(stores, partial(ask_if_quiet, settings), _trim_logs)
-        _count_sizes(stores)
+        _count_sizes(settings, stores)
         for name, damage in check_all_journals(stores).items():
             log.warning("a journal is damaged", store=name, reason=damage)
         affordable = (time.thread_time() - spent) / _SHARE_OF_A_CORE
@@ -159,13 +163,19 @@ def apply_due_retention(settings: Settings, stores: Stores) -> list[str]:
     return applied
 
 
-def _count_sizes(stores: Stores) -> None:
-    """So that whoever lists the stores finds few left to count."""
+def _count_sizes(settings: Settings, stores: Stores) -> None:
     try:
-        with StoreSizes(stores) as sizes:
-            sizes.update()
+        with open_sizes(settings, stores) as sizes:
+            sizes.keep_current()
     except Exception as error:  # noqa: BLE001 (the sweeper's boundary: a cache must not stop it)
         log.warning("cannot count the stores' sizes", reason=type(error).__name__)
+
+
+def _keep_publishing_metrics(settings: Settings) -> None:
+    while True:
+        time.sleep(_METRICS_SECONDS)
+        with suppress(DatabaseUnavailable):
+            metrics.publish(settings)
 
 
 def _keep_queuing_deliveries(settings: Settings) -> None:

@@ -46,6 +46,13 @@ def concurrency(settings: Settings, stage: Stage) -> int:
     return settings.model_concurrency if _waits_for_model(settings, stage) else _CONCURRENCY_WITHOUT_MODEL
 
 
+def batches_per_process(settings: Settings, stage: Stage, batches: int) -> int:
+    if not _waits_for_model(settings, stage):
+        return 1
+    # A full pool has at least two processes, since the threads of one can use only one core.
+    return min(math.ceil(batches / 2), _MODEL_BATCHES_PER_PROCESS)
+
+
 def _waits_for_model(settings: Settings, stage: Stage) -> bool:
     return settings.model is not None and stage in (Stage.EXTRACT, Stage.VALIDATE)
 
@@ -53,14 +60,10 @@ def _waits_for_model(settings: Settings, stage: Stage) -> bool:
 def run_worker(settings: Settings, broker: Broker, node: str, stage: Stage, beat: Callable[[], None]) -> None:
     if stage.own:
         _wait_for_first_batch(settings, stage, beat)
-    shares_processes = _waits_for_model(settings, stage)
     batches = concurrency(settings, stage)
     limits = Limits(
         batches=batches,
-        # A full pool has at least two processes, since the threads of one can use only one core.
-        batches_per_process=min(math.ceil(batches / 2), _MODEL_BATCHES_PER_PROCESS)
-        if shares_processes
-        else 1,
+        batches_per_process=batches_per_process(settings, stage, batches),
         batch_seconds=settings.job_seconds,
         paused_seconds=settings.stall_seconds,
     )
@@ -70,7 +73,7 @@ def run_worker(settings: Settings, broker: Broker, node: str, stage: Stage, beat
         if not batch.isalnum():  # The id becomes a file name, and anyone with access to Redis can send one.
             return
         isolated = False
-        if shares_processes:
+        if _waits_for_model(settings, stage):
             with closing(Ledger(settings)) as ledger:  # Not kept, since a connection must not cross a fork.
                 isolated = needs_own_process(ledger, batch)
         pool.submit(batch, isolated=isolated)

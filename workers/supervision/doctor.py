@@ -8,15 +8,16 @@ from collections.abc import Callable
 from contextlib import closing
 from functools import partial
 from http.client import HTTPException
+from typing import TYPE_CHECKING
 from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
-from afterturn.contracts.errors import AfterturnError
+from afterturn.contracts.errors import AfterturnError, DatabaseUnavailable
 from afterturn.pipeline.home import tracing
 from afterturn.pipeline.home.database import SQLITE_FIX, sqlite_problem
 from afterturn.pipeline.home.disk import sync_descriptor
 from afterturn.pipeline.home.paths import make_folder
-from afterturn.pipeline.home.processes import ProcessRegistry
+from afterturn.pipeline.home.postgres import database_of
 from afterturn.pipeline.home.settings import Settings, load_settings
 from afterturn.pipeline.hosts import HOSTS
 from afterturn.pipeline.hosts.doctor import Check, Diagnosis, check_host
@@ -24,6 +25,7 @@ from afterturn.pipeline.ledger import rebuilds
 from afterturn.pipeline.ledger.ledger import Ledger
 from afterturn.pipeline.operations.journal_health import damaged_journals
 from afterturn.pipeline.operations.ledger_recovery import recover_jobs
+from afterturn.pipeline.operations.node_health import NodeHealth
 from afterturn.pipeline.privacy import redact
 from afterturn.pipeline.reasoning.embedders.choice import choose_embedder
 from afterturn.pipeline.stages.evolve.sandbox import sandbox_problem
@@ -31,6 +33,10 @@ from afterturn.pipeline.store.layout import Layout
 from afterturn.pipeline.store.queries.unnamed_users import count_people
 from afterturn.pipeline.store.stores import Stores
 from afterturn.workers.broker.transport import choose_broker
+from afterturn.workers.supervision.database_checks import DATABASE_FIX, check_connections, check_database
+
+if TYPE_CHECKING:
+    from afterturn.pipeline.home.postgres.database import Database
 
 _REQUEST_SECONDS = 4  # For one request to an embedder or a server.
 _DEADLINE_SECONDS = 8  # For all checks together, which run in parallel.
@@ -42,6 +48,7 @@ _PEOPLE_TO_WARN = 3  # One person may correct a name, or have two addresses.
 def examine() -> list[Check]:
     try:
         settings = load_settings()
+        database = database_of(settings)
     except AfterturnError as error:
         return [
             Check(name="settings", state="broken", detail=redact(str(error)), fix="Correct or remove it.")
@@ -51,7 +58,7 @@ def examine() -> list[Check]:
         "settings": lambda _: Diagnosis("ok", "valid"),
         "home": _home,
         "sqlite": _sqlite,
-        "ledger": _ledger,
+        **(_database_probes(database) if database else {"ledger": _ledger}),
         "journals": _journals,
         "broker": _broker,
         "workers": _workers,
@@ -74,9 +81,16 @@ def examine() -> list[Check]:
         for name, limit in seconds.items()
     }
 
+    if database:
+        found["database"] = Diagnosis(
+            "broken", f"it did not answer within {_DEADLINE_SECONDS} s", DATABASE_FIX
+        )
+
     def run(name: str) -> None:
         try:
             found[name] = probes[name](settings)
+        except DatabaseUnavailable:
+            found[name] = Diagnosis("note", "not checked, since the database is unavailable")
         except (AfterturnError, OSError) as error:
             found[name] = Diagnosis("broken", str(error), "Correct that, and run `afterturn doctor` again.")
         except Exception as error:  # noqa: BLE001 (a thread's boundary; a library's message may quote a key)
@@ -106,6 +120,13 @@ def _sqlite(_: Settings) -> Diagnosis:
     if problem := sqlite_problem():
         return Diagnosis("broken", problem, SQLITE_FIX)
     return Diagnosis("ok", sqlite3.sqlite_version)
+
+
+def _database_probes(database: "Database") -> dict[str, Callable[[Settings], Diagnosis]]:
+    return {
+        "database": partial(check_database, database),
+        "connections": partial(check_connections, database),
+    }
 
 
 def _ledger(settings: Settings) -> Diagnosis:
@@ -141,19 +162,21 @@ def _broker(settings: Settings) -> Diagnosis:
 
 
 def _workers(settings: Settings) -> Diagnosis:
-    presence = ProcessRegistry(settings.home)
-    if not presence.processes():
+    nodes = NodeHealth(settings)
+    if not nodes.processes:
         return Diagnosis(
             "note", "none are running", "Commands start their own; `afterturn up` keeps them running."
         )
-    if trouble := presence.broker_problem():
+    if trouble := nodes.broker_problem():
         return Diagnosis("broken", trouble, "Check the broker; the workers resume by themselves.")
-    if frozen := presence.frozen():
+    if frozen := nodes.frozen():
         return Diagnosis(
             "broken", frozen[0].frozen_notice(), "If `afterturn up` does not replace it soon, kill it."
         )
-    if missing := presence.missing():
+    if missing := nodes.missing():
         return Diagnosis("note", f"not running: {', '.join(missing)}", "If that lasts, run `afterturn up`.")
+    if notices := nodes.notices():
+        return Diagnosis("note", "; ".join(notices), "The other nodes do the work meanwhile.")
     return Diagnosis("ok", "all are running")
 
 
@@ -201,7 +224,7 @@ def _users(settings: Settings) -> Diagnosis:
         return journal.stat().st_mtime if journal.exists() else 0
 
     mixed = []
-    for name in sorted(stores.names(), key=last_written, reverse=True)[:_STORES_READ]:
+    for name in sorted(stores.cached_names(), key=last_written, reverse=True)[:_STORES_READ]:
         store = stores.find(name)
         if (
             store

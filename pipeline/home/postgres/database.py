@@ -10,9 +10,10 @@ nobody up for long. Whatever relies on a lock must therefore check, when it writ
 import hashlib
 import os
 import select
+import socket
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -30,7 +31,6 @@ SILENT_SECONDS = 10
 """How long a session may be silent in a transaction or under a lock."""
 _WAIT_SECONDS = 30  # For a free connection, or for a lock on a row.
 _DEFAULTS = {
-    "application_name": "afterturn",
     "connect_timeout": "3",
     # Of several hosts in the URL, the primary. A standby may be behind, and serve what was erased.
     "target_session_attrs": "read-write",
@@ -154,10 +154,24 @@ class Database:
             time.sleep(pause)
             pause = min(pause * 1.5, 0.02)
 
+    def lock_holders(self, names: Iterable[str]) -> dict[str, str]:
+        """Those of these advisory locks that are held, each with the name that the holder's session goes by."""
+        holders = dict(
+            self.query(
+                "SELECT classid::bigint << 32 | objid::bigint, application_name "
+                "FROM pg_locks JOIN pg_stat_activity USING (pid) "
+                "WHERE locktype = 'advisory' AND granted AND datname = current_database()"
+            )
+        )
+        keys = {name: _lock_key(name) for name in names} if holders else {}
+        return {name: holders[key] for name, key in keys.items() if key in holders}
+
     def connect(self) -> Connection:
         """A connection outside the pool, for LISTEN. The first of a process brings the schema up to date."""
         try:
-            connection = psycopg.connect(autocommit=True, **self._options)
+            connection = psycopg.connect(
+                autocommit=True, fallback_application_name=_own_name(), **self._options
+            )
         except psycopg.Error as error:
             raise _unavailable(error) from None
         try:
@@ -236,6 +250,11 @@ def _has_ended(connection: Connection) -> bool:
     waiting = select.poll()
     waiting.register(connection.fileno(), select.POLLIN)
     return bool(waiting.poll(0))
+
+
+def _own_name() -> str:
+    """How this process appears in `pg_stat_activity`."""
+    return f"afterturn {os.getpid()} on {socket.gethostname()}"
 
 
 def _lock_key(name: str) -> int:

@@ -27,12 +27,16 @@ _QUIET_SECONDS = 120
 log = structlog.get_logger()
 
 
+def most_api_processes(settings: Settings) -> int:
+    return settings.api_processes or min(os.cpu_count() or 1, _MOST_BY_DEFAULT)
+
+
 class ApiProcesses:
     def __init__(self, settings: Settings, serve: Callable[[Load, Sequence[Load]], None]) -> None:
         """`serve` runs in each process until SIGTERM, and keeps its own `Load` up to date."""
         self._serve = serve
         self._stall_seconds = settings.stall_seconds
-        self._loads = shared_loads(settings.api_processes or min(os.cpu_count() or 1, _MOST_BY_DEFAULT))
+        self._loads = shared_loads(most_api_processes(settings))
         self._running: dict[int, BaseProcess] = {}
         """By their place in `_loads`."""
         self._retiring: set[int] = set()
