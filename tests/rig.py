@@ -141,7 +141,7 @@ class Rig:
             if alive(process) and self._is_ours(process)
         ]
 
-    def jobs(self, where="1"):
+    def jobs(self, where="true"):
         with Watch(self.client.settings) as watch:
             return watch.ledger.jobs(where)
 

@@ -18,8 +18,9 @@ from afterturn.pipeline.home.paths import SHADOW, file_settings
 from afterturn.pipeline.home.settings import Settings, load_settings
 from afterturn.pipeline.ledger.control import DAY_SECONDS, utc_day
 from afterturn.pipeline.ledger.ledger import Ledger
+from afterturn.pipeline.ledger.lock_names import budget_lock
 
-_OF_STORE = "(?1 IS NULL OR store = ?1)"
+_OF_STORE = "(store = ?1 OR ?1 IS NULL)"
 _CAP_VARIABLES = ("AFTERTURN_DAILY_TOKENS", "AFTERTURN_STORE_DAILY_TOKENS", "AFTERTURN_STORE_BUDGETS")
 
 
@@ -62,24 +63,31 @@ class Budgets:
             # A typo in the file must not fail jobs. Every command reports it.
             self._settings = ledger.settings
 
+    def cap(self, store: str | None) -> int | None:
+        if store is None:
+            return self._settings.daily_tokens
+        return self._settings.store_budgets.get(store.removesuffix(SHADOW), self._settings.store_daily_tokens)
+
+    def capped(self, store: str | None) -> list[str | None]:
+        """Which of the overall budget (None) and the store's own have a cap."""
+        return [name for name in dict.fromkeys((None, store)) if self.cap(name) is not None]
+
     def of(self, store: str | None) -> Budget:
         """The budget of one store or, for None, the overall one."""
-        settings = self._settings
-        sql = "SELECT total(input_tokens + output_tokens) FROM spend WHERE day = ?"
+        sql = "SELECT coalesce(sum(input_tokens + output_tokens), 0) FROM spend WHERE day = ?"
         if store is None:
-            cap, found = settings.daily_tokens, self._ledger.db.execute(sql, (utc_day(),))
+            found = self._ledger.db.execute(sql, (utc_day(),))
         else:
             store = store.removesuffix(SHADOW)
-            cap = settings.store_budgets.get(store, settings.store_daily_tokens)
             found = self._ledger.db.execute(f"{sql} AND store = ?", (utc_day(), store))
-        return Budget(store=store, cap=cap, spent=int(found.fetchone()[0]))
+        return Budget(store=store, cap=self.cap(store), spent=int(found.fetchone()[0]))
 
     def over(self, store: str | None) -> list[Budget]:
         """The budgets that limit a store's calls: the overall one and its own."""
         return [self.of(name) for name in dict.fromkeys((None, store))]
 
     def used_up(self, store: str | None) -> Budget | None:
-        return next((budget for budget in self.over(store) if budget.is_used_up()), None)
+        return next((budget for budget in map(self.of, self.capped(store)) if budget.is_used_up()), None)
 
     def today(self) -> list[Budget]:
         """The overall one, then that of each store which has spent today or has a cap of its own."""
@@ -105,21 +113,25 @@ class Account:
         store, now = self.store.removesuffix(SHADOW), time.time()
         with closing(Ledger(self.settings)) as ledger:
             budgets = Budgets(ledger)
-            with ledger.writing(durable=False):
+            capped = budgets.capped(store)
+            with ledger.writing(*map(budget_lock, capped), durable=False):
                 ledger.db.execute("DELETE FROM calls WHERE until < ?", (now,))
-                if used_up := budgets.used_up(store):
+                # Before the day's use, so that a call which another node settles in between is not missed.
+                sql = f"SELECT coalesce(sum(tokens), 0) FROM calls WHERE {_OF_STORE}"
+                in_flight = {name: int(ledger.db.execute(sql, (name,)).fetchone()[0]) for name in capped}
+                limits = [budgets.of(name) for name in capped]
+                if used_up := next((budget for budget in limits if budget.is_used_up()), None):
                     raise OverBudget(used_up.notice(), DAY_SECONDS - now % DAY_SECONDS)
-                in_flight = f"SELECT total(tokens) FROM calls WHERE {_OF_STORE}"
-                for budget in budgets.over(store):
-                    if budget.is_used_up(ledger.db.execute(in_flight, (budget.store,)).fetchone()[0]):
-                        if self.can_wait:
-                            return None
-                        raise OverBudget("calls in flight may use up the rest of the daily token budget")
+                if any(budget.is_used_up(in_flight[budget.store]) for budget in limits):
+                    if self.can_wait:
+                        return None
+                    raise OverBudget("calls in flight may use up the rest of the daily token budget")
                 self._record(ledger, Usage(calls=1))
-                return ledger.db.execute(
-                    "INSERT INTO calls (store, tokens, until) VALUES (?, ?, ?)",
+                [(number,)] = ledger.db.execute(
+                    "INSERT INTO calls (store, tokens, until) VALUES (?, ?, ?) RETURNING number",
                     (store, tokens, now + self.settings.model_timeout),
-                ).lastrowid
+                )
+                return int(number)
 
     def settle(self, call: int, usage: Usage) -> None:
         """Replace a reservation with the tokens that the call really used."""
@@ -134,8 +146,9 @@ class Account:
 
     def _record(self, ledger: Ledger, usage: Usage) -> None:
         ledger.db.execute(
-            "INSERT INTO spend VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (day, store) DO UPDATE SET "
-            "calls = calls + ?3, input_tokens = input_tokens + ?4, output_tokens = output_tokens + ?5",
+            "INSERT INTO spend VALUES (?, ?, ?, ?, ?) ON CONFLICT (day, store) DO UPDATE SET "
+            "calls = spend.calls + excluded.calls, input_tokens = spend.input_tokens + excluded.input_tokens, "
+            "output_tokens = spend.output_tokens + excluded.output_tokens",
             (
                 utc_day(),
                 self.store.removesuffix(SHADOW),

@@ -9,9 +9,12 @@ from afterturn.contracts.jobs import Stage
 from afterturn.pipeline.events.outbox import Outbox
 from afterturn.pipeline.home.paths import SHADOW, store_name
 from afterturn.pipeline.home.wake import wake
+from afterturn.pipeline.ledger.backends.interface import ListParameter
 from afterturn.pipeline.ledger.ledger import Ledger
+from afterturn.pipeline.ledger.lock_names import ALL_RELEASE_LOCKS, store_lock
 
 DAY_SECONDS = 24 * 3600
+COVERING_PAUSES = "SELECT 1 FROM pauses WHERE store IN ('', ?) AND stage IN ('', ?)"
 
 
 @dataclass(frozen=True)
@@ -51,19 +54,22 @@ class Spend(Contract):
 def pause(ledger: Ledger, *, store: str | None = None, stage: str | None = None) -> None:
     """Record a pause, and put its queued jobs back to waiting. Running jobs continue: see `running`."""
     paused = _parse_pause(store, stage)
-    with ledger.writing():
+    with ledger.writing(*ALL_RELEASE_LOCKS):
         ledger.db.execute(
-            "INSERT OR IGNORE INTO pauses VALUES (?, ?)", (paused.store or "", paused.stage or "")
+            "INSERT INTO pauses VALUES (?, ?) ON CONFLICT DO NOTHING",
+            (paused.store or "", paused.stage or ""),
         )
+        queued = _batches(ledger, paused, "queued")
+        ledger.lock(*map(store_lock, queued.values()))
         ledger.db.executemany(
-            "UPDATE jobs SET state = 'waiting', batch = NULL WHERE batch = ?",
-            [(batch,) for batch in _batches(ledger, paused, "queued")],
+            "UPDATE jobs SET state = 'waiting', batch = NULL WHERE batch = ? AND state = 'queued'",
+            [(batch,) for batch in queued],
         )
 
 
 def running(ledger: Ledger, *, store: str | None = None, stage: str | None = None) -> list[str]:
     """The ids of the running batches in this store and stage."""
-    return _batches(ledger, _parse_pause(store, stage), "running")
+    return list(_batches(ledger, _parse_pause(store, stage), "running"))
 
 
 def lift(ledger: Ledger, *, store: str | None = None, stage: str | None = None) -> bool:
@@ -72,7 +78,7 @@ def lift(ledger: Ledger, *, store: str | None = None, stage: str | None = None) 
     with ledger.writing():
         sql = "DELETE FROM pauses WHERE store = ? AND stage = ?"
         held = ledger.db.execute(sql, (named.store or "", named.stage or "")).rowcount > 0
-    wake(ledger.path.parent)
+    wake(ledger.settings.home)
     return held
 
 
@@ -86,7 +92,7 @@ def resume(ledger: Ledger, *, store: str | None = None, stage: str | None = None
             "DELETE FROM pauses WHERE store = coalesce(?, store) AND stage = coalesce(?, stage)",
             (named.store, named.stage),
         )
-    wake(ledger.path.parent)
+    wake(ledger.settings.home)
 
 
 def pauses(ledger: Ledger) -> list[Pause]:
@@ -95,21 +101,20 @@ def pauses(ledger: Ledger) -> list[Pause]:
 
 
 def is_paused(ledger: Ledger, store: str, stage: Stage) -> bool:
-    sql = "SELECT 1 FROM pauses WHERE store IN ('', ?) AND stage IN ('', ?)"
-    return ledger.db.execute(sql, (store.removesuffix(SHADOW), stage.value)).fetchone() is not None
+    return (
+        ledger.db.execute(COVERING_PAUSES, (store.removesuffix(SHADOW), stage.value)).fetchone() is not None
+    )
 
 
 def discard(ledger: Ledger, outbox: Outbox, job_ids: Iterable[str], by: str) -> int:
     """Mark dead letters as skipped. An event that died in intake is deleted from the outbox, and is lost."""
+    dead, listed = "+state = 'dead' AND id IN (SELECT value FROM json_each(?))", ListParameter(job_ids)
     sql = (
         "UPDATE jobs SET state = 'skipped', reason = 'discarded', discarded_by = ?, discarded_at = ? "
-        "WHERE id = ? AND state = 'dead' RETURNING delivery"
+        f"WHERE {dead} RETURNING delivery"
     )
-    now = time.time()
-    with ledger.writing():
-        deliveries = [
-            row[0] for job_id in job_ids for row in ledger.db.execute(sql, (by, now, job_id)).fetchall()
-        ]
+    with ledger.writing(*{store_lock(job.store) for job in ledger.jobs(dead, listed)}):
+        deliveries = [delivery for (delivery,) in ledger.db.execute(sql, (by, time.time(), listed))]
     ledger.clear_outbox(outbox, set(filter(None, deliveries)))
     return len(deliveries)
 
@@ -128,10 +133,10 @@ def _parse_pause(store: str | None, stage: str | None) -> Pause:
     return Pause(None if store is None else store_name(store), None if stage is None else Stage(stage).value)
 
 
-def _batches(ledger: Ledger, paused: Pause, state: str) -> list[str]:
+def _batches(ledger: Ledger, paused: Pause, state: str) -> dict[str, str]:
+    """The store of each batch in this state that the pause covers."""
     found = ledger.db.execute(
-        "SELECT batch, store, stage FROM jobs INDEXED BY released_jobs WHERE batch IS NOT NULL AND state = ? "
-        "GROUP BY batch",
+        "SELECT DISTINCT batch, store, stage FROM jobs INDEXED BY released_jobs WHERE batch IS NOT NULL AND state = ?",
         (state,),
     )
-    return [batch for batch, store, stage in found if paused.covers(store, stage)]
+    return {batch: store for batch, store, stage in found if paused.covers(store, stage)}

@@ -1,22 +1,44 @@
 """Counting events and jobs by state, across both the outbox and the ledger."""
 
-import json
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from afterturn.contracts.jobs import Job
+from afterturn.contracts.jobs import Job, Stage
 from afterturn.contracts.results import EventCounts
 from afterturn.pipeline.events.outbox import Outbox
 from afterturn.pipeline.home.short_ids import id_prefix
+from afterturn.pipeline.ledger.backends.interface import ListParameter
 from afterturn.pipeline.ledger.ledger import Ledger
 from afterturn.pipeline.ledger.unregistered import unregistered_deliveries
 
-_OF_STORE = "(?1 IS NULL OR store = ?1)"
+_OF_STORE = "(store = ?1 OR ?1 IS NULL)"
 _OF_DELIVERY = "event IN (SELECT event FROM jobs WHERE stage = 'intake' AND delivery = ?)"
 _STORED_WHEN_SENT_AGAIN = """job.stage = 'intake' AND EXISTS (
     SELECT 1 FROM jobs INDEXED BY jobs_by_event WHERE event = job.event AND stage = 'intake' AND state = 'done'
 )"""
+_STANDINGS = (*Stage, "dead", "discarded")
+"""An event counts under the first of these that one of its jobs is in."""
+_STAGE_RANK = (
+    f"CASE stage {' '.join(f'WHEN {stage.value!r} THEN {rank}' for rank, stage in enumerate(Stage))} END"
+)
+_COUNT_EVENTS = f"""
+WITH fresh AS (SELECT value AS event FROM json_each(?2)),
+ranked AS (
+    SELECT event, {_STAGE_RANK} AS standing FROM jobs INDEXED BY open_jobs
+    WHERE open = 1 AND event IS NOT NULL AND {_OF_STORE}
+    UNION ALL SELECT event, {_STANDINGS.index(Stage.INTAKE)} FROM fresh
+    UNION ALL SELECT event, {_STANDINGS.index("dead")} FROM jobs INDEXED BY dead_jobs
+    WHERE state = 'dead' AND event IS NOT NULL AND {_OF_STORE}
+    UNION ALL SELECT event, {_STANDINGS.index("discarded")} FROM jobs AS job INDEXED BY discarded_jobs
+    WHERE reason = 'discarded' AND event IS NOT NULL AND {_OF_STORE} AND NOT ({_STORED_WHEN_SENT_AGAIN})
+)
+SELECT standing, count(*) FROM (SELECT min(standing) AS standing FROM ranked GROUP BY event) AS standings
+GROUP BY standing
+UNION ALL SELECT NULL, (SELECT count(*) FROM events WHERE {_OF_STORE})
+    + (SELECT count(*) FROM fresh WHERE NOT EXISTS (SELECT 1 FROM events WHERE key = event))
+"""
+"""The number of events by their index in `_STANDINGS`, and under null the number of all that were accepted."""
 
 
 @dataclass(frozen=True)
@@ -36,32 +58,10 @@ def count_events_by_stage(
 ) -> tuple[EventCounts, PendingEvents]:
     """Both come from one query, so that they agree."""
     fresh = unregistered(ledger, outbox, store)
-    accepted, stages, dead, discarded = ledger.db.execute(
-        f"""
-        WITH fresh AS (SELECT value AS event FROM json_each(?2)),
-        pending AS (
-            SELECT event, stage, min(CASE stage WHEN 'intake' THEN 0 WHEN 'extract' THEN 1 ELSE 2 END) FROM (
-                SELECT event, stage FROM jobs INDEXED BY open_jobs
-                WHERE open = 1 AND event NOT NULL AND {_OF_STORE}
-                UNION ALL SELECT event, 'intake' FROM fresh
-            ) GROUP BY event
-        ),
-        dead AS (
-            SELECT DISTINCT event FROM jobs INDEXED BY dead_jobs
-            WHERE state = 'dead' AND event NOT NULL AND {_OF_STORE} AND event NOT IN (SELECT event FROM pending)
-        )
-        SELECT
-            (SELECT count(*) FROM events WHERE {_OF_STORE})
-                + (SELECT count(*) FROM fresh WHERE event NOT IN (SELECT key FROM events)),
-            (SELECT json_group_object(stage, n) FROM (SELECT stage, count(*) AS n FROM pending GROUP BY stage)),
-            (SELECT count(*) FROM dead),
-            (SELECT count(DISTINCT event) FROM jobs AS job INDEXED BY discarded_jobs
-                WHERE reason = 'discarded' AND {_OF_STORE} AND NOT ({_STORED_WHEN_SENT_AGAIN})
-                AND event NOT IN (SELECT event FROM pending UNION ALL SELECT event FROM dead))
-        """,
-        (store, json.dumps(list(fresh))),
-    ).fetchone()
-    by_stage = Counter[str](json.loads(stages))
+    found = dict(ledger.db.execute(_COUNT_EVENTS, (store, ListParameter(fresh))))
+    accepted = found.pop(None)
+    by_stage = Counter({str(_STANDINGS[rank]): events for rank, events in found.items()})
+    dead, discarded = by_stage.pop("dead", 0), by_stage.pop("discarded", 0)
     pending = by_stage.total()
     done = accepted - pending - dead - discarded
     events = EventCounts(accepted=accepted, done=done, pending=pending, dead=dead, discarded=discarded)
@@ -76,9 +76,7 @@ def unregistered(ledger: Ledger, outbox: Outbox, store: str | None) -> dict[str,
 
 def backlog(ledger: Ledger, store: str, most: int) -> int:
     """The number of a store's unfinished jobs. Counting stops at `most`, so that it stays fast."""
-    sql = (
-        "SELECT count(*) FROM (SELECT 1 FROM jobs INDEXED BY open_jobs WHERE open = 1 AND store = ? LIMIT ?)"
-    )
+    sql = "SELECT count(*) FROM (SELECT 1 FROM jobs INDEXED BY open_jobs WHERE open = 1 AND store = ? LIMIT ?) AS found"
     return int(ledger.db.execute(sql, (store, most)).fetchone()[0])
 
 
@@ -101,10 +99,10 @@ def count_jobs(ledger: Ledger, store: str | None = None) -> dict[str, dict[str, 
         SELECT stage, state, sum(jobs) FROM (
             SELECT stage, state, count(*) AS jobs FROM jobs WHERE {_OF_STORE} GROUP BY stage, state
             UNION ALL SELECT stage, state, jobs FROM pruned WHERE {_OF_STORE}
-        ) GROUP BY stage, state
+        ) AS kept_and_pruned GROUP BY stage, state
     """
     for stage, state, count in ledger.db.execute(sql, (store,)):
-        counts.setdefault(stage, {})[state] = count
+        counts.setdefault(stage, {})[state] = int(count)
     return counts
 
 
@@ -112,7 +110,7 @@ def anything_pending(ledger: Ledger, outbox: Outbox, store: str | None = None) -
     """Webhooks are left out, so that a slow receiver holds up no wait."""
     if any(unregistered_deliveries(ledger, outbox, store)):
         return True
-    sql = f"SELECT 1 FROM jobs INDEXED BY open_jobs WHERE open = 1 AND stage != 'deliver' AND {_OF_STORE}"
+    sql = f"SELECT 1 FROM jobs INDEXED BY open_jobs WHERE open = 1 AND stage != 'deliver' AND {_OF_STORE} LIMIT 1"
     return ledger.db.execute(sql, (store,)).fetchone() is not None
 
 
@@ -129,8 +127,10 @@ def pending_of(ledger: Ledger, outbox: Outbox, delivery: str) -> int:
 
 def stored_of(ledger: Ledger, deliveries: Sequence[str]) -> int:
     """How many messages these deliveries added to their stores."""
-    sql = "SELECT total(count) FROM jobs WHERE stage = 'intake' AND delivery = ?"
-    return sum(int(ledger.db.execute(sql, (delivery,)).fetchone()[0]) for delivery in deliveries)
+    sql = (
+        "SELECT sum(count) FROM jobs WHERE stage = 'intake' AND delivery IN (SELECT value FROM json_each(?))"
+    )
+    return int(ledger.db.execute(sql, (ListParameter(deliveries),)).fetchone()[0] or 0)
 
 
 def dead_of(ledger: Ledger, deliveries: Sequence[str]) -> list[Job]:
@@ -146,8 +146,8 @@ def dead_of(ledger: Ledger, deliveries: Sequence[str]) -> list[Job]:
 def obstacles(ledger: Ledger, store: str | None = None) -> list[str]:
     """The commonest reasons why jobs are waiting for a retry, including jobs of the store's shadow."""
     found = ledger.db.execute(
-        "SELECT stage, reason, count(*) FROM jobs INDEXED BY open_jobs WHERE open = 1 AND reason NOT NULL "
-        "AND (?1 IS NULL OR store IN (?1, ?1 || '@shadow')) GROUP BY stage, reason ORDER BY 3 DESC LIMIT 5",
+        "SELECT stage, reason, count(*) FROM jobs INDEXED BY open_jobs WHERE open = 1 AND reason IS NOT NULL "
+        "AND (store = ?1 OR store = ?1 || '@shadow' OR ?1 IS NULL) GROUP BY stage, reason ORDER BY 3 DESC LIMIT 5",
         (store,),
     )
     return [f"{stage} will try again: {reason}" for stage, reason, _ in found]

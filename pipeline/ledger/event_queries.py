@@ -1,16 +1,16 @@
 """Finding events in the ledger. A `stores` of None means every store."""
 
-import json
 from collections.abc import Sequence
 from contextlib import suppress
 
 from afterturn.contracts.errors import DiskUnavailable
 from afterturn.contracts.jobs import Job
 from afterturn.pipeline.events.outbox import Outbox
+from afterturn.pipeline.ledger.backends.interface import ListParameter
 from afterturn.pipeline.ledger.ledger import Ledger
 
 # A unary `+` before a column keeps SQLite from choosing that column's index, where another is far better.
-_IN_STORES = "(?1 = 'null' OR +store IN (SELECT value FROM json_each(?1)))"
+_IN_STORES = "(+store IN (SELECT value FROM json_each(?1)) OR ?1 IS NULL)"
 
 
 def latest_intake_jobs(
@@ -21,18 +21,16 @@ def latest_intake_jobs(
         "SELECT 1 FROM jobs AS later INDEXED BY jobs_by_event "
         "WHERE later.event = jobs.event AND later.stage = 'intake' AND later.number > jobs.number"
     )
-    where = (
-        f"{_IN_STORES} AND +stage = 'intake' AND +event NOT NULL AND +turn < ?2 AND NOT EXISTS ({sent_again})"
-    )
-    return ledger.jobs(f"{where} ORDER BY number DESC LIMIT ?3", json.dumps(stores), before_turn, limit)
+    where = f"{_IN_STORES} AND +stage = 'intake' AND +event IS NOT NULL AND +turn < ?2 AND NOT EXISTS ({sent_again})"
+    return ledger.jobs(f"{where} ORDER BY number DESC LIMIT ?3", _listed(stores), before_turn, limit)
 
 
 def unfinished_intake_jobs(ledger: Ledger, stores: Sequence[str] | None) -> list[Job]:
     """The jobs whose events are still in the outbox, in the order of their deliveries."""
     found: list[Job] = []
     for unfinished in ("open = 1", "state = 'dead'"):  # Each has an index of its own.
-        where = f"{unfinished} AND {_IN_STORES} AND +stage = 'intake' AND +event NOT NULL"
-        found += ledger.jobs(where, json.dumps(stores))
+        where = f"{unfinished} AND {_IN_STORES} AND +stage = 'intake' AND +event IS NOT NULL"
+        found += ledger.jobs(where, _listed(stores))
     return sorted(found, key=lambda job: job.delivery or "")
 
 
@@ -48,10 +46,14 @@ def events_named(
         "UNION SELECT event FROM jobs WHERE id >= ?3 AND id < ?3 || 'g'"
     )
     sql = f"SELECT key, store FROM events WHERE key IN ({named}) AND {_IN_STORES} LIMIT ?4"
-    return dict(ledger.db.execute(sql, (json.dumps(stores), key, prefix, limit)).fetchall())
+    return dict(ledger.db.execute(sql, (_listed(stores), key, prefix, limit)).fetchall())
 
 
 def register_waiting(ledger: Ledger, outbox: Outbox) -> None:
     """For readers: an event has no job yet if no worker has run. On a full disk they do without such events."""
     with suppress(DiskUnavailable):
         ledger.register(outbox, outbox.deliveries())
+
+
+def _listed(stores: Sequence[str] | None) -> ListParameter | None:
+    return None if stores is None else ListParameter(stores)

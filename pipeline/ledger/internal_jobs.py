@@ -11,6 +11,7 @@ from afterturn.pipeline.home.ids import random_id
 from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.home.wake import wake
 from afterturn.pipeline.ledger.ledger import Ledger
+from afterturn.pipeline.ledger.lock_names import store_lock
 
 
 def internal_job(store: str, stage: Stage, argument: str, *, low_priority: bool = False) -> Job:
@@ -21,7 +22,7 @@ def request(settings: Settings, ledger: Ledger, job: Job) -> str:
     """Queue an internal job, and return its id or that of an equal job that was already queued."""
     outbox = Outbox(settings.home)
     ledger.register(outbox, outbox.deliveries())  # So that the job waits for the turns accepted so far.
-    with ledger.writing():
+    with ledger.writing(store_lock(job.store)):
         job_id = ledger.add_internal(job)
     wake(settings.home)
     return job_id
@@ -30,15 +31,16 @@ def request(settings: Settings, ledger: Ledger, job: Job) -> str:
 def failures(ledger: Ledger, store: str | None) -> list[str]:
     """A message for the latest dead internal job of each store and stage, unless one has succeeded since."""
     found = ledger.db.execute(
-        "SELECT stage, store, reason, max(finished) FROM jobs AS job INDEXED BY dead_jobs "
-        "WHERE state = 'dead' AND argument NOT NULL AND (?1 IS NULL OR store = ?1) AND NOT EXISTS ("
+        "SELECT stage, store, reason FROM jobs AS job INDEXED BY dead_jobs "
+        "WHERE state = 'dead' AND argument IS NOT NULL AND (store = ?1 OR ?1 IS NULL) AND NOT EXISTS ("
         "SELECT 1 FROM jobs WHERE event IS NULL AND store = job.store AND stage = job.stage "
         "AND (stage != 'deliver' OR argument = job.argument) "  # One webhook says nothing about another.
-        "AND state = 'done' AND finished > job.finished) GROUP BY stage, store",
+        "AND state = 'done' AND finished > job.finished) ORDER BY finished",
         (store,),
     )
+    latest = {(stage, name): reason for stage, name, reason in found}
     return [
         f"{stage} failed in store {name}, and {'lost' if stage == Stage.DELIVER else 'changed'} nothing: {reason}"
-        for stage, name, reason, _ in found
+        for (stage, name), reason in sorted(latest.items())
         if Stage(stage).own
     ]

@@ -1,10 +1,11 @@
 """Finding jobs by id, event, store or state."""
 
-import json
 from collections.abc import Sequence
 
 from afterturn.contracts.jobs import Job, Stage
+from afterturn.pipeline.ledger.backends.interface import ListParameter
 from afterturn.pipeline.ledger.ledger import Ledger
+from afterturn.pipeline.ledger.lock_names import ALL_RELEASE_LOCKS, store_lock
 
 # A unary `+` before a column keeps SQLite from choosing that column's index, where another is far better.
 
@@ -27,7 +28,7 @@ def open_stages(ledger: Ledger, stores: Sequence[str]) -> list[Stage]:
         "SELECT DISTINCT stage FROM jobs "
         "WHERE open = 1 AND stage != 'deliver' AND store IN (SELECT value FROM json_each(?))"
     )
-    return [Stage(stage) for (stage,) in ledger.db.execute(sql, (json.dumps(stores),))]
+    return [Stage(stage) for (stage,) in ledger.db.execute(sql, (ListParameter(stores),))]
 
 
 def unfinished_jobs(ledger: Ledger, store: str) -> list[Job]:
@@ -41,13 +42,13 @@ def unfinished_jobs(ledger: Ledger, store: str) -> list[Job]:
 
 def dead_jobs(ledger: Ledger, store: str | None) -> list[Job]:
     """The dead letters of one store or of all, oldest first."""
-    return ledger.jobs("state = 'dead' AND (?1 IS NULL OR store = ?1) ORDER BY +number", store)
+    return ledger.jobs("state = 'dead' AND (store = ?1 OR ?1 IS NULL) ORDER BY +number", store)
 
 
 def dead_jobs_after(ledger: Ledger, store: str | None, number: int, limit: int) -> list[tuple[int, Job]]:
     """A page of `dead_jobs`, each with its number."""
     sql = (
-        "SELECT * FROM jobs WHERE state = 'dead' AND (?1 IS NULL OR store = ?1) AND +number > ?2 "
+        "SELECT * FROM jobs WHERE state = 'dead' AND (store = ?1 OR ?1 IS NULL) AND +number > ?2 "
         "ORDER BY +number LIMIT ?3"
     )
     found = ledger.db.execute(sql, (store, number, limit))
@@ -55,11 +56,12 @@ def dead_jobs_after(ledger: Ledger, store: str | None, number: int, limit: int) 
 
 
 def has_unfinished_jobs(ledger: Ledger) -> bool:
-    return ledger.db.execute("SELECT 1 FROM jobs INDEXED BY open_jobs WHERE open = 1").fetchone() is not None
+    sql = "SELECT 1 FROM jobs INDEXED BY open_jobs WHERE open = 1 LIMIT 1"
+    return ledger.db.execute(sql).fetchone() is not None
 
 
 def has_waiting_intake(ledger: Ledger) -> bool:
-    sql = "SELECT 1 FROM jobs INDEXED BY waiting_jobs WHERE state = 'waiting' AND stage = 'intake'"
+    sql = "SELECT 1 FROM jobs INDEXED BY waiting_jobs WHERE state = 'waiting' AND stage = 'intake' LIMIT 1"
     return ledger.db.execute(sql).fetchone() is not None
 
 
@@ -69,5 +71,5 @@ def jobs_of_event(ledger: Ledger, store: str, event: str) -> list[Job]:
 
 
 def delete_jobs(ledger: Ledger, store: str) -> None:
-    with ledger.writing():
+    with ledger.writing(*ALL_RELEASE_LOCKS, store_lock(store)):
         ledger.db.execute("DELETE FROM jobs WHERE store = ?", (store,))

@@ -4,15 +4,13 @@ Jobs are queued in batches. Each change of state names its batch and the expecte
 broker message changes nothing.
 """
 
-import sqlite3
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager
 
 from afterturn.contracts.candidates import Usage
 from afterturn.contracts.errors import (
     AfterturnError,
-    DiskUnavailable,
     ModelUnavailable,
     NoAnswer,
     OverBudget,
@@ -23,114 +21,90 @@ from afterturn.contracts.errors import (
 from afterturn.contracts.jobs import Ending, Job, Stage
 from afterturn.pipeline.events.outbox import Outbox, parse_delivery_name
 from afterturn.pipeline.home import retry_after
-from afterturn.pipeline.home.corruption import is_corruption
-from afterturn.pipeline.home.database import transaction
-from afterturn.pipeline.home.disk import sync, writing_to
 from afterturn.pipeline.home.ids import digest
+from afterturn.pipeline.home.postgres import database_of
 from afterturn.pipeline.home.settings import Settings
+from afterturn.pipeline.ledger.backends.interface import Backend, ListParameter, Queries, Row
+from afterturn.pipeline.ledger.backends.one_machine import FileBackend
+from afterturn.pipeline.ledger.backends.one_machine import LedgerReplaced as LedgerReplaced
 from afterturn.pipeline.ledger.ledger_file import LedgerFile
+from afterturn.pipeline.ledger.lock_names import release_lock, store_lock
 
 _LONGEST_HOLD_SECONDS = 30  # So that work resumes soon after a model outage ends.
 _LONGEST_RETRY_SECONDS = 600  # The cap on the doubling wait between attempts.
 _DEAD_JOB_COOLDOWN_SECONDS = 24 * 3600
 """A low-priority job that died is not queued again for a day, since it would probably die again."""
-_STEPS_PER_BEAT = 100_000  # Of SQLite's virtual machine.
-
-
-class LedgerReplaced(Unavailable):
-    """The ledger was found damaged, and a new one has taken its place."""
+_INTAKE_OF_LISTED = (
+    "SELECT 1 FROM jobs INDEXED BY jobs_by_delivery WHERE stage = 'intake' AND delivery = value"
+)
 
 
 class Ledger:
     """A connection to the ledger. Do not share it between threads or carry it across a fork."""
 
     def __init__(self, settings: Settings) -> None:
-        self._file = LedgerFile(settings.home, settings.lock_seconds)
-        self.path = self._file.path
         self.settings = settings
-        self._open()
+        file = LedgerFile(settings.home, settings.lock_seconds)
+        self.path = file.path
+        """Of the file, which only one machine has."""
+        self._backend: Backend
+        if database := database_of(settings):
+            # Imported here, because it loads psycopg.
+            from afterturn.pipeline.ledger.backends.cluster import ClusterBackend
 
-    def _open(self) -> None:
-        self._refusal: str | None = None
-        try:
-            with writing_to(self.settings.home):
-                self.db = self._file.open()
-        except DiskUnavailable as error:
-            self._refusal = str(error)
-            with writing_to(self.settings.home):
-                self.db = self._file.open_without_writing()
-        self._inode = self._file.inode()
+            self._backend = ClusterBackend(database, file.own_id)
+        else:
+            self._backend = FileBackend(file)
 
     def close(self) -> None:
-        self.db.close()
+        self._backend.close()
+
+    @property
+    def db(self) -> Queries:
+        return self._backend.db
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether it is a cluster's."""
+        return self._backend.is_shared
 
     @property
     def is_read_only(self) -> bool:
         """Whether the disk refused writes when it was opened."""
-        return self._refusal is not None
+        return self._backend.is_read_only
 
-    def _is_outdated(self) -> bool:
-        return self.is_read_only or self._file.inode() != self._inode
+    @property
+    def node(self) -> str:
+        """This home's random id. It keeps its batches, and its queues on a shared Redis, apart from other homes'."""
+        return self._backend.node()
 
     def reopen_if_outdated(self) -> bool:
         """For long-lived connections: the file may have been replaced, or the disk may have room again."""
-        if not self._is_outdated():
-            return False
-        outdated = self.db
-        self._open()
-        outdated.close()
-        return True
+        return self._backend.reopen_if_outdated()
 
-    @contextmanager
-    def replacing_if_damaged(self) -> Iterator[None]:
+    def replacing_if_damaged(self) -> AbstractContextManager[None]:
         """If a query meets damage, replace the file and raise `LedgerReplaced`. The connection is then outdated."""
-        try:
-            yield
-        except sqlite3.DatabaseError as error:
-            if not is_corruption(error):
-                raise
-            self._replace()
-            raise LedgerReplaced(f"{self.path} was damaged and is being rebuilt; try again") from None
+        return self._backend.replacing_if_damaged()
 
     def check(self, beat: Callable[[], None] = lambda: None) -> None:
         """Read the whole file, and replace it if it is damaged. The connection is then outdated."""
-        self.db.set_progress_handler(beat, _STEPS_PER_BEAT)
-        try:
-            with suppress(LedgerReplaced), self.replacing_if_damaged():
-                if self.db.execute("PRAGMA quick_check(1)").fetchall()[0][0] != "ok":
-                    self._replace()
-        finally:
-            self.db.set_progress_handler(None, 0)
+        self._backend.check(beat)
 
-    def _replace(self) -> None:
-        with writing_to(self.settings.home):
-            self._file.replace_damaged(self._inode)
-
-    @contextmanager
-    def writing(self, *, durable: bool = True) -> Iterator[None]:
-        """A write transaction.
+    def writing(self, *locks: str, durable: bool = True) -> AbstractContextManager[None]:
+        """A write transaction. In a cluster it waits only for those that name one of the same `lock_names`.
 
         Without `durable` there is no fsync. A power cut may then undo it and every later one, which looks the
         same as a process that died before writing.
         """
-        if self._refusal:
-            raise DiskUnavailable(self._refusal)
-        with self.replacing_if_damaged():
-            self.db.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
-            with transaction(self.db, self.path):
-                yield
+        return self._backend.writing(locks, durable=durable)
 
-    @property
-    def node(self) -> str:
-        """A random id that keeps this home's queues apart from other homes' on the same Redis."""
-        try:
-            with self.replacing_if_damaged():
-                node = str(self.db.execute("SELECT id FROM node").fetchone()[0])
-        except LedgerReplaced:
-            self.reopen_if_outdated()
-            return self.node
-        self._file.keep_id(node)
-        return node
+    def lock(self, *locks: str) -> None:
+        """Take further locks within `writing`."""
+        self._backend.lock(locks)
+
+    def releasing(self, stage: Stage) -> AbstractContextManager[None]:
+        """While this lasts, no other node releases jobs of the stage."""
+        return self._backend.excluding_other_nodes(release_lock(stage))
 
     def jobs(self, where: str, *parameters: object) -> list[Job]:
         """The jobs that match an SQL condition. Only for modules of this package."""
@@ -139,19 +113,33 @@ class Ledger:
 
     def knows(self, delivery: str) -> bool:
         """Whether this delivery's events have been given their intake jobs."""
-        sql = "SELECT 1 FROM jobs WHERE stage = 'intake' AND delivery = ?"
+        sql = "SELECT 1 FROM jobs WHERE stage = 'intake' AND delivery = ? LIMIT 1"
         return self.db.execute(sql, (delivery,)).fetchone() is not None
+
+    def unknown(self, deliveries: Iterable[str]) -> list[str]:
+        """Those of the deliveries that `knows` would deny, in their order."""
+        return self._deliveries_where(f"NOT EXISTS ({_INTAKE_OF_LISTED})", deliveries)
+
+    def _deliveries_where(self, condition: str, deliveries: Iterable[str]) -> list[str]:
+        if not (names := list(deliveries)):
+            return []
+        sql = f"SELECT value FROM json_each(?) WHERE {condition}"
+        found = {name for (name,) in self.db.execute(sql, (ListParameter(names),))}
+        return [name for name in names if name in found]
 
     def register(self, outbox: Outbox, deliveries: Iterable[str]) -> None:
         """Give each event of these deliveries an intake job, once."""
-        if not (unknown := [delivery for delivery in deliveries if not self.knows(delivery)]):
+        if not (unknown := self.unknown(deliveries)):
             return
-        with self.writing(durable=False):
+        locks = (store_lock(parse_delivery_name(delivery)[2]) for delivery in unknown)
+        # A reconciler outlives a crash of the cluster's database, and would not register these again.
+        with self.writing(*locks, durable=self.is_shared):
             for delivery in unknown:
                 accepted, backfill, store = parse_delivery_name(delivery)
                 keys, traceparents = outbox.header(delivery)
                 self.db.executemany(
-                    "INSERT OR IGNORE INTO events VALUES (?, ?, ?)", [(key, store, accepted) for key in keys]
+                    "INSERT INTO events VALUES (?, ?, ?) ON CONFLICT DO NOTHING",
+                    [(key, store, accepted) for key in keys],
                 )
                 first = Job(id="", stage=Stage.INTAKE, store=store, backfill=backfill, delivery=delivery)
                 self.add(
@@ -170,9 +158,9 @@ class Ledger:
         """Insert jobs, ignoring any whose id exists. Call it within `writing`."""
         now = time.time()
         self.db.executemany(
-            "INSERT OR IGNORE INTO jobs (id, stage, store, event, backfill, delivery, session, first, last, size, "
+            "INSERT INTO jobs (id, stage, store, event, backfill, delivery, session, first, last, size, "
             "turn, created, due, argument, traceparent) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, "
-            "coalesce(?, (SELECT max(number) + 1 FROM jobs), 1), ?, ?, ?, ?)",
+            f"coalesce(?, {self._backend.new_job_number}), ?, ?, ?, ?) ON CONFLICT DO NOTHING",
             [
                 (
                     *(j.id, j.stage.value, j.store, j.event, j.backfill, j.delivery, j.session),
@@ -185,10 +173,10 @@ class Ledger:
     def add_internal(self, job: Job) -> str:
         """Insert an internal job unless an equal one is waiting, and return the id of the one that counts.
 
-        Call it within `writing`.
+        Call it within `writing`, with the store's lock.
         """
-        same_request = "stage = ? AND store = ? AND argument IS ?"
-        named = (job.stage.value, job.store, job.argument)
+        same_request = "stage = ? AND store = ? AND coalesce(argument, '') = ?"
+        named = (job.stage.value, job.store, job.argument or "")
         waiting = f"SELECT id FROM jobs INDEXED BY waiting_jobs WHERE state = 'waiting' AND {same_request}"
         died = f"SELECT id FROM jobs INDEXED BY dead_jobs WHERE state = 'dead' AND {same_request} AND finished > ?"
         if found := self.db.execute(waiting, named).fetchone():
@@ -206,30 +194,40 @@ class Ledger:
         The attempt is counted now, because a job that kills its worker cannot count it later. It is counted
         only for a job that runs alone, since the failure of a batch may be the fault of any of its jobs.
         """
-        with self.writing(durable=False):
+        if not (member := self._member(batch)):
+            return []
+        with self.writing(store_lock(member["store"]), durable=False):
             started = self.db.execute(
-                "UPDATE jobs SET state = 'running', started = ?1, "
-                "attempts = attempts + ((SELECT count(*) FROM jobs WHERE batch = ?2) = 1) "
+                "UPDATE jobs SET state = 'running', started = ?1, attempts = attempts + "
+                "CASE (SELECT count(*) FROM jobs WHERE batch = ?2) WHEN 1 THEN 1 ELSE 0 END "
                 "WHERE batch = ?2 AND state = 'queued'",
                 (time.time(), batch),
             )
             return self.jobs("batch = ? ORDER BY turn", batch) if started.rowcount else []
 
+    def unqueue(self, batch: str, store: str) -> bool:
+        """Put a queued batch's jobs back to waiting, at no cost in attempts. False if it was not queued."""
+        with self.writing(store_lock(store)):
+            sql = "UPDATE jobs SET state = 'waiting', batch = NULL WHERE batch = ? AND state = 'queued'"
+            return self.db.execute(sql, (batch,)).rowcount > 0
+
+    def _member(self, batch: str) -> Row:
+        """One job of a batch, whose store and stage all share. None if the batch has ended or was taken back."""
+        sql = "SELECT store, stage, event FROM jobs WHERE batch = ? LIMIT 1"
+        return self.db.execute(sql, (batch,)).fetchone()
+
     def finish(self, batch: str, endings: Sequence[Ending], usage: Usage) -> None:
         """Record how a batch's jobs ended, and add the jobs that follow from them."""
+        if not (member := self._member(batch)):
+            return
         now = time.time()
         # If a power cut undoes this, an event's job runs again, finds its commit and does nothing.
         # So only model usage and internal jobs need an fsync.
-        internal = self.db.execute(
-            "SELECT 1 FROM jobs WHERE batch = ? AND event IS NULL", (batch,)
-        ).fetchone()
-        with self.writing(durable=bool(usage.calls or internal)):
+        with self.writing(store_lock(member["store"]), durable=bool(usage.calls) or member["event"] is None):
             self._record_usage(batch, usage)
             if usage.calls or not self.settings.model:
-                self.db.execute(
-                    "DELETE FROM holds WHERE stage IN (SELECT stage FROM jobs WHERE batch = ?)", (batch,)
-                )
-            self.db.executemany(
+                self.db.execute("DELETE FROM holds WHERE stage = ?", (member["stage"],))
+            ended = self.db.executemany(
                 "UPDATE jobs SET state = ?, reason = ?, count = ?, finished = ?, open = 0, batch = NULL "
                 "WHERE id = ? AND batch = ?",
                 [
@@ -237,6 +235,8 @@ class Ledger:
                     for e in endings
                 ],
             )
+            if not ended.rowcount:  # It was taken back just now. Its next run adds what follows.
+                return
             following = [job for ending in endings for job in ending.following]
             self.add(job for job in following if not job.stage.own)
             for job in following:
@@ -245,7 +245,9 @@ class Ledger:
 
     def fail(self, batch: str, error: AfterturnError, usage: Usage | None = None) -> bool:
         """Schedule a running batch for a retry, or dead-letter its job. False if it was not running."""
-        with self.writing():
+        if not (member := self._member(batch)):
+            return False
+        with self.writing(store_lock(member["store"])):
             if not (jobs := self.jobs("batch = ? AND state = 'running'", batch)):
                 return False
             self._record_usage(batch, usage or Usage())
@@ -281,34 +283,33 @@ class Ledger:
 
     def revive(self, job_ids: Iterable[str]) -> int:
         """Give dead letters a fresh set of attempts."""
-        with self.writing():
-            return self.db.executemany(
+        dead = "state = 'dead' AND id IN (SELECT value FROM json_each(?))"
+        listed = ListParameter(job_ids)
+        with self.writing(*{store_lock(job.store) for job in self.jobs(f"+{dead}", listed)}):
+            return self.db.execute(
                 "UPDATE jobs SET state = 'waiting', open = 1, alone = 1, attempts = 0, due = 0, finished = NULL, "
-                "reason = NULL WHERE id = ? AND state = 'dead'",
-                [(job_id,) for job_id in job_ids],
+                f"reason = NULL WHERE +{dead}",
+                (listed,),
             ).rowcount
 
     def clear_outbox(self, outbox: Outbox, deliveries: Iterable[str]) -> None:
-        """Remove from the outbox those of the deliveries whose events are all stored."""
-        # A ledger that has replaced this one does not know yet that they are stored.
-        if (taken := [*filter(self._is_stored, deliveries)]) and not self._is_outdated():
-            with writing_to(self.path):
-                # The jobs were written without an fsync, and must be durable before their events go.
-                sync(f"{self.path}-wal")
-            for delivery in taken:
+        """Remove from the outbox those of the deliveries whose intake jobs are all done or skipped."""
+        unfinished = f"{_INTAKE_OF_LISTED} AND state NOT IN ('done', 'skipped')"
+        stored = self._deliveries_where(
+            f"EXISTS ({_INTAKE_OF_LISTED}) AND NOT EXISTS ({unfinished})", deliveries
+        )
+        # The jobs were written without an fsync, and must be durable before their events go.
+        if stored and self._backend.flush():
+            for delivery in stored:
                 outbox.remove(delivery)
-
-    def _is_stored(self, delivery: str) -> bool:
-        """Whether all of a delivery's intake jobs are done or skipped."""
-        sql = "SELECT min(state IN ('done', 'skipped')) FROM jobs WHERE stage = 'intake' AND delivery = ?"
-        return bool(self.db.execute(sql, (delivery,)).fetchone()[0])
 
     def _record_usage(self, batch: str, usage: Usage) -> None:
         """A batch's model calls serve all of its jobs, and are recorded on the first."""
         if usage.calls:
+            # Without the `+ 0`, PostgreSQL may walk all jobs by number until it meets one of the batch.
             self.db.execute(
                 "UPDATE jobs SET calls = calls + ?, input_tokens = input_tokens + ?, output_tokens = "
-                "output_tokens + ? WHERE number = (SELECT min(number) FROM jobs WHERE batch = ?)",
+                "output_tokens + ? WHERE number = (SELECT min(number + 0) FROM jobs WHERE batch = ?)",
                 (usage.calls, usage.input_tokens, usage.output_tokens, batch),
             )
 
@@ -321,5 +322,10 @@ class Ledger:
         pause = min(self.settings.retry_seconds * 2 ** min(failures, 20), _LONGEST_HOLD_SECONDS)
         until: float = now + min(error.retry_after or pause, retry_after.LONGEST_SECONDS)
         until = max(until, held["until"]) if held else until
-        self.db.execute("REPLACE INTO holds VALUES (?, ?, ?, ?)", (stage.value, until, failures, str(error)))
+        # Another node may have put a longer hold on the stage since it was read.
+        self.db.execute(
+            "INSERT INTO holds VALUES (?1, ?2, ?3, ?4) ON CONFLICT (stage) "
+            "DO UPDATE SET until = ?2, failures = ?3, reason = ?4 WHERE holds.until <= ?2",
+            (stage.value, until, failures, str(error)),
+        )
         return until

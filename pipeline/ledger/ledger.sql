@@ -1,3 +1,5 @@
+-- A cluster has the same tables in `pipeline/home/postgres/migrations/`.
+
 CREATE TABLE node (id TEXT NOT NULL);
 INSERT INTO node VALUES (lower(hex(randomblob(6))));
 
@@ -8,6 +10,7 @@ CREATE INDEX events_by_store ON events (store);
 --   open   1 until the job has ended
 --   alone  1 once it was in a batch that failed, so that it can take no other job down
 --   batch  the id under which it was last released to the broker
+--   node   the node that released it then, and whose workers run it
 CREATE TABLE jobs (
     number INTEGER PRIMARY KEY AUTOINCREMENT,
     id TEXT NOT NULL UNIQUE,
@@ -38,7 +41,8 @@ CREATE TABLE jobs (
     finished REAL,
     traceparent TEXT,
     discarded_by TEXT,
-    discarded_at REAL
+    discarded_at REAL,
+    node TEXT
 );
 CREATE INDEX waiting_jobs ON jobs (stage, store, backfill, turn) WHERE state = 'waiting';
 CREATE INDEX released_jobs ON jobs (batch) WHERE batch IS NOT NULL;

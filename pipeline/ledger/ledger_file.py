@@ -14,7 +14,8 @@ from afterturn.contracts.errors import LockTimeout, StoreDamaged
 from afterturn.pipeline.home import locks
 from afterturn.pipeline.home.corruption import is_corruption
 from afterturn.pipeline.home.database import connect
-from afterturn.pipeline.home.disk import read_file, replace_file, sync
+from afterturn.pipeline.home.disk import read_file, replace_file, sync, writing_to
+from afterturn.pipeline.home.ids import random_id
 from afterturn.pipeline.home.paths import make_folder
 from afterturn.pipeline.home.unwritable import read_without_writing, writable_copy
 
@@ -26,6 +27,7 @@ _UPGRADES = (
     "CREATE TABLE rebuilds (at REAL NOT NULL, kept TEXT, lost TEXT NOT NULL, requeued INTEGER);",
     "CREATE INDEX jobs_by_session ON jobs (session) WHERE session IS NOT NULL;"
     "CREATE INDEX shadow_jobs ON jobs (store) WHERE store LIKE '%@shadow';",
+    "ALTER TABLE jobs ADD COLUMN node TEXT; UPDATE jobs SET node = (SELECT id FROM node) WHERE batch IS NOT NULL;",
 )
 """What brings each earlier schema, from version 1 on, to the next."""
 VERSION = 1 + len(_UPGRADES)  # Of the schema in ledger.sql, kept in SQLite's `user_version`.
@@ -85,6 +87,14 @@ class LedgerFile:
             for copy in copies:
                 copy.unlink(missing_ok=True)
             sync(self._home)
+
+    def own_id(self) -> str:
+        """The node's id for a home in a cluster, which has no ledger file to hold it."""
+        if not (node := (read_file(self._id_file) or b"").strip()):
+            with writing_to(self._home), self._lock():
+                if not (node := (read_file(self._id_file) or b"").strip()):
+                    replace_file(self._id_file, node := random_id(12).encode())
+        return node.decode()
 
     def keep_id(self, node: str) -> None:
         if read_file(self._id_file) != node.encode():

@@ -3,6 +3,7 @@
 from collections import Counter
 
 from afterturn.pipeline.ledger.ledger import Ledger
+from afterturn.pipeline.ledger.lock_names import PRUNING_LOCK
 
 JOBS_PER_STEP = 1000  # Few enough that no other writer waits long for the transaction.
 
@@ -28,11 +29,11 @@ DELETE FROM jobs WHERE number IN (
 
 def prune(ledger: Ledger, before: float) -> int:
     """Delete up to `JOBS_PER_STEP` jobs that finished before this Unix time, and return how many."""
-    with ledger.writing():
+    with ledger.writing(PRUNING_LOCK):
         gone = Counter(map(tuple, ledger.db.execute(_PRUNE, (before, JOBS_PER_STEP))))
         ledger.db.executemany(
-            "INSERT INTO pruned VALUES (?1, ?2, ?3, ?4) "
-            "ON CONFLICT (store, stage, state) DO UPDATE SET jobs = jobs + ?4",
+            "INSERT INTO pruned VALUES (?, ?, ?, ?) "
+            "ON CONFLICT (store, stage, state) DO UPDATE SET jobs = pruned.jobs + excluded.jobs",
             [(*kind, jobs) for kind, jobs in gone.items()],
         )
     return gone.total()

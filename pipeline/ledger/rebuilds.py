@@ -1,4 +1,7 @@
-"""The record of a ledger that replaced a damaged or lost one. It stays until an operator dismisses it."""
+"""The record of a ledger that replaced a damaged or lost one. It stays until an operator dismisses it.
+
+Only one machine's ledger is ever replaced.
+"""
 
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
@@ -12,7 +15,8 @@ _ALWAYS_LOST = ("the history of jobs", "dead letters", "requested dreams", "re-c
 
 def is_unfinished(ledger: Ledger) -> bool:
     """Whether the stores' unfinished work has yet to be found."""
-    return ledger.db.execute("SELECT 1 FROM rebuilds WHERE requeued IS NULL").fetchone() is not None
+    sql = "SELECT 1 FROM rebuilds WHERE requeued IS NULL"
+    return not ledger.is_shared and ledger.db.execute(sql).fetchone() is not None
 
 
 def restore(ledger: Ledger, store: str, accepted: Mapping[str, float], jobs: Iterable[Job]) -> None:
@@ -37,7 +41,7 @@ def dismiss(ledger: Ledger) -> None:
 
 def notice(ledger: Ledger) -> str | None:
     """What happened, and what could not be recovered. None if this ledger replaced none."""
-    if (row := ledger.db.execute("SELECT * FROM rebuilds").fetchone()) is None:
+    if ledger.is_shared or (row := ledger.db.execute("SELECT * FROM rebuilds").fetchone()) is None:
         return None
     if row["requeued"] is None:
         return "the ledger is damaged or missing, and is rebuilt once the disk takes writes"

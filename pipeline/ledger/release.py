@@ -2,20 +2,25 @@
 
 Only as many batches are released as workers can start at once, so this module decides the order and the
 broker's queue does not: live work before backfill, stores in rotation, and each session's turns in order.
+
+In a cluster every node releases batches for its own workers, one node at a time in each stage.
 """
 
 import itertools
-import json
-import sqlite3
 import time
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 from afterturn.contracts.jobs import Stage
 from afterturn.pipeline.home.ids import random_id
+from afterturn.pipeline.home.paths import SHADOW
+from afterturn.pipeline.ledger.backends.interface import ListParameter, Row
 from afterturn.pipeline.ledger.budget import Budgets
-from afterturn.pipeline.ledger.control import is_paused
+from afterturn.pipeline.ledger.control import COVERING_PAUSES, is_paused
 from afterturn.pipeline.ledger.ledger import Ledger
+from afterturn.pipeline.ledger.rotation import LocalRotation, SharedRotation
 
 _BATCH_JOBS = 256  # Without a model, a batch is large so that many jobs share one commit.
 _BATCH_CHARACTERS = 1_000_000  # Of message text, to bound a batch's memory and time.
@@ -34,8 +39,8 @@ SELECT store, (SELECT min(backfill) FROM jobs WHERE state = 'waiting' AND stage 
 FROM walk WHERE store IS NOT NULL
 """
 _WAITING_STAGES = (
-    "SELECT value FROM json_each(?) WHERE EXISTS "
-    "(SELECT 1 FROM jobs INDEXED BY waiting_jobs WHERE state = 'waiting' AND stage = value)"
+    "SELECT value FROM json_each(?) WHERE "
+    "(SELECT min(store) FROM jobs INDEXED BY waiting_jobs WHERE state = 'waiting' AND stage = value) IS NOT NULL"
 )
 _COLUMNS = "SELECT number, session, size, alone, due, reason FROM jobs AS job"
 _WAITING = "state = 'waiting' AND stage = :stage AND store = :store"
@@ -53,7 +58,7 @@ AND NOT EXISTS (
 _AFTER_PENDING_EVENTS = """
 AND NOT EXISTS (
     SELECT 1 FROM jobs AS turn INDEXED BY open_jobs JOIN events ON events.key = turn.event
-    WHERE turn.open = 1 AND turn.store = job.store AND (job.backfill OR events.accepted <= job.created)
+    WHERE turn.open = 1 AND turn.store = job.store AND (job.backfill = 1 OR events.accepted <= job.created)
 )
 """
 
@@ -64,78 +69,119 @@ class Batch:
     stage: Stage
     store: str
     running: bool = False
+    node: str = ""
+    """The node that released it, and whose workers run it."""
 
 
 def outstanding(ledger: Ledger) -> list[Batch]:
-    """The batches that are queued or running."""
+    """The batches that are queued or running, on any node."""
     found = ledger.db.execute(
-        "SELECT batch, stage, store, state FROM jobs INDEXED BY released_jobs WHERE batch IS NOT NULL GROUP BY batch"
+        "SELECT batch, min(stage), min(store), min(state), min(node) FROM jobs INDEXED BY released_jobs "
+        "WHERE batch IS NOT NULL GROUP BY batch"
     )
-    return [Batch(batch, Stage(stage), store, state == "running") for batch, stage, store, state in found]
+    return [
+        Batch(batch, Stage(stage), store, state == "running", node)
+        for batch, stage, store, state, node in found
+    ]
+
+
+def own_batches(ledger: Ledger) -> list[Batch]:
+    """Those of the outstanding batches that are this node's."""
+    if not ledger.is_shared:
+        return outstanding(ledger)
+    node = ledger.node
+    return [batch for batch in outstanding(ledger) if batch.node == node]
 
 
 def waiting_stages(ledger: Ledger) -> list[Stage]:
     """The stages that have waiting jobs, in pipeline order."""
-    return [Stage(row[0]) for row in ledger.db.execute(_WAITING_STAGES, (json.dumps([*Stage]),))]
+    found = {stage for (stage,) in ledger.db.execute(_WAITING_STAGES, (ListParameter(Stage),))}
+    return [stage for stage in Stage if stage in found]
 
 
 class Releaser:
     def __init__(self, ledger: Ledger, *, uses_model: bool) -> None:
         self._ledger = ledger
         self._uses_model = uses_model
-        self._clock = itertools.count(1)
-        self._last_served: dict[tuple[Stage, str], int] = {}
+        self._rotation = SharedRotation(ledger) if ledger.is_shared else LocalRotation()
+
+    @cached_property
+    def _node(self) -> str:
+        return self._ledger.node
 
     def release(self, stage: Stage, capacity: int, released: list[Batch]) -> list[Batch]:
-        """Mark further batches as queued, until the stage has `capacity` of them."""
-        active = [batch for batch in released if batch.stage == stage]
-        hold = self._ledger.db.execute("SELECT until FROM holds WHERE stage = ?", (stage.value,)).fetchone()
-        if hold:
-            # During a model outage nothing is released. When the hold ends, a single batch tests the provider.
-            capacity = min(capacity, int(hold["until"] <= time.time()))
-        before = len(active)
-        while len(active) < capacity and (
-            batch := self._queue_next(stage, active, self._batches_per_store(stage, capacity))
-        ):
-            active.append(batch)
-        return active[before:]
+        """Mark further batches as queued, until this node has `capacity` of them in the stage.
 
-    def _batches_per_store(self, stage: Stage, capacity: int) -> int:
-        """How many batches one store may have under way."""
+        `released` holds this node's outstanding batches. Those of other nodes are read here, under the lock.
+        """
+        own = [batch for batch in released if batch.stage == stage and not self._is_foreign(batch)]
+        if (before := len(own)) >= capacity:
+            return []
+        with self._ledger.releasing(stage):
+            foreign = self._foreign_batches(stage)
+            sql = "SELECT until FROM holds WHERE stage = ?"
+            if hold := self._ledger.db.execute(sql, (stage.value,)).fetchone():
+                # During a model outage nothing is released. When the hold ends, a single batch tests the provider.
+                capacity = int(hold["until"] <= time.time() and not foreign)
+            while len(own) < capacity and (
+                batch := self._queue_next(stage, self._full_stores(stage, capacity, own, foreign))
+            ):
+                own.append(batch)
+        return own[before:]
+
+    def _is_foreign(self, batch: Batch) -> bool:
+        return self._ledger.is_shared and batch.node != self._node
+
+    def _foreign_batches(self, stage: Stage) -> list[Batch]:
+        batches = outstanding(self._ledger) if self._ledger.is_shared else []
+        return [batch for batch in batches if batch.stage == stage and self._is_foreign(batch)]
+
+    def _full_stores(self, stage: Stage, capacity: int, own: list[Batch], foreign: list[Batch]) -> set[str]:
+        """The stores that have as many batches under way as they may."""
         if stage == Stage.DELIVER:
-            return capacity  # Each is for another webhook.
+            return set()  # Each batch is for another webhook.
         if stage == Stage.INTAKE or stage.own:
-            return 1
-        # Without a model, batches are large, so one worker is kept free for other stores.
-        return capacity if self._uses_model else max(capacity - 1, 1)
+            return {batch.store for batch in own + foreign}
+        # Without a model, batches are large, so each node keeps one worker free for other stores.
+        most = capacity if self._uses_model else max(capacity - 1, 1)
+        return {store for store, batches in Counter(batch.store for batch in own).items() if batches >= most}
 
-    def _queue_next(self, stage: Stage, active: list[Batch], batches_per_store: int) -> Batch | None:
-        waiting = self._ledger.db.execute(_WAITING_STORES, {"stage": stage.value}).fetchall()
-        # Stores with live work before those with only backfill; then the one served longest ago.
-        waiting.sort(key=lambda row: (row[1], self._last_served.get((stage, row[0]), 0)))
+    def _queue_next(self, stage: Stage, full_stores: set[str]) -> Batch | None:
+        only_backfill = dict(self._ledger.db.execute(_WAITING_STORES, {"stage": stage.value}))
+        waiting = [store for store in only_backfill if store not in full_stores]
+        if len(waiting) > 1:
+            # Stores with live work before those with only backfill; then the one served longest ago.
+            last_served = self._rotation.last_served(stage, waiting)
+            waiting.sort(key=lambda store: (only_backfill[store], last_served.get(store, 0)))
         spends = self._uses_model and stage not in (Stage.INTAKE, Stage.DELIVER)
         budgets = Budgets(self._ledger) if waiting and spends else None
-        for store, _ in waiting:
-            if sum(batch.store == store for batch in active) >= batches_per_store:
-                continue
+        for store in waiting:
             if is_paused(self._ledger, store, stage):
                 continue
             if budgets and (used_up := budgets.used_up(store)):
                 self._record_reason(stage, store, used_up.notice())
             elif numbers := list(self._fill_batch(stage, self._runnable(stage, store))):
-                batch = Batch(random_id(16), stage, store)
-                with self._ledger.writing(durable=False):
-                    # Checked again in the transaction: a new pause has promised that nothing more starts.
-                    if is_paused(self._ledger, store, stage):
-                        continue
-                    self._ledger.db.execute(
-                        "UPDATE jobs SET state = 'queued', batch = ? WHERE +state = 'waiting' "
-                        "AND number IN (SELECT value FROM json_each(?))",
-                        (batch.id, json.dumps(numbers)),
-                    )
-                self._last_served[stage, store] = next(self._clock)
-                return batch
+                batch = Batch(random_id(16), stage, store, node=self._node)
+                if self._queue(batch, numbers):
+                    self._rotation.serve(stage, store)
+                    return batch
         return None
+
+    def _queue(self, batch: Batch, numbers: list[int]) -> bool:
+        """The pauses are checked again in the transaction: a new one has promised that nothing more starts."""
+        with self._ledger.writing(durable=False):
+            queued = self._ledger.db.execute(
+                "UPDATE jobs SET state = 'queued', batch = ?, node = ? WHERE +state = 'waiting' "
+                f"AND number IN (SELECT value FROM json_each(?)) AND NOT EXISTS ({COVERING_PAUSES})",
+                (
+                    batch.id,
+                    batch.node,
+                    ListParameter(numbers),
+                    batch.store.removesuffix(SHADOW),
+                    batch.stage.value,
+                ),
+            )
+            return queued.rowcount > 0
 
     def _record_reason(self, stage: Stage, store: str, reason: str) -> None:
         """Store the reason on the next waiting job, where `status` finds it whatever its own settings are."""
@@ -147,7 +193,7 @@ class Releaser:
                     "UPDATE jobs SET reason = ? WHERE number = ? AND open = 1", (reason, job["number"])
                 )
 
-    def _runnable(self, stage: Stage, store: str) -> list[sqlite3.Row]:
+    def _runnable(self, stage: Stage, store: str) -> list[Row]:
         now = time.time()
         values = {"stage": stage.value, "store": store, "now": now, "limit": _BATCH_JOBS}
         if stage == Stage.INTAKE:
@@ -161,7 +207,7 @@ class Releaser:
         sql = f"{_COLUMNS} INDEXED BY waiting_jobs WHERE {_WAITING} AND due <= :now {ordering}"
         return self._ledger.db.execute(f"{sql} ORDER BY backfill, turn LIMIT :limit", values).fetchall()
 
-    def _fill_batch(self, stage: Stage, jobs: list[sqlite3.Row]) -> Iterator[int]:
+    def _fill_batch(self, stage: Stage, jobs: list[Row]) -> Iterator[int]:
         """The numbers of the first jobs that fit in one batch. A job marked `alone` gets its own."""
         most, characters = _BATCH_JOBS, _BATCH_CHARACTERS
         if stage.own:

@@ -12,7 +12,7 @@ from afterturn.contracts.repairs import Rebuild
 from afterturn.pipeline.home.paths import SHADOW
 from afterturn.pipeline.ledger.ledger import Ledger
 
-_OF_STORE = f"(?1 IS NULL OR store IN (?1, ?1 || '{SHADOW}'))"
+_OF_STORE = f"(store = ?1 OR store = ?1 || '{SHADOW}' OR ?1 IS NULL)"
 _HISTORY_MINUTES = 60
 _RATE_MINUTES = 5
 """Throughput is averaged over this long, so that one quiet minute does not read as a stall."""
@@ -55,7 +55,7 @@ def stage_figures(ledger: Ledger) -> dict[Stage, StageFigures]:
 
 def open_jobs(ledger: Ledger, store: str | None) -> list[OpenJobs]:
     found = ledger.db.execute(
-        "SELECT stage, store, sum(event IS NULL), min(created), max(reason) FROM jobs INDEXED BY open_jobs "
+        "SELECT stage, store, count(*) - count(event), min(created), max(reason) FROM jobs INDEXED BY open_jobs "
         f"WHERE open = 1 AND {_OF_STORE} GROUP BY store, stage",
         (store,),
     )
@@ -64,7 +64,7 @@ def open_jobs(ledger: Ledger, store: str | None) -> list[OpenJobs]:
 
 def started_since(ledger: Ledger, moment: float, stage: Stage | None = None) -> bool:
     """Whether a job of this stage, or of any, has started since then. It may read every job."""
-    sql = "SELECT 1 FROM jobs WHERE started > ? AND stage = coalesce(?, stage)"
+    sql = "SELECT 1 FROM jobs WHERE started > ? AND stage = coalesce(?, stage) LIMIT 1"
     return ledger.db.execute(sql, (moment, stage)).fetchone() is not None
 
 
@@ -73,15 +73,16 @@ def last_hour(ledger: Ledger) -> dict[str, list[float]]:
     series: dict[str, list[float]] = {name: [0] * _HISTORY_MINUTES for name in ("events", "delay", "tokens")}
     this_minute = int(time.time() // 60)
     found = ledger.db.execute(
-        "SELECT CAST(finished / 60 AS INTEGER) AS minute, total(stage = 'intake' AND event NOT NULL), "
+        # A cast to an integer cuts off in SQLite and rounds in PostgreSQL, so it is done in milliseconds.
+        "SELECT CAST(finished * 1000 AS BIGINT) / 60000, count(event) FILTER (WHERE stage = 'intake'), "
         "coalesce(avg(finished - created) FILTER (WHERE stage = 'intake' AND state = 'done'), 0), "
-        "total(input_tokens + output_tokens) "
-        "FROM jobs WHERE finished >= ? GROUP BY minute",
+        "sum(input_tokens + output_tokens) "
+        "FROM jobs WHERE finished >= ? GROUP BY 1",
         ((this_minute - _HISTORY_MINUTES + 1) * 60,),
     )
     for minute, *values in found:
         for points, value in zip(series.values(), values, strict=True):
-            points[min(minute - this_minute, 0) - 1] = value
+            points[min(minute - this_minute, 0) - 1] = float(value)
     return series
 
 
@@ -113,10 +114,11 @@ def held_stages(ledger: Ledger) -> list[str]:
 def rebuild_progress(ledger: Ledger, store: str) -> Rebuild:
     """The job and token counts of a store's re-consolidation."""
     sql = (
-        "SELECT count(*), total(open), total(state = 'dead'), total(input_tokens), total(output_tokens) "
-        "FROM jobs WHERE store = ?"
+        "SELECT count(*), sum(open), count(*) FILTER (WHERE state = 'dead'), sum(input_tokens), "
+        "sum(output_tokens) FROM jobs WHERE store = ? AND store LIKE '%@shadow'"
     )
-    jobs, pending, dead, read, written = map(int, ledger.db.execute(sql, (store + SHADOW,)).fetchone())
+    totals = ledger.db.execute(sql, (store + SHADOW,)).fetchone()
+    jobs, pending, dead, read, written = (int(total or 0) for total in totals)
     return Rebuild(
         store=store, jobs=jobs, pending=pending, dead=dead, input_tokens=read, output_tokens=written
     )

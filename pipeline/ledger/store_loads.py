@@ -1,11 +1,11 @@
 """Each store's backlog, dead letters and token use. A store that has none costs these queries nothing."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from afterturn.pipeline.events.outbox import Outbox
 from afterturn.pipeline.home.paths import SHADOW
+from afterturn.pipeline.ledger.backends.interface import ListParameter
 from afterturn.pipeline.ledger.control import utc_day
 from afterturn.pipeline.ledger.ledger import Ledger
 from afterturn.pipeline.ledger.unregistered import unregistered_deliveries
@@ -24,38 +24,34 @@ class Loads:
 
 
 def current(ledger: Ledger, outbox: Outbox) -> Loads:
-    fresh = [
-        (key, delivery.store, delivery.accepted)
-        for delivery in unregistered_deliveries(ledger, outbox)
+    fresh = {
+        key: delivery
+        for delivery in reversed([*unregistered_deliveries(ledger, outbox)])  # So that the oldest counts.
         for key in outbox.keys(delivery.name)
-    ]
+    }
+    # An event may have been registered since, or sent twice. The ledger's count leaves those to `fresh`.
     pending = ledger.db.execute(
-        """
-        SELECT store, count(DISTINCT event), min(accepted) FROM (
-            SELECT event, events.store, accepted FROM jobs INDEXED BY open_jobs CROSS JOIN events ON key = event
-            WHERE open = 1
-            UNION ALL
-            SELECT json_extract(value, '$[0]'), json_extract(value, '$[1]'), json_extract(value, '$[2]')
-            FROM json_each(?)
-        ) GROUP BY store
-        """,
-        (json.dumps(fresh),),
+        "SELECT events.store, count(DISTINCT event) FILTER (WHERE NOT (event IN (SELECT value FROM json_each(?)))), "
+        "min(accepted) FROM jobs INDEXED BY open_jobs CROSS JOIN events WHERE key = event AND open = 1 "
+        "GROUP BY events.store",
+        (ListParameter(fresh),),
     ).fetchall()
+    backlog = {store: events for store, events, _ in pending}
+    oldest = {store: accepted for store, _, accepted in pending}
+    for _, accepted, _, store in fresh.values():
+        backlog[store] = backlog.get(store, 0) + 1
+        oldest[store] = min(oldest.get(store, accepted), accepted)
     sql = "SELECT replace(store, ?, ''), count(*) FROM jobs INDEXED BY dead_jobs WHERE state = 'dead' GROUP BY 1"
-    return Loads(
-        backlog={store: events for store, events, _ in pending},
-        oldest={store: accepted for store, _, accepted in pending},
-        dead=dict(ledger.db.execute(sql, (SHADOW,))),
-    )
+    return Loads(backlog, oldest, dead=dict(ledger.db.execute(sql, (SHADOW,))))
 
 
 def tokens_today(ledger: Ledger, stores: Sequence[str] | None = None) -> dict[str, int]:
     """Of these stores, or else of all that have used any."""
-    sql = "SELECT json_group_object(store, input_tokens + output_tokens) FROM spend WHERE day = ?"
+    sql = "SELECT store, input_tokens + output_tokens FROM spend WHERE day = ?"
     if stores is None:
         found = ledger.db.execute(f"{sql} AND input_tokens + output_tokens > 0", (utc_day(),))
     else:
         found = ledger.db.execute(
-            f"{sql} AND store IN (SELECT value FROM json_each(?))", (utc_day(), json.dumps(stores))
+            f"{sql} AND store IN (SELECT value FROM json_each(?))", (utc_day(), ListParameter(stores))
         )
-    return dict(json.loads(found.fetchone()[0]))
+    return dict(found)

@@ -124,7 +124,7 @@ def test_a_dead_letter_outlasts_pruning_and_so_does_its_discard(client, ledger, 
     assert run("dead", "discard").exit_code == run("dead", "discard", "nothing").exit_code == 2
     assert answer("dead", "discard", "--all") == {"discarded": 1}
     pruning.prune(ledger, time.time() + 1)
-    assert [(job.state, job.reason) for job in ledger.jobs("1")] == [("skipped", "discarded")]
+    assert [(job.state, job.reason) for job in ledger.jobs("true")] == [("skipped", "discarded")]
     assert (client.outbox.deliveries(), client.status().problems) == ([], [])
 
 
@@ -138,5 +138,5 @@ def test_pruning_keeps_the_counts_and_what_is_young_unfinished_or_a_shadows(clie
     before = client.status(), client.status("a")
     assert pruning.prune(ledger, time.time() - 60) == 0
     assert [pruning.prune(ledger, time.time() + 1) for _ in range(3)] == [2, 1, 0]
-    assert sorted(job.store for job in ledger.jobs("1")) == ["a@shadow", "b", "b", "b"]
+    assert sorted(job.store for job in ledger.jobs("true")) == ["a@shadow", "b", "b", "b"]
     assert (client.status(), client.status("a")) == before

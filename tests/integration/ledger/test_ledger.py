@@ -12,6 +12,8 @@ from afterturn.pipeline.ledger.ledger import Ledger
 from afterturn.pipeline.ledger.release import Releaser, outstanding
 from tests.inline import drain, user
 
+pytestmark = pytest.mark.both_backends
+
 
 class Desk:
     """Plays the reconciler and the workers."""
@@ -38,7 +40,7 @@ class Desk:
         self.ledger.fail(self.batch, error or TransientError("it broke"))
 
     def states(self):
-        return {job.id: (job.state, job.attempts) for job in self.ledger.jobs("1")}
+        return {job.id: (job.state, job.attempts) for job in self.ledger.jobs("true")}
 
 
 @pytest.fixture
@@ -140,6 +142,7 @@ def test_a_hold_ends_when_the_model_is_no_longer_used(desk):
     assert len(desk.releaser.release(Stage.EXTRACT, 2, [])) == 2
 
 
+@pytest.mark.one_machine
 def test_a_step_that_need_not_last_leaves_the_next_one_durable():
     ledger, levels = Ledger(load_settings()), []
     for durable in (False, True, False, True):
@@ -148,10 +151,12 @@ def test_a_step_that_need_not_last_leaves_the_next_one_durable():
     assert levels == [1, 2, 1, 2]
 
 
+@pytest.mark.one_machine
 def test_the_ledger_is_on_disk_before_the_outbox_lets_go(client, monkeypatch):
     held = []
     monkeypatch.setattr(
-        "afterturn.pipeline.ledger.ledger.sync", lambda path: held.append((path, client.outbox.deliveries()))
+        "afterturn.pipeline.ledger.backends.one_machine.sync",
+        lambda path: held.append((path, client.outbox.deliveries())),
     )
     receipt = client.store().turn_end([user("I live in Oslo.")])
     drain([Stage.INTAKE])

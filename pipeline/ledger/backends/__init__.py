@@ -1,0 +1,11 @@
+"""Where the ledger is kept: in a SQLite file on one machine, or in a cluster's PostgreSQL database.
+
+Each query is written once, in the SQL that both databases share, with these of SQLite's spellings:
+
+| Written | On PostgreSQL |
+|---|---|
+| `?`, `?1`, `:name` | Numbered parameters |
+| `INDEXED BY name`, and a unary `+` that keeps SQLite from using a column's index | Left out |
+| `column NOT NULL` | `IS NOT NULL` |
+| `json_each(?)`, with a `ListParameter` | An array |
+"""
