@@ -14,6 +14,12 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "Nothing runs for {{ $labels.role }}."
+      - alert: AfterturnNodeDown
+        expr: afterturn_nodes{state="down"} > 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "A node of the cluster has stopped sending heartbeats."
       - alert: AfterturnBrokerDown
         expr: afterturn_broker_down == 1
         for: 2m
@@ -25,7 +31,7 @@ groups:
         for: 1m
         labels: {severity: critical}
         annotations:
-          summary: "The home refuses writes, so events are refused."
+          summary: "A home refuses writes, so events are refused."
       - alert: AfterturnJournalDamaged
         expr: afterturn_damaged_journals > 0
         for: 1m
