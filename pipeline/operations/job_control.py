@@ -12,6 +12,8 @@ from afterturn.contracts.errors import InvalidInput, NotFound
 from afterturn.contracts.jobs import Job, Stage
 from afterturn.pipeline.events.outbox import Outbox
 from afterturn.pipeline.home import locks
+from afterturn.pipeline.home.nodes import reconciling_nodes
+from afterturn.pipeline.home.postgres import database_of
 from afterturn.pipeline.home.processes import ProcessRegistry
 from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.home.short_ids import id_prefix
@@ -22,6 +24,7 @@ from afterturn.pipeline.ledger.control import Pause, Spend
 from afterturn.pipeline.ledger.event_queries import register_waiting
 from afterturn.pipeline.ledger.job_queries import dead_jobs
 from afterturn.pipeline.ledger.ledger import Ledger
+from afterturn.pipeline.ledger.release import outstanding
 
 if TYPE_CHECKING:  # It loads the HTTP contracts, which would slow `afterturn status`.
     from afterturn.pipeline.ledger.tokens import Grant
@@ -52,17 +55,26 @@ class Discarded(Contract):
 def pause_and_wait(ledger: Ledger, store: str | None, stage: str | None, seconds: float = math.inf) -> bool:
     """Pause a store, a stage or everything. Returns whether its running jobs ended within `seconds`."""
     control.pause(ledger, store=store, stage=stage)
-    claim = ProcessRegistry(ledger.settings.home).claim
     deadline = time.monotonic() + seconds
-    # The claim's lock decides, not the state: a batch whose worker died stays `running` until a
-    # reconciler notices, and none may be up.
-    while any(
-        locks.holder(claim(batch)) is not None for batch in control.running(ledger, store=store, stage=stage)
-    ):
+    while _any_is_alive(ledger, control.running(ledger, store=store, stage=stage)):
         if time.monotonic() >= deadline:
             return False
         time.sleep(_POLL_SECONDS)
     return True
+
+
+def _any_is_alive(ledger: Ledger, batches: Sequence[str]) -> bool:
+    """A batch whose worker died stays `running` until a reconciler notices, and none may be up.
+
+    So on this node the claim's lock decides. Another node's word is taken for as long as its reconciler lives.
+    """
+    claim = ProcessRegistry(ledger.settings.home).claim
+    if any(locks.holder(claim(batch)) is not None for batch in batches):
+        return True
+    if database := database_of(ledger.settings):
+        others = reconciling_nodes(database) - {ledger.node}
+        return any(batch.id in batches and batch.node in others for batch in outstanding(ledger))
+    return False
 
 
 def spending(ledger: Ledger, store: str | None, days: int) -> Spending:
