@@ -1,16 +1,12 @@
-"""Access tokens for HTTP. A token is shown once; only its hash is kept, as the name of a file with its grant.
+"""Access tokens for HTTP. A token is shown once; only its hash is kept, as the name of its grant.
 
-Every check reads that file, so a revocation takes effect at once in every process.
+Every check reads that document, so a revocation takes effect at once in every process and on every node.
 """
 
 import hashlib
 import hmac
-import os
-import secrets
 from collections.abc import Sequence
-from contextlib import suppress
 from datetime import UTC, datetime
-from pathlib import Path
 
 from pydantic import ValidationError
 
@@ -18,8 +14,8 @@ from afterturn.contracts.base import Contract, Moment
 from afterturn.contracts.errors import InvalidInput, NotFound
 from afterturn.contracts.http import Level as Level
 from afterturn.pipeline.events import fields
-from afterturn.pipeline.home.disk import read_file, replace_file, sync, write_file, writing_to
-from afterturn.pipeline.home.paths import make_folder, store_name
+from afterturn.pipeline.home.documents import Documents, documents_of
+from afterturn.pipeline.home.paths import store_name
 from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.home.token_text import new_token
 
@@ -81,28 +77,25 @@ def grant_of(settings: Settings, hashed: str) -> Grant | None:
     """The grant for a token hash. Only pass a hash that you computed from a token, or otherwise trust."""
     if hmac.compare_digest(hashed, token_hash(admin_token(settings))):
         return ADMIN
-    grant = _read(settings.home / "tokens" / f"{hashed}.json")
+    grant = _parse(_documents(settings).read(f"{hashed}.json"))
     return None if grant is None or grant.expired else grant
 
 
 def admin_token(settings: Settings) -> str:
-    """`AFTERTURN_TOKEN`, else the home's own, which the first call generates."""
+    """`AFTERTURN_TOKEN`, else the home's or cluster's own, which the first call generates."""
     if chosen := (settings.token or "").strip():
         return chosen
-    path = settings.home / "tokens" / "admin"
-    if not path.exists():
-        with writing_to(settings.home):
-            draft = Path(make_folder(settings.home, "tokens")) / f".draft-{secrets.token_hex(6)}"
-            write_file(draft, f"{new_token()}\n".encode())
-            with suppress(FileExistsError):  # If two processes race, both use the winner's token.
-                os.link(draft, path)
-            draft.unlink()
+    documents = _documents(settings)
+    while (stored := documents.read("admin")) is None:
+        documents.create("admin", f"{new_token()}\n".encode())  # If two race, both use the winner's token.
     try:
-        token = path.read_text("utf-8-sig").strip()
+        token = stored.decode("utf-8-sig").strip()
     except UnicodeDecodeError:
-        raise InvalidInput(f"{path} is not UTF-8 text; save it as UTF-8") from None
+        raise InvalidInput(f"{documents.location('admin')} is not UTF-8 text; save it as UTF-8") from None
     if not token:
-        raise InvalidInput(f"{path} is empty; delete it, and a new admin token is generated")
+        raise InvalidInput(
+            f"{documents.location('admin')} is empty; delete it, and a new admin token is generated"
+        )
     return token
 
 
@@ -129,9 +122,7 @@ def create(
         created_at=datetime.now(UTC),
         expires_at=expires_at,
     )
-    with writing_to(settings.home):
-        folder = Path(make_folder(settings.home, "tokens"))
-        replace_file(folder / f"{token_hash(token)}.json", grant.model_dump_json().encode())
+    _documents(settings).write(f"{token_hash(token)}.json", grant.model_dump_json().encode())
     return Issued(**dict(grant), token=token)
 
 
@@ -143,38 +134,40 @@ def listed(settings: Settings) -> list[Grant]:
 def revoke(settings: Settings, token_id: str) -> Revoked:
     """Revoke a token, and all that it made: whoever stole it could have made one that outlives it."""
     stored = _stored_grants(settings)
-    path = next((path for path, grant in stored.items() if grant.id == token_id.strip().lower()), None)
-    if path is None:
+    name = next((name for name, grant in stored.items() if grant.id == token_id.strip().lower()), None)
+    if name is None:
         raise NotFound("there is no token with that id; `afterturn tokens list` shows the ids")
-    grant, ids = stored[path], {stored[path].id}
-    with writing_to(path.parent):
-        # The token itself goes last, so that a revocation which is interrupted can be repeated.
-        _remove_descendants(settings, ids)
-        path.unlink(missing_ok=True)
-        _remove_descendants(settings, ids)  # Those that it made meanwhile.
-        sync(path.parent)
+    grant, ids = stored[name], {stored[name].id}
+    # The token itself goes last, so that a revocation which is interrupted can be repeated.
+    _remove_descendants(settings, ids)
+    _documents(settings).delete([name])
+    _remove_descendants(settings, ids)  # Those that it made meanwhile.
     return Revoked(**dict(grant), also_revoked=sorted(ids - {grant.id}))
 
 
 def _remove_descendants(settings: Settings, ids: set[str]) -> None:
     """Delete the tokens that these made, directly or not, and add their ids to `ids`."""
     stored = _stored_grants(settings)
-    found: list[Path] = []
-    while made := [path for path, grant in stored.items() if grant.made_by in ids]:
-        ids.update(stored.pop(path).id for path in made)
+    found: list[str] = []
+    while made := [name for name, grant in stored.items() if grant.made_by in ids]:
+        ids.update(stored.pop(name).id for name in made)
         found += made
-    for path in reversed(found):
-        path.unlink(missing_ok=True)
+    _documents(settings).delete(found[::-1])
 
 
-def _stored_grants(settings: Settings) -> dict[Path, Grant]:
-    return {path: grant for path in (settings.home / "tokens").glob("*.json") if (grant := _read(path))}
+def _documents(settings: Settings) -> Documents:
+    return documents_of(settings, "tokens")
 
 
-def _read(path: Path) -> Grant | None:
-    """A missing or damaged file grants nothing."""
+def _stored_grants(settings: Settings) -> dict[str, Grant]:
+    stored = _documents(settings).read_all(".json")
+    return {name: grant for name, data in stored.items() if (grant := _parse(data))}
+
+
+def _parse(data: bytes | None) -> Grant | None:
+    """A missing or damaged document grants nothing."""
     try:
-        return Grant.model_validate_json(read_file(path) or b"")
+        return Grant.model_validate_json(data or b"")
     except ValidationError:
         return None
 

@@ -1,28 +1,31 @@
-"""The home's webhooks: each one's address and secret, how far it has delivered, and its job.
+"""Webhooks: each one's address and secret, how far it has delivered, and its job.
 
-They are kept in `webhooks/`, outside the stores, so that no export or Git repository holds a secret.
+They are kept outside the stores, so that no export or Git repository holds a secret.
 """
 
-import shutil
-from contextlib import suppress
-from pathlib import Path
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 
 from pydantic import Field, ValidationError
 
 from afterturn.contracts.base import Contract, Moment
 from afterturn.contracts.jobs import Stage
-from afterturn.pipeline.home.disk import read_file, replace_file, sync, writing_to
-from afterturn.pipeline.home.paths import make_folder
+from afterturn.pipeline.home.documents import documents_of
+from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.ledger.ledger import Ledger
+
+_WEBHOOK = "/webhook.json"
+_PROGRESS = "/progress.json"
+"""The names of a webhook's two documents, after its id."""
 
 
 class Progress(Contract):
-    """While the webhook's job is open, only that job writes it. At other times only the sweeper does."""
+    """While the webhook's job is open, only that job writes it. At other times only a sweeper does."""
 
     cursor: str
     """All of the feed up to here is delivered."""
-    journal_bytes: int = -1
-    """The journal's size when nothing was left to deliver. Any other size means that there may be news."""
+    commit: int = -1
+    """The number of the store's last commit when nothing was left to deliver. Any other may mean news."""
     job: str = ""
     """Its latest job. It has one at a time, which keeps the changes in order."""
     skip: bool = False
@@ -39,47 +42,64 @@ class StoredWebhook(Contract):
     """The feed's cursor when it was added."""
 
 
-class WebhookFiles:
-    def __init__(self, home: Path) -> None:
-        self._home = home
-        self._folder = home / "webhooks"
+class Webhooks:
+    def __init__(self, settings: Settings) -> None:
+        self._documents = documents_of(settings, "webhooks")
+        self.is_shared = self._documents.is_shared
 
     def all(self) -> list[StoredWebhook]:
         """Oldest first."""
-        found = (self.find(path.parent.name) for path in self._folder.glob("*/webhook.json"))
+        found = map(_parse_webhook, self._documents.read_all(_WEBHOOK).values())
         return sorted(filter(None, found), key=lambda webhook: webhook.created_at)
 
     def find(self, webhook_id: str) -> StoredWebhook | None:
-        try:
-            return StoredWebhook.model_validate_json(
-                read_file(self._folder / webhook_id / "webhook.json") or b""
-            )
-        except ValidationError:
-            return None
+        return _parse_webhook(self._documents.read(webhook_id + _WEBHOOK))
 
     def add(self, webhook: StoredWebhook) -> None:
-        with writing_to(self._home):
-            folder = Path(make_folder(make_folder(self._home, self._folder.name), webhook.id))
-            replace_file(folder / "webhook.json", webhook.model_dump_json().encode())
-            sync(self._folder)
-            sync(self._home)
+        self._documents.write(webhook.id + _WEBHOOK, webhook.model_dump_json().encode())
 
     def remove(self, webhook: StoredWebhook) -> None:
-        with writing_to(self._folder):
-            (self._folder / webhook.id / "webhook.json").unlink(missing_ok=True)
-            sync(self._folder / webhook.id)
-        shutil.rmtree(self._folder / webhook.id, ignore_errors=True)  # Its job may still be writing there.
+        with self._documents.excluding_other_nodes(webhook.id):
+            self._documents.delete([webhook.id + _WEBHOOK, webhook.id + _PROGRESS])
 
     def progress(self, webhook: StoredWebhook) -> Progress:
-        """Without a readable record it begins again: sending a change twice is better than losing it."""
-        try:
-            return Progress.model_validate_json(read_file(self._folder / webhook.id / "progress.json") or b"")
-        except ValidationError:
-            return Progress(cursor=webhook.start)
+        return _parse_progress(webhook, self._documents.read(webhook.id + _PROGRESS))
 
-    def save_progress(self, webhook: StoredWebhook, progress: Progress) -> None:
-        with writing_to(self._folder), suppress(FileNotFoundError):  # It was removed meanwhile.
-            replace_file(self._folder / webhook.id / "progress.json", progress.model_dump_json().encode())
+    def progress_of_all(self, webhooks: Sequence[StoredWebhook]) -> list[Progress]:
+        stored = self._documents.read_all(_PROGRESS)
+        return [_parse_progress(webhook, stored.get(webhook.id + _PROGRESS)) for webhook in webhooks]
+
+    @contextmanager
+    def saving_progress(self, webhook: StoredWebhook, before: Progress, after: Progress) -> Iterator[bool]:
+        """Save `after`, and give True, only if the webhook exists and its progress is still `before`.
+
+        So a node that was paused cannot undo what another has done meanwhile. In a cluster, what the block
+        writes to the ledger is part of the same transaction.
+        """
+        with self._documents.excluding_other_nodes(webhook.id):
+            if is_current := self.find(webhook.id) is not None and self.progress(webhook) == before:
+                with suppress(FileNotFoundError):  # It was removed just now.
+                    self._documents.write(webhook.id + _PROGRESS, after.model_dump_json().encode())
+            yield is_current
+
+    def save_progress(self, webhook: StoredWebhook, before: Progress, after: Progress) -> bool:
+        with self.saving_progress(webhook, before, after) as saved:
+            return saved
+
+
+def _parse_webhook(data: bytes | None) -> StoredWebhook | None:
+    try:
+        return StoredWebhook.model_validate_json(data or b"")
+    except ValidationError:
+        return None
+
+
+def _parse_progress(webhook: StoredWebhook, data: bytes | None) -> Progress:
+    """Without a readable record it begins again: sending a change twice is better than losing it."""
+    try:
+        return Progress.model_validate_json(data or b"")
+    except ValidationError:
+        return Progress(cursor=webhook.start)
 
 
 def delete_jobs_of(ledger: Ledger, webhook: StoredWebhook) -> None:

@@ -10,7 +10,7 @@ from afterturn.pipeline.ledger import control, counts, statistics
 from afterturn.pipeline.ledger.ledger import Ledger
 from afterturn.pipeline.ledger.release import outstanding
 from afterturn.pipeline.ledger.statistics import OpenJobs
-from afterturn.pipeline.ledger.webhooks import WebhookFiles
+from afterturn.pipeline.ledger.webhooks import Webhooks
 from afterturn.pipeline.operations.node_health import NodeHealth
 
 NO_WORKER = "no worker runs; start `afterturn up`"
@@ -54,7 +54,7 @@ class StageHealth:
         return found
 
     def _has_webhooks(self) -> bool:
-        return any(self._store in (None, one.store) for one in WebhookFiles(self._ledger.settings.home).all())
+        return any(self._store in (None, one.store) for one in Webhooks(self._ledger.settings).all())
 
     def _judge(self, stage: Stage, jobs: list[OpenJobs]) -> tuple[StageState, str | None]:
         for pause in self._pauses:

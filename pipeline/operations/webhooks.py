@@ -11,7 +11,7 @@ from afterturn.contracts.feed import NewWebhook, Webhook
 from afterturn.pipeline.home.ids import random_id
 from afterturn.pipeline.ledger.job_queries import find_job
 from afterturn.pipeline.ledger.ledger import Ledger
-from afterturn.pipeline.ledger.webhooks import StoredWebhook, WebhookFiles, delete_jobs_of
+from afterturn.pipeline.ledger.webhooks import StoredWebhook, Webhooks, delete_jobs_of
 from afterturn.pipeline.operations.local_home import LocalHome
 from afterturn.pipeline.store.feed.reading import NOW, read_feed
 
@@ -22,8 +22,8 @@ _SECRET_BYTES = 32  # Standard Webhooks asks for 24 to 64.
 
 def add_webhook(home: LocalHome, store: str, url: str) -> NewWebhook:
     """The store need not exist yet. The address is not contacted until there is a change."""
-    url, files = _parse_url(url), WebhookFiles(home.settings.home)
-    if sum(webhook.store == store for webhook in files.all()) >= _WEBHOOKS_PER_STORE:
+    url, webhooks = _parse_url(url), Webhooks(home.settings)
+    if sum(webhook.store == store for webhook in webhooks.all()) >= _WEBHOOKS_PER_STORE:
         raise LimitExceeded(f"a store may have {_WEBHOOKS_PER_STORE} webhooks; remove one first")
     existing = home.stores.find(store)
     webhook = StoredWebhook(
@@ -34,26 +34,26 @@ def add_webhook(home: LocalHome, store: str, url: str) -> NewWebhook:
         created_at=datetime.now(UTC),
         start=read_feed(existing.catalog if existing else None, NOW).cursor,
     )
-    files.add(webhook)
+    webhooks.add(webhook)
     return NewWebhook(**dict(_for_display(webhook)), secret=webhook.secret)
 
 
 def list_webhooks(home: LocalHome, store: str) -> list[Webhook]:
-    files, listed = WebhookFiles(home.settings.home), []
+    webhooks, listed = Webhooks(home.settings), []
     with closing(Ledger(home.settings)) as ledger:
-        for webhook in files.all():
+        for webhook in webhooks.all():
             if webhook.store == store:
-                job = find_job(ledger, files.progress(webhook).job)
+                job = find_job(ledger, webhooks.progress(webhook).job)
                 problem = job.reason if job and job.state not in ("done", "skipped") else None
                 listed.append(_for_display(webhook).but(problem=problem))
     return listed
 
 
 def remove_webhook(home: LocalHome, store: str, webhook_id: str) -> Webhook:
-    files = WebhookFiles(home.settings.home)
-    for webhook in files.all():
+    webhooks = Webhooks(home.settings)
+    for webhook in webhooks.all():
         if (webhook.store, webhook.id) == (store, str(webhook_id).strip().lower()):
-            files.remove(webhook)
+            webhooks.remove(webhook)
             with closing(Ledger(home.settings)) as ledger:
                 delete_jobs_of(ledger, webhook)
             return _for_display(webhook)

@@ -18,7 +18,7 @@ def tokens() -> None:
 
 @tokens.command()
 def admin() -> None:
-    """Print the admin token: AFTERTURN_TOKEN if it is set, otherwise the one generated for this home."""
+    """Print the admin token: AFTERTURN_TOKEN if it is set, otherwise the one generated for this home or cluster."""
     say(api_tokens.admin_token(load_settings()))
 
 

@@ -22,7 +22,7 @@ from afterturn.pipeline.home.processes import ProcessRegistry
 from afterturn.pipeline.home.reserve import keep_reserve
 from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.ledger.ledger import Ledger
-from afterturn.pipeline.ledger.webhooks import WebhookFiles
+from afterturn.pipeline.ledger.webhooks import Webhooks
 from afterturn.pipeline.operations.journal_health import check_all_journals
 from afterturn.pipeline.portability.backups.home_files import clear_abandoned_links
 from afterturn.pipeline.reasoning.embedders.choice import ConfiguredEmbedder, choose_embedder
@@ -179,14 +179,14 @@ def _keep_publishing_metrics(settings: Settings) -> None:
 
 
 def _keep_queuing_deliveries(settings: Settings) -> None:
-    files, stores, ledger = WebhookFiles(settings.home), Stores(settings), None
+    webhooks, ledger = Webhooks(settings), None
     while True:
         try:
-            if webhooks := files.all():
+            if listed := webhooks.all():
                 ledger = ledger or Ledger(settings)
                 ledger.reopen_if_outdated()
                 with ledger.replacing_if_damaged():
-                    queue_deliveries(ledger, stores, webhooks)
+                    queue_deliveries(ledger, listed)
         except AfterturnError as error:
             log.warning("cannot queue webhook deliveries", reason=str(error))
             time.sleep(_SHORTEST_SWEEP_SECONDS)

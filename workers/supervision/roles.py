@@ -10,7 +10,7 @@ from afterturn.contracts.jobs import Stage
 from afterturn.pipeline.home.processes import BROKER, RECONCILER, SWEEPER
 from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.ledger.ledger import Ledger
-from afterturn.pipeline.ledger.webhooks import WebhookFiles
+from afterturn.pipeline.ledger.webhooks import Webhooks
 from afterturn.workers.broker.transport import Broker
 from afterturn.workers.services.children import Heartbeat
 from afterturn.workers.services.recaller import run_recaller
@@ -36,12 +36,17 @@ def service_roles(
     settings: Settings, broker: Broker, hooks_call: Callable[[], bool] = lambda: True
 ) -> list[Role]:
     """The processes, other than the memory stages' workers, of which a pipeline needs exactly one."""
-    webhooks = WebhookFiles(settings.home)
+    webhooks = Webhooks(settings)
+
+    def delivers() -> bool:
+        # A cluster's node always does: the supervisor must not wait for the database, nor fail with it.
+        return webhooks.is_shared or bool(webhooks.all())
+
     roles = [
         Role(RECONCILER, lambda beat: Reconciler(settings, broker).run(beat)),
         Role("recaller", partial(run_recaller, settings), needed=hooks_call),
         Role(SWEEPER, partial(run_sweeper, settings)),
-        replace(stage_role(settings, broker, Stage.DELIVER, only=True), needed=lambda: bool(webhooks.all())),
+        replace(stage_role(settings, broker, Stage.DELIVER, only=True), needed=delivers),
     ]
     if server := broker.server:
         roles.insert(0, Role(BROKER, lambda _: os.execv(server[0], server)))

@@ -1,7 +1,7 @@
 """Queuing a deliver job for each webhook that is behind its store's journal.
 
 No writer queues one. The sweeper compares the two, so a commit costs nothing more, and no crash can come
-between a commit and its notification.
+between a commit and its notification. In a cluster every node's sweeper does, and one of them wins.
 """
 
 import time
@@ -11,38 +11,38 @@ from afterturn.pipeline.home.wake import wake
 from afterturn.pipeline.ledger.internal_jobs import internal_job
 from afterturn.pipeline.ledger.job_queries import find_job
 from afterturn.pipeline.ledger.ledger import Ledger
-from afterturn.pipeline.ledger.webhooks import StoredWebhook, WebhookFiles
-from afterturn.pipeline.store.layout import Layout
-from afterturn.pipeline.store.stores import Stores
+from afterturn.pipeline.ledger.webhooks import Progress, StoredWebhook, Webhooks
+from afterturn.pipeline.store.heads import last_commit_numbers
 
 _SHORTEST_REST_SECONDS = 30
 _LONGEST_REST_SECONDS = 3600
 
 
-def queue_deliveries(ledger: Ledger, stores: Stores, webhooks: list[StoredWebhook]) -> None:
-    files = WebhookFiles(ledger.settings.home)
-    for webhook in webhooks:
-        if _queue(ledger, files, webhook, Layout(stores.folder / webhook.store)):
+def queue_deliveries(ledger: Ledger, listed: list[StoredWebhook]) -> None:
+    webhooks = Webhooks(ledger.settings)
+    heads = last_commit_numbers(ledger.settings, {webhook.store for webhook in listed})
+    for webhook, progress in zip(listed, webhooks.progress_of_all(listed), strict=True):
+        is_behind = heads.get(webhook.store) not in (None, progress.commit)
+        if is_behind and _queue(ledger, webhooks, webhook, progress):
             wake(ledger.settings.home)
 
 
-def _queue(ledger: Ledger, files: WebhookFiles, webhook: StoredWebhook, layout: Layout) -> bool:
+def _queue(ledger: Ledger, webhooks: Webhooks, webhook: StoredWebhook, progress: Progress) -> bool:
     """Whether there is a new job to release."""
-    last = find_job(ledger, files.progress(webhook).job)
+    last = find_job(ledger, progress.job)
     if last and last.state == "dead":
         return _has_rested(last, ledger.settings.max_attempts) and ledger.revive([last.id]) > 0
     if last and last.state not in ("done", "skipped"):
         return False
-    progress = files.progress(webhook)  # Read again, since the job may have ended only just now.
-    if not layout.journal.exists() or layout.journal.stat().st_size == progress.journal_bytes:
-        return False
     job = internal_job(webhook.store, Stage.DELIVER, webhook.id)
     discarded = last is not None and last.reason == "discarded"
+    queued = progress.but(job=job.id, skip=progress.skip or discarded)
     # Before the job exists, so that the two never write at once. If the job is then lost, another is made.
-    files.save_progress(webhook, progress.but(job=job.id, skip=progress.skip or discarded))
-    with ledger.writing(durable=False):
-        ledger.add([job])
-    return True
+    with webhooks.saving_progress(webhook, progress, queued) as saved:
+        if saved:
+            with ledger.writing(durable=False):
+                ledger.add([job])
+    return saved
 
 
 def _has_rested(dead: Job, max_attempts: int) -> bool:

@@ -9,9 +9,9 @@ from collections.abc import Sequence
 
 from afterturn.contracts.feed import Feed
 from afterturn.contracts.jobs import Ending, Job
-from afterturn.pipeline.ledger.webhooks import StoredWebhook, WebhookFiles
+from afterturn.pipeline.ledger.webhooks import StoredWebhook, Webhooks
 from afterturn.pipeline.stages.context import Context
-from afterturn.pipeline.store.feed.reading import indexed_bytes, read_feed
+from afterturn.pipeline.store.feed.reading import last_indexed_commit, read_feed
 from afterturn.pipeline.store.store import Store
 
 _TURN_SECONDS = 2
@@ -19,38 +19,44 @@ _TURN_SECONDS = 2
 
 
 def run(context: Context, jobs: Sequence[Job]) -> list[Ending]:
-    files, endings = WebhookFiles(context.settings.home), []
+    webhooks, endings = Webhooks(context.settings), []
     for job in jobs:
-        webhook = files.find(job.argument or "")
-        sent = _deliver(context.store, files, webhook) if webhook else 0
+        webhook = webhooks.find(job.argument or "")
+        sent = _deliver(context.store, webhooks, webhook, job) if webhook else 0
         endings.append(Ending(job=job.id, count=sent, skipped=None if sent else "nothing to deliver"))
     return endings
 
 
 def _read(store: Store, cursor: str) -> tuple[Feed, int]:
-    """The next change, if there is one, and how much of the journal was looked at."""
+    """The next change, if there is one, and the number of the last commit that was looked at."""
     store.refresh()
-    covered = indexed_bytes(store.catalog)  # First, so that a commit in between counts as news.
+    covered = last_indexed_commit(store.catalog)  # First, so that a commit in between counts as news.
     return read_feed(store.catalog, cursor, limit=1), covered
 
 
-def _deliver(store: Store, files: WebhookFiles, webhook: StoredWebhook) -> int:
-    """Returns how many changes were sent. After a crash, those of this job are sent again."""
+def _deliver(store: Store, webhooks: Webhooks, webhook: StoredWebhook, job: Job) -> int:
+    """Returns how many changes were sent. After a crash, those whose progress was not saved are sent again."""
     from afterturn.pipeline.stages.deliver.sending import send  # Only this stage's worker needs it.
 
-    progress = saved = files.progress(webhook)
+    progress = saved = webhooks.progress(webhook)
+    if progress.job != job.id:  # This worker was paused for so long that a later job has begun.
+        return 0
     deadline, sent = time.monotonic() + _TURN_SECONDS, 0
     try:
-        while time.monotonic() < deadline and files.find(webhook.id):
+        while time.monotonic() < deadline and webhooks.find(webhook.id):
             feed, covered = _read(store, progress.cursor)
             if not feed.items:
-                progress = progress.but(journal_bytes=covered, skip=False)
+                progress = progress.but(commit=covered, skip=False)
                 break
             if not progress.skip:
                 send(webhook, feed.items[0])
                 sent += 1
             progress = progress.but(cursor=feed.cursor, skip=False)
+            if webhooks.is_shared:  # Another node may take the job over at any moment, and go on from here.
+                if not webhooks.save_progress(webhook, saved, progress):
+                    break
+                saved = progress
     finally:
         if progress != saved:
-            files.save_progress(webhook, progress)
+            webhooks.save_progress(webhook, saved, progress)
     return sent

@@ -47,9 +47,9 @@ def entries_by_commit(catalog: Catalog, numbers: Iterable[int]) -> dict[int, lis
     return entries
 
 
-def indexed_bytes(catalog: Catalog) -> int:
-    """How much of the journal the feed covers."""
-    return int(catalog.query("SELECT coalesce(max(offset), 0) FROM position").fetchone()[0])
+def last_indexed_commit(catalog: Catalog) -> int:
+    """The number of the last commit that the feed covers."""
+    return int(catalog.query("SELECT coalesce(max(number), 0) FROM position").fetchone()[0])
 
 
 def hashed_owner(owner: str, salt: str) -> str:

@@ -9,6 +9,7 @@ from fastapi.testclient import TestClient
 
 from afterturn.contracts.errors import InvalidInput
 from afterturn.pipeline.events.expiry import read_expiry
+from afterturn.pipeline.home.documents import documents_of
 from afterturn.pipeline.ledger import tokens
 from afterturn.workers.cli.main import main
 from afterturn.workers.web.api.app import create_app
@@ -54,6 +55,7 @@ def test_the_command_binds_a_token_and_lists_its_end(client):
     assert len(tokens.listed(client.settings)) == 1
 
 
+@pytest.mark.one_machine
 def test_a_token_stored_before_users_and_expiry_still_holds(client, home):
     (home / "tokens").mkdir(parents=True, exist_ok=True)
     (home / "tokens" / f"{tokens.token_hash('aft_old')}.json").write_text(
@@ -63,14 +65,16 @@ def test_a_token_stored_before_users_and_expiry_still_holds(client, home):
     assert answer.status_code == 200
 
 
-def test_expiry_ends_requests_and_a_dashboard_visit(client, home):
+@pytest.mark.both_backends
+def test_expiry_ends_requests_and_a_dashboard_visit(client):
     issued = tokens.create(client.settings, None, "admin", expires_at=from_now(days=1))
     headers = {"Authorization": f"Bearer {issued.token}"}
     with TestClient(create_app(client)) as browser:
         assert browser.post("/sign-in", data={"token": issued.token}).status_code == 200
         assert browser.get("/v1/stores", headers=headers).status_code == 200
-        path = home / "tokens" / f"{tokens.token_hash(issued.token)}.json"
-        path.write_text(json.dumps(json.loads(path.read_text()) | {"expires_at": "2020-01-01T00:00:00Z"}))
+        stored, name = documents_of(client.settings, "tokens"), f"{tokens.token_hash(issued.token)}.json"
+        expired = json.loads(stored.read(name)) | {"expires_at": "2020-01-01T00:00:00Z"}
+        stored.write(name, json.dumps(expired).encode())
         assert browser.get("/stores").status_code == 401
         assert browser.get("/v1/stores", headers=headers).status_code == 401
         assert browser.post("/mcp", headers=headers).status_code == 401

@@ -11,7 +11,7 @@ from standardwebhooks import Webhook
 from afterturn.contracts.errors import InvalidInput, NotFound
 from afterturn.pipeline.ledger.job_queries import dead_jobs
 from afterturn.pipeline.ledger.ledger import Ledger
-from afterturn.pipeline.ledger.webhooks import WebhookFiles
+from afterturn.pipeline.ledger.webhooks import Webhooks
 from afterturn.pipeline.operations import job_control
 from afterturn.pipeline.stages.deliver.gate import queue_deliveries
 from tests.inline import drain
@@ -33,7 +33,7 @@ def receiver():
 
 def sweep(client):
     with closing(Ledger(client.settings)) as ledger:
-        queue_deliveries(ledger, client.stores, WebhookFiles(client.settings.home).all())
+        queue_deliveries(ledger, Webhooks(client.settings).all())
 
 
 def deliver(client):
@@ -48,6 +48,7 @@ def memories(receiver):
     return [json.loads(body)["data"]["memory"] for _, body in receiver.requests]
 
 
+@pytest.mark.both_backends
 def test_each_later_change_is_signed_and_sent_once_in_order(client, receiver):
     store = client.store()
     store.remember("This came before the webhook.")
@@ -63,6 +64,7 @@ def test_each_later_change_is_signed_and_sent_once_in_order(client, receiver):
     assert memories(receiver) == [memory.id, memory.id] and b"jasmine" not in receiver.requests[0][1]
 
 
+@pytest.mark.both_backends
 def test_a_failing_receiver_gets_one_dead_letter_and_loses_nothing(client, receiver):
     store = client.store()
     store.webhooks.add(receiver.url)
@@ -127,6 +129,31 @@ def test_erasure_reaches_what_is_still_to_be_sent(client, receiver):
     deliver(client)
     sent = [json.loads(body)["data"] for _, body in receiver.requests]
     assert [(data["type"], data["user"]) for data in sent] == [("added", None), ("erased", None)]
+
+
+@pytest.mark.one_machine
+def test_a_torn_end_of_the_journal_is_no_news(client, receiver):
+    client.store().webhooks.add(receiver.url)
+    client.store().remember("We deploy on Tuesdays.")
+    deliver(client)
+    with client.stores.existing("default").layout.journal.open("ab") as journal:
+        journal.write(b'{"number":2,')
+    sweep(client)
+    with closing(Ledger(client.settings)) as ledger:
+        assert [job.state for job in ledger.jobs("stage = 'deliver'")] == ["done"]
+
+
+@pytest.mark.one_machine
+def test_progress_that_was_stored_with_the_journals_size_still_holds(client, receiver, home):
+    store = client.store()
+    webhook = store.webhooks.add(receiver.url)
+    store.remember("We deploy on Tuesdays.")
+    stored = {"cursor": store.changes().cursor, "journal_bytes": 312, "job": "", "skip": False}
+    (home / "webhooks" / webhook.id / "progress.json").write_text(json.dumps(stored))
+    second = store.remember("We use pnpm.").id
+    assert deliver(client) == [] and memories(receiver) == [second]
+    store.webhooks.remove(webhook.id)
+    assert [*(home / "webhooks").iterdir()] == []
 
 
 def test_secrets_stay_out_of_lists_errors_and_exports(client, receiver):

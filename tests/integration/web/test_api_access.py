@@ -5,6 +5,7 @@ import re
 import stat
 
 import anyio
+import pytest
 from click.testing import CliRunner
 from fastapi.routing import iter_route_contexts
 
@@ -142,6 +143,7 @@ def test_a_level_allows_only_its_own_routes(client):
     }
 
 
+@pytest.mark.one_machine
 def test_a_token_is_kept_hashed_and_ends_at_once(client, home):
     def run(*words):
         return CliRunner().invoke(main, ["tokens", *words], catch_exceptions=False).stdout

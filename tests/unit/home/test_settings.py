@@ -41,3 +41,15 @@ def test_a_wrong_setting_is_named_without_its_value(home, data, cause):
     with pytest.raises(InvalidInput, match=cause) as raised:
         load_settings()
     assert "hunter2" not in str(raised.value)
+
+
+def test_a_home_with_a_placement_is_told_to_migrate(home, monkeypatch):
+    monkeypatch.setenv("AFTERTURN_PLACEMENT", "placement.toml")
+    with pytest.raises(InvalidInput, match=r"`afterturn migrate`.*changelog"):
+        load_settings()
+    monkeypatch.setenv("AFTERTURN_PLACEMENT", "")
+    assert load_settings().home == home
+    home.mkdir(exist_ok=True)
+    (home / "afterturn.toml").write_text('node = "a"\nPlacement = "placement.toml"\n')
+    with pytest.raises(InvalidInput, match=r"`afterturn migrate`.*changelog"):
+        load_settings()

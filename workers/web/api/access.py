@@ -19,7 +19,7 @@ from afterturn.pipeline.ledger.tokens import Grant, Level, authenticate
 from afterturn.workers.web.api.binding import bind_to_user, level_for_users
 from afterturn.workers.web.api.bodies import read_json, with_json
 from afterturn.workers.web.api.parameters import body_names, query_names, read_fields, read_query, with_query
-from afterturn.workers.web.api.threads import Work, in_turn
+from afterturn.workers.web.api.threads import Work, check_credentials, in_turn
 
 STORE = "/v1/stores/{store}"
 
@@ -106,7 +106,8 @@ def require(grant: Grant, store: str | None, level: Level) -> None:
 
 async def _authenticate(request: Request) -> Grant:
     sent = await _BEARER(request)
-    if grant := authenticate((await _client(request)).settings, sent.credentials if sent else None):
+    settings = (await _client(request)).settings
+    if grant := await check_credentials(authenticate, settings, sent.credentials if sent else None):
         return grant
     raise HTTPException(
         401,

@@ -3,11 +3,11 @@
 import errno
 import socket
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import structlog
 
-from afterturn.contracts.errors import DiskUnavailable, Unavailable
+from afterturn.contracts.errors import DatabaseUnavailable, DiskUnavailable, Unavailable
 from afterturn.pipeline.home.disk import read_file, replace_file, writing_to
 from afterturn.pipeline.home.processes import ProcessRegistry
 from afterturn.pipeline.home.settings import Settings
@@ -21,8 +21,8 @@ log = structlog.get_logger()
 @contextmanager
 def listening(settings: Settings, host: str, port: int | None) -> Iterator[socket.socket]:
     """Bind the port, and publish the address in the home's `run/url` for as long as it is open."""
-    # Creates the token on the first start.
-    admin_token(settings)
+    with suppress(DatabaseUnavailable):  # A node must start during an outage too.
+        admin_token(settings)  # Creates the token on the first start.
     note = ProcessRegistry(settings.home).run / "url"
     with _bind(host, port) as listener:
         url = _url(listener)

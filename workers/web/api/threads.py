@@ -12,7 +12,7 @@ from collections import deque
 from collections.abc import AsyncIterator, Callable, Coroutine, Hashable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import anyio
 from anyio.lowlevel import RunVar
@@ -22,8 +22,10 @@ from fastapi.routing import APIRoute
 from afterturn.contracts.errors import Unavailable
 from afterturn.contracts.http import WAIT_SECONDS
 from afterturn.pipeline.home.paths import store_name
+from afterturn.pipeline.home.settings import Settings
 from afterturn.workers.web.api.pacing import Pacer
 
+T = TypeVar("T")
 Work = Literal["read", "change", "wait", "poll", "tool"]
 _Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 
@@ -118,6 +120,16 @@ def in_turn(route: APIRoute, handle: _Handler, work: Work | None) -> _Handler:
             return await handle(request)
 
     return handle_in_turn
+
+
+async def check_credentials(check: Callable[..., T], settings: Settings, *arguments: object) -> T:
+    """Call `check(settings, *arguments)`, which reads tokens or logins, from the event loop.
+
+    Reading a small file costs less than a thread. But a database may hang, and must not stop the loop.
+    """
+    if settings.database_url:
+        return await anyio.to_thread.run_sync(check, settings, *arguments)
+    return check(settings, *arguments)
 
 
 def _pools() -> _Pools:

@@ -8,6 +8,7 @@ from fastapi import FastAPI, Request, Response
 from starlette.exceptions import HTTPException
 
 from afterturn.contracts.errors import AfterturnError
+from afterturn.workers.web.api.threads import check_credentials
 from afterturn.workers.web.dashboard.login_sessions import current_login
 from afterturn.workers.web.dashboard.pages import error_page, status_of
 
@@ -27,7 +28,7 @@ def answer_errors_with_pages(app: FastAPI, api_paths: Collection[str]) -> None:
             path = request.url.path
             if path in api_paths or f"{path}/".startswith("/v1/"):
                 return await api_handler(request, error)
-            return _page_for(request, error)
+            return await _page_for(request, error)
 
         return handle
 
@@ -36,10 +37,12 @@ def answer_errors_with_pages(app: FastAPI, api_paths: Collection[str]) -> None:
         app.add_exception_handler(kind, page_outside_api(handlers[kind]))
 
 
-def _page_for(request: Request, error: Exception) -> Response:
+async def _page_for(request: Request, error: Exception) -> Response:
     # The login only adds the menu, and reading it may be the very thing that failed.
     with suppress(AfterturnError, OSError):
-        request.state.login = current_login(request.app.state.client.settings, request)
+        request.state.login = await check_credentials(
+            current_login, request.app.state.client.settings, request
+        )
     if isinstance(error, HTTPException):
         page = error_page(request, error.status_code, _MESSAGES.get(error.status_code, error.detail))
         page.headers.update(error.headers or {})

@@ -1,6 +1,6 @@
 """Dashboard logins. The cookie holds only the token's hash and the login's id, signed with the admin token.
 
-A login lasts while an empty file named by its id exists, so signing out takes effect in every process, for good.
+A login lasts while an empty document named by its id exists, so signing out takes effect everywhere, for good.
 """
 
 import hashlib
@@ -8,20 +8,16 @@ import hmac
 import secrets
 import time
 from dataclasses import dataclass
-from pathlib import Path
 
 from fastapi import Request
 
-from afterturn.pipeline.home.disk import sync, writing_to
-from afterturn.pipeline.home.paths import make_folder
+from afterturn.pipeline.home.documents import documents_of
 from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.ledger import tokens
 from afterturn.pipeline.ledger.tokens import Grant
 
 LOGIN_SECONDS = 12 * 3600
 """A login lasts for a working day."""
-
-_FOLDER = "logins"
 
 
 @dataclass(frozen=True)
@@ -39,23 +35,18 @@ def cookie_name(request: Request) -> str:
 
 
 def start_login(settings: Settings, token: str) -> str:
-    """Returns the cookie's value. The files of expired logins are removed on the way."""
+    """Returns the cookie's value. Expired logins are removed on the way."""
     login_id = f"{int(time.time()) + LOGIN_SECONDS}-{secrets.token_hex(16)}"
-    with writing_to(settings.home):
-        folder = Path(make_folder(settings.home, _FOLDER))
-        for path in folder.iterdir():
-            if _has_expired(path.name):
-                path.unlink(missing_ok=True)
-        (folder / login_id).touch(0o600)
+    logins = documents_of(settings, "logins")
+    logins.delete([*filter(_has_expired, logins.read_all())])
+    logins.write(login_id, b"")
     claim = f"{tokens.token_hash(token)}.{login_id}"
     return f"{claim}.{_signature(settings, claim)}"
 
 
 def end_login(settings: Settings, login: Login) -> None:
     if login.id:
-        with writing_to(settings.home):
-            (settings.home / _FOLDER / login.id).unlink(missing_ok=True)
-            sync(settings.home / _FOLDER)
+        documents_of(settings, "logins").delete([login.id])
 
 
 def current_login(settings: Settings, request: Request) -> Login | None:
@@ -67,7 +58,7 @@ def current_login(settings: Settings, request: Request) -> Login | None:
     if not matches_secret(signature, _signature(settings, claim)):
         return None
     hashed, _, login_id = claim.partition(".")
-    if _has_expired(login_id) or not (settings.home / _FOLDER / login_id).exists():
+    if not login_id or _has_expired(login_id) or documents_of(settings, "logins").read(login_id) is None:
         return None
     grant = operator_grant(settings, hashed)
     return Login(grant, _signature(settings, f"csrf {claim}"), login_id) if grant else None

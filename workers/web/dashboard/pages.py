@@ -21,7 +21,7 @@ from afterturn.pipeline.operations.owner_labels import is_from_users, owner_labe
 from afterturn.pipeline.reasoning.language.plurals import counted
 from afterturn.pipeline.store.layout import message_key, message_ref
 from afterturn.workers.web.api.parameters import query_names
-from afterturn.workers.web.api.threads import in_turn
+from afterturn.workers.web.api.threads import check_credentials, in_turn
 from afterturn.workers.web.dashboard.login_sessions import current_login, matches_secret
 from afterturn.workers.web.dashboard.permissions import Requirement, may_request, register
 
@@ -130,7 +130,9 @@ def is_acceptable_form(request: Request) -> bool:
 
 
 async def _refusal(request: Request, requirement: Requirement) -> Response | None:
-    login = request.state.login = current_login(request.app.state.client.settings, request)
+    login = request.state.login = await check_credentials(
+        current_login, request.app.state.client.settings, request
+    )
     if login is None:
         # Still encoded, since a user's name in the path may hold "?" or "/".
         raw_path = request.scope.get("raw_path")  # ASGI makes it optional.

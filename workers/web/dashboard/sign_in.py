@@ -1,8 +1,10 @@
 """Signing in and out, and the files that pages load."""
 
 import re
+from collections.abc import Mapping
 
 from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import FileResponse
 
 from afterturn.pipeline.ledger.tokens import token_hash
@@ -25,8 +27,12 @@ signed_in = pages("read", any_store=True)
 
 @open_to_all.post("/sign-in")
 async def sign_in(request: Request) -> Response:
-    settings = request.app.state.client.settings
     form = dict(await request.form()) if is_acceptable_form(request) else {}
+    return await run_in_threadpool(_answer_sign_in, request, form)
+
+
+def _answer_sign_in(request: Request, form: Mapping[str, object]) -> Response:
+    settings = request.app.state.client.settings
     token, wanted = str(form.get("token", "")), str(form.get("next", ""))
     if (grant := operator_grant(settings, token_hash(token))) is None:
         return render(request, "sign_in.html", 401, refused=bool(form), wanted=wanted)
