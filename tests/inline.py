@@ -3,8 +3,8 @@
 from unittest.mock import patch
 
 from afterturn.contracts.jobs import Stage
-from afterturn.pipeline.events.outbox import Outbox
 from afterturn.pipeline.home.settings import load_settings
+from afterturn.pipeline.ledger.accepted import accepted_events
 from afterturn.pipeline.ledger.ledger import Ledger
 from afterturn.pipeline.ledger.release import Releaser
 from afterturn.pipeline.operations import dreams
@@ -15,11 +15,11 @@ from afterturn.pipeline.stages.runner import Runner
 def drain(stages=tuple(Stage), *, allow_failures=False):
     """Run all that is due. Settings are read anew, so a test may change them between drains."""
     settings = load_settings()
-    ledger, outbox, runner = Ledger(settings), Outbox(settings.home), Runner(settings)
+    ledger, outbox, runner = Ledger(settings), accepted_events(settings), Runner(settings)
     releaser = Releaser(ledger, uses_model=settings.model is not None)
     recover_jobs(ledger)
     while True:
-        ledger.register(outbox, outbox.deliveries())
+        outbox.register(ledger)
         batch = next((batch for stage in stages for batch in releaser.release(stage, 1, [])), None)
         if batch is None:
             break

@@ -2,9 +2,10 @@
 
 import os
 import weakref
+from contextlib import suppress
 from typing import IO, TYPE_CHECKING, Self
 
-from afterturn.contracts.errors import InvalidInput
+from afterturn.contracts.errors import InvalidInput, Unavailable
 from afterturn.contracts.results import Status
 from afterturn.contracts.stores import StoreFigures, StoreOrder
 from afterturn.pipeline.client.timeouts import READ_SECONDS, parse_timeout
@@ -146,6 +147,12 @@ class Client:
         self._lease.close()
         if self.remote:
             self.remote.close()
+        elif self.settings.database_url:
+            from afterturn.pipeline.ledger.accepted import accepted_events
+
+            # This home may have no relay. In an outage the events stay in its outbox, for the next chance.
+            with suppress(Unavailable):
+                accepted_events(self.settings).hand_over()
 
     def _read_seconds(self, timeout: float | None) -> float:
         return parse_timeout(timeout) or self.timeout or READ_SECONDS

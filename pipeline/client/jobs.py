@@ -30,7 +30,6 @@ class JobsClient:
     def __init__(self, client: "Client") -> None:
         self._remote = client.remote
         self._settings = client.settings
-        self._outbox = client.outbox
 
     def dead(self, store: str | None = None) -> list[Job]:
         """The dead letters, oldest first."""
@@ -66,7 +65,7 @@ class JobsClient:
             found = (_get(self._remote, "trace", id=name)["items"] for name in names)
             return [Job.model_validate(job) for jobs in found for job in jobs]
         with self._ledger() as ledger:
-            return job_control.trace_event(ledger, self._outbox, event_or_receipt)
+            return job_control.trace_event(ledger, event_or_receipt)
 
     def pause(self, store: str | None = None, stage: str | None = None) -> Paused:
         """Stop starting jobs, and return once the running ones have ended."""

@@ -33,22 +33,17 @@ class Outbox:
 
     def put(self, envelopes: list[Envelope], *, backfill: bool = False) -> str:
         """Accept events of one store, wake the reconciler, and return the delivery's name."""
-        lane = "backfill" if backfill else "live"
-        delivery = f"{time.time_ns():020d}-{random_id(8)}.{lane}.{envelopes[0].store}"
-        listed: dict[str, object] = {"version": 1, "events": [envelope.key for envelope in envelopes]}
-        if traced := {envelope.key: envelope.traceparent for envelope in envelopes if envelope.traceparent}:
-            listed["traceparents"] = traced
-        header = json.dumps(listed).encode()
+        delivery, data = pack_delivery(envelopes, backfill=backfill)
         with writing_to(self.folder):
             make_folder(self.home, "outbox")
-            lines = [header, *(envelope.line for envelope in envelopes), b""]
-            replace_file(os.path.join(self.folder, delivery), b"\n".join(lines))
+            replace_file(os.path.join(self.folder, delivery), data)
         wake(self.home, delivery)
         return delivery
 
-    def deliveries(self) -> list[str]:
+    def deliveries(self, store: str | None = None) -> list[str]:
         """Oldest first."""
-        return sorted(name for name in self._names() if name[0].isdigit() and name.count(".") >= 2)
+        names = sorted(name for name in self._names() if name[0].isdigit() and name.count(".") >= 2)
+        return names if store is None else [name for name in names if parse_delivery_name(name)[2] == store]
 
     def holds(self, delivery: str) -> bool:
         return os.path.exists(os.path.join(self.folder, delivery))
@@ -57,27 +52,24 @@ class Outbox:
         return self.header(delivery)[0]
 
     def header(self, delivery: str) -> tuple[list[str], dict[str, str]]:
-        """Its events' keys, and by key the trace context of those that have one.
-
-        A damaged delivery counts as one event, so that it ends as a dead letter.
-        """
+        """Its events' keys, and by key the trace context of those that have one."""
         try:
             with open(os.path.join(self.folder, delivery), "rb") as file:
-                listed = json.loads(file.readline())
-            return [str(key) for key in listed["events"]], dict(listed.get("traceparents", {}))
+                return parse_header(delivery, file.readline())
         except FileNotFoundError:
             return [], {}
-        except (ValueError, KeyError, TypeError):
-            return [delivery], {}
+
+    def read(self, delivery: str) -> bytes | None:
+        return read_file(os.path.join(self.folder, delivery))
 
     def lines(self, delivery: str) -> list[bytes]:
-        return (read_file(os.path.join(self.folder, delivery)) or b"").split(b"\n")[1:-1]
+        return (self.read(delivery) or b"").split(b"\n")[1:-1]
 
     def waiting_users(self, store: str, session: str) -> set[str]:
         """The users named by the events of a session that are still here."""
         named = json.dumps(session, ensure_ascii=False).encode()
         users = set()
-        for delivery in (name for name in self.deliveries() if parse_delivery_name(name)[2] == store):
+        for delivery in self.deliveries(store):
             for line in (line for line in self.lines(delivery) if named in line):
                 try:
                     event = json.loads(line)
@@ -87,11 +79,12 @@ class Outbox:
                     users.add(event["user"])
         return users
 
-    def remove(self, name: str) -> None:
-        try:  # noqa: SIM105 (importing contextlib would slow the hook)
-            os.unlink(os.path.join(self.folder, name))
-        except FileNotFoundError:
-            pass
+    def remove(self, *names: str) -> None:
+        for name in names:
+            try:  # noqa: SIM105 (importing contextlib would slow the hook)
+                os.unlink(os.path.join(self.folder, name))
+            except FileNotFoundError:
+                pass
 
     def clear_drafts(self) -> None:
         """Remove temporary files left by publishers that died mid-write. Those events were never accepted."""
@@ -110,6 +103,26 @@ class Outbox:
             return os.listdir(self.folder)
         except FileNotFoundError:
             return []
+
+
+def pack_delivery(envelopes: list[Envelope], *, backfill: bool) -> tuple[str, bytes]:
+    """A new delivery's name and content."""
+    lane = "backfill" if backfill else "live"
+    delivery = f"{time.time_ns():020d}-{random_id(8)}.{lane}.{envelopes[0].store}"
+    listed: dict[str, object] = {"version": 1, "events": [envelope.key for envelope in envelopes]}
+    if traced := {envelope.key: envelope.traceparent for envelope in envelopes if envelope.traceparent}:
+        listed["traceparents"] = traced
+    header = json.dumps(listed).encode()
+    return delivery, b"\n".join([header, *(envelope.line for envelope in envelopes), b""])
+
+
+def parse_header(delivery: str, line: bytes) -> tuple[list[str], dict[str, str]]:
+    """A damaged delivery counts as one event, so that it ends as a dead letter."""
+    try:
+        listed = json.loads(line)
+        return [str(key) for key in listed["events"]], dict(listed.get("traceparents", {}))
+    except (ValueError, KeyError, TypeError):
+        return [delivery], {}
 
 
 def parse_delivery_name(delivery: str) -> tuple[float, bool, str]:

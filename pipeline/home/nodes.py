@@ -6,7 +6,7 @@ import time
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING
 
-from afterturn.contracts.jobs import Stage
+from afterturn.contracts.jobs import MEMORY_STAGES, Stage
 from afterturn.pipeline.home.disk import modified_at
 from afterturn.pipeline.home.processes import Process, ProcessRegistry
 from afterturn.pipeline.home.unwritable import disk_refuses
@@ -109,6 +109,13 @@ def reconciling_nodes(database: "Database") -> set[str]:
     """The ids of the nodes whose reconcilers are alive."""
     sql = "SELECT id FROM nodes WHERE reconciled_at > now() - make_interval(secs => %s)"
     return {node for (node,) in database.query(sql, (DEAD_SECONDS,))}
+
+
+def has_all_workers(database: "Database") -> bool:
+    """Whether each stage of memory has a worker on some node that is alive and releases work to it."""
+    reconciling = reconciling_nodes(database)
+    roles = {p.role for node in list_nodes(database) if node.id in reconciling for p in node.processes}
+    return roles.issuperset(stage.value for stage in MEMORY_STAGES)
 
 
 def remove_node(database: "Database", node: str) -> None:

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from afterturn.contracts.errors import DiskUnavailable
 from afterturn.contracts.jobs import Job
-from afterturn.pipeline.events.outbox import Outbox
+from afterturn.pipeline.ledger.accepted import accepted_events
 from afterturn.pipeline.ledger.backends.interface import ListParameter
 from afterturn.pipeline.ledger.ledger import Ledger
 
@@ -49,10 +49,10 @@ def events_named(
     return dict(ledger.db.execute(sql, (_listed(stores), key, prefix, limit)).fetchall())
 
 
-def register_waiting(ledger: Ledger, outbox: Outbox) -> None:
+def register_waiting(ledger: Ledger) -> None:
     """For readers: an event has no job yet if no worker has run. On a full disk they do without such events."""
     with suppress(DiskUnavailable):
-        ledger.register(outbox, outbox.deliveries())
+        accepted_events(ledger.settings).register(ledger)
 
 
 def _listed(stores: Sequence[str] | None) -> ListParameter | None:

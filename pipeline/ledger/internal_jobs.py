@@ -6,10 +6,9 @@ dies.
 """
 
 from afterturn.contracts.jobs import Job, Stage
-from afterturn.pipeline.events.outbox import Outbox
 from afterturn.pipeline.home.ids import random_id
 from afterturn.pipeline.home.settings import Settings
-from afterturn.pipeline.home.wake import wake
+from afterturn.pipeline.ledger.accepted import accepted_events
 from afterturn.pipeline.ledger.ledger import Ledger
 from afterturn.pipeline.ledger.lock_names import store_lock
 
@@ -20,11 +19,11 @@ def internal_job(store: str, stage: Stage, argument: str, *, low_priority: bool 
 
 def request(settings: Settings, ledger: Ledger, job: Job) -> str:
     """Queue an internal job, and return its id or that of an equal job that was already queued."""
-    outbox = Outbox(settings.home)
-    ledger.register(outbox, outbox.deliveries())  # So that the job waits for the turns accepted so far.
+    accepted = accepted_events(settings)
+    accepted.register(ledger)  # So that the job waits for the turns accepted so far.
     with ledger.writing(store_lock(job.store)):
         job_id = ledger.add_internal(job)
-    wake(settings.home)
+    accepted.announce()
     return job_id
 
 

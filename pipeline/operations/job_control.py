@@ -10,15 +10,14 @@ from typing import TYPE_CHECKING
 from afterturn.contracts.base import Contract
 from afterturn.contracts.errors import InvalidInput, NotFound
 from afterturn.contracts.jobs import Job, Stage
-from afterturn.pipeline.events.outbox import Outbox
 from afterturn.pipeline.home import locks
 from afterturn.pipeline.home.nodes import reconciling_nodes
 from afterturn.pipeline.home.postgres import database_of
 from afterturn.pipeline.home.processes import ProcessRegistry
 from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.home.short_ids import id_prefix
-from afterturn.pipeline.home.wake import wake
 from afterturn.pipeline.ledger import control, counts
+from afterturn.pipeline.ledger.accepted import accepted_events
 from afterturn.pipeline.ledger.budget import Budget, Budgets
 from afterturn.pipeline.ledger.control import Pause, Spend
 from afterturn.pipeline.ledger.event_queries import register_waiting
@@ -84,8 +83,8 @@ def spending(ledger: Ledger, store: str | None, days: int) -> Spending:
     )
 
 
-def trace_event(ledger: Ledger, outbox: Outbox, event_or_receipt: str) -> list[Job]:
-    register_waiting(ledger, outbox)
+def trace_event(ledger: Ledger, event_or_receipt: str) -> list[Job]:
+    register_waiting(ledger)
     if jobs := counts.trace(ledger, event_or_receipt.strip()):
         return jobs
     raise nothing_to_trace(ledger.settings)
@@ -134,13 +133,13 @@ def dead_letters_named(dead: Mapping[str, Job], typed: str) -> list[Job]:
 def set_paused(settings: Settings, paused: bool, *, store: str | None, stage: Stage | None) -> None:
     with closing(Ledger(settings)) as ledger:
         (control.pause if paused else control.lift)(ledger, store=store, stage=stage)
-    wake(settings.home)
+    accepted_events(settings).announce()
 
 
 def retry(settings: Settings, job_ids: Sequence[str]) -> int:
     with closing(Ledger(settings)) as ledger:
         count = ledger.revive(job_ids)
-    wake(settings.home)
+    accepted_events(settings).announce()
     return count
 
 
@@ -149,6 +148,6 @@ def discard(settings: Settings, job_ids: Sequence[str], grant: "Grant | None" = 
     # An account is recorded by number: its name may also be a user's, and no erasure would reach it here.
     by = f"token {grant.name or grant.id}" if grant else f"the local account with uid {os.getuid()}"
     with closing(Ledger(settings)) as ledger:
-        count = control.discard(ledger, Outbox(settings.home), job_ids, by)
-    wake(settings.home)
+        count = control.discard(ledger, accepted_events(settings), job_ids, by)
+    accepted_events(settings).announce()
     return count

@@ -1,7 +1,8 @@
 """Keeping workers running for as long as a caller waits for them.
 
 Each caller holds a shared lock, and starts a supervisor if a worker is missing. That one supervisor serves all
-holders, and stops when the last lock is released, even by a crash.
+holders, and stops when the last lock is released, even by a crash. In a cluster none is started while other
+nodes have workers.
 """
 
 import os
@@ -16,6 +17,7 @@ from afterturn.contracts.errors import LockTimeout, Unavailable
 from afterturn.pipeline.home import locks
 from afterturn.pipeline.home.disk import writing_to
 from afterturn.pipeline.home.paths import make_folder
+from afterturn.pipeline.home.postgres import database_of
 from afterturn.pipeline.home.processes import ProcessRegistry
 from afterturn.pipeline.home.settings import Settings
 
@@ -29,6 +31,7 @@ _MAX_FAILED_STARTS = 3
 
 class Lease:
     def __init__(self, settings: Settings) -> None:
+        self._settings = settings
         self._home = settings.home
         self._idle_seconds = settings.idle_seconds
         self._guard = threading.Lock()
@@ -41,6 +44,8 @@ class Lease:
         """Start workers if any are missing. Call it repeatedly while waiting: it also replaces workers that
         died.
         """
+        if self._left_to_other_nodes():
+            return
         with self._guard, writing_to(self._home):
             presence = ProcessRegistry(self._home)
             self._held = self._held or locks.acquire(presence.users, _STOP_SECONDS, shared=True)
@@ -72,6 +77,18 @@ class Lease:
 
     def __exit__(self, *error: object) -> None:
         self.close()
+
+    def _left_to_other_nodes(self) -> bool:
+        """In a cluster, hand over the local outbox, and say whether the workers that run now will do."""
+        if (database := database_of(self._settings)) is None:
+            return False
+        from afterturn.pipeline.home.nodes import has_all_workers
+        from afterturn.pipeline.ledger.accepted import accepted_events
+
+        accepted_events(self._settings).hand_over()
+        # Workers that were started on demand here run only for as long as somebody holds a lease.
+        on_demand = locks.holder(ProcessRegistry(self._home).on_demand) is not None
+        return not (self._held or on_demand) and has_all_workers(database)
 
     def _stopping(self) -> bool:
         """Whether on-demand workers still run although nobody needs them any more."""

@@ -1,13 +1,14 @@
 """The pipeline's status, and waiting for its work to finish."""
 
 import logging
+import math
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import Self, TypeVar
 
-from afterturn.contracts.errors import DiskUnavailable, WaitTimeout
+from afterturn.contracts.errors import DatabaseUnavailable, DiskUnavailable, WaitTimeout
 from afterturn.contracts.jobs import Job, Stage
 from afterturn.contracts.results import Status, Worker
 from afterturn.pipeline.events.outbox import Outbox, parse_delivery_name
@@ -29,6 +30,8 @@ from afterturn.pipeline.store.surveys import with_held_dreams
 
 _ENSURE_SECONDS = 0.5
 """How often a wait checks that the workers are alive, and reports progress."""
+_FAILOVER_SECONDS = 60
+"""A wait that is under way outlasts an outage of the database of this length."""
 _Result = TypeVar("_Result")
 
 
@@ -203,15 +206,25 @@ class Watch:
     ) -> None:
         """`tick` is called about twice a second."""
         started, last_check = time.monotonic(), 0.0
-        while not self._from_ledger(finished):
+        answered_at = -math.inf
+        while True:
             now = time.monotonic()
-            if timeout is not None and now - started >= timeout:
-                causes = "".join(f"; {obstacle}" for obstacle in self.obstacles())
-                raise WaitTimeout(f"work is still pending after {timeout:g} s, and stays queued{causes}")
-            if now - last_check >= _ENSURE_SECONDS:
-                last_check = now
-                lease.ensure()
-                if tick:
-                    tick()
+            is_overdue = timeout is not None and now - started >= timeout
+            try:
+                if self._from_ledger(finished):
+                    return
+                if is_overdue:
+                    causes = "".join(f"; {obstacle}" for obstacle in self.obstacles())
+                    raise WaitTimeout(f"work is still pending after {timeout:g} s, and stays queued{causes}")
+                answered_at = now
+                if now - last_check >= _ENSURE_SECONDS:
+                    last_check = now
+                    lease.ensure()
+                    if tick:
+                        tick()
+            except DatabaseUnavailable:
+                if is_overdue or now - answered_at > _FAILOVER_SECONDS:
+                    raise
+                waiting.pause(_ENSURE_SECONDS)
             # Poll quickly at first and then less often, so that polling does not slow long work.
             waiting.pause(min(0.001 + (now - started) / 100, 0.1))

@@ -11,12 +11,12 @@ from afterturn.contracts.candidates import Usage
 from afterturn.contracts.errors import AfterturnError, InvalidInput, TransientError, Unavailable
 from afterturn.contracts.jobs import Ending, Job, Stage
 from afterturn.contracts.schemas import Schema
-from afterturn.pipeline.events.outbox import Outbox
 from afterturn.pipeline.home import locks, metrics
 from afterturn.pipeline.home.disk import writing_to
 from afterturn.pipeline.home.processes import Heartbeat, ProcessRegistry
 from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.home.wake import wake
+from afterturn.pipeline.ledger.accepted import accepted_events
 from afterturn.pipeline.ledger.ledger import Ledger
 from afterturn.pipeline.reasoning.reasoners.choice import choose_model, choose_reasoner
 from afterturn.pipeline.reasoning.vocabulary import Vocabulary
@@ -68,7 +68,7 @@ class Runner:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._ledger = Ledger(settings)
-        self._outbox = Outbox(settings.home)
+        self._outbox = accepted_events(settings)
         self._stores = Stores(settings, _STORES_KEPT_OPEN)
         self._presence = ProcessRegistry(settings.home)
         self._pulse = Heartbeat()

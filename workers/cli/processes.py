@@ -45,7 +45,7 @@ def up(host: str, port: int | None) -> None:
 @_host_option
 @_port_option
 def serve(host: str, port: int | None) -> None:
-    """Run only the HTTP API. Events wait on disk until workers run."""
+    """Run only the HTTP API. Events wait until workers run."""
     from afterturn.workers.broker.logs import configure_logs
     from afterturn.workers.web.api.listener import listening
     from afterturn.workers.web.api.server import run_server
@@ -56,7 +56,10 @@ def serve(host: str, port: int | None) -> None:
         # For a signal that comes while the server is still being imported.
         signal.signal(number, lambda *_: sys.exit(0))
     with listening(settings, host, port) as listener:
-        run_server(settings, listener, lambda: None)
+        if settings.database_url:
+            _serve_in_cluster(settings, listener)
+        else:
+            run_server(settings, listener, lambda: None)
 
 
 @click.command()
@@ -69,6 +72,14 @@ def worker(stage: str) -> None:
     It also runs the reconciler, the private broker and webhook delivery while no other process does.
     """
     _supervise(load_settings(), [] if stage == RECONCILER else [Stage(stage)], None)
+
+
+def _serve_in_cluster(settings: Settings, listener: socket.socket) -> None:
+    from afterturn.workers.broker.transport import choose_broker
+    from afterturn.workers.supervision.roles import serving_roles, with_api
+    from afterturn.workers.supervision.supervisor import Supervisor
+
+    Supervisor(settings, choose_broker(settings), with_api(settings, listener, serving_roles(settings))).run()
 
 
 def _supervise(

@@ -15,11 +15,12 @@ from dataclasses import dataclass
 import structlog
 
 from afterturn.contracts.errors import TransientError, Unavailable
-from afterturn.pipeline.events.outbox import Outbox
+from afterturn.contracts.jobs import Stage
 from afterturn.pipeline.home import locks
 from afterturn.pipeline.home.processes import ProcessRegistry
 from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.home.wake import pipe_path
+from afterturn.pipeline.ledger.accepted import accepted_events
 from afterturn.pipeline.ledger.control import DAY_SECONDS
 from afterturn.pipeline.ledger.isolation import WORKER_DIED
 from afterturn.pipeline.ledger.job_queries import has_unfinished_jobs, has_waiting_intake
@@ -29,6 +30,7 @@ from afterturn.pipeline.ledger.release import Batch, Releaser, outstanding, wait
 from afterturn.pipeline.operations.ledger_recovery import recover_jobs
 from afterturn.workers.broker.publisher import Publisher
 from afterturn.workers.broker.transport import Broker
+from afterturn.workers.services.outages import OutageLog
 
 _BUSY_SECONDS = 0.2  # Between checks while jobs are unfinished, so that a dead worker is noticed soon.
 _IDLE_SECONDS = 1.0  # Between scans of the outbox: the delay for an event whose wake-up was lost.
@@ -52,7 +54,7 @@ class Reconciler:
     def __init__(self, settings: Settings, broker: Broker) -> None:
         self._settings = settings
         self._ledger = Ledger(settings)
-        self._outbox = Outbox(settings.home)
+        self._outbox = accepted_events(settings)
         self._presence = ProcessRegistry(settings.home)
         self._releaser = Releaser(self._ledger, uses_model=settings.model is not None)
         self._publisher = Publisher(settings, broker, self._ledger.node)
@@ -63,6 +65,7 @@ class Reconciler:
         self._prune_at = 0.0
         self._check_ledger_at = 0.0
         self._needs_recovery = True
+        self._outage = OutageLog("cannot reconcile", "reconciling again")
 
     def run(self, beat: Callable[[], None]) -> None:
         with suppress(FileExistsError):
@@ -81,21 +84,31 @@ class Reconciler:
                         beat()
                         self._scan_outbox(beat)
                     elif woken:
-                        self._ledger.register(
-                            self._outbox, [name for name in woken if self._outbox.holds(name)]
-                        )
+                        self._register_woken(woken, beat)
                     self._release()  # First, since someone may be waiting for it.
                     if now - checked >= _BUSY_SECONDS:
                         checked = now
                         self._check_released()
                         self._release()
                     self._prune(now)
+                    self._end_pass(bool(woken))
                     busy = has_unfinished_jobs(self._ledger)
             except Unavailable as error:
-                log.warning("cannot reconcile", reason=str(error))
+                self._note_outage(error)
+                beat()
                 time.sleep(_IDLE_SECONDS)
                 busy = False
-            select.select([pipe], [], [], _BUSY_SECONDS if busy else _IDLE_SECONDS)
+            self._sleep(pipe, _BUSY_SECONDS if busy else _IDLE_SECONDS)
+
+    def _sleep(self, pipe: int, seconds: float) -> None:
+        select.select([pipe], [], [], seconds)
+
+    def _end_pass(self, woken: bool) -> None:
+        self._outage.succeeded()
+
+    def _note_outage(self, error: Unavailable) -> None:
+        self._outage.failed(error)
+        self._published.clear()  # Meanwhile, an unstarted batch does not mean that a worker has stalled.
 
     def _keep_ledger_whole(self, now: float, beat: Callable[[], None]) -> None:
         """Move to a ledger that has replaced this one, and give it its jobs before any is released."""
@@ -110,18 +123,21 @@ class Reconciler:
             self._needs_recovery = False
 
     def _read_wakeups(self, pipe: int) -> list[str]:
-        """The names of the deliveries that were written to the wake-up pipe."""
+        """The names of the deliveries that were written to the wake-up pipe, and "" for each ledger change."""
         with suppress(BlockingIOError):
             self._partial_line += os.read(pipe, 1 << 16)
         *names, self._partial_line = self._partial_line.split(b"\n")
-        return [name.decode() for name in names if name]
+        return [name.decode() for name in names]
+
+    def _register_woken(self, woken: list[str], beat: Callable[[], None]) -> None:
+        self._outbox.register(self._ledger, [name for name in woken if name and self._outbox.holds(name)])
 
     def _scan_outbox(self, beat: Callable[[], None]) -> None:
         """Finds deliveries whose wake-up was lost, and those that a dying worker did not remove."""
         deliveries = self._outbox.deliveries()
         fresh = [delivery for delivery in deliveries if delivery not in self._registered]
         for start in range(0, len(fresh), _DELIVERIES_AT_ONCE):
-            self._ledger.register(self._outbox, fresh[start : start + _DELIVERIES_AT_ONCE])
+            self._outbox.register(self._ledger, fresh[start : start + _DELIVERIES_AT_ONCE])
             beat()
         self._registered = set(deliveries)
         if not has_waiting_intake(self._ledger):  # During a backlog, checking each delivery would be wasted.
@@ -136,7 +152,7 @@ class Reconciler:
         self._capacity = Counter()
         for process in self._presence.processes():
             self._capacity[process.role] += process.capacity
-        batches = outstanding(self._ledger)
+        batches = self._own_batches()
         self._published = {
             b.id: self._published[b.id] for b in batches if b.id in self._published and not b.running
         }
@@ -149,16 +165,21 @@ class Reconciler:
             else:
                 self._published.pop(batch.id, None)
 
+    def _own_batches(self) -> list[Batch]:
+        return outstanding(self._ledger)
+
     def _check_claim(self, batch: Batch) -> None:
         """Fail a running batch if no process holds its claim's lock any more."""
         claim = self._presence.claim(batch.id)
         if locks.holder(claim) is None:
-            died = TransientError(WORKER_DIED)
-            if self._ledger.fail(batch.id, died):
-                log.warning(
-                    "a worker died in a batch", stage=batch.stage.value, store=batch.store, batch=batch.id
-                )
+            self._fail_abandoned(batch)
             claim.unlink(missing_ok=True)
+
+    def _fail_abandoned(self, batch: Batch) -> None:
+        if self._ledger.fail(batch.id, TransientError(WORKER_DIED)):
+            log.warning(
+                "a worker died in a batch", stage=batch.stage.value, store=batch.store, batch=batch.id
+            )
 
     def _check_queued(self, batch: Batch) -> None:
         """Republish a batch that a free worker has not started. If that goes on, mark the stage as stalled."""
@@ -175,8 +196,11 @@ class Reconciler:
         released = outstanding(self._ledger) if stages else []
         # The last stage first: what is nearly done should not wait for what has just begun.
         for stage in reversed(stages):
-            for batch in self._releaser.release(stage, self._capacity[stage], released):
+            for batch in self._releaser.release(stage, self._room_for(stage), released):
                 self._publish(batch)
+
+    def _room_for(self, stage: Stage) -> int:
+        return self._capacity[stage]
 
     def _publish(self, batch: Batch) -> None:
         if self._publisher.publish(batch):

@@ -11,7 +11,7 @@ from contextlib import closing
 import structlog
 from celery import signals
 
-from afterturn.contracts.errors import AfterturnError
+from afterturn.contracts.errors import AfterturnError, Unavailable
 from afterturn.contracts.jobs import Stage
 from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.ledger.isolation import needs_own_process
@@ -58,7 +58,7 @@ def _waits_for_model(settings: Settings, stage: Stage) -> bool:
 
 
 def run_worker(settings: Settings, broker: Broker, node: str, stage: Stage, beat: Callable[[], None]) -> None:
-    if stage.own:
+    if stage.own and not settings.database_url:  # In a cluster, polling would take a database connection.
         _wait_for_first_batch(settings, stage, beat)
     batches = concurrency(settings, stage)
     limits = Limits(
@@ -74,8 +74,13 @@ def run_worker(settings: Settings, broker: Broker, node: str, stage: Stage, beat
             return
         isolated = False
         if _waits_for_model(settings, stage):
-            with closing(Ledger(settings)) as ledger:  # Not kept, since a connection must not cross a fork.
-                isolated = needs_own_process(ledger, batch)
+            try:
+                with closing(
+                    Ledger(settings)
+                ) as ledger:  # Not kept, since a connection must not cross a fork.
+                    isolated = needs_own_process(ledger, batch)
+            except Unavailable:
+                return  # The reconciler reports the outage, and publishes the batch again after it.
         pool.submit(batch, isolated=isolated)
 
     def keep_watch() -> None:

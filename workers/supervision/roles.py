@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from afterturn.contracts.jobs import Stage
+from afterturn.pipeline.home.postgres import database_of
 from afterturn.pipeline.home.processes import BROKER, RECONCILER, SWEEPER
 from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.ledger.ledger import Ledger
@@ -43,7 +44,7 @@ def service_roles(
         return webhooks.is_shared or bool(webhooks.all())
 
     roles = [
-        Role(RECONCILER, lambda beat: Reconciler(settings, broker).run(beat)),
+        Role(RECONCILER, partial(_run_reconciler, settings, broker)),
         Role("recaller", partial(run_recaller, settings), needed=hooks_call),
         Role(SWEEPER, partial(run_sweeper, settings)),
         replace(stage_role(settings, broker, Stage.DELIVER, only=True), needed=delivers),
@@ -51,6 +52,23 @@ def service_roles(
     if server := broker.server:
         roles.insert(0, Role(BROKER, lambda _: os.execv(server[0], server)))
     return roles
+
+
+def serving_roles(settings: Settings) -> list[Role]:
+    """What runs beside the API on a node of a cluster that has no workers."""
+    from afterturn.workers.services.relay import run_relay
+
+    database = database_of(settings)
+    return [Role("relay", partial(run_relay, settings, database))] if database else []
+
+
+def _run_reconciler(settings: Settings, broker: Broker, beat: Heartbeat) -> None:
+    if database := database_of(settings):
+        from afterturn.workers.services.cluster_reconciler import ClusterReconciler  # It loads psycopg.
+
+        ClusterReconciler(settings, broker, database).run(beat)
+    else:
+        Reconciler(settings, broker).run(beat)
 
 
 def stage_role(settings: Settings, broker: Broker, stage: Stage, *, only: bool) -> Role:

@@ -21,6 +21,7 @@ from afterturn.pipeline.home.settings import Settings
 from afterturn.workers.broker.transport import Broker
 from afterturn.workers.services import children
 from afterturn.workers.services.children import Child
+from afterturn.workers.supervision.membership import Membership
 from afterturn.workers.supervision.preload import preload
 from afterturn.workers.supervision.roles import Role
 
@@ -67,6 +68,7 @@ class Supervisor:
         children.adopt_orphans()
         recall = any(role.name == "recaller" and role.needed() for role in self._roles)
         preload(self._settings, self._broker, recall=recall)
+        membership = Membership(self._settings, self._presence)
         checked = time.monotonic()
         try:
             while not self._signals and self._presence.run.is_dir() and not finished():
@@ -78,6 +80,7 @@ class Supervisor:
                 time.sleep(_TICK_SECONDS)
         finally:
             self._stop()
+            membership.end()
         # Imported late, so that the processes forked from this one do not carry it.
         from afterturn.pipeline.store.write_ahead_logs import remove_logs
 

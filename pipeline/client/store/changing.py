@@ -153,4 +153,8 @@ class Changing(StoreHandle):
         is accepted.
         """
         session = parse_name(session, "session")
-        return self._client.outbox.waiting_users(self.name, session) if session and not user else set()
+        if user or not session:
+            return set()
+        from afterturn.pipeline.ledger.accepted import accepted_events
+
+        return accepted_events(self._client.settings).waiting_users(self.name, session)

@@ -7,9 +7,8 @@ from afterturn.contracts.erasure import ErasureReceipt, Target
 from afterturn.contracts.errors import LockTimeout
 from afterturn.contracts.events import Source
 from afterturn.pipeline.home.scrubbing import scrub
-from afterturn.pipeline.home.wake import wake
+from afterturn.pipeline.ledger.accepted import accepted_events
 from afterturn.pipeline.operations.erasure.plan import ErasurePlan
-from afterturn.pipeline.operations.erasure.queued import deliveries
 from afterturn.pipeline.operations.erasure.target import read_target
 from afterturn.pipeline.operations.local_home import LocalHome
 from afterturn.pipeline.recall.embeddings.vector_file import erase_vectors, prune
@@ -39,8 +38,10 @@ def erase(
 ) -> ErasureReceipt:
     """Erase a session, a user, a memory, a message or everything. With `dry_run`, only count what would go."""
     target = read_target(session, user, memory, message, everything).but(by_name=by_name)
+    accepted = accepted_events(home.settings)
+    accepted.hand_over()
     # Events that no worker has seen yet need a store to hold their tombstones.
-    store = home.stores.for_writing(name) if deliveries(home.outbox, name) else home.stores.open_as_is(name)
+    store = home.stores.for_writing(name) if accepted.deliveries(name) else home.stores.open_as_is(name)
     with store.writing() as writer, store.erasure_lock(shared=False):
         writer.adopt_edits(edited := notice_added_files(store))
         plan = _plan(home, store, target)
@@ -64,7 +65,7 @@ def erase(
             return receipt
         _commit(store, plan, receipt, prune_all=target.everything or bool(edited))
     refresh(str(home.settings.home), name)
-    wake(home.settings.home)
+    accepted.announce()
     return receipt.but(commit=plan.record.id)
 
 
@@ -73,7 +74,7 @@ def _plan(home: LocalHome, store: Store, target: Target) -> ErasurePlan:
     # Generated ids are in lower case, and people may type them otherwise.
     if target.memory and not store.catalog.memory(target.memory):
         target = target.but(memory=target.memory.lower())
-    return ErasurePlan(store, home.outbox, target, last.number + 1 if last else 1)
+    return ErasurePlan(store, accepted_events(home.settings), target, last.number + 1 if last else 1)
 
 
 def _commit(store: Store, plan: ErasurePlan, receipt: ErasureReceipt, *, prune_all: bool) -> None:

@@ -15,7 +15,7 @@ from pydantic import ValidationError
 
 from afterturn.contracts.erasure import Target
 from afterturn.contracts.events import Event, Source, SourceOutcome
-from afterturn.pipeline.events.outbox import Outbox, parse_delivery_name
+from afterturn.pipeline.events.outbox import Outbox
 from afterturn.pipeline.home.disk import read_file
 from afterturn.pipeline.home.ids import digest
 from afterturn.pipeline.stages.intake.sessions import Sessions
@@ -40,10 +40,6 @@ class ClearedEvents:
     """How many were blanked, apart from other users' events, which were only taken in."""
 
 
-def deliveries(outbox: Outbox, store: str) -> list[str]:
-    return [delivery for delivery in outbox.deliveries() if parse_delivery_name(delivery)[2] == store]
-
-
 class QueuedEvents:
     """A store's deliveries in the outbox, parsed line by line."""
 
@@ -51,8 +47,8 @@ class QueuedEvents:
         self._folder = Path(outbox.folder)
         self._store = store
         self._files: dict[str, tuple[bytes, list[_Line]]] = {}
-        for delivery in deliveries(outbox, store.name):
-            header, *lines = (read_file(self._folder / delivery) or b"").removesuffix(b"\n").split(b"\n")
+        for delivery in outbox.deliveries(store.name):
+            header, *lines = (outbox.read(delivery) or b"").removesuffix(b"\n").split(b"\n")
             parsed = [
                 _Line(digest(delivery, n, length=20), data, _event(data)) for n, data in enumerate(lines)
             ]

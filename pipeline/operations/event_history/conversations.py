@@ -9,6 +9,7 @@ from afterturn.contracts.errors import AfterturnError
 from afterturn.contracts.events import Event, Source
 from afterturn.contracts.jobs import Job, Stage
 from afterturn.contracts.users import ALL_USERS
+from afterturn.pipeline.ledger.accepted import accepted_events
 from afterturn.pipeline.operations.local_home import LocalHome
 from afterturn.pipeline.stages.intake.sessions import Sessions
 from afterturn.pipeline.store.queries.session_messages import has_event, messages_of_event
@@ -58,7 +59,8 @@ class Conversations:
     def queued(self, job: Job) -> Event | None:
         """An intake job's event, from the outbox. None if it is gone, is damaged or has expired."""
         if job.delivery != self._delivery:
-            self._delivery, self._lines = job.delivery, self._home.outbox.lines(job.delivery or "")
+            self._delivery = job.delivery
+            self._lines = accepted_events(self._home.settings).lines(job.delivery or "")
         try:
             event = Event.model_validate_json(self._lines[job.first])
         except (IndexError, ValidationError):

@@ -42,7 +42,7 @@ def event_detail(home: LocalHome, stores: Sequence[str] | None, typed: str, offs
     """`typed` is the event's key or the id of one of its jobs. The start of either will do."""
     conversations = Conversations(home)
     with closing(Ledger(home.settings)) as ledger:
-        register_waiting(ledger, home.outbox)
+        register_waiting(ledger)
         key, store_name = _find_event(home, ledger, conversations, stores, fields.storable(typed).strip())
         jobs = jobs_of_event(ledger, store_name, key)
     messages, is_stored = conversations.messages(store_name, key, jobs)

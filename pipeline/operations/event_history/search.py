@@ -68,7 +68,7 @@ def find_events(
     """
     conversations = Conversations(home)
     with closing(Ledger(home.settings)) as ledger:
-        register_waiting(ledger, home.outbox)
+        register_waiting(ledger)
         if search.is_empty:
             found = _latest(ledger, conversations, stores, cursor, limit + 1)
         else:

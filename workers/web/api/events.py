@@ -1,4 +1,4 @@
-"""Routes that accept events. As with a hook, an event is redacted and on disk before the response is sent."""
+"""Routes that accept events. As with a hook, an event is redacted and durable before the response is sent."""
 
 from functools import partial
 from typing import Annotated, Any, cast
@@ -117,6 +117,6 @@ def _store_of(event: Json, client: Client) -> str:
 
 def _accept(client: Client, grant: Grant, envelopes: list[Envelope], *, backfill: bool) -> Accepted:
     _require_room(client, envelopes[0].store)
-    first, delivery = envelopes[0], client.outbox.put(envelopes, backfill=backfill)
+    first, delivery = envelopes[0], client.put(envelopes, backfill=backfill).id
     given = receipt_id(client.settings, delivery, grant)
     return Accepted(id=given, store=first.store, session=first.session, event=first.key)

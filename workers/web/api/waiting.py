@@ -9,6 +9,9 @@ from fastapi import Query
 
 from afterturn.contracts.http import WAIT_SECONDS
 from afterturn.pipeline.client.client import Client
+from afterturn.pipeline.client.receipt import Receipt
+from afterturn.pipeline.events.envelope import Envelope
+from afterturn.pipeline.ledger.accepted import accepted_events
 from afterturn.pipeline.operations.lease import Lease
 from afterturn.workers.web.api.threads import store_turn
 
@@ -28,6 +31,10 @@ class ServerClient(Client):
     @property
     def lease(self) -> Lease:
         return _NoLease(self.settings)
+
+    def put(self, envelopes: list[Envelope], *, backfill: bool = False) -> Receipt:
+        """In a cluster it writes to the database, since what a server acknowledges must outlive its node."""
+        return Receipt(self, accepted_events(self.settings).put(envelopes, backfill=backfill), envelopes[0])
 
 
 async def run_with_deadline(store: str, work: Callable[[float], T], seconds: float) -> T:
