@@ -1,12 +1,16 @@
 """Queueing many past events at once, and waiting for them in this home or on a server."""
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from afterturn.pipeline.client.client import Client
 from afterturn.pipeline.events.envelope import Envelope
 from afterturn.pipeline.events.outbox import DeliveryBatcher
 from afterturn.pipeline.ledger import counts
 from afterturn.pipeline.operations.status import Watch
+
+if TYPE_CHECKING:
+    from afterturn.pipeline.client.remote.remote import Remote
 
 _EVENTS_PER_WORKER_CHECK = 500  # Checking that the workers run for each event would slow the reading.
 
@@ -51,10 +55,8 @@ class BulkIngestion:
         dead = counts.dead_of(watch.ledger, deliveries)
         self.failures += {job.event: str(job.reason) for job in dead}.values()
 
-    def wait_for_servers(self) -> None:
-        """Wait for the events that went to the client's server, if it has one."""
-        if remote := self._client.remote:
-            for delivery in self._batcher.deliveries:
-                causes, stored = remote.wait_for([delivery], None)
-                self.stored += stored
-                self.failures += causes
+    def wait_for_server(self, remote: "Remote") -> None:
+        for delivery in self._batcher.deliveries:
+            causes, stored = remote.wait_for([delivery], None)
+            self.stored += stored
+            self.failures += causes

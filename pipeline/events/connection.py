@@ -10,7 +10,7 @@ import json
 import socket
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import Any
 from urllib.parse import urlsplit
@@ -40,7 +40,7 @@ class Deadline:
 
 
 class ServerConnection:
-    def __init__(self, url: str, token: str | None, headers: Mapping[str, str] | None = None) -> None:
+    def __init__(self, url: str, token: str | None) -> None:
         self.url = url.strip().rstrip("/")
         invalid_url = InvalidInput(
             "AFTERTURN_URL must be an HTTP URL with no password, such as http://host:8000"
@@ -62,7 +62,6 @@ class ServerConnection:
         self.user_tag = user_tag(token)
         self._prefix = parts.path
         self._headers = {"Content-Type": "application/json", "Authorization": f"Bearer {token}".strip()}
-        self._headers |= headers or {}
 
     def call(self, method: str, path: str, body: object = None, seconds: float = 30) -> Any:
         """Send a request and return the response's JSON. `body` is sent as JSON, unless it is bytes or chunks."""
@@ -114,7 +113,7 @@ class ServerConnection:
         """Like `call`, but returns the status code too."""
         if body is not None and not isinstance(body, bytes | Iterator):
             body = json.dumps(body, default=str).encode()
-        with self.relay(method, path, body, seconds) as answer:
+        with self.request(method, path, body, seconds) as answer:
             if answer.status >= 300:
                 raise self._failure(answer)
             return answer.status, json.load(answer)
@@ -123,7 +122,7 @@ class ServerConnection:
         self, path: str, chunk_bytes: int, seconds: float
     ) -> Iterator[tuple[http.client.HTTPMessage, bytes]]:
         """The chunks of a file, each with the response's headers. It raises if the file is cut short."""
-        with self.relay("GET", path, None, seconds) as answer:
+        with self.request("GET", path, None, seconds) as answer:
             if answer.status >= 300:
                 raise self._failure(answer)
             while chunk := answer.read(chunk_bytes):
@@ -132,7 +131,7 @@ class ServerConnection:
                 raise http.client.IncompleteRead(b"", answer.length)
 
     @contextmanager
-    def relay(
+    def request(
         self, method: str, path: str, body: bytes | Iterator[bytes] | None, seconds: float
     ) -> Iterator[http.client.HTTPResponse]:
         """Send a request and yield the raw response, whatever its status."""

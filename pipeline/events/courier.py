@@ -31,10 +31,10 @@ _RECEIPT_SECONDS = 7 * 24 * 3600
 
 
 class Courier:
-    def __init__(self, outbox: Outbox, server: ServerConnection, notes: Path | None = None) -> None:
+    def __init__(self, outbox: Outbox, server: ServerConnection) -> None:
         self.outbox = outbox
         self.server = server
-        self._folder = notes or Path(outbox.home)
+        self._folder = Path(outbox.home)
         self._backoffs: dict[str, tuple[float, float]] = {}
         """By store: the last backoff in seconds, and the monotonic time at which it ends."""
 

@@ -62,7 +62,7 @@ def _get(server: ServerConnection, path: str, seconds: float) -> Any:
 
     def ask() -> str:
         try:
-            with server.relay("GET", path, None, seconds) as answer:
+            with server.request("GET", path, None, seconds) as answer:
                 if answer.status in _REFUSED:
                     return "null"
                 return answer.read().decode() if answer.status == 200 else ""

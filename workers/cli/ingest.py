@@ -159,7 +159,9 @@ def _open_stdin() -> io.BufferedReader:
 
 
 def _wait(client: Client, ingestion: BulkIngestion) -> None:
-    if not client.remote:
+    if client.remote:
+        ingestion.wait_for_server(client.remote)
+    else:
         with Watch(client.settings) as watch, progress_bar("Remembering") as advance:
             report_obstacles = obstacle_reporter(watch)
 
@@ -169,7 +171,6 @@ def _wait(client: Client, ingestion: BulkIngestion) -> None:
 
             ingestion.wait_locally(watch, on_progress)
             advance(1, 1)
-    ingestion.wait_for_servers()
     if failures := ingestion.failures:
         causes = "; ".join(list(dict.fromkeys(failures))[:3])
         warn(f"{counted(len(failures), 'event')} dead-lettered ({causes}); see `afterturn dead list`")
