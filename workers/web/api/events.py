@@ -34,6 +34,7 @@ from afterturn.pipeline.operations import deliveries
 from afterturn.workers.web.api.access import ClientDep, GrantDep, StoreDep, guarded, require
 from afterturn.workers.web.api.binding import bind_to_user, open_to_users
 from afterturn.workers.web.api.receipts import read_receipt, receipt_id
+from afterturn.workers.web.api.threads import check_credentials
 from afterturn.workers.web.api.waiting import Wait, run_with_deadline
 
 read_routes = guarded("read", "/v1")
@@ -87,7 +88,7 @@ def deliver(delivery: Delivery, client: ClientDep, grant: GrantDep) -> Accepted:
 @read_routes.get("/receipts/{id}", openapi_extra=open_to_users("read"))
 async def receipt(id: str, client: ClientDep, grant: GrantDep, wait: Wait = 0) -> ReceiptState:
     """How far a receipt's events have got. Once they are done, they can be recalled."""
-    delivery, store = read_receipt(client.settings, id, grant)
+    delivery, store = await check_credentials(read_receipt, client.settings, id, grant)
     require(grant, store, "read")
     pending = ReceiptState(id=id, store=store, state="pending")
     return await run_with_deadline(store, partial(deliveries.delivery_state, client, delivery, pending), wait)
