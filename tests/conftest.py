@@ -1,5 +1,6 @@
 """Every test gets a scratch home, and none can reach a real model or a shared broker by accident."""
 
+import gc
 import os
 import time
 
@@ -12,6 +13,18 @@ pytest_plugins = ["tests.backends", "tests.no_skips_in_ci"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """The test modules import millions of lasting objects. Keep the garbage collector from walking them."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.set_threshold(10_000)  # As in the pipeline's own processes.
+        gc.enable()
 
 
 @pytest.fixture(autouse=True)

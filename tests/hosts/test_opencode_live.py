@@ -20,6 +20,11 @@ def opencode_at(desk, model):
     }
     settings = {"model": "mock/m1", "autoupdate": False, "share": "disabled", "enabled_providers": ["mock"]}
     desk.write(".config/opencode/opencode.json", {**settings, "provider": {"mock": provider}})
+    # It installs a package here at each start until it has one, and the next start may wait a minute for the
+    # lock that a failed attempt left. Our plugin does not use the package.
+    (desk.home / ".config/opencode/node_modules").mkdir()
+    installed = {"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}
+    desk.write(".config/opencode/package-lock.json", installed)
     switches = ("AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD")
     desk.environment |= {"npm_config_offline": "true", **{f"OPENCODE_DISABLE_{s}": "1" for s in switches}}
     # Its skill tool lists a skill's other files with ripgrep, which it would download.
