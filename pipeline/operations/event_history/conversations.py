@@ -1,11 +1,12 @@
 """Reading an event's messages from wherever they are: its store or, until intake is done, the outbox."""
 
-from collections.abc import Sequence
+import time
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 
 from pydantic import ValidationError
 
-from afterturn.contracts.errors import AfterturnError
+from afterturn.contracts.errors import AfterturnError, DatabaseUnavailable
 from afterturn.contracts.events import Event, Source
 from afterturn.contracts.jobs import Job, Stage
 from afterturn.contracts.users import ALL_USERS
@@ -15,6 +16,9 @@ from afterturn.pipeline.stages.intake.sessions import Sessions
 from afterturn.pipeline.store.queries.session_messages import has_event, messages_of_event
 from afterturn.pipeline.store.store import Store
 
+_FETCHING_SECONDS = 5
+"""How long a search of all a cluster's stores spends on those that are not in this node's cache."""
+
 
 class Conversations:
     """For one request. It gives nothing that was erased or has expired."""
@@ -22,12 +26,36 @@ class Conversations:
     def __init__(self, home: LocalHome) -> None:
         self._home = home
         self._problems: dict[str, str] = {}
+        self._unsearched = 0
         self._delivery: str | None = None
         self._lines: list[bytes] = []
 
     @property
     def warnings(self) -> list[str]:
-        return [f"store {name} cannot be read: {cause}" for name, cause in self._problems.items()]
+        found = [f"store {name} cannot be read: {cause}" for name, cause in self._problems.items()]
+        if self._unsearched:
+            found.append(
+                f"there was no time to fetch {self._unsearched:,} of the stores from the database; "
+                "name a store, or search again"
+            )
+        return found
+
+    def to_search(self, named: Sequence[str] | None) -> Iterator[str]:
+        """The stores that are named, or else all that can be had in time. A warning tells of the rest."""
+        if named is not None:
+            yield from named
+            return
+        names, cached = self._home.stores.names(), set(self._home.stores.cached_names())
+        yield from (name for name in names if name in cached)
+        others, deadline = (
+            [name for name in names if name not in cached],
+            time.monotonic() + _FETCHING_SECONDS,
+        )
+        for done, name in enumerate(others):
+            if time.monotonic() >= deadline:
+                self._unsearched = len(others) - done
+                return
+            yield name
 
     def store(self, name: str) -> Store | None:
         """None if it does not exist yet or cannot be read. One damaged store must not end a search of all."""
@@ -35,6 +63,8 @@ class Conversations:
             return None
         try:
             store = self._home.stores.find(name)
+        except DatabaseUnavailable:
+            raise
         except (AfterturnError, OSError) as error:
             self._problems[name] = str(error)
             return None

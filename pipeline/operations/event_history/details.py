@@ -43,7 +43,7 @@ def event_detail(home: LocalHome, stores: Sequence[str] | None, typed: str, offs
     conversations = Conversations(home)
     with closing(Ledger(home.settings)) as ledger:
         register_waiting(ledger)
-        key, store_name = _find_event(home, ledger, conversations, stores, fields.storable(typed).strip())
+        key, store_name = _find_event(ledger, conversations, stores, fields.storable(typed).strip())
         jobs = jobs_of_event(ledger, store_name, key)
     messages, is_stored = conversations.messages(store_name, key, jobs)
     shown = messages[offset : offset + PAGE_MESSAGES]
@@ -64,13 +64,13 @@ def event_detail(home: LocalHome, stores: Sequence[str] | None, typed: str, offs
 
 
 def _find_event(
-    home: LocalHome, ledger: Ledger, conversations: Conversations, stores: Sequence[str] | None, typed: str
+    ledger: Ledger, conversations: Conversations, stores: Sequence[str] | None, typed: str
 ) -> tuple[str, str]:
     """Its key and its store. An event of another store is not found, as if it did not exist."""
     prefix = id_prefix(typed)
     found = event_queries.events_named(ledger, stores, typed, prefix, 2)
     if prefix and not found:  # A store that was imported or moved has events that this ledger never saw.
-        for name in home.stores.names() if stores is None else stores:
+        for name in conversations.to_search(stores):
             if store := conversations.store(name):
                 found |= dict.fromkeys(event_messages.events_starting_with(store.catalog, prefix, 2), name)
     if not found:

@@ -1,7 +1,7 @@
 """Listing the latest events, and searching for events by user, session, time and text."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from itertools import islice
 from typing import NamedTuple
@@ -72,7 +72,7 @@ def find_events(
         if search.is_empty:
             found = _latest(ledger, conversations, stores, cursor, limit + 1)
         else:
-            names = home.stores.names() if stores is None else stores
+            names = conversations.to_search(stores)
             before = _read_cursor(cursor)
             candidates = [
                 *_queued_candidates(ledger, conversations, stores, search),
@@ -113,7 +113,7 @@ def _queued_candidates(
 
 
 def _stored_candidates(
-    conversations: Conversations, names: Sequence[str], search: EventSearch, before: Position, limit: int
+    conversations: Conversations, names: Iterable[str], search: EventSearch, before: Position, limit: int
 ) -> Iterator[_Candidate]:
     for name in names:
         if store := conversations.store(name):

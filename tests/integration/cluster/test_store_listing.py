@@ -1,11 +1,16 @@
 """Every node lists all stores alike, and fetches as few as it can for that."""
 
+from unittest.mock import patch
+
 import pytest
 
 from afterturn import Client
 from afterturn.pipeline.home.postgres import database_of
+from afterturn.pipeline.operations.event_history import conversations
+from afterturn.pipeline.operations.event_history.search import find_events, read_search
 from afterturn.pipeline.store.dream_files import held_path
 from afterturn.pipeline.store.surveys import lock_holders, open_sizes, with_held_dreams
+from tests.inline import tell
 
 pytestmark = pytest.mark.postgres
 
@@ -59,3 +64,13 @@ def test_held_locks_and_dreams_show_on_a_node_without_the_store(client, other):
     store.layout.keep(held_path(store.layout), None)
     assert with_held_dreams(other.settings, other.stores) == lock_holders(other.settings, other.stores) == []
     assert other.stores.cached_names() == []
+
+
+def test_a_search_reaches_stores_that_its_node_lacks_or_says_that_it_did_not(client, other):
+    tell(client.store("a"), "I am allergic to peanuts.")
+    with patch.object(conversations, "_FETCHING_SECONDS", 0):
+        hurried = find_events(other, None, read_search("peanuts"), "", 10)
+    assert hurried.items == [] and "no time to fetch 1 of the stores" in hurried.warnings[0]
+    found = find_events(other, None, read_search("peanuts"), "", 10)
+    assert [event.store for event in found.items] == ["a"] and not found.warnings
+    assert found == find_events(client, None, read_search("peanuts"), "", 10)
