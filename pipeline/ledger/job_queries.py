@@ -15,7 +15,7 @@ def find_job(ledger: Ledger, job_id: str) -> Job | None:
 
 
 def is_open(ledger: Ledger, job_id: str) -> bool:
-    return bool(ledger.jobs("id = ? AND open = 1", job_id))
+    return bool(ledger.jobs("id = ? AND +open = 1", job_id))
 
 
 def open_jobs(ledger: Ledger, store: str, stage: Stage) -> list[Job]:
@@ -61,8 +61,9 @@ def has_unfinished_jobs(ledger: Ledger) -> bool:
 
 
 def has_waiting_intake(ledger: Ledger) -> bool:
-    sql = "SELECT 1 FROM jobs INDEXED BY waiting_jobs WHERE state = 'waiting' AND stage = 'intake' LIMIT 1"
-    return ledger.db.execute(sql).fetchone() is not None
+    sql = "SELECT 1 FROM jobs INDEXED BY waiting_jobs WHERE state = 'waiting' AND stage = 'intake'"
+    # The order is that of the index, which leads PostgreSQL to it.
+    return ledger.db.execute(f"{sql} ORDER BY store LIMIT 1").fetchone() is not None
 
 
 def jobs_of_event(ledger: Ledger, store: str, event: str) -> list[Job]:

@@ -24,7 +24,7 @@ from afterturn.pipeline.home import retry_after
 from afterturn.pipeline.home.ids import digest
 from afterturn.pipeline.home.postgres import database_of
 from afterturn.pipeline.home.settings import Settings
-from afterturn.pipeline.ledger.backends.interface import Backend, ListParameter, Queries, Row
+from afterturn.pipeline.ledger.backends.interface import PER_ROW, Backend, ListParameter, Queries, Row
 from afterturn.pipeline.ledger.backends.one_machine import FileBackend
 from afterturn.pipeline.ledger.backends.one_machine import LedgerReplaced as LedgerReplaced
 from afterturn.pipeline.ledger.ledger_file import LedgerFile
@@ -118,7 +118,7 @@ class Ledger:
 
     def unknown(self, deliveries: Iterable[str]) -> list[str]:
         """Those of the deliveries that `knows` would deny, in their order."""
-        return self._deliveries_where(f"NOT EXISTS ({_INTAKE_OF_LISTED})", deliveries)
+        return self._deliveries_where(f"NOT EXISTS ({_INTAKE_OF_LISTED} {PER_ROW})", deliveries)
 
     def _deliveries_where(self, condition: str, deliveries: Iterable[str]) -> list[str]:
         if not (names := list(deliveries)):
@@ -229,7 +229,7 @@ class Ledger:
                 self.db.execute("DELETE FROM holds WHERE stage = ?", (member["stage"],))
             ended = self.db.executemany(
                 "UPDATE jobs SET state = ?, reason = ?, count = ?, finished = ?, open = 0, batch = NULL "
-                "WHERE id = ? AND batch = ?",
+                "WHERE id = ? AND +batch = ?",
                 [
                     ("skipped" if e.skipped else "done", e.skipped, e.count, now, e.job, batch)
                     for e in endings
@@ -294,9 +294,9 @@ class Ledger:
 
     def clear_outbox(self, outbox: Outbox, deliveries: Iterable[str]) -> None:
         """Remove from the outbox those of the deliveries whose intake jobs are all done or skipped."""
-        unfinished = f"{_INTAKE_OF_LISTED} AND state NOT IN ('done', 'skipped')"
+        unfinished = f"{_INTAKE_OF_LISTED} AND state NOT IN ('done', 'skipped') {PER_ROW}"
         stored = self._deliveries_where(
-            f"EXISTS ({_INTAKE_OF_LISTED}) AND NOT EXISTS ({unfinished})", deliveries
+            f"EXISTS ({_INTAKE_OF_LISTED} {PER_ROW}) AND NOT EXISTS ({unfinished})", deliveries
         )
         # The jobs were written without an fsync, and must be durable before their events go.
         if stored and self._backend.flush():

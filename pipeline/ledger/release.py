@@ -16,7 +16,7 @@ from functools import cached_property
 from afterturn.contracts.jobs import Stage
 from afterturn.pipeline.home.ids import random_id
 from afterturn.pipeline.home.paths import SHADOW
-from afterturn.pipeline.ledger.backends.interface import ListParameter, Row
+from afterturn.pipeline.ledger.backends.interface import PER_ROW, ListParameter, Row
 from afterturn.pipeline.ledger.budget import Budgets
 from afterturn.pipeline.ledger.control import COVERING_PAUSES, is_paused
 from afterturn.pipeline.ledger.ledger import Ledger
@@ -28,37 +28,40 @@ _MODEL_BATCH_JOBS = 64
 _MODEL_BATCH_CHARACTERS = 10_000  # With a model, a batch holds about the text of one call.
 
 # Lists the stores with waiting jobs by skipping through the index, so the cost is independent of backlogs.
-_WAITING_STORES = """
+_WAITING_IN_STAGE = "FROM jobs INDEXED BY waiting_jobs WHERE state = 'waiting' AND stage = :stage"
+_WAITING_STORES = f"""
 WITH RECURSIVE walk (store) AS (
-    SELECT min(store) FROM jobs WHERE state = 'waiting' AND stage = :stage
+    SELECT (SELECT store {_WAITING_IN_STAGE} ORDER BY store LIMIT 1)
     UNION ALL
-    SELECT (SELECT min(store) FROM jobs WHERE state = 'waiting' AND stage = :stage AND store > walk.store)
+    SELECT (SELECT store {_WAITING_IN_STAGE} AND store > walk.store ORDER BY store LIMIT 1)
     FROM walk WHERE store IS NOT NULL
 )
-SELECT store, (SELECT min(backfill) FROM jobs WHERE state = 'waiting' AND stage = :stage AND store = walk.store)
+SELECT store, (SELECT backfill {_WAITING_IN_STAGE} AND store = walk.store ORDER BY backfill LIMIT 1)
 FROM walk WHERE store IS NOT NULL
 """
 _WAITING_STAGES = (
-    "SELECT value FROM json_each(?) WHERE "
-    "(SELECT min(store) FROM jobs INDEXED BY waiting_jobs WHERE state = 'waiting' AND stage = value) IS NOT NULL"
+    "SELECT value FROM json_each(?) WHERE EXISTS "
+    f"(SELECT 1 FROM jobs INDEXED BY waiting_jobs WHERE state = 'waiting' AND stage = value {PER_ROW})"
 )
 _COLUMNS = "SELECT number, session, size, alone, due, reason FROM jobs AS job"
 _WAITING = "state = 'waiting' AND stage = :stage AND store = :store"
 # An earlier turn of the session holds a job back, unless it can go into the same batch.
-_AFTER_EARLIER_TURNS = """
+_AFTER_EARLIER_TURNS = f"""
 AND NOT EXISTS (
     SELECT 1 FROM jobs INDEXED BY open_jobs
     WHERE open = 1 AND store = job.store AND session = job.session AND turn < job.turn
     AND stage IN ('extract', 'validate')
     AND NOT (stage = 'validate' AND state = 'waiting' AND due <= :now AND backfill <= job.backfill)
+    {PER_ROW}
 )
 """
 
 # An internal job waits for the events accepted before it; a low-priority one, for all of its store's.
-_AFTER_PENDING_EVENTS = """
+_AFTER_PENDING_EVENTS = f"""
 AND NOT EXISTS (
-    SELECT 1 FROM jobs AS turn INDEXED BY open_jobs JOIN events ON events.key = turn.event
-    WHERE turn.open = 1 AND turn.store = job.store AND (job.backfill = 1 OR events.accepted <= job.created)
+    SELECT 1 FROM jobs AS turn INDEXED BY open_jobs WHERE turn.open = 1 AND turn.store = job.store
+    AND (SELECT job.backfill = 1 OR accepted <= job.created FROM events WHERE key = turn.event)
+    {PER_ROW}
 )
 """
 
@@ -190,7 +193,7 @@ class Releaser:
         if job and job["reason"] != reason:
             with self._ledger.writing():
                 self._ledger.db.execute(
-                    "UPDATE jobs SET reason = ? WHERE number = ? AND open = 1", (reason, job["number"])
+                    "UPDATE jobs SET reason = ? WHERE number = ? AND +open = 1", (reason, job["number"])
                 )
 
     def _runnable(self, stage: Stage, store: str) -> list[Row]:
@@ -198,8 +201,9 @@ class Releaser:
         values = {"stage": stage.value, "store": store, "now": now, "limit": _BATCH_JOBS}
         if stage == Stage.INTAKE:
             # Strictly as they arrived, since an event's place is found by aligning it with those before.
-            sql = f"{_COLUMNS} INDEXED BY open_jobs WHERE open = 1 AND session IS NULL AND {_WAITING} ORDER BY turn"
-            found = self._ledger.db.execute(f"{sql} LIMIT :limit", values).fetchall()
+            sql = f"{_COLUMNS} INDEXED BY open_jobs WHERE open = 1 AND session IS NULL AND +{_WAITING}"
+            # Naming the session, though there is none, lets PostgreSQL take the order from the index.
+            found = self._ledger.db.execute(f"{sql} ORDER BY session, turn LIMIT :limit", values).fetchall()
             return list(itertools.takewhile(lambda row: row["due"] <= now, found))
         ordering = _AFTER_EARLIER_TURNS if stage == Stage.VALIDATE else ""
         if stage.own and stage != Stage.DELIVER:

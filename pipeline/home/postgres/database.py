@@ -43,7 +43,10 @@ _DEFAULTS = {
 """The URL overrides these."""
 _SESSION = (
     f"SET search_path = {schema.NAME}; SET lock_timeout = '{_WAIT_SECONDS}s'; "
-    f"SET idle_in_transaction_session_timeout = '{SILENT_SECONDS}s'"
+    f"SET idle_in_transaction_session_timeout = '{SILENT_SECONDS}s'; "
+    # A queue's size changes faster than its statistics, and a plan made while it was empty must still be good once
+    # it is long. Plain index scans also mark the entries of finished jobs as dead, so that the next scan skips them.
+    "SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off"
 )
 _OUTAGES = (
     psycopg.OperationalError,

@@ -5,7 +5,8 @@ Each query is written once, in the SQL that both databases share, with these of 
 | Written | On PostgreSQL |
 |---|---|
 | `?`, `?1`, `:name` | Numbered parameters |
-| `INDEXED BY name`, and a unary `+` that keeps SQLite from using a column's index | Left out |
+| `INDEXED BY name` | Left out |
+| A unary `+`, which rules out a column's index | The same for `state`, `open` and `batch`. Otherwise left out |
 | `column NOT NULL` | `IS NOT NULL` |
 | `json_each(?)`, with a `ListParameter` | An array |
 """

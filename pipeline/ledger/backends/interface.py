@@ -8,6 +8,8 @@ from typing import Any, Protocol
 Parameters = Sequence[Any] | Mapping[str, Any]
 Row = Any
 """Its values are read by position or by their column's name, and `dict(row)` has them all."""
+PER_ROW = "LIMIT 1 OFFSET 0"
+"""Ends an EXISTS subquery that must be one lookup for each row. PostgreSQL would otherwise plan it as a join."""
 
 
 class ListParameter:

@@ -15,6 +15,9 @@ _PLACEHOLDER = re.compile(r"'[^']*'|\?(?P<number>\d*)|:(?P<name>[a-z_]+)")
 """It matches quoted text too, so that nothing within it is taken for a placeholder."""
 _REWRITES = (
     (r" INDEXED BY \w+", ""),
+    # The statistics of a queue are always out of date. After an idle spell they make the indexes of waiting and of
+    # open jobs look free to read, so a condition that would qualify a query for them is hidden from the planner.
+    (r"\+(state|open|batch) =", r"coalesce(\1, \1) ="),
     (r"(?<=[\s(])\+(?=[a-z])", ""),
     (r"(?<!IS) NOT NULL", " IS NOT NULL"),
     (r"IN \(SELECT value FROM json_each\((\$\d+)\)\)", r"= ANY(\1)"),
@@ -49,7 +52,9 @@ class PostgresQueries:
         statement, names = translate(sql)
         with self._database.connection() as connection:
             cursor = psycopg.RawCursor(connection, row_factory=_row_maker)
-            cursor.execute(statement, _bound(parameters, names))
+            # A filter that may be left out needs a plan for each call, to use its index when it is given.
+            prepare = False if "OR $1 IS NULL" in statement else None
+            cursor.execute(statement, _bound(parameters, names), prepare=prepare)
             has_rows = cursor.pgresult is not None and cursor.pgresult.nfields > 0
             return _Result(cursor.fetchall() if has_rows else [], cursor.rowcount)
 

@@ -16,7 +16,7 @@ from afterturn.pipeline.home import locks
 from afterturn.pipeline.home.disk import read_file, writing_to
 from afterturn.pipeline.home.paths import SHADOW, make_folder
 from afterturn.pipeline.home.settings import Settings
-from afterturn.pipeline.ledger.erased_jobs import ErasedJobs
+from afterturn.pipeline.ledger.erased_jobs import ErasedJobs, clear_cluster_jobs
 from afterturn.pipeline.store import journal, rewrite
 from afterturn.pipeline.store.cluster import folder, whole_stores
 from afterturn.pipeline.store.cluster.rows import Piece, State, StoreRows
@@ -123,6 +123,7 @@ class Cache:
             self.rows.delete_derived()
             if rewrite.ends_work_under_way(record):
                 self.rows.delete_work_under_way()
+            clear_cluster_jobs(self.rows.database, self.rows.name, leftovers)
         # Other nodes fill their folders anew. This one knows what changed, and can keep its index.
         with self._files_locked():
             reached, length = folder.read_position(self._layout) or (None, 0)

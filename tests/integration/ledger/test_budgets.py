@@ -47,6 +47,7 @@ def ledger(client):
 
 @pytest.fixture
 def configure(home, ledger):
+    home.mkdir(exist_ok=True)
     return (home / "afterturn.toml").write_text
 
 
@@ -64,6 +65,7 @@ def say(client, store, text="I live in Oslo."):
     drain(allow_failures=True)
 
 
+@pytest.mark.both_backends
 def test_a_capped_store_waits_while_others_and_recall_go_on(client, server, ledger, configure):
     tell(client.store("a"), "I live in Oslo.")
     configure("[store_budgets]\nA = 100\n")
@@ -112,6 +114,7 @@ def test_a_call_is_booked_before_its_job_ends(client, server, configure):
     assert seen[:2] == [0, 70]
 
 
+@pytest.mark.both_backends
 def test_calls_in_flight_count_until_they_return_or_lapse(client, ledger, configure, skip):
     configure("store_daily_tokens = 100")
     account, shadow = (Account(client.settings, name, can_wait=True) for name in ("a", "a@shadow"))

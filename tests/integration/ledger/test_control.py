@@ -20,6 +20,8 @@ from tests.inline import drain, tell, texts, user
 from tests.rig import turn
 from tests.serving import serve
 
+pytestmark = pytest.mark.both_backends
+
 
 def run(*words):
     return CliRunner().invoke(main, words, catch_exceptions=False)

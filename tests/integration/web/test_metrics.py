@@ -92,7 +92,7 @@ def test_tokens_are_those_of_the_ledger(client, api, monkeypatch):
             monkeypatch.setenv(name, setting)
         tell(client.store(), "I live in Oslo.")
     with closing(Ledger(client.settings)) as ledger:
-        booked = sum(job.input_tokens for job in ledger.jobs("1"))
+        booked = sum(job.input_tokens for job in ledger.jobs("true"))
     assert value(api, "tokens_total", direction="input") == booked > 0
     assert value(api, "model_calls_total") == len(model.requests)
 

@@ -47,7 +47,8 @@ CREATE INDEX released_jobs ON jobs (batch) WHERE batch IS NOT NULL;
 CREATE INDEX open_jobs ON jobs (store, session, turn) WHERE open = 1;
 CREATE INDEX dead_jobs ON jobs (store) WHERE state = 'dead';
 CREATE INDEX discarded_jobs ON jobs (store) WHERE reason = 'discarded';
-CREATE INDEX prunable_jobs ON jobs (finished) WHERE state IN ('done', 'skipped') AND store NOT LIKE '%@shadow';
+-- Wider than SQLite's, so that it also serves the figures of the last minutes.
+CREATE INDEX prunable_jobs ON jobs (finished) WHERE finished IS NOT NULL;
 CREATE INDEX jobs_by_session ON jobs (session) WHERE session IS NOT NULL;
 CREATE INDEX shadow_jobs ON jobs (store) WHERE store LIKE '%@shadow';
 CREATE INDEX jobs_by_event ON jobs (event);
