@@ -22,7 +22,7 @@ from afterturn.pipeline.home.token_text import new_token
 LEVELS: tuple[Level, ...] = ("read", "write", "admin")
 """Each includes those before it."""
 
-_ID_CHARACTERS = 12  # A token's id is the start of its hash.
+ID_CHARACTERS = 12  # A token's id is the start of its hash.
 
 
 class Grant(Contract):
@@ -113,7 +113,7 @@ def create(
     user = fields.user_name(user)
     token = new_token(user)
     grant = Grant(
-        id=token_hash(token)[:_ID_CHARACTERS],
+        id=token_hash(token)[:ID_CHARACTERS],
         name=fields.parse_name(name, "a token's name") or "",
         level=level,
         stores=None if stores is None else sorted({store_name(store) for store in stores}),

@@ -38,6 +38,7 @@ class Lease:
         self._held: locks.FileLock | None = None
         self._started: subprocess.Popen[bytes] | None = None
         self._failures = 0
+        self._is_migrated = False
         self._owner = os.getpid()
 
     def ensure(self) -> None:
@@ -84,7 +85,12 @@ class Lease:
             return False
         from afterturn.pipeline.home.nodes import has_all_workers
         from afterturn.pipeline.ledger.accepted import accepted_events
+        from afterturn.pipeline.operations.unmigrated import require_migrated
 
+        if not self._is_migrated:
+            # Or other nodes would take this home's pending events, and start their stores anew.
+            require_migrated(self._settings)
+            self._is_migrated = True
         accepted_events(self._settings).hand_over()
         # Workers that were started on demand here run only for as long as somebody holds a lease.
         on_demand = locks.holder(ProcessRegistry(self._home).on_demand) is not None

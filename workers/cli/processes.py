@@ -11,6 +11,7 @@ from afterturn.contracts.jobs import MEMORY_STAGES, Stage
 from afterturn.pipeline.home import locks
 from afterturn.pipeline.home.processes import RECONCILER, ProcessRegistry
 from afterturn.pipeline.home.settings import Settings, load_settings
+from afterturn.pipeline.operations.unmigrated import require_migrated
 
 _host_option = click.option(
     "--host", default="127.0.0.1", show_default=True, help="The address that HTTP is served on."
@@ -30,7 +31,7 @@ def up(host: str, port: int | None) -> None:
     from afterturn.workers.broker.logs import configure_logs
     from afterturn.workers.web.api.listener import listening
 
-    settings = load_settings()
+    settings = _node_settings()
     path = ProcessRegistry(settings.home).up
     if (lock := locks.acquire(path, 0.2)) is None:
         raise Unavailable(f"`afterturn up` already runs for {settings.home}, as process {locks.holder(path)}")
@@ -50,7 +51,7 @@ def serve(host: str, port: int | None) -> None:
     from afterturn.workers.web.api.listener import listening
     from afterturn.workers.web.api.server import run_server
 
-    settings = load_settings()
+    settings = _node_settings()
     configure_logs(settings)
     for number in (signal.SIGTERM, signal.SIGINT):
         # For a signal that comes while the server is still being imported.
@@ -71,7 +72,12 @@ def worker(stage: str) -> None:
 
     It also runs the reconciler, the private broker and webhook delivery while no other process does.
     """
-    _supervise(load_settings(), [] if stage == RECONCILER else [Stage(stage)], None)
+    _supervise(_node_settings(), [] if stage == RECONCILER else [Stage(stage)], None)
+
+
+def _node_settings() -> Settings:
+    require_migrated(settings := load_settings())
+    return settings
 
 
 def _serve_in_cluster(settings: Settings, listener: socket.socket) -> None:

@@ -80,6 +80,7 @@ SECTIONS = {
         CommandRow("webhooks", "changes.webhooks", "Have a store's changes posted to an address."),
         CommandRow("backup", "backups.backup", "Write the whole home to a file, while it runs."),
         CommandRow("restore", "backups.restore", "Fill an empty home from a backup."),
+        CommandRow("migrate", "migrate.migrate", "Copy the home into a cluster's database."),
     ],
     "Managing jobs": [
         CommandRow("wait", "jobs.wait", "Wait until no work is pending."),

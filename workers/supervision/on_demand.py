@@ -29,11 +29,13 @@ def main() -> None:
     # structlog would import rich, for tracebacks on a terminal. These logs go to a file.
     sys.modules["rich"] = None  # type: ignore[assignment]
     # Several may be started at once. Only the one that got the lock pays for these imports.
+    from afterturn.pipeline.operations.unmigrated import require_migrated
     from afterturn.workers.broker.logs import configure_logs
     from afterturn.workers.broker.transport import choose_broker
     from afterturn.workers.supervision.roles import service_roles, stage_role
     from afterturn.workers.supervision.supervisor import Supervisor
 
+    require_migrated(settings)
     for_hooks = "--for-hooks" in sys.argv
     last_busy = time.monotonic() if for_hooks else -math.inf
 
