@@ -76,3 +76,5 @@ class ErasureReceipt(Contract):
     """Records of earlier commits that were rewritten."""
     queued_events: int = 0
     """Events that were cleared from the outbox, dead letters included."""
+    nodes_behind: int = 0
+    """In a cluster, live nodes that did not confirm in time that their copies are gone. They serve none of it."""

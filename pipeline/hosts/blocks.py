@@ -13,6 +13,17 @@ if TYPE_CHECKING:
     from afterturn.pipeline.events.connection import ServerConnection
     from afterturn.pipeline.home.settings import Settings
     from afterturn.pipeline.store.store import Store
+    from afterturn.pipeline.store.stores import Stores
+
+
+def for_request(stores: Stores, settings: Settings, request: dict[str, Any]) -> str:
+    """Answer a hook. A request that names only a store asks for its folder to be brought up to date."""
+    from afterturn.pipeline.home.paths import store_name
+
+    store = stores.find(store_name(request["store"]))
+    if "query" not in request:
+        return "current"
+    return from_store(store, settings, request["query"], request["options"])
 
 
 def from_store(store: Store | None, settings: Settings, query: str | None, options: dict[str, Any]) -> str:

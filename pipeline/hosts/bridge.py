@@ -156,12 +156,15 @@ class Bridge:
             git=git_folder(within) if within else "",
             server=self._server_key(),
         )
-        if not self._url:
+        if not self._url and resident.catch_up(self.home, registration.store, self._seconds()):
             mirror.mirror(self.home, registration)
+            return
+        registrations.register(self.home, registration)
+        if not self._url:
+            mirror.withhold(self.home, registration.store)  # The cache keeper puts them back when it can.
             return
         from afterturn.pipeline.hosts import remote_skills
 
-        registrations.register(self.home, registration)
         try:
             remote_skills.update(self.home, self._url, registration, self.user, self._seconds())
         except Unavailable:

@@ -70,22 +70,30 @@ def call_with_timeout(seconds: float, read: "Callable[[], str]") -> str:
 
 def recall(home: str, store: str, query: str | None, options: dict[str, object], seconds: float) -> str:
     """The context, or with no query what a session starts with. Empty past the deadline."""
-    if not os.path.isdir(os.path.join(home, "stores", store)):
+    if not os.path.isdir(os.path.join(home, "stores", store)) and not setting(home, "database_url"):
         return ""
+    return _ask(home, {"store": store, "query": query, "options": options}, seconds)
+
+
+def catch_up(home: str, store: str, seconds: float) -> bool:
+    """Whether the store's folder may be read. In a cluster it is a cache, which must be brought up to date in time."""
+    return not setting(home, "database_url") or bool(_ask(home, {"store": store}, seconds))
+
+
+def _ask(home: str, request: dict[str, object], seconds: float) -> str:
+    """What `blocks.for_request` gives. Empty past the deadline, or on a failure."""
     deadline = time.monotonic() + seconds
     try:
-        context = _recall_from_pipeline(home, {"store": store, "query": query, "options": options}, deadline)
+        answer = _ask_pipeline(home, request, deadline)
     except TimeoutError:
-        context = ""
+        answer = ""
     except OSError:
-        context = call_with_timeout(
-            deadline - time.monotonic(), lambda: _recall_in_process(home, store, query, options)
-        )
+        answer = call_with_timeout(deadline - time.monotonic(), lambda: _answer_in_process(home, request))
     keep_running(home)
-    return context
+    return answer
 
 
-def _recall_from_pipeline(home: str, request: dict[str, object], deadline: float) -> str:
+def _ask_pipeline(home: str, request: dict[str, object], deadline: float) -> str:
     """Send a request to the pipeline's recall socket."""
     import _socket  # `socket` costs a third of a Python start, for enums that are of no use here.
 
@@ -109,8 +117,8 @@ def _recall_from_pipeline(home: str, request: dict[str, object], deadline: float
         connection.close()
 
 
-def _recall_in_process(home: str, store: str, query: str | None, options: dict[str, object]) -> str:
-    """Recall in this process when no pipeline runs. Keywords only: an embedder would not load in time."""
+def _answer_in_process(home: str, request: dict[str, object]) -> str:
+    """For when no pipeline runs. Recall is by keywords only: an embedder would not load in time."""
     from afterturn.contracts.errors import AfterturnError
     from afterturn.pipeline.home.settings import load_settings
     from afterturn.pipeline.hosts import blocks
@@ -118,6 +126,6 @@ def _recall_in_process(home: str, store: str, query: str | None, options: dict[s
 
     try:
         settings = load_settings(home).model_copy(update={"embedder": None})
-        return blocks.from_store(Stores(settings).find(store), settings, query, options)
+        return blocks.for_request(Stores(settings), settings, request)
     except AfterturnError:
         return ""

@@ -75,7 +75,8 @@ def check_all_journals(stores: Stores) -> dict[str, str]:
 
 
 def _check(layout: Layout, stamp: str, known: _Result | None, deadline: float) -> _Result:
-    if not layout.format.exists():  # No store, or one that has yet to get its journal, such as a Git clone.
+    # No store, or one that has yet to get its journal, such as a Git clone.
+    if not (layout.format.exists() or layout.cached.exists()):
         return _Result(stamp, time.time(), None, Checked())
     try:
         checked, is_complete = journal_checks.check(layout, known.checked if known else None, deadline)

@@ -135,7 +135,7 @@ class Watch:
     ) -> None:
         self._wait_for_vectors_too(
             lambda: not counts.anything_pending(self.ledger, self.outbox, store),
-            lambda: [store] if store else self._stores.names(),
+            lambda: [store] if store else self._stores.cached_names(),
             lease,
             timeout,
             tick,

@@ -26,6 +26,7 @@ from afterturn.pipeline.stages.intake import stage as intake
 from afterturn.pipeline.stages.metrics import measure_batch, measure_delays
 from afterturn.pipeline.stages.tracing import job_spans, with_traces
 from afterturn.pipeline.stages.validate import stage as validate
+from afterturn.pipeline.store import open_stores
 from afterturn.pipeline.store.journal import JournalDamaged
 from afterturn.pipeline.store.schema import load_vocabulary
 from afterturn.pipeline.store.store import Store
@@ -90,6 +91,7 @@ class Runner:
                     return self._run(batch, jobs)
             finally:
                 claim.path.unlink(missing_ok=True)
+                open_stores.release_caches()
 
     def _run(self, batch: str, jobs: list[Job]) -> BatchReport:
         stage, started = jobs[0].stage, time.monotonic()

@@ -2,11 +2,15 @@
 
 There is one limit for the process, however many threads and clients it has. A store is used by one thread at a
 time: it belongs to the thread that asked for it, until the `borrowing` block in which it asked ends.
+
+In a cluster, a store's cache is also held against eviction while it is in use: until that block ends, or until
+the thread calls `release_caches`.
 """
 
 import os
 import resource
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -17,6 +21,7 @@ _MOST_STORES = 64
 """Bounds memory: SQLite caches up to 2 MB of each open index."""
 _FILES_PER_STORE = 6
 """The index and the vectors, each with SQLite's -wal and -shm files."""
+_CLOSING_SECONDS = 0.5
 
 
 @dataclass(eq=False)
@@ -26,6 +31,13 @@ class _Kept:
     store: Store
     thread: int | None
     """The thread that may be using it. None while it is free for any."""
+    in_use: bool = False
+    """Whether it holds its cache. Never on one machine."""
+
+    def release_cache(self) -> None:
+        if origin := self.store.layout.origin:
+            origin.release()
+            self.in_use = False
 
 
 class _Borrowed(threading.local):
@@ -39,6 +51,7 @@ _kept: dict[_Kept, None] = {}
 """The least recently used first."""
 _borrowed = _Borrowed()
 _inherited: list[_Kept] = []
+_closer: threading.Thread | None = None
 
 
 def limit() -> int:
@@ -62,7 +75,17 @@ def borrowing() -> Iterator[None]:
         _borrowed.stores = None
         with _guard:
             for kept in borrowed:
+                kept.release_cache()
                 kept.thread = None
+
+
+def release_caches() -> None:
+    """For a thread that keeps its stores: it has finished with them until it asks for them again."""
+    thread = threading.get_ident()
+    with _guard:
+        for kept in list(_kept):
+            if kept.in_use and kept.thread == thread:
+                kept.release_cache()
 
 
 def get(group: object, name: str, make: Callable[[], Store], per_thread: int) -> Store:
@@ -77,6 +100,9 @@ def get(group: object, name: str, make: Callable[[], Store], per_thread: int) ->
                 _borrowed.stores.append(found)
         _kept.pop(found, None)
         _kept[found] = None
+        if origin := found.store.layout.origin:
+            found.in_use = True
+            _start_closer()
         own = [kept for kept in list(_kept) if kept.thread == thread and kept.group is group]
         unused = own[:-per_thread]
         for kept in unused:
@@ -89,6 +115,8 @@ def get(group: object, name: str, make: Callable[[], Store], per_thread: int) ->
                 kept.store.index.close_after_use()
     for kept in unused:
         kept.store.index.close()
+    if origin:
+        origin.hold()
     return found.store
 
 
@@ -100,10 +128,38 @@ def forget(group: object) -> None:
                 _kept.pop(kept, None)
 
 
+def _start_closer() -> None:
+    global _closer
+    if _closer is None:
+        _closer = threading.Thread(target=_close_dropped, daemon=True)
+        _closer.start()
+
+
+def _close_dropped() -> None:
+    """A dropped cache's text stays on the disk for as long as a process has its files open, even an idle one."""
+    global _closer
+    while True:
+        time.sleep(_CLOSING_SECONDS)
+        with _guard:
+            if not _close_dropped_now():
+                _closer = None
+                return
+
+
+def _close_dropped_now() -> bool:
+    """False if no cache is kept open."""
+    caches = [kept for kept in list(_kept) if kept.store.layout.origin]
+    for kept in caches:
+        if not kept.in_use and kept.store.index.is_replaced():
+            _kept.pop(kept, None)  # Its vectors are closed once nothing refers to it.
+            kept.store.index.close()
+    return bool(caches)
+
+
 def _after_fork() -> None:
     """A connection must not cross a fork, and must not be closed on the far side of one either."""
-    global _guard
-    _guard = threading.RLock()
+    global _guard, _closer
+    _guard, _closer = threading.RLock(), None
     _inherited.extend(_kept)
     _kept.clear()
 

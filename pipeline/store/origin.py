@@ -35,6 +35,11 @@ class Origin(Protocol):
     def catch_up(self, *, create: bool = False) -> bool:
         """Bring the folder up to date. False if there is no such store."""
 
+    def hold(self) -> None:
+        """Keep the folder from being evicted until `release`, and note that it was used."""
+
+    def release(self) -> None: ...
+
     def locked(self, seconds: float) -> AbstractContextManager[None]:
         """Keep other nodes' writers out, and catch up."""
 

@@ -51,6 +51,8 @@ def erase_command(
             raise InvalidInput("nothing was erased; add --yes to erase permanently")
         click.confirm("It cannot be undone. Erase?", abort=True, err=True)
     receipt = run()
+    if receipt.nodes_behind:
+        warn(f"{counted(receipt.nodes_behind, 'node')} may still hold a copy; see `afterturn status`")
     if as_json:
         print_json(receipt)
     elif receipt.commit:

@@ -14,7 +14,6 @@ from contextlib import suppress
 import structlog
 
 from afterturn.contracts.errors import AfterturnError
-from afterturn.pipeline.home.paths import store_name
 from afterturn.pipeline.home.processes import ProcessRegistry
 from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.hosts import blocks
@@ -60,10 +59,8 @@ def _serve(listener: socket.socket, stores: Stores, settings: Settings) -> None:
 
 def _answer(line: bytes, stores: Stores, settings: Settings) -> str:
     try:
-        request = json.loads(line)
-        store, query, options = store_name(request["store"]), request["query"], request["options"]
         with open_stores.borrowing():
-            return blocks.from_store(stores.find(store), settings, query, options)
+            return blocks.for_request(stores, settings, json.loads(line))
     except Exception as error:  # noqa: BLE001 (the recaller's boundary: the turn goes on without memory)
         log.warning(
             "cannot recall", reason=str(error) if isinstance(error, AfterturnError) else type(error).__name__

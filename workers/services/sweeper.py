@@ -2,8 +2,12 @@
 
 It also applies each store's retention. Sweeping, webhooks, retention and embedding each have a thread, so a
 download or a held lock delays neither the others nor the heartbeat.
+
+In a cluster every node has a sweeper, which works on that node's caches. Dreams and retention are shared among
+the sweepers, so that no node fetches every store.
 """
 
+import math
 import os
 import threading
 import time
@@ -18,6 +22,7 @@ from afterturn.contracts.retention import Retention
 from afterturn.pipeline.home import metrics
 from afterturn.pipeline.home.disk import read_file, replace_file
 from afterturn.pipeline.home.ids import content_hash
+from afterturn.pipeline.home.postgres import database_of
 from afterturn.pipeline.home.processes import ProcessRegistry
 from afterturn.pipeline.home.reserve import keep_reserve
 from afterturn.pipeline.home.settings import Settings
@@ -29,7 +34,9 @@ from afterturn.pipeline.reasoning.embedders.choice import ConfiguredEmbedder, ch
 from afterturn.pipeline.recall.embeddings.progress import Report
 from afterturn.pipeline.recall.embeddings.vector_file import prune
 from afterturn.pipeline.stages.deliver.gate import queue_deliveries
-from afterturn.pipeline.stages.dream.gate import ask_if_quiet
+from afterturn.pipeline.stages.dream.gate import ask_if_due, ask_if_quiet
+from afterturn.pipeline.store import open_stores
+from afterturn.pipeline.store.cluster.sweeps import SharedTask
 from afterturn.pipeline.store.edits import adopt_edits
 from afterturn.pipeline.store.layout import Layout
 from afterturn.pipeline.store.retention import read_retention
@@ -76,19 +83,49 @@ def run_sweeper(settings: Settings, beat: Callable[[], None]) -> None:
 
 def sweep(stores: Stores, *further: Callable[[Stores, str], None]) -> None:
     """Commit each store's hand edits, and run any `further` checks on it."""
-    _check_each(stores, _adopt_edits, *further)
+    _check_each(stores, stores.cached_names(), _adopt_edits, *further)
 
 
-def _check_each(stores: Stores, *checks: Callable[[Stores, str], None]) -> None:
-    for name in stores.names():
+def request_quiet_dreams(settings: Settings, stores: Stores) -> None:
+    if database := database_of(settings):
+        task = SharedTask(database, "dream", settings.quiet_seconds)
+        _share(task, stores, lambda name: ask_if_due(settings, stores.existing(name)))
+    else:
+        _check_each(stores, stores.names(), partial(ask_if_quiet, settings))
+
+
+def check_journals(settings: Settings, stores: Stores) -> None:
+    for name, damage in check_all_journals(stores).items():
+        if (database := database_of(settings)) is None:
+            log.warning("a journal is damaged", store=name, reason=damage)
+            continue
+        from afterturn.pipeline.store.cluster.node_cache import NodeCache
+
+        log.warning("a cache is damaged, and is dropped", store=name)
+        with suppress(AfterturnError):  # The next sweep tries again.
+            NodeCache(database, settings).drop(name)
+
+
+def _share(task: SharedTask, stores: Stores, work: Callable[[str], float]) -> None:
+    with suppress(DatabaseUnavailable):  # Other processes report the outage.
+        due = task.due_stores(stores.cached_names())
+        _check_each(stores, due, lambda _, name: task.run(name, partial(work, name)))
+
+
+def _check_each(stores: Stores, names: list[str], *checks: Callable[[Stores, str], None]) -> None:
+    for name in names:
         for check in checks:
             try:
                 check(stores, name)
+            except DatabaseUnavailable:
+                return  # Other processes report the outage, and every store would wait for it in turn.
             except Exception as error:  # noqa: BLE001 (the sweeper's boundary: no store may stop another)
                 reason = (
                     str(error) if isinstance(error, AfterturnError) else f"unexpected {type(error).__name__}"
                 )
                 log.warning("cannot sweep", store=name, reason=reason)
+            finally:
+                open_stores.release_caches()
 
 
 def _adopt_edits(stores: Stores, name: str) -> None:
@@ -121,10 +158,11 @@ def _keep_sweeping(settings: Settings) -> None:
         keep_reserve(settings.home)
         time.sleep(pause)
         started, spent = time.monotonic(), time.thread_time()
-        sweep(stores, partial(ask_if_quiet, settings), _trim_logs)
+        sweep(stores, _trim_logs)
+        request_quiet_dreams(settings, stores)
         _count_sizes(settings, stores)
-        for name, damage in check_all_journals(stores).items():
-            log.warning("a journal is damaged", store=name, reason=damage)
+        open_stores.release_caches()
+        check_journals(settings, stores)
         affordable = (time.thread_time() - spent) / _SHARE_OF_A_CORE
         pause = max(
             _SHORTEST_SWEEP_SECONDS, min(affordable, _LONGEST_SWEEP_SECONDS - (time.monotonic() - started))
@@ -149,17 +187,27 @@ def apply_due_retention(settings: Settings, stores: Stores) -> list[str]:
     """Returns the stores in which something was due. One without retention is not opened."""
     applied = []
 
-    def apply(stores: Stores, name: str) -> None:
-        if read_retention(Layout(stores.folder / name)) == _KEEP_ALL or not (store := stores.find(name)):
-            return
-        from afterturn.pipeline.operations.retention.apply import apply_retention  # Most homes never need it.
+    def apply(name: str) -> float:
+        # Most homes never need it.
+        from afterturn.pipeline.operations.retention.apply import apply_retention, next_due
 
+        if not (store := stores.find(name)):
+            return math.inf
         if entry := apply_retention(settings, store):
             log.info("applied retention", store=name, commit=entry.id)
             applied.append(name)
+        due = next_due(store)
         store.index.free_cache()
+        return due
 
-    _check_each(stores, apply)
+    def apply_if_set(stores: Stores, name: str) -> None:
+        if read_retention(Layout(stores.folder / name)) != _KEEP_ALL:
+            apply(name)
+
+    if database := database_of(settings):
+        _share(SharedTask(database, "retention", settings=[*Retention.model_fields]), stores, apply)
+    else:
+        _check_each(stores, stores.names(), apply_if_set)
     return applied
 
 

@@ -48,6 +48,7 @@ def service_roles(
         Role("recaller", partial(run_recaller, settings), needed=hooks_call),
         Role(SWEEPER, partial(run_sweeper, settings)),
         replace(stage_role(settings, broker, Stage.DELIVER, only=True), needed=delivers),
+        *_keeper_roles(settings),
     ]
     if server := broker.server:
         roles.insert(0, Role(BROKER, lambda _: os.execv(server[0], server)))
@@ -58,8 +59,22 @@ def serving_roles(settings: Settings) -> list[Role]:
     """What runs beside the API on a node of a cluster that has no workers."""
     from afterturn.workers.services.relay import run_relay
 
-    database = database_of(settings)
-    return [Role("relay", partial(run_relay, settings, database))] if database else []
+    if (database := database_of(settings)) is None:
+        return []
+    return [
+        Role("relay", partial(run_relay, settings, database)),
+        Role(SWEEPER, partial(run_sweeper, settings)),  # Each node computes the vectors of its own caches.
+        *_keeper_roles(settings),
+    ]
+
+
+def _keeper_roles(settings: Settings) -> list[Role]:
+    """Only a cluster's node has a cache to keep."""
+    if (database := database_of(settings)) is None:
+        return []
+    from afterturn.workers.services.keeper import run_keeper
+
+    return [Role("keeper", partial(run_keeper, settings, database))]
 
 
 def _run_reconciler(settings: Settings, broker: Broker, beat: Heartbeat) -> None:

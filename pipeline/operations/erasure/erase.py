@@ -1,4 +1,7 @@
-"""Erasure. Once `erase` returns, no file of the home holds the erased data, and no rebuild can restore it."""
+"""Erasure. Once `erase` returns, no file of the home holds the erased data, and no rebuild can restore it.
+
+In a cluster that holds for the home of every live node. One that was down clears up as it starts.
+"""
 
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -6,7 +9,9 @@ from datetime import UTC, datetime
 from afterturn.contracts.erasure import ErasureReceipt, Target
 from afterturn.contracts.errors import LockTimeout
 from afterturn.contracts.events import Source
+from afterturn.pipeline.home.postgres import database_of
 from afterturn.pipeline.home.scrubbing import scrub
+from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.ledger.accepted import accepted_events
 from afterturn.pipeline.operations.erasure.plan import ErasurePlan
 from afterturn.pipeline.operations.erasure.target import read_target
@@ -22,6 +27,8 @@ from afterturn.pipeline.store.queries.embedding_texts import message_text, text_
 from afterturn.pipeline.store.rewording import with_fields_of_its_text
 from afterturn.pipeline.store.skills.mirror import refresh
 from afterturn.pipeline.store.store import Store
+
+_NODES_SECONDS = 10
 
 
 def erase(
@@ -66,7 +73,16 @@ def erase(
         _commit(store, plan, receipt, prune_all=target.everything or bool(edited))
     refresh(str(home.settings.home), name)
     accepted.announce()
-    return receipt.but(commit=plan.record.id)
+    return receipt.but(commit=plan.record.id, nodes_behind=_wait_for_nodes(home.settings, name))
+
+
+def _wait_for_nodes(settings: Settings, name: str) -> int:
+    """In a cluster, until every live node has cleared its cache. Returns how many have not done so in time."""
+    if (database := database_of(settings)) is None:
+        return 0
+    from afterturn.pipeline.store.cluster import rewrites
+
+    return rewrites.wait_for_nodes(database, name, _NODES_SECONDS)
 
 
 def _plan(home: LocalHome, store: Store, target: Target) -> ErasurePlan:

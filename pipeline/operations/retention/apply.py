@@ -55,6 +55,26 @@ def apply_retention(settings: Settings, store: Store) -> Entry | None:
             return _commit(store, items, _old_commits(store, kept, now))
 
 
+def next_due(store: Store) -> float:
+    """The earliest Unix time at which something can be due, unless the store changes. It may be infinite."""
+    kept, horizon = read_retention(store.layout), history_horizon(store.catalog)
+    first_commit = old_data.first_commit_time_after(
+        store.catalog, horizon.number if horizon else 0, rewrite.RETENTION_STAGE
+    )
+    oldest = [
+        (kept.keep_sources, old_data.oldest_message_time(store.catalog)),
+        (kept.keep_history, first_commit),
+    ]
+    return min(
+        (
+            at + (length + _grace(period)).total_seconds()
+            for period, at in oldest
+            if (length := length_of(period))
+        ),
+        default=math.inf,
+    )
+
+
 def _is_due(ledger: Ledger, store: Store) -> bool:
     if is_paused(ledger, store.name, Stage.INTAKE) or _is_being_rebuilt(ledger, store):
         return False

@@ -13,7 +13,9 @@ from afterturn.pipeline.home.processes import SWEEPER, ProcessRegistry
 from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.reasoning.embedders.choice import choose_embedder
 from afterturn.pipeline.recall.embeddings.vector_file import read_header
+from afterturn.pipeline.store import open_stores
 from afterturn.pipeline.store.layout import Layout
+from afterturn.pipeline.store.stores import Stores
 
 _MOST_FAULTS = 5
 
@@ -49,6 +51,7 @@ class Progress:
     def __init__(self, settings: Settings, presence: ProcessRegistry) -> None:
         self._folder = settings.home / "stores"
         self._presence = presence
+        self._caches = Stores(settings) if settings.database_url else None
         choice = choose_embedder(settings)
         self._embedder = choice.identity if choice else None
 
@@ -56,11 +59,22 @@ class Progress:
         """The current journal sizes. A wait is for these, so that later commits do not prolong it."""
         if not (self._embedder or self._report().embedder):
             return {}
-        return {name: journal_size(Layout(self._folder / name)) for name in stores}
+        return {name: self._current_size(name) for name in stores} if self._may_embed() else {}
+
+    def _current_size(self, name: str) -> int:
+        if self._caches:
+            # Each node has its own vectors, and its sweeper embeds only what has reached its cache.
+            with open_stores.borrowing():
+                self._caches.find(name)
+        return journal_size(Layout(self._folder / name))
+
+    def _may_embed(self) -> bool:
+        """On one machine a wait starts the sweeper. In a cluster it may rely on other nodes' processes."""
+        return not self._caches or SWEEPER not in self._presence.missing()
 
     def reached(self, targets: dict[str, int]) -> bool:
         """Takes out of `targets` each store that is embedded, or for which the embedder has failed."""
-        if not targets:
+        if not (targets and self._may_embed()):
             return True
         report = self._report()
         running = self._runs(report)

@@ -14,6 +14,7 @@ from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.reasoning.embedders.choice import ConfiguredEmbedder
 from afterturn.pipeline.recall.embeddings.backlog import Backlog
 from afterturn.pipeline.recall.embeddings.progress import EmbeddingFailure, Report, embedded, journal_size
+from afterturn.pipeline.store import open_stores
 from afterturn.pipeline.store.layout import Layout
 from afterturn.pipeline.store.queries.embedding_texts import indexed_journal_bytes
 from afterturn.pipeline.store.stores import Stores
@@ -65,7 +66,7 @@ class Rounds:
         started, now = time.thread_time(), time.monotonic()
         self._seen = {
             name: self._seen.get(name) or _StoreState(Layout(self._stores.folder / name))
-            for name in self._stores.names()
+            for name in self._stores.cached_names()
         }
         self._lately |= {name: now for name, seen in self._seen.items() if seen.stamp != _stamp(seen.layout)}
         self._report.faults = {name: f for name, f in self._report.faults.items() if name in self._seen}
@@ -74,6 +75,8 @@ class Rounds:
     def _visit(self, name: str, seen: _StoreState) -> bool:
         if (stamp := _stamp(seen.layout)) == seen.stamp:
             return False
+        if not seen.layout.root.is_dir():
+            return False  # A cache that was dropped is not fetched again for its vectors' sake.
         offset, fault = journal_size(seen.layout), self._report.faults.get(name)
         if fault and fault.offset == offset and time.monotonic() < seen.due:
             return False
@@ -94,6 +97,8 @@ class Rounds:
             if not fault or fault.reason != reason:
                 log.warning("cannot embed", store=name, reason=reason)
             return False
+        finally:
+            open_stores.release_caches()
         self._report.faults.pop(name, None)
         return not done
 

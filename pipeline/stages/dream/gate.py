@@ -58,8 +58,13 @@ def ask_if_quiet(settings: Settings, stores: Stores, name: str) -> None:
     size, _, look_again = (read_file(note) or b"").decode().partition(" ")
     if (size == str(journal.st_size) and now < float(look_again)) or not (store := stores.find(name)):
         return
-    if (due := due_at(store, uses_model=settings.model is not None)) <= now:
-        with closing(Ledger(settings)) as ledger:
-            request(settings, ledger, gate_check(name))
-        due = now + _ASK_AGAIN_SECONDS
-    replace_file(note, f"{journal.st_size} {due}".encode(), durable=False)
+    replace_file(note, f"{journal.st_size} {ask_if_due(settings, store)}".encode(), durable=False)
+
+
+def ask_if_due(settings: Settings, store: Store) -> float:
+    """Queue a dream if one is due. Returns when to look again, unless the store changes before that."""
+    if (due := due_at(store, uses_model=settings.model is not None)) > time.time():
+        return due
+    with closing(Ledger(settings)) as ledger:
+        request(settings, ledger, gate_check(store.name))
+    return time.time() + _ASK_AGAIN_SECONDS

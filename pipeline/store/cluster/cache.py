@@ -5,6 +5,7 @@ the same node holds the store's lock, or waits for it.
 """
 
 import itertools
+import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,7 +19,7 @@ from afterturn.pipeline.home.paths import SHADOW, make_folder
 from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.ledger.erased_jobs import ErasedJobs, clear_cluster_jobs
 from afterturn.pipeline.store import journal, rewrite
-from afterturn.pipeline.store.cluster import folder, whole_stores
+from afterturn.pipeline.store.cluster import folder, rewrites, snapshots, whole_stores
 from afterturn.pipeline.store.cluster.rows import Piece, State, StoreRows
 from afterturn.pipeline.store.layout import Layout
 
@@ -46,6 +47,8 @@ class Cache:
         """The state at this thread's last look."""
         self._locked_at: State | None = None
         """While the store's lock is held: the head on which the holder's plans rest."""
+        self._release: Callable[[], object] | None = None
+        """Set while the folder is held against eviction."""
         # A shadow's folder lies in its live store's, and follows that store's settings.
         live = name.removesuffix(SHADOW)
         self._live = Cache(database, settings, live, root.parent.parent) if live != name else None
@@ -59,6 +62,21 @@ class Cache:
         with writing_to(self._settings.home):
             locks_folder = make_folder(make_folder(self._settings.home, "run"), "store-locks")
         return Path(locks_folder, f"{self.rows.name}+{purpose}")
+
+    def hold(self) -> None:
+        if self._release:
+            return
+        with writing_to(self._settings.home):
+            path = (self._live or self).lock_file("use")
+            if (lock := locks.acquire(path, self._settings.lock_seconds, shared=True)) is None:
+                raise LockTimeout(f"another process is still evicting store {self.rows.name}")
+        self._release = weakref.finalize(self, lock.close)
+        lock.beat()  # Eviction takes the file's time for that of the last use.
+
+    def release(self) -> None:
+        if self._release:
+            self._release()
+            self._release = None
 
     def catch_up(self, *, create: bool = False) -> bool:
         if self._live:
@@ -80,6 +98,23 @@ class Cache:
         with self._files_locked():
             self._require_no_stored_data()
             folder.remove(self._layout)
+
+    def drop_if_void(self) -> bool:
+        """Remove the folder if history was rewritten since it was filled. Returns whether it did."""
+        with self._files_locked():
+            folder.remove_leftovers(self._layout)
+            state = self.rows.state()
+            if not self._layout.root.exists() or (
+                state and folder.is_of_generation(self._layout, state.generation)
+            ):
+                return False
+            self._require_no_stored_data()
+            folder.remove(self._layout)
+            return True
+
+    def wait_for_fill(self) -> None:
+        with self._files_locked():
+            pass
 
     @contextmanager
     def locked(self, seconds: float) -> Iterator[None]:
@@ -124,6 +159,7 @@ class Cache:
             if rewrite.ends_work_under_way(record):
                 self.rows.delete_work_under_way()
             clear_cluster_jobs(self.rows.database, self.rows.name, leftovers)
+            rewrites.announce(self.rows.database, self.rows.name)
         # Other nodes fill their folders anew. This one knows what changed, and can keep its index.
         with self._files_locked():
             reached, length = folder.read_position(self._layout) or (None, 0)
@@ -225,6 +261,7 @@ class Cache:
         new = folder.start_anew(self._layout)
         folder.write_pieces(new, self.rows.pieces_after(0))
         folder.write_position(new, state, folder.write_at(new.journal, 0, self.rows.lines_after(0)))
+        snapshots.install(self.rows, new)
         folder.put_in_place(self._layout, new)
 
     def _require_no_stored_data(self) -> None:

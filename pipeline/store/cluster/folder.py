@@ -15,6 +15,8 @@ from afterturn.pipeline.home.ids import random_id
 from afterturn.pipeline.store.cluster.rows import Piece, State
 from afterturn.pipeline.store.layout import Layout
 
+_PURPOSES = ("filling", "dropped")
+
 
 @cache
 def _boot() -> str:
@@ -31,6 +33,11 @@ def read_position(layout: Layout) -> tuple[State, int] | None:
 
 def write_position(layout: Layout, state: State, journal_bytes: int) -> None:
     replace_file(layout.cached, " ".join(map(str, (_boot(), *state, journal_bytes))).encode(), durable=False)
+
+
+def is_of_generation(layout: Layout, generation: str | None) -> bool:
+    position = read_position(layout)
+    return position is not None and position[0].generation == generation
 
 
 def write_pieces(layout: Layout, pieces: Iterable[Piece]) -> None:
@@ -66,6 +73,24 @@ def write_at(path: Path, offset: int, parts: Iterable[bytes]) -> int:
 def beside(layout: Layout, purpose: str) -> Path:
     """A hidden folder next to the store's. Its name is fixed, so the next use clears what a killed process left."""
     return layout.root.with_name(f".{purpose}-{layout.root.name}")
+
+
+def store_of(folder_name: str) -> str | None:
+    """The store to which an entry of `stores/` belongs, if any."""
+    if not folder_name.startswith("."):
+        return folder_name
+    purpose, _, store = folder_name[1:].partition("-")
+    return store if purpose in _PURPOSES else None
+
+
+def leftovers(layout: Layout) -> list[Path]:
+    """The folders of a fill or a removal that is under way, or whose process was killed."""
+    return [path for purpose in _PURPOSES if (path := beside(layout, purpose)).exists()]
+
+
+def remove_leftovers(layout: Layout) -> None:
+    for path in leftovers(layout):
+        shutil.rmtree(path)
 
 
 def start_anew(layout: Layout) -> Layout:

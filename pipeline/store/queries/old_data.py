@@ -1,6 +1,7 @@
 """Finding the messages and commits that a store's retention no longer keeps."""
 
 import json
+import math
 from collections.abc import Collection
 from datetime import UTC, datetime
 from typing import NamedTuple
@@ -52,6 +53,19 @@ def last_commit_before(catalog: Catalog, moment: datetime, after: int, apart_fro
         "(SELECT min(number) FROM commits WHERE number > ?1 AND at >= ?2), (SELECT max(number) + 1 FROM commits))"
     )
     return int(catalog.query(sql, after, moment.astimezone(UTC).isoformat(), apart_from_stage).fetchone()[0])
+
+
+def oldest_message_time(catalog: Catalog) -> float:
+    """In Unix time. Infinite in a store without messages."""
+    (oldest,) = catalog.query("SELECT min(at) FROM messages").fetchone()
+    return math.inf if oldest is None else float(oldest)
+
+
+def first_commit_time_after(catalog: Catalog, number: int, apart_from_stage: str) -> float:
+    """In Unix time. Infinite if there is no later commit."""
+    sql = "SELECT at FROM commits WHERE number > ? AND stage != ? ORDER BY number LIMIT 1"
+    row = catalog.query(sql, number, apart_from_stage).fetchone()
+    return datetime.fromisoformat(row[0]).timestamp() if row else math.inf
 
 
 def last_changes(catalog: Catalog, through: int) -> dict[str, int]:

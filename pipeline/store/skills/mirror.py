@@ -22,12 +22,27 @@ def mirror(home: str, registration: Registration) -> None:
 
 def refresh(home: str, store: str) -> None:
     """Update every registered folder after a store's skills changed. One that fails is left to its next hook."""
-    for one in registrations.registered(home):
-        if one.store == store and not one.server and os.path.isdir(one.within or "/"):
-            try:
-                _update(home, one)
-            except OSError:
-                continue
+    for one in _local(home, store):
+        try:
+            _update(home, one)
+        except OSError:
+            continue
+
+
+def withhold(home: str, store: str) -> None:
+    """Remove a store's copies, which may hold what was erased, until the next `refresh`."""
+    for one in _local(home, store):
+        copies.keep_only(one.folder, registrations.owner_of(home, one), set())
+        registrations.hide_from_git(home, one)
+
+
+def mirrored_stores(home: str) -> set[str]:
+    return {one.store for one in _local(home)}
+
+
+def copies_held(home: str, store: str) -> dict[Registration, dict[str, str]]:
+    """For each of a store's folders, the names and digests of its copies."""
+    return {one: copies.held(one.folder, registrations.owner_of(home, one)) for one in _local(home, store)}
 
 
 def withdraw(home: str, host: str) -> list[str]:
@@ -39,6 +54,15 @@ def withdraw(home: str, host: str) -> list[str]:
 def served(home: str, store: str, user: str | None, several_users: bool) -> dict[str, copies.Files]:
     """By name, the skills that `mirror` would copy, for a host on another machine."""
     return _PublishedSkills(home, store, "", reader_of("", user, several_users)).files()
+
+
+def _local(home: str, store: str | None = None) -> list[Registration]:
+    """The folders that are filled from this home's stores, and whose projects still exist."""
+    return [
+        one
+        for one in registrations.registered(home)
+        if store in (None, one.store) and not one.server and os.path.isdir(one.within or "/")
+    ]
 
 
 def _update(home: str, registration: Registration) -> None:

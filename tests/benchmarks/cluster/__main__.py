@@ -9,7 +9,7 @@ import argparse
 import os
 from pathlib import Path
 
-from tests.benchmarks.cluster import beside_disk, cost, scaling, takeover
+from tests.benchmarks.cluster import beside_disk, cost, empty_node, scaling, takeover
 
 ON_EVENTS = {
     "drain": beside_disk.drain,
@@ -17,7 +17,12 @@ ON_EVENTS = {
     "live": cost.live,
     "backlog": cost.backlog,
 }
-BENCHMARKS = {"takeover": takeover.takeover, "scaling": scaling.scaling, **ON_EVENTS}
+BENCHMARKS = {
+    "takeover": takeover.takeover,
+    "scaling": scaling.scaling,
+    "empty-node": empty_node.empty_node,
+    **ON_EVENTS,
+}
 
 
 def main():
@@ -32,6 +37,7 @@ def main():
         ("--call-ms", 500, "how long the model takes over a call, for scaling"),
         ("--concurrency", 2, "AFTERTURN_MODEL_CONCURRENCY of each node, for scaling"),
         ("--sessions", 180, "events, each in a session of its own, for scaling"),
+        ("--history", 2000, "commits in the long history, for empty-node"),
         ("--statements", 0, "list this many of the costliest SQL statements, for live and backlog"),
     ):
         parser.add_argument(option, type=int, default=default, help=f"{meaning} ({default})")

@@ -20,4 +20,4 @@ def test_an_unchanged_store_is_not_opened(client):
 def test_a_layout_builds_only_the_paths_that_are_used(tmp_path):
     layout = Layout(tmp_path)
     assert layout.journal == tmp_path / ".afterturn" / "journal.jsonl"
-    assert set(vars(layout)) == {"root", "journal"}
+    assert set(vars(layout)) == {"root", "origin", "journal"}

@@ -7,6 +7,7 @@ from fastapi import Depends
 from afterturn.contracts.errors import NotFound
 from afterturn.contracts.http import SkillBody
 from afterturn.contracts.skills import Package, PackageDigests, Skill
+from afterturn.pipeline.store import open_stores
 from afterturn.pipeline.store.ownership import read_reader
 from afterturn.pipeline.store.skills import mirror
 from afterturn.pipeline.store.skills.copies import Files
@@ -22,7 +23,10 @@ ROUTERS = (read_routes, admin_routes)
 def _served(
     client: ClientDep, store: StoreDep, user: str | None = None, several_users: bool = False
 ) -> dict[str, Files]:
-    return mirror.served(str(client.settings.home), store.name, read_reader(user, False).user, several_users)
+    reader = read_reader(user, False)
+    with open_stores.borrowing():
+        client.stores.find(store.name)  # In a cluster, this brings the folder up to date.
+        return mirror.served(str(client.settings.home), store.name, reader.user, several_users)
 
 
 ServedDep = Annotated[dict[str, Files], Depends(_served)]
