@@ -1,12 +1,15 @@
 """Queueing many past events at once, and waiting for them in this home or on a server."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from afterturn.contracts.errors import Unavailable
 from afterturn.pipeline.client.client import Client
 from afterturn.pipeline.events.envelope import Envelope
 from afterturn.pipeline.events.outbox import DeliveryBatcher
 from afterturn.pipeline.ledger import counts
+from afterturn.pipeline.ledger.accepted import accepted_events
 from afterturn.pipeline.operations.status import Watch
 
 if TYPE_CHECKING:
@@ -38,6 +41,9 @@ class BulkIngestion:
         self._batcher.flush()
         if self._client.remote:
             self._client.remote.send()
+        else:
+            with suppress(Unavailable):  # The events then stay in the outbox, and a wait reports the cause.
+                accepted_events(self._client.settings).hand_over()
 
     def wait_locally(self, watch: Watch, on_progress: Callable[[int], None]) -> None:
         """Wait for this home's jobs. `on_progress` is given the number of events that have ended."""

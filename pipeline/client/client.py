@@ -12,6 +12,7 @@ from afterturn.pipeline.client.timeouts import READ_SECONDS, parse_timeout
 from afterturn.pipeline.events.outbox import Outbox
 from afterturn.pipeline.home.paths import store_name
 from afterturn.pipeline.home.settings import load_settings
+from afterturn.pipeline.home.wake import wake
 from afterturn.pipeline.operations.lease import Lease
 from afterturn.pipeline.store.stores import Stores
 
@@ -147,10 +148,10 @@ class Client:
         self._lease.close()
         if self.remote:
             self.remote.close()
-        elif self.settings.database_url:
+        elif self.settings.database_url and not wake(self.settings.home):
             from afterturn.pipeline.ledger.accepted import accepted_events
 
-            # This home may have no relay. In an outage the events stay in its outbox, for the next chance.
+            # No reconciler is here to relay them. In an outage the events stay in its outbox, for the next chance.
             with suppress(Unavailable):
                 accepted_events(self.settings).hand_over()
 

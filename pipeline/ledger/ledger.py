@@ -300,8 +300,7 @@ class Ledger:
         )
         # The jobs were written without an fsync, and must be durable before their events go.
         if stored and self._backend.flush():
-            for delivery in stored:
-                outbox.remove(delivery)
+            outbox.remove(*stored)
 
     def _record_usage(self, batch: str, usage: Usage) -> None:
         """A batch's model calls serve all of its jobs, and are recorded on the first."""

@@ -64,8 +64,10 @@ class SharedOutbox(AcceptedEvents):
         return rows[0][0] if rows else None
 
     def remove(self, *names: str) -> None:
+        """Rows that an erasure has locked are skipped, to avoid a deadlock. A reconciler removes them later."""
+        unlocked = "SELECT name FROM deliveries WHERE name = ANY(%s) FOR UPDATE SKIP LOCKED"
         with self._database.transaction(durable=False):
-            self._database.query("DELETE FROM deliveries WHERE name = ANY(%s)", ([*names],))
+            self._database.query(f"DELETE FROM deliveries WHERE name = ANY(ARRAY({unlocked}))", ([*names],))
 
     def waiting_users(self, store: str, session: str) -> set[str]:
         # The local ones first: a delivery that is relayed meanwhile is then found in the database.

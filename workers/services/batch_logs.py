@@ -2,6 +2,7 @@
 
 import structlog
 
+from afterturn.contracts.errors import DatabaseUnavailable
 from afterturn.contracts.jobs import Job
 from afterturn.pipeline.stages.runner import BatchReport
 
@@ -10,7 +11,11 @@ log = structlog.get_logger()
 
 def log_batch(report: BatchReport) -> None:
     jobs = report.jobs
-    if failure := report.failure:
+    if isinstance(failure := report.failure, DatabaseUnavailable):
+        # One line, since the outage has nothing to do with any of the jobs.
+        log.warning("batch interrupted", stage=jobs[0].stage.value, store=jobs[0].store, reason=str(failure))
+        return
+    if failure:
         for job in jobs:
             log.warning("job failed", **_ids(job), error=type(failure).__name__, reason=str(failure))
         return

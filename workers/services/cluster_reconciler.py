@@ -31,10 +31,8 @@ _RECONNECT_SECONDS = 5
 """After an outage every node looks dead. The others get this long to connect again."""
 _AFTERMATH_SECONDS = 30
 """For this long after an outage, a batch that has no worker is blamed on the outage and not on its job."""
-_UNSTARTED_SECONDS = 10
-"""A batch that this node has not started by then is offered to the others: its worker or its broker is down."""
 _STAND_BACK_SECONDS = 2
-"""How long this node then leaves that stage to them."""
+"""How long a node leaves a stage to the others once it has failed to start a batch of it."""
 
 log = structlog.get_logger()
 
@@ -74,8 +72,8 @@ class ClusterReconciler(Reconciler):
                 self._listener.close()
                 self._listener = None
 
-    def _keep_ledger_whole(self, now: float, beat: Callable[[], None]) -> None:
-        """The database looks after the ledger. But this node must be known to be alive before it takes work."""
+    def _prepare(self, now: float, beat: Callable[[], None]) -> None:
+        """A node must be known to be alive before it takes work, or others would take that back."""
         if self._listener is None:
             self._listener = Listener(self._database, self._node)
             self._connected_at = time.monotonic()
@@ -94,8 +92,7 @@ class ClusterReconciler(Reconciler):
             wake_nodes(self._database, self._node)
 
     def _register_woken(self, woken: list[str], beat: Callable[[], None]) -> None:
-        if any(woken):
-            self._relay(beat)  # All of the outbox, so that no delivery overtakes an earlier one.
+        self._relay(beat)  # All of the outbox, so that no delivery overtakes an earlier one.
 
     def _scan_outbox(self, beat: Callable[[], None]) -> None:
         if self._relay(beat):
@@ -131,10 +128,11 @@ class ClusterReconciler(Reconciler):
                 log.warning("took back the batches of a node that has stopped", node=node, batches=taken)
 
     def _without_unstarted(self, batches: list[Batch]) -> list[Batch]:
+        """Offer the other nodes what this one does not start, because its worker or its broker is down."""
         now = time.monotonic()
         self._queued_since = {b.id: self._queued_since.get(b.id, now) for b in batches if not b.running}
         # Later than the stall mark, so that the supervisor still learns of a worker that takes no work.
-        limit = max(_UNSTARTED_SECONDS, self._settings.stall_seconds + 2)
+        limit = self._settings.stall_seconds + _STAND_BACK_SECONDS
         overdue = [batch for batch in batches if now - self._queued_since.get(batch.id, now) >= limit]
         for batch in overdue:
             self._standing_back_until[batch.stage] = now + _STAND_BACK_SECONDS

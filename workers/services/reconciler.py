@@ -2,6 +2,7 @@
 
 When a client or a worker wakes it, it registers new deliveries in the ledger and releases the jobs that can
 run. At least once a second it also compares the ledger with the outbox, the running batches and the queues.
+`cluster_reconciler.py` extends it for a node of a cluster.
 """
 
 import os
@@ -62,6 +63,8 @@ class Reconciler:
         self._registered: set[str] = set()
         self._capacity: Counter[str] = Counter()
         self._partial_line = b""
+        self._scanned_at = 0.0
+        self._checked_at = 0.0
         self._prune_at = 0.0
         self._check_ledger_at = 0.0
         self._needs_recovery = True
@@ -72,33 +75,35 @@ class Reconciler:
             os.mkfifo(pipe_path(self._settings.home), 0o600)
         pipe = os.open(pipe_path(self._settings.home), os.O_RDWR | os.O_NONBLOCK)
         self._outbox.clear_drafts()
-        scanned = checked = 0.0
         while True:
-            woken = self._read_wakeups(pipe)
-            now = time.monotonic()
             try:
-                with self._ledger.replacing_if_damaged():
-                    self._keep_ledger_whole(now, beat)
-                    if now - scanned >= _IDLE_SECONDS:
-                        scanned = now
-                        beat()
-                        self._scan_outbox(beat)
-                    elif woken:
-                        self._register_woken(woken, beat)
-                    self._release()  # First, since someone may be waiting for it.
-                    if now - checked >= _BUSY_SECONDS:
-                        checked = now
-                        self._check_released()
-                        self._release()
-                    self._prune(now)
-                    self._end_pass(bool(woken))
-                    busy = has_unfinished_jobs(self._ledger)
+                busy = self.reconcile(self._read_wakeups(pipe), beat)
             except Unavailable as error:
                 self._note_outage(error)
                 beat()
                 time.sleep(_IDLE_SECONDS)
                 busy = False
             self._sleep(pipe, _BUSY_SECONDS if busy else _IDLE_SECONDS)
+
+    def reconcile(self, woken: list[str], beat: Callable[[], None]) -> bool:
+        """One pass. Returns whether jobs are unfinished."""
+        now = time.monotonic()
+        with self._ledger.replacing_if_damaged():
+            self._prepare(now, beat)
+            if now - self._scanned_at >= _IDLE_SECONDS:
+                self._scanned_at = now
+                beat()
+                self._scan_outbox(beat)
+            elif any(woken):
+                self._register_woken(woken, beat)
+            self._release()  # First, since someone may be waiting for it.
+            if now - self._checked_at >= _BUSY_SECONDS:
+                self._checked_at = now
+                self._check_released()
+                self._release()
+            self._prune(now)
+            self._end_pass(bool(woken))
+            return has_unfinished_jobs(self._ledger)
 
     def _sleep(self, pipe: int, seconds: float) -> None:
         select.select([pipe], [], [], seconds)
@@ -110,7 +115,7 @@ class Reconciler:
         self._outage.failed(error)
         self._published.clear()  # Meanwhile, an unstarted batch does not mean that a worker has stalled.
 
-    def _keep_ledger_whole(self, now: float, beat: Callable[[], None]) -> None:
+    def _prepare(self, now: float, beat: Callable[[], None]) -> None:
         """Move to a ledger that has replaced this one, and give it its jobs before any is released."""
         if now >= self._check_ledger_at:
             self._check_ledger_at = now + _LEDGER_CHECK_SECONDS

@@ -18,6 +18,7 @@ from afterturn.pipeline.home.disk import read_file, writing_to
 from afterturn.pipeline.home.paths import SHADOW, make_folder
 from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.ledger.erased_jobs import ErasedJobs, clear_cluster_jobs
+from afterturn.pipeline.ledger.shared_outbox import SharedOutbox
 from afterturn.pipeline.store import journal, rewrite
 from afterturn.pipeline.store.cluster import folder, rewrites, snapshots, whole_stores
 from afterturn.pipeline.store.cluster.rows import Piece, State, StoreRows
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from afterturn.pipeline.home.postgres.database import Database
 
 _HISTORY = ".afterturn/history/"
+_OUTBOX = "../../outbox/"
 
 
 def cached_layout(database: "Database", settings: Settings, root: Path) -> Layout:
@@ -150,12 +152,14 @@ class Cache:
         update_index: Callable[[], None] | None,
     ) -> None:
         records = {int(Path(path).stem): data for path, data in files.items() if path.startswith(_HISTORY)}
-        own = {path: data for path, data in files.items() if not path.startswith((_HISTORY, "../"))}
+        deliveries = {Path(path).name: data for path, data in files.items() if path.startswith(_OUTBOX)}
+        own = {path: data for path, data in files.items() if not path.startswith((_HISTORY, _OUTBOX))}
         with self._changing(entry, rewrites=True) as state:
             self.rows.add_commit(entry, record)
             self.rows.replace_records(records)
             self.rows.replace_files(state.version, own)
             self.rows.delete_derived()
+            SharedOutbox(self._settings, self.rows.database).rewrite(deliveries)
             if rewrite.ends_work_under_way(record):
                 self.rows.delete_work_under_way()
             clear_cluster_jobs(self.rows.database, self.rows.name, leftovers)
