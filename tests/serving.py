@@ -1,9 +1,12 @@
 """The API in this process, and tokens for it."""
 
 from fastapi.testclient import TestClient
+from starlette.routing import Route
 
 from afterturn.pipeline.ledger import tokens
 from afterturn.workers.web.api.app import create_app
+
+_first_routes = {}
 
 
 def bearer(client, *stores, level="admin", **limits):
@@ -13,5 +16,17 @@ def bearer(client, *stores, level="admin", **limits):
     return {"Authorization": f"Bearer {token}"}
 
 
+def app_for(client):
+    """A new application, which shares the included routers of this process's first one.
+
+    FastAPI takes a quarter of a second to prepare them, and they find their client through the request.
+    """
+    app = create_app(client)
+    for position, route in enumerate(app.routes):
+        if not isinstance(route, Route):  # /mcp holds its client.
+            app.routes[position] = _first_routes.setdefault(position, route)
+    return app
+
+
 def serve(client):
-    return TestClient(create_app(client), headers=bearer(client))
+    return TestClient(app_for(client), headers=bearer(client))

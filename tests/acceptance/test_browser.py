@@ -10,8 +10,8 @@ import uvicorn
 from playwright.sync_api import expect, sync_playwright
 
 from afterturn.pipeline.ledger.tokens import admin_token
-from afterturn.workers.web.api.app import create_app
 from tests.inline import assistant, drain, tell, texts, user
+from tests.serving import app_for
 from tests.shelving import RELEASE, shelve
 
 HOSTILE = """</pre></td>"><img src=x onerror=alert(1)><script>alert(2)</script>{{ 7 * 7 }}"""
@@ -30,7 +30,7 @@ def browser():
 @pytest.fixture
 def address(client):
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        server = uvicorn.Server(uvicorn.Config(create_app(client), log_config=None))
+        server = uvicorn.Server(uvicorn.Config(app_for(client), log_config=None))
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
         yield f"http://127.0.0.1:{listener.getsockname()[1]}"

@@ -1,46 +1,49 @@
 """A commit is killed at each of its writes, or meets a full disk there, and the store is always whole."""
 
+import errno
 import itertools
+import multiprocessing
+import os
 import shutil
-import subprocess
-import sys
+import signal
 
 import pytest
 
 from afterturn import Client
-
-# Supersedes one memory, adds another and appends a source: three files and the journal in one commit.
-WRITER = """
-import errno, os, signal, sys
-from afterturn import Client
 from afterturn.contracts.errors import DiskUnavailable
 
-step, fault = int(sys.argv[1]), sys.argv[2]
+NO_FAULT = 3
+"""The writer's exit status if its commit had fewer steps than the one that was to fail."""
 
-def breaking(name):
-    real = getattr(os, name)
-    def call(*args, **kwargs):
-        global step
-        step -= 1
-        if step == 0:
-            if name == "write":
-                real(args[0], args[1][: len(args[1]) // 2])
-            if fault == "kill":
-                os.kill(os.getpid(), signal.SIGKILL)
-            raise OSError(errno.ENOSPC, "No space left on device")
-        return real(*args, **kwargs)
-    setattr(os, name, call)
 
-store = Client().store("s")
-store.list()
-for name in ("write", "fsync", "replace", "unlink"):
-    breaking(name)
-try:
-    store.remember("Our database is Postgres.")
-except DiskUnavailable as error:
-    assert "No space left" in str(error)
-print("finished" if step > 0 else "faulted")
-"""
+def write_with_fault(step, fault):
+    """Supersedes one memory, adds another and appends a source: three files and the journal in one commit."""
+    calls = itertools.count(1)
+
+    def breaking(name):
+        real = getattr(os, name)
+
+        def call(*args, **kwargs):
+            if next(calls) == step:
+                if name == "write":
+                    real(args[0], args[1][: len(args[1]) // 2])
+                if fault == "kill":
+                    os.kill(os.getpid(), signal.SIGKILL)
+                raise OSError(errno.ENOSPC, "No space left on device")
+            return real(*args, **kwargs)
+
+        setattr(os, name, call)
+
+    store = Client().store("s")
+    store.list()
+    for name in ("write", "fsync", "replace", "unlink"):
+        breaking(name)
+    try:
+        store.remember("Our database is Postgres.")
+    except DiskUnavailable as error:
+        assert "No space left" in str(error)
+    os._exit(NO_FAULT if next(calls) <= step else 0)
+
 
 BEFORE = {"Our database is MySQL.": "active"}
 AFTER = {"Our database is MySQL.": "superseded", "Our database is Postgres.": "active"}
@@ -53,8 +56,10 @@ def test_a_commit_is_whole_or_absent_whichever_write_fails(fault, home, tmp_path
     for step in itertools.count(1):
         copy = shutil.copytree(home, tmp_path / f"step-{step}")
         monkeypatch.setenv("AFTERTURN_HOME", str(copy))
-        run = subprocess.run([sys.executable, "-c", WRITER, str(step), fault], capture_output=True, text=True)
-        assert run.returncode in (0, -9), run.stderr
+        writer = multiprocessing.get_context("fork").Process(target=write_with_fault, args=(step, fault))
+        writer.start()
+        writer.join()
+        assert writer.exitcode in (NO_FAULT, -signal.SIGKILL if fault == "kill" else 0), step
 
         store = Client().store("s")
         state = {memory.text: memory.status for memory in store.list(all=True)}
@@ -66,7 +71,7 @@ def test_a_commit_is_whole_or_absent_whichever_write_fails(fault, home, tmp_path
         store.remember("Our region is eu-west.")
         assert store.verify().damage == []
         seen.append(state == AFTER)
-        if "finished" in run.stdout:
+        if writer.exitcode == NO_FAULT:
             break
     assert seen == sorted(seen), "there is one point before which it is undone and after which it stands"
     assert seen.count(False) >= 8

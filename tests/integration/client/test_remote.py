@@ -24,15 +24,15 @@ from afterturn.contracts.skills import Owner
 from afterturn.pipeline.events.envelope import seal
 from afterturn.pipeline.ledger import tokens
 from afterturn.workers.cli.main import main
-from afterturn.workers.web.api.app import create_app
 from tests.inline import drain, user
+from tests.serving import app_for
 from tests.shelving import shelve
 
 
 @pytest.fixture
 def url(client):
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        server = uvicorn.Server(uvicorn.Config(create_app(client), log_config=None))
+        server = uvicorn.Server(uvicorn.Config(app_for(client), log_config=None))
         thread = threading.Thread(target=server.run, args=[[listener]])
         thread.start()
         yield f"http://127.0.0.1:{listener.getsockname()[1]}"

@@ -18,10 +18,10 @@ from afterturn.pipeline.ledger.ledger import Ledger
 from afterturn.pipeline.operations import store_listing
 from afterturn.pipeline.store import sizes
 from afterturn.workers.cli.main import main
-from afterturn.workers.web.api.app import create_app
 from afterturn.workers.web.dashboard import pipeline
 from tests.inline import user
 from tests.rig import until
+from tests.serving import app_for
 
 ORDERS = {
     "name": ["big", "busy", "costly", "failing", "late"],
@@ -54,7 +54,7 @@ def test_every_face_gives_every_order_across_pages(client, monkeypatch):
 
     monkeypatch.setattr(pipeline, "_PAGE_STORES", 2)
     token = tokens.admin_token(client.settings)
-    with TestClient(create_app(client), headers={"Authorization": f"Bearer {token}"}) as browser:
+    with TestClient(app_for(client), headers={"Authorization": f"Bearer {token}"}) as browser:
         browser.post("/sign-in", data={"token": token})
         for sort, expected in ORDERS.items():
             printed = CliRunner().invoke(main, ["stores", "--sort", sort, "--json"]).stdout
@@ -110,7 +110,7 @@ def test_a_page_does_not_wait_for_all_stores_to_be_counted(client, monkeypatch):
     monkeypatch.setattr(sizes, "_STORES_PER_STEP", 1)
     monkeypatch.setattr(pipeline, "_PAGE_STORES", 1)
     assert [(one.store, one.memories) for one in client.list_stores(q="b")] == [("b", 1)]
-    with TestClient(create_app(client)) as browser:
+    with TestClient(app_for(client)) as browser:
         browser.post("/sign-in", data={"token": tokens.admin_token(client.settings)})
         assert "Still counting 2 stores" in browser.get("/stores?sort=size").text
         assert names(client, sort="size") == [*"eabcd"]

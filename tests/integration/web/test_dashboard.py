@@ -12,14 +12,14 @@ from afterturn.pipeline.ledger import tokens
 from afterturn.pipeline.ledger.internal_jobs import internal_job
 from afterturn.pipeline.ledger.ledger import Ledger
 from afterturn.testing import Raw, ScriptedModel
-from afterturn.workers.web.api.app import create_app
 from afterturn.workers.web.dashboard import jobs
 from tests.inline import drain, tell, user
+from tests.serving import app_for
 
 
 @pytest.fixture
 def browser(client):
-    with TestClient(create_app(client)) as browser:
+    with TestClient(app_for(client)) as browser:
         yield browser
 
 

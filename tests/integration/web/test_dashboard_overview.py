@@ -16,13 +16,13 @@ from afterturn.pipeline.ledger import tokens
 from afterturn.pipeline.ledger.control import Pause
 from afterturn.pipeline.ledger.internal_jobs import internal_job
 from afterturn.pipeline.ledger.ledger import Ledger
-from afterturn.workers.web.api.app import create_app
 from tests.inline import drain, user
+from tests.serving import app_for
 
 
 @pytest.fixture
 def browser(client):
-    with TestClient(create_app(client)) as browser:
+    with TestClient(app_for(client)) as browser:
         browser.post("/sign-in", data={"token": tokens.admin_token(client.settings)})
         yield browser
 

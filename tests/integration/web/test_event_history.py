@@ -24,8 +24,8 @@ from afterturn.pipeline.operations.event_history import details
 from afterturn.pipeline.reasoning.reasoners.builtin.reasoner import BuiltinReasoner
 from afterturn.pipeline.stages import runner
 from afterturn.workers.cli.main import main
-from afterturn.workers.web.api.app import create_app
 from tests.inline import assistant, drain, user
+from tests.serving import app_for
 
 TUESDAY, FRIDAY = "2026-03-10T23:30:00Z", "2026-03-13T09:00:00Z"
 
@@ -39,7 +39,7 @@ def events(client):
 def web(client):
     """Pages take a bearer token too."""
     headers = {"Authorization": f"Bearer {tokens.admin_token(client.settings)}"}
-    with TestClient(create_app(client), headers=headers) as web:
+    with TestClient(app_for(client), headers=headers) as web:
         yield web
 
 
