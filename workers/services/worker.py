@@ -6,12 +6,12 @@ import socket
 import threading
 import time
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 
 import structlog
 from celery import signals
 
-from afterturn.contracts.errors import AfterturnError, Unavailable
+from afterturn.contracts.errors import AfterturnError, DatabaseUnavailable, Unavailable
 from afterturn.contracts.jobs import Stage
 from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.ledger.isolation import needs_own_process
@@ -116,7 +116,10 @@ def run_worker(settings: Settings, broker: Broker, node: str, stage: Stage, beat
 def _wait_for_first_batch(settings: Settings, stage: Stage, beat: Callable[[], None]) -> None:
     """A stage that is seldom used starts Celery only then, which spares 12 MB and part of every start."""
     with closing(Ledger(settings)) as ledger:
-        while not any(batch.stage == stage for batch in outstanding(ledger)):
+        while True:
+            with suppress(DatabaseUnavailable):  # The reconciler reports an outage.
+                if any(batch.stage == stage for batch in outstanding(ledger)):
+                    return
             beat()
             time.sleep(_FIRST_BATCH_POLL_SECONDS)
 
