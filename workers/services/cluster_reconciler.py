@@ -27,6 +27,8 @@ from afterturn.workers.services.reconciler import Reconciler
 _HEARTBEAT_SECONDS = 1
 _TIDY_SECONDS = 10
 _RELAYED_AT_ONCE = 200  # Deliveries between two heartbeats.
+_HELD_UP_SECONDS = 7
+"""A heartbeat that is this late counts as an outage. A frozen database blocks its callers without an error."""
 _RECONNECT_SECONDS = 5
 """After an outage every node looks dead. The others get this long to connect again."""
 _AFTERMATH_SECONDS = 30
@@ -45,7 +47,7 @@ class ClusterReconciler(Reconciler):
         self._listener: Listener | None = None
         self._connected_at = math.inf
         self._outage_at = -math.inf
-        self._heartbeat_at = 0.0
+        self._heartbeat_at = -math.inf
         self._tidy_at = 0.0
         self._queued_since: dict[str, float] = {}
         self._standing_back_until: dict[Stage, float] = {}
@@ -80,10 +82,18 @@ class ClusterReconciler(Reconciler):
         self._send_heartbeat()
 
     def _send_heartbeat(self) -> None:
-        if time.monotonic() >= self._heartbeat_at:
+        if time.monotonic() - self._heartbeat_at >= _HEARTBEAT_SECONDS:
             nodes.send_heartbeat(self._database, self._node, self._presence, reconciling=True)
-            self._heartbeat_at = time.monotonic() + _HEARTBEAT_SECONDS
+            self._notice_delay()
+            self._heartbeat_at = time.monotonic()
             metrics.publish(self._settings)
+
+    def _notice_delay(self) -> None:
+        """After this process was held up, blame no node or worker for the time that has passed."""
+        if _HELD_UP_SECONDS < time.monotonic() - self._heartbeat_at < math.inf:
+            self._outage_at = self._connected_at = time.monotonic()
+            self._published.clear()
+            self._queued_since.clear()
 
     def _end_pass(self, woken: bool) -> None:
         super()._end_pass(woken)
@@ -115,15 +125,16 @@ class ClusterReconciler(Reconciler):
     def _own_batches(self) -> list[Batch]:
         """On the way, it takes back the batches that their nodes will not run."""
         batches = outstanding(self._ledger)
-        self._take_back_from_dead([batch for batch in batches if batch.node != self._node])
+        others = {batch.node for batch in batches} - {self._node}
+        # Read after the batches: a node sends a heartbeat before it takes its first.
+        silent = others and others - nodes.reconciling_nodes(self._database)
+        self._notice_delay()
+        if time.monotonic() - self._connected_at >= _RECONNECT_SECONDS:
+            self._take_back_from(silent)
         return self._without_unstarted([batch for batch in batches if batch.node == self._node])
 
-    def _take_back_from_dead(self, batches: list[Batch]) -> None:
-        if not batches or time.monotonic() - self._connected_at < _RECONNECT_SECONDS:
-            return
-        # Read after the batches: a node sends a heartbeat before it takes its first.
-        alive = nodes.reconciling_nodes(self._database)
-        for node in {batch.node for batch in batches} - alive:
+    def _take_back_from(self, dead: set[str]) -> None:
+        for node in dead:
             if taken := take_back(self._ledger, node):
                 log.warning("took back the batches of a node that has stopped", node=node, batches=taken)
 

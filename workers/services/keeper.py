@@ -155,6 +155,8 @@ def _repeat(task: Callable[[], None], seconds: float, share_of_a_core: float) ->
         try:
             task()
             reported = None
+        except DatabaseUnavailable:
+            pass  # The reconciler or the relay reports the outage.
         except (AfterturnError, OSError) as error:
             if reported != (reported := _reason(error)):
                 log.warning("cannot keep the cache", reason=reported)

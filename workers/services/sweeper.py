@@ -215,6 +215,8 @@ def _count_sizes(settings: Settings, stores: Stores) -> None:
     try:
         with open_sizes(settings, stores) as sizes:
             sizes.keep_current()
+    except DatabaseUnavailable:
+        pass  # Other processes report the outage.
     except Exception as error:  # noqa: BLE001 (the sweeper's boundary: a cache must not stop it)
         log.warning("cannot count the stores' sizes", reason=type(error).__name__)
 
@@ -235,6 +237,8 @@ def _keep_queuing_deliveries(settings: Settings) -> None:
                 ledger.reopen_if_outdated()
                 with ledger.replacing_if_damaged():
                     queue_deliveries(ledger, listed)
+        except DatabaseUnavailable:
+            time.sleep(_SHORTEST_SWEEP_SECONDS)  # Other processes report the outage.
         except AfterturnError as error:
             log.warning("cannot queue webhook deliveries", reason=str(error))
             time.sleep(_SHORTEST_SWEEP_SECONDS)

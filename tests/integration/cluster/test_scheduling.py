@@ -90,7 +90,7 @@ def test_a_silent_nodes_batch_is_taken_back_and_its_old_worker_cannot_finish_it(
     first.publish()
     [batch] = first.reconcile()
     [job] = first.ledger.start(batch.id)
-    second.reconcile(after=10)
+    second.reconcile(after=5)
     assert [one.id for one in outstanding(second.ledger)] == [batch.id]
     silence(first)
     second.reconcile()
@@ -98,15 +98,16 @@ def test_a_silent_nodes_batch_is_taken_back_and_its_old_worker_cannot_finish_it(
     assert [(job.state, job.attempts) for job in second.ledger.jobs("true")] == [("waiting", 0)]
 
 
-def test_an_outage_costs_no_attempt_and_makes_no_node_look_dead(pair):
+@pytest.mark.parametrize("outage", ["refusing", "frozen"])
+def test_an_outage_costs_no_attempt_and_makes_no_node_look_dead(pair, outage):
     first, second = pair
     first.publish()
     [batch] = first.reconcile()
     first.ledger.start(batch.id)  # Its worker could not record the end, and has let go of the claim.
     silence(first)
-    for node in pair:
+    for node in pair if outage == "refusing" else ():
         node.reconciler._note_outage(DatabaseUnavailable("it is down"))
-    second.reconcile(after=20)
+    second.reconcile(after=5 if outage == "refusing" else 20)
     assert [one.id for one in outstanding(second.ledger)] == [batch.id]
     first.reconcile()
     assert [(job.state, job.attempts) for job in first.ledger.jobs("true")] == [("waiting", 0)]
@@ -115,8 +116,8 @@ def test_an_outage_costs_no_attempt_and_makes_no_node_look_dead(pair):
 def test_a_batch_that_its_node_does_not_start_goes_to_another(pair):
     first, second = pair
     first.publish()
-    assert first.reconcile() and first.reconcile() and not second.reconcile()
-    assert not first.reconcile(after=20)
+    assert first.reconcile() and not second.reconcile()
+    assert [len(first.reconcile(after=6)) for _ in range(3)] == [1, 1, 0]
     assert second.reconcile(after=0.5)
 
 
