@@ -1,7 +1,7 @@
 # From the repository's root: docker build -f deploy/Dockerfile -t afterturn .
 FROM python:3.11-slim AS build
-# "[embeddings]" adds the local embedder.
-ARG EXTRAS=""
+# "[postgres,embeddings]" adds the local embedder.
+ARG EXTRAS="[postgres]"
 COPY . /source
 RUN python -m venv /opt/afterturn \
     && /opt/afterturn/bin/pip install --no-cache-dir -c /source/deploy/constraints.txt "/source${EXTRAS}"

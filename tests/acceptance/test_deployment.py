@@ -1,4 +1,4 @@
-"""The commands in deploy/, as separate processes, on a Redis with a password and TLS."""
+"""The commands of the systemd units, as separate processes, on the Compose file's Redis with a password and TLS."""
 
 import re
 import shutil
@@ -18,6 +18,7 @@ from tests.serving import bearer, serve
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
 SERVICES = YAML(typ="safe").load(DEPLOY / "compose.yaml")["services"]
+WORKERS = set(re.findall(r"worker@(\w+)", (DEPLOY / "systemd" / "afterturn.target").read_text()))
 PASSWORD = "sesame-4f9c1e"
 
 
@@ -27,6 +28,10 @@ def certificate(folder, name):
     names = [f"/CN={name}", "-addext", "subjectAltName=IP:127.0.0.1"]
     subprocess.run([*words, *names, "-keyout", key, "-out", cert], check=True, capture_output=True)
     return key, cert
+
+
+def command_of(unit):
+    return re.search(r"^ExecStart=\S+ (.*)", (DEPLOY / "systemd" / unit).read_text(), re.M)[1]
 
 
 def filled(text):
@@ -47,7 +52,7 @@ def redis_urls(tmp_path):
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             assert any("Ready to accept" in line for line in server.stdout)
-            url = filled(SERVICES["api"]["environment"]["AFTERTURN_REDIS_URL"])
+            url = filled(SERVICES["node"]["environment"]["AFTERTURN_REDIS_URL"])
             yield (
                 url.replace("@redis:6379", f"@127.0.0.1:{plain}"),
                 f"rediss://:{PASSWORD}@127.0.0.1:{tls}/0?ssl_ca_certs={cert}",
@@ -56,14 +61,14 @@ def redis_urls(tmp_path):
             server.kill()
 
 
-def test_the_compose_files_commands_make_a_pipeline_whose_backup_restores(
+def test_the_systemd_units_commands_make_a_pipeline_whose_backup_restores(
     rig, redis_urls, make_rig, tmp_path
 ):
     rig.environment["AFTERTURN_REDIS_URL"] = redis_urls[0]
-    on_loopback = {"0.0.0.0": "127.0.0.1", "7317": "0"}
-    commands = [service["command"] for name, service in SERVICES.items() if name != "redis"]
+    commands = [command_of("afterturn-api.service").replace("7317", "0")]
+    commands += [command_of("afterturn-worker@.service").replace("%i", name) for name in WORKERS]
     headers = bearer(rig.client)
-    started = [rig.start(*(on_loopback.get(word, word) for word in command)) for command in commands]
+    started = [rig.start(*command.split()) for command in commands]
     with httpx2.Client(base_url=rig.url(), headers=headers, timeout=60, trust_env=False) as api:
         until(lambda: api.get("/readyz").status_code == 200)
         assert api.post("/v1/events", json=turn("I live in Oslo.")).status_code == 202
@@ -107,10 +112,8 @@ def test_a_redis_that_cannot_be_trusted_or_entered_gets_no_work(rig, redis_urls,
     assert PASSWORD not in rig.log.read_text() + rig.run("status")
 
 
-def test_compose_and_systemd_run_every_stage():
-    roles = {"reconciler", *MEMORY_STAGES}
-    assert {name: SERVICES[name]["command"] for name in roles} == {name: ["worker", name] for name in roles}
-    assert set(re.findall(r"worker@(\w+)", (DEPLOY / "systemd" / "afterturn.target").read_text())) == roles
+def test_systemd_runs_every_stage():
+    assert {"reconciler", *MEMORY_STAGES} == WORKERS
 
 
 def test_a_pid_from_another_container_is_not_taken_for_one_of_ours(tmp_path, monkeypatch):

@@ -9,8 +9,8 @@ from ruamel.yaml import YAML
 
 from afterturn.pipeline.home.settings import Settings, load_settings
 from afterturn.workers.cli.processes import up
-from afterturn.workers.web.api.app import create_app
 from tests.manual import ROOT, read
+from tests.serving import app_for
 
 DEPLOY = ROOT / "deploy"
 DOCKERFILE, HAPROXY = read(DEPLOY / "Dockerfile"), read(DEPLOY / "haproxy.cfg")
@@ -51,7 +51,7 @@ def test_the_probes_pass_without_a_token_and_without_workers(client):
     paths = [CONTAINER[f"{kind}Probe"]["httpGet"]["path"] for kind in ("startup", "liveness", "readiness")]
     paths.append(re.search(r"httpchk GET (\S+)", HAPROXY)[1])
     paths.append(re.search(r":7317([^']+)", NODE["healthcheck"]["test"][-1])[1])
-    with TestClient(create_app(client)) as api:
+    with TestClient(app_for(client)) as api:
         assert {path: api.get(path).status_code for path in paths} == dict.fromkeys(paths, 200)
 
 

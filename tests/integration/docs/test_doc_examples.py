@@ -36,8 +36,15 @@ NOT_RUN = {
         "python3 -m venv .venv && .venv/bin/pip install -q -r": "is how CI runs these tests",
     },
     "architecture.md": {"workers/ ": "is a diagram"},
+    "cluster.md": {
+        "pip install": "needs a registry",
+        "export AFTERTURN_": "names servers of the reader's",
+        "afterturn up": "needs those servers; the cluster's chaos test starts nodes",
+        "kubectl": "needs Kubernetes; test_manifests.py checks the files",
+    },
     "concepts.md": {"agent ─▶": "is a diagram"},
     "embeddings.md": {"pip install": "needs a registry"},
+    "pipeline.md": {"hooks ─▶": "is a diagram"},
     "quickstart.md": {"python3 -m venv": "needs a registry"},
     "tracing.md": {
         "export OTEL_": "needs a collector; test_tracing.py runs the page with one",
@@ -45,7 +52,7 @@ NOT_RUN = {
     },
     "runbook.md": {
         "cd deploy": "writes into the checkout, for Docker",
-        "docker compose": "needs Docker; test_deployment.py runs the services' commands",
+        "docker ": "needs Docker; test_manifests.py checks the file",
         "useradd": "changes the system",
         "python3 -m venv /opt": "changes the system, and needs a registry",
         "cp deploy/systemd": "needs systemd",
