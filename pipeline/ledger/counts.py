@@ -139,7 +139,7 @@ def dead_of(ledger: Ledger, deliveries: Sequence[str]) -> list[Job]:
     A job that was discarded before its event was sent again does not count against the new delivery.
     """
     accepted = "SELECT min(created) FROM jobs WHERE stage = 'intake' AND delivery = ?"
-    where = f"(+state = 'dead' OR discarded_at >= ({accepted})) AND {_OF_DELIVERY}"
+    where = f"(+state = 'dead' OR discarded_at >= ({accepted})) AND {_OF_DELIVERY} ORDER BY +number"
     return [job for delivery in deliveries for job in ledger.jobs(where, delivery, delivery)]
 
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from afterturn.contracts.errors import DiskUnavailable
 from afterturn.contracts.jobs import Job
 from afterturn.pipeline.ledger.accepted import accepted_events
-from afterturn.pipeline.ledger.backends.interface import ListParameter
+from afterturn.pipeline.ledger.backends.interface import PER_ROW, ListParameter
 from afterturn.pipeline.ledger.ledger import Ledger
 
 # A unary `+` before a column keeps SQLite from choosing that column's index, where another is far better.
@@ -19,7 +19,7 @@ def latest_intake_jobs(
     """One job for each event, newest first. An event that was sent again has its place by the last time."""
     sent_again = (
         "SELECT 1 FROM jobs AS later INDEXED BY jobs_by_event "
-        "WHERE later.event = jobs.event AND later.stage = 'intake' AND later.number > jobs.number"
+        f"WHERE later.event = jobs.event AND later.stage = 'intake' AND later.number > jobs.number {PER_ROW}"
     )
     where = f"{_IN_STORES} AND +stage = 'intake' AND +event IS NOT NULL AND +turn < ?2 AND NOT EXISTS ({sent_again})"
     return ledger.jobs(f"{where} ORDER BY number DESC LIMIT ?3", _listed(stores), before_turn, limit)
@@ -31,7 +31,7 @@ def unfinished_intake_jobs(ledger: Ledger, stores: Sequence[str] | None) -> list
     for unfinished in ("open = 1", "state = 'dead'"):  # Each has an index of its own.
         where = f"{unfinished} AND {_IN_STORES} AND +stage = 'intake' AND +event IS NOT NULL"
         found += ledger.jobs(where, _listed(stores))
-    return sorted(found, key=lambda job: job.delivery or "")
+    return sorted(found, key=lambda job: (job.delivery or "", job.first))
 
 
 def events_named(

@@ -35,7 +35,7 @@ def unfinished_jobs(ledger: Ledger, store: str) -> list[Job]:
     """Open jobs and dead letters. One query, so that a job that moves from one state to another is not missed."""
     return ledger.jobs(
         "number IN (SELECT number FROM jobs WHERE open = 1 AND store = ?1 "
-        "UNION ALL SELECT number FROM jobs WHERE state = 'dead' AND store = ?1)",
+        "UNION ALL SELECT number FROM jobs WHERE state = 'dead' AND store = ?1) ORDER BY +number",
         store,
     )
 

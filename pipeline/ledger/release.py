@@ -88,14 +88,6 @@ def outstanding(ledger: Ledger) -> list[Batch]:
     ]
 
 
-def own_batches(ledger: Ledger) -> list[Batch]:
-    """Those of the outstanding batches that are this node's."""
-    if not ledger.is_shared:
-        return outstanding(ledger)
-    node = ledger.node
-    return [batch for batch in outstanding(ledger) if batch.node == node]
-
-
 def waiting_stages(ledger: Ledger) -> list[Stage]:
     """The stages that have waiting jobs, in pipeline order."""
     found = {stage for (stage,) in ledger.db.execute(_WAITING_STAGES, (ListParameter(Stage),))}

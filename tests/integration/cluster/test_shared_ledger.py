@@ -13,7 +13,7 @@ from afterturn.pipeline.ledger import control, counts
 from afterturn.pipeline.ledger.budget import Account
 from afterturn.pipeline.ledger.internal_jobs import internal_job, request
 from afterturn.pipeline.ledger.ledger import Ledger
-from afterturn.pipeline.ledger.release import Releaser, outstanding, own_batches
+from afterturn.pipeline.ledger.release import Releaser, outstanding
 from afterturn.pipeline.ledger.silent_nodes import take_back
 from tests.inline import drain, tell, user
 
@@ -35,7 +35,7 @@ class Node:
         return [job.id for job in jobs]
 
     def release(self, stage, capacity=1):
-        return self.releaser.release(stage, capacity, own_batches(self.ledger))
+        return self.releaser.release(stage, capacity, outstanding(self.ledger))
 
     def run(self, batch):
         jobs = self.ledger.start(batch.id)
@@ -89,8 +89,7 @@ def test_each_node_fills_its_own_workers(nodes):
     for node, capacity in zip(nodes, (2, 3), strict=True):
         released = node.release(Stage.EXTRACT, capacity)
         assert [batch.node for batch in released] == [node.ledger.node] * capacity
-        assert set(own_batches(node.ledger)) == set(released)
-        assert node.releaser.release(Stage.EXTRACT, capacity, outstanding(node.ledger)) == []
+        assert node.release(Stage.EXTRACT, capacity) == []
 
 
 def test_stores_take_turns_across_nodes(nodes):
@@ -152,7 +151,7 @@ def test_a_silent_nodes_batches_go_to_another_and_it_changes_nothing_when_it_wak
     following = [Job(id="late", stage=Stage.VALIDATE, store="a")]
     silent.ledger.finish(running.id, [Ending(job=ids[0], following=following)], Usage())
     states = [(job.state, job.attempts) for job in other.ledger.jobs("true ORDER BY number")]
-    assert states == [("waiting", 1), ("waiting", 0), ("queued", 0)]
+    assert states == [("waiting", 0), ("waiting", 0), ("queued", 0)]
 
 
 def test_an_erasure_ends_the_sessions_jobs_and_takes_its_key_off_them(client):

@@ -41,7 +41,7 @@ def write(home):
 
 def dream_jobs(client):
     with closing(Ledger(client.settings)) as ledger:
-        return ledger.jobs("stage = 'dream'")
+        return ledger.jobs("stage = 'dream' ORDER BY number")
 
 
 def test_a_duplicate_gives_its_sources_to_a_persons_words_and_a_second_dream_changes_nothing(
