@@ -5,7 +5,7 @@ from typing import get_args
 
 import click
 
-from afterturn.contracts.jobs import State
+from afterturn.contracts.jobs import Stage, State
 from afterturn.contracts.results import Status
 from afterturn.pipeline.client.client import Client
 from afterturn.pipeline.client.jobs import JobsClient
@@ -85,8 +85,9 @@ def _print_status(result: Status, as_json: bool) -> None:
     if result.jobs:
         say()
         rows = [
-            [stage, *(counts.get(state, 0) for state in get_args(State))]
-            for stage, counts in result.jobs.items()
+            [stage.value, *(counts.get(state, 0) for state in get_args(State))]
+            for stage in Stage
+            if (counts := result.jobs.get(stage))
         ]
         print_table(["jobs", *get_args(State)], rows, "")
     for problem in result.problems:

@@ -125,9 +125,10 @@ def test_without_its_database_a_node_says_so_and_keeps_the_password(tmp_path, mo
         with pytest.raises(DatabaseUnavailable):
             client.status()
         assert api.get("/healthz").status_code == 200
-        answers = [api.get(path) for path in ("/readyz", "/readyz?scope=api", "/metrics", "/v1/status")]
+        answers = [api.get(path) for path in ("/readyz", "/readyz?scope=api", "/metrics", "/v1/status", "/")]
     for answer in answers:
         assert answer.status_code == 503 and "database" in answer.text and "hunter2" not in answer.text
+        assert tmp_path.name not in answer.text
     checks = examine()
     assert [check.name for check in checks if check.state == "broken"] == ["database"]
     assert "hunter2" not in repr(checks)

@@ -5,6 +5,7 @@ import pytest
 from afterturn.contracts.limits import EVENT_BYTES
 from afterturn.pipeline.events.envelope import seal
 from afterturn.pipeline.home.processes import ProcessRegistry
+from afterturn.pipeline.ledger.accepted import accepted_events
 from afterturn.pipeline.ledger.ledger import Ledger
 from tests.inline import assistant, drain, user
 from tests.rig import turn
@@ -45,6 +46,7 @@ def test_an_event_becomes_a_memory_that_can_be_traced_and_erased(api):
     assert api.get(f"{STORE}/verify").json()["damage"] == []
 
 
+@pytest.mark.one_machine  # It damages the outbox's file.
 def test_a_dead_letter_shows_in_its_receipt(api, client):
     receipt = api.post(f"{STORE}/ingest", json={"messages": [user("I live in Oslo.")]}).json()
     path = client.settings.home / "outbox" / receipt["id"]
@@ -63,7 +65,7 @@ def test_a_delivery_is_sealed_again_and_keeps_its_time(api, client):
     secret = "ghp_" + "aB3dE5gH7j" * 4
     forged = {**sealed, "key": "forged", "messages": [user(f"The token is {secret}")]}
     receipt = api.post("/v1/deliveries", json={"backfill": True, "events": [sealed, forged]}).json()
-    first, second = client.outbox.lines(receipt["id"])
+    first, second = accepted_events(client.settings).lines(receipt["id"])
     assert json.loads(first) == sealed and ".backfill." in receipt["id"]
     assert secret.encode() not in second and b"forged" not in second
     assert api.post("/v1/deliveries", json={"events": [sealed, {**sealed, "store": "b"}]}).status_code == 422

@@ -5,6 +5,7 @@ import sqlite3
 from collections.abc import Mapping
 from http import HTTPStatus
 
+import structlog
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
@@ -27,16 +28,26 @@ _STATUS_AND_CODE: dict[type, tuple[int, str]] = {
     errors.AfterturnError: (502, "failed"),
 }
 
+log = structlog.get_logger()
+
 
 def failure(status: int, code: str, message: str, headers: Mapping[str, str] | None = None) -> JSONResponse:
     return JSONResponse({"error": {"code": code, "message": message}}, status, headers)
+
+
+def public_message(error: errors.AfterturnError) -> str:
+    """Without the database no token can be checked, so its address and user's name must stay out of the answer."""
+    if isinstance(error, errors.DatabaseUnavailable):
+        log.warning("a request found the database unavailable", reason=str(error))
+        return "the server's database is unavailable; try again soon, or run `afterturn doctor` on the server"
+    return str(error)
 
 
 def failure_for(error: errors.AfterturnError) -> JSONResponse:
     status, code = next(_STATUS_AND_CODE[kind] for kind in type(error).__mro__ if kind in _STATUS_AND_CODE)
     seconds = error.retry_after if isinstance(error, errors.Unavailable) else None
     headers = {"Retry-After": str(math.ceil(seconds or 1))} if status == 503 else None
-    return failure(status, code, str(error), headers)
+    return failure(status, code, public_message(error), headers)
 
 
 def answer_errors(app: FastAPI) -> None:

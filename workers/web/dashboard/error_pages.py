@@ -8,6 +8,7 @@ from fastapi import FastAPI, Request, Response
 from starlette.exceptions import HTTPException
 
 from afterturn.contracts.errors import AfterturnError
+from afterturn.workers.web.api.errors import public_message
 from afterturn.workers.web.api.threads import check_credentials
 from afterturn.workers.web.dashboard.login_sessions import current_login
 from afterturn.workers.web.dashboard.pages import error_page, status_of
@@ -48,7 +49,7 @@ async def _page_for(request: Request, error: Exception) -> Response:
         page.headers.update(error.headers or {})
         return page
     if isinstance(error, AfterturnError):
-        return error_page(request, status_of(error), str(error))
+        return error_page(request, status_of(error), public_message(error))
     return error_page(
         request, 500, f"The server failed with {type(error).__name__}. Its log has the details."
     )

@@ -20,6 +20,7 @@ from afterturn.pipeline.ledger.tokens import Level
 from afterturn.pipeline.operations.owner_labels import is_from_users, owner_label
 from afterturn.pipeline.reasoning.language.plurals import counted
 from afterturn.pipeline.store.layout import message_key, message_ref
+from afterturn.workers.web.api.errors import public_message
 from afterturn.workers.web.api.parameters import query_names
 from afterturn.workers.web.api.threads import check_credentials, in_turn
 from afterturn.workers.web.dashboard.login_sessions import current_login, matches_secret
@@ -68,7 +69,7 @@ def pages(
                 except RequestValidationError:
                     return error_page(request, 422, "Something in that address or form is not valid.")
                 except AfterturnError as error:
-                    return error_page(request, status_of(error), str(error))
+                    return error_page(request, status_of(error), public_message(error))
 
             return authorize
 
