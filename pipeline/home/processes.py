@@ -46,7 +46,7 @@ class Process:
 
     def frozen_notice(self) -> str:
         where = f" on node {self.node}" if self.node else ""
-        return f"the {self.role} process {self.pid}{where} is frozen: it has stopped sending heartbeats"
+        return f"the {self.role} process {self.pid} is frozen{where}: it has stopped sending heartbeats"
 
 
 class ProcessRegistry:

@@ -33,7 +33,8 @@ def lock_holders(settings: Settings, stores: Stores) -> list[tuple[str, str]]:
     """Each store whose lock is held, with a description of the holder."""
     if database := database_of(settings):
         by_lock = {StoreRows(database, name).lock_name: name for name in stores.names()}
-        return [(by_lock[lock], holder) for lock, holder in database.lock_holders(by_lock).items()]
+        sessions = database.lock_holders(by_lock)
+        return [(by_lock[lock], session.removeprefix("afterturn ")) for lock, session in sessions.items()]
     lock = Layout(Path()).lock  # A layout for each store would cost more than looking at its lock.
     held = ((name, locks.holder(stores.folder.joinpath(name, lock))) for name in stores.names())
     return [(name, f"process {pid}") for name, pid in held if pid is not None]

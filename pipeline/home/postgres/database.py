@@ -257,7 +257,7 @@ def _has_ended(connection: Connection) -> bool:
 
 def _own_name() -> str:
     """How this process appears in `pg_stat_activity`."""
-    return f"afterturn {os.getpid()} on {socket.gethostname()}"
+    return f"afterturn process {os.getpid()} on {socket.gethostname()}"
 
 
 def _lock_key(name: str) -> int:

@@ -67,7 +67,7 @@ def test_a_node_without_workers_reports_those_of_another_until_it_dies(client, o
         os.utime(slots["extract"].path, (0, 0))
         beat(client)
         assert other.status().problems == [
-            f"the extract process {os.getpid()} on node {node.name} is frozen: it has stopped sending heartbeats"
+            f"the extract process {os.getpid()} is frozen on node {node.name}: it has stopped sending heartbeats"
         ]
         assert "frozen: extract" in api.get("/readyz").text
 

@@ -1,5 +1,6 @@
 """Every node lists all stores alike, and fetches as few as it can for that."""
 
+import os
 from unittest.mock import patch
 
 import pytest
@@ -58,7 +59,7 @@ def test_held_locks_and_dreams_show_on_a_node_without_the_store(client, other):
     with store.writing():
         store.layout.keep(held_path(store.layout), b"{}")
         [(name, holder)] = lock_holders(other.settings, other.stores)
-    assert name == "a" and holder.startswith("afterturn ")
+    assert name == "a" and holder.startswith(f"process {os.getpid()} on ")
     assert with_held_dreams(other.settings, other.stores) == ["a"]
     assert with_held_dreams(other.settings, other.stores, "b") == []
     store.layout.keep(held_path(store.layout), None)

@@ -212,6 +212,7 @@ def test_a_token_sees_and_changes_only_its_own_stores(client, web, monkeypatch):
     assert [web.get(path).status_code for path in ("/v1/events", f"/v1/events/{mine}")] == [403, 403]
 
 
+@pytest.mark.one_machine  # Copying a folder makes no store in a cluster.
 def test_a_copy_of_a_store_has_its_events_without_its_jobs(client, events):
     key = say(client, "I like tea.").event
     drain()

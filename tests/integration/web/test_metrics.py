@@ -135,6 +135,7 @@ def test_writers_at_once_add_up(client, home, monkeypatch):
     assert metrics.totals(client.settings)["n"] == 400
 
 
+@pytest.mark.one_machine  # A cluster's totals are not in this file.
 def test_totals_that_are_damaged_locked_or_unwritable_fail_no_job(client, api, home):
     path = home / "measures.json"
     path.write_bytes(b"\xff\0" * 5000)
