@@ -13,5 +13,7 @@ def rebuild_index(store: Store) -> None:
             store.index.rebuild()
     except sqlite3.DatabaseError:
         store.index.discard()  # It is corrupt, so there is nothing that readers could use meanwhile.
+    if origin := store.layout.origin:
+        origin.discard_snapshots()  # They may have been taken of the index that was wrong.
     store.refresh()
     adopt_edits(store)

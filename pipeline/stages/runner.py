@@ -87,11 +87,10 @@ class Runner:
                 self._ledger.reopen_if_outdated()
                 if not (jobs := self._ledger.start(batch)):
                     return None
-                with metrics.measuring(self._settings):
+                with metrics.measuring(self._settings), open_stores.holding_caches():
                     return self._run(batch, jobs)
             finally:
                 claim.path.unlink(missing_ok=True)
-                open_stores.release_caches()
 
     def _run(self, batch: str, jobs: list[Job]) -> BatchReport:
         stage, started = jobs[0].stage, time.monotonic()

@@ -3,8 +3,8 @@
 There is one limit for the process, however many threads and clients it has. A store is used by one thread at a
 time: it belongs to the thread that asked for it, until the `borrowing` block in which it asked ends.
 
-In a cluster, a store's cache is also held against eviction while it is in use: until that block ends, or until
-the thread calls `release_caches`.
+In a cluster, a store's cache is also held against eviction while it is in use: until the `holding_caches` block in
+which it was asked for ends or, if there was none, for as long as it stays open.
 """
 
 import os
@@ -13,6 +13,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 
 from afterturn.pipeline.store.store import Store
@@ -31,13 +32,8 @@ class _Kept:
     store: Store
     thread: int | None
     """The thread that may be using it. None while it is free for any."""
-    in_use: bool = False
-    """Whether it holds its cache. Never on one machine."""
-
-    def release_cache(self) -> None:
-        if origin := self.store.layout.origin:
-            origin.release()
-            self.in_use = False
+    holds: int = 0
+    """How many uses of its cache have not ended. Always 0 on one machine."""
 
 
 class _Borrowed(threading.local):
@@ -50,6 +46,8 @@ _guard = threading.RLock()
 _kept: dict[_Kept, None] = {}
 """The least recently used first."""
 _borrowed = _Borrowed()
+# Not by thread, since a request's dependencies and its route may each run on another.
+_held: ContextVar[list[_Kept] | None] = ContextVar("held caches", default=None)
 _inherited: list[_Kept] = []
 _closer: threading.Thread | None = None
 
@@ -70,22 +68,29 @@ def borrowing() -> Iterator[None]:
         return
     borrowed = _borrowed.stores = []
     try:
-        yield
+        with holding_caches():
+            yield
     finally:
         _borrowed.stores = None
         with _guard:
             for kept in borrowed:
-                kept.release_cache()
                 kept.thread = None
 
 
-def release_caches() -> None:
-    """For a thread that keeps its stores: it has finished with them until it asks for them again."""
-    thread = threading.get_ident()
-    with _guard:
-        for kept in list(_kept):
-            if kept.in_use and kept.thread == thread:
-                kept.release_cache()
+@contextmanager
+def holding_caches() -> Iterator[None]:
+    """Around one piece of work. The caches of the stores that it asks for may be evicted after it."""
+    held: list[_Kept] = []
+    before = _held.set(held)
+    try:
+        yield
+    finally:
+        _held.reset(before)
+        with _guard:
+            for kept in held:
+                kept.holds -= 1
+                if not kept.holds and (origin := kept.store.layout.origin):
+                    origin.release()
 
 
 def get(group: object, name: str, make: Callable[[], Store], per_thread: int) -> Store:
@@ -101,7 +106,9 @@ def get(group: object, name: str, make: Callable[[], Store], per_thread: int) ->
         _kept.pop(found, None)
         _kept[found] = None
         if origin := found.store.layout.origin:
-            found.in_use = True
+            found.holds += 1
+            if (held := _held.get()) is not None:
+                held.append(found)
             _start_closer()
         own = [kept for kept in list(_kept) if kept.thread == thread and kept.group is group]
         unused = own[:-per_thread]
@@ -150,7 +157,7 @@ def _close_dropped_now() -> bool:
     """False if no cache is kept open."""
     caches = [kept for kept in list(_kept) if kept.store.layout.origin]
     for kept in caches:
-        if not kept.in_use and kept.store.index.is_replaced():
+        if not kept.holds and kept.store.index.is_replaced():
             _kept.pop(kept, None)  # Its vectors are closed once nothing refers to it.
             kept.store.index.close()
     return bool(caches)

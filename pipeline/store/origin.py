@@ -74,5 +74,8 @@ class Origin(Protocol):
     def drop(self) -> None:
         """Remove the folder. Its next use fills it again."""
 
+    def discard_snapshots(self) -> None:
+        """Delete the copies of the index and the vectors from which other nodes start."""
+
     def delete(self) -> None:
         """Delete the store. Only a shadow store ever is."""

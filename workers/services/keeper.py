@@ -32,7 +32,7 @@ _ERASURE_POLL_SECONDS = 0.25
 _FULL_CHECK_SECONDS = 60  # For what is not announced, such as a database that was restored from a dump.
 _MIRROR_POLL_SECONDS = 1
 _UPKEEP_SECONDS = 2
-_SHARE_OF_A_CORE = 0.05  # A task that has more to do than this allows runs less often.
+_SHARE_OF_A_CORE = 0.02  # A task that has more to do than this allows runs less often.
 
 log = structlog.get_logger()
 
@@ -57,6 +57,8 @@ class Keeper:
         """By store, its state and the hosts' copies when those were last made."""
         self._mirroring = threading.Lock()
         self._reached_at = time.monotonic()
+        self._logged: dict[tuple[str, str], str] = {}
+        """By message and store, the reason for a failure that has not ended."""
 
     def run(self, beat: Callable[[], None]) -> None:
         """Returns if a thread dies; the supervisor then starts a new keeper."""
@@ -86,7 +88,7 @@ class Keeper:
             names.update(rewrites.stores_after(self._database, self._cleared))
         failed = set(names)
         for name in sorted(names):
-            with _logging_failure("cannot drop a void cache", name):
+            with self._logging_failure("cannot drop a void cache", name):
                 if self._cache.drop_if_void(name):
                     log.info("dropped a void cache", store=name)
                 with self._mirroring:
@@ -106,7 +108,7 @@ class Keeper:
         names = mirror.mirrored_stores(self._home)
         try:
             for name in names:
-                with _logging_failure("cannot update the copies of skills", name):
+                with self._logging_failure("cannot update the copies of skills", name):
                     self._update_mirror(name)
         except DatabaseUnavailable:
             # By now an erasure no longer waits for this node.
@@ -132,20 +134,23 @@ class Keeper:
 
     def upload_snapshots(self) -> None:
         for name, kind in self._cache.due_for_snapshot():
-            with _logging_failure("cannot upload a snapshot", name):
+            with self._logging_failure("cannot upload a snapshot", name):
                 if self._cache.upload_snapshot(name, kind):
                     log.info("uploaded a snapshot", store=name, kind=kind.name)
 
-
-@contextmanager
-def _logging_failure(message: str, store: str) -> Iterator[None]:
-    """So that no store stops another. An outage stops all."""
-    try:
-        yield
-    except DatabaseUnavailable:
-        raise
-    except (AfterturnError, OSError, sqlite3.DatabaseError) as error:
-        log.warning(message, store=store, reason=_reason(error))
+    @contextmanager
+    def _logging_failure(self, message: str, store: str) -> Iterator[None]:
+        """So that no store stops another. An outage stops all."""
+        try:
+            yield
+        except DatabaseUnavailable:
+            raise
+        except (AfterturnError, OSError, sqlite3.DatabaseError) as error:
+            if self._logged.get((message, store)) != (reason := _reason(error)):
+                self._logged[message, store] = reason
+                log.warning(message, store=store, reason=reason)
+        else:
+            self._logged.pop((message, store), None)
 
 
 def _repeat(task: Callable[[], None], seconds: float, share_of_a_core: float) -> None:

@@ -116,7 +116,8 @@ def _check_each(stores: Stores, names: list[str], *checks: Callable[[Stores, str
     for name in names:
         for check in checks:
             try:
-                check(stores, name)
+                with open_stores.holding_caches():
+                    check(stores, name)
             except DatabaseUnavailable:
                 return  # Other processes report the outage, and every store would wait for it in turn.
             except Exception as error:  # noqa: BLE001 (the sweeper's boundary: no store may stop another)
@@ -124,8 +125,6 @@ def _check_each(stores: Stores, names: list[str], *checks: Callable[[Stores, str
                     str(error) if isinstance(error, AfterturnError) else f"unexpected {type(error).__name__}"
                 )
                 log.warning("cannot sweep", store=name, reason=reason)
-            finally:
-                open_stores.release_caches()
 
 
 def _adopt_edits(stores: Stores, name: str) -> None:
@@ -161,7 +160,6 @@ def _keep_sweeping(settings: Settings) -> None:
         sweep(stores, _trim_logs)
         request_quiet_dreams(settings, stores)
         _count_sizes(settings, stores)
-        open_stores.release_caches()
         check_journals(settings, stores)
         affordable = (time.thread_time() - spent) / _SHARE_OF_A_CORE
         pause = max(
@@ -213,7 +211,7 @@ def apply_due_retention(settings: Settings, stores: Stores) -> list[str]:
 
 def _count_sizes(settings: Settings, stores: Stores) -> None:
     try:
-        with open_sizes(settings, stores) as sizes:
+        with open_stores.holding_caches(), open_sizes(settings, stores) as sizes:
             sizes.keep_current()
     except DatabaseUnavailable:
         pass  # Other processes report the outage.

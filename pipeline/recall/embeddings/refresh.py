@@ -88,7 +88,8 @@ class Rounds:
             return False
         seen.due = time.monotonic()
         try:
-            done = self._step(name, offset)
+            with open_stores.holding_caches():
+                done = self._step(name, offset)
         except Exception as error:  # noqa: BLE001 (the sweeper's boundary: no store may stop another)
             reason = str(error) if isinstance(error, AfterturnError) else f"unexpected {type(error).__name__}"
             pause = error.retry_after if isinstance(error, Unavailable) else None
@@ -97,8 +98,6 @@ class Rounds:
             if not fault or fault.reason != reason:
                 log.warning("cannot embed", store=name, reason=reason)
             return False
-        finally:
-            open_stores.release_caches()
         self._report.faults.pop(name, None)
         return not done
 

@@ -206,6 +206,9 @@ class Cache:
         whole_stores.upload(self.rows, self._locked_at, Layout(root), paths)
         self.catch_up()
 
+    def discard_snapshots(self) -> None:
+        snapshots.discard(self.rows)
+
     def delete(self) -> None:
         self.rows.delete()
         self.drop()

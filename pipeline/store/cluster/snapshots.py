@@ -94,6 +94,10 @@ def install(rows: StoreRows, layout: Layout) -> None:
             path.unlink(missing_ok=True)  # A damaged snapshot only costs the time to do without it.
 
 
+def discard(rows: StoreRows) -> None:
+    rows.database.query("DELETE FROM snapshots WHERE store = %s", (rows.name,))
+
+
 def _parts(rows: StoreRows, kind: Kind) -> Iterator[bytes]:
     sql = "SELECT data FROM snapshots WHERE store = %s AND kind = %s AND part = %s"
     for part in itertools.count():

@@ -8,7 +8,7 @@ from afterturn.contracts.errors import Conflict
 from afterturn.pipeline.home.disk import write_file
 from afterturn.pipeline.home.ids import random_id
 from afterturn.pipeline.store import journal
-from afterturn.pipeline.store.cluster import folder
+from afterturn.pipeline.store.cluster import folder, rewrites
 from afterturn.pipeline.store.cluster.rows import State, StoreRows
 from afterturn.pipeline.store.layout import Layout
 
@@ -27,8 +27,8 @@ def upload(rows: StoreRows, expected: State | None, source: Layout, paths: Itera
         database.lock_for_transaction(rows.lock_name)
         if rows.state() != expected:
             raise Conflict(f"another node changed store {rows.name} meanwhile; try again")
-        rows.delete_derived()
         rows.delete()
+        rows.delete_derived()
         database.query(
             "INSERT INTO stores (name, generation, version, head, head_hash) VALUES (%s, %s, 1, %s, %s)",
             (rows.name, random_id(16), *((last.number, last.hash) if last else (0, journal.ORIGIN))),
@@ -47,6 +47,8 @@ def upload(rows: StoreRows, expected: State | None, source: Layout, paths: Itera
             for path in paths:
                 if path not in _NOT_IN_FILES and not path.startswith(_HISTORY):
                     copy.write_row((rows.name, path, 0, 1, (source.root / path).read_bytes()))
+        if expected:
+            rewrites.announce(database, rows.name)
 
 
 def download(rows: StoreRows, root: Path) -> None:

@@ -8,6 +8,7 @@ from contextlib import closing, contextmanager
 from unittest.mock import Mock
 
 import pytest
+from fastapi.testclient import TestClient
 
 from afterturn import Client
 from afterturn.contracts.errors import Conflict, DatabaseUnavailable
@@ -15,6 +16,7 @@ from afterturn.pipeline.home.nodes import send_heartbeat
 from afterturn.pipeline.home.postgres import database_of
 from afterturn.pipeline.home.processes import ProcessRegistry
 from afterturn.pipeline.hosts.bridge import Bridge
+from afterturn.pipeline.ledger import tokens
 from afterturn.pipeline.operations.erasure import erase
 from afterturn.pipeline.recall.embeddings.backlog import embed_backlog
 from afterturn.pipeline.store import open_stores
@@ -22,8 +24,9 @@ from afterturn.pipeline.store.cluster import snapshots
 from afterturn.pipeline.store.cluster.node_cache import NodeCache
 from afterturn.pipeline.store.cluster.rows import StoreRows
 from afterturn.workers.services.keeper import Keeper
+from afterturn.workers.web.api.app import create_app
 from tests.embedder import ScriptedEmbedder
-from tests.inline import texts
+from tests.inline import tell, texts
 
 pytestmark = pytest.mark.postgres
 
@@ -259,3 +262,15 @@ def test_a_hosts_skills_follow_another_nodes_changes_and_erasures(client, other,
     with repeating(keeper.clear_erased):
         other.store().erase(everything=True)
         assert os.listdir(folder) == []
+
+
+def test_a_store_may_be_evicted_once_its_job_or_page_is_done(client, other):
+    tell(client.store("job"), "Our region is Frankfurt.")
+    for name in ("page", "last"):
+        other.store(name).remember("Our region is Dublin.")
+    headers = {"Authorization": f"Bearer {tokens.create(client.settings, ['page'], 'read').token}"}
+    with TestClient(create_app(client), headers=headers) as http:
+        assert "Dublin" in http.get("/v1/stores/page/memories").text
+        texts(client.store("last"))
+        keeper_of(client, cache_megabytes=0.001).evict()
+    assert client.stores.cached_names() == ["last"]

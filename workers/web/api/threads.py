@@ -23,6 +23,7 @@ from afterturn.contracts.errors import Unavailable
 from afterturn.contracts.http import WAIT_SECONDS
 from afterturn.pipeline.home.paths import store_name
 from afterturn.pipeline.home.settings import Settings
+from afterturn.pipeline.store import open_stores
 from afterturn.workers.web.api.pacing import Pacer
 
 T = TypeVar("T")
@@ -117,7 +118,8 @@ def in_turn(route: APIRoute, handle: _Handler, work: Work | None) -> _Handler:
         else:
             turn = _pools().routes.turn(route.endpoint, _ROUTE_AT_ONCE)
         async with turn:
-            return await handle(request)
+            with open_stores.holding_caches():
+                return await handle(request)
 
     return handle_in_turn
 
