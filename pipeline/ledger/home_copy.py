@@ -3,6 +3,7 @@
 import itertools
 from collections import Counter
 from collections.abc import Iterable, Iterator, Set
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from afterturn.pipeline.events.outbox import Outbox, parse_delivery_name
@@ -19,6 +20,14 @@ _TOTALS = {
     "pruned": (("store", "stage", "state"), ("jobs",)),
 }
 """The tables whose rows are added up: the columns of the key, and those to add."""
+
+
+@contextmanager
+def long_transaction(database: "Database") -> Iterator[None]:
+    """Between two of its statements a large home is read, which may take longer than a session may be silent."""
+    with database.transaction():
+        database.query("SET LOCAL idle_in_transaction_session_timeout = '10min'")
+        yield
 
 
 def claim(database: "Database", kind: str, keys: Iterable[str]) -> set[str]:

@@ -17,6 +17,7 @@ from afterturn.pipeline.home.disk import writing_to
 from afterturn.pipeline.home.postgres import database_of
 from afterturn.pipeline.home.processes import ProcessRegistry
 from afterturn.pipeline.home.settings import Settings
+from afterturn.pipeline.ledger.home_copy import long_transaction
 from afterturn.pipeline.operations.unmigrated import unmigrated_stores
 from afterturn.pipeline.portability.migration import access, stores, work
 from afterturn.pipeline.portability.scratch import clear_abandoned
@@ -37,7 +38,7 @@ def migrate_home(settings: Settings) -> Migrated:
         warnings = [warning for store in planned for warning in stores.copy_store(store)]
         unchanged = {store.rows.name for store in planned if stores.is_unchanged(store)}
         deliveries = work.pending_deliveries(home)
-        with database.transaction():
+        with long_transaction(database):
             result = work.copy_work(settings, database, old, deliveries, unchanged)
             tokens, webhooks = (
                 access.copy_tokens(settings, database),

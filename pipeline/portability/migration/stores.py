@@ -14,7 +14,7 @@ from afterturn.contracts.migration import MigratedStore, StoreOutcome
 from afterturn.pipeline.home.disk import read_file, sync
 from afterturn.pipeline.home.paths import SHADOW, store_name
 from afterturn.pipeline.home.settings import Settings
-from afterturn.pipeline.ledger.home_copy import delete_shadow_jobs
+from afterturn.pipeline.ledger.home_copy import delete_shadow_jobs, long_transaction
 from afterturn.pipeline.operations.verify import verify
 from afterturn.pipeline.portability.contents import is_excluded, is_storable, walk
 from afterturn.pipeline.store import journal
@@ -80,7 +80,7 @@ def copy_store(planned: PlannedStore) -> list[str]:
     warnings += _differing_settings(planned) if planned.found else []
     if planned.outcome == "present":
         return warnings
-    with rows.database.transaction():
+    with long_transaction(rows.database):
         _upload(rows, planned.found, layout)
         shadow = StoreRows(rows.database, rows.name + SHADOW)
         delete_shadow_jobs(rows.database, shadow.name)  # The shadow of a shorter copy has gone with it.
