@@ -44,6 +44,7 @@ NOT_RUN = {
     },
     "concepts.md": {"agent ─▶": "is a diagram"},
     "embeddings.md": {"pip install": "needs a registry"},
+    "migrating.md": {"": "needs a database and several homes; the tests of the cluster migrate and restore"},
     "pipeline.md": {"hooks ─▶": "is a diagram"},
     "quickstart.md": {"python3 -m venv": "needs a registry"},
     "tracing.md": {
