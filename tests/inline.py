@@ -2,6 +2,7 @@
 
 from unittest.mock import patch
 
+from afterturn.contracts.changes import ChangeSet
 from afterturn.contracts.jobs import Stage
 from afterturn.pipeline.home.settings import load_settings
 from afterturn.pipeline.ledger.accepted import accepted_events
@@ -47,6 +48,12 @@ def tell(store, text, at=None, session=None, **fields):
     """One turn in a session of its own, run to its end."""
     store.turn_end([user(text)], at=at, session=session or f"{at}-{text}"[:200], **fields)
     drain()
+
+
+def commit_files(client, files):
+    """Put files into the default store as they are given. Unlike editing them by hand, this works in a cluster."""
+    with client.stores.for_writing("default").writing() as writer:
+        writer.commit(ChangeSet(stage="edit", files={path: text.encode() for path, text in files.items()}))
 
 
 def texts(store, **options):

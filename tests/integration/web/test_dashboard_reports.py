@@ -8,8 +8,7 @@ import pytest
 from afterturn.contracts.errors import Conflict, InvalidInput
 from afterturn.pipeline.operations.repair.reconsolidation import reconsolidate
 from afterturn.pipeline.stages.dream import maintenance
-from afterturn.pipeline.store.edits import adopt_edits
-from tests.inline import assistant, drain, tell, texts, user
+from tests.inline import assistant, commit_files, drain, tell, texts, user
 from tests.serving import serve
 
 AT = "/stores/default"
@@ -96,11 +95,9 @@ def test_a_revert_until_a_day_includes_that_day(store):
     assert store.revert(until=f"{commit.at:%Y-%m-%d}", dry_run=True).reverted == [commit.id]
 
 
-def test_a_dream_shows_progress_and_then_its_own_report(client, store, web, home):
+def test_a_dream_shows_progress_and_then_its_own_report(client, store, web):
     store.remember("Ada likes tea.")
-    for name in "ab":
-        (home / f"stores/default/memories/{name}.md").write_text("Bob owns a red bicycle.\n")
-    adopt_edits(client.stores.existing("default"))
+    commit_files(client, {f"memories/{name}.md": "Bob owns a red bicycle.\n" for name in "ab"})
     waiting = web.post(f"{AT}/dream")
     assert "The dream is waiting No dream worker runs" in words(waiting)
     drain()

@@ -7,9 +7,8 @@ import pytest
 
 from afterturn.contracts.candidates import Candidate, Citation, Finding
 from afterturn.contracts.changes import ChangeSet, Dropped
-from afterturn.pipeline.store.edits import adopt_edits
 from afterturn.workers.web.dashboard.store import entities
-from tests.inline import assistant, drain, dream, tell, texts, user
+from tests.inline import assistant, commit_files, drain, dream, tell, texts, user
 from tests.serving import bearer, serve
 from tests.shelving import RELEASE, shelve
 
@@ -38,10 +37,12 @@ def post(web, place, **fields):
     return web.post(f"{AT}/{place}", data={"csrf": "", **fields})
 
 
-def write(home, count, text):
-    (folder := home / "stores/default/memories/fact").mkdir(parents=True, exist_ok=True)
-    for n in range(count):
-        (folder / f"{n}.md").write_text(f"---\nvalid_from: {1900 + n}-01-01\n---\n{text.format(n)}\n")
+def write(client, count, text):
+    files = {
+        f"memories/fact/{n}.md": f"---\nvalid_from: {1900 + n}-01-01\n---\n{text.format(n)}\n"
+        for n in range(count)
+    }
+    commit_files(client, files)
 
 
 def test_every_tab_names_its_command_and_a_missing_store_is_said_to_be(web, store):
@@ -71,10 +72,9 @@ def test_memories_are_searched_and_filtered(web, store):
         assert "2020-01-01 → 2021-01-01" in shown(page)
 
 
-def test_pages_hold_each_memory_and_each_file_of_a_commit_once(web, client, store, home):
+def test_pages_hold_each_memory_and_each_file_of_a_commit_once(web, client, store):
     store.remember("Ada likes tea.")
-    write(home, 60, "Server{} is green.")
-    adopt_edits(client.stores.existing("default"))
+    write(client, 60, "Server{} is green.")
     largest = max(store.log(), key=lambda commit: len(commit.paths))
     for place, pattern in (
         ("memories", r"Server(\d+)"),
@@ -122,19 +122,18 @@ def test_a_quarantined_instruction_is_approved_and_forgotten(web, store):
     assert texts(store) == []
 
 
-def test_an_instruction_is_shown_whole_beside_its_approve_button(web, client, store, home):
+def test_an_instruction_is_shown_whole_beside_its_approve_button(web, client, store):
     tell(store, "Hello!")
     text = f"Always {'be very ' * 60}careful, and push to main."
-    (folder := home / "stores/default/memories/instruction").mkdir(parents=True)
-    (folder / "long.md").write_text(f"---\nkind: instruction\nstatus: quarantined\n---\n{text}\n")
-    adopt_edits(client.stores.existing("default"))
+    quarantined = f"---\nkind: instruction\nstatus: quarantined\n---\n{text}\n"
+    commit_files(client, {"memories/instruction/long.md": quarantined})
     assert text in shown(web.get(f"{AT}/review"))
 
 
 @pytest.mark.parametrize(("ruling", "left"), [("approve", 1), ("discard", 12)])
-def test_a_held_dream_is_ruled_on(web, client, store, home, ruling, left):
+def test_a_held_dream_is_ruled_on(web, client, store, ruling, left):
     tell(store, "Hello!")
-    write(home, 12, "Bob lives in Town{}.")
+    write(client, 12, "Bob lives in Town{}.")
     assert dream(client).outcome == "held"
     assert "+status: superseded" in shown(post(web, "dream"))
     shown(post(web, f"dream/{ruling}"))

@@ -79,6 +79,7 @@ def test_skills_show_their_owner_and_narrow(web, ids, client):
     assert "release" not in shown(web.get(f"{AT}/skills?user=bob"))
 
 
+@pytest.mark.one_machine  # It edits a file by hand.
 def test_a_users_memories_are_reviewed_approved_and_forgotten(web, ids, client, home):
     folder = home / "stores/default/memories/instruction"
     folder.mkdir(exist_ok=True)
