@@ -33,10 +33,10 @@ def live(options):
                 node.call("POST", "/v1/events", event)
             node.rig.client.wait(PATIENCE_SECONDS)
 
-        yield from _per_event(options, node, server, events, send)
         before = _used(node, server)
         time.sleep(_IDLE_SECONDS)
         yield f"an idle node, each second: {_usage(_used(node, server) - before, _IDLE_SECONDS)}"
+        yield from _per_event(options, node, server, events, send)
 
 
 def backlog(options):

@@ -33,6 +33,7 @@ SETTINGS = {
     "AFTERTURN_MAX_ATTEMPTS": "50",
     "AFTERTURN_RETRY_SECONDS": "0.02",
     "AFTERTURN_MODEL_CONCURRENCY": "3",
+    "AFTERTURN_WORKER_NICE": "0",  # Or other tests on the same cores would starve the workers.
 }
 _NODES = 3
 _WAVES_BEHIND = 12
@@ -69,8 +70,7 @@ def disturb(options, faults, sender, progress, landed):
             )
         # Were the waves to run ahead, evolve and dream would wait for them until the faults were over.
         progress.reaches(lambda: progress.backlog() <= backlog)
-        faults.inflict(name)
-        landed[name] += 1
+        landed[faults.inflict(name)] += 1
     while sender.waves:
         sender.finish_wave()
     faults.wait_until_over()

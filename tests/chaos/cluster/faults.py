@@ -64,10 +64,15 @@ class Faults:
         return names[:count]
 
     def inflict(self, name):
+        """Returns the name of the fault that it turned out to be."""
         for fault in self._under_way:
             if fault.done():
                 fault.result()
-        self.kinds[name][1]()
+        try:
+            self.kinds[name][1]()
+        except psutil.NoSuchProcess:  # The trapped writer's supervisor, or the end of its node, was quicker.
+            return "writer killed in a commit"
+        return name
 
     def wait_until_over(self):
         for fault in self._under_way:
@@ -146,7 +151,8 @@ class Faults:
         """As when a virtual machine is suspended. Other nodes take over the very batch that it is committing."""
         self._wait_for_spare_node()
         writer, store, step = self._catch_writer("node")
-        node = next(node for node in self._nodes if writer in node.processes())
+        if not (node := next((node for node in self._nodes if writer in node.processes()), None)):
+            raise psutil.NoSuchProcess(writer.pid)
         self._progress.reaches(lambda: node not in self._disturbed)  # It may only just have started.
         self._disturbed.add(node)
         node.signal(signal.SIGSTOP)
@@ -176,7 +182,7 @@ class Faults:
         pid, stage, store = caught
         self.seen[f"commits of {stage} were interrupted"] += 1
         writer = psutil.Process(pid)
-        self._progress.reaches(lambda: writer.status() == psutil.STATUS_STOPPED)
+        self._progress.reaches(lambda: writer.status() in (psutil.STATUS_STOPPED, psutil.STATUS_ZOMBIE))
         return writer, store, step
 
     def _wait_until_overtaken(self, store, step, seconds):
