@@ -7,9 +7,10 @@ With no name, all are run. A missed target is printed as such; only wrong or los
 
 import argparse
 import os
+import signal
 from pathlib import Path
 
-from tests.benchmarks.cluster import beside_disk, cost, empty_node, scaling, takeover
+from tests.benchmarks.cluster import beside_disk, cost, empty_node, releases, scaling, takeover
 
 ON_EVENTS = {
     "drain": beside_disk.drain,
@@ -20,6 +21,7 @@ ON_EVENTS = {
 BENCHMARKS = {
     "takeover": takeover.takeover,
     "scaling": scaling.scaling,
+    "releases": releases.releases,
     "empty-node": empty_node.empty_node,
     **ON_EVENTS,
 }
@@ -48,6 +50,7 @@ def main():
             parser.error(f"there is no benchmark named {name}")
         if name in ON_EVENTS and not (options.events and options.events.is_file()):
             parser.error(f"{name} needs --events, with the path of a file")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that its servers are ended too.
     for variable in [variable for variable in os.environ if variable.startswith("AFTERTURN_")]:
         del os.environ[variable]
     for name in names:

@@ -27,8 +27,10 @@ _AIM_SECONDS = 1
 """After this long, a trap takes a commit of any stage."""
 _WRITER_FROZEN_SECONDS = SILENT_SECONDS + 2
 """Past the end of its session, and short of the 15 s after which its supervisor would kill it."""
-_NODE_FROZEN_SECONDS = 30
-"""Well past the time at which other nodes take its work."""
+_NODE_FROZEN_SECONDS = 20
+"""Past the time at which other nodes take its work."""
+_REDO_SECONDS = 90
+"""Another node is sure to make a commit that was only planned, but may be slow on a busy machine."""
 
 
 class Faults:
@@ -158,7 +160,9 @@ class Faults:
         node.signal(signal.SIGSTOP)
 
         def wake():
-            self._wait_until_overtaken(store, step, _NODE_FROZEN_SECONDS)
+            self._wait_until_overtaken(
+                store, step, _REDO_SECONDS if step == PLANNED else _NODE_FROZEN_SECONDS
+            )
             # The writer has a start on its supervisor, which may kill it for its long silence.
             with suppress(psutil.NoSuchProcess):
                 writer.resume()
