@@ -133,6 +133,8 @@ def forget(group: object) -> None:
         for kept in list(_kept):
             if kept.group is group:
                 _kept.pop(kept, None)
+                if kept.store.layout.origin:  # Nothing would close it if its cache were dropped.
+                    kept.store.index.close_after_use()
 
 
 def _start_closer() -> None:

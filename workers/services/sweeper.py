@@ -19,7 +19,6 @@ import structlog
 
 from afterturn.contracts.errors import AfterturnError, DatabaseUnavailable
 from afterturn.contracts.retention import Retention
-from afterturn.pipeline.home import metrics
 from afterturn.pipeline.home.disk import read_file, replace_file
 from afterturn.pipeline.home.ids import content_hash
 from afterturn.pipeline.home.postgres import database_of
@@ -52,7 +51,6 @@ _SHARE_OF_A_CORE = 0.002  # Between those bounds, sweeps are spaced to use this 
 _RETENTION_SHARE_OF_A_CORE = 0.05  # While old conversations are ingested, retention is due all the time.
 _WEBHOOK_POLL_SECONDS = 0.5  # About the longest delay between a commit and its webhook's job.
 _EMBEDDING_POLL_SECONDS = 0.05  # Short, because `wait` also waits for vectors.
-_METRICS_SECONDS = 1  # A node that is lost takes at most this much of its counts with it.
 _KEEP_ALL = Retention()
 
 log = structlog.get_logger()
@@ -65,8 +63,6 @@ def run_sweeper(settings: Settings, beat: Callable[[], None]) -> None:
         partial(_keep_queuing_deliveries, settings),
         partial(_keep_applying_retention, settings),
     ]
-    if settings.database_url:
-        tasks.append(partial(_keep_publishing_metrics, settings))
     if choice := choose_embedder(settings):
         tasks.append(partial(_keep_embedding, settings, choice))
     else:
@@ -217,13 +213,6 @@ def _count_sizes(settings: Settings, stores: Stores) -> None:
         pass  # Other processes report the outage.
     except Exception as error:  # noqa: BLE001 (the sweeper's boundary: a cache must not stop it)
         log.warning("cannot count the stores' sizes", reason=type(error).__name__)
-
-
-def _keep_publishing_metrics(settings: Settings) -> None:
-    while True:
-        time.sleep(_METRICS_SECONDS)
-        with suppress(DatabaseUnavailable):
-            metrics.publish(settings)
 
 
 def _keep_queuing_deliveries(settings: Settings) -> None:
