@@ -1,10 +1,12 @@
 import os
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
 from afterturn.contracts.errors import DatabaseUnavailable, InvalidInput, StoreDamaged
+from afterturn.pipeline.home.postgres import schema
 from afterturn.pipeline.home.postgres.database import Database, shared_handle
 
 OTHER_SESSIONS = "FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()"
@@ -87,3 +89,8 @@ def test_errors_do_not_quote_the_password(url, error, tmp_path):
     with pytest.raises(error) as raised:
         Database(url.format(folder=tmp_path), 1).query("SELECT 1")
     assert "hunter2" not in str(raised.value)
+
+
+def test_each_migration_has_a_number_of_its_own(database):
+    scripts = [*Path(schema.__file__).with_name("migrations").iterdir()]
+    assert database.query("SELECT count(*), max(number) FROM migrations") == [(len(scripts), len(scripts))]
