@@ -59,8 +59,8 @@ class ClusterReconciler(Reconciler):
         deadline = time.monotonic() + seconds
         try:
             while self._listener and not self._listener.was_woken():
-                left = max(deadline - time.monotonic(), 0)
-                if select.select([pipe, self._listener], [], [], left)[0] != [self._listener]:
+                left, notified = max(deadline - time.monotonic(), 0), self._listener.fileno()
+                if select.select([pipe, notified], [], [], left)[0] != [notified]:
                     return
         except DatabaseUnavailable as error:
             self._note_outage(error)
