@@ -22,6 +22,7 @@ from afterturn.workers.cli.output import (
     warn,
 )
 from afterturn.workers.cli.progress import obstacle_reporter
+from afterturn.workers.cli.whole_home import client_of_whole_home
 
 
 @click.command()
@@ -30,7 +31,7 @@ from afterturn.workers.cli.progress import obstacle_reporter
 @json_option
 def status(store: str | None, timeout: float | None, as_json: bool) -> None:
     """Show which processes run, and how many events are done, pending or dead."""
-    _print_status(Client(timeout=timeout).status(store), as_json)
+    _print_status(client_of_whole_home(timeout).status(store), as_json)
 
 
 @click.command()

@@ -14,6 +14,7 @@ from afterturn.workers.cli.output import (
     store_option,
     timeout_option,
 )
+from afterturn.workers.cli.whole_home import client_of_whole_home
 
 
 @click.command()
@@ -38,7 +39,7 @@ def log(everything: bool, limit: int | None, store: str | None, timeout: float |
 @json_option
 def verify(store: str | None, timeout: float | None, as_json: bool) -> None:
     """Check that the files, the journal and the index agree. The exit status is 1 if they do not."""
-    client = Client(timeout=timeout)
+    client = client_of_whole_home(timeout)
     if client.remote and not store:
         raise click.UsageError("on a server, name the store to verify with --store")
     checked = [client.store(name).verify() for name in ([store] if store else client.stores.names())]
@@ -61,7 +62,7 @@ def verify(store: str | None, timeout: float | None, as_json: bool) -> None:
 @json_option
 def repair(store: str | None, as_json: bool) -> None:
     """Mend damaged journals. Without --store, also dismiss the notice of a rebuilt ledger."""
-    client = Client()
+    client = client_of_whole_home()
     if client.remote and not store:
         raise click.UsageError("on a server, name the store to repair with --store")
     results = [client.store(name).repair() for name in ([store] if store else client.stores.names())]

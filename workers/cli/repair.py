@@ -20,6 +20,7 @@ from afterturn.workers.cli.output import (
     warn,
 )
 from afterturn.workers.cli.progress import progress_bar
+from afterturn.workers.cli.whole_home import client_of_whole_home
 
 
 @click.command()
@@ -106,7 +107,7 @@ def reconsolidate(
     from afterturn.pipeline.ledger.statistics import rebuild_progress
     from afterturn.pipeline.operations.repair import reconsolidation, shadow
 
-    with Client() as client:
+    with client_of_whole_home() as client:
         names = client.stores.names() if all_stores else [client.store(store).name]
         estimates = [shadow.estimate(client.stores.existing(name), client.settings) for name in names]
         results: list[Rebuild] = []

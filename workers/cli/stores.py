@@ -20,6 +20,7 @@ from afterturn.workers.cli.output import (
     warn,
 )
 from afterturn.workers.cli.owners import operator_audience, user_options, warnings_printed
+from afterturn.workers.cli.whole_home import client_of_whole_home
 
 _SHARING_DESCRIPTIONS = {
     "private": "private: each user gets their own memories, and those that are shared",
@@ -47,7 +48,7 @@ def stores(
     """List the stores, or change one's settings."""
     if context.invoked_subcommand:
         return
-    found = Client(timeout=timeout).list_stores(q=q, sort=sort, limit=limit)
+    found = client_of_whole_home(timeout).list_stores(q=q, sort=sort, limit=limit)
     if as_json:
         print_json(found)
     else:

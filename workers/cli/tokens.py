@@ -7,6 +7,7 @@ import click
 from afterturn.pipeline.events.expiry import read_expiry
 from afterturn.pipeline.home.settings import Settings, load_settings
 from afterturn.pipeline.ledger import tokens as api_tokens
+from afterturn.pipeline.operations.unmigrated import require_migrated
 from afterturn.pipeline.reasoning.language.plurals import counted
 from afterturn.workers.cli.output import json_option, print_json, print_table, say, warn
 
@@ -19,7 +20,9 @@ def tokens() -> None:
 @tokens.command()
 def admin() -> None:
     """Print the admin token: AFTERTURN_TOKEN if it is set, otherwise the one generated for this home or cluster."""
-    say(api_tokens.admin_token(load_settings()))
+    # Before `migrate`, this would give the cluster a new admin token in place of the home's.
+    require_migrated(settings := load_settings())
+    say(api_tokens.admin_token(settings))
 
 
 @tokens.command()

@@ -26,6 +26,7 @@ from afterturn.pipeline.ledger.ledger import Ledger
 from afterturn.pipeline.operations.journal_health import damaged_journals
 from afterturn.pipeline.operations.ledger_recovery import recover_jobs
 from afterturn.pipeline.operations.node_health import NodeHealth
+from afterturn.pipeline.operations.unmigrated import require_migrated
 from afterturn.pipeline.privacy import redact
 from afterturn.pipeline.reasoning.embedders.choice import choose_embedder
 from afterturn.pipeline.stages.evolve.sandbox import sandbox_problem
@@ -113,6 +114,7 @@ def _home(settings: Settings) -> Diagnosis:
     except OSError as error:
         fix = "Make room or grant access, or set AFTERTURN_HOME."
         return Diagnosis("broken", f"{settings.home} cannot be written: {error.strerror}", fix)
+    require_migrated(settings)
     return Diagnosis("ok", str(settings.home))
 
 

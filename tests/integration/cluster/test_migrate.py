@@ -23,8 +23,11 @@ from afterturn.pipeline.operations.unmigrated import require_migrated
 from afterturn.pipeline.portability.migration import stores, work
 from afterturn.pipeline.portability.migration.migrate import migrate_home
 from afterturn.pipeline.store.dream_files import held_path
+from afterturn.workers.cli import jobs, journal, processes
 from afterturn.workers.cli import migrate as command
-from afterturn.workers.cli import processes
+from afterturn.workers.cli.stores import stores as list_stores
+from afterturn.workers.cli.tokens import admin as print_admin_token
+from afterturn.workers.supervision import doctor
 from tests.formats.test_formats import HERE, check_whole
 from tests.inline import drain, tell, texts, user
 
@@ -146,6 +149,20 @@ def test_all_that_lasts_is_copied_and_a_repeat_brings_nothing_back(client, befor
     for again in (old, copy):
         migrate(again)
         assert rows(client) == expected
+
+
+def test_commands_say_that_a_home_awaits_migration_instead_of_finding_it_empty(client, before, home):
+    with before(home) as alone:
+        alone.store().remember("Our CI is Jenkins.")
+        admin = tokens.admin_token(alone.settings)
+    commands = (jobs.status, list_stores, journal.verify, journal.repair, print_admin_token)
+    for one in commands:
+        assert "afterturn migrate" in str(CliRunner().invoke(one).exception)
+    with pytest.raises(InvalidInput, match="afterturn migrate"):
+        doctor._home(client.settings)
+    migrate(home)
+    assert [CliRunner().invoke(one).exit_code for one in commands] == [0] * len(commands)
+    assert tokens.admin_token(client.settings) == admin
 
 
 @pytest.mark.parametrize("step", ["copy_work", "mark_as_cache", "remove_work"])
