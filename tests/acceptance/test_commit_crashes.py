@@ -4,7 +4,6 @@ import errno
 import itertools
 import multiprocessing
 import os
-import shutil
 import signal
 
 import pytest
@@ -16,7 +15,7 @@ NO_FAULT = 3
 """The writer's exit status if its commit had fewer steps than the one that was to fail."""
 
 
-def write_with_fault(step, fault):
+def write_with_fault(store_name, step, fault):
     """Supersedes one memory, adds another and appends a source: three files and the journal in one commit."""
     calls = itertools.count(1)
 
@@ -34,7 +33,7 @@ def write_with_fault(step, fault):
 
         setattr(os, name, call)
 
-    store = Client().store("s")
+    store = Client().store(store_name)
     store.list()
     for name in ("write", "fsync", "replace", "unlink"):
         breaking(name)
@@ -49,30 +48,34 @@ BEFORE = {"Our database is MySQL.": "active"}
 AFTER = {"Our database is MySQL.": "superseded", "Our database is Postgres.": "active"}
 
 
+@pytest.mark.both_backends
 @pytest.mark.parametrize("fault", ["kill", "full"])
-def test_a_commit_is_whole_or_absent_whichever_write_fails(fault, home, tmp_path, monkeypatch):
-    Client().store("s").remember("Our database is MySQL.")
+def test_a_commit_is_whole_or_absent_whichever_write_fails(fault, home, backend):
     seen = []
     for step in itertools.count(1):
-        copy = shutil.copytree(home, tmp_path / f"step-{step}")
-        monkeypatch.setenv("AFTERTURN_HOME", str(copy))
-        writer = multiprocessing.get_context("fork").Process(target=write_with_fault, args=(step, fault))
+        name = f"step-{step}"
+        with Client() as client:
+            client.store(name).remember("Our database is MySQL.")
+        writer = multiprocessing.get_context("fork").Process(
+            target=write_with_fault, args=(name, step, fault)
+        )
         writer.start()
         writer.join()
         assert writer.exitcode in (NO_FAULT, -signal.SIGKILL if fault == "kill" else 0), step
 
-        store = Client().store("s")
+        store = Client().store(name)
         state = {memory.text: memory.status for memory in store.list(all=True)}
         checked = store.verify()
         assert state in (BEFORE, AFTER), step
         assert (checked.damage, checked.edits) == ([], []), step
         assert checked.messages == checked.commits == len(state), step
-        assert ("Postgres" in (copy / "stores/s/MEMORY.md").read_text()) <= (state == AFTER)
+        assert ("Postgres" in (home / "stores" / name / "MEMORY.md").read_text()) <= (state == AFTER)
         store.remember("Our region is eu-west.")
         assert store.verify().damage == []
         seen.append(state == AFTER)
         if writer.exitcode == NO_FAULT:
             break
     assert seen == sorted(seen), "there is one point before which it is undone and after which it stands"
-    assert seen.count(False) >= 8
+    if backend == "disk":  # In a cluster the transaction comes first, and the files are its cache.
+        assert seen.count(False) >= 8
     assert seen.count(True) >= 4

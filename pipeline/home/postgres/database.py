@@ -13,9 +13,9 @@ import select
 import socket
 import threading
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
-from typing import Any
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
+from typing import Any, cast
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
@@ -59,6 +59,8 @@ class _Borrowed(threading.local):
     connection: Connection | None = None
     transactions = 0
     locks = 0
+    streams: ExitStack | None = None
+    """Closes the streams that were opened in the innermost `transaction` block."""
 
 
 class Database:
@@ -82,6 +84,14 @@ class Database:
             # Binary results spare the server and us from spelling every byte of a file in hexadecimal.
             cursor = connection.execute(sql, parameters, binary=True)
             return cursor.fetchall() if cursor.description else []
+
+    def stream(self, sql: str, parameters: Parameters) -> Iterator[tuple[Any, ...]]:
+        """A query's rows one by one, so that any number of them fits in memory. Only inside `transaction`."""
+        connection, streams = self._borrowed.connection, self._borrowed.streams
+        if connection is None or streams is None:
+            raise RuntimeError("rows are streamed only in a transaction")
+        rows = connection.cursor(binary=True).stream(sql, parameters)
+        return streams.enter_context(closing(cast("Generator[tuple[Any, ...]]", rows)))
 
     @contextmanager
     def connection(self) -> Iterator[Connection]:
@@ -114,13 +124,15 @@ class Database:
         """
         with self.connection() as connection:
             if self._borrowed.transactions:
-                yield connection
+                with self._closing_streams():
+                    yield connection
                 return
             begin = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY" if snapshot else "BEGIN"
             self._borrowed.transactions = 1
             try:
                 connection.execute(begin if durable else f"{begin}; SET LOCAL synchronous_commit = off")
-                yield connection
+                with self._closing_streams():
+                    yield connection
                 if connection.execute("COMMIT").statusmessage != "COMMIT":
                     raise DatabaseUnavailable("the database rolled a transaction back")
             finally:
@@ -194,6 +206,16 @@ class Database:
         with suppress(IndexError):
             while True:
                 self._idle.pop().close()
+
+    @contextmanager
+    def _closing_streams(self) -> Iterator[None]:
+        """A half-read stream, as a full disk leaves one, would block the connection's next statement for ever."""
+        outer = self._borrowed.streams
+        try:
+            with ExitStack() as self._borrowed.streams:
+                yield
+        finally:
+            self._borrowed.streams = outer
 
     def _unlock(self, connection: Connection, key: int) -> None:
         self._borrowed.locks -= 1

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from afterturn.contracts.changes import Entry, Record
 from afterturn.contracts.errors import Conflict
@@ -132,11 +132,11 @@ class StoreRows:
 
     def lines_after(self, number: int) -> Iterator[bytes]:
         sql = "SELECT line FROM journal WHERE store = %s AND number > %s ORDER BY number"
-        return (line for (line,) in self._stream(sql, number))
+        return (line for (line,) in self.database.stream(sql, (self.name, number)))
 
     def pieces_after(self, version: int) -> Iterator[Piece]:
         sql = "SELECT path, start, data FROM files WHERE store = %s AND version > %s"
-        return (Piece(*row) for row in self._stream(sql, version))
+        return (Piece(*row) for row in self.database.stream(sql, (self.name, version)))
 
     def whole_files(self, paths: Iterable[str]) -> dict[str, bytes | None]:
         sql = "SELECT path, data FROM files WHERE store = %s AND path = ANY(%s) AND start = 0"
@@ -182,8 +182,3 @@ class StoreRows:
             "RETURNING set_config('synchronous_commit', 'off', true)",
             (self.name, [*jobs]),
         )
-
-    def _stream(self, sql: str, after: int) -> Iterator[tuple[Any, ...]]:
-        """Row by row, so that a store of any size fits in memory."""
-        with self.database.connection() as connection:
-            yield from connection.cursor(binary=True).stream(sql, (self.name, after))

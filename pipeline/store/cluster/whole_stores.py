@@ -55,11 +55,11 @@ def download(rows: StoreRows, root: Path) -> None:
     """Write the store, as of one commit, into a new folder. It needs no lock."""
     target = Layout(root)
     target.private.mkdir(0o700, parents=True)
-    with rows.database.transaction(snapshot=True) as connection:
+    with rows.database.transaction(snapshot=True):
         folder.write_pieces(target, rows.pieces_after(0))
         folder.write_at(target.journal, 0, rows.lines_after(0))
         sql = "SELECT number, record FROM journal WHERE store = %s AND record IS NOT NULL"
-        for number, record in connection.cursor(binary=True).stream(sql, (rows.name,)):
+        for number, record in rows.database.stream(sql, (rows.name,)):
             target.record(number).parent.mkdir(0o700, parents=True, exist_ok=True)
             write_file(target.record(number), record, durable=False)
     target.prepare()
