@@ -8,7 +8,9 @@ from contextlib import suppress
 from pydantic import BaseModel, ValidationError
 
 from afterturn.contracts.errors import DiskUnavailable
+from afterturn.pipeline.home import locks
 from afterturn.pipeline.home.disk import read_file
+from afterturn.pipeline.home.postgres import database_of
 from afterturn.pipeline.home.processes import SWEEPER, ProcessRegistry
 from afterturn.pipeline.home.settings import Settings
 from afterturn.pipeline.reasoning.embedders.choice import choose_embedder
@@ -51,7 +53,8 @@ class Progress:
     def __init__(self, settings: Settings, presence: ProcessRegistry) -> None:
         self._folder = settings.home / "stores"
         self._presence = presence
-        self._caches = Stores(settings) if settings.database_url else None
+        self._database = database_of(settings)
+        self._caches = Stores(settings) if self._database else None
         choice = choose_embedder(settings)
         self._embedder = choice.identity if choice else None
 
@@ -69,8 +72,12 @@ class Progress:
         return journal_size(Layout(self._folder / name))
 
     def _may_embed(self) -> bool:
-        """On one machine a wait starts the sweeper. In a cluster it may rely on other nodes' processes."""
-        return not self._caches or SWEEPER not in self._presence.missing()
+        """Whether a sweeper runs here, or is about to. A wait starts one, unless other nodes have the workers."""
+        if self._database is None or SWEEPER not in self._presence.missing():
+            return True
+        from afterturn.pipeline.home.nodes import has_all_workers
+
+        return locks.holder(self._presence.on_demand) is not None or not has_all_workers(self._database)
 
     def reached(self, targets: dict[str, int]) -> bool:
         """Takes out of `targets` each store that is embedded, or for which the embedder has failed."""

@@ -81,6 +81,8 @@ def test_vectors_are_made_for_cached_stores_and_awaited_only_where_a_sweeper_run
         settings = Client().settings
         presence = ProcessRegistry(settings.home)
         progress = Progress(settings, presence)
+        assert not progress.reached(progress.targets(["used"]))  # No node has workers, so a wait starts them.
+        monkeypatch.setattr("afterturn.pipeline.home.nodes.has_all_workers", lambda _: True)
         assert progress.reached(progress.targets(["used"]))
         with presence.take_slot(SWEEPER, only=True) as slot:
             slot.record_holder()
