@@ -73,7 +73,8 @@ class PostgresServer:
         options = [f"--{name}={value}" for name, value in self.settings.items()]
         with open(self.folder / "log", "ab") as log:
             command = [program("postgres"), "-D", self.data, "-k", self.folder, "-h", "", *options]
-            self.process = subprocess.Popen(command, stdout=log, stderr=log, **self._as_owner)
+            # An empty environment, because a rig ends every process that has its AFTERTURN_HOME.
+            self.process = subprocess.Popen(command, env={}, stdout=log, stderr=log, **self._as_owner)
         until(lambda: psycopg.pq.PGconn.ping(self.url().encode()) == psycopg.pq.Ping.OK)
 
     def crash(self):

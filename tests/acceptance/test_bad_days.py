@@ -22,7 +22,7 @@ def script(asked):
     return {"memories": memories}
 
 
-def test_a_bad_model_is_reverted_and_its_days_are_rebuilt(rig, tmp_path):
+def test_a_bad_model_is_reverted_and_its_days_are_rebuilt(rig, tmp_path, backend):
     def ingest(model, days):
         events = [turn(text, f"day-{day}", at=f"2026-03-0{day}") for day, text in days.items()]
         (tmp_path / "events.jsonl").write_text("\n".join(map(json.dumps, events)))
@@ -34,9 +34,12 @@ def test_a_bad_model_is_reverted_and_its_days_are_rebuilt(rig, tmp_path):
         ingest("good", {1: "Our database is MySQL."})
         ingest("bad", DAYS)
         ingest("good", {5: "Our editor is Vim.", 6: "Our wiki is Outline."})
-        edited = Path(rig.store.list()[-1].path)
-        edited.write_text(edited.read_text() + "Ask Ada for access.\n")
         later = ["Our editor is Vim.", "Our wiki is Outline.\nAsk Ada for access."]
+        wiki = rig.store.list()[-1]
+        if backend == "disk":
+            Path(wiki.path).write_text(Path(wiki.path).read_text() + "Ask Ada for access.\n")
+        else:  # A cluster's files are read-only.
+            rig.store.update(wiki.id, text=later[1])
         assert rig.texts() == ["Our CI is Buildkite.", *later]
 
         assert rig.json("revert", "--model", "openai:bad")["conflicts"] == []

@@ -77,6 +77,7 @@ def test_signing_in_leads_to_the_page_that_was_wanted(page, client):
     expect(page.get_by_text("Ada likes tea.")).to_be_visible()
 
 
+@pytest.mark.one_machine  # It mends the event in the outbox folder, which a cluster has emptied by then.
 def test_a_dead_letter_is_retried(page, client, home):
     path = home / "outbox" / client.store().turn_end([user("I live in Oslo.")]).id
     whole = path.read_bytes()

@@ -8,6 +8,8 @@ from contextlib import suppress
 import psutil
 import pytest
 
+from afterturn.pipeline.home.postgres import database_of
+from afterturn.pipeline.ledger.accepted import accepted_events
 from tests.inline import user
 from tests.rig import kill, turn, until
 
@@ -21,7 +23,11 @@ def test_each_broker_carries_an_event_to_recall(rig, broker):
     assert not rig.processes()
 
 
-@pytest.mark.parametrize("broker", ["external", "filesystem"], indirect=True)
+@pytest.mark.parametrize(
+    ("broker", "backend"),
+    [("external", "disk"), ("filesystem", "disk"), ("external", "postgres")],
+    indirect=True,
+)
 def test_nothing_is_lost_or_applied_twice_while_processes_are_killed(rig, broker, impatient, request):
     server = request.getfixturevalue("redis_server") if broker == "external" else None
     rig.environment["AFTERTURN_MAX_ATTEMPTS"] = "50"
@@ -42,7 +48,9 @@ def test_nothing_is_lost_or_applied_twice_while_processes_are_killed(rig, broker
     ]:
         victim = until(lambda role=role: rig.roles().get(role))
         publish()
-        until(lambda role=role: rig.jobs(f"stage = '{role}' AND batch NOT NULL") or not rig.jobs("open = 1"))
+        until(
+            lambda role=role: rig.jobs(f"stage = '{role}' AND batch IS NOT NULL") or not rig.jobs("open = 1")
+        )
         with suppress(psutil.NoSuchProcess):
             for process in victim.children() if pool else [victim]:
                 kill(process)
@@ -60,7 +68,7 @@ def test_nothing_is_lost_or_applied_twice_while_processes_are_killed(rig, broker
     assert sorted(filter(None, stored)) == sorted(said)
     assert sum(len(memory.sources) for memory in rig.store.list(all=True)) == len(said)
     assert rig.json("verify")["ok"]
-    until(lambda: not rig.client.outbox.deliveries())
+    until(lambda: not rig.client.outbox.deliveries() + accepted_events(rig.client.settings).deliveries())
 
 
 @pytest.mark.parametrize("fault", ["down", "frozen"])
@@ -92,7 +100,9 @@ def test_status_says_that_no_worker_runs(rig):
     assert "no worker runs" in status["problems"][0]
 
 
-def test_separate_workers_and_two_homes_share_one_redis(rig, redis_server, make_rig, tmp_path):
+def test_separate_workers_and_two_homes_share_one_redis(rig, redis_server, make_rig, tmp_path, monkeypatch):
+    # With the same database, it would be a second node of the same cluster.
+    monkeypatch.delenv("AFTERTURN_DATABASE_URL", raising=False)
     other = make_rig(tmp_path / "other")
     other.environment["AFTERTURN_REDIS_URL"] = redis_server.url
     workers = [rig.start("worker", stage) for stage in ("intake", "extract", "validate", "dream")]
@@ -121,6 +131,7 @@ def test_a_home_may_have_any_path(make_rig, tmp_path, name):
     assert rig.json("wait", "--timeout", "60")["events"]["done"] == 1
 
 
+@pytest.mark.both_backends
 def test_no_text_reaches_redis_the_ledger_or_the_logs(rig, redis_server):
     rig.environment["AFTERTURN_LOG_LEVEL"] = "debug"
     commands = []
@@ -134,5 +145,10 @@ def test_no_text_reaches_redis_the_ledger_or_the_logs(rig, redis_server):
     log = (rig.home / "logs/pipeline.log").read_text()
     assert "job done" in log
     assert any("afterturn.validate" in command for command in commands)
-    ledger = b"".join(path.read_bytes() for path in rig.home.glob("ledger.sqlite*"))
+    if database := database_of(rig.client.settings):
+        tables = ("events", "jobs", "holds", "pauses", "spend", "calls", "pruned", "rotation", "nodes")
+        ledger = [database.query(f"SELECT * FROM {table}") for table in tables]
+    else:
+        ledger = [path.read_bytes() for path in rig.home.glob("ledger.sqlite*")]
+    assert "validate" in str(ledger)
     assert "zanzibar" not in f"{commands}{log}{ledger}".lower()

@@ -13,6 +13,7 @@ from ruamel.yaml import YAML
 
 from afterturn.contracts.jobs import MEMORY_STAGES
 from afterturn.pipeline.home import locks
+from afterturn.pipeline.ledger.accepted import accepted_events
 from tests.rig import need_redis, turn, until
 from tests.serving import bearer, serve
 
@@ -62,7 +63,7 @@ def redis_urls(tmp_path):
 
 
 def test_the_systemd_units_commands_make_a_pipeline_whose_backup_restores(
-    rig, redis_urls, make_rig, tmp_path
+    rig, redis_urls, make_rig, tmp_path, backend
 ):
     rig.environment["AFTERTURN_REDIS_URL"] = redis_urls[0]
     commands = [command_of("afterturn-api.service").replace("7317", "0")]
@@ -82,10 +83,14 @@ def test_the_systemd_units_commands_make_a_pipeline_whose_backup_restores(
     restored = tmp_path / "restored"
     restored.mkdir()
     archive = tmp_path / "backup.tar.gz"
-    rig.json("backup", str(archive))
+    if backend == "disk":
+        rig.json("backup", str(archive))
+    else:  # A node needs no backup, once its events are in the database.
+        accepted_events(rig.client.settings).hand_over()
     shutil.rmtree(rig.home)
     again = make_rig(restored)
-    again.json("restore", str(archive))
+    if backend == "disk":
+        again.json("restore", str(archive))
     again.environment["AFTERTURN_REDIS_URL"] = redis_urls[1]
     assert again.json("verify")["ok"]
     again.up()

@@ -22,7 +22,7 @@ def test_a_pause_waits_for_a_running_job_and_sigterm_for_a_request(rig, model):
     assert pausing.poll() is None
     opened.set()
     assert pausing.wait(60) == 0
-    assert [job.state for job in rig.jobs("event NOT NULL ORDER BY number")] == ["done", "done", "waiting"]
+    assert [job.state for job in rig.jobs("event IS NOT NULL ORDER BY number")] == ["done", "done", "waiting"]
 
     headers = bearer(rig.client) | {"Content-Type": "application/json"}
     with closing(http.client.HTTPConnection(urlsplit(rig.url()).netloc, timeout=60)) as connection:

@@ -3,6 +3,7 @@
 import signal
 
 import psutil
+import pytest
 
 from afterturn.testing import Hang, Raw, default_script
 from tests.rig import turn, until
@@ -37,6 +38,7 @@ def test_a_job_whose_worker_is_killed_or_paused_mid_call_is_committed_once(rig, 
     assert [job.attempts for job in rig.jobs("stage = 'extract'")] == [3]
 
 
+@pytest.mark.both_backends
 def test_a_job_that_always_kills_its_worker_is_dead_lettered_and_can_be_revived(rig, model):
     def script(request):
         if mentions(request, "hemlock"):

@@ -43,6 +43,7 @@ def paused(client):
         process.kill()
 
 
+@pytest.mark.both_backends
 def test_no_update_is_lost_while_a_holder_is_paused(client, paused, monkeypatch):
     store = client.store("s")
     writers = [
@@ -65,6 +66,7 @@ def test_no_update_is_lost_while_a_holder_is_paused(client, paused, monkeypatch)
     assert store.verify().damage == []
 
 
+@pytest.mark.both_backends
 def test_the_lock_is_free_once_its_holder_is_killed(client, paused):
     paused.kill()
     paused.wait()

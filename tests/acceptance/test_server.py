@@ -1,6 +1,7 @@
 import socket
 
 import httpx2
+import pytest
 
 from afterturn.workers.web.api import listener
 from tests.rig import turn
@@ -11,6 +12,7 @@ def connect(rig):
     return httpx2.Client(base_url=rig.url(), headers=bearer(rig.client), timeout=90, trust_env=False)
 
 
+@pytest.mark.both_backends
 def test_up_serves_the_whole_loop_and_outlives_its_server(rig):
     rig.environment["AFTERTURN_WORKER_NICE"] = "1"
     up = rig.up()
@@ -32,12 +34,13 @@ def test_up_serves_the_whole_loop_and_outlives_its_server(rig):
     assert "Oslo" not in rig.log.read_text()
 
 
-def test_serve_runs_alone_and_a_taken_port_is_named(rig):
+def test_serve_runs_alone_and_a_taken_port_is_named(rig, backend):
     server = rig.start("serve", "--port", "0")
     with connect(rig) as api:
         receipt = api.post("/v1/events", json=turn("I live in Oslo.")).json()
         assert api.get(f"/v1/receipts/{receipt['id']}?wait=0.1").json()["state"] == "pending"
-    assert len(server.children(recursive=True)) == 1  # One process that serves, and no workers.
+    # No workers: one process that serves, and in a cluster also the node's relay, sweeper and keeper.
+    assert len(server.children(recursive=True)) == {"disk": 1, "postgres": 4}[backend]
     port = rig.url().rpartition(":")[2]
     assert rig.start("up", "--port", port).wait() == 1
     assert f"port {port} is taken" in rig.log.read_text()

@@ -141,7 +141,9 @@ def test_two_commands_share_one_pipeline(rig, model, tmp_path):
         (tmp_path / f"{name}.jsonl").write_text(json.dumps(turn("I live in Oslo.", store=name)))
     commands = [rig.start("ingest", str(tmp_path / f"{name}.jsonl")) for name in "ab"]
     until(lambda: len(model.requests) == 2)
-    assert len(rig.client.status().workers) == len(MEMORY_STAGES)
+    # A cluster's node also runs the webhooks' worker, whether or not there are any.
+    stages = [worker.stage for worker in rig.client.status().workers if worker.stage != "deliver"]
+    assert sorted(stages) == sorted(MEMORY_STAGES)
     opened.set()
     assert [command.wait(60) for command in commands] == [0, 0]
     assert rig.client.status().events.done == 2

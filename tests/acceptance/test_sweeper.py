@@ -40,15 +40,21 @@ def test_ingest_tells_of_a_failing_text_and_wait_makes_up_for_it(rig, embedder, 
     assert all_embedded(rig)
 
 
-def test_a_slow_embedder_holds_up_only_those_who_wait_for_it(rig, embedder, impatient):
+def test_a_slow_embedder_holds_up_only_those_who_wait_for_it(rig, embedder, impatient, backend):
     embedder.open.clear()
     memory = rig.store.remember("Ana has a dog.")
     rig.up()
     until(lambda: embedder.texts)
     sweeper, held = rig.roles()["sweeper"], time.monotonic()
     path = Path(memory.path)
-    path.write_text(path.read_text().replace("a dog", "a cat"))
-    until(lambda: rig.store.log()[0].stage == "edit")
+    original = path.read_text()
+    path.chmod(0o600)
+    path.write_text(original.replace("a dog", "a cat"))
+    if backend == "disk":
+        until(lambda: rig.store.log()[0].stage == "edit")
+    else:  # A cluster's sweeper undoes the edit.
+        until(lambda: path.read_text() == original)
+        rig.store.update(memory.id, text="Ana has a cat.")
     receipt = rig.store.turn_end(turn("I like tea.")["messages"])
     rig.settle()
     with pytest.raises(WaitTimeout):
