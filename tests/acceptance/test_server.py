@@ -39,8 +39,8 @@ def test_serve_runs_alone_and_a_taken_port_is_named(rig, backend):
     with connect(rig) as api:
         receipt = api.post("/v1/events", json=turn("I live in Oslo.")).json()
         assert api.get(f"/v1/receipts/{receipt['id']}?wait=0.1").json()["state"] == "pending"
-    # No workers: one process that serves, and in a cluster also the node's relay, sweeper and keeper.
-    assert len(server.children(recursive=True)) == {"disk": 1, "postgres": 4}[backend]
+    # No workers: one process that serves, and in a cluster also its parent, a relay, a sweeper and a keeper.
+    assert len(server.children(recursive=True)) == {"disk": 1, "postgres": 5}[backend]
     port = rig.url().rpartition(":")[2]
     assert rig.start("up", "--port", port).wait() == 1
     assert f"port {port} is taken" in rig.log.read_text()
