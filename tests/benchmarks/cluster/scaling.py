@@ -22,16 +22,17 @@ def scaling(options):
         time.sleep(options.call_ms / 1000)
         return default_script(request)
 
-    concurrency = {"AFTERTURN_MODEL_CONCURRENCY": str(options.concurrency)}
+    # At their usual low priority, the workers would wait for this process and the database on the same cores.
+    settings = {"AFTERTURN_MODEL_CONCURRENCY": str(options.concurrency), "AFTERTURN_WORKER_NICE": "0"}
     seconds = {}
     with (
         ScriptedModel(slow) as model,
-        scratch_cluster(3, model.environment() | concurrency) as (nodes, server),
+        scratch_cluster(3, model.environment() | settings) as (nodes, server),
     ):
         for size, joining in ((1, nodes[:1]), (3, nodes[1:])):
             start(joining)
             # A pool's process loads the model's client at its first job.
-            work_off(nodes[0].rig, _events(f"warm{size}", 4 * size * options.concurrency))
+            work_off(nodes[0].rig, _events(f"warm{size}", 2 * size * options.concurrency))
             model.requests.clear()
             pids = [server.process.pid, *(node.up.pid for node in nodes[:size])]
             cpu_before = sum(map(cpu_seconds, pids))
