@@ -1,4 +1,4 @@
-"""What a home holds from before it joined a cluster."""
+"""Homes that do not fit their settings: one with data from before the cluster, or a node with no database."""
 
 from pathlib import Path
 
@@ -36,4 +36,14 @@ def require_migrated(settings: Settings) -> None:
         raise InvalidInput(
             f"AFTERTURN_DATABASE_URL is set, and {home} holds data of its own. Run `afterturn migrate` to copy "
             "that into the database, or set AFTERTURN_HOME to an empty folder"
+        )
+
+
+def require_database_of_node(settings: Settings) -> None:
+    """Without its database, a node would keep events and tokens where the cluster never sees them."""
+    home = settings.home
+    if not settings.database_url and any(Layout(root).cached.exists() for root in home.glob("stores/[!.]*")):
+        raise InvalidInput(
+            f"{home} is the home of a cluster's node; set AFTERTURN_DATABASE_URL, or set AFTERTURN_HOME to "
+            "another folder"
         )

@@ -11,7 +11,7 @@ from afterturn.contracts.jobs import MEMORY_STAGES, Stage
 from afterturn.pipeline.home import locks
 from afterturn.pipeline.home.processes import RECONCILER, ProcessRegistry
 from afterturn.pipeline.home.settings import Settings, load_settings
-from afterturn.pipeline.operations.unmigrated import require_migrated
+from afterturn.pipeline.operations.unmigrated import require_database_of_node, require_migrated
 
 _host_option = click.option(
     "--host", default="127.0.0.1", show_default=True, help="The address that HTTP is served on."
@@ -77,6 +77,7 @@ def worker(stage: str) -> None:
 
 def _node_settings() -> Settings:
     require_migrated(settings := load_settings())
+    require_database_of_node(settings)
     return settings
 
 

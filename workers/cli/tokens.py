@@ -7,7 +7,7 @@ import click
 from afterturn.pipeline.events.expiry import read_expiry
 from afterturn.pipeline.home.settings import Settings, load_settings
 from afterturn.pipeline.ledger import tokens as api_tokens
-from afterturn.pipeline.operations.unmigrated import require_migrated
+from afterturn.pipeline.operations.unmigrated import require_database_of_node, require_migrated
 from afterturn.pipeline.reasoning.language.plurals import counted
 from afterturn.workers.cli.output import json_option, print_json, print_table, say, warn
 
@@ -22,6 +22,7 @@ def admin() -> None:
     """Print the admin token: AFTERTURN_TOKEN if it is set, otherwise the one generated for this home or cluster."""
     # Before `migrate`, this would give the cluster a new admin token in place of the home's.
     require_migrated(settings := load_settings())
+    require_database_of_node(settings)
     say(api_tokens.admin_token(settings))
 
 
@@ -118,7 +119,7 @@ def revoke(token_id: str, as_json: bool) -> None:
 
 
 def _local_settings() -> Settings:
-    settings = load_settings()
+    require_database_of_node(settings := load_settings())
     if settings.url:
         warn(f"these are the tokens of {settings.home}, whatever AFTERTURN_URL says; run this on the server")
     return settings

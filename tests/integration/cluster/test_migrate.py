@@ -27,6 +27,7 @@ from afterturn.workers.cli import jobs, journal, processes
 from afterturn.workers.cli import migrate as command
 from afterturn.workers.cli.stores import stores as list_stores
 from afterturn.workers.cli.tokens import admin as print_admin_token
+from afterturn.workers.cli.tokens import create as create_token
 from afterturn.workers.supervision import doctor
 from tests.formats.test_formats import HERE, check_whole
 from tests.inline import drain, tell, texts, user
@@ -163,6 +164,14 @@ def test_commands_say_that_a_home_awaits_migration_instead_of_finding_it_empty(c
     migrate(home)
     assert [CliRunner().invoke(one).exit_code for one in commands] == [0] * len(commands)
     assert tokens.admin_token(client.settings) == admin
+
+
+def test_a_node_without_its_database_neither_starts_nor_makes_tokens(client, home, monkeypatch):
+    client.store().remember("Our CI is Jenkins.")
+    monkeypatch.delenv("AFTERTURN_DATABASE_URL")
+    for one, arguments in ((print_admin_token, []), (create_token, []), (processes.up, ["--port", "0"])):
+        assert "set AFTERTURN_DATABASE_URL" in str(CliRunner().invoke(one, arguments).exception)
+    assert not (home / "tokens").exists()
 
 
 @pytest.mark.parametrize("step", ["copy_work", "mark_as_cache", "remove_work"])
