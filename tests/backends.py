@@ -5,7 +5,7 @@
 | none | On the disk. With `--postgres`, on PostgreSQL instead |
 | `both_backends` | Once on each |
 | `postgres` | On PostgreSQL |
-| `one_machine` | On the disk, whatever else is said: it is about something that a cluster does not have |
+| `one_machine` | On the disk, whatever else is said: it needs what a cluster lacks, such as edits by hand |
 """
 
 import pytest

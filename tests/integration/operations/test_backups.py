@@ -20,6 +20,8 @@ from afterturn.pipeline.portability.backups.backup import back_up, back_up_to_fi
 from afterturn.pipeline.portability.backups.restore import restore
 from tests.inline import drain, tell, texts, user
 
+pytestmark = pytest.mark.one_machine  # A cluster is backed up with pg_dump.
+
 
 def backed_up():
     back_up(load_settings(), stream := io.BytesIO())

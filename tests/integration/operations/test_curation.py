@@ -22,6 +22,7 @@ def test_forgetting_looks_at_no_other_file(client, monkeypatch):
 
 @pytest.mark.parametrize(("action", "status"), [("forget", "archived"), ("approve", "active")])
 @pytest.mark.parametrize("edit", ["changed", "moved", "new"])
+@pytest.mark.one_machine
 def test_an_edit_that_nothing_has_noticed_counts(client, action, status, edit):
     store = client.store()
     memory = store.remember("Always squash commits.")

@@ -25,6 +25,7 @@ from afterturn.workers.cli.erase import erase_command
 from tests.embedder import ScriptedEmbedder
 from tests.inline import assistant, drain, texts, user
 from tests.rig import Rig
+from tests.stored import places_with
 
 CANARIES = ("zanzibar", "quokka", "xylo")
 HERS = {"session": "quokka-chat", "user": "xylo7"}
@@ -33,12 +34,7 @@ TURN_2 = [user("Our database is Zanzibardb."), assistant("Noted.")]
 
 
 def found(home):
-    return [
-        (str(path.relative_to(home)), canary)
-        for path in home.rglob("*")
-        for canary in CANARIES
-        if canary in path.name.lower() or (path.is_file() and canary.encode() in path.read_bytes().lower())
-    ]
+    return [(place, canary) for canary in CANARIES for place in places_with(home, canary)]
 
 
 def send(store):
@@ -56,6 +52,7 @@ def store(client):
 
 @pytest.mark.parametrize("stages", [0, 2, 3])
 @pytest.mark.parametrize("target", [{"user": "xylo7"}, {"session": "quokka-chat"}, {"everything": True}])
+@pytest.mark.both_backends
 def test_nothing_is_left_at_any_stage_and_nothing_returns(client, store, home, target, stages):
     send(store)
     drain((Stage.INTAKE, Stage.EXTRACT, Stage.VALIDATE)[:stages])
@@ -162,6 +159,7 @@ def test_a_stage_in_flight_writes_nothing_afterwards(store, home, monkeypatch, o
     assert texts(store, all=True, all_users=True) == ["Our CI is Jenkins."]
 
 
+@pytest.mark.one_machine
 def test_verify_still_detects_tampering_with_a_rewritten_record(client, store, home):
     send(store)
     drain()
@@ -222,6 +220,7 @@ class Killed(BaseException):
     pass
 
 
+@pytest.mark.one_machine
 def test_it_is_whole_or_absent_wherever_it_dies(store, home, tmp_path, monkeypatch):
     send(store)
     drain()

@@ -163,6 +163,7 @@ def test_a_large_store_still_erases_files_that_were_just_copied_or_edited(client
     assert store.verify().damage == []
 
 
+@pytest.mark.one_machine
 def test_an_index_that_grows_gets_large_pages_and_is_still_erased_in_place(client, home, monkeypatch):
     store = client.store("s")
     store.remember("I live in Zanzibar.", user="ann")

@@ -83,6 +83,7 @@ def test_what_arrived_meanwhile_is_kept(store):
 
 
 @pytest.mark.parametrize("by_model", [False, True])
+@pytest.mark.one_machine
 def test_what_people_decided_survives(store, home, monkeypatch, by_model):
     tell(store, "Our region is us-east.", "2026-06-01", session="bad")
     store.revert(session="bad")

@@ -14,6 +14,7 @@ from afterturn.pipeline.ledger.ledger import Ledger
 from afterturn.pipeline.operations.repair import shadow, swap
 from afterturn.pipeline.operations.retention.apply import apply_retention
 from tests.inline import assistant, drain, tell, texts, user
+from tests.stored import places_with
 
 OLD, LATER = "2020-03-01T10:00:00Z", "2020-04-01T10:00:00Z"
 TRANSCRIPT = [
@@ -41,20 +42,17 @@ def retain(client, store):
     return retain
 
 
-def files_with(home, word):
-    return [path for path in home.rglob("*") if path.is_file() and word in path.read_bytes().lower()]
-
-
+@pytest.mark.both_backends
 def test_old_messages_go_and_their_memories_keep_their_quotes(store, retain, home):
     store.turn_end(TRANSCRIPT, session="s", at=OLD)
     tell(store, "Our CI is Jenkins.", session="s")
     before = store.list()
-    assert retain(keep_sources="forever") is None and files_with(home, b"xylophone")
+    assert retain(keep_sources="forever") is None and places_with(home, "xylophone")
 
     assert retain(keep_sources="90d")
 
     assert store.list() == before and store.verify().messages == 1
-    assert not files_with(home, b"xylophon")
+    assert not places_with(home, "xylophon")
     explained = store.why(next(memory.id for memory in before if "Oslo" in memory.text))
     assert explained.sources[0].quote == "I live in Oslo." and "no longer kept" in explained.warnings[0]
     assert retain(keep_sources="90d") is None
@@ -89,6 +87,7 @@ def test_pending_work_keeps_its_messages(store, retain):
     assert retain(keep_sources="1d") and len(texts(store)) == 1
 
 
+@pytest.mark.one_machine
 def test_history_goes_and_later_commits_can_still_be_reverted(client, store, retain, home):
     tell(store, "I live in Oslo.", at=OLD)
     tell(store, "I live in Paris.", at=LATER)
@@ -102,7 +101,7 @@ def test_history_goes_and_later_commits_can_still_be_reverted(client, store, ret
     pruned = datetime.now(UTC)
     tell(store, "I live in Rome.")
 
-    assert not files_with(home / "stores" / "acme" / ".afterturn" / "history", b"rex")
+    assert not places_with(home / "stores" / "acme" / ".afterturn" / "history", "rex")
     assert store.show(old).files == [] and "no longer kept" in store.show(old).summary
     with pytest.raises(InvalidInput, match="no longer kept"):
         store.revert(old)
@@ -119,6 +118,7 @@ def test_history_goes_and_later_commits_can_still_be_reverted(client, store, ret
     assert copy.describe().keep_sources == "1d" and not copy.verify().damage
 
 
+@pytest.mark.one_machine
 def test_words_that_a_person_withdrew_stay_out_of_recall(store, retain):
     tell(store, "My dog is called Rex.")
     os.unlink(store.list()[0].path)
@@ -168,10 +168,11 @@ def test_erasure_reaches_the_quotes(store, retain, home, target):
 
     store.erase(**{"session": {"session": "s"}, "memory": {"memory": memory}}.get(target, {"user": "Ana"}))
 
-    assert not files_with(home, b"oslo") and not store.verify().damage
+    assert not places_with(home, "oslo") and not store.verify().damage
     assert texts(store, all_users=True) == ["Our CI is Jenkins."]
 
 
+@pytest.mark.one_machine
 def test_a_crash_at_any_step_leaves_the_store_whole(client, store, monkeypatch):
     class Crash(BaseException):
         pass

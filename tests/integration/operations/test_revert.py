@@ -11,6 +11,8 @@ from afterturn.contracts.errors import InvalidInput, NotFound
 from afterturn.workers.cli.main import main
 from tests.inline import drain, tell, texts, user
 
+pytestmark = pytest.mark.both_backends
+
 
 @pytest.fixture
 def store(client):
@@ -82,6 +84,7 @@ def test_a_time_range_spares_edits_and_what_lies_outside(store):
     assert texts(store) == ["Our database is Oracle.", "Our region is eu-west."]
 
 
+@pytest.mark.one_machine
 def test_a_hand_edit_is_a_conflict_that_is_named_and_kept(store):
     bad, path = store.log()[0].id, Path(store.list()[0].path)
     path.write_text(path.read_text() + "Version 19.\n")
@@ -116,6 +119,7 @@ def test_an_empty_or_unknown_choice_is_refused(store):
         store.revert("zzzzzz")
 
 
+@pytest.mark.one_machine
 def test_a_reverted_dream_is_not_dreamt_again(client, home):
     store = client.store()
     store.remember("The wiki is hosted on Outline.")

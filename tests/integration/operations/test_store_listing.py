@@ -78,6 +78,7 @@ def test_every_face_gives_every_order_across_pages(client, monkeypatch):
         client.list_stores(sort="colour")
 
 
+@pytest.mark.one_machine
 def test_the_sizes_follow_commits_expiry_and_folders(client):
     client.store("a").remember("I like tea.")
     client.store("b").remember("I like tea.")
@@ -93,6 +94,7 @@ def test_the_sizes_follow_commits_expiry_and_folders(client):
     assert names(client) == ["c"]
 
 
+@pytest.mark.one_machine
 def test_a_store_that_cannot_be_opened_is_listed_with_its_error(client):
     for name in "ab":
         client.store(name).remember("I like tea.")
@@ -102,6 +104,7 @@ def test_a_store_that_cannot_be_opened_is_listed_with_its_error(client):
     assert ("upgrade afterturn" in broken.error, sound.error, sound.memories) == (True, None, 1)
 
 
+@pytest.mark.one_machine
 def test_a_page_does_not_wait_for_all_stores_to_be_counted(client, monkeypatch):
     for name in "abcde":
         client.store(name).remember("Ada likes tea.")

@@ -14,6 +14,7 @@ from afterturn.pipeline.store.draft import commit_draft
 from afterturn.workers.cli.portability import export
 from tests.inline import assistant, drain, tell, texts, user
 from tests.shelving import RELEASE, shelve
+from tests.stored import places_with
 
 HERS = [user("I live in Zanzibar.", id="1"), assistant("Zanzibar sounds lovely.", id="2")]
 HIS = [user("I live in Lisbon.", id="1"), assistant("Lisbon sounds lovely.", id="2")]
@@ -31,8 +32,7 @@ def both_speak(store, stages=tuple(Stage)):
 
 
 def files_with(home, *words):
-    files = (path for path in home.rglob("*") if path.is_file())
-    return [path for path in files if any(word.encode() in path.read_bytes() for word in words)]
+    return [place for word in words for place in places_with(home, word)]
 
 
 def write_by_hand(home, name, text):
@@ -61,6 +61,7 @@ def test_another_users_session_of_that_name_stays_at_any_stage(store, home, targ
 
 
 @pytest.mark.parametrize("waiting", [False, True])
+@pytest.mark.one_machine
 def test_a_user_is_erased_with_all_that_may_be_theirs(store, home, waiting):
     store.turn_end([user("I live in Zanzibar."), assistant("The quokka agrees.")], session="1")
     store.turn_end([user("Our editor is Vim."), assistant("Noted.")], session="1")
@@ -112,6 +113,7 @@ def test_only_an_operator_erases_by_a_speakers_name(store):
     assert texts(store, all_users=True) == ["alice lives in Lisbon."]
 
 
+@pytest.mark.both_backends
 def test_another_users_dead_letter_stays(store, home):
     both_speak(store)
     for name, text in (("alice", "Zanzibar is warm."), ("bob", "Porto is wet.")):
@@ -219,6 +221,7 @@ def exported(store, format, name):
 
 
 @pytest.mark.parametrize("format", ["archive", "jsonl"])
+@pytest.mark.one_machine
 def test_a_users_export_holds_all_of_theirs_and_nothing_else(client, store, home, format):
     both_speak(store)
     store.turn_end([user("I moved to Oslo.")], session="2", user="alice")

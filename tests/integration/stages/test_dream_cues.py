@@ -123,6 +123,7 @@ def test_a_rollback_restores_them_and_a_new_version_covers_them_again(client, st
         lambda store, cue: store.revert(store.log()[0].id),
     ],
 )
+@pytest.mark.one_machine
 def test_a_cue_that_a_person_refuses_stays_away(client, store, cue, refuse):
     refuse(store, cue)
     dream(client)

@@ -113,6 +113,7 @@ UNDOINGS = {
 
 
 @pytest.mark.parametrize("undoing", UNDOINGS)
+@pytest.mark.one_machine
 def test_an_undone_merge_gives_back_what_it_replaced_and_is_not_made_again(client, store, model, undoing):
     commit = dream(client).commit
     tell(store, ROME, at="2024-04-01T12:00:00Z", user="ann")

@@ -94,6 +94,7 @@ def test_the_model_sees_neither_two_users_together_nor_what_a_person_decided(cli
 
 
 @pytest.mark.parametrize("noticed", [False, True])
+@pytest.mark.one_machine
 def test_an_edit_during_a_dream_survives_and_the_dream_plans_again(client, store, model, noticed):
     say(store, [*SAID, "Mira sells wax."])
     file = Path(store.list()[0].path)

@@ -44,6 +44,7 @@ def dream_jobs(client):
         return ledger.jobs("stage = 'dream' ORDER BY number")
 
 
+@pytest.mark.one_machine
 def test_a_duplicate_gives_its_sources_to_a_persons_words_and_a_second_dream_changes_nothing(
     client, store, write
 ):
@@ -64,12 +65,14 @@ def test_a_duplicate_gives_its_sources_to_a_persons_words_and_a_second_dream_cha
     assert not store.verify().damage
 
 
+@pytest.mark.one_machine
 def test_two_users_are_never_merged(client, store, write):
     tell(store, "I like tea.", user="ann")
     write("fact/tea.md", texts(store, user="ann")[0])
     assert (dream(client).outcome, len(store.list(all_users=True))) == ("unchanged", 2)
 
 
+@pytest.mark.one_machine
 def test_a_conflict_is_closed_only_when_one_is_surely_later(client, store, write):
     write("fact/a.md", "Bob lives in Paris.", valid_from="2025-01-01")
     write("fact/b.md", "Bob lives in Rome.", valid_from="2025-06-01")
@@ -82,6 +85,7 @@ def test_a_conflict_is_closed_only_when_one_is_surely_later(client, store, write
     assert [ailment.path for ailment in report.health] == ["memories/fact/c.md"]
 
 
+@pytest.mark.one_machine
 def test_what_a_person_brought_back_stays(client, store, write):
     write("fact/a.md", "Bob lives in Paris.", valid_from="2025-01-01")
     write("fact/b.md", "Bob lives in Rome.", valid_from="2025-06-01")
@@ -90,6 +94,7 @@ def test_what_a_person_brought_back_stays(client, store, write):
     assert (dream(client).retired, len(store.list())) == (0, 2)
 
 
+@pytest.mark.one_machine
 def test_a_reverted_dream_is_not_dreamt_again(client, store, write):
     for name in "ab":
         write(f"fact/{name}.md", "The office is blue.")
@@ -97,6 +102,7 @@ def test_a_reverted_dream_is_not_dreamt_again(client, store, write):
     assert (dream(client).outcome, len(store.list())) == ("unchanged", 2)
 
 
+@pytest.mark.one_machine
 def test_an_edited_memory_is_compared_by_its_new_words(client, store):
     tell(store, "Bob lives in Paris.", at="2026-01-01")
     file = client.stores.folder / "default" / store.list()[0].path
@@ -106,6 +112,7 @@ def test_an_edited_memory_is_compared_by_its_new_words(client, store):
     assert texts(store) == ["Eve lives in Rome."]
 
 
+@pytest.mark.one_machine
 def test_an_alias_that_comes_late_joins_two_timelines(client, store, write):
     tell(store, "Bob lives in Paris.", at="2026-01-01")
     tell(store, "Robert lives in Rome.", at="2026-02-01")
@@ -115,6 +122,7 @@ def test_an_alias_that_comes_late_joins_two_timelines(client, store, write):
     assert texts(store, status="superseded") == ["Bob lives in Paris."]
 
 
+@pytest.mark.one_machine
 def test_tasks_expire_files_are_refiled_and_links_repaired(client, store, write):
     write("task/old.md", "Renew the domain.", expires_on="2020-01-01")
     misplaced = write("event/rule.md", "Never push to main.", kind="instruction", mine="kept")
@@ -131,6 +139,7 @@ def test_tasks_expire_files_are_refiled_and_links_repaired(client, store, write)
     assert not store.verify().damage
 
 
+@pytest.mark.one_machine
 def test_a_link_to_a_deleted_file_is_repaired(client, store):
     tell(store, "Bob lives in Paris.", at="2026-01-01")
     tell(store, "Bob lives in Rome.", at="2026-02-01")
@@ -140,6 +149,7 @@ def test_a_link_to_a_deleted_file_is_repaired(client, store):
     assert store.list()[0].supersedes == []
 
 
+@pytest.mark.one_machine
 def test_a_dry_run_shows_the_diff_and_changes_nothing(client, store, write):
     files = [write(f"fact/{name}.md", "The office is blue.") for name in "ab"]
     before = [file.read_bytes() for file in files]
@@ -153,6 +163,7 @@ def test_a_dry_run_shows_the_diff_and_changes_nothing(client, store, write):
     assert dream(client).changes == report.changes
 
 
+@pytest.mark.one_machine
 def test_a_dry_run_shows_a_move_as_its_commit_does(client, store, write):
     write("task/office.md", "The office is blue.", kind="fact")
     headers = [

@@ -116,6 +116,7 @@ def test_a_job_whose_worker_died_after_its_work_is_applied_once(client, home, mo
     assert [commit.stage for commit in client.store().log(all=True)] == ["validate", "intake"]
 
 
+@pytest.mark.one_machine
 def test_candidates_lost_in_a_power_cut_are_extracted_again(client, home):
     client.store().turn_end([user("Our region is eu-west.")])
     drain([Stage.INTAKE, Stage.EXTRACT])

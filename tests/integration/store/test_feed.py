@@ -14,6 +14,8 @@ from afterturn.workers.services.sweeper import sweep
 from tests.inline import drain, dream, tell
 from tests.serving import bearer, serve
 
+pytestmark = pytest.mark.both_backends
+
 
 def seen(store, cursor=None, **reader):
     feed = store.changes(cursor, **(reader or {"all_users": True}))
@@ -57,6 +59,7 @@ def test_the_pipeline_pins_forgetting_and_revert(client):
     ]
 
 
+@pytest.mark.one_machine
 def test_following_the_feed_mirrors_the_active_memories(client):
     store, mirror = client.store(), set()
     root = client.stores.folder / "default"
@@ -83,6 +86,7 @@ def test_following_the_feed_mirrors_the_active_memories(client):
     assert [(item.type, item.memory) for item in follow(feed.cursor).items] == [("updated", memory.id)]
 
 
+@pytest.mark.one_machine
 def test_hand_edits_have_the_ids_and_owners_that_the_store_gives_them(client):
     store = client.store()
     memory = store.remember("I prefer tea.", user="ana")
@@ -107,6 +111,7 @@ def test_hand_edits_have_the_ids_and_owners_that_the_store_gives_them(client):
     assert seen(store, user="ben") == []
 
 
+@pytest.mark.one_machine
 def test_a_memory_that_changes_hands_is_retired_for_its_former_owner_only(client):
     store = client.store()
     memory = store.remember("I prefer tea.", user="ana")
@@ -157,6 +162,7 @@ def test_erasing_a_successor_brings_back_what_it_replaced(client):
     assert seen(store, cursor) == [("erased", bergen, None), ("added", oslo, "ana")]
 
 
+@pytest.mark.one_machine
 def test_an_id_that_a_person_wrote_is_erased_too(client, home):
     store = client.store()
     folder = Path(store.remember("We deploy on Tuesdays.").path).parent

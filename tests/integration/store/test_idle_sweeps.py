@@ -2,6 +2,8 @@
 
 from unittest.mock import patch
 
+import pytest
+
 from afterturn.pipeline.store.layout import Layout
 from afterturn.pipeline.store.stores import Stores
 from afterturn.workers.services.sweeper import apply_due_retention, sweep
@@ -17,6 +19,7 @@ def test_an_unchanged_store_is_not_opened(client):
         assert find.call_count == 1
 
 
+@pytest.mark.one_machine
 def test_a_layout_builds_only_the_paths_that_are_used(tmp_path):
     layout = Layout(tmp_path)
     assert layout.journal == tmp_path / ".afterturn" / "journal.jsonl"

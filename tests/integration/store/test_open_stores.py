@@ -71,6 +71,7 @@ def test_threads_share_one_limit_without_waiting_for_garbage_collection(client, 
         gc.enable()
 
 
+@pytest.mark.one_machine
 def test_a_store_passes_to_another_thread_only_after_it_is_given_back(client, names):
     with open_stores.borrowing():
         mine = client.stores.existing("s1")
@@ -80,6 +81,7 @@ def test_a_store_passes_to_another_thread_only_after_it_is_given_back(client, na
     assert on_another_thread(lambda: client.stores.existing("s2")) is mine
 
 
+@pytest.mark.one_machine
 def test_a_store_in_use_stays_open_while_other_threads_pass_the_limit(client, names):
     rows = client.stores.existing("s1")
     cursor = rows.catalog.query("SELECT 1 UNION SELECT 2")

@@ -51,6 +51,7 @@ def reading_during(monkeypatch, module, name, memory):
     assert calls
 
 
+@pytest.mark.one_machine
 def test_while_a_paused_process_holds_the_index(client, memory):
     opened = Store(client.stores.folder / "s")
     with opened.writing() as writer:
@@ -63,6 +64,7 @@ def test_while_a_paused_process_holds_the_index(client, memory):
 
 @pytest.mark.parametrize("target", [{"user": "ann"}, {"everything": True}])
 @pytest.mark.parametrize(("module", "name"), [(rewrite, "finish"), (commit_rows, "add_commit")])
+@pytest.mark.one_machine
 def test_during_an_erasure(client, memory, monkeypatch, module, name, target):
     with reading_during(monkeypatch, module, name, memory):
         client.store("s").erase(**target)

@@ -29,6 +29,7 @@ def reword(memory, text, name=None):
         ("我住在北京。", "北京", "上海"),
     ],
 )
+@pytest.mark.one_machine
 def test_the_former_words_said_again_replace_the_edit(client, said, old, new, user):
     store = client.store()
     tell(store, said, "2026-03-01", user=user)
@@ -43,6 +44,7 @@ def test_the_former_words_said_again_replace_the_edit(client, said, old, new, us
 @pytest.mark.parametrize(
     "text", ["Our editor is Vim.", "Our package manager is not pnpm.", "Lunch at noon, by the river."]
 )
+@pytest.mark.one_machine
 def test_a_copy_that_served_as_a_template_has_its_own_topic(client, text):
     store = client.store()
     reword(store.remember("Our package manager is pnpm."), text, "copy.md")
@@ -51,6 +53,7 @@ def test_a_copy_that_served_as_a_template_has_its_own_topic(client, text):
     assert set(texts(store)) == {text, "Our package manager is bun."}
 
 
+@pytest.mark.one_machine
 def test_reverting_the_edit_brings_the_triple_back(client):
     store = client.store()
     memory = store.remember("Our package manager is pnpm.")

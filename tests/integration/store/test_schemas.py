@@ -64,6 +64,7 @@ def test_a_fault_is_named_by_its_place_and_changes_nothing(client, home):
     assert not (home / "stores/default").exists()
 
 
+@pytest.mark.one_machine
 def test_a_file_that_was_broken_by_hand_can_be_read_and_mended(client, home):
     store = client.store()
     store.set_schema(TEXT)

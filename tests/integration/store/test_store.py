@@ -16,6 +16,8 @@ from afterturn.pipeline.store.store import Store
 from afterturn.workers.services.sweeper import sweep
 from tests.inline import drain, tell, texts, user
 
+pytestmark = pytest.mark.both_backends
+
 
 @pytest.fixture
 def store(client):
@@ -29,6 +31,7 @@ def root(store, home):
     return home / "stores/default"
 
 
+@pytest.mark.one_machine
 def test_a_copied_store_works(store, root, tmp_path):
     shutil.copytree(root, tmp_path / "elsewhere/stores/moved")
     moved = Client(tmp_path / "elsewhere").store("moved")
@@ -51,6 +54,7 @@ def test_the_index_is_rebuilt_when_it_is_lost(store, root, harm):
     assert store.verify().damage == []
 
 
+@pytest.mark.one_machine
 def test_a_clone_from_git_has_its_memories(store, root):
     before = texts(store)
     for ignored in (root / ".gitignore").read_text().split():
@@ -85,12 +89,14 @@ def rewrite(pattern, change):
         lambda root: next(root.glob("sources/*")).unlink(),
     ],
 )
+@pytest.mark.one_machine
 def test_verify_finds_damage(store, root, harm):
     assert store.verify().damage == []
     harm(root)
     assert store.verify().damage
 
 
+@pytest.mark.one_machine
 def test_an_edit_is_no_damage_and_the_next_write_keeps_it(store):
     path = Path(store.list()[0].path)
     path.write_text(path.read_text().replace("---\n", "---\nowner: ada\n", 1) + "Version 9 only.\n")
@@ -111,6 +117,7 @@ def test_a_plan_made_from_an_older_file_is_refused(client, store):
     assert "New" not in texts(store)
 
 
+@pytest.mark.one_machine
 def test_a_newer_format_is_refused(store, root):
     (root / ".afterturn/format").write_text("99\n")
     with pytest.raises(StoreDamaged, match="upgrade"):
@@ -163,6 +170,7 @@ def test_the_sweeper_writes_the_cues_of_a_writer_that_died(client, store, root, 
     assert "parrot" in (root / "MEMORY.md").read_text()
 
 
+@pytest.mark.one_machine
 def test_a_ledger_that_lost_its_last_steps_applies_nothing_twice(client, store, home):
     """As after a power cut, which may undo all that followed the end of intake."""
     store.turn_end([user("I live in Oslo."), user("No, that's wrong, I live in Bergen.")], session="cut")

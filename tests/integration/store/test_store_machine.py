@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from unittest.mock import patch
 
+import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
@@ -113,5 +114,5 @@ class StoreMachine(RuleBasedStateMachine):
         return any(commit.stage == "edit" for commit in self.store.log())
 
 
-TestStoreMachine = StoreMachine.TestCase
+TestStoreMachine = pytest.mark.one_machine(StoreMachine.TestCase)  # It edits files by hand.
 TestStoreMachine.settings = settings(max_examples=12, stateful_step_count=14)

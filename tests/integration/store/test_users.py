@@ -26,6 +26,7 @@ def found(store, query, **reader):
     return {item.text for item in store.recall(query, limit=50, **reader).items}
 
 
+@pytest.mark.one_machine
 def test_each_read_gets_its_row_of_the_table(store, home):
     tell(store, "Our depot is Lyon.", user="ann")
     tell(store, "Our depot is Bergen.", user="bo")
