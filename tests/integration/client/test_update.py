@@ -175,6 +175,7 @@ def test_the_other_faces(client, store, old):
         assert (answer.json()["text"], answer.json()["expires"]) == (NEW, None)
 
 
+@pytest.mark.one_machine
 def test_a_text_that_was_edited_in_its_file_is_not_shown_as_checked(store, old):
     file = Path(old.path)
     file.write_text(file.read_text().replace(old.text, NEW))

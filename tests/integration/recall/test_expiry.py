@@ -58,6 +58,7 @@ def test_a_memory_and_its_messages_are_in_no_read(store, pass_two_days, reader):
             read(expiring.id, **reader)
 
 
+@pytest.mark.one_machine
 def test_an_expiry_added_to_the_file_hides_the_message_too_until_it_is_removed(store):
     tell(store, f"{LYON} The tram there was late again")
     path = Path(store.list()[0].path)

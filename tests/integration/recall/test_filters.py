@@ -107,6 +107,7 @@ def test_each_value_of_metadata_keeps_its_memory_and_a_block_shows_one(client, s
     assert texts(store) == ["Our CI is Buildkite."]
 
 
+@pytest.mark.one_machine
 def test_a_dream_merges_the_tags_of_duplicates(client, store):
     folder = Path(store.remember(CI, tags=["a"]).path).parent
     (folder / "mine.md").write_text(f"---\r\nTags: b, c\r\nmetadata:\r\n  project: 7\r\n---\r\n{CI}\r\n")
@@ -135,6 +136,7 @@ def test_the_fields_survive_edits_corrections_rebuilds_and_exports(client, store
         assert shown == [json.dumps(fields)] * 3
 
 
+@pytest.mark.one_machine
 def test_another_tools_frontmatter_of_the_same_name_is_kept(store):
     path = Path(store.remember(CI).path).with_name("mine.md")
     path.write_text(f"---\nmetadata:\n  nested:\n    a: b\n---\n{REGION}\n")

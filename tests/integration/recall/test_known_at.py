@@ -48,6 +48,7 @@ def test_it_looks_behind_a_revert(store, effort):
 
 
 @pytest.mark.parametrize("committed", [False, True])
+@pytest.mark.one_machine
 def test_it_looks_behind_a_hand_edit(store, client, committed):
     then = now()
     rewrite(store.list()[0], "Jenkins", "Drone")
@@ -60,6 +61,7 @@ def test_it_looks_behind_a_hand_edit(store, client, committed):
 
 @pytest.mark.parametrize("edited", [False, True])
 @pytest.mark.parametrize("removal", ["forget", "erase", "delete"])
+@pytest.mark.one_machine
 def test_what_was_forgotten_erased_or_deleted_stays_out(store, removal, edited):
     then = now()
     if edited:
@@ -91,6 +93,7 @@ def test_an_earlier_version_is_its_owners_only_and_keeps_its_day(store):
     assert found(store, "Kyoto", user="bob", known_at=then) == found(store, "Kyoto", user="ada") == []
 
 
+@pytest.mark.one_machine
 def test_it_looks_behind_a_dream_until_what_the_dream_kept_is_forgotten(store, client):
     [original] = store.list()
     Path(original.path).with_name("mine.md").write_text("our CI is Jenkins")

@@ -87,6 +87,7 @@ def test_the_block_keeps_its_budget_and_holds_its_items(contents, budget):
 
 
 @pytest.mark.parametrize("small", [True, False])
+@pytest.mark.one_machine
 def test_an_edited_or_deleted_file_shows_at_once(store, small, monkeypatch):
     if not small:
         monkeypatch.setattr(freshness, "SMALL_STORE_FILES", 0)
@@ -98,6 +99,7 @@ def test_an_edited_or_deleted_file_shows_at_once(store, small, monkeypatch):
     assert [item for item in store.recall("Which region?").items if item.type == "memory"] == []
 
 
+@pytest.mark.one_machine
 def test_an_added_file_shows_and_a_broken_one_is_named_and_stops_nothing(store, home):
     store.recall("wiki")
     folder = home / "stores/default/memories/fact"

@@ -74,6 +74,7 @@ def test_what_is_forgotten_is_not_even_history(moved):
 
 
 @pytest.mark.parametrize("rewrite", [True, False])
+@pytest.mark.one_machine
 def test_words_behind_an_edited_or_deleted_file_stay_out(client, store, rewrite):
     tell(store, "Our region is Frankfurt.")
     path = Path(store.list()[0].path)

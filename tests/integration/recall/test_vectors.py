@@ -72,6 +72,7 @@ def test_vectors_survive_a_rebuild_that_renumbers(store, paths, embedder):
     assert nearest(store, "drink") == [TEA, PARIS]
 
 
+@pytest.mark.one_machine
 def test_an_edited_memory_loses_its_vector_at_once_and_gets_another(client, store, paths, embedder):
     embed(store)
     assert nearest(store, "pet")[0] == DOG
@@ -120,6 +121,7 @@ def test_a_damaged_file_is_made_anew(store, embedder):
     assert nearest(store, "pet")[0] == DOG
 
 
+@pytest.mark.one_machine
 def test_pruning_leaves_no_copy(store, paths, embedder):
     paths[DOG].write_text(paths[DOG].read_text().replace("a dog", "a dog and tea"))
     notice_edits(store)
@@ -138,6 +140,7 @@ def test_pruning_leaves_no_copy(store, paths, embedder):
     assert nearest(store, "city") == [PARIS, TEA]
 
 
+@pytest.mark.one_machine
 def test_the_sweep_passes_what_is_broken_and_opens_no_unchanged_store(client, store, paths):
     client.store("a-damaged").remember(DOG)
     damaged = client.stores.existing("a-damaged").layout.format

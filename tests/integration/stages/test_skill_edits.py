@@ -103,6 +103,7 @@ def test_a_skill_past_the_limit_is_left_alone_and_holds_up_no_other(client):
     ],
     ids=["windows", "colon", "latin-1", "too large"],
 )
+@pytest.mark.one_machine
 def test_an_edited_skill_goes_on_learning_or_is_left_as_it_is(client, data, learns):
     work(client.store(), ["pytest -q", "git tag v1", "git push --tags"])
     drain()

@@ -209,6 +209,7 @@ def test_private_runs_revise_a_person_s_skill_for_their_owner_alone(store, home,
 
 
 @pytest.mark.parametrize("by_hand", [False, True])
+@pytest.mark.one_machine
 def test_a_person_s_skill_is_shared_unless_it_names_a_user(client, store, tmp_path, by_hand):
     for folder in (written(tmp_path), written(tmp_path, "metadata:\n  user: ada\n", "refund-order-fast")):
         if by_hand:
@@ -237,6 +238,7 @@ def test_the_user_is_read_however_it_is_typed(head, named):
     assert named_user(f"\ufeff---\nname: x\n{head}\n---\nuser: body\n".encode()) == named
 
 
+@pytest.mark.one_machine
 def test_an_edit_keeps_the_owner_and_adding_a_copy_shares_only_the_copy(store, tmp_path):
     refund(store, "ada")
     drain()
