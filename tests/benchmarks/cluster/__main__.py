@@ -37,8 +37,8 @@ def main():
         ("--rate", 10, "events a second, for live"),
         ("--rounds", 300, "pairs of timings, for recall"),
         ("--call-ms", 500, "how long the model takes over a call, for scaling"),
-        ("--concurrency", 2, "AFTERTURN_MODEL_CONCURRENCY of each node, for scaling"),
-        ("--sessions", 180, "events, each in a session of its own, for scaling"),
+        ("--concurrency", 1, "AFTERTURN_MODEL_CONCURRENCY of each node, for scaling"),
+        ("--sessions", 108, "events, each in a session of its own, for scaling"),
         ("--history", 2000, "commits in the long history, for empty-node"),
         ("--statements", 0, "list this many of the costliest SQL statements, for live and backlog"),
     ):

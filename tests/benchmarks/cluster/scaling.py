@@ -32,7 +32,7 @@ def scaling(options):
         for size, joining in ((1, nodes[:1]), (3, nodes[1:])):
             start(joining)
             # A pool's process loads the model's client at its first job.
-            work_off(nodes[0].rig, _events(f"warm{size}", 2 * size * options.concurrency))
+            work_off(nodes[0].rig, _events(f"warm{size}", 6 * size * options.concurrency))
             model.requests.clear()
             pids = [server.process.pid, *(node.up.pid for node in nodes[:size])]
             cpu_before = sum(map(cpu_seconds, pids))
