@@ -8,7 +8,7 @@ In a cluster every node releases batches for its own workers, one node at a time
 
 import itertools
 import time
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -26,6 +26,8 @@ _BATCH_JOBS = 256  # Without a model, a batch is large so that many jobs share o
 _BATCH_CHARACTERS = 1_000_000  # Of message text, to bound a batch's memory and time.
 _MODEL_BATCH_JOBS = 64
 _MODEL_BATCH_CHARACTERS = 10_000  # With a model, a batch holds about the text of one call.
+_LONG_LIST_STORES = 100
+_SHARE_FOR_LISTING = 0.1  # Of a stage's time, while more stores than that are waiting.
 
 # Lists the stores with waiting jobs by skipping through the index, so the cost is independent of backlogs.
 _WAITING_IN_STAGE = "FROM jobs INDEXED BY waiting_jobs WHERE state = 'waiting' AND stage = :stage"
@@ -99,6 +101,8 @@ class Releaser:
         self._ledger = ledger
         self._uses_model = uses_model
         self._rotation = SharedRotation(ledger) if ledger.is_shared else LocalRotation()
+        self._long_lists: dict[Stage, tuple[deque[str], float]] = {}
+        """The stores that have yet to take their turn, and until when that list is used."""
 
     @cached_property
     def _node(self) -> str:
@@ -141,18 +145,32 @@ class Releaser:
         most = capacity if self._uses_model else max(capacity - 1, 1)
         return {store for store, batches in Counter(batch.store for batch in own).items() if batches >= most}
 
-    def _queue_next(self, stage: Stage, full_stores: set[str]) -> Batch | None:
+    def _stores_in_turn(self, stage: Stage) -> Iterator[str]:
+        """Stores with live work before those with only backfill; then the one served longest ago.
+
+        Listing them costs time for each, so a long list serves several batches before it is made again.
+        """
+        rest, until = self._long_lists.get(stage, (deque(), 0))
+        while rest and time.monotonic() < until:
+            yield rest.popleft()
+        started = time.monotonic()
         only_backfill = dict(self._ledger.db.execute(_WAITING_STORES, {"stage": stage.value}))
-        waiting = [store for store in only_backfill if store not in full_stores]
-        if len(waiting) > 1:
-            # Stores with live work before those with only backfill; then the one served longest ago.
-            last_served = self._rotation.last_served(stage, waiting)
-            waiting.sort(key=lambda store: (only_backfill[store], last_served.get(store, 0)))
+        last_served = self._rotation.last_served(stage, [*only_backfill]) if len(only_backfill) > 1 else {}
+        rest = deque(
+            sorted(only_backfill, key=lambda store: (only_backfill[store], last_served.get(store, 0)))
+        )
+        lasts = (time.monotonic() - started) / _SHARE_FOR_LISTING if len(rest) > _LONG_LIST_STORES else 0
+        self._long_lists[stage] = rest, started + lasts
+        while rest:
+            yield rest.popleft()
+
+    def _queue_next(self, stage: Stage, full_stores: set[str]) -> Batch | None:
         spends = self._uses_model and stage not in (Stage.INTAKE, Stage.DELIVER)
-        budgets = Budgets(self._ledger) if waiting and spends else None
-        for store in waiting:
-            if is_paused(self._ledger, store, stage):
+        budgets = None
+        for store in self._stores_in_turn(stage):
+            if store in full_stores or is_paused(self._ledger, store, stage):
                 continue
+            budgets = budgets or (Budgets(self._ledger) if spends else None)
             if budgets and (used_up := budgets.used_up(store)):
                 self._record_reason(stage, store, used_up.notice())
             elif numbers := list(self._fill_batch(stage, self._runnable(stage, store))):

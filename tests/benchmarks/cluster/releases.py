@@ -16,7 +16,8 @@ from tests.postgres import PostgresServer
 _WAITING_STORES = (10, 100, 1_000, 10_000)
 _AT_ONCE = (1, 8)
 """Batches for which a node has room when its turn comes."""
-_ROUNDS = 5
+_BATCHES = 800
+"""Enough that a long list of stores is made several times."""
 
 
 def releases(_):
@@ -29,12 +30,12 @@ def releases(_):
 
         def batches_a_second(count):
             seconds = []
-            for _ in range(_ROUNDS):
+            for _ in range(_BATCHES // count):
                 seconds.append(timed(release, count))
                 server.execute(
                     "UPDATE afterturn.jobs SET state = 'waiting', batch = NULL WHERE batch IS NOT NULL"
                 )
-            return count / statistics.median(seconds)
+            return count / statistics.mean(seconds)
 
         for stores in _WAITING_STORES:
             with ledger.writing():

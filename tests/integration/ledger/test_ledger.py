@@ -1,6 +1,7 @@
 """Which jobs are released together and in what order, and what a failure costs them."""
 
 import itertools
+from unittest.mock import patch
 
 import pytest
 
@@ -8,6 +9,7 @@ from afterturn.contracts.candidates import Usage
 from afterturn.contracts.errors import InvalidInput, ModelUnavailable, TransientError
 from afterturn.contracts.jobs import Ending, Job, Stage
 from afterturn.pipeline.home.settings import load_settings
+from afterturn.pipeline.ledger import release
 from afterturn.pipeline.ledger.ledger import Ledger
 from afterturn.pipeline.ledger.release import Releaser, outstanding
 from tests.inline import drain, user
@@ -109,6 +111,17 @@ def test_stores_take_turns(desk):
     for store in "ab":
         desk.add(*(f"{store}{number}" for number in range(1000)), store=store)
     assert [desk.start()[0][0] for _ in range(4)] == ["a", "b", "a", "b"]
+
+
+def test_many_waiting_stores_are_not_listed_for_each_batch_and_still_take_turns(desk, monkeypatch):
+    monkeypatch.setattr(release, "_LONG_LIST_STORES", 5)
+    monkeypatch.setattr(release, "_SHARE_FOR_LISTING", 1e-9)
+    for store in "abcdefgh":
+        desk.add(*(f"{store}{number}" for number in range(257)), store=store)
+    rotation = desk.releaser._rotation
+    with patch.object(rotation, "last_served", wraps=rotation.last_served) as listings:
+        assert "".join(desk.start()[0][0] for _ in range(16)) == "abcdefgh" * 2
+    assert listings.call_count == 2
 
 
 @pytest.mark.parametrize("store", ["a", "z"])
