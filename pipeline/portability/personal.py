@@ -14,7 +14,7 @@ from afterturn.contracts.changes import ChangeSet, Dropped
 from afterturn.contracts.errors import DiskUnavailable
 from afterturn.contracts.memories import Memory
 from afterturn.pipeline.home.disk import read_file, writing_to
-from afterturn.pipeline.portability.scratch import scratch_folder
+from afterturn.pipeline.portability.snapshot import export_folder
 from afterturn.pipeline.store import journal
 from afterturn.pipeline.store.edits import notice_edits
 from afterturn.pipeline.store.memory_file import parsed
@@ -37,8 +37,7 @@ def single_user_store(store: Store, user: str) -> Iterator[Store]:
     with ExitStack() as held:
         try:
             with writing_to(store.layout.root):
-                store.layout.staging.mkdir(0o700, exist_ok=True)
-                folder = held.enter_context(scratch_folder(store.layout.staging, "export-"))
+                folder = held.enter_context(export_folder(store))
                 # The lock keeps an erasure out until the copy is complete.
                 with store.writing():
                     part = _copy(store, user, folder)

@@ -78,15 +78,18 @@ class Snapshot:
                 yield f"{self._root}/{path}", path, os.lstat(f"{self._root}/{path}").st_size
 
 
+def export_folder(store: Store) -> AbstractContextManager[Path]:
+    """A temporary folder for an export's copy of the store. It lies in staging, which an erasure clears."""
+    store.layout.staging.mkdir(0o700, exist_ok=True)
+    return scratch_folder(store.layout.staging, "export-")
+
+
 @contextmanager
 def _snapshot_of_origin(store: Store, origin: Origin) -> Iterator[Snapshot]:
-    """A cache lacks the history, so the store is fetched whole. It lies in staging, which an erasure clears."""
+    """A cache lacks the history, so the store is fetched whole."""
     with ExitStack() as held:
         with writing_to(store.layout.root):
-            store.layout.staging.mkdir(0o700, exist_ok=True)
-            whole = Store(
-                held.enter_context(scratch_folder(store.layout.staging, "export-")) / "copy" / store.name
-            )
+            whole = Store(held.enter_context(export_folder(store)) / "copy" / store.name)
             origin.download(whole.layout.root)
             # `MEMORY.md` is derived, and comes from this node's index, which is by now no older than the rest.
             with store.writing():
@@ -106,8 +109,7 @@ def _snapshot_of_folder(store: Store) -> Iterator[Snapshot]:
     with ExitStack() as held:
         try:
             with writing_to(store.layout.root):
-                store.layout.staging.mkdir(0o700, exist_ok=True)
-                folder = held.enter_context(scratch_folder(store.layout.staging, "export-"))
+                folder = held.enter_context(export_folder(store))
                 with store.writing():
                     taken = Snapshot(store, folder)
         except DiskUnavailable:
