@@ -7,7 +7,7 @@ the same node holds the store's lock, or waits for it.
 import itertools
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -179,13 +179,10 @@ class Cache:
                 self._update_files()
 
     def keep(self, path: str, data: bytes | None) -> None:
-        if self._locked_at is None:
-            with self.locked(self._settings.lock_seconds):
-                return self.keep(path, data)
-        with self._changing(None) as state:
-            self.rows.put(state.version, [Piece(path, 0, data)])
-        self.catch_up()
-        return None
+        with nullcontext() if self._locked_at else self.locked(self._settings.lock_seconds):
+            with self._changing(None) as state:
+                self.rows.put(state.version, [Piece(path, 0, data)])
+            self.catch_up()
 
     def restore(self, paths: Iterable[str]) -> None:
         paths = list(paths)
