@@ -6,11 +6,11 @@ With no name, all are run. A missed target is printed as such; only wrong or los
 """
 
 import argparse
-import os
 import signal
 from pathlib import Path
 
 from tests.benchmarks.cluster import beside_disk, cost, empty_node, releases, scaling, takeover
+from tests.benchmarks.selection import run_named
 
 ON_EVENTS = {
     "drain": beside_disk.drain,
@@ -43,20 +43,8 @@ def main():
         ("--statements", 0, "list this many of the costliest SQL statements, for live and backlog"),
     ):
         parser.add_argument(option, type=int, default=default, help=f"{meaning} ({default})")
-    options = parser.parse_args()
-    names = options.names or [*BENCHMARKS]
-    for name in names:
-        if name not in BENCHMARKS:
-            parser.error(f"there is no benchmark named {name}")
-        if name in ON_EVENTS and not (options.events and options.events.is_file()):
-            parser.error(f"{name} needs --events, with the path of a file")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that its servers are ended too.
-    for variable in [variable for variable in os.environ if variable.startswith("AFTERTURN_")]:
-        del os.environ[variable]
-    for name in names:
-        for line in BENCHMARKS[name](options):
-            print(f"{name}: {line}", flush=True)
-        print(f"{name}: load {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores", flush=True)
+    run_named(parser, BENCHMARKS, ON_EVENTS)
 
 
 if __name__ == "__main__":

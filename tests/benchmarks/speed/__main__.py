@@ -6,9 +6,9 @@ With no name, all are run. A missed target is printed as such; only wrong or los
 """
 
 import argparse
-import os
 from pathlib import Path
 
+from tests.benchmarks.selection import run_named
 from tests.benchmarks.speed import backlog, calls, commits, idling, in_flight, latency, model
 
 ON_EVENTS = {"drain": backlog.drain, "model": model.drain, "calls": calls.calls, "memory": backlog.memory}
@@ -41,19 +41,7 @@ def main():
     parser.add_argument(
         "--apart", action="store_true", help="a session, and so a call, for each event of model"
     )
-    options = parser.parse_args()
-    names = options.names or [*BENCHMARKS]
-    for name in names:
-        if name not in BENCHMARKS:
-            parser.error(f"there is no benchmark named {name}")
-        if name in ON_EVENTS and not (options.events and options.events.is_file()):
-            parser.error(f"{name} needs --events, with the path of a file")
-    for variable in [variable for variable in os.environ if variable.startswith("AFTERTURN_")]:
-        del os.environ[variable]
-    for name in names:
-        for line in BENCHMARKS[name](options):
-            print(f"{name}: {line}", flush=True)
-        print(f"{name}: load {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores", flush=True)
+    run_named(parser, BENCHMARKS, ON_EVENTS)
 
 
 if __name__ == "__main__":
